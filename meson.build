@@ -1,0 +1,33 @@
+project('splox-node', 'cpp',
+  version: '0.1.0',
+  meson_version: '>=1.0.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'optimization=2', 'warning_level=2',
+                    'b_staticpic=false'])
+
+add_project_arguments(
+  '-DSPLOX_VERSION="@0@"'.format(meson.project_version()),
+  '-ffunction-sections', '-fdata-sections', '-fstack-protector-strong', '-D_FORTIFY_SOURCE=2',
+  '-Wno-missing-field-initializers',
+  language: 'cpp')
+add_project_link_arguments('-Wl,--gc-sections', '-Wl,-z,relro,-z,now', language: 'cpp')
+
+root = include_directories('.')
+python = find_program(get_option('python'))
+json = dependency('nlohmann_json')
+threads = dependency('threads')
+
+# The programs find each other, and share/, beside their own executable.
+program_dir = get_option('libexecdir') / 'splox-node'
+
+subdir('jail')
+subdir('rpc')
+subdir('images')
+subdir('toolhost')
+subdir('supervisor')
+subdir('loop')
+
+# Programs are declared here so that they stand together at the top of the build directory.
+
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,48 @@
+# What passes between the supervisor and splox-loop, beyond the public objects of node.capnp.
+
+@0xd9874f3b945dba8e;
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("splox::rpc");
+
+using Api = import "node.capnp";
+
+interface Engine {
+  # The bootstrap object of splox-loop, served on its file descriptor 3.
+
+  answer @0 (request :Api.RunRequest, run :Api.Run, journal :Journal) -> (outcome :Outcome);
+  # Drives one run. The supervisor writes run.started and run.finished, and the engine the events
+  # between. Dropping the call cancels the run.
+}
+
+struct Outcome {
+  # The supervisor counts iterations and usage from the stored assistant messages.
+
+  status @0 :Text;
+  text @1 :Text;
+  error @2 :Text;
+}
+
+interface Journal {
+  history @0 () -> (messages :List(Text));
+  # The "message" events of the chat so far, oldest first.
+
+  append @1 (events :List(Text));
+  # Stores the events together, then shows them. The supervisor adds "run", "seq" and "time".
+
+  show @2 (event :Text) -> stream;
+  # Shows an event without storing it.
+
+  provider @3 (name :Text, endpoint :Bool) -> (provider :Provider);
+  # The operator's [providers.NAME] or [endpoints.NAME]. Refuses an unknown name or a missing key.
+}
+
+struct Provider {
+  api @0 :Text;
+  baseUrl @1 :Text;
+  apiKey @2 :Text;         # Empty for a server without keys.
+  script @3 :Text;         # For the "script" API: the contents of its file.
+  scriptPath @4 :Text;
+  stallSeconds @5 :Float64;  # How long a response may stay silent.
+  maxAttempts @6 :UInt32;
+}

@@ -1,0 +1,27 @@
+capnp_tool = find_program('capnp')
+capnp = dependency('capnp-rpc')
+
+schema_sources = []
+schema_headers = []
+foreach name : ['node', 'engine']
+  generated = custom_target(name + '_capnp',
+    input: name + '.capnp',
+    output: [name + '.capnp.h', name + '.capnp.c++'],
+    depend_files: 'node.capnp',
+    command: [capnp_tool, 'compile', '--src-prefix=@CURRENT_SOURCE_DIR@', '-oc++:@OUTDIR@', '@INPUT@'])
+  schema_headers += generated[0]
+  schema_sources += generated[1]
+endforeach
+
+rpc_library = static_library('rpc', schema_sources, schema_headers,
+  'local_socket.cc', 'log.cc',
+  include_directories: root, dependencies: capnp)
+
+# Without Cap'n Proto's libraries, so that each program chooses static or shared ones.
+rpc = declare_dependency(link_with: rpc_library, sources: schema_headers, include_directories: root)
+
+log_sinks = declare_dependency(
+  link_with: static_library('log_sinks', 'log_sinks.cc',
+    include_directories: root, dependencies: dependency('spdlog')))
+
+install_data('node.capnp', install_dir: get_option('datadir') / 'splox-node')

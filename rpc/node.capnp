@@ -1,0 +1,246 @@
+# The node's API. This file is its reference.
+#
+# Connect to node.sock in the state directory with Cap'n Proto's two-party protocol; the bootstrap
+# object is a Node. Holding an object is the permission to use it, and dropping an object or a call
+# ends the work behind it. A refusal is an exception whose description is written for a person. A
+# command or tool that ran and failed is a result.
+#
+# Tool arguments, tool results, agent specs and events are JSON text, so large integers stay exact.
+
+@0xd4f2dc62267b4126;
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("splox::rpc");
+
+interface Node {
+  status @0 () -> (status :NodeStatus);
+
+  shutdown @1 (stopSandboxes :Bool);
+  # Ends runs and ephemeral sandboxes, answers, and exits. Named sandboxes keep running for the next
+  # supervisor to adopt, unless `stopSandboxes` is set.
+
+  createSandbox @2 (name :Text, spec :SandboxSpec, unpooled :Bool) -> (sandbox :Sandbox);
+  # Creates and starts a sandbox. A name is 1 to 63 letters, digits, ".", "_" and "-", and starts
+  # with a letter or digit. With an empty name the sandbox is ephemeral: it writes to memory and ends
+  # when the last reference to it, or to one of its processes or runs, is dropped. `unpooled` builds
+  # it now even if the warm pool holds one.
+
+  getSandbox @3 (name :Text) -> (sandbox :Sandbox);
+
+  listSandboxes @4 () -> (sandboxes :List(SandboxInfo));
+  # Named and ephemeral sandboxes, oldest first. The warm pool is not listed.
+}
+
+struct NodeStatus {
+  name @0 :Text;
+  version @1 :Text;
+  pid @2 :Int32;
+  stateDir @3 :Text;
+  configFile @4 :Text;     # Empty if the node runs on defaults.
+  startedAt @5 :Int64;     # Like every time here, in milliseconds since 1970.
+  cgroupVersion @6 :UInt8;
+  sandboxes @7 :UInt32;    # Named and ephemeral, in any state.
+  running @8 :UInt32;      # Those of them that are running.
+  pooled @9 :UInt32;       # Ready in the warm pool.
+  runs @10 :UInt32;        # Agent runs in progress.
+  endingSandboxes @11 :UInt32;  # Already gone for their users, and still being cleaned up.
+}
+
+struct SandboxSpec {
+  # A zero or empty field takes the node's default.
+
+  image @0 :Text;
+  harness @1 :Mount;       # Its target is always ~/harness.
+  mounts @2 :List(Mount);
+  memoryBytes @3 :UInt64;
+  cpus @4 :Float64;
+  pids @5 :UInt32;
+  diskBytes @6 :UInt64;
+  env @7 :List(Variable);  # For every command and tool host.
+  debugging @8 :Bool;      # Allows ptrace and process_vm_*, for gdb and strace.
+}
+
+struct Mount {
+  # A live view of a host directory or file. Its owner appears as `user`.
+
+  source @0 :Text;         # Absolute, on the node's host.
+  target @1 :Text;         # In the sandbox: absolute, or starting with "~/".
+  writable @2 :Bool;
+}
+
+struct Variable {
+  name @0 :Text;
+  value @1 :Data;
+}
+
+struct SandboxInfo {
+  name @0 :Text;           # An ephemeral sandbox has a generated one, starting with "_".
+  id @1 :Text;
+  ephemeral @2 :Bool;
+  state @3 :State;
+  spec @4 :SandboxSpec;    # With the defaults filled in. Zero `cpus` means no limit.
+  createdAt @5 :Int64;
+  pid @6 :Int32;           # Pid 1 as the host sees it. This and the rest are zero unless running.
+  firstHostId @7 :UInt32;  # The host uid and gid of the sandbox's root.
+  usage @8 :Usage;         # Filled by Sandbox.inspect only.
+
+  enum State {
+    starting @0;
+    running @1;
+    stopping @2;
+    stopped @3;
+  }
+
+  struct Usage {
+    memoryBytes @0 :UInt64;
+    cpuMicroseconds @1 :UInt64;
+    processes @2 :UInt32;
+  }
+}
+
+interface Sandbox {
+  inspect @0 () -> (info :SandboxInfo);
+
+  start @1 ();
+  # Does nothing if it is running.
+
+  stop @2 ();
+  # Sends SIGTERM to every process, kills what is left after two seconds, and returns once the disk
+  # is written out. Does nothing if it is stopped.
+
+  remove @3 ();
+  # Ends the sandbox and deletes its disk.
+
+  exec @4 (command :Command, stdout :ByteSink, stderr :ByteSink)
+      -> (process :Process, stdin :ByteSink);
+  # Runs a program directly: no shell, no hook, bytes untouched. A sink that is slow to answer slows
+  # the program; one that fails ends it. `stdin` is usable if the command asks for it.
+
+  standingRun @5 (name :Text) -> (run :Run);
+  # The run for callers that bring their own loop. It is made on first use and lasts, with its tool
+  # host, until it is cancelled or the sandbox stops. The empty name is the sandbox's own.
+
+  startRun @6 (request :RunRequest) -> (run :Run);
+  # Has an agent of the harness answer a message. In a named sandbox the run goes on if the caller
+  # leaves; in an ephemeral one it is cancelled when the returned object is dropped.
+}
+
+struct Command {
+  argv @0 :List(Data);     # The first is looked up in PATH unless it has a slash.
+  env @1 :List(Variable);
+  cwd @2 :Data;            # Default: the home directory, where a relative path and "~" start too.
+  user @3 :Text;           # "user" (the default) or "root".
+  timeoutSeconds @4 :Float64;  # Zero: none.
+  stdin @5 :Bool;          # Without it, standard input is /dev/null.
+}
+
+interface ByteSink {
+  write @0 (bytes :Data) -> stream;
+
+  end @1 ();
+  # No more bytes follow. The node does not call it on an output sink; Process.wait says that.
+}
+
+interface Process {
+  # Dropping it before the program ends kills the program and all its descendants.
+
+  wait @0 () -> (exit :Exit);
+  # Returns when the program has ended and its output has been sent, whatever it left running in the
+  # background. Every write is delivered to the sinks before this answer.
+
+  signal @1 (number :Int32);
+  # Signals the program's process group.
+}
+
+struct Exit {
+  kind @0 :Kind;
+
+  code @1 :Int32;
+  # As a shell would give it: the exit status, 128 + the signal, 124 after a time-out, and 127 (not
+  # found) or 126 for a program that could not be started.
+
+  message @2 :Text;        # Why, for `timeout`, `oom` and `notStarted`.
+
+  enum Kind {
+    exited @0;
+    signaled @1;
+    timeout @2;
+    oom @3;
+    notStarted @4;
+  }
+}
+
+struct RunRequest {
+  message @0 :Text;
+  program @1 :Text;        # Default: the harness's only program, or else "splox".
+  agent @2 :Text;          # Default: the program's last declared agent.
+  chat @3 :Text;           # Continues that chat, or starts it. Default: a new one.
+  provider @4 :Text;       # In place of the agent's own.
+  model @5 :Text;          # In place of the agent's own.
+}
+
+interface Run {
+  # A scope for tool calls. It owns one tool host, so own tools keep their state for the run.
+
+  tools @0 (sources :List(Text)) -> (tools :List(Tool), problems :List(Text));
+  # The tools of `sources`, which are written as in a declaration's `tools`. Without `sources` (null,
+  # not empty), every tool of the sandbox. `problems` names each source that is unknown or broken.
+
+  call @1 (tool :Text, arguments :Text, timeoutSeconds :Float64) -> (result :ToolResult);
+  # Checks the arguments, asks hooks/tools.py, runs the tool and records the call. Calls run
+  # concurrently. `timeoutSeconds` bounds an own tool; zero takes the node's `tool_timeout`.
+
+  agent @2 (program :Text, name :Text) -> (program :Text, spec :Text);
+  # Asks the harness for a declaration. Empty parameters default as in RunRequest. The spec is
+  # {"name", "tools", "skills", "agents", "config"}.
+
+  setTurn @3 (turn :Text);
+  # Tells hooks where the loop stands: {"agent", "iteration", "max_iterations", "usage"}.
+
+  follow @4 (from :UInt64, sink :EventSink);
+  # Sends the run's events from number `from`, and returns after the last. Standing runs have none.
+
+  cancel @5 ();
+  # Ends the run, the calls in progress and the tool host.
+}
+
+struct Tool {
+  name @0 :Text;
+  description @1 :Text;
+  inputSchema @2 :Text;    # JSON Schema.
+  source @3 :Text;         # "system:compute", or "tools/notes.py".
+}
+
+struct ToolResult {
+  union {
+    value @0 :Text;        # JSON.
+    error :group {
+      kind @1 :Text;       # unknown_tool, invalid_arguments, denied, failed, timeout or crashed.
+      message @2 :Text;
+    }
+  }
+}
+
+interface EventSink {
+  event @0 (json :Text) -> stream;
+  # Every event has "type" and "run". A stored one also has "seq", counting from 0, and "time".
+  # Ignore types and keys that you do not know.
+  #
+  #   run.started    First. "chat", "node", "sandbox".
+  #   run.agent      "program", "agent", "provider", "model", and "scripted", true if the model's
+  #                  replies come from a file.
+  #   message        A step of the chat's history, by "role":
+  #                    user       "text"
+  #                    assistant  "text", "calls" of {"id", "name", "arguments"}, "usage"
+  #                    tool       "id", "name", "ok", "result" or "error" {"kind", "message"},
+  #                               "duration_ms"
+  #   model.retry    "attempt", "reason", "delay_ms". The deltas since the last message are void.
+  #   log            "text" that own tools and hooks printed.
+  #   run.finished   Last. "chat", "status", "text", "iterations", "usage" {"input_tokens",
+  #                  "output_tokens"}, and "error", null or {"message"}. The status is completed,
+  #                  max_iterations, stopped, cancelled, interrupted or failed.
+  #
+  # Not stored, and skipped for a follower that lags:
+  #
+  #   text.delta, reasoning.delta   "text": the next piece of the coming assistant message.
+}

@@ -1,0 +1,29 @@
+import pytest
+from node import Node
+
+
+@pytest.fixture(scope="module")
+def node():
+    """One node for a file's tests. A file that needs a config overrides this fixture."""
+    with Node() as running:
+        yield running
+
+
+@pytest.fixture
+def sandbox(node):
+    """Makes named sandboxes, and removes them after the test."""
+    made = []
+
+    def make(*spec, harness=None):
+        made.append(node.sandbox(*spec, harness=harness))
+        return made[-1]
+
+    yield make
+    for box in made:
+        node.cli("sandbox", "rm", box.name, check=False)
+
+
+@pytest.fixture(scope="module")
+def box(node):
+    """One plain sandbox for a file's tests."""
+    return node.sandbox()

@@ -1,0 +1,5 @@
+gtest = [dependency('gtest', main: true), dependency('gmock')]
+
+subdir('jail')
+subdir('supervisor')
+subdir('loop')
