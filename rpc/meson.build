@@ -14,7 +14,7 @@ foreach name : ['node', 'engine']
 endforeach
 
 rpc_library = static_library('rpc', schema_sources, schema_headers,
-  'local_socket.cc', 'log.cc',
+  'local_socket.cc', 'log.cc', 'quantities.cc',
   include_directories: root, dependencies: capnp)
 
 # Without Cap'n Proto's libraries, so that each program chooses static or shared ones.
