@@ -28,6 +28,16 @@ subdir('loop')
 
 # Programs are declared here so that they stand together at the top of the build directory.
 
+# Static and at a fixed address, because loading and relocating would take longer than a command.
+# It resolves no host name, so it leaves out KJ's use of getaddrinfo, which wants shared libraries.
+executable('splox-node', cli_main,
+  dependencies: [cli, dependency('capnp-rpc', static: true)],
+  link_args: ['-static', '-no-pie',
+              '-Wl,--wrap=getaddrinfo,--defsym=__wrap_getaddrinfo=abort'],
+  install: true, install_dir: program_dir)
+install_symlink('splox-node',
+  pointing_to: get_option('prefix') / program_dir / 'splox-node', install_dir: get_option('bindir'))
+
 if get_option('tests')
   subdir('tests')
 endif

@@ -15,7 +15,7 @@ endforeach
 
 rpc_library = static_library('rpc', schema_sources, schema_headers,
   'local_socket.cc', 'log.cc', 'quantities.cc',
-  include_directories: root, dependencies: capnp)
+  include_directories: root, dependencies: capnp.partial_dependency(compile_args: true))
 
 # Without Cap'n Proto's libraries, so that each program chooses static or shared ones.
 rpc = declare_dependency(link_with: rpc_library, sources: schema_headers, include_directories: root)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <kj/async.h>
+#include <sys/types.h>
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string_view>
+
+namespace splox::cli {
+
+// An inherited descriptor on the event loop. It may not be made non-blocking, so whatever could
+// block runs on a thread, which starts when it is first needed. One operation at a time, whose
+// buffer outlives it even if the promise is dropped. Each gives a number of bytes, or -errno.
+class AsyncStream {
+ public:
+  explicit AsyncStream(int fd) : fd_(fd) {}
+
+  kj::Promise<ssize_t> Read(std::span<char> buffer);
+  kj::Promise<ssize_t> Write(std::string_view bytes);
+
+ private:
+  struct Mailbox;
+
+  kj::Promise<ssize_t> OnThread(std::function<ssize_t()> operation);
+
+  int fd_;
+  std::shared_ptr<Mailbox> mailbox_;
+};
+
+}  // namespace splox::cli

@@ -1,0 +1,68 @@
+// A command of the CLI as constant data, so that the ones not asked for cost nothing at start-up.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace splox::cli {
+
+struct Option {
+  enum Arity : uint8_t {
+    kOptional,
+    kRequired,
+    kRepeated,
+    kRest,  // Every word from the first that is no option, untouched.
+  };
+
+  std::string_view names;  // "-s,--sandbox", "--json", or "NAME" for a positional argument.
+  std::string_view value;  // What the help calls its value. Empty for a flag and for a positional.
+  std::string_view help;
+  Arity arity = kOptional;
+
+  // What Arguments knows it by: the last of its names.
+  constexpr std::string_view key() const { return names.substr(names.rfind(',') + 1); }
+};
+
+struct OptionGroup {
+  std::string_view title;
+  std::span<const Option> options;
+};
+
+// What the user gave, by Option::key. A getter throws UsageError for a value that it cannot read,
+// and gives an empty or zero value for an option that is absent.
+class Arguments {
+ public:
+  void Set(std::string_view key, std::vector<std::string> values);
+
+  bool Has(std::string_view key) const { return values_.contains(key); }
+  std::span<const std::string> All(std::string_view key) const;
+  std::string Text(std::string_view key) const;
+  double Seconds(std::string_view key) const;
+
+  // These three refuse zero, which the node would take for "the default".
+  uint64_t Size(std::string_view key) const;
+  uint32_t Count(std::string_view key) const;
+  double Number(std::string_view key) const;
+
+  bool json() const { return Has("--json"); }
+
+ private:
+  std::map<std::string, std::vector<std::string>, std::less<>> values_;
+};
+
+struct Command {
+  std::string_view name;   // "exec", or "sandbox create".
+  std::string_view usage;  // What follows the name.
+  std::string_view summary;
+  std::string_view details;
+  std::string_view example;
+  OptionGroup groups[3];
+  int (*run)(const Arguments&) = nullptr;  // Returns the exit status. Null for a family's heading.
+  int failure_status = 1;                  // When `run` throws.
+};
+
+}  // namespace splox::cli

@@ -1,0 +1,21 @@
+// Each file of this folder defines a few commands. A new one joins the list in commands.cc.
+#pragma once
+
+#include <span>
+
+#include "supervisor/cli/command.h"
+
+namespace splox::cli {
+
+extern const Command kServe, kStatus, kShutdown;
+extern const Command kSandbox, kSandboxCreate, kSandboxList, kSandboxInspect, kSandboxStop,
+    kSandboxStart, kSandboxRemove;
+extern const Command kExec;
+extern const Command kTools, kCall;
+extern const Command kRun;
+extern const Command kHarness, kHarnessInit;
+
+// In the order of the help.
+std::span<const Command* const> AllCommands();
+
+}  // namespace splox::cli

@@ -1,0 +1,76 @@
+// harness init.
+#include <algorithm>
+
+#include "supervisor/cli/commands/commands.h"
+#include "supervisor/cli/locations.h"
+#include "supervisor/cli/reports.h"
+#include "supervisor/cli/standard_streams.h"
+#include "supervisor/cli/terminal.h"
+
+namespace splox::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Relative to `starter`.
+std::vector<fs::path> StarterFiles(const fs::path& starter) {
+  if (!fs::is_directory(starter)) {
+    throw std::runtime_error("the starter harness is missing from " + starter.string() +
+                             ". Build or install splox-node again.");
+  }
+  std::vector<fs::path> files;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(starter)) {
+    if (entry.is_regular_file()) files.push_back(entry.path().lexically_relative(starter));
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+// False if something, even a dangling link, is there already.
+bool CopyIfAbsent(const fs::path& source, const fs::path& target) {
+  std::error_code error;
+  if (fs::exists(fs::symlink_status(target, error))) return false;
+  fs::create_directories(target.parent_path(), error);
+  if (!error) fs::copy_file(source, target, error);
+  if (error) throw std::system_error(error, "cannot create " + target.string());
+  return true;
+}
+
+int Init(const Arguments& arguments) {
+  const fs::path starter = OwnExecutable().parent_path() / "share/starter";
+  const std::string directory = arguments.Text("DIR");
+  NewHarness harness{.directory = Absolute(directory)};
+  for (const fs::path& file : StarterFiles(starter)) {
+    const bool created = CopyIfAbsent(starter / file, harness.directory / file);
+    (created ? harness.created : harness.kept).push_back(file);
+  }
+  harness.next_command =
+      "splox-node run --harness " + ShellWord(directory) + " 'What can you do here?'";
+  Print(ReportNewHarness(harness, arguments.json()));
+  return 0;
+}
+
+constexpr Option kInitOptions[] = {
+    {"DIR", "", "Where to put it; made if it is missing", Option::kRequired}};
+
+}  // namespace
+
+constexpr Command kHarness{
+    .name = "harness",
+    .usage = "COMMAND ...",
+    .summary = "Work with harnesses",
+    .details = "A harness is your directory of agents, tools and hooks.",
+    .example = "splox-node harness init my-harness",
+};
+
+constexpr Command kHarnessInit{
+    .name = "harness init",
+    .usage = "DIR",
+    .summary = "Start a harness with an agent, an own tool and a hook",
+    .details = "Files that are there already are kept as they are.",
+    .example = "splox-node harness init my-harness",
+    .groups = {{"Arguments", kInitOptions}},
+    .run = Init,
+};
+
+}  // namespace splox::cli

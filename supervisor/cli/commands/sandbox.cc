@@ -1,0 +1,136 @@
+// sandbox create, list, inspect, stop, start and rm.
+#include "supervisor/cli/commands/commands.h"
+#include "supervisor/cli/connection.h"
+#include "supervisor/cli/reports.h"
+#include "supervisor/cli/sandbox_choice.h"
+#include "supervisor/cli/standard_streams.h"
+
+namespace splox::cli {
+namespace {
+
+int Create(const Arguments& arguments) {
+  SandboxChoice choice(arguments);
+  const std::string name = arguments.Text("NAME");
+  Connection& connection = Connection::Reach(arguments);
+  auto sandbox = CreateSandbox(connection.node(), name, choice.spec());
+  const auto response = connection.Wait(sandbox.inspectRequest().send());
+  Print(arguments.json() ? ReportSandbox(response.getInfo(), true)
+                         : ReportSandboxState(name, "running", false));
+  return 0;
+}
+
+int List(const Arguments& arguments) {
+  Connection& connection = Connection::Reach(arguments);
+  const auto response = connection.Wait(connection.node().listSandboxesRequest().send());
+  Print(ReportSandboxes(response.getSandboxes(), arguments.json()));
+  return 0;
+}
+
+// Calls a method without parameters on the sandbox NAME.
+template <typename Method>
+auto Ask(const Arguments& arguments, Method method) {
+  Connection& connection = Connection::Reach(arguments);
+  auto sandbox = GetSandbox(connection.node(), arguments.Text("NAME"));
+  return connection.Wait((sandbox.*method)(nullptr).send());
+}
+
+int Inspect(const Arguments& arguments) {
+  const auto response = Ask(arguments, &rpc::Sandbox::Client::inspectRequest);
+  Print(ReportSandbox(response.getInfo(), arguments.json()));
+  return 0;
+}
+
+template <typename Method>
+int Change(const Arguments& arguments, Method method, std::string_view new_state) {
+  Ask(arguments, method);
+  Print(ReportSandboxState(arguments.Text("NAME"), new_state, arguments.json()));
+  return 0;
+}
+
+int Stop(const Arguments& arguments) {
+  return Change(arguments, &rpc::Sandbox::Client::stopRequest, "stopped");
+}
+
+int Start(const Arguments& arguments) {
+  return Change(arguments, &rpc::Sandbox::Client::startRequest, "running");
+}
+
+int Remove(const Arguments& arguments) {
+  return Change(arguments, &rpc::Sandbox::Client::removeRequest, "removed");
+}
+
+constexpr Option kName[] = {{"NAME", "", "The sandbox's name", Option::kRequired}};
+constexpr OptionGroup kNameGroup{"Arguments", kName};
+
+}  // namespace
+
+constexpr Command kSandbox{
+    .name = "sandbox",
+    .usage = "COMMAND ...",
+    .summary = "Work with named sandboxes",
+    .details = "A named sandbox keeps its files, and outlives its clients and the node.",
+    .example =
+        "splox-node sandbox create dev --harness ./my-harness\n"
+        "splox-node exec -s dev -- ls harness",
+};
+
+constexpr Command kSandboxCreate{
+    .name = "sandbox create",
+    .usage = "NAME [SPEC]",
+    .summary = "Create a named sandbox and start it",
+    .details =
+        "A name is 1 to 63 letters, digits, \".\", \"_\" and \"-\", and starts with a letter or "
+        "digit.",
+    .example = "splox-node sandbox create dev --mount ./project:~/project:rw --memory 2G",
+    .groups = {kNameGroup, kSpecGroup},
+    .run = Create,
+};
+
+constexpr Command kSandboxList{
+    .name = "sandbox list",
+    .usage = "[--json]",
+    .summary = "List the sandboxes, oldest first",
+    .details = "The name of an ephemeral sandbox starts with \"_\".",
+    .example = "splox-node sandbox list --json",
+    .run = List,
+};
+
+constexpr Command kSandboxInspect{
+    .name = "sandbox inspect",
+    .usage = "NAME",
+    .summary = "Show a sandbox's state, spec and use of resources",
+    .example = "splox-node sandbox inspect dev",
+    .groups = {kNameGroup},
+    .run = Inspect,
+};
+
+constexpr Command kSandboxStop{
+    .name = "sandbox stop",
+    .usage = "NAME",
+    .summary = "End a sandbox's processes and keep its files",
+    .details = "Every process gets SIGTERM, and two seconds before it is killed.",
+    .example = "splox-node sandbox stop dev",
+    .groups = {kNameGroup},
+    .run = Stop,
+};
+
+constexpr Command kSandboxStart{
+    .name = "sandbox start",
+    .usage = "NAME",
+    .summary = "Start a stopped sandbox",
+    .example = "splox-node sandbox start dev",
+    .groups = {kNameGroup},
+    .run = Start,
+};
+
+constexpr Command kSandboxRemove{
+    .name = "sandbox rm",
+    .usage = "NAME",
+    .summary = "Stop a sandbox and delete its files",
+    .details = "Its harness and other host directories that it mounts are left alone.",
+    .example = "splox-node sandbox rm dev",
+    .groups = {kNameGroup},
+    .run = Remove,
+};
+
+}  // namespace splox::cli

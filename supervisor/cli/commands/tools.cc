@@ -1,0 +1,75 @@
+// tools and call.
+#include "supervisor/cli/commands/commands.h"
+#include "supervisor/cli/connection.h"
+#include "supervisor/cli/reports.h"
+#include "supervisor/cli/sandbox_choice.h"
+#include "supervisor/cli/standard_streams.h"
+
+namespace splox::cli {
+namespace {
+
+rpc::Run::Client StandingRun(Connection& connection, const Arguments& arguments) {
+  auto request = GetSandbox(connection.node(), arguments.Text("--sandbox")).standingRunRequest();
+  request.setName(arguments.Text("--run"));
+  return request.send().getRun();
+}
+
+int Tools(const Arguments& arguments) {
+  Connection& connection = Connection::Reach(arguments);
+  auto run = StandingRun(connection, arguments);
+  const auto response = connection.Wait(run.toolsRequest().send());
+  Print(ReportTools(response.getTools(), arguments.json()));
+  for (const auto problem : response.getProblems()) Notify(AsView(problem));
+  return 0;
+}
+
+int Call(const Arguments& arguments) {
+  const double timeout = arguments.Seconds("--timeout");
+  const std::string json = TextOrStdin(arguments.Text("JSON"));
+  Connection& connection = Connection::Reach(arguments);
+  auto run = StandingRun(connection, arguments);
+  auto request = run.callRequest();
+  request.setTool(arguments.Text("TOOL"));
+  request.setArguments(arguments.Has("JSON") ? json : "{}");
+  request.setTimeoutSeconds(timeout);
+  const auto response = connection.Wait(request.send());
+  Print(ReportToolResult(response.getResult()));
+  return response.getResult().isValue() ? 0 : 1;
+}
+
+constexpr Option kSandboxOption{"-s,--sandbox", "NAME", "The sandbox", Option::kRequired};
+constexpr Option kToolsOptions[] = {kSandboxOption};
+constexpr Option kCallOptions[] = {
+    {"TOOL", "", "A name that `splox-node tools` lists", Option::kRequired},
+    {"JSON", "", "Its arguments as an object, or - for standard input (default: {})"},
+    kSandboxOption,
+    {"--run", "RUN", "Use another standing run, with a tool host of its own"},
+    {"--timeout", "SECONDS", "Limit an own tool (default: the node's tool_timeout)"},
+};
+
+}  // namespace
+
+constexpr Command kTools{
+    .name = "tools",
+    .usage = "-s NAME",
+    .summary = "List a sandbox's tools",
+    .details = "--json adds their schemas. A broken tool file is reported on standard error.",
+    .example = "splox-node tools -s dev --json",
+    .groups = {{"Options", kToolsOptions}},
+    .run = Tools,
+};
+
+constexpr Command kCall{
+    .name = "call",
+    .usage = "-s NAME [--run RUN] TOOL [JSON | -]",
+    .summary = "Call a tool as an agent would, hooks included",
+    .details =
+        "It prints {\"ok\": true, \"result\": ...}, or {\"ok\": false, \"error\": {\"kind\", "
+        "\"message\"}}\n"
+        "with exit status 1. Own tools keep their state from one call to the next.",
+    .example = R"(splox-node call -s dev compute_exec '{"command": "uname -a"}')",
+    .groups = {{"Options", kCallOptions}},
+    .run = Call,
+};
+
+}  // namespace splox::cli

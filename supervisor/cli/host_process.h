@@ -1,0 +1,59 @@
+// Other programs on this host.
+#pragma once
+
+#include <kj/io.h>
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace splox::cli {
+
+// A program's start, prepared once. It gets a session of its own, / as its directory, default
+// signal handling, and no descriptor but those given.
+class Program {
+ public:
+  // argv[0] is a path. Without `env`, the program has ours.
+  explicit Program(std::vector<std::string> argv,
+                   std::optional<std::vector<std::string>> env = std::nullopt);
+  Program(const Program&) = delete;
+
+  // The program's descriptor N is fds[N], or /dev/null for -1. Each must be at least N.
+  pid_t Spawn(std::initializer_list<int> fds) const;
+
+  // Replaces this process, and changes nothing of the above.
+  [[noreturn]] void Exec() const;
+
+ private:
+  char* const* envp() const;
+
+  std::vector<std::string> argv_;
+  std::optional<std::vector<std::string>> env_;
+  std::vector<char*> argv_pointers_;
+  std::vector<char*> env_pointers_;
+};
+
+struct Pipe {
+  Pipe();
+
+  kj::AutoCloseFd reader;
+  kj::AutoCloseFd writer;
+};
+
+// Waits for a child. Its exit status, or 128 + the signal.
+int Reap(pid_t child);
+
+// Any process, safe from the reuse of its pid.
+class ProcessWatch {
+ public:
+  explicit ProcessWatch(pid_t pid);
+
+  // Whether it has ended. A negative time-out never passes.
+  bool AwaitEnd(int timeout_ms) const;
+
+ private:
+  kj::AutoCloseFd fd_;
+};
+
+}  // namespace splox::cli

@@ -1,0 +1,19 @@
+// Slow to compile: include it only where JSON is built or read.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "supervisor/cli/terminal.h"
+
+namespace splox::cli {
+
+using Json = nlohmann::ordered_json;
+
+inline std::string Dump(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+inline std::string JsonLine(const Json& value) { return Escape(Dump(value)) + '\n'; }
+
+}  // namespace splox::cli

@@ -1,0 +1,56 @@
+#include "supervisor/cli/locations.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "rpc/local_socket.h"
+#include "supervisor/cli/failure.h"
+
+namespace splox::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path FromEnvironment(const char* name) {
+  const char* value = getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+fs::path Given(const Arguments& arguments, std::string_view option, const char* variable) {
+  const fs::path path =
+      arguments.Has(option) ? fs::path(arguments.Text(option)) : FromEnvironment(variable);
+  return path.empty() ? path : Absolute(path);
+}
+
+fs::path DefaultStateDir() {
+  fs::path system = "/var/lib/splox-node";
+  if (geteuid() == 0 || access((system / rpc::kNodeSocket).c_str(), W_OK) == 0) return system;
+  if (const fs::path state = FromEnvironment("XDG_STATE_HOME"); state.is_absolute()) {
+    return state / "splox-node";
+  }
+  if (const fs::path home = FromEnvironment("HOME"); home.is_absolute()) {
+    return home / ".local/state/splox-node";
+  }
+  throw UsageError("neither XDG_STATE_HOME nor HOME is set. Name a directory with --state-dir.");
+}
+
+}  // namespace
+
+NodeLocation LocateNode(const Arguments& arguments) {
+  const fs::path state_dir = Given(arguments, "--state-dir", "SPLOX_STATE_DIR");
+  return {state_dir.empty() ? DefaultStateDir() : state_dir,
+          Given(arguments, "--config", "SPLOX_CONFIG")};
+}
+
+fs::path OwnExecutable() { return fs::read_symlink("/proc/self/exe"); }
+
+fs::path Absolute(const fs::path& path) {
+  fs::path result;
+  for (const fs::path& part : fs::absolute(path)) {
+    if (!part.empty() && part != ".") result /= part;
+  }
+  return result;
+}
+
+}  // namespace splox::cli

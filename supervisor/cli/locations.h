@@ -1,0 +1,23 @@
+// Where the node and the program's other parts are.
+#pragma once
+
+#include <filesystem>
+
+#include "supervisor/cli/command.h"
+
+namespace splox::cli {
+
+struct NodeLocation {
+  std::filesystem::path state_dir;
+  std::filesystem::path config;  // Empty if the user named none.
+};
+
+// From the global options, the environment and the defaults. The paths are absolute.
+NodeLocation LocateNode(const Arguments& arguments);
+
+std::filesystem::path OwnExecutable();
+
+// Keeps "..", because only the file system knows where it leads after a link.
+std::filesystem::path Absolute(const std::filesystem::path& path);
+
+}  // namespace splox::cli

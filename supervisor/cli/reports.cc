@@ -1,0 +1,230 @@
+#include "supervisor/cli/reports.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "rpc/quantities.h"
+#include "supervisor/cli/connection.h"
+#include "supervisor/cli/json_line.h"
+
+namespace splox::cli {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+// In the order of the schema's enums.
+constexpr const char* kStates[] = {"starting", "running", "stopping", "stopped"};
+constexpr const char* kExitKinds[] = {"exited", "signaled", "timeout", "oom", "not_started"};
+
+template <typename Enum>
+const char* NameOf(Enum value, std::span<const char* const> names) {
+  return static_cast<size_t>(value) < names.size() ? names[static_cast<size_t>(value)] : "unknown";
+}
+
+std::string Ago(int64_t time_ms) {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  const int64_t seconds = (now / std::chrono::milliseconds(1) - time_ms) / 1000;
+  return seconds < 1 ? "just now" : FormatDuration(seconds * 1000) + " ago";
+}
+
+Json TextOrNull(capnp::Text::Reader text) { return text.size() == 0 ? Json() : Json(AsView(text)); }
+
+Json ToJson(rpc::Mount::Reader mount) {
+  return {{"source", AsView(mount.getSource())},
+          {"target", AsView(mount.getTarget())},
+          {"writable", mount.getWritable()}};
+}
+
+Json ToJson(rpc::SandboxInfo::Reader info) {
+  const rpc::SandboxSpec::Reader spec = info.getSpec();
+  Json harness;
+  if (spec.getHarness().getSource().size() > 0) {
+    harness = ToJson(spec.getHarness());
+    harness["target"] = "~/harness";
+  }
+  Json mounts = Json::array();
+  for (const auto mount : spec.getMounts()) mounts.push_back(ToJson(mount));
+  Json env = Json::object();
+  for (const auto variable : spec.getEnv()) {
+    env[variable.getName().cStr()] = AsView(variable.getValue());
+  }
+  Json result = {{"name", AsView(info.getName())},
+                 {"state", NameOf(info.getState(), kStates)},
+                 {"id", AsView(info.getId())},
+                 {"ephemeral", info.getEphemeral()},
+                 {"created_at", info.getCreatedAt()},
+                 {"pid", info.getPid()},
+                 {"first_host_id", info.getFirstHostId()},
+                 {"spec",
+                  {{"image", AsView(spec.getImage())},
+                   {"harness", harness},
+                   {"mounts", mounts},
+                   {"memory_bytes", spec.getMemoryBytes()},
+                   {"cpus", spec.getCpus()},
+                   {"pids", spec.getPids()},
+                   {"disk_bytes", spec.getDiskBytes()},
+                   {"env", env},
+                   {"debugging", spec.getDebugging()}}}};
+  if (info.hasUsage()) {
+    result["usage"] = {{"memory_bytes", info.getUsage().getMemoryBytes()},
+                       {"cpu_microseconds", info.getUsage().getCpuMicroseconds()},
+                       {"processes", info.getUsage().getProcesses()}};
+  }
+  return result;
+}
+
+std::string Access(rpc::Mount::Reader mount) {
+  return mount.getWritable() ? " (writable)" : " (read-only)";
+}
+
+void AddSpecRows(rpc::SandboxSpec::Reader spec, Rows& rows) {
+  rows.push_back({"Image", spec.getImage()});
+  if (const auto harness = spec.getHarness(); harness.getSource().size() > 0) {
+    rows.push_back({"Harness", harness.getSource().cStr() + Access(harness)});
+  }
+  for (const auto mount : spec.getMounts()) {
+    rows.push_back({"Mount", std::string(mount.getSource()) + " at " + mount.getTarget().cStr() +
+                                 Access(mount)});
+  }
+  for (const auto variable : spec.getEnv()) {
+    rows.push_back({"Variable", std::string(variable.getName()) + "=" +
+                                    std::string(AsView(variable.getValue()))});
+  }
+  rows.push_back({"Memory limit", rpc::FormatSize(spec.getMemoryBytes())});
+  rows.push_back({"CPU limit", spec.getCpus() > 0 ? kj::str(spec.getCpus()).cStr() : "none"});
+  rows.push_back({"Process limit", std::to_string(spec.getPids())});
+  rows.push_back({"Disk limit", rpc::FormatSize(spec.getDiskBytes())});
+  rows.push_back({"Debugging", spec.getDebugging() ? "allowed" : "off"});
+}
+
+}  // namespace
+
+std::string ReportStatus(rpc::NodeStatus::Reader status, bool json) {
+  if (json) {
+    return JsonLine({{"name", AsView(status.getName())},
+                     {"version", AsView(status.getVersion())},
+                     {"pid", status.getPid()},
+                     {"state_dir", AsView(status.getStateDir())},
+                     {"config_file", TextOrNull(status.getConfigFile())},
+                     {"started_at", status.getStartedAt()},
+                     {"cgroup_version", status.getCgroupVersion()},
+                     {"sandboxes", status.getSandboxes()},
+                     {"running", status.getRunning()},
+                     {"pooled", status.getPooled()},
+                     {"ending_sandboxes", status.getEndingSandboxes()},
+                     {"runs", status.getRuns()}});
+  }
+  const std::string config = status.getConfigFile();
+  return Table({{"Node", status.getName()},
+                {"Version", status.getVersion()},
+                {"Pid", std::to_string(status.getPid())},
+                {"Started", Ago(status.getStartedAt())},
+                {"State directory", status.getStateDir()},
+                {"Config", config.empty() ? "none" : config},
+                {"Cgroups", "v" + std::to_string(status.getCgroupVersion())},
+                {"Sandboxes", std::to_string(status.getSandboxes()) + " (" +
+                                  std::to_string(status.getRunning()) + " running)"},
+                {"Warm pool", std::to_string(status.getPooled()) + " ready"},
+                {"Runs", std::to_string(status.getRuns()) + " in progress"}});
+}
+
+std::string ReportShutdown(bool was_running, bool json) {
+  if (json) return JsonLine({{"was_running", was_running}});
+  return was_running ? "The node has shut down.\n" : "No node was running.\n";
+}
+
+std::string ReportSandbox(rpc::SandboxInfo::Reader info, bool json) {
+  if (json) return JsonLine(ToJson(info));
+  Rows rows = {
+      {"Name", info.getName().cStr() + std::string(info.getEphemeral() ? " (ephemeral)" : "")},
+      {"Id", info.getId()},
+      {"State", NameOf(info.getState(), kStates)},
+      {"Created", Ago(info.getCreatedAt())}};
+  AddSpecRows(info.getSpec(), rows);
+  if (info.getState() == rpc::SandboxInfo::State::RUNNING) {
+    const auto usage = info.getUsage();
+    rows.push_back({"Host pid", std::to_string(info.getPid())});
+    rows.push_back({"First host id", std::to_string(info.getFirstHostId())});
+    rows.push_back({"Memory used", rpc::FormatSize(usage.getMemoryBytes())});
+    rows.push_back({"CPU used", FormatDuration(usage.getCpuMicroseconds() / 1000.0)});
+    rows.push_back({"Processes", std::to_string(usage.getProcesses())});
+  }
+  return Table(rows);
+}
+
+std::string ReportSandboxes(capnp::List<rpc::SandboxInfo>::Reader sandboxes, bool json) {
+  if (json) {
+    Json list = Json::array();
+    for (const auto info : sandboxes) list.push_back(ToJson(info));
+    return JsonLine(list);
+  }
+  Rows rows = {{"NAME", "STATE", "IMAGE", "CREATED", "HARNESS"}};
+  for (const auto info : sandboxes) {
+    rows.push_back({info.getName(), NameOf(info.getState(), kStates), info.getSpec().getImage(),
+                    Ago(info.getCreatedAt()), info.getSpec().getHarness().getSource()});
+  }
+  return Table(rows);
+}
+
+std::string ReportSandboxState(std::string_view name, std::string_view state, bool json) {
+  if (json) return JsonLine({{"name", name}, {"state", state}});
+  return "Sandbox " + OneLine(name) + " is " + std::string(state) + ".\n";
+}
+
+std::string ReportTools(capnp::List<rpc::Tool>::Reader tools, bool json) {
+  if (json) {
+    // Schemas are passed on as text, like every JSON value of the RPC, so no number is rounded.
+    std::string list;
+    for (const auto tool : tools) {
+      std::string entry = Dump({{"name", AsView(tool.getName())},
+                                {"description", AsView(tool.getDescription())},
+                                {"source", AsView(tool.getSource())}});
+      entry.insert(entry.size() - 1, ",\"input_schema\":" + std::string(tool.getInputSchema()));
+      list += (list.empty() ? "" : ",") + entry;
+    }
+    return Escape("[" + list + "]\n");
+  }
+  Rows rows = {{"NAME", "SOURCE", "DESCRIPTION"}};
+  for (const auto tool : tools) {
+    const std::string_view description = AsView(tool.getDescription());
+    rows.push_back({tool.getName(), tool.getSource(),
+                    OneLine(description.substr(0, description.find('\n')), 100)});
+  }
+  return Table(rows);
+}
+
+std::string ReportNewHarness(const NewHarness& harness, bool json) {
+  if (json) {
+    return JsonLine({{"directory", harness.directory},
+                     {"created", harness.created},
+                     {"kept", harness.kept},
+                     {"next", harness.next_command}});
+  }
+  Rows rows;
+  for (const std::string& path : harness.created) rows.push_back({"created", path});
+  for (const std::string& path : harness.kept) rows.push_back({"kept yours", path});
+  return "The harness is in " + OneLine(harness.directory) + ":\n" + Indent(Table(rows), "  ") +
+         "\nNext:\n  " + OneLine(harness.next_command) + "\n";
+}
+
+std::string ReportToolResult(rpc::ToolResult::Reader result) {
+  if (result.isValue()) {
+    return Escape(R"({"ok":true,"result":)" + std::string(result.getValue()) + "}\n");
+  }
+  return JsonLine({{"ok", false},
+                   {"error",
+                    {{"kind", AsView(result.getError().getKind())},
+                     {"message", AsView(result.getError().getMessage())}}}});
+}
+
+std::string ReportExit(rpc::Exit::Reader exit, std::string_view out, std::string_view err,
+                       uint64_t omitted_bytes) {
+  return JsonLine({{"exit_code", exit.getCode()},
+                   {"status", NameOf(exit.getKind(), kExitKinds)},
+                   {"message", TextOrNull(exit.getMessage())},
+                   {"stdout", out},
+                   {"stderr", err},
+                   {"omitted_bytes", omitted_bytes}});
+}
+
+}  // namespace splox::cli

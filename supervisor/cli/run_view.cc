@@ -1,0 +1,284 @@
+#include "supervisor/cli/run_view.h"
+
+#include <map>
+
+#include "supervisor/cli/json_line.h"
+
+namespace splox::cli {
+namespace {
+
+constexpr size_t kLineWidth = 100;
+constexpr size_t kHeadLines = 3;
+constexpr size_t kTailLines =
+    5;  // More than the head: test runners and tracebacks end on the point.
+
+constexpr std::string_view kBold = "1";
+constexpr std::string_view kDim = "2";
+constexpr std::string_view kRed = "31";
+constexpr std::string_view kGreen = "32";
+constexpr std::string_view kYellow = "33";
+constexpr std::string_view kCyan = "36";
+
+// Events carry what models and tools made, so a key may be absent or of any type.
+const Json& At(const Json& object, const char* key) {
+  static const Json kNull;
+  const auto found = object.find(key);
+  return found == object.end() ? kNull : *found;
+}
+
+std::string Text(const Json& value) {
+  if (value.is_null()) return "";
+  return value.is_string() ? value.get<std::string>() : Dump(value);
+}
+
+double Number(const Json& value) { return value.is_number() ? value.get<double>() : 0; }
+
+Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+// A lone argument needs no name, and a command reads best without JSON's quoting.
+std::string DescribeArguments(const Json& given) {
+  const Json parsed = given.is_string() ? Json::parse(Text(given), nullptr, false) : given;
+  if (!parsed.is_object()) return Text(given);
+  std::string text;
+  for (const auto& [name, value] : parsed.items()) {
+    if (!text.empty()) text += "  ";
+    text += parsed.size() == 1 || name == "command" ? Text(value) : name + "=" + Dump(value);
+  }
+  return text;
+}
+
+struct Outcome {
+  std::string label;
+  std::string_view colour;
+  std::string body;
+};
+
+Outcome DescribeOutcome(const Json& message) {
+  if (At(message, "ok") != true) {
+    const std::string kind = Text(At(At(message, "error"), "kind"));
+    return {kind, kind == "denied" ? kYellow : kRed, Text(At(At(message, "error"), "message"))};
+  }
+  const Json& result = At(message, "result");
+  if (!result.contains("exit_code") || !result.contains("stdout")) {
+    return {"ok", kGreen, Text(result)};
+  }
+  const std::string status = Text(At(result, "status"));
+  const std::string code = "exit " + Text(At(result, "exit_code"));
+  return {status.empty() || status == "exited" ? code : status + ", " + code,
+          At(result, "exit_code") == 0 ? kGreen : kRed,
+          Indent(Text(At(result, "stdout")), "") + Text(At(result, "stderr"))};
+}
+
+// The first and last lines that are not blank, each cut to the width.
+std::string Excerpt(std::string_view text) {
+  std::vector<std::string_view> lines = Lines(text);
+  std::erase(lines, "");
+  std::string gap;
+  if (lines.size() > kHeadLines + kTailLines + 1) {
+    gap = "… " + Counted(lines.size() - kHeadLines - kTailLines, "more line");
+    lines.erase(lines.begin() + kHeadLines + 1, lines.end() - kTailLines);
+    lines[kHeadLines] = gap;
+  }
+  // A lone line, such as the reason for a denial, may take the room of several.
+  const size_t width = lines.size() == 1 ? 4 * kLineWidth : kLineWidth;
+  std::string excerpt;
+  for (const std::string_view line : lines) excerpt += "    " + OneLine(line, width) + '\n';
+  return excerpt;
+}
+
+}  // namespace
+
+class RunView::Transcript {
+ public:
+  explicit Transcript(bool colour) : colour_(colour) {}
+
+  std::string Show(const Json& event) {
+    using Handler = void (Transcript::*)(const Json&);
+    static constexpr std::pair<std::string_view, Handler> kHandlers[] = {
+        {"run.agent", &Transcript::OnAgent},
+        {"text.delta", &Transcript::OnText},
+        {"reasoning.delta", &Transcript::OnReasoning},
+        {"assistant", &Transcript::OnAssistant},
+        {"tool", &Transcript::OnToolResult},
+        {"model.retry", &Transcript::OnRetry},
+        {"log", &Transcript::OnLog},
+        {"run.finished", &Transcript::OnFinished},
+    };
+    const std::string kind = Text(At(event, At(event, "type") == "message" ? "role" : "type"));
+    for (const auto& [name, handler] : kHandlers) {
+      if (name == kind) (this->*handler)(event);
+    }
+    return std::exchange(out_, "");
+  }
+
+ private:
+  enum class Block : uint8_t { kNone, kEnded, kNote, kText, kReasoning, kTools };
+
+  void OnAgent(const Json& event) {
+    Begin(Block::kNote);
+    Write(
+        Paint(kBold, OneLine(Text(At(event, "agent")))) +
+        Paint(kDim, OneLine(" · " + Text(At(event, "provider")) + "/" + Text(At(event, "model")))) +
+        '\n');
+    if (At(event, "scripted") == true) {
+      Write(
+          Paint(kYellow, "Scripted model: its replies come from a file. The tool calls are real.") +
+          '\n');
+    }
+  }
+
+  void OnText(const Json& event) {
+    const std::string text = Text(At(event, "text"));
+    streamed_ += text;
+    Stream(Block::kText, "", text);
+  }
+
+  void OnReasoning(const Json& event) { Stream(Block::kReasoning, kDim, Text(At(event, "text"))); }
+
+  void OnAssistant(const Json& event) {
+    const std::string text = Text(At(event, "text"));
+    // The node skips deltas for a follower that lags. After a gap, the text is shown again whole.
+    if (!text.starts_with(streamed_)) {
+      streamed_.clear();
+      EndBlock();
+    }
+    Stream(Block::kText, "", std::string_view(text).substr(streamed_.size()));
+    streamed_.clear();
+    EndBlock();
+
+    numbers_.clear();
+    const Json& calls = At(event, "calls");
+    for (const Json& call : calls) {
+      // Results of parallel calls come in any order, so a number ties each to its call.
+      const std::string number =
+          calls.size() > 1 ? "[" + std::to_string(numbers_.size() + 1) + "] " : "";
+      numbers_[Text(At(call, "id"))] = number;
+      Begin(Block::kTools);
+      Write(Paint(kCyan, "→ " + number + OneLine(Text(At(call, "name")), kLineWidth)) + " " +
+            OneLine(DescribeArguments(At(call, "arguments")), kLineWidth) + '\n');
+    }
+  }
+
+  void OnToolResult(const Json& event) {
+    const Outcome outcome = DescribeOutcome(event);
+    Begin(Block::kTools);
+    Write(Paint(outcome.colour, "← " + numbers_[Text(At(event, "id"))] + OneLine(outcome.label)) +
+          Paint(kDim, " · " + FormatDuration(Number(At(event, "duration_ms")))) + '\n');
+    Write(Paint(kDim, Excerpt(outcome.body)));
+  }
+
+  void OnRetry(const Json& event) {
+    Begin(Block::kNote);
+    Write(Paint(kYellow, OneLine("Retrying the model in " +
+                                 FormatDuration(Number(At(event, "delay_ms"))) + " (attempt " +
+                                 Text(At(event, "attempt")) + "): " + Text(At(event, "reason")))) +
+          '\n');
+    if (!streamed_.empty()) Write(Paint(kYellow, "The unfinished reply above is void.") + '\n');
+    streamed_.clear();
+  }
+
+  void OnLog(const Json& event) {
+    Begin(Block::kTools);
+    Write(Paint(kDim, Indent(Escape(Text(At(event, "text"))), "    log: ")));
+  }
+
+  void OnFinished(const Json& event) {
+    const std::string status = Text(At(event, "status"));
+    const Json& usage = At(event, "usage");
+    std::string facts = " · " + Counted(Number(At(event, "iterations")), "iteration");
+    if (Number(At(usage, "input_tokens")) + Number(At(usage, "output_tokens")) > 0) {
+      facts += " · " + Text(At(usage, "input_tokens")) + " tokens in, " +
+               Text(At(usage, "output_tokens")) + " out";
+    }
+    if (const std::string chat = Text(At(event, "chat")); !chat.empty()) {
+      facts += " · continue with --chat " + ShellWord(chat);
+    }
+    EndBlock();
+    Begin(Block::kNote);
+    const std::string_view colour = status == "completed" ? kGreen : kRed;
+    Write(
+        Paint(colour, "Run " + OneLine(status == "max_iterations" ? "reached " + status : status)) +
+        Paint(kDim, OneLine(facts)) + '\n');
+  }
+
+  void Stream(Block block, std::string_view colour, std::string_view text) {
+    if (text.empty()) return;
+    if (block_ != block) Begin(block);
+    out_ += Paint(colour, Escape(text));
+    mid_line_ = !text.ends_with('\n');
+  }
+
+  // A blank line parts blocks of different kinds.
+  void Begin(Block block) {
+    EndLine();
+    if (block_ != block && block_ != Block::kNone) out_ += '\n';
+    block_ = block;
+  }
+
+  void EndBlock() {
+    EndLine();
+    if (block_ != Block::kNone) block_ = Block::kEnded;
+  }
+
+  void EndLine() {
+    if (std::exchange(mid_line_, false)) out_ += '\n';
+  }
+
+  void Write(const std::string& lines) { out_ += lines; }
+
+  std::string Paint(std::string_view colour, const std::string& text) const {
+    if (!colour_ || colour.empty() || text.empty()) return text;
+    return "\x1b[" + std::string(colour) + "m" + text + "\x1b[0m";
+  }
+
+  bool colour_;
+  std::string out_;
+  Block block_ = Block::kNone;
+  bool mid_line_ = false;
+  std::string streamed_;                        // The text deltas since the last message.
+  std::map<std::string, std::string> numbers_;  // By call id.
+};
+
+RunView::RunView(Format format, const std::string& chat) : chat_(chat) {
+  if (format != Format::kJson)
+    transcript_ = std::make_unique<Transcript>(format == Format::kColour);
+}
+
+RunView::~RunView() = default;
+
+std::string RunView::Show(std::string_view event) {
+  const Json parsed = Json::parse(event, nullptr, false);
+  if (At(parsed, "role") == "assistant") {
+    ++iterations_;
+    input_tokens_ += Number(At(At(parsed, "usage"), "input_tokens"));
+    output_tokens_ += Number(At(At(parsed, "usage"), "output_tokens"));
+  } else if (At(parsed, "type") == "run.started" && !started_) {
+    started_ = true;
+    run_ = Text(At(parsed, "run"));
+    chat_ = Text(At(parsed, "chat"));
+  } else if (At(parsed, "type") == "run.finished" && Text(At(parsed, "run")) == run_) {
+    status_ = Text(At(parsed, "status"));
+    error_ = Text(At(At(parsed, "error"), "message"));
+  }
+  return transcript_ ? transcript_->Show(parsed) : Escape(event) + '\n';
+}
+
+std::string RunView::Abandon(const std::string& reason) {
+  const bool refused = !started_;
+  std::string out;
+  if (refused) {
+    out = Show(Dump(
+        {{"type", "run.started"}, {"run", nullptr}, {"chat", OrNull(chat_)}, {"node", nullptr}}));
+  }
+  out += Show(Dump({{"type", "run.finished"},
+                    {"run", OrNull(run_)},
+                    {"chat", OrNull(chat_)},
+                    {"status", refused ? "failed" : "interrupted"},
+                    {"text", ""},
+                    {"iterations", iterations_},
+                    {"usage", {{"input_tokens", input_tokens_}, {"output_tokens", output_tokens_}}},
+                    {"error", {{"message", reason}}}}));
+  return refused && transcript_ ? "" : out;
+}
+
+}  // namespace splox::cli

@@ -1,0 +1,48 @@
+// A run's events as they are printed: for a person, or as lines of JSON.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace splox::cli {
+
+class RunView {
+ public:
+  enum class Format : uint8_t { kPlain, kColour, kJson };
+
+  // `chat` is the one that the user asked for, if any.
+  RunView(Format format, const std::string& chat);
+  ~RunView();
+
+  // What to print for an event.
+  std::string Show(std::string_view event);
+
+  // What to print when no more events will come although the run has not finished: it was refused,
+  // or the node was lost.
+  std::string Abandon(const std::string& reason);
+
+  bool finished() const { return !status_.empty(); }
+  bool completed() const { return status_ == "completed"; }
+
+  // Why the run failed. Empty if it did not.
+  const std::string& error() const { return error_; }
+
+ private:
+  class Transcript;
+
+  std::unique_ptr<Transcript> transcript_;  // Null for JSON.
+  bool started_ = false;
+  std::string run_;
+  std::string chat_;
+  std::string status_;
+  std::string error_;
+
+  // What has been seen so far, for Abandon.
+  uint64_t iterations_ = 0;
+  uint64_t input_tokens_ = 0;
+  uint64_t output_tokens_ = 0;
+};
+
+}  // namespace splox::cli

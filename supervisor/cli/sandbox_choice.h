@@ -1,0 +1,53 @@
+// The options that say which sandbox a command means: -s NAME, or a SPEC.
+#pragma once
+
+#include <capnp/message.h>
+
+#include <string>
+
+#include "rpc/node.capnp.h"
+#include "supervisor/cli/command.h"
+
+namespace splox::cli {
+
+inline constexpr Option kSandboxOrSpec{
+    "-s,--sandbox", "NAME", "Use this sandbox (default: a new one by SPEC, for this command)"};
+
+inline constexpr Option kSpecOptions[] = {
+    {"--image", "IMAGE", "The root file system (default: host)"},
+    {"--harness", "DIR[:rw]", "Show this directory as ~/harness: live, read-only unless :rw"},
+    {"--mount", "SRC:DST[:rw]", "Show a host path at DST, the same way; may be repeated",
+     Option::kRepeated},
+    {"--memory", "SIZE", "Limit memory, such as 512M"},
+    {"--cpus", "N", "Limit processor time, such as 1.5"},
+    {"--pids", "N", "Limit processes and threads"},
+    {"--disk", "SIZE", "Limit what the sandbox can write, such as 10G"},
+    {"--env", "K=V", "Set a variable for every command; may be repeated", Option::kRepeated},
+    {"--debugging", "", "Allow ptrace, for gdb and strace"},
+};
+inline constexpr OptionGroup kSpecGroup{"SPEC", kSpecOptions};
+
+// Throws UsageError. Host paths become absolute.
+void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec);
+
+// Both are pipelined: a refusal shows in the first call that is waited for.
+rpc::Sandbox::Client GetSandbox(rpc::Node::Client& node, const std::string& name);
+rpc::Sandbox::Client CreateSandbox(rpc::Node::Client& node, const std::string& name,
+                                   rpc::SandboxSpec::Reader spec, bool unpooled = false);
+
+// Read apart from its use, so that a usage error starts no node.
+class SandboxChoice {
+ public:
+  explicit SandboxChoice(const Arguments& arguments);
+
+  rpc::SandboxSpec::Reader spec() { return spec_.getRoot<rpc::SandboxSpec>(); }
+
+  // The one named by --sandbox, or else a new ephemeral one.
+  rpc::Sandbox::Client Open(rpc::Node::Client& node);
+
+ private:
+  std::string name_;
+  capnp::MallocMessageBuilder spec_{64};
+};
+
+}  // namespace splox::cli
