@@ -1,0 +1,45 @@
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from splox import Range, node
+
+
+def compute_exec(
+    command: str,
+    timeout: Annotated[float, Range(gt=0, le=86400)] = 120,
+    cwd: str | None = None,
+    env: dict[str, str] | None = None,
+    stdin: str | None = None,
+    user: Literal["user", "root"] = "user",
+) -> dict[str, Any]:
+    """Run a shell command in the sandbox, and return its output and exit status.
+
+    Each call starts a new shell (bash, or sh in an image without it), so `cd` and variables do not
+    carry over; files do. There is no terminal, and nothing waits for input. The call returns when
+    the shell exits, and what you started with `&` keeps running.
+
+    Args:
+        command: The script, run exactly as written. It may have many lines and heredocs. At most
+            1 MiB.
+        timeout: Seconds after which the command and everything it started are killed. The output
+            so far is kept.
+        cwd: The directory to run in. The default is the home directory, where a relative path and
+            `~` start too.
+        env: Variables to add to the environment.
+        stdin: Text for the command to read, at most 16 MiB. Without it, input is empty.
+        user: "root" may install packages and change owners, inside this sandbox only.
+
+    Returns:
+        stdout, stderr: The first and last parts of each stream, 32 KiB of it in all. To see more,
+            redirect the output to a file and read that in pieces.
+        exit_code: 0 for success. A failing command is a result, not an error.
+        status: "exited", "signaled", "timeout" or "oom" (out of memory).
+        omitted_bytes: How much was cut from the middle of the output.
+        duration_ms: How long the command ran.
+        message: For "timeout" and "oom", the limit that was reached.
+    """
+    result: dict[str, Any] = node.call(
+        "compute_exec", command=command, timeout=timeout, cwd=cwd, env=env, stdin=stdin, user=user
+    )
+    return result

@@ -1,0 +1,144 @@
+"""agent(): declares an agent, and refuses a mistake on the line that made it."""
+
+from __future__ import annotations
+
+from _collections_abc import Callable, Mapping
+from contextvars import ContextVar
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# Collects the declarations of the program that is being asked.
+declared: ContextVar[list[Agent]] = ContextVar("declared")
+
+
+class _Rule:
+    def __init__(
+        self,
+        wants: str,
+        types: Any,
+        allows: Callable[[Any], object] = lambda value: True,
+        items: type = object,
+    ) -> None:
+        self.wants, self._types, self._allows, self._items = wants, types, allows, items
+
+    def mistake(self, value: Any) -> type[Exception] | None:
+        if isinstance(value, bool) or not isinstance(value, self._types):
+            return TypeError
+        if self._items is not object and not all(isinstance(item, self._items) for item in value):
+            return TypeError
+        return None if self._allows(value) else ValueError
+
+
+def _one_of(*choices: str) -> _Rule:
+    return _Rule(f"one of {', '.join(choices)}", str, lambda value: value in choices)
+
+
+class Agent:
+    """A declaration. Pass it in another agent's `agents` to make it a sub-agent."""
+
+    def __init__(self, name: str, fields: dict[str, Any]) -> None:
+        self.name, self._fields = name, fields
+        self.agents: list[Agent] = fields.get("agents", [])
+
+    def __repr__(self) -> str:
+        return f"agent({self.name!r})"
+
+    def spec(self) -> dict[str, Any]:
+        """What the node is told. A callable system prompt is called now."""
+        fields: dict[str, Any] = {"system_prompt": "", **self._fields}
+        fields.setdefault("max_iterations", 10)
+        if callable(fields["system_prompt"]):
+            fields["system_prompt"] = fields["system_prompt"]()
+        if not isinstance(fields["system_prompt"], str):
+            returned = type(fields["system_prompt"]).__name__
+            raise TypeError(f"{self}: system_prompt returned {returned}, and must return text.")
+        # Reading a prompt file as "utf-8" keeps the byte order mark that Windows editors write.
+        fields["system_prompt"] = fields["system_prompt"].removeprefix("\ufeff")
+        fields.pop("agents", None)
+        return {
+            "name": self.name,
+            "tools": fields.pop("tools", []),
+            "skills": fields.pop("skills", []),
+            "agents": [sub_agent.name for sub_agent in self.agents],
+            "config": {_CONFIG_NAMES.get(key, key): value for key, value in fields.items()},
+        }
+
+
+_TEXT = _Rule("text", str)
+_NAME = _Rule("text that is not empty", str, str.strip)
+_TEXTS = _Rule("a list of strings", (list, tuple), items=str)
+_COUNT = _Rule("a whole number from 1 up", int, lambda value: 1 <= value < 1 << 31)
+_MAPPING = _Rule("a dict", Mapping)
+
+_RULES = {
+    "system_prompt": _Rule("text, or a function that returns text", (str, Callable)),
+    "model": _NAME,
+    "provider": _NAME,
+    "tools": _TEXTS,
+    "skills": _TEXTS,
+    "agents": _Rule("a list of what agent() returned, not of names", (list, tuple), items=Agent),
+    "max_iterations": _COUNT,
+    "reasoning": _one_of("off", "minimal", "low", "medium", "high", "max"),
+    "max_output_tokens": _COUNT,
+    "temperature": _Rule("a number from 0 up", (int, float), lambda v: 0 <= v < float("inf")),
+    "top_p": _Rule("a number from 0 to 1", (int, float), lambda value: 0 <= value <= 1),
+    "top_k": _Rule("a whole number", int),
+    "seed": _Rule("a whole number", int),
+    "stop": _TEXTS,
+    "cache_control": _one_of("5m", "1h"),
+    "modalities": _TEXTS,
+    "text_llm_endpoint_id": _NAME,
+    "voice_llm_model": _NAME,
+    "voice_llm_endpoint_id": _NAME,
+    "tool_choice": _NAME,
+    "description": _TEXT,
+    "context_memory": _MAPPING,
+    "additional_realtime_config": _MAPPING,
+}
+
+_CONFIG_NAMES = {"model": "text_llm_model", "provider": "text_llm_provider"}
+
+
+def agent(name: str, **fields: Any) -> Agent:
+    """Declares the agent `name` of this program. A field that is None counts as unset.
+
+    What it is: system_prompt, model, provider, tools, skills, agents, max_iterations.
+    How it generates: reasoning, max_output_tokens, temperature, top_p, top_k, seed, stop,
+    cache_control, modalities.
+    The rest: text_llm_endpoint_id, voice_llm_model, voice_llm_endpoint_id, tool_choice,
+    description, context_memory, additional_realtime_config.
+    """
+    _check(name, "name", name, _NAME)
+    for key, value in fields.items():
+        if key not in _RULES:
+            raise TypeError(_unknown_field(name, key))
+        if value is not None:
+            _check(name, key, value, _RULES[key])
+    program = declared.get([])
+    if any(other.name == name for other in program):
+        raise ValueError(
+            f"agent({name!r}) is declared twice. Runs find an agent by its name, so rename one."
+        )
+    # Lists are copied because a program may go on to change one for its next agent.
+    kept = {
+        key: list(value) if isinstance(value, (list, tuple)) else value
+        for key, value in fields.items()
+        if value is not None
+    }
+    program.append(Agent(name, kept))
+    return program[-1]
+
+
+def _check(name: str, key: str, value: object, rule: _Rule) -> None:
+    mistake = rule.mistake(value)
+    if mistake:
+        raise mistake(f"agent({name!r}) has {key}={value!r:.200}, but {key} must be {rule.wants}.")
+
+
+def _unknown_field(name: str, key: str) -> str:
+    from difflib import get_close_matches
+
+    guess = "".join(f" Did you mean {near}?" for near in get_close_matches(key, _RULES, 1))
+    return f"agent({name!r}) has no field {key}.{guess} The fields are {', '.join(_RULES)}."

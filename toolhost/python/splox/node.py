@@ -1,0 +1,81 @@
+"""Calls a tool through the node. The functions in ~/tools forward to this."""
+
+from __future__ import annotations
+
+import _socket
+import _thread
+import os
+from contextvars import ContextVar
+
+from . import frames
+from .places import TOOLS_SOCKET
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+in_hook = ContextVar("in_hook", default=False)
+
+
+class ToolError(Exception):
+    """A call that gave no result.
+
+    `kind` is unknown_tool, invalid_arguments, denied, failed, timeout or crashed.
+    """
+
+    __module__ = "splox"
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(kind, message)
+        self.kind, self.message = kind, message
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.message}"
+
+
+class PendingCall:
+    def __init__(self, tool: str, args: dict[str, Any]) -> None:
+        self.tool, self.args = tool, args
+        self.thread = _thread.get_ident()
+        self.from_hook = in_hook.get()
+
+
+# What this process is waiting for. A tool host recognises its own calls by it when they come back.
+pending: list[PendingCall] = []
+
+
+def call(tool: str, /, **arguments: object) -> Any:
+    """The result of `tool`. Arguments that are None are left out. Raises ToolError."""
+    args = {name: value for name, value in arguments.items() if value is not None}
+    token = os.environ.get("SPLOX_RUN_TOKEN", "")
+    try:
+        frame = frames.encode({"token": token, "tool": tool, "args": args})
+    except frames.NotJsonError as error:
+        raise ToolError("invalid_arguments", f"cannot send the call of {tool}: {error}.") from None
+    this = PendingCall(tool, frames.decode(frame)["args"] if in_hook.get() else args)
+    pending.append(this)
+    try:
+        reply = _exchange(frame)
+    except OSError as error:
+        message = f"cannot reach the node at {TOOLS_SOCKET} to call {tool}: {error}."
+        raise ToolError("failed", message) from None
+    finally:
+        pending.remove(this)
+    if reply is None:
+        raise ToolError(
+            "crashed", f"the node hung up during {tool}, which may or may not have run."
+        )
+    if not reply["ok"]:
+        raise ToolError(reply["error"]["kind"], reply["error"]["message"])
+    return reply["result"]
+
+
+def _exchange(frame: bytes) -> Any:
+    connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+    try:
+        connection.setblocking(True)  # Whatever the program gave socket.setdefaulttimeout.
+        connection.connect(TOOLS_SOCKET)
+        frames.send(connection.fileno(), frame)
+        return frames.receive(connection.fileno())
+    finally:
+        connection.close()

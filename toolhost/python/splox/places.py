@@ -1,0 +1,10 @@
+"""Where things are in a sandbox."""
+
+import os
+
+PYTHON = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+RUNTIME = os.path.dirname(PYTHON)
+PROJECTION = os.path.join(RUNTIME, "tools")
+TOOLS_SOCKET = os.path.join(RUNTIME, "tools.sock")
+HOME = os.path.realpath(os.path.expanduser("~"))
+HARNESS = os.path.join(HOME, "harness")

@@ -1,0 +1,55 @@
+"""Decides what `tools` and `tools.<source>` name.
+
+A project's own `tools` keeps its meaning, and gains the sources that it does not define itself.
+Only the harness's gives way to the projection.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+
+from .places import HARNESS, PROJECTION, RUNTIME
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from types import ModuleType
+
+
+class _ModuleWithSources(SourceFileLoader):
+    """Python looks for `tools.compute` only if `tools`, here a lone tools.py, has a __path__."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__path__ = []
+        super().exec_module(module)
+
+
+def find_spec(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+    theirs = _find_elsewhere(name, path)
+    if name != "tools":
+        return theirs or PathFinder.find_spec(name, [PROJECTION])
+    if theirs is None:
+        return PathFinder.find_spec(name, [RUNTIME])
+    folders = list(theirs.submodule_search_locations or ())
+    own_tools = os.path.realpath(os.path.join(HARNESS, "tools"))
+    if any(os.path.realpath(folder) == own_tools for folder in folders):
+        ours = PathFinder.find_spec(name, [RUNTIME])
+        if ours:
+            # Own tools stay importable behind the sources, for a harness's unit tests.
+            ours.submodule_search_locations = [PROJECTION, *folders]
+            return ours
+    if not folders and theirs.origin and type(theirs.loader) is SourceFileLoader:
+        theirs.loader = _ModuleWithSources(name, theirs.origin)
+    return theirs
+
+
+def _find_elsewhere(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
+    """Asks every other finder: an editable install has one of its own."""
+    for finder in sys.meta_path:
+        if finder.__module__ != "splox_site" and hasattr(finder, "find_spec"):
+            spec = finder.find_spec(name, path, None)
+            if spec:
+                return spec
+    return None

@@ -1,0 +1,73 @@
+"""Runs async tools and hooks to their end, on a loop that lasts for the run."""
+
+from __future__ import annotations
+
+import _thread
+from _collections_abc import Awaitable
+
+from splox import node
+
+from .process import exit_if_forked
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+    from typing import Any
+
+
+class EventLoop:
+    """Starts, and imports asyncio, when it first meets something to await."""
+
+    def __init__(self) -> None:
+        self._starting = _thread.allocate_lock()
+        self._loop: AbstractEventLoop | None = None
+        self._thread = 0
+
+    def finish(self, returned: object) -> object:
+        """The final value of what a function returned, be it sync or async."""
+        if not isinstance(returned, Awaitable):
+            return returned
+        import asyncio
+
+        if self._waits_for_an_own_tool():
+            value, error = asyncio.run(_outcome(returned))
+        else:
+            value, error = asyncio.run_coroutine_threadsafe(
+                _outcome(returned), self._get()
+            ).result()
+        if error is not None:
+            raise error
+        return value
+
+    def _waits_for_an_own_tool(self) -> bool:
+        """Then this may be that very tool, and queueing it behind its caller would deadlock."""
+        return any(c.thread == self._thread and "__" in c.tool for c in node.pending.copy())
+
+    def _get(self) -> AbstractEventLoop:
+        import asyncio
+
+        with self._starting:
+            if self._loop is None:
+                loop = asyncio.new_event_loop()
+                self._thread = _thread.start_new_thread(_run_forever, (loop,))
+                self._loop = loop
+            return self._loop
+
+
+async def _outcome(awaitable: Awaitable[Any]) -> tuple[object, BaseException | None]:
+    """Returns an exception, because asyncio lets SystemExit stop the loop and rewrites others."""
+    try:
+        value = await awaitable
+    except BaseException as error:
+        exit_if_forked(error)
+        return None, error
+    exit_if_forked()
+    return value, None
+
+
+def _run_forever(loop: AbstractEventLoop) -> None:
+    from contextlib import suppress
+
+    while True:
+        with suppress(SystemExit, KeyboardInterrupt):  # From a task that a tool started.
+            loop.run_forever()

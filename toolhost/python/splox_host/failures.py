@@ -1,0 +1,60 @@
+"""Turns what user code raised into a message for its author."""
+
+from __future__ import annotations
+
+from splox.places import PROJECTION, PYTHON
+
+from .process import exit_if_forked
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from traceback import TracebackException
+
+_NOT_USER_CODE = (PYTHON + "/", PROJECTION + "/", "<frozen importlib")
+_MAX_HEADLINE = 1000
+_MAX_TRACEBACK = 16000
+
+
+class Failure(Exception):
+    """A request's error reply."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        self.kind, self.message = kind, message
+
+
+def explain(subject: str, error: BaseException) -> str:
+    """One line on what `subject` raised, then the traceback."""
+    exit_if_forked(error)
+    import linecache
+    from traceback import TracebackException
+
+    linecache.clearcache()  # It too misses an edit of the same size and time.
+    report = TracebackException.from_exception(error)
+    _keep_user_frames(report)
+    lines = report.format_exception_only()
+    gist = next((line for line in lines if not line.startswith(" ")), type(error).__name__)
+    headline = f"{subject} raised {_shorten(gist.strip(), _MAX_HEADLINE)}"
+    if not isinstance(error, Exception):
+        headline += ". Return a value or raise an ordinary exception instead."
+    if isinstance(error, ModuleNotFoundError) and (error.name or "").startswith("tools."):
+        headline += (
+            ". `tools` is ~/tools; import a sibling relatively, as `from .notes import add`."
+        )
+    if not report.stack and not isinstance(error, SyntaxError):
+        return headline
+    return f"{headline}\n{_shorten(''.join(report.format()).rstrip(), _MAX_TRACEBACK)}"
+
+
+def _keep_user_frames(first: TracebackException) -> None:
+    reports = [first]
+    for report in reports:
+        report.stack[:] = [f for f in report.stack if not f.filename.startswith(_NOT_USER_CODE)]
+        reports += filter(None, (report.__cause__, report.__context__))
+        reports += getattr(report, "exceptions", None) or ()
+
+
+def _shorten(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]} [{len(text) - 2 * half:,} characters omitted] {text[-half:]}"

@@ -1,0 +1,71 @@
+"""Serves the supervisor's lanes, a thread for each."""
+
+from __future__ import annotations
+
+import _socket
+import _thread
+import os
+import sys
+
+import splox_site  # noqa: F401 (a command's PYTHONPATH may have kept it from loading)
+from splox import frames
+
+from . import process
+from .requests import Requests
+
+_FIRST_LANE = 3
+_NEW_LANES = 4
+_FD_BYTES = 4
+
+
+class _Lanes:
+    def __init__(self) -> None:
+        self._open = {_FIRST_LANE, _NEW_LANES}
+        for fd in self._open:
+            os.set_inheritable(fd, False)
+            os.set_blocking(fd, True)
+        # A child that kept a lane open would hide the host's death from the supervisor.
+        os.register_at_fork(after_in_child=self._close_all)
+        self._arrivals = _socket.socket(fileno=_NEW_LANES)
+        self._requests = Requests()
+
+    def serve(self, lane: int) -> None:
+        answer = self._requests.answer
+        try:
+            while (request := frames.receive(lane)) is not None:
+                reply = answer(request)
+                process.exit_if_forked()
+                process.flush_output()
+                frames.send(lane, reply)
+        except ConnectionError:
+            pass  # The supervisor has stopped waiting for this lane.
+        finally:
+            self._open.discard(lane)
+            os.close(lane)
+
+    def accept(self) -> None:
+        room = _socket.CMSG_LEN(_FD_BYTES)
+        while attached := self._arrivals.recvmsg(1, room, _socket.MSG_CMSG_CLOEXEC)[1]:
+            lane = int.from_bytes(attached[0][2], sys.byteorder)
+            self._open.add(lane)
+            os.set_blocking(lane, True)
+            try:
+                _thread.start_new_thread(self.serve, (lane,))
+            except RuntimeError as error:
+                print(f"The tool host cannot serve another call at once: {error}", file=sys.stderr)
+                self._open.discard(lane)
+                os.close(lane)
+
+    def _close_all(self) -> None:
+        self._arrivals.detach()
+        while self._open:
+            os.close(self._open.pop())
+
+
+def serve() -> None:
+    lanes = _Lanes()
+    process.prepare_output()
+    _thread.start_new_thread(lanes.accept, ())
+    lanes.serve(_FIRST_LANE)
+    process.flush_output()
+    os._exit(0)  # Without waiting for the threads that tools started.

@@ -1,0 +1,52 @@
+"""Answers one request of the supervisor with one frame."""
+
+from __future__ import annotations
+
+from splox import frames
+
+from .failures import Failure, explain
+from .hooks import Hooks
+from .modules import Modules
+from .own_tools import OwnTools
+from .programs import Programs
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_STALE = frames.encode({"stale": True})
+
+
+class Requests:
+    def __init__(self) -> None:
+        self._modules = Modules()
+        self._tools = tools = OwnTools(self._modules)
+        self._hooks = hooks = Hooks(self._modules)
+        programs = Programs()
+        self._operations: dict[str, Callable[[Any], object]] = {
+            "scan": lambda r: self._scan(),
+            "describe": lambda r: tools.describe(r["file"]),
+            "call": lambda r: tools.call(r["file"], r["function"], r["args"]),
+            "before": lambda r: hooks.before(r["turn"], r["call"]),
+            "after": lambda r: hooks.after(r["turn"], r["call"], r["result"]),
+            "agent": lambda r: programs.ask(r.get("program", ""), r.get("name", "")),
+        }
+
+    def answer(self, request: dict[str, Any]) -> bytes:
+        try:
+            version = self._modules.refresh()
+            if request.get("version", version) != version:
+                return _STALE
+            return frames.encode({"value": self._operations[request["op"]](request)})
+        except Failure as failure:
+            kind, message = failure.kind, failure.message
+        except frames.NotJsonError as error:
+            kind, message = "failed", f"The call ran, but its result cannot be sent: {error}."
+        except BaseException as error:  # Encoding runs user code too, such as a generator's.
+            kind, message = "failed", explain(f"The {request.get('op')} request", error)
+        return frames.encode({"error": {"kind": kind, "message": message}})
+
+    def _scan(self) -> dict[str, object]:
+        version = self._modules.version
+        return {"version": version, "files": self._tools.files(), "hooks": self._hooks.names()}

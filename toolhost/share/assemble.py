@@ -1,0 +1,86 @@
+"""Assembles share/, the files that the programs need beside them. See docs/protocols.md.
+
+Usage: assemble.py OUTPUT_DIRECTORY DEPFILE
+"""
+
+from __future__ import annotations
+
+import compileall
+import json
+import runpy
+import shutil
+import sys
+from pathlib import Path
+from py_compile import PycInvalidationMode
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+COPIES = {"python": "toolhost/python", "tools": "toolhost/packages", "starter": "examples/starter"}
+IGNORED = shutil.ignore_patterns("__pycache__", ".*_cache")
+
+
+def project_package(folder: Path) -> dict[str, Any]:
+    """Completes a package from its tool files, and returns its entry of packages.json."""
+    from splox_host.signatures import Tool
+
+    files = sorted(file for file in folder.glob("*.py") if not file.name.startswith("_"))
+    functions = {file.stem: runpy.run_path(str(file))[file.stem] for file in files}
+    tools = [Tool(name, function).describe() for name, function in functions.items()]
+    index = (folder / "INDEX.md").read_text(encoding="utf-8")
+    title = index.splitlines()[0].lstrip("# ")
+
+    lines = [f"- `{tool['name']}`: {summary(tool['description'])}\n" for tool in tools]
+    index += "\n## Tools\n\nEach is documented in the file of its name.\n\n" + "".join(lines)
+    (folder / "INDEX.md").write_text(index, encoding="utf-8")
+    imports = "".join(f"from .{name} import {name}\n" for name in functions)
+    init = f'"""{title}: see INDEX.md."""\n\n{imports}\n__all__ = {json.dumps(list(functions))}\n'
+    (folder / "__init__.py").write_text(init, encoding="utf-8")
+    return {"key": folder.name, "name": title, "tools": tools}
+
+
+def summary(description: str) -> str:
+    return " ".join(description.partition("\n\n")[0].split())
+
+
+def compile_bytecode(share: Path) -> None:
+    """Unchecked, since copying changes the times that a check would compare."""
+    for folder in ("python", "tools"):
+        if not compileall.compile_dir(
+            share / folder,
+            ddir=f"/run/splox/{folder}",
+            quiet=1,
+            invalidation_mode=PycInvalidationMode.UNCHECKED_HASH,
+        ):
+            sys.exit(f"cannot compile {COPIES[folder]}")
+
+
+def write_depfile(depfile: Path, share: Path) -> None:
+    """Folders are inputs too, so that adding or removing a file rebuilds."""
+    inputs = [ROOT / source for source in COPIES.values()]
+    for path in inputs:
+        if path.is_dir():
+            names = sorted(child.name for child in path.iterdir())
+            inputs += (path / name for name in names if not IGNORED(path, [name]))
+    target, *sources = (str(path).replace(" ", "\\ ") for path in [share, *inputs])
+    depfile.write_text(f"{target}: {' '.join(sources)}\n", encoding="utf-8")
+
+
+def main(share: Path, depfile: Path) -> None:
+    shutil.rmtree(share, ignore_errors=True)
+    for name, source in COPIES.items():
+        shutil.copytree(ROOT / source, share / name, ignore=IGNORED)
+    sys.dont_write_bytecode = True
+    sys.path.insert(0, str(share / "python"))
+    folders = sorted(path for path in (share / "tools").iterdir() if path.is_dir())
+    packages = [project_package(folder) for folder in folders]
+    (share / "tools/__init__.py").write_text('"""The tool packages of this node."""\n')
+    (share / "packages.json").write_text(json.dumps(packages, indent=2) + "\n")
+    compile_bytecode(share)
+    # Sandboxes read these as another user, whatever the checkout's umask was.
+    for path in [share, *share.rglob("*")]:
+        path.chmod(0o755 if path.is_dir() else 0o644)
+    write_depfile(depfile, share)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))
