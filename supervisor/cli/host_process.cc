@@ -11,6 +11,7 @@
 #include <csignal>
 
 #include "supervisor/cli/failure.h"
+#include "supervisor/cli/standard_streams.h"
 
 namespace splox::cli {
 namespace {
@@ -30,7 +31,7 @@ Program::Program(std::vector<std::string> argv, std::optional<std::vector<std::s
 
 char* const* Program::envp() const { return env_ ? env_pointers_.data() : environ; }
 
-pid_t Program::Spawn(std::initializer_list<int> fds) const {
+pid_t Program::Spawn(Own own, std::initializer_list<int> fds) const {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   KJ_DEFER(posix_spawn_file_actions_destroy(&actions));
@@ -52,13 +53,41 @@ pid_t Program::Spawn(std::initializer_list<int> fds) const {
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  const short apart = own == Own::kSession ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
+  posix_spawnattr_setflags(&attributes, apart | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
   pid_t pid = 0;
   errno = posix_spawn(&pid, argv_[0].c_str(), &actions, &attributes, argv_pointers_.data(), envp());
   if (errno != 0) throw SystemError("cannot run " + argv_[0]);
   return pid;
+}
+
+std::string Program::Run(int timeout_ms) const {
+  Pipe out, err;
+  const pid_t child = Spawn(Own::kProcessGroup, {-1, out.writer, err.writer});
+  out.writer = nullptr;
+  err.writer = nullptr;
+  pollfd open[] = {{out.reader, POLLIN}, {err.reader, POLLIN}};
+  std::string texts[2];
+  int ready = 1;
+  while (ready > 0 && (open[0].fd >= 0 || open[1].fd >= 0)) {
+    KJ_SYSCALL(ready = poll(open, std::size(open), timeout_ms));
+    for (size_t i = 0; i < std::size(open); ++i) {
+      if (open[i].revents == 0) continue;
+      char buffer[4096];
+      const ssize_t count = ReadSome(open[i].fd, buffer);
+      if (count > 0) {
+        texts[i].append(buffer, count);
+      } else {
+        open[i].fd = -1;
+      }
+    }
+  }
+  if (ready == 0) kill(-child, SIGKILL);
+  const int status = Reap(child);
+  if (ready > 0 && status == 0) return texts[0];
+  const std::string how = ready == 0 ? " hung" : " exited with status " + std::to_string(status);
+  throw std::runtime_error(argv_[0] + how + (texts[1].empty() ? "" : ": " + texts[1]));
 }
 
 void Program::Exec() const {

@@ -4,14 +4,15 @@
 #include <kj/io.h>
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 namespace splox::cli {
 
-// A program's start, prepared once. It gets a session of its own, / as its directory, default
-// signal handling, and no descriptor but those given.
+// A program's start, prepared once. It gets / as its directory, default signal handling, and no
+// descriptor but those given.
 class Program {
  public:
   // argv[0] is a path. Without `env`, the program has ours.
@@ -19,8 +20,15 @@ class Program {
                    std::optional<std::vector<std::string>> env = std::nullopt);
   Program(const Program&) = delete;
 
+  // What it gets of its own. Either keeps it from our terminal's Ctrl-C.
+  enum class Own : uint8_t { kProcessGroup, kSession };
+
   // The program's descriptor N is fds[N], or /dev/null for -1. Each must be at least N.
-  pid_t Spawn(std::initializer_list<int> fds) const;
+  pid_t Spawn(Own own, std::initializer_list<int> fds) const;
+
+  // Runs it to its end with its output on pipes, and returns its standard output. Throws, with what
+  // it wrote on standard error, if it fails or falls silent for that long.
+  std::string Run(int timeout_ms) const;
 
   // Replaces this process, and changes nothing of the above.
   [[noreturn]] void Exec() const;

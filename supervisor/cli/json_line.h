@@ -10,6 +10,8 @@ namespace splox::cli {
 
 using Json = nlohmann::ordered_json;
 
+inline Json OrNull(std::string_view text) { return text.empty() ? Json() : Json(text); }
+
 inline std::string Dump(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <sstream>
 
 #include "rpc/local_socket.h"
 #include "supervisor/cli/failure.h"
@@ -44,6 +45,20 @@ NodeLocation LocateNode(const Arguments& arguments) {
 }
 
 fs::path OwnExecutable() { return fs::read_symlink("/proc/self/exe"); }
+
+std::string SearchPath() {
+  const std::string own = FromEnvironment("PATH");
+  return own + (own.empty() ? "" : ":") + "/usr/sbin:/usr/bin:/sbin:/bin";
+}
+
+fs::path FindProgram(const std::string& name) {
+  std::istringstream directories(SearchPath());
+  for (std::string directory; std::getline(directories, directory, ':');) {
+    fs::path program = fs::path(directory) / name;
+    if (program.is_absolute() && access(program.c_str(), X_OK) == 0) return program;
+  }
+  throw std::runtime_error(name + " is not installed");
+}
 
 fs::path Absolute(const fs::path& path) {
   fs::path result;

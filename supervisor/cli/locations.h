@@ -17,6 +17,12 @@ NodeLocation LocateNode(const Arguments& arguments);
 
 std::filesystem::path OwnExecutable();
 
+// PATH, and after it the system's directories, which an ordinary user's PATH may lack.
+std::string SearchPath();
+
+// Throws if SearchPath() does not have it.
+std::filesystem::path FindProgram(const std::string& name);
+
 // Keeps "..", because only the file system knows where it leads after a link.
 std::filesystem::path Absolute(const std::filesystem::path& path);
 

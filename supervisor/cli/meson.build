@@ -2,8 +2,10 @@ cli_library = static_library('cli',
   'async_stream.cc', 'command.cc', 'command_line.cc', 'connection.cc', 'failure.cc',
   'host_process.cc', 'locations.cc', 'node_start.cc', 'reports.cc', 'run_view.cc', 'sandbox_choice.cc',
   'standard_streams.cc', 'terminal.cc',
-  'commands/commands.cc', 'commands/exec.cc', 'commands/harness.cc', 'commands/node.cc',
-  'commands/run.cc', 'commands/sandbox.cc', 'commands/tools.cc',
+  'bench/footprint.cc', 'bench/node_probes.cc', 'bench/peer_probes.cc', 'bench/report.cc',
+  'bench/rig.cc', 'bench/rows.cc', 'bench/timing.cc',
+  'commands/bench.cc', 'commands/commands.cc', 'commands/exec.cc', 'commands/harness.cc',
+  'commands/node.cc', 'commands/run.cc', 'commands/sandbox.cc', 'commands/tools.cc',
   dependencies: [rpc, json, dependency('CLI11'), capnp.partial_dependency(compile_args: true)])
 
 cli = declare_dependency(link_with: cli_library, dependencies: [rpc, threads])

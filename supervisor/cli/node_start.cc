@@ -67,7 +67,7 @@ StartedNode StartNode(const NodeLocation& location) {
   // The directory's holder may be about to listen or about to exit, so each round tries both.
   for (;;) {
     Pipe ready;
-    const pid_t child = supervisor.Spawn({-1, -1, -1, ready.writer});
+    const pid_t child = supervisor.Spawn(Program::Own::kSession, {-1, -1, -1, ready.writer});
     ready.writer = nullptr;
     const std::string reason = ReadAll(ready.reader, kMaxReasonBytes);
     if (reason.empty()) {

@@ -27,8 +27,6 @@ std::string Ago(int64_t time_ms) {
   return seconds < 1 ? "just now" : FormatDuration(seconds * 1000) + " ago";
 }
 
-Json TextOrNull(capnp::Text::Reader text) { return text.size() == 0 ? Json() : Json(AsView(text)); }
-
 Json ToJson(rpc::Mount::Reader mount) {
   return {{"source", AsView(mount.getSource())},
           {"target", AsView(mount.getTarget())},
@@ -105,7 +103,7 @@ std::string ReportStatus(rpc::NodeStatus::Reader status, bool json) {
                      {"version", AsView(status.getVersion())},
                      {"pid", status.getPid()},
                      {"state_dir", AsView(status.getStateDir())},
-                     {"config_file", TextOrNull(status.getConfigFile())},
+                     {"config_file", OrNull(AsView(status.getConfigFile()))},
                      {"started_at", status.getStartedAt()},
                      {"cgroup_version", status.getCgroupVersion()},
                      {"sandboxes", status.getSandboxes()},
@@ -204,7 +202,8 @@ std::string ReportNewHarness(const NewHarness& harness, bool json) {
   for (const std::string& path : harness.created) rows.push_back({"created", path});
   for (const std::string& path : harness.kept) rows.push_back({"kept yours", path});
   return "The harness is in " + OneLine(harness.directory) + ":\n" + Indent(Table(rows), "  ") +
-         "\nNext:\n  " + OneLine(harness.next_command) + "\n";
+         "\nNext, with the provider's key that its README.md names:\n  " +
+         OneLine(harness.next_command) + "\n";
 }
 
 std::string ReportToolResult(rpc::ToolResult::Reader result) {
@@ -221,7 +220,7 @@ std::string ReportExit(rpc::Exit::Reader exit, std::string_view out, std::string
                        uint64_t omitted_bytes) {
   return JsonLine({{"exit_code", exit.getCode()},
                    {"status", NameOf(exit.getKind(), kExitKinds)},
-                   {"message", TextOrNull(exit.getMessage())},
+                   {"message", OrNull(AsView(exit.getMessage()))},
                    {"stdout", out},
                    {"stderr", err},
                    {"omitted_bytes", omitted_bytes}});

@@ -1,6 +1,7 @@
 #include "supervisor/cli/run_view.h"
 
 #include <map>
+#include <utility>
 
 #include "supervisor/cli/json_line.h"
 
@@ -32,8 +33,6 @@ std::string Text(const Json& value) {
 }
 
 double Number(const Json& value) { return value.is_number() ? value.get<double>() : 0; }
-
-Json OrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 // A lone argument needs no name, and a command reads best without JSON's quoting.
 std::string DescribeArguments(const Json& given) {
@@ -144,12 +143,16 @@ class RunView::Transcript {
     }
     Stream(Block::kText, "", std::string_view(text).substr(streamed_.size()));
     streamed_.clear();
+    EndLine();
+    if (At(event, "finish") == "token_limit") {
+      Write(Paint(kYellow, "The reply was cut off at the model's token limit.") + '\n');
+    }
     EndBlock();
 
     numbers_.clear();
     const Json& calls = At(event, "calls");
     for (const Json& call : calls) {
-      // Results of parallel calls come in any order, so a number ties each to its call.
+      // The results follow all the calls of a reply, so a number ties each to its own.
       const std::string number =
           calls.size() > 1 ? "[" + std::to_string(numbers_.size() + 1) + "] " : "";
       numbers_[Text(At(call, "id"))] = number;

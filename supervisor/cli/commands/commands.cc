@@ -3,12 +3,15 @@
 namespace splox::cli {
 
 std::span<const Command* const> AllCommands() {
+  // clang-format off
   static constexpr const Command* kAll[] = {
-      &kRun,           &kExec,           &kTools,       &kCall,
-      &kHarness,       &kHarnessInit,    &kSandbox,     &kSandboxCreate,
-      &kSandboxList,   &kSandboxInspect, &kSandboxStop, &kSandboxStart,
-      &kSandboxRemove, &kServe,          &kStatus,      &kShutdown,
+      &kRun, &kExec, &kTools, &kCall,
+      &kHarness, &kHarnessInit,
+      &kSandbox, &kSandboxCreate, &kSandboxList, &kSandboxInspect, &kSandboxStop, &kSandboxStart,
+      &kSandboxRemove,
+      &kServe, &kStatus, &kShutdown, &kBench,
   };
+  // clang-format on
   return kAll;
 }
 

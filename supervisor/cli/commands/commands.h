@@ -14,6 +14,7 @@ extern const Command kExec;
 extern const Command kTools, kCall;
 extern const Command kRun;
 extern const Command kHarness, kHarnessInit;
+extern const Command kBench;
 
 // In the order of the help.
 std::span<const Command* const> AllCommands();

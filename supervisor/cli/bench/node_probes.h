@@ -1,0 +1,24 @@
+// Work that the node does, asked for through the RPC or through the CLI.
+#pragma once
+
+#include "supervisor/cli/bench/rows.h"
+
+namespace splox::cli::bench {
+
+Probe PooledSandbox(Rig& rig);
+Probe ColdSandbox(Rig& rig);
+Probe ComputeExec(Rig& rig);
+Probe OwnTool(Rig& rig);
+Probe OwnToolWithHook(Rig& rig);
+Probe CliFresh(Rig& rig);
+Probe CliLive(Rig& rig);
+
+// Each has done one piece of work, so it is idle as a sandbox in use would be.
+IdleSandbox IdleEphemeral(Rig& rig, const std::string& name);
+IdleSandbox IdleNamed(Rig& rig, const std::string& name);
+IdleSandbox IdleWithToolHost(Rig& rig, const std::string& name);
+
+// The variables that a command in a sandbox gets, as NAME=VALUE.
+std::vector<std::string> SandboxEnvironment(Rig& rig);
+
+}  // namespace splox::cli::bench

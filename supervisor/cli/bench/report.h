@@ -1,0 +1,20 @@
+#pragma once
+
+#include "supervisor/cli/bench/footprint.h"
+#include "supervisor/cli/bench/timing.h"
+
+namespace splox::cli::bench {
+
+struct Results {
+  uint32_t rounds;
+  uint32_t sandboxes;
+  std::vector<Timing> timings;
+  std::vector<Footprint> footprints;
+};
+
+// By nearest rank, so it is always a time that was measured. There is at least one sample.
+double Percentile(std::vector<double> samples, int percent);
+
+std::string Report(const Results& results, bool json);
+
+}  // namespace splox::cli::bench

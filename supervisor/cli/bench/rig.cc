@@ -1,0 +1,160 @@
+#include "supervisor/cli/bench/rig.h"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <fstream>
+#include <ranges>
+
+#include "supervisor/cli/failure.h"
+#include "supervisor/cli/host_process.h"
+#include "supervisor/cli/node_start.h"
+#include "supervisor/cli/standard_streams.h"
+
+namespace splox::cli::bench {
+namespace {
+
+namespace fs = std::filesystem;
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+constexpr std::initializer_list<int> kStopSignals = {SIGINT, SIGTERM, SIGHUP};
+constexpr int kShutdownTimeoutMs = 600'000;
+constexpr int kPollMs = 2;
+constexpr auto kPoolSteady = 500ms;
+constexpr auto kPoolPatience = 5s;
+constexpr auto kCleanUpPatience = 120s;
+
+bool HoldsMount(const fs::path& directory) {
+  // By its unique name, because mountinfo escapes some characters that its parents may have.
+  const std::string name = "/" + directory.filename().string();
+  std::ifstream mounts("/proc/self/mountinfo");
+  for (std::string line; std::getline(mounts, line);) {
+    if (line.find(name) != std::string::npos) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+TemporaryDirectory::TemporaryDirectory() {
+  // From here on a signal must wait for the rig, which cleans up.
+  sigset_t held;
+  sigemptyset(&held);
+  for (const int number : kStopSignals) sigaddset(&held, number);
+  sigprocmask(SIG_BLOCK, &held, nullptr);
+
+  // Not /tmp, which is often memory, where disks would count as what a sandbox costs.
+  const char* chosen = getenv("TMPDIR");
+  const fs::path parent = Absolute(chosen == nullptr || *chosen == '\0' ? "/var/tmp" : chosen);
+  std::string name = parent / "splox-bench-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    throw SystemError("cannot make a directory in " + parent.string() + " (TMPDIR names another)");
+  }
+  path_ = name;
+}
+
+TemporaryDirectory::~TemporaryDirectory() {
+  std::error_code error = std::make_error_code(std::errc::device_or_resource_busy);
+  if (!HoldsMount(path_)) fs::remove_all(path_, error);
+  if (error) Notify("cannot remove " + path_.string() + ": " + error.message());
+}
+
+Rig::Rig(const fs::path& config)
+    : location_{directory() / "state",
+                config.empty() ? WriteFile("config.toml", "") : Absolute(config)},
+      connection_(Connection::Open(StartNode(location_).socket)),
+      second_signal_(
+          connection_.OnSecondSignal(kStopSignals, [this](int number) { signal_ = number; })
+              .then([](int) { Notify("cleaning up."); })
+              .eagerlyEvaluate(nullptr)) {
+  Defer([this] { StopNode(); });
+}
+
+Rig::~Rig() {
+  for (const auto& cleanup : cleanups_ | std::views::reverse) {
+    try {
+      cleanup();
+    } catch (const std::exception&) {
+      Notify("while cleaning up: " + DescribeCurrentException());
+    }
+  }
+}
+
+// Through the CLI, whose first command starts another node if ours died and left sandboxes behind.
+void Rig::StopNode() {
+  Program(CliArgv({"sandbox", "list"}), CliEnvironment()).Run(kShutdownTimeoutMs);
+  Program(CliArgv({"shutdown", "--stop-sandboxes"}), CliEnvironment()).Run(kShutdownTimeoutMs);
+}
+
+fs::path Rig::WriteFile(const fs::path& relative, std::string_view content) {
+  fs::path path = directory() / relative;
+  fs::create_directories(path.parent_path());
+  if (!(std::ofstream(path) << content << std::flush)) {
+    throw SystemError("cannot write " + path.string());
+  }
+  return path;
+}
+
+std::vector<std::string> Rig::CliArgv(std::initializer_list<std::string> arguments) const {
+  std::vector<std::string> argv = {OwnExecutable()};
+  argv.insert(argv.end(), arguments);
+  return argv;
+}
+
+std::vector<std::string> Rig::CliEnvironment() const {
+  return {"SPLOX_STATE_DIR=" + location_.state_dir.string(),
+          "SPLOX_CONFIG=" + location_.config.string(), "PATH=" + SearchPath()};
+}
+
+void Rig::Flush() {
+  Wait(kj::evalLast([] {}));
+  if (signal_ != 0) throw Interrupted{signal_};
+}
+
+void Rig::Sleep(int milliseconds) {
+  // The timer's own "now" is the last time that the event loop slept.
+  const kj::TimePoint end =
+      kj::systemPreciseMonotonicClock().now() + milliseconds * kj::MILLISECONDS;
+  Wait(connection_.timer().atTime(end));
+  Flush();
+}
+
+Rig::Load Rig::AskLoad() {
+  const auto response = Wait(node().statusRequest().send());
+  return {response.getStatus().getPooled(), response.getStatus().getEndingSandboxes()};
+}
+
+void Rig::LearnPoolSize() {
+  for (auto changed = Clock::now(); Clock::now() - changed < kPoolSteady; Sleep(10 * kPollMs)) {
+    if (const uint32_t pooled = AskLoad().pooled; pooled != pool_size_) {
+      pool_size_ = pooled;
+      changed = Clock::now();
+    }
+  }
+}
+
+void Rig::AwaitPooledSandbox() {
+  for (const auto began = Clock::now(); AskLoad().pooled == 0; Sleep(1)) {
+    if (Clock::now() - began > kPoolPatience) throw std::runtime_error("the warm pool stays empty");
+  }
+}
+
+void Rig::Settle() {
+  const auto began = Clock::now();
+  // Twice in a row, since the node may not have seen yet that the last sample's client has left.
+  for (int calm = 0; calm < 2; Sleep(kPollMs)) {
+    const Load load = AskLoad();
+    const auto waited = Clock::now() - began;
+    if (load.ending > 0 && waited > kCleanUpPatience) {
+      throw std::runtime_error("the node does not finish cleaning up its sandboxes");
+    }
+    // A pool may shrink for good, when the node retires what nobody asks for.
+    if (load.ending == 0 && waited > kPoolPatience) pool_size_ = load.pooled;
+    calm = load.ending == 0 && load.pooled >= pool_size_ ? calm + 1 : 0;
+  }
+}
+
+}  // namespace splox::cli::bench

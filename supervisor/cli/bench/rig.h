@@ -1,0 +1,86 @@
+// What the benchmark measures on: a throw-away node in a temporary directory.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "supervisor/cli/connection.h"
+
+namespace splox::cli::bench {
+
+// The user pressed Ctrl-C. It is no std::exception, so that no row takes it for its own failure.
+struct Interrupted {
+  int signal;
+};
+
+// Removed with all that it holds, unless something is still mounted there.
+class TemporaryDirectory {
+ public:
+  TemporaryDirectory();
+  ~TemporaryDirectory();
+  TemporaryDirectory(const TemporaryDirectory&) = delete;
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+class Rig {
+ public:
+  // Without `config`, the node runs on defaults whatever /etc holds.
+  explicit Rig(const std::filesystem::path& config);
+  ~Rig();
+
+  const std::filesystem::path& directory() const { return directory_.path(); }
+  rpc::Node::Client& node() { return connection_.node(); }
+
+  // Makes the file, and its parents, under directory().
+  std::filesystem::path WriteFile(const std::filesystem::path& relative, std::string_view content);
+
+  // Our own executable with these arguments, and the environment that leads it to this node.
+  std::vector<std::string> CliArgv(std::initializer_list<std::string> arguments) const;
+  std::vector<std::string> CliEnvironment() const;
+
+  // Runs when the rig ends, last first, however it ends.
+  void Defer(std::function<void()> cleanup) { cleanups_.push_back(std::move(cleanup)); }
+
+  template <typename Promise>
+  auto Wait(Promise&& promise) {
+    return connection_.Wait(std::forward<Promise>(promise));
+  }
+
+  // Each of the rest throws Interrupted once a signal has come.
+
+  // Sends what is queued, such as the release of a dropped sandbox.
+  void Flush();
+  void Sleep(int milliseconds);
+
+  // Waits until the pool stops growing, and takes that for its full size.
+  void LearnPoolSize();
+  void AwaitPooledSandbox();
+
+  // Waits until the node has no background work: nothing to clean up, and a full pool.
+  void Settle();
+
+ private:
+  struct Load {
+    uint32_t pooled;
+    uint32_t ending;
+  };
+
+  Load AskLoad();
+  void StopNode();
+
+  TemporaryDirectory directory_;
+  NodeLocation location_;
+  Connection& connection_;
+  std::vector<std::function<void()>> cleanups_;
+  uint32_t pool_size_ = 0;
+  int signal_ = 0;
+  kj::Promise<void> second_signal_;
+};
+
+}  // namespace splox::cli::bench

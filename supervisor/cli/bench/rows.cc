@@ -1,0 +1,101 @@
+#include "supervisor/cli/bench/rows.h"
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+#include "supervisor/cli/bench/node_probes.h"
+#include "supervisor/cli/bench/peer_probes.h"
+#include "supervisor/cli/failure.h"
+
+namespace splox::cli::bench {
+namespace {
+
+constexpr TimedRow kTimedRows[] = {
+    {.id = "pooled",
+     .label = "Pooled sandbox, `true`",
+     .prepare = PooledSandbox,
+     .burst = 5,
+     .takes_from_pool = true,
+     .peer = "bubblewrap",
+     .targets = {0.4, 0.4}},
+    {.id = "cold",
+     .label = "Cold sandbox, `true`",
+     .prepare = ColdSandbox,
+     .burst = 5,
+     .peer = "bubblewrap",
+     .targets = {1.25, 1.25}},
+    {.id = "compute-exec",
+     .label = "compute_exec(\"true\"), live",
+     .prepare = ComputeExec,
+     .peer = "spawn",
+     .targets = {1.6, 1.6}},
+    {.id = "tool-plain",
+     .label = "Own Python tool, 50 files",
+     .prepare = OwnTool,
+     .burst = 30,
+     .peer = "spawn",
+     .targets = {0.25, 0}},
+    {.id = "tool-hooked",
+     .label = "The same with a hook",
+     .prepare = OwnToolWithHook,
+     .burst = 30,
+     .peer = "spawn"},
+    {.id = "cli-fresh",
+     .label = "CLI process, fresh sandbox",
+     .prepare = CliFresh,
+     .burst = 5,
+     .takes_from_pool = true,
+     .peer = "bubblewrap",
+     .targets = {0, 0.8}},
+    {.id = "cli-live",
+     .label = "CLI process, live sandbox",
+     .prepare = CliLive,
+     .peer = "runc-exec",
+     .targets = {0, 0.15}},
+    {.id = "spawn", .label = "posix_spawn of `bash -c true`", .prepare = BareSpawn},
+    {.id = "bubblewrap", .label = "bubblewrap", .prepare = Bubblewrap, .burst = 5},
+    {.id = "runc-run", .label = "runc run", .prepare = RuncRun, .burst = 2},
+    {.id = "runc-exec", .label = "runc exec", .prepare = RuncExec, .burst = 2},
+    {.id = "runsc-run", .label = "gVisor's runsc run", .prepare = RunscRun, .burst = 1},
+    {.id = "runsc-exec", .label = "gVisor's runsc exec", .prepare = RunscExec, .burst = 1},
+};
+
+constexpr MemoryRow kMemoryRows[] = {
+    {"memory-ephemeral", "Ephemeral", IdleEphemeral, 1536 << 10},
+    {"memory-named", "Named", IdleNamed, 1536 << 10},
+    {"memory-tool-host", "Ephemeral, with a tool host", IdleWithToolHost, 7 << 20},
+};
+
+std::set<std::string_view> MatchingIds(const std::string& name) {
+  std::set<std::string_view> ids;
+  std::string known;
+  const auto consider = [&](std::string_view id, std::string_view peer) {
+    if (id == name || id.starts_with(name + "-")) ids.insert({id, peer});
+    known.append(known.empty() ? "" : ", ").append(id);
+  };
+  for (const TimedRow& row : kTimedRows) consider(row.id, row.peer);
+  for (const MemoryRow& row : kMemoryRows) consider(row.id, "");
+  if (ids.empty()) throw BadValue("--only", name, "some of " + known);
+  return ids;
+}
+
+}  // namespace
+
+Selection SelectRows(std::span<const std::string> only) {
+  std::set<std::string_view> ids;
+  for (const std::string& list : only) {
+    std::istringstream names(list);
+    for (std::string name; std::getline(names, name, ',');) ids.merge(MatchingIds(name));
+  }
+  Selection selection;
+  for (const TimedRow& row : kTimedRows) {
+    if (only.empty() || ids.contains(row.id)) selection.timed.push_back(&row);
+  }
+  for (const MemoryRow& row : kMemoryRows) {
+    if (only.empty() || ids.contains(row.id)) selection.memory.push_back(&row);
+  }
+  return selection;
+}
+
+}  // namespace splox::cli::bench

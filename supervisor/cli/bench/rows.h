@@ -1,0 +1,56 @@
+// What the benchmark measures, and the targets.
+#pragma once
+
+#include <kj/function.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rpc/node.capnp.h"
+
+namespace splox::cli::bench {
+
+class Rig;
+
+// Takes one sample and returns its milliseconds. Throws if the work did not succeed.
+using Probe = kj::Function<double()>;
+
+enum Pace : uint8_t { kBackToBack, kAfterQuiet };
+inline constexpr Pace kPaces[] = {kBackToBack, kAfterQuiet};
+
+struct TimedRow {
+  std::string_view id;
+  std::string_view label;
+  Probe (*prepare)(Rig&);
+  int burst = 10;  // Back-to-back samples in a round.
+  bool takes_from_pool = false;
+  std::string_view peer;  // The row that this one is compared with. Empty for a peer.
+  double targets[std::size(kPaces)] =
+      {};  // By Pace: the most for p50 / the peer's p50. Zero: none.
+};
+
+struct IdleSandbox {
+  rpc::Sandbox::Client sandbox;
+  rpc::Run::Client run = nullptr;
+};
+
+struct MemoryRow {
+  std::string_view id;
+  std::string_view label;
+  IdleSandbox (*make)(Rig&, const std::string& name);
+  uint64_t target_bytes;
+};
+
+struct Selection {
+  std::vector<const TimedRow*> timed;
+  std::vector<const MemoryRow*> memory;
+};
+
+// The rows that `only` names, by id or by an id's part before a "-", and their peers. Each entry
+// may be a list with commas. Without any, all rows. Throws UsageError for a name that no row has.
+Selection SelectRows(std::span<const std::string> only);
+
+}  // namespace splox::cli::bench

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <chrono>
+
+namespace splox::cli::bench {
+
+class Stopwatch {
+ public:
+  double Milliseconds() const {
+    return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - began_)
+        .count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace splox::cli::bench

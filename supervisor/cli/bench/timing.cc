@@ -1,0 +1,58 @@
+#include "supervisor/cli/bench/timing.h"
+
+#include "supervisor/cli/bench/rig.h"
+#include "supervisor/cli/failure.h"
+
+namespace splox::cli::bench {
+namespace {
+
+// A row that fails once has no result, and the others go on.
+template <typename Step>
+void Attempt(Timing& timing, Step step) {
+  if (!timing.error.empty()) return;
+  try {
+    step();
+  } catch (const std::exception&) {
+    timing = {.row = timing.row, .error = DescribeCurrentException()};
+  }
+}
+
+void Visit(Rig& rig, Probe& probe, Timing& timing) {
+  const auto ready = [&] {
+    rig.Flush();
+    if (timing.row->takes_from_pool) rig.AwaitPooledSandbox();
+  };
+  rig.Settle();
+  ready();
+  rig.Sleep(kQuietMs);
+  timing.samples[kAfterQuiet].push_back(probe());
+  for (int i = 0; i < timing.row->burst; ++i) {
+    ready();
+    timing.samples[kBackToBack].push_back(probe());
+  }
+}
+
+}  // namespace
+
+std::vector<Timing> MeasureTimes(Rig& rig, const std::vector<const TimedRow*>& rows,
+                                 uint32_t rounds) {
+  std::vector<Timing> timings(rows.size());
+  std::vector<Probe> probes(rows.size());
+  for (size_t i = 0; i < rows.size(); ++i) {
+    timings[i].row = rows[i];
+    Attempt(timings[i], [&] {
+      probes[i] = rows[i]->prepare(rig);
+      probes[i]();  // Untimed: it fills the page cache.
+      rig.Flush();
+    });
+  }
+  rig.LearnPoolSize();
+  for (uint32_t round = 0; round < rounds; ++round) {
+    for (size_t i = 0; i < rows.size(); ++i) {
+      Attempt(timings[i], [&] { Visit(rig, probes[i], timings[i]); });
+    }
+  }
+  return timings;
+}
+
+}  // namespace splox::cli::bench

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "supervisor/cli/bench/rows.h"
+
+namespace splox::cli::bench {
+
+inline constexpr int kQuietMs = 60;
+
+struct Timing {
+  const TimedRow* row;
+  std::vector<double> samples[std::size(kPaces)];  // Milliseconds, by Pace.
+  std::string error;                               // Why there are none.
+};
+
+// Times drift, so every round visits every row: one sample after a quiet spell, then a burst.
+std::vector<Timing> MeasureTimes(Rig& rig, const std::vector<const TimedRow*>& rows,
+                                 uint32_t rounds);
+
+}  // namespace splox::cli::bench

@@ -1,0 +1,73 @@
+#include <algorithm>
+
+#include "supervisor/cli/bench/report.h"
+#include "supervisor/cli/bench/rig.h"
+#include "supervisor/cli/commands/commands.h"
+#include "supervisor/cli/standard_streams.h"
+#include "supervisor/cli/terminal.h"
+
+namespace splox::cli {
+namespace {
+
+constexpr uint32_t kDefaultRounds = 50;
+constexpr uint32_t kDefaultSandboxes = 500;
+
+bench::Results Measure(const Arguments& arguments) {
+  const bench::Selection rows = bench::SelectRows(arguments.All("--only"));
+  bench::Results results{
+      .rounds = arguments.Has("--rounds") ? arguments.Count("--rounds") : kDefaultRounds,
+      .sandboxes =
+          arguments.Has("--sandboxes") ? arguments.Count("--sandboxes") : kDefaultSandboxes};
+  bench::Rig rig(arguments.Text("--config"));
+  if (!rows.timed.empty()) {
+    Notify("timing " + Counted(rows.timed.size(), "row") + " for " +
+           Counted(results.rounds, "round"));
+    results.timings = bench::MeasureTimes(rig, rows.timed, results.rounds);
+  }
+  for (const bench::MemoryRow* row : rows.memory) {
+    Notify("measuring " + std::string(row->id));
+    results.footprints.push_back(bench::MeasureFootprint(rig, *row, results.sandboxes));
+  }
+  return results;
+}
+
+// A peer that is missing or fails is no failure of ours.
+bool NodeFailed(const bench::Results& results) {
+  return std::ranges::any_of(
+             results.timings,
+             [](auto& each) { return !each.error.empty() && !each.row->peer.empty(); }) ||
+         std::ranges::any_of(results.footprints, [](auto& each) { return !each.error.empty(); });
+}
+
+int Bench(const Arguments& arguments) {
+  try {
+    const bench::Results results = Measure(arguments);
+    Print(bench::Report(results, arguments.json()));
+    return NodeFailed(results) ? 1 : 0;
+  } catch (const bench::Interrupted& interrupted) {
+    return 128 + interrupted.signal;
+  }
+}
+
+constexpr Option kOptions[] = {
+    {"--rounds", "N", "How often every row is visited (default: 50)"},
+    {"--only", "ROW[,ROW]", "These rows and their peers; \"cli\" means every cli- row",
+     Option::kRepeated},
+    {"--sandboxes", "N", "How many idle sandboxes the memory rows make (default: 500)"},
+};
+
+}  // namespace
+
+constexpr Command kBench{
+    .name = "bench",
+    .usage = "[OPTIONS]",
+    .summary = "Measure the node beside bubblewrap, runc and gVisor",
+    .details =
+        "It uses a throw-away node under TMPDIR (default: /var/tmp), and whichever peers are\n"
+        "installed. All rows take a few minutes and about 4 GiB of memory; keep the machine quiet.",
+    .example = "splox-node bench --only pooled,cold --rounds 20",
+    .groups = {{"Options", kOptions}},
+    .run = Bench,
+};
+
+}  // namespace splox::cli

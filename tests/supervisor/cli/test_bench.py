@@ -1,0 +1,65 @@
+"""The benchmark's shape and its cleaning up. No time is judged here."""
+
+import json
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from node import Node, eventually
+
+
+@pytest.fixture
+def node():
+    with Node(serve=False) as unstarted:
+        scratch = unstarted.dir / "scratch"
+        scratch.mkdir()
+        unstarted.env["TMPDIR"] = str(scratch)
+        yield unstarted
+        assert not list(scratch.iterdir()) and not processes_naming(scratch)
+        assert not unstarted.state.exists()
+
+
+def processes_naming(path):
+    found = []
+    for cmdline in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            found += [cmdline] if bytes(path) in cmdline.read_bytes() else []
+    return found
+
+
+def test_every_row_of_ours_is_measured_and_compared(node):
+    only = "pooled,cold,compute-exec,tool,cli,memory-tool-host"
+    report = node.json("bench", "--rounds", "2", "--sandboxes", "2", "--only", only)
+    rows = {row["id"]: row for row in report["times"]}
+    assert {"spawn", "bubblewrap", "runc-exec", "tool-hooked", "cli-live"} <= rows.keys()
+    for row in rows.values():
+        assert row["error"] is None
+        assert row["after_quiet"]["samples"] == 2 <= row["back_to_back"]["samples"]
+        for pace in ("back_to_back", "after_quiet"):
+            assert 0 < row[pace]["p50_ms"] <= row[pace]["p99_ms"]
+    pooled, peer = rows["pooled"]["after_quiet"], rows["bubblewrap"]["after_quiet"]
+    assert pooled["ratio"] == pytest.approx(pooled["p50_ms"] / peer["p50_ms"])
+    assert pooled["met"] == (pooled["ratio"] <= 0.4)
+    [memory] = report["memory"]
+    assert (type(memory["bytes_each"]), memory["target_bytes"]) == (int, 7 << 20)
+
+
+def test_a_failing_peer_is_reported_and_the_rest_goes_on(node):
+    broken = node.dir / "bwrap"
+    broken.write_text("#!/bin/sh\necho no namespaces here >&2\nexit 1\n")
+    broken.chmod(0o755)
+    node.env["PATH"] = f"{node.dir}:{node.env['PATH']}"
+    done = node.cli("bench", "--rounds", "1", "--only", "cold", "--json")
+    cold, peer = json.loads(done.stdout)["times"]
+    assert "no namespaces here" in peer["error"]
+    assert cold["after_quiet"]["p50_ms"] > 0 and cold["after_quiet"]["met"] is None
+
+
+def test_an_interrupted_benchmark_leaves_nothing(node):
+    process = node.spawn("bench", "--rounds", "9999", "--only", "cli-live", stderr=subprocess.PIPE)
+    [state] = eventually(lambda: list(node.dir.glob("scratch/*/runc-exec/state/*/state.json")))
+    container = json.loads(state.read_text())
+    process.terminate()
+    assert (process.communicate(timeout=60)[0], process.returncode) == (b"", 143)
+    assert not any(Path(path).exists() for path in container["cgroup_paths"].values())
