@@ -83,7 +83,7 @@ def test_results_become_json(host):
         "{Colour.RED: pathlib.Path('/a'), 2: b'text'}": {"red": "/a", "2": "text"},
         "[float('nan'), -float('inf'), 0.5]": ["NaN", "-Infinity", 0.5],
         r"'a\udcffb\x00é😀'": "a\ufffdb\x00é😀",
-        "[2**63 + 1, -2**63, 10**400]": [2**63 + 1, -(2**63), "1" + "0" * 400],
+        "[10**30 + 1, -10**308]": [10**30 + 1, "-1" + "0" * 308],
         "datetime.date(2024, 2, 29), decimal.Decimal('1.10')": ["2024-02-29", "1.10"],
         "collections.Counter('aab')": {"a": 2, "b": 1},
         "None": None,

@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 
 # Below the frame limit of 32 MiB, so that the node can pass a value on in a frame of its own.
 MAX_JSON_BYTES = 30 << 20
+# A JSON parser refuses a number that overflows a double.
+MAX_DIGITS = 308
 
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
-_LONG_NUMBER = b"0" * 19
+_LONG_NUMBER = b"0" * (MAX_DIGITS + 1)
 
 
 class NotJsonError(ValueError):

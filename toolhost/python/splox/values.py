@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from _collections_abc import Iterable, Mapping, Set
 
-from .frames import NotJsonError
+from .frames import MAX_DIGITS, NotJsonError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_TOO_LARGE = 10**MAX_DIGITS
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _WRITTEN_AS_TEXT = {"Decimal", "Fraction", "UUID", "timedelta"}
 
@@ -30,8 +31,7 @@ def _convert(value: Any) -> Any:
     if isinstance(value, str):
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if isinstance(value, int):
-        # The JSON readers downstream round what does not fit in 64 bits.
-        return value if -(1 << 63) <= value < (1 << 64) else str(value)
+        return value if abs(value) < _TOO_LARGE else str(value)
     if isinstance(value, float):
         return _NOT_FINITE.get(float.__repr__(value), value)
     if isinstance(value, (bytes, bytearray)):
