@@ -6,7 +6,6 @@
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
-#include <ranges>
 
 #include "supervisor/cli/failure.h"
 #include "supervisor/cli/host_process.h"
@@ -74,9 +73,9 @@ Rig::Rig(const fs::path& config)
 }
 
 Rig::~Rig() {
-  for (const auto& cleanup : cleanups_ | std::views::reverse) {
+  for (; !cleanups_.empty(); cleanups_.pop_back()) {
     try {
-      cleanup();
+      cleanups_.back()();
     } catch (const std::exception&) {
       Notify("while cleaning up: " + DescribeCurrentException());
     }

@@ -16,6 +16,8 @@ namespace {
 constexpr size_t kInputChunkBytes = 64 << 10;
 constexpr size_t kMaxCollectedBytes = 16 << 20;
 
+using ExitResponse = capnp::Response<rpc::Process::WaitResults>;
+
 // Why the command ends before its program does.
 struct Abort {
   int signal = 0;
@@ -71,7 +73,7 @@ class Execution {
     request.setStderr(err_client_);
     auto started = request.send();
     rpc::Process::Client process = started.getProcess();
-    auto ended = process.waitRequest().send().then([this](auto&& response) {
+    auto ended = process.waitRequest().send().then([this](ExitResponse response) {
       exit_ = std::move(response);
       return Drain().then([] { return Abort(); });
     });
@@ -135,7 +137,7 @@ class Execution {
   rpc::ByteSink::Client err_client_ = kj::Own<OutputSink>(&err_, kj::NullDisposer::instance);
   AsyncStream in_{STDIN_FILENO};
   std::string input_;
-  kj::Maybe<capnp::Response<rpc::Process::WaitResults>> exit_;
+  kj::Maybe<ExitResponse> exit_;
 };
 
 int Exec(const Arguments& arguments) {
