@@ -24,4 +24,9 @@ log_sinks = declare_dependency(
   link_with: static_library('log_sinks', 'log_sinks.cc',
     include_directories: root, dependencies: dependency('spdlog')))
 
+asio = [dependency('boost', version: '>=1.81'), threads]
+asio_bridge = declare_dependency(dependencies: [asio, capnp],
+  link_with: static_library('asio_bridge', 'asio_bridge.cc',
+    include_directories: root, dependencies: [asio, capnp]))
+
 install_data('node.capnp', install_dir: get_option('datadir') / 'splox-node')
