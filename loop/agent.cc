@@ -1,0 +1,55 @@
+#include "loop/agent.h"
+
+#include "loop/json.h"
+
+namespace splox::loop {
+namespace {
+
+[[noreturn]] void Refuse(const Agent& agent, const std::string& why) {
+  throw std::runtime_error("agent \"" + agent.name + "\" in programs/" + agent.program +
+                           "/main.py " + why);
+}
+
+void ChooseModel(const Json& config, const Overrides& overrides, Agent& agent) {
+  const std::string& provider = TextMember(config, "text_llm_provider");
+  const std::string& endpoint = TextMember(config, "text_llm_endpoint_id");
+  if (!provider.empty() && !endpoint.empty()) {
+    Refuse(agent, "names both provider and text_llm_endpoint_id. Keep one of them.");
+  }
+  agent.endpoint = overrides.provider.empty() && !endpoint.empty();
+  agent.provider = overrides.provider.empty() ? provider + endpoint : overrides.provider;
+  if (agent.provider.empty()) {
+    Refuse(agent,
+           "names neither provider nor text_llm_endpoint_id. Add provider=\"SLUG\" for one of the "
+           "node's [providers], or text_llm_endpoint_id=\"UUID\" for one of its [endpoints].");
+  }
+  agent.model = overrides.model.empty() ? TextMember(config, "text_llm_model") : overrides.model;
+  if (agent.model.empty()) Refuse(agent, "names no model. Add model=\"NAME\" to its declaration.");
+}
+
+}  // namespace
+
+Agent ReadAgent(std::string program, std::string_view spec, const Overrides& overrides) {
+  const Json declared = ParseJson(spec);
+  Json config = Member(declared, "config");
+  Agent agent{.program = std::move(program),
+              .name = TextMember(declared, "name"),
+              .system_prompt = TextMember(config, "system_prompt")};
+  ChooseModel(config, overrides, agent);
+
+  for (const Json& source : Member(declared, "tools")) {
+    if (!source.is_string()) Refuse(agent, "has " + DumpJson(source) + " in tools, not a string.");
+    agent.tool_sources.push_back(source.get<std::string>());
+  }
+  if (const Json& cap = Member(config, "max_iterations"); !cap.is_null()) {
+    if (!cap.is_number_unsigned() || cap == 0) {
+      Refuse(agent, "has max_iterations=" + DumpJson(cap) + ". Give a whole number from 1.");
+    }
+    agent.max_iterations = cap.get<uint64_t>();
+  }
+  if (config.is_object()) config.erase("system_prompt");
+  agent.settings = DumpJson(config);
+  return agent;
+}
+
+}  // namespace splox::loop

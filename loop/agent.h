@@ -1,0 +1,32 @@
+// An agent's declaration, checked for a run.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace splox::loop {
+
+struct Agent {
+  std::string program;
+  std::string name;
+  std::string system_prompt;
+  std::string model;
+  std::string provider;  // A slug, or an endpoint's id.
+  bool endpoint = false;
+  std::vector<std::string> tool_sources;
+  uint64_t max_iterations = 10;
+  std::string settings;  // The rest of its config, as a JSON object.
+};
+
+// What a request puts in place of the declaration's own. Empty keeps that.
+struct Overrides {
+  std::string provider;
+  std::string model;
+};
+
+// Throws if the agent cannot run as declared.
+Agent ReadAgent(std::string program, std::string_view spec, const Overrides& overrides);
+
+}  // namespace splox::loop

@@ -1,0 +1,128 @@
+#include "loop/events.h"
+
+#include "loop/history.h"
+#include "loop/json.h"
+
+namespace splox::loop {
+namespace {
+
+constexpr const char* kFinishNames[] = {"complete", "token_limit", "filtered"};
+constexpr const char* kDeltaTypes[] = {"text.delta", "reasoning.delta"};
+
+// An event wraps values that may themselves be nested up to the limit.
+constexpr size_t kMaxEventDepth = kMaxJsonDepth + 8;
+
+Json UsageJson(const Usage& usage) {
+  return {{"input_tokens", usage.input_tokens}, {"output_tokens", usage.output_tokens}};
+}
+
+void WriteReplay(const std::string& replay, Json& holder) {
+  if (!replay.empty()) holder["replay"] = Verbatim(replay);
+}
+
+std::string ReadReplay(const Json& holder) {
+  const Json& replay = Member(holder, "replay");
+  return replay.is_object() ? DumpJson(replay) : "";
+}
+
+Message ReadAssistant(const Json& event) {
+  Message message{.role = Message::Role::kAssistant,
+                  .text = TextMember(event, "text"),
+                  .origin = TextMember(event, "origin"),
+                  .replay = ReadReplay(event)};
+  for (const Json& call : Member(event, "calls")) {
+    message.calls.push_back({TextMember(call, "id"), TextMember(call, "name"),
+                             DumpJson(Member(call, "arguments")), ReadReplay(call)});
+  }
+  return message;
+}
+
+Message ReadResult(const Json& event) {
+  const Json& error = Member(event, "error");
+  return ResultMessage(
+      TextMember(event, "id"),
+      {DumpJson(Member(event, "result")), TextMember(error, "kind"), TextMember(error, "message")});
+}
+
+}  // namespace
+
+std::string AgentEvent(const Agent& agent, bool scripted) {
+  return DumpJson({{"type", "run.agent"},
+                   {"program", agent.program},
+                   {"agent", agent.name},
+                   {"provider", agent.provider},
+                   {"model", agent.model},
+                   {"scripted", scripted}});
+}
+
+std::string UserEvent(const Message& message) {
+  return DumpJson({{"type", "message"}, {"role", "user"}, {"text", message.text}});
+}
+
+std::string AssistantEvent(const Message& message) {
+  Json calls = Json::array();
+  for (const Call& call : message.calls) {
+    calls.push_back(
+        {{"id", call.id}, {"name", call.name}, {"arguments", Verbatim(call.arguments)}});
+    WriteReplay(call.replay, calls.back());
+  }
+  Json event = {{"type", "message"},
+                {"role", "assistant"},
+                {"text", message.text},
+                {"calls", std::move(calls)},
+                {"usage", UsageJson(message.usage)},
+                {"finish", kFinishNames[static_cast<int>(message.finish)]},
+                {"origin", message.origin}};
+  WriteReplay(message.replay, event);
+  return DumpJson(event);
+}
+
+std::string ResultEvent(const Call& call, const ToolResult& result,
+                        std::chrono::milliseconds took) {
+  const Json error = {{"kind", result.error_kind}, {"message", result.error_message}};
+  return DumpJson({{"type", "message"},
+                   {"role", "tool"},
+                   {"id", call.id},
+                   {"name", call.name},
+                   {"ok", result.ok()},
+                   {result.ok() ? "result" : "error", result.ok() ? Verbatim(result.value) : error},
+                   {"duration_ms", took.count()}});
+}
+
+std::string DeltaEvent(const Delta& delta) {
+  return DumpJson({{"type", kDeltaTypes[static_cast<int>(delta.kind)]}, {"text", delta.text}});
+}
+
+std::string RetryEvent(unsigned attempt, const std::string& reason,
+                       std::chrono::milliseconds delay) {
+  return DumpJson({{"type", "model.retry"},
+                   {"attempt", attempt},
+                   {"reason", reason},
+                   {"delay_ms", delay.count()}});
+}
+
+Message ReadMessageEvent(std::string_view event) {
+  const Json parsed = ParseJson(event, kMaxEventDepth);
+  const std::string& role = TextMember(parsed, "role");
+  if (role == "assistant") return ReadAssistant(parsed);
+  if (role == "tool") return ReadResult(parsed);
+  return {.text = TextMember(parsed, "text")};
+}
+
+ToolResult ReadToolValue(std::string_view value) {
+  try {
+    return {DumpJson(ParseJson(value))};
+  } catch (const JsonError&) {
+    // Nested too deeply, or a number of hundreds of digits. As a string it loses nothing.
+    return {DumpJson(value)};
+  }
+}
+
+std::string TurnJson(const Agent& agent, uint64_t iteration, const Usage& usage) {
+  return DumpJson({{"agent", agent.name},
+                   {"iteration", iteration},
+                   {"max_iterations", agent.max_iterations},
+                   {"usage", UsageJson(usage)}});
+}
+
+}  // namespace splox::loop

@@ -1,0 +1,21 @@
+// Keeps a history in the shape that every provider accepts.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "loop/message.h"
+
+namespace splox::loop {
+
+// A longer result loses its middle on the way to the model, or it would end the chat for good.
+inline constexpr size_t kMaxResultBytes = 256 << 10;
+
+// The message that tells the model a call's result.
+Message ResultMessage(std::string call_id, const ToolResult& result);
+
+// Has every call followed by exactly one result, in the order of the calls. A call that has none
+// is marked as interrupted, and a result that has no call is dropped.
+std::vector<Message> RepairHistory(std::vector<Message> stored);
+
+}  // namespace splox::loop

@@ -1,0 +1,56 @@
+// A chat's history, in no provider's words. JSON is held as text.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace splox::loop {
+
+struct Usage {
+  uint64_t input_tokens = 0;
+  uint64_t output_tokens = 0;
+};
+
+struct Call {
+  std::string id;
+  std::string name;
+  std::string arguments;  // As the model wrote them until Toolbox::Admit; then a JSON object.
+  std::string replay;     // As in Message.
+};
+
+struct Message {
+  enum class Role { kUser, kAssistant, kTool };
+  enum class Finish { kComplete, kTokenLimit, kFiltered };
+
+  Role role = Role::kUser;
+  std::string text;  // Of a tool: its result as the model reads it.
+
+  // Assistant only.
+  std::vector<Call> calls;
+  Usage usage;
+  Finish finish = Finish::kComplete;
+  std::string origin;  // The provider and API that wrote it. No other is sent `replay`.
+  std::string replay;  // A JSON object of what they want back untouched, or empty.
+
+  // Tool only.
+  std::string call_id;
+};
+
+struct ToolResult {
+  std::string value;  // JSON, unless there is an error.
+  std::string error_kind;
+  std::string error_message;
+
+  bool ok() const { return error_kind.empty(); }
+};
+
+// The next piece of an assistant message that is still being written.
+struct Delta {
+  enum class Kind { kText, kReasoning };
+
+  Kind kind;
+  std::string text;
+};
+
+}  // namespace splox::loop

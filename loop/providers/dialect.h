@@ -1,0 +1,65 @@
+// What one provider API has to supply. It does no I/O: streamed_model.h sends, waits and retries.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "loop/http/request.h"
+#include "loop/http/sse.h"
+#include "loop/message.h"
+#include "loop/toolbox.h"
+
+namespace splox::loop {
+
+// The operator's [providers.NAME] or [endpoints.NAME].
+struct Provider {
+  std::string name;
+  bool endpoint = false;
+  std::string api;
+  std::string base_url;
+  std::string api_key;
+  std::string script;
+  std::string script_path;
+  double stall_seconds = 0;
+  unsigned max_attempts = 0;
+
+  std::string Section() const { return (endpoint ? "[endpoints." : "[providers.") + name + "]"; }
+  std::string Origin() const { return name + "/" + api; }
+};
+
+// Everything that a model is given for one turn.
+struct Prompt {
+  std::string_view model;
+  std::string_view system;
+  std::string_view settings;  // A JSON object, with the names of a declaration.
+  std::span<const Tool> tools;
+  std::span<const Message> messages;
+};
+
+// Assembles one reply from the events of its stream.
+class ReplyReader {
+ public:
+  virtual ~ReplyReader() = default;
+
+  // Adds what there is to show to `deltas`. True if this was the stream's last event. Throws
+  // ProviderFailure.
+  virtual bool Read(const SseEvent& event, std::vector<Delta>& deltas) = 0;
+
+  // Only after the last event.
+  virtual Message TakeReply() = 0;
+};
+
+// A limit on one event, and on all that a reply holds.
+inline constexpr size_t kMaxReplyBytes = 16 << 20;
+inline constexpr size_t kMaxCallsPerReply = 1024;
+
+struct Dialect {
+  // The request's `url` is a path below the provider's base URL.
+  HttpRequest (*encode)(const Provider& provider, const Prompt& prompt);
+  std::unique_ptr<ReplyReader> (*new_reader)();
+};
+
+}  // namespace splox::loop

@@ -1,0 +1,50 @@
+#include "loop/providers/model.h"
+
+#include "loop/providers/openai_chat.h"
+#include "loop/providers/script.h"
+#include "loop/providers/streamed_model.h"
+
+namespace splox::loop {
+namespace {
+
+constexpr std::string_view kScriptApi = "script";
+
+constexpr std::pair<std::string_view, Dialect> kDialects[] = {
+    {"openai-chat", {EncodeChatRequest, NewChatReader}},
+};
+
+class ScriptedModel final : public Model {
+ public:
+  explicit ScriptedModel(const Provider& provider)
+      : script_(provider.script, provider.script_path), origin_(provider.Origin()) {}
+
+  asio::awaitable<Message> Ask(const Prompt&, Progress& progress) override {
+    Message reply = script_.Next();
+    reply.origin = origin_;
+    const Delta whole{Delta::Kind::kText, reply.text};
+    if (!whole.text.empty()) co_await progress.Show(whole);
+    co_return reply;
+  }
+
+  bool scripted() const override { return true; }
+
+ private:
+  Script script_;
+  std::string origin_;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> OpenModel(HttpClient& http, Provider provider) {
+  if (provider.api == kScriptApi) return std::make_unique<ScriptedModel>(provider);
+  std::string known;
+  for (const auto& [api, dialect] : kDialects) {
+    if (provider.api == api) return OpenStreamedModel(http, std::move(provider), dialect);
+    known.append(api).append(", ");
+  }
+  throw std::runtime_error(provider.Section() + " has api = \"" + provider.api +
+                           "\", which this node does not speak. Use one of: " + known +
+                           std::string(kScriptApi) + ".");
+}
+
+}  // namespace splox::loop

@@ -1,0 +1,230 @@
+#include <algorithm>
+#include <ranges>
+
+#include "loop/json.h"
+#include "loop/providers/failure.h"
+#include "loop/providers/openai_chat.h"
+
+namespace splox::loop {
+namespace {
+
+constexpr const char* kReasoningFields[] = {"reasoning_content", "reasoning"};
+
+constexpr std::pair<std::string_view, Message::Finish> kCutShort[] = {
+    {"length", Message::Finish::kTokenLimit},
+    {"content_filter", Message::Finish::kFiltered},
+};
+
+// An entry of delta.tool_calls, or a call put together from several.
+struct Fragment {
+  Json index;
+  Call call;
+  bool named_again = false;  // The name was repeated since the last piece of the arguments.
+};
+
+bool IsWholeObject(const std::string& text) {
+  const size_t last = text.find_last_not_of(" \t\r\n");
+  return last != std::string::npos && text[last] == '}' && ParseJsonOrNull(text).is_object();
+}
+
+// By the book, `index` alone says which call a fragment belongs to. Real servers leave it out, give
+// every call index 0, count fragments with it, repeat ids and names, or send no ids.
+class CallAssembler {
+ public:
+  void Add(Fragment next) {
+    Fragment* open = Continued(next);
+    if (open == nullptr || StartsAnother(*open, next.call)) {
+      if (calls_.size() == kMaxCallsPerReply) throw ReplyTooLarge();
+      if (open != nullptr && next.call.name.empty()) next.call.name = open->call.name;
+      calls_.push_back(std::move(next));
+      return;
+    }
+    Call& call = open->call;
+    open->named_again = next.call.arguments.empty() &&
+                        (open->named_again || (!call.name.empty() && !next.call.name.empty()));
+    if (call.id.empty()) call.id = next.call.id;
+    if (call.name.empty()) call.name = next.call.name;
+    if (call.replay.empty()) call.replay = next.call.replay;
+    call.arguments += next.call.arguments;
+  }
+
+  std::vector<Call> Take() {
+    std::vector<Call> calls;
+    for (Fragment& fragment : calls_) calls.push_back(std::move(fragment.call));
+    return calls;
+  }
+
+ private:
+  Fragment* Latest(auto matches) {
+    const auto newest_first = calls_ | std::views::reverse;
+    const auto found = std::ranges::find_if(newest_first, matches);
+    return found == newest_first.end() ? nullptr : &*found;
+  }
+
+  Fragment* Continued(const Fragment& next) {
+    const bool indexed = !next.index.is_null();
+    const bool named = !next.call.name.empty();
+    const auto same_id = [&](const Fragment& f) {
+      return !next.call.id.empty() && f.call.id == next.call.id;
+    };
+    const auto same_index = [&](const Fragment& f) { return f.index == next.index; };
+
+    if (auto* f = Latest([&](const Fragment& f) { return same_id(f) && same_index(f); })) return f;
+    if (auto* f = indexed ? Latest(same_index) : nullptr) return f;
+    if (indexed && named) return nullptr;
+    if (auto* f = Latest(same_id)) return f;
+    if (calls_.empty()) return nullptr;
+    const bool has_id = !next.call.id.empty();
+    const bool fresh =
+        (indexed && has_id) || ((indexed || has_id) && IsWholeObject(calls_.back().call.arguments));
+    return fresh ? nullptr : &calls_.back();
+  }
+
+  static bool StartsAnother(const Fragment& open, const Call& next) {
+    if (open.call.name.empty()) return false;
+    if (!next.name.empty()) {
+      if (next.name != open.call.name) return true;
+      if (!next.id.empty() && !open.call.id.empty() && next.id != open.call.id) return true;
+    }
+    return (!next.name.empty() || open.named_again) && next.arguments.starts_with('{') &&
+           IsWholeObject(open.call.arguments);
+  }
+
+  std::vector<Fragment> calls_;
+};
+
+class ChatReader final : public ReplyReader {
+ public:
+  bool Read(const SseEvent& event, std::vector<Delta>& deltas) override {
+    if (event.data == "[DONE]") {
+      if (size_ == 0 && !finished_) throw ProviderFailure("ended its stream without a reply", true);
+      return true;
+    }
+    if (event.data.empty() || event.type == "ping") return false;
+    const Json chunk = ParseJsonOrNull(event.data);
+    if (event.type == "error" || !Member(chunk, "error").is_null()) {
+      throw ExplainStreamError(event.data);
+    }
+    if (!chunk.is_object()) throw ProviderFailure("sent a broken event: " + event.data, true);
+
+    ReadUsage(Member(chunk, "usage"));
+    if (const Json& choices = Member(chunk, "choices"); choices.is_array() && !choices.empty()) {
+      ReadDelta(Member(choices.front(), "delta"), deltas);
+      ReadFinish(choices.front());
+    }
+    if (size_ > kMaxReplyBytes) throw ReplyTooLarge();
+    return false;
+  }
+
+  Message TakeReply() override {
+    reply_.calls = calls_.Take();
+    if (!replay_.empty()) reply_.replay = DumpJson(replay_);
+    return std::move(reply_);
+  }
+
+ private:
+  void ReadUsage(const Json& usage) {
+    const auto read = [&](const char* key, uint64_t& count) {
+      if (const Json& given = Member(usage, key); given.is_number_unsigned()) given.get_to(count);
+    };
+    read("prompt_tokens", reply_.usage.input_tokens);
+    read("completion_tokens", reply_.usage.output_tokens);
+  }
+
+  void ReadFinish(const Json& choice) {
+    const std::string& reason = TextMember(choice, "finish_reason");
+    if (reason == "error") throw ExplainStreamError(DumpJson(choice));
+    finished_ |= !reason.empty();
+    for (const auto& [name, finish] : kCutShort) {
+      if (reason == name) reply_.finish = finish;
+    }
+  }
+
+  void ReadDelta(const Json& delta, std::vector<Delta>& deltas) {
+    ReadReasoning(delta, deltas);
+    for (const char* field : {"content", "refusal"}) {
+      const std::string& text = TextMember(delta, field);
+      if (text.empty()) continue;
+      Append(reply_.text, text);
+      deltas.push_back({Delta::Kind::kText, text});
+    }
+    for (const Json& entry : Member(delta, "tool_calls")) ReadCall(entry);
+  }
+
+  void ReadReasoning(const Json& delta, std::vector<Delta>& deltas) {
+    // Some servers send the same words under several names. All go back, but one is shown.
+    std::string shown;
+    for (const char* field : kReasoningFields) {
+      if (!Member(delta, field).is_string()) continue;
+      Extend(replay_[field], TextMember(delta, field));
+      if (shown.empty()) shown = TextMember(delta, field);
+    }
+    std::string detailed;
+    for (const Json& detail : Member(delta, "reasoning_details")) {
+      KeepDetail(detail);
+      detailed.append(TextMember(detail, "text")).append(TextMember(detail, "summary"));
+    }
+    if (shown.empty()) shown = std::move(detailed);
+    if (!shown.empty()) deltas.push_back({Delta::Kind::kReasoning, std::move(shown)});
+  }
+
+  void KeepDetail(const Json& detail) {
+    Json& kept = replay_["reasoning_details"];
+    const auto is_text = [](const Json& d) { return TextMember(d, "type") == "reasoning.text"; };
+    if (kept.empty() || !is_text(detail) || !is_text(kept.back()) ||
+        Member(detail, "index") != Member(kept.back(), "index")) {
+      size_ += DumpJson(detail).size();
+      kept.push_back(detail);
+      return;
+    }
+    for (const auto& [key, value] : detail.get_ref<const Json::object_t&>()) {
+      Json& merged = kept.back()[key];
+      if (key == "text") {
+        Extend(merged, TextMember(detail, key));
+      } else if (merged.is_null() || merged == "") {
+        size_ += key.size() + DumpJson(value).size();
+        merged = value;
+      }
+    }
+  }
+
+  void ReadCall(const Json& entry) {
+    const Json& function = Member(entry, "function");
+    const Json& arguments = Member(function, "arguments");
+    Call call{.id = TextMember(entry, "id"),
+              .name = TextMember(function, "name"),
+              .arguments = arguments.is_string() || arguments.is_null()
+                               ? TextMember(function, "arguments")
+                               : DumpJson(arguments)};
+    // Gemini's compatible endpoint signs a call here.
+    if (const Json& extra = Member(entry, "extra_content"); !extra.is_null()) {
+      call.replay = DumpJson({{"extra_content", extra}});
+    }
+    const size_t size =
+        call.id.size() + call.name.size() + call.arguments.size() + call.replay.size();
+    size_ += size;
+    if (size > 0) calls_.Add({Member(entry, "index"), std::move(call)});
+  }
+
+  void Extend(Json& text, const std::string& more) {
+    if (!text.is_string()) text = "";
+    Append(text.get_ref<std::string&>(), more);
+  }
+
+  void Append(std::string& text, const std::string& more) {
+    text += more;
+    size_ += more.size();
+  }
+
+  Message reply_{.role = Message::Role::kAssistant};
+  CallAssembler calls_;
+  Json replay_;
+  size_t size_ = 0;
+  bool finished_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<ReplyReader> NewChatReader() { return std::make_unique<ChatReader>(); }
+
+}  // namespace splox::loop

@@ -1,0 +1,79 @@
+#include "loop/providers/script.h"
+
+#include <algorithm>
+#include <span>
+
+#include "loop/json.h"
+
+namespace splox::loop {
+namespace {
+
+struct Key {
+  std::string_view name;
+  Json::value_t type;
+  const char* expected;
+};
+
+constexpr Key kReplyKeys[] = {{"text", Json::value_t::string, "a string"},
+                              {"calls", Json::value_t::array, "an array"}};
+constexpr Key kCallKeys[] = {{"name", Json::value_t::string, "a string"},
+                             {"arguments", Json::value_t::object, "an object"}};
+
+void CheckKeys(const Json& object, std::span<const Key, 2> keys, const std::string& place) {
+  const std::string known = DumpJson(keys[0].name) + " and " + DumpJson(keys[1].name);
+  if (!object.is_object()) throw JsonError(place + " must be an object with " + known);
+  for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
+    const auto key = std::ranges::find(keys, name, &Key::name);
+    if (key == keys.end()) {
+      throw JsonError(place + " has the unknown key " + DumpJson(name) + ". The keys are " + known);
+    }
+    if (value.type() != key->type) {
+      throw JsonError(place + ": " + DumpJson(name) + " must be " + key->expected);
+    }
+  }
+}
+
+Call ReadCall(const Json& call, const std::string& place) {
+  CheckKeys(call, kCallKeys, place);
+  if (TextMember(call, "name").empty()) throw JsonError(place + " needs the \"name\" of a tool");
+  const Json& arguments = Member(call, "arguments");
+  return {.name = TextMember(call, "name"),
+          .arguments = arguments.is_null() ? "{}" : DumpJson(arguments)};
+}
+
+Message ReadReply(const Json& reply, const std::string& place) {
+  CheckKeys(reply, kReplyKeys, place);
+  Message message{.role = Message::Role::kAssistant, .text = TextMember(reply, "text")};
+  for (const Json& call : Member(reply, "calls")) {
+    const std::string number = std::to_string(message.calls.size() + 1);
+    message.calls.push_back(ReadCall(call, (place + ", call ").append(number)));
+  }
+  return message;
+}
+
+}  // namespace
+
+Script::Script(std::string_view text, std::string path) : path_(std::move(path)) {
+  try {
+    const Json replies = ParseJson(text);
+    if (!replies.is_array()) {
+      throw JsonError(R"(it must be an array of replies, such as [{"text": "Hello."}])");
+    }
+    for (const Json& reply : replies) {
+      replies_.push_back(ReadReply(reply, "reply " + std::to_string(replies_.size() + 1)));
+    }
+  } catch (const JsonError& error) {
+    throw std::runtime_error("cannot use the script " + path_ + ": " + error.what() + ".");
+  }
+}
+
+Message Script::Next() {
+  if (used_ == replies_.size()) {
+    throw std::runtime_error("the script " + path_ + " ran out: the run asked for reply " +
+                             std::to_string(used_ + 1) + ", and it holds " + std::to_string(used_) +
+                             ". End it with a reply that has no calls.");
+  }
+  return std::move(replies_[used_++]);
+}
+
+}  // namespace splox::loop

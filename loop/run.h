@@ -1,0 +1,29 @@
+// One message answered by one agent: rounds of a model request and the calls that it makes.
+#pragma once
+
+#include <string>
+
+#include "loop/agent.h"
+#include "loop/http/client.h"
+#include "rpc/engine.capnp.h"
+
+namespace splox::loop {
+
+struct Task {
+  std::string message;
+  std::string program;
+  std::string agent;
+  Overrides overrides;
+};
+
+struct Outcome {
+  std::string status;
+  std::string text;
+  std::string error;
+};
+
+// Whatever goes wrong is a "failed" outcome.
+asio::awaitable<Outcome> Answer(HttpClient& http, Task task, rpc::Run::Client run,
+                                rpc::Journal::Client journal);
+
+}  // namespace splox::loop

@@ -1,0 +1,40 @@
+// The tools offered to a model, and the check of its calls against them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "loop/message.h"
+
+namespace splox::loop {
+
+struct Tool {
+  std::string name;
+  std::string description;
+  std::string input_schema;
+};
+
+// `name` if every provider accepts it, or else a stable stand-in that they do.
+std::string PortableName(std::string_view name);
+
+class Toolbox {
+ public:
+  Toolbox() = default;
+  explicit Toolbox(std::vector<Tool> tools) : tools_(std::move(tools)) {}
+
+  const std::vector<Tool>& tools() const { return tools_; }
+
+  // Makes a fresh reply's calls fit to store and replay: each gets an id of its own, its tool's
+  // real name, and a JSON object as arguments. Returns, by position, the refusal of each that must
+  // not run.
+  std::vector<std::optional<ToolResult>> Admit(Message& reply) const;
+
+ private:
+  std::optional<ToolResult> ResolveName(Call& call) const;
+
+  std::vector<Tool> tools_;
+};
+
+}  // namespace splox::loop
