@@ -14,6 +14,7 @@
 #include <climits>
 #include <cstring>
 #include <span>
+#include <stdexcept>
 #include <vector>
 
 namespace splox::rpc {
@@ -28,7 +29,7 @@ class Port final : public kj::EventPort {
 
   void Stop() { stopped_ = true; }
 
-  bool wait() override { KJ_FAIL_REQUIRE("Asio owns this thread; use Await()"); }
+  bool wait() override { throw std::logic_error("Asio owns this thread; use Await()"); }
   bool poll() override { return false; }
 
   void setRunnable(bool runnable) override {

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <ranges>
 
 #include "loop/json.h"
 #include "loop/providers/failure.h"
@@ -56,9 +55,8 @@ class CallAssembler {
 
  private:
   Fragment* Latest(auto matches) {
-    const auto newest_first = calls_ | std::views::reverse;
-    const auto found = std::ranges::find_if(newest_first, matches);
-    return found == newest_first.end() ? nullptr : &*found;
+    const auto found = std::find_if(calls_.rbegin(), calls_.rend(), matches);
+    return found == calls_.rend() ? nullptr : &*found;
   }
 
   Fragment* Continued(const Fragment& next) {
@@ -181,7 +179,7 @@ class ChatReader final : public ReplyReader {
       Json& merged = kept.back()[key];
       if (key == "text") {
         Extend(merged, TextMember(detail, key));
-      } else if (merged.is_null() || merged == "") {
+      } else if (merged.is_null() || (merged.is_string() && TextMember(kept.back(), key).empty())) {
         size_ += key.size() + DumpJson(value).size();
         merged = value;
       }

@@ -20,12 +20,13 @@ constexpr Key kCallKeys[] = {{"name", Json::value_t::string, "a string"},
                              {"arguments", Json::value_t::object, "an object"}};
 
 void CheckKeys(const Json& object, std::span<const Key, 2> keys, const std::string& place) {
-  const std::string known = DumpJson(keys[0].name) + " and " + DumpJson(keys[1].name);
-  if (!object.is_object()) throw JsonError(place + " must be an object with " + known);
+  const std::string known =
+      ". The keys are " + DumpJson(keys[0].name) + " and " + DumpJson(keys[1].name);
+  if (!object.is_object()) throw JsonError(place + " must be an object" + known);
   for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
     const auto key = std::ranges::find(keys, name, &Key::name);
     if (key == keys.end()) {
-      throw JsonError(place + " has the unknown key " + DumpJson(name) + ". The keys are " + known);
+      throw JsonError(place + " has the unknown key " + DumpJson(name).append(known));
     }
     if (value.type() != key->type) {
       throw JsonError(place + ": " + DumpJson(name) + " must be " + key->expected);
