@@ -189,11 +189,6 @@ class StreamedModel final : public Model {
 }  // namespace
 
 std::unique_ptr<Model> OpenStreamedModel(HttpClient& http, Provider provider, Dialect dialect) {
-  if (std::ranges::any_of(provider.api_key, [](unsigned char c) { return c < ' ' || c > '~'; })) {
-    throw std::runtime_error("the key of " + provider.Section() +
-                             " has a line break or another character that no key has. Give the key "
-                             "alone, on one line.");
-  }
   return std::make_unique<StreamedModel>(http, std::move(provider), dialect);
 }
 
