@@ -8,6 +8,7 @@ add_project_arguments(
   '-DSPLOX_VERSION="@0@"'.format(meson.project_version()),
   '-ffunction-sections', '-fdata-sections', '-fstack-protector-strong', '-D_FORTIFY_SOURCE=2',
   '-Wno-missing-field-initializers',
+  '-Wno-maybe-uninitialized',  # g++ 12 misreads every kj::Maybe.
   language: 'cpp')
 add_project_link_arguments('-Wl,--gc-sections', '-Wl,-z,relro,-z,now', language: 'cpp')
 
@@ -29,14 +30,24 @@ subdir('loop')
 # Programs are declared here so that they stand together at the top of the build directory.
 
 # Static and at a fixed address, because loading and relocating would take longer than a command.
-# It resolves no host name, so it leaves out KJ's use of getaddrinfo, which wants shared libraries.
+# No such program looks up a name, so the functions for that, which want shared libraries, stay out.
+static_link_args = ['-static', '-no-pie']
+foreach lookup : ['getaddrinfo', 'getprotobyname', 'getprotobynumber']
+  static_link_args += '-Wl,--wrap=@0@,--defsym=__wrap_@0@=abort'.format(lookup)
+endforeach
+
 executable('splox-node', cli_main,
   dependencies: [cli, dependency('capnp-rpc', static: true)],
-  link_args: ['-static', '-no-pie',
-              '-Wl,--wrap=getaddrinfo,--defsym=__wrap_getaddrinfo=abort'],
+  link_args: static_link_args,
   install: true, install_dir: program_dir)
 install_symlink('splox-node',
   pointing_to: get_option('prefix') / program_dir / 'splox-node', install_dir: get_option('bindir'))
+
+executable('splox-supervisor', 'supervisor/main.cc',
+  dependencies: [supervisor, log_sinks], install: true, install_dir: program_dir)
+
+executable('splox-jail', 'jail/main.cc',
+  dependencies: jail_inside, link_args: static_link_args, install: true, install_dir: program_dir)
 
 if get_option('tests')
   subdir('tests')

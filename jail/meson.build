@@ -1,0 +1,47 @@
+protoc = find_program('protoc')
+protobuf = dependency('protobuf-lite')
+kj_async = dependency('kj-async')
+
+proto_sources = []
+proto_headers = []
+foreach name : ['launch', 'frames']
+  generated = custom_target(name + '_proto',
+    input: name + '.proto',
+    output: [name + '.pb.h', name + '.pb.cc'],
+    command: [protoc, '--proto_path=@SOURCE_ROOT@', '--cpp_out=@BUILD_ROOT@', '@INPUT@'])
+  proto_headers += generated[0]
+  proto_sources += generated[1]
+endforeach
+
+# What both sides of the wall use.
+jail_shared = static_library('jail_shared', proto_sources, proto_headers,
+  'check.cc', 'descriptors.cc', 'exec_prelude.cc', 'framing.cc', 'loop_device.cc', 'mount_api.cc',
+  include_directories: root)
+
+jail = declare_dependency(
+  link_with: [
+    static_library('jail_host', proto_headers,
+      'host/cgroups.cc', 'host/command.cc', 'host/event_loop.cc', 'host/filter.cc',
+      'host/frame_stream.cc', 'host/host_process.cc', 'host/id_ranges.cc', 'host/jail.cc',
+      'host/jailer.cc', 'host/pipe_reader.cc',
+      include_directories: root, dependencies: dependency('libseccomp')),
+    jail_shared],
+  sources: proto_headers, include_directories: root, dependencies: [protobuf, kj_async, threads])
+
+# The launcher and pid 1. Everything is static, so that it runs in any image.
+jail_inside_libraries = []
+foreach name : ['protobuf-lite', 'kj', 'libcap', 'libnl-3.0']
+  jail_inside_libraries += dependency(name, static: true)
+endforeach
+
+jail_inside = declare_dependency(
+  link_with: [
+    static_library('jail_inside', proto_headers,
+      'init/capture.cc', 'init/children.cc', 'init/init.cc', 'init/output_pipe.cc',
+      'init/spawn.cc', 'init/worker.cc',
+      'setup/cgroups.cc', 'setup/dev.cc', 'setup/launcher.cc', 'setup/namespaces.cc',
+      'setup/network.cc', 'setup/privileges.cc', 'setup/proc.cc', 'setup/root.cc',
+      'setup/targets.cc',
+      include_directories: root, dependencies: jail_inside_libraries),
+    jail_shared],
+  sources: proto_headers, include_directories: root, dependencies: jail_inside_libraries)

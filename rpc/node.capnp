@@ -122,7 +122,7 @@ interface Sandbox {
 
   startRun @6 (request :RunRequest) -> (run :Run);
   # Has an agent of the harness answer a message. In a named sandbox the run goes on if the caller
-  # leaves; in an ephemeral one it is cancelled when the returned object is dropped.
+  # leaves; in an ephemeral one it ends with the sandbox.
 }
 
 struct Command {

@@ -1,1 +1,15 @@
+supervisor_dependencies = [images, toolhost, rpc, capnp, dependency('sqlite3')]
+supervisor = declare_dependency(
+  link_with: static_library('supervisor',
+    'config.cc', 'lifecycle.cc', 'names.cc', 'node.cc',
+    'runs/engine.cc', 'runs/event_log.cc', 'runs/run.cc', 'runs/runs.cc',
+    'sandboxes/environment.cc', 'sandboxes/pool.cc', 'sandboxes/sandbox.cc',
+    'sandboxes/sandboxes.cc', 'sandboxes/site.cc', 'sandboxes/spec.cc',
+    'servers/acceptor.cc', 'servers/import_socket.cc', 'servers/node_server.cc', 'servers/node_socket.cc',
+    'servers/process_server.cc', 'servers/run_server.cc', 'servers/sandbox_server.cc',
+    'store/database.cc', 'store/store.cc',
+    'tools/arguments.cc', 'tools/catalog.cc', 'tools/compute_exec.cc', 'tools/dispatch.cc',
+    dependencies: [supervisor_dependencies, dependency('tomlplusplus')]),
+  dependencies: supervisor_dependencies)
+
 subdir('cli')

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <mutex>
+#include <string>
+
+#include "jail/check.h"
+
+namespace splox::images {
+
+// The disks of named sandboxes: sparse ext4 images on a file system with reflinks. If the state
+// directory has none, they are kept in an XFS pool file, mounted where only this object sees it.
+//
+// Every method blocks, and may be called from any thread.
+class Disks {
+ public:
+  explicit Disks(std::filesystem::path directory) : directory_(std::move(directory)) {}
+
+  void Create(const std::string& id, uint64_t bytes);
+
+  // Waits until no earlier mount of the disk is left, so that it is never mounted twice: the result
+  // holds a lock, which a loop device keeps for as long as it is attached.
+  Fd OpenExclusively(const std::string& id);
+
+  void Remove(const std::string& id);
+
+ private:
+  int Store();
+  Fd MountPool();
+  Fd OpenTemplate(uint64_t bytes);
+
+  const std::filesystem::path directory_;
+  std::recursive_mutex mutex_;
+  Fd pool_mount_;
+  Fd store_;
+};
+
+}  // namespace splox::images

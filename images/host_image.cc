@@ -1,0 +1,187 @@
+#include "images/host_image.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <string_view>
+
+#include "jail/descriptors.h"
+
+namespace splox::images {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kRecipeVersion = 1;  // Raise it with any change to the tables.
+
+constexpr struct {
+  const char* path;
+  mode_t mode = 0755;
+} kDirectories[] = {
+    {"root/dev"},
+    {"root/etc"},
+    {"root/home/user"},
+    {"root/mnt"},
+    {"root/opt"},
+    {"root/proc"},
+    {"root/root", 0700},
+    {"root/run/splox"},
+    {"root/srv"},
+    {"root/sys"},
+    {"root/tmp", 01777},
+    {"root/run/lock", 01777},
+    {"root/usr"},
+    {"root/var/cache"},
+    {"root/var/lib"},
+    {"root/var/log"},
+    {"root/var/tmp", 01777},
+};
+
+constexpr struct {
+  const char* path;
+  const char* text;
+} kFiles[] = {
+    {"root/etc/passwd",
+     "root:x:0:0:root:/root:/bin/bash\n"
+     "user:x:1000:1000:user:/home/user:/bin/bash\n"
+     "nobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin\n"},
+    {"root/etc/group", "root:x:0:\ntty:x:5:\nuser:x:1000:\nnogroup:x:65534:\n"},
+    {"root/etc/hostname", "sandbox\n"},
+    {"root/etc/hosts", "127.0.0.1 localhost\n127.0.1.1 sandbox\n::1 localhost ip6-localhost\n"},
+    {"root/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
+    {"root/etc/resolv.conf", ""},
+    {"root/etc/gitconfig",
+     "[user]\n\tname = Agent\n\temail = agent@sandbox.invalid\n[init]\n\tdefaultBranch = main\n"},
+    {"usr/lib/python3/dist-packages/splox.pth", "/run/splox/python\nimport splox_site\n"},
+};
+
+constexpr struct {
+  const char* path;
+  const char* target;
+} kLinks[] = {{"root/etc/mtab", "../proc/self/mounts"},
+              {"root/var/run", "../run"},
+              {"root/var/lock", "../run/lock"}};
+
+constexpr const char* kUsrLinks[] = {"bin", "sbin", "lib", "lib32", "lib64", "libx32"};
+
+// What programs in /usr need from the host's /etc, none of it particular to the machine. Only what
+// everyone may read is copied.
+constexpr const char* kFromHost[] = {
+    "/etc/alternatives",
+    "/etc/ld.so.cache",
+    "/etc/ld.so.conf",
+    "/etc/ld.so.conf.d",
+    "/etc/os-release",
+    "/etc/debian_version",
+    "/etc/localtime",
+    "/etc/mime.types",
+    "/etc/protocols",
+    "/etc/services",
+    "/etc/ssl/certs",
+    "/etc/ssl/openssl.cnf",
+    "/etc/pki/ca-trust/extracted",
+    "/etc/pki/tls/certs",
+    "/etc/fonts",
+    "/etc/terminfo",
+    "/etc/inputrc",
+    "/etc/python3*/sitecustomize.py",
+    "/etc/java-*-openjdk",
+    "/etc/ImageMagick-*",
+};
+
+// Locally built software keeps its settings and data here.
+constexpr const char* kMasked[] = {"usr/local/etc", "usr/local/var"};
+
+// Installing a library, an alternative or a certificate changes one of these.
+constexpr const char* kWitnesses[] = {"/etc/ld.so.cache", "/etc/alternatives", "/etc/ssl/certs"};
+
+void MakeDirectories(const fs::path& path, mode_t mode = 0755) {
+  if (fs::exists(path)) return;
+  MakeDirectories(path.parent_path());
+  fs::create_directory(path);
+  Check(chmod(path.c_str(), mode), "set the mode of", path.native());
+}
+
+void CopyPublic(const fs::path& from, const fs::path& to) {
+  const fs::file_status status = fs::symlink_status(from);
+  if ((status.permissions() & fs::perms::others_read) == fs::perms::none) return;
+  MakeDirectories(to.parent_path());
+  if (fs::is_symlink(status)) {
+    fs::copy_symlink(from, to);
+  } else if (fs::is_regular_file(status)) {
+    fs::copy_file(from, to);
+  } else if (fs::is_directory(status)) {
+    MakeDirectories(to);
+    for (const fs::path& child : fs::directory_iterator(from))
+      CopyPublic(child, to / child.filename());
+  }
+}
+
+void CopyFromHost(const char* pattern, const fs::path& root) {
+  glob_t matches{};
+  glob(pattern, 0, nullptr, &matches);
+  const std::vector<fs::path> paths(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+  globfree(&matches);
+  for (const fs::path& path : paths) CopyPublic(path, root / path.relative_path());
+}
+
+void Generate(const fs::path& tree) {
+  for (const auto& [path, mode] : kDirectories) MakeDirectories(tree / path, mode);
+  for (const auto& [path, text] : kFiles) {
+    MakeDirectories((tree / path).parent_path());
+    const Fd file = Open(tree / path, O_WRONLY | O_CREAT);
+    if (fchmod(file, 0644) < 0 || !WriteAll(file, text)) FailWithErrno("write the image's", path);
+  }
+  for (const auto& [path, target] : kLinks) fs::create_symlink(target, tree / path);
+  for (const std::string name : kUsrLinks) {
+    if (fs::exists("/usr/" + name)) fs::create_symlink("usr/" + name, tree / "root" / name);
+  }
+  for (const char* pattern : kFromHost) CopyFromHost(pattern, tree / "root");
+  for (const char* path : kMasked) {
+    MakeDirectories(tree / path);
+    Check(setxattr((tree / path).c_str(), "trusted.overlay.opaque", "y", 1, 0),
+          "mark a directory opaque (the state directory needs extended attributes) in",
+          tree.native());
+  }
+}
+
+}  // namespace
+
+std::string HostImage::Version() {
+  std::string facts = std::to_string(kRecipeVersion);
+  for (const char* path : kWitnesses) {
+    struct stat witness {};
+    stat(path, &witness);
+    facts += " " + std::to_string(witness.st_ctim.tv_sec) + std::to_string(witness.st_ctim.tv_nsec);
+  }
+  return std::to_string(std::hash<std::string>()(facts));
+}
+
+void HostImage::Describe(jail::LaunchSpec& spec) const {
+  const fs::path tree = directory_ / Version();
+  if (!fs::exists(tree)) {
+    const fs::path draft = directory_ / "draft";
+    fs::create_directories(directory_);
+    fs::remove_all(draft);
+    Generate(draft);
+    fs::rename(draft, tree);
+  }
+  jail::Overlay& root = *spec.add_overlays();
+  root.set_target("/");
+  root.set_name("root");
+  root.add_layers(tree / "root");
+  // An overlay does not see mounts inside a layer, so /usr needs one of its own.
+  jail::Overlay& usr = *spec.add_overlays();
+  usr.set_target("/usr");
+  usr.set_name("usr");
+  usr.add_layers(tree / "usr");
+  usr.add_layers("/usr");
+}
+
+void HostImage::Prune() const { fs::remove_all(directory_); }
+
+}  // namespace splox::images

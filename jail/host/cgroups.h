@@ -1,0 +1,63 @@
+// The node's cgroups, on v1 and v2.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace splox::jail {
+
+class LaunchSpec;
+
+struct Limits {
+  uint64_t memory_bytes = 0;
+  double cpus = 0;  // Zero: no limit.
+  uint32_t pids = 0;
+};
+
+struct Usage {
+  uint64_t memory_bytes;
+  uint64_t cpu_microseconds;
+  uint32_t processes;
+};
+
+// One cgroup, which on v1 is a directory in each hierarchy.
+class Cgroup {
+ public:
+  // The cgroup that a process is in.
+  static Cgroup Of(pid_t pid);
+
+  Cgroup Child(const std::string& name) const;
+
+  bool unified() const { return unified_; }
+  std::set<std::string> Directories() const;
+
+  // Tells a launcher to create it.
+  void Describe(const Limits& limits, LaunchSpec& spec) const;
+
+  uint64_t OomKills() const;
+  Usage ReadUsage() const;
+
+ private:
+  uint64_t ReadNumber(const char* controller, const char* file, const std::string& key = "") const;
+
+  bool unified_ = false;
+  std::map<std::string, std::string> directories_;  // By controller.
+};
+
+// On v2, a cgroup that holds processes cannot limit its children. So the node needs its own to
+// itself, which one started from a shell does not have.
+bool SharesUnifiedCgroup();
+
+// Creates the parent of the sandboxes' cgroups below the caller's own. On v2 the caller moves into
+// a leaf of it.
+Cgroup CreateNodeCgroup(const std::string& name);
+
+// Removes empty cgroups, waiting a moment for processes that are exiting. Blocks.
+void RemoveCgroups(const std::set<std::string>& directories);
+
+}  // namespace splox::jail

@@ -1,0 +1,106 @@
+#include "jail/host/command.h"
+
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "jail/framing.h"
+
+namespace splox::jail {
+namespace {
+
+using Kind = Outcome::Kind;
+
+constexpr int kTimeoutCode = 124;
+constexpr int kLostCode = 125;
+constexpr int kSignalBase = 128;
+constexpr double kKillGraceSeconds = 30;
+
+std::string TimeoutMessage(double seconds) {
+  return kj::str("the command was killed at its time limit of ", seconds, " s").cStr();
+}
+
+}  // namespace
+
+Command::Command(Jail& jail, Exec exec, std::vector<Fd> attached)
+    : jail_(kj::addRef(jail)),
+      worker_(jail.TakeWorker()),
+      earlier_oom_kills_(jail.cgroup().OomKills()) {
+  WorkerRequest request;
+  *request.mutable_exec() = std::move(exec);
+  worker_->Send(EncodeFrame(request), std::move(attached));
+}
+
+Command::~Command() noexcept {
+  if (worker_is_idle_) jail_->ReturnWorker(std::move(worker_));
+}
+
+void Command::Signal(int number) {
+  WorkerRequest request;
+  request.set_signal(number);
+  if (!worker_is_idle_) worker_->Send(EncodeFrame(request));
+}
+
+Task<Outcome> Command::Wait(double timeout_seconds) {
+  kj::Promise<void> deadline = nullptr;
+  if (timeout_seconds > 0)
+    deadline = EnforceDeadline(timeout_seconds).Promise().eagerlyEvaluate(nullptr);
+  const auto frame = co_await worker_->Receive();
+  WorkerReply reply;
+  if (!frame || !reply.ParseFromString(*frame)) co_return ExplainSilence(timeout_seconds);
+  worker_is_idle_ = !reply.retired();
+  co_return Interpret(reply, timeout_seconds);
+}
+
+Task<void> Command::EnforceDeadline(double seconds) {
+  co_await jail_->loop().After(seconds);
+  timed_out_ = true;
+  WorkerRequest request;
+  request.set_kill(true);
+  worker_->Send(EncodeFrame(request));
+  // The sandbox's root can stop a worker, but that must not buy a command more time.
+  co_await jail_->loop().After(kKillGraceSeconds);
+  jail_->Kill();
+}
+
+Outcome Command::Interpret(WorkerReply& reply, double timeout_seconds) {
+  if (!reply.has_ended()) {
+    return {Kind::kNotStarted, reply.not_started().not_found() ? 127 : 126,
+            reply.not_started().message()};
+  }
+  Ended& ended = *reply.mutable_ended();
+  const int status = ended.wait_status();
+  Outcome outcome{
+      .kind = WIFSIGNALED(status) ? Kind::kSignaled : Kind::kExited,
+      .code = WIFSIGNALED(status) ? kSignalBase + WTERMSIG(status) : WEXITSTATUS(status),
+      .out = std::move(*ended.mutable_out()),
+      .err = std::move(*ended.mutable_err()),
+      .omitted_bytes = ended.omitted_bytes()};
+  if (ended.killed()) {
+    outcome.kind = Kind::kTimeout;
+    outcome.code = kTimeoutCode;
+    outcome.message = TimeoutMessage(timeout_seconds);
+  } else if (outcome.code == kSignalBase + SIGKILL) {
+    BlameMemoryIfKilled(outcome);
+  }
+  return outcome;
+}
+
+Outcome Command::ExplainSilence(double timeout_seconds) {
+  if (timed_out_) return {Kind::kTimeout, kTimeoutCode, TimeoutMessage(timeout_seconds)};
+  Outcome outcome{Kind::kLost, kLostCode,
+                  jail_->alive() ? "the process that watched over the command was killed"
+                                 : "the sandbox stopped while the command ran"};
+  BlameMemoryIfKilled(outcome);
+  return outcome;
+}
+
+void Command::BlameMemoryIfKilled(Outcome& outcome) {
+  if (jail_->cgroup().OomKills() <= earlier_oom_kills_) return;
+  outcome.kind = Kind::kOutOfMemory;
+  outcome.code = kSignalBase + SIGKILL;
+  outcome.message = "the command was killed at the sandbox's memory limit of " +
+                    std::to_string(jail_->limits().memory_bytes >> 20) + " MiB";
+}
+
+}  // namespace splox::jail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "jail/frames.pb.h"
+#include "jail/host/jail.h"
+
+namespace splox::jail {
+
+struct Outcome {
+  enum class Kind {
+    kExited,
+    kSignaled,
+    kTimeout,
+    kOutOfMemory,
+    kNotStarted,
+    kLost,  // Its worker or the whole sandbox went away.
+  };
+  Kind kind;
+  int code;             // As a shell would give it.
+  std::string message;  // Why, unless it exited or was signaled.
+  std::string out;
+  std::string err;
+  uint64_t omitted_bytes = 0;
+};
+
+// One command in a sandbox. Destroying it while the command runs kills the command and all its
+// descendants.
+class Command {
+ public:
+  Command(Jail& jail, Exec exec, std::vector<Fd> attached = {});
+  ~Command() noexcept;
+
+  // Call it once. A zero timeout is none.
+  Task<Outcome> Wait(double timeout_seconds);
+
+  void Signal(int number);
+
+ private:
+  Task<void> EnforceDeadline(double seconds);
+  Outcome Interpret(WorkerReply& reply, double timeout_seconds);
+  Outcome ExplainSilence(double timeout_seconds);
+  void BlameMemoryIfKilled(Outcome& outcome);
+
+  kj::Own<Jail> jail_;
+  std::unique_ptr<FrameStream> worker_;
+  uint64_t earlier_oom_kills_;
+  bool worker_is_idle_ = false;
+  bool timed_out_ = false;
+};
+
+}  // namespace splox::jail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <kj/async-io.h>
+#include <kj/async-unix.h>
+
+#include <functional>
+#include <memory>
+
+#include "jail/host/task.h"
+
+namespace splox {
+
+// The supervisor's one event loop.
+class EventLoop : private kj::TaskSet::ErrorHandler {
+ public:
+  // `on_failure` hears of background work that threw.
+  explicit EventLoop(std::function<void(kj::StringPtr)> on_failure);
+
+  kj::AsyncIoContext& io() { return io_; }
+  kj::UnixEventPort& port() { return io_.unixEventPort; }
+
+  kj::Promise<void> After(double seconds);
+
+  // Whether `promise` resolved in time. If not, it is dropped.
+  kj::Promise<bool> Within(double seconds, kj::Promise<void> promise);
+
+  // Runs `work` to its end, whoever waits for it.
+  void Detach(kj::Promise<void> work) { tasks_.add(kj::mv(work)); }
+
+  // Runs blocking work on a thread. Dropping the promise does not stop it, so it owns its data.
+  kj::Promise<void> OnThread(kj::Function<void()> work);
+
+  template <typename T>
+  kj::Promise<T> ComputeOnThread(kj::Function<T()> work) {
+    auto result = std::make_shared<T>();
+    return OnThread([result, work = kj::mv(work)]() mutable { *result = work(); }).then([result] {
+      return kj::mv(*result);
+    });
+  }
+
+ private:
+  void taskFailed(kj::Exception&& exception) override { on_failure_(exception.getDescription()); }
+
+  std::function<void(kj::StringPtr)> on_failure_;
+  kj::AsyncIoContext io_ = kj::setupAsyncIo();
+  kj::TaskSet tasks_{*this};
+};
+
+}  // namespace splox

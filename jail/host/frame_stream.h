@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jail/check.h"
+#include "jail/host/event_loop.h"
+
+namespace splox::jail {
+
+// The supervisor's end of a socket to something inside a sandbox. It never blocks, holds no more
+// than a frame of what it is sent, and accepts no descriptors.
+class FrameStream {
+ public:
+  FrameStream(EventLoop& loop, Fd socket);
+
+  // Sends bytes from EncodeFrame, in order. If the peer is gone, Receive says so.
+  void Send(std::string frame, std::vector<Fd> fds = {});
+
+  // The next payload. Empty once the peer is gone or has announced an oversized frame.
+  Task<std::optional<std::string>> Receive();
+
+  // Whether the peer is still there, and silent.
+  bool IsIdle();
+
+  // Ends the stream even if some process inside still holds the other end.
+  void HangUp();
+
+ private:
+  struct Outgoing {
+    std::string bytes;
+    std::vector<Fd> fds;
+    size_t sent = 0;
+  };
+
+  // Returns whether nothing is left to send.
+  bool Flush();
+  Task<void> FlushLater();
+
+  EventLoop& loop_;
+  Fd socket_;
+  kj::UnixEventPort::FdObserver readable_;
+  std::string received_;
+  std::deque<Outgoing> outgoing_;
+  kj::Promise<void> flushing_ = nullptr;
+};
+
+}  // namespace splox::jail

@@ -1,0 +1,81 @@
+#include "jail/host/host_process.h"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "jail/descriptors.h"
+#include "jail/exec_prelude.h"
+
+namespace splox::jail {
+namespace {
+
+[[gnu::noinline]] pid_t ForkProgram(HostProgram& program, char** argv, char** env,
+                                    volatile bool& failed) {
+  const pid_t pid = vfork();
+  if (pid != 0) return pid;
+  ResetSignalHandlers();
+  UnblockSignals();
+  const int executable = fcntl(program.executable, F_DUPFD_CLOEXEC, program.fds.size());
+  if (setsid() >= 0 && ArrangeDescriptors(program.fds) &&
+      (!program.user || BecomeUser(*program.user))) {
+    syscall(SYS_execveat, executable, "", argv, env, AT_EMPTY_PATH);
+  }
+  failed = true;
+  _exit(127);
+}
+
+Fd FindSystemProgram(const std::string& name, const char* package) {
+  for (const char* directory : {"/usr/sbin/", "/usr/bin/", "/sbin/", "/bin/"}) {
+    Fd found(open((directory + name).c_str(), O_PATH | O_CLOEXEC));
+    if (found.get() >= 0) return found;
+  }
+  Fail("the node needs " + name + ". Install the package " + package + ".");
+}
+
+}  // namespace
+
+pid_t StartHostProgram(HostProgram program) {
+  std::vector<char*> argv = ExecArray(program.argv);
+  std::vector<char*> env = ExecArray(program.env);
+  volatile bool failed = false;
+  const pid_t pid = Check(ForkProgram(program, argv.data(), env.data(), failed), "start", argv[0]);
+  if (!failed) return pid;
+  const int error = errno;
+  waitpid(pid, nullptr, 0);
+  errno = error;
+  FailWithErrno("run", argv[0]);
+}
+
+void RunSystemProgram(const std::vector<std::string>& argv, const char* package,
+                      std::vector<int> more_fds) {
+  const Fd executable = FindSystemProgram(argv[0], package);
+  const Fd null = Open("/dev/null", O_RDONLY);
+  Pipe output = MakePipe();
+  more_fds.insert(more_fds.begin(), {null, output.write, output.write});
+  const pid_t pid = StartHostProgram({executable, argv, {}, std::move(more_fds)});
+  output.write = nullptr;
+  const std::string said = ReadAll(output.read).value_or("");
+  int status;
+  Check(TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)), "wait for", argv[0]);
+  if (status != 0) Fail(argv[0] + " failed: " + said);
+}
+
+HostProcess::HostProcess(EventLoop& loop, pid_t pid)
+    : loop_(loop), pid_(pid), pidfd_(CheckFd(syscall(SYS_pidfd_open, pid, 0), "watch a process")) {}
+
+void HostProcess::Kill() { syscall(SYS_pidfd_send_signal, pidfd_.get(), SIGKILL, nullptr, 0); }
+
+Task<void> HostProcess::WhenEnded() {
+  using Observer = kj::UnixEventPort::FdObserver;
+  Observer ended(loop_.port(), pidfd_, Observer::OBSERVE_READ);
+  co_await ended.whenBecomesReadable();
+  siginfo_t info;
+  waitid(P_PIDFD, pidfd_.get(), &info, WEXITED | WNOHANG);
+}
+
+}  // namespace splox::jail

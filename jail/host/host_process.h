@@ -1,0 +1,47 @@
+// Processes on the host: launchers, pid 1s, the loop, mkfs.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jail/check.h"
+#include "jail/host/event_loop.h"
+
+namespace splox::jail {
+
+struct HostProgram {
+  int executable;  // Run by descriptor, so `user` needs no access to its path.
+  std::vector<std::string> argv;
+  std::vector<std::string> env;  // All of it.
+  std::vector<int> fds;          // fds[n] becomes its descriptor n; it gets no others.
+  std::optional<uint32_t> user;
+};
+
+// Starts it in a session of its own, with default signal handling.
+pid_t StartHostProgram(HostProgram program);
+
+// Runs a program of the system to its end, and fails with its output if it does. Blocks.
+void RunSystemProgram(const std::vector<std::string>& argv, const char* package,
+                      std::vector<int> more_fds = {});
+
+// Names one process for good, whatever becomes of its pid.
+class HostProcess {
+ public:
+  HostProcess(EventLoop& loop, pid_t pid);
+
+  pid_t pid() const { return pid_; }
+  void Kill();
+
+  // Also collects it, if it is our child. Call it once.
+  Task<void> WhenEnded();
+
+ private:
+  EventLoop& loop_;
+  pid_t pid_;
+  Fd pidfd_;
+};
+
+}  // namespace splox::jail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <set>
+
+#include "jail/check.h"
+
+namespace splox::jail {
+
+// Hands out ranges of 65,536 host ids. Each claim is also a lock in one file under /run, so nodes
+// that share a machine do not share ids.
+class IdRanges {
+ public:
+  IdRanges(uint32_t first_id, uint32_t count);
+
+  // The first id of the range, which stays claimed while the pointer lives.
+  using Claim = std::shared_ptr<const uint32_t>;
+
+  Claim ClaimFree();
+
+  // For a sandbox that is already running under these ids.
+  Claim Reclaim(uint32_t first_id);
+
+ private:
+  bool Lock(uint32_t first_id, short type);
+
+  uint32_t first_id_;
+  uint32_t count_;
+  uint32_t next_;
+  Fd locks_;
+  std::multiset<uint32_t> claimed_;
+};
+
+}  // namespace splox::jail

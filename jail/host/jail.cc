@@ -1,0 +1,97 @@
+#include "jail/host/jail.h"
+
+#include "jail/descriptors.h"
+#include "jail/frames.pb.h"
+#include "jail/framing.h"
+
+namespace splox::jail {
+namespace {
+
+constexpr double kStartSeconds = 120;  // A disk may have a journal to replay.
+constexpr double kStopGraceSeconds = 2;
+
+Task<void> Reap(EventLoop& loop, pid_t child) {
+  HostProcess process(loop, child);
+  co_await process.WhenEnded();
+}
+
+}  // namespace
+
+Jail::Jail(EventLoop& loop, Fd control, Cgroup cgroup, IdRanges::Claim ids, Limits limits)
+    : loop_(loop),
+      control_(loop, std::move(control)),
+      cgroup_(std::move(cgroup)),
+      ids_(std::move(ids)),
+      limits_(limits) {}
+
+kj::Promise<void> Jail::AwaitLaunch(pid_t launcher, Fd first_worker) {
+  idle_worker_ = std::make_unique<FrameStream>(loop_, std::move(first_worker));
+  return FinishStart(Reap(loop_, launcher).Promise().eagerlyEvaluate(nullptr));
+}
+
+kj::Promise<void> Jail::AwaitGreeting(pid_t init) {
+  init_.emplace(loop_, init);
+  return FinishStart(kj::READY_NOW);
+}
+
+Task<void> Jail::FinishStart(kj::Promise<void> launcher_ended) {
+  auto too_slow = loop_.After(kStartSeconds).then([] { return std::string("it took too long"); });
+  const std::string failure = co_await AwaitReady().Promise().exclusiveJoin(kj::mv(too_slow));
+  ended_ = AwaitEnd(kj::mv(launcher_ended)).Promise().fork();
+  loop_.Detach(ended_.addBranch().attach(kj::addRef(*this)));
+  if (failure.empty()) co_return;
+  Kill();
+  co_await WhenEnded();
+  Fail("the sandbox did not start: " + failure);
+}
+
+Task<std::string> Jail::AwaitReady() {
+  for (InitReport report; !report.ready();) {
+    const auto frame = co_await control_.Receive();
+    if (!frame || !report.ParseFromString(*frame)) co_return "splox-jail ended without a word";
+    if (report.has_failure()) co_return report.failure();
+    if (report.has_pid() && !init_) init_.emplace(loop_, report.pid());
+  }
+  co_return "";
+}
+
+Task<void> Jail::AwaitEnd(kj::Promise<void> launcher_ended) {
+  if (init_) co_await init_->WhenEnded();
+  alive_ = false;
+  idle_worker_ = nullptr;
+  co_await launcher_ended;
+  auto remove = [directories = cgroup_.Directories()] { RemoveCgroups(directories); };
+  co_await loop_.OnThread(std::move(remove));
+}
+
+std::unique_ptr<FrameStream> Jail::TakeWorker() {
+  if (auto worker = std::move(idle_worker_); worker && worker->IsIdle()) return worker;
+  SocketPair sockets = MakeSocketPair();
+  InitRequest request;
+  request.set_open_worker(true);
+  std::vector<Fd> attached;
+  attached.push_back(std::move(sockets.theirs));
+  control_.Send(EncodeFrame(request), std::move(attached));
+  return std::make_unique<FrameStream>(loop_, std::move(sockets.ours));
+}
+
+void Jail::ReturnWorker(std::unique_ptr<FrameStream> worker) {
+  if (alive_) idle_worker_ = std::move(worker);
+}
+
+Task<void> Jail::Stop() {
+  alive_ = false;
+  idle_worker_ = nullptr;
+  InitRequest request;
+  request.set_stop(true);
+  control_.Send(EncodeFrame(request));
+  if (!co_await loop_.Within(kStopGraceSeconds, WhenEnded())) Kill();
+  co_await WhenEnded();
+}
+
+void Jail::Kill() {
+  alive_ = false;
+  if (init_) init_->Kill();
+}
+
+}  // namespace splox::jail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <kj/refcount.h>
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "jail/host/cgroups.h"
+#include "jail/host/frame_stream.h"
+#include "jail/host/host_process.h"
+#include "jail/host/id_ranges.h"
+
+namespace splox::jail {
+
+// A running sandbox, seen from the host. It outlives its last reference unless it is stopped or
+// killed, which is how the next supervisor comes to adopt it.
+class Jail : public kj::Refcounted {
+ public:
+  Jail(EventLoop& loop, Fd control, Cgroup cgroup, IdRanges::Claim ids, Limits limits);
+
+  // Follows a launcher's reports. `first_worker` is the socket that the launcher was given.
+  kj::Promise<void> AwaitLaunch(pid_t launcher, Fd first_worker);
+
+  // Waits for the greeting of a pid 1 that was running already.
+  kj::Promise<void> AwaitGreeting(pid_t init);
+
+  // An idle worker, or a new one. Give it back after a reply that leaves it idle.
+  std::unique_ptr<FrameStream> TakeWorker();
+  void ReturnWorker(std::unique_ptr<FrameStream> worker);
+
+  // Sends SIGTERM to every process, and kills what is left after a grace period.
+  Task<void> Stop();
+  void Kill();
+
+  // Every process has exited, and the cgroup is removed.
+  kj::Promise<void> WhenEnded() { return ended_.addBranch(); }
+  bool alive() const { return alive_; }
+
+  EventLoop& loop() { return loop_; }
+  pid_t pid() const { return init_->pid(); }
+  uint32_t first_host_id() const { return *ids_; }
+  const Cgroup& cgroup() const { return cgroup_; }
+  const Limits& limits() const { return limits_; }
+
+ private:
+  // Returns what went wrong, if anything.
+  Task<std::string> AwaitReady();
+  Task<void> FinishStart(kj::Promise<void> launcher_ended);
+  Task<void> AwaitEnd(kj::Promise<void> launcher_ended);
+
+  EventLoop& loop_;
+  FrameStream control_;
+  Cgroup cgroup_;
+  IdRanges::Claim ids_;
+  Limits limits_;
+  std::optional<HostProcess> init_;
+  std::unique_ptr<FrameStream> idle_worker_;
+  bool alive_ = true;
+  kj::ForkedPromise<void> ended_ = nullptr;
+};
+
+}  // namespace splox::jail

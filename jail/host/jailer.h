@@ -1,0 +1,63 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "jail/host/filter.h"
+#include "jail/host/jail.h"
+#include "jail/launch.pb.h"
+
+namespace splox::jail {
+
+struct JailRequest {
+  std::string id;   // Names its cgroup.
+  LaunchSpec tree;  // The overlays, mounts, sizes and listen path. The jailer adds the rest.
+  Limits limits;
+  bool debugging = false;
+  Fd disk;
+};
+
+// Launches sandboxes, and finds those of an earlier supervisor.
+class Jailer {
+ public:
+  struct Options {
+    std::filesystem::path program;    // splox-jail
+    std::filesystem::path directory;  // For the jailer's own files.
+    std::string cgroup_name;
+  };
+
+  Jailer(EventLoop& loop, IdRanges& ids, const Options& options);
+
+  kj::Promise<kj::Own<Jail>> Launch(JailRequest request);
+
+  // `control` is connected to the socket that a pid 1 listens on.
+  kj::Promise<kj::Own<Jail>> Adopt(Fd control, Limits limits);
+
+  // Removes the cgroups of sandboxes that ended with an earlier supervisor, or since.
+  kj::Promise<void> Sweep(std::set<std::string> in_use);
+
+  // At exit. One that still has sandboxes stays.
+  void RemoveNodeCgroups();
+
+  // Those launched or adopted, and not yet cleaned up.
+  size_t jails() const { return jails_; }
+
+  bool unified_cgroups() const { return cgroup_.unified(); }
+
+ private:
+  Task<kj::Own<Jail>> Track(kj::Own<Jail> jail, kj::Promise<void> started);
+  const std::string& Filter(FilterOptions options);
+
+  EventLoop& loop_;
+  IdRanges& ids_;
+  std::filesystem::path stage_;
+  Fd program_;
+  Fd null_;
+  Cgroup cgroup_;
+  std::set<std::string> node_cgroups_;
+  std::map<FilterOptions, std::string> filters_;
+  size_t jails_ = 0;
+};
+
+}  // namespace splox::jail

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+
+#include "jail/descriptors.h"
+#include "jail/host/event_loop.h"
+
+namespace splox::jail {
+
+// The supervisor's end of a command's output pipe. It never blocks.
+class PipeReader {
+ public:
+  PipeReader(EventLoop& loop, Fd pipe);
+
+  size_t Available();
+  size_t Read(std::span<char> into);
+
+  // Only once the pipe has been found empty.
+  kj::Promise<void> WhenReadable() { return observer_.whenBecomesReadable(); }
+
+  // For the worker, which empties the pipe once this reader is gone.
+  Fd Duplicate();
+
+ private:
+  Fd pipe_;
+  kj::UnixEventPort::FdObserver observer_;
+};
+
+}  // namespace splox::jail

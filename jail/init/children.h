@@ -1,0 +1,26 @@
+// The children of pid 1 or of a worker.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "jail/check.h"
+
+namespace splox::jail {
+
+// Readable when a child has ended. Signals that would end the caller stay blocked from here on.
+Fd WatchChildren();
+
+struct Reaped {
+  std::optional<int> status;  // That of the child asked about, if it was among them.
+  bool none_left;
+};
+
+// Collects every child that has ended.
+Reaped ReapChildren(int watch, pid_t wanted = 0);
+
+// Kills and collects all descendants. The caller is a subreaper, so none escapes by being orphaned.
+void KillDescendants();
+
+}  // namespace splox::jail

@@ -1,0 +1,91 @@
+#include "jail/init/init.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "jail/descriptors.h"
+#include "jail/frames.pb.h"
+#include "jail/framing.h"
+#include "jail/init/children.h"
+#include "jail/init/spawn.h"
+#include "jail/init/worker.h"
+
+namespace splox::jail {
+namespace {
+
+class Init {
+ public:
+  explicit Init(InitDescriptors& descriptors)
+      : listener_(std::move(descriptors.listener)), oom_score_(std::move(descriptors.oom_score)) {
+    // Listening here, and not in the launcher, gives pid 1's own identity to whoever connects.
+    if (listener_.get() >= 0) Check(listen(listener_, 1), "listen for supervisors");
+    ForkWorker(std::move(descriptors.first_worker));
+    Greet(Fd(descriptors.supervisor));
+  }
+
+  void Serve() {
+    while (supervisor_.get() >= 0 || listener_.get() >= 0) {
+      pollfd events[] = {{children_, POLLIN}, {supervisor_, POLLIN}, {listener_, POLLIN}};
+      if (poll(events, std::size(events), -1) < 0) continue;
+      if (events[1].revents != 0) TakeRequest();
+      if (events[2].revents != 0) Greet(Fd(accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)));
+      if (ReapChildren(children_).none_left && stopping_) return;
+    }
+  }
+
+ private:
+  void Greet(Fd supervisor) {
+    InitReport report;
+    report.set_ready(true);
+    if (SendFrame(supervisor, report)) supervisor_ = std::move(supervisor);
+  }
+
+  void TakeRequest() {
+    InitRequest request;
+    std::vector<Fd> attached;
+    if (!ReceiveFrame(supervisor_, request, attached)) {
+      supervisor_ = nullptr;
+      if (stopping_) _exit(0);  // Nobody is left to end the grace period.
+    } else if (request.open_worker() && attached.size() == 1) {
+      ForkWorker(std::move(attached[0]));
+    } else if (request.stop()) {
+      stopping_ = true;
+      kill(-1, SIGTERM);
+    }
+  }
+
+  void ForkWorker(Fd socket) {
+    // The worker and its commands inherit this, so the kernel picks them before pid 1.
+    WriteAll(oom_score_, "500");
+    const pid_t pid = fork();
+    if (pid == 0) RunWorker(socket);
+    const int error = errno;
+    WriteAll(oom_score_, "0");
+    if (pid > 0) return;
+    WorkerReply reply;
+    reply.mutable_not_started()->set_message(ExplainForkFailure(error));
+    reply.set_retired(true);
+    SendFrame(socket, reply);
+  }
+
+  Fd supervisor_;
+  Fd listener_;
+  Fd oom_score_;
+  Fd children_ = WatchChildren();
+  bool stopping_ = false;
+};
+
+}  // namespace
+
+void RunInit(InitDescriptors descriptors) {
+  prctl(PR_SET_NAME, "splox-init");
+  Init(descriptors).Serve();
+  _exit(0);  // The kernel kills the rest of the pid namespace.
+}
+
+}  // namespace splox::jail

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "jail/check.h"
+#include "jail/init/capture.h"
+
+namespace splox::jail {
+
+// One read of a pipe that is ready. Returns the count, which is zero at its end.
+size_t ReadInto(Capture& capture, int pipe);
+
+// Reads what the pipe holds now, and not what a background process goes on writing.
+void ReadRestInto(Capture& capture, int pipe);
+
+bool HasWriters(int pipe);
+
+// Throws away what background processes print, so that they neither block nor get SIGPIPE. Returns
+// when the last has closed the pipes.
+void DiscardUntilClosed(std::span<Fd> pipes, int children);
+
+}  // namespace splox::jail

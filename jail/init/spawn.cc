@@ -1,0 +1,89 @@
+#include "jail/init/spawn.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "jail/exec_prelude.h"
+#include "jail/layout.h"
+
+namespace splox::jail {
+namespace {
+
+constexpr size_t kMaxArgumentBytes = 128 * 1024 - 1;  // The kernel's MAX_ARG_STRLEN.
+static_assert(kMaxScriptBytes <= 9 * kMaxArgumentBytes);
+
+// A script too long for one argument travels in several, which the shell joins again.
+std::vector<std::string> ShellArguments(const std::string& script) {
+  if (script.size() <= kMaxArgumentBytes) return {"bash", "-c", "--", script};
+  std::vector<std::string> argv{"bash", "-c", R"(eval "set --; $1$2$3$4$5$6$7$8$9")", "bash"};
+  for (size_t at = 0; at < script.size(); at += kMaxArgumentBytes) {
+    argv.push_back(script.substr(at, kMaxArgumentBytes));
+  }
+  return argv;
+}
+
+enum class Step { kNone, kPrepare, kEnterDirectory, kExec };
+
+// Returns only the step that failed.
+Step BecomeCommand(const Exec& exec, std::span<int> fds, char** argv) {
+  if (setsid() < 0 || !ArrangeDescriptors(fds)) return Step::kPrepare;
+  if (!exec.root() && !BecomeUser(kUserId)) return Step::kPrepare;
+  if (chdir(exec.cwd().c_str()) < 0) return Step::kEnterDirectory;
+  UnblockSignals();
+  if (exec.argv_size() > 0) {
+    execvp(argv[0], argv);
+  } else if (execv("/bin/bash", argv) < 0 && errno == ENOENT) {
+    argv[0] = const_cast<char*>("sh");
+    execv("/bin/sh", argv);
+  }
+  return Step::kExec;
+}
+
+// The child runs on this stack frame, and reports through `failed` and errno.
+[[gnu::noinline]] pid_t ForkCommand(const Exec& exec, std::span<int> fds, char** argv,
+                                    volatile Step& failed) {
+  const pid_t pid = vfork();
+  if (pid != 0) return pid;
+  failed = BecomeCommand(exec, fds, argv);
+  _exit(127);
+}
+
+}  // namespace
+
+std::string ExplainForkFailure(int error) {
+  if (error == EAGAIN) return "cannot start a process: the sandbox is at its process limit";
+  return std::string("cannot start a process: ") + strerror(error);
+}
+
+std::variant<pid_t, NotStarted> Spawn(const Exec& exec, std::vector<int> fds) {
+  const bool is_script = exec.argv_size() == 0;
+  const auto shell = is_script ? ShellArguments(exec.script()) : std::vector<std::string>();
+  std::vector<char*> argv = is_script ? ExecArray(shell) : ExecArray(exec.argv());
+  std::vector<char*> env = ExecArray(exec.env());
+
+  char** const own_environment = std::exchange(environ, env.data());  // For execvp's PATH.
+  volatile Step failed = Step::kNone;
+  const pid_t pid = ForkCommand(exec, fds, argv.data(), failed);
+  const int error = errno;
+  environ = own_environment;
+  prctl(PR_SET_DUMPABLE, 0);  // The child's change of user reset it, in the memory we shared.
+  if (pid > 0 && failed == Step::kNone) return pid;
+
+  NotStarted failure;
+  if (pid < 0) {
+    failure.set_message(ExplainForkFailure(error));
+    return failure;
+  }
+  waitpid(pid, nullptr, 0);
+  const std::string action = failed == Step::kEnterDirectory ? "enter the directory " + exec.cwd()
+                                                             : std::string("run ") + argv[0];
+  failure.set_message("cannot " + action + ": " + strerror(error));
+  failure.set_not_found(failed == Step::kExec && error == ENOENT);
+  return failure;
+}
+
+}  // namespace splox::jail

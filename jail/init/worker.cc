@@ -1,0 +1,164 @@
+#include "jail/init/worker.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "jail/descriptors.h"
+#include "jail/frames.pb.h"
+#include "jail/framing.h"
+#include "jail/init/capture.h"
+#include "jail/init/children.h"
+#include "jail/init/output_pipe.h"
+#include "jail/init/spawn.h"
+
+namespace splox::jail {
+namespace {
+
+constexpr int kSocket = 3;
+
+// The descriptors of one command.
+struct Streams {
+  std::vector<int> numbered;      // As the command gets them.
+  std::vector<Fd> given;          // Those of them that are the worker's to close.
+  std::vector<Fd> outputs;        // The read ends of its output pipes.
+  std::vector<Capture> captures;  // One for each output, if the worker is the reader.
+};
+
+Streams CapturedStreams(const Exec& exec, int null) {
+  Streams streams;
+  if (exec.has_input()) streams.given.push_back(MakeMemoryFile("stdin", exec.input()));
+  streams.numbered.push_back(exec.has_input() ? streams.given[0].get() : null);
+  for (int output = 0; output < 2; ++output) {
+    Pipe pipe = MakePipe();
+    streams.numbered.push_back(pipe.write);
+    streams.given.push_back(std::move(pipe.write));
+    streams.outputs.push_back(std::move(pipe.read));
+    streams.captures.emplace_back(exec.capture_bytes());
+  }
+  return streams;
+}
+
+Streams AttachedStreams(const Exec& exec, std::vector<Fd> attached, int null) {
+  if (attached.size() < exec.descriptors()) Fail("the command's descriptors did not arrive");
+  Streams streams;
+  if (!exec.has_stdin()) streams.numbered.push_back(null);
+  for (Fd& fd : attached) {
+    const bool for_command = streams.given.size() < exec.descriptors();
+    if (for_command) streams.numbered.push_back(fd);
+    (for_command ? streams.given : streams.outputs).push_back(std::move(fd));
+  }
+  return streams;
+}
+
+class Worker {
+ public:
+  void Serve() {
+    for (;;) {
+      WorkerRequest request;
+      std::vector<Fd> attached;
+      if (!ReceiveFrame(kSocket, request, attached)) return;
+      // Anything else was meant for a command that has ended meanwhile.
+      if (request.has_exec() && !Execute(request.exec(), std::move(attached))) return;
+    }
+  }
+
+ private:
+  // Returns whether the worker can take another request.
+  bool Execute(const Exec& exec, std::vector<Fd> attached) {
+    Streams streams = exec.capture_bytes() > 0 ? CapturedStreams(exec, null_)
+                                               : AttachedStreams(exec, std::move(attached), null_);
+    WorkerReply reply;
+    auto spawned = Spawn(exec, streams.numbered);
+    // While the worker holds a captured pipe open, the command's exit wakes it once, not thrice.
+    if (streams.captures.empty()) streams.given.clear();
+    if (const pid_t* pid = std::get_if<pid_t>(&spawned)) {
+      reply.set_retired(AwaitEnd(*pid, streams, *reply.mutable_ended()));
+      streams.given.clear();
+      if (std::ranges::any_of(streams.outputs, HasWriters)) reply.set_retired(true);
+      CollectOutput(streams, *reply.mutable_ended());
+    } else {
+      *reply.mutable_not_started() = std::get<NotStarted>(std::move(spawned));
+    }
+    SendFrame(kSocket, reply);
+    if (reply.retired()) Retire(streams);
+    return !reply.retired();
+  }
+
+  // Returns whether the command left descendants behind.
+  bool AwaitEnd(pid_t pid, Streams& streams, Ended& ended) {
+    std::vector<pollfd> events{{children_, POLLIN}, {kSocket, POLLIN}};
+    for (size_t i = 0; i < streams.captures.size(); ++i) {
+      events.push_back({streams.outputs[i], POLLIN});
+    }
+    for (;;) {
+      if (poll(events.data(), events.size(), -1) < 0) continue;
+      for (size_t i = 0; i < streams.captures.size(); ++i) {
+        if (events[2 + i].revents != 0) ReadInto(streams.captures[i], streams.outputs[i]);
+      }
+      if (events[0].revents != 0) {
+        if (const Reaped reaped = ReapChildren(children_, pid); reaped.status) {
+          ended.set_wait_status(*reaped.status);
+          return !reaped.none_left;
+        }
+      }
+      if (events[1].revents != 0 && !RelaySignal(pid)) {
+        KillDescendants();
+        ended.set_wait_status(SIGKILL);
+        ended.set_killed(true);
+        return false;
+      }
+    }
+  }
+
+  // False if the supervisor wants the command dead, or has left.
+  static bool RelaySignal(pid_t group) {
+    WorkerRequest request;
+    std::vector<Fd> attached;
+    if (!ReceiveFrame(kSocket, request, attached) || request.kill()) return false;
+    kill(-group, request.signal());
+    return true;
+  }
+
+  static void CollectOutput(Streams& streams, Ended& ended) {
+    std::string* const texts[] = {ended.mutable_out(), ended.mutable_err()};
+    for (size_t i = 0; i < streams.captures.size(); ++i) {
+      ReadRestInto(streams.captures[i], streams.outputs[i]);
+      auto [text, omitted_bytes] = streams.captures[i].Finish();
+      *texts[i] = std::move(text);
+      ended.set_omitted_bytes(ended.omitted_bytes() + omitted_bytes);
+    }
+  }
+
+  void Retire(Streams& streams) {
+    ReadAll(kSocket);  // The supervisor may be reading the pipes until it closes this.
+    DiscardUntilClosed(streams.outputs, children_);
+  }
+
+  const Fd null_ = Open("/dev/null", O_RDWR);
+  const Fd children_ = WatchChildren();
+};
+
+}  // namespace
+
+void RunWorker(int socket) {
+  dup2(socket, kSocket);
+  close_range(kSocket + 1, ~0U, 0);
+  prctl(PR_SET_NAME, "splox-worker");
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  try {
+    Worker().Serve();
+  } catch (...) {
+    WorkerReply reply;
+    reply.mutable_not_started()->set_message(CurrentFailure());
+    reply.set_retired(true);
+    SendFrame(kSocket, reply);
+  }
+  _exit(0);
+}
+
+}  // namespace splox::jail

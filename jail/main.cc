@@ -1,0 +1,33 @@
+// splox-jail: the launcher of one sandbox, whose child stays on as that sandbox's pid 1.
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "jail/frames.pb.h"
+#include "jail/framing.h"
+#include "jail/launch.pb.h"
+#include "jail/setup/launcher.h"
+
+int main() {
+  using namespace splox;
+  constexpr int kControl = 3;
+  prctl(PR_SET_NAME, "splox-jail");
+
+  jail::LaunchSpec spec;
+  std::vector<Fd> attached;
+  if (!jail::ReceiveFrame(kControl, spec, attached) || attached.size() != 1U + spec.has_disk()) {
+    fputs("splox-jail is started by the supervisor; run splox-node instead.\n", stderr);
+    return 2;
+  }
+  try {
+    jail::Launch(spec, kControl, std::move(attached[0]),
+                 spec.has_disk() ? std::move(attached[1]) : Fd());
+    _exit(0);
+  } catch (...) {
+    jail::InitReport report;
+    report.set_failure(CurrentFailure());
+    jail::SendFrame(kControl, report);
+    _exit(1);
+  }
+}

@@ -1,0 +1,54 @@
+#include "jail/setup/dev.h"
+
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "jail/mount_api.h"
+#include "jail/setup/targets.h"
+
+namespace splox::jail {
+namespace {
+
+constexpr struct {
+  const char* name;
+  unsigned major, minor;
+} kDevices[] = {{"null", 1, 3},   {"zero", 1, 5},    {"full", 1, 7},
+                {"random", 1, 8}, {"urandom", 1, 9}, {"tty", 5, 0}};
+
+constexpr struct {
+  const char* name;
+  const char* target;
+} kLinks[] = {{"fd", "/proc/self/fd"},
+              {"stdin", "/proc/self/fd/0"},
+              {"stdout", "/proc/self/fd/1"},
+              {"stderr", "/proc/self/fd/2"},
+              {"ptmx", "pts/ptmx"}};
+
+void AttachBelow(int dev, const char* name, const Fd& mount) {
+  Check(mkdirat(dev, name, 0755), "make /dev's", name);
+  Attach(mount, dev, name);
+}
+
+}  // namespace
+
+void MountDev(int root, uint64_t shm_bytes) {
+  // The one file system that allows devices. No process inside may make one.
+  const Fd dev = NewFileSystem("tmpfs", {{"mode", "755"}, {"size", "1m"}, {"nr_inodes", "1024"}},
+                               MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
+  AttachInRoot(dev, root, "/dev");
+  for (const auto& [name, major, minor] : kDevices) {
+    Check(mknodat(dev, name, S_IFCHR | 0666, makedev(major, minor)), "make the device", name);
+  }
+  for (const auto& [name, target] : kLinks) {
+    Check(symlinkat(target, dev, name), "make the link", name);
+  }
+  AttachBelow(dev, "pts",
+              NewFileSystem("devpts", {{"ptmxmode", "666"}, {"mode", "620"}, {"max", "256"}},
+                            MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC));
+  AttachBelow(dev, "shm",
+              NewFileSystem("tmpfs", {{"size", std::to_string(shm_bytes)}, {"nr_inodes", "65536"}},
+                            kNoPrivileges));
+}
+
+}  // namespace splox::jail

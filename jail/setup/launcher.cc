@@ -1,0 +1,78 @@
+#include "jail/setup/launcher.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "jail/descriptors.h"
+#include "jail/frames.pb.h"
+#include "jail/framing.h"
+#include "jail/init/init.h"
+#include "jail/setup/cgroups.h"
+#include "jail/setup/namespaces.h"
+#include "jail/setup/network.h"
+#include "jail/setup/privileges.h"
+#include "jail/setup/proc.h"
+#include "jail/setup/root.h"
+
+namespace splox::jail {
+namespace {
+
+// Binds by a relative name, since the whole path may not fit a socket address.
+Fd BindForAdoption(const std::filesystem::path& path) {
+  if (path.empty()) return {};
+  Fd listener = CheckFd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make pid 1's socket");
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.filename().string().copy(address.sun_path, sizeof address.sun_path - 1);
+  Check(chdir(path.parent_path().c_str()), "enter the directory of", path.native());
+  unlink(address.sun_path);
+  Check(bind(listener, reinterpret_cast<sockaddr*>(&address), sizeof address), "bind",
+        path.native());
+  return listener;
+}
+
+// Runs with every capability in the new user namespace, and none on the host.
+[[noreturn]] void EnterJail(const LaunchSpec& spec, Fd root_is_built, InitDescriptors init) {
+  EnterNewNetwork();  // The slowest step, so it runs while the launcher builds the root.
+  char built;
+  if (read(root_is_built, &built, 1) != 1) _exit(1);  // The launcher has said why.
+  root_is_built = nullptr;
+  PivotIntoRoot();
+  init.oom_score = OpenOwnOomScore();
+  SetNamespacedSysctls();
+  MaskProc();
+  StartCleanSession();
+  DropCapabilities();
+  LoadFilter(spec.filter());  // Last: the steps above need calls that it refuses.
+  RunInit(std::move(init));
+}
+
+}  // namespace
+
+// Runs with the host's root capabilities.
+void Launch(const LaunchSpec& spec, int control, Fd first_worker, Fd disk) {
+  Fd cgroup = CreateCgroups(spec);
+  Fd listener = BindForAdoption(spec.listen_path());
+  RootBuilder root(spec, std::move(disk));
+  AssumeSandboxId(spec.first_host_id());
+
+  Pipe root_is_built = MakePipe();
+  const pid_t pid = CloneIntoNamespaces(std::move(cgroup));
+  if (pid == 0) {
+    root.Abandon();
+    root_is_built.write = nullptr;
+    EnterJail(spec, std::move(root_is_built.read),
+              {control, std::move(listener), std::move(first_worker)});
+  }
+  InitReport report;
+  report.set_pid(pid);
+  SendFrame(control, report);
+
+  root.Build(MapSandboxIds(pid, spec.first_host_id()));
+  WriteAll(root_is_built.write, "!");
+}
+
+}  // namespace splox::jail

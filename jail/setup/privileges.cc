@@ -1,0 +1,72 @@
+#include "jail/setup/privileges.h"
+
+#include <linux/filter.h>
+#include <linux/keyctl.h>
+#include <linux/seccomp.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <memory>
+
+#include "jail/check.h"
+
+namespace splox::jail {
+namespace {
+
+// Never CAP_SETFCAP or CAP_MKNOD: what they write could end up on the host through a mount.
+constexpr cap_value_t kKept[] = {CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_FSETID,
+                                 CAP_KILL,  CAP_SETGID,       CAP_SETUID, CAP_NET_BIND_SERVICE};
+
+// There is no RLIMIT_AS, which would break Node and the JVM.
+constexpr struct {
+  __rlimit_resource resource;
+  rlim_t most;
+} kLimits[] = {{RLIMIT_CORE, 0}, {RLIMIT_NOFILE, 16384}, {RLIMIT_RTPRIO, 0}, {RLIMIT_NICE, 0}};
+
+using Capabilities = std::unique_ptr<_cap_struct, decltype(&cap_free)>;
+
+}  // namespace
+
+void StartCleanSession() {
+  Check(setsid(), "start a session");
+  if (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr) < 0 && errno != ENOSYS) {
+    FailWithErrno("join a new keyring");
+  }
+  for (const auto& [resource, most] : kLimits) {
+    rlimit limit;
+    Check(getrlimit(resource, &limit), "read a resource limit");
+    limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_max, most);
+    Check(setrlimit(resource, &limit), "set a resource limit");
+  }
+  umask(022);
+}
+
+void DropCapabilities() {
+  for (cap_value_t capability = 0; cap_get_bound(capability) >= 0; ++capability) {
+    if (std::ranges::count(kKept, capability) > 0) continue;
+    Check(cap_drop_bound(capability), "shrink the capability bounding set");
+    if (cap_get_bound(capability) != 0) Fail("a capability stayed in the bounding set");
+  }
+  const Capabilities wanted(cap_init(), cap_free);
+  for (const cap_flag_t set : {CAP_PERMITTED, CAP_EFFECTIVE}) {
+    Check(cap_set_flag(wanted.get(), set, std::size(kKept), kKept, CAP_SET), "list capabilities");
+  }
+  Check(cap_set_proc(wanted.get()), "drop capabilities");
+  const Capabilities held(cap_get_proc(), cap_free);
+  if (cap_compare(held.get(), wanted.get()) != 0) Fail("capabilities remain after dropping them");
+  Check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no_new_privs");
+}
+
+void LoadFilter(std::string_view program) {
+  const sock_fprog filter{static_cast<unsigned short>(program.size() / sizeof(sock_filter)),
+                          reinterpret_cast<sock_filter*>(const_cast<char*>(program.data()))};
+  Check(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter), "load the seccomp filter");
+}
+
+}  // namespace splox::jail

@@ -1,0 +1,56 @@
+#include "jail/setup/proc.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include "jail/descriptors.h"
+#include "jail/mount_api.h"
+
+namespace splox::jail {
+namespace {
+
+constexpr struct {
+  const char* path;
+  const char* value;
+} kSysctls[] = {
+    {"/proc/sys/user/max_user_namespaces", "0"},
+    {"/proc/sys/net/ipv4/ip_unprivileged_port_start", "0"},
+};
+
+constexpr const char* kMasked[] = {"acpi",       "asound",      "interrupts",    "kcore",
+                                   "keys",       "sched_debug", "latency_stats", "scsi",
+                                   "timer_list", "timer_stats"};
+
+constexpr const char* kReadOnly[] = {"bus", "fs", "irq", "sys", "sysrq-trigger"};
+
+}  // namespace
+
+Fd OpenOwnOomScore() {
+  Check(prctl(PR_SET_DUMPABLE, 1), "become dumpable");
+  Fd score = Open("/proc/self/oom_score_adj", O_WRONLY);
+  Check(prctl(PR_SET_DUMPABLE, 0), "become non-dumpable");
+  return score;
+}
+
+void SetNamespacedSysctls() {
+  for (const auto& [path, value] : kSysctls) WriteControl(path, value);
+}
+
+void MaskProc() {
+  const Fd proc = Open("/proc", O_PATH | O_DIRECTORY);
+  struct stat entry;
+  for (const char* name : kMasked) {
+    if (fstatat(proc, name, &entry, 0) < 0) continue;
+    const Fd empty = S_ISDIR(entry.st_mode)
+                         ? NewFileSystem("tmpfs", {{"ro"}, {"size", "4k"}}, MOUNT_ATTR_RDONLY)
+                         : CloneMount(AT_FDCWD, "/dev/null", Submounts::kLeave, 0);
+    Attach(empty, proc, name);
+  }
+  for (const char* name : kReadOnly) {
+    if (fstatat(proc, name, &entry, 0) < 0) continue;
+    Attach(CloneMount(proc, name, Submounts::kLeave, MOUNT_ATTR_RDONLY), proc, name);
+  }
+}
+
+}  // namespace splox::jail

@@ -1,0 +1,140 @@
+#include "jail/setup/root.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "jail/descriptors.h"
+#include "jail/layout.h"
+#include "jail/loop_device.h"
+#include "jail/mount_api.h"
+#include "jail/setup/dev.h"
+#include "jail/setup/namespaces.h"
+#include "jail/setup/targets.h"
+
+namespace splox::jail {
+namespace {
+
+constexpr uint64_t kReadOnly = kNoPrivileges | MOUNT_ATTR_RDONLY;
+constexpr int kLazyUnmount = 2;  // MNT_DETACH, whose header clashes with <linux/mount.h>.
+
+void MakeDirectory(const std::string& path, mode_t mode = 0755) {
+  if (mkdir(path.c_str(), mode) < 0 && errno != EEXIST) {
+    FailWithErrno("make the sandbox's directory", path);
+  }
+}
+
+}  // namespace
+
+RootBuilder::RootBuilder(const LaunchSpec& spec, Fd disk_image)
+    : spec_(spec), disk_image_(std::move(disk_image)) {
+  umask(0);
+  Check(unshare(CLONE_NEWNS), "create a mount namespace");
+  Check(syscall(SYS_mount, nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr),
+        "make the mounts private");
+  const uint64_t bytes = spec.has_disk() ? 1 << 20 : spec.scratch_bytes();
+  const std::string owner = std::to_string(spec.first_host_id());
+  const Fd stage = NewFileSystem("tmpfs",
+                                 {{"mode", "755"},
+                                  {"uid", owner},
+                                  {"gid", owner},
+                                  {"size", std::to_string(bytes)},
+                                  {"nr_inodes", std::to_string(1024 + bytes / 4096)}},
+                                 kNoPrivileges);
+  Attach(stage, AT_FDCWD, spec.stage());
+  Check(fchdir(stage), "enter", spec.stage());
+}
+
+void RootBuilder::Build(Fd user_namespace) {
+  MakeDirectory("disk");
+  if (spec_.has_disk()) MountDisk(user_namespace);
+  MakeDirectory("disk/work");
+  for (const Overlay& overlay : spec_.overlays()) MountOverlay(overlay, user_namespace);
+  MountPlainDirectory("disk/home", kHome, 0755, kUserId);
+  MountPlainDirectory("disk/tmp", "/tmp", 01777, 0);
+  MountDev(root_, spec_.shm_bytes());
+  MakeDirectoryInRoot(root_, "/proc");
+  for (const HostMount& mount : spec_.mounts()) MountHostPath(mount);
+}
+
+void RootBuilder::MountDisk(int user_namespace) {
+  const LoopDevice device = AttachLoopDevice(disk_image_);
+  // The image is sparse, so its inode tables read as zeros without being written.
+  const Fd disk = NewFileSystem(
+      "ext4", {{"source", device.path}, {"noinit_itable"}, {"discard"}, {"errors", "remount-ro"}},
+      kNoPrivileges);
+  if (!TryMapIds(disk, user_namespace)) FailWithErrno("map the ids of the disk");
+  Attach(disk, AT_FDCWD, "disk");
+}
+
+void RootBuilder::MountOverlay(const Overlay& overlay, int user_namespace) {
+  // Linux 6.1 takes layers only by path, so each is attached to the stage first.
+  std::string options = "redirect_dir=on,index=off,metacopy=off,xino=off,lowerdir=";
+  for (const std::string& source : overlay.layers()) {
+    const Fd layer = CloneMount(AT_FDCWD, source, Submounts::kLeave, kReadOnly);
+    TryMapIds(layer, user_namespace);  // Unmapped, its files are nobody's and cannot be changed.
+    const std::string name = "layer" + std::to_string(layers_++);
+    MakeDirectory(name);
+    Attach(layer, AT_FDCWD, name);
+    options += name + ":";
+  }
+  const std::string upper = "disk/" + overlay.name();
+  const std::string work = "disk/work/" + overlay.name();
+  options.back() = ',';
+  options += "upperdir=" + upper + ",workdir=" + work;
+  MakeDirectory(upper);
+  MakeDirectory(work);
+
+  const bool is_root = root_.get() < 0;
+  if (is_root) MakeDirectory("root");
+  const Fd point = is_root ? Open("root", O_PATH) : MakeDirectoryInRoot(root_, overlay.target());
+  Check(syscall(SYS_mount, "overlay", PathOf(point).c_str(), "overlay", MS_NOSUID | MS_NODEV,
+                options.c_str()),
+        "mount the overlay for", overlay.target());
+  if (is_root) root_ = Open("root", O_PATH | O_DIRECTORY);
+}
+
+void RootBuilder::MountPlainDirectory(const char* name, const char* target, mode_t mode,
+                                      uint32_t owner) {
+  MakeDirectory(name, mode);
+  const uint32_t host_id = spec_.first_host_id() + owner;
+  Check(lchown(name, host_id, host_id), "set the owner of", target);
+  AttachInRoot(CloneMount(AT_FDCWD, name, Submounts::kLeave, 0), root_, target);
+}
+
+void RootBuilder::MountHostPath(const HostMount& mount) {
+  const Fd tree = CloneMount(AT_FDCWD, mount.source(), Submounts::kInclude,
+                             mount.writable() ? kNoPrivileges : kReadOnly);
+  if (mount.owner_is_user()) {
+    struct stat source;
+    Check(fstat(tree, &source), "examine", mount.source());
+    const Fd map = MapOwner(source.st_uid, source.st_gid, spec_.first_host_id() + kUserId);
+    // Unmapped, what everyone may read is still of use; a writable mount would not be.
+    if (!TryMapIds(tree, map) && (mount.writable() || (source.st_mode & S_IROTH) == 0)) {
+      Fail("cannot show the owner of " + mount.source() +
+           " as user: its file system, or one mounted below it, has no idmapped mounts. Move it "
+           "to ext4, XFS or btrfs, or make it readable by all and mount it read-only.");
+    }
+  }
+  AttachInRoot(tree, root_, mount.target());
+}
+
+void PivotIntoRoot() {
+  // Copying the mounts into a less privileged namespace locks their read-only, nosuid and nodev
+  // flags. It also pins each to its parent, so the new root has to be a bind mount.
+  Check(unshare(CLONE_NEWNS), "create the mount namespace (see user.max_mnt_namespaces)");
+  const Fd root = CloneMount(AT_FDCWD, "root", Submounts::kInclude, 0);
+  Attach(root, AT_FDCWD, "root");
+  // The kernel grants a new /proc only while the host's is in view.
+  AttachInRoot(NewFileSystem("proc", {}, kNoPrivileges | MOUNT_ATTR_NOEXEC), root, "/proc");
+  Check(fchdir(root), "enter the new root");
+  Check(syscall(SYS_pivot_root, ".", "."), "pivot into the new root");
+  Check(syscall(SYS_umount2, ".", kLazyUnmount), "detach the host's root");
+  Check(chdir("/"), "enter the new root");
+}
+
+}  // namespace splox::jail

@@ -1,0 +1,45 @@
+// The sandbox's file tree.
+#pragma once
+
+#include <vector>
+
+#include "jail/check.h"
+#include "jail/launch.pb.h"
+
+namespace splox::jail {
+
+// Builds the tree in the launcher, since a user namespace may neither mount a disk nor give an
+// overlay redirect_dir. The stage, the launcher's working directory, comes to hold:
+//
+//   disk/     the disk image, or plain directories of the stage's tmpfs
+//               NAME/, work/NAME/   each overlay's changes and scratch space
+//               home/, tmp/         /home/user and /tmp
+//   layer*/   the image's layers
+//   root/     the finished tree
+class RootBuilder {
+ public:
+  // Enters a private mount namespace, and in it the stage.
+  RootBuilder(const LaunchSpec& spec, Fd disk_image);
+
+  void Build(Fd user_namespace);
+
+  // For the child, which must not keep the launcher's descriptors.
+  void Abandon() { disk_image_ = nullptr; }
+
+ private:
+  void MountDisk(int user_namespace);
+  void MountOverlay(const Overlay& overlay, int user_namespace);
+  void MountPlainDirectory(const char* name, const char* target, mode_t mode, uint32_t owner);
+  void MountHostPath(const HostMount& mount);
+
+  const LaunchSpec& spec_;
+  Fd disk_image_;
+  Fd root_;
+  int layers_ = 0;
+};
+
+// For the child, once the tree is built: makes it the root of a mount namespace of its own, with a
+// fresh /proc, and lets go of the host's tree.
+void PivotIntoRoot();
+
+}  // namespace splox::jail

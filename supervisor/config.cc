@@ -1,0 +1,206 @@
+#include "supervisor/config.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "jail/descriptors.h"
+#include "jail/layout.h"
+#include "rpc/quantities.h"
+#include "supervisor/names.h"
+
+namespace splox {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr char kDefaultPath[] = "/etc/splox-node/config.toml";
+constexpr off_t kLargestFile = 16 << 20;
+
+const std::vector<std::string> kApis = {"openai-chat", "script"};
+
+const std::map<std::string, ProviderConfig> kPredefinedProviders = {
+    {"openai", {"openai-chat", "https://api.openai.com/v1", "OPENAI_API_KEY"}},
+    {"openrouter", {"openai-chat", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"}},
+};
+
+// One value of the file, which knows its place there.
+class Setting {
+ public:
+  using Keys = std::map<std::string, std::function<void(const Setting&)>>;
+
+  Setting(const toml::node& node, std::string key, const fs::path& file)
+      : node_(node), key_(std::move(key)), file_(file) {}
+
+  [[noreturn]] void Refuse(const std::string& problem) const {
+    Fail(file_.string() + ":" + std::to_string(node_.source().begin.line) + ": " + key_ + " " +
+         problem);
+  }
+
+  void ForEach(const std::function<void(const std::string&, const Setting&)>& read) const {
+    if (!node_.is_table()) Refuse("must be a table, such as [" + key_ + "].");
+    for (const auto& [key, value] : *node_.as_table()) {
+      const std::string name(key.str());
+      read(name, Setting(value, key_.empty() ? name : key_ + "." + name, file_));
+    }
+  }
+
+  void Read(const Keys& keys) const {
+    ForEach([&keys](const std::string& name, const Setting& value) {
+      if (const auto known = keys.find(name); known != keys.end()) return known->second(value);
+      std::vector<std::string> names;
+      for (const auto& [other, read] : keys) names.push_back(other);
+      value.Refuse("is not a known key. The nearest is " + Quoted(Nearest(name, names)) +
+                   "; here the keys are " + Join(names) + ".");
+    });
+  }
+
+  std::string Text() const {
+    if (!node_.is_string() || node_.as_string()->get().empty()) Refuse("must be text in quotes.");
+    return node_.as_string()->get();
+  }
+
+  std::string OneOf(const std::vector<std::string>& choices) const {
+    if (std::ranges::count(choices, Text()) == 0) Refuse("must be one of " + Join(choices) + ".");
+    return Text();
+  }
+
+  uint32_t Count(int64_t least, int64_t most) const {
+    const auto count = node_.value_exact<int64_t>();
+    if (!count || *count < least || *count > most) {
+      Refuse("must be a whole number from " + std::to_string(least) + " to " +
+             std::to_string(most) + ".");
+    }
+    return *count;
+  }
+
+  double Positive(const char* example) const {
+    const auto number = node_.is_number() ? node_.value<double>() : std::nullopt;
+    if (!number || !(*number > 0))
+      Refuse(std::string("must be above zero, such as ") + example + ".");
+    return *number;
+  }
+
+  double Seconds() const {
+    const auto seconds = node_.is_string() ? rpc::ParseSeconds(Text()) : std::nullopt;
+    return seconds > 0 ? *seconds : Positive("90 or \"5m\"");
+  }
+
+  uint64_t Size() const {
+    const auto size = node_.is_string() ? rpc::ParseSize(Text()) : std::nullopt;
+    if (!size || *size == 0) Refuse("must be a size in quotes, such as \"512M\" or \"2G\".");
+    return *size;
+  }
+
+  fs::path Path() const { return file_.parent_path() / Text(); }
+
+  gid_t Group() const {
+    const group* found = getgrnam(Text().c_str());
+    if (found == nullptr) Refuse("names the group " + Quoted(Text()) + ", which does not exist.");
+    return found->gr_gid;
+  }
+
+ private:
+  const toml::node& node_;
+  std::string key_;
+  const fs::path& file_;
+};
+
+void ReadProvider(const Setting& table, ProviderConfig& provider) {
+  std::string key_env;
+  table.Read({
+      {"api", [&](auto& value) { provider.api = value.OneOf(kApis); }},
+      {"base_url", [&](auto& value) { provider.base_url = value.Text(); }},
+      {"api_key_env", [&](auto& value) { key_env = value.Text(); }},
+      {"api_key_file", [&](auto& value) { provider.api_key_file = value.Path(); }},
+      {"file", [&](auto& value) { provider.file = value.Path(); }},
+      {"stall_timeout", [&](auto& value) { provider.stall_timeout = value.Seconds(); }},
+      {"max_attempts", [&](auto& value) { provider.max_attempts = value.Count(1, 100); }},
+  });
+  if (!key_env.empty() && !provider.api_key_file.empty()) {
+    table.Refuse("has both api_key_env and api_key_file. Keep one.");
+  }
+  if (!key_env.empty() || !provider.api_key_file.empty()) provider.api_key_env = key_env;
+  if (provider.api.empty()) table.Refuse("needs api, one of " + Join(kApis) + ".");
+  if (provider.api == "script") {
+    if (provider.file.empty()) table.Refuse("needs file, the replies to replay.");
+  } else if (!provider.base_url.starts_with("http://") &&
+             !provider.base_url.starts_with("https://")) {
+    table.Refuse("needs a base_url that starts with http:// or https://.");
+  }
+}
+
+void ReadNode(const Setting& table, Config& config) {
+  table.Read({
+      {"name", [&](auto& value) { config.name = value.Text(); }},
+      {"group", [&](auto& value) { config.group = value.Group(); }},
+      {"pool", [&](auto& value) { config.pool = value.Count(0, 256); }},
+      {"first_id", [&](auto& value) { config.first_id = value.Count(1 << 16, UINT32_MAX); }},
+      {"id_ranges", [&](auto& value) { config.id_ranges = value.Count(2, 65534); }},
+      {"tool_timeout", [&](auto& value) { config.tool_timeout = value.Seconds(); }},
+  });
+  if (config.first_id + uint64_t{config.id_ranges} * jail::kIdsPerSandbox >= UINT32_MAX) {
+    table.Refuse("asks for ids beyond 2^32. Lower first_id or id_ranges.");
+  }
+}
+
+void ReadSandboxDefaults(const Setting& table, Config& config) {
+  table.Read({
+      {"memory", [&](auto& value) { config.memory = value.Size(); }},
+      {"cpus", [&](auto& value) { config.cpus = value.Positive("1.5"); }},
+      {"pids", [&](auto& value) { config.pids = value.Count(1, 1 << 22); }},
+      {"disk", [&](auto& value) { config.disk = value.Size(); }},
+  });
+}
+
+toml::table Parse(const fs::path& path) {
+  try {
+    return toml::parse(ReadOperatorFile(path));
+  } catch (const toml::parse_error& error) {
+    Fail(path.string() + ":" + std::to_string(error.source().begin.line) + ": " +
+         std::string(error.description()));
+  }
+}
+
+}  // namespace
+
+std::string ReadOperatorFile(const fs::path& path) {
+  const Fd file = Open(path, O_RDONLY | O_NONBLOCK);
+  struct stat status;
+  Check(fstat(file, &status), "examine", path.native());
+  if (!S_ISREG(status.st_mode) || status.st_size > kLargestFile) {
+    Fail(path.string() + " is not a regular file of at most 16 MiB");
+  }
+  const std::string text = ReadFile(PathOf(file));
+  return text.substr(text.starts_with("\ufeff") ? 3 : 0);
+}
+
+Config LoadConfig(fs::path path) {
+  utsname machine;
+  uname(&machine);
+  if (path.empty() && fs::exists(kDefaultPath)) path = kDefaultPath;
+  Config config{.path = path, .name = machine.nodename, .providers = kPredefinedProviders};
+  if (path.empty()) return config;
+
+  const auto read_providers = [](std::map<std::string, ProviderConfig>& providers) {
+    return [&providers](const Setting& table) {
+      table.ForEach([&](auto& name, auto& entry) { ReadProvider(entry, providers[name]); });
+    };
+  };
+  const toml::table root = Parse(path);
+  Setting(root, "", path)
+      .Read({
+          {"node", [&](auto& table) { ReadNode(table, config); }},
+          {"sandbox", [&](auto& table) { ReadSandboxDefaults(table, config); }},
+          {"providers", read_providers(config.providers)},
+          {"endpoints", read_providers(config.endpoints)},
+      });
+  return config;
+}
+
+}  // namespace splox

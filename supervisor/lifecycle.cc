@@ -1,0 +1,108 @@
+#include "supervisor/lifecycle.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "jail/descriptors.h"
+#include "rpc/log.h"
+#include "supervisor/names.h"
+#include "supervisor/servers/import_socket.h"
+#include "supervisor/servers/node_socket.h"
+
+namespace splox {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kStopSignals[] = {SIGTERM, SIGINT, SIGHUP};
+constexpr double kLastWordsSeconds = 0.02;
+
+// Each sandbox costs a few descriptors.
+void RaiseDescriptorLimit() {
+  rlimit limit;
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Task<void> CloseOnSignal(Node& node, int number) {
+  co_await node.site.loop.port().onSignal(number);
+  log::Info("shutting down on SIG", sigabbrev_np(number), "; named sandboxes keep running");
+  co_await node.Close(false);
+}
+
+Task<void> CloseWhenIdle(Node& node, NodeSocket& socket, double idle_seconds) {
+  for (int64_t busy_at = 0;;) {
+    co_await node.site.loop.After(idle_seconds / 10);
+    if (socket.clients() > 0 || node.runs.agent_runs() > 0) busy_at = NowMilliseconds();
+    if (NowMilliseconds() - std::max(busy_at, socket.last_client_left_at()) > idle_seconds * 1000)
+      break;
+  }
+  log::Info("shutting down after ", idle_seconds, " idle seconds; named sandboxes keep running");
+  socket.StopListening();
+  co_await node.Close(false);
+}
+
+}  // namespace
+
+std::optional<Fd> LockStateDirectory(const fs::path& state_dir) {
+  std::error_code error;
+  const mode_t mask = umask(022);
+  // Others may pass through to the socket, whose own mode decides, and may list nothing.
+  if (fs::create_directories(state_dir, error)) chmod(state_dir.c_str(), 0711);
+  umask(mask);
+  if (error)
+    Fail("cannot create the state directory " + state_dir.string() + ": " + error.message());
+  struct stat status;
+  Check(stat(state_dir.c_str(), &status), "examine", state_dir.native());
+  if (status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
+    Fail("others may write to the state directory " + state_dir.string() +
+         ", and could take over the node. Choose one that belongs to root and only root can write "
+         "to.");
+  }
+  Fd lock = Open(state_dir / "node.lock", O_RDWR | O_CREAT, 0600);
+  // Unlike an flock, this lock is not shared with a child that has yet to exec.
+  struct flock whole {
+    .l_type = F_WRLCK
+  };
+  if (fcntl(lock, F_SETLK, &whole) < 0) return std::nullopt;
+  return lock;
+}
+
+void Serve(Config config, const fs::path& state_dir, double idle_seconds,
+           const std::function<void()>& ready) {
+  RaiseDescriptorLimit();
+  signal(SIGCHLD, SIG_DFL);
+  std::vector<int> signals;
+  for (const int number : kStopSignals) {
+    if (number == SIGHUP && signal(number, SIG_IGN) == SIG_IGN) continue;  // Under nohup.
+    signal(number, SIG_DFL);
+    kj::UnixEventPort::captureSignal(number);
+    signals.push_back(number);
+  }
+  // Never destroyed: threads and detached work may use them up to the exit.
+  auto& loop = *new EventLoop([](kj::StringPtr failure) { log::Error(failure); });
+  auto& node = *new Node(loop, std::move(config), state_dir);
+  node.sandboxes.Open().Promise().wait(loop.io().waitScope);
+  const ImportSocket imports(node);
+  NodeSocket socket(node);
+  for (const int number : signals) loop.Detach(CloseOnSignal(node, number));
+  if (idle_seconds > 0) loop.Detach(CloseWhenIdle(node, socket, idle_seconds));
+  log::Info("version ", SPLOX_VERSION, " serves ", state_dir.native(), " with ",
+            node.sandboxes.List().size(), " sandboxes, on cgroup v",
+            node.site.jailer.unified_cgroups() ? 2 : 1);
+  ready();
+
+  node.WhenClosed().wait(loop.io().waitScope);
+  socket.StopListening();
+  loop.After(kLastWordsSeconds).wait(loop.io().waitScope);
+  log::Info("stopped");
+  _exit(0);
+}
+
+}  // namespace splox

@@ -1,0 +1,32 @@
+// Names that users choose, and ids that the node makes.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace splox {
+
+// Fails unless `name` is fit to name a `noun`, such as "sandbox".
+void CheckName(std::string_view noun, std::string_view name);
+
+// Unguessable, in hexadecimal.
+std::string RandomId(size_t bytes);
+
+inline std::string NewSandboxId() { return RandomId(6); }
+
+int64_t NowMilliseconds();
+
+// The candidate that is fewest edits away. Empty if there are none.
+std::string Nearest(std::string_view word, const std::vector<std::string>& candidates);
+
+// " Did you mean "NEAREST"?" if that is close enough to be a typo, else nothing.
+std::string Suggestion(std::string_view word, const std::vector<std::string>& candidates);
+
+// In quotes, and cut if it is long.
+std::string Quoted(std::string_view text);
+
+std::string Join(const std::vector<std::string>& words);
+
+}  // namespace splox

@@ -1,0 +1,116 @@
+#include "supervisor/runs/event_log.h"
+
+#include <nlohmann/json.hpp>
+
+#include "jail/check.h"
+#include "supervisor/names.h"
+#include "supervisor/wire.h"
+#include "toolhost/json_text.h"
+
+namespace splox {
+namespace {
+
+constexpr size_t kMostShownWaiting = 4096;
+constexpr uint64_t kEventsAtOnce = 16;
+
+Json Summarize(const std::vector<std::string>& messages) {
+  uint64_t iterations = 0;
+  Json usage{{"input_tokens", 0}, {"output_tokens", 0}};
+  for (const std::string& message : messages) {
+    if (MemberText(message, "role") != R"("assistant")") continue;
+    ++iterations;
+    const Json counts = Json::parse(MemberText(message, "usage"), nullptr, false);
+    if (!counts.is_object()) continue;
+    for (const auto& [key, count] : counts.items()) {
+      if (count.is_number_integer())
+        usage[key] = usage.value(key, int64_t{0}) + count.get<int64_t>();
+    }
+  }
+  return {{"iterations", iterations}, {"usage", usage}};
+}
+
+}  // namespace
+
+EventLog::EventLog(Store& store, std::string run, std::string chat)
+    : store_(store), run_(std::move(run)), chat_(std::move(chat)), count_(store.EventCount(run_)) {}
+
+void EventLog::Append(std::vector<std::string> events) {
+  if (finished_) Fail("run " + run_ + " has ended");
+  Write(std::move(events), "");
+}
+
+void EventLog::Show(std::string event) {
+  event = WithMember(std::move(event), "run", Quote(run_));
+  for (Follower& follower : followers_) {
+    if (follower.shown.size() < kMostShownWaiting) follower.shown.emplace_back(count_, event);
+  }
+  Wake();
+}
+
+void EventLog::Finish(const std::string& status, const std::string& text,
+                      const std::string& error) {
+  if (std::exchange(finished_, true)) return;
+  Wake();  // Also if the store refuses the event.
+  const Json totals = Summarize(store_.RunMessages(run_));
+  Write({ObjectText({{"type", Quote("run.finished")},
+                     {"chat", Quote(chat_)},
+                     {"status", Quote(status)},
+                     {"text", Quote(text)},
+                     {"iterations", Dump(totals["iterations"])},
+                     {"usage", Dump(totals["usage"])},
+                     {"error", error.empty() ? "null" : ObjectText({{"message", Quote(error)}})}})},
+        status);
+}
+
+void EventLog::Write(std::vector<std::string> events, const std::string& status) {
+  std::vector<EventRecord> records;
+  for (std::string& event : events) {
+    std::string type = ParseJson(MemberText(event, "type"));
+    event = WithMember(std::move(event), "run", Quote(run_));
+    event = WithMember(std::move(event), "seq", std::to_string(count_ + records.size()));
+    event = WithMember(std::move(event), "time", std::to_string(NowMilliseconds()));
+    records.push_back({std::move(type), std::move(event)});
+  }
+  store_.AppendEvents(run_, count_, records, status);
+  count_ += records.size();
+  Wake();
+}
+
+void EventLog::Wake() {
+  for (Follower& follower : followers_) {
+    if (follower.wake.get() != nullptr) follower.wake->fulfill();
+  }
+}
+
+Task<void> EventLog::Follow(uint64_t from, rpc::EventSink::Client sink) {
+  const auto follower = followers_.emplace(followers_.end());
+  KJ_DEFER(followers_.erase(follower));
+  for (uint64_t position = from;;) {
+    const std::vector<std::string> events = TakeNext(*follower, position);
+    for (const std::string& event : events) {
+      auto request = sink.eventRequest();
+      request.setJson(AsText(event));
+      co_await request.send();
+    }
+    if (!events.empty()) continue;
+    if (finished_) co_return;
+    auto woken = kj::newPromiseAndFulfiller<void>();
+    follower->wake = kj::mv(woken.fulfiller);
+    co_await woken.promise;
+  }
+}
+
+std::vector<std::string> EventLog::TakeNext(Follower& follower, uint64_t& position) {
+  auto& shown = follower.shown;
+  const uint64_t stored = shown.empty() ? count_ : shown.front().first;
+  if (position < stored) {
+    const uint64_t from = std::exchange(position, std::min(stored, position + kEventsAtOnce));
+    return store_.Events(run_, from, position);
+  }
+  if (shown.empty()) return {};
+  std::vector<std::string> next{std::move(shown.front().second)};
+  shown.pop_front();
+  return next;
+}
+
+}  // namespace splox

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <deque>
+#include <list>
+
+#include "jail/host/event_loop.h"
+#include "rpc/node.capnp.h"
+#include "supervisor/store/store.h"
+
+namespace splox {
+
+// The events of one agent run. Followers read the stored ones from the store, so what they see is
+// stored by construction, and a slow one costs no memory.
+class EventLog {
+ public:
+  // Continues whatever the store has of the run.
+  EventLog(Store& store, std::string run, std::string chat);
+
+  // Each is the text of an object with a "type".
+  void Append(std::vector<std::string> events);
+  void Show(std::string event);
+
+  // Appends run.finished, unless that has been done.
+  void Finish(const std::string& status, const std::string& text, const std::string& error);
+
+  Task<void> Follow(uint64_t from, rpc::EventSink::Client sink);
+
+  const std::string& chat() const { return chat_; }
+
+ private:
+  struct Follower {
+    // What was shown and not stored, each with the number of stored events before it.
+    std::deque<std::pair<uint64_t, std::string>> shown;
+    kj::Own<kj::PromiseFulfiller<void>> wake;
+  };
+
+  void Write(std::vector<std::string> events, const std::string& status);
+  std::vector<std::string> TakeNext(Follower& follower, uint64_t& position);
+  void Wake();
+
+  Store& store_;
+  std::string run_;
+  std::string chat_;
+  uint64_t count_;
+  bool finished_ = false;
+  std::list<Follower> followers_;
+};
+
+}  // namespace splox

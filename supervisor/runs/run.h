@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "supervisor/runs/event_log.h"
+#include "supervisor/sandboxes/sandbox.h"
+
+namespace splox {
+
+// A scope for tool calls: an agent's answer to one message, or a standing run.
+class Run {
+ public:
+  // With a chat it is an agent's run, and has events.
+  Run(Site& site, std::shared_ptr<Sandbox> sandbox, std::string id, const std::string& chat);
+
+  const std::string& id() const { return id_; }
+  Site& site() { return site_; }
+  Sandbox& sandbox() { return *sandbox_; }
+  const std::string& token() const { return token_; }
+  bool ended() const { return ended_; }
+
+  // Null for a standing run.
+  EventLog* events() { return events_ ? &*events_ : nullptr; }
+
+  // Null without a harness. Use it only in work that is tied to the run.
+  toolhost::ToolHost* tool_host() { return tool_host_.get(); }
+
+  // What hooks are told of where the loop stands, as JSON.
+  const std::string& turn() const { return turn_; }
+  void SetTurn(std::string_view turn);
+
+  // Starts work that is cancelled when the run ends.
+  template <typename T, typename Work>
+  kj::Promise<T> Tie(Work work) {
+    if (ended_) Fail("run " + id_ + " has ended");
+    return tied_.wrap<T>(work());
+  }
+
+  // Cancels what is tied to it, and ends its tool host. Never call it from tied work.
+  void End(const std::string& why);
+
+ private:
+  void LogOutput(std::string_view text);
+
+  Site& site_;
+  std::shared_ptr<Sandbox> sandbox_;
+  std::string id_;
+  std::optional<EventLog> events_;
+  std::unique_ptr<toolhost::ToolHost> tool_host_;
+  std::string token_;
+  std::string turn_;
+  size_t logged_bytes_ = 0;
+  bool ended_ = false;
+  kj::Canceler tied_;
+};
+
+}  // namespace splox

@@ -1,0 +1,20 @@
+// Who a command runs as, where, and with which variables.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "supervisor/sandboxes/spec.h"
+
+namespace splox {
+
+// The defaults, then the sandbox's variables, then the command's, as NAME=VALUE.
+std::vector<std::string> Environment(bool root, const Variables& sandbox, const Variables& command);
+
+std::optional<std::string> FindProblem(const Variables& variables);
+
+// Starts "~" and relative paths at the home directory.
+std::string InHome(const std::string& path);
+
+}  // namespace splox

@@ -1,0 +1,111 @@
+#include "supervisor/sandboxes/pool.h"
+
+#include <algorithm>
+
+#include "rpc/log.h"
+#include "supervisor/names.h"
+
+namespace splox {
+namespace {
+
+constexpr size_t kMostShelves = 4;
+
+// Long enough for a short command in the sandbox just taken, which should not have to share the
+// processor with the building of the next.
+constexpr double kRefillDelaySeconds = 0.005;
+
+// Variables are given to each command, so they do not count.
+bool BuildsTheSame(const Spec& a, const Spec& b) {
+  const auto key = [](const Spec& spec) {
+    return std::tie(spec.image, spec.limits.memory_bytes, spec.limits.cpus, spec.limits.pids,
+                    spec.disk_bytes, spec.debugging);
+  };
+  return key(a) == key(b);
+}
+
+}  // namespace
+
+Pool::Pool(Site& site) : site_(site) {
+  shelves_.push_back(std::make_shared<Shelf>(Shelf{Resolve({}, true, site.config)}));
+}
+
+void Pool::Open() {
+  open_ = true;
+  ShelfFor(shelves_.front()->spec);
+  FillSoon();
+}
+
+std::optional<Pool::Entry> Pool::Take(const Spec& spec) {
+  // A waiting sandbox would keep the host's directory busy, and miss its being replaced.
+  if (spec.harness || !spec.mounts.empty()) return std::nullopt;
+  Shelf& shelf = ShelfFor(spec);
+  FillSoon();
+  std::erase_if(shelf.entries, [](const Entry& entry) { return !entry.jail->alive(); });
+  if (shelf.entries.empty()) return std::nullopt;
+  Entry entry = std::move(shelf.entries.front());
+  shelf.entries.pop_front();
+  return entry;
+}
+
+size_t Pool::size() const {
+  size_t count = 0;
+  for (const auto& shelf : shelves_) count += shelf->entries.size();
+  return count;
+}
+
+Pool::Shelf& Pool::ShelfFor(const Spec& spec) {
+  auto found =
+      std::ranges::find_if(shelves_, [&](auto& shelf) { return BuildsTheSame(shelf->spec, spec); });
+  if (found == shelves_.end()) found = shelves_.insert(found, std::make_shared<Shelf>(Shelf{spec}));
+  if (found != shelves_.begin()) shelves_.splice(std::next(shelves_.begin()), shelves_, found);
+  if (shelves_.size() > kMostShelves) {
+    Clear(*shelves_.back());
+    shelves_.pop_back();
+  }
+  Shelf& shelf = **found;
+  if (std::string image = images::HostImage::Version(); image != shelf.image) {
+    Clear(shelf);
+    shelf.image = std::move(image);
+  }
+  return shelf;
+}
+
+void Pool::Clear(Shelf& shelf) {
+  for (Entry& entry : shelf.entries) entry.jail->Kill();
+  shelf.entries.clear();
+  shelf.image.clear();
+}
+
+void Pool::FillSoon() {
+  if (filling_ || !open_) return;
+  filling_ = true;
+  filled_ = Fill().Promise().eagerlyEvaluate([this](kj::Exception&& failure) {
+    filling_ = false;
+    log::Warning("cannot fill the warm pool: ", failure.getDescription());
+  });
+}
+
+Task<void> Pool::Fill() {
+  co_await site_.loop.After(kRefillDelaySeconds);
+  const auto has_room = [this](auto& shelf) { return shelf->entries.size() < site_.config.pool; };
+  while (open_ && std::ranges::any_of(shelves_, has_room)) {
+    const std::shared_ptr<Shelf> shelf = *std::ranges::find_if(shelves_, has_room);
+    const std::string image = shelf->image;
+    const std::string id = NewSandboxId();
+    auto jail = co_await site_.jailer.Launch(site_.PlanJail(id, shelf->spec));
+    if (shelf->image == image) {
+      shelf->entries.push_back({id, kj::mv(jail)});
+    } else {
+      jail->Kill();
+    }
+  }
+  filling_ = false;
+}
+
+Task<void> Pool::Close() {
+  open_ = false;
+  co_await filled_;
+  for (const auto& shelf : shelves_) Clear(*shelf);
+}
+
+}  // namespace splox

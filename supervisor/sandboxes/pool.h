@@ -1,0 +1,50 @@
+#pragma once
+
+#include <deque>
+#include <list>
+#include <optional>
+
+#include "supervisor/sandboxes/site.h"
+
+namespace splox {
+
+// Ephemeral sandboxes that are built before they are asked for: some of the default spec, and of
+// each of the few that were last in use. None is ever used twice.
+class Pool {
+ public:
+  struct Entry {
+    std::string id;
+    kj::Own<jail::Jail> jail;
+  };
+
+  explicit Pool(Site& site);
+
+  // Starts to fill the default shelf.
+  void Open();
+
+  std::optional<Entry> Take(const Spec& spec);
+
+  size_t size() const;
+
+  Task<void> Close();
+
+ private:
+  struct Shelf {
+    Spec spec;
+    std::string image;  // The version that its sandboxes were built from.
+    std::deque<Entry> entries;
+  };
+
+  Shelf& ShelfFor(const Spec& spec);
+  void Clear(Shelf& shelf);
+  void FillSoon();
+  Task<void> Fill();
+
+  Site& site_;
+  std::list<std::shared_ptr<Shelf>> shelves_;  // The default, then the others by recent use.
+  bool open_ = false;
+  bool filling_ = false;
+  kj::Promise<void> filled_ = kj::READY_NOW;
+};
+
+}  // namespace splox

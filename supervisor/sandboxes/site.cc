@@ -1,0 +1,45 @@
+#include "supervisor/sandboxes/site.h"
+
+namespace splox {
+
+namespace fs = std::filesystem;
+
+Site::Site(EventLoop& loop, Config config, const fs::path& state_dir)
+    : loop(loop),
+      config(std::move(config)),
+      state_dir(state_dir),
+      program_dir(fs::read_symlink("/proc/self/exe").parent_path()),
+      store(state_dir / "node.db"),
+      ids(this->config.first_id, this->config.id_ranges),
+      jailer(loop, ids,
+             {program_dir / "splox-jail", state_dir / "jails", "splox-node-" + store.NodeId()}),
+      disks(state_dir / "disks"),
+      host_image(state_dir / "host-image"),
+      projection(program_dir / "share", state_dir / "runtime") {}
+
+jail::JailRequest Site::PlanJail(const std::string& id, const Spec& spec) const {
+  jail::JailRequest request{.id = id, .limits = spec.limits, .debugging = spec.debugging};
+  jail::LaunchSpec& tree = request.tree;
+  host_image.Describe(tree);
+  projection.Describe(tree);
+  tree.set_scratch_bytes(spec.disk_bytes);
+  tree.set_shm_bytes(spec.limits.memory_bytes / 4);
+
+  std::vector<MountSpec> mounts = spec.mounts;
+  if (spec.harness) mounts.push_back(*spec.harness);
+  std::ranges::stable_sort(mounts, {}, &MountSpec::target);  // Parents first.
+  for (const MountSpec& mount : mounts) {
+    jail::HostMount& planned = *tree.add_mounts();
+    planned.set_source(mount.source);
+    planned.set_target(mount.target);
+    planned.set_writable(mount.writable);
+    planned.set_owner_is_user(true);
+  }
+  return request;
+}
+
+fs::path Site::InitSocket(const std::string& id) const {
+  return state_dir / "jails" / (id + ".sock");
+}
+
+}  // namespace splox

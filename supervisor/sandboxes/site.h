@@ -1,0 +1,35 @@
+#pragma once
+
+#include "images/disks.h"
+#include "images/host_image.h"
+#include "jail/host/jailer.h"
+#include "supervisor/config.h"
+#include "supervisor/sandboxes/spec.h"
+#include "supervisor/store/store.h"
+#include "toolhost/projection.h"
+
+namespace splox {
+
+// What sandboxes and runs are built from: the state directory, and the node's own programs.
+struct Site {
+  Site(EventLoop& loop, Config config, const std::filesystem::path& state_dir);
+
+  // For an ephemeral sandbox. A named one adds its disk and socket.
+  jail::JailRequest PlanJail(const std::string& id, const Spec& spec) const;
+
+  // Where a named sandbox's pid 1 listens.
+  std::filesystem::path InitSocket(const std::string& id) const;
+
+  EventLoop& loop;
+  const Config config;
+  const std::filesystem::path state_dir;
+  const std::filesystem::path program_dir;
+  Store store;
+  jail::IdRanges ids;
+  jail::Jailer jailer;
+  images::Disks disks;
+  images::HostImage host_image;
+  toolhost::Projection projection;
+};
+
+}  // namespace splox

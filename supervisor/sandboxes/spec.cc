@@ -1,0 +1,143 @@
+#include "supervisor/sandboxes/spec.h"
+
+#include <filesystem>
+
+#include "images/host_image.h"
+#include "jail/check.h"
+#include "jail/layout.h"
+#include "rpc/quantities.h"
+#include "supervisor/names.h"
+#include "supervisor/sandboxes/environment.h"
+#include "supervisor/wire.h"
+
+namespace splox {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t kLeastBytes = 16 << 20;
+constexpr uint64_t kMostBytes = 4ULL << 40;
+constexpr size_t kMostMounts = 64;
+
+// A mount at or above one of these would hide what the node puts there.
+constexpr const char* kReservedTargets[] = {"/proc", "/dev", "/run/splox", "/home/user/tools"};
+
+MountSpec ReadMount(rpc::Mount::Reader wire) {
+  return {FromWire(wire.getSource()), FromWire(wire.getTarget()), wire.getWritable()};
+}
+
+void WriteMount(const MountSpec& mount, rpc::Mount::Builder wire) {
+  wire.setSource(AsText(mount.source));
+  wire.setTarget(AsText(mount.target));
+  wire.setWritable(mount.writable);
+}
+
+bool IsWithin(const std::string& path, const std::string& directory) {
+  return (path + "/").starts_with(directory + "/");
+}
+
+void ResolveMount(MountSpec& mount) {
+  if (!mount.source.starts_with('/') ||
+      (mount.source + mount.target).find('\0') != std::string::npos) {
+    Fail("the mount's source " + Quoted(mount.source) + " is not an absolute path");
+  }
+  std::error_code error;
+  const fs::file_status source = fs::status(mount.source, error);
+  if (error) Fail("cannot mount " + mount.source + ": " + error.message());
+  if (!fs::is_directory(source) && !fs::is_regular_file(source)) {
+    Fail("cannot mount " + mount.source + ": it is neither a directory nor a regular file");
+  }
+  if (!mount.target.starts_with('/') && !mount.target.starts_with('~')) {
+    Fail("the mount's target " + Quoted(mount.target) + " must start with / or ~/");
+  }
+  mount.target = (fs::path(InHome(mount.target)) / "").lexically_normal();
+  mount.target.pop_back();
+  for (const char* reserved : kReservedTargets) {
+    if (!IsWithin(reserved, mount.target) && !IsWithin(mount.target, reserved)) continue;
+    Fail("cannot mount at " + mount.target + "/: the node needs " + reserved +
+         ". Choose another place, such as /mnt/data or ~/work.");
+  }
+}
+
+void CheckSize(const char* what, uint64_t bytes) {
+  if (bytes >= kLeastBytes && bytes <= kMostBytes) return;
+  Fail(std::string(what) + " of " + rpc::FormatSize(bytes) + " is not between 16 MiB and 4 TiB");
+}
+
+}  // namespace
+
+Variables ReadVariables(capnp::List<rpc::Variable>::Reader wire) {
+  Variables variables;
+  for (const auto variable : wire) {
+    variables[FromWire(variable.getName())] = FromWire(variable.getValue());
+  }
+  return variables;
+}
+
+Spec ReadSpec(rpc::SandboxSpec::Reader wire) {
+  Spec spec{.image = FromWire(wire.getImage()),
+            .limits = {wire.getMemoryBytes(), wire.getCpus(), wire.getPids()},
+            .disk_bytes = wire.getDiskBytes(),
+            .env = ReadVariables(wire.getEnv()),
+            .debugging = wire.getDebugging()};
+  if (wire.getHarness().hasSource()) spec.harness = ReadMount(wire.getHarness());
+  if (wire.getMounts().size() > kMostMounts) Fail("a sandbox takes at most 64 mounts");
+  for (const auto mount : wire.getMounts()) spec.mounts.push_back(ReadMount(mount));
+  return spec;
+}
+
+void WriteSpec(const Spec& spec, rpc::SandboxSpec::Builder wire) {
+  wire.setImage(AsText(spec.image));
+  if (spec.harness) WriteMount(*spec.harness, wire.initHarness());
+  auto mounts = wire.initMounts(spec.mounts.size());
+  for (size_t i = 0; i < spec.mounts.size(); ++i) WriteMount(spec.mounts[i], mounts[i]);
+  wire.setMemoryBytes(spec.limits.memory_bytes);
+  wire.setCpus(spec.limits.cpus);
+  wire.setPids(spec.limits.pids);
+  wire.setDiskBytes(spec.disk_bytes);
+  auto env = wire.initEnv(spec.env.size());
+  for (size_t i = 0; const auto& [name, value] : spec.env) {
+    env[i].setName(AsText(name));
+    env[i++].setValue(AsData(value));
+  }
+  wire.setDebugging(spec.debugging);
+}
+
+Spec Resolve(Spec spec, bool ephemeral, const Config& config) {
+  if (spec.image.empty()) spec.image = images::HostImage::kName;
+  if (spec.image != images::HostImage::kName) {
+    Fail("there is no image " + Quoted(spec.image) + ". This node has: host.");
+  }
+
+  jail::Limits& limits = spec.limits;
+  if (limits.memory_bytes == 0) limits.memory_bytes = config.memory;
+  if (limits.cpus == 0) limits.cpus = config.cpus;
+  if (limits.pids == 0) limits.pids = config.pids;
+  if (spec.disk_bytes == 0) {
+    // An ephemeral sandbox's files count as memory, and a full disk is kinder than a kill.
+    const uint64_t half_of_memory = std::max(kLeastBytes, limits.memory_bytes / 2);
+    spec.disk_bytes = ephemeral ? std::min(config.disk, half_of_memory) : config.disk;
+  }
+  CheckSize("a memory limit", limits.memory_bytes);
+  CheckSize("a disk", spec.disk_bytes);
+  spec.disk_bytes &= ~uint64_t{0xfffff};
+  if (limits.cpus != 0 && !(limits.cpus >= 0.01 && limits.cpus <= 4096)) {
+    Fail("a CPU limit must be between 0.01 and 4096");
+  }
+  if (limits.pids < 8 || limits.pids > 1 << 22) {
+    Fail("a process limit must be between 8 and 4194304");
+  }
+
+  if (spec.harness) {
+    spec.harness->target = "~/harness";
+    ResolveMount(*spec.harness);
+    if (!fs::is_directory(spec.harness->source)) {
+      Fail("the harness " + spec.harness->source + " is not a directory");
+    }
+  }
+  for (MountSpec& mount : spec.mounts) ResolveMount(mount);
+  if (const auto problem = FindProblem(spec.env)) Fail(*problem);
+  return spec;
+}
+
+}  // namespace splox

@@ -1,0 +1,77 @@
+#include "supervisor/servers/node_server.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "rpc/cancellation.h"
+#include "supervisor/servers/sandbox_server.h"
+#include "supervisor/wire.h"
+
+namespace splox {
+namespace {
+
+class NodeServer final : public rpc::Node::Server {
+ public:
+  explicit NodeServer(Node& node) : node_(node) {}
+
+ protected:
+  kj::Promise<void> status(StatusContext context) override {
+    const Site& site = node_.site;
+    const auto sandboxes = node_.sandboxes.List();
+    auto status = context.getResults().initStatus();
+    status.setName(AsText(site.config.name));
+    status.setVersion(SPLOX_VERSION);
+    status.setPid(getpid());
+    status.setStateDir(AsText(site.state_dir));
+    status.setConfigFile(AsText(site.config.path));
+    status.setStartedAt(node_.started_at);
+    status.setCgroupVersion(site.jailer.unified_cgroups() ? 2 : 1);
+    status.setSandboxes(sandboxes.size());
+    status.setRunning(std::ranges::count(sandboxes, Sandbox::State::RUNNING, &Sandbox::state));
+    status.setPooled(node_.sandboxes.pooled());
+    status.setRuns(node_.runs.agent_runs());
+    status.setEndingSandboxes(node_.ending_sandboxes());
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> shutdown(ShutdownContext context) override {
+    return node_.Close(context.getParams().getStopSandboxes());
+  }
+
+  kj::Promise<void> createSandbox(CreateSandboxContext context) override {
+    return CreateSandbox(context);
+  }
+  Task<void> CreateSandbox(CreateSandboxContext context) {
+    rpc::AllowCancellation(context);
+    const auto params = context.getParams();
+    Spec spec = ReadSpec(params.getSpec());
+    auto created = params.getName().size() == 0
+                       ? node_.sandboxes.CreateEphemeral(std::move(spec), params.getUnpooled())
+                       : node_.sandboxes.CreateNamed(FromWire(params.getName()), std::move(spec));
+    auto sandbox = co_await created;
+    context.getResults().setSandbox(ServeSandbox(node_, std::move(sandbox)));
+  }
+
+  kj::Promise<void> getSandbox(GetSandboxContext context) override {
+    auto sandbox = node_.sandboxes.Get(FromWire(context.getParams().getName()));
+    context.getResults().setSandbox(ServeSandbox(node_, std::move(sandbox)));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> listSandboxes(ListSandboxesContext context) override {
+    const auto sandboxes = node_.sandboxes.List();
+    auto wire = context.getResults().initSandboxes(sandboxes.size());
+    for (size_t i = 0; i < sandboxes.size(); ++i) WriteInfo(*sandboxes[i], wire[i]);
+    return kj::READY_NOW;
+  }
+
+ private:
+  Node& node_;
+};
+
+}  // namespace
+
+rpc::Node::Client ServeNode(Node& node) { return kj::heap<NodeServer>(node); }
+
+}  // namespace splox

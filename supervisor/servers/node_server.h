@@ -1,0 +1,9 @@
+#pragma once
+
+#include "supervisor/node.h"
+
+namespace splox {
+
+rpc::Node::Client ServeNode(Node& node);
+
+}  // namespace splox

@@ -1,0 +1,102 @@
+#include "supervisor/servers/run_server.h"
+
+#include <nlohmann/json.hpp>
+
+#include "rpc/cancellation.h"
+#include "supervisor/tools/catalog.h"
+#include "supervisor/tools/dispatch.h"
+#include "supervisor/wire.h"
+
+namespace splox {
+namespace {
+
+class RunServer final : public rpc::Run::Server {
+ public:
+  RunServer(Node& node, std::shared_ptr<Run> run, std::shared_ptr<Sandbox> lease)
+      : node_(node), run_(std::move(run)), lease_(std::move(lease)) {}
+
+ protected:
+  kj::Promise<void> tools(ToolsContext context) override { return Tools(context); }
+  Task<void> Tools(ToolsContext context) {
+    rpc::AllowCancellation(context);
+    std::optional<std::vector<std::string>> sources;
+    if (context.getParams().hasSources()) sources.emplace();
+    for (const auto source : context.getParams().getSources()) sources->push_back(FromWire(source));
+    auto listed = run_->Tie<Listing>([&] { return ListTools(*run_, std::move(sources)); });
+    const Listing listing = co_await listed;
+
+    auto tools = context.getResults().initTools(listing.tools.size());
+    for (size_t i = 0; i < listing.tools.size(); ++i) {
+      const Tool& tool = listing.tools[i];
+      tools[i].setName(AsText(tool.name));
+      tools[i].setDescription(AsText(tool.description));
+      tools[i].setInputSchema(AsText(tool.schema_text));
+      tools[i].setSource(AsText(SourceOf(tool)));
+    }
+    auto problems = context.getResults().initProblems(listing.problems.size());
+    for (size_t i = 0; i < listing.problems.size(); ++i) {
+      problems.set(i, AsText(ValidText(listing.problems[i])));
+    }
+  }
+
+  kj::Promise<void> call(CallContext context) override { return Call(context); }
+  Task<void> Call(CallContext context) {
+    rpc::AllowCancellation(context);
+    const auto params = context.getParams();
+    auto called = CallTool(run_, FromWire(params.getTool()), FromWire(params.getArguments()),
+                           params.getTimeoutSeconds());
+    context.releaseParams();
+    const ToolResult result = co_await called;
+    const capnp::MessageSize size{result.text.size() / sizeof(capnp::word) + 16, 0};
+    auto wire = context.getResults(size).initResult();
+    if (result.ok()) co_return wire.setValue(AsText(result.text));
+    auto error = wire.initError();
+    error.setKind(AsText(result.kind));
+    error.setMessage(AsText(ValidText(result.text)));
+  }
+
+  kj::Promise<void> agent(AgentContext context) override { return Agent(context); }
+  Task<void> Agent(AgentContext context) {
+    rpc::AllowCancellation(context);
+    std::string request = Dump({{"op", "agent"},
+                                {"program", FromWire(context.getParams().getProgram())},
+                                {"name", FromWire(context.getParams().getName())}});
+    auto asked = run_->Tie<ToolResult>([&] {
+      if (run_->tool_host() == nullptr) Fail("this sandbox has no harness, and so no agents");
+      return run_->tool_host()->Ask(std::move(request), node_.site.config.tool_timeout);
+    });
+    const ToolResult reply = co_await asked;
+    if (!reply.ok()) Fail(reply.text);
+    context.getResults().setProgram(AsText(ParseJson(reply.text).at("program")));
+    context.getResults().setSpec(AsText(std::string(MemberText(reply.text, "spec"))));
+  }
+
+  kj::Promise<void> setTurn(SetTurnContext context) override {
+    run_->SetTurn(FromWire(context.getParams().getTurn()));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> follow(FollowContext context) override {
+    rpc::AllowCancellation(context);
+    if (run_->events() == nullptr) return kj::READY_NOW;
+    return run_->events()->Follow(context.getParams().getFrom(), context.getParams().getSink());
+  }
+
+  kj::Promise<void> cancel(CancelContext) override {
+    node_.runs.End(run_, {"cancelled"});
+    return kj::READY_NOW;
+  }
+
+ private:
+  Node& node_;
+  std::shared_ptr<Run> run_;
+  std::shared_ptr<Sandbox> lease_;
+};
+
+}  // namespace
+
+rpc::Run::Client ServeRun(Node& node, std::shared_ptr<Run> run, std::shared_ptr<Sandbox> lease) {
+  return kj::heap<RunServer>(node, std::move(run), std::move(lease));
+}
+
+}  // namespace splox

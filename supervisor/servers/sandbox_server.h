@@ -1,0 +1,12 @@
+#pragma once
+
+#include "supervisor/node.h"
+
+namespace splox {
+
+rpc::Sandbox::Client ServeSandbox(Node& node, std::shared_ptr<Sandbox> sandbox);
+
+// Everything but the usage.
+void WriteInfo(Sandbox& sandbox, rpc::SandboxInfo::Builder info);
+
+}  // namespace splox

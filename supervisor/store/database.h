@@ -1,0 +1,68 @@
+// SQLite, with cached statements and checkpoints off the event loop.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <future>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <variant>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace splox {
+
+class Database {
+ public:
+  struct Blob {
+    std::string_view bytes;
+  };
+  using Value = std::variant<int64_t, std::string_view, Blob>;
+
+  class Row {
+   public:
+    explicit Row(sqlite3_stmt* statement) : statement_(statement) {}
+    int64_t Integer(int column) const;
+    std::string Text(int column) const;  // Also for a blob.
+
+   private:
+    sqlite3_stmt* statement_;
+  };
+
+  // migrations[n] takes the database from version n to n + 1.
+  Database(const std::filesystem::path& path, std::span<const char* const> migrations);
+
+  // `sql` is a literal: its address is the key of the statement cache.
+  void Run(const char* sql, std::initializer_list<Value> values = {},
+           const std::function<void(const Row&)>& each_row = nullptr);
+
+  // Every commit survives the death of the process. A synced one also survives a power failure,
+  // with all those before it, and costs a flush.
+  enum class Commit { kWritten, kSynced };
+  void Transact(Commit commit, const std::function<void()>& work);
+
+ private:
+  using Connection = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
+  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
+  Connection Connect();
+  void Migrate(std::span<const char* const> migrations);
+  void Execute(const std::string& script);
+  void Verify(int result);
+  void AfterCommit(int log_pages);
+
+  std::filesystem::path path_;
+  Connection connection_;
+  Connection checkpointer_;
+  std::unordered_map<const char*, Statement> statements_;
+  std::future<void> checkpoint_;
+  int next_checkpoint_ = 0;
+};
+
+}  // namespace splox

@@ -1,0 +1,130 @@
+#include "supervisor/store/store.h"
+
+#include "supervisor/names.h"
+
+namespace splox {
+namespace {
+
+using Commit = Database::Commit;
+using Row = Database::Row;
+
+constexpr size_t kRecordedArgumentBytes = 2048;
+
+// Never edit an entry that has been released: add one.
+constexpr const char* kMigrations[] = {R"(
+  CREATE TABLE node (id TEXT NOT NULL);
+  INSERT INTO node VALUES (lower(hex(randomblob(6))));
+  CREATE TABLE sandboxes (
+    id TEXT PRIMARY KEY, name TEXT NOT NULL, spec BLOB NOT NULL, created_at INTEGER NOT NULL,
+    whole INTEGER NOT NULL);
+  CREATE UNIQUE INDEX sandboxes_by_name ON sandboxes (name) WHERE whole;
+  CREATE TABLE runs (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, chat TEXT NOT NULL,
+    sandbox_id TEXT NOT NULL, sandbox_name TEXT NOT NULL, request BLOB NOT NULL,
+    status TEXT NOT NULL, started_at INTEGER NOT NULL, finished_at INTEGER);
+  CREATE INDEX runs_by_chat ON runs (chat);
+  CREATE TABLE events (
+    run TEXT NOT NULL, seq INTEGER NOT NULL, type TEXT NOT NULL, json TEXT NOT NULL,
+    PRIMARY KEY (run, seq));
+  CREATE TABLE calls (
+    run TEXT NOT NULL, sandbox_id TEXT NOT NULL, tool TEXT NOT NULL, arguments BLOB NOT NULL,
+    error_kind TEXT NOT NULL, started_at INTEGER NOT NULL, duration_us INTEGER NOT NULL);
+)"};
+
+}  // namespace
+
+Store::Store(const std::filesystem::path& path) : database_(path, kMigrations) {}
+
+std::string Store::NodeId() { return Texts("SELECT id FROM node", {}).at(0); }
+
+void Store::AddSandbox(const SandboxRecord& sandbox) {
+  database_.Run("INSERT INTO sandboxes VALUES (?, ?, ?, ?, ?)",
+                {sandbox.id, sandbox.name, Database::Blob{sandbox.spec}, sandbox.created_at,
+                 int64_t{sandbox.whole}});
+}
+
+void Store::MarkSandbox(const std::string& id, bool whole) {
+  database_.Transact(Commit::kSynced, [&] {
+    database_.Run("UPDATE sandboxes SET whole = ? WHERE id = ?", {int64_t{whole}, id});
+  });
+}
+
+void Store::DeleteSandbox(const std::string& id) {
+  database_.Run("DELETE FROM sandboxes WHERE id = ?", {id});
+}
+
+std::vector<SandboxRecord> Store::Sandboxes() {
+  std::vector<SandboxRecord> sandboxes;
+  database_.Run("SELECT id, name, spec, created_at, whole FROM sandboxes", {}, [&](const Row& row) {
+    sandboxes.push_back(
+        {row.Text(0), row.Text(1), row.Text(2), row.Integer(3), row.Integer(4) != 0});
+  });
+  return sandboxes;
+}
+
+void Store::AddRun(const RunRecord& run) {
+  database_.Run(
+      "INSERT INTO runs (id, chat, sandbox_id, sandbox_name, request, status, started_at) "
+      "VALUES (?, ?, ?, ?, ?, 'running', ?)",
+      {run.id, run.chat, run.sandbox_id, run.sandbox_name, Database::Blob{run.request},
+       NowMilliseconds()});
+}
+
+std::vector<RunRecord> Store::UnfinishedRuns() {
+  std::vector<RunRecord> runs;
+  database_.Run(
+      "SELECT id, chat, sandbox_id, sandbox_name, request FROM runs WHERE finished_at IS NULL", {},
+      [&](const Row& row) {
+        runs.push_back({row.Text(0), row.Text(1), row.Text(2), row.Text(3), row.Text(4)});
+      });
+  return runs;
+}
+
+void Store::AppendEvents(const std::string& run, uint64_t first,
+                         const std::vector<EventRecord>& events, const std::string& status) {
+  database_.Transact(Commit::kWritten, [&] {
+    auto seq = static_cast<int64_t>(first);
+    for (const auto& [type, json] : events) {
+      database_.Run("INSERT INTO events VALUES (?, ?, ?, ?)", {run, seq++, type, json});
+    }
+    if (status.empty()) return;
+    database_.Run("UPDATE runs SET status = ?, finished_at = ? WHERE id = ?",
+                  {status, NowMilliseconds(), run});
+  });
+}
+
+std::vector<std::string> Store::Events(const std::string& run, uint64_t from, uint64_t until) {
+  return Texts("SELECT json FROM events WHERE run = ? AND seq >= ? AND seq < ? ORDER BY seq",
+               {run, static_cast<int64_t>(from), static_cast<int64_t>(until)});
+}
+
+uint64_t Store::EventCount(const std::string& run) {
+  return std::stoull(Texts("SELECT count(*) FROM events WHERE run = ?", {run}).at(0));
+}
+
+std::vector<std::string> Store::RunMessages(const std::string& run) {
+  return Texts("SELECT json FROM events WHERE run = ? AND type = 'message' ORDER BY seq", {run});
+}
+
+std::vector<std::string> Store::ChatMessages(const std::string& chat) {
+  return Texts(
+      "SELECT json FROM runs JOIN events ON events.run = runs.id "
+      "WHERE chat = ? AND type = 'message' ORDER BY number, seq",
+      {chat});
+}
+
+void Store::AddCall(const CallRecord& call) {
+  database_.Run("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?)",
+                {call.run, call.sandbox_id, call.tool.substr(0, kRecordedArgumentBytes),
+                 Database::Blob{call.arguments.substr(0, kRecordedArgumentBytes)}, call.error_kind,
+                 call.started_at, call.duration_microseconds});
+}
+
+std::vector<std::string> Store::Texts(const char* sql,
+                                      std::initializer_list<Database::Value> values) {
+  std::vector<std::string> texts;
+  database_.Run(sql, values, [&](const Row& row) { texts.push_back(row.Text(0)); });
+  return texts;
+}
+
+}  // namespace splox

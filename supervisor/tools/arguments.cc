@@ -1,0 +1,153 @@
+#include "supervisor/tools/arguments.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "jail/check.h"
+#include "supervisor/names.h"
+
+namespace splox {
+namespace {
+
+constexpr size_t kMostProblems = 8;
+constexpr int kMostSteps = 5'000'000;  // An own tool's schema comes from the sandbox.
+
+const Json& Member(const Json& schema, const char* key) {
+  static const Json kAbsent;
+  const auto found = schema.find(key);
+  return found == schema.end() ? kAbsent : *found;
+}
+
+bool HasType(const Json& value, const Json& type) {
+  if (type == "integer")
+    return value.is_number() && std::trunc(value.get<double>()) == value.get<double>();
+  return type == value.type_name();
+}
+
+std::string Shown(const Json& value) {
+  const std::string text = Dump(value);
+  return text.size() <= 60 ? text : std::string("this long ") + value.type_name();
+}
+
+// Such as "string or null".
+std::string Expected(const Json& schema) {
+  if (schema.contains("enum")) return "one of " + Dump(schema["enum"]);
+  std::string expected;
+  const auto add = [&](const std::string& one) {
+    expected += (expected.empty() ? "" : " or ") + one;
+  };
+  for (const Json& option : Member(schema, "anyOf")) add(Expected(option));
+  for (const Json& type : Member(schema, "type")) add(type.get<std::string>());
+  return expected;
+}
+
+std::vector<std::string> Keys(const Json& object) {
+  std::vector<std::string> keys;
+  for (const auto& entry : object.items()) keys.push_back(entry.key());
+  return keys;
+}
+
+class Checker {
+ public:
+  explicit Checker(int& steps) : steps_(steps) {}
+
+  std::vector<std::string> problems;
+
+  void Check(const Json& schema, const Json& value, const std::string& path) {
+    if (++steps_ > kMostSteps) Fail("the arguments have too many parts to check");
+    if (problems.size() >= kMostProblems) return;
+    if (!FitsType(schema, value)) return Refuse(path, Expected(schema), value);
+    if (schema.contains("anyOf")) CheckOptions(schema, value, path);
+    if (value.is_number()) CheckBounds(schema, value, path);
+    if (value.is_array()) CheckArray(schema, value, path);
+    if (value.is_object()) CheckObject(schema, value, path);
+  }
+
+ private:
+  static bool FitsType(const Json& schema, const Json& value) {
+    const auto fits = [&](const Json& type) { return HasType(value, type); };
+    const Json& types = Member(schema, "type");
+    const Json& choices = Member(schema, "enum");
+    return (types.is_null() || std::any_of(types.begin(), types.end(), fits)) &&
+           (choices.is_null() || std::count(choices.begin(), choices.end(), value) > 0);
+  }
+
+  void Refuse(const std::string& path, const std::string& expected, const Json& value) {
+    problems.push_back((path.empty() ? "The arguments" : Quoted(path)) + " must be " + expected +
+                       ", not " + Shown(value) + ".");
+  }
+
+  void CheckOptions(const Json& schema, const Json& value, const std::string& path) {
+    std::vector<std::string> nearest;  // Those of an option that has the right type.
+    for (const Json& option : schema["anyOf"]) {
+      Checker trial(steps_);
+      trial.Check(option, value, path);
+      if (trial.problems.empty()) return;
+      if (FitsType(option, value)) nearest = std::move(trial.problems);
+    }
+    if (nearest.empty()) Refuse(path, Expected(schema), value);
+    problems.insert(problems.end(), nearest.begin(), nearest.end());
+  }
+
+  void CheckBounds(const Json& schema, const Json& value, const std::string& path) {
+    const auto check = [&](const char* key, const char* words, auto holds) {
+      const Json& bound = Member(schema, key);
+      if (bound.is_number() && !holds(value, bound)) Refuse(path, words + Dump(bound), value);
+    };
+    check("minimum", "at least ", std::greater_equal());
+    check("exclusiveMinimum", "above ", std::greater());
+    check("maximum", "at most ", std::less_equal());
+  }
+
+  void CheckArray(const Json& schema, const Json& array, const std::string& path) {
+    const size_t least = schema.value("minItems", size_t{0});
+    const size_t most = schema.value("maxItems", array.size());
+    if (array.size() < least) Refuse(path, "at least " + std::to_string(least) + " items", array);
+    if (array.size() > most) Refuse(path, "at most " + std::to_string(most) + " items", array);
+    const Json& prefix = Member(schema, "prefixItems");
+    for (size_t i = 0; i < array.size(); ++i) {
+      const Json& item = i < prefix.size() ? prefix.at(i) : Member(schema, "items");
+      if (item.is_object()) Check(item, array[i], path + "[" + std::to_string(i) + "]");
+    }
+  }
+
+  void CheckObject(const Json& schema, const Json& object, const std::string& path) {
+    const std::string prefix = path.empty() ? "" : path + ".";
+    const Json& properties = Member(schema, "properties");
+    const Json& others = Member(schema, "additionalProperties");
+    for (const auto& [key, value] : object.items()) {
+      const Json& property = properties.contains(key) ? properties[key] : others;
+      if (property.is_object()) Check(property, value, prefix + key);
+      if (property != false || problems.size() >= kMostProblems) continue;
+      problems.push_back(Quoted(prefix + key) + " is unknown." + Suggestion(key, Keys(properties)));
+    }
+    for (const Json& required : Member(schema, "required")) {
+      const auto& key = required.get_ref<const std::string&>();
+      if (!object.contains(key)) problems.push_back(Quoted(prefix + key) + " is required.");
+    }
+  }
+
+  int& steps_;
+};
+
+}  // namespace
+
+std::optional<std::string> FindProblem(const Tool& tool, const Json& arguments) {
+  int steps = 0;
+  Checker checker(steps);
+  checker.Check(*tool.schema, arguments, "");
+  if (checker.problems.empty()) return std::nullopt;
+  std::string message;
+  for (const std::string& problem : checker.problems) message += problem + " ";
+  const std::string parameters = Join(Keys(Member(*tool.schema, "properties")));
+  return message + tool.name + " takes " + (parameters.empty() ? "no arguments" : parameters) + ".";
+}
+
+void FillDefaults(const Tool& tool, Json& arguments) {
+  for (const auto& [key, property] : Member(*tool.schema, "properties").items()) {
+    if (!arguments.contains(key)) arguments[key] = Member(property, "default");
+  }
+}
+
+}  // namespace splox

@@ -1,0 +1,70 @@
+#include "supervisor/tools/compute_exec.h"
+
+#include <chrono>
+#include <nlohmann/json.hpp>
+
+#include "jail/host/command.h"
+#include "jail/layout.h"
+#include "supervisor/sandboxes/environment.h"
+
+namespace splox {
+namespace {
+
+using Kind = jail::Outcome::Kind;
+
+constexpr uint32_t kKeptBytes = 32 * 1024;
+constexpr size_t kMostInputBytes = 16 << 20;
+
+const std::map<Kind, const char*> kStatuses = {{Kind::kExited, "exited"},
+                                               {Kind::kSignaled, "signaled"},
+                                               {Kind::kTimeout, "timeout"},
+                                               {Kind::kOutOfMemory, "oom"}};
+
+std::optional<std::string> FindProblem(const jail::Exec& exec) {
+  if (exec.script().size() > jail::kMaxScriptBytes) {
+    return "the command is longer than 1 MiB. Pass long text as stdin, or write it to a file.";
+  }
+  if (exec.input().size() > kMostInputBytes) return "stdin is longer than 16 MiB.";
+  if (exec.script().find('\0') != std::string::npos || exec.cwd().find('\0') != std::string::npos) {
+    return "a command or directory cannot hold a NUL. Pass such bytes as stdin.";
+  }
+  return std::nullopt;
+}
+
+ToolResult Report(const jail::Outcome& outcome, std::chrono::steady_clock::duration duration) {
+  if (outcome.kind == Kind::kNotStarted)
+    return ToolResult::Error(error_kind::kFailed, outcome.message);
+  if (outcome.kind == Kind::kLost) return ToolResult::Error(error_kind::kCrashed, outcome.message);
+  std::string result =
+      ObjectText({{"stdout", Quote(outcome.out)},
+                  {"stderr", Quote(outcome.err)},
+                  {"exit_code", std::to_string(outcome.code)},
+                  {"status", Quote(kStatuses.at(outcome.kind))},
+                  {"omitted_bytes", std::to_string(outcome.omitted_bytes)},
+                  {"duration_ms", std::to_string(duration / std::chrono::milliseconds(1))}});
+  if (!outcome.message.empty()) result = WithMember(result, "message", Quote(outcome.message));
+  return ToolResult::Value(std::move(result));
+}
+
+}  // namespace
+
+Task<ToolResult> ComputeExec(Run& run, const Json& arguments) {
+  const Json &cwd = arguments["cwd"], &env = arguments["env"], &input = arguments["stdin"];
+  Variables variables = env.is_null() ? Variables() : env.get<Variables>();
+  variables["SPLOX_RUN_TOKEN"] = run.token();
+  jail::Exec exec = run.sandbox().PrepareCommand(
+      arguments["user"] == "root", cwd.is_null() ? "" : cwd.get<std::string>(), variables);
+  exec.set_script(arguments["command"].get<std::string>());
+  exec.set_capture_bytes(kKeptBytes);
+  if (!input.is_null()) exec.set_input(input.get<std::string>());
+  for (const auto& problem : {FindProblem(exec), FindProblem(variables)}) {
+    if (problem) co_return ToolResult::Error(error_kind::kInvalidArguments, *problem);
+  }
+
+  const auto began = std::chrono::steady_clock::now();
+  jail::Command command(run.sandbox().jail(), std::move(exec));
+  const jail::Outcome outcome = co_await command.Wait(arguments["timeout"].get<double>());
+  co_return Report(outcome, std::chrono::steady_clock::now() - began);
+}
+
+}  // namespace splox

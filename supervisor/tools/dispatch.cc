@@ -1,0 +1,220 @@
+#include "supervisor/tools/dispatch.h"
+
+#include <chrono>
+#include <nlohmann/json.hpp>
+
+#include "rpc/log.h"
+#include "supervisor/names.h"
+#include "supervisor/tools/arguments.h"
+#include "supervisor/tools/catalog.h"
+#include "supervisor/tools/compute_exec.h"
+
+namespace splox {
+namespace {
+
+using toolhost::ToolHost;
+
+constexpr size_t kMostArgumentBytes = 24 << 20;
+
+// The tools of the projection, whose Python files only describe them.
+const std::map<std::string, Task<ToolResult> (*)(Run&, const Json&)> kNativeTools = {
+    {"compute_exec", ComputeExec},
+};
+
+ToolResult Invalid(std::string message) {
+  return ToolResult::Error(error_kind::kInvalidArguments, std::move(message));
+}
+
+// One try at a call. It may rest on what the tool host said of the harness earlier. Then its first
+// request names that version, and until the host has accepted that, nothing has run and any result
+// is only provisional.
+class Attempt {
+ public:
+  Attempt(Run& run, std::string name, std::string arguments, double timeout_seconds)
+      : run_(run),
+        host_(run.tool_host()),
+        name_(std::move(name)),
+        text_(std::move(arguments)),
+        timeout_(timeout_seconds) {}
+
+  Task<ToolResult> Go() {
+    if (auto refusal = SetArguments(std::move(text_))) co_return *refusal;
+    if (host_ && (scan_ = host_->last_scan())) {
+      provisional_ = true;
+      const ToolResult result = co_await Proceed();
+      if (!provisional_) co_return result;
+    }
+    provisional_ = false;
+    if (host_) {
+      const ToolResult scanned = co_await host_->Rescan(timeout_);
+      if (!(scan_ = host_->last_scan()) || !scanned.ok()) co_return CannotAskHook(scanned);
+    }
+    co_return co_await Proceed();
+  }
+
+ private:
+  Task<ToolResult> Proceed() {
+    if (const Tool* projected = run_.site().projection.Find(name_)) {
+      tool_ = *projected;
+    } else {
+      auto found = co_await FindOwnTool(run_, scan_, name_, timeout_);
+      if (auto* error = std::get_if<ToolResult>(&found)) {
+        // A file that brought down the host is not imported a second time.
+        if (!host_ || !host_->last_scan()) provisional_ = false;
+        co_return *error;
+      }
+      tool_ = std::get<Tool>(std::move(found));
+    }
+    if (const auto problem = FindProblem(tool_, arguments_)) co_return Invalid(*problem);
+    // A projected tool makes no other request that would show a hook to have been added.
+    if (HasHook("tools.before") || (provisional_ && !tool_.package.empty())) {
+      if (auto refusal = co_await AskBefore()) co_return *refusal;
+    }
+    ToolResult result = co_await Execute();
+    if (!result.ok() || !HasHook("tools.after")) co_return result;
+    co_return co_await AskAfter(std::move(result));
+  }
+
+  std::optional<ToolResult> SetArguments(std::string text) {
+    if (text.size() > kMostArgumentBytes) return Invalid("the arguments are larger than 24 MiB.");
+    text_ = text.empty() ? "{}" : std::move(text);
+    try {
+      arguments_ = ParseJson(text_);
+    } catch (...) {
+      return Invalid("the arguments are not valid JSON: " + CurrentFailure());
+    }
+    return std::nullopt;
+  }
+
+  bool HasHook(const char* hook) const { return scan_ && scan_->hooks.contains(hook); }
+
+  Task<ToolResult> Ask(std::string request, ToolHost::OnCancel on_cancel) {
+    if (provisional_) request = WithMember(std::move(request), "version", scan_->version);
+    ToolResult reply = co_await host_->Ask(std::move(request), timeout_, on_cancel);
+    if (reply.kind != toolhost::kStale) {
+      provisional_ = false;
+    } else if (!provisional_) {
+      reply = ToolResult::Error(error_kind::kCrashed, "the tool host broke its protocol");
+    }
+    co_return reply;
+  }
+
+  std::string HookRequest(const char* op) const {
+    const std::string call = ObjectText({{"name", Quote(name_)}, {"args", text_}});
+    return ObjectText({{"op", Quote(op)}, {"turn", run_.turn()}, {"call", call}});
+  }
+
+  static ToolResult CannotAskHook(const ToolResult& failure) {
+    return ToolResult::Error(
+        error_kind::kDenied,
+        "the call was not run, because hooks/tools.py could not be asked: " + failure.text);
+  }
+
+  // Returns the refusal, if any.
+  Task<std::optional<ToolResult>> AskBefore() {
+    const ToolResult reply = co_await Ask(HookRequest("before"), ToolHost::OnCancel::kLetFinish);
+    if (!reply.ok()) co_return CannotAskHook(reply);
+    const Json answer = ParseJson(reply.text);
+    const std::string verdict = answer.at("verdict");
+    if (verdict == "allow") co_return std::nullopt;
+    if (verdict != "rewrite") {
+      const char* preface =
+          verdict == "ask" ? "this needs an operator's approval, which this node cannot ask for: "
+                           : "";
+      co_return ToolResult::Error(error_kind::kDenied,
+                                  preface + answer.at("reason").get<std::string>());
+    }
+    if (auto refusal = SetArguments(std::string(MemberText(reply.text, "args")))) co_return refusal;
+    const auto problem = FindProblem(tool_, arguments_);
+    if (!problem) co_return std::nullopt;
+    co_return Invalid("as hooks/tools.py rewrote the arguments: " + *problem);
+  }
+
+  kj::Promise<ToolResult> Execute() {
+    if (!tool_.package.empty()) {
+      FillDefaults(tool_, arguments_);
+      return kNativeTools.at(name_)(run_, arguments_);
+    }
+    return Ask(ObjectText({{"op", Quote("call")},
+                           {"file", Quote(tool_.file)},
+                           {"function", Quote(tool_.function)},
+                           {"args", text_}}),
+               ToolHost::OnCancel::kRestart);
+  }
+
+  Task<ToolResult> AskAfter(ToolResult result) {
+    std::string request = WithMember(HookRequest("after"), "result", result.text);
+    const ToolResult reply = co_await Ask(std::move(request), ToolHost::OnCancel::kLetFinish);
+    if (!reply.ok()) {
+      co_return ToolResult::Error(
+          error_kind::kFailed,
+          "the tool ran, but its result is withheld because hooks/tools.py failed: " + reply.text);
+    }
+    const std::string_view replacement = MemberText(reply.text, "result");
+    co_return replacement.empty() ? result : ToolResult::Value(std::string(replacement));
+  }
+
+  Run& run_;
+  ToolHost* host_;
+  std::string name_;
+  std::string text_;  // Of the arguments.
+  double timeout_;
+  Json arguments_;
+  Tool tool_;
+  std::shared_ptr<toolhost::Scan> scan_;
+  bool provisional_ = false;
+};
+
+// Writes the record when the call is over, however that comes about.
+class Recorder {
+ public:
+  Recorder(Run& run, const std::string& name, const std::string& arguments)
+      : run_(run), name_(name), arguments_(arguments) {}
+
+  ~Recorder() noexcept {
+    try {
+      run_.site().store.AddCall({run_.id(), run_.sandbox().id(), name_, arguments_, error_kind,
+                                 started_at_,
+                                 (Clock::now() - began_) / std::chrono::microseconds(1)});
+    } catch (...) {
+      log::Error("cannot record a call of ", name_, ": ", CurrentFailure());
+    }
+  }
+
+  std::string error_kind = "cancelled";
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Run& run_;
+  const std::string& name_;
+  const std::string& arguments_;
+  int64_t started_at_ = NowMilliseconds();
+  Clock::time_point began_ = Clock::now();
+};
+
+Task<ToolResult> Perform(Run& run, std::string name, std::string arguments,
+                         double timeout_seconds) {
+  Recorder recorder(run, name, arguments);
+  Attempt attempt(run, name, arguments, timeout_seconds);
+  ToolResult result;
+  try {
+    result = co_await attempt.Go();
+  } catch (...) {
+    result = ToolResult::Error(error_kind::kFailed, CurrentFailure());
+  }
+  recorder.error_kind = result.kind;
+  co_return result;
+}
+
+}  // namespace
+
+kj::Promise<ToolResult> CallTool(std::shared_ptr<Run> run, std::string name, std::string arguments,
+                                 double timeout_seconds) {
+  if (!(timeout_seconds > 0)) timeout_seconds = run->site().config.tool_timeout;
+  auto result = run->Tie<ToolResult>(
+      [&] { return Perform(*run, std::move(name), std::move(arguments), timeout_seconds); });
+  return result.attach(std::move(run));
+}
+
+}  // namespace splox

@@ -1,0 +1,31 @@
+// Between Cap'n Proto's values and the standard library's.
+#pragma once
+
+#include <capnp/message.h>
+#include <capnp/serialize.h>
+
+#include <cstring>
+#include <string>
+
+namespace splox {
+
+inline std::string FromWire(capnp::Text::Reader text) { return {text.begin(), text.size()}; }
+inline std::string FromWire(capnp::Data::Reader data) { return {data.begin(), data.end()}; }
+
+inline capnp::Text::Reader AsText(const std::string& text) { return {text.c_str(), text.size()}; }
+inline capnp::Data::Reader AsData(const std::string& bytes) { return AsText(bytes).asBytes(); }
+
+inline std::string Serialize(capnp::MessageBuilder& message) {
+  return FromWire(capnp::Data::Reader(capnp::messageToFlatArray(message).asBytes()));
+}
+
+// Calls `read` with the root of a serialized message.
+template <typename Root, typename Read>
+auto Deserialize(const std::string& bytes, Read read) {
+  auto words = kj::heapArray<capnp::word>(bytes.size() / sizeof(capnp::word));
+  memcpy(words.asBytes().begin(), bytes.data(), words.asBytes().size());
+  capnp::FlatArrayMessageReader message(words);
+  return read(message.getRoot<Root>());
+}
+
+}  // namespace splox

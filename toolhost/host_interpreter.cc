@@ -1,0 +1,138 @@
+#include "toolhost/host_interpreter.h"
+
+#include <sys/socket.h>
+
+#include "jail/framing.h"
+#include "jail/layout.h"
+
+namespace splox::toolhost {
+namespace {
+
+constexpr const char* kArgv[] = {"python3", "-B", "/run/splox/python/splox_host/__main__.py"};
+constexpr size_t kMostLanes = 64;
+constexpr double kExitSeconds = 2;  // From a lane's end to the process's.
+
+std::string Explain(const jail::Outcome& outcome) {
+  using Kind = jail::Outcome::Kind;
+  switch (outcome.kind) {
+    case Kind::kExited:
+      return "the tool host exited with status " + std::to_string(outcome.code);
+    case Kind::kSignaled:
+      return "the tool host was killed by signal " + std::to_string(outcome.code - 128);
+    case Kind::kNotStarted:
+      return "the tool host, which needs Python 3.9 or later, did not start: " + outcome.message;
+    default:
+      return "the tool host ended: " + outcome.message;
+  }
+}
+
+}  // namespace
+
+HostInterpreter::HostInterpreter(jail::Jail& jail, const std::vector<std::string>& env,
+                                 Output output)
+    : loop_(jail.loop()), output_(std::move(output)) {
+  Pipe pipe = MakePipe();
+  SocketPair lane = MakeSocketPair();
+  SocketPair new_lanes = MakeSocketPair();
+  pipe_.emplace(loop_, std::move(pipe.read));
+  lanes_.emplace_back(loop_, std::move(lane.ours));
+  new_lanes_ = std::move(new_lanes.ours);
+
+  std::vector<Fd> attached;
+  attached.push_back(Duplicate(pipe.write));
+  attached.push_back(std::move(pipe.write));
+  attached.push_back(std::move(lane.theirs));
+  attached.push_back(std::move(new_lanes.theirs));
+  jail::Exec exec;
+  exec.set_descriptors(attached.size());
+  attached.push_back(pipe_->Duplicate());
+  for (const char* argument : kArgv) exec.add_argv(argument);
+  exec.mutable_env()->Add(env.begin(), env.end());
+  exec.set_cwd(jail::kHome);
+  command_.emplace(jail, std::move(exec), std::move(attached));
+
+  relaying_ = RelayOutput().Promise().eagerlyEvaluate(nullptr);
+  ended_ = watching_.wrap(Watch().Promise()).catch_([](kj::Exception&&) {}).fork();
+}
+
+Task<ToolResult> HostInterpreter::Exchange(std::string request, double timeout_seconds) {
+  if (request.size() > jail::kMaxFrameBytes) {
+    co_return ToolResult::Error(error_kind::kFailed, "the tool host takes at most 32 MiB at once");
+  }
+  Lane* lane = FindFreeLane();
+  if (lane == nullptr) {
+    co_return ToolResult::Error(error_kind::kFailed,
+                                "the tool host already has 64 calls in progress. Does a tool or "
+                                "hook call itself without end?");
+  }
+  lane->busy = true;
+  lane->stream.Send(jail::EncodeFrame(request));
+
+  bool timed_out = false;
+  auto deadline = loop_.After(timeout_seconds)
+                      .then([&] {
+                        timed_out = true;
+                        Kill("the tool host was restarted because another call ran out of time");
+                      })
+                      .eagerlyEvaluate(nullptr);
+  auto reply = co_await lane->stream.Receive();
+  deadline = nullptr;
+  if (reply) {
+    lane->busy = false;
+    RelayAvailableOutput();
+    co_return ToolResult::Value(std::move(*reply));
+  }
+  if (timed_out) {
+    co_return ToolResult::Error(
+        error_kind::kTimeout,
+        kj::str("no answer after ", timeout_seconds,
+                " s. The tool host was restarted, so modules lost their state.")
+            .cStr());
+  }
+  co_await loop_.Within(kExitSeconds, ended_.addBranch());
+  Kill("the tool host broke its protocol");
+  co_return ToolResult::Error(
+      error_kind::kCrashed,
+      death_ + ". The call may have had effects, and is not repeated; modules lost their state.");
+}
+
+void HostInterpreter::Kill(const std::string& why) {
+  if (death_.empty()) death_ = why;
+  for (Lane& lane : lanes_) lane.stream.HangUp();
+  watching_.cancel("killed");
+  RelayAvailableOutput();
+  command_.reset();
+}
+
+HostInterpreter::Lane* HostInterpreter::FindFreeLane() {
+  for (Lane& lane : lanes_) {
+    if (!lane.busy) return &lane;
+  }
+  if (lanes_.size() == kMostLanes) return nullptr;
+  SocketPair sockets = MakeSocketPair();
+  const int attached[] = {sockets.theirs};
+  jail::SendWithDescriptors(new_lanes_, "+", attached, MSG_DONTWAIT);  // Else the lane just ends.
+  return &lanes_.emplace_back(loop_, std::move(sockets.ours));
+}
+
+Task<void> HostInterpreter::Watch() {
+  death_ = Explain(co_await command_->Wait(0));
+  // A forked child of a tool may still hold the lanes.
+  for (Lane& lane : lanes_) lane.stream.HangUp();
+}
+
+Task<void> HostInterpreter::RelayOutput() {
+  for (;;) {
+    // The pause keeps a tool that prints without end from taking over the event loop.
+    co_await (RelayAvailableOutput() ? loop_.After(0.001) : pipe_->WhenReadable());
+  }
+}
+
+bool HostInterpreter::RelayAvailableOutput() {
+  char buffer[64 * 1024];
+  const size_t count = pipe_->Read(buffer);
+  if (count > 0) output_({buffer, count});
+  return count > 0;
+}
+
+}  // namespace splox::toolhost

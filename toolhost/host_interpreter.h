@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <optional>
+
+#include "jail/host/command.h"
+#include "jail/host/pipe_reader.h"
+#include "toolhost/tool.h"
+
+namespace splox::toolhost {
+
+// One life of a tool host's Python process. docs/protocols.md says what it speaks.
+class HostInterpreter {
+ public:
+  using Output = std::function<void(std::string_view)>;
+
+  HostInterpreter(jail::Jail& jail, const std::vector<std::string>& env, Output output);
+
+  // The reply's frame, or else a `crashed` or `timeout` error, after which the process is gone.
+  // Dropping the promise leaves a lane unusable, so Kill the process or let the promise finish.
+  Task<ToolResult> Exchange(std::string request, double timeout_seconds);
+
+  // `why` is what the requests in progress are told.
+  void Kill(const std::string& why);
+
+  bool alive() const { return death_.empty(); }
+
+ private:
+  struct Lane {
+    Lane(EventLoop& loop, Fd socket) : stream(loop, std::move(socket)) {}
+
+    jail::FrameStream stream;
+    bool busy = false;
+  };
+
+  Lane* FindFreeLane();
+  Task<void> Watch();
+  Task<void> RelayOutput();
+  bool RelayAvailableOutput();
+
+  EventLoop& loop_;
+  Output output_;
+  std::list<Lane> lanes_;
+  Fd new_lanes_;
+  std::optional<jail::PipeReader> pipe_;
+  std::optional<jail::Command> command_;
+  std::string death_;
+  kj::Promise<void> relaying_ = nullptr;
+  kj::Canceler watching_;
+  kj::ForkedPromise<void> ended_ = nullptr;
+};
+
+}  // namespace splox::toolhost

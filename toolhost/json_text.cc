@@ -1,0 +1,109 @@
+#include "toolhost/json_text.h"
+
+#include <nlohmann/json.hpp>
+
+#include "jail/check.h"
+
+namespace splox {
+namespace {
+
+constexpr int kDeepestNesting = 200;
+
+// Calls `visit` with the position of each bracket, comma and colon outside strings, and the depth
+// there.
+template <typename Visit>
+void VisitStructure(std::string_view text, Visit visit) {
+  int depth = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (c == '"') {
+      while (++at < text.size() && text[at] != '"') at += text[at] == '\\';
+      continue;
+    }
+    const bool opens = c == '{' || c == '[', closes = c == '}' || c == ']';
+    depth += opens;
+    if (opens || closes || c == ',' || c == ':') visit(at, depth);
+    depth -= closes;
+  }
+}
+
+std::string_view Trimmed(std::string_view text) {
+  constexpr char kSpace[] = " \t\r\n";
+  text.remove_prefix(std::min(text.size(), text.find_first_not_of(kSpace)));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+void CheckShape(std::string_view text) {
+  VisitStructure(text, [](size_t, int depth) {
+    if (depth > kDeepestNesting) Fail("it is nested more than 200 levels deep");
+  });
+  // The parser would take a NUL for the end, and skip a byte order mark; spliced, both would show.
+  if (text.find('\0') != std::string_view::npos || text.starts_with("\ufeff")) {
+    Fail("it holds a NUL or starts with a byte order mark");
+  }
+}
+
+}  // namespace
+
+std::string Dump(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+std::string Quote(std::string_view text) { return Dump(Json(text)); }
+
+std::string ValidText(std::string_view bytes) { return Json::parse(Quote(bytes)); }
+
+Json ParseJson(std::string_view text) {
+  CheckShape(text);
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    const std::string_view what = error.what();
+    Fail(what.substr(what.find("] ") + 2, 300));
+  }
+}
+
+void CheckJson(std::string_view text) {
+  CheckShape(text);
+  if (!Json::accept(text)) ParseJson(text);
+}
+
+std::string WithMember(std::string object, std::string_view key, std::string_view value) {
+  object.resize(object.rfind('}'));
+  object.append(Trimmed(object) == "{" ? "\"" : ",\"");
+  return std::move(object.append(key).append("\":").append(value).append("}"));
+}
+
+std::string ObjectText(Members members) {
+  std::string object = "{}";
+  for (const auto& [key, value] : members) object = WithMember(std::move(object), key, value);
+  return object;
+}
+
+std::vector<std::string_view> ElementTexts(std::string_view array) {
+  std::vector<std::string_view> elements;
+  size_t start = 0;
+  VisitStructure(array, [&](size_t at, int depth) {
+    if (depth != 1) return;
+    const std::string_view piece = Trimmed(array.substr(start, at - start));
+    start = at + 1;
+    if (!piece.empty()) elements.push_back(piece);
+  });
+  return elements;
+}
+
+std::string_view MemberText(std::string_view object, std::string_view key) {
+  std::string_view found;
+  size_t start = 0;
+  bool wanted = false;
+  VisitStructure(object, [&](size_t at, int depth) {
+    if (depth != 1) return;
+    const std::string_view piece = Trimmed(object.substr(start, at - start));
+    start = at + 1;
+    if (wanted) found = piece;
+    wanted = object[at] == ':' && piece.substr(1, piece.size() - 2) == key;
+  });
+  return found;
+}
+
+}  // namespace splox

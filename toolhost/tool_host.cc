@@ -1,0 +1,99 @@
+#include "toolhost/tool_host.h"
+
+#include <nlohmann/json.hpp>
+
+#include "toolhost/projection.h"
+
+namespace splox::toolhost {
+namespace {
+
+ToolResult Interpret(const std::string& frame) {
+  CheckJson(frame);
+  if (const auto value = MemberText(frame, "value"); !value.empty()) {
+    return ToolResult::Value(std::string(value));
+  }
+  const Json reply = ParseJson(frame);
+  if (reply.contains("stale")) return ToolResult::Error(kStale, "");
+  const std::string kind = reply.at("error").at("kind");
+  const bool known = kind == error_kind::kInvalidArguments || kind == error_kind::kUnknownTool ||
+                     kind == error_kind::kDenied;
+  return ToolResult::Error(known ? kind : error_kind::kFailed, reply.at("error").at("message"));
+}
+
+}  // namespace
+
+ToolHost::ToolHost(jail::Jail& jail, std::vector<std::string> env, const std::string& token)
+    : jail_(kj::addRef(jail)),
+      env_(std::move(env)),
+      token_(token),
+      output_(std::make_shared<HostInterpreter::Output>()) {
+  env_.push_back("SPLOX_RUN_TOKEN=" + token);
+  Start();
+}
+
+ToolHost::~ToolHost() noexcept {
+  *output_ = nullptr;
+  interpreter_->Kill("the run ended");
+}
+
+void ToolHost::Start() {
+  scan_ = nullptr;
+  interpreter_ =
+      std::make_shared<HostInterpreter>(*jail_, env_, [output = output_](std::string_view text) {
+        if (*output) (*output)(text);
+      });
+}
+
+Task<ToolResult> ToolHost::Ask(std::string request, double timeout_seconds, OnCancel on_cancel) {
+  if (!interpreter_->alive()) Start();
+  const std::shared_ptr<HostInterpreter> interpreter = interpreter_;
+  auto exchange = interpreter->Exchange(std::move(request), timeout_seconds).Promise().fork();
+  bool answered = false;
+  KJ_DEFER(if (!answered) {
+    if (on_cancel == OnCancel::kRestart) {
+      interpreter->Kill("the tool host was restarted because another call was cancelled");
+    }
+    jail_->loop().Detach(exchange.addBranch().ignoreResult().attach(std::shared_ptr(interpreter)));
+  });
+  const ToolResult reply = co_await exchange.addBranch();
+  answered = true;
+  if (!reply.ok()) co_return reply;
+  try {
+    co_return Interpret(reply.text);
+  } catch (...) {
+    const std::string why = "the tool host sent a bad reply: " + CurrentFailure();
+    interpreter->Kill(why);
+    co_return ToolResult::Error(error_kind::kCrashed, why);
+  }
+}
+
+Task<ToolResult> ToolHost::Rescan(double timeout_seconds) {
+  const ToolResult reply = co_await Ask(R"({"op":"scan"})", timeout_seconds);
+  if (!reply.ok()) co_return reply;
+  const Json scan = ParseJson(reply.text);
+  const std::string version = Dump(scan.at("version"));
+  if (!scan_ || scan_->version != version) {
+    scan_ = std::make_shared<Scan>(Scan{version, scan.at("files"), scan.at("hooks")});
+  }
+  co_return reply;
+}
+
+Task<ToolResult> ToolHost::Describe(std::shared_ptr<Scan> scan, std::string file,
+                                    double timeout_seconds) {
+  if (scan->described.contains(file)) co_return ToolResult::Value("null");
+  std::string request = Dump({{"op", "describe"}, {"file", file}});
+  ToolResult reply = co_await Ask(std::move(request), timeout_seconds);
+  if (reply.kind == error_kind::kCrashed || reply.kind == error_kind::kTimeout) {
+    reply.text = "while importing tools/" + file + ".py: " + reply.text;
+  }
+  if (!reply.ok()) co_return reply;
+  std::vector<Tool> tools;
+  for (const std::string_view entry : ElementTexts(reply.text)) {
+    tools.push_back(ParseTool(entry));
+    tools.back().file = file;
+  }
+  scan->described.emplace(file, std::move(tools));
+  co_return reply;
+}
+
+}  // namespace splox::toolhost

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+
+#include "toolhost/host_interpreter.h"
+
+namespace splox::toolhost {
+
+// What the host last said about the harness.
+struct Scan {
+  std::string version;  // JSON.
+  std::vector<std::string> files;
+  std::set<std::string> hooks;
+  std::map<std::string, std::vector<Tool>> described;
+};
+
+// The kind of error that a request gets if the harness has changed since the version it names.
+inline constexpr char kStale[] = "stale";
+
+// A run's tool host. It starts at once, and again on the first request after a crash.
+class ToolHost {
+ public:
+  // `env` lacks only SPLOX_RUN_TOKEN.
+  ToolHost(jail::Jail& jail, std::vector<std::string> env, const std::string& token);
+  ~ToolHost() noexcept;
+
+  const std::string& token() const { return token_; }
+  void SendOutputTo(HostInterpreter::Output output) { *output_ = std::move(output); }
+
+  // Null before the first Rescan, and after a crash. It may be outdated.
+  std::shared_ptr<Scan> last_scan() const { return interpreter_->alive() ? scan_ : nullptr; }
+
+  // Each of these returns the reply's value or its error.
+  Task<ToolResult> Rescan(double timeout_seconds);
+  Task<ToolResult> Describe(std::shared_ptr<Scan> scan, std::string file, double timeout_seconds);
+
+  // Python cannot be interrupted from outside, so cancelling a tool restarts the host. Any other
+  // request is left to finish.
+  enum class OnCancel { kLetFinish, kRestart };
+  Task<ToolResult> Ask(std::string request, double timeout_seconds,
+                       OnCancel on_cancel = OnCancel::kLetFinish);
+
+ private:
+  void Start();
+
+  kj::Own<jail::Jail> jail_;
+  std::vector<std::string> env_;
+  std::string token_;
+  std::shared_ptr<HostInterpreter::Output> output_;
+  std::shared_ptr<HostInterpreter> interpreter_;
+  std::shared_ptr<Scan> scan_;
+};
+
+}  // namespace splox::toolhost
