@@ -28,6 +28,9 @@ subdir('supervisor')
 subdir('loop')
 
 # Programs are declared here so that they stand together at the top of the build directory.
+custom_target('share', output: 'share', input: 'toolhost/share/assemble.py', depfile: 'share.d',
+  command: [python, '-B', '@INPUT@', '@OUTPUT@', '@DEPFILE@'],
+  build_by_default: true, install: true, install_dir: program_dir)
 
 # Static and at a fixed address, because loading and relocating would take longer than a command.
 # No such program looks up a name, so the functions for that, which want shared libraries, stay out.
