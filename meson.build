@@ -52,6 +52,9 @@ executable('splox-supervisor', 'supervisor/main.cc',
 executable('splox-jail', 'jail/main.cc',
   dependencies: jail_inside, link_args: static_link_args, install: true, install_dir: program_dir)
 
+executable('splox-loop', 'loop/main.cc',
+  dependencies: [loop, log_sinks], install: true, install_dir: program_dir)
+
 if get_option('tests')
   subdir('tests')
 endif
