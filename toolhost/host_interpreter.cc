@@ -124,7 +124,8 @@ Task<void> HostInterpreter::Watch() {
 Task<void> HostInterpreter::RelayOutput() {
   for (;;) {
     // The pause keeps a tool that prints without end from taking over the event loop.
-    co_await (RelayAvailableOutput() ? loop_.After(0.001) : pipe_->WhenReadable());
+    auto next = RelayAvailableOutput() ? loop_.After(0.001) : pipe_->WhenReadable();
+    co_await next;
   }
 }
 

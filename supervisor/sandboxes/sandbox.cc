@@ -67,7 +67,7 @@ Task<void> Sandbox::DoStop() {
   if (state_ != State::RUNNING) co_return;
   Halt();
   if (removed_) jail_->Kill();
-  co_await (removed_ ? jail_->WhenEnded() : jail_->Stop().Promise());
+  co_await jail_->Stop();
   state_ = State::STOPPED;
   jail_ = nullptr;
   if (identity_.ephemeral) co_return;
