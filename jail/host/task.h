@@ -56,12 +56,13 @@ struct Awaiter {
 
   template <typename State>
   void await_suspend(std::coroutine_handle<State> frame) {
-    const auto fail = [this](kj::Exception&& exception) { failure.emplace(kj::mv(exception)); };
+    // KJ keeps only a reference to a handler that is not moved in.
+    auto fail = [this](kj::Exception&& exception) { failure.emplace(kj::mv(exception)); };
     if constexpr (std::is_void_v<T>) {
-      frame.promise().awaited = promise.then([] {}, fail);
+      frame.promise().awaited = promise.then([] {}, kj::mv(fail));
     } else {
       frame.promise().awaited =
-          promise.then([this](T&& result) { slot.return_value(kj::mv(result)); }, fail);
+          promise.then([this](T&& result) { slot.return_value(kj::mv(result)); }, kj::mv(fail));
     }
   }
 
