@@ -60,10 +60,15 @@ class Node:
             assert self.process.wait(60) == 0, self.log()
         shutil.rmtree(self.dir)
 
-    def start(self):
+    def start(self, **options):
         with open(self.dir / "log", "ab") as log:
             self.process = subprocess.Popen(
-                [BINARY, "serve"], env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                [BINARY, "serve"],
+                env=self.env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                **options,
             )
         eventually(lambda: self.process.poll() is not None or self.answers())
         assert self.process.poll() is None, self.log()
