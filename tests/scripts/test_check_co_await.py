@@ -7,16 +7,16 @@ PRELUDE = """
 #include "jail/host/task.h"
 struct Pair { int a, b; };
 kj::Promise<bool> Ask(Pair = Pair());
-kj::Promise<void> Do(kj::Function<void()>);
+template <typename Work> kj::Promise<void> Do(Work);
 """
 
 
 @pytest.mark.parametrize(
     "body, refused",
     [
-        ("auto work = Do([b]() mutable {}); co_await work;", False),
+        ("auto work = Do([b] {}); co_await work;", False),
         ("co_await Ask(Pair{1, 2});", True),
-        ("co_await Do([b]() mutable {});", True),
+        ("co_await Do([b] {});", True),
         ("co_await (b ? Ask() : Ask());", True),
         ("if (b && co_await Ask()) co_return;", True),
     ],

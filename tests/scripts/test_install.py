@@ -10,7 +10,7 @@ def test_the_installed_node_runs_the_demo(tmp_path, monkeypatch):
     install = ["meson", "install", "-C", BINARY.parent, "--no-rebuild", "--destdir", tmp_path]
     subprocess.run(install, check=True, capture_output=True)
     [installed] = tmp_path.glob("**/libexec/splox-node/splox-node")
-    [link] = tmp_path.glob("**/bin/splox-node")
+    link = installed.parents[2] / "bin/splox-node"
     assert link.readlink() == "/" / installed.relative_to(tmp_path)
 
     monkeypatch.setattr("node.BINARY", installed)
