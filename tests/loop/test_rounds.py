@@ -90,14 +90,10 @@ def test_large_integers_stay_exact(chat, number):
     assert str(number) in json.dumps(chat.server.requests[0]["messages"][1])
 
 
-def test_a_tool_whose_name_providers_refuse_is_offered_under_a_stand_in(chat):
-    chat.declare({"tools/notes.py": "def añadir() -> str: return 'hecho'"}, tools=["notes"])
-
-    def use_the_only_tool(handler):
-        use((handler.body["tools"][0]["function"]["name"], {}))(handler)
-
-    chat.run(use_the_only_tool, answer("ok"))
-    assert (chat.seen("tool")[0]["name"], chat.server.results()) == ("notes__añadir", ["hecho"])
+def test_a_made_up_name_that_providers_would_refuse_does_not_end_the_chat(chat):
+    names = ["functions.añadir<|call|>", "", "x" * 200]
+    assert chat.run(use(*[(name, {}) for name in names]), answer("ok"))["text"] == "ok"
+    assert [result["name"] for result in chat.seen("tool")] == names
 
 
 def test_reasoning_goes_back_unchanged_and_only_to_the_provider_that_wrote_it(chat):
