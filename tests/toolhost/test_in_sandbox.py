@@ -4,6 +4,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from node import Node
 
 COUNTER = """
     calls = []
@@ -64,12 +65,12 @@ def test_a_tool_that_never_returns_runs_once_and_the_next_call_works(sandbox, en
     "source, kind",
     [("import os; os._exit(1)", "crashed"), ("while True: pass", "timeout"), ("def (", "failed")],
 )
-def test_a_file_that_fails_at_import_leaves_the_others_working(node, sandbox, source, kind):
-    box = sandbox(harness={"tools/bad.py": source, "tools/good.py": COUNTER})
-    assert box.ok("good__count") == 1
-    assert box.error("bad__f", "--timeout", "1")["kind"] == kind
-    assert box.ok("good__count") in (1, 2)
-    assert "good__count" in [tool["name"] for tool in node.json("tools", "-s", box.name)]
+def test_a_file_that_fails_at_import_leaves_the_others_working(source, kind):
+    with Node("node.tool_timeout = 3") as node:
+        box = node.sandbox(harness={"tools/bad.py": source, "tools/good.py": COUNTER})
+        assert "good__count" in [tool["name"] for tool in node.json("tools", "-s", box.name)]
+        assert box.error("bad__f", "--timeout", "1")["kind"] == kind
+        assert box.ok("good__count") == 1
 
 
 @pytest.mark.parametrize("kind", ["def", "async def"])
