@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jail/host/command.h"
 #include "rpc/log.h"
 #include "supervisor/names.h"
 
@@ -9,6 +10,7 @@ namespace splox {
 namespace {
 
 constexpr size_t kMostShelves = 4;
+constexpr double kWarmUpSeconds = 10;
 
 // Long enough for a short command in the sandbox just taken, which should not have to share the
 // processor with the building of the next.
@@ -21,6 +23,16 @@ bool BuildsTheSame(const Spec& a, const Spec& b) {
                     spec.disk_bytes, spec.debugging);
   };
   return key(a) == key(b);
+}
+
+// An empty command loads the shell and its libraries into the new overlay's caches, so that the
+// first real one starts as fast as later ones.
+Task<void> WarmUp(jail::Jail& jail) {
+  jail::Exec exec;
+  exec.set_cwd("/");
+  exec.set_capture_bytes(1);
+  jail::Command command(jail, std::move(exec));
+  co_await command.Wait(kWarmUpSeconds);
 }
 
 }  // namespace
@@ -93,6 +105,7 @@ Task<void> Pool::Fill() {
     const std::string image = shelf->image;
     const std::string id = NewSandboxId();
     auto jail = co_await site_.jailer.Launch(site_.PlanJail(id, shelf->spec));
+    co_await WarmUp(*jail);
     if (shelf->image == image) {
       shelf->entries.push_back({id, kj::mv(jail)});
     } else {

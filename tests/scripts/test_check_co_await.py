@@ -7,7 +7,7 @@ PRELUDE = """
 #include "jail/host/task.h"
 struct Pair { int a, b; };
 kj::Promise<bool> Ask(Pair = Pair());
-template <typename Work> kj::Promise<void> Do(Work);
+template <typename Work> kj::Promise<void> Do(Work) { return nullptr; }
 """
 
 
