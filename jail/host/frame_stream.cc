@@ -48,11 +48,11 @@ Task<void> FrameStream::FlushLater() {
   while (!Flush()) co_await writable.whenBecomesWritable();
 }
 
-Task<std::optional<std::string>> FrameStream::Receive() {
+Task<std::optional<std::string>> FrameStream::Receive(size_t most_bytes) {
   for (;;) {
     if (received_.size() >= kFrameHeaderBytes) {
       const size_t length = DecodeFrameLength(received_.data());
-      if (length > kMaxFrameBytes) co_return std::nullopt;
+      if (length > most_bytes) co_return std::nullopt;
       if (received_.size() >= kFrameHeaderBytes + length) {
         std::string payload = received_.substr(kFrameHeaderBytes, length);
         received_.erase(0, kFrameHeaderBytes + length);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "jail/check.h"
+#include "jail/framing.h"
 #include "jail/host/event_loop.h"
 
 namespace splox::jail {
@@ -19,8 +20,13 @@ class FrameStream {
   // Sends bytes from EncodeFrame, in order. If the peer is gone, Receive says so.
   void Send(std::string frame, std::vector<Fd> fds = {});
 
-  // The next payload. Empty once the peer is gone or has announced an oversized frame.
-  Task<std::optional<std::string>> Receive();
+  // The next payload. Empty once the peer is gone or has announced more than `most_bytes`.
+  Task<std::optional<std::string>> Receive(size_t most_bytes = kMaxFrameBytes);
+
+  // The length of a frame that has begun to arrive, or else 0.
+  size_t announced_bytes() const {
+    return received_.size() < kFrameHeaderBytes ? 0 : DecodeFrameLength(received_.data());
+  }
 
   // Whether the peer is still there, and silent.
   bool IsIdle();

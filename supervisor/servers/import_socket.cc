@@ -12,7 +12,8 @@
 namespace splox {
 namespace {
 
-constexpr int kMostConnections = 128;    // For each sandbox.
+constexpr int kMostConnections = 128;        // For each sandbox.
+constexpr size_t kMostHeldBytes = 80 << 20;  // Of its requests and unread replies. More waits.
 constexpr double kTransferSeconds = 60;  // For the request to arrive, and for the reply to be read.
 
 std::string Reply(const ToolResult& result) {
@@ -21,10 +22,24 @@ std::string Reply(const ToolResult& result) {
       Dump({{"ok", false}, {"error", {{"kind", result.kind}, {"message", result.text}}}}));
 }
 
+// Counts the request in `load` and `held` before reading any of it.
+Task<std::optional<std::string>> ReceiveInTurn(EventLoop& loop, jail::FrameStream& stream,
+                                               size_t& load, size_t& held) {
+  co_await stream.Receive(0);
+  const size_t size = stream.announced_bytes();
+  if (size == 0 || size > jail::kMaxFrameBytes) co_return std::nullopt;
+  while (load + size > kMostHeldBytes) co_await loop.After(0.01);
+  load += size;
+  held += size;
+  co_return co_await stream.Receive();
+}
+
 Task<ToolResult> Call(Node& node, Sandbox& sandbox, std::string request) {
   try {
-    const auto text_of = [&](const char* key) -> std::string {
-      return ParseJson(MemberText(request, key));
+    const auto text_of = [&](const std::string& key) -> std::string {
+      const std::string_view text = MemberText(request, key);
+      if (!text.starts_with('"')) Fail("the request needs \"" + key + "\" as a JSON string");
+      return ParseJson(text);
     };
     auto called = CallTool(node.runs.ForToken(sandbox, text_of("token")), text_of("tool"),
                            std::string(MemberText(request, "args")), 0);
@@ -49,20 +64,25 @@ ImportSocket::ImportSocket(Node& node) : node_(node), accepting_(nullptr) {
 Task<void> ImportSocket::Serve(Fd connection, std::shared_ptr<Sandbox> sandbox) {
   EventLoop& loop = node_.site.loop;
   jail::FrameStream stream(loop, std::move(connection));
-  const int count = ++connections_[sandbox->id()];
-  KJ_DEFER(if (--connections_[sandbox->id()] == 0) connections_.erase(sandbox->id()));
-  if (count > kMostConnections) {
+  Load& load = loads_[sandbox->id()];
+  size_t held = 0;
+  KJ_DEFER(load.bytes -= held; if (--load.connections == 0) loads_.erase(sandbox->id()));
+  if (++load.connections > kMostConnections) {
     co_return stream.Send(Reply(ToolResult::Error(
         error_kind::kFailed, "this sandbox already has 128 imported calls in progress")));
   }
 
   std::optional<std::string> request;
-  auto received = stream.Receive().Promise().then([&](auto frame) { request = std::move(frame); });
+  auto received = ReceiveInTurn(loop, stream, load.bytes, held).Promise().then([&](auto frame) {
+    request = std::move(frame);
+  });
   co_await loop.Within(kTransferSeconds, kj::mv(received));
   if (!request) co_return;
 
-  auto caller_left = stream.Receive().Promise().ignoreResult();
+  auto caller_left = stream.Receive(0).Promise().ignoreResult();
   auto answered = Call(node_, *sandbox, std::move(*request)).Promise().then([&](ToolResult result) {
+    load.bytes += result.text.size();
+    held += result.text.size();
     stream.Send(Reply(result));
     return loop.After(kTransferSeconds);
   });

@@ -12,10 +12,16 @@ class ImportSocket {
   explicit ImportSocket(Node& node);
 
  private:
+  // What one sandbox makes the supervisor hold.
+  struct Load {
+    int connections = 0;
+    size_t bytes = 0;
+  };
+
   Task<void> Serve(Fd connection, std::shared_ptr<Sandbox> sandbox);
 
   Node& node_;
-  std::map<std::string, int> connections_;  // By sandbox.
+  std::map<std::string, Load> loads_;  // By sandbox.
   kj::Promise<void> accepting_;
 };
 
