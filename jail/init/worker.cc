@@ -35,6 +35,8 @@ Streams CapturedStreams(const Exec& exec, int null) {
   streams.numbered.push_back(exec.has_input() ? streams.given[0].get() : null);
   for (int output = 0; output < 2; ++output) {
     Pipe pipe = MakePipe();
+    // A command can reopen its pipe and take the bytes that poll has just announced.
+    Check(fcntl(pipe.read, F_SETFL, O_NONBLOCK), "make a pipe non-blocking");
     streams.numbered.push_back(pipe.write);
     streams.given.push_back(std::move(pipe.write));
     streams.outputs.push_back(std::move(pipe.read));
