@@ -66,10 +66,14 @@ std::string Suggestion(std::string_view word, const std::vector<std::string>& ca
   return " Did you mean " + Quoted(nearest) + "?";
 }
 
-std::string Quoted(std::string_view text) {
-  const bool cut = text.size() > kLongestShown;
-  return "\"" + std::string(text.substr(0, kLongestShown)) + (cut ? "...\"" : "\"");
+std::string Shortened(std::string_view text) {
+  if (text.size() <= kLongestShown) return std::string(text);
+  size_t end = kLongestShown;
+  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;  // Back to the start of a character.
+  return std::string(text.substr(0, end)) + "...";
 }
+
+std::string Quoted(std::string_view text) { return "\"" + Shortened(text) + "\""; }
 
 std::string Join(const std::vector<std::string>& words) {
   std::string joined;

@@ -24,7 +24,8 @@ std::string Nearest(std::string_view word, const std::vector<std::string>& candi
 // " Did you mean "NEAREST"?" if that is close enough to be a typo, else nothing.
 std::string Suggestion(std::string_view word, const std::vector<std::string>& candidates);
 
-// In quotes, and cut if it is long.
+// Cut if it is long, and then in quotes.
+std::string Shortened(std::string_view text);
 std::string Quoted(std::string_view text);
 
 std::string Join(const std::vector<std::string>& words);

@@ -8,6 +8,7 @@ namespace splox {
 namespace {
 
 constexpr int kDeepestNesting = 200;
+constexpr size_t kMostValues = 1'000'000;  // Parsed, each takes up to 100 bytes.
 
 // Calls `visit` with the position of each bracket, comma and colon outside strings, and the depth
 // there.
@@ -33,8 +34,11 @@ std::string_view Trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
-void CheckShape(std::string_view text) {
-  VisitStructure(text, [](size_t, int depth) {
+void CheckShape(std::string_view text, size_t most_values) {
+  size_t values = 0;
+  VisitStructure(text, [&](size_t at, int depth) {
+    values += text[at] == ',' || text[at] == '[' || text[at] == '{';
+    if (values > most_values) Fail("it holds more than a million values");
     if (depth > kDeepestNesting) Fail("it is nested more than 200 levels deep");
   });
   // The parser would take a NUL for the end, and skip a byte order mark; spliced, both would show.
@@ -54,7 +58,7 @@ std::string Quote(std::string_view text) { return Dump(Json(text)); }
 std::string ValidText(std::string_view bytes) { return Json::parse(Quote(bytes)); }
 
 Json ParseJson(std::string_view text) {
-  CheckShape(text);
+  CheckShape(text, kMostValues);
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {
@@ -64,7 +68,7 @@ Json ParseJson(std::string_view text) {
 }
 
 void CheckJson(std::string_view text) {
-  CheckShape(text);
+  CheckShape(text, SIZE_MAX);
   if (!Json::accept(text)) ParseJson(text);
 }
 

@@ -16,7 +16,8 @@ std::string Dump(const Json& value);
 std::string Quote(std::string_view text);
 std::string ValidText(std::string_view bytes);
 
-// Fails with the cause, also for nesting deep enough to overflow the stack later.
+// Fails with the cause, also for nesting deep enough to overflow the stack later. ParseJson also
+// refuses more values than the supervisor can afford to hold.
 Json ParseJson(std::string_view text);
 void CheckJson(std::string_view text);
 

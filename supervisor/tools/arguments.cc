@@ -1,6 +1,7 @@
 #include "supervisor/tools/arguments.h"
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -11,7 +12,11 @@ namespace splox {
 namespace {
 
 constexpr size_t kMostProblems = 8;
-constexpr int kMostSteps = 5'000'000;  // An own tool's schema comes from the sandbox.
+constexpr size_t kLongestShown = 60;
+
+// An own tool's schema comes from the sandbox, and can make a check take any time.
+using Clock = std::chrono::steady_clock;
+constexpr std::chrono::seconds kLongestCheck(2);
 
 const Json& Member(const Json& schema, const char* key) {
   static const Json kAbsent;
@@ -25,9 +30,18 @@ bool HasType(const Json& value, const Json& type) {
   return type == value.type_name();
 }
 
+// Takes at most the length of the value's text from `room`, and gives up once none is left.
+bool MayFit(const Json& value, ptrdiff_t& room) {
+  room -= value.is_string() ? std::ssize(value.get_ref<const std::string&>()) + 2 : 1;
+  const auto fits = [&](const Json& part) { return MayFit(part, room); };
+  return room >= 0 && (value.is_primitive() || std::all_of(value.begin(), value.end(), fits));
+}
+
 std::string Shown(const Json& value) {
-  const std::string text = Dump(value);
-  return text.size() <= 60 ? text : std::string("this long ") + value.type_name();
+  ptrdiff_t room = kLongestShown;
+  const std::string text = MayFit(value, room) ? Dump(value) : "";
+  if (!text.empty() && text.size() <= kLongestShown) return text;
+  return std::string("this long ") + value.type_name();
 }
 
 // Such as "string or null".
@@ -50,12 +64,12 @@ std::vector<std::string> Keys(const Json& object) {
 
 class Checker {
  public:
-  explicit Checker(int& steps) : steps_(steps) {}
+  explicit Checker(Clock::time_point deadline) : deadline_(deadline) {}
 
   std::vector<std::string> problems;
 
   void Check(const Json& schema, const Json& value, const std::string& path) {
-    if (++steps_ > kMostSteps) Fail("the arguments have too many parts to check");
+    if (Clock::now() > deadline_) Fail("the arguments have too many parts to check");
     if (problems.size() >= kMostProblems) return;
     if (!FitsType(schema, value)) return Refuse(path, Expected(schema), value);
     if (schema.contains("anyOf")) CheckOptions(schema, value, path);
@@ -81,7 +95,7 @@ class Checker {
   void CheckOptions(const Json& schema, const Json& value, const std::string& path) {
     std::vector<std::string> nearest;  // Those of an option that has the right type.
     for (const Json& option : schema["anyOf"]) {
-      Checker trial(steps_);
+      Checker trial(deadline_);
       trial.Check(option, value, path);
       if (trial.problems.empty()) return;
       if (FitsType(option, value)) nearest = std::move(trial.problems);
@@ -118,24 +132,24 @@ class Checker {
     const Json& others = Member(schema, "additionalProperties");
     for (const auto& [key, value] : object.items()) {
       const Json& property = properties.contains(key) ? properties[key] : others;
-      if (property.is_object()) Check(property, value, prefix + key);
+      if (property.is_object()) Check(property, value, prefix + Shortened(key));
       if (property != false || problems.size() >= kMostProblems) continue;
       problems.push_back(Quoted(prefix + key) + " is unknown." + Suggestion(key, Keys(properties)));
     }
     for (const Json& required : Member(schema, "required")) {
       const auto& key = required.get_ref<const std::string&>();
-      if (!object.contains(key)) problems.push_back(Quoted(prefix + key) + " is required.");
+      if (object.contains(key) || problems.size() >= kMostProblems) continue;
+      problems.push_back(Quoted(prefix + key) + " is required.");
     }
   }
 
-  int& steps_;
+  Clock::time_point deadline_;
 };
 
 }  // namespace
 
 std::optional<std::string> FindProblem(const Tool& tool, const Json& arguments) {
-  int steps = 0;
-  Checker checker(steps);
+  Checker checker(Clock::now() + kLongestCheck);
   checker.Check(*tool.schema, arguments, "");
   if (checker.problems.empty()) return std::nullopt;
   std::string message;

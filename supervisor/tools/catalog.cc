@@ -100,17 +100,18 @@ Task<Listing> ListTools(Run& run, std::optional<std::vector<std::string>> source
     scan = host->last_scan();
   }
   if (!sources) sources = AllSources(run, scan.get());
+  std::map<std::string, std::string> source_by_name;
   for (const std::string& entry : *sources) {
     try {
       const size_t hash = entry.find('#');
       std::vector<Tool> tools = co_await ToolsOf(run, scan, entry.substr(0, hash));
       if (hash != std::string::npos) tools = Narrow(tools, entry.substr(hash + 1));
       for (Tool& tool : tools) {
-        const auto twin = std::ranges::find(listing.tools, tool.name, &Tool::name);
-        if (twin == listing.tools.end()) {
+        const auto [twin, is_new] = source_by_name.emplace(tool.name, SourceOf(tool));
+        if (is_new) {
           listing.tools.push_back(std::move(tool));
-        } else if (SourceOf(*twin) != SourceOf(tool)) {
-          Fail(SourceOf(*twin) + " has a tool " + Quoted(tool.name) + " too. Rename one.");
+        } else if (twin->second != SourceOf(tool)) {
+          Fail(twin->second + " has a tool " + Quoted(tool.name) + " too. Rename one.");
         }
       }
     } catch (...) {

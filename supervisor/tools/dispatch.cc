@@ -81,7 +81,7 @@ class Attempt {
     try {
       arguments_ = ParseJson(text_);
     } catch (...) {
-      return Invalid("the arguments are not valid JSON: " + CurrentFailure());
+      return Invalid("the arguments cannot be read as JSON: " + CurrentFailure());
     }
     return std::nullopt;
   }

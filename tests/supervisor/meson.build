@@ -1,1 +1,4 @@
+test('supervisor', executable('supervisor_test', 'arguments_test.cc',
+  dependencies: [supervisor, gtest], override_options: ['optimization=0']))
+
 subdir('cli')
