@@ -79,21 +79,22 @@ class Setting {
     return *count;
   }
 
-  double Positive(const char* example) const {
-    const auto number = node_.is_number() ? node_.value<double>() : std::nullopt;
-    if (!number || !(*number > 0))
-      Refuse(std::string("must be above zero, such as ") + example + ".");
-    return *number;
+  double Cpus() const {
+    const double cpus = node_.value_or(0.0);
+    if (!(cpus >= kLeastCpus && cpus <= kMostCpus)) Refuse("must be a number from 0.01 to 4096.");
+    return cpus;
   }
 
   double Seconds() const {
-    const auto seconds = node_.is_string() ? rpc::ParseSeconds(Text()) : std::nullopt;
-    return seconds > 0 ? *seconds : Positive("90 or \"5m\"");
+    const auto seconds = node_.is_string() ? rpc::ParseSeconds(Text()) : node_.value<double>();
+    if (!(seconds > 0)) Refuse("must be a time above zero, such as 90 or \"5m\".");
+    return *seconds;
   }
 
   uint64_t Size() const {
     const auto size = node_.is_string() ? rpc::ParseSize(Text()) : std::nullopt;
-    if (!size || *size == 0) Refuse("must be a size in quotes, such as \"512M\" or \"2G\".");
+    if (!size) Refuse("must be a size in quotes, such as \"512M\" or \"2G\".");
+    if (*size < kLeastBytes || *size > kMostBytes) Refuse("must be from 16 MiB to 4 TiB.");
     return *size;
   }
 
@@ -152,8 +153,8 @@ void ReadNode(const Setting& table, Config& config) {
 void ReadSandboxDefaults(const Setting& table, Config& config) {
   table.Read({
       {"memory", [&](auto& value) { config.memory = value.Size(); }},
-      {"cpus", [&](auto& value) { config.cpus = value.Positive("1.5"); }},
-      {"pids", [&](auto& value) { config.pids = value.Count(1, 1 << 22); }},
+      {"cpus", [&](auto& value) { config.cpus = value.Cpus(); }},
+      {"pids", [&](auto& value) { config.pids = value.Count(kLeastPids, kMostPids); }},
       {"disk", [&](auto& value) { config.disk = value.Size(); }},
   });
 }

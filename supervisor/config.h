@@ -11,6 +11,11 @@
 
 namespace splox {
 
+// The bounds of a sandbox's limits, for the defaults here and for a spec alike.
+inline constexpr uint64_t kLeastBytes = 16 << 20, kMostBytes = 4ULL << 40;
+inline constexpr double kLeastCpus = 0.01, kMostCpus = 4096;
+inline constexpr uint32_t kLeastPids = 8, kMostPids = 1 << 22;
+
 struct ProviderConfig {
   std::string api;
   std::string base_url;

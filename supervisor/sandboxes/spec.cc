@@ -15,8 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr uint64_t kLeastBytes = 16 << 20;
-constexpr uint64_t kMostBytes = 4ULL << 40;
 constexpr size_t kMostMounts = 64;
 
 // A mount at or above one of these would hide what the node puts there.
@@ -121,10 +119,10 @@ Spec Resolve(Spec spec, bool ephemeral, const Config& config) {
   CheckSize("a memory limit", limits.memory_bytes);
   CheckSize("a disk", spec.disk_bytes);
   spec.disk_bytes &= ~uint64_t{0xfffff};
-  if (limits.cpus != 0 && !(limits.cpus >= 0.01 && limits.cpus <= 4096)) {
+  if (limits.cpus != 0 && !(limits.cpus >= kLeastCpus && limits.cpus <= kMostCpus)) {
     Fail("a CPU limit must be between 0.01 and 4096");
   }
-  if (limits.pids < 8 || limits.pids > 1 << 22) {
+  if (limits.pids < kLeastPids || limits.pids > kMostPids) {
     Fail("a process limit must be between 8 and 4194304");
   }
 
