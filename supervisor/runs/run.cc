@@ -31,18 +31,23 @@ void Run::SetTurn(std::string_view turn) {
 }
 
 void Run::End(const std::string& why) {
-  ended_ = true;
+  why_ended_ = why;
   tied_.cancel(why.c_str());
   tool_host_ = nullptr;
 }
 
 void Run::LogOutput(std::string_view text) {
-  if (ended_ || logged_bytes_ >= kMostLoggedBytes) return;
+  if (ended() || logged_bytes_ >= kMostLoggedBytes) return;
   std::string shown(text);
   logged_bytes_ += text.size() + 64;  // Each piece also costs a record.
   if (logged_bytes_ >= kMostLoggedBytes) shown += "\n[a run logs 1 MiB at most]\n";
   if (!events_) return log::Info("tool host of ", sandbox_->name(), ": ", shown);
-  events_->Append({ObjectText({{"type", Quote("log")}, {"text", Quote(shown)}})});
+  // This is also called from destructors, and a throw would stop the pipe from being emptied.
+  try {
+    events_->Append({ObjectText({{"type", Quote("log")}, {"text", Quote(shown)}})});
+  } catch (...) {
+    log::Error("cannot store the output of ", id_, ": ", CurrentFailure());
+  }
 }
 
 }  // namespace splox

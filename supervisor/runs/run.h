@@ -18,7 +18,7 @@ class Run {
   Site& site() { return site_; }
   Sandbox& sandbox() { return *sandbox_; }
   const std::string& token() const { return token_; }
-  bool ended() const { return ended_; }
+  bool ended() const { return why_ended_.has_value(); }
 
   // Null for a standing run.
   EventLog* events() { return events_ ? &*events_ : nullptr; }
@@ -33,7 +33,7 @@ class Run {
   // Starts work that is cancelled when the run ends.
   template <typename T, typename Work>
   kj::Promise<T> Tie(Work work) {
-    if (ended_) Fail("run " + id_ + " has ended");
+    if (ended()) Fail(*why_ended_);
     return tied_.wrap<T>(work());
   }
 
@@ -51,7 +51,7 @@ class Run {
   std::string token_;
   std::string turn_;
   size_t logged_bytes_ = 0;
-  bool ended_ = false;
+  std::optional<std::string> why_ended_;
   kj::Canceler tied_;
 };
 

@@ -82,11 +82,16 @@ void Runs::End(const std::shared_ptr<Run>& run, const RunOutcome& outcome) {
     runs_.erase(entry);
     break;
   }
-  if (!run->sandbox().identity().ephemeral) run->sandbox().PrepareToolHost();
-  if (EventLog* events = run->events()) {
-    busy_chats_.erase(events->chat());
-    log::Info(run->id(), " in ", run->sandbox().name(), ": ", outcome.status);
-    events->Finish(outcome.status, outcome.text, outcome.error);
+  // A full disk must not keep the caller from stopping a sandbox, or the node.
+  try {
+    if (EventLog* events = run->events()) {
+      busy_chats_.erase(events->chat());
+      log::Info(run->id(), " in ", run->sandbox().name(), ": ", outcome.status);
+      events->Finish(outcome.status, outcome.text, outcome.error);
+    }
+    if (!run->sandbox().identity().ephemeral) run->sandbox().PrepareToolHost();
+  } catch (...) {
+    log::Error("while ending ", run->id(), ": ", CurrentFailure());
   }
 }
 

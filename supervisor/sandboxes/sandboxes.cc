@@ -91,7 +91,7 @@ Task<void> Sandboxes::Build(std::shared_ptr<Sandbox> sandbox) {
     auto started = sandbox->Start();
     co_await created;
     co_await started;
-    if (Get(sandbox->name()) != sandbox) Fail("the sandbox was removed while it was being made");
+    if (!IsListed(sandbox)) Fail("the sandbox was removed while it was being made");
     site_.store.MarkSandbox(sandbox->id(), true);
     log::Info("created sandbox ", sandbox->name());
     co_return;
@@ -116,15 +116,19 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateEphemeral(Spec spec, bool
 }
 
 kj::Promise<void> Sandboxes::Remove(std::shared_ptr<Sandbox> sandbox) {
-  const auto listed = by_name_.find(sandbox->name());
-  if (listed != by_name_.end() && listed->second == sandbox) {
+  if (IsListed(sandbox)) {
     if (!sandbox->identity().ephemeral) {
       site_.store.MarkSandbox(sandbox->id(), false);
       log::Info("removing sandbox ", sandbox->name());
     }
-    by_name_.erase(listed);
+    by_name_.erase(sandbox->name());
   }
   return sandbox->Remove();
+}
+
+bool Sandboxes::IsListed(const std::shared_ptr<Sandbox>& sandbox) const {
+  const auto listed = by_name_.find(sandbox->name());
+  return listed != by_name_.end() && listed->second == sandbox;
 }
 
 std::shared_ptr<Sandbox> Sandboxes::Get(const std::string& name) const {

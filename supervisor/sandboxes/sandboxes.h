@@ -39,6 +39,7 @@ class Sandboxes {
   std::shared_ptr<Sandbox> Add(Sandbox::Identity identity, Spec spec);
   Task<void> Build(std::shared_ptr<Sandbox> sandbox);
   Task<void> Recover(SandboxRecord record);
+  bool IsListed(const std::shared_ptr<Sandbox>& sandbox) const;
 
   Site& site_;
   std::function<void(Sandbox&)> on_halt_;
