@@ -1,0 +1,1 @@
+test('jail', executable('jail_test', 'capture_test.cc', dependencies: [jail_inside, gtest]))

@@ -106,7 +106,7 @@ def test_the_cgroup_path_and_host_name_say_nothing_of_the_host(box):
 def test_pid_1_and_the_worker_cannot_be_inspected_even_by_root(sandbox, flags):
     script = """
     for pid in 1 $PPID; do
-      for file in environ mem maps; do (: < /proc/$pid/$file && head -c1 /proc/$pid/$file) && echo $pid/$file; done
+      for file in environ mem maps; do head -c1 /proc/$pid/$file && echo $pid/$file; done
       for link in exe cwd root fd/3; do readlink /proc/$pid/$link; done
     done 2>/dev/null; echo checked"""
     box = sandbox(*flags)

@@ -59,7 +59,8 @@ def test_the_process_limit_holds_and_the_next_call_works(sandbox):
 def test_the_disk_is_one_quota_for_the_whole_tree(node, sandbox, named):
     target = ("-s", sandbox("--disk", "32M").name) if named else ("--disk", "32M")
     script = """head -c 40M /dev/zero > ~/big; wc -c < ~/big
-    head -c 4M /dev/zero > /var/tmp/more || echo full; rm ~/big && echo ok > /tmp/small && cat /tmp/small"""
+    head -c 4M /dev/zero > /var/tmp/more || echo full
+    rm ~/big && echo ok > /tmp/small && cat /tmp/small"""
     done = node.cli("exec", *target, "--", "sh", "-c", script)
     size, *rest = done.stdout.split()
     assert 16 << 20 < int(size) <= 32 << 20

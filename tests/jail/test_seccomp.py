@@ -31,9 +31,9 @@ CLONE_NEWTIME = 0x80
 REFUSED = """setns mount umount2 pivot_root chroot open_tree move_mount fsopen fsconfig fsmount
     fspick mount_setattr open_by_handle_at bpf perf_event_open userfaultfd add_key request_key
     keyctl init_module finit_module delete_module kexec_load kexec_file_load reboot swapon swapoff
-    acct syslog settimeofday clock_settime sethostname setdomainname""".split()
+    acct syslog settimeofday clock_settime sethostname setdomainname"""
 UNLISTED = """clone3 io_uring_setup io_uring_enter io_uring_register name_to_handle_at quotactl
-    kcmp fanotify_init pidfd_getfd move_pages""".split()
+    kcmp fanotify_init pidfd_getfd move_pages"""
 DEBUGGING = [
     ("ptrace", BAD, BAD),
     ("process_vm_readv", *[BAD] * 6),
@@ -88,11 +88,11 @@ def kind(request):
 
 
 def test_unlisted_calls_look_absent(boxes, kind):
-    expect(boxes[kind], [(name, *[BAD] * 6) for name in UNLISTED], "ENOSYS")
+    expect(boxes[kind], [(name, *[BAD] * 6) for name in UNLISTED.split()], "ENOSYS")
 
 
 def test_privileged_calls_are_refused(boxes, kind):
-    expect(boxes[kind], [(name, *[BAD] * 6) for name in REFUSED], "EPERM")
+    expect(boxes[kind], [(name, *[BAD] * 6) for name in REFUSED.split()], "EPERM")
 
 
 def test_only_namespace_flags_are_refused_to_clone_and_unshare(boxes, kind):

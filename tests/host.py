@@ -1,0 +1,63 @@
+"""What a node has on the machine, seen from outside."""
+
+import contextlib
+import os
+import sqlite3
+from pathlib import Path
+
+
+def read(path):
+    """Empty if the file has gone meanwhile."""
+    with contextlib.suppress(OSError):
+        return Path(path).read_text(errors="replace")
+    return ""
+
+
+def query(node, sql, *values):
+    with contextlib.closing(sqlite3.connect(node.state / "node.db", isolation_level=None)) as store:
+        return store.execute(sql, values).fetchall()
+
+
+def cgroup_name(node):
+    return "splox-node-" + query(node, "SELECT id FROM node")[0][0]
+
+
+def processes(node):
+    """The command line of each process in the node's sandboxes, by pid."""
+    name = cgroup_name(node)
+    return {
+        int(process.name): read(process / "cmdline").replace("\0", " ").strip()
+        for process in Path("/proc").glob("[0-9]*")
+        if name in (cgroups := read(process / "cgroup")) and f"{name}/supervisor" not in cgroups
+    }
+
+
+def running(node, command):
+    return command in processes(node).values()
+
+
+def cgroups(node):
+    """The names of the sandboxes' cgroups."""
+    below = [
+        Path(line).glob("*/cgroup.procs")
+        for line in read(node.state / "jails/cgroups").splitlines()
+    ]
+    return {procs.parent.name for found in below for procs in found} - {"supervisor"}
+
+
+def loop_devices(*names):
+    """The backing files that have one of `names` in their path."""
+    files = map(read, Path("/sys/block").glob("loop*/loop/backing_file"))
+    return [file for file in files if any(name in file for name in names)]
+
+
+def descriptors(node):
+    return len(os.listdir(f"/proc/{node.process.pid}/fd"))
+
+
+def peak_memory(node):
+    return int(read(f"/proc/{node.process.pid}/status").split("VmHWM:")[1].split()[0]) << 10
+
+
+def forget_peak_memory(node):
+    Path(f"/proc/{node.process.pid}/clear_refs").write_text("5")
