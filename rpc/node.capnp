@@ -231,7 +231,9 @@ interface EventSink {
   #                  replies come from a file.
   #   message        A step of the chat's history, by "role":
   #                    user       "text"
-  #                    assistant  "text", "calls" of {"id", "name", "arguments"}, "usage"
+  #                    assistant  "text", "calls" of {"id", "name", "arguments"}, "usage", "finish"
+  #                               (complete, token_limit or filtered), and "origin" and "replay":
+  #                               the provider that wrote it, and what that wants back verbatim
   #                    tool       "id", "name", "ok", "result" or "error" {"kind", "message"},
   #                               "duration_ms"
   #   model.retry    "attempt", "reason", "delay_ms". The deltas since the last message are void.

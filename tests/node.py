@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import textwrap
@@ -53,11 +54,13 @@ class Node:
         return self
 
     def __exit__(self, *_):
-        if self.process and self.process.poll() is not None:
+        status = self.process and self.process.poll()
+        if status is not None and not self.answers():
             self.start()  # Only a supervisor can stop the sandboxes that the last one left.
         self.cli("shutdown", "--stop-sandboxes", check=False)
         if self.process:
-            assert self.process.wait(60) == 0, self.log()
+            assert status in (None, 0, -signal.SIGKILL), f"the supervisor crashed: {self.log()}"
+            assert self.process.wait(60) in (0, status), self.log()
         shutil.rmtree(self.dir)
 
     def start(self, **options):
