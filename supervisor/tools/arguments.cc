@@ -39,7 +39,7 @@ bool MayFit(const Json& value, ptrdiff_t& room) {
 
 std::string Shown(const Json& value) {
   ptrdiff_t room = kLongestShown;
-  const std::string text = MayFit(value, room) ? Dump(value) : "";
+  std::string text = MayFit(value, room) ? Dump(value) : "";
   if (!text.empty() && text.size() <= kLongestShown) return text;
   return std::string("this long ") + value.type_name();
 }
