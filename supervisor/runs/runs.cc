@@ -53,7 +53,7 @@ std::shared_ptr<Run> Runs::StartAgent(
          ". Wait for it to end.");
   }
 
-  const auto run = std::make_shared<Run>(site_, sandbox.shared_from_this(), NewRunId(), chat);
+  auto run = std::make_shared<Run>(site_, sandbox.shared_from_this(), NewRunId(), chat);
   capnp::MallocMessageBuilder stored;
   stored.setRoot(request);
   site_.store.AddRun({run->id(), chat, sandbox.id(), sandbox.name(), Serialize(stored)});

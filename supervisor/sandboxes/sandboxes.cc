@@ -74,8 +74,8 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateNamed(std::string name, S
     Fail("sandbox " + Quoted(name) +
          " exists already. Choose another name, or remove it: " + "splox-node sandbox rm " + name);
   }
-  const auto sandbox = Add({NewSandboxId(), name, NowMilliseconds(), false},
-                           Resolve(std::move(spec), false, site_.config));
+  auto sandbox = Add({NewSandboxId(), name, NowMilliseconds(), false},
+                     Resolve(std::move(spec), false, site_.config));
   auto built = Build(sandbox).Promise().fork();
   site_.loop.Detach(built.addBranch().catch_([](kj::Exception&&) {}));
   return built.addBranch().then([sandbox] { return sandbox; });
@@ -108,8 +108,8 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateEphemeral(Spec spec, bool
   auto pooled = unpooled ? std::nullopt : pool_.Take(spec);
   const std::string id = pooled ? pooled->id : NewSandboxId();
   const auto sandbox = Add({id, "_" + id, NowMilliseconds(), true}, std::move(spec));
-  const std::shared_ptr<Sandbox> lease(
-      sandbox.get(), [this, sandbox](Sandbox*) { site_.loop.Detach(Remove(sandbox)); });
+  std::shared_ptr<Sandbox> lease(sandbox.get(),
+                                 [this, sandbox](Sandbox*) { site_.loop.Detach(Remove(sandbox)); });
   if (!pooled) return sandbox->Start().then([lease] { return lease; });
   sandbox->Attach(kj::mv(pooled->jail));
   return lease;
