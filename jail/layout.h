@@ -1,8 +1,11 @@
 // What is the same in every sandbox.
 #pragma once
 
+#include <sys/wait.h>
+
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 namespace splox::jail {
 
@@ -12,5 +15,17 @@ inline constexpr char kHome[] = "/home/user";
 inline constexpr char kHostName[] = "sandbox";
 
 inline constexpr size_t kMaxScriptBytes = 1 << 20;
+
+// The exit status as a shell gives it, from one as waitpid does.
+inline int ShellStatus(int status) {
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+// Starts "~" and relative paths at the home directory.
+inline std::string InHome(const std::string& path) {
+  if (path.starts_with('/')) return path;
+  if (path.empty() || path == "~") return kHome;
+  return kHome + ("/" + path.substr(path.starts_with("~/") ? 2 : 0));
+}
 
 }  // namespace splox::jail

@@ -42,6 +42,7 @@ jail_inside = declare_dependency(
       'setup/cgroups.cc', 'setup/dev.cc', 'setup/launcher.cc', 'setup/namespaces.cc',
       'setup/network.cc', 'setup/privileges.cc', 'setup/proc.cc', 'setup/root.cc',
       'setup/targets.cc',
-      include_directories: root, dependencies: jail_inside_libraries),
+      'tools/call.cc', 'tools/table.cc',
+      include_directories: root, dependencies: [jail_inside_libraries, json]),
     jail_shared],
   sources: proto_headers, include_directories: root, dependencies: jail_inside_libraries)

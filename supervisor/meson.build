@@ -9,6 +9,7 @@ supervisor = declare_dependency(
     'servers/process_server.cc', 'servers/run_server.cc', 'servers/sandbox_server.cc',
     'store/database.cc', 'store/store.cc',
     'tools/arguments.cc', 'tools/catalog.cc', 'tools/compute_exec.cc', 'tools/dispatch.cc',
+    'tools/worker_tool.cc',
     dependencies: [supervisor_dependencies, dependency('tomlplusplus')]),
   dependencies: supervisor_dependencies)
 

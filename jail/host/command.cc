@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "jail/framing.h"
+#include "jail/layout.h"
 
 namespace splox::jail {
 namespace {
@@ -22,12 +23,21 @@ std::string TimeoutMessage(double seconds) {
 
 }  // namespace
 
-Command::Command(Jail& jail, Exec exec, std::vector<Fd> attached)
+Command::Command(Jail& jail)
     : jail_(kj::addRef(jail)),
       worker_(jail.TakeWorker()),
-      earlier_oom_kills_(jail.cgroup().OomKills()) {
+      earlier_oom_kills_(jail.cgroup().OomKills()) {}
+
+Command::Command(Jail& jail, Exec exec, std::vector<Fd> attached) : Command(jail) {
   WorkerRequest request;
   *request.mutable_exec() = std::move(exec);
+  worker_->Send(EncodeFrame(request), std::move(attached));
+}
+
+Command::Command(Jail& jail, ToolCall call, std::vector<Fd> attached) : Command(jail) {
+  WorkerRequest request;
+  *request.mutable_tool() = std::move(call);
+  request.mutable_tool()->set_oom_kills(earlier_oom_kills_);
   worker_->Send(EncodeFrame(request), std::move(attached));
 }
 
@@ -64,6 +74,12 @@ Task<void> Command::EnforceDeadline(double seconds) {
 }
 
 Outcome Command::Interpret(WorkerReply& reply, double timeout_seconds) {
+  if (reply.has_answer()) {
+    Outcome outcome{.kind = Kind::kAnswered, .answer = std::move(*reply.mutable_answer())};
+    earlier_oom_kills_ = outcome.answer.earlier_oom_kills();
+    if (outcome.answer.has_earlier_oom_kills()) BlameMemoryIfKilled(outcome);
+    return outcome;
+  }
   if (!reply.has_ended()) {
     return {Kind::kNotStarted, reply.not_started().not_found() ? 127 : 126,
             reply.not_started().message()};
@@ -72,7 +88,7 @@ Outcome Command::Interpret(WorkerReply& reply, double timeout_seconds) {
   const int status = ended.wait_status();
   Outcome outcome{
       .kind = WIFSIGNALED(status) ? Kind::kSignaled : Kind::kExited,
-      .code = WIFSIGNALED(status) ? kSignalBase + WTERMSIG(status) : WEXITSTATUS(status),
+      .code = ShellStatus(status),
       .out = std::move(*ended.mutable_out()),
       .err = std::move(*ended.mutable_err()),
       .omitted_bytes = ended.omitted_bytes()};

@@ -16,6 +16,7 @@ struct Outcome {
     kTimeout,
     kOutOfMemory,
     kNotStarted,
+    kAnswered,  // It was a tool call.
     kLost,  // Its worker or the whole sandbox went away.
   };
   Kind kind;
@@ -24,13 +25,15 @@ struct Outcome {
   std::string out;
   std::string err;
   uint64_t omitted_bytes = 0;
+  ToolAnswer answer;
 };
 
-// One command in a sandbox. Destroying it while the command runs kills the command and all its
+// One command or tool call in a sandbox. Destroying it while the command runs kills the command and all its
 // descendants.
 class Command {
  public:
   Command(Jail& jail, Exec exec, std::vector<Fd> attached = {});
+  Command(Jail& jail, ToolCall call, std::vector<Fd> attached = {});
   ~Command() noexcept;
 
   // Call it once. A zero timeout is none.
@@ -39,6 +42,8 @@ class Command {
   void Signal(int number);
 
  private:
+  explicit Command(Jail& jail);
+
   Task<void> EnforceDeadline(double seconds);
   Outcome Interpret(WorkerReply& reply, double timeout_seconds);
   Outcome ExplainSilence(double timeout_seconds);

@@ -10,6 +10,12 @@ constexpr size_t kMostContinuationBytes = 3;
 
 bool IsContinuation(char byte) { return (byte & 0xc0) == 0x80; }
 
+std::string_view Last(std::string_view bytes, size_t count) {
+  return bytes.substr(bytes.size() - std::min(bytes.size(), count));
+}
+
+}  // namespace
+
 std::string_view WithoutCutEnd(std::string_view text) {
   for (size_t back = 1; back <= std::min(text.size(), kMostContinuationBytes); ++back) {
     const char byte = text[text.size() - back];
@@ -26,19 +32,14 @@ std::string_view WithoutCutStart(std::string_view text) {
   return text.substr(cut);
 }
 
-void AppendText(std::string& text, std::string_view bytes) {
+std::string WithoutNuls(std::string_view bytes) {
+  std::string text;
   for (size_t nul; (nul = bytes.find('\0')) != std::string_view::npos;) {
     text.append(bytes.substr(0, nul)).append("\ufffd");
     bytes.remove_prefix(nul + 1);
   }
-  text.append(bytes);
+  return std::move(text.append(bytes));
 }
-
-std::string_view Last(std::string_view bytes, size_t count) {
-  return bytes.substr(bytes.size() - std::min(bytes.size(), count));
-}
-
-}  // namespace
 
 void Capture::Append(std::string_view bytes) {
   total_ += bytes.size();
@@ -56,12 +57,12 @@ Capture::Result Capture::Finish() const {
     tail = WithoutCutStart(tail);
   }
   Result result{.omitted_bytes = total_ - head.size() - tail.size()};
-  AppendText(result.text, head);
+  result.text = WithoutNuls(head);
   if (result.omitted_bytes > 0) {
     result.text += "\n[... " + std::to_string(result.omitted_bytes) +
                    " bytes omitted; redirect the output to a file to read all of it ...]\n";
   }
-  AppendText(result.text, tail);
+  result.text += WithoutNuls(tail);
   return result;
 }
 

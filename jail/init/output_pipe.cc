@@ -1,5 +1,6 @@
 #include "jail/init/output_pipe.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -16,6 +17,13 @@ namespace {
 constexpr size_t kPipeBytes = 64 * 1024;
 
 }  // namespace
+
+Pipe MakeOutputPipe() {
+  Pipe pipe = MakePipe();
+  // A command can reopen its pipe and take the bytes that poll has just announced.
+  Check(fcntl(pipe.read, F_SETFL, O_NONBLOCK), "make a pipe non-blocking");
+  return pipe;
+}
 
 size_t ReadInto(Capture& capture, int pipe) {
   char buffer[kPipeBytes];

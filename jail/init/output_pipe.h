@@ -2,10 +2,13 @@
 
 #include <span>
 
-#include "jail/check.h"
+#include "jail/descriptors.h"
 #include "jail/init/capture.h"
 
 namespace splox::jail {
+
+// Its read end never blocks.
+Pipe MakeOutputPipe();
 
 // One read of a pipe that is ready. Returns the count, which is zero at its end.
 size_t ReadInto(Capture& capture, int pipe);

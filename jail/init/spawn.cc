@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "jail/check.h"
 #include "jail/exec_prelude.h"
 #include "jail/layout.h"
 
@@ -84,6 +85,22 @@ std::variant<pid_t, NotStarted> Spawn(const Exec& exec, std::vector<int> fds) {
   failure.set_message("cannot " + action + ": " + strerror(error));
   failure.set_not_found(failed == Step::kExec && error == ENOENT);
   return failure;
+}
+
+pid_t SpawnOrFail(const Exec& exec, std::vector<int> fds) {
+  const auto spawned = Spawn(exec, std::move(fds));
+  if (const auto* failure = std::get_if<NotStarted>(&spawned)) Fail(failure->message());
+  return std::get<pid_t>(spawned);
+}
+
+void SetVariable(Exec& exec, const std::string& entry) {
+  const std::string_view prefix(entry.data(), entry.find('=') + 1);
+  for (std::string& existing : *exec.mutable_env()) {
+    if (!existing.starts_with(prefix)) continue;
+    existing = entry;
+    return;
+  }
+  exec.add_env(entry);
 }
 
 }  // namespace splox::jail

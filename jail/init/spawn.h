@@ -13,6 +13,11 @@ namespace splox::jail {
 // Starts the program or script of `exec` in a session of its own, with fds[n] as its descriptor n.
 std::variant<pid_t, NotStarted> Spawn(const Exec& exec, std::vector<int> fds);
 
+pid_t SpawnOrFail(const Exec& exec, std::vector<int> fds);
+
+// Adds NAME=VALUE to the environment, in place of any earlier value.
+void SetVariable(Exec& exec, const std::string& entry);
+
 std::string ExplainForkFailure(int error);
 
 }  // namespace splox::jail

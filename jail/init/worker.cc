@@ -15,6 +15,7 @@
 #include "jail/init/children.h"
 #include "jail/init/output_pipe.h"
 #include "jail/init/spawn.h"
+#include "jail/tools/table.h"
 
 namespace splox::jail {
 namespace {
@@ -34,9 +35,7 @@ Streams CapturedStreams(const Exec& exec, int null) {
   if (exec.has_input()) streams.given.push_back(MakeMemoryFile("stdin", exec.input()));
   streams.numbered.push_back(exec.has_input() ? streams.given[0].get() : null);
   for (int output = 0; output < 2; ++output) {
-    Pipe pipe = MakePipe();
-    // A command can reopen its pipe and take the bytes that poll has just announced.
-    Check(fcntl(pipe.read, F_SETFL, O_NONBLOCK), "make a pipe non-blocking");
+    Pipe pipe = MakeOutputPipe();
     streams.numbered.push_back(pipe.write);
     streams.given.push_back(std::move(pipe.write));
     streams.outputs.push_back(std::move(pipe.read));
@@ -64,12 +63,23 @@ class Worker {
       WorkerRequest request;
       std::vector<Fd> attached;
       if (!ReceiveFrame(kSocket, request, attached)) return;
+      if (request.has_tool() && !Answer(request.tool(), std::move(attached))) return;
       // Anything else was meant for a command that has ended meanwhile.
       if (request.has_exec() && !Execute(request.exec(), std::move(attached))) return;
     }
   }
 
  private:
+  // Like Execute, returns whether the worker can take another request.
+  bool Answer(const ToolCall& request, std::vector<Fd> attached) {
+    WorkerReply reply;
+    *reply.mutable_answer() = AnswerCall(request, std::move(attached), kSocket, children_);
+    // What a tool's programs left running must not count among the next command's descendants.
+    reply.set_retired(!ReapChildren(children_).none_left);
+    SendFrame(kSocket, reply);
+    return !reply.retired();
+  }
+
   // Returns whether the worker can take another request.
   bool Execute(const Exec& exec, std::vector<Fd> attached) {
     Streams streams = exec.capture_bytes() > 0 ? CapturedStreams(exec, null_)

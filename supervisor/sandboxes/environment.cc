@@ -62,10 +62,4 @@ std::optional<std::string> FindProblem(const Variables& variables) {
   return std::nullopt;
 }
 
-std::string InHome(const std::string& path) {
-  if (path.starts_with('/')) return path;
-  if (path.empty() || path == "~") return jail::kHome;
-  return jail::kHome + ("/" + path.substr(path.starts_with("~/") ? 2 : 0));
-}
-
 }  // namespace splox

@@ -14,7 +14,4 @@ std::vector<std::string> Environment(bool root, const Variables& sandbox, const 
 
 std::optional<std::string> FindProblem(const Variables& variables);
 
-// Starts "~" and relative paths at the home directory.
-std::string InHome(const std::string& path);
-
 }  // namespace splox

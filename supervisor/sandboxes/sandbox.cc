@@ -1,5 +1,6 @@
 #include "supervisor/sandboxes/sandbox.h"
 
+#include "jail/layout.h"
 #include "rpc/log.h"
 #include "supervisor/names.h"
 #include "supervisor/sandboxes/environment.h"
@@ -104,7 +105,7 @@ jail::Exec Sandbox::PrepareCommand(bool root, const std::string& cwd,
                                    const Variables& variables) const {
   jail::Exec exec;
   exec.set_root(root);
-  exec.set_cwd(InHome(cwd));
+  exec.set_cwd(jail::InHome(cwd));
   for (std::string& entry : Environment(root, spec_.env, variables)) exec.add_env(std::move(entry));
   return exec;
 }

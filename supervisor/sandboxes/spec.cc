@@ -48,7 +48,7 @@ void ResolveMount(MountSpec& mount) {
   if (!mount.target.starts_with('/') && !mount.target.starts_with('~')) {
     Fail("the mount's target " + Quoted(mount.target) + " must start with / or ~/");
   }
-  mount.target = (fs::path(InHome(mount.target)) / "").lexically_normal();
+  mount.target = (fs::path(jail::InHome(mount.target)) / "").lexically_normal();
   mount.target.pop_back();
   for (const char* reserved : kReservedTargets) {
     if (!IsWithin(reserved, mount.target) && !IsWithin(mount.target, reserved)) continue;

@@ -8,6 +8,7 @@
 #include "supervisor/tools/arguments.h"
 #include "supervisor/tools/catalog.h"
 #include "supervisor/tools/compute_exec.h"
+#include "supervisor/tools/worker_tool.h"
 
 namespace splox {
 namespace {
@@ -16,7 +17,8 @@ using toolhost::ToolHost;
 
 constexpr size_t kMostArgumentBytes = 24 << 20;
 
-// The tools of the projection, whose Python files only describe them.
+// The projection's Python files only describe its tools. These have a part in the supervisor, and
+// the others are all in jail/tools/.
 const std::map<std::string, Task<ToolResult> (*)(Run&, const Json&)> kNativeTools = {
     {"compute_exec", ComputeExec},
 };
@@ -133,7 +135,9 @@ class Attempt {
   kj::Promise<ToolResult> Execute() {
     if (!tool_.package.empty()) {
       FillDefaults(tool_, arguments_);
-      return kNativeTools.at(name_)(run_, arguments_);
+      const auto native = kNativeTools.find(name_);
+      if (native != kNativeTools.end()) return native->second(run_, arguments_);
+      return CallInWorker(run_, name_, arguments_);
     }
     return Ask(ObjectText({{"op", Quote("call")},
                            {"file", Quote(tool_.file)},

@@ -1,0 +1,48 @@
+#include "jail/tools/table.h"
+
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
+
+#include "jail/layout.h"
+#include "jail/tools/call.h"
+
+namespace splox::jail {
+namespace {
+
+struct Entry {
+  std::string_view name;
+  Result (*run)(Call&);
+};
+
+// Each is described, for models and for the argument check, in toolhost/packages/.
+const std::initializer_list<Entry> kTools = {
+    // Files and search.
+
+    // Repositories.
+
+    // Copying in and out.
+};
+
+void OpenFilesAs(uint32_t id) {
+  setfsgid(id);
+  setfsuid(id);
+  prctl(PR_SET_DUMPABLE, 0);  // A change of ids resets it.
+}
+
+}  // namespace
+
+ToolAnswer AnswerCall(const ToolCall& request, std::vector<Fd> attached, int supervisor, int children) {
+  return Conclude([&] {
+    Call call(request, std::move(attached), supervisor, children);
+    for (const auto& [name, run] : kTools) {
+      if (name != request.name()) continue;
+      OpenFilesAs(call.as_root() ? 0 : kUserId);
+      KJ_DEFER(OpenFilesAs(0));
+      return run(call);
+    }
+    Fail("this sandbox was started by an older node, which lacks " + request.name() +
+         ". Stop and start the sandbox.");
+  });
+}
+
+}  // namespace splox::jail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "jail/check.h"
+#include "jail/frames.pb.h"
+
+namespace splox::jail {
+
+// Runs the tool that `request` names. `children` is from WatchChildren.
+ToolAnswer AnswerCall(const ToolCall& request, std::vector<Fd> attached, int supervisor, int children);
+
+}  // namespace splox::jail

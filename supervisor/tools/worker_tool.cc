@@ -1,0 +1,51 @@
+#include "supervisor/tools/worker_tool.h"
+
+#include <nlohmann/json.hpp>
+
+#include "jail/host/command.h"
+#include "supervisor/sandboxes/environment.h"
+
+namespace splox {
+namespace {
+
+using Kind = jail::Outcome::Kind;
+
+ToolResult Report(const jail::Outcome& outcome) {
+  const jail::ToolAnswer& answer = outcome.answer;
+  if (answer.has_failure()) return ToolResult::Error(error_kind::kFailed, answer.failure());
+  if (answer.has_invalid_arguments()) {
+    return ToolResult::Error(error_kind::kInvalidArguments, answer.invalid_arguments());
+  }
+  if (!answer.has_result()) {
+    const char* kind = outcome.kind == Kind::kTimeout      ? error_kind::kTimeout
+                       : outcome.kind == Kind::kNotStarted ? error_kind::kFailed
+                                                           : error_kind::kCrashed;
+    return ToolResult::Error(kind, outcome.message);
+  }
+  CheckJson(answer.result());
+  if (outcome.kind != Kind::kOutOfMemory) return ToolResult::Value(answer.result());
+  Json result = ParseJson(answer.result());
+  result["status"] = "oom";
+  result["message"] = outcome.message;
+  return ToolResult::Value(Dump(result));
+}
+
+}  // namespace
+
+Task<ToolResult> CallInWorker(Run& run, std::string name, const Json& arguments,
+                              std::vector<Fd> attached) {
+  jail::ToolCall call;
+  call.set_name(std::move(name));
+  call.set_arguments(Dump(arguments));
+  const Variables token{{"SPLOX_RUN_TOKEN", run.token()}};
+  const bool root = arguments.value("user", "") == "root";
+  for (std::string& entry : Environment(root, run.sandbox().spec().env, token)) {
+    call.add_env(std::move(entry));
+  }
+  const double seconds = run.site().config.tool_timeout + arguments.value("timeout", 0.0);
+  jail::Command command(run.sandbox().jail(), std::move(call), std::move(attached));
+  const jail::Outcome outcome = co_await command.Wait(seconds);
+  co_return Report(outcome);
+}
+
+}  // namespace splox

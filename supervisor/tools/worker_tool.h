@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "supervisor/runs/run.h"
+
+namespace splox {
+
+// Has a worker of the run's sandbox answer with the tool of that name in jail/tools/table.cc. The
+// call ends after the node's `tool_timeout`; a tool with a `timeout` argument gets that much more.
+Task<ToolResult> CallInWorker(Run& run, std::string name, const Json& arguments,
+                              std::vector<Fd> attached = std::vector<Fd>());
+
+}  // namespace splox
