@@ -15,6 +15,7 @@ inline constexpr char kHome[] = "/home/user";
 inline constexpr char kHostName[] = "sandbox";
 
 inline constexpr size_t kMaxScriptBytes = 1 << 20;
+inline constexpr size_t kKeptOutputBytes = 32 * 1024;  // Of each stream, in a tool's result.
 
 // The exit status as a shell gives it, from one as waitpid does.
 inline int ShellStatus(int status) {

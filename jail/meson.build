@@ -39,6 +39,8 @@ jail_inside = declare_dependency(
     static_library('jail_inside', proto_headers,
       'init/capture.cc', 'init/children.cc', 'init/init.cc', 'init/output_pipe.cc',
       'init/spawn.cc', 'init/worker.cc',
+      'sessions/backlog.cc', 'sessions/dialects.cc', 'sessions/interpreter.cc', 'sessions/job.cc',
+      'sessions/job_tools.cc', 'sessions/registry.cc',
       'setup/cgroups.cc', 'setup/dev.cc', 'setup/launcher.cc', 'setup/namespaces.cc',
       'setup/network.cc', 'setup/privileges.cc', 'setup/proc.cc', 'setup/root.cc',
       'setup/targets.cc',

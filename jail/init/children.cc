@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cinttypes>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -20,6 +21,7 @@ namespace {
 struct Process {
   pid_t pid;
   pid_t group;
+  uint64_t start_tick;
 };
 
 std::multimap<pid_t, Process> ProcessesByParent() {
@@ -33,11 +35,23 @@ std::multimap<pid_t, Process> ProcessesByParent() {
     const size_t name_end = stat ? stat->rfind(')') : std::string::npos;
     pid_t parent;
     if (name_end != std::string::npos &&
-        sscanf(stat->c_str() + name_end, ") %*c %d %d", &parent, &process.group) == 2) {
+        sscanf(
+            stat->c_str() + name_end,
+            ") %*c %d %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64,
+            &parent, &process.group, &process.start_tick) == 3) {
       processes.emplace(parent, process);
     }
   }
   return processes;
+}
+
+// Takes the descendants of `root` out of `processes`.
+std::vector<Process> TakeDescendants(std::multimap<pid_t, Process>& processes, pid_t root) {
+  std::vector<Process> found;
+  for (size_t next = 0;; root = found[next++].pid) {
+    while (const auto child = processes.extract(root)) found.push_back(child.mapped());
+    if (next == found.size()) return found;
+  }
 }
 
 }  // namespace
@@ -68,20 +82,41 @@ void KillDescendants() {
   const pid_t own_group = getpgrp();
   do {
     auto processes = ProcessesByParent();
-    for (std::vector<pid_t> parents{getpid()}; !parents.empty();) {
-      const pid_t parent = parents.back();
-      parents.pop_back();
-      while (const auto child = processes.extract(parent)) {
-        const auto [pid, group] = child.mapped();
-        // A group cannot span commands, which each have a session. Killing it whole also catches
-        // what was forked since the scan.
-        if (group > 1 && group != own_group) kill(-group, SIGKILL);
-        kill(pid, SIGKILL);
-        parents.push_back(pid);
-      }
+    for (const auto& [pid, group, start_tick] : TakeDescendants(processes, getpid())) {
+      // A group cannot span commands, which each have a session. Killing it whole also catches what
+      // was forked since the scan.
+      if (group > 1 && group != own_group) kill(-group, SIGKILL);
+      kill(pid, SIGKILL);
     }
     usleep(500);
   } while (!ReapChildren(-1).none_left);
+}
+
+Moment Moment::Now() {
+  timespec now;
+  clock_gettime(CLOCK_BOOTTIME, &now);
+  const uint64_t per_second = sysconf(_SC_CLK_TCK);
+  const std::string load = ReadFile("/proc/loadavg");
+  return {now.tv_sec * per_second + now.tv_nsec * per_second / 1'000'000'000,
+          atoi(load.c_str() + load.rfind(' '))};
+}
+
+bool KillStartedSince(const Moment& moment, pid_t spared) {
+  auto processes = ProcessesByParent();
+  bool any = false;
+  for (const pid_t parent : {getpid(), spared}) {
+    if (parent == 0) continue;
+    while (const auto child = processes.extract(parent)) {
+      const auto [pid, group, start_tick] = child.mapped();
+      if (pid == spared || std::pair(start_tick, pid) <= std::pair(moment.tick, moment.last_pid))
+        continue;
+      kill(pid, SIGKILL);
+      for (const Process& descendant : TakeDescendants(processes, pid))
+        kill(descendant.pid, SIGKILL);
+      any = true;
+    }
+  }
+  return any;
 }
 
 }  // namespace splox::jail

@@ -42,6 +42,11 @@ void ReadRestInto(Capture& capture, int pipe) {
   }
 }
 
+bool Discard(int pipe) {
+  char buffer[kPipeBytes];
+  return read(pipe, buffer, sizeof buffer) != 0;
+}
+
 bool HasWriters(int pipe) {
   pollfd state{pipe, 0};
   return poll(&state, 1, 0) == 0;
@@ -54,8 +59,7 @@ void DiscardUntilClosed(std::span<Fd> pipes, int children) {
     if (poll(events.data(), events.size(), -1) < 0) continue;
     if (events[0].revents != 0) ReapChildren(children);
     const auto closed = [](const pollfd& event) {
-      char buffer[kPipeBytes];
-      return event.revents != 0 && read(event.fd, buffer, sizeof buffer) == 0;
+      return event.revents != 0 && !Discard(event.fd);
     };
     events.erase(std::remove_if(events.begin() + 1, events.end(), closed), events.end());
   }

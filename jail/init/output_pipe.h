@@ -16,6 +16,9 @@ size_t ReadInto(Capture& capture, int pipe);
 // Reads what the pipe holds now, and not what a background process goes on writing.
 void ReadRestInto(Capture& capture, int pipe);
 
+// One read of a pipe that is ready, thrown away. False at its end.
+bool Discard(int pipe);
+
 bool HasWriters(int pipe);
 
 // Throws away what background processes print, so that they neither block nor get SIGPIPE. Returns

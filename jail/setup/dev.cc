@@ -34,7 +34,7 @@ void AttachBelow(int dev, const char* name, const Fd& mount) {
 
 void MountDev(int root, uint64_t shm_bytes) {
   // The one file system that allows devices. No process inside may make one.
-  const Fd dev = NewFileSystem("tmpfs", {{"mode", "755"}, {"size", "1m"}, {"nr_inodes", "1024"}},
+  const Fd dev = NewFileSystem("tmpfs", {{"mode", "755"}, {"size", "64m"}, {"nr_inodes", "8192"}},
                                MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
   AttachInRoot(dev, root, "/dev");
   for (const auto& [name, major, minor] : kDevices) {

@@ -4,6 +4,8 @@
 #include <sys/prctl.h>
 
 #include "jail/layout.h"
+#include "jail/sessions/interpreter.h"
+#include "jail/sessions/job_tools.h"
 #include "jail/tools/call.h"
 
 namespace splox::jail {
@@ -23,6 +25,14 @@ const std::initializer_list<Entry> kTools = {
     // Copying in and out.
 };
 
+// These pass the call on to a session, which gives the answer.
+const std::map<std::string, ToolAnswer (*)(Call&)> kSessionTools = {
+    {"compute_exec", StartJob},
+    {"compute_job", CallJob},
+    {"compute_python", [](Call& call) { return CallInterpreter(call, kPython); }},
+    {"compute_shell", [](Call& call) { return CallInterpreter(call, kShell); }},
+};
+
 void OpenFilesAs(uint32_t id) {
   setfsgid(id);
   setfsuid(id);
@@ -31,9 +41,15 @@ void OpenFilesAs(uint32_t id) {
 
 }  // namespace
 
-ToolAnswer AnswerCall(const ToolCall& request, std::vector<Fd> attached, int supervisor, int children) {
-  return Conclude([&] {
+ToolAnswer AnswerCall(const ToolCall& request, std::vector<Fd> attached, int supervisor,
+                      int children) {
+  std::optional<ToolAnswer> passed_on;
+  const ToolAnswer answer = Conclude([&] {
     Call call(request, std::move(attached), supervisor, children);
+    if (const auto found = kSessionTools.find(request.name()); found != kSessionTools.end()) {
+      passed_on = found->second(call);
+      return Result();
+    }
     for (const auto& [name, run] : kTools) {
       if (name != request.name()) continue;
       OpenFilesAs(call.as_root() ? 0 : kUserId);
@@ -43,6 +59,7 @@ ToolAnswer AnswerCall(const ToolCall& request, std::vector<Fd> attached, int sup
     Fail("this sandbox was started by an older node, which lacks " + request.name() +
          ". Stop and start the sandbox.");
   });
+  return passed_on.value_or(answer);
 }
 
 }  // namespace splox::jail

@@ -6,13 +6,13 @@
 #include "jail/host/command.h"
 #include "jail/layout.h"
 #include "supervisor/sandboxes/environment.h"
+#include "supervisor/tools/worker_tool.h"
 
 namespace splox {
 namespace {
 
 using Kind = jail::Outcome::Kind;
 
-constexpr uint32_t kKeptBytes = 32 * 1024;
 constexpr size_t kMostInputBytes = 16 << 20;
 
 const std::map<Kind, const char*> kStatuses = {{Kind::kExited, "exited"},
@@ -55,11 +55,14 @@ Task<ToolResult> ComputeExec(Run& run, const Json& arguments) {
   jail::Exec exec = run.sandbox().PrepareCommand(
       arguments["user"] == "root", cwd.is_null() ? "" : cwd.get<std::string>(), variables);
   exec.set_script(arguments["command"].get<std::string>());
-  exec.set_capture_bytes(kKeptBytes);
+  exec.set_capture_bytes(jail::kKeptOutputBytes);
   if (!input.is_null()) exec.set_input(input.get<std::string>());
   for (const auto& problem : {FindProblem(exec), FindProblem(variables)}) {
     if (problem) co_return ToolResult::Error(error_kind::kInvalidArguments, *problem);
   }
+
+  if (arguments["background"] == true)
+    co_return co_await CallInWorker(run, "compute_exec", arguments);
 
   const auto began = std::chrono::steady_clock::now();
   jail::Command command(run.sandbox().jail(), std::move(exec));

@@ -12,6 +12,7 @@ def compute_exec(
     env: dict[str, str] | None = None,
     stdin: str | None = None,
     user: Literal["user", "root"] = "user",
+    background: bool = False,
 ) -> dict[str, Any]:
     """Run a shell command in the sandbox, and return its output and exit status.
 
@@ -29,6 +30,8 @@ def compute_exec(
         env: Variables to add to the environment.
         stdin: Text for the command to read, at most 16 MiB. Without it, input is empty.
         user: "root" may install packages and change owners, inside this sandbox only.
+        background: Start the command as a job and return at once, with only `job`: its name for
+            compute_job. Use it for servers, watchers and long builds. A job has no time limit.
 
     Returns:
         stdout, stderr: The first and last parts of each stream, 32 KiB of it in all. To see more,
@@ -39,7 +42,5 @@ def compute_exec(
         duration_ms: How long the command ran.
         message: For "timeout" and "oom", the limit that was reached.
     """
-    result: dict[str, Any] = node.call(
-        "compute_exec", command=command, timeout=timeout, cwd=cwd, env=env, stdin=stdin, user=user
-    )
+    result: dict[str, Any] = node.call("compute_exec", **locals())
     return result

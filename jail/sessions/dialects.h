@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "jail/tools/call.h"
+
+namespace splox::jail {
+
+// What tells a persistent shell from a Python context. Either reads instructions from its standard
+// input. On each it runs the file "input" of the session's directory with its output in the FIFOs
+// "out" and "err", and then writes one line to the FIFO "report".
+struct Dialect {
+  const char* noun;  // Also the argument that names one.
+  const char* code_argument;
+  std::vector<std::string> (*argv)();
+  std::string (*greeting)();
+  std::string (*instruction)(const std::string& directory, const std::string& token);
+
+  // Makes it abandon what it is running, and report.
+  int interrupt;
+
+  // Adds what the report says to the result. An empty one means that none came.
+  void (*read_report)(const std::string& report, Result& result);
+};
+
+extern const Dialect kShell;
+extern const Dialect kPython;
+
+}  // namespace splox::jail

@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from splox import Range, node
+
+
+def compute_python(
+    code: str,
+    context: str = "main",
+    timeout: Annotated[float, Range(gt=0, le=86400)] = 120,
+) -> dict[str, Any]:
+    """Run Python in an interpreter that stays open, so its variables and imports persist.
+
+    As in a notebook, the value of a final expression is returned, `await` works at the top level,
+    and open matplotlib figures come back as images. The code can import `tools`.
+
+    Args:
+        code: At most 1 MiB.
+        context: A name. Each name is a separate interpreter, and calls to one take turns.
+        timeout: Seconds after which the code gets a KeyboardInterrupt. Variables are kept, unless
+            it does not stop within two more seconds.
+
+    Returns:
+        stdout, stderr: What it printed, cut as for compute_exec.
+        value: The repr of the final expression, or null.
+        error: The traceback, or null. An exception is a result, and the context lives on.
+        images: Up to 8 pictures: figures, and a final value that can show itself as PNG or JPEG.
+        status: "ok", "error" or "timeout"; or "exited", "signaled" or "oom" if the interpreter
+            ended, which loses its variables.
+        restarted: True if the interpreter had ended, so that this code ran in a new one.
+        omitted_bytes, duration_ms, message: As for compute_shell.
+    """
+    result: dict[str, Any] = node.call("compute_python", **locals())
+    return result
