@@ -88,6 +88,7 @@ constexpr const char* kFromHost[] = {
     "/etc/fonts",
     "/etc/terminfo",
     "/etc/inputrc",
+    "/etc/matplotlibrc",
     "/etc/python3*/sitecustomize.py",
     "/etc/java-*-openjdk",
     "/etc/ImageMagick-*",

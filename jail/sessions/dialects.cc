@@ -2,12 +2,8 @@
 
 #include <unistd.h>
 
-#include <csignal>
-
 namespace splox::jail {
 namespace {
-
-constexpr int kShellInterrupt = 63;  // A real-time signal, for which a command has no use.
 
 bool HasBash() { return access("/bin/bash", X_OK) == 0; }
 
@@ -18,10 +14,9 @@ std::vector<std::string> ShellArgv() {
   return {"/bin/sh", "+m", "-i"};
 }
 
-// SIGINT itself would count only if the running child died of it, but a trap always runs.
 std::string ShellGreeting() {
   return std::string(HasBash() ? "set +o history; " : "") + "unset HISTFILE; trap 'kill -INT $$' " +
-         std::to_string(kShellInterrupt) + "\n";
+         std::to_string(kInterrupt) + "\n";
 }
 
 // The redirections are undone afterwards, whatever the command did to those descriptors. The report
@@ -31,6 +26,11 @@ std::string ShellInstruction(const std::string& directory, const std::string& to
   return "\\export SPLOX_RUN_TOKEN=" + token + "; " + (HasBash() ? "\\. " : "\\command . ") + at +
          "input </dev/null >" + at + "out 2>" + at + "err\n" + "\\command printf '%d\\n' \"$?\" >" +
          at + "report\n";
+}
+
+// Some shells also discard the lines that they had read ahead.
+std::string ShellRollCall(const std::string& directory) {
+  return "\\command echo back >" + directory + "/report\n";
 }
 
 void ReadShellReport(const std::string& report, Result& result) {
@@ -53,10 +53,16 @@ void ReadPythonReport(const std::string& report, Result& result) {
 
 }  // namespace
 
-const Dialect kShell{"shell",          "command",       ShellArgv,      ShellGreeting,
-                     ShellInstruction, kShellInterrupt, ReadShellReport};
+const Dialect kShell{"shell",          "command",     ShellArgv, ShellGreeting,
+                     ShellInstruction, ShellRollCall, "back\n",  ReadShellReport};
 
-const Dialect kPython{"context",         "code", PythonArgv,      [] { return std::string(); },
-                      PythonInstruction, SIGINT, ReadPythonReport};
+const Dialect kPython{"context",
+                      "code",
+                      PythonArgv,
+                      [] { return std::string(); },
+                      PythonInstruction,
+                      [](const std::string&) { return std::string(); },
+                      "\n",
+                      ReadPythonReport};
 
 }  // namespace splox::jail

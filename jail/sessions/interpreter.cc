@@ -117,15 +117,18 @@ class Interpreter {
       output.held_open = Open(output.path, O_WRONLY | O_NONBLOCK);
     }
     report_.clear();
+    report_end_ = "\n";
     WriteAll(instructions_, dialect_.instruction(session_.directory, token));
   }
 
-  bool Reported() const { return report_.ends_with('\n'); }
+  bool Reported() const { return report_.ends_with(report_end_); }
   bool Over() const { return Reported() || pid_ == 0; }
 
   // Ends what the call has started, and the interpreter too if that does not come back.
   void Interrupt(const Moment& began) {
-    kill(pid_, dialect_.interrupt);
+    kill(pid_, kInterrupt);
+    report_end_ = dialect_.back;
+    WriteAll(instructions_, dialect_.roll_call(session_.directory));
     for (int round = 0; !Over(); ++round) {
       KillStartedSince(began, pid_);
       if (round == kInterruptRounds) kill(pid_, SIGKILL);
@@ -215,6 +218,7 @@ class Interpreter {
   Fd instructions_;
   Fd reports_;
   std::string report_;
+  std::string_view report_end_;
   bool lost_state_;
   bool stopping_ = false;
 };

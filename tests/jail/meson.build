@@ -1,1 +1,1 @@
-test('jail', executable('jail_test', 'capture_test.cc', dependencies: [jail_inside, gtest]))
+test('jail', executable('jail_test', 'capture_test.cc', 'sessions/backlog_test.cc', dependencies: [jail_inside, gtest]))

@@ -17,6 +17,7 @@ from collections.abc import Iterator
 from types import CodeType, ModuleType
 from typing import Any
 
+INTERRUPT = 63
 LONGEST_TEXT = 32 * 1024
 MOST_IMAGES = 8
 MOST_IMAGE_BYTES = 12 << 20  # All of a call's together.
@@ -39,7 +40,7 @@ class Context:
 
     def run(self, source: str) -> dict[str, Any]:
         report: dict[str, Any] = {}
-        signal.signal(signal.SIGINT, self.interrupt)
+        signal.signal(INTERRUPT, self.interrupt)
         try:
             self.running = True
             value = self.evaluate(source)

@@ -26,6 +26,7 @@ struct ToolCall {
 };
 
 constexpr ToolCall kComputeExec{"compute_exec", R"({"command":"true"})", R"("exit_code":0)"};
+constexpr ToolCall kComputeShell{"compute_shell", R"({"command":"true"})", R"("exit_code":0)"};
 constexpr ToolCall kOwnTool{"file0__add", R"({"a":40,"b":2})", "42"};
 
 class Collector final : public rpc::ByteSink::Server {
@@ -127,6 +128,8 @@ Probe PooledSandbox(Rig& rig) { return FreshSandbox(rig, false); }
 Probe ColdSandbox(Rig& rig) { return FreshSandbox(rig, true); }
 
 Probe ComputeExec(Rig& rig) { return LiveCall(rig, "compute", "", kComputeExec); }
+
+Probe ComputeShell(Rig& rig) { return LiveCall(rig, "shell", "", kComputeShell); }
 
 Probe OwnTool(Rig& rig) { return LiveCall(rig, "tool", Harness(rig, false), kOwnTool); }
 

@@ -8,6 +8,7 @@ namespace splox::cli::bench {
 Probe PooledSandbox(Rig& rig);
 Probe ColdSandbox(Rig& rig);
 Probe ComputeExec(Rig& rig);
+Probe ComputeShell(Rig& rig);
 Probe OwnTool(Rig& rig);
 Probe OwnToolWithHook(Rig& rig);
 Probe CliFresh(Rig& rig);

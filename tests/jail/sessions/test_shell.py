@@ -90,7 +90,7 @@ def test_a_timeout_ends_the_command_and_nothing_else(sandbox, command):
 
 
 def test_a_shell_that_cannot_be_interrupted_is_replaced(shell):
-    result = shell("trap '' INT 63; while :; do :; done", timeout=0.5)
+    result = shell("trap '' 63; while :; do :; done", timeout=0.5)
     assert result["status"] == "timeout" and "new one" in result["message"]
     assert shell("true")["restarted"]
 
