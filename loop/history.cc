@@ -7,6 +7,9 @@
 namespace splox::loop {
 namespace {
 
+constexpr std::string_view kImageTypes[] = {"image/png", "image/jpeg", "image/gif", "image/webp"};
+constexpr size_t kMaxImageBytes = 5'000'000;  // In base64.
+
 size_t CharacterStart(const std::string& text, size_t at) {
   while (at > 0 && (text[at] & 0xc0) == 0x80) --at;
   return at;
@@ -27,6 +30,35 @@ std::string ReadableText(const ToolResult& result) {
   return bare ? ParseJson(result.value).get<std::string>() : result.value;
 }
 
+// Empty if every provider takes the image. One that they refuse would end the chat for good.
+std::string_view FindFault(const Image& image) {
+  const auto is_base64 = [](unsigned char c) { return std::isalnum(c) || c == '+' || c == '/'; };
+  const std::string_view digits(image.data.data(), image.data.find_last_not_of('=') + 1);
+  if (std::ranges::count(kImageTypes, image.media_type) == 0) return "not PNG, JPEG, GIF or WebP";
+  if (image.data.size() > kMaxImageBytes) return "larger than 3.75 MB";
+  if (digits.empty() || image.data.size() % 4 != 0 || !std::ranges::all_of(digits, is_base64)) {
+    return "not base64";
+  }
+  return "";
+}
+
+// Takes the pictures out of a result's JSON, and leaves word of each in place of its data.
+std::vector<Image> TakeImages(std::string& value) {
+  if (value.find("\"images\"") == std::string::npos) return {};
+  Json parsed = ParseJsonOrNull(value);
+  if (!Member(parsed, "images").is_array()) return {};
+  std::vector<Image> images;
+  for (Json& entry : parsed["images"]) {
+    Image image{TextMember(entry, "media_type"), TextMember(entry, "data")};
+    if (image.media_type.empty() || image.data.empty()) continue;
+    const std::string fault(FindFault(image));
+    entry["data"] = fault.empty() ? "[attached]" : "[not shown: " + fault + "]";
+    if (fault.empty()) images.push_back(std::move(image));
+  }
+  value = DumpJson(parsed);
+  return images;
+}
+
 Message Interrupted(const Call& call) {
   return ResultMessage(
       call.id, {.error_kind = "interrupted",
@@ -36,10 +68,12 @@ Message Interrupted(const Call& call) {
 
 }  // namespace
 
-Message ResultMessage(std::string call_id, const ToolResult& result) {
+Message ResultMessage(std::string call_id, ToolResult result) {
+  std::vector<Image> images = TakeImages(result.value);
   return {.role = Message::Role::kTool,
           .text = KeepBothEnds(ReadableText(result)),
-          .call_id = std::move(call_id)};
+          .call_id = std::move(call_id),
+          .images = std::move(images)};
 }
 
 std::vector<Message> RepairHistory(std::vector<Message> stored) {

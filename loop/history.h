@@ -11,8 +11,8 @@ namespace splox::loop {
 // A longer result loses its middle on the way to the model, or it would end the chat for good.
 inline constexpr size_t kMaxResultBytes = 256 << 10;
 
-// The message that tells the model a call's result.
-Message ResultMessage(std::string call_id, const ToolResult& result);
+// The message that tells the model a call's result, whose `images` it gets as images.
+Message ResultMessage(std::string call_id, ToolResult result);
 
 // Has every call followed by exactly one result, in the order of the calls. A call that has none
 // is marked as interrupted, and a result that has no call is dropped.

@@ -19,6 +19,11 @@ struct Call {
   std::string replay;     // As in Message.
 };
 
+struct Image {
+  std::string media_type;
+  std::string data;  // Base64.
+};
+
 struct Message {
   enum class Role { kUser, kAssistant, kTool };
   enum class Finish { kComplete, kTokenLimit, kFiltered };
@@ -35,6 +40,7 @@ struct Message {
 
   // Tool only.
   std::string call_id;
+  std::vector<Image> images;
 };
 
 struct ToolResult {

@@ -8,6 +8,8 @@
 
 #include "jail/descriptors.h"
 #include "jail/layout.h"
+#include "jail/ripgrep.h"
+#include "toolhost/ripgrep_copy.h"
 
 namespace splox::toolhost {
 namespace {
@@ -70,6 +72,9 @@ Projection::Projection(const fs::path& share, const fs::path& directory)
   }
   MakePublicDirectory(mounted_);
   for (const char* part : {"python", "tools"}) Mirror(share / part, mounted_ / part);
+  const fs::path ripgrep = mounted_ / fs::path(jail::kRipgrepDirectory).filename();
+  MakePublicDirectory(ripgrep);
+  CopyRipgrep(ripgrep);
   const Json catalog{
       {"servers", servers}, {"env_secrets", Json::array()}, {"models", Json::array()}};
   ReplacePublicFile(mounted_ / "tools" / kCatalog, catalog.dump(2) + "\n");

@@ -7,6 +7,7 @@
 #include "jail/sessions/interpreter.h"
 #include "jail/sessions/job_tools.h"
 #include "jail/tools/call.h"
+#include "jail/tools/files/files.h"
 
 namespace splox::jail {
 namespace {
@@ -19,6 +20,9 @@ struct Entry {
 // Each is described, for models and for the argument check, in toolhost/packages/.
 const std::initializer_list<Entry> kTools = {
     // Files and search.
+    {"compute_read_file", ComputeReadFile}, {"compute_write_file", ComputeWriteFile},
+    {"compute_edit", ComputeEdit},          {"compute_grep", ComputeGrep},
+    {"compute_glob", ComputeGlob},
 
     // Repositories.
 

@@ -51,19 +51,38 @@ Json EncodeAssistant(const Message& message, bool own) {
   return encoded;
 }
 
+void AddImages(const Message& result, Json& parts) {
+  if (result.images.empty()) return;
+  parts.push_back(
+      {{"type", "text"}, {"text", "Attached to the result of call " + result.call_id + ":"}});
+  for (const Image& image : result.images) {
+    const std::string url = "data:" + image.media_type + ";base64," + image.data;
+    parts.push_back({{"type", "image_url"}, {"image_url", {{"url", url}}}});
+  }
+}
+
 Json EncodeMessages(const Prompt& prompt, const std::string& origin) {
   Json messages = Json::array();
   if (!prompt.system.empty()) messages.push_back({{"role", "system"}, {"content", prompt.system}});
+  // Only a user's message can hold images, and none may come between the results of a round.
+  Json images;
+  const auto end_round = [&] {
+    if (images.empty()) return;
+    messages.push_back({{"role", "user"}, {"content", std::exchange(images, nullptr)}});
+  };
   for (const Message& message : prompt.messages) {
+    if (message.role != Message::Role::kTool) end_round();
     if (message.role == Message::Role::kUser) {
       messages.push_back({{"role", "user"}, {"content", message.text}});
     } else if (message.role == Message::Role::kTool) {
       messages.push_back(
           {{"role", "tool"}, {"tool_call_id", message.call_id}, {"content", message.text}});
+      AddImages(message, images);
     } else if (!message.text.empty() || !message.calls.empty()) {  // Servers refuse an empty one.
       messages.push_back(EncodeAssistant(message, message.origin == origin));
     }
   }
+  end_round();
   return messages;
 }
 

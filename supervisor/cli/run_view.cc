@@ -52,12 +52,20 @@ struct Outcome {
   std::string body;
 };
 
+Json WithoutImageData(Json result) {
+  if (!At(result, "images").is_array()) return result;
+  for (Json& image : result["images"]) {
+    if (image.contains("media_type")) image.erase("data");
+  }
+  return result;
+}
+
 Outcome DescribeOutcome(const Json& message) {
   if (At(message, "ok") != true) {
     const std::string kind = Text(At(At(message, "error"), "kind"));
     return {kind, kind == "denied" ? kYellow : kRed, Text(At(At(message, "error"), "message"))};
   }
-  const Json& result = At(message, "result");
+  const Json result = WithoutImageData(At(message, "result"));
   if (!result.contains("exit_code") || !result.contains("stdout")) {
     return {"ok", kGreen, Text(result)};
   }

@@ -1,0 +1,14 @@
+// The file and search tools. Each is documented in toolhost/packages/compute/.
+#pragma once
+
+#include "jail/tools/call.h"
+
+namespace splox::jail {
+
+Result ComputeReadFile(Call& call);
+Result ComputeWriteFile(Call& call);
+Result ComputeEdit(Call& call);
+Result ComputeGrep(Call& call);
+Result ComputeGlob(Call& call);
+
+}  // namespace splox::jail

@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from splox import Range, node
+
+
+def compute_glob(
+    pattern: str,
+    path: str = ".",
+    limit: Annotated[int, Range(ge=1, le=10**9)] = 1000,
+    include_ignored: bool = False,
+) -> dict[str, Any]:
+    """Find files by name or path.
+
+    It lists hidden files, and skips symbolic links, `.git`, `~/tools` and what `.gitignore` lists.
+    To list such a directory, give it as `path`. Directories themselves are not listed.
+
+    Args:
+        pattern: Without a `/`, a name at any depth, as in `*.py`. With one, a path from `path`, as
+            in `src/**/test_*.{js,ts}`, or `./*` for that directory alone. `*` and `?` stay within a
+            name, `**` spans directories, and a leading `!` gives the files that do not fit.
+        path: The directory. A relative path and `~` start at the home directory.
+        limit: The most paths to return.
+        include_ignored: Also list what `.gitignore` lists.
+
+    Returns:
+        paths: Sorted, and ready to give to the other tools.
+        truncated: Whether there are more.
+        message: How to get the rest, or what could not be listed.
+    """
+    result: dict[str, Any] = node.call(
+        "compute_glob", pattern=pattern, path=path, limit=limit, include_ignored=include_ignored
+    )
+    return result

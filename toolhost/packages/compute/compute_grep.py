@@ -1,0 +1,50 @@
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from splox import Range, node
+
+
+def compute_grep(
+    pattern: str,
+    path: str = ".",
+    glob: str | None = None,
+    ignore_case: bool = False,
+    context: Annotated[int, Range(ge=0, le=100)] = 0,
+    limit: Annotated[int, Range(ge=1, le=10**9)] = 200,
+    include_ignored: bool = False,
+) -> dict[str, Any]:
+    r"""Find the lines that match a regular expression, in a file or a whole tree.
+
+    This is ripgrep. It searches hidden files, and skips binary files, symbolic links, `.git`,
+    `~/tools` and what `.gitignore` lists. To search one of those, give it as `path`.
+
+    Args:
+        pattern: A regular expression for one line, as in `def \w+\(`. There is no look-around and
+            there are no backreferences.
+        path: A directory or a file. A relative path and `~` start at the home directory.
+        glob: Search only the files that fit it, as in `*.py`, `src/**/*.{c,h}` or `!*.min.js`. See
+            compute_glob.
+        ignore_case: Let upper and lower case match each other.
+        context: How many lines to add before and after each match.
+        limit: The most matches to return.
+        include_ignored: Also search what `.gitignore` lists.
+
+    Returns:
+        matches: In order of path and line, each with `path`, `line` and `text`. Of a line longer
+            than 500 bytes, `text` is the part around the match; compute_read_file has the rest.
+            With `context`, each also has the lists `before` and `after`, which repeat no line.
+        truncated: Whether there are more.
+        message: How to get the rest, or what could not be searched.
+    """
+    result: dict[str, Any] = node.call(
+        "compute_grep",
+        pattern=pattern,
+        path=path,
+        glob=glob,
+        ignore_case=ignore_case,
+        context=context,
+        limit=limit,
+        include_ignored=include_ignored,
+    )
+    return result

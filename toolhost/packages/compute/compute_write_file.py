@@ -1,0 +1,23 @@
+from __future__ import annotations
+
+from typing import Any
+
+from splox import node
+
+
+def compute_write_file(path: str, content: str) -> dict[str, Any]:
+    """Create a file, or replace all of its content.
+
+    Missing directories are created. An existing file keeps its mode, owner and links. If the write
+    fails, as on a full disk, nothing has changed. To change part of a file, use compute_edit.
+
+    Args:
+        path: The file. A relative path and `~` start at the home directory.
+        content: The whole text, which is written as UTF-8 exactly as given.
+
+    Returns:
+        bytes: The size of the file.
+        created: Whether the file is new.
+    """
+    result: dict[str, Any] = node.call("compute_write_file", path=path, content=content)
+    return result

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <filesystem>
+
+namespace splox::toolhost {
+
+// Makes `directory` hold the first rg on PATH with its loader and libraries, so that it runs in any
+// image. It copies only what has changed, and leaves the directory empty on a host without rg.
+void CopyRipgrep(const std::filesystem::path& directory);
+
+}  // namespace splox::toolhost
