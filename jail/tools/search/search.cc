@@ -64,7 +64,7 @@ void Search::EnterLiteralDirectories(std::string& glob) {
   const std::string directory = absolute ? InHome(literal) : directory_ + "/" + literal;
   if (!Exists(directory)) return;
   directory_ = directory;
-  shown_ = absolute ? literal : shown_ + literal;
+  shown_ = absolute ? literal : shown_ + literal.substr(literal.starts_with("./") ? 2 : 0);
   glob.replace(0, slash, ".");
 }
 

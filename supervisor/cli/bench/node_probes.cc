@@ -28,6 +28,8 @@ struct ToolCall {
 constexpr ToolCall kComputeExec{"compute_exec", R"({"command":"true"})", R"("exit_code":0)"};
 constexpr ToolCall kComputeShell{"compute_shell", R"({"command":"true"})", R"("exit_code":0)"};
 constexpr ToolCall kOwnTool{"file0__add", R"({"a":40,"b":2})", "42"};
+constexpr ToolCall kReadFile{"compute_read_file", R"({"path":"/mnt/text"})", R"("total_lines":64)"};
+constexpr ToolCall kGrep{"compute_grep", R"({"pattern":"needle","path":"/mnt"})", "/49/999.py"};
 
 class Collector final : public rpc::ByteSink::Server {
  public:
@@ -98,13 +100,30 @@ IdleSandbox Serving(Rig& rig, const std::string& name, const std::string& harnes
   return idle;
 }
 
-Probe LiveCall(Rig& rig, const std::string& name, const std::string& harness,
-               const ToolCall& call) {
-  return [&rig, call, live = Serving(rig, name, harness, call)]() mutable {
+Probe Calling(Rig& rig, IdleSandbox sandbox, const ToolCall& call) {
+  return [&rig, call, live = std::move(sandbox)]() mutable {
     const Stopwatch watch;
     Call(rig, live.run, call);
     return watch.Milliseconds();
   };
+}
+
+Probe LiveCall(Rig& rig, const std::string& name, const std::string& harness,
+               const ToolCall& call) {
+  return Calling(rig, Serving(rig, name, harness, call), call);
+}
+
+// In a sandbox that has `directory` at /mnt.
+Probe CallOnFiles(Rig& rig, const std::string& name, const std::string& directory,
+                  const ToolCall& call) {
+  capnp::MallocMessageBuilder message;
+  auto spec = message.initRoot<rpc::SandboxSpec>();
+  auto mount = spec.initMounts(1)[0];
+  mount.setSource(directory);
+  mount.setTarget("/mnt");
+  IdleSandbox idle{CreateSandbox(rig.node(), name, spec)};
+  idle.run = idle.sandbox.standingRunRequest().send().getRun();
+  return Calling(rig, std::move(idle), call);
 }
 
 IdleSandbox RanTrue(Rig& rig, const std::string& name, bool unpooled = false) {
@@ -134,6 +153,14 @@ Probe ComputeShell(Rig& rig) { return LiveCall(rig, "shell", "", kComputeShell);
 Probe OwnTool(Rig& rig) { return LiveCall(rig, "tool", Harness(rig, false), kOwnTool); }
 
 Probe OwnToolWithHook(Rig& rig) { return LiveCall(rig, "hooked", Harness(rig, true), kOwnTool); }
+
+Probe ReadSmallFile(Rig& rig) {
+  std::string text;
+  while (text.size() < 4096) text += std::string(63, 'x') + '\n';
+  return CallOnFiles(rig, "read", rig.WriteFile("read/text", text).parent_path(), kReadFile);
+}
+
+Probe Grep(Rig& rig) { return CallOnFiles(rig, "grep", SourceTree(rig), kGrep); }
 
 Probe CliFresh(Rig& rig) {
   return WholeProcess(rig.CliArgv({"exec", "--", "/bin/true"}), rig.CliEnvironment());

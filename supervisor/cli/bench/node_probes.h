@@ -11,6 +11,8 @@ Probe ComputeExec(Rig& rig);
 Probe ComputeShell(Rig& rig);
 Probe OwnTool(Rig& rig);
 Probe OwnToolWithHook(Rig& rig);
+Probe ReadSmallFile(Rig& rig);
+Probe Grep(Rig& rig);
 Probe CliFresh(Rig& rig);
 Probe CliLive(Rig& rig);
 

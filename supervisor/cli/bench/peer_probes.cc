@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "jail/ripgrep.h"
 #include "supervisor/cli/bench/node_probes.h"
 #include "supervisor/cli/bench/rig.h"
 #include "supervisor/cli/bench/stopwatch.h"
@@ -106,6 +107,28 @@ Probe WholeProcess(Words argv, Words env) {
     program->Run(kTimeoutMs);
     return watch.Milliseconds();
   };
+}
+
+std::string SourceTree(Rig& rig) {
+  const fs::path tree = rig.directory() / "tree";
+  if (fs::exists(tree)) return tree;
+  std::string code;
+  while (code.size() < 1024) code += "def add(left, right):\n    return left + right\n";
+  for (int i = 0; i < 50'000; ++i) {
+    rig.WriteFile(tree / std::to_string(i / 1000) / (std::to_string(i % 1000) + ".py"),
+                  i % 1000 == 999 ? code + "needle\n" : code);
+  }
+  syncfs(kj::AutoCloseFd(open(tree.c_str(), O_RDONLY | O_CLOEXEC)));  // Not during other rows.
+  return tree;
+}
+
+Probe HostRipgrep(Rig& rig) {
+  Words argv{FindProgram(jail::kRipgrepProgram)};
+  std::ranges::copy(jail::kRipgrepWalkFlags, std::back_inserter(argv));
+  std::ranges::copy(jail::kRipgrepLineFlags, std::back_inserter(argv));
+  return WholeProcess(
+      Joined(argv, {"--no-require-git", "--max-count=201", "needle", SourceTree(rig)}),
+      PeerEnvironment());
 }
 
 Probe BareSpawn(Rig& rig) {

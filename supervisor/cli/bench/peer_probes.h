@@ -1,4 +1,4 @@
-// Other ways to run `true` on this machine. Each throws if its program is missing or fails.
+// Other ways to do the same work on this machine. Each throws if its program is missing or fails.
 #pragma once
 
 #include "supervisor/cli/bench/rows.h"
@@ -14,5 +14,9 @@ Probe RuncRun(Rig& rig);
 Probe RuncExec(Rig& rig);
 Probe RunscRun(Rig& rig);
 Probe RunscExec(Rig& rig);
+Probe HostRipgrep(Rig& rig);
+
+// The directory of 50,000 files that searches go through. The last of each thousand has "needle".
+std::string SourceTree(Rig& rig);
 
 }  // namespace splox::cli::bench

@@ -29,7 +29,7 @@ def processes_naming(path):
 
 
 def test_every_row_of_ours_is_measured_and_compared(node):
-    only = "pooled,cold,compute-exec,tool,cli,memory-tool-host"
+    only = "pooled,cold,compute-exec,read-file,tool,cli,memory-tool-host"
     report = node.json("bench", "--rounds", "2", "--sandboxes", "2", "--only", only)
     rows = {row["id"]: row for row in report["times"]}
     assert {"spawn", "bubblewrap", "runc-exec", "tool-hooked", "cli-live"} <= rows.keys()

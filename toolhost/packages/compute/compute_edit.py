@@ -9,8 +9,8 @@ def compute_edit(path: str, old: str, new: str, replace_all: bool = False) -> di
     """Replace exact text in a file, and leave every other byte as it is.
 
     If `old` is missing, the error shows the nearest match. If it is there several times, the error
-    shows where. Either way nothing has changed. Write line ends as LF: they also match CRLF, and new
-    lines end as their neighbours do. Only if `old` has a CR are both texts taken byte for byte.
+    shows where. Either way nothing has changed. Write line ends as LF: they also match CRLF, and
+    new lines end as their neighbours do. Only if `old` has a CR are both taken byte for byte.
 
     Args:
         path: The file, of at most 64 MiB. A relative path and `~` start at the home directory.

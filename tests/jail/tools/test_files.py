@@ -1,0 +1,181 @@
+"""compute_read_file, compute_write_file and compute_edit."""
+
+import base64
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256))
+
+
+def put(box, path, data):
+    box.node.cli("exec", "-i", "-s", box.name, "--", "tee", path, stdin=data)
+
+
+def get(box, path):
+    return box.exec("cat", path).stdout
+
+
+def test_a_cut_read_says_where_to_go_on(box):
+    box.sh("seq 2500 > numbers")
+    first = box.ok("compute_read_file", path="numbers")
+    assert (first["total_lines"], first["truncated"], first["next_offset"]) == (2500, True, 2001)
+    assert "offset=2001" in first["message"]
+    rest = box.ok("compute_read_file", path="~/numbers", offset=2001)
+    assert (first["content"] + rest["content"]).encode() == get(box, "numbers")
+    assert not rest["truncated"]
+    assert "past the end" in box.ok("compute_read_file", path="numbers", offset=2501)["message"]
+
+
+def test_a_line_larger_than_memory_is_read_in_pieces(sandbox):
+    box = sandbox("--memory", "32M")
+    box.sh("head -c 48M /dev/zero | tr '\\0' x | dd of=wide bs=1M iflag=fullblock oflag=direct")
+    box.sh("printf 'end\\nlast' >> wide")
+    first = box.ok("compute_read_file", path="wide")
+    assert (first["content"], first["total_lines"]) == ("x" * 65536, 2)
+    assert "offset=1 and column=65537" in first["message"]
+    assert box.ok("compute_read_file", path="wide", column=48 << 20)["content"] == "xend\nlast"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_marked_file_reads_and_edits_like_a_plain_one(box, encoding):
+    text = "😀" * 17000 + "\r\naño\r\nend"  # In UTF-16, a pair lies across two chunks.
+    put(box, "marked", ("\ufeff" + text).encode(encoding))
+    first = box.ok("compute_read_file", path="marked")
+    rest = box.ok("compute_read_file", path="marked", column=first["next_column"])
+    assert first["content"] + rest["content"] == text
+    box.ok("compute_edit", path="marked", old="año\nend", new="día\n😀\nend")
+    assert get(box, "marked") == ("\ufeff" + text.replace("año", "día\r\n😀")).encode(encoding)
+
+
+def test_files_that_claim_to_be_empty_are_read(box):
+    assert box.ok("compute_read_file", path="/proc/meminfo")["content"].startswith("MemTotal")
+    box.ok("compute_write_file", path="empty", content="")
+    empty = {"content": "", "total_lines": 0, "truncated": False}
+    assert box.ok("compute_read_file", path="empty") == empty
+
+
+def test_an_image_is_returned_and_other_binary_files_are_refused(box):
+    put(box, "picture", PNG)
+    [image] = box.ok("compute_read_file", path="picture")["images"]
+    assert (image["media_type"], base64.b64decode(image["data"])) == ("image/png", PNG)
+    box.sh("truncate -s 4M picture; truncate -s 1T hole")
+    assert "smaller copy" in box.error("compute_read_file", path="picture")["message"]
+    assert "binary" in box.error("compute_read_file", path="hole")["message"]
+    assert "64 MiB" in box.error("compute_edit", path="hole", old="a", new="b")["message"]
+
+
+@pytest.mark.parametrize("path", ["fifo", "/dev/zero", "/tmp"])
+def test_only_regular_files_are_opened(box, path):
+    box.sh("test -p fifo || mkfifo fifo")
+    calls = {"read_file": {}, "write_file": {"content": "x"}, "edit": {"old": "a", "new": "b"}}
+    for tool, arguments in calls.items():
+        error = box.error(f"compute_{tool}", path=path, **arguments)
+        assert "not a regular file" in error["message"]
+
+
+def test_a_file_keeps_its_identity_mode_and_owner_through_links(box):
+    box.sh("echo one > real; chown root:user real; chmod 775 real", user="root", cwd="/home/user")
+    box.sh("ln real hard; ln -s real soft; ln -s absent dangling; echo > suid; chmod 4755 suid")
+    identity = "stat -c '%i %a %U %G %F' real hard soft suid"
+    before = box.sh(identity)
+    box.ok("compute_write_file", path="soft", content="two and more\n")
+    box.ok("compute_edit", path="hard", old=" and more", new="")
+    box.ok("compute_write_file", path="suid", content="x")
+    assert (box.sh(identity), box.sh("cat real")) == (before, "two\n")
+    assert box.ok("compute_write_file", path="dangling", content="ñ") == {
+        "bytes": 2,
+        "created": True,
+    }
+    assert box.sh("cat absent") == "ñ"
+
+
+def test_new_files_are_the_users_and_protected_ones_stay(box):
+    box.ok("compute_write_file", path="a/b/año 1.txt", content="x")
+    assert box.sh("stat -c '%U:%G %a' a/b a/b/*") == "user:user 755\nuser:user 644\n"
+    error = box.error("compute_write_file", path="/etc/passwd", content="")
+    assert "Permission denied" in error["message"]
+
+
+def test_a_full_disk_leaves_everything_as_it_was(sandbox):
+    box = sandbox("--disk", "32M")
+    box.sh("echo keep this > old; ln old twin; cat /dev/zero > fill; sync; ! cat /dev/zero >> fill")
+    listing = box.sh("ls -AR")
+    big = "y" * 2_000_000
+    for tool, arguments in [
+        ("compute_write_file", {"path": "old", "content": big}),
+        ("compute_write_file", {"path": "new", "content": big}),
+        ("compute_write_file", {"path": "dir/new", "content": big}),
+        ("compute_edit", {"path": "twin", "old": "keep", "new": big}),
+    ]:
+        assert "No space" in box.error(tool, **arguments)["message"]
+        assert (box.sh("ls -AR"), box.sh("cat old")) == (listing, "keep this\n")
+    box.ok("compute_edit", path="old", old="keep", new="kept")
+
+
+def test_concurrent_edits_lose_none(box):
+    padding = "-" * 2_000_000
+    put(box, "shared", "".join(f"<{n}>" for n in range(24)).encode() + padding.encode())
+
+    def edit(n):
+        box.ok("compute_edit", path="shared", old=f"<{n}>", new=f"[done {n}]")
+
+    with ThreadPoolExecutor(12) as pool:
+        list(pool.map(edit, range(24)))
+    assert get(box, "shared").decode() == "".join(f"[done {n}]" for n in range(24)) + padding
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new", "after"),
+    [
+        (b"caf\xe9 = 1\n\x80", "= 1", "= 2", b"caf\xe9 = 2\n\x80"),
+        (b"a\r\nb\nc\r\nd", "a\nb\nc\nd", "A\nB\nC\nD", b"A\r\nB\nC\r\nD"),
+        (b"a\r\nb", "b", "b\nc", b"a\r\nb\r\nc"),
+        (b"a\r\nb\r\n", "a", "x\r\ny", b"x\r\ny\r\nb\r\n"),
+        (b"a\r\nb\r\n", "\nb", "", b"a\r\n"),
+        (b"a\r\nb\r\n", "a\r\n", "a\n", b"a\nb\r\n"),
+    ],
+)
+def test_an_edit_keeps_other_bytes_and_follows_the_line_ends(box, before, old, new, after):
+    put(box, "edited", before)
+    assert box.ok("compute_edit", path="edited", old=old, new=new)["replacements"] == 1
+    assert get(box, "edited") == after
+
+
+def test_an_edit_returns_a_unified_diff(box):
+    box.sh("seq 9 > nine")
+    diff = box.ok("compute_edit", path="nine", old="4\n5\n6", new="4\nfive\n6")["diff"]
+    assert diff == "--- nine\n+++ nine\n@@ -2,7 +2,7 @@\n 2\n 3\n 4\n-5\n+five\n 6\n 7\n 8\n"
+    box.sh("seq 100000 > many; (seq 100000 | tr -d '\\n'; echo needle) > long")
+    cut = box.ok("compute_edit", path="many", old="7", new="seven", replace_all=True)
+    assert cut["replacements"] == 50000 and "diff is cut" in cut["diff"][-100:]
+    diff = box.ok("compute_edit", path="long", old="needle", new="thread")["diff"]
+    assert "100000thread" in diff and len(diff) < 2000
+
+
+def test_a_failed_edit_shows_how_to_repair_it(box):
+    text = "import os\n" * 30 + "def total(items):\n\treturn sum(items)\n" + "x = 1\n" * 2 + "aaa"
+    put(box, "code", text.encode())
+
+    def refusal(old):
+        return box.error("compute_edit", path="code", old=old, new="?")["message"]
+
+    nearest = refusal("def totals(items):\n    return sum(items)")
+    assert "line 31: def total(items):\nline 32: \treturn sum(items)" in nearest
+    assert "line 1:" not in nearest
+    assert "2 times" in refusal("x = 1") and "line 33: x = 1\nline 34: x = 1" in refusal("x = 1")
+    assert "2 times" in refusal("aa")
+    assert "Nothing in the file is close" in refusal("quite unlike")
+    assert "empty" in refusal("")
+    assert get(box, "code").decode() == text
+
+
+def test_the_tools_can_be_imported(box):
+    code = """if True:
+        import json
+        from tools.compute import compute_edit, compute_read_file, compute_write_file
+        compute_write_file("imported", "a")
+        compute_edit("imported", "a", "b")
+        print(json.dumps(compute_read_file("imported")))"""
+    assert json.loads(box.exec("python3", "-c", code).stdout)["content"] == "b"
