@@ -54,6 +54,7 @@ void MoveToOwnScope(char** argv) {
                                      "--quiet",
                                      "--collect",
                                      "--property=Delegate=yes",
+                                     "--property=TasksMax=infinity",  // Each sandbox has its own.
                                      "--description=splox-node",
                                      "--",
                                      self.c_str()};

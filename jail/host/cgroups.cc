@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cmath>
 #include <cstring>
+#include <filesystem>
 #include <memory>
 #include <sstream>
 
@@ -62,6 +63,11 @@ void EnableControllers(const std::string& directory) {
                   directory);
   }
   TryWriteControl(control, "+cpu");  // Without it, only a sandbox that asks for --cpus fails.
+}
+
+// It alone may both hold processes and limit its children.
+bool IsMachineRoot(const std::string& directory) {
+  return !TryReadFile(directory + "/cgroup.type");
 }
 
 }  // namespace
@@ -151,8 +157,7 @@ bool SharesUnifiedCgroup() {
   const Cgroup own = Cgroup::Of(getpid());
   if (!own.unified()) return false;
   const std::string directory = *own.Directories().begin();
-  const bool is_machine_root = !TryReadFile(directory + "/cgroup.type");  // Exempt from the rule.
-  return !is_machine_root &&
+  return !IsMachineRoot(directory) &&
          ReadFile(directory + "/cgroup.procs") != std::to_string(getpid()) + "\n";
 }
 
@@ -168,6 +173,22 @@ Cgroup CreateNodeCgroup(const std::string& name) {
     EnableControllers(directory);
   }
   return node;
+}
+
+void LeaveNodeCgroup(const Cgroup& node) {
+  if (!node.unified()) return;
+  const std::filesystem::path directory = *node.Directories().begin();
+  const bool holds_only_the_caller =
+      TryReadFile(directory / "cgroup.stat").value_or("").starts_with("nr_descendants 1\n");
+  if (!holds_only_the_caller) return;
+  const std::filesystem::path origin = directory.parent_path();
+  if (!IsMachineRoot(origin)) {
+    for (const auto& cgroup : {directory, origin}) {
+      TryWriteControl(cgroup / "cgroup.subtree_control", "-memory -pids -cpu");
+    }
+  }
+  TryWriteControl(origin / "cgroup.procs", "0");
+  rmdir((directory / "supervisor").c_str());
 }
 
 void RemoveCgroups(const std::set<std::string>& directories) {

@@ -57,6 +57,10 @@ bool SharesUnifiedCgroup();
 // a leaf of it.
 Cgroup CreateNodeCgroup(const std::string& name);
 
+// On v2, unless sandboxes remain, moves the caller back and turns off the controllers, which would
+// keep the next supervisor out of the cgroup that this one was started in.
+void LeaveNodeCgroup(const Cgroup& node);
+
 // Removes empty cgroups, waiting a moment for processes that are exiting. Blocks.
 void RemoveCgroups(const std::set<std::string>& directories);
 

@@ -109,6 +109,7 @@ kj::Promise<void> Jailer::Sweep(std::set<std::string> in_use) {
 }
 
 void Jailer::RemoveNodeCgroups() {
+  LeaveNodeCgroup(cgroup_);
   for (const std::string& directory : node_cgroups_) rmdir(directory.c_str());
 }
 

@@ -15,7 +15,10 @@ Fd CreateCgroups(const LaunchSpec& spec) {
     for (const auto& setting : cgroup.settings()) {
       const std::string path = cgroup.directory() + "/" + setting.file();
       if (TryWriteControl(path, setting.value())) continue;
-      if (errno != ENOENT || !setting.if_present()) FailWithErrno("set the limit", path);
+      if (errno != ENOENT) FailWithErrno("set the limit", path);
+      if (setting.if_present()) continue;
+      Fail("cannot set the limit " + setting.file() +
+           ": the node's cgroup lacks that controller. Under systemd, set Delegate=yes.");
     }
     if (spec.unified_cgroups()) return Open(cgroup.directory(), O_PATH | O_DIRECTORY);
     WriteControl(cgroup.directory() + "/tasks", "0");
