@@ -16,6 +16,7 @@ endforeach
 # What both sides of the wall use.
 jail_shared = static_library('jail_shared', proto_sources, proto_headers,
   'check.cc', 'descriptors.cc', 'exec_prelude.cc', 'framing.cc', 'loop_device.cc', 'mount_api.cc',
+  'text.cc',
   include_directories: root)
 
 jail = declare_dependency(

@@ -12,8 +12,9 @@ PREFACE = """# Tools
 Generated from [the tool files](../toolhost/packages) by `scripts/document_tools.py`.
 
 A model calls these by name, an operator with `splox-node call`, and Python in a sandbox with
-`from tools.compute import compute_exec`. Every call passes the [hooks](harness.md). Relative paths and
-`~` start at the home directory. Text is always valid UTF-8: other bytes, and NUL, come back as U+FFFD.
+`from tools.compute import compute_exec`. Every call passes the [hooks](harness.md). Relative paths
+and `~` start at the home directory. Text is always valid UTF-8: other bytes, and NUL, come back as
+U+FFFD.
 """
 ENTRY = re.compile(r"^    ([\w, ]+): (.*(?:\n {8}.*)*)", re.MULTILINE)
 HEADINGS = {"Args": "Argument", "Returns": "Result"}

@@ -4,6 +4,7 @@
 
 #include "jail/framing.h"
 #include "jail/layout.h"
+#include "jail/text.h"
 
 namespace splox::toolhost {
 namespace {
@@ -132,7 +133,10 @@ Task<void> HostInterpreter::RelayOutput() {
 bool HostInterpreter::RelayAvailableOutput() {
   char buffer[64 * 1024];
   const size_t count = pipe_->Read(buffer);
-  if (count > 0) output_({buffer, count});
+  unrelayed_.append(buffer, count);
+  const std::string_view whole = jail::WithoutCutEnd(unrelayed_);
+  if (!whole.empty()) output_(jail::WithoutNuls(whole));
+  unrelayed_.erase(0, whole.size());
   return count > 0;
 }
 

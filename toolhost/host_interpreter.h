@@ -46,6 +46,7 @@ class HostInterpreter {
   Fd new_lanes_;
   std::optional<jail::PipeReader> pipe_;
   std::optional<jail::Command> command_;
+  std::string unrelayed_;  // Half a character.
   std::string death_;
   kj::Promise<void> relaying_ = nullptr;
   kj::Canceler watching_;

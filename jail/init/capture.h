@@ -4,14 +4,9 @@
 #include <string>
 #include <string_view>
 
+#include "jail/text.h"
+
 namespace splox::jail {
-
-// Without the part of a UTF-8 character that a cut has left at that end.
-std::string_view WithoutCutEnd(std::string_view text);
-std::string_view WithoutCutStart(std::string_view text);
-
-// With U+FFFD for each NUL.
-std::string WithoutNuls(std::string_view bytes);
 
 // Keeps the head and tail of a stream of any length.
 class Capture {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "jail/init/capture.h"
+#include "jail/text.h"
 
 namespace splox::jail {
 

@@ -79,6 +79,6 @@ def test_root_unpacks_foreign_owners_and_renames_the_images_directories(sandbox)
     command = """
         cd /opt && touch f && tar -cf f.tar --owner=4321 --group=8765 f && rm f && tar -xf f.tar
         stat -c %u:%g f
-        python3 -c "import os; os.rename('/usr/share/doc', '/usr/doc'); os.rename('/etc/ssl', '/ssl')"
-        test -d /usr/doc/bash -a -d /ssl/certs"""
+        python3 -c "from os import *; rename('/usr/share/doc', '/usr/doc'); rename('/etc', '/c')"
+        test -d /usr/doc/bash -a -d /c/ssl"""
     assert sandbox().sh(command, user="root") == "4321:8765\n"
