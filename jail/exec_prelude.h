@@ -12,7 +12,8 @@ namespace splox::jail {
 bool ArrangeDescriptors(std::span<int> fds);
 
 // Changes only the calling task, where libc's wrappers would change every thread of the parent.
-bool BecomeUser(uint32_t id);
+bool BecomeUser(uint32_t id, uint32_t group);
+inline bool BecomeUser(uint32_t id) { return BecomeUser(id, id); }
 
 void ResetSignalHandlers();
 void UnblockSignals();

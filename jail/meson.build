@@ -51,6 +51,8 @@ jail_inside = declare_dependency(
       'tools/files/write_file.cc',
       'tools/search/findings.cc', 'tools/search/glob.cc', 'tools/search/glob_pattern.cc',
       'tools/search/grep.cc', 'tools/search/search.cc',
+      'tools/repo/changing.cc', 'tools/repo/checkout.cc', 'tools/repo/exchanging.cc',
+      'tools/repo/reading.cc',
       'tools/call.cc', 'tools/table.cc',
       include_directories: root, dependencies: [jail_inside_libraries, json]),
     jail_shared],

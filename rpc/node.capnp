@@ -58,6 +58,12 @@ struct SandboxSpec {
   diskBytes @6 :UInt64;
   env @7 :List(Variable);  # For every command and tool host.
   debugging @8 :Bool;      # Allows ptrace and process_vm_*, for gdb and strace.
+  harnessGit @9 :GitSource;  # In place of `harness`: a writable checkout of its own at ~/harness.
+}
+
+struct GitSource {
+  url @0 :Text;            # http or https without credentials, or an absolute path on the node's host.
+  ref @1 :Text;            # A branch, tag or commit. If empty, the remote's default branch.
 }
 
 struct Mount {

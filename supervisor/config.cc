@@ -12,6 +12,7 @@
 #include "jail/descriptors.h"
 #include "jail/layout.h"
 #include "rpc/quantities.h"
+#include "supervisor/git/address.h"
 #include "supervisor/names.h"
 
 namespace splox {
@@ -100,6 +101,21 @@ class Setting {
 
   fs::path Path() const { return file_.parent_path() / Text(); }
 
+  bool Flag() const {
+    if (!node_.is_boolean()) Refuse("must be true or false.");
+    return node_.as_boolean()->get();
+  }
+
+  std::string GitAddress() const {
+    const std::string text = Text();
+    const bool is_path = text.find(':') == std::string::npos;
+    try {
+      return git::NormalAddress(is_path ? fs::absolute(Path()).lexically_normal().native() : text);
+    } catch (...) {
+      Refuse("cannot be used: " + CurrentFailure());
+    }
+  }
+
   gid_t Group() const {
     const group* found = getgrnam(Text().c_str());
     if (found == nullptr) Refuse("names the group " + Quoted(Text()) + ", which does not exist.");
@@ -136,6 +152,23 @@ void ReadProvider(const Setting& table, ProviderConfig& provider) {
   }
 }
 
+void ReadRemote(const Setting& table, RemoteConfig& remote) {
+  table.Read({
+      {"url", [&](auto& value) { remote.url = value.GitAddress(); }},
+      {"url_prefix", [&](auto& value) { remote.url_prefix = value.GitAddress(); }},
+      {"username", [&](auto& value) { remote.username = value.Text(); }},
+      {"token_env", [&](auto& value) { remote.token_env = value.Text(); }},
+      {"token_file", [&](auto& value) { remote.token_file = value.Path(); }},
+      {"push", [&](auto& value) { remote.push = value.Flag(); }},
+  });
+  if (remote.url.empty() == remote.url_prefix.empty()) {
+    table.Refuse("needs either url or url_prefix, and not both.");
+  }
+  if (!remote.token_env.empty() && !remote.token_file.empty()) {
+    table.Refuse("has both token_env and token_file. Keep one.");
+  }
+}
+
 void ReadNode(const Setting& table, Config& config) {
   table.Read({
       {"name", [&](auto& value) { config.name = value.Text(); }},
@@ -144,6 +177,8 @@ void ReadNode(const Setting& table, Config& config) {
       {"first_id", [&](auto& value) { config.first_id = value.Count(1 << 16, UINT32_MAX); }},
       {"id_ranges", [&](auto& value) { config.id_ranges = value.Count(2, 65534); }},
       {"tool_timeout", [&](auto& value) { config.tool_timeout = value.Seconds(); }},
+      {"git_timeout", [&](auto& value) { config.git_timeout = value.Seconds(); }},
+      {"git_push_limit", [&](auto& value) { config.git_push_limit = value.Size(); }},
   });
   if (config.first_id + uint64_t{config.id_ranges} * jail::kIdsPerSandbox >= UINT32_MAX) {
     table.Refuse("asks for ids beyond 2^32. Lower first_id or id_ranges.");
@@ -181,6 +216,31 @@ std::string ReadOperatorFile(const fs::path& path) {
   return text.substr(text.starts_with("\ufeff") ? 3 : 0);
 }
 
+std::string ReadCredential(const std::string& table, const std::string& noun,
+                           const std::string& variable, const fs::path& file) {
+  std::string secret;
+  if (!file.empty()) {
+    secret = ReadOperatorFile(file);
+  } else if (variable.empty()) {
+    return "";
+  } else if (const char* value = getenv(variable.c_str())) {
+    secret = value;
+  } else {
+    Fail(table + " needs a " + noun + ", and " + variable +
+         " is not set in the node's environment. Run `splox-node shutdown`, then repeat the "
+         "command with that variable set; or set " +
+         (noun == "key" ? "api_key" : noun) + "_file in the config.");
+  }
+  constexpr char kSpace[] = " \t\r\n";
+  secret.erase(0, secret.find_first_not_of(kSpace));
+  secret.erase(secret.find_last_not_of(kSpace) + 1);
+  const auto is_plain = [](char c) { return c > ' ' && c <= '~'; };
+  if (secret.empty() || !std::ranges::all_of(secret, is_plain)) {
+    Fail("the " + noun + " of " + table + " is empty, or is more than one word of ASCII");
+  }
+  return secret;
+}
+
 Config LoadConfig(fs::path path) {
   utsname machine;
   uname(&machine);
@@ -193,6 +253,9 @@ Config LoadConfig(fs::path path) {
       table.ForEach([&](auto& name, auto& entry) { ReadProvider(entry, providers[name]); });
     };
   };
+  const auto read_remotes = [&config](const Setting& table) {
+    table.ForEach([&](auto& name, auto& entry) { ReadRemote(entry, config.remotes[name]); });
+  };
   const toml::table root = Parse(path);
   Setting(root, "", path)
       .Read({
@@ -200,6 +263,7 @@ Config LoadConfig(fs::path path) {
           {"sandbox", [&](auto& table) { ReadSandboxDefaults(table, config); }},
           {"providers", read_providers(config.providers)},
           {"endpoints", read_providers(config.endpoints)},
+          {"remotes", read_remotes},
       });
   return config;
 }

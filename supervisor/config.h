@@ -26,6 +26,15 @@ struct ProviderConfig {
   uint32_t max_attempts = 5;
 };
 
+struct RemoteConfig {
+  std::string url;  // This or the next, as a normal address.
+  std::string url_prefix;
+  std::string username = "x-access-token";
+  std::string token_env;
+  std::filesystem::path token_file;
+  std::optional<bool> push;  // Unless set, only to a harness's origin.
+};
+
 struct Config {
   std::filesystem::path path;  // Empty if there is no file.
 
@@ -36,6 +45,8 @@ struct Config {
   uint32_t first_id = 0x70000000;  // Above what systemd and useradd hand out, and below 2^31.
   uint32_t id_ranges = 4094;
   double tool_timeout = 120;
+  double git_timeout = 600;
+  uint64_t git_push_limit = 1ULL << 30;
 
   // [sandbox]
   uint64_t memory = 2ULL << 30;
@@ -45,6 +56,7 @@ struct Config {
 
   std::map<std::string, ProviderConfig> providers;
   std::map<std::string, ProviderConfig> endpoints;
+  std::map<std::string, RemoteConfig> remotes;
 };
 
 // With an empty path, reads /etc/splox-node/config.toml if it exists. Errors name file and line.
@@ -52,5 +64,9 @@ Config LoadConfig(std::filesystem::path path);
 
 // Up to the limit, and without a byte order mark.
 std::string ReadOperatorFile(const std::filesystem::path& path);
+
+// From `file` or else `variable`; empty if neither is named. `noun` says what it is to `table`.
+std::string ReadCredential(const std::string& table, const std::string& noun,
+                           const std::string& variable, const std::filesystem::path& file);
 
 }  // namespace splox

@@ -22,12 +22,14 @@ namespace {
   UnblockSignals();
   const int executable = fcntl(program.executable, F_DUPFD_CLOEXEC, program.fds.size());
   if (setsid() >= 0 && ArrangeDescriptors(program.fds) &&
-      (!program.user || BecomeUser(*program.user))) {
+      (!program.user || BecomeUser(*program.user, program.group.value_or(*program.user)))) {
     syscall(SYS_execveat, executable, "", argv, env, AT_EMPTY_PATH);
   }
   failed = true;
   _exit(127);
 }
+
+}  // namespace
 
 Fd FindSystemProgram(const std::string& name, const char* package) {
   for (const char* directory : {"/usr/sbin/", "/usr/bin/", "/sbin/", "/bin/"}) {
@@ -36,8 +38,6 @@ Fd FindSystemProgram(const std::string& name, const char* package) {
   }
   Fail("the node needs " + name + ". Install the package " + package + ".");
 }
-
-}  // namespace
 
 pid_t StartHostProgram(HostProgram program) {
   std::vector<char*> argv = ExecArray(program.argv);

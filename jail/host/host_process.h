@@ -18,7 +18,11 @@ struct HostProgram {
   std::vector<std::string> env;  // All of it.
   std::vector<int> fds;          // fds[n] becomes its descriptor n; it gets no others.
   std::optional<uint32_t> user;
+  std::optional<uint32_t> group;  // If it is not the user's number.
 };
+
+// Fails with the advice to install `package`.
+Fd FindSystemProgram(const std::string& name, const char* package);
 
 // Starts it in a session of its own, with default signal handling.
 pid_t StartHostProgram(HostProgram program);

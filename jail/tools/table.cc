@@ -8,6 +8,7 @@
 #include "jail/sessions/job_tools.h"
 #include "jail/tools/call.h"
 #include "jail/tools/files/files.h"
+#include "jail/tools/repo/tools.h"
 
 namespace splox::jail {
 namespace {
@@ -20,11 +21,28 @@ struct Entry {
 // Each is described, for models and for the argument check, in toolhost/packages/.
 const std::initializer_list<Entry> kTools = {
     // Files and search.
-    {"compute_read_file", ComputeReadFile}, {"compute_write_file", ComputeWriteFile},
-    {"compute_edit", ComputeEdit},          {"compute_grep", ComputeGrep},
+    {"compute_read_file", ComputeReadFile},
+    {"compute_write_file", ComputeWriteFile},
+    {"compute_edit", ComputeEdit},
+    {"compute_grep", ComputeGrep},
     {"compute_glob", ComputeGlob},
 
     // Repositories.
+    {"repo_status", RepoStatus},
+    {"repo_diff", RepoDiff},
+    {"repo_log", RepoLog},
+    {"repo_show", RepoShow},
+    {"repo_commit", RepoCommit},
+    {"repo_branch", RepoBranch},
+    {"repo_checkout", RepoCheckout},
+    {"repo_restore", RepoRestore},
+    {"repo_apply", RepoApply},
+    {"repo:survey", SurveyCheckout},
+    {"repo:clone", MakeCheckout},
+    {"repo:merge", MergeFetched},
+    {"repo:plan_push", PlanPush},
+    {"repo:bundle", SendBundle},
+    {"repo:record_push", RecordPush},
 
     // Copying in and out.
 };

@@ -33,6 +33,17 @@ Json ToJson(rpc::Mount::Reader mount) {
           {"writable", mount.getWritable()}};
 }
 
+Json ToJson(rpc::GitSource::Reader source) {
+  if (source.getUrl().size() == 0) return nullptr;
+  return {{"url", AsView(source.getUrl())}, {"ref", AsView(source.getRef())}};
+}
+
+std::string HarnessSource(rpc::SandboxSpec::Reader spec) {
+  if (!spec.hasHarnessGit()) return spec.getHarness().getSource();
+  const std::string ref = spec.getHarnessGit().getRef();
+  return spec.getHarnessGit().getUrl().cStr() + (ref.empty() ? "" : "#" + ref);
+}
+
 Json ToJson(rpc::SandboxInfo::Reader info) {
   const rpc::SandboxSpec::Reader spec = info.getSpec();
   Json harness;
@@ -56,6 +67,7 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
                  {"spec",
                   {{"image", AsView(spec.getImage())},
                    {"harness", harness},
+                   {"harness_git", ToJson(spec.getHarnessGit())},
                    {"mounts", mounts},
                    {"memory_bytes", spec.getMemoryBytes()},
                    {"cpus", spec.getCpus()},
@@ -80,6 +92,7 @@ void AddSpecRows(rpc::SandboxSpec::Reader spec, Rows& rows) {
   if (const auto harness = spec.getHarness(); harness.getSource().size() > 0) {
     rows.push_back({"Harness", harness.getSource().cStr() + Access(harness)});
   }
+  if (spec.hasHarnessGit()) rows.push_back({"Harness", HarnessSource(spec) + " (own checkout)"});
   for (const auto mount : spec.getMounts()) {
     rows.push_back({"Mount", std::string(mount.getSource()) + " at " + mount.getTarget().cStr() +
                                  Access(mount)});
@@ -159,7 +172,7 @@ std::string ReportSandboxes(capnp::List<rpc::SandboxInfo>::Reader sandboxes, boo
   Rows rows = {{"NAME", "STATE", "IMAGE", "CREATED", "HARNESS"}};
   for (const auto info : sandboxes) {
     rows.push_back({info.getName(), NameOf(info.getState(), kStates), info.getSpec().getImage(),
-                    Ago(info.getCreatedAt()), info.getSpec().getHarness().getSource()});
+                    Ago(info.getCreatedAt()), HarnessSource(info.getSpec())});
   }
   return Table(rows);
 }

@@ -21,6 +21,16 @@ void ReadHarness(const std::string& given, rpc::Mount::Builder mount) {
   mount.setSource(Absolute(text).native());
 }
 
+void ReadGitSource(const std::string& given, rpc::GitSource::Builder source) {
+  const size_t hash = given.rfind('#');
+  const std::string url = given.substr(0, hash);
+  if (url.empty()) throw BadValue("--harness-git", given, "URL or URL#REF");
+  // As for git, a colon before any slash makes it a URL.
+  const bool is_path = url.find(':') >= url.find('/');
+  source.setUrl(is_path ? std::filesystem::weakly_canonical(Absolute(url)).native() : url);
+  if (hash != std::string::npos) source.setRef(given.substr(hash + 1));
+}
+
 void ReadMount(const std::string& given, rpc::Mount::Builder mount) {
   std::string_view text = given;
   mount.setWritable(TakeWritable(text));
@@ -47,6 +57,11 @@ void ReadVariable(const std::string& given, rpc::Variable::Builder variable) {
 void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec) {
   if (arguments.Has("--image")) spec.setImage(arguments.Text("--image"));
   if (arguments.Has("--harness")) ReadHarness(arguments.Text("--harness"), spec.initHarness());
+  if (arguments.Has("--harness-git")) {
+    if (spec.hasHarness())
+      throw UsageError("--harness and --harness-git both fill ~/harness. Keep one.");
+    ReadGitSource(arguments.Text("--harness-git"), spec.initHarnessGit());
+  }
   if (const auto given = arguments.All("--mount"); !given.empty()) {
     auto mounts = spec.initMounts(given.size());
     for (size_t i = 0; i < given.size(); ++i) ReadMount(given[i], mounts[i]);

@@ -16,6 +16,7 @@ inline constexpr Option kSandboxOrSpec{
 inline constexpr Option kSpecOptions[] = {
     {"--image", "IMAGE", "The root file system (default: host)"},
     {"--harness", "DIR[:rw]", "Show this directory as ~/harness: live, read-only unless :rw"},
+    {"--harness-git", "URL[#REF]", "Clone this repository to ~/harness, as its own checkout"},
     {"--mount", "SRC:DST[:rw]", "Show a host path at DST, the same way; may be repeated",
      Option::kRepeated},
     {"--memory", "SIZE", "Limit memory, such as 512M"},

@@ -17,29 +17,6 @@ constexpr const char* kPassedOn[] = {
     "http_proxy", "https_proxy",   "HTTPS_PROXY",  "all_proxy",      "ALL_PROXY", "no_proxy",
     "NO_PROXY",   "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "TZ"};
 
-std::string ReadKey(const std::string& table, const ProviderConfig& provider) {
-  std::string key;
-  if (!provider.api_key_file.empty()) {
-    key = ReadOperatorFile(provider.api_key_file);
-  } else if (provider.api_key_env.empty()) {
-    return "";
-  } else if (const char* value = getenv(provider.api_key_env.c_str())) {
-    key = value;
-  } else {
-    Fail(table + " needs a key, and " + provider.api_key_env +
-         " is not set in the node's environment. Run `splox-node shutdown`, then repeat the "
-         "command with that variable set; or set api_key_file in the config.");
-  }
-  constexpr char kSpace[] = " \t\r\n";
-  key.erase(0, key.find_first_not_of(kSpace));
-  key.erase(key.find_last_not_of(kSpace) + 1);
-  const auto is_plain = [](char c) { return c > ' ' && c <= '~'; };
-  if (key.empty() || !std::ranges::all_of(key, is_plain)) {
-    Fail("the key of " + table + " is empty, or is more than one word of ASCII");
-  }
-  return key;
-}
-
 class JournalServer final : public rpc::Journal::Server {
  public:
   explicit JournalServer(std::shared_ptr<Run> run) : run_(std::move(run)) {}
@@ -81,7 +58,8 @@ class JournalServer final : public rpc::Journal::Server {
     auto wire = context.getResults().initProvider();
     wire.setApi(AsText(settings.api));
     wire.setBaseUrl(AsText(settings.base_url));
-    wire.setApiKey(AsText(ReadKey(table, settings)));
+    wire.setApiKey(
+        AsText(ReadCredential(table, "key", settings.api_key_env, settings.api_key_file)));
     if (settings.api == "script") wire.setScript(AsText(ReadOperatorFile(settings.file)));
     wire.setScriptPath(AsText(settings.file));
     wire.setStallSeconds(settings.stall_timeout);

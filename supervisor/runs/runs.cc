@@ -39,9 +39,10 @@ std::shared_ptr<Run> Runs::StartAgent(
     Sandbox& sandbox, rpc::RunRequest::Reader request,
     const std::function<rpc::Run::Client(std::shared_ptr<Run>)>& serve) {
   sandbox.jail();
-  if (!sandbox.spec().harness) {
+  if (!sandbox.spec().has_harness()) {
     Fail(
-        "a run needs a harness, and this sandbox has none. Give it one with --harness DIR; "
+        "a run needs a harness, and this sandbox has none. Give it one with --harness DIR or "
+        "--harness-git URL; "
         "`splox-node harness init DIR` writes a starter.");
   }
   if (request.getMessage().size() > kLongestMessage) Fail("a message is at most 8 MiB");

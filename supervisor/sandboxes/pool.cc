@@ -49,7 +49,7 @@ void Pool::Open() {
 
 std::optional<Pool::Entry> Pool::Take(const Spec& spec) {
   // A waiting sandbox would keep the host's directory busy, and miss its being replaced.
-  if (spec.harness || !spec.mounts.empty()) return std::nullopt;
+  if (spec.has_harness() || !spec.mounts.empty()) return std::nullopt;
   Shelf& shelf = ShelfFor(spec);
   FillSoon();
   std::erase_if(shelf.entries, [](const Entry& entry) { return !entry.jail->alive(); });

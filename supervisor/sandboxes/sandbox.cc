@@ -2,10 +2,13 @@
 
 #include "jail/layout.h"
 #include "rpc/log.h"
+#include "supervisor/git/exchange.h"
 #include "supervisor/names.h"
 #include "supervisor/sandboxes/environment.h"
 
 namespace splox {
+
+constexpr char kCloneAbandoned[] = "the sandbox was stopped while its harness was being cloned";
 
 Sandbox::Sandbox(Site& site, Identity identity, Spec spec, std::function<void(Sandbox&)> on_halt)
     : site_(site),
@@ -29,8 +32,21 @@ void Sandbox::Attach(kj::Own<jail::Jail> jail) {
 
 kj::Promise<void> Sandbox::CreateDisk() { return InTurn(&Sandbox::DoCreateDisk); }
 kj::Promise<void> Sandbox::Start() { return InTurn(&Sandbox::DoStart); }
-kj::Promise<void> Sandbox::Stop() { return InTurn(&Sandbox::DoStop); }
-kj::Promise<void> Sandbox::Remove() { return InTurn(&Sandbox::DoRemove); }
+kj::Promise<void> Sandbox::Stop() {
+  AbandonClone();
+  return InTurn(&Sandbox::DoStop);
+}
+
+kj::Promise<void> Sandbox::Remove() {
+  AbandonClone();
+  return InTurn(&Sandbox::DoRemove);
+}
+
+// The one step that does not run to its end, since a remote may take minutes.
+void Sandbox::AbandonClone() {
+  clone_abandoned_ = true;
+  cloning_.cancel(kCloneAbandoned);
+}
 
 kj::Promise<void> Sandbox::InTurn(Transition transition) {
   auto done =
@@ -46,6 +62,7 @@ Task<void> Sandbox::DoCreateDisk() {
     disks.Create(id, bytes);
   };
   co_await site_.loop.OnThread(std::move(create));
+  is_blank_ = true;
 }
 
 Task<void> Sandbox::DoStart() {
@@ -60,8 +77,20 @@ Task<void> Sandbox::DoStart() {
     request.tree.set_listen_path(site_.InitSocket(id()));
   }
   auto launched = site_.jailer.Launch(std::move(request));
-  Attach(co_await launched);
+  auto jail = co_await launched;
+  if (std::exchange(is_blank_, false) && !spec_.harness_git.url.empty()) {
+    co_await CloneHarnessAndAttach(kj::mv(jail));
+  } else {
+    Attach(kj::mv(jail));
+  }
   PrepareToolHost();
+}
+
+// No call sees half a checkout. After a failure too the jail is attached, for Remove to end it.
+Task<void> Sandbox::CloneHarnessAndAttach(kj::Own<jail::Jail> jail) {
+  KJ_DEFER(Attach(kj::mv(jail)));
+  if (clone_abandoned_) Fail(kCloneAbandoned);
+  co_await cloning_.wrap(git::CloneHarness(site_, spec_, *jail).Promise());
 }
 
 Task<void> Sandbox::DoStop() {
@@ -111,7 +140,7 @@ jail::Exec Sandbox::PrepareCommand(bool root, const std::string& cwd,
 }
 
 void Sandbox::PrepareToolHost() {
-  if (!spec_.harness || next_tool_host_ || state_ != State::RUNNING) return;
+  if (!spec_.has_harness() || next_tool_host_ || state_ != State::RUNNING) return;
   next_tool_host_ =
       std::make_unique<toolhost::ToolHost>(*jail_, Environment(false, spec_.env, {}), RandomId(16));
 }

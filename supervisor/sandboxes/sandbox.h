@@ -60,6 +60,8 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   Task<void> DoStart();
   Task<void> DoStop();
   Task<void> DoRemove();
+  Task<void> CloneHarnessAndAttach(kj::Own<jail::Jail> jail);
+  void AbandonClone();
   void Halt();
 
   Site& site_;
@@ -68,6 +70,9 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   std::function<void(Sandbox&)> on_halt_;
   State state_ = State::STOPPED;
   bool removed_ = false;
+  bool is_blank_ = identity_.ephemeral;  // It has never been started.
+  bool clone_abandoned_ = false;
+  kj::Canceler cloning_;
   kj::Own<jail::Jail> jail_;
   kj::Promise<void> watching_ = nullptr;
   std::unique_ptr<toolhost::ToolHost> next_tool_host_;

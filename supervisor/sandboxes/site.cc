@@ -15,7 +15,8 @@ Site::Site(EventLoop& loop, Config config, const fs::path& state_dir)
              {program_dir / "splox-jail", state_dir / "jails", "splox-node-" + store.NodeId()}),
       disks(state_dir / "disks"),
       host_image(state_dir / "host-image"),
-      projection(program_dir / "share", state_dir / "runtime") {}
+      projection(program_dir / "share", state_dir / "runtime"),
+      mirrors(loop, this->config, ids, state_dir / "git") {}
 
 jail::JailRequest Site::PlanJail(const std::string& id, const Spec& spec) const {
   jail::JailRequest request{.id = id, .limits = spec.limits, .debugging = spec.debugging};

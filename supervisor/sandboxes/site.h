@@ -4,6 +4,7 @@
 #include "images/host_image.h"
 #include "jail/host/jailer.h"
 #include "supervisor/config.h"
+#include "supervisor/git/mirrors.h"
 #include "supervisor/sandboxes/spec.h"
 #include "supervisor/store/store.h"
 #include "toolhost/projection.h"
@@ -30,6 +31,7 @@ struct Site {
   images::Disks disks;
   images::HostImage host_image;
   toolhost::Projection projection;
+  git::Mirrors mirrors;
 };
 
 }  // namespace splox

@@ -6,6 +6,7 @@
 #include "jail/check.h"
 #include "jail/layout.h"
 #include "rpc/quantities.h"
+#include "supervisor/git/address.h"
 #include "supervisor/names.h"
 #include "supervisor/sandboxes/environment.h"
 #include "supervisor/wire.h"
@@ -79,6 +80,8 @@ Spec ReadSpec(rpc::SandboxSpec::Reader wire) {
             .env = ReadVariables(wire.getEnv()),
             .debugging = wire.getDebugging()};
   if (wire.getHarness().hasSource()) spec.harness = ReadMount(wire.getHarness());
+  spec.harness_git = {FromWire(wire.getHarnessGit().getUrl()),
+                      FromWire(wire.getHarnessGit().getRef())};
   if (wire.getMounts().size() > kMostMounts) Fail("a sandbox takes at most 64 mounts");
   for (const auto mount : wire.getMounts()) spec.mounts.push_back(ReadMount(mount));
   return spec;
@@ -87,6 +90,11 @@ Spec ReadSpec(rpc::SandboxSpec::Reader wire) {
 void WriteSpec(const Spec& spec, rpc::SandboxSpec::Builder wire) {
   wire.setImage(AsText(spec.image));
   if (spec.harness) WriteMount(*spec.harness, wire.initHarness());
+  if (!spec.harness_git.url.empty()) {
+    auto source = wire.initHarnessGit();
+    source.setUrl(AsText(spec.harness_git.url));
+    source.setRef(AsText(spec.harness_git.ref));
+  }
   auto mounts = wire.initMounts(spec.mounts.size());
   for (size_t i = 0; i < spec.mounts.size(); ++i) WriteMount(spec.mounts[i], mounts[i]);
   wire.setMemoryBytes(spec.limits.memory_bytes);
@@ -126,6 +134,10 @@ Spec Resolve(Spec spec, bool ephemeral, const Config& config) {
     Fail("a process limit must be between 8 and 4194304");
   }
 
+  if (std::string& url = spec.harness_git.url; !url.empty()) {
+    if (spec.harness) Fail("a sandbox has one harness: a directory or a git remote, and not both");
+    url = git::NormalAddress(url);
+  }
   if (spec.harness) {
     spec.harness->target = "~/harness";
     ResolveMount(*spec.harness);

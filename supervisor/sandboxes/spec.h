@@ -19,10 +19,18 @@ struct MountSpec {
   bool writable = false;
 };
 
+struct GitSource {
+  std::string url;  // Empty if there is none.
+  std::string ref;
+};
+
 // rpc::SandboxSpec as plain data.
 struct Spec {
+  bool has_harness() const { return harness || !harness_git.url.empty(); }
+
   std::string image;
   std::optional<MountSpec> harness;
+  GitSource harness_git;
   std::vector<MountSpec> mounts;
   jail::Limits limits;
   uint64_t disk_bytes = 0;

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "rpc/log.h"
+#include "supervisor/git/exchange.h"
 #include "supervisor/names.h"
 #include "supervisor/tools/arguments.h"
 #include "supervisor/tools/catalog.h"
@@ -21,6 +22,9 @@ constexpr size_t kMostArgumentBytes = 24 << 20;
 // the others are all in jail/tools/.
 const std::map<std::string, Task<ToolResult> (*)(Run&, const Json&)> kNativeTools = {
     {"compute_exec", ComputeExec},
+    {"repo_clone", git::RepoClone},
+    {"repo_pull", git::RepoPull},
+    {"repo_push", git::RepoPush},
 };
 
 ToolResult Invalid(std::string message) {

@@ -34,16 +34,20 @@ ToolResult Report(const jail::Outcome& outcome) {
 
 Task<ToolResult> CallInWorker(Run& run, std::string name, const Json& arguments,
                               std::vector<Fd> attached) {
+  const Variables token{{"SPLOX_RUN_TOKEN", run.token()}};
+  const bool root = arguments.value("user", "") == "root";
+  const double seconds = run.site().config.tool_timeout + arguments.value("timeout", 0.0);
+  return CallInWorker(run.sandbox().jail(), Environment(root, run.sandbox().spec().env, token),
+                      seconds, std::move(name), arguments, std::move(attached));
+}
+
+Task<ToolResult> CallInWorker(jail::Jail& jail, std::vector<std::string> env, double seconds,
+                              std::string name, const Json& arguments, std::vector<Fd> attached) {
   jail::ToolCall call;
   call.set_name(std::move(name));
   call.set_arguments(Dump(arguments));
-  const Variables token{{"SPLOX_RUN_TOKEN", run.token()}};
-  const bool root = arguments.value("user", "") == "root";
-  for (std::string& entry : Environment(root, run.sandbox().spec().env, token)) {
-    call.add_env(std::move(entry));
-  }
-  const double seconds = run.site().config.tool_timeout + arguments.value("timeout", 0.0);
-  jail::Command command(run.sandbox().jail(), std::move(call), std::move(attached));
+  for (std::string& entry : env) call.add_env(std::move(entry));
+  jail::Command command(jail, std::move(call), std::move(attached));
   const jail::Outcome outcome = co_await command.Wait(seconds);
   co_return Report(outcome);
 }

@@ -11,4 +11,8 @@ namespace splox {
 Task<ToolResult> CallInWorker(Run& run, std::string name, const Json& arguments,
                               std::vector<Fd> attached = std::vector<Fd>());
 
+// The same without a run.
+Task<ToolResult> CallInWorker(jail::Jail& jail, std::vector<std::string> env, double seconds,
+                              std::string name, const Json& arguments, std::vector<Fd> attached);
+
 }  // namespace splox

@@ -1,4 +1,4 @@
-test('supervisor', executable('supervisor_test', 'arguments_test.cc',
+test('supervisor', executable('supervisor_test', 'arguments_test.cc', 'git/remote_test.cc',
   dependencies: [supervisor, gtest], override_options: ['optimization=0']))
 
 subdir('cli')

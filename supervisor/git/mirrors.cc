@@ -1,0 +1,204 @@
+#include "supervisor/git/mirrors.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <mutex>
+#include <sstream>
+#include <utility>
+
+#include "jail/layout.h"
+#include "rpc/quantities.h"
+#include "supervisor/git/host_git.h"
+
+namespace splox::git {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMostMirrors = 16, kMostTips = 1000, kLongestBundleHeader = 1 << 20;
+constexpr std::string_view kHeads = "refs/heads/";
+
+std::string InHome(const char* name) { return std::string(HostGit::kHome) + "/" + name; }
+
+bool IsObjectId(const std::string& text) {
+  return text.size() == 40 && text.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+std::string FindDefaultBranch(HostGit& git, const Fetched& fetched) {
+  if (fetched.refs.empty()) {
+    // Only a clone learns the name of a branch without commits.
+    git.Contact("upload-pack", {{"clone", "--quiet", "--bare", git.url(), InHome("scratch")}});
+    const Said head = git.Try({{"--git-dir", InHome("scratch"), "branch", "--show-current"}});
+    return head.ok ? head.out.substr(0, head.out.find('\n')) : "main";
+  }
+  const Said said = git.Contact("upload-pack", {{"ls-remote", "--symref", git.url(), "HEAD"}});
+  if (!said.ok) git.FailToReach("fetch from", said);
+  std::string mark, head;
+  std::istringstream(said.out) >> mark >> head;
+  for (const std::string& ref : Words{head, "refs/heads/main", fetched.refs.begin()->first}) {
+    if (ref.starts_with(kHeads) && fetched.refs.contains(ref)) return ref.substr(kHeads.size());
+  }
+  return fetched.refs.begin()->first;
+}
+
+// `git bundle unbundle` checks nothing, so index-pack gets the pack that follows the header.
+void SkipBundleHeader(int pipe, const Leash& leash) {
+  char last = 0, byte = 0;
+  for (size_t count = 0; last != '\n' || byte != '\n'; ++count) {
+    last = byte;
+    leash.Await(pipe);
+    if (count > kLongestBundleHeader || read(pipe, &byte, 1) != 1)
+      Fail("the sandbox sent no bundle");
+  }
+}
+
+}  // namespace
+
+// Only the thread that holds `turn` uses it.
+class Mirror {
+ public:
+  Mirror(fs::path home, uint32_t user) : home(std::move(home)), user(user) {}
+
+  ~Mirror() {
+    std::error_code ignored;
+    fs::remove_all(home, ignored);
+  }
+
+  void Tidy() {
+    fs::remove_all(home / "scratch");
+    if (!sound_) fs::remove_all(home / "mirror");
+    fs::create_directories(home);
+    Check(chown(home.c_str(), user, user), "hand over", home.native());
+  }
+
+  Fetched Fetch(HostGit& git, const Words& tips, bool find_default_branch) {
+    Update(git);
+    Fetched fetched;
+    std::istringstream refs(git.Run({{"for-each-ref", "--format=%(refname) %(objectname)"}}));
+    for (std::string ref, id; refs >> ref >> id;) fetched.refs[ref] = id;
+    if (find_default_branch) fetched.default_branch = FindDefaultBranch(git, fetched);
+    if (!fetched.refs.empty()) fetched.bundle = Bundle(git, tips);
+    return fetched;
+  }
+
+  // What a sandbox sends stays apart from the mirror, which other sandboxes are served from.
+  Pushed Push(HostGit& git, Fd bundle, uint64_t limit, const std::string& refspec) {
+    git.Run({{"init", "--quiet", "--bare", "--template=", InHome("scratch")}});
+    KJ_DEFER(std::error_code ignored; fs::remove_all(home / "scratch", ignored));
+    const Words apart = {"GIT_OBJECT_DIRECTORY=" + InHome("scratch/objects"),
+                         "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + InHome("mirror/objects")};
+    if (bundle.get() >= 0) {
+      SkipBundleHeader(bundle, git.leash());
+      const Words check = {"index-pack", "--stdin", "--fix-thin", "--strict",
+                           "--max-input-size=" + std::to_string(limit)};
+      const Said said = git.Try({check, apart, bundle});
+      bundle = nullptr;
+      if (!said.ok) {
+        Fail("nothing was pushed: the node takes only commits that pass git fsck, and at most " +
+             rpc::FormatSize(limit) + " at a time. " + said.err);
+      }
+    }
+    const Said said =
+        git.Contact("receive-pack", {{"push", "--porcelain", git.url(), refspec}, apart});
+    const size_t refusal = said.out.find("\n!\t");
+    if (said.ok) return {true, said.err};
+    if (refusal == std::string::npos) git.FailToReach("push to", said);
+    const std::string line = said.out.substr(refusal, said.out.find('\n', refusal + 1) - refusal);
+    return {false, line.substr(line.rfind('\t') + 1) + "\n" + said.err};
+  }
+
+  const fs::path home;
+  const uint32_t user;
+  std::mutex turn;
+
+ private:
+  void Update(HostGit& git) {
+    // A git that is killed may leave locks and half a pack.
+    if (!std::exchange(sound_, false)) git.Run({{"init", "--quiet", "--bare", "--template="}});
+    const Said said = git.Contact(
+        "upload-pack", {{"fetch", "--quiet", "--prune", "--no-tags", "--update-head-ok", git.url(),
+                         "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}});
+    if (!said.ok) git.FailToReach("fetch from", said);
+    if (said.err.find("shallow roots") != std::string::npos) {
+      Fail("the remote is a shallow clone. Complete it first, with `git fetch --unshallow`.");
+    }
+    sound_ = true;
+  }
+
+  Fd Bundle(HostGit& git, const Words& tips) const {
+    Words create = {"bundle", "create", "--quiet", "-", "--branches", "--tags", "--ignore-missing"};
+    for (size_t i = 0; i < std::min(tips.size(), kMostTips); ++i) {
+      if (IsObjectId(tips[i])) create.push_back("^" + tips[i]);
+    }
+    const Fd file = Open(home.parent_path(), O_TMPFILE | O_WRONLY, 0444);
+    const Said said = git.Try({.arguments = create, .output = file});
+    if (said.ok) return Open(PathOf(file), O_RDONLY);
+    if (said.err.find("empty bundle") == std::string::npos)
+      Fail("cannot make a bundle: " + said.err);
+    return {};
+  }
+
+  bool sound_ = false;
+};
+
+template <typename T, typename Work>
+kj::Promise<T> Link::OnThread(Work work) {
+  const auto leash = std::make_shared<Leash>(config_.git_timeout);
+  auto in_turn = [leash, remote = remote_, mirror = mirror_, work = std::move(work)]() mutable {
+    std::unique_lock turn(mirror->turn, std::defer_lock);
+    while (!turn.try_lock()) leash->Await(-1);
+    mirror->Tidy();
+    HostGit git(remote, mirror->home, mirror->user, *leash);
+    return work(*mirror, git);
+  };
+  return loop_.ComputeOnThread<T>(std::move(in_turn)).attach(kj::defer([leash] {
+    leash->Cancel();
+  }));
+}
+
+kj::Promise<Fetched> Link::Fetch(Words tips, bool find_default_branch) {
+  return OnThread<Fetched>(
+      [=](Mirror& mirror, HostGit& git) { return mirror.Fetch(git, tips, find_default_branch); });
+}
+
+kj::Promise<Pushed> Link::Push(Fd bundle, std::string commit, std::string branch) {
+  if (!IsObjectId(commit) ||
+      branch.find_first_of(std::string_view(":*\0", 3)) != std::string::npos) {
+    Fail("only a SHA-1 commit can be pushed, and only to a branch");
+  }
+  const std::string refspec = commit + ":" + std::string(kHeads) + branch;
+  return OnThread<Pushed>([refspec, bundle = std::move(bundle), limit = config_.git_push_limit](
+                              Mirror& mirror, HostGit& git) mutable {
+    return mirror.Push(git, std::move(bundle), limit, refspec);
+  });
+}
+
+Mirrors::Mirrors(EventLoop& loop, const Config& config, jail::IdRanges& ids, fs::path directory)
+    : loop_(loop), config_(config), ids_(ids), directory_(std::move(directory)) {
+  fs::remove_all(directory_);
+}
+
+Link Mirrors::Open(Remote remote) {
+  if (!users_) users_ = ids_.ClaimFree();
+  const auto found =
+      std::ranges::find_if(recent_, [&](auto& entry) { return entry.first == remote.address; });
+  if (found != recent_.end()) {
+    recent_.splice(recent_.begin(), recent_, found);
+  } else {
+    // An id for each, so that the git of one remote cannot read the token of another.
+    const uint32_t user = *users_ + ++made_ % jail::kIdsPerSandbox;
+    recent_.emplace_front(remote.address,
+                          std::make_shared<Mirror>(directory_ / std::to_string(made_), user));
+  }
+  if (recent_.size() > kMostMirrors) {
+    auto remove = [mirror = std::move(recent_.back().second)]() mutable { mirror.reset(); };
+    loop_.Detach(loop_.OnThread(std::move(remove)));
+    recent_.pop_back();
+  }
+  return {loop_, config_, std::move(remote), recent_.front().second};
+}
+
+}  // namespace splox::git
