@@ -13,7 +13,8 @@ namespace {
 
 class NodeServer final : public rpc::Node::Server {
  public:
-  explicit NodeServer(Node& node) : node_(node) {}
+  NodeServer(Node& node, kj::Promise<void> client_left)
+      : node_(node), client_left_(client_left.fork()) {}
 
  protected:
   kj::Promise<void> status(StatusContext context) override {
@@ -40,7 +41,9 @@ class NodeServer final : public rpc::Node::Server {
   }
 
   kj::Promise<void> createSandbox(CreateSandboxContext context) override {
-    return CreateSandbox(context);
+    // A call that is pipelined on this one keeps it from being cancelled, and a clone can be slow.
+    return CreateSandbox(context).Promise().exclusiveJoin(
+        client_left_.addBranch().then([] { Fail("the client has left"); }));
   }
   Task<void> CreateSandbox(CreateSandboxContext context) {
     rpc::AllowCancellation(context);
@@ -68,10 +71,13 @@ class NodeServer final : public rpc::Node::Server {
 
  private:
   Node& node_;
+  kj::ForkedPromise<void> client_left_;
 };
 
 }  // namespace
 
-rpc::Node::Client ServeNode(Node& node) { return kj::heap<NodeServer>(node); }
+rpc::Node::Client ServeNode(Node& node, kj::Promise<void> client_left) {
+  return kj::heap<NodeServer>(node, kj::mv(client_left));
+}
 
 }  // namespace splox

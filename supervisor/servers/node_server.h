@@ -4,6 +4,6 @@
 
 namespace splox {
 
-rpc::Node::Client ServeNode(Node& node);
+rpc::Node::Client ServeNode(Node& node, kj::Promise<void> client_left);
 
 }  // namespace splox

@@ -55,8 +55,11 @@ Task<void> NodeSocket::Serve(Fd connection) {
   KJ_DEFER(--clients_; last_client_left_at_ = NowMilliseconds());
   auto stream = node_.site.loop.io().lowLevelProvider->wrapSocketFd(
       std::move(connection), Flags::ALREADY_CLOEXEC | Flags::ALREADY_NONBLOCK);
-  capnp::TwoPartyClient session(*stream, ServeNode(node_), capnp::rpc::twoparty::Side::SERVER);
+  auto left = kj::newPromiseAndFulfiller<void>();
+  capnp::TwoPartyClient session(*stream, ServeNode(node_, kj::mv(left.promise)),
+                                capnp::rpc::twoparty::Side::SERVER);
   co_await session.onDisconnect();
+  left.fulfiller->fulfill();
 }
 
 }  // namespace splox
