@@ -27,8 +27,9 @@ def test_the_projection_calls_the_node_from_anywhere(sandbox, prefix):
 
 
 def test_the_projection_matches_the_nodes_listing(node, box):
-    [server] = json.loads(box.sh("cat tools/catalog.json"))["servers"]
-    assert server["tools"] == [tool["name"] for tool in node.json("tools", "-s", box.name)]
+    servers = json.loads(box.sh("cat tools/catalog.json"))["servers"]
+    names = [name for server in servers for name in server["tools"]]
+    assert names == [tool["name"] for tool in node.json("tools", "-s", box.name)]
     assert "compute_exec" in box.sh("cat tools/compute/INDEX.md")
 
 

@@ -87,7 +87,7 @@ def test_the_systems_sitecustomize_still_runs_and_nothing_else_loads(machine):
 
 
 def test_the_listings_derive_from_the_tool_files(machine):
-    [package] = json.loads((machine.runtime / "packages.json").read_text())
+    package, *_ = json.loads((machine.runtime / "packages.json").read_text())
     assert (package["key"], package["name"]) == ("compute", "Compute")
     folder = machine.runtime / "tools/compute"
     tools = {tool["name"]: tool["input_schema"] for tool in package["tools"]}
