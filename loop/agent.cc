@@ -27,6 +27,22 @@ void ChooseModel(const Json& config, const Overrides& overrides, Agent& agent) {
   if (agent.model.empty()) Refuse(agent, "names no model. Add model=\"NAME\" to its declaration.");
 }
 
+std::string ToolNameOf(const std::string& agent) {
+  std::string name;
+  for (const unsigned char c : agent) {
+    const bool parts_words = c == ' ' || c == '-' || c == '.' || c == '_';
+    if (parts_words && !name.empty() && name.back() != '_') name += '_';
+    if (std::isalnum(c)) name += static_cast<char>(std::tolower(c));
+  }
+  if (name.ends_with('_')) name.pop_back();
+  if (name.empty()) {
+    throw std::runtime_error(
+        "the sub-agent \"" + agent +
+        "\" needs an ASCII letter or digit in its name, which becomes a tool's.");
+  }
+  return ((std::isdigit(name[0]) ? "tool_" : "") + name).substr(0, 64);
+}
+
 }  // namespace
 
 Agent ReadAgent(std::string program, std::string_view spec, const Overrides& overrides) {
@@ -41,6 +57,8 @@ Agent ReadAgent(std::string program, std::string_view spec, const Overrides& ove
     if (!source.is_string()) Refuse(agent, "has " + DumpJson(source) + " in tools, not a string.");
     agent.tool_sources.push_back(source.get<std::string>());
   }
+  for (const Json& name : Member(declared, "agents"))
+    agent.sub_agents.push_back(name.get<std::string>());
   if (const Json& cap = Member(config, "max_iterations"); !cap.is_null()) {
     if (!cap.is_number_unsigned() || cap == 0) {
       Refuse(agent, "has max_iterations=" + DumpJson(cap) + ". Give a whole number from 1.");
@@ -50,6 +68,20 @@ Agent ReadAgent(std::string program, std::string_view spec, const Overrides& ove
   if (config.is_object()) config.erase("system_prompt");
   agent.settings = DumpJson(config);
   return agent;
+}
+
+Tool AgentAsTool(std::string_view spec) {
+  const Json declared = ParseJson(spec);
+  const std::string& name = TextMember(declared, "name");
+  const std::string& description = TextMember(Member(declared, "config"), "description");
+  return {
+      .name = ToolNameOf(name),
+      .description = description.empty() ? "Call the " + name + " agent" : description,
+      .input_schema =
+          R"({"type":"object","properties":{"prompt":{"type":"string","description":)"
+          R"("The whole task. The agent shares your files, but sees nothing else of this chat."}},)"
+          R"("required":["prompt"],"additionalProperties":false})",
+      .is_agent = true};
 }
 
 }  // namespace splox::loop

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "loop/toolbox.h"
+
 namespace splox::loop {
 
 struct Agent {
@@ -16,6 +18,7 @@ struct Agent {
   std::string provider;  // A slug, or an endpoint's id.
   bool endpoint = false;
   std::vector<std::string> tool_sources;
+  std::vector<std::string> sub_agents;
   uint64_t max_iterations = 10;
   std::string settings;  // The rest of its config, as a JSON object.
 };
@@ -28,5 +31,8 @@ struct Overrides {
 
 // Throws if the agent cannot run as declared.
 Agent ReadAgent(std::string program, std::string_view spec, const Overrides& overrides);
+
+// The tool by which another agent calls the one of `spec`.
+Tool AgentAsTool(std::string_view spec);
 
 }  // namespace splox::loop

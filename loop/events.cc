@@ -30,6 +30,9 @@ Message ReadAssistant(const Json& event) {
                   .text = TextMember(event, "text"),
                   .origin = TextMember(event, "origin"),
                   .replay = ReadReplay(event)};
+  for (int i = 0; i < std::ssize(kFinishNames); ++i) {
+    if (TextMember(event, "finish") == kFinishNames[i]) message.finish = Message::Finish{i};
+  }
   for (const Json& call : Member(event, "calls")) {
     message.calls.push_back({TextMember(call, "id"), TextMember(call, "name"),
                              DumpJson(Member(call, "arguments")), ReadReplay(call)});
@@ -89,6 +92,18 @@ std::string ResultEvent(const Call& call, const ToolResult& result,
                    {"duration_ms", took.count()}});
 }
 
+std::string SummaryEvent(const Message& summary) {
+  return DumpJson({{"type", "message"},
+                   {"role", "summary"},
+                   {"text", summary.text},
+                   {"keeps", *summary.keeps},
+                   {"usage", UsageJson(summary.usage)}});
+}
+
+std::string LogEvent(const std::string& text) {
+  return DumpJson({{"type", "log"}, {"text", text}});
+}
+
 std::string DeltaEvent(const Delta& delta) {
   return DumpJson({{"type", kDeltaTypes[static_cast<int>(delta.kind)]}, {"text", delta.text}});
 }
@@ -104,9 +119,16 @@ std::string RetryEvent(unsigned attempt, const std::string& reason,
 Message ReadMessageEvent(std::string_view event) {
   const Json parsed = ParseJson(event, kMaxEventDepth);
   const std::string& role = TextMember(parsed, "role");
-  if (role == "assistant") return ReadAssistant(parsed);
-  if (role == "tool") return ReadResult(parsed);
-  return {.text = TextMember(parsed, "text")};
+  Message message = role == "assistant" ? ReadAssistant(parsed)
+                    : role == "tool"    ? ReadResult(parsed)
+                                        : Message{.text = TextMember(parsed, "text")};
+  if (const Json& usage = Member(parsed, "usage"); usage.is_object()) {
+    message.usage = {usage.value("input_tokens", uint64_t{0}),
+                     usage.value("output_tokens", uint64_t{0})};
+  }
+  if (role == "summary") message.keeps = Member(parsed, "keeps").get<uint64_t>();
+  message.run = TextMember(parsed, "run");
+  return message;
 }
 
 ToolResult ReadToolValue(std::string_view value) {

@@ -14,6 +14,8 @@ std::string AgentEvent(const Agent& agent, bool scripted);
 std::string UserEvent(const Message& message);
 std::string AssistantEvent(const Message& message);
 std::string ResultEvent(const Call& call, const ToolResult& result, std::chrono::milliseconds took);
+std::string SummaryEvent(const Message& summary);
+std::string LogEvent(const std::string& text);
 std::string DeltaEvent(const Delta& delta);
 std::string RetryEvent(unsigned attempt, const std::string& reason,
                        std::chrono::milliseconds delay);

@@ -15,14 +15,6 @@ size_t CharacterStart(const std::string& text, size_t at) {
   return at;
 }
 
-std::string KeepBothEnds(std::string text) {
-  if (text.size() <= kMaxResultBytes) return text;
-  const size_t from = CharacterStart(text, kMaxResultBytes / 2);
-  const size_t size = CharacterStart(text, text.size() - kMaxResultBytes / 2) - from;
-  return text.substr(0, from) + "\n[" + std::to_string(size) + " bytes omitted]\n" +
-         text.substr(from + size);
-}
-
 std::string ReadableText(const ToolResult& result) {
   if (!result.ok()) return "Error (" + result.error_kind + "): " + result.error_message;
   // Some servers refuse a message without content, so the empty string keeps its quotes.
@@ -68,10 +60,18 @@ Message Interrupted(const Call& call) {
 
 }  // namespace
 
+std::string KeepBothEnds(std::string text, size_t most) {
+  if (text.size() <= most) return text;
+  const size_t from = CharacterStart(text, most / 2);
+  const size_t size = CharacterStart(text, text.size() - most / 2) - from;
+  return text.substr(0, from) + "\n[" + std::to_string(size) + " bytes omitted]\n" +
+         text.substr(from + size);
+}
+
 Message ResultMessage(std::string call_id, ToolResult result) {
   std::vector<Image> images = TakeImages(result.value);
   return {.role = Message::Role::kTool,
-          .text = KeepBothEnds(ReadableText(result)),
+          .text = KeepBothEnds(ReadableText(result), kMaxResultBytes),
           .call_id = std::move(call_id),
           .images = std::move(images)};
 }

@@ -26,10 +26,12 @@ class EngineServer final : public rpc::Engine::Server {
     rpc::AllowCancellation(context);
     const auto params = context.getParams();
     const auto request = params.getRequest();
-    Task task{.message = {request.getMessage().begin(), request.getMessage().size()},
+    Task task{.run = params.getId(),
+              .message = {request.getMessage().begin(), request.getMessage().size()},
               .program = request.getProgram(),
               .agent = request.getAgent(),
-              .overrides = {.provider = request.getProvider(), .model = request.getModel()}};
+              .overrides = {.provider = request.getProvider(), .model = request.getModel()},
+              .token_budget = request.getTokenBudget()};
     auto work = Answer(http_, std::move(task), params.getRun(), params.getJournal());
     context.releaseParams();
     return rpc::Spawn(io_, std::move(work)).then([context](Outcome outcome) mutable {

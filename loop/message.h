@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,7 +30,11 @@ struct Message {
   enum class Finish { kComplete, kTokenLimit, kFiltered };
 
   Role role = Role::kUser;
+  std::string run;   // Set in those that were read from the store.
   std::string text;  // Of a tool: its result as the model reads it.
+
+  // A stored summary stands for all before it but this many messages. It has a usage too.
+  std::optional<uint64_t> keeps;
 
   // Assistant only.
   std::vector<Call> calls;

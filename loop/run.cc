@@ -2,6 +2,7 @@
 
 #include "loop/events.h"
 #include "loop/history.h"
+#include "loop/memory.h"
 #include "loop/providers/model.h"
 #include "loop/toolbox.h"
 
@@ -74,6 +75,22 @@ Outcome Conclude(const Message& reply) {
   return {"completed", reply.text};
 }
 
+// For a request whose answer is not the agent's.
+class Unshown final : public Progress {
+ public:
+  explicit Unshown(Progress& shown) : shown_(shown) {}
+
+  asio::awaitable<void> Show(const Delta&) override { co_return; }
+
+  asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
+                                 std::chrono::milliseconds delay) override {
+    return shown_.Retrying(attempt, reason, delay);
+  }
+
+ private:
+  Progress& shown_;
+};
+
 class AgentRun final : public Progress {
  public:
   AgentRun(HttpClient& http, rpc::Run::Client run, rpc::Journal::Client journal)
@@ -82,17 +99,21 @@ class AgentRun final : public Progress {
   asio::awaitable<Outcome> Drive(const Task& task) {
     co_await AskForAgent(task);
     co_await Prepare();
-    co_await Begin(task.message);
-    for (uint64_t iteration = 1;; ++iteration) {
-      const Prompt prompt{agent_.model, agent_.system_prompt, agent_.settings, toolbox_.tools(),
-                          history_};
-      Message reply = co_await model_->Ask(prompt, *this);
+    co_await AddSubAgents();
+    co_await Begin(task);
+    // A resumed run may have been cut off after its answer, or in its last round.
+    if (history_.back().role == Message::Role::kAssistant) co_return Conclude(history_.back());
+    for (bool has_had_round = iteration_ > 0;; has_had_round = true) {
+      if (has_had_round) {
+        if (auto outcome = co_await AfterRound()) co_return *outcome;
+      }
+      ++iteration_;
+      co_await Compact();
+      Message reply = co_await AskModel();
       const auto refusals = toolbox_.Admit(reply);
-      co_await Keep(reply, iteration);
+      co_await Keep(reply);
       if (reply.calls.empty()) co_return Conclude(reply);
-      // In order: a model that writes a file and then tests it means the one before the other.
-      for (size_t i = 0; i < reply.calls.size(); ++i) co_await Settle(reply.calls[i], refusals[i]);
-      if (iteration == agent_.max_iterations) co_return Outcome{"max_iterations", reply.text};
+      co_await MakeCalls(reply.calls, refusals);
     }
   }
 
@@ -114,6 +135,8 @@ class AgentRun final : public Progress {
     request.setName(View(task.agent));
     const auto declared = co_await Await(request.send());
     agent_ = ReadAgent(Copy(declared.getProgram()), Copy(declared.getSpec()), task.overrides);
+    memory_ = ReadMemorySettings(agent_.settings);
+    token_budget_ = task.token_budget;
   }
 
   asio::awaitable<void> Prepare() {
@@ -135,48 +158,143 @@ class AgentRun final : public Progress {
     history_ = ReadHistory(stored.getMessages());
   }
 
-  asio::awaitable<void> Begin(const std::string& message) {
-    history_.push_back({.text = message});
-    return Store(AgentEvent(agent_, model_->scripted()), UserEvent(history_.back()));
+  asio::awaitable<void> AddSubAgents() {
+    for (const std::string& name : agent_.sub_agents) {
+      auto ask = run_.agentRequest();
+      ask.setProgram(View(agent_.program));
+      ask.setName(View(name));
+      const auto declared = co_await Await(ask.send());
+      const Tool tool = AgentAsTool(Copy(declared.getSpec()));
+      toolbox_.Add(tool);
+      auto add = journal_.addAgentRequest();
+      add.initTool().setName(View(tool.name));
+      add.getTool().setInputSchema(View(tool.input_schema));
+      add.setProgram(View(agent_.program));
+      add.setAgent(View(name));
+      co_await Await(add.send().ignoreResult());
+    }
+  }
+
+  // Stores the message, unless the run has done so before and now goes on from its own steps.
+  asio::awaitable<void> Begin(const Task& task) {
+    bool resumed = false;
+    for (const Message& step : history_) {
+      if (step.run != task.run) continue;
+      resumed = true;
+      iteration_ += step.role == Message::Role::kAssistant;
+      Count(step);
+    }
+    history_ = ApplySummaries(std::move(history_));
+    const std::string who = AgentEvent(agent_, model_->scripted());
+    if (resumed) co_return co_await Store(who);
+    history_.push_back({.text = task.message});
+    co_await Store(who, UserEvent(history_.back()));
+    for (const std::string& key : memory_.unknown_keys) {
+      co_await Store(LogEvent("context_memory has " + key + ", which this node ignores. It knows " +
+                              kMemoryKeys + ".\n"));
+    }
+  }
+
+  asio::awaitable<void> Compact() {
+    EvictImages(history_, memory_.max_images);
+    const size_t cut = model_->scripted() ? 0 : FindCut(history_, memory_);
+    if (cut == 0) co_return;
+    if (memory_.strategy == MemorySettings::Strategy::kWindow) co_return SlideWindow(history_, cut);
+
+    const Message old{.text = Transcript(std::span(history_).first(cut), memory_.max_tokens * 3)};
+    const Prompt prompt{agent_.model, memory_.summary_prompt, "{}", {}, std::span(&old, 1)};
+    Unshown progress(*this);
+    Message summary = co_await model_->Ask(prompt, progress);
+    if (summary.text.empty())
+      throw std::runtime_error(
+          "the model wrote no summary of the chat, which has outgrown context_memory.");
+    summary.keeps = history_.size() - cut;
+    Count(summary);
+    co_await Store(SummaryEvent(summary));
+    ApplySummary(history_, summary);
+  }
+
+  asio::awaitable<Message> AskModel() {
+    const Prompt prompt{agent_.model,    agent_.system_prompt,
+                        agent_.settings, toolbox_.tools(),
+                        history_,        iteration_};
+    co_return co_await model_->Ask(prompt, *this);
+  }
+
+  // The run's outcome, if it is not to have another round.
+  asio::awaitable<std::optional<Outcome>> AfterRound() {
+    if (const uint64_t used = usage_.input_tokens + usage_.output_tokens;
+        token_budget_ > 0 && used >= token_budget_) {
+      co_return Outcome{"stopped", last_text_,
+                        "the run has used " + std::to_string(used) + " tokens of its budget of " +
+                            std::to_string(token_budget_) + "."};
+    }
+    if (iteration_ >= agent_.max_iterations) co_return Outcome{"max_iterations", last_text_};
+    co_return std::nullopt;
+  }
+
+  void Count(const Message& reply) {
+    usage_.input_tokens += reply.usage.input_tokens;
+    usage_.output_tokens += reply.usage.output_tokens;
+    if (reply.role == Message::Role::kAssistant && !reply.keeps) last_text_ = reply.text;
   }
 
   // Stores a reply, and in the same round trip tells the hooks which turn its calls belong to.
-  asio::awaitable<void> Keep(const Message& reply, uint64_t iteration) {
+  asio::awaitable<void> Keep(const Message& reply) {
     history_.push_back(reply);
-    usage_.input_tokens += reply.usage.input_tokens;
-    usage_.output_tokens += reply.usage.output_tokens;
-    auto turn_set = reply.calls.empty() ? kj::Promise<void>(kj::READY_NOW) : SetTurn(iteration);
+    Count(reply);
+    auto turn_set = reply.calls.empty() ? kj::Promise<void>(kj::READY_NOW) : SetTurn();
     co_await Store(AssistantEvent(reply));
     co_await Await(kj::mv(turn_set));
   }
 
-  kj::Promise<void> SetTurn(uint64_t iteration) {
+  kj::Promise<void> SetTurn() {
     auto request = run_.setTurnRequest();
-    request.setTurn(View(TurnJson(agent_, iteration, usage_)));
+    request.setTurn(View(TurnJson(agent_, iteration_, usage_)));
     return request.send().ignoreResult();
   }
 
-  asio::awaitable<void> Settle(const Call& call, std::optional<ToolResult> result) {
-    const auto began = Clock::now();
-    if (!result) result = co_await Execute(call);
-    const auto took = std::chrono::round<std::chrono::milliseconds>(Clock::now() - began);
-    history_.push_back(ResultMessage(call.id, *result));
-    co_await Store(ResultEvent(call, *result, took));
+  // In order: a model that writes a file and then tests it means the one before the other. Only
+  // sub-agents that stand side by side work at the same time.
+  asio::awaitable<void> MakeCalls(const std::vector<Call>& calls,
+                                  const std::vector<std::optional<ToolResult>>& refusals) {
+    for (size_t next = 0; next < calls.size();) {
+      kj::Vector<kj::Promise<Message>> together;
+      do {
+        together.add(Settle(calls[next], refusals[next]));
+      } while (++next < calls.size() && toolbox_.IsAgent(calls[next - 1]) &&
+               toolbox_.IsAgent(calls[next]));
+      auto results = co_await Await(kj::joinPromises(together.releaseAsArray()));
+      for (Message& result : results) history_.push_back(std::move(result));
+    }
   }
 
-  asio::awaitable<ToolResult> Execute(const Call& call) {
+  // Makes the call unless it is refused, and stores its result as soon as there is one.
+  kj::Promise<Message> Settle(const Call& call, const std::optional<ToolResult>& refusal) {
+    auto store = [this, call, began = Clock::now()](ToolResult result) {
+      const auto took = std::chrono::round<std::chrono::milliseconds>(Clock::now() - began);
+      return Append(ResultEvent(call, result, took))
+          .then([step = ResultMessage(call.id, result)]() mutable { return std::move(step); });
+    };
+    if (refusal) return store(*refusal);
     auto request = run_.callRequest();
     request.setTool(View(call.name));
     request.setArguments(View(call.arguments));
-    const auto response = co_await Await(request.send());
-    co_return ReadResult(response.getResult());
+    return request.send()
+        .then([](auto response) { return ReadResult(response.getResult()); })
+        .then(kj::mv(store));
   }
 
   template <typename... Events>
   asio::awaitable<void> Store(const Events&... events) {
+    return Await(Append(events...));
+  }
+
+  template <typename... Events>
+  kj::Promise<void> Append(const Events&... events) {
     auto request = journal_.appendRequest();
     request.setEvents({View(events)...});
-    return Await(request.send().ignoreResult());
+    return request.send().ignoreResult();
   }
 
   HttpClient& http_;
@@ -186,7 +304,11 @@ class AgentRun final : public Progress {
   std::unique_ptr<Model> model_;
   Toolbox toolbox_;
   std::vector<Message> history_;
+  MemorySettings memory_;
   Usage usage_;
+  uint64_t token_budget_ = 0;
+  uint64_t iteration_ = 0;
+  std::string last_text_;
 };
 
 }  // namespace

@@ -10,10 +10,12 @@
 namespace splox::loop {
 
 struct Task {
+  std::string run;
   std::string message;
   std::string program;
   std::string agent;
   Overrides overrides;
+  uint64_t token_budget = 0;
 };
 
 struct Outcome {

@@ -68,6 +68,20 @@ std::string PortableName(std::string_view name) {
   return portable.substr(0, kMaxNameLength - suffix.size()) + suffix;
 }
 
+void Toolbox::Add(Tool tool) {
+  if (std::ranges::count(tools_, tool.name, &Tool::name) > 0) {
+    throw std::runtime_error("two of the agent's tools, sub-agents or MCP tools are called \"" +
+                             tool.name +
+                             "\". Rename one, or leave it out with a # after its source.");
+  }
+  tools_.push_back(std::move(tool));
+}
+
+bool Toolbox::IsAgent(const Call& call) const {
+  const auto tool = std::ranges::find(tools_, call.name, &Tool::name);
+  return tool != tools_.end() && tool->is_agent;
+}
+
 std::vector<std::optional<ToolResult>> Toolbox::Admit(Message& reply) const {
   std::vector<std::optional<ToolResult>> refusals;
   std::set<std::string> ids;

@@ -14,6 +14,7 @@ struct Tool {
   std::string name;
   std::string description;
   std::string input_schema;
+  bool is_agent = false;
 };
 
 // `name` if every provider accepts it, or else a stable stand-in that they do.
@@ -23,6 +24,11 @@ class Toolbox {
  public:
   Toolbox() = default;
   explicit Toolbox(std::vector<Tool> tools) : tools_(std::move(tools)) {}
+
+  // Throws if the name is taken.
+  void Add(Tool tool);
+
+  bool IsAgent(const Call& call) const;
 
   const std::vector<Tool>& tools() const { return tools_; }
 

@@ -10,9 +10,11 @@ using Api = import "node.capnp";
 interface Engine {
   # The bootstrap object of splox-loop, served on its file descriptor 3.
 
-  answer @0 (request :Api.RunRequest, run :Api.Run, journal :Journal) -> (outcome :Outcome);
+  answer @0 (request :Api.RunRequest, run :Api.Run, journal :Journal, id :Text)
+      -> (outcome :Outcome);
   # Drives one run. The supervisor writes run.started and run.finished, and the engine the events
-  # between. Dropping the call cancels the run.
+  # between. Dropping the call cancels the run. If the history has messages of the run `id`, it
+  # goes on from them.
 }
 
 struct Outcome {
@@ -35,6 +37,9 @@ interface Journal {
 
   provider @3 (name :Text, endpoint :Bool) -> (provider :Provider);
   # The operator's [providers.NAME] or [endpoints.NAME]. Refuses an unknown name or a missing key.
+
+  addAgent @4 (tool :Api.Tool, program :Text, agent :Text);
+  # As Run.addTools, for a tool that has that agent answer its argument "prompt" in a child run.
 }
 
 struct Provider {

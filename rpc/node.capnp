@@ -29,6 +29,18 @@ interface Node {
 
   listSandboxes @4 () -> (sandboxes :List(SandboxInfo));
   # Named and ephemeral sandboxes, oldest first. The warm pool is not listed.
+
+  listRuns @5 (sandbox :Text, chat :Text, limit :UInt32 = 50) -> (runs :List(RunInfo));
+  # The latest agent runs, newest first, and the standing runs that wait for an approval. An empty
+  # sandbox or chat matches all.
+
+  getRun @6 (id :Text) -> (run :Run);
+  # Of a run that has ended, only inspect, follow and cancel work.
+
+  resumeRun @7 (id :Text) -> (run :Run, from :UInt64);
+  # Continues an interrupted, cancelled or failed run under the same id, in the same sandbox. A call
+  # without a stored result is reported to the model as interrupted, and not run again. `from` is
+  # the number of the run.started event that this adds.
 }
 
 struct NodeStatus {
@@ -183,6 +195,7 @@ struct RunRequest {
   chat @3 :Text;           # Continues that chat, or starts it. Default: a new one.
   provider @4 :Text;       # In place of the agent's own.
   model @5 :Text;          # In place of the agent's own.
+  tokenBudget @6 :UInt64;  # The run is `stopped` after the round that reaches it. Zero: none.
 }
 
 interface Run {
@@ -203,11 +216,46 @@ interface Run {
   setTurn @3 (turn :Text);
   # Tells hooks where the loop stands: {"agent", "iteration", "max_iterations", "usage"}.
 
-  follow @4 (from :UInt64, sink :EventSink);
-  # Sends the run's events from number `from`, and returns after the last. Standing runs have none.
+  follow @4 (from :UInt64, sink :EventSink, wait :Bool = true);
+  # Sends the run's events from number `from`, and returns after the last; without `wait`, after the
+  # last so far. Standing runs have none.
 
   cancel @5 ();
-  # Ends the run, the calls in progress and the tool host.
+  # Ends the run, its sub-agents' runs, the calls in progress and the tool host.
+
+  inspect @6 () -> (info :RunInfo);
+
+  decide @7 (approval :Text, approve :Bool, reason :Text) -> (decided :Approval);
+  # Answers a hook's t.Ask in this run or a sub-agent's. An empty id means the only one that waits.
+  # The model is told the reason for a denial.
+
+  addTools @8 (tools :List(Tool), provider :ToolProvider);
+  # Adds tools that the caller implements. Run.call finds them before any other of the same name, and
+  # takes them through the same checks, hooks and records. Code in the sandbox cannot call them.
+}
+
+interface ToolProvider {
+  call @0 (tool :Text, arguments :Text) -> (result :ToolResult);
+}
+
+struct RunInfo {
+  id @0 :Text;
+  status @1 :Text;         # running, waiting (for an approval), or that of run.finished.
+  sandbox @2 :Text;
+  chat @3 :Text;           # This and the next five are empty for a standing run.
+  parent @4 :Text;         # For a sub-agent's run.
+  agent @5 :Text;
+  message @6 :Text;        # Its start.
+  startedAt @7 :Int64;
+  finishedAt @8 :Int64;
+  approvals @9 :List(Approval);  # Those that wait, its sub-agents' included.
+}
+
+struct Approval {
+  id @0 :Text;
+  tool @1 :Text;
+  arguments @2 :Text;
+  reason @3 :Text;
 }
 
 struct Tool {
@@ -232,7 +280,8 @@ interface EventSink {
   # Every event has "type" and "run". A stored one also has "seq", counting from 0, and "time".
   # Ignore types and keys that you do not know.
   #
-  #   run.started    First. "chat", "node", "sandbox".
+  #   run.started    First, and again when the run is resumed. "chat", "node", "sandbox", "parent"
+  #                  (null, or the run that this sub-agent works for), "resumed".
   #   run.agent      "program", "agent", "provider", "model", and "scripted", true if the model's
   #                  replies come from a file.
   #   message        A step of the chat's history, by "role":
@@ -242,6 +291,11 @@ interface EventSink {
   #                               the provider that wrote it, and what that wants back verbatim
   #                    tool       "id", "name", "ok", "result" or "error" {"kind", "message"},
   #                               "duration_ms"
+  #                    summary    "text" and "usage": from here on the model is given it in place of
+  #                               all but the last "keeps" messages
+  #   agent.started  "child": the run of the sub-agent "agent".
+  #   approval.requested   "approval", "tool", "arguments", "reason". Also in the runs above.
+  #   approval.decided     "approval", "approved", "reason".
   #   model.retry    "attempt", "reason", "delay_ms". The deltas since the last message are void.
   #   log            "text" that own tools and hooks printed.
   #   run.finished   Last. "chat", "status", "text", "iterations", "usage" {"input_tokens",

@@ -176,6 +176,7 @@ void ReadNode(const Setting& table, Config& config) {
       {"pool", [&](auto& value) { config.pool = value.Count(0, 256); }},
       {"first_id", [&](auto& value) { config.first_id = value.Count(1 << 16, UINT32_MAX); }},
       {"id_ranges", [&](auto& value) { config.id_ranges = value.Count(2, 65534); }},
+      {"agent_depth", [&](auto& value) { config.agent_depth = value.Count(0, 32); }},
       {"tool_timeout", [&](auto& value) { config.tool_timeout = value.Seconds(); }},
       {"git_timeout", [&](auto& value) { config.git_timeout = value.Seconds(); }},
       {"git_push_limit", [&](auto& value) { config.git_push_limit = value.Size(); }},

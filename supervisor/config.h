@@ -47,6 +47,7 @@ struct Config {
   double tool_timeout = 120;
   double git_timeout = 600;
   uint64_t git_push_limit = 1ULL << 30;
+  uint32_t agent_depth = 4;
 
   // [sandbox]
   uint64_t memory = 2ULL << 30;

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "supervisor/names.h"
+#include "supervisor/servers/journal_server.h"
+#include "supervisor/servers/run_server.h"
 
 namespace splox {
 namespace {
@@ -14,7 +16,11 @@ constexpr double kPollSeconds = 0.002;
 
 Node::Node(EventLoop& loop, Config config, const std::filesystem::path& state_dir)
     : site(loop, std::move(config), state_dir),
-      runs(site),
+      // The engine gets no lease, so an ephemeral sandbox still ends with its client.
+      runs(site,
+           [this](const std::shared_ptr<Run>& run) {
+             return std::pair(ServeRun(*this, run, nullptr), ServeJournal(*this, run));
+           }),
       sandboxes(site, [this](Sandbox& sandbox) { runs.EndAllIn(sandbox, "the sandbox stopped"); }),
       started_at(NowMilliseconds()) {
   auto request = kj::newPromiseAndFulfiller<bool>();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <compare>
 #include <string>
+#include <tuple>
 
 namespace splox::jail {
 
@@ -9,7 +9,10 @@ struct FilterOptions {
   bool debugging = false;             // Allows ptrace and process_vm_*.
   bool writable_host_mounts = false;  // Refuses set-uid and set-gid modes.
 
-  auto operator<=>(const FilterOptions&) const = default;
+  bool operator<(const FilterOptions& other) const {
+    return std::tie(debugging, writable_host_mounts) <
+           std::tie(other.debugging, other.writable_host_mounts);
+  }
 };
 
 // The seccomp program, as the kernel takes it.

@@ -63,9 +63,12 @@ class Worker {
       WorkerRequest request;
       std::vector<Fd> attached;
       if (!ReceiveFrame(kSocket, request, attached)) return;
-      if (request.has_tool() && !Answer(request.tool(), std::move(attached))) return;
-      // Anything else was meant for a command that has ended meanwhile.
-      if (request.has_exec() && !Execute(request.exec(), std::move(attached))) return;
+      // Any other request was meant for a command that has ended meanwhile.
+      if (request.has_tool()) {
+        if (!Answer(request.tool(), std::move(attached))) return;
+      } else if (request.has_exec()) {
+        if (!Execute(request.exec(), std::move(attached))) return;
+      }
     }
   }
 

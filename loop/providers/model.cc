@@ -18,8 +18,8 @@ class ScriptedModel final : public Model {
   explicit ScriptedModel(const Provider& provider)
       : script_(provider.script, provider.script_path), origin_(provider.Origin()) {}
 
-  asio::awaitable<Message> Ask(const Prompt&, Progress& progress) override {
-    Message reply = script_.Next();
+  asio::awaitable<Message> Ask(const Prompt& prompt, Progress& progress) override {
+    Message reply = script_.Reply(prompt.iteration);
     reply.origin = origin_;
     const Delta whole{Delta::Kind::kText, reply.text};
     if (!whole.text.empty()) co_await progress.Show(whole);

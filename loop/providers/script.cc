@@ -68,13 +68,14 @@ Script::Script(std::string_view text, std::string path) : path_(std::move(path))
   }
 }
 
-Message Script::Next() {
-  if (used_ == replies_.size()) {
+Message Script::Reply(size_t number) const {
+  if (number > replies_.size()) {
     throw std::runtime_error("the script " + path_ + " ran out: the run asked for reply " +
-                             std::to_string(used_ + 1) + ", and it holds " + std::to_string(used_) +
+                             std::to_string(number) + ", and it holds " +
+                             std::to_string(replies_.size()) +
                              ". End it with a reply that has no calls.");
   }
-  return std::move(replies_[used_++]);
+  return replies_[number - 1];
 }
 
 }  // namespace splox::loop

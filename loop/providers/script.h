@@ -14,13 +14,12 @@ class Script {
   // Checks every reply now, so that a bad one is found before any call has run.
   Script(std::string_view text, std::string path);
 
-  // Throws when none is left.
-  Message Next();
+  // Counting from 1. Throws past the last.
+  Message Reply(size_t number) const;
 
  private:
   std::string path_;
   std::vector<Message> replies_;
-  size_t used_ = 0;
 };
 
 }  // namespace splox::loop

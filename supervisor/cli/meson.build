@@ -1,6 +1,7 @@
 cli_library = static_library('cli',
   'async_stream.cc', 'command.cc', 'command_line.cc', 'connection.cc', 'failure.cc',
   'host_process.cc', 'locations.cc', 'node_start.cc', 'reports.cc', 'run_view.cc', 'sandbox_choice.cc',
+  'follow.cc', 'commands/runs.cc',
   'standard_streams.cc', 'terminal.cc',
   'bench/footprint.cc', 'bench/node_probes.cc', 'bench/peer_probes.cc', 'bench/report.cc',
   'bench/rig.cc', 'bench/rows.cc', 'bench/timing.cc',

@@ -1,7 +1,6 @@
 #include "supervisor/cli/reports.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "rpc/quantities.h"
 #include "supervisor/cli/connection.h"
@@ -19,12 +18,6 @@ constexpr const char* kExitKinds[] = {"exited", "signaled", "timeout", "oom", "n
 template <typename Enum>
 const char* NameOf(Enum value, std::span<const char* const> names) {
   return static_cast<size_t>(value) < names.size() ? names[static_cast<size_t>(value)] : "unknown";
-}
-
-std::string Ago(int64_t time_ms) {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  const int64_t seconds = (now / std::chrono::milliseconds(1) - time_ms) / 1000;
-  return seconds < 1 ? "just now" : FormatDuration(seconds * 1000) + " ago";
 }
 
 Json ToJson(rpc::Mount::Reader mount) {

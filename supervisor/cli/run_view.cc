@@ -102,6 +102,12 @@ class RunView::Transcript {
   std::string Show(const Json& event) {
     using Handler = void (Transcript::*)(const Json&);
     static constexpr std::pair<std::string_view, Handler> kHandlers[] = {
+        {"run.started", &Transcript::OnStarted},
+        {"summary", &Transcript::OnSummary},
+        {"user", &Transcript::OnUser},
+        {"agent.started", &Transcript::OnSubAgent},
+        {"approval.requested", &Transcript::OnApprovalRequested},
+        {"approval.decided", &Transcript::OnApprovalDecided},
         {"run.agent", &Transcript::OnAgent},
         {"text.delta", &Transcript::OnText},
         {"reasoning.delta", &Transcript::OnReasoning},
@@ -118,8 +124,52 @@ class RunView::Transcript {
     return std::exchange(out_, "");
   }
 
+  bool shows_user = false;
+
  private:
   enum class Block : uint8_t { kNone, kEnded, kNote, kText, kReasoning, kTools };
+
+  void OnStarted(const Json& event) {
+    if (At(event, "resumed") != true) return;
+    EndBlock();
+    Begin(Block::kNote);
+    Write(Paint(kYellow, "Resumed.") + '\n');
+  }
+
+  void OnUser(const Json& event) {
+    if (!shows_user) return;
+    Begin(Block::kText);
+    Write(Paint(kBold, Indent(Escape(Text(At(event, "text"))), "> ")));
+    EndBlock();
+  }
+
+  void OnSummary(const Json&) {
+    Begin(Block::kNote);
+    Write(Paint(kDim, "The earlier messages were summarised, to save room.") + '\n');
+  }
+
+  void OnSubAgent(const Json& event) {
+    Begin(Block::kTools);
+    Write(Paint(kDim, OneLine("    " + Text(At(event, "agent")) +
+                              " is at work: splox-node runs follow " + Text(At(event, "child")))) +
+          '\n');
+  }
+
+  // The arguments are shown whole, since they are what is being approved.
+  void OnApprovalRequested(const Json& event) {
+    const std::string which = OneLine(Text(At(event, "run")) + " " + Text(At(event, "approval")));
+    Begin(Block::kTools);
+    Write(Paint(kYellow, "? " + OneLine(Text(At(event, "tool")) +
+                                        " waits for approval: " + Text(At(event, "reason")))) +
+          '\n');
+    Write(Indent(Escape(DescribeArguments(At(event, "arguments"))), "    "));
+    Write(Paint(kDim, "    splox-node runs approve " + which + "   (or deny)") + '\n');
+  }
+
+  void OnApprovalDecided(const Json& event) {
+    Begin(Block::kTools);
+    if (At(event, "approved") == true) Write(Paint(kGreen, "    approved") + '\n');
+  }
 
   void OnAgent(const Json& event) {
     Begin(Block::kNote);
@@ -257,17 +307,24 @@ RunView::RunView(Format format, const std::string& chat) : chat_(chat) {
 
 RunView::~RunView() = default;
 
+void RunView::ShowUserMessages() {
+  if (transcript_) transcript_->shows_user = true;
+}
+
 std::string RunView::Show(std::string_view event) {
   const Json parsed = Json::parse(event, nullptr, false);
   if (At(parsed, "role") == "assistant") {
     ++iterations_;
     input_tokens_ += Number(At(At(parsed, "usage"), "input_tokens"));
     output_tokens_ += Number(At(At(parsed, "usage"), "output_tokens"));
-  } else if (At(parsed, "type") == "run.started" && !started_) {
+  } else if (At(parsed, "type") == "run.started") {
     started_ = true;
+    status_.clear();
+    error_.clear();
     run_ = Text(At(parsed, "run"));
     chat_ = Text(At(parsed, "chat"));
-  } else if (At(parsed, "type") == "run.finished" && Text(At(parsed, "run")) == run_) {
+  } else if (At(parsed, "type") == "run.finished" &&
+             (!started_ || Text(At(parsed, "run")) == run_)) {
     status_ = Text(At(parsed, "status"));
     error_ = Text(At(At(parsed, "error"), "message"));
   }

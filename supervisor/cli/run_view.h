@@ -16,6 +16,9 @@ class RunView {
   RunView(Format format, const std::string& chat);
   ~RunView();
 
+  // For a reader who did not write the message: prints that too.
+  void ShowUserMessages();
+
   // What to print for an event.
   std::string Show(std::string_view event);
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 
@@ -129,6 +130,12 @@ std::string FormatDuration(double milliseconds) {
   char text[48];
   snprintf(text, sizeof text, number < 10 ? "%.2g %s" : "%.0f %s", number, unit->name);
   return text;
+}
+
+std::string Ago(int64_t time_ms) {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  const int64_t seconds = (now / std::chrono::milliseconds(1) - time_ms) / 1000;
+  return seconds < 1 ? "just now" : FormatDuration(seconds * 1000) + " ago";
 }
 
 std::string Counted(uint64_t count, std::string_view noun) {

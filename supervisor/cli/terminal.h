@@ -30,6 +30,9 @@ std::string ShellWord(std::string_view text);
 // Such as "0.42 ms", "12 ms", "3.4 s" or "5 min".
 std::string FormatDuration(double milliseconds);
 
+// Such as "5 min ago", from milliseconds since 1970.
+std::string Ago(int64_t time_ms);
+
 // Such as "1 run" or "2 runs".
 std::string Counted(uint64_t count, std::string_view noun);
 

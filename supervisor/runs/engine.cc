@@ -6,7 +6,6 @@
 
 #include "jail/descriptors.h"
 #include "rpc/log.h"
-#include "supervisor/names.h"
 #include "supervisor/wire.h"
 
 namespace splox {
@@ -16,60 +15,6 @@ namespace {
 constexpr const char* kPassedOn[] = {
     "http_proxy", "https_proxy",   "HTTPS_PROXY",  "all_proxy",      "ALL_PROXY", "no_proxy",
     "NO_PROXY",   "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "TZ"};
-
-class JournalServer final : public rpc::Journal::Server {
- public:
-  explicit JournalServer(std::shared_ptr<Run> run) : run_(std::move(run)) {}
-
- protected:
-  kj::Promise<void> history(HistoryContext context) override {
-    const auto messages = run_->site().store.ChatMessages(run_->events()->chat());
-    auto wire = context.getResults().initMessages(messages.size());
-    for (size_t i = 0; i < messages.size(); ++i) wire.set(i, AsText(messages[i]));
-    return kj::READY_NOW;
-  }
-
-  kj::Promise<void> append(AppendContext context) override {
-    std::vector<std::string> events;
-    for (const auto event : context.getParams().getEvents()) events.push_back(FromWire(event));
-    run_->events()->Append(std::move(events));
-    return kj::READY_NOW;
-  }
-
-  kj::Promise<void> show(ShowContext context) override {
-    run_->events()->Show(FromWire(context.getParams().getEvent()));
-    return kj::READY_NOW;
-  }
-
-  kj::Promise<void> provider(ProviderContext context) override {
-    const bool endpoint = context.getParams().getEndpoint();
-    const std::string name = FromWire(context.getParams().getName());
-    const std::string noun = endpoint ? "endpoint" : "provider";
-    const std::string table = "[" + noun + "s." + name.substr(0, 100) + "]";
-    const auto& known = endpoint ? run_->site().config.endpoints : run_->site().config.providers;
-    const auto found = known.find(name);
-    if (found == known.end()) {
-      std::vector<std::string> names;
-      for (const auto& [other, settings] : known) names.push_back(other);
-      Fail("this node does not know the " + noun + " " + Quoted(name) + ". Add " + table +
-           " to the config" + (names.empty() ? "" : ", or use one of: " + Join(names)) + ".");
-    }
-    const ProviderConfig& settings = found->second;
-    auto wire = context.getResults().initProvider();
-    wire.setApi(AsText(settings.api));
-    wire.setBaseUrl(AsText(settings.base_url));
-    wire.setApiKey(
-        AsText(ReadCredential(table, "key", settings.api_key_env, settings.api_key_file)));
-    if (settings.api == "script") wire.setScript(AsText(ReadOperatorFile(settings.file)));
-    wire.setScriptPath(AsText(settings.file));
-    wire.setStallSeconds(settings.stall_timeout);
-    wire.setMaxAttempts(settings.max_attempts);
-    return kj::READY_NOW;
-  }
-
- private:
-  std::shared_ptr<Run> run_;
-};
 
 pid_t StartLoop(const Site& site, uint32_t user, int socket) {
   const Fd program = Open(site.program_dir / "splox-loop", O_PATH);
@@ -103,8 +48,8 @@ struct Engine::Process {
 Engine::Engine(Site& site) : site_(site) {}
 Engine::~Engine() noexcept = default;
 
-kj::Promise<RunOutcome> Engine::Answer(rpc::RunRequest::Reader request, std::shared_ptr<Run> run,
-                                       rpc::Run::Client capability) {
+kj::Promise<RunOutcome> Engine::Answer(rpc::RunRequest::Reader request, const std::string& id,
+                                       rpc::Run::Client run, rpc::Journal::Client journal) {
   if (!process_ || !process_->connected) {
     process_ = std::make_shared<Process>(site_, MakeSocketPair());
     site_.loop.Detach(process_->connection.onDisconnect().then([process = process_] {
@@ -116,8 +61,9 @@ kj::Promise<RunOutcome> Engine::Answer(rpc::RunRequest::Reader request, std::sha
   }
   auto call = process_->engine.answerRequest();
   call.setRequest(request);
-  call.setRun(kj::mv(capability));
-  call.setJournal(kj::heap<JournalServer>(std::move(run)));
+  call.setId(AsText(id));
+  call.setRun(kj::mv(run));
+  call.setJournal(kj::mv(journal));
   return call.send().then(
       [](capnp::Response<rpc::Engine::AnswerResults> response) {
         const auto outcome = response.getOutcome();

@@ -20,8 +20,8 @@ class Engine {
   explicit Engine(Site& site);
   ~Engine() noexcept;
 
-  kj::Promise<RunOutcome> Answer(rpc::RunRequest::Reader request, std::shared_ptr<Run> run,
-                                 rpc::Run::Client capability);
+  kj::Promise<RunOutcome> Answer(rpc::RunRequest::Reader request, const std::string& id,
+                                 rpc::Run::Client run, rpc::Journal::Client journal);
 
  private:
   struct Process;

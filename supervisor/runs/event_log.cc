@@ -17,8 +17,7 @@ Json Summarize(const std::vector<std::string>& messages) {
   uint64_t iterations = 0;
   Json usage{{"input_tokens", 0}, {"output_tokens", 0}};
   for (const std::string& message : messages) {
-    if (MemberText(message, "role") != R"("assistant")") continue;
-    ++iterations;
+    iterations += MemberText(message, "role") == R"("assistant")";
     const Json counts = Json::parse(MemberText(message, "usage"), nullptr, false);
     if (!counts.is_object()) continue;
     for (const auto& [key, count] : counts.items()) {
@@ -82,7 +81,7 @@ void EventLog::Wake() {
   }
 }
 
-Task<void> EventLog::Follow(uint64_t from, rpc::EventSink::Client sink) {
+Task<void> EventLog::Follow(uint64_t from, rpc::EventSink::Client sink, bool wait) {
   const auto follower = followers_.emplace(followers_.end());
   KJ_DEFER(followers_.erase(follower));
   for (uint64_t position = from;;) {
@@ -93,7 +92,7 @@ Task<void> EventLog::Follow(uint64_t from, rpc::EventSink::Client sink) {
       co_await request.send();
     }
     if (!events.empty()) continue;
-    if (finished_) co_return;
+    if (finished_ || !wait) co_return;
     auto woken = kj::newPromiseAndFulfiller<void>();
     follower->wake = kj::mv(woken.fulfiller);
     co_await woken.promise;

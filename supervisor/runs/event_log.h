@@ -23,9 +23,11 @@ class EventLog {
   // Appends run.finished, unless that has been done.
   void Finish(const std::string& status, const std::string& text, const std::string& error);
 
-  Task<void> Follow(uint64_t from, rpc::EventSink::Client sink);
+  // Without `wait`, only what is stored so far.
+  Task<void> Follow(uint64_t from, rpc::EventSink::Client sink, bool wait);
 
   const std::string& chat() const { return chat_; }
+  uint64_t count() const { return count_; }
 
  private:
   struct Follower {

@@ -4,6 +4,7 @@
 
 #include "rpc/log.h"
 #include "supervisor/names.h"
+#include "supervisor/wire.h"
 
 namespace splox {
 namespace {
@@ -12,10 +13,12 @@ constexpr size_t kMostLoggedBytes = 1 << 20;
 
 }  // namespace
 
-Run::Run(Site& site, std::shared_ptr<Sandbox> sandbox, std::string id, const std::string& chat)
+Run::Run(Site& site, std::shared_ptr<Sandbox> sandbox, std::string id, const std::string& chat,
+         std::shared_ptr<Run> parent)
     : site_(site),
       sandbox_(std::move(sandbox)),
       id_(std::move(id)),
+      parent_(std::move(parent)),
       tool_host_(sandbox_->TakeToolHost()),
       token_(tool_host_ ? tool_host_->token() : RandomId(16)) {
   if (!chat.empty()) events_.emplace(site.store, id_, chat);
@@ -30,10 +33,26 @@ void Run::SetTurn(std::string_view turn) {
   turn_ = Dump(parsed);
 }
 
+void Run::AddTool(rpc::Tool::Reader tool, decltype(AddedTool::call) call) {
+  if (ended()) Fail(*why_ended_);
+  const std::string name = FromWire(tool.getName()), schema = FromWire(tool.getInputSchema());
+  Tool added{.name = name, .schema = std::make_shared<const Json>(ParseJson(schema))};
+  if (!added.schema->is_object()) Fail("the schema of " + Quoted(name) + " is not a JSON object");
+  if (!added_tools_.emplace(name, AddedTool{std::move(added), std::move(call)}).second) {
+    Fail("the run has a tool " + Quoted(name) + " already");
+  }
+}
+
+const AddedTool* Run::FindAddedTool(const std::string& name) const {
+  const auto found = added_tools_.find(name);
+  return found == added_tools_.end() ? nullptr : &found->second;
+}
+
 void Run::End(const std::string& why) {
   why_ended_ = why;
   tied_.cancel(why.c_str());
   tool_host_ = nullptr;
+  added_tools_.clear();
 }
 
 void Run::LogOutput(std::string_view text) {

@@ -8,11 +8,20 @@
 
 namespace splox {
 
+// A tool of one run, which is not in its sandbox.
+struct AddedTool {
+  Tool tool;
+  std::function<kj::Promise<ToolResult>(const std::string& arguments)> call;
+};
+
+struct Approval;
+
 // A scope for tool calls: an agent's answer to one message, or a standing run.
 class Run {
  public:
   // With a chat it is an agent's run, and has events.
-  Run(Site& site, std::shared_ptr<Sandbox> sandbox, std::string id, const std::string& chat);
+  Run(Site& site, std::shared_ptr<Sandbox> sandbox, std::string id, const std::string& chat,
+      std::shared_ptr<Run> parent = nullptr);
 
   const std::string& id() const { return id_; }
   Site& site() { return site_; }
@@ -30,6 +39,15 @@ class Run {
   const std::string& turn() const { return turn_; }
   void SetTurn(std::string_view turn);
 
+  // Null unless it is a sub-agent's.
+  Run* parent() { return parent_.get(); }
+
+  void AddTool(rpc::Tool::Reader tool, decltype(AddedTool::call) call);
+  const AddedTool* FindAddedTool(const std::string& name) const;
+
+  // Those that wait, its sub-agents' included. See approvals.h.
+  std::list<Approval*>& approvals() { return approvals_; }
+
   // Starts work that is cancelled when the run ends.
   template <typename T, typename Work>
   kj::Promise<T> Tie(Work work) {
@@ -46,6 +64,9 @@ class Run {
   Site& site_;
   std::shared_ptr<Sandbox> sandbox_;
   std::string id_;
+  std::shared_ptr<Run> parent_;
+  std::map<std::string, AddedTool> added_tools_;
+  std::list<Approval*> approvals_;
   std::optional<EventLog> events_;
   std::unique_ptr<toolhost::ToolHost> tool_host_;
   std::string token_;

@@ -11,10 +11,14 @@ constexpr size_t kLongestMessage = 8 << 20;
 
 std::string NewRunId() { return "run_" + RandomId(8); }
 
+void Copy(const std::string& request, capnp::MessageBuilder& into) {
+  Deserialize<rpc::RunRequest>(request, [&](auto root) { into.setRoot(root); });
+}
+
 }  // namespace
 
-Runs::Runs(Site& site) : site_(site), engine_(site) {
-  for (const RunRecord& run : site.store.UnfinishedRuns()) {
+Runs::Runs(Site& site, Serve serve) : site_(site), serve_(std::move(serve)), engine_(site) {
+  for (const RunRecord& run : site.store.Runs({.status = "running"})) {
     EventLog(site.store, run.id, run.chat)
         .Finish("interrupted", "", "the supervisor died during the run");
   }
@@ -35,9 +39,80 @@ std::shared_ptr<Run> Runs::ForToken(Sandbox& sandbox, const std::string& token) 
   return Standing(sandbox, "");
 }
 
-std::shared_ptr<Run> Runs::StartAgent(
-    Sandbox& sandbox, rpc::RunRequest::Reader request,
-    const std::function<rpc::Run::Client(std::shared_ptr<Run>)>& serve) {
+std::shared_ptr<Run> Runs::StartAgent(Sandbox& sandbox, rpc::RunRequest::Reader request,
+                                      std::shared_ptr<Run> parent) {
+  if (request.getMessage().size() > kLongestMessage) Fail("a message is at most 8 MiB");
+  const std::string chat =
+      request.getChat().size() > 0 ? FromWire(request.getChat()) : "chat_" + RandomId(8);
+  CheckName("chat", chat);
+  const std::string parent_id = parent ? parent->id() : "";
+  auto run = Prepare(sandbox, NewRunId(), chat, std::move(parent));
+  capnp::MallocMessageBuilder stored;
+  stored.setRoot(request);
+  site_.store.AddRun({run->id(), chat, sandbox.id(), sandbox.name(), Serialize(stored), parent_id});
+  Launch(run, request);
+  return run;
+}
+
+Task<ToolResult> Runs::Delegate(std::shared_ptr<Run> parent, std::string program, std::string agent,
+                                std::string prompt) {
+  uint32_t depth = 0;
+  for (Run* above = parent.get(); above != nullptr; above = above->parent()) ++depth;
+  if (depth > site_.config.agent_depth) {
+    Fail("sub-agents nest at most " + std::to_string(site_.config.agent_depth) +
+         " deep on this node. Do this work yourself.");
+  }
+  // The child keeps the provider and model that the operator chose for the whole run, if any.
+  capnp::MallocMessageBuilder message;
+  Copy(Record(parent->id()).request, message);
+  auto request = message.getRoot<rpc::RunRequest>();
+  request.setMessage(AsText(prompt));
+  request.setProgram(AsText(program));
+  request.setAgent(AsText(agent));
+  request.setChat("");
+  const std::shared_ptr<Run> child = StartAgent(parent->sandbox(), request, parent);
+  KJ_DEFER(awaited_.erase(child.get()); End(child, {"cancelled"}));
+  auto ended = kj::newPromiseAndFulfiller<RunOutcome>();
+  awaited_.emplace(child.get(), kj::mv(ended.fulfiller));
+  parent->events()->Append({ObjectText(
+      {{"type", Quote("agent.started")}, {"agent", Quote(agent)}, {"child", Quote(child->id())}})});
+
+  const RunOutcome outcome = co_await ended.promise;
+  if (outcome.status == "completed") co_return ToolResult::Value(Quote(outcome.text));
+  Fail("the agent " + Quoted(agent) + " did not finish (" + outcome.status + ")." +
+       (outcome.error.empty() ? "" : " " + outcome.error) +
+       (outcome.text.empty() ? "" : " Its last words: " + outcome.text));
+}
+
+std::shared_ptr<Run> Runs::Resume(Sandbox& sandbox, const RunRecord& record) {
+  if (record.status != "interrupted" && record.status != "cancelled" && record.status != "failed") {
+    Fail(record.id + " is " + record.status +
+         ", and only an interrupted, cancelled or failed run can be resumed. To go on with its "
+         "chat: "
+         "splox-node run --chat " +
+         record.chat);
+  }
+  if (!record.parent.empty())
+    Fail(record.id + " is a sub-agent's run. Resume " + record.parent + ".");
+  if (const std::string last = site_.store.Runs({.chat = record.chat, .limit = 1}).at(0).id;
+      last != record.id) {
+    Fail("the chat of " + record.id + " has gone on with " + last + ".");
+  }
+  capnp::MallocMessageBuilder message;
+  Copy(record.request, message);
+  auto request = message.getRoot<rpc::RunRequest>();
+  if (!record.agent.empty()) {  // The defaults may mean another agent by now.
+    request.setProgram(AsText(record.program));
+    request.setAgent(AsText(record.agent));
+  }
+  auto run = Prepare(sandbox, record.id, record.chat, nullptr);
+  site_.store.ReopenRun(record.id);
+  Launch(run, request);
+  return run;
+}
+
+std::shared_ptr<Run> Runs::Prepare(Sandbox& sandbox, const std::string& id, const std::string& chat,
+                                   std::shared_ptr<Run> parent) {
   sandbox.jail();
   if (!sandbox.spec().has_harness()) {
     Fail(
@@ -45,34 +120,54 @@ std::shared_ptr<Run> Runs::StartAgent(
         "--harness-git URL; "
         "`splox-node harness init DIR` writes a starter.");
   }
-  if (request.getMessage().size() > kLongestMessage) Fail("a message is at most 8 MiB");
-  const std::string chat =
-      request.getChat().size() > 0 ? FromWire(request.getChat()) : "chat_" + RandomId(8);
-  CheckName("chat", chat);
   if (const auto busy = busy_chats_.find(chat); busy != busy_chats_.end()) {
     Fail("chat " + Quoted(chat) + " is being answered by " + busy->second +
          ". Wait for it to end.");
   }
+  return std::make_shared<Run>(site_, sandbox.shared_from_this(), id, chat, std::move(parent));
+}
 
-  auto run = std::make_shared<Run>(site_, sandbox.shared_from_this(), NewRunId(), chat);
-  capnp::MallocMessageBuilder stored;
-  stored.setRoot(request);
-  site_.store.AddRun({run->id(), chat, sandbox.id(), sandbox.name(), Serialize(stored)});
-  run->events()->Append({ObjectText({{"type", Quote("run.started")},
-                                     {"chat", Quote(chat)},
-                                     {"node", Quote(site_.config.name)},
-                                     {"sandbox", Quote(sandbox.name())}})});
-  runs_[{sandbox.id(), "/" + run->id()}] = run;
-  busy_chats_[chat] = run->id();
+void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader request) {
+  EventLog& events = *run->events();
+  events.Append({ObjectText({{"type", Quote("run.started")},
+                             {"chat", Quote(events.chat())},
+                             {"node", Quote(site_.config.name)},
+                             {"sandbox", Quote(run->sandbox().name())},
+                             {"parent", run->parent() ? Quote(run->parent()->id()) : "null"},
+                             {"resumed", events.count() > 0 ? "true" : "false"}})});
+  runs_[{run->sandbox().id(), "/" + run->id()}] = run;
+  busy_chats_[events.chat()] = run->id();
 
   auto answered = kj::evalNow([&] {
-    return run->Tie<RunOutcome>([&] { return engine_.Answer(request, run, serve(run)); });
+    auto [capability, journal] = serve_(run);
+    auto answer = engine_.Answer(request, run->id(), kj::mv(capability), kj::mv(journal));
+    return run->Tie<RunOutcome>([&] { return kj::mv(answer); });
   });
   site_.loop.Detach(answered.then([this, run](RunOutcome outcome) { End(run, outcome); },
                                   [this, run](kj::Exception&& failure) {
                                     End(run, {"failed", "", failure.getDescription().cStr()});
                                   }));
-  return run;
+}
+
+std::shared_ptr<Run> Runs::Find(const std::string& id) const {
+  for (const auto& [key, run] : runs_) {
+    if (run->id() == id) return run;
+  }
+  return nullptr;
+}
+
+std::vector<std::shared_ptr<Run>> Runs::List() const {
+  std::vector<std::shared_ptr<Run>> all;
+  all.reserve(runs_.size());
+  for (const auto& [key, run] : runs_) all.push_back(run);
+  return all;
+}
+
+RunRecord Runs::Record(const std::string& id) {
+  auto found = id.empty() ? std::vector<RunRecord>() : site_.store.Runs({.id = id, .limit = 1});
+  if (found.empty())
+    Fail("there is no run " + Quoted(id) + ". `splox-node runs list` shows the latest.");
+  return std::move(found[0]);
 }
 
 void Runs::End(const std::shared_ptr<Run>& run, const RunOutcome& outcome) {
@@ -82,6 +177,9 @@ void Runs::End(const std::shared_ptr<Run>& run, const RunOutcome& outcome) {
     if (entry->second != run) continue;
     runs_.erase(entry);
     break;
+  }
+  if (const auto parent = awaited_.find(run.get()); parent != awaited_.end()) {
+    parent->second->fulfill(RunOutcome(outcome));
   }
   // A full disk must not keep the caller from stopping a sandbox, or the node.
   try {

@@ -12,18 +12,33 @@ namespace splox {
 // Every run in progress.
 class Runs {
  public:
+  // Makes the objects through which the engine uses a run.
+  using Serve =
+      std::function<std::pair<rpc::Run::Client, rpc::Journal::Client>(std::shared_ptr<Run>)>;
+
   // Marks as interrupted the runs that an earlier supervisor left unfinished.
-  explicit Runs(Site& site);
+  Runs(Site& site, Serve serve);
 
   std::shared_ptr<Run> Standing(Sandbox& sandbox, const std::string& name);
 
   // The run that an imported tool's call belongs to.
   std::shared_ptr<Run> ForToken(Sandbox& sandbox, const std::string& token);
 
-  // `serve` makes the object through which the engine uses the run.
-  std::shared_ptr<Run> StartAgent(
-      Sandbox& sandbox, rpc::RunRequest::Reader request,
-      const std::function<rpc::Run::Client(std::shared_ptr<Run>)>& serve);
+  std::shared_ptr<Run> StartAgent(Sandbox& sandbox, rpc::RunRequest::Reader request,
+                                  std::shared_ptr<Run> parent = nullptr);
+
+  // Has a sub-agent answer `prompt` in a child run. Dropping the promise cancels that.
+  Task<ToolResult> Delegate(std::shared_ptr<Run> parent, std::string program, std::string agent,
+                            std::string prompt);
+
+  std::shared_ptr<Run> Resume(Sandbox& sandbox, const RunRecord& record);
+
+  // Null unless it is in progress.
+  std::shared_ptr<Run> Find(const std::string& id) const;
+  std::vector<std::shared_ptr<Run>> List() const;
+
+  // Fails if there is none.
+  RunRecord Record(const std::string& id);
 
   void End(const std::shared_ptr<Run>& run, const RunOutcome& outcome);
   void EndAllIn(Sandbox& sandbox, const std::string& why);
@@ -37,10 +52,17 @@ class Runs {
 
   std::vector<std::shared_ptr<Run>> In(const Sandbox& sandbox) const;
 
+  std::shared_ptr<Run> Prepare(Sandbox& sandbox, const std::string& id, const std::string& chat,
+                               std::shared_ptr<Run> parent);
+  void Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader request);
+
   Site& site_;
+  Serve serve_;
   Engine engine_;
   std::map<Key, std::shared_ptr<Run>> runs_;
   std::map<std::string, std::string> busy_chats_;  // To the run that is answering.
+  std::map<const Run*, kj::Own<kj::PromiseFulfiller<RunOutcome>>>
+      awaited_;  // Children, by their parents.
 };
 
 }  // namespace splox

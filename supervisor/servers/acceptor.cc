@@ -32,7 +32,8 @@ Task<void> Accept(EventLoop& loop, Fd listener, std::function<void(Fd, const ucr
       failed = true;
     }
     // A stream of connections must leave the loop time for everything else.
-    if (failed || accepted % 64 == 0) co_await loop.After(failed ? 0.1 : 0.001);
+    const double pause = failed ? 0.1 : 0.001;
+    if (failed || accepted % 64 == 0) co_await loop.After(pause);
   }
 }
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "rpc/cancellation.h"
+#include "supervisor/servers/run_info.h"
+#include "supervisor/servers/run_server.h"
 #include "supervisor/servers/sandbox_server.h"
 #include "supervisor/wire.h"
 
@@ -66,6 +68,49 @@ class NodeServer final : public rpc::Node::Server {
     const auto sandboxes = node_.sandboxes.List();
     auto wire = context.getResults().initSandboxes(sandboxes.size());
     for (size_t i = 0; i < sandboxes.size(); ++i) WriteInfo(*sandboxes[i], wire[i]);
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> listRuns(ListRunsContext context) override {
+    const auto params = context.getParams();
+    const RunFilter filter{.sandbox_name = FromWire(params.getSandbox()),
+                           .chat = FromWire(params.getChat()),
+                           .limit = params.getLimit()};
+    const std::vector<RunRecord> records = node_.site.store.Runs(filter);
+    auto standing = node_.runs.List();
+    std::erase_if(standing, [&](const auto& run) {
+      const bool matches = filter.chat.empty() && (filter.sandbox_name.empty() ||
+                                                   filter.sandbox_name == run->sandbox().name());
+      return !matches || run->events() != nullptr || run->approvals().empty();
+    });
+    auto wire = context.getResults().initRuns(standing.size() + records.size());
+    size_t next = 0;
+    for (const auto& run : standing) WriteRunInfo(node_, *run, wire[next++]);
+    for (const RunRecord& record : records)
+      WriteRunInfo(record, node_.runs.Find(record.id).get(), wire[next++]);
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> getRun(GetRunContext context) override {
+    const std::string id = FromWire(context.getParams().getId());
+    auto run = node_.runs.Find(id);
+    context.getResults().setRun(run ? ServeRun(node_, run, nullptr)
+                                    : ServeStoredRun(node_, node_.runs.Record(id)));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> resumeRun(ResumeRunContext context) override {
+    if (node_.closing()) Fail("the node is shutting down");
+    const RunRecord record = node_.runs.Record(FromWire(context.getParams().getId()));
+    const auto sandboxes = node_.sandboxes.List();
+    const auto sandbox = std::ranges::find(sandboxes, record.sandbox_id, &Sandbox::id);
+    if (sandbox == sandboxes.end()) {
+      Fail("the sandbox of " + record.id +
+           " is gone, and its files with it. To go on in another: splox-node run --chat " +
+           record.chat);
+    }
+    context.getResults().setFrom(node_.site.store.EventCount(record.id));
+    context.getResults().setRun(ServeRun(node_, node_.runs.Resume(**sandbox, record), nullptr));
     return kj::READY_NOW;
   }
 

@@ -3,12 +3,30 @@
 #include <nlohmann/json.hpp>
 
 #include "rpc/cancellation.h"
+#include "supervisor/servers/run_info.h"
 #include "supervisor/tools/catalog.h"
 #include "supervisor/tools/dispatch.h"
 #include "supervisor/wire.h"
 
 namespace splox {
 namespace {
+
+kj::Promise<ToolResult> CallProvider(rpc::ToolProvider::Client& provider, const std::string& tool,
+                                     const std::string& arguments) {
+  auto request = provider.callRequest();
+  request.setTool(AsText(tool));
+  request.setArguments(AsText(arguments));
+  return request.send().then([](capnp::Response<rpc::ToolProvider::CallResults> response) {
+    const auto result = response.getResult();
+    if (result.isError()) {
+      const std::string kind = FromWire(result.getError().getKind());
+      return ToolResult::Error(kind.empty() ? error_kind::kFailed : kind,
+                               FromWire(result.getError().getMessage()));
+    }
+    CheckJson(FromWire(result.getValue()));
+    return ToolResult::Value(FromWire(result.getValue()));
+  });
+}
 
 class RunServer final : public rpc::Run::Server {
  public:
@@ -44,7 +62,7 @@ class RunServer final : public rpc::Run::Server {
     rpc::AllowCancellation(context);
     const auto params = context.getParams();
     auto called = CallTool(run_, FromWire(params.getTool()), FromWire(params.getArguments()),
-                           params.getTimeoutSeconds());
+                           params.getTimeoutSeconds(), Caller::kClient);
     context.releaseParams();
     const ToolResult result = co_await called;
     const capnp::MessageSize size{result.text.size() / sizeof(capnp::word) + 16, 0};
@@ -79,11 +97,38 @@ class RunServer final : public rpc::Run::Server {
   kj::Promise<void> follow(FollowContext context) override {
     rpc::AllowCancellation(context);
     if (run_->events() == nullptr) return kj::READY_NOW;
-    return run_->events()->Follow(context.getParams().getFrom(), context.getParams().getSink());
+    return run_->events()->Follow(context.getParams().getFrom(), context.getParams().getSink(),
+                                  context.getParams().getWait());
   }
 
   kj::Promise<void> cancel(CancelContext) override {
     node_.runs.End(run_, {"cancelled"});
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> inspect(InspectContext context) override {
+    WriteRunInfo(node_, *run_, context.getResults().initInfo());
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> decide(DecideContext context) override {
+    const auto params = context.getParams();
+    Approval& approval = FindApproval(*run_, FromWire(params.getApproval()));
+    WriteApproval(approval, context.getResults().initDecided());
+    approval.decided->fulfill({params.getApprove(), FromWire(params.getReason())});
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> addTools(AddToolsContext context) override {
+    for (const auto tool : context.getParams().getTools()) {
+      // Behind a pointer, since a capability cannot be copied from a constant.
+      auto provider =
+          std::make_shared<rpc::ToolProvider::Client>(context.getParams().getProvider());
+      run_->AddTool(tool,
+                    [provider, name = FromWire(tool.getName())](const std::string& arguments) {
+                      return CallProvider(*provider, name, arguments);
+                    });
+    }
     return kj::READY_NOW;
   }
 
@@ -93,7 +138,38 @@ class RunServer final : public rpc::Run::Server {
   std::shared_ptr<Sandbox> lease_;
 };
 
+class StoredRunServer final : public rpc::Run::Server {
+ public:
+  StoredRunServer(Node& node, RunRecord record)
+      : record_(std::move(record)), events_(node.site.store, record_.id, record_.chat) {}
+
+ protected:
+  kj::Promise<void> follow(FollowContext context) override {
+    rpc::AllowCancellation(context);
+    return events_.Follow(context.getParams().getFrom(), context.getParams().getSink(), false);
+  }
+
+  kj::Promise<void> inspect(InspectContext context) override {
+    WriteRunInfo(record_, nullptr, context.getResults().initInfo());
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> cancel(CancelContext) override { return kj::READY_NOW; }
+
+  kj::Promise<void> decide(DecideContext) override {
+    Fail(record_.id + " has ended (" + record_.status + "), so nothing waits for an approval.");
+  }
+
+ private:
+  RunRecord record_;
+  EventLog events_;
+};
+
 }  // namespace
+
+rpc::Run::Client ServeStoredRun(Node& node, RunRecord record) {
+  return kj::heap<StoredRunServer>(node, std::move(record));
+}
 
 rpc::Run::Client ServeRun(Node& node, std::shared_ptr<Run> run, std::shared_ptr<Sandbox> lease) {
   return kj::heap<RunServer>(node, std::move(run), std::move(lease));

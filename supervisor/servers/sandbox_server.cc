@@ -50,10 +50,7 @@ class SandboxServer final : public rpc::Sandbox::Server {
 
   kj::Promise<void> startRun(StartRunContext context) override {
     if (node_.closing()) Fail("the node is shutting down");
-    // The engine gets no lease, so an ephemeral sandbox still ends with its client.
-    auto run = node_.runs.StartAgent(*sandbox_, context.getParams().getRequest(), [this](auto run) {
-      return ServeRun(node_, std::move(run), nullptr);
-    });
+    auto run = node_.runs.StartAgent(*sandbox_, context.getParams().getRequest());
     context.getResults().setRun(ServeRun(node_, std::move(run), sandbox_));
     return kj::READY_NOW;
   }

@@ -21,7 +21,7 @@ constexpr const char* kMigrations[] = {R"(
   CREATE TABLE runs (
     number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, chat TEXT NOT NULL,
     sandbox_id TEXT NOT NULL, sandbox_name TEXT NOT NULL, request BLOB NOT NULL,
-    status TEXT NOT NULL, started_at INTEGER NOT NULL, finished_at INTEGER);
+    parent TEXT NOT NULL, status TEXT NOT NULL, started_at INTEGER NOT NULL, finished_at INTEGER);
   CREATE INDEX runs_by_chat ON runs (chat);
   CREATE TABLE events (
     run TEXT NOT NULL, seq INTEGER NOT NULL, type TEXT NOT NULL, json TEXT NOT NULL,
@@ -64,18 +64,29 @@ std::vector<SandboxRecord> Store::Sandboxes() {
 
 void Store::AddRun(const RunRecord& run) {
   database_.Run(
-      "INSERT INTO runs (id, chat, sandbox_id, sandbox_name, request, status, started_at) "
-      "VALUES (?, ?, ?, ?, ?, 'running', ?)",
-      {run.id, run.chat, run.sandbox_id, run.sandbox_name, Database::Blob{run.request},
+      "INSERT INTO runs (id, chat, sandbox_id, sandbox_name, request, parent, status, started_at) "
+      "VALUES (?, ?, ?, ?, ?, ?, 'running', ?)",
+      {run.id, run.chat, run.sandbox_id, run.sandbox_name, Database::Blob{run.request}, run.parent,
        NowMilliseconds()});
 }
 
-std::vector<RunRecord> Store::UnfinishedRuns() {
+void Store::ReopenRun(const std::string& id) {
+  database_.Run("UPDATE runs SET status = 'running', finished_at = NULL WHERE id = ?", {id});
+}
+
+std::vector<RunRecord> Store::Runs(const RunFilter& filter) {
   std::vector<RunRecord> runs;
   database_.Run(
-      "SELECT id, chat, sandbox_id, sandbox_name, request FROM runs WHERE finished_at IS NULL", {},
+      "SELECT id, chat, sandbox_id, sandbox_name, request, parent, status, "
+      "  json_extract(who, '$.program'), json_extract(who, '$.agent'), started_at, finished_at "
+      "FROM (SELECT *, (SELECT json FROM events WHERE run = id AND type = 'run.agent') AS who "
+      "      FROM runs WHERE ?1 IN ('', id) AND ?2 IN ('', sandbox_name) AND ?3 IN ('', chat) "
+      "        AND ?4 IN ('', status) ORDER BY number DESC LIMIT ?5) ORDER BY number DESC",
+      {filter.id, filter.sandbox_name, filter.chat, filter.status, filter.limit},
       [&](const Row& row) {
-        runs.push_back({row.Text(0), row.Text(1), row.Text(2), row.Text(3), row.Text(4)});
+        runs.push_back({row.Text(0), row.Text(1), row.Text(2), row.Text(3), row.Text(4),
+                        row.Text(5), row.Text(6), row.Text(7), row.Text(8), row.Integer(9),
+                        row.Integer(10)});
       });
   return runs;
 }

@@ -22,6 +22,23 @@ struct RunRecord {
   std::string sandbox_id;
   std::string sandbox_name;
   std::string request;  // A serialized rpc::RunRequest.
+  std::string parent;
+
+  // The store's to fill in.
+  std::string status;
+  std::string program;
+  std::string agent;
+  int64_t started_at = 0;
+  int64_t finished_at = 0;
+};
+
+// An empty field matches every run.
+struct RunFilter {
+  std::string id;
+  std::string sandbox_name;
+  std::string chat;
+  std::string status;
+  int64_t limit = -1;
 };
 
 struct EventRecord {
@@ -52,7 +69,8 @@ class Store {
   std::vector<SandboxRecord> Sandboxes();
 
   void AddRun(const RunRecord& run);
-  std::vector<RunRecord> UnfinishedRuns();
+  void ReopenRun(const std::string& id);
+  std::vector<RunRecord> Runs(const RunFilter& filter);  // Newest first.
 
   // With a status, the same transaction marks the run as finished.
   void AppendEvents(const std::string& run, uint64_t first, const std::vector<EventRecord>& events,

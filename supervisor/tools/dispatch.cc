@@ -6,6 +6,7 @@
 #include "rpc/log.h"
 #include "supervisor/git/exchange.h"
 #include "supervisor/names.h"
+#include "supervisor/runs/approvals.h"
 #include "supervisor/tools/arguments.h"
 #include "supervisor/tools/catalog.h"
 #include "supervisor/tools/compute_exec.h"
@@ -36,9 +37,10 @@ ToolResult Invalid(std::string message) {
 // is only provisional.
 class Attempt {
  public:
-  Attempt(Run& run, std::string name, std::string arguments, double timeout_seconds)
+  Attempt(Run& run, std::string name, std::string arguments, double timeout_seconds, Caller caller)
       : run_(run),
         host_(run.tool_host()),
+        added_(caller == Caller::kClient ? run.FindAddedTool(name) : nullptr),
         name_(std::move(name)),
         text_(std::move(arguments)),
         timeout_(timeout_seconds) {}
@@ -60,7 +62,9 @@ class Attempt {
 
  private:
   Task<ToolResult> Proceed() {
-    if (const Tool* projected = run_.site().projection.Find(name_)) {
+    if (added_ != nullptr) {
+      tool_ = added_->tool;
+    } else if (const Tool* projected = run_.site().projection.Find(name_)) {
       tool_ = *projected;
     } else {
       auto found = co_await FindOwnTool(run_, scan_, name_, timeout_);
@@ -72,8 +76,8 @@ class Attempt {
       tool_ = std::get<Tool>(std::move(found));
     }
     if (const auto problem = FindProblem(tool_, arguments_)) co_return Invalid(*problem);
-    // A projected tool makes no other request that would show a hook to have been added.
-    if (HasHook("tools.before") || (provisional_ && !tool_.package.empty())) {
+    // Only an own tool makes another request that would show a hook to have been added.
+    if (HasHook("tools.before") || (provisional_ && tool_.file.empty())) {
       if (auto refusal = co_await AskBefore()) co_return *refusal;
     }
     ToolResult result = co_await Execute();
@@ -123,13 +127,11 @@ class Attempt {
     const Json answer = ParseJson(reply.text);
     const std::string verdict = answer.at("verdict");
     if (verdict == "allow") co_return std::nullopt;
-    if (verdict != "rewrite") {
-      const char* preface =
-          verdict == "ask" ? "this needs an operator's approval, which this node cannot ask for: "
-                           : "";
-      co_return ToolResult::Error(error_kind::kDenied,
-                                  preface + answer.at("reason").get<std::string>());
+    if (verdict == "ask") {
+      const std::string reason = answer.at("reason");
+      co_return co_await AwaitApproval(run_, name_, text_, reason);
     }
+    if (verdict != "rewrite") co_return ToolResult::Error(error_kind::kDenied, answer.at("reason"));
     if (auto refusal = SetArguments(std::string(MemberText(reply.text, "args")))) co_return refusal;
     const auto problem = FindProblem(tool_, arguments_);
     if (!problem) co_return std::nullopt;
@@ -137,6 +139,7 @@ class Attempt {
   }
 
   kj::Promise<ToolResult> Execute() {
+    if (added_ != nullptr) return added_->call(text_);
     if (!tool_.package.empty()) {
       FillDefaults(tool_, arguments_);
       const auto native = kNativeTools.find(name_);
@@ -164,6 +167,7 @@ class Attempt {
 
   Run& run_;
   ToolHost* host_;
+  const AddedTool* added_;
   std::string name_;
   std::string text_;  // Of the arguments.
   double timeout_;
@@ -201,10 +205,10 @@ class Recorder {
   Clock::time_point began_ = Clock::now();
 };
 
-Task<ToolResult> Perform(Run& run, std::string name, std::string arguments,
-                         double timeout_seconds) {
+Task<ToolResult> Perform(Run& run, std::string name, std::string arguments, double timeout_seconds,
+                         Caller caller) {
   Recorder recorder(run, name, arguments);
-  Attempt attempt(run, name, arguments, timeout_seconds);
+  Attempt attempt(run, name, arguments, timeout_seconds, caller);
   ToolResult result;
   try {
     result = co_await attempt.Go();
@@ -218,10 +222,11 @@ Task<ToolResult> Perform(Run& run, std::string name, std::string arguments,
 }  // namespace
 
 kj::Promise<ToolResult> CallTool(std::shared_ptr<Run> run, std::string name, std::string arguments,
-                                 double timeout_seconds) {
+                                 double timeout_seconds, Caller caller) {
   if (!(timeout_seconds > 0)) timeout_seconds = run->site().config.tool_timeout;
-  auto result = run->Tie<ToolResult>(
-      [&] { return Perform(*run, std::move(name), std::move(arguments), timeout_seconds); });
+  auto result = run->Tie<ToolResult>([&] {
+    return Perform(*run, std::move(name), std::move(arguments), timeout_seconds, caller);
+  });
   return result.attach(std::move(run));
 }
 

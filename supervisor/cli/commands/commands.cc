@@ -6,6 +6,8 @@ std::span<const Command* const> AllCommands() {
   // clang-format off
   static constexpr const Command* kAll[] = {
       &kRun, &kExec, &kTools, &kCall,
+      &kRuns, &kRunsList, &kRunsShow, &kRunsFollow, &kRunsCancel, &kRunsResume, &kRunsApprove,
+      &kRunsDeny,
       &kHarness, &kHarnessInit,
       &kSandbox, &kSandboxCreate, &kSandboxList, &kSandboxInspect, &kSandboxStop, &kSandboxStart,
       &kSandboxRemove,

@@ -13,6 +13,8 @@ extern const Command kSandbox, kSandboxCreate, kSandboxList, kSandboxInspect, kS
 extern const Command kExec;
 extern const Command kTools, kCall;
 extern const Command kRun;
+extern const Command kRuns, kRunsList, kRunsShow, kRunsFollow, kRunsCancel, kRunsResume,
+    kRunsApprove, kRunsDeny;
 extern const Command kHarness, kHarnessInit;
 extern const Command kBench;
 

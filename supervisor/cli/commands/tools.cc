@@ -23,6 +23,22 @@ int Tools(const Arguments& arguments) {
   return 0;
 }
 
+// A parked call would otherwise look hung.
+kj::Promise<void> NoticeApproval(Connection& connection, rpc::Run::Client run) {
+  return connection.timer()
+      .afterDelay(kj::SECONDS)
+      .then([run]() mutable { return run.inspectRequest().send(); })
+      .then([&connection, run](auto response) mutable -> kj::Promise<void> {
+        const auto info = response.getInfo();
+        if (info.getApprovals().size() == 0) return NoticeApproval(connection, run);
+        Notify(kj::str("waiting for approval (", info.getApprovals()[0].getReason(),
+                       "): splox-node runs approve ", info.getId())
+                   .cStr());
+        return kj::READY_NOW;
+      })
+      .catch_([](kj::Exception&&) {});
+}
+
 int Call(const Arguments& arguments) {
   const double timeout = arguments.Seconds("--timeout");
   const std::string json = TextOrStdin(arguments.Text("JSON"));
@@ -32,6 +48,7 @@ int Call(const Arguments& arguments) {
   request.setTool(arguments.Text("TOOL"));
   request.setArguments(arguments.Has("JSON") ? json : "{}");
   request.setTimeoutSeconds(timeout);
+  const auto noticed = NoticeApproval(connection, run).eagerlyEvaluate(nullptr);
   const auto response = connection.Wait(request.send());
   Print(ReportToolResult(response.getResult()));
   return response.getResult().isValue() ? 0 : 1;

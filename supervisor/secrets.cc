@@ -1,0 +1,103 @@
+#include "supervisor/secrets.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "jail/check.h"
+#include "supervisor/names.h"
+#include "toolhost/json_text.h"
+
+namespace splox {
+namespace {
+
+// A shorter one would turn up in ordinary words, and so give itself away.
+constexpr size_t kShortestValue = 4;
+constexpr size_t kLongestValue = 64 << 10;
+
+std::string ReadValue(const std::string& table, const SecretConfig& secret) {
+  if (!secret.file.empty()) {
+    std::string value = ReadOperatorFile(secret.file);
+    return value.erase(value.find_last_not_of("\r\n") + 1);
+  }
+  if (const char* value = getenv(secret.env.c_str())) return value;
+  Fail(table + " needs " + secret.env +
+       ", which is not set in the node's environment. Start the node with it, or set file there.");
+}
+
+}  // namespace
+
+Secrets::Secrets(const Config& config) : config_(config) {
+  for (const auto& [key, secret] : config.secrets) {
+    kj::runCatchingExceptions([this, &key = key] { Read(key); });
+  }
+}
+
+std::string Secrets::Read(const std::string& key) {
+  const auto found = config_.secrets.find(key);
+  const std::string table = "[secrets." + Shortened(key) + "]";
+  if (found == config_.secrets.end()) {
+    std::vector<std::string> keys;
+    keys.reserve(config_.secrets.size());
+    for (const auto& [other, secret] : config_.secrets) keys.push_back(other);
+    Fail("this node has no secret " + Quoted(key) + "." + Suggestion(key, keys) + " Add " + table +
+         " to the config, with env or file.");
+  }
+  std::string value = ReadValue(table, found->second);
+  if (value.size() < kShortestValue || value.size() > kLongestValue ||
+      value.find('\0') != std::string::npos || ValidText(value) != value) {
+    Fail("the value of " + table + " must be text of 4 bytes to 64 KiB");
+  }
+  // A program that prints it as JSON escapes it once more.
+  const std::string quoted = Quote(value);
+  for (const std::string& form : {value, quoted.substr(1, quoted.size() - 2)}) {
+    if (std::ranges::count(known_, form, &Known::value) > 0) continue;
+    known_.push_back({form, "[secret " + key + "]"});
+  }
+  std::ranges::stable_sort(known_, std::greater(),
+                           [](const Known& known) { return known.value.size(); });
+  return value;
+}
+
+std::string Secrets::Redact(std::string text) const {
+  for (const auto& [value, stand_in] : known_) {
+    std::string redacted;
+    size_t from = 0;
+    for (size_t at; (at = text.find(value, from)) != std::string::npos; from = at + value.size()) {
+      redacted.append(text, from, at - from).append(stand_in);
+    }
+    if (from > 0) text = std::move(redacted.append(text, from));
+  }
+  return text;
+}
+
+std::string Secrets::RedactJson(std::string json) const {
+  if (known_.empty()) return json;
+  std::string redacted;
+  size_t from = 0;
+  for (size_t open; (open = json.find('"', from)) != std::string::npos;) {
+    size_t close = open + 1;
+    while (close < json.size() && json[close] != '"') close += json[close] == '\\' ? 2 : 1;
+    if (close >= json.size()) break;
+    const std::string_view token = std::string_view(json).substr(open, close + 1 - open);
+    const Json parsed = Json::parse(token, nullptr, false);
+    const std::string text = parsed.is_string() ? parsed.get<std::string>() : std::string(token);
+    const std::string clean = Redact(text);
+    redacted.append(json, from, open - from)
+        .append(clean == text ? std::string(token) : Quote(clean));
+    from = close + 1;
+  }
+  return redacted.append(json, from);
+}
+
+size_t Secrets::UnsafeEnd(std::string_view text) const {
+  size_t longest = 0;
+  for (const Known& known : known_) {
+    for (size_t size = std::min(text.size(), known.value.size() - 1); size > longest; --size) {
+      if (known.value.starts_with(text.substr(text.size() - size))) longest = size;
+    }
+  }
+  return longest;
+}
+
+}  // namespace splox

@@ -1,0 +1,44 @@
+#include "supervisor/servers/run_info.h"
+
+#include "supervisor/names.h"
+#include "supervisor/wire.h"
+
+namespace splox {
+
+void WriteRunInfo(const RunRecord& record, Run* live, rpc::RunInfo::Builder info) {
+  info.setId(AsText(record.id));
+  info.setStatus(AsText(record.status));
+  info.setSandbox(AsText(record.sandbox_name));
+  info.setChat(AsText(record.chat));
+  info.setParent(AsText(record.parent));
+  info.setAgent(AsText(record.agent));
+  info.setStartedAt(record.started_at);
+  info.setFinishedAt(record.finished_at);
+  if (!record.request.empty()) {
+    Deserialize<rpc::RunRequest>(record.request, [&](rpc::RunRequest::Reader request) {
+      info.setMessage(AsText(ValidText(Shortened(FromWire(request.getMessage())))));
+    });
+  }
+  if (live == nullptr || live->approvals().empty()) return;
+  info.setStatus("waiting");
+  auto approvals = info.initApprovals(live->approvals().size());
+  for (size_t i = 0; const Approval* approval : live->approvals())
+    WriteApproval(*approval, approvals[i++]);
+}
+
+void WriteRunInfo(Node& node, Run& run, rpc::RunInfo::Builder info) {
+  if (run.events() != nullptr) return WriteRunInfo(node.runs.Record(run.id()), &run, info);
+  WriteRunInfo({.id = run.id(),
+                .sandbox_name = run.sandbox().name(),
+                .status = run.ended() ? "cancelled" : "running"},
+               &run, info);
+}
+
+void WriteApproval(const Approval& approval, rpc::Approval::Builder wire) {
+  wire.setId(AsText(approval.id));
+  wire.setTool(AsText(approval.tool));
+  wire.setArguments(AsText(approval.arguments));
+  wire.setReason(AsText(approval.reason));
+}
+
+}  // namespace splox
