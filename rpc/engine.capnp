@@ -40,6 +40,24 @@ interface Journal {
 
   addAgent @4 (tool :Api.Tool, program :Text, agent :Text);
   # As Run.addTools, for a tool that has that agent answer its argument "prompt" in a child run.
+
+  mcpServer @5 (id :Text) -> (server :McpServer);
+  # The operator's [mcp.ID]. Refuses an unknown id or a missing credential.
+}
+
+struct McpServer {
+  timeoutSeconds @0 :Float64;  # For one request.
+
+  union {
+    http :group {
+      url @1 :Text;
+      headers @2 :List(Api.Variable);
+    }
+    stdio :group {
+      sandbox @3 :Api.Sandbox;   # An ephemeral one of its own, which ends when this is dropped.
+      command @4 :Api.Command;
+    }
+  }
 }
 
 struct Provider {
@@ -50,4 +68,5 @@ struct Provider {
   scriptPath @4 :Text;
   stallSeconds @5 :Float64;  # How long a response may stay silent.
   maxAttempts @6 :UInt32;
+  modelRules @7 :Text;     # The config's [models] as JSON: what each model accepts.
 }

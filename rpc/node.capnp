@@ -71,6 +71,7 @@ struct SandboxSpec {
   env @7 :List(Variable);  # For every command and tool host.
   debugging @8 :Bool;      # Allows ptrace and process_vm_*, for gdb and strace.
   harnessGit @9 :GitSource;  # In place of `harness`: a writable checkout of its own at ~/harness.
+  secrets @10 :List(Text); # Keys of the config's [secrets.KEY], which become variables.
 }
 
 struct GitSource {
@@ -232,6 +233,37 @@ interface Run {
   addTools @8 (tools :List(Tool), provider :ToolProvider);
   # Adds tools that the caller implements. Run.call finds them before any other of the same name, and
   # takes them through the same checks, hooks and records. Code in the sandbox cannot call them.
+
+  hook @9 (name :Text, turn :Text) -> (verdict :Text);
+  # Asks the harness's "context.build", "model.choose" or "stop.check". docs/protocols.md has the
+  # JSON of both. A hook that fails is an exception with its traceback.
+
+  agents @10 () -> (agents :List(DeclaredAgent), problems :List(Text));
+  # The declarations of every program.
+
+  skills @11 (names :List(Text)) -> (skills :List(Skill));
+  # Named as in a declaration's `skills`. Refuses one that is missing or malformed.
+
+  check @12 () -> (problems :List(Problem));
+  # Imports and examines the whole harness, and calls no tool and no model.
+}
+
+struct DeclaredAgent {
+  program @0 :Text;
+  spec @1 :Text;
+}
+
+struct Skill {
+  name @0 :Text;
+  description @1 :Text;
+  path @2 :Text;           # Of its SKILL.md, in the sandbox.
+}
+
+struct Problem {
+  file @0 :Text;           # Relative to the harness.
+  line @1 :UInt32;         # Zero if it has none.
+  message @2 :Text;
+  warning @3 :Bool;        # The harness runs all the same.
 }
 
 interface ToolProvider {

@@ -23,6 +23,8 @@ namespace fs = std::filesystem;
 constexpr char kDefaultPath[] = "/etc/splox-node/config.toml";
 constexpr off_t kLargestFile = 16 << 20;
 
+constexpr const char* kPackages[] = {"compute", "repo"};
+
 const std::vector<std::string> kApis = {"openai-chat", "script"};
 
 const std::map<std::string, ProviderConfig> kPredefinedProviders = {
@@ -99,6 +101,14 @@ class Setting {
     return *size;
   }
 
+  std::vector<std::string> Texts() const {
+    if (!node_.is_array()) Refuse("must be a list, such as [\"a\", \"b\"].");
+    std::vector<std::string> texts;
+    for (const toml::node& item : *node_.as_array())
+      texts.push_back(Setting(item, key_, file_).Text());
+    return texts;
+  }
+
   fs::path Path() const { return file_.parent_path() / Text(); }
 
   bool Flag() const {
@@ -136,6 +146,7 @@ void ReadProvider(const Setting& table, ProviderConfig& provider) {
       {"api_key_env", [&](auto& value) { key_env = value.Text(); }},
       {"api_key_file", [&](auto& value) { provider.api_key_file = value.Path(); }},
       {"file", [&](auto& value) { provider.file = value.Path(); }},
+      {"models", [&](auto& value) { provider.models = value.Texts(); }},
       {"stall_timeout", [&](auto& value) { provider.stall_timeout = value.Seconds(); }},
       {"max_attempts", [&](auto& value) { provider.max_attempts = value.Count(1, 100); }},
   });
@@ -193,6 +204,31 @@ void ReadSandboxDefaults(const Setting& table, Config& config) {
       {"pids", [&](auto& value) { config.pids = value.Count(kLeastPids, kMostPids); }},
       {"disk", [&](auto& value) { config.disk = value.Size(); }},
   });
+}
+
+void ReadSecret(const std::string& key, const Setting& table, Config& config) {
+  const auto fits = [](unsigned char c) { return isalnum(c) || c == '_'; };
+  if (key.empty() || isdigit(key[0]) || !std::ranges::all_of(key, fits)) {
+    table.Refuse("must be named like a variable, with ASCII letters, digits and \"_\".");
+  }
+  SecretConfig& secret = config.secrets[key];
+  table.Read({
+      {"env", [&](auto& value) { secret.env = value.Text(); }},
+      {"file", [&](auto& value) { secret.file = value.Path(); }},
+  });
+  if (secret.env.empty() == secret.file.empty()) table.Refuse("needs either env or file.");
+}
+
+void ReadPackages(const Setting& table, Config& config) {
+  Setting::Keys packages;
+  for (const char* name : kPackages) {
+    packages[name] = [&config, name](const Setting& package) {
+      package.Read({{"enabled", [&](auto& value) {
+                       if (!value.Flag()) config.packages_off.insert(name);
+                     }}});
+    };
+  }
+  table.Read(packages);
 }
 
 toml::table Parse(const fs::path& path) {
@@ -265,6 +301,11 @@ Config LoadConfig(fs::path path) {
           {"providers", read_providers(config.providers)},
           {"endpoints", read_providers(config.endpoints)},
           {"remotes", read_remotes},
+          {"packages", [&](auto& table) { ReadPackages(table, config); }},
+          {"secrets",
+           [&](auto& table) {
+             table.ForEach([&](auto& key, auto& entry) { ReadSecret(key, entry, config); });
+           }},
       });
   return config;
 }

@@ -7,7 +7,9 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 namespace splox {
 
@@ -24,6 +26,7 @@ struct ProviderConfig {
   std::filesystem::path file;
   double stall_timeout = 300;
   uint32_t max_attempts = 5;
+  std::vector<std::string> models;
 };
 
 struct RemoteConfig {
@@ -33,6 +36,24 @@ struct RemoteConfig {
   std::string token_env;
   std::filesystem::path token_file;
   std::optional<bool> push;  // Unless set, only to a harness's origin.
+};
+
+struct SecretConfig {
+  std::string env;
+  std::filesystem::path file;
+};
+
+struct McpConfig {
+  double timeout = 120;
+
+  std::string url;
+  std::map<std::string, std::string> headers;
+  std::map<std::string, std::string> secret_headers;  // Values with {KEY} for a [secrets.KEY].
+
+  std::vector<std::string> command;
+  std::map<std::string, std::string> env;
+  std::vector<std::string> secrets;
+  std::map<std::string, std::filesystem::path> mounts;  // Read-only, by their place inside.
 };
 
 struct Config {
@@ -57,6 +78,10 @@ struct Config {
 
   std::map<std::string, ProviderConfig> providers;
   std::map<std::string, ProviderConfig> endpoints;
+  std::string model_rules;  // JSON.
+  std::map<std::string, McpConfig> mcp;
+  std::map<std::string, SecretConfig> secrets;
+  std::set<std::string> packages_off;
   std::map<std::string, RemoteConfig> remotes;
 };
 

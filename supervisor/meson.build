@@ -1,7 +1,7 @@
 supervisor_dependencies = [images, toolhost, rpc, capnp, dependency('sqlite3')]
 supervisor = declare_dependency(
   link_with: static_library('supervisor',
-    'config.cc', 'lifecycle.cc', 'names.cc', 'node.cc',
+    'config.cc', 'lifecycle.cc', 'names.cc', 'node.cc', 'secrets.cc',
     'git/address.cc', 'git/exchange.cc', 'git/host_git.cc', 'git/mirrors.cc', 'git/remote.cc',
     'runs/approvals.cc', 'runs/engine.cc', 'runs/event_log.cc', 'runs/run.cc', 'runs/runs.cc',
     'sandboxes/environment.cc', 'sandboxes/pool.cc', 'sandboxes/sandbox.cc',

@@ -56,12 +56,13 @@ Tool ParseTool(std::string_view text) {
           .function = entry.value("function", "")};
 }
 
-Projection::Projection(const fs::path& share, const fs::path& directory)
+Projection::Projection(const fs::path& share, const fs::path& directory, const Options& options)
     : mounted_(directory / "mounted") {
   Json servers = Json::array();
   const std::string packages = ReadFile(share / "packages.json");
   for (const std::string_view text : ElementTexts(packages)) {
     const Json package = ParseJson(text);
+    if (options.packages_off.contains(package.at("key"))) continue;
     Json names = Json::array();
     for (const std::string_view entry : ElementTexts(MemberText(text, "tools"))) {
       tools_.push_back(ParseTool(entry));
@@ -72,21 +73,35 @@ Projection::Projection(const fs::path& share, const fs::path& directory)
   }
   MakePublicDirectory(mounted_);
   for (const char* part : {"python", "tools"}) Mirror(share / part, mounted_ / part);
+  for (const std::string& package : options.packages_off)
+    fs::remove_all(mounted_ / "tools" / package);
   const fs::path ripgrep = mounted_ / fs::path(jail::kRipgrepDirectory).filename();
   MakePublicDirectory(ripgrep);
   CopyRipgrep(ripgrep);
   const Json catalog{
-      {"servers", servers}, {"env_secrets", Json::array()}, {"models", Json::array()}};
-  ReplacePublicFile(mounted_ / "tools" / kCatalog, catalog.dump(2) + "\n");
+      {"servers", servers}, {"env_secrets", Json::array()}, {"models", options.models}};
+  catalog_ = catalog.dump(2) + "\n";
+  ReplacePublicFile(mounted_ / "tools" / kCatalog, catalog_);
 }
 
-void Projection::Describe(jail::LaunchSpec& spec) const {
+void Projection::Describe(const std::set<std::string>& secrets, jail::LaunchSpec& spec) const {
   jail::HostMount& runtime = *spec.add_mounts();
   runtime.set_source(mounted_);
   runtime.set_target("/run/splox");
   jail::HostMount& tools = *spec.add_mounts();
   tools.set_source(mounted_ / "tools");
   tools.set_target(std::string(jail::kHome) + "/tools");
+  if (secrets.empty()) return;
+
+  Json own = ParseJson(catalog_);
+  own["env_secrets"] = secrets;
+  const std::string text = own.dump(2) + "\n";
+  const fs::path file =
+      mounted_.parent_path() / ("catalog-" + std::to_string(std::hash<std::string>()(text)));
+  ReplacePublicFile(file, text);
+  jail::HostMount& catalog = *spec.add_mounts();
+  catalog.set_source(file);
+  catalog.set_target(tools.target() + "/" + kCatalog);
 }
 
 const Tool* Projection::Find(std::string_view name) const {

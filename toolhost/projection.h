@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,11 +13,17 @@ namespace splox::toolhost {
 // The node's tool packages, and the directory through which every sandbox sees them.
 class Projection {
  public:
-  // Brings `directory` up to date with `share`, in place: running sandboxes have it mounted.
-  Projection(const std::filesystem::path& share, const std::filesystem::path& directory);
+  struct Options {
+    std::set<std::string> packages_off;
+    std::vector<std::string> models;
+  };
 
-  // Adds the mounts for /run/splox and ~/tools.
-  void Describe(jail::LaunchSpec& spec) const;
+  // Brings `directory` up to date with `share`, in place: running sandboxes have it mounted.
+  Projection(const std::filesystem::path& share, const std::filesystem::path& directory,
+             const Options& options);
+
+  // Adds the mounts for /run/splox and ~/tools, whose catalog names the sandbox's secrets.
+  void Describe(const std::set<std::string>& secrets, jail::LaunchSpec& spec) const;
 
   // Where imported tools expect the supervisor to listen.
   std::filesystem::path socket_path() const { return mounted_ / "tools.sock"; }
@@ -26,6 +33,7 @@ class Projection {
 
  private:
   std::filesystem::path mounted_;
+  std::string catalog_;
   std::vector<Tool> tools_;
 };
 

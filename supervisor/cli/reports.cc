@@ -50,6 +50,8 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
   for (const auto variable : spec.getEnv()) {
     env[variable.getName().cStr()] = AsView(variable.getValue());
   }
+  Json secrets = Json::array();
+  for (const auto key : spec.getSecrets()) secrets.push_back(AsView(key));
   Json result = {{"name", AsView(info.getName())},
                  {"state", NameOf(info.getState(), kStates)},
                  {"id", AsView(info.getId())},
@@ -67,6 +69,7 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
                    {"pids", spec.getPids()},
                    {"disk_bytes", spec.getDiskBytes()},
                    {"env", env},
+                   {"secrets", secrets},
                    {"debugging", spec.getDebugging()}}}};
   if (info.hasUsage()) {
     result["usage"] = {{"memory_bytes", info.getUsage().getMemoryBytes()},
@@ -94,6 +97,7 @@ void AddSpecRows(rpc::SandboxSpec::Reader spec, Rows& rows) {
     rows.push_back({"Variable", std::string(variable.getName()) + "=" +
                                     std::string(AsView(variable.getValue()))});
   }
+  for (const auto key : spec.getSecrets()) rows.push_back({"Secret", key});
   rows.push_back({"Memory limit", rpc::FormatSize(spec.getMemoryBytes())});
   rows.push_back({"CPU limit", spec.getCpus() > 0 ? kj::str(spec.getCpus()).cStr() : "none"});
   rows.push_back({"Process limit", std::to_string(spec.getPids())});

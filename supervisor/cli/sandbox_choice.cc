@@ -70,6 +70,10 @@ void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec) {
     auto env = spec.initEnv(given.size());
     for (size_t i = 0; i < given.size(); ++i) ReadVariable(given[i], env[i]);
   }
+  if (const auto given = arguments.All("--secret"); !given.empty()) {
+    auto secrets = spec.initSecrets(given.size());
+    for (size_t i = 0; i < given.size(); ++i) secrets.set(i, given[i]);
+  }
   spec.setMemoryBytes(arguments.Size("--memory"));
   spec.setCpus(arguments.Number("--cpus"));
   spec.setPids(arguments.Count("--pids"));

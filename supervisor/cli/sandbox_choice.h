@@ -24,6 +24,8 @@ inline constexpr Option kSpecOptions[] = {
     {"--pids", "N", "Limit processes and threads"},
     {"--disk", "SIZE", "Limit what the sandbox can write, such as 10G"},
     {"--env", "K=V", "Set a variable for every command; may be repeated", Option::kRepeated},
+    {"--secret", "KEY", "Set a variable from the config's [secrets.KEY]; may be repeated",
+     Option::kRepeated},
     {"--debugging", "", "Allow ptrace, for gdb and strace"},
 };
 inline constexpr OptionGroup kSpecGroup{"SPEC", kSpecOptions};

@@ -30,8 +30,12 @@ Json Summarize(const std::vector<std::string>& messages) {
 
 }  // namespace
 
-EventLog::EventLog(Store& store, std::string run, std::string chat)
-    : store_(store), run_(std::move(run)), chat_(std::move(chat)), count_(store.EventCount(run_)) {}
+EventLog::EventLog(Site& site, std::string run, std::string chat)
+    : store_(site.store),
+      secrets_(site.secrets),
+      run_(std::move(run)),
+      chat_(std::move(chat)),
+      count_(store_.EventCount(run_)) {}
 
 void EventLog::Append(std::vector<std::string> events) {
   if (finished_) Fail("run " + run_ + " has ended");
@@ -39,7 +43,7 @@ void EventLog::Append(std::vector<std::string> events) {
 }
 
 void EventLog::Show(std::string event) {
-  event = WithMember(std::move(event), "run", Quote(run_));
+  event = WithMember(secrets_.RedactJson(std::move(event)), "run", Quote(run_));
   for (Follower& follower : followers_) {
     if (follower.shown.size() < kMostShownWaiting) follower.shown.emplace_back(count_, event);
   }
@@ -65,7 +69,7 @@ void EventLog::Write(std::vector<std::string> events, const std::string& status)
   std::vector<EventRecord> records;
   for (std::string& event : events) {
     std::string type = ParseJson(MemberText(event, "type"));
-    event = WithMember(std::move(event), "run", Quote(run_));
+    event = WithMember(secrets_.RedactJson(std::move(event)), "run", Quote(run_));
     event = WithMember(std::move(event), "seq", std::to_string(count_ + records.size()));
     event = WithMember(std::move(event), "time", std::to_string(NowMilliseconds()));
     records.push_back({std::move(type), std::move(event)});

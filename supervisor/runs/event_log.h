@@ -5,7 +5,7 @@
 
 #include "jail/host/event_loop.h"
 #include "rpc/node.capnp.h"
-#include "supervisor/store/store.h"
+#include "supervisor/sandboxes/site.h"
 
 namespace splox {
 
@@ -14,7 +14,7 @@ namespace splox {
 class EventLog {
  public:
   // Continues whatever the store has of the run.
-  EventLog(Store& store, std::string run, std::string chat);
+  EventLog(Site& site, std::string run, std::string chat);
 
   // Each is the text of an object with a "type".
   void Append(std::vector<std::string> events);
@@ -41,6 +41,7 @@ class EventLog {
   void Wake();
 
   Store& store_;
+  const Secrets& secrets_;
   std::string run_;
   std::string chat_;
   uint64_t count_;

@@ -21,7 +21,7 @@ Run::Run(Site& site, std::shared_ptr<Sandbox> sandbox, std::string id, const std
       parent_(std::move(parent)),
       tool_host_(sandbox_->TakeToolHost()),
       token_(tool_host_ ? tool_host_->token() : RandomId(16)) {
-  if (!chat.empty()) events_.emplace(site.store, id_, chat);
+  if (!chat.empty()) events_.emplace(site, id_, chat);
   if (tool_host_) tool_host_->SendOutputTo([this](std::string_view text) { LogOutput(text); });
   SetTurn("{}");
 }
@@ -31,6 +31,15 @@ void Run::SetTurn(std::string_view turn) {
   if (!parsed.is_object()) Fail("a turn is a JSON object");
   parsed["run"] = id_;
   turn_ = Dump(parsed);
+}
+
+std::string Run::Outgoing(std::string text) const {
+  return ValidText(events_ ? site_.secrets.Redact(std::move(text)) : text);
+}
+
+std::string Run::OutgoingJson(std::string json) const {
+  if (!events_) return json;
+  return site_.secrets.RedactJson(std::move(json));
 }
 
 void Run::AddTool(rpc::Tool::Reader tool, decltype(AddedTool::call) call) {
@@ -57,7 +66,11 @@ void Run::End(const std::string& why) {
 
 void Run::LogOutput(std::string_view text) {
   if (ended() || logged_bytes_ >= kMostLoggedBytes) return;
-  std::string shown(text);
+  std::string shown = site_.secrets.Redact(std::move(unlogged_.append(text)));
+  const size_t safe = shown.size() - site_.secrets.UnsafeEnd(shown);
+  unlogged_ = shown.substr(safe);
+  shown.resize(safe);
+  if (shown.empty()) return;
   logged_bytes_ += text.size() + 64;  // Each piece also costs a record.
   if (logged_bytes_ >= kMostLoggedBytes) shown += "\n[a run logs 1 MiB at most]\n";
   if (!events_) return log::Info("tool host of ", sandbox_->name(), ": ", shown);

@@ -39,6 +39,10 @@ class Run {
   const std::string& turn() const { return turn_; }
   void SetTurn(std::string_view turn);
 
+  // For what goes to the run's holder. An agent's run passes that on to a model, so gets no secret.
+  std::string Outgoing(std::string text) const;
+  std::string OutgoingJson(std::string json) const;
+
   // Null unless it is a sub-agent's.
   Run* parent() { return parent_.get(); }
 
@@ -71,6 +75,7 @@ class Run {
   std::unique_ptr<toolhost::ToolHost> tool_host_;
   std::string token_;
   std::string turn_;
+  std::string unlogged_;  // It may be the start of a secret.
   size_t logged_bytes_ = 0;
   std::optional<std::string> why_ended_;
   kj::Canceler tied_;

@@ -19,7 +19,7 @@ void Copy(const std::string& request, capnp::MessageBuilder& into) {
 
 Runs::Runs(Site& site, Serve serve) : site_(site), serve_(std::move(serve)), engine_(site) {
   for (const RunRecord& run : site.store.Runs({.status = "running"})) {
-    EventLog(site.store, run.id, run.chat)
+    EventLog(site, run.id, run.chat)
         .Finish("interrupted", "", "the supervisor died during the run");
   }
 }
@@ -49,8 +49,10 @@ std::shared_ptr<Run> Runs::StartAgent(Sandbox& sandbox, rpc::RunRequest::Reader 
   auto run = Prepare(sandbox, NewRunId(), chat, std::move(parent));
   capnp::MallocMessageBuilder stored;
   stored.setRoot(request);
+  auto redacted = stored.getRoot<rpc::RunRequest>();
+  redacted.setMessage(AsText(site_.secrets.Redact(FromWire(request.getMessage()))));
   site_.store.AddRun({run->id(), chat, sandbox.id(), sandbox.name(), Serialize(stored), parent_id});
-  Launch(run, request);
+  Launch(run, redacted);
   return run;
 }
 

@@ -50,6 +50,7 @@ void Pool::Open() {
 std::optional<Pool::Entry> Pool::Take(const Spec& spec) {
   // A waiting sandbox would keep the host's directory busy, and miss its being replaced.
   if (spec.has_harness() || !spec.mounts.empty()) return std::nullopt;
+  if (!spec.secrets.empty()) return std::nullopt;  // It has a catalog of its own.
   Shelf& shelf = ShelfFor(spec);
   FillSoon();
   std::erase_if(shelf.entries, [](const Entry& entry) { return !entry.jail->alive(); });

@@ -68,6 +68,8 @@ Task<void> Sandbox::DoCreateDisk() {
 Task<void> Sandbox::DoStart() {
   if (removed_) Fail("sandbox " + Quoted(name()) + " has been removed");
   if (state_ == State::RUNNING) co_return;
+  variables_.reset();
+  variables();  // A secret that cannot be read refuses the start.
   state_ = State::STARTING;
   KJ_DEFER(if (state_ == State::STARTING) state_ = State::STOPPED);
   jail::JailRequest request = site_.PlanJail(id(), spec_);
@@ -130,19 +132,25 @@ jail::Jail& Sandbox::jail() {
        name());
 }
 
-jail::Exec Sandbox::PrepareCommand(bool root, const std::string& cwd,
-                                   const Variables& variables) const {
+const Variables& Sandbox::variables() {
+  if (variables_) return *variables_;
+  Variables all = spec_.env;
+  for (const std::string& key : spec_.secrets) all[key] = site_.secrets.Read(key);
+  return variables_.emplace(std::move(all));
+}
+
+jail::Exec Sandbox::PrepareCommand(bool root, const std::string& cwd, const Variables& own) {
   jail::Exec exec;
   exec.set_root(root);
   exec.set_cwd(jail::InHome(cwd));
-  for (std::string& entry : Environment(root, spec_.env, variables)) exec.add_env(std::move(entry));
+  for (std::string& entry : Environment(root, variables(), own)) exec.add_env(std::move(entry));
   return exec;
 }
 
 void Sandbox::PrepareToolHost() {
   if (!spec_.has_harness() || next_tool_host_ || state_ != State::RUNNING) return;
-  next_tool_host_ =
-      std::make_unique<toolhost::ToolHost>(*jail_, Environment(false, spec_.env, {}), RandomId(16));
+  next_tool_host_ = std::make_unique<toolhost::ToolHost>(
+      *jail_, Environment(false, variables(), {}), RandomId(16));
 }
 
 std::unique_ptr<toolhost::ToolHost> Sandbox::TakeToolHost() {

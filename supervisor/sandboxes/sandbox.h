@@ -43,8 +43,11 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   // Fails, saying what to do, unless it is running.
   jail::Jail& jail();
 
+  // The spec's, and its secrets as they were when first needed after the start.
+  const Variables& variables();
+
   // A command with the sandbox's variables, and without a program yet.
-  jail::Exec PrepareCommand(bool root, const std::string& cwd, const Variables& variables) const;
+  jail::Exec PrepareCommand(bool root, const std::string& cwd, const Variables& variables);
 
   // Null without a harness.
   std::unique_ptr<toolhost::ToolHost> TakeToolHost();
@@ -70,6 +73,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   std::function<void(Sandbox&)> on_halt_;
   State state_ = State::STOPPED;
   bool removed_ = false;
+  std::optional<Variables> variables_;
   bool is_blank_ = identity_.ephemeral;  // It has never been started.
   bool clone_abandoned_ = false;
   kj::Canceler cloning_;

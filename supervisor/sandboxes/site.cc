@@ -2,27 +2,42 @@
 
 namespace splox {
 
+namespace {
+
 namespace fs = std::filesystem;
+
+std::vector<std::string> Models(const Config& config) {
+  std::set<std::string> models;
+  for (const auto* table : {&config.providers, &config.endpoints}) {
+    for (const auto& [name, provider] : *table)
+      models.insert(provider.models.begin(), provider.models.end());
+  }
+  return {models.begin(), models.end()};
+}
+
+}  // namespace
 
 Site::Site(EventLoop& loop, Config config, const fs::path& state_dir)
     : loop(loop),
       config(std::move(config)),
       state_dir(state_dir),
       program_dir(fs::read_symlink("/proc/self/exe").parent_path()),
+      secrets(this->config),
       store(state_dir / "node.db"),
       ids(this->config.first_id, this->config.id_ranges),
       jailer(loop, ids,
              {program_dir / "splox-jail", state_dir / "jails", "splox-node-" + store.NodeId()}),
       disks(state_dir / "disks"),
       host_image(state_dir / "host-image"),
-      projection(program_dir / "share", state_dir / "runtime"),
+      projection(program_dir / "share", state_dir / "runtime",
+                 {this->config.packages_off, Models(this->config)}),
       mirrors(loop, this->config, ids, state_dir / "git") {}
 
 jail::JailRequest Site::PlanJail(const std::string& id, const Spec& spec) const {
   jail::JailRequest request{.id = id, .limits = spec.limits, .debugging = spec.debugging};
   jail::LaunchSpec& tree = request.tree;
   host_image.Describe(tree);
-  projection.Describe(tree);
+  projection.Describe(spec.secrets, tree);
   tree.set_scratch_bytes(spec.disk_bytes);
   tree.set_shm_bytes(spec.limits.memory_bytes / 4);
 

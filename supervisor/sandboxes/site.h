@@ -6,6 +6,7 @@
 #include "supervisor/config.h"
 #include "supervisor/git/mirrors.h"
 #include "supervisor/sandboxes/spec.h"
+#include "supervisor/secrets.h"
 #include "supervisor/store/store.h"
 #include "toolhost/projection.h"
 
@@ -25,6 +26,7 @@ struct Site {
   const Config config;
   const std::filesystem::path state_dir;
   const std::filesystem::path program_dir;
+  Secrets secrets;
   Store store;
   jail::IdRanges ids;
   jail::Jailer jailer;

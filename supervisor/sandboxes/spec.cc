@@ -82,6 +82,7 @@ Spec ReadSpec(rpc::SandboxSpec::Reader wire) {
   if (wire.getHarness().hasSource()) spec.harness = ReadMount(wire.getHarness());
   spec.harness_git = {FromWire(wire.getHarnessGit().getUrl()),
                       FromWire(wire.getHarnessGit().getRef())};
+  for (const auto key : wire.getSecrets()) spec.secrets.insert(FromWire(key));
   if (wire.getMounts().size() > kMostMounts) Fail("a sandbox takes at most 64 mounts");
   for (const auto mount : wire.getMounts()) spec.mounts.push_back(ReadMount(mount));
   return spec;
@@ -106,6 +107,8 @@ void WriteSpec(const Spec& spec, rpc::SandboxSpec::Builder wire) {
     env[i].setName(AsText(name));
     env[i++].setValue(AsData(value));
   }
+  auto secrets = wire.initSecrets(spec.secrets.size());
+  for (size_t i = 0; const std::string& key : spec.secrets) secrets.set(i++, AsText(key));
   wire.setDebugging(spec.debugging);
 }
 

@@ -36,6 +36,7 @@ struct Spec {
   uint64_t disk_bytes = 0;
   Variables env;
   bool debugging = false;
+  std::set<std::string> secrets;
 };
 
 Spec ReadSpec(rpc::SandboxSpec::Reader wire);

@@ -47,13 +47,13 @@ class RunServer final : public rpc::Run::Server {
     for (size_t i = 0; i < listing.tools.size(); ++i) {
       const Tool& tool = listing.tools[i];
       tools[i].setName(AsText(tool.name));
-      tools[i].setDescription(AsText(tool.description));
-      tools[i].setInputSchema(AsText(tool.schema_text));
+      tools[i].setDescription(AsText(run_->Outgoing(tool.description)));
+      tools[i].setInputSchema(AsText(run_->OutgoingJson(tool.schema_text)));
       tools[i].setSource(AsText(SourceOf(tool)));
     }
     auto problems = context.getResults().initProblems(listing.problems.size());
     for (size_t i = 0; i < listing.problems.size(); ++i) {
-      problems.set(i, AsText(ValidText(listing.problems[i])));
+      problems.set(i, AsText(run_->Outgoing(listing.problems[i])));
     }
   }
 
@@ -67,10 +67,10 @@ class RunServer final : public rpc::Run::Server {
     const ToolResult result = co_await called;
     const capnp::MessageSize size{result.text.size() / sizeof(capnp::word) + 16, 0};
     auto wire = context.getResults(size).initResult();
-    if (result.ok()) co_return wire.setValue(AsText(result.text));
+    if (result.ok()) co_return wire.setValue(AsText(run_->OutgoingJson(result.text)));
     auto error = wire.initError();
     error.setKind(AsText(result.kind));
-    error.setMessage(AsText(ValidText(result.text)));
+    error.setMessage(AsText(run_->Outgoing(result.text)));
   }
 
   kj::Promise<void> agent(AgentContext context) override { return Agent(context); }
@@ -86,7 +86,8 @@ class RunServer final : public rpc::Run::Server {
     const ToolResult reply = co_await asked;
     if (!reply.ok()) Fail(reply.text);
     context.getResults().setProgram(AsText(ParseJson(reply.text).at("program")));
-    context.getResults().setSpec(AsText(std::string(MemberText(reply.text, "spec"))));
+    context.getResults().setSpec(
+        AsText(run_->OutgoingJson(std::string(MemberText(reply.text, "spec")))));
   }
 
   kj::Promise<void> setTurn(SetTurnContext context) override {
@@ -141,7 +142,7 @@ class RunServer final : public rpc::Run::Server {
 class StoredRunServer final : public rpc::Run::Server {
  public:
   StoredRunServer(Node& node, RunRecord record)
-      : record_(std::move(record)), events_(node.site.store, record_.id, record_.chat) {}
+      : record_(std::move(record)), events_(node.site, record_.id, record_.chat) {}
 
  protected:
   kj::Promise<void> follow(FollowContext context) override {

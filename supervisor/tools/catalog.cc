@@ -61,6 +61,11 @@ Task<std::vector<Tool>> ToolsOf(Run& run, std::shared_ptr<Scan> scan, std::strin
     if (SourceOf(tool) == source) tools.push_back(tool);
   }
   if (!tools.empty()) co_return tools;
+  if (source.starts_with(kSystem) &&
+      run.site().config.packages_off.contains(source.substr(kSystem.size()))) {
+    Fail("it is turned off on this node, by [packages." + source.substr(kSystem.size()) +
+         "] in the config.");
+  }
   const std::string file = FileOf(source, scan.get());
   if (!scan || std::ranges::count(scan->files, file) == 0) {
     const auto sources = AllSources(run, scan.get());

@@ -185,7 +185,9 @@ class Recorder {
 
   ~Recorder() noexcept {
     try {
-      run_.site().store.AddCall({run_.id(), run_.sandbox().id(), name_, arguments_, error_kind,
+      const Secrets& secrets = run_.site().secrets;
+      run_.site().store.AddCall({run_.id(), run_.sandbox().id(), secrets.Redact(name_),
+                                 secrets.Redact(secrets.RedactJson(arguments_)), error_kind,
                                  started_at_,
                                  (Clock::now() - began_) / std::chrono::microseconds(1)});
     } catch (...) {

@@ -37,7 +37,7 @@ Task<ToolResult> CallInWorker(Run& run, std::string name, const Json& arguments,
   const Variables token{{"SPLOX_RUN_TOKEN", run.token()}};
   const bool root = arguments.value("user", "") == "root";
   const double seconds = run.site().config.tool_timeout + arguments.value("timeout", 0.0);
-  return CallInWorker(run.sandbox().jail(), Environment(root, run.sandbox().spec().env, token),
+  return CallInWorker(run.sandbox().jail(), Environment(root, run.sandbox().variables(), token),
                       seconds, std::move(name), arguments, std::move(attached));
 }
 
