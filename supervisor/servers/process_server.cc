@@ -23,7 +23,7 @@ const std::map<Kind, rpc::Exit::Kind> kExitKinds = {
     {Kind::kOutOfMemory, rpc::Exit::Kind::OOM},
     {Kind::kNotStarted, rpc::Exit::Kind::NOT_STARTED}};
 
-jail::Exec ReadCommand(const Sandbox& sandbox, rpc::Command::Reader command) {
+jail::Exec ReadCommand(Sandbox& sandbox, rpc::Command::Reader command) {
   if (command.totalSize().wordCount * sizeof(capnp::word) > kMostCommandBytes) {
     Fail("a command's arguments and variables are at most 2 MiB together");
   }
