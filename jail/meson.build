@@ -17,6 +17,7 @@ endforeach
 jail_shared = static_library('jail_shared', proto_sources, proto_headers,
   'check.cc', 'descriptors.cc', 'exec_prelude.cc', 'framing.cc', 'loop_device.cc', 'mount_api.cc',
   'text.cc',
+  'tree/place.cc', 'tree/receiver.cc', 'tree/records.cc', 'tree/sender.cc',
   include_directories: root)
 
 jail = declare_dependency(
@@ -39,7 +40,7 @@ jail_inside = declare_dependency(
   link_with: [
     static_library('jail_inside', proto_headers,
       'init/capture.cc', 'init/children.cc', 'init/init.cc', 'init/output_pipe.cc',
-      'init/spawn.cc', 'init/worker.cc',
+      'init/spawn.cc', 'init/terminal.cc', 'init/worker.cc',
       'sessions/backlog.cc', 'sessions/dialects.cc', 'sessions/interpreter.cc', 'sessions/job.cc',
       'sessions/job_tools.cc', 'sessions/registry.cc',
       'setup/cgroups.cc', 'setup/dev.cc', 'setup/launcher.cc', 'setup/namespaces.cc',
@@ -53,6 +54,7 @@ jail_inside = declare_dependency(
       'tools/search/grep.cc', 'tools/search/search.cc',
       'tools/repo/changing.cc', 'tools/repo/checkout.cc', 'tools/repo/exchanging.cc',
       'tools/repo/reading.cc',
+      'tools/copy.cc',
       'tools/call.cc', 'tools/table.cc',
       include_directories: root, dependencies: [jail_inside_libraries, json]),
     jail_shared],

@@ -14,7 +14,7 @@ foreach name : ['node', 'engine']
 endforeach
 
 rpc_library = static_library('rpc', schema_sources, schema_headers,
-  'local_socket.cc', 'log.cc', 'quantities.cc',
+  'direct_pipe.cc', 'local_socket.cc', 'log.cc', 'quantities.cc',
   include_directories: root, dependencies: capnp.partial_dependency(compile_args: true))
 
 # Without Cap'n Proto's libraries, so that each program chooses static or shared ones.

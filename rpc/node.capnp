@@ -29,6 +29,25 @@ interface Node {
 
   listSandboxes @4 () -> (sandboxes :List(SandboxInfo));
   # Named and ephemeral sandboxes, oldest first. The warm pool is not listed.
+
+  listArtifacts @5 (run :Text) -> (artifacts :List(ArtifactInfo));
+  # The files that compute_download has handed over, oldest first: all, or those of one run.
+
+  readArtifact @6 (id :Text, offset :UInt64) -> (info :ArtifactInfo, bytes :Data);
+  # Up to 1 MiB from `offset`, and nothing at the end.
+
+  removeArtifact @7 (id :Text);
+}
+
+struct ArtifactInfo {
+  # An artifact outlives its run and its sandbox.
+
+  id @0 :Text;
+  run @1 :Text;
+  sandbox @2 :Text;
+  name @3 :Text;           # The last part of the file's path, which the agent chose.
+  bytes @4 :UInt64;
+  createdAt @5 :Int64;
 }
 
 struct NodeStatus {
@@ -129,6 +148,25 @@ interface Sandbox {
   startRun @6 (request :RunRequest) -> (run :Run);
   # Has an agent of the harness answer a message. In a named sandbox the run goes on if the caller
   # leaves; in an ephemeral one it ends with the sandbox.
+
+  copyIn @7 (path :Data, name :Data, user :Text) -> (process :Process, tree :ByteSink);
+  # Puts what `tree` is sent at `path`, or under `name` in it if it is a directory; with an empty
+  # name, a directory's entries go into that one. `path` and `user` are as `cwd` and `user` of a
+  # Command. Process.wait fails if the copy does. Each file appears whole or not at all.
+  #
+  # A tree is records. Each has a little-endian header of kind :UInt32, mode :UInt32, the time of
+  # modification in seconds :Int64 and nanoseconds :UInt32, nameBytes :UInt32 and size :UInt64, and
+  # then its name. The stream is `begin` and one entry, both without a name.
+  #
+  #   1 begin       `size` estimates the bytes of all files.
+  #   2 file        `size` bytes follow.
+  #   3 link        Its target follows, in `size` bytes.
+  #   4 directory   Its entries follow, and then `leave`. At most 256 deep.
+  #   5 leave
+  #   6 skipped     A device, socket or FIFO.
+
+  copyOut @8 (path :Data, user :Text, tree :ByteSink) -> (process :Process);
+  # Sends what is at `path`, in the same format. The sandbox writes it, so trust nothing in it.
 }
 
 struct Command {
@@ -138,6 +176,16 @@ struct Command {
   user @3 :Text;           # "user" (the default) or "root".
   timeoutSeconds @4 :Float64;  # Zero: none.
   stdin @5 :Bool;          # Without it, standard input is /dev/null.
+
+  terminal @6 :TerminalSize;
+  # If set, the program's three streams are a new terminal inside the sandbox. `stdin` types on it,
+  # and all output comes through `stdout`. Set TERM in `env`. With `stdin`, pagers, editors and
+  # prompts are not turned off.
+}
+
+struct TerminalSize {
+  rows @0 :UInt16;
+  columns @1 :UInt16;
 }
 
 interface ByteSink {
@@ -145,6 +193,15 @@ interface ByteSink {
 
   end @1 ();
   # No more bytes follow. The node does not call it on an output sink; Process.wait says that.
+
+  openPipe @2 () -> (pipe :Descriptor);
+  # Optional: a faster way on one machine, which a writer may ask for once a stream proves long.
+  # Bytes written to the pipe follow all earlier ones. The writer drops `pipe`, and closes its copy
+  # before the stream ends. If the call fails or no descriptor arrives, it goes on with `write`.
+}
+
+interface Descriptor {
+  # Has a file descriptor attached, which only a unix socket carries.
 }
 
 interface Process {
@@ -156,6 +213,9 @@ interface Process {
 
   signal @1 (number :Int32);
   # Signals the program's process group.
+
+  resize @2 (size :TerminalSize);
+  # Does nothing without a terminal.
 }
 
 struct Exit {
@@ -244,6 +304,8 @@ interface EventSink {
   #                               "duration_ms"
   #   model.retry    "attempt", "reason", "delay_ms". The deltas since the last message are void.
   #   log            "text" that own tools and hooks printed.
+  #   artifact       "artifact" (the id), "name", "bytes": a file for the caller, from
+  #                  compute_download. See Node.readArtifact.
   #   run.finished   Last. "chat", "status", "text", "iterations", "usage" {"input_tokens",
   #                  "output_tokens"}, and "error", null or {"message"}. The status is completed,
   #                  max_iterations, stopped, cancelled, interrupted or failed.

@@ -51,6 +51,12 @@ void Command::Signal(int number) {
   if (!worker_is_idle_) worker_->Send(EncodeFrame(request));
 }
 
+void Command::Resize(const TerminalSize& size) {
+  WorkerRequest request;
+  *request.mutable_resize() = size;
+  if (!worker_is_idle_) worker_->Send(EncodeFrame(request));
+}
+
 Task<Outcome> Command::Wait(double timeout_seconds) {
   kj::Promise<void> deadline = nullptr;
   if (timeout_seconds > 0)
@@ -86,12 +92,11 @@ Outcome Command::Interpret(WorkerReply& reply, double timeout_seconds) {
   }
   Ended& ended = *reply.mutable_ended();
   const int status = ended.wait_status();
-  Outcome outcome{
-      .kind = WIFSIGNALED(status) ? Kind::kSignaled : Kind::kExited,
-      .code = ShellStatus(status),
-      .out = std::move(*ended.mutable_out()),
-      .err = std::move(*ended.mutable_err()),
-      .omitted_bytes = ended.omitted_bytes()};
+  Outcome outcome{.kind = WIFSIGNALED(status) ? Kind::kSignaled : Kind::kExited,
+                  .code = ShellStatus(status),
+                  .out = std::move(*ended.mutable_out()),
+                  .err = std::move(*ended.mutable_err()),
+                  .omitted_bytes = ended.omitted_bytes()};
   if (ended.killed()) {
     outcome.kind = Kind::kTimeout;
     outcome.code = kTimeoutCode;

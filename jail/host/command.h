@@ -17,7 +17,7 @@ struct Outcome {
     kOutOfMemory,
     kNotStarted,
     kAnswered,  // It was a tool call.
-    kLost,  // Its worker or the whole sandbox went away.
+    kLost,      // Its worker or the whole sandbox went away.
   };
   Kind kind;
   int code;             // As a shell would give it.
@@ -28,8 +28,8 @@ struct Outcome {
   ToolAnswer answer;
 };
 
-// One command or tool call in a sandbox. Destroying it while the command runs kills the command and all its
-// descendants.
+// One command or tool call in a sandbox. Destroying it while the command runs kills the command and
+// all its descendants.
 class Command {
  public:
   Command(Jail& jail, Exec exec, std::vector<Fd> attached = {});
@@ -40,6 +40,7 @@ class Command {
   Task<Outcome> Wait(double timeout_seconds);
 
   void Signal(int number);
+  void Resize(const TerminalSize& size);
 
  private:
   explicit Command(Jail& jail);

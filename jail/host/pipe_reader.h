@@ -12,6 +12,7 @@ class PipeReader {
  public:
   PipeReader(EventLoop& loop, Fd pipe);
 
+  int fd() const { return pipe_; }
   size_t Available();
   size_t Read(std::span<char> into);
 

@@ -1,5 +1,6 @@
 #include "jail/init/spawn.h"
 
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -32,6 +33,7 @@ enum class Step { kNone, kPrepare, kEnterDirectory, kExec };
 // Returns only the step that failed.
 Step BecomeCommand(const Exec& exec, std::span<int> fds, char** argv) {
   if (setsid() < 0 || !ArrangeDescriptors(fds)) return Step::kPrepare;
+  if (exec.has_terminal() && ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0) return Step::kPrepare;
   if (!exec.root() && !BecomeUser(kUserId)) return Step::kPrepare;
   if (chdir(exec.cwd().c_str()) < 0) return Step::kEnterDirectory;
   UnblockSignals();

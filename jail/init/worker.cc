@@ -15,6 +15,7 @@
 #include "jail/init/children.h"
 #include "jail/init/output_pipe.h"
 #include "jail/init/spawn.h"
+#include "jail/init/terminal.h"
 #include "jail/tools/table.h"
 
 namespace splox::jail {
@@ -28,6 +29,7 @@ struct Streams {
   std::vector<Fd> given;          // Those of them that are the worker's to close.
   std::vector<Fd> outputs;        // The read ends of its output pipes.
   std::vector<Capture> captures;  // One for each output, if the worker is the reader.
+  std::unique_ptr<Terminal> terminal;
 };
 
 Streams CapturedStreams(const Exec& exec, int null) {
@@ -52,6 +54,12 @@ Streams AttachedStreams(const Exec& exec, std::vector<Fd> attached, int null) {
     const bool for_command = streams.given.size() < exec.descriptors();
     if (for_command) streams.numbered.push_back(fd);
     (for_command ? streams.given : streams.outputs).push_back(std::move(fd));
+  }
+  if (exec.has_terminal()) {
+    Fd keyboard = exec.has_stdin() ? std::move(streams.given.at(0)) : Fd();
+    Fd& screen = streams.given.at(exec.has_stdin() ? 1 : 0);
+    streams.terminal = std::make_unique<Terminal>(exec, std::move(keyboard), std::move(screen));
+    streams.numbered.assign(3, streams.terminal->device());
   }
   return streams;
 }
@@ -91,6 +99,7 @@ class Worker {
     if (const pid_t* pid = std::get_if<pid_t>(&spawned)) {
       reply.set_retired(AwaitEnd(*pid, streams, *reply.mutable_ended()));
       streams.given.clear();
+      if (streams.terminal) HangUp(streams, reply.ended().killed());
       if (std::ranges::any_of(streams.outputs, HasWriters)) reply.set_retired(true);
       CollectOutput(streams, *reply.mutable_ended());
     } else {
@@ -108,7 +117,7 @@ class Worker {
       events.push_back({streams.outputs[i], POLLIN});
     }
     for (;;) {
-      if (poll(events.data(), events.size(), -1) < 0) continue;
+      if (!Poll(events, streams.terminal.get())) continue;
       for (size_t i = 0; i < streams.captures.size(); ++i) {
         if (events[2 + i].revents != 0) ReadInto(streams.captures[i], streams.outputs[i]);
       }
@@ -118,7 +127,7 @@ class Worker {
           return !reaped.none_left;
         }
       }
-      if (events[1].revents != 0 && !RelaySignal(pid)) {
+      if (events[1].revents != 0 && !Obey(pid, streams)) {
         KillDescendants();
         ended.set_wait_status(SIGKILL);
         ended.set_killed(true);
@@ -127,12 +136,30 @@ class Worker {
     }
   }
 
+  // Relays the terminal, if there is one, while it waits.
+  static bool Poll(std::vector<pollfd>& events, Terminal* terminal) {
+    if (terminal == nullptr) return poll(events.data(), events.size(), -1) >= 0;
+    const Terminal::Events wanted = terminal->Wanted();
+    events.insert(events.end(), wanted.begin(), wanted.end());
+    const int ready = poll(events.data(), events.size(), terminal->patience_ms());
+    events.resize(events.size() - wanted.size());
+    terminal->Relay();
+    return ready >= 0;
+  }
+
+  static void HangUp(Streams& streams, bool killed) {
+    if (killed) streams.terminal->Relay();
+    while (!killed && !streams.terminal->Drain(kSocket)) killed = !Obey(0, streams);
+    streams.terminal = nullptr;
+  }
+
   // False if the supervisor wants the command dead, or has left.
-  static bool RelaySignal(pid_t group) {
+  static bool Obey(pid_t group, Streams& streams) {
     WorkerRequest request;
     std::vector<Fd> attached;
     if (!ReceiveFrame(kSocket, request, attached) || request.kill()) return false;
-    kill(-group, request.signal());
+    if (request.has_resize() && streams.terminal) streams.terminal->Resize(request.resize());
+    if (request.has_signal() && group != 0) kill(-group, request.signal());
     return true;
   }
 

@@ -7,6 +7,7 @@
 #include "jail/sessions/interpreter.h"
 #include "jail/sessions/job_tools.h"
 #include "jail/tools/call.h"
+#include "jail/tools/copy.h"
 #include "jail/tools/files/files.h"
 #include "jail/tools/repo/tools.h"
 
@@ -44,7 +45,10 @@ const std::initializer_list<Entry> kTools = {
     {"repo:bundle", SendBundle},
     {"repo:record_push", RecordPush},
 
-    // Copying in and out.
+    // Copying in and out. The first two serve `cp`, and are no tools for agents.
+    {"copy_in", CopyIn},
+    {"copy_out", CopyOut},
+    {"compute_download", Download},
 };
 
 // These pass the call on to a session, which gives the answer.

@@ -22,9 +22,9 @@ kj::Promise<int> NextSignal(kj::UnixEventPort& port, const std::vector<int>& sig
 
 Connection::Connection(kj::AutoCloseFd socket)
     : io_(kj::setupAsyncIo()),
-      stream_(io_.lowLevelProvider->wrapSocketFd(std::move(socket),
-                                                 kj::LowLevelAsyncIoProvider::ALREADY_CLOEXEC)),
-      client_(*stream_),
+      stream_(io_.lowLevelProvider->wrapUnixSocketFd(std::move(socket),
+                                                     kj::LowLevelAsyncIoProvider::ALREADY_CLOEXEC)),
+      client_(*stream_, /*maxFdsPerMessage=*/1),
       node_(client_.bootstrap().castAs<rpc::Node>()) {}
 
 Connection& Connection::Open(kj::AutoCloseFd socket) { return *new Connection(std::move(socket)); }
@@ -77,6 +77,15 @@ kj::Promise<int> Connection::OnSecondSignal(std::initializer_list<int> signals,
       .then([&port, captured, first = std::move(first)](int number) mutable {
         first(number);
         return NextSignal(port, captured);
+      });
+}
+
+kj::Promise<void> Connection::OnEverySignal(int number, kj::Function<void()> handle) {
+  kj::UnixEventPort::captureSignal(number);
+  return io_.unixEventPort.onSignal(number).then(
+      [this, number, handle = std::move(handle)](siginfo_t) mutable {
+        handle();
+        return OnEverySignal(number, std::move(handle));
       });
 }
 

@@ -40,11 +40,14 @@ class Connection {
   kj::Promise<int> OnSecondSignal(std::initializer_list<int> signals,
                                   kj::Function<void(int)> first);
 
+  // Never resolves. Call it before any thread starts.
+  kj::Promise<void> OnEverySignal(int number, kj::Function<void()> handle);
+
  private:
   explicit Connection(kj::AutoCloseFd socket);
 
   kj::AsyncIoContext io_;
-  kj::Own<kj::AsyncIoStream> stream_;
+  kj::Own<kj::AsyncCapabilityStream> stream_;
   capnp::TwoPartyClient client_;
   rpc::Node::Client node_;
 };

@@ -4,6 +4,7 @@
 #include <kj/debug.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -62,7 +63,7 @@ pid_t Program::Spawn(Own own, std::initializer_list<int> fds) const {
   return pid;
 }
 
-std::string Program::Run(int timeout_ms) const {
+std::string Program::Run(int timeout_ms, int64_t* peak_bytes) const {
   Pipe out, err;
   const pid_t child = Spawn(Own::kProcessGroup, {-1, out.writer, err.writer});
   out.writer = nullptr;
@@ -84,7 +85,7 @@ std::string Program::Run(int timeout_ms) const {
     }
   }
   if (ready == 0) kill(-child, SIGKILL);
-  const int status = Reap(child);
+  const int status = Reap(child, peak_bytes);
   if (ready > 0 && status == 0) return texts[0];
   const std::string how = ready == 0 ? " hung" : " exited with status " + std::to_string(status);
   throw std::runtime_error(argv_[0] + how + (texts[1].empty() ? "" : ": " + texts[1]));
@@ -102,9 +103,11 @@ Pipe::Pipe() {
   writer = kj::AutoCloseFd(ends[1]);
 }
 
-int Reap(pid_t child) {
+int Reap(pid_t child, int64_t* peak_bytes) {
   int status = 0;
-  KJ_SYSCALL(waitpid(child, &status, 0));
+  rusage usage{};
+  KJ_SYSCALL(wait4(child, &status, 0, &usage));
+  if (peak_bytes != nullptr) *peak_bytes = usage.ru_maxrss << 10;
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 

@@ -28,7 +28,7 @@ class Program {
 
   // Runs it to its end with its output on pipes, and returns its standard output. Throws, with what
   // it wrote on standard error, if it fails or falls silent for that long.
-  std::string Run(int timeout_ms) const;
+  std::string Run(int timeout_ms, int64_t* peak_bytes = nullptr) const;
 
   // Replaces this process, and changes nothing of the above.
   [[noreturn]] void Exec() const;
@@ -49,8 +49,9 @@ struct Pipe {
   kj::AutoCloseFd writer;
 };
 
-// Waits for a child. Its exit status, or 128 + the signal.
-int Reap(pid_t child);
+// Waits for a child. Its exit status, or 128 + the signal. `peak_bytes` gets the most memory
+// that it or a descendant held.
+int Reap(pid_t child, int64_t* peak_bytes = nullptr);
 
 // Any process, safe from the reuse of its pid.
 class ProcessWatch {

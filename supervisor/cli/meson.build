@@ -1,12 +1,14 @@
 cli_library = static_library('cli',
-  'async_stream.cc', 'command.cc', 'command_line.cc', 'connection.cc', 'failure.cc',
+  'command.cc', 'command_line.cc', 'connection.cc', 'failure.cc',
   'host_process.cc', 'locations.cc', 'node_start.cc', 'reports.cc', 'run_view.cc', 'sandbox_choice.cc',
   'standard_streams.cc', 'terminal.cc',
   'bench/footprint.cc', 'bench/node_probes.cc', 'bench/peer_probes.cc', 'bench/report.cc',
   'bench/rig.cc', 'bench/rows.cc', 'bench/timing.cc',
+  'bench/workloads.cc', 'commands/artifact.cc', 'commands/cp.cc',
   'commands/bench.cc', 'commands/commands.cc', 'commands/exec.cc', 'commands/harness.cc',
   'commands/node.cc', 'commands/run.cc', 'commands/sandbox.cc', 'commands/tools.cc',
+  'streams/async_stream.cc', 'streams/progress_bar.cc', 'streams/raw_mode.cc', 'streams/relay.cc',
   dependencies: [rpc, json, dependency('CLI11'), capnp.partial_dependency(compile_args: true)])
 
-cli = declare_dependency(link_with: cli_library, dependencies: [rpc, threads])
+cli = declare_dependency(link_with: [cli_library, jail_shared], dependencies: [rpc, threads])
 cli_main = files('main.cc')

@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "rpc/quantities.h"
 #include "supervisor/cli/json_line.h"
 
 namespace splox::cli {
@@ -109,6 +110,7 @@ class RunView::Transcript {
         {"tool", &Transcript::OnToolResult},
         {"model.retry", &Transcript::OnRetry},
         {"log", &Transcript::OnLog},
+        {"artifact", &Transcript::OnArtifact},
         {"run.finished", &Transcript::OnFinished},
     };
     const std::string kind = Text(At(event, At(event, "type") == "message" ? "role" : "type"));
@@ -193,6 +195,14 @@ class RunView::Transcript {
     Write(Paint(kDim, Indent(Escape(Text(At(event, "text"))), "    log: ")));
   }
 
+  void OnArtifact(const Json& event) {
+    artifacts_ += "Artifact " + Paint(kBold, OneLine(Text(At(event, "name")), kLineWidth)) +
+                  Paint(kDim, OneLine(" · " + rpc::FormatSize(Number(At(event, "bytes"))) +
+                                      " · save it with: splox-node artifact get " +
+                                      ShellWord(Text(At(event, "artifact"))))) +
+                  '\n';
+  }
+
   void OnFinished(const Json& event) {
     const std::string status = Text(At(event, "status"));
     const Json& usage = At(event, "usage");
@@ -206,6 +216,7 @@ class RunView::Transcript {
     }
     EndBlock();
     Begin(Block::kNote);
+    Write(artifacts_);
     const std::string_view colour = status == "completed" ? kGreen : kRed;
     Write(
         Paint(colour, "Run " + OneLine(status == "max_iterations" ? "reached " + status : status)) +
@@ -244,6 +255,7 @@ class RunView::Transcript {
 
   bool colour_;
   std::string out_;
+  std::string artifacts_;  // Shown at the end, where the reader looks.
   Block block_ = Block::kNone;
   bool mid_line_ = false;
   std::string streamed_;                        // The text deltas since the last message.

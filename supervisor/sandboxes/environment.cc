@@ -23,24 +23,24 @@ const Variables kForAll = {
     {"TERM", "dumb"},
     {"PYTHONPATH", "/run/splox/python"},
     {"PYTHONUNBUFFERED", "1"},  // What a script printed before its time-out is kept.
-    // Nobody is there to page, edit or type a password.
-    {"PAGER", "cat"},
-    {"GIT_PAGER", "cat"},
-    {"EDITOR", "true"},
-    {"GIT_EDITOR", "true"},
-    {"GIT_TERMINAL_PROMPT", "0"},
-    {"DEBIAN_FRONTEND", "noninteractive"},
+};
+
+// Nobody is there to page, edit or type a password.
+const Variables kForUnattended = {
+    {"PAGER", "cat"},       {"GIT_PAGER", "cat"},         {"EDITOR", "true"},
+    {"GIT_EDITOR", "true"}, {"GIT_TERMINAL_PROMPT", "0"}, {"DEBIAN_FRONTEND", "noninteractive"},
     {"PIP_NO_INPUT", "1"},
 };
 
 }  // namespace
 
-std::vector<std::string> Environment(bool root, const Variables& sandbox,
-                                     const Variables& command) {
+std::vector<std::string> Environment(bool root, const Variables& sandbox, const Variables& command,
+                                     bool attended) {
   std::map<std::string_view, std::string_view> merged;
   for (const Variables* layer : {&command, &sandbox, root ? &kForRoot : &kForUser, &kForAll}) {
     merged.insert(layer->begin(), layer->end());
   }
+  if (!attended) merged.insert(kForUnattended.begin(), kForUnattended.end());
   std::vector<std::string> entries;
   entries.reserve(merged.size());
   for (const auto& [name, value] : merged)

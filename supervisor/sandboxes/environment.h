@@ -9,8 +9,10 @@
 
 namespace splox {
 
-// The defaults, then the sandbox's variables, then the command's, as NAME=VALUE.
-std::vector<std::string> Environment(bool root, const Variables& sandbox, const Variables& command);
+// The defaults, then the sandbox's variables, then the command's, as NAME=VALUE. Pagers,
+// editors and prompts are off unless a person is there.
+std::vector<std::string> Environment(bool root, const Variables& sandbox, const Variables& command,
+                                     bool attended = false);
 
 std::optional<std::string> FindProblem(const Variables& variables);
 

@@ -130,12 +130,14 @@ jail::Jail& Sandbox::jail() {
        name());
 }
 
-jail::Exec Sandbox::PrepareCommand(bool root, const std::string& cwd,
-                                   const Variables& variables) const {
+jail::Exec Sandbox::PrepareCommand(bool root, const std::string& cwd, const Variables& variables,
+                                   bool attended) const {
   jail::Exec exec;
   exec.set_root(root);
   exec.set_cwd(jail::InHome(cwd));
-  for (std::string& entry : Environment(root, spec_.env, variables)) exec.add_env(std::move(entry));
+  for (std::string& entry : Environment(root, spec_.env, variables, attended)) {
+    exec.add_env(std::move(entry));
+  }
   return exec;
 }
 

@@ -44,7 +44,8 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   jail::Jail& jail();
 
   // A command with the sandbox's variables, and without a program yet.
-  jail::Exec PrepareCommand(bool root, const std::string& cwd, const Variables& variables) const;
+  jail::Exec PrepareCommand(bool root, const std::string& cwd, const Variables& variables,
+                            bool attended = false) const;
 
   // Null without a harness.
   std::unique_ptr<toolhost::ToolHost> TakeToolHost();

@@ -10,6 +10,7 @@ Site::Site(EventLoop& loop, Config config, const fs::path& state_dir)
       state_dir(state_dir),
       program_dir(fs::read_symlink("/proc/self/exe").parent_path()),
       store(state_dir / "node.db"),
+      artifacts(loop, store, state_dir / "artifacts"),
       ids(this->config.first_id, this->config.id_ranges),
       jailer(loop, ids,
              {program_dir / "splox-jail", state_dir / "jails", "splox-node-" + store.NodeId()}),

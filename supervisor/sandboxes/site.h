@@ -6,6 +6,7 @@
 #include "supervisor/config.h"
 #include "supervisor/git/mirrors.h"
 #include "supervisor/sandboxes/spec.h"
+#include "supervisor/store/artifacts.h"
 #include "supervisor/store/store.h"
 #include "toolhost/projection.h"
 
@@ -26,6 +27,7 @@ struct Site {
   const std::filesystem::path state_dir;
   const std::filesystem::path program_dir;
   Store store;
+  Artifacts artifacts;
   jail::IdRanges ids;
   jail::Jailer jailer;
   images::Disks disks;

@@ -11,6 +11,15 @@
 namespace splox {
 namespace {
 
+void WriteArtifact(const ArtifactRecord& record, rpc::ArtifactInfo::Builder info) {
+  info.setId(AsText(record.id));
+  info.setRun(AsText(record.run));
+  info.setSandbox(AsText(record.sandbox_name));
+  info.setName(AsText(record.name));
+  info.setBytes(record.bytes);
+  info.setCreatedAt(record.created_at);
+}
+
 class NodeServer final : public rpc::Node::Server {
  public:
   NodeServer(Node& node, kj::Promise<void> client_left)
@@ -67,6 +76,27 @@ class NodeServer final : public rpc::Node::Server {
     auto wire = context.getResults().initSandboxes(sandboxes.size());
     for (size_t i = 0; i < sandboxes.size(); ++i) WriteInfo(*sandboxes[i], wire[i]);
     return kj::READY_NOW;
+  }
+
+  kj::Promise<void> listArtifacts(ListArtifactsContext context) override {
+    const auto records = node_.site.store.Artifacts(FromWire(context.getParams().getRun()));
+    auto wire = context.getResults().initArtifacts(records.size());
+    for (size_t i = 0; i < records.size(); ++i) WriteArtifact(records[i], wire[i]);
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> readArtifact(ReadArtifactContext context) override {
+    Artifacts& artifacts = node_.site.artifacts;
+    const std::string id = FromWire(context.getParams().getId());
+    WriteArtifact(artifacts.Find(id), context.getResults().initInfo());
+    return artifacts.Read(id, context.getParams().getOffset())
+        .then([context](const std::string& bytes) mutable {
+          context.getResults().setBytes(AsData(bytes));
+        });
+  }
+
+  kj::Promise<void> removeArtifact(RemoveArtifactContext context) override {
+    return node_.site.artifacts.Remove(FromWire(context.getParams().getId()));
   }
 
  private:

@@ -53,10 +53,11 @@ Task<void> NodeSocket::Serve(Fd connection) {
   using Flags = kj::LowLevelAsyncIoProvider;
   ++clients_;
   KJ_DEFER(--clients_; last_client_left_at_ = NowMilliseconds());
-  auto stream = node_.site.loop.io().lowLevelProvider->wrapSocketFd(
+  auto stream = node_.site.loop.io().lowLevelProvider->wrapUnixSocketFd(
       std::move(connection), Flags::ALREADY_CLOEXEC | Flags::ALREADY_NONBLOCK);
   auto left = kj::newPromiseAndFulfiller<void>();
-  capnp::TwoPartyClient session(*stream, ServeNode(node_, kj::mv(left.promise)),
+  capnp::TwoPartyClient session(*stream, /*maxFdsPerMessage=*/1,
+                                ServeNode(node_, kj::mv(left.promise)),
                                 capnp::rpc::twoparty::Side::SERVER);
   co_await session.onDisconnect();
   left.fulfiller->fulfill();

@@ -1,12 +1,15 @@
 #include "supervisor/servers/process_server.h"
 
+#include <climits>
 #include <csignal>
+#include <list>
 
 #include "jail/host/command.h"
-#include "jail/host/pipe_reader.h"
+#include "jail/tree/records.h"
 #include "rpc/cancellation.h"
 #include "supervisor/names.h"
 #include "supervisor/sandboxes/environment.h"
+#include "supervisor/servers/byte_streams.h"
 #include "supervisor/wire.h"
 
 namespace splox {
@@ -18,22 +21,36 @@ constexpr size_t kMostCommandBytes = 2 << 20;
 
 const std::map<Kind, rpc::Exit::Kind> kExitKinds = {
     {Kind::kExited, rpc::Exit::Kind::EXITED},
+    {Kind::kAnswered, rpc::Exit::Kind::EXITED},
     {Kind::kSignaled, rpc::Exit::Kind::SIGNALED},
     {Kind::kTimeout, rpc::Exit::Kind::TIMEOUT},
     {Kind::kOutOfMemory, rpc::Exit::Kind::OOM},
     {Kind::kNotStarted, rpc::Exit::Kind::NOT_STARTED}};
 
+bool MeansRoot(capnp::Text::Reader user) {
+  if (user.size() > 0 && user != "user" && user != "root") {
+    Fail("a command runs as \"user\" or \"root\", not " + Quoted(FromWire(user)));
+  }
+  return user == "root";
+}
+
+jail::TerminalSize ReadSize(rpc::TerminalSize::Reader wire) {
+  jail::TerminalSize size;
+  size.set_rows(wire.getRows());
+  size.set_columns(wire.getColumns());
+  return size;
+}
+
 jail::Exec ReadCommand(const Sandbox& sandbox, rpc::Command::Reader command) {
   if (command.totalSize().wordCount * sizeof(capnp::word) > kMostCommandBytes) {
     Fail("a command's arguments and variables are at most 2 MiB together");
   }
-  const std::string user = FromWire(command.getUser());
-  if (!user.empty() && user != "user" && user != "root") {
-    Fail("a command runs as \"user\" or \"root\", not " + Quoted(user));
-  }
   const Variables variables = ReadVariables(command.getEnv());
   if (const auto problem = FindProblem(variables)) Fail(*problem);
-  jail::Exec exec = sandbox.PrepareCommand(user == "root", FromWire(command.getCwd()), variables);
+  jail::Exec exec = sandbox.PrepareCommand(MeansRoot(command.getUser()), FromWire(command.getCwd()),
+                                           variables, command.hasTerminal() && command.getStdin());
+  exec.set_has_stdin(command.getStdin());
+  if (command.hasTerminal()) *exec.mutable_terminal() = ReadSize(command.getTerminal());
   if (command.getArgv().size() == 0) Fail("a command needs a program");
   for (const auto argument : command.getArgv()) exec.add_argv(FromWire(argument));
   const auto has_nul = [](const std::string& text) { return text.find('\0') != std::string::npos; };
@@ -43,88 +60,52 @@ jail::Exec ReadCommand(const Sandbox& sandbox, rpc::Command::Reader command) {
   return exec;
 }
 
-class StdinServer final : public rpc::ByteSink::Server {
- public:
-  StdinServer(EventLoop& loop, Fd pipe)
-      : pipe_(loop.io().lowLevelProvider->wrapOutputFd(std::move(pipe))) {}
-
- protected:
-  kj::Promise<void> write(WriteContext context) override {
-    rpc::AllowCancellation(context);
-    if (pipe_.get() == nullptr) Fail("standard input has been ended");
-    const auto bytes = context.getParams().getBytes();
-    return pipe_->write(bytes.begin(), bytes.size());
-  }
-
-  kj::Promise<void> end(EndContext) override {
-    pipe_ = nullptr;
-    return kj::READY_NOW;
-  }
-
- private:
-  kj::Own<kj::AsyncOutputStream> pipe_;
-};
-
-// Reads the pipe only as fast as the sink takes it.
-class OutputPump {
- public:
-  OutputPump(EventLoop& loop, Fd pipe, rpc::ByteSink::Client sink)
-      : pipe_(loop, std::move(pipe)), sink_(kj::mv(sink)) {}
-
-  jail::PipeReader& pipe() { return pipe_; }
-
-  // Ends with what the pipe held when the command ended, whatever background processes add.
-  Task<void> Pump(kj::ForkedPromise<void>& command_ended) {
-    auto counted = command_ended.addBranch().then([this] { left_ = pipe_.Available(); }).fork();
-    while (left_ != 0) {
-      const size_t size = std::min(pipe_.Available(), left_.value_or(SIZE_MAX));
-      if (size > 0) {
-        co_await Send(size);
-      } else if (left_) {
-        break;
-      } else {
-        co_await pipe_.WhenReadable().exclusiveJoin(counted.addBranch());
-      }
+// `name` is for copy_in only.
+jail::ToolCall ReadCopy(const char* tool, capnp::Data::Reader path, capnp::Data::Reader name,
+                        capnp::Text::Reader user) {
+  const auto list = [](capnp::Data::Reader bytes) {
+    if (bytes.size() >= PATH_MAX || std::ranges::count(bytes, 0) > 0) {
+      Fail("a path is shorter than 4096 bytes, and holds no NUL");
     }
-  }
-
- private:
-  kj::Promise<void> Send(size_t size) {
-    auto request = sink_.writeRequest(capnp::MessageSize{size / sizeof(capnp::word) + 8, 0});
-    auto bytes = request.initBytes(size).asChars();
-    if (const size_t count = pipe_.Read(std::span(bytes.begin(), size)); count < size) {
-      auto shorter = request.disownBytes();
-      shorter.truncate(count);
-      request.adoptBytes(kj::mv(shorter));
-    }
-    if (left_) *left_ -= size;
-    return request.send();
-  }
-
-  jail::PipeReader pipe_;
-  rpc::ByteSink::Client sink_;
-  std::optional<size_t> left_;
-};
+    std::string text;
+    for (const int byte : bytes) text += (text.empty() ? "" : ",") + std::to_string(byte);
+    return "[" + text + "]";
+  };
+  if (tree::NameOfCopy(FromWire(name)) != FromWire(name)) Fail("a name is one part of a path");
+  jail::ToolCall call;
+  call.set_name(tool);
+  call.set_arguments(ObjectText({{"path", list(path)},
+                                 {"name", list(name)},
+                                 {"user", Quote(MeansRoot(user) ? "root" : "user")}}));
+  return call;
+}
 
 class ProcessServer final : public rpc::Process::Server {
  public:
-  ProcessServer(std::shared_ptr<Sandbox> sandbox, rpc::Sandbox::ExecParams::Reader params, Fd input)
-      : sandbox_(std::move(sandbox)) {
-    jail::Jail& jail = sandbox_->jail();
-    jail::Exec exec = ReadCommand(*sandbox_, params.getCommand());
-    std::vector<Fd> attached;
-    exec.set_has_stdin(input.get() >= 0);
-    if (exec.has_stdin()) attached.push_back(std::move(input));
-    rpc::ByteSink::Client sinks[] = {params.getStdout(), params.getStderr()};
-    for (auto& sink : sinks) {
-      Pipe pipe = MakePipe();
-      pumps_.emplace_back(jail.loop(), std::move(pipe.read), sink);
-      attached.push_back(std::move(pipe.write));
-    }
-    exec.set_descriptors(attached.size());
-    for (OutputPump& pump : pumps_) attached.push_back(pump.pipe().Duplicate());
-    command_.emplace(jail, std::move(exec), std::move(attached));
-    finished_ = Attend(params.getCommand().getTimeoutSeconds()).Promise().fork();
+  explicit ProcessServer(std::shared_ptr<Sandbox> sandbox) : sandbox_(std::move(sandbox)) {}
+
+  // Each adds a pipe to what the worker is attached.
+  rpc::ByteSink::Client AddInput() {
+    Pipe pipe = MakePipe();
+    attached_.push_back(std::move(pipe.read));
+    return ServeInput(sandbox_->jail().loop(), std::move(pipe.write));
+  }
+  void AddOutput(rpc::ByteSink::Client sink) {
+    Pipe pipe = MakePipe();
+    attached_.push_back(std::move(pipe.write));
+    pumps_.emplace_back(sandbox_->jail().loop(), std::move(pipe.read), kj::mv(sink));
+  }
+
+  void Start(jail::Exec exec, double timeout_seconds) {
+    exec.set_descriptors(attached_.size());
+    for (OutputPump& pump : pumps_) attached_.push_back(pump.pipe().Duplicate());
+    command_.emplace(sandbox_->jail(), std::move(exec), std::move(attached_));
+    finished_ = Attend(timeout_seconds).Promise().fork();
+  }
+  void Start(jail::ToolCall call) {
+    is_copy_ = true;
+    command_.emplace(sandbox_->jail(), std::move(call), std::move(attached_));
+    finished_ = Attend(0).Promise().fork();
   }
 
  protected:
@@ -132,7 +113,10 @@ class ProcessServer final : public rpc::Process::Server {
   Task<void> Wait(WaitContext context) {
     rpc::AllowCancellation(context);
     co_await finished_.addBranch();
-    if (outcome_.kind == Kind::kLost) Fail(outcome_.message);
+    if (outcome_.answer.has_failure()) Fail(ValidText(outcome_.answer.failure()));
+    if (outcome_.kind == Kind::kLost || (is_copy_ && !outcome_.answer.has_result())) {
+      Fail(ValidText(outcome_.message));
+    }
     auto exit = context.getResults().initExit();
     exit.setKind(kExitKinds.at(outcome_.kind));
     exit.setCode(outcome_.code);
@@ -146,6 +130,11 @@ class ProcessServer final : public rpc::Process::Server {
     return kj::READY_NOW;
   }
 
+  kj::Promise<void> resize(ResizeContext context) override {
+    if (command_) command_->Resize(ReadSize(context.getParams().getSize()));
+    return kj::READY_NOW;
+  }
+
  private:
   Task<void> Attend(double timeout_seconds) {
     KJ_DEFER(pumps_.clear(); command_.reset());
@@ -153,15 +142,18 @@ class ProcessServer final : public rpc::Process::Server {
                      .Promise()
                      .then([this](jail::Outcome outcome) { outcome_ = std::move(outcome); })
                      .fork();
-    auto out = pumps_.front().Pump(ended).Promise().fork();
-    auto err = pumps_.back().Pump(ended).Promise().fork();
-    co_await out.addBranch().exclusiveJoin(
-        err.addBranch());  // So that either failure counts at once.
-    co_await out.addBranch();
-    co_await err.addBranch();
+    kj::Vector<kj::ForkedPromise<void>> pumping(pumps_.size());
+    kj::Promise<void> first = ended.addBranch();
+    for (OutputPump& pump : pumps_) {
+      first = first.exclusiveJoin(pumping.add(pump.Pump(ended).Promise().fork()).addBranch());
+    }
+    co_await first;  // So that the failure of any sink counts at once.
+    for (auto& each : pumping) co_await each.addBranch();
   }
 
   std::shared_ptr<Sandbox> sandbox_;
+  std::vector<Fd> attached_;
+  bool is_copy_ = false;
   std::list<OutputPump> pumps_;
   std::optional<jail::Command> command_;
   jail::Outcome outcome_{};
@@ -172,12 +164,29 @@ class ProcessServer final : public rpc::Process::Server {
 
 void StartProcess(std::shared_ptr<Sandbox> sandbox, rpc::Sandbox::ExecParams::Reader params,
                   rpc::Sandbox::ExecResults::Builder results) {
-  Pipe input;
-  if (params.getCommand().getStdin()) {
-    input = MakePipe();
-    results.setStdin(kj::heap<StdinServer>(sandbox->jail().loop(), std::move(input.write)));
-  }
-  results.setProcess(kj::heap<ProcessServer>(std::move(sandbox), params, std::move(input.read)));
+  jail::Exec exec = ReadCommand(*sandbox, params.getCommand());
+  auto process = kj::heap<ProcessServer>(std::move(sandbox));
+  if (exec.has_stdin()) results.setStdin(process->AddInput());
+  process->AddOutput(params.getStdout());
+  process->AddOutput(params.getStderr());
+  process->Start(std::move(exec), params.getCommand().getTimeoutSeconds());
+  results.setProcess(kj::mv(process));
+}
+
+void StartCopyIn(std::shared_ptr<Sandbox> sandbox, rpc::Sandbox::CopyInParams::Reader params,
+                 rpc::Sandbox::CopyInResults::Builder results) {
+  auto process = kj::heap<ProcessServer>(std::move(sandbox));
+  results.setTree(process->AddInput());
+  process->Start(ReadCopy("copy_in", params.getPath(), params.getName(), params.getUser()));
+  results.setProcess(kj::mv(process));
+}
+
+void StartCopyOut(std::shared_ptr<Sandbox> sandbox, rpc::Sandbox::CopyOutParams::Reader params,
+                  rpc::Sandbox::CopyOutResults::Builder results) {
+  auto process = kj::heap<ProcessServer>(std::move(sandbox));
+  process->AddOutput(params.getTree());
+  process->Start(ReadCopy("copy_out", params.getPath(), {}, params.getUser()));
+  results.setProcess(kj::mv(process));
 }
 
 }  // namespace splox

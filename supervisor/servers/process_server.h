@@ -8,4 +8,10 @@ namespace splox {
 void StartProcess(std::shared_ptr<Sandbox> sandbox, rpc::Sandbox::ExecParams::Reader params,
                   rpc::Sandbox::ExecResults::Builder results);
 
+// The same for Sandbox.copyIn and copyOut. A worker does the copying, and only bytes pass here.
+void StartCopyIn(std::shared_ptr<Sandbox> sandbox, rpc::Sandbox::CopyInParams::Reader params,
+                 rpc::Sandbox::CopyInResults::Builder results);
+void StartCopyOut(std::shared_ptr<Sandbox> sandbox, rpc::Sandbox::CopyOutParams::Reader params,
+                  rpc::Sandbox::CopyOutResults::Builder results);
+
 }  // namespace splox

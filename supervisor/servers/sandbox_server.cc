@@ -42,6 +42,16 @@ class SandboxServer final : public rpc::Sandbox::Server {
     return kj::READY_NOW;
   }
 
+  kj::Promise<void> copyIn(CopyInContext context) override {
+    StartCopyIn(sandbox_, context.getParams(), context.getResults());
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> copyOut(CopyOutContext context) override {
+    StartCopyOut(sandbox_, context.getParams(), context.getResults());
+    return kj::READY_NOW;
+  }
+
   kj::Promise<void> standingRun(StandingRunContext context) override {
     auto run = node_.runs.Standing(*sandbox_, FromWire(context.getParams().getName()));
     context.getResults().setRun(ServeRun(node_, std::move(run), sandbox_));

@@ -29,7 +29,14 @@ constexpr const char* kMigrations[] = {R"(
   CREATE TABLE calls (
     run TEXT NOT NULL, sandbox_id TEXT NOT NULL, tool TEXT NOT NULL, arguments BLOB NOT NULL,
     error_kind TEXT NOT NULL, started_at INTEGER NOT NULL, duration_us INTEGER NOT NULL);
+  CREATE TABLE artifacts (
+    id TEXT PRIMARY KEY, run TEXT NOT NULL, sandbox_name TEXT NOT NULL, name TEXT NOT NULL,
+    bytes INTEGER NOT NULL, created_at INTEGER NOT NULL);
 )"};
+
+ArtifactRecord ReadArtifact(const Row& row) {
+  return {row.Text(0), row.Text(1), row.Text(2), row.Text(3), row.Integer(4), row.Integer(5)};
+}
 
 }  // namespace
 
@@ -118,6 +125,34 @@ void Store::AddCall(const CallRecord& call) {
                 {call.run, call.sandbox_id, call.tool.substr(0, kRecordedArgumentBytes),
                  Database::Blob{call.arguments.substr(0, kRecordedArgumentBytes)}, call.error_kind,
                  call.started_at, call.duration_microseconds});
+}
+
+void Store::AddArtifact(const ArtifactRecord& artifact) {
+  database_.Run("INSERT INTO artifacts VALUES (?, ?, ?, ?, ?, ?)",
+                {artifact.id, artifact.run, artifact.sandbox_name, artifact.name, artifact.bytes,
+                 artifact.created_at});
+}
+
+void Store::DeleteArtifact(const std::string& id) {
+  database_.Run("DELETE FROM artifacts WHERE id = ?", {id});
+}
+
+std::optional<ArtifactRecord> Store::FindArtifact(const std::string& id) {
+  std::optional<ArtifactRecord> found;
+  database_.Run("SELECT * FROM artifacts WHERE id = ?", {id},
+                [&](const Row& row) { found = ReadArtifact(row); });
+  return found;
+}
+
+int64_t Store::ArtifactBytes() {
+  return std::stoll(Texts("SELECT coalesce(sum(bytes), 0) FROM artifacts", {}).at(0));
+}
+
+std::vector<ArtifactRecord> Store::Artifacts(const std::string& run) {
+  std::vector<ArtifactRecord> artifacts;
+  database_.Run("SELECT * FROM artifacts WHERE ? IN ('', run) ORDER BY rowid", {run},
+                [&](const Row& row) { artifacts.push_back(ReadArtifact(row)); });
+  return artifacts;
 }
 
 std::vector<std::string> Store::Texts(const char* sql,

@@ -1,6 +1,7 @@
 // The node's records.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,15 @@ struct CallRecord {
   int64_t duration_microseconds;
 };
 
+struct ArtifactRecord {
+  std::string id;
+  std::string run;
+  std::string sandbox_name;
+  std::string name;
+  int64_t bytes;
+  int64_t created_at;
+};
+
 class Store {
  public:
   explicit Store(const std::filesystem::path& path);
@@ -65,6 +75,14 @@ class Store {
   std::vector<std::string> ChatMessages(const std::string& chat);
 
   void AddCall(const CallRecord& call);
+
+  void AddArtifact(const ArtifactRecord& artifact);
+  void DeleteArtifact(const std::string& id);
+  std::optional<ArtifactRecord> FindArtifact(const std::string& id);
+  int64_t ArtifactBytes();
+
+  // Of one run, or all. Oldest first.
+  std::vector<ArtifactRecord> Artifacts(const std::string& run);
 
  private:
   std::vector<std::string> Texts(const char* sql, std::initializer_list<Database::Value> values);

@@ -8,6 +8,7 @@
 #include "supervisor/names.h"
 #include "supervisor/tools/arguments.h"
 #include "supervisor/tools/catalog.h"
+#include "supervisor/tools/compute_download.h"
 #include "supervisor/tools/compute_exec.h"
 #include "supervisor/tools/worker_tool.h"
 
@@ -21,6 +22,7 @@ constexpr size_t kMostArgumentBytes = 24 << 20;
 // The projection's Python files only describe its tools. These have a part in the supervisor, and
 // the others are all in jail/tools/.
 const std::map<std::string, Task<ToolResult> (*)(Run&, const Json&)> kNativeTools = {
+    {"compute_download", ComputeDownload},
     {"compute_exec", ComputeExec},
     {"repo_clone", git::RepoClone},
     {"repo_pull", git::RepoPull},

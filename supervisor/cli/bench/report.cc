@@ -6,6 +6,7 @@
 #include <thread>
 #include <utility>
 
+#include "rpc/quantities.h"
 #include "supervisor/cli/json_line.h"
 
 namespace splox::cli::bench {
@@ -34,6 +35,24 @@ Json DescribePace(const Results& results, const Timing& timing, Pace pace) {
   return figures;
 }
 
+Json DescribeWorkload(const Workload& workload) {
+  const bool measured = workload.error.empty();
+  const auto figure = [measured](const auto& value) { return measured ? Json(value) : Json(); };
+  const double inside = measured ? Percentile(workload.inside_ms, 50) : 0;
+  const double outside = measured ? Percentile(workload.outside_ms, 50) : 1;
+  return {{"id", workload.row->id},
+          {"label", workload.row->label},
+          {"error", OrNull(workload.error)},
+          {"samples", workload.inside_ms.size()},
+          {"inside_ms", figure(inside)},
+          {"outside_ms", figure(outside)},
+          {"ratio", figure(inside / outside)},
+          {"target", workload.row->target},
+          {"met", figure(inside / outside <= workload.row->target)},
+          {"cli_peak_bytes", figure(workload.cli_peak_bytes)},
+          {"supervisor_peak_bytes", figure(workload.supervisor_peak_bytes)}};
+}
+
 Json Describe(const Results& results) {
   Json times = Json::array();
   for (const Timing& timing : results.timings) {
@@ -54,6 +73,8 @@ Json Describe(const Results& results) {
                       {"target_bytes", row->target_bytes},
                       {"met", error.empty() ? Json(met) : Json()}});
   }
+  Json workloads = Json::array();
+  for (const Workload& each : results.workloads) workloads.push_back(DescribeWorkload(each));
   utsname system{};
   uname(&system);
   return {{"version", SPLOX_VERSION},
@@ -63,7 +84,9 @@ Json Describe(const Results& results) {
           {"quiet_ms", kQuietMs},
           {"sandboxes", results.sandboxes},
           {"times", times},
-          {"memory", memory}};
+          {"memory", memory},
+          {"stream_bytes", results.stream_bytes},
+          {"workloads", workloads}};
 }
 
 std::string Formatted(const char* format, double number) {
@@ -118,6 +141,23 @@ std::string MemoryTable(const Json& memory) {
   return Table(rows);
 }
 
+std::string WorkloadTable(const Json& workloads) {
+  std::vector<std::vector<std::string>> rows = {{"ROW", "WHAT", "INSIDE MS", "OUTSIDE MS", "RATIO",
+                                                 "TARGET", "", "CLI MIB", "SUPERVISOR MIB"}};
+  const auto mebibytes = [](double bytes) { return Formatted("%.1f", bytes / kMebibyte); };
+  for (const Json& row : workloads) {
+    if (row["ratio"].is_null()) {
+      rows.push_back({row["id"], row["label"], NotMeasured(row)});
+      continue;
+    }
+    rows.push_back({row["id"], row["label"], Cell("%9.0f", row["inside_ms"]),
+                    Cell("%10.0f", row["outside_ms"]), Cell("%.2f×", row["ratio"]),
+                    Cell("≤ %g×", row["target"]), Verdict(row["met"]),
+                    mebibytes(row["cli_peak_bytes"]), mebibytes(row["supervisor_peak_bytes"])});
+  }
+  return Table(rows);
+}
+
 }  // namespace
 
 double Percentile(std::vector<double> samples, int percent) {
@@ -136,6 +176,10 @@ std::string Report(const Results& results, bool json) {
     text += "\nBack to back" + rounds + TimesTable(all["times"], kBackToBack);
     text += "\nAfter " + std::to_string(kQuietMs) + " ms of quiet" + rounds +
             TimesTable(all["times"], kAfterQuiet);
+  }
+  if (!results.workloads.empty()) {
+    text += "\nMedian times and peak memory, with streams and files of " +
+            rpc::FormatSize(results.stream_bytes) + "\n" + WorkloadTable(all["workloads"]);
   }
   if (!results.footprints.empty()) {
     text += "\nAn idle sandbox among " + std::to_string(results.sandboxes) +

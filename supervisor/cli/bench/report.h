@@ -10,6 +10,8 @@ struct Results {
   uint32_t sandboxes;
   std::vector<Timing> timings;
   std::vector<Footprint> footprints;
+  uint64_t stream_bytes;
+  std::vector<Workload> workloads;
 };
 
 // By nearest rank, so it is always a time that was measured. There is at least one sample.

@@ -94,6 +94,7 @@ std::set<std::string_view> MatchingIds(const std::string& name) {
   };
   for (const TimedRow& row : kTimedRows) consider(row.id, row.peer);
   for (const MemoryRow& row : kMemoryRows) consider(row.id, "");
+  for (const WorkloadRow& row : WorkloadRows()) consider(row.id, "");
   if (ids.empty()) throw BadValue("--only", name, "some of " + known);
   return ids;
 }
@@ -112,6 +113,9 @@ Selection SelectRows(std::span<const std::string> only) {
   }
   for (const MemoryRow& row : kMemoryRows) {
     if (only.empty() || ids.contains(row.id)) selection.memory.push_back(&row);
+  }
+  for (const WorkloadRow& row : WorkloadRows()) {
+    if (only.empty() || ids.contains(row.id)) selection.workloads.push_back(&row);
   }
   return selection;
 }

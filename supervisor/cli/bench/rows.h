@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "rpc/node.capnp.h"
+#include "supervisor/cli/bench/workloads.h"
 
 namespace splox::cli::bench {
 
@@ -47,6 +48,7 @@ struct MemoryRow {
 struct Selection {
   std::vector<const TimedRow*> timed;
   std::vector<const MemoryRow*> memory;
+  std::vector<const WorkloadRow*> workloads;
 };
 
 // The rows that `only` names, by id or by an id's part before a "-", and their peers. Each entry

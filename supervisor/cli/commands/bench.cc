@@ -11,14 +11,23 @@ namespace {
 
 constexpr uint32_t kDefaultRounds = 50;
 constexpr uint32_t kDefaultSandboxes = 500;
+constexpr uint32_t kMostWorkloadRounds = 7;
+constexpr uint64_t kDefaultStreamBytes = 1 << 30;
 
 bench::Results Measure(const Arguments& arguments) {
   const bench::Selection rows = bench::SelectRows(arguments.All("--only"));
   bench::Results results{
       .rounds = arguments.Has("--rounds") ? arguments.Count("--rounds") : kDefaultRounds,
       .sandboxes =
-          arguments.Has("--sandboxes") ? arguments.Count("--sandboxes") : kDefaultSandboxes};
+          arguments.Has("--sandboxes") ? arguments.Count("--sandboxes") : kDefaultSandboxes,
+      .stream_bytes = arguments.Has("--stream") ? arguments.Size("--stream") : kDefaultStreamBytes};
   bench::Rig rig(arguments.Text("--config"));
+  // First, since a child's peak memory starts at its parent's.
+  for (const bench::WorkloadRow* row : rows.workloads) {
+    Notify("measuring " + std::string(row->id));
+    results.workloads.push_back(bench::MeasureWorkload(
+        rig, *row, std::min(results.rounds, kMostWorkloadRounds), results.stream_bytes));
+  }
   if (!rows.timed.empty()) {
     Notify("timing " + Counted(rows.timed.size(), "row") + " for " +
            Counted(results.rounds, "round"));
@@ -36,6 +45,7 @@ bool NodeFailed(const bench::Results& results) {
   return std::ranges::any_of(
              results.timings,
              [](auto& each) { return !each.error.empty() && !each.row->peer.empty(); }) ||
+         std::ranges::any_of(results.workloads, [](auto& each) { return !each.error.empty(); }) ||
          std::ranges::any_of(results.footprints, [](auto& each) { return !each.error.empty(); });
 }
 
@@ -54,6 +64,7 @@ constexpr Option kOptions[] = {
     {"--only", "ROW[,ROW]", "These rows and their peers; \"cli\" means every cli- row",
      Option::kRepeated},
     {"--sandboxes", "N", "How many idle sandboxes the memory rows make (default: 500)"},
+    {"--stream", "SIZE", "How much the stream- and cp- rows move (default: 1G)"},
 };
 
 }  // namespace

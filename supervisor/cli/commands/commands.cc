@@ -5,7 +5,8 @@ namespace splox::cli {
 std::span<const Command* const> AllCommands() {
   // clang-format off
   static constexpr const Command* kAll[] = {
-      &kRun, &kExec, &kTools, &kCall,
+      &kRun, &kExec, &kCp, &kTools, &kCall,
+      &kArtifact, &kArtifactList, &kArtifactGet, &kArtifactRemove,
       &kHarness, &kHarnessInit,
       &kSandbox, &kSandboxCreate, &kSandboxList, &kSandboxInspect, &kSandboxStop, &kSandboxStart,
       &kSandboxRemove,

@@ -10,7 +10,8 @@ namespace splox::cli {
 extern const Command kServe, kStatus, kShutdown;
 extern const Command kSandbox, kSandboxCreate, kSandboxList, kSandboxInspect, kSandboxStop,
     kSandboxStart, kSandboxRemove;
-extern const Command kExec;
+extern const Command kExec, kCp;
+extern const Command kArtifact, kArtifactList, kArtifactGet, kArtifactRemove;
 extern const Command kTools, kCall;
 extern const Command kRun;
 extern const Command kHarness, kHarnessInit;

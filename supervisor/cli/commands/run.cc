@@ -3,13 +3,13 @@
 
 #include <csignal>
 
-#include "supervisor/cli/async_stream.h"
 #include "supervisor/cli/commands/commands.h"
 #include "supervisor/cli/connection.h"
 #include "supervisor/cli/failure.h"
 #include "supervisor/cli/run_view.h"
 #include "supervisor/cli/sandbox_choice.h"
 #include "supervisor/cli/standard_streams.h"
+#include "supervisor/cli/streams/async_stream.h"
 #include "supervisor/cli/terminal.h"
 
 namespace splox::cli {

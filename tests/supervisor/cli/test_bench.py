@@ -63,3 +63,13 @@ def test_an_interrupted_benchmark_leaves_nothing(node):
     process.terminate()
     assert (process.communicate(timeout=60)[0], process.returncode) == (b"", 143)
     assert not any(Path(path).exists() for path in container["cgroup_paths"].values())
+
+
+def test_every_workload_is_timed_inside_and_outside(node):
+    node.dir.chmod(0o711)  # The side outside runs as nobody.
+    only = "stream,cp,compile,clone"
+    rows = node.json("bench", "--rounds", "1", "--stream", "2M", "--only", only)["workloads"]
+    assert [row["error"] for row in rows] == [None] * 6
+    for row in rows:
+        assert row["ratio"] == pytest.approx(row["inside_ms"] / row["outside_ms"])
+        assert row["cli_peak_bytes"] > 0 and row["supervisor_peak_bytes"] > 0

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <kj/async.h>
+#include <kj/io.h>
 #include <sys/types.h>
 
 #include <functional>
@@ -19,6 +20,10 @@ class AsyncStream {
 
   kj::Promise<ssize_t> Read(std::span<char> buffer);
   kj::Promise<ssize_t> Write(std::string_view bytes);
+
+  // These go on to the end of the input, then close the pipe, and give 0 for success.
+  kj::Promise<ssize_t> CopyTo(kj::AutoCloseFd pipe);
+  kj::Promise<ssize_t> CopyFrom(kj::AutoCloseFd pipe);
 
  private:
   struct Mailbox;

@@ -1,0 +1,66 @@
+#include "jail/tools/copy.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "jail/descriptors.h"
+#include "jail/layout.h"
+#include "jail/tree/receiver.h"
+#include "jail/tree/sender.h"
+
+namespace splox::jail {
+namespace {
+
+std::string Bytes(const Call& call, const char* argument) {
+  const std::vector<uint8_t> bytes = call[argument];
+  return {bytes.begin(), bytes.end()};
+}
+
+template <typename Work>
+Result OnStream(Call& call, Work work) {
+  try {
+    work(InHome(Bytes(call, "path")), call.attached.at(0).get());
+  } catch (const tree::StreamCut&) {
+    Fail("the copy was cut short");
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Result CopyIn(Call& call) {
+  return OnStream(call, [&call](const std::string& path, int stream) {
+    tree::Receive(stream, path, Bytes(call, "name"));
+  });
+}
+
+Result CopyOut(Call& call) {
+  return OnStream(call, [](const std::string& path, int stream) { tree::Send(path, stream); });
+}
+
+Result Download(Call& call) {
+  const std::string path = call.Path("path");
+  const Fd file = Open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  struct stat status;
+  Check(fstat(file, &status), "read", path);
+  if (S_ISDIR(status.st_mode)) {
+    Fail(path + " is a directory. Pack it into one file with tar or zip, and download that.");
+  }
+  if (!S_ISREG(status.st_mode)) Fail(path + " is not a regular file.");
+  const int64_t most_bytes = call["most_bytes"];
+  if (status.st_size > most_bytes) {
+    Fail(path + " has " + std::to_string(status.st_size) + " bytes, and a download may have " +
+         std::to_string(most_bytes) + ". Compress it, or cut it into parts with split.");
+  }
+  const int stream = call.attached.at(0);
+  std::vector<char> buffer(tree::kChunkBytes);
+  while (const size_t count = Check(read(file, buffer.data(), buffer.size()), "read", path)) {
+    call.Await(stream, POLLOUT);
+    if (!WriteAll(stream, {buffer.data(), count})) FailWithErrno("hand over", path);
+  }
+  return nullptr;
+}
+
+}  // namespace splox::jail

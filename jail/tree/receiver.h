@@ -1,0 +1,12 @@
+#pragma once
+
+#include "jail/tree/records.h"
+
+namespace splox::tree {
+
+// Puts what `stream` carries where ChoosePlace says. The stream is not trusted: it does not choose
+// that place, and nothing is written outside it, whatever links there are or come.
+Tally Receive(int stream, const std::string& destination, const std::string& name,
+              const Watcher& watcher = {});
+
+}  // namespace splox::tree

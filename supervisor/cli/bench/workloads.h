@@ -1,0 +1,38 @@
+// Work that takes seconds, done through the node and without it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace splox::cli::bench {
+
+class Rig;
+
+// Its scripts are for sh. All but `inside` run in both places, each in a directory of its own.
+struct WorkloadRow {
+  std::string_view id;
+  std::string_view label;
+  const char* prepare;  // Once, untimed. $BYTES is the size of a stream.
+  const char* outside;
+  const char* inside;  // Runs on the host, with the CLI as $NODE. Null: `outside`, through `exec`.
+  const char* clean;   // After each sample, untimed.
+  double target;       // The most for the time inside / the time outside.
+};
+
+std::span<const WorkloadRow> WorkloadRows();
+
+struct Workload {
+  const WorkloadRow* row;
+  std::vector<double> inside_ms;
+  std::vector<double> outside_ms;
+  int64_t cli_peak_bytes = 0;
+  int64_t supervisor_peak_bytes = 0;
+  std::string error;  // Why there are no samples.
+};
+
+Workload MeasureWorkload(Rig& rig, const WorkloadRow& row, uint32_t rounds, uint64_t stream_bytes);
+
+}  // namespace splox::cli::bench

@@ -1,0 +1,43 @@
+#include "supervisor/cli/streams/progress_bar.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "rpc/quantities.h"
+#include "supervisor/cli/standard_streams.h"
+
+namespace splox::cli {
+namespace {
+
+constexpr size_t kBarWidth = 24;
+
+}  // namespace
+
+ProgressBar::ProgressBar(bool wanted) : enabled_(wanted && isatty(STDERR_FILENO) == 1) {}
+
+void ProgressBar::Show(uint64_t bytes, uint64_t expected_bytes) {
+  if (!enabled_ || Clock::now() < next_) return;
+  next_ = Clock::now() + std::chrono::milliseconds(100);
+  const double seconds = std::chrono::duration<double>(Clock::now() - began_).count();
+  const double share = bytes < expected_bytes ? 1.0 * bytes / expected_bytes : 1;
+  std::string bar(static_cast<size_t>(share * kBarWidth), '#');
+  bar.resize(kBarWidth, '.');
+  std::string line = std::to_string(static_cast<int>(share * 100)) + "% [" + bar + "] " +
+                     rpc::FormatSize(bytes) + " of " +
+                     rpc::FormatSize(std::max(bytes, expected_bytes));
+  if (drawn_) line += ", " + rpc::FormatSize(static_cast<uint64_t>(bytes / seconds)) + "/s";
+  if (winsize size{}; ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
+    line = line.substr(0, size.ws_col - 1);
+  }
+  WriteAll(STDERR_FILENO, "\r" + line + "\x1b[K");
+  drawn_ = true;
+}
+
+void ProgressBar::Erase() {
+  if (std::exchange(drawn_, false)) WriteAll(STDERR_FILENO, "\r\x1b[K");
+}
+
+}  // namespace splox::cli

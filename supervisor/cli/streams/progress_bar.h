@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace splox::cli {
+
+// One line on standard error, if that is a terminal.
+class ProgressBar {
+ public:
+  explicit ProgressBar(bool wanted);
+  ~ProgressBar() { Erase(); }
+
+  // As often as you like: it draws ten times a second at most.
+  void Show(uint64_t bytes, uint64_t expected_bytes);
+  void Erase();
+
+  // Erases it for good.
+  void End() {
+    Erase();
+    enabled_ = false;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool enabled_;
+  bool drawn_ = false;
+  Clock::time_point began_ = Clock::now();
+  Clock::time_point next_ = began_;
+};
+
+}  // namespace splox::cli

@@ -1,0 +1,77 @@
+#include "supervisor/store/artifacts.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "jail/descriptors.h"
+#include "rpc/quantities.h"
+#include "supervisor/names.h"
+
+namespace splox {
+namespace {
+
+constexpr size_t kChunkBytes = 1 << 20;
+
+}  // namespace
+
+Artifacts::Artifacts(EventLoop& loop, Store& store, std::filesystem::path directory)
+    : loop_(loop), store_(store), directory_(std::move(directory)) {
+  std::filesystem::create_directories(directory_);
+  // A supervisor may have died between a file and its record.
+  for (const auto& entry : std::filesystem::directory_iterator(directory_)) {
+    if (!store_.FindArtifact(entry.path().filename())) std::filesystem::remove(entry);
+  }
+}
+
+Task<Artifacts::Unnamed> Artifacts::Collect(Fd pipe) {
+  auto input = loop_.io().lowLevelProvider->wrapInputFd(std::move(pipe));
+  Unnamed unnamed{std::make_shared<Fd>(Open(directory_, O_TMPFILE | O_WRONLY, 0600))};
+  const auto buffer = std::make_shared<std::string>(kChunkBytes, '\0');
+  for (size_t count = kChunkBytes; count == kChunkBytes;) {
+    count = co_await input->tryRead(buffer->data(), kChunkBytes, kChunkBytes);
+    unnamed.bytes += static_cast<int64_t>(count);
+    if (unnamed.bytes > kMostBytesEach) {
+      Fail("the file grew past " + rpc::FormatSize(kMostBytesEach) + ", the most for a download.");
+    }
+    auto write = [file = unnamed.file, buffer, count] {
+      if (!WriteAll(*file, {buffer->data(), count})) FailWithErrno("store the file");
+      if (count < kChunkBytes) Check(fdatasync(*file), "store the file");
+    };
+    co_await loop_.OnThread(std::move(write));
+  }
+  co_return unnamed;
+}
+
+void Artifacts::Keep(const Unnamed& unnamed, const ArtifactRecord& record) {
+  if (store_.ArtifactBytes() + record.bytes > kMostBytesInAll) {
+    Fail("the node keeps at most " + rpc::FormatSize(kMostBytesInAll) +
+         " of artifacts. Its operator can make room with `splox-node artifact rm`.");
+  }
+  const std::filesystem::path path = directory_ / record.id;
+  Check(linkat(AT_FDCWD, PathOf(*unnamed.file).c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW),
+        "store the file");
+  store_.AddArtifact(record);
+}
+
+ArtifactRecord Artifacts::Find(const std::string& id) {
+  if (auto record = store_.FindArtifact(id)) return std::move(*record);
+  Fail("there is no artifact " + Quoted(id) + ". See `splox-node artifact list`.");
+}
+
+kj::Promise<std::string> Artifacts::Read(const std::string& id, uint64_t offset) {
+  return loop_.ComputeOnThread<std::string>([path = directory_ / Find(id).id, offset] {
+    std::string bytes(kChunkBytes, '\0');
+    bytes.resize(
+        Check(pread(Open(path, O_RDONLY), bytes.data(), bytes.size(), static_cast<off_t>(offset)),
+              "read", path.native()));
+    return bytes;
+  });
+}
+
+kj::Promise<void> Artifacts::Remove(const std::string& id) {
+  std::filesystem::path path = directory_ / Find(id).id;
+  store_.DeleteArtifact(id);
+  return loop_.OnThread([path = std::move(path)] { std::filesystem::remove(path); });
+}
+
+}  // namespace splox

@@ -1,0 +1,41 @@
+// The files that runs have handed to their callers.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "jail/check.h"
+#include "jail/host/event_loop.h"
+#include "supervisor/store/store.h"
+
+namespace splox {
+
+class Artifacts {
+ public:
+  static constexpr int64_t kMostBytesEach = 1LL << 30;
+  static constexpr int64_t kMostBytesInAll = 32LL << 30;
+
+  // It has no name until it is kept, so nothing half written stays behind.
+  struct Unnamed {
+    std::shared_ptr<Fd> file;
+    int64_t bytes = 0;
+  };
+
+  Artifacts(EventLoop& loop, Store& store, std::filesystem::path directory);
+
+  // All that comes through a pipe.
+  Task<Unnamed> Collect(Fd pipe);
+  void Keep(const Unnamed& unnamed, const ArtifactRecord& record);
+
+  // These fail, saying what to do, for an id that is unknown.
+  ArtifactRecord Find(const std::string& id);
+  kj::Promise<std::string> Read(const std::string& id, uint64_t offset);
+  kj::Promise<void> Remove(const std::string& id);
+
+ private:
+  EventLoop& loop_;
+  Store& store_;
+  std::filesystem::path directory_;
+};
+
+}  // namespace splox
