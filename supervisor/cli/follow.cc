@@ -5,9 +5,9 @@
 
 #include <csignal>
 
-#include "supervisor/cli/async_stream.h"
 #include "supervisor/cli/failure.h"
 #include "supervisor/cli/standard_streams.h"
+#include "supervisor/cli/streams/async_stream.h"
 #include "supervisor/cli/terminal.h"
 
 namespace splox::cli {

@@ -139,11 +139,13 @@ const Variables& Sandbox::variables() {
   return variables_.emplace(std::move(all));
 }
 
-jail::Exec Sandbox::PrepareCommand(bool root, const std::string& cwd, const Variables& own) {
+jail::Exec Sandbox::PrepareCommand(bool root, const std::string& cwd, const Variables& own,
+                                   bool attended) {
   jail::Exec exec;
   exec.set_root(root);
   exec.set_cwd(jail::InHome(cwd));
-  for (std::string& entry : Environment(root, variables(), own)) exec.add_env(std::move(entry));
+  for (std::string& entry : Environment(root, variables(), own, attended))
+    exec.add_env(std::move(entry));
   return exec;
 }
 

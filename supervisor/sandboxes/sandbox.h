@@ -47,7 +47,8 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   const Variables& variables();
 
   // A command with the sandbox's variables, and without a program yet.
-  jail::Exec PrepareCommand(bool root, const std::string& cwd, const Variables& variables);
+  jail::Exec PrepareCommand(bool root, const std::string& cwd, const Variables& variables,
+                            bool attended = false);
 
   // Null without a harness.
   std::unique_ptr<toolhost::ToolHost> TakeToolHost();

@@ -7,6 +7,7 @@
 #include "supervisor/git/mirrors.h"
 #include "supervisor/sandboxes/spec.h"
 #include "supervisor/secrets.h"
+#include "supervisor/store/artifacts.h"
 #include "supervisor/store/store.h"
 #include "toolhost/projection.h"
 
@@ -28,6 +29,7 @@ struct Site {
   const std::filesystem::path program_dir;
   Secrets secrets;
   Store store;
+  Artifacts artifacts;
   jail::IdRanges ids;
   jail::Jailer jailer;
   images::Disks disks;
