@@ -57,6 +57,8 @@ Agent ReadAgent(std::string program, std::string_view spec, const Overrides& ove
     if (!source.is_string()) Refuse(agent, "has " + DumpJson(source) + " in tools, not a string.");
     agent.tool_sources.push_back(source.get<std::string>());
   }
+  for (const Json& name : Member(declared, "skills"))
+    agent.skills.push_back(name.get<std::string>());
   for (const Json& name : Member(declared, "agents"))
     agent.sub_agents.push_back(name.get<std::string>());
   if (const Json& cap = Member(config, "max_iterations"); !cap.is_null()) {

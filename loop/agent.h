@@ -18,6 +18,7 @@ struct Agent {
   std::string provider;  // A slug, or an endpoint's id.
   bool endpoint = false;
   std::vector<std::string> tool_sources;
+  std::vector<std::string> skills;
   std::vector<std::string> sub_agents;
   uint64_t max_iterations = 10;
   std::string settings;  // The rest of its config, as a JSON object.

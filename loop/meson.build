@@ -2,7 +2,7 @@ loop_dependencies = [rpc, asio_bridge, json, dependency('libcurl', version: '>=7
 
 loop = declare_dependency(dependencies: loop_dependencies,
   link_with: static_library('loop',
-    'agent.cc', 'events.cc', 'history.cc', 'json.cc', 'memory.cc', 'run.cc', 'toolbox.cc',
+    'agent.cc', 'events.cc', 'history.cc', 'hooks.cc', 'json.cc', 'memory.cc', 'run.cc', 'toolbox.cc',
     'http/client.cc', 'http/sse.cc',
     'providers/failure.cc', 'providers/model.cc', 'providers/openai_chat_request.cc',
     'providers/openai_chat_stream.cc', 'providers/script.cc', 'providers/streamed_model.cc',

@@ -1,7 +1,10 @@
 #include "loop/run.h"
 
+#include <map>
+
 #include "loop/events.h"
 #include "loop/history.h"
+#include "loop/hooks.h"
 #include "loop/memory.h"
 #include "loop/providers/model.h"
 #include "loop/toolbox.h"
@@ -100,6 +103,7 @@ class AgentRun final : public Progress {
     co_await AskForAgent(task);
     co_await Prepare();
     co_await AddSubAgents();
+    co_await ListSkills();
     co_await Begin(task);
     // A resumed run may have been cut off after its answer, or in its last round.
     if (history_.back().role == Message::Role::kAssistant) co_return Conclude(history_.back());
@@ -175,6 +179,21 @@ class AgentRun final : public Progress {
     }
   }
 
+  asio::awaitable<void> ListSkills() {
+    if (agent_.skills.empty()) co_return;
+    auto request = run_.skillsRequest();
+    auto names = request.initNames(agent_.skills.size());
+    for (unsigned i = 0; i < names.size(); ++i) names.set(i, View(agent_.skills[i]));
+    const auto found = co_await Await(request.send());
+    std::string& prompt = agent_.system_prompt;
+    prompt += prompt.empty() ? "" : "\n\n";
+    prompt += "# Skills\n\nBefore a task that one of these fits, read its file and follow it.\n\n";
+    for (const auto skill : found.getSkills()) {
+      prompt += "- " + Copy(skill.getName()) + " (" + Copy(skill.getPath()) +
+                "): " + Copy(skill.getDescription()) + "\n";
+    }
+  }
+
   // Stores the message, unless the run has done so before and now goes on from its own steps.
   asio::awaitable<void> Begin(const Task& task) {
     bool resumed = false;
@@ -215,21 +234,48 @@ class AgentRun final : public Progress {
   }
 
   asio::awaitable<Message> AskModel() {
-    const Prompt prompt{agent_.model,    agent_.system_prompt,
-                        agent_.settings, toolbox_.tools(),
-                        history_,        iteration_};
-    co_return co_await model_->Ask(prompt, *this);
+    const RoundChanges changes = co_await hooks_.BeforeRequest(Turn());
+    Model* model = co_await ChooseModel(changes.model);
+    const Prompt prompt{changes.model.model.empty() ? agent_.model : changes.model.model,
+                        changes.system ? *changes.system : agent_.system_prompt,
+                        agent_.settings,
+                        toolbox_.tools(),
+                        changes.messages ? *changes.messages : history_,
+                        iteration_};
+    co_return co_await model->Ask(prompt, *this);
   }
+
+  // The provider that hooks/model.py names, or else the agent's own.
+  asio::awaitable<Model*> ChooseModel(const Overrides& choice) {
+    if (choice.provider.empty() || choice.provider == agent_.provider) co_return model_.get();
+    std::unique_ptr<Model>& other = other_models_[choice.provider];
+    if (other) co_return other.get();
+    auto request = journal_.providerRequest();
+    request.setName(View(choice.provider));
+    const auto found = co_await Await(request.send());
+    const Agent chosen{.program = agent_.program,
+                       .name = agent_.name,
+                       .model = choice.model,
+                       .provider = choice.provider};
+    other = OpenModel(http_, ReadProvider(chosen, found.getProvider()));
+    if (other->scripted()) co_await Store(AgentEvent(chosen, true));
+    co_return other.get();
+  }
+
+  std::string Turn() const { return TurnJson(agent_, iteration_, usage_); }
 
   // The run's outcome, if it is not to have another round.
   asio::awaitable<std::optional<Outcome>> AfterRound() {
+    const StopVerdict verdict = co_await hooks_.AfterRound(Turn());
+    if (verdict.reason) co_return Outcome{"stopped", last_text_, *verdict.reason};
     if (const uint64_t used = usage_.input_tokens + usage_.output_tokens;
         token_budget_ > 0 && used >= token_budget_) {
       co_return Outcome{"stopped", last_text_,
                         "the run has used " + std::to_string(used) + " tokens of its budget of " +
                             std::to_string(token_budget_) + "."};
     }
-    if (iteration_ >= agent_.max_iterations) co_return Outcome{"max_iterations", last_text_};
+    if (iteration_ >= agent_.max_iterations && !verdict.past_cap)
+      co_return Outcome{"max_iterations", last_text_};
     co_return std::nullopt;
   }
 
@@ -250,7 +296,7 @@ class AgentRun final : public Progress {
 
   kj::Promise<void> SetTurn() {
     auto request = run_.setTurnRequest();
-    request.setTurn(View(TurnJson(agent_, iteration_, usage_)));
+    request.setTurn(View(Turn()));
     return request.send().ignoreResult();
   }
 
@@ -259,6 +305,7 @@ class AgentRun final : public Progress {
   asio::awaitable<void> MakeCalls(const std::vector<Call>& calls,
                                   const std::vector<std::optional<ToolResult>>& refusals) {
     for (size_t next = 0; next < calls.size();) {
+      co_await hooks_.BeforeCall(Turn());
       kj::Vector<kj::Promise<Message>> together;
       do {
         together.add(Settle(calls[next], refusals[next]));
@@ -304,6 +351,8 @@ class AgentRun final : public Progress {
   std::unique_ptr<Model> model_;
   Toolbox toolbox_;
   std::vector<Message> history_;
+  Hooks hooks_{run_, agent_, history_};
+  std::map<std::string, std::unique_ptr<Model>> other_models_;
   MemorySettings memory_;
   Usage usage_;
   uint64_t token_budget_ = 0;

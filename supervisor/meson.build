@@ -4,6 +4,7 @@ supervisor = declare_dependency(
     'config.cc', 'lifecycle.cc', 'names.cc', 'node.cc', 'secrets.cc',
     'git/address.cc', 'git/exchange.cc', 'git/host_git.cc', 'git/mirrors.cc', 'git/remote.cc',
     'runs/approvals.cc', 'runs/engine.cc', 'runs/event_log.cc', 'runs/run.cc', 'runs/runs.cc',
+    'runs/harness.cc',
     'sandboxes/environment.cc', 'sandboxes/pool.cc', 'sandboxes/sandbox.cc',
     'sandboxes/sandboxes.cc', 'sandboxes/site.cc', 'sandboxes/spec.cc',
     'servers/acceptor.cc', 'servers/byte_streams.cc',

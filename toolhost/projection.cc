@@ -72,7 +72,7 @@ Projection::Projection(const fs::path& share, const fs::path& directory, const O
     servers.push_back({{"key", package.at("key")}, {"name", package.at("name")}, {"tools", names}});
   }
   MakePublicDirectory(mounted_);
-  for (const char* part : {"python", "tools"}) Mirror(share / part, mounted_ / part);
+  for (const char* part : {"python", "skills", "tools"}) Mirror(share / part, mounted_ / part);
   for (const std::string& package : options.packages_off)
     fs::remove_all(mounted_ / "tools" / package);
   const fs::path ripgrep = mounted_ / fs::path(jail::kRipgrepDirectory).filename();

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "rpc/cancellation.h"
+#include "supervisor/runs/harness.h"
 #include "supervisor/servers/run_info.h"
 #include "supervisor/tools/catalog.h"
 #include "supervisor/tools/dispatch.h"
@@ -26,6 +27,12 @@ kj::Promise<ToolResult> CallProvider(rpc::ToolProvider::Client& provider, const 
     CheckJson(FromWire(result.getValue()));
     return ToolResult::Value(FromWire(result.getValue()));
   });
+}
+
+template <typename Builder>
+void WriteAgent(std::string_view declared, Builder wire) {
+  wire.setProgram(AsText(ParseJson(MemberText(declared, "program"))));
+  wire.setSpec(AsText(std::string(MemberText(declared, "spec"))));
 }
 
 class RunServer final : public rpc::Run::Server {
@@ -79,18 +86,64 @@ class RunServer final : public rpc::Run::Server {
     std::string request = Dump({{"op", "agent"},
                                 {"program", FromWire(context.getParams().getProgram())},
                                 {"name", FromWire(context.getParams().getName())}});
-    auto asked = run_->Tie<ToolResult>([&] {
-      if (run_->tool_host() == nullptr) Fail("this sandbox has no harness, and so no agents");
-      return run_->tool_host()->Ask(std::move(request), node_.site.config.tool_timeout);
-    });
-    const ToolResult reply = co_await asked;
-    if (!reply.ok()) Fail(reply.text);
-    context.getResults().setProgram(AsText(ParseJson(reply.text).at("program")));
-    context.getResults().setSpec(
-        AsText(run_->OutgoingJson(std::string(MemberText(reply.text, "spec")))));
+    const std::string reply = co_await Ask(std::move(request));
+    WriteAgent(reply, context.getResults());
+  }
+
+  kj::Promise<void> agents(AgentsContext context) override { return Agents(context); }
+  Task<void> Agents(AgentsContext context) {
+    rpc::AllowCancellation(context);
+    const std::string reply = co_await Ask(R"({"op":"agents"})");
+    const auto declared = ElementTexts(MemberText(reply, "agents"));
+    auto agents = context.getResults().initAgents(declared.size());
+    for (size_t i = 0; i < declared.size(); ++i) WriteAgent(declared[i], agents[i]);
+    const Json failures = ParseJson(MemberText(reply, "problems"));
+    auto problems = context.getResults().initProblems(failures.size());
+    for (size_t i = 0; i < failures.size(); ++i) problems.set(i, AsText(failures.at(i)));
+  }
+
+  kj::Promise<void> skills(SkillsContext context) override { return Skills(context); }
+  Task<void> Skills(SkillsContext context) {
+    rpc::AllowCancellation(context);
+    Json names = Json::array();
+    for (const auto name : context.getParams().getNames()) names.push_back(FromWire(name));
+    std::string request = Dump({{"op", "skills"}, {"names", names}});
+    const std::string reply = co_await Ask(std::move(request));
+    const Json found = ParseJson(reply);
+    auto skills = context.getResults().initSkills(found.size());
+    for (size_t i = 0; i < found.size(); ++i) {
+      skills[i].setName(AsText(found.at(i).at("name")));
+      skills[i].setDescription(AsText(found.at(i).at("description")));
+      skills[i].setPath(AsText(found.at(i).at("path")));
+    }
+  }
+
+  kj::Promise<void> hook(HookContext context) override { return Hook(context); }
+  Task<void> Hook(HookContext context) {
+    rpc::AllowCancellation(context);
+    const auto params = context.getParams();
+    auto asked = run_->Tie<std::string>(
+        [&] { return AskLoopHook(*run_, FromWire(params.getName()), FromWire(params.getTurn())); });
+    const std::string verdict = co_await asked;
+    context.getResults().setVerdict(AsText(verdict));
+  }
+
+  kj::Promise<void> check(CheckContext context) override { return Check(context); }
+  Task<void> Check(CheckContext context) {
+    rpc::AllowCancellation(context);
+    auto checked = run_->Tie<std::vector<HarnessProblem>>([&] { return CheckHarness(*run_); });
+    const std::vector<HarnessProblem> found = co_await checked;
+    auto problems = context.getResults().initProblems(found.size());
+    for (size_t i = 0; i < found.size(); ++i) {
+      problems[i].setFile(AsText(found[i].file));
+      problems[i].setLine(found[i].line);
+      problems[i].setMessage(AsText(run_->Outgoing(found[i].message)));
+      problems[i].setWarning(found[i].warning);
+    }
   }
 
   kj::Promise<void> setTurn(SetTurnContext context) override {
+    FailIfHookFailed(*run_);
     run_->SetTurn(FromWire(context.getParams().getTurn()));
     return kj::READY_NOW;
   }
@@ -134,6 +187,10 @@ class RunServer final : public rpc::Run::Server {
   }
 
  private:
+  kj::Promise<std::string> Ask(std::string request) {
+    return run_->Tie<std::string>([&] { return AskHarness(*run_, std::move(request)); });
+  }
+
   Node& node_;
   std::shared_ptr<Run> run_;
   std::shared_ptr<Sandbox> lease_;

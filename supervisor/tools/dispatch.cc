@@ -7,6 +7,7 @@
 #include "supervisor/git/exchange.h"
 #include "supervisor/names.h"
 #include "supervisor/runs/approvals.h"
+#include "supervisor/runs/harness.h"
 #include "supervisor/tools/arguments.h"
 #include "supervisor/tools/catalog.h"
 #include "supervisor/tools/compute_download.h"
@@ -157,9 +158,10 @@ class Attempt {
     std::string request = WithMember(HookRequest("after"), "result", result.text);
     const ToolResult reply = co_await Ask(std::move(request), ToolHost::OnCancel::kLetFinish);
     if (!reply.ok()) {
-      co_return ToolResult::Error(
-          error_kind::kFailed,
-          "the tool ran, but its result is withheld because hooks/tools.py failed: " + reply.text);
+      const std::string why =
+          name_ + " ran, but its result is withheld because hooks/tools.py failed: " + reply.text;
+      NoteHookFailure(run_, why);
+      co_return ToolResult::Error(error_kind::kFailed, why);
     }
     const std::string_view replacement = MemberText(reply.text, "result");
     co_return replacement.empty() ? result : ToolResult::Value(std::string(replacement));

@@ -15,7 +15,12 @@ from py_compile import PycInvalidationMode
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-COPIES = {"python": "toolhost/python", "tools": "toolhost/packages", "starter": "examples/starter"}
+COPIES = {
+    "python": "toolhost/python",
+    "tools": "toolhost/packages",
+    "skills": "toolhost/skills",
+    "starter": "examples/starter",
+}
 IGNORED = shutil.ignore_patterns("__pycache__", ".*_cache")
 
 

@@ -16,7 +16,8 @@ extern const Command kTools, kCall;
 extern const Command kRun;
 extern const Command kRuns, kRunsList, kRunsShow, kRunsFollow, kRunsCancel, kRunsResume,
     kRunsApprove, kRunsDeny;
-extern const Command kHarness, kHarnessInit;
+extern const Command kHarness, kHarnessInit, kHarnessCheck;
+extern const Command kAgent, kAgentList, kAgentShow;
 extern const Command kBench;
 
 // In the order of the help.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from _collections_abc import Callable, Mapping
 from contextvars import ContextVar
 
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
 
 # Collects the declarations of the program that is being asked.
 declared: ContextVar[list[Agent]] = ContextVar("declared")
+# Set by a check, which wants every mistake and not only the first.
+lenient = ContextVar("lenient", default=False)
 
 
 class _Rule:
@@ -38,8 +41,9 @@ def _one_of(*choices: str) -> _Rule:
 class Agent:
     """A declaration. Pass it in another agent's `agents` to make it a sub-agent."""
 
-    def __init__(self, name: str, fields: dict[str, Any]) -> None:
-        self.name, self._fields = name, fields
+    def __init__(self, name: str, fields: dict[str, Any], place: tuple[str, int]) -> None:
+        self.name, self.fields, self.place = name, fields, place
+        self.mistakes: list[tuple[str, str]] = []  # Each with its field.
         self.agents: list[Agent] = fields.get("agents", [])
 
     def __repr__(self) -> str:
@@ -47,7 +51,7 @@ class Agent:
 
     def spec(self) -> dict[str, Any]:
         """What the node is told. A callable system prompt is called now."""
-        fields: dict[str, Any] = {"system_prompt": "", **self._fields}
+        fields: dict[str, Any] = {"system_prompt": "", **self.fields}
         fields.setdefault("max_iterations", 10)
         if callable(fields["system_prompt"]):
             fields["system_prompt"] = fields["system_prompt"]()
@@ -110,31 +114,38 @@ def agent(name: str, **fields: Any) -> Agent:
     The rest: text_llm_endpoint_id, voice_llm_model, voice_llm_endpoint_id, tool_choice,
     description, context_memory, additional_realtime_config.
     """
-    _check(name, "name", name, _NAME)
+    if wrong_name := _mistake(name, "name", name, _NAME):
+        raise wrong_name
+    mistakes: dict[str, Exception] = {}
     for key, value in fields.items():
         if key not in _RULES:
-            raise TypeError(_unknown_field(name, key))
-        if value is not None:
-            _check(name, key, value, _RULES[key])
+            mistakes[key] = TypeError(_unknown_field(name, key))
+        elif value is not None and (mistake := _mistake(name, key, value, _RULES[key])):
+            mistakes[key] = mistake
     program = declared.get([])
     if any(other.name == name for other in program):
-        raise ValueError(
+        mistakes[""] = ValueError(
             f"agent({name!r}) is declared twice. Runs find an agent by its name, so rename one."
         )
+    if mistakes and not lenient.get():
+        raise next(iter(mistakes.values()))
     # Lists are copied because a program may go on to change one for its next agent.
     kept = {
         key: list(value) if isinstance(value, (list, tuple)) else value
         for key, value in fields.items()
-        if value is not None
+        if value is not None and key not in mistakes
     }
-    program.append(Agent(name, kept))
+    caller = sys._getframe(1)
+    program.append(Agent(name, kept, (caller.f_code.co_filename, caller.f_lineno)))
+    program[-1].mistakes = [(key, str(mistake)) for key, mistake in mistakes.items()]
     return program[-1]
 
 
-def _check(name: str, key: str, value: object, rule: _Rule) -> None:
-    mistake = rule.mistake(value)
-    if mistake:
-        raise mistake(f"agent({name!r}) has {key}={value!r:.200}, but {key} must be {rule.wants}.")
+def _mistake(name: str, key: str, value: object, rule: _Rule) -> Exception | None:
+    kind = rule.mistake(value)
+    if kind is None:
+        return None
+    return kind(f"agent({name!r}) has {key}={value!r:.200}, but {key} must be {rule.wants}.")
 
 
 def _unknown_field(name: str, key: str) -> str:

@@ -5,6 +5,7 @@ import os
 PYTHON = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 RUNTIME = os.path.dirname(PYTHON)
 PROJECTION = os.path.join(RUNTIME, "tools")
+SKILLS = os.path.join(RUNTIME, "skills")
 TOOLS_SOCKET = os.path.join(RUNTIME, "tools.sock")
 HOME = os.path.realpath(os.path.expanduser("~"))
 HARNESS = os.path.join(HOME, "harness")

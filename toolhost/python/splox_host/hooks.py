@@ -1,4 +1,4 @@
-"""hooks/tools.py: `before` and `after` each tool call."""
+"""The files of hooks/: around each tool call, and in each round of the loop."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from splox.places import HARNESS
 from . import sources
 from .event_loops import EventLoop
 from .failures import Failure, explain
+from .turn import Turn, Verdict
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,59 +18,24 @@ if TYPE_CHECKING:
 
     from .modules import Modules
 
-_FILE = os.path.join(HARNESS, "hooks", "tools.py")
+
+class Point:
+    def __init__(self, file: str, parameters: str, default: str, choices: str) -> None:
+        self.file, self.parameters, self.choices = file, parameters, choices
+        self.default: dict[str, object] = {"verdict": default}
 
 
-class _Verdict:
-    def __init__(self, spelling: str, hook: str, **reply: object) -> None:
-        self.spelling, self.hook, self.reply = spelling, hook, reply
-
-    def __repr__(self) -> str:
-        return self.spelling
-
-
-class Turn:
-    """The `t` of a hook."""
-
-    USE_DEFAULT = _Verdict("t.USE_DEFAULT", "")
-
-    def __init__(self, turn: dict[str, Any], state: dict[Any, Any]) -> None:
-        self.run = turn.get("run")
-        self.agent = turn.get("agent")
-        self.iteration = turn.get("iteration") or 0
-        self.max_iterations = turn.get("max_iterations")
-        self.usage = turn.get("usage") or {"input_tokens": 0, "output_tokens": 0}
-        self.state = state
-
-    @staticmethod
-    def Deny(reason: object) -> _Verdict:
-        return _Verdict("t.Deny(...)", "before", verdict="deny", reason=str(reason))
-
-    @staticmethod
-    def Ask(reason: object) -> _Verdict:
-        return _Verdict("t.Ask(...)", "before", verdict="ask", reason=str(reason))
-
-    @staticmethod
-    def Rewrite(args: dict[str, Any]) -> _Verdict:
-        from splox.values import to_json
-
-        if not isinstance(args, dict):
-            raise TypeError(f"t.Rewrite takes a dict of arguments, not {type(args).__name__}")
-        return _Verdict("t.Rewrite(...)", "before", verdict="rewrite", args=to_json(args))
-
-    @staticmethod
-    def Replace(result: object) -> _Verdict:
-        return _Verdict("t.Replace(...)", "after", verdict="replace", result=result)
-
-
-_DEFAULTS: dict[str, dict[str, object]] = {
-    "before": {"verdict": "allow"},
-    "after": {"verdict": "keep"},
+# By the name of the function.
+POINTS = {
+    "before": Point("tools", "t, call", "allow", "t.Deny(reason), t.Rewrite(args), t.Ask(reason)"),
+    "after": Point("tools", "t, call, result", "keep", "t.Replace(result)"),
+    "build": Point("context", "t", "default", "t.Context(system=..., messages=...)"),
+    "choose": Point("model", "t", "default", "t.Model(model, provider=None)"),
+    "check": Point("stop", "t", "default", "t.Stop(reason), t.CONTINUE"),
 }
-_CHOICES = {
-    "before": "t.USE_DEFAULT, t.Deny(reason), t.Rewrite(args) or t.Ask(reason)",
-    "after": "t.USE_DEFAULT or t.Replace(result)",
-}
+_OF_THE_LOOP = ("context.build", "model.choose", "stop.check")
+# Without one of these words, hooks/tools.py cannot get at t.messages or t.system.
+_WAYS_TO_READ = (b"messages", b"system", b"import", b"getattr", b"vars", b"__dict__")
 
 
 class Hooks:
@@ -78,59 +44,102 @@ class Hooks:
         # Not the tools' loop: an async tool blocks that one while its nested call is judged.
         self._loop = EventLoop()
         self._state: dict[Any, Any] = {}
-        self._loaded: tuple[int, dict[str, Any]] | None = None
+        self._system = ""
+        self._messages: list[Any] = []
+        self._loaded: dict[str, tuple[int, dict[str, Any]]] = {}
+        self._surveyed: tuple[int, dict[str, object]] | None = None
 
     def names(self) -> list[str]:
         """The hooks that may exist. Running the file to be sure could hang or end the host."""
-        if not self._exists():
+        if not self._exists("tools"):
             return []
-        source = self._modules.sources.look("scan:hooks", sources.content, _FILE)
-        after = isinstance(source, bytes) and (b"after" in source or b"import *" in source)
+        after = self._tools_mentions((b"after", b"import *"))
         return ["tools.before", "tools.after"] if after else ["tools.before"]
 
     def before(self, turn: dict[str, Any], call: dict[str, Any]) -> dict[str, object]:
         try:
-            return self._consult("before", turn, call)
+            return self._judge("before", turn, call)
         except Failure as failure:
             reason = f"A hook that fails denies the call. {failure.message}"
             return {"verdict": "deny", "reason": reason}
 
     def after(self, turn: dict[str, Any], call: dict[str, Any], result: Any) -> dict[str, object]:
-        return self._consult("after", turn, call, result)
+        return self._judge("after", turn, call, result)
 
-    def _consult(
+    def for_loop(self, name: str, turn: dict[str, Any]) -> dict[str, object]:
+        """The name "tools" asks no hook, and only brings the messages up to date."""
+        if name != "tools" and name not in _OF_THE_LOOP:
+            raise Failure("failed", f"There is no such hook. Use one of {', '.join(_OF_THE_LOOP)}.")
+        survey = self._survey()
+        if not survey["reads_messages"]:
+            self._system, self._messages = "", []
+        elif "keep" not in turn or turn["keep"] > len(self._messages):
+            return {"verdict": "resend", **survey}
+        else:
+            self._system = turn.get("system", self._system)
+            self._messages = self._messages[: turn["keep"]] + turn["messages"]
+        if name == "tools":
+            return {"verdict": "default", **survey}
+        return {**self._consult(name.partition(".")[2], turn), **survey}
+
+    def _survey(self) -> dict[str, object]:
+        version, surveyed = self._modules.version, self._surveyed
+        if surveyed is None or surveyed[0] != version:
+            present = [name for name in _OF_THE_LOOP if self._exists(name.partition(".")[0])]
+            reads = bool(present)
+            if self._exists("tools"):
+                present.append("tools")
+                reads = reads or self._tools_mentions(_WAYS_TO_READ)
+            surveyed = self._surveyed = version, {"hooks": present, "reads_messages": reads}
+        return surveyed[1]
+
+    def _judge(
         self, hook: str, turn: dict[str, Any], call: dict[str, Any], *rest: object
     ) -> dict[str, object]:
         if node.pending and _made_by_a_hook(call):
-            return _DEFAULTS[hook]
+            return POINTS[hook].default
+        return self._consult(hook, turn, call, *rest)
+
+    def _consult(self, hook: str, turn: dict[str, Any], *rest: object) -> dict[str, object]:
+        point = POINTS[hook]
         outside = node.in_hook.set(True)
-        subject = "Importing hooks/tools.py"
+        subject = f"Importing hooks/{point.file}.py"
         try:
-            defined = self._definitions()
+            defined = self._definitions(point.file)
             if hook not in defined:
-                return _DEFAULTS[hook]
-            subject = f"{hook}() in hooks/tools.py"
-            verdict = self._loop.finish(defined[hook](Turn(turn, self._state), call, *rest))
+                return point.default
+            subject = f"{hook}() in hooks/{point.file}.py"
+            t = Turn(turn, self._state, self._system, self._messages)
+            verdict = self._loop.finish(defined[hook](t, *rest))
         except BaseException as error:
             raise Failure("failed", explain(subject, error)) from None
         finally:
             node.in_hook.reset(outside)
         if verdict is None or verdict is Turn.USE_DEFAULT:
-            return _DEFAULTS[hook]
-        if isinstance(verdict, _Verdict) and verdict.hook == hook:
+            return point.default
+        if isinstance(verdict, Verdict) and verdict.hook == hook:
             return verdict.reply
-        shown = repr(verdict) if isinstance(verdict, _Verdict) else f"a {type(verdict).__name__}"
-        raise Failure("failed", f"{subject} returned {shown}. Return {_CHOICES[hook]}.")
+        shown = repr(verdict) if isinstance(verdict, Verdict) else f"a {type(verdict).__name__}"
+        advice = f"Return {point.choices} or t.USE_DEFAULT."
+        raise Failure("failed", f"{subject} returned {shown}. {advice}")
 
-    def _exists(self) -> bool:
-        return bool(self._modules.sources.look("scan:hooks", sources.kind, _FILE))
+    def _exists(self, file: str) -> bool:
+        return bool(self._modules.sources.look("scan:hooks", sources.kind, _path(file)))
 
-    def _definitions(self) -> dict[str, Any]:
-        version, loaded = self._modules.version, self._loaded
+    def _tools_mentions(self, words: tuple[bytes, ...]) -> bool:
+        source = self._modules.sources.look("scan:hooks", sources.content, _path("tools"))
+        return isinstance(source, bytes) and any(word in source for word in words)
+
+    def _definitions(self, file: str) -> dict[str, Any]:
+        version, loaded = self._modules.version, self._loaded.get(file)
         if loaded is None or loaded[0] != version:
-            defined = vars(self._modules.load("hooks/tools")) if self._exists() else {}
-            loaded = self._loaded = version, defined
+            defined = vars(self._modules.load(f"hooks/{file}")) if self._exists(file) else {}
+            loaded = self._loaded[file] = version, defined
         return loaded[1]
+
+
+def _path(file: str) -> str:
+    return os.path.join(HARNESS, "hooks", f"{file}.py")
 
 
 def _made_by_a_hook(call: dict[str, Any]) -> bool:

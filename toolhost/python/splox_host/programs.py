@@ -7,11 +7,18 @@ import os
 import sys
 from contextvars import Context
 
-from splox.declarations import Agent, declared
+from splox.declarations import Agent, declared, lenient
 from splox.places import HARNESS
 
 from .failures import Failure, explain
 from .modules import add_package, loading_log, unload
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeVar
+
+    Answer = TypeVar("Answer")
 
 _FOLDER = os.path.join(HARNESS, "programs")
 _DEFAULT_PROGRAM = "splox"
@@ -25,13 +32,43 @@ class Programs:
 
     def ask(self, program: str, name: str) -> dict[str, object]:
         program = _choose_program(program)
+        spec = self.visit(program, lambda agents: _choose_agent(program, agents, name).spec())
+        return {"program": program, "spec": spec}
+
+    def ask_all(self) -> dict[str, object]:
+        found: list[dict[str, object]] = []
+        problems = []
+        for program in names():
+            try:
+                specs = self.visit(program, lambda agents: [a.spec() for a in reachable(agents)])
+                found += ({"program": program, "spec": spec} for spec in specs)
+            except Failure as failure:
+                problems.append(failure.message)
+        return {"agents": found, "problems": problems}
+
+    def visit(
+        self, program: str, read: Callable[[list[Agent]], Answer], checking: bool = False
+    ) -> Answer:
+        """Runs the program, and has `read` look at its agents while its modules are loaded."""
         with self._one_at_a_time:
-            return {"program": program, "spec": Context().run(_ask_afresh, program, name)}
+            return Context().run(_run_afresh, _choose_program(program), read, checking)
+
+
+def names() -> list[str]:
+    entries = sorted(os.listdir(_FOLDER)) if os.path.isdir(_FOLDER) else []
+    return [entry for entry in entries if os.path.isfile(os.path.join(_FOLDER, entry, "main.py"))]
+
+
+def reachable(agents: list[Agent]) -> list[Agent]:
+    """A sub-agent from a module that a tool had already imported was not declared just now."""
+    found = list(agents)
+    for agent in found:
+        found += (sub_agent for sub_agent in agent.agents if sub_agent not in found)
+    return found
 
 
 def _choose_program(program: str) -> str:
-    entries = sorted(os.listdir(_FOLDER)) if os.path.isdir(_FOLDER) else []
-    known = [entry for entry in entries if os.path.isfile(os.path.join(_FOLDER, entry, "main.py"))]
+    known = names()
     chosen = program or (known[0] if len(known) == 1 else _DEFAULT_PROGRAM)
     if chosen in known:
         return chosen
@@ -42,17 +79,25 @@ def _choose_program(program: str) -> str:
     raise Failure("failed", f"The harness has no programs/{chosen}/main.py. {advice}")
 
 
-def _ask_afresh(program: str, name: str) -> dict[str, object]:
+def _run_afresh(program: str, read: Callable[[list[Agent]], Answer], checking: bool) -> Answer:
     file, folder = f"programs/{program}/main.py", os.path.join(_FOLDER, program)
     agents: list[Agent] = []
     loaded = [_PACKAGE]
     declared.set(agents)
+    lenient.set(checking)
     loading_log.set(loaded)
     add_package(_PACKAGE, folder)
     sys.path.insert(sys.path.index(HARNESS) if HARNESS in sys.path else len(sys.path), folder)
     try:
-        __import__(f"{_PACKAGE}.main")
-        return _choose_agent(file, agents, name).spec()
+        try:
+            __import__(f"{_PACKAGE}.main")
+        except BaseException:
+            if checking:
+                read(agents)  # Those that were declared before it broke.
+            raise
+        if not agents:
+            raise Failure("failed", f"{file} declares no agent. Call agent() from splox in it.")
+        return read(agents)
     except Failure:
         raise
     except BaseException as error:
@@ -64,16 +109,13 @@ def _ask_afresh(program: str, name: str) -> dict[str, object]:
             unload(module)
 
 
-def _choose_agent(file: str, agents: list[Agent], name: str) -> Agent:
-    if not agents:
-        raise Failure("failed", f"{file} declares no agent. Call agent() from splox in it.")
+def _choose_agent(program: str, agents: list[Agent], name: str) -> Agent:
     if not name:
         return agents[-1]
-    # A sub-agent from a module that a tool had already imported was not declared just now.
-    reachable = list(agents)
-    for agent in reachable:
+    for agent in reachable(agents):
         if agent.name == name:
             return agent
-        reachable += (sub_agent for sub_agent in agent.agents if sub_agent not in reachable)
-    names = ", ".join(agent.name for agent in reachable)
-    raise Failure("failed", f'{file} declares no agent "{name}". Name one of: {names}.')
+    choices = ", ".join(agent.name for agent in reachable(agents))
+    raise Failure(
+        "failed", f'programs/{program}/main.py declares no agent "{name}". Name one of: {choices}.'
+    )

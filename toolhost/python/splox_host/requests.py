@@ -23,7 +23,7 @@ class Requests:
         self._modules = Modules()
         self._tools = tools = OwnTools(self._modules)
         self._hooks = hooks = Hooks(self._modules)
-        programs = Programs()
+        self._programs = programs = Programs()
         self._operations: dict[str, Callable[[Any], object]] = {
             "scan": lambda r: self._scan(),
             "describe": lambda r: tools.describe(r["file"]),
@@ -31,6 +31,11 @@ class Requests:
             "before": lambda r: hooks.before(r["turn"], r["call"]),
             "after": lambda r: hooks.after(r["turn"], r["call"], r["result"]),
             "agent": lambda r: programs.ask(r.get("program", ""), r.get("name", "")),
+            "agents": lambda r: programs.ask_all(),
+            "hook": lambda r: hooks.for_loop(r["name"], {**r["turn"], "run": r["run"]}),
+            "skills": self._skills,
+            "files": self._files,
+            "check": self._check,
         }
 
     def answer(self, request: dict[str, Any]) -> bytes:
@@ -46,6 +51,23 @@ class Requests:
         except BaseException as error:  # Encoding runs user code too, such as a generator's.
             kind, message = "failed", explain(f"The {request.get('op')} request", error)
         return frames.encode({"error": {"kind": kind, "message": message}})
+
+    # These import late, so that a host starts without `re` and `inspect`.
+
+    def _skills(self, request: dict[str, Any]) -> object:
+        from .skills import describe
+
+        return describe(request["names"])
+
+    def _files(self, _: dict[str, Any]) -> object:
+        from .check import files
+
+        return files(self._tools)
+
+    def _check(self, request: dict[str, Any]) -> object:
+        from .check import Check
+
+        return Check(request).run(self._modules, self._tools, self._programs)
 
     def _scan(self) -> dict[str, object]:
         version = self._modules.version

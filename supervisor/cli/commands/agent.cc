@@ -1,0 +1,146 @@
+// agent list and show, and harness check: what a harness says when it is asked.
+#include "supervisor/cli/commands/commands.h"
+#include "supervisor/cli/connection.h"
+#include "supervisor/cli/failure.h"
+#include "supervisor/cli/json_line.h"
+#include "supervisor/cli/sandbox_choice.h"
+#include "supervisor/cli/standard_streams.h"
+
+namespace splox::cli {
+namespace {
+
+SandboxChoice ChooseHarness(const Arguments& arguments) {
+  if (!arguments.Has("--sandbox") && !arguments.Has("--harness") &&
+      !arguments.Has("--harness-git")) {
+    throw UsageError("agents are declared by a harness. Give --harness DIR, or -s NAME.");
+  }
+  return SandboxChoice(arguments);
+}
+
+std::string Joined(const Json& names) {
+  std::string text;
+  for (const Json& name : names) text += (text.empty() ? "" : ", ") + name.get<std::string>();
+  return text.empty() ? "-" : text;
+}
+
+int List(const Arguments& arguments) {
+  SandboxChoice choice = ChooseHarness(arguments);
+  Connection& connection = Connection::Reach(arguments);
+  auto sandbox = choice.Open(connection.node());
+  auto run = sandbox.standingRunRequest().send().getRun();
+  const auto response = connection.Wait(run.agentsRequest().send());
+  Json listed = Json::array();
+  std::vector<std::vector<std::string>> rows = {{"PROGRAM", "AGENT", "PROVIDER", "MODEL", "TOOLS"}};
+  for (const auto agent : response.getAgents()) {
+    const Json spec = Json::parse(AsView(agent.getSpec()));
+    const Json& config = spec.at("config");
+    listed.push_back({{"program", AsView(agent.getProgram())}});
+    listed.back().update(spec);
+    rows.push_back({agent.getProgram(), spec.at("name"),
+                    config.value("text_llm_provider", config.value("text_llm_endpoint_id", "-")),
+                    config.value("text_llm_model", "-"), Joined(spec.at("tools"))});
+  }
+  Print(arguments.json() ? JsonLine(listed) : Table(rows));
+  for (const auto problem : response.getProblems()) Notify(AsView(problem));
+  return response.getProblems().size() == 0 ? 0 : 1;
+}
+
+int Show(const Arguments& arguments) {
+  SandboxChoice choice = ChooseHarness(arguments);
+  Connection& connection = Connection::Reach(arguments);
+  auto sandbox = choice.Open(connection.node());
+  auto run = sandbox.standingRunRequest().send().getRun();
+  auto request = run.agentRequest();
+  request.setProgram(arguments.Text("--program"));
+  request.setName(arguments.Text("AGENT"));
+  const auto response = connection.Wait(request.send());
+  const std::string_view spec = AsView(response.getSpec());
+  Print(Escape(arguments.json() ? std::string(spec) : Json::parse(spec).dump(2)) + '\n');
+  return 0;
+}
+
+int Check(const Arguments& arguments) {
+  const std::filesystem::path directory = arguments.Text("DIR");
+  Arguments with_harness = arguments;
+  with_harness.Set("--harness", {directory.native() + ":ro"});
+  SandboxChoice choice(with_harness);
+  Connection& connection = Connection::Reach(arguments);
+  auto sandbox = choice.Open(connection.node());
+  auto run = sandbox.standingRunRequest().send().getRun();
+  const auto response = connection.Wait(run.checkRequest().send());
+  Json listed = Json::array();
+  std::string text;
+  uint64_t errors = 0;
+  for (const auto problem : response.getProblems()) {
+    const std::string_view file = AsView(problem.getFile()), message = AsView(problem.getMessage());
+    const char* severity = problem.getWarning() ? "warning" : "error";
+    const uint32_t line = problem.getLine();
+    errors += problem.getWarning() ? 0 : 1;
+    listed.push_back({{"file", file},
+                      {"line", line > 0 ? Json(line) : Json()},
+                      {"severity", severity},
+                      {"message", message}});
+    text += OneLine((directory / file).native()) + (line > 0 ? ":" + std::to_string(line) : "") +
+            ": " + severity + ": " + OneLine(message) + '\n';
+  }
+  text += Counted(errors, "error") + ", " + Counted(listed.size() - errors, "warning") + '\n';
+  Print(arguments.json() ? JsonLine({{"ok", errors == 0}, {"problems", listed}}) : text);
+  return errors == 0 ? 0 : 1;
+}
+
+constexpr Option kListOptions[] = {kSandboxOrSpec};
+constexpr Option kShowOptions[] = {
+    {"AGENT", "", "Its name (default: the program's last declared agent)"},
+    kSandboxOrSpec,
+    {"--program", "PROGRAM", "A folder of programs/ (default: the only one, or splox)"},
+};
+constexpr Option kCheckOptions[] = {
+    {"DIR", "", "The harness", Option::kRequired},
+    {"--image", "IMAGE", "The root file system to import it in (default: host)"},
+    {"--env", "K=V", "Set a variable; may be repeated", Option::kRepeated},
+    {"--secret", "KEY", "Set a variable from [secrets.KEY]; may be repeated", Option::kRepeated},
+};
+
+}  // namespace
+
+constexpr Command kAgent{
+    .name = "agent",
+    .usage = "COMMAND ...",
+    .summary = "Show the agents that a harness declares",
+    .details = "The programs are run afresh in a sandbox, as at the start of a run.",
+    .example = "splox-node agent list --harness ./my-harness",
+};
+
+constexpr Command kAgentList{
+    .name = "agent list",
+    .usage = "[-s NAME | SPEC]",
+    .summary = "List the agents of every program",
+    .details = "A broken program is reported on standard error, with exit status 1.",
+    .example = "splox-node agent list --harness ./my-harness",
+    .groups = {{"Options", kListOptions}, kSpecGroup},
+    .run = List,
+};
+
+constexpr Command kAgentShow{
+    .name = "agent show",
+    .usage = "[-s NAME | SPEC] [--program PROGRAM] [AGENT]",
+    .summary = "Print an agent's spec, as a run would be told it now",
+    .details = "A system prompt that is a function is called.",
+    .example = "splox-node agent show Assistant -s dev --json",
+    .groups = {{"Options", kShowOptions}, kSpecGroup},
+    .run = Show,
+};
+
+constexpr Command kHarnessCheck{
+    .name = "harness check",
+    .usage = "[OPTIONS] DIR",
+    .summary = "Report a harness's problems, each with its file and line",
+    .details =
+        "It imports the programs, tools and hooks in a sandbox, and calls no tool and no model.\n"
+        "The exit status is 1 if there is an error, and 0 if there are only warnings.",
+    .example = "splox-node harness check my-harness",
+    .groups = {{"Options", kCheckOptions}},
+    .run = Check,
+};
+
+}  // namespace splox::cli

@@ -1,0 +1,106 @@
+#include "supervisor/runs/harness.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "supervisor/names.h"
+#include "supervisor/tools/catalog.h"
+
+namespace splox {
+namespace {
+
+constexpr char kFailure[] = "hook_failure";
+
+template <typename Table>
+Json Keys(const Table& table) {
+  Json keys = Json::array();
+  for (const auto& entry : table) keys.push_back(entry.first);
+  return keys;
+}
+
+HarnessProblem ProblemAt(const Json& place, std::string message) {
+  return {place.at("file"), place.at("line"), std::move(message), place.value("warning", false)};
+}
+
+// Only the node knows which sources there are.
+Task<void> CheckSources(Run& run, Json agent, std::vector<HarnessProblem>& problems) {
+  const std::string who = agent.at("agent").get<std::string>() + ": ";
+  std::vector<std::string> sources = agent.at("sources");
+  const Listing listing = co_await ListTools(run, std::move(sources));
+  for (const std::string& problem : listing.problems) {
+    problems.push_back(
+        ProblemAt(agent.at("tools_at"), who + problem.substr(0, problem.find('\n'))));
+  }
+  for (const Tool& tool : listing.tools) {
+    if (!agent.at("sub_agents").contains(tool.name)) continue;
+    problems.push_back(ProblemAt(agent.at("agents_at"), who + "a sub-agent and a tool of " +
+                                                            SourceOf(tool) + " are both called " +
+                                                            Quoted(tool.name) + ". Rename one."));
+  }
+}
+
+Task<void> CheckFile(Run& run, std::string file, std::vector<HarnessProblem>& problems) {
+  const Config& config = run.site().config;
+  std::string request = Dump({{"op", "check"},
+                              {"file", file},
+                              {"providers", Keys(config.providers)},
+                              {"endpoints", Keys(config.endpoints)},
+                              {"mcp", Keys(config.mcp)}});
+  const std::string reply = co_await AskHarness(run, std::move(request));
+  const Json found = ParseJson(reply);
+  for (const Json& problem : found.at("problems")) {
+    problems.push_back(ProblemAt(problem, problem.at("message")));
+  }
+  for (const Json& agent : found.at("agents")) co_await CheckSources(run, agent, problems);
+}
+
+}  // namespace
+
+Task<std::string> AskHarness(Run& run, std::string request) {
+  if (run.tool_host() == nullptr) Fail("this sandbox has no harness, and so no agents");
+  const double timeout = run.site().config.tool_timeout;
+  ToolResult reply = co_await run.tool_host()->Ask(std::move(request), timeout);
+  if (!reply.ok()) Fail(run.Outgoing(std::move(reply.text)));
+  co_return run.OutgoingJson(std::move(reply.text));
+}
+
+Task<std::string> AskLoopHook(Run& run, std::string name, std::string turn) {
+  FailIfHookFailed(run);
+  CheckJson(turn);
+  std::string request = ObjectText(
+      {{"op", Quote("hook")}, {"name", Quote(name)}, {"run", Quote(run.id())}, {"turn", turn}});
+  try {
+    co_return co_await AskHarness(run, std::move(request));
+  } catch (...) {
+    Fail("the hook " + name + " failed: " + CurrentFailure());
+  }
+}
+
+void NoteHookFailure(Run& run, const std::string& message) {
+  if (run.events() != nullptr) run.SetTurn(WithMember(run.turn(), kFailure, Quote(message)));
+}
+
+void FailIfHookFailed(const Run& run) {
+  const std::string_view failure = MemberText(run.turn(), kFailure);
+  if (!failure.empty()) Fail(run.Outgoing(ParseJson(failure)));
+}
+
+Task<std::vector<HarnessProblem>> CheckHarness(Run& run) {
+  const std::string listed = co_await AskHarness(run, R"({"op":"files"})");
+  const std::vector<std::string> files = ParseJson(listed);
+  std::vector<HarnessProblem> problems;
+  // One at a time, so that a file that hangs or ends the host hides no other's problems.
+  for (const std::string& file : files) {
+    try {
+      co_await CheckFile(run, file, problems);
+    } catch (...) {
+      problems.push_back({file, 0, CurrentFailure()});
+    }
+  }
+  std::ranges::stable_sort(problems, {}, [](const HarnessProblem& problem) {
+    return std::tie(problem.file, problem.line);
+  });
+  co_return problems;
+}
+
+}  // namespace splox
