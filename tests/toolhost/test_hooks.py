@@ -100,3 +100,16 @@ def test_a_hooks_own_calls_are_not_judged(host, kind):
     host.edit({"hooks/tools.py": source})
     host.route_nested_calls()
     assert host.before(command="ls")["reason"] == "at import and ls"
+
+
+def test_the_messages_are_asked_for_only_if_a_hook_can_read_them(host):
+    def ask(**turn):
+        return host.value("hook", name="stop.check", run="r", turn=turn)
+
+    assert ask() == {"verdict": "default", "hooks": [], "reads_messages": False}
+    host.edit({"hooks/tools.py": "def before(t, call): return t.Deny(call['name'])"})
+    assert ask() == {"verdict": "default", "hooks": ["tools"], "reads_messages": False}
+    host.edit({"hooks/stop.py": "def check(t): return t.Stop([t.system, *t.messages])"})
+    assert ask()["verdict"] == ask(keep=1, messages=[])["verdict"] == "resend"
+    assert ask(keep=0, system="s", messages=[1, 2])["reason"] == "['s', 1, 2]"
+    assert ask(keep=1, messages=[3])["reason"] == "['s', 1, 3]"
