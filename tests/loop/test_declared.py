@@ -14,7 +14,7 @@ TEAM = """
         return lambda: (Path(__file__).parent / "prompts" / f"{role}.md").read_text("utf-8")
 
     shared = dict(model="m", provider="mock", tools=["system:compute"], max_iterations=500)
-    worker = agent("Worker", system_prompt=text_of("worker"), description="Give it a job.", **shared)
+    worker = agent("Worker", system_prompt=text_of("worker"), description="Use it.", **shared)
     agent("Lead", system_prompt=text_of("lead"), agents=[worker],
           skills=["system:memory", "system:agent-browser"], **shared)
 """

@@ -44,7 +44,8 @@ def test_every_hook_shares_the_state_and_is_asked_in_order(chat):
     hooks = {
         "hooks/model.py": "def choose(t): note(t, 'choose')",
         "hooks/context.py": "def build(t): note(t, 'build')",
-        "hooks/tools.py": "def before(t, c): note(t, 'before')\ndef after(t, c, r): note(t, 'after')",
+        "hooks/tools.py": "def before(t, c): note(t, 'before')\n"
+        "def after(t, c, r): note(t, 'after')",
         "hooks/stop.py": "def check(t): note(t, 'check'); return t.Stop(t.state['log'])",
     }
     files = {path: f"from ._log import note\n{source}" for path, source in hooks.items()}
@@ -128,7 +129,7 @@ def test_hooks_see_the_history_as_compaction_left_it(chat):
     window = {"strategy": "window", "max_messages": 4}
     chat.declare(context("system=' '.join(m['role'] for m in t.messages)"), context_memory=window)
     chat.run(*[shell(f"echo {number}") for number in range(3)], answer("ok"))
-    assert len(sent(chat)) <= 5 and sent(chat)[0]["content"].split() == roles(chat)[1:]
+    assert roles(chat).count("tool") == 2 and sent(chat)[0]["content"].split() == roles(chat)[1:]
 
 
 def test_a_model_and_its_provider_are_chosen_for_each_turn(chat):
