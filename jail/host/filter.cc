@@ -161,6 +161,11 @@ Program ArgumentChecks(FilterOptions options) {
   // Both would type into a terminal.
   for (const uint64_t request : {TIOCSTI, TIOCLINUX}) rules.Add(kRefuse, "ioctl", {Is(1, request)});
 
+  // Both can wait on a socket while holding a pipe's lock, and the supervisor would wait with them
+  // to read that pipe. With an offset, sendfile takes only files. EINVAL makes callers fall back.
+  rules.Add(SCMP_ACT_ERRNO(EINVAL), "splice");
+  rules.Add(SCMP_ACT_ERRNO(EINVAL), "sendfile", {{2, SCMP_CMP_EQ, 0}});
+
   // Other families are kernel code that nothing here needs, and vsock has no namespace.
   const auto refuse_socket = [&](std::initializer_list<scmp_arg_cmp> when) {
     rules.Add(SCMP_ACT_ERRNO(EAFNOSUPPORT), "socket socketpair", when);

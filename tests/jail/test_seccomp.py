@@ -144,3 +144,10 @@ print(ctypes.CFUNCTYPE(ctypes.c_int)(ctypes.addressof(ctypes.c_char.from_buffer(
     done = box.exec("python3", "-c", i386_getpid, check=False)
     # A kernel without 32-bit support answers with SIGSEGV.
     assert done.stdout == b"%d\n" % -errno.ENOSYS or done.returncode == 139
+
+
+def test_no_call_can_wait_on_a_socket_while_it_holds_a_pipes_lock(box):
+    expect(box, [("splice", BAD, 0, BAD, 0, 1), ("sendfile", BAD, BAD, 0, 1)], "EINVAL")
+    expect(box, [("sendfile", BAD, BAD, BAD, 1)], "EFAULT")
+    copy = "import shutil; shutil.copyfile('/etc/hostname', '/tmp/copy')"
+    assert box.sh(f'python3 -c "{copy}"; cat /tmp/copy') == "sandbox\n"

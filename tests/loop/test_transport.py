@@ -29,6 +29,7 @@ def test_rounds_share_a_connection(chat):
 
 
 def test_a_request_and_a_reply_of_megabytes_arrive_whole(chat):
+    chat.declare(context_memory={"strategy": "off"})
     text = "añø " * 500_000
     end = chat.run(stream(delta(content=text), *ending("stop")))
     assert end["text"] == text
