@@ -1,6 +1,7 @@
 #include "supervisor/cli/connection.h"
 
 #include <kj/async-unix.h>
+#include <poll.h>
 
 #include <csignal>
 
@@ -60,6 +61,15 @@ kj::Promise<void> Connection::ShutDownNode(bool stop_sandboxes) {
   auto request = node_.shutdownRequest();
   request.setStopSandboxes(stop_sandboxes);
   return request.send().then([this](auto&&) { return client_.onDisconnect(); });
+}
+
+kj::Promise<void> Connection::OnReadable(int fd) {
+  // A regular file is always ready, and epoll would refuse it.
+  if (pollfd ready{fd, POLLIN}; poll(&ready, 1, 0) == 1) return kj::READY_NOW;
+  using Observer = kj::UnixEventPort::FdObserver;
+  auto observer = kj::heap<Observer>(io_.unixEventPort, fd, Observer::OBSERVE_READ);
+  auto readable = observer->whenBecomesReadable();
+  return readable.attach(std::move(observer));
 }
 
 kj::Promise<int> Connection::OnSecondSignal(std::initializer_list<int> signals,

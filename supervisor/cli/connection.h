@@ -22,6 +22,7 @@ class Connection {
   static Connection& Reach(const Arguments& arguments);
 
   rpc::Node::Client& node() { return node_; }
+  kj::LowLevelAsyncIoProvider& io() { return *io_.lowLevelProvider; }
   kj::Timer& timer() { return io_.provider->getTimer(); }
 
   template <typename Promise>
@@ -34,6 +35,9 @@ class Connection {
 
   // Resolves once the node has answered and hung up.
   kj::Promise<void> ShutDownNode(bool stop_sandboxes);
+
+  // Resolves when a read would not block. The descriptor's blocking mode stays as it is.
+  kj::Promise<void> OnReadable(int fd);
 
   // Calls `first` for the first of these signals, and resolves to the number of the second. A
   // signal that our parent had us ignore stays ignored. Call it before any thread starts.

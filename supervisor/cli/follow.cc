@@ -16,7 +16,8 @@ namespace {
 // Prints events in order. It leaves the event loop free, so Ctrl-C works while the output is stuck.
 class EventPrinter final : public rpc::EventSink::Server {
  public:
-  explicit EventPrinter(RunView& view) : view_(view) {}
+  EventPrinter(RunView& view, std::function<void()> after_event)
+      : view_(view), after_event_(std::move(after_event)) {}
 
   int write_error() const { return write_error_; }
 
@@ -25,15 +26,19 @@ class EventPrinter final : public rpc::EventSink::Server {
     const std::string_view json = AsView(context.getParams().getJson());
     if (json.empty()) return kj::READY_NOW;
     text_ = view_.Show(json);
-    return out_.Write(text_).then([this](ssize_t result) -> kj::Promise<void> {
-      if (result >= 0) return kj::READY_NOW;
+    static AsyncStream out(STDOUT_FILENO);  // One thread for all the turns of a chat.
+    return out.Write(text_).then([this](ssize_t result) -> kj::Promise<void> {
+      if (result >= 0) {
+        after_event_();
+        return kj::READY_NOW;
+      }
       write_error_ = static_cast<int>(-result);
       return KJ_EXCEPTION(FAILED, "the client's output is closed");
     });
   }
 
   RunView& view_;
-  AsyncStream out_{STDOUT_FILENO};
+  std::function<void()> after_event_;
   std::string text_;
   int write_error_ = 0;
 };
@@ -45,7 +50,7 @@ kj::Promise<void> Drain(rpc::EventSink::Client sink) { return sink.eventRequest(
 
 void Follow(Connection& connection, rpc::Run::Client run, RunView& view, FollowOptions options) {
   // Never destroyed: its thread may be blocked on its buffer until the process exits.
-  auto* printer = new EventPrinter(view);
+  auto* printer = new EventPrinter(view, options.after_event);
   rpc::EventSink::Client sink = kj::Own<EventPrinter>(printer, kj::NullDisposer::instance);
   auto request = run.followRequest();
   request.setSink(sink);

@@ -11,7 +11,8 @@ namespace splox::cli {
 struct FollowOptions {
   uint64_t from = 0;
   bool wait = true;
-  bool owns_run = true;  // Ctrl-C cancels it, and only a second one exits.
+  bool owns_run = true;                       // Ctrl-C cancels it, and only a second one exits.
+  std::function<void()> after_event = [] {};  // Called when one has been printed.
 };
 
 // Returns when the events end.

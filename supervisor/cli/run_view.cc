@@ -127,6 +127,8 @@ class RunView::Transcript {
   }
 
   bool shows_user = false;
+  bool shows_agent = true;
+  bool shows_chat = true;
 
  private:
   enum class Block : uint8_t { kNone, kEnded, kNote, kText, kReasoning, kTools };
@@ -174,6 +176,7 @@ class RunView::Transcript {
   }
 
   void OnAgent(const Json& event) {
+    if (!shows_agent) return;
     Begin(Block::kNote);
     Write(
         Paint(kBold, OneLine(Text(At(event, "agent")))) +
@@ -261,7 +264,7 @@ class RunView::Transcript {
       facts += " · " + Text(At(usage, "input_tokens")) + " tokens in, " +
                Text(At(usage, "output_tokens")) + " out";
     }
-    if (const std::string chat = Text(At(event, "chat")); !chat.empty()) {
+    if (const std::string chat = Text(At(event, "chat")); shows_chat && !chat.empty()) {
       facts += " · continue with --chat " + ShellWord(chat);
     }
     EndBlock();
@@ -323,12 +326,23 @@ void RunView::ShowUserMessages() {
   if (transcript_) transcript_->shows_user = true;
 }
 
+void RunView::ShowAsTurn(bool first) {
+  if (!transcript_) return;
+  transcript_->shows_agent = first;
+  transcript_->shows_chat = false;
+}
+
 std::string RunView::Show(std::string_view event) {
   const Json parsed = Json::parse(event, nullptr, false);
   if (At(parsed, "role") == "assistant") {
     ++iterations_;
     input_tokens_ += Number(At(At(parsed, "usage"), "input_tokens"));
     output_tokens_ += Number(At(At(parsed, "usage"), "output_tokens"));
+  } else if (At(parsed, "type") == "approval.requested") {
+    approvals_.push_back({Text(At(parsed, "approval")), Text(At(parsed, "tool"))});
+  } else if (At(parsed, "type") == "approval.decided") {
+    const std::string id = Text(At(parsed, "approval"));
+    std::erase_if(approvals_, [&](const Approval& each) { return each.id == id; });
   } else if (At(parsed, "type") == "run.started") {
     started_ = true;
     status_.clear();
@@ -338,6 +352,7 @@ std::string RunView::Show(std::string_view event) {
   } else if (At(parsed, "type") == "run.finished" &&
              (!started_ || Text(At(parsed, "run")) == run_)) {
     status_ = Text(At(parsed, "status"));
+    approvals_.clear();
     error_ = Text(At(At(parsed, "error"), "message"));
   }
   return transcript_ ? transcript_->Show(parsed) : Escape(event) + '\n';

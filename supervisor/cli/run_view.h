@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace splox::cli {
 
@@ -19,6 +20,9 @@ class RunView {
   // For a reader who did not write the message: prints that too.
   void ShowUserMessages();
 
+  // For a turn of `chat`, which names the agent once and says itself how to continue.
+  void ShowAsTurn(bool first);
+
   // What to print for an event.
   std::string Show(std::string_view event);
 
@@ -28,6 +32,17 @@ class RunView {
 
   bool finished() const { return !status_.empty(); }
   bool completed() const { return status_ == "completed"; }
+  bool cancelled() const { return status_ == "cancelled"; }
+  bool started() const { return !run_.empty(); }
+  const std::string& chat() const { return chat_; }
+
+  struct Approval {
+    std::string id;
+    std::string tool;
+  };
+
+  // Those that wait, oldest first.
+  const std::vector<Approval>& approvals() const { return approvals_; }
 
   // Why the run failed. Empty if it did not.
   const std::string& error() const { return error_; }
@@ -41,6 +56,7 @@ class RunView {
   std::string chat_;
   std::string status_;
   std::string error_;
+  std::vector<Approval> approvals_;
 
   // What has been seen so far, for Abandon.
   uint64_t iterations_ = 0;

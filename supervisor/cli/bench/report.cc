@@ -63,6 +63,16 @@ Json Describe(const Results& results) {
     for (const Pace pace : kPaces) row[kPaceKeys[pace]] = DescribePace(results, timing, pace);
     times.push_back(row);
   }
+  Json loads = Json::array();
+  for (const auto& [row, finding, error] : results.loads) {
+    Json described = {{"id", row->id},
+                      {"label", row->label},
+                      {"error", OrNull(error)},
+                      {"summary", OrNull(finding.sentence)},
+                      {"met", error.empty() ? Json(finding.met) : Json()}};
+    for (const auto& [key, figure] : finding.figures) described[std::string(key)] = figure;
+    loads.push_back(described);
+  }
   Json memory = Json::array();
   for (const auto& [row, bytes, error] : results.footprints) {
     const bool met = std::cmp_less_equal(bytes, row->target_bytes);
@@ -84,6 +94,7 @@ Json Describe(const Results& results) {
           {"quiet_ms", kQuietMs},
           {"sandboxes", results.sandboxes},
           {"times", times},
+          {"loads", loads},
           {"memory", memory},
           {"stream_bytes", results.stream_bytes},
           {"workloads", workloads}};
@@ -123,6 +134,16 @@ std::string TimesTable(const Json& times, Pace pace) {
     rows.push_back({row["id"], row["label"], Cell("%8.3f", figures["p50_ms"]),
                     Cell("%8.3f", figures["p99_ms"]), ratio, Cell("≤ %g×", figures["target"]),
                     Verdict(figures["met"])});
+  }
+  return Table(rows);
+}
+
+std::string LoadsTable(const Json& loads) {
+  std::vector<std::vector<std::string>> rows = {{"ROW", "WHAT", "FOUND", ""}};
+  for (const Json& row : loads) {
+    const std::string found =
+        row["error"].is_null() ? std::string(row["summary"]) : NotMeasured(row);
+    rows.push_back({row["id"], row["label"], found, Verdict(row["met"])});
   }
   return Table(rows);
 }
@@ -181,6 +202,7 @@ std::string Report(const Results& results, bool json) {
     text += "\nMedian times and peak memory, with streams and files of " +
             rpc::FormatSize(results.stream_bytes) + "\n" + WorkloadTable(all["workloads"]);
   }
+  if (!results.loads.empty()) text += "\nWhole runs\n" + LoadsTable(all["loads"]);
   if (!results.footprints.empty()) {
     text += "\nAn idle sandbox among " + std::to_string(results.sandboxes) +
             ", kernel memory included\n" + MemoryTable(all["memory"]);

@@ -9,6 +9,7 @@ struct Results {
   uint32_t rounds;
   uint32_t sandboxes;
   std::vector<Timing> timings;
+  std::vector<Load> loads;
   std::vector<Footprint> footprints;
   uint64_t stream_bytes;
   std::vector<Workload> workloads;

@@ -1,5 +1,6 @@
 #include "supervisor/cli/bench/rig.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -21,6 +22,7 @@ using namespace std::chrono_literals;
 
 constexpr std::initializer_list<int> kStopSignals = {SIGINT, SIGTERM, SIGHUP};
 constexpr int kShutdownTimeoutMs = 600'000;
+constexpr size_t kMostConfigBytes = 16 << 20;
 constexpr int kPollMs = 2;
 constexpr auto kPoolSteady = 500ms;
 constexpr auto kPoolPatience = 5s;
@@ -34,6 +36,13 @@ bool HoldsMount(const fs::path& directory) {
     if (line.find(name) != std::string::npos) return true;
   }
   return false;
+}
+
+std::string ReadConfig(const fs::path& path) {
+  if (path.empty()) return "";
+  const kj::AutoCloseFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.get() < 0) throw SystemError("cannot read " + path.string());
+  return ReadAll(file, kMostConfigBytes);
 }
 
 }  // namespace
@@ -63,8 +72,9 @@ TemporaryDirectory::~TemporaryDirectory() {
 
 Rig::Rig(const fs::path& config)
     : location_{directory() / "state",
-                config.empty() ? WriteFile("config.toml", "") : Absolute(config)},
+                WriteFile("config.toml", ReadConfig(config) + port_.ProviderTable())},
       connection_(Connection::Open(StartNode(location_).socket)),
+      model_(connection_, port_),
       second_signal_(
           connection_.OnSecondSignal(kStopSignals, [this](int number) { signal_ = number; })
               .then([](int) { Notify("cleaning up."); })

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "supervisor/cli/bench/mock_model.h"
 #include "supervisor/cli/connection.h"
 
 namespace splox::cli::bench {
@@ -30,12 +31,14 @@ class TemporaryDirectory {
 
 class Rig {
  public:
-  // Without `config`, the node runs on defaults whatever /etc holds.
+  // Without `config`, the node runs on defaults whatever /etc holds. Either way it has the
+  // mock as a provider.
   explicit Rig(const std::filesystem::path& config);
   ~Rig();
 
   const std::filesystem::path& directory() const { return directory_.path(); }
   rpc::Node::Client& node() { return connection_.node(); }
+  MockModel& model() { return model_; }
 
   // Makes the file, and its parents, under directory().
   std::filesystem::path WriteFile(const std::filesystem::path& relative, std::string_view content);
@@ -75,8 +78,10 @@ class Rig {
   void StopNode();
 
   TemporaryDirectory directory_;
+  ModelPort port_;
   NodeLocation location_;
   Connection& connection_;
+  MockModel model_;
   std::vector<std::function<void()>> cleanups_;
   uint32_t pool_size_ = 0;
   int signal_ = 0;

@@ -4,6 +4,7 @@
 #include <set>
 #include <sstream>
 
+#include "supervisor/cli/bench/loop_probes.h"
 #include "supervisor/cli/bench/node_probes.h"
 #include "supervisor/cli/bench/peer_probes.h"
 #include "supervisor/cli/failure.h"
@@ -58,6 +59,11 @@ constexpr TimedRow kTimedRows[] = {
      .burst = 1,
      .peer = "rg",
      .targets = {1.2, 1.2}},
+    {.id = "loop-round",
+     .label = "A round of an agent's run",
+     .prepare = LoopRound,
+     .peer = "spawn",
+     .targets = {3, 3}},
     {.id = "cli-fresh",
      .label = "CLI process, fresh sandbox",
      .prepare = CliFresh,
@@ -79,6 +85,11 @@ constexpr TimedRow kTimedRows[] = {
     {.id = "runsc-exec", .label = "gVisor's runsc exec", .prepare = RunscExec, .burst = 1},
 };
 
+constexpr LoadRow kLoadRows[] = {
+    {"loop-concurrent", "200 runs at once", ConcurrentRuns},
+    {"loop-long", "A run of 1,000 rounds", LongRun},
+};
+
 constexpr MemoryRow kMemoryRows[] = {
     {"memory-ephemeral", "Ephemeral", IdleEphemeral, 1536 << 10},
     {"memory-named", "Named", IdleNamed, 1536 << 10},
@@ -93,6 +104,7 @@ std::set<std::string_view> MatchingIds(const std::string& name) {
     known.append(known.empty() ? "" : ", ").append(id);
   };
   for (const TimedRow& row : kTimedRows) consider(row.id, row.peer);
+  for (const LoadRow& row : kLoadRows) consider(row.id, "");
   for (const MemoryRow& row : kMemoryRows) consider(row.id, "");
   for (const WorkloadRow& row : WorkloadRows()) consider(row.id, "");
   if (ids.empty()) throw BadValue("--only", name, "some of " + known);
@@ -110,6 +122,9 @@ Selection SelectRows(std::span<const std::string> only) {
   Selection selection;
   for (const TimedRow& row : kTimedRows) {
     if (only.empty() || ids.contains(row.id)) selection.timed.push_back(&row);
+  }
+  for (const LoadRow& row : kLoadRows) {
+    if (only.empty() || ids.contains(row.id)) selection.loads.push_back(&row);
   }
   for (const MemoryRow& row : kMemoryRows) {
     if (only.empty() || ids.contains(row.id)) selection.memory.push_back(&row);

@@ -45,8 +45,22 @@ struct MemoryRow {
   uint64_t target_bytes;
 };
 
+// What a row that is measured once, by whole runs, has found.
+struct Finding {
+  std::vector<std::pair<std::string_view, double>> figures;  // By their keys in the JSON.
+  std::string sentence;                                      // The same for a person.
+  bool met = false;
+};
+
+struct LoadRow {
+  std::string_view id;
+  std::string_view label;
+  Finding (*measure)(Rig&);
+};
+
 struct Selection {
   std::vector<const TimedRow*> timed;
+  std::vector<const LoadRow*> loads;
   std::vector<const MemoryRow*> memory;
   std::vector<const WorkloadRow*> workloads;
 };

@@ -7,13 +7,13 @@ namespace splox::cli::bench {
 namespace {
 
 // A row that fails once has no result, and the others go on.
-template <typename Step>
-void Attempt(Timing& timing, Step step) {
-  if (!timing.error.empty()) return;
+template <typename Result, typename Step>
+void Attempt(Result& result, Step step) {
+  if (!result.error.empty()) return;
   try {
     step();
   } catch (const std::exception&) {
-    timing = {.row = timing.row, .error = DescribeCurrentException()};
+    result = {.row = result.row, .error = DescribeCurrentException()};
   }
 }
 
@@ -53,6 +53,15 @@ std::vector<Timing> MeasureTimes(Rig& rig, const std::vector<const TimedRow*>& r
     }
   }
   return timings;
+}
+
+Load MeasureLoad(Rig& rig, const LoadRow& row) {
+  Load load{.row = &row};
+  Attempt(load, [&] {
+    rig.Settle();
+    load.finding = row.measure(rig);
+  });
+  return load;
 }
 
 }  // namespace splox::cli::bench

@@ -16,4 +16,12 @@ struct Timing {
 std::vector<Timing> MeasureTimes(Rig& rig, const std::vector<const TimedRow*>& rows,
                                  uint32_t rounds);
 
+struct Load {
+  const LoadRow* row;
+  Finding finding;
+  std::string error;  // Why there is none.
+};
+
+Load MeasureLoad(Rig& rig, const LoadRow& row);
+
 }  // namespace splox::cli::bench

@@ -33,6 +33,10 @@ bench::Results Measure(const Arguments& arguments) {
            Counted(results.rounds, "round"));
     results.timings = bench::MeasureTimes(rig, rows.timed, results.rounds);
   }
+  for (const bench::LoadRow* row : rows.loads) {
+    Notify("measuring " + std::string(row->id));
+    results.loads.push_back(bench::MeasureLoad(rig, *row));
+  }
   for (const bench::MemoryRow* row : rows.memory) {
     Notify("measuring " + std::string(row->id));
     results.footprints.push_back(bench::MeasureFootprint(rig, *row, results.sandboxes));
@@ -46,6 +50,7 @@ bool NodeFailed(const bench::Results& results) {
              results.timings,
              [](auto& each) { return !each.error.empty() && !each.row->peer.empty(); }) ||
          std::ranges::any_of(results.workloads, [](auto& each) { return !each.error.empty(); }) ||
+         std::ranges::any_of(results.loads, [](auto& each) { return !each.error.empty(); }) ||
          std::ranges::any_of(results.footprints, [](auto& each) { return !each.error.empty(); });
 }
 

@@ -5,7 +5,7 @@ namespace splox::cli {
 std::span<const Command* const> AllCommands() {
   // clang-format off
   static constexpr const Command* kAll[] = {
-      &kRun, &kExec, &kCp, &kTools, &kCall,
+      &kRun, &kChat, &kExec, &kCp, &kTools, &kCall,
       &kArtifact, &kArtifactList, &kArtifactGet, &kArtifactRemove,
       &kRuns, &kRunsList, &kRunsShow, &kRunsFollow, &kRunsCancel, &kRunsResume, &kRunsApprove,
       &kRunsDeny,

@@ -13,7 +13,7 @@ extern const Command kSandbox, kSandboxCreate, kSandboxList, kSandboxInspect, kS
 extern const Command kExec, kCp;
 extern const Command kArtifact, kArtifactList, kArtifactGet, kArtifactRemove;
 extern const Command kTools, kCall;
-extern const Command kRun;
+extern const Command kRun, kChat;
 extern const Command kRuns, kRunsList, kRunsShow, kRunsFollow, kRunsCancel, kRunsResume,
     kRunsApprove, kRunsDeny;
 extern const Command kHarness, kHarnessInit, kHarnessCheck;

@@ -1,24 +1,10 @@
 #include "supervisor/cli/commands/commands.h"
 #include "supervisor/cli/follow.h"
-#include "supervisor/cli/sandbox_choice.h"
+#include "supervisor/cli/run_request.h"
 #include "supervisor/cli/standard_streams.h"
 
 namespace splox::cli {
 namespace {
-
-rpc::Run::Client StartRun(rpc::Sandbox::Client sandbox, const Arguments& arguments,
-                          const std::string& message) {
-  auto start = sandbox.startRunRequest();
-  auto request = start.initRequest();
-  request.setMessage(message);
-  request.setProgram(arguments.Text("--program"));
-  request.setAgent(arguments.Text("--agent"));
-  request.setChat(arguments.Text("--chat"));
-  request.setProvider(arguments.Text("--provider"));
-  request.setModel(arguments.Text("--model"));
-  request.setTokenBudget(arguments.Count("--token-budget"));
-  return start.send().getRun();
-}
 
 int Run(const Arguments& arguments) {
   SandboxChoice choice(arguments);
@@ -32,15 +18,8 @@ int Run(const Arguments& arguments) {
   });
 }
 
-constexpr Option kOptions[] = {
+constexpr Option kMessage[] = {
     {"MESSAGE", "", "What to ask, or - for standard input", Option::kRequired},
-    kSandboxOrSpec,
-    {"--program", "PROGRAM", "A folder of programs/ (default: the only one, or splox)"},
-    {"--agent", "AGENT", "Who answers (default: the program's last declared agent)"},
-    {"--chat", "ID", "Continue this chat, or start it (default: a new one)"},
-    {"--provider", "SLUG", "Use this provider in place of the agent's own"},
-    {"--model", "MODEL", "Use this model in place of the agent's own"},
-    {"--token-budget", "N", "Stop after the round that reaches this many tokens, in and out"},
 };
 
 }  // namespace
@@ -55,7 +34,7 @@ constexpr Command kRun{
     .example =
         "splox-node run --harness ./my-harness 'Which Python do you have?'\n"
         "splox-node run -s dev --chat review - < request.md",
-    .groups = {{"Options", kOptions}, kSpecGroup},
+    .groups = {{"Arguments", kMessage}, {"Options", kRunOptions}, kSpecGroup},
     .run = Run,
 };
 

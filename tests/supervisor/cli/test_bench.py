@@ -29,10 +29,10 @@ def processes_naming(path):
 
 
 def test_every_row_of_ours_is_measured_and_compared(node):
-    only = "pooled,cold,compute-exec,read-file,tool,cli,memory-tool-host"
+    only = "pooled,cold,compute-exec,read-file,tool,cli,loop-round,memory-tool-host"
     report = node.json("bench", "--rounds", "2", "--sandboxes", "2", "--only", only)
     rows = {row["id"]: row for row in report["times"]}
-    assert {"spawn", "bubblewrap", "runc-exec", "tool-hooked", "cli-live"} <= rows.keys()
+    assert {"spawn", "bubblewrap", "runc-exec", "tool-hooked", "loop-round"} <= rows.keys()
     for row in rows.values():
         assert row["error"] is None
         assert row["after_quiet"]["samples"] == 2 <= row["back_to_back"]["samples"]
@@ -43,6 +43,18 @@ def test_every_row_of_ours_is_measured_and_compared(node):
     assert pooled["met"] == (pooled["ratio"] <= 0.4)
     [memory] = report["memory"]
     assert (type(memory["bytes_each"]), memory["target_bytes"]) == (int, 7 << 20)
+
+
+def test_a_long_run_is_compared_with_its_growing_request(node):
+    [long] = node.json("bench", "--only", "loop-long")["loads"]
+    assert long["late_bytes"] - long["early_bytes"] > 900 * len('compute_exec{"command":"true"}')
+    slower, larger = long["late_ms"] / long["early_ms"], long["late_bytes"] / long["early_bytes"]
+    assert long["met"] == (slower <= larger)
+
+
+def test_200_runs_that_are_all_in_progress_at_once_complete(node):
+    [runs] = node.json("bench", "--only", "loop-concurrent")["loads"]
+    assert (runs["error"], runs["completed"]) == (None, 200)
 
 
 def test_a_failing_peer_is_reported_and_the_rest_goes_on(node):

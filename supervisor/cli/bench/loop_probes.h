@@ -1,0 +1,13 @@
+// Agents' runs against the mock model.
+#pragma once
+
+#include "supervisor/cli/bench/rows.h"
+
+namespace splox::cli::bench {
+
+Probe LoopRound(Rig& rig);
+
+Finding ConcurrentRuns(Rig& rig);
+Finding LongRun(Rig& rig);
+
+}  // namespace splox::cli::bench

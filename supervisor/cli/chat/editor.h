@@ -1,0 +1,34 @@
+// Messages typed at a terminal, with libedit's editing and history.
+#pragma once
+
+#include <histedit.h>
+
+#include <optional>
+#include <string>
+
+namespace splox::cli {
+
+// It reads standard input and draws on standard error, which leaves standard output to the turns.
+class Editor {
+ public:
+  Editor();
+  ~Editor();
+  Editor(const Editor&) = delete;
+
+  // Nothing at the end of the input. A message that Ctrl-C has cleared is empty.
+  std::optional<std::string> Read();
+
+ private:
+  static Editor& Of(EditLine* line);
+  static char* Prompt(EditLine* line);
+  static unsigned char Clear(EditLine* line, wint_t);
+
+  std::optional<std::string> ReadLine(const char* prompt);
+
+  History* history_;
+  EditLine* line_;
+  std::string prompt_;
+  bool cleared_ = false;
+};
+
+}  // namespace splox::cli

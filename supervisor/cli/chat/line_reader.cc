@@ -1,0 +1,42 @@
+#include "supervisor/cli/chat/line_reader.h"
+
+#include <unistd.h>
+
+#include "rpc/quantities.h"
+#include "supervisor/cli/standard_streams.h"
+
+namespace splox::cli {
+namespace {
+
+constexpr size_t kLongestLine = 8 << 20;
+constexpr std::string_view kBom = "\xef\xbb\xbf";
+
+}  // namespace
+
+kj::Promise<std::optional<std::string>> LineReader::Read() {
+  if (const size_t end = unread_.find('\n'); end != std::string::npos) return Take(end);
+  if (unread_.size() > kLongestLine) {
+    throw std::runtime_error("a line of standard input is longer than " +
+                             rpc::FormatSize(kLongestLine) +
+                             ". Give the sandbox large data as a file, with --mount or exec -i.");
+  }
+  return connection_.OnReadable(STDIN_FILENO)
+      .then([this]() -> kj::Promise<std::optional<std::string>> {
+        char buffer[1 << 16];
+        const ssize_t count = ReadSome(STDIN_FILENO, buffer);
+        if (count < 0) ThrowInputError(-count);
+        if (count == 0) return unread_.empty() ? std::nullopt : Take(unread_.size());
+        unread_.append(buffer, count);
+        return Read();
+      });
+}
+
+std::optional<std::string> LineReader::Take(size_t length) {
+  std::string line = unread_.substr(0, length);
+  unread_.erase(0, length + 1);
+  if (line.starts_with(kBom)) line.erase(0, kBom.size());
+  if (line.ends_with('\r')) line.pop_back();
+  return line;
+}
+
+}  // namespace splox::cli

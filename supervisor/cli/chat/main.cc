@@ -1,0 +1,157 @@
+// splox-chat: what `splox-node chat` becomes.
+#include <unistd.h>
+
+#include <csignal>
+
+#include "supervisor/cli/chat/approver.h"
+#include "supervisor/cli/chat/editor.h"
+#include "supervisor/cli/commands/commands.h"
+#include "supervisor/cli/entry.h"
+#include "supervisor/cli/follow.h"
+#include "supervisor/cli/run_request.h"
+#include "supervisor/cli/standard_streams.h"
+#include "supervisor/cli/terminal.h"
+
+namespace splox::cli {
+namespace {
+
+// The options that the command for continuing a chat repeats, beside those of its SPEC.
+constexpr const char* kRepeated[] = {"--state-dir", "--config",       "--sandbox",
+                                     "--program",   "--agent",        "--provider",
+                                     "--model",     "--token-budget", "--chat"};
+
+bool IsBlank(const std::string& text) {
+  return text.find_first_not_of(" \t\n") == std::string::npos;
+}
+
+// A Ctrl-C that came too late for the last turn is not meant for the next.
+void ForgetInterrupt() {
+  sigset_t interrupt;
+  sigemptyset(&interrupt);
+  sigaddset(&interrupt, SIGINT);
+  const timespec at_once{};
+  sigtimedwait(&interrupt, nullptr, &at_once);
+}
+
+std::string CommandToContinue(const Arguments& arguments) {
+  std::string command = "splox-node chat";
+  const auto repeat = [&](std::string_view key, bool is_flag) {
+    if (is_flag && arguments.Has(key)) command.append(" ").append(key);
+    if (is_flag) return;
+    for (const std::string& value : arguments.All(key)) {
+      command.append(" ").append(key).append(" ").append(ShellWord(value));
+    }
+  };
+  for (const Option& option : kSpecOptions) repeat(option.key(), option.value.empty());
+  for (const char* key : kRepeated) repeat(key, false);
+  return command;
+}
+
+class Chat {
+ public:
+  Chat(const Arguments& arguments, SandboxChoice& choice)
+      : arguments_(arguments),
+        connection_(Connection::Reach(arguments)),
+        sandbox_(choice.Open(connection_.node())) {
+    CheckSandbox();
+  }
+
+  int AtTerminal() {
+    Editor editor;
+    Notify("Ctrl-C cancels a turn, and Ctrl-D ends the chat.");
+    while (const std::optional<std::string> message = editor.Read()) {
+      if (IsBlank(*message)) continue;
+      ForgetInterrupt();
+      Turn(*message, true);
+      WriteAll(STDERR_FILENO, "\n");
+    }
+    return 0;
+  }
+
+  int FromPipe() {
+    LineReader lines(connection_);
+    while (!cancelled_) {
+      const std::optional<std::string> message = AwaitLine(lines);
+      if (!message) break;
+      if (!IsBlank(*message)) Turn(*message, false);
+    }
+    return all_completed_ ? 0 : 1;
+  }
+
+  void SayHowToContinue() const {
+    if (!begun_) return;
+    Notify(std::string(arguments_.Has("--sandbox") ? "to continue this chat:"
+                                                   : "to continue this chat, in a new sandbox:") +
+           "\n    " + CommandToContinue(arguments_));
+  }
+
+ private:
+  // Throws if the sandbox or the node is gone, or no turn could ever work.
+  void CheckSandbox() {
+    const auto response = connection_.Wait(sandbox_.inspectRequest().send());
+    const rpc::SandboxInfo::Reader info = response.getInfo();
+    if (info.getState() != rpc::SandboxInfo::State::RUNNING) {
+      // A stopped one can be started again. A removed one still answers, but not to its name.
+      sandbox_ = GetSandbox(connection_.node(), info.getName());
+      connection_.Wait(sandbox_.whenResolved());
+    }
+    const rpc::SandboxSpec::Reader spec = info.getSpec();
+    if (spec.hasHarness() || spec.hasHarnessGit()) return;
+    throw std::runtime_error(
+        "a chat needs a sandbox with a harness. Give it one with --harness DIR or --harness-git "
+        "URL; `splox-node harness init DIR` writes a starter.");
+  }
+
+  std::optional<std::string> AwaitLine(LineReader& lines) {
+    const auto leave = [this](int number) {
+      SayHowToContinue();
+      _exit(128 + number);
+    };
+    auto interrupts = connection_.OnSecondSignal({SIGINT}, leave).eagerlyEvaluate(nullptr);
+    return connection_.Wait(lines.Read());
+  }
+
+  void Turn(const std::string& message, bool can_ask) {
+    RunView view(ChooseFormat(arguments_), arguments_.Text("--chat"));
+    view.ShowAsTurn(!begun_);
+    if (!can_ask) view.ShowUserMessages();
+    all_completed_ &= 0 == Conclude(view, [&] {
+                        auto run = StartRun(sandbox_, arguments_, message);
+                        Approver approver(connection_, run);
+                        Follow(connection_, run, view, {.after_event = [&] {
+                                 if (can_ask) approver.Update(view.approvals());
+                               }});
+                      });
+    cancelled_ = view.cancelled();
+    if (view.started()) {
+      begun_ = true;
+      arguments_.Set("--chat", {view.chat()});
+    }
+    if (!view.completed()) CheckSandbox();
+  }
+
+  Arguments arguments_;
+  Connection& connection_;
+  rpc::Sandbox::Client sandbox_;
+  bool begun_ = false;
+  bool cancelled_ = false;
+  bool all_completed_ = true;
+};
+
+int Converse(const Arguments& arguments) {
+  SandboxChoice choice(arguments);
+  arguments.Count("--token-budget");  // Bad usage is refused now, and not at every turn.
+  Chat chat(arguments, choice);
+  KJ_DEFER(chat.SayHowToContinue());
+  return isatty(STDIN_FILENO) && isatty(STDERR_FILENO) ? chat.AtTerminal() : chat.FromPipe();
+}
+
+}  // namespace
+}  // namespace splox::cli
+
+int main(int argc, char** argv) {
+  splox::cli::Command chat = splox::cli::kChat;
+  chat.run = splox::cli::Converse;
+  const splox::cli::Command* const commands[] = {&chat};
+  splox::cli::Main(commands, argc, argv);
+}

@@ -1,0 +1,40 @@
+#include "supervisor/cli/entry.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "supervisor/cli/command_line.h"
+#include "supervisor/cli/failure.h"
+#include "supervisor/cli/standard_streams.h"
+
+namespace splox::cli {
+namespace {
+
+int Dispatch(std::span<const Command* const> commands, std::vector<std::string> words) {
+  ReserveStandardDescriptors();
+  const CommandLine line(commands, std::move(words));
+  try {
+    const CommandLine::Parsed parsed = line.Parse();
+    if (parsed.reply.empty()) return line.command().run(parsed.arguments);
+    Print(parsed.reply);
+    return 0;
+  } catch (const OutputClosed&) {
+    return 128 + SIGPIPE;
+  } catch (const UsageError& error) {
+    Notify(error.what() + ("\nSee `" + line.title() + " --help`."));
+    return 2;
+  } catch (const std::exception&) {
+    Notify(DescribeCurrentException());
+    return line.command().failure_status;
+  }
+}
+
+}  // namespace
+
+// Nothing is buffered, so there is nothing for exit() to do but take time.
+void Main(std::span<const Command* const> commands, int argc, char** argv) {
+  _exit(Dispatch(commands, {argv + 1, argv + argc}));
+}
+
+}  // namespace splox::cli

@@ -1,0 +1,19 @@
+#include "supervisor/cli/run_request.h"
+
+namespace splox::cli {
+
+rpc::Run::Client StartRun(rpc::Sandbox::Client sandbox, const Arguments& arguments,
+                          const std::string& message) {
+  auto start = sandbox.startRunRequest();
+  auto request = start.initRequest();
+  request.setMessage({message.c_str(), message.size()});
+  request.setProgram(arguments.Text("--program"));
+  request.setAgent(arguments.Text("--agent"));
+  request.setChat(arguments.Text("--chat"));
+  request.setProvider(arguments.Text("--provider"));
+  request.setModel(arguments.Text("--model"));
+  request.setTokenBudget(arguments.Count("--token-budget"));
+  return start.send().getRun();
+}
+
+}  // namespace splox::cli

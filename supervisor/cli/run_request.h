@@ -1,0 +1,25 @@
+// The options that say who answers a message, which `run` and `chat` share.
+#pragma once
+
+#include <string>
+
+#include "rpc/node.capnp.h"
+#include "supervisor/cli/sandbox_choice.h"
+
+namespace splox::cli {
+
+inline constexpr Option kRunOptions[] = {
+    kSandboxOrSpec,
+    {"--program", "PROGRAM", "A folder of programs/ (default: the only one, or splox)"},
+    {"--agent", "AGENT", "Who answers (default: the program's last declared agent)"},
+    {"--chat", "ID", "Continue this chat, or start it (default: a new one)"},
+    {"--provider", "SLUG", "Use this provider in place of the agent's own"},
+    {"--model", "MODEL", "Use this model in place of the agent's own"},
+    {"--token-budget", "N", "Stop after the round that reaches this many tokens, in and out"},
+};
+
+// Pipelined: a refusal shows in the first call that is waited for.
+rpc::Run::Client StartRun(rpc::Sandbox::Client sandbox, const Arguments& arguments,
+                          const std::string& message);
+
+}  // namespace splox::cli
