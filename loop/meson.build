@@ -4,6 +4,8 @@ loop = declare_dependency(dependencies: loop_dependencies,
   link_with: static_library('loop',
     'agent.cc', 'events.cc', 'history.cc', 'hooks.cc', 'json.cc', 'memory.cc', 'run.cc', 'toolbox.cc',
     'http/client.cc', 'http/sse.cc',
+    'mcp/client.cc', 'mcp/http_transport.cc', 'mcp/result.cc', 'mcp/servers.cc',
+    'mcp/stdio_transport.cc',
     'providers/failure.cc', 'providers/model.cc', 'providers/openai_chat_request.cc',
     'providers/openai_chat_stream.cc', 'providers/script.cc', 'providers/streamed_model.cc',
     dependencies: loop_dependencies))

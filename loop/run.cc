@@ -5,6 +5,7 @@
 #include "loop/events.h"
 #include "loop/history.h"
 #include "loop/hooks.h"
+#include "loop/mcp/servers.h"
 #include "loop/memory.h"
 #include "loop/providers/model.h"
 #include "loop/toolbox.h"
@@ -104,6 +105,7 @@ class AgentRun final : public Progress {
     co_await Prepare();
     co_await AddSubAgents();
     co_await ListSkills();
+    co_await mcp::AddServers(http_, agent_.tool_sources, run_, journal_, toolbox_);
     co_await Begin(task);
     // A resumed run may have been cut off after its answer, or in its last round.
     if (history_.back().role == Message::Role::kAssistant) co_return Conclude(history_.back());
@@ -148,8 +150,9 @@ class AgentRun final : public Progress {
     provider_request.setName(View(agent_.provider));
     provider_request.setEndpoint(agent_.endpoint);
     auto tools_request = run_.toolsRequest();
-    auto sources = tools_request.initSources(agent_.tool_sources.size());
-    for (unsigned i = 0; i < sources.size(); ++i) sources.set(i, View(agent_.tool_sources[i]));
+    const auto listed = mcp::OtherSources(agent_.tool_sources);
+    auto sources = tools_request.initSources(listed.size());
+    for (unsigned i = 0; i < sources.size(); ++i) sources.set(i, View(listed[i]));
 
     auto provider_call = provider_request.send();
     auto tools_call = tools_request.send();

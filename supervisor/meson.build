@@ -10,7 +10,7 @@ supervisor = declare_dependency(
     'servers/acceptor.cc', 'servers/byte_streams.cc',
     'servers/import_socket.cc', 'servers/node_server.cc', 'servers/node_socket.cc',
     'servers/process_server.cc', 'servers/run_server.cc', 'servers/sandbox_server.cc',
-    'servers/journal_server.cc', 'servers/run_info.cc',
+    'servers/journal_server.cc', 'servers/mcp_server.cc', 'servers/run_info.cc',
     'store/artifacts.cc', 'store/database.cc', 'store/store.cc', 'tools/compute_download.cc',
     'tools/arguments.cc', 'tools/catalog.cc', 'tools/compute_exec.cc', 'tools/dispatch.cc',
     'tools/worker_tool.cc',

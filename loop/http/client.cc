@@ -64,6 +64,9 @@ class HttpClient::Transfer final : public HttpResponse {
     Set(CURLOPT_USERAGENT, "splox-node/" SPLOX_VERSION);
     Set(CURLOPT_POSTFIELDS, request_.body.data());
     Set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
+    Set(CURLOPT_CUSTOMREQUEST, request_.method);
+    Set(CURLOPT_FRESH_CONNECT, long{request_.at_most_once});
+    Set(CURLOPT_FORBID_REUSE, long{request_.at_most_once});
     Set(CURLOPT_WRITEFUNCTION, &Receive);
     Set(CURLOPT_WRITEDATA, this);
     Set(CURLOPT_PRIVATE, this);

@@ -6,11 +6,14 @@
 
 namespace splox::loop {
 
-// A POST.
 struct HttpRequest {
   std::string url;
   std::vector<std::string> headers;  // Each is "Name: value".
   std::string body;
+  const char* method = "POST";
+
+  // Takes a new connection: libcurl silently repeats a request when a reused one dies.
+  bool at_most_once = false;
 };
 
 // No whole response arrived.

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "supervisor/names.h"
+#include "supervisor/servers/mcp_server.h"
 #include "supervisor/wire.h"
 
 namespace splox {
@@ -50,7 +51,8 @@ class JournalServer final : public rpc::Journal::Server {
     auto wire = context.getResults().initProvider();
     wire.setApi(AsText(settings.api));
     wire.setBaseUrl(AsText(settings.base_url));
-    wire.setApiKey(AsText(ReadCredential(table, "key", settings.api_key_env, settings.api_key_file)));
+    wire.setApiKey(
+        AsText(ReadCredential(table, "key", settings.api_key_env, settings.api_key_file)));
     if (settings.api == "script") wire.setScript(AsText(ReadOperatorFile(settings.file)));
     wire.setScriptPath(AsText(settings.file));
     wire.setStallSeconds(settings.stall_timeout);
@@ -67,6 +69,11 @@ class JournalServer final : public rpc::Journal::Server {
           return runs.Delegate(run, program, agent, ParseJson(arguments).at("prompt")).Promise();
         });
     return kj::READY_NOW;
+  }
+
+  kj::Promise<void> mcpServer(McpServerContext context) override {
+    return WriteMcpServer(node_, FromWire(context.getParams().getId()),
+                          context.getResults().initServer());
   }
 
  private:

@@ -1,0 +1,187 @@
+#include "loop/mcp/servers.h"
+
+#include <kj/debug.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <sstream>
+
+#include "loop/mcp/client.h"
+#include "loop/mcp/result.h"
+#include "rpc/cancellation.h"
+#include "rpc/uuid.h"
+
+namespace splox::loop::mcp {
+namespace {
+
+using enum Failure::Kind;
+
+struct Wanted {
+  bool all = false;
+  std::set<std::string> names;
+};
+
+struct Server {
+  std::string Explain(const Failure& failure) const {
+    return "the MCP server " + id + " " + failure.what();
+  }
+
+  std::string id;
+  Client client;
+  std::vector<Json> tools;
+};
+
+capnp::Text::Reader View(const std::string& text) { return {text.c_str(), text.size()}; }
+
+std::optional<std::string> ServerOf(const std::string& source) {
+  return rpc::ParseUuid(source.substr(0, source.find('#')));
+}
+
+std::map<std::string, Wanted> ReadSources(const std::vector<std::string>& sources) {
+  std::map<std::string, Wanted> servers;
+  for (const std::string& source : sources) {
+    const auto id = ServerOf(source);
+    if (!id) continue;
+    Wanted& wanted = servers[*id];
+    if (source.size() == id->size()) {
+      wanted.all = true;
+      continue;
+    }
+    std::istringstream list(source.substr(id->size() + 1));
+    for (std::string name; getline(list >> std::ws, name, ',');) {
+      wanted.names.insert(name.erase(name.find_last_not_of(' ') + 1));
+    }
+    if (wanted.names.empty()) {
+      throw std::runtime_error("tool source \"" + source +
+                               "\": name at least one tool after the #.");
+    }
+  }
+  return servers;
+}
+
+std::vector<Json> Narrow(std::vector<Json> tools, Wanted wanted) {
+  std::string offered;
+  std::vector<Json> kept;
+  for (Json& tool : tools) {
+    const std::string& name = TextMember(tool, "name");
+    offered += (offered.empty() ? "" : ", ") + name;
+    if (wanted.names.erase(name) > 0 || wanted.all) kept.push_back(std::move(tool));
+  }
+  if (wanted.names.empty()) return kept;
+  throw Failure(kFailed, "has no tool \"" + *wanted.names.begin() + "\". It has: " + offered + ".");
+}
+
+Tool Offer(const Json& tool) {
+  Json schema = Member(tool, "inputSchema");
+  // Providers refuse a whole request for one schema without these.
+  if (!schema.is_object()) schema = Json::object();
+  schema["type"] = "object";
+  if (!Member(schema, "properties").is_object()) schema["properties"] = Json::object();
+  const std::string& description = TextMember(tool, "description");
+  return {TextMember(tool, "name"), description.empty() ? TextMember(tool, "title") : description,
+          DumpJson(schema)};
+}
+
+asio::awaitable<ToolResult> CallTool(std::shared_ptr<Server> server, size_t index, Json arguments) {
+  ToolResult failed{.error_kind = "failed"};
+  try {
+    const Json result = co_await server->client.Call(server->tools[index], std::move(arguments));
+    co_return ReadCallResult(result);
+  } catch (const Failure& failure) {
+    failed.error_message = server->Explain(failure);
+    if (failure.kind == kTimeout || failure.kind == kLost) {
+      failed.error_kind = failure.kind == kTimeout ? "timeout" : "crashed";
+      failed.error_message +=
+          "\nThe call may have done all, part or none of its work, and was not sent again.";
+    }
+  }
+  co_return failed;
+}
+
+class ToolProvider final : public rpc::ToolProvider::Server {
+ public:
+  ToolProvider(asio::io_context& io, std::shared_ptr<mcp::Server> server)
+      : io_(io), server_(std::move(server)) {}
+
+ protected:
+  kj::Promise<void> call(CallContext context) override {
+    rpc::AllowCancellation(context);
+    const auto params = context.getParams();
+    const auto tool = std::ranges::find_if(server_->tools, [&](const Json& each) {
+      return View(TextMember(each, "name")) == params.getTool();
+    });
+    KJ_REQUIRE(tool != server_->tools.end());
+    auto work =
+        CallTool(server_, tool - server_->tools.begin(), ParseJson(params.getArguments().cStr()));
+    return rpc::Spawn(io_, std::move(work)).then([context](ToolResult result) mutable {
+      auto wire = context.getResults().initResult();
+      if (result.ok()) return wire.setValue(View(result.value));
+      auto error = wire.initError();
+      error.setKind(View(result.error_kind));
+      error.setMessage(View(result.error_message));
+    });
+  }
+
+ private:
+  asio::io_context& io_;
+  std::shared_ptr<mcp::Server> server_;
+};
+
+Client OpenClient(asio::io_context& io, HttpClient& http,
+                  capnp::Response<rpc::Journal::McpServerResults> response) {
+  const auto kept = std::make_shared<decltype(response)>(kj::mv(response));
+  const auto open = [&io, &http, kept] {
+    const auto server = kept->getServer();
+    return server.isHttp() ? OpenHttp(io, http, server.getHttp())
+                           : OpenStdio(io, server.getStdio());
+  };
+  return {open, kept->getServer().isHttp(), kept->getServer().getTimeoutSeconds()};
+}
+
+kj::Promise<void> Register(asio::io_context& io, std::shared_ptr<Server> server,
+                           rpc::Run::Client& run, Toolbox& toolbox) {
+  auto request = run.addToolsRequest();
+  auto wire = request.initTools(server->tools.size());
+  for (unsigned i = 0; i < wire.size(); ++i) {
+    Tool tool = Offer(server->tools[i]);
+    wire[i].setName(View(tool.name));
+    wire[i].setInputSchema(View(tool.input_schema));
+    wire[i].setSource(View(server->id));
+    toolbox.Add(std::move(tool));
+  }
+  request.setProvider(kj::heap<ToolProvider>(io, std::move(server)));
+  return request.send().ignoreResult();
+}
+
+}  // namespace
+
+std::vector<std::string> OtherSources(std::vector<std::string> sources) {
+  std::erase_if(sources, [](const std::string& source) { return ServerOf(source).has_value(); });
+  return sources;
+}
+
+asio::awaitable<void> AddServers(HttpClient& http, const std::vector<std::string>& sources,
+                                 rpc::Run::Client run, rpc::Journal::Client journal,
+                                 Toolbox& toolbox) {
+  const asio::any_io_executor executor = co_await asio::this_coro::executor;
+  auto& io = static_cast<asio::io_context&>(executor.context());
+  const auto servers = ReadSources(sources);
+  for (const auto& entry : servers) {
+    auto request = journal.mcpServerRequest();
+    request.setId(View(entry.first));
+    auto response = co_await rpc::Await(request.send());
+    const auto server =
+        std::make_shared<Server>(Server{entry.first, OpenClient(io, http, kj::mv(response))});
+    try {
+      co_await server->client.Connect();
+      std::vector<Json> tools = co_await server->client.ListTools();
+      server->tools = Narrow(std::move(tools), entry.second);
+    } catch (const Failure& failure) {
+      throw std::runtime_error(server->Explain(failure));
+    }
+    co_await rpc::Await(Register(io, server, run, toolbox));
+  }
+}
+
+}  // namespace splox::loop::mcp

@@ -1,0 +1,22 @@
+// The MCP servers among an agent's tool sources.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "loop/http/client.h"
+#include "loop/toolbox.h"
+#include "rpc/engine.capnp.h"
+
+namespace splox::loop::mcp {
+
+// Those that the supervisor lists: all but the servers.
+std::vector<std::string> OtherSources(std::vector<std::string> sources);
+
+// Connects to each server, and adds its tools to the toolbox and the run. The connections last
+// until the run lets go of its tools.
+asio::awaitable<void> AddServers(HttpClient& http, const std::vector<std::string>& sources,
+                                 rpc::Run::Client run, rpc::Journal::Client journal,
+                                 Toolbox& toolbox);
+
+}  // namespace splox::loop::mcp

@@ -1,0 +1,77 @@
+#include "supervisor/servers/mcp_server.h"
+
+#include <algorithm>
+
+#include "supervisor/names.h"
+#include "supervisor/servers/sandbox_server.h"
+#include "supervisor/wire.h"
+
+namespace splox {
+namespace {
+
+// The config has checked the braces.
+std::string FillIn(std::string value, Secrets& secrets) {
+  for (size_t at = 0; (at = value.find('{', at)) != std::string::npos;) {
+    const size_t size = value.find('}', at) + 1 - at;
+    const std::string key = value.substr(at + 1, size - 2), secret = secrets.Read(key);
+    if (std::ranges::any_of(secret, [](unsigned char c) { return iscntrl(c); })) {
+      Fail("[secrets." + key + "] has a line break or control character, so cannot be a header.");
+    }
+    value.replace(at, size, secret);
+    at += secret.size();
+  }
+  return value;
+}
+
+void WriteHttp(const McpConfig& config, Secrets& secrets, rpc::McpServer::Http::Builder wire) {
+  wire.setUrl(AsText(config.url));
+  Variables headers = config.headers;
+  for (const auto& [name, value] : config.secret_headers) headers[name] = FillIn(value, secrets);
+  auto list = wire.initHeaders(headers.size());
+  for (size_t i = 0; const auto& [name, value] : headers) {
+    list[i].setName(AsText(name));
+    list[i++].setValue(AsData(value));
+  }
+}
+
+kj::Promise<void> WriteStdio(Node& node, const McpConfig& config,
+                             rpc::McpServer::Stdio::Builder wire) {
+  auto command = wire.initCommand();
+  command.setStdin(true);
+  auto argv = command.initArgv(config.command.size());
+  for (size_t i = 0; i < argv.size(); ++i) argv.set(i, AsData(config.command[i]));
+
+  Spec spec{.env = config.env, .secrets = {config.secrets.begin(), config.secrets.end()}};
+  for (const auto& [target, source] : config.mounts) spec.mounts.push_back({source, target});
+  return node.sandboxes.CreateEphemeral(std::move(spec), false)
+      .then([&node, wire](std::shared_ptr<Sandbox> sandbox) mutable {
+        wire.setSandbox(ServeSandbox(node, std::move(sandbox)));
+      });
+}
+
+}  // namespace
+
+kj::Promise<void> WriteMcpServer(Node& node, const std::string& id, rpc::McpServer::Builder wire) {
+  const auto& known = node.site.config.mcp;
+  const std::string table = "[mcp." + Shortened(id) + "]";
+  const auto found = known.find(id);
+  if (found == known.end()) {
+    std::vector<std::string> ids;
+    ids.reserve(known.size());
+    for (const auto& [other, config] : known) ids.push_back(other);
+    Fail("this node does not know the MCP server " + Quoted(id) + "." + Suggestion(id, ids) +
+         " Add " + table + " to the config, with url or command.");
+  }
+  const McpConfig& config = found->second;
+  wire.setTimeoutSeconds(config.timeout);
+  return kj::evalNow([&]() -> kj::Promise<void> {
+           if (config.url.empty()) return WriteStdio(node, config, wire.initStdio());
+           WriteHttp(config, node.site.secrets, wire.initHttp());
+           return kj::READY_NOW;
+         })
+      .catch_([table](kj::Exception&& failure) {
+        Fail(table + " cannot be used: " + failure.getDescription().cStr());
+      });
+}
+
+}  // namespace splox
