@@ -42,6 +42,7 @@ def node(server, listener):
         table(
             "broken", 'command = ["sh", "-c", "echo bad $TOKEN >&2; exit 3"]', 'secrets = ["TOKEN"]'
         ),
+        table("deaf", 'command = ["sh", "-c", "trap \'\' TERM; sleep 600"]'),
         stdio("hasty", "stateless", "timeout = 2"),
         *(stdio(manner, manner) for manner in (*FAMILIES, "late", "touchy", "future")),
     ]
@@ -151,6 +152,16 @@ def test_cancelling_the_run_cancels_the_call_as_its_family_defines(chat, http, n
     if after:
         call, cancelled, _ = http.protocol.seen[-3:]
         assert cancelled["params"] == {"requestId": call["id"]}
+
+
+def test_cancelling_the_run_ends_a_command_that_ignores_its_input_and_signals(chat, node):
+    chat.declare(tools=[server_id("deaf")])
+    with node.spawn("run", "-s", chat.box.name, "--json", "go") as client:
+        run = json.loads(client.stdout.readline())["run"]
+        eventually(lambda: ephemeral_sandboxes(node))
+        node.cli("runs", "cancel", run)
+    assert node.json("runs", "show", run)["status"] == "cancelled"
+    eventually(lambda: not ephemeral_sandboxes(node))
 
 
 @pytest.mark.parametrize(
