@@ -13,7 +13,11 @@ constexpr const char* kDeltaTypes[] = {"text.delta", "reasoning.delta"};
 constexpr size_t kMaxEventDepth = kMaxJsonDepth + 8;
 
 Json UsageJson(const Usage& usage) {
-  return {{"input_tokens", usage.input_tokens}, {"output_tokens", usage.output_tokens}};
+  Json counts = {{"input_tokens", usage.input_tokens}, {"output_tokens", usage.output_tokens}};
+  if (usage.cache_read_tokens > 0) counts["cache_read_tokens"] = usage.cache_read_tokens;
+  if (usage.cache_write_tokens > 0) counts["cache_write_tokens"] = usage.cache_write_tokens;
+  if (usage.reasoning_tokens > 0) counts["reasoning_tokens"] = usage.reasoning_tokens;
+  return counts;
 }
 
 void WriteReplay(const std::string& replay, Json& holder) {

@@ -73,7 +73,8 @@ Message ResultMessage(std::string call_id, ToolResult result) {
   return {.role = Message::Role::kTool,
           .text = KeepBothEnds(ReadableText(result), kMaxResultBytes),
           .call_id = std::move(call_id),
-          .images = std::move(images)};
+          .images = std::move(images),
+          .failed = !result.ok()};
 }
 
 std::vector<Message> RepairHistory(std::vector<Message> stored) {

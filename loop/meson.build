@@ -6,6 +6,8 @@ loop = declare_dependency(dependencies: loop_dependencies,
     'http/client.cc', 'http/sse.cc',
     'mcp/client.cc', 'mcp/http_transport.cc', 'mcp/result.cc', 'mcp/servers.cc',
     'mcp/stdio_transport.cc',
+    'providers/anthropic.cc', 'providers/gemini.cc', 'providers/openai_responses.cc',
+    'providers/pieces.cc', 'providers/settings.cc',
     'providers/failure.cc', 'providers/model.cc', 'providers/openai_chat_request.cc',
     'providers/openai_chat_stream.cc', 'providers/script.cc', 'providers/streamed_model.cc',
     dependencies: loop_dependencies))

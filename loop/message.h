@@ -11,6 +11,9 @@ namespace splox::loop {
 struct Usage {
   uint64_t input_tokens = 0;
   uint64_t output_tokens = 0;
+  uint64_t cache_read_tokens = 0;  // This and the next are part of the input.
+  uint64_t cache_write_tokens = 0;
+  uint64_t reasoning_tokens = 0;  // Part of the output.
 };
 
 struct Call {
@@ -46,6 +49,7 @@ struct Message {
   // Tool only.
   std::string call_id;
   std::vector<Image> images;
+  bool failed = false;
 };
 
 struct ToolResult {

@@ -29,7 +29,9 @@ Provider ReadProvider(const Agent& agent, rpc::Provider::Reader provider) {
           .script = Copy(provider.getScript()),
           .script_path = Copy(provider.getScriptPath()),
           .stall_seconds = provider.getStallSeconds(),
-          .max_attempts = provider.getMaxAttempts()};
+          .max_attempts = provider.getMaxAttempts(),
+          .model_rules = Copy(provider.getModelRules()),
+          .agent = agent.name};
 }
 
 Toolbox ReadTools(const Agent& agent, rpc::Run::ToolsResults::Reader listing) {

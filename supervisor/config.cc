@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <sstream>
 
 #include "jail/descriptors.h"
 #include "jail/layout.h"
@@ -26,10 +27,13 @@ constexpr off_t kLargestFile = 16 << 20;
 
 constexpr const char* kPackages[] = {"compute", "repo"};
 
-const std::vector<std::string> kApis = {"openai-chat", "script"};
+const std::vector<std::string> kApis = {"openai-chat", "openai-responses", "anthropic", "gemini",
+                                        "script"};
 
 const std::map<std::string, ProviderConfig> kPredefinedProviders = {
-    {"openai", {"openai-chat", "https://api.openai.com/v1", "OPENAI_API_KEY"}},
+    {"anthropic", {"anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"}},
+    {"gemini", {"gemini", "https://generativelanguage.googleapis.com/v1beta", "GEMINI_API_KEY"}},
+    {"openai", {"openai-responses", "https://api.openai.com/v1", "OPENAI_API_KEY"}},
     {"openrouter", {"openai-chat", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"}},
 };
 
@@ -110,6 +114,15 @@ class Setting {
     return texts;
   }
 
+  void SomeOf(const std::vector<std::string>& choices) const {
+    for (const std::string& text : Texts()) {
+      if (std::ranges::count(choices, text) == 0)
+        Refuse("has " + Quoted(text) + ", which is not one of " + Join(choices) + ".");
+    }
+  }
+
+  const toml::node& node() const { return node_; }
+
   fs::path Path() const { return file_.parent_path() / Text(); }
 
   bool Flag() const {
@@ -162,6 +175,58 @@ void ReadProvider(const Setting& table, ProviderConfig& provider) {
              !provider.base_url.starts_with("https://")) {
     table.Refuse("needs a base_url that starts with http:// or https://.");
   }
+}
+
+void CheckModelRule(const Setting& table) {
+  const auto flag = [](const Setting& value) { value.Flag(); };
+  const auto count = [](const Setting& value) { value.Count(0, INT32_MAX); };
+  const auto settings = [](const Setting& value) {
+    value.SomeOf({"reasoning", "max_output_tokens", "temperature", "top_p", "top_k", "seed", "stop",
+                  "cache_control", "modalities", "tool_choice"});
+  };
+  table.Read({
+      {"efforts",
+       [](auto& value) {
+         value.SomeOf({"none", "minimal", "low", "medium", "high", "xhigh", "max"});
+       }},
+      {"thinking",
+       [](auto& value) {
+         value.OneOf({"effort", "budget", "switch", "template"});
+       }},
+      {"omit", settings},
+      {"omit_unless_off", settings},
+      {"modalities",
+       [](auto& value) {
+         value.SomeOf({"text", "image", "audio"});
+       }},
+      {"max_output_tokens", [](auto& value) { value.Count(1, INT32_MAX); }},
+      {"max_temperature", count},
+      {"max_stops", count},
+      {"token_limit_field",
+       [](auto& value) {
+         value.OneOf({"max_completion_tokens", "max_tokens"});
+       }},
+      {"forced_tools", flag},
+      {"reasons_with_tools", flag},
+      {"images_in_results", flag},
+      {"binds_prefix", flag},
+      {"signs_calls", flag},
+  });
+}
+
+// In the form of loop/providers/model_table.h, and in the order of the file.
+std::string ReadModelRules(const Setting& table) {
+  std::multimap<toml::source_position, toml::table> placed;
+  table.ForEach([&](const std::string& pattern, const Setting& entry) {
+    CheckModelRule(entry);
+    const auto rule = placed.emplace(entry.node().source().begin, *entry.node().as_table());
+    rule->second.insert("match", toml::array{pattern});
+  });
+  toml::array rules;
+  for (auto& [place, rule] : placed) rules.push_back(std::move(rule));
+  std::ostringstream json;
+  json << toml::json_formatter(rules);
+  return json.str();
 }
 
 void ReadRemote(const Setting& table, RemoteConfig& remote) {
@@ -369,6 +434,7 @@ Config LoadConfig(fs::path path) {
           {"sandbox", [&](auto& table) { ReadSandboxDefaults(table, config); }},
           {"providers", read_providers(config.providers)},
           {"endpoints", read_providers(config.endpoints)},
+          {"models", [&](auto& table) { config.model_rules = ReadModelRules(table); }},
           {"remotes", read_remotes},
           {"mcp", [&](auto& table) { mcp.emplace(table); }},
           {"packages", [&](auto& table) { ReadPackages(table, config); }},

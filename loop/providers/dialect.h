@@ -25,9 +25,15 @@ struct Provider {
   std::string script_path;
   double stall_seconds = 0;
   unsigned max_attempts = 0;
+  std::string model_rules;  // The config's [models] in the form of model_table.h, or empty.
+  std::string agent;        // Who asks. A script may have replies for each.
 
   std::string Section() const { return (endpoint ? "[endpoints." : "[providers.") + name + "]"; }
   std::string Origin() const { return name + "/" + api; }
+  bool IsOpenRouter() const {
+    return api == "openai-chat" &&
+           (name == "openrouter" || base_url.starts_with("https://openrouter.ai/"));
+  }
 };
 
 // Everything that a model is given for one turn.

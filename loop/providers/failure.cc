@@ -18,6 +18,11 @@ using std::chrono::milliseconds;
 // Codes and types of errors that waiting does not cure, whatever their HTTP status.
 constexpr std::string_view kPermanentCodes[] = {"insufficient_quota", "context_length_exceeded"};
 
+// The same, for an error after HTTP 200, which has no status to tell by.
+constexpr std::string_view kPermanentInStream[] = {
+    "invalid_request_error", "authentication_error", "permission_error", "not_found_error",
+    "billing_error",         "request_too_large",    "invalid_prompt",   "invalid_image"};
+
 struct Advice {
   int first_status;
   int last_status;
@@ -35,8 +40,8 @@ bool IsTransientStatus(int64_t status) {
   return status == 408 || status == 409 || status == 429 || status >= 500;
 }
 
-bool IsPermanent(const Json& error) {
-  return std::ranges::any_of(kPermanentCodes, [&](std::string_view code) {
+bool IsOneOf(const Json& error, std::span<const std::string_view> codes) {
+  return std::ranges::any_of(codes, [&](std::string_view code) {
     return TextMember(error, "code") == code || TextMember(error, "type") == code;
   });
 }
@@ -60,6 +65,15 @@ std::optional<milliseconds> ReadDelay(const std::string& text, double unit_ms) {
   return milliseconds(static_cast<int64_t>(std::min(number * unit_ms, kYearMs)));
 }
 
+// Gemini says it in the body, as "retryDelay": "1.5s".
+std::optional<milliseconds> RetryDelay(const Json& error) {
+  for (const Json& detail : Member(error, "details")) {
+    const std::string& delay = TextMember(detail, "retryDelay");
+    if (delay.ends_with('s')) return ReadDelay(delay.substr(0, delay.size() - 1), 1000);
+  }
+  return std::nullopt;
+}
+
 std::optional<milliseconds> RetryAfter(const Refusal& refusal) {
   if (const auto delay = ReadDelay(refusal.retry_after_ms, 1)) return delay;
   if (const auto delay = ReadDelay(refusal.retry_after, 1000)) return delay;
@@ -80,10 +94,11 @@ ProviderFailure ExplainRefusal(const Refusal& refusal) {
   ProviderFailure failure("answered HTTP " + std::to_string(refusal.status) +
                               (success ? " without an event stream" : "") +
                               (words.empty() ? "" : ": " + words),
-                          IsTransientStatus(refusal.status) && !IsPermanent(error));
+                          IsTransientStatus(refusal.status) && !IsOneOf(error, kPermanentCodes));
   if (refusal.should_retry == "true") failure.transient = true;
   if (refusal.should_retry == "false") failure.transient = false;
   failure.retry_after = RetryAfter(refusal);
+  if (!failure.retry_after) failure.retry_after = RetryDelay(error);
   for (const auto& [first, last, text] : kAdvice) {
     if (refusal.status >= first && refusal.status <= last) failure.advice = text;
   }
@@ -92,12 +107,14 @@ ProviderFailure ExplainRefusal(const Refusal& refusal) {
 
 ProviderFailure ExplainStreamError(std::string_view body) {
   const Json parsed = ParseJsonOrNull(body);
-  const Json& error = Member(parsed, "error");
+  const Json& error = Member(parsed, "error").is_object() ? Member(parsed, "error") : parsed;
   const Json& status = Member(error, "code");
-  const bool transient = status.is_number_integer()
-                             ? IsTransientStatus(status.get<int64_t>())
-                             : TextMember(error, "type") != "invalid_request_error";
-  return {"reported an error: " + OwnWords(parsed, body), transient && !IsPermanent(error)};
+  const bool transient = status.is_number_integer() ? IsTransientStatus(status.get<int64_t>())
+                                                    : !IsOneOf(error, kPermanentInStream);
+  ProviderFailure failure("reported an error: " + OwnWords(parsed, body),
+                          transient && !IsOneOf(error, kPermanentCodes));
+  failure.retry_after = RetryDelay(error);
+  return failure;
 }
 
 ProviderFailure ReplyTooLarge() {

@@ -1,6 +1,9 @@
 #include "loop/providers/model.h"
 
+#include "loop/providers/anthropic.h"
+#include "loop/providers/gemini.h"
 #include "loop/providers/openai_chat.h"
+#include "loop/providers/openai_responses.h"
 #include "loop/providers/script.h"
 #include "loop/providers/streamed_model.h"
 
@@ -10,13 +13,17 @@ namespace {
 constexpr std::string_view kScriptApi = "script";
 
 constexpr std::pair<std::string_view, Dialect> kDialects[] = {
+    {"anthropic", {EncodeAnthropicRequest, NewAnthropicReader}},
+    {"gemini", {EncodeGeminiRequest, NewGeminiReader}},
     {"openai-chat", {EncodeChatRequest, NewChatReader}},
+    {"openai-responses", {EncodeResponsesRequest, NewResponsesReader}},
 };
 
 class ScriptedModel final : public Model {
  public:
   explicit ScriptedModel(const Provider& provider)
-      : script_(provider.script, provider.script_path), origin_(provider.Origin()) {}
+      : script_(provider.script, provider.script_path, provider.agent),
+        origin_(provider.Origin()) {}
 
   asio::awaitable<Message> Ask(const Prompt& prompt, Progress& progress) override {
     Message reply = script_.Reply(prompt.iteration);

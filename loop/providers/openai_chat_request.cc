@@ -1,37 +1,31 @@
 #include "loop/json.h"
 #include "loop/providers/openai_chat.h"
+#include "loop/providers/pieces.h"
+#include "loop/providers/settings.h"
 
 namespace splox::loop {
 namespace {
 
-Json Same(const Json& value) { return value; }
+constexpr SettingName kSettings[] = {{"temperature", "temperature"},
+                                     {"top_p", "top_p"},
+                                     {"top_k", "top_k"},
+                                     {"seed", "seed"},
+                                     {"stop", "stop"},
+                                     {"modalities", "modalities"}};
 
-Json Effort(const Json& reasoning) { return reasoning == "off" ? Json("none") : reasoning; }
-
-Json TextOrAudio(const Json& modalities) {
-  Json kept;
-  for (const Json& modality : modalities) {
-    if (modality == "text" || modality == "audio") kept.push_back(modality);
+void AddReasoning(const Settings& settings, bool openrouter, Json& body) {
+  const std::string& effort = settings.effort();
+  if (effort.empty()) return;
+  if (settings.Thinks("switch")) {
+    body["thinking"]["type"] = effort == "none" ? "disabled" : "enabled";
+  } else if (settings.Thinks("template")) {
+    body["chat_template_kwargs"]["enable_thinking"] = effort != "none";
+  } else if (openrouter) {
+    body["reasoning"]["effort"] = effort;
+  } else {
+    body["reasoning_effort"] = effort;
   }
-  return kept;
 }
-
-struct Setting {
-  const char* declared;
-  const char* sent;
-  Json (*translate)(const Json&);
-};
-
-// This API has no top_k, and caches without being asked.
-constexpr Setting kSettings[] = {
-    {"max_output_tokens", "max_completion_tokens", Same},
-    {"temperature", "temperature", Same},
-    {"top_p", "top_p", Same},
-    {"seed", "seed", Same},
-    {"stop", "stop", Same},
-    {"reasoning", "reasoning_effort", Effort},
-    {"modalities", "modalities", TextOrAudio},
-};
 
 void AddReplay(const std::string& replay, Json& holder) {
   if (!replay.empty()) holder.update(ParseJson(replay));
@@ -51,20 +45,17 @@ Json EncodeAssistant(const Message& message, bool own) {
   return encoded;
 }
 
-void AddImages(const Message& result, Json& parts) {
-  if (result.images.empty()) return;
-  parts.push_back(
-      {{"type", "text"}, {"text", "Attached to the result of call " + result.call_id + ":"}});
+void AddImages(const Message& result, const std::string& text, Json& parts) {
+  parts.push_back({{"type", "text"}, {"text", text}});
   for (const Image& image : result.images) {
-    const std::string url = "data:" + image.media_type + ";base64," + image.data;
-    parts.push_back({{"type", "image_url"}, {"image_url", {{"url", url}}}});
+    parts.push_back({{"type", "image_url"}, {"image_url", {{"url", DataUrl(image)}}}});
   }
 }
 
-Json EncodeMessages(const Prompt& prompt, const std::string& origin) {
+Json EncodeMessages(const Prompt& prompt, const std::string& origin, bool images_in_results) {
   Json messages = Json::array();
   if (!prompt.system.empty()) messages.push_back({{"role", "system"}, {"content", prompt.system}});
-  // Only a user's message can hold images, and none may come between the results of a round.
+  // Where only a user's message can hold images, none may come between the results of a round.
   Json images;
   const auto end_round = [&] {
     if (images.empty()) return;
@@ -77,7 +68,12 @@ Json EncodeMessages(const Prompt& prompt, const std::string& origin) {
     } else if (message.role == Message::Role::kTool) {
       messages.push_back(
           {{"role", "tool"}, {"tool_call_id", message.call_id}, {"content", message.text}});
-      AddImages(message, images);
+      if (message.images.empty()) continue;
+      if (images_in_results) {
+        AddImages(message, message.text, messages.back()["content"] = Json::array());
+      } else {
+        AddImages(message, "Attached to the result of call " + message.call_id + ":", images);
+      }
     } else if (!message.text.empty() || !message.calls.empty()) {  // Servers refuse an empty one.
       messages.push_back(EncodeAssistant(message, message.origin == origin));
     }
@@ -97,21 +93,26 @@ Json EncodeTool(const Tool& tool) {
 }  // namespace
 
 HttpRequest EncodeChatRequest(const Provider& provider, const Prompt& prompt) {
-  const Json settings = ParseJson(prompt.settings);
+  const Settings settings(provider, prompt);
   Json body = {
       {"model", prompt.model}, {"stream", true}, {"stream_options", {{"include_usage", true}}}};
-  for (const auto& [declared, sent, translate] : kSettings) {
-    if (Json value = translate(Member(settings, declared)); !value.empty()) {
-      body[sent] = std::move(value);
-    }
+  settings.Write(kSettings, body);
+  if (const Json& limit = settings.Value("max_output_tokens"); !limit.is_null()) {
+    body[settings.Trait("token_limit_field").get<std::string>()] = limit;
   }
-  if (const Json& choice = Member(settings, "tool_choice");
-      !choice.empty() && !prompt.tools.empty()) {
-    body["tool_choice"] = choice;
+  AddReasoning(settings, provider.IsOpenRouter(), body);
+  if (const Json& ttl = settings.Value("cache_control");
+      !ttl.is_null() && provider.IsOpenRouter()) {
+    body["cache_control"] = {{"type", "ephemeral"}, {"ttl", ttl}};
+  }
+  if (!settings.chosen_tool().empty()) {
+    body["tool_choice"] = {{"type", "function"}, {"function", {{"name", settings.chosen_tool()}}}};
+  } else if (!settings.tool_choice().empty()) {
+    body["tool_choice"] = settings.tool_choice();
   }
   for (const Tool& tool : prompt.tools) body["tools"].push_back(EncodeTool(tool));
   // Last, because an ordered object copies its members when it grows.
-  body["messages"] = EncodeMessages(prompt, provider.Origin());
+  body["messages"] = EncodeMessages(prompt, provider.Origin(), settings.Has("images_in_results"));
 
   HttpRequest request{.url = "/chat/completions", .body = DumpJson(body)};
   if (!provider.api_key.empty()) {

@@ -3,6 +3,7 @@
 #include "loop/json.h"
 #include "loop/providers/failure.h"
 #include "loop/providers/openai_chat.h"
+#include "loop/providers/pieces.h"
 
 namespace splox::loop {
 namespace {
@@ -122,11 +123,14 @@ class ChatReader final : public ReplyReader {
 
  private:
   void ReadUsage(const Json& usage) {
-    const auto read = [&](const char* key, uint64_t& count) {
-      if (const Json& given = Member(usage, key); given.is_number_unsigned()) given.get_to(count);
-    };
-    read("prompt_tokens", reply_.usage.input_tokens);
-    read("completion_tokens", reply_.usage.output_tokens);
+    Usage& counts = reply_.usage;
+    ReadCount(usage, "prompt_tokens", counts.input_tokens);
+    ReadCount(usage, "completion_tokens", counts.output_tokens);
+    const Json& input = Member(usage, "prompt_tokens_details");
+    ReadCount(input, "cached_tokens", counts.cache_read_tokens);
+    ReadCount(input, "cache_write_tokens", counts.cache_write_tokens);
+    ReadCount(Member(usage, "completion_tokens_details"), "reasoning_tokens",
+              counts.reasoning_tokens);
   }
 
   void ReadFinish(const Json& choice) {

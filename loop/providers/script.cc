@@ -52,17 +52,33 @@ Message ReadReply(const Json& reply, const std::string& place) {
   return message;
 }
 
+std::vector<Message> ReadReplies(const Json& list, const std::string& whose) {
+  if (!list.is_array()) {
+    throw JsonError(whose + R"(it must be an array of replies, such as [{"text": "Hello."}])");
+  }
+  std::vector<Message> replies;
+  for (const Json& reply : list) {
+    replies.push_back(ReadReply(reply, whose + "reply " + std::to_string(replies.size() + 1)));
+  }
+  return replies;
+}
+
 }  // namespace
 
-Script::Script(std::string_view text, std::string path) : path_(std::move(path)) {
+Script::Script(std::string_view text, std::string path, const std::string& agent)
+    : path_(std::move(path)) {
   try {
-    const Json replies = ParseJson(text);
-    if (!replies.is_array()) {
-      throw JsonError(R"(it must be an array of replies, such as [{"text": "Hello."}])");
+    const Json script = ParseJson(text);
+    if (!script.is_object()) {
+      replies_ = ReadReplies(script, "");
+      return;
     }
-    for (const Json& reply : replies) {
-      replies_.push_back(ReadReply(reply, "reply " + std::to_string(replies_.size() + 1)));
+    for (const auto& [name, list] : script.get_ref<const Json::object_t&>()) {
+      std::vector<Message> replies = ReadReplies(list, "for the agent " + DumpJson(name) + ", ");
+      if (name == agent) replies_ = std::move(replies);
     }
+    if (!script.contains(agent))
+      throw JsonError("it has no replies for the agent " + DumpJson(agent));
   } catch (const JsonError& error) {
     throw std::runtime_error("cannot use the script " + path_ + ": " + error.what() + ".");
   }

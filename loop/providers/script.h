@@ -11,8 +11,9 @@ namespace splox::loop {
 
 class Script {
  public:
+  // The text is a list of replies, or an object with such a list under each agent's name.
   // Checks every reply now, so that a bad one is found before any call has run.
-  Script(std::string_view text, std::string path);
+  Script(std::string_view text, std::string path, const std::string& agent);
 
   // Counting from 1. Throws past the last.
   Message Reply(size_t number) const;

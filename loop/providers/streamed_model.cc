@@ -28,7 +28,9 @@ std::string JoinUrl(std::string_view base, std::string_view path) {
   const std::string_view query = base.substr(std::min(base.find('?'), base.size()));
   base.remove_suffix(query.size());
   while (base.ends_with('/')) base.remove_suffix(1);
-  return std::string(base).append(path).append(query);
+  std::string url = std::string(base).append(path);
+  if (query.empty()) return url;
+  return url.append(path.find('?') == std::string_view::npos ? "?" : "&").append(query.substr(1));
 }
 
 // Deltas that arrived together are shown together.
@@ -58,6 +60,8 @@ class Attempt {
         if (bytes.empty() || head_.size() == kMaxRefusalBytes) throw Refused();
         continue;
       }
+      tail_ += bytes;
+      if (tail_.size() > 2 * kMaxRefusalBytes) tail_.erase(0, tail_.size() - kMaxRefusalBytes);
       std::vector<Delta> deltas;
       const bool complete = Parse(bytes, deltas);
       deltas = Coalesce(std::move(deltas));
@@ -96,6 +100,11 @@ class Attempt {
     // An error or a web page in place of the stream.
     const size_t first = head_.find_first_not_of(" \r\n");
     if (!streaming_ && first != std::string::npos && head_[first] != ':') return Refused();
+    // Gemini may end a stream with an error that is not framed as an event.
+    if (const size_t last = tail_.rfind("\n{");
+        last != std::string::npos && tail_.find("\"error\"", last) != std::string::npos) {
+      return ExplainStreamError(std::string_view(tail_).substr(last + 1));
+    }
     return {"ended its stream before the reply was complete", true};
   }
 
@@ -111,6 +120,7 @@ class Attempt {
   Clock::time_point last_event_ = Clock::now();
   bool streaming_ = false;
   std::string head_;  // The start of the body, until it proves to be a stream.
+  std::string tail_;
 };
 
 class StreamedModel final : public Model {

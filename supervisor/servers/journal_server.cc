@@ -57,6 +57,7 @@ class JournalServer final : public rpc::Journal::Server {
     wire.setScriptPath(AsText(settings.file));
     wire.setStallSeconds(settings.stall_timeout);
     wire.setMaxAttempts(settings.max_attempts);
+    wire.setModelRules(AsText(run_->site().config.model_rules));
     return kj::READY_NOW;
   }
 

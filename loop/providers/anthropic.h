@@ -1,0 +1,11 @@
+// Anthropic's Messages API.
+#pragma once
+
+#include "loop/providers/dialect.h"
+
+namespace splox::loop {
+
+HttpRequest EncodeAnthropicRequest(const Provider& provider, const Prompt& prompt);
+std::unique_ptr<ReplyReader> NewAnthropicReader();
+
+}  // namespace splox::loop

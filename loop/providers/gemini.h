@@ -1,0 +1,11 @@
+// Google's Gemini API.
+#pragma once
+
+#include "loop/providers/dialect.h"
+
+namespace splox::loop {
+
+HttpRequest EncodeGeminiRequest(const Provider& provider, const Prompt& prompt);
+std::unique_ptr<ReplyReader> NewGeminiReader();
+
+}  // namespace splox::loop

@@ -1,0 +1,11 @@
+// OpenAI's Responses API.
+#pragma once
+
+#include "loop/providers/dialect.h"
+
+namespace splox::loop {
+
+HttpRequest EncodeResponsesRequest(const Provider& provider, const Prompt& prompt);
+std::unique_ptr<ReplyReader> NewResponsesReader();
+
+}  // namespace splox::loop
