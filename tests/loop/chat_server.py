@@ -92,7 +92,8 @@ def drop(_):
     raise ConnectionAbortedError
 
 
-def check(request):
+def check_chat(path, _, request):
+    assert path.partition("?")[0] == "/v1/chat/completions", path
     assert set(request) <= REQUEST_KEYS, set(request) - REQUEST_KEYS
     assert request["stream"] is True and request["stream_options"] == {"include_usage": True}
     assert request.get("tools") or not {"tools", "tool_choice"} & set(request)
@@ -127,9 +128,8 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         try:
             self.body = json.loads(body.decode())
-            assert self.path.partition("?")[0] == "/v1/chat/completions", self.path
             assert self.headers["Content-Type"] == "application/json"
-            check(self.body)
+            self.server.check(self.path, self.headers, self.body)
             self.server.requests.append(self.body)
             self.server.envelopes.append((self.path, self.headers, self.client_address))
             reply = self.server.replies.pop(0)
@@ -154,8 +154,9 @@ class Handler(BaseHTTPRequestHandler):
 class ChatServer(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, tls=None):
+    def __init__(self, tls=None, check=check_chat):
         super().__init__(("127.0.0.1", 0), Handler)
+        self.check = check
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"

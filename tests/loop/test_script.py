@@ -44,3 +44,10 @@ def test_a_bad_script_names_the_place_before_any_call_runs(chat, script, second,
     message = chat.failure()
     assert "replies.json" in message and words in message
     chat.box.sh("test ! -e note")
+
+
+def test_a_script_may_have_replies_for_each_agent(chat, script):
+    script.write_text(json.dumps({"Bo": [{"text": "other"}], "Ada": [{"text": "mine"}]}))
+    assert chat.run()["text"] == "mine"
+    script.write_text(json.dumps({"Bo": []}))
+    assert 'no replies for the agent "Ada"' in chat.failure()

@@ -106,6 +106,8 @@ def test_every_key_takes_effect_however_the_file_was_saved(start, newline):
         ("[sandbox]\ncpus = 0.001", ":2: sandbox.cpus must be a number from 0.01 to 4096"),
         ("[sandbox]\ncpus = true", ":2: sandbox.cpus must be a number from 0.01 to 4096"),
         ("[sandbox]\npids = 2", ":2: sandbox.pids must be a whole number from 8"),
+        ('[models."a*"]\n\nefort = []', ":3: models.a*.efort is not a known key"),
+        ('[models.a]\nomit = ["heat"]', ':2: models.a.omit has "heat", which is not one of'),
         ("[providers.a]", ":1: providers.a needs api"),
         ('[providers.a]\napi = "x"', ":2: providers.a.api must be one of openai-chat"),
         ('[providers.a]\napi = "script"', ":1: providers.a needs file"),
