@@ -29,6 +29,7 @@ constexpr ThinkingBudget kBudgets[] = {
 // Any other reason is a slip of the model, such as a malformed call, and is worth another attempt.
 constexpr std::pair<std::string_view, Message::Finish> kFinishes[] = {
     {"STOP", Message::Finish::kComplete},
+    {"FUNCTION_CALL", Message::Finish::kComplete},  // Only from servers that imitate Gemini.
     {"MAX_TOKENS", Message::Finish::kTokenLimit},
     {"CONTINUATION", Message::Finish::kTokenLimit},
     {"SAFETY", Message::Finish::kFiltered},
