@@ -66,6 +66,7 @@ Message FromNeutral(const Json& neutral, const std::map<std::string, const Messa
     }
   } else if (message.role == Role::kTool) {
     message.call_id = TextMember(neutral, "call_id");
+    message.failed = original.failed;
     if (message.text.empty()) message.text = "\"\"";  // As in ResultMessage.
     for (const Json& image : Member(neutral, "images")) {
       const Json& index = Member(image, "index");

@@ -145,8 +145,8 @@ class AnthropicReader final : public PieceReader {
     }
     if (type != "message_stop") return false;
     for (Piece& piece : pieces_) {
-      const bool unsigned_thought =
-          TextMember(piece.kept, "type") == "thinking" && Member(piece.kept, "signature") == "";
+      const bool unsigned_thought = TextMember(piece.kept, "type") == "thinking" &&
+                                    TextMember(piece.kept, "signature").empty();
       if (unsigned_thought && reply_.finish != Message::Finish::kComplete) piece.kept = nullptr;
     }
     return true;
