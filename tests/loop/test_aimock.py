@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from node import ROOT, Node
 
-AIMOCK = ROOT / "build/aimock/node_modules/@copilotkit/aimock/dist/cli.js"
+AIMOCK = ROOT / "build/npm/node_modules/@copilotkit/aimock/dist/cli.js"
 MODELS = {"anthropic": "claude-opus-4-6", "openai": "gpt-5", "gemini": "gemini-2.5-pro"}
 MODELS["openrouter"] = "gpt-5"
 CALLS = [{"name": "compute_exec", "arguments": {"command": f"echo {w} >> log"}} for w in ("é", "b")]

@@ -122,6 +122,17 @@ def test_a_chat_moves_between_providers_without_their_signatures(chat):
         assert "private" not in sent and sent.count(GIF) == 2
 
 
+def test_a_hook_that_edits_a_signed_message_changes_its_text_and_keeps_its_thinking(chat):
+    edited = "[{**m, 'content': m['content'].replace('long words', 'é')} for m in t.messages]"
+    hook = {"hooks/context.py": f"def build(t): return t.Context(messages={edited})"}
+    thought = {"type": "thinking", "thinking": "Hm", "signature": "s"}
+    call = {"type": "tool_use", "id": "a", "name": "nothing", "input": {}}
+    reply = anthropic(thought, {"type": "text", "text": "long words"}, call, stop="tool_use")
+    sent = ask(chat, "anthropic", ADAPTIVE, reply, files=hook)["messages"]
+    assert sent[1]["content"] == [thought, {"type": "text", "text": "é"}, call]
+    assert sent[2]["content"][0]["is_error"] is True
+
+
 ALL = {"reasoning": "max", "max_output_tokens": 48000, "temperature": 1.5, "top_p": 0.5}
 ALL |= {"top_k": 3, "seed": 4, "stop": ["x"], "modalities": ["text", "image"]}
 ALL |= {"cache_control": "5m", "tool_choice": "required"}
