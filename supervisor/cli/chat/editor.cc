@@ -18,6 +18,8 @@ constexpr std::string_view kMarkPastes = "\x1b[?2004h";
 constexpr std::string_view kUnmarkPastes = "\x1b[?2004l";
 constexpr std::wstring_view kPasteEnd = L"\x1b[201~";
 
+constexpr std::string_view kEraseBelow = "\x1b[J";
+
 constexpr std::pair<const char*, const char*> kBindings[] = {
     {"^C", "clear-message"},       {"^Z", "suspend"},
     {"\\e[200~", "paste"},         {"\\e\\n", "break-line"},
@@ -109,6 +111,8 @@ std::optional<std::string> Editor::ReadLine(const char* prompt) {
   const char* typed = el_gets(line_, &count);
   SetEditing(line_, false);
   if (typed == nullptr) WriteAll(STDERR_FILENO, "\n");
+  // If the window was resized, a message taller than it can leave the cursor in its middle.
+  WriteAll(STDERR_FILENO, kEraseBelow);
   if (cleared_) return "";
   if (typed == nullptr) return std::nullopt;
   std::string text = typed;
