@@ -68,12 +68,15 @@ std::string PortableName(std::string_view name) {
   return portable.substr(0, kMaxNameLength - suffix.size()) + suffix;
 }
 
-void Toolbox::Add(Tool tool) {
-  if (std::ranges::count(tools_, tool.name, &Tool::name) > 0) {
+void Toolbox::CheckFree(const std::string& name) const {
+  if (std::ranges::count(tools_, name, &Tool::name) > 0) {
     throw std::runtime_error("two of the agent's tools, sub-agents or MCP tools are called \"" +
-                             tool.name +
-                             "\". Rename one, or leave it out with a # after its source.");
+                             name + "\". Rename one, or leave it out with a # after its source.");
   }
+}
+
+void Toolbox::Add(Tool tool) {
+  CheckFree(tool.name);
   tools_.push_back(std::move(tool));
 }
 

@@ -25,7 +25,8 @@ class Toolbox {
   Toolbox() = default;
   explicit Toolbox(std::vector<Tool> tools) : tools_(std::move(tools)) {}
 
-  // Throws if the name is taken.
+  // Both throw if the name is taken.
+  void CheckFree(const std::string& name) const;
   void Add(Tool tool);
 
   bool IsAgent(const Call& call) const;

@@ -290,9 +290,10 @@ interface Run {
   # Answers a hook's t.Ask in this run or a sub-agent's. An empty id means the only one that waits.
   # The model is told the reason for a denial.
 
-  addTools @8 (tools :List(Tool), provider :ToolProvider);
+  addTools @8 (tools :List(Tool), provider :ToolProvider) -> (tools :List(Tool));
   # Adds tools that the caller implements. Run.call finds them before any other of the same name, and
   # takes them through the same checks, hooks and records. Code in the sandbox cannot call them.
+  # The result is the same tools as a model may be shown them: in an agent's run, without secrets.
 
   hook @9 (name :Text, turn :Text) -> (verdict :Text);
   # Asks the harness's "context.build", "model.choose" or "stop.check". docs/protocols.md has the

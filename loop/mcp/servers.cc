@@ -144,14 +144,19 @@ kj::Promise<void> Register(asio::io_context& io, std::shared_ptr<Server> server,
   auto request = run.addToolsRequest();
   auto wire = request.initTools(server->tools.size());
   for (unsigned i = 0; i < wire.size(); ++i) {
-    Tool tool = Offer(server->tools[i]);
+    const Tool tool = Offer(server->tools[i]);
     wire[i].setName(View(tool.name));
     wire[i].setInputSchema(View(tool.input_schema));
     wire[i].setSource(View(server->id));
-    toolbox.Add(std::move(tool));
+    wire[i].setDescription(View(tool.description));
+    toolbox.CheckFree(tool.name);
   }
   request.setProvider(kj::heap<ToolProvider>(io, std::move(server)));
-  return request.send().ignoreResult();
+  return request.send().then([&toolbox](auto added) {
+    for (const auto tool : added.getTools()) {
+      toolbox.Add({tool.getName(), tool.getDescription(), tool.getInputSchema()});
+    }
+  });
 }
 
 }  // namespace

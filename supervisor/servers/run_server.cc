@@ -174,7 +174,8 @@ class RunServer final : public rpc::Run::Server {
   }
 
   kj::Promise<void> addTools(AddToolsContext context) override {
-    for (const auto tool : context.getParams().getTools()) {
+    context.getResults().setTools(context.getParams().getTools());
+    for (auto tool : context.getResults().getTools()) {
       // Behind a pointer, since a capability cannot be copied from a constant.
       auto provider =
           std::make_shared<rpc::ToolProvider::Client>(context.getParams().getProvider());
@@ -182,6 +183,8 @@ class RunServer final : public rpc::Run::Server {
                     [provider, name = FromWire(tool.getName())](const std::string& arguments) {
                       return CallProvider(*provider, name, arguments);
                     });
+      tool.setDescription(AsText(run_->Outgoing(FromWire(tool.getDescription()))));
+      tool.setInputSchema(AsText(run_->OutgoingJson(FromWire(tool.getInputSchema()))));
     }
     return kj::READY_NOW;
   }

@@ -131,6 +131,8 @@ class Checker {
     const Json& properties = Member(schema, "properties");
     const Json& others = Member(schema, "additionalProperties");
     for (const auto& [key, value] : object.items()) {
+      // An MCP server's patterns are left for it to check.
+      if (!properties.contains(key) && schema.contains("patternProperties")) continue;
       const Json& property = properties.contains(key) ? properties[key] : others;
       if (property.is_object()) Check(property, value, prefix + Shortened(key));
       if (property != false || problems.size() >= kMostProblems) continue;

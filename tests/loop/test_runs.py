@@ -106,6 +106,30 @@ def test_a_run_killed_in_the_middle_of_a_reply_asks_again_and_keeps_its_cap(chat
     assert "half" not in json.dumps(chat.server.requests)
 
 
+@pytest.mark.parametrize("step", range(2, 8))
+def test_a_loop_killed_after_any_step_loses_no_turn_and_repeats_no_call(chat, node, step):
+    killed = threading.Event()
+
+    def by_history(handler):
+        rounds = sum(message["role"] == "assistant" for message in handler.body["messages"])
+        if rounds == 3:
+            killed.wait(60)
+        (shell(f"echo {rounds} >> tally") if rounds < 3 else answer("done"))(handler)
+
+    client, run = start(chat, *[by_history] * 8)
+    while json.loads(client.stdout.readline()).get("seq") != step:
+        continue
+    kill_loop(node)
+    assert finish(client)[-1]["status"] == "interrupted"
+    killed.set()
+    end = lines(node.cli("runs", "resume", run, "--json"))[-1]
+    assert (end["text"], end["iterations"]) == ("done", 4)
+    tally = chat.box.sh("cat tally").split()
+    told = zip("012", chat.server.results())
+    assert {number for number, result in told if "interrupted" not in result} <= set(tally)
+    assert len(tally) == len(set(tally))
+
+
 def test_only_the_last_run_of_a_chat_can_be_resumed(chat, node):
     chat.declare(model=None)
     first = chat.run()

@@ -41,6 +41,8 @@ TEST(ArgumentsTest, EachKeywordAcceptsWhatFitsAndNamesWhatDoesNot) {
        R"("x[0]" must be null, not 1.)"},
       {R"({"additionalProperties": {"type": "null"}})", R"({"a":null})", R"({"a":1})",
        R"("x.a" must be null, not 1.)"},
+      {R"({"type": "object", "patternProperties": {"^a": {}}, "additionalProperties": false})",
+       R"({"a":1})", "1", R"("x" must be object, not 1.)"},
       {R"({"anyOf": [{"type": "array"}, {"type": "null"}]})", "[]", "1",
        R"("x" must be array or null, not 1.)"},
       {R"({"anyOf": [{"type": "number", "maximum": 1}, {"type": "null"}]})", "null", "2",

@@ -14,7 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 TOKEN = "mcp-token-7d41c0"
 STATELESS, HANDSHAKE = "2026-07-28", "2025-06-18"
 META = "io.modelcontextprotocol/"
-REGION = {"type": "string", "x-mcp-header": "Region"}
+REGION = {"type": "string", "description": f"Not {TOKEN}.", "x-mcp-header": "Region"}
 TOOLS = [
     {"name": "echo", "inputSchema": {"type": "object", "properties": {"region": REGION}}},
     {"name": "files.read", "inputSchema": {"type": "object", "required": ["path"]}},

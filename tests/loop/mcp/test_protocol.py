@@ -67,6 +67,7 @@ def test_every_page_of_tools_is_offered_and_can_be_called(chat, http, node, tran
     echoed = results(chat, family if transport == "stdio" else "http", *calls)
     assert [json.loads(text) for text in echoed] == [*given, {"path": "a"}]
     assert len(offered(chat)) == len(TOOLS) and offered(chat)[1].startswith("files_read_")
+    assert "Not [secret TOKEN]." in json.dumps(chat.server.requests[0]["tools"])
     eventually(lambda: not ephemeral_sandboxes(node))
 
 
