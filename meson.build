@@ -16,7 +16,6 @@ root = include_directories('.')
 python = find_program(get_option('python'))
 json = dependency('nlohmann_json')
 threads = dependency('threads')
-kj_http = dependency('kj-http')
 
 # The programs find each other, and share/, beside their own executable.
 program_dir = get_option('libexecdir') / 'splox-node'
@@ -41,7 +40,7 @@ foreach lookup : ['getaddrinfo', 'getprotobyname', 'getprotobynumber']
 endforeach
 
 executable('splox-node', cli_main,
-  dependencies: [cli, dependency('kj-http', static: true), dependency('capnp-rpc', static: true)],
+  dependencies: [cli, dependency('capnp-rpc', static: true)],
   link_args: static_link_args,
   install: true, install_dir: program_dir)
 install_symlink('splox-node',
@@ -49,7 +48,7 @@ install_symlink('splox-node',
 
 # libedit needs the shared C library's locales and user database, so `splox-node chat` execs this.
 executable('splox-chat', chat_sources,
-  dependencies: [cli, capnp, kj_http, dependency('libedit')], install: true, install_dir: program_dir)
+  dependencies: [cli, capnp, dependency('libedit')], install: true, install_dir: program_dir)
 
 executable('splox-supervisor', 'supervisor/main.cc',
   dependencies: [supervisor, log_sinks], install: true, install_dir: program_dir)

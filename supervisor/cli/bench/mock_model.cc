@@ -1,6 +1,5 @@
 #include "supervisor/cli/bench/mock_model.h"
 
-#include <kj/compat/http.h>
 #include <kj/debug.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
@@ -36,46 +35,64 @@ std::string ModelPort::ProviderTable() const {
          std::to_string(number_) + "/v1\"\n";
 }
 
-class MockModel::Service final : public kj::HttpService {
+// Just the HTTP that the loop's libcurl sends: one POST at a time, with a Content-Length.
+class MockModel::Service final : private kj::TaskSet::ErrorHandler {
  public:
-  Service(MockModel& model, kj::Timer& timer)
-      : model_(model), server_(timer, table_, *this, {.pipelineTimeout = 1 * kj::HOURS}) {}
+  explicit Service(MockModel& model) : model_(model) {}
 
-  kj::Promise<void> Serve(kj::ConnectionReceiver& port) { return server_.listenHttp(port); }
+  kj::Promise<void> Serve(kj::ConnectionReceiver& port) {
+    return port.accept().then([this, &port](kj::Own<kj::AsyncIoStream> stream) {
+      auto client = kj::heap<Client>(Client{std::move(stream)});
+      auto served = Read(*client);
+      clients_.add(served.attach(std::move(client)));
+      return Serve(port);
+    });
+  }
 
  private:
-  kj::Promise<void> request(kj::HttpMethod, kj::StringPtr, const kj::HttpHeaders&,
-                            kj::AsyncInputStream& input, Response& response) override {
-    auto body = kj::heapArray<char>(input.tryGetLength().orDefault(0));
-    auto read = input.read(body.begin(), body.size());
-    return read.then([this, body = std::move(body)] { return Queue(body.size()); })
-        .then([this, &response](std::string reply) { return Send(reply, response); });
+  struct Client {
+    kj::Own<kj::AsyncIoStream> stream;
+    std::string bytes;
+    kj::Array<char> buffer = kj::heapArray<char>(64 << 10);
+  };
+
+  kj::Promise<void> Read(Client& client) {
+    constexpr std::string_view kLength = "\r\nContent-Length: ", kHeadEnd = "\r\n\r\n";
+    if (const size_t end = client.bytes.find(kHeadEnd); end != std::string::npos) {
+      const size_t size = std::stoul(client.bytes.substr(client.bytes.find(kLength) + kLength.size(), 20));
+      if (client.bytes.size() >= end + kHeadEnd.size() + size) return Respond(client, size);
+    }
+    return client.stream->read(client.buffer.begin(), 1, client.buffer.size()).then([this, &client](size_t count) {
+      client.bytes.append(client.buffer.begin(), count);
+      return Read(client);
+    });
   }
 
-  kj::Promise<std::string> Queue(size_t bytes) {
+  kj::Promise<void> Respond(Client& client, size_t request_bytes) {
     auto reply = kj::newPromiseAndFulfiller<std::string>();
-    model_.arrivals_.push_back({bytes, std::move(reply.fulfiller)});
+    model_.arrivals_.push_back({request_bytes, std::move(reply.fulfiller)});
     if (model_.wake_.get() != nullptr) model_.wake_->fulfill();
-    return std::move(reply.promise);
+    return reply.promise
+        .then([&client](const std::string& body) {
+          client.bytes = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nContent-Length: " +
+                         std::to_string(body.size()) + "\r\n\r\n" + body;
+          return client.stream->write(client.bytes.data(), client.bytes.size());
+        })
+        .then([this, &client] {
+          client.bytes.clear();
+          return Read(client);
+        });
   }
 
-  kj::Promise<void> Send(const std::string& reply, Response& response) {
-    kj::HttpHeaders headers(table_);
-    headers.set(kj::HttpHeaderId::CONTENT_TYPE, "text/event-stream");
-    auto output = response.send(200, "OK", headers, reply.size());
-    auto kept = kj::heapString(reply.data(), reply.size());
-    auto written = output->write(kept.begin(), kept.size());
-    return written.attach(std::move(output), std::move(kept));
-  }
+  void taskFailed(kj::Exception&&) override {}  // The client has left.
 
   MockModel& model_;
-  kj::HttpHeaderTable table_;
-  kj::HttpServer server_;
+  kj::TaskSet clients_{*this};
 };
 
 MockModel::MockModel(Connection& connection, const ModelPort& port) {
   auto receiver = connection.io().wrapListenSocketFd(port.fd());
-  auto service = kj::heap<Service>(*this, connection.timer());
+  auto service = kj::heap<Service>(*this);
   auto serving = service->Serve(*receiver);
   serving_ = serving.attach(std::move(service), std::move(receiver)).eagerlyEvaluate(nullptr);
 }
