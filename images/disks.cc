@@ -4,6 +4,7 @@
 #include <linux/fs.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -78,6 +79,11 @@ void Disks::Remove(const std::string& id) {
   }
 }
 
+uint64_t Disks::FreeInPool() const {
+  struct statvfs pool;
+  return fstatvfs(pool_, &pool) == 0 ? pool.f_bavail * pool.f_frsize : UINT64_MAX;
+}
+
 int Disks::Store() {
   const std::lock_guard lock(mutex_);
   if (store_.get() < 0) {
@@ -111,6 +117,7 @@ Fd Disks::MountPool() {
   }
   pool_mount_ = jail::NewFileSystem("xfs", {{"source", device->path}, {"discard"}, {"nouuid"}},
                                     jail::kNoPrivileges);
+  pool_ = pool_mount_;
   return Open(PathOf(pool_mount_), O_RDONLY | O_DIRECTORY);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <mutex>
@@ -25,6 +26,9 @@ class Disks {
 
   void Remove(const std::string& id);
 
+  // What the pool has left, which is unlimited while none is in use. It alone does not block.
+  uint64_t FreeInPool() const;
+
  private:
   int Store();
   Fd MountPool();
@@ -34,6 +38,7 @@ class Disks {
   std::recursive_mutex mutex_;
   Fd pool_mount_;
   Fd store_;
+  std::atomic<int> pool_{-1};  // `pool_mount_`, for those who may not wait for the mutex.
 };
 
 }  // namespace splox::images

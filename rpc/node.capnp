@@ -1,9 +1,13 @@
 # The node's API. This file is its reference.
 #
-# Connect to node.sock in the state directory with Cap'n Proto's two-party protocol; the bootstrap
-# object is a Node. Holding an object is the permission to use it, and dropping an object or a call
-# ends the work behind it. A refusal is an exception whose description is written for a person. A
-# command or tool that ran and failed is a result.
+# Connect to node.sock in the state directory, or over mutual TLS to the config's [rpc] listen, with
+# Cap'n Proto's two-party protocol; the bootstrap object is a Node. Holding an object is the
+# permission to use it, and dropping an object or a call ends the work behind it. A refusal is an
+# exception whose description is written for a person. Its type is `overloaded` if the call may
+# succeed later or on another node. A command or tool that ran and failed is a result.
+#
+# A client is an admin or a tenant. A tenant sees only its own sandboxes, runs, chats, artifacts and
+# events, under the names that it chose. An admin knows them as NAME@TENANT.
 #
 # Tool arguments, tool results, agent specs and events are JSON text, so large integers stay exact.
 
@@ -17,18 +21,23 @@ interface Node {
 
   shutdown @1 (stopSandboxes :Bool);
   # Ends runs and ephemeral sandboxes, answers, and exits. Named sandboxes keep running for the next
-  # supervisor to adopt, unless `stopSandboxes` is set.
+  # supervisor to adopt, unless `stopSandboxes` is set. For admins.
 
-  createSandbox @2 (name :Text, spec :SandboxSpec, unpooled :Bool) -> (sandbox :Sandbox);
+  createSandbox @2 (name :Text, spec :SandboxSpec, unpooled :Bool, ifAbsent :Bool)
+      -> (sandbox :Sandbox, existed :Bool);
   # Creates and starts a sandbox. A name is 1 to 63 letters, digits, ".", "_" and "-", and starts
   # with a letter or digit. With an empty name the sandbox is ephemeral: it writes to memory and ends
   # when the last reference to it, or to one of its processes or runs, is dropped. `unpooled` builds
   # it now even if the warm pool holds one.
+  #
+  # `ifAbsent` makes the call safe to repeat: a sandbox of that name and spec is returned in the
+  # state that it is in, once it has been made. One with another spec is refused.
 
   getSandbox @3 (name :Text) -> (sandbox :Sandbox);
 
-  listSandboxes @4 () -> (sandboxes :List(SandboxInfo));
-  # Named and ephemeral sandboxes, oldest first. The warm pool is not listed.
+  listSandboxes @4 (labels :List(Label)) -> (sandboxes :List(SandboxInfo));
+  # Named and ephemeral sandboxes that have all these labels, oldest first. The warm pool is not
+  # listed.
 
   listArtifacts @5 (run :Text) -> (artifacts :List(ArtifactInfo));
   # The files that compute_download has handed over, oldest first: all, or those of one run.
@@ -49,6 +58,37 @@ interface Node {
   # Continues an interrupted, cancelled or failed run under the same id, in the same sandbox. A call
   # without a stored result is reported to the model as interrupted, and not run again. `from` is
   # the number of the run.started event that this adds.
+
+  drain @11 (wait :Bool = true);
+  # Refuses new sandboxes, starts and agent runs until `undrain` or a restart. Work in progress, and
+  # calls to the sandboxes that exist, go on. With `wait`, it returns once no agent run and no
+  # ephemeral sandbox is left. For admins.
+
+  undrain @12 ();
+
+  events @13 (query :LogQuery, sink :EventSink);
+  # What happens to sandboxes, runs and the node. Each event has "seq", "time" and "type":
+  #
+  #   sandbox.created, sandbox.started, sandbox.paused, sandbox.resumed, sandbox.removed
+  #                   "sandbox", "id", "labels"
+  #   sandbox.stopped The same, and "reason": asked, idle or died.
+  #   run.started     "sandbox", "run"
+  #   run.finished    The same, and "status".
+  #   node.started, node.draining, node.undrained
+  #
+  # A tenant is not sent the node's.
+
+  audit @14 (query :LogQuery, sink :EventSink);
+  # Who asked for what, and why anything was refused. docs/remote.md has the entries. For admins.
+}
+
+struct LogQuery {
+  from @0 :Int64;
+  # The least "seq" to send. Numbers rise, have gaps, and last across restarts. -N asks for the last
+  # N entries that match.
+
+  wait @1 :Bool = true;    # Goes on with new entries, and never returns.
+  sandbox @2 :Text;        # If set, only the entries about it.
 }
 
 struct ArtifactInfo {
@@ -75,6 +115,36 @@ struct NodeStatus {
   pooled @9 :UInt32;       # Ready in the warm pool.
   runs @10 :UInt32;        # Agent runs in progress.
   endingSandboxes @11 :UInt32;  # Already gone for their users, and still being cleaned up.
+  capacity @12 :Capacity;
+  client @13 :Text;        # Who the caller is to the node.
+  tenant @14 :Bool;        # If so, the counts are of its own, and pid and paths are empty.
+  nextEvent @15 :UInt64;   # Node.events from here misses nothing that happens after this answer.
+  rpcAddress @16 :Text;    # Where it listens for TLS, as HOST:PORT. Empty if it does not.
+  shortfalls @17 :List(Shortfall);
+}
+
+struct Capacity {
+  # What is in use and the most that may be, of the node or of the calling tenant. A most of zero
+  # is no limit. Stopped sandboxes do not count.
+
+  sandboxes @0 :UInt32;
+  maxSandboxes @1 :UInt32;
+  memoryBytes @2 :UInt64;  # The sum of their memory limits.
+  maxMemoryBytes @3 :UInt64;
+  runs @4 :UInt32;
+  maxRuns @5 :UInt32;
+  freeBytes @6 :UInt64;    # In the node's store. Below `reserveBytes` it refuses new work.
+  reserveBytes @7 :UInt64;
+  draining @8 :Bool;
+  refusal @9 :Text;        # Why a new sandbox of the default spec would be refused. Else empty.
+}
+
+struct Shortfall {
+  # Something that this node cannot do on this host, as without root.
+
+  lacks @0 :Text;
+  cause @1 :Text;
+  fix @2 :Text;
 }
 
 struct SandboxSpec {
@@ -91,6 +161,16 @@ struct SandboxSpec {
   debugging @8 :Bool;      # Allows ptrace and process_vm_*, for gdb and strace.
   harnessGit @9 :GitSource;  # In place of `harness`: a writable checkout of its own at ~/harness.
   secrets @10 :List(Text); # Keys of the config's [secrets.KEY], which become variables.
+  labels @11 :List(Label); # At most 64.
+
+  idleSeconds @12 :Float64;
+  # After this long without a call, a run or busy processes, a named sandbox stops until its next
+  # call, and an ephemeral one is removed.
+}
+
+struct Label {
+  key @0 :Text;            # 1 to 253 letters, digits, ".", "_", "-" and "/".
+  value @1 :Text;          # At most 1024 bytes.
 }
 
 struct GitSource {
@@ -118,15 +198,17 @@ struct SandboxInfo {
   state @3 :State;
   spec @4 :SandboxSpec;    # With the defaults filled in. Zero `cpus` means no limit.
   createdAt @5 :Int64;
-  pid @6 :Int32;           # Pid 1 as the host sees it. This and the rest are zero unless running.
+  pid @6 :Int32;           # Pid 1 as the host sees it. This and the next two are zero if stopped.
   firstHostId @7 :UInt32;  # The host uid and gid of the sandbox's root.
   usage @8 :Usage;         # Filled by Sandbox.inspect only.
+  asleep @9 :Bool;         # It is stopped, and its next call starts it.
 
   enum State {
     starting @0;
     running @1;
     stopping @2;
     stopped @3;
+    paused @4;
   }
 
   struct Usage {
@@ -140,7 +222,7 @@ interface Sandbox {
   inspect @0 () -> (info :SandboxInfo);
 
   start @1 ();
-  # Does nothing if it is running.
+  # Does nothing if it is running or paused.
 
   stop @2 ();
   # Sends SIGTERM to every process, kills what is left after two seconds, and returns once the disk
@@ -180,6 +262,12 @@ interface Sandbox {
 
   copyOut @8 (path :Data, user :Text, tree :ByteSink) -> (process :Process);
   # Sends what is at `path`, in the same format. The sandbox writes it, so trust nothing in it.
+
+  pause @9 ();
+  # Freezes every process of a named sandbox, which keeps its memory. Calls and agent runs in
+  # progress wait, and their time limits with them; new calls are refused.
+
+  resume @10 ();
 }
 
 struct Command {
@@ -370,6 +458,8 @@ struct ToolResult {
 
 interface EventSink {
   event @0 (json :Text) -> stream;
+  # Node.events and Node.audit list their own. For Run.follow:
+  #
   # Every event has "type" and "run". A stored one also has "seq", counting from 0, and "time".
   # Ignore types and keys that you do not know.
   #

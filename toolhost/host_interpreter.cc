@@ -31,7 +31,7 @@ std::string Explain(const jail::Outcome& outcome) {
 
 HostInterpreter::HostInterpreter(jail::Jail& jail, const std::vector<std::string>& env,
                                  Output output)
-    : loop_(jail.loop()), output_(std::move(output)) {
+    : jail_(kj::addRef(jail)), loop_(jail.loop()), output_(std::move(output)) {
   Pipe pipe = MakePipe();
   SocketPair lane = MakeSocketPair();
   SocketPair new_lanes = MakeSocketPair();
@@ -70,7 +70,8 @@ Task<ToolResult> HostInterpreter::Exchange(std::string request, double timeout_s
   lane->stream.Send(jail::EncodeFrame(request));
 
   bool timed_out = false;
-  auto deadline = loop_.After(timeout_seconds)
+  auto deadline = jail_->AfterRunning(timeout_seconds)
+                      .Promise()
                       .then([&] {
                         timed_out = true;
                         Kill("the tool host was restarted because another call ran out of time");

@@ -40,6 +40,7 @@ class HostInterpreter {
   Task<void> RelayOutput();
   bool RelayAvailableOutput();
 
+  kj::Own<jail::Jail> jail_;
   EventLoop& loop_;
   Output output_;
   std::list<Lane> lanes_;

@@ -17,7 +17,7 @@
 namespace splox::jail {
 namespace {
 
-constexpr const char* kControllers[] = {"memory", "pids", "cpu", "cpuacct"};
+constexpr const char* kControllers[] = {"memory", "pids", "cpu", "cpuacct", "freezer"};
 constexpr char kUnified[] = "";
 constexpr int kCpuPeriodMicroseconds = 100'000;
 
@@ -80,6 +80,7 @@ Cgroup Cgroup::Of(pid_t pid) {
   for (const char* controller : kControllers) {
     const auto mount = mounts.find(cgroup.unified_ ? kUnified : controller);
     if (mount == mounts.end()) {
+      if (strcmp(controller, "freezer") == 0) continue;  // Only a pause fails.
       Fail(std::string("the cgroup controller \"") + controller + "\" is not mounted");
     }
     cgroup.directories_[controller] = mount->second + paths[mount->first];
@@ -91,6 +92,12 @@ Cgroup Cgroup::Child(const std::string& name) const {
   Cgroup child = *this;
   for (auto& [controller, directory] : child.directories_) directory.append("/").append(name);
   return child;
+}
+
+Cgroup Cgroup::WithoutFreezer() const {
+  Cgroup others = *this;
+  others.directories_.erase("freezer");
+  return others;
 }
 
 std::set<std::string> Cgroup::Directories() const {
@@ -131,6 +138,26 @@ void Cgroup::Describe(const Limits& limits, LaunchSpec& spec) const {
       setting.set_if_present(if_present);
     }
   }
+}
+
+std::string Cgroup::FreezerFile(const char* v1, const char* v2) const {
+  const auto found = directories_.find("freezer");
+  return found == directories_.end() ? "" : found->second + "/" + (unified_ ? v2 : v1);
+}
+
+void Cgroup::Freeze() const {
+  const std::string control = FreezerFile("freezer.state", "cgroup.freeze");
+  if (control.empty()) Fail("pausing needs the cgroup freezer, which this node does not have");
+  WriteControl(control, unified_ ? "1" : "FROZEN");
+}
+
+void Cgroup::Thaw() const {
+  TryWriteControl(FreezerFile("freezer.state", "cgroup.freeze"), unified_ ? "0" : "THAWED");
+}
+
+bool Cgroup::IsFrozen() const {
+  const std::string state = TryReadFile(FreezerFile("freezer.state", "cgroup.events")).value_or("");
+  return state.find(unified_ ? "frozen 1" : "FROZEN") != std::string::npos;
 }
 
 uint64_t Cgroup::ReadNumber(const char* controller, const char* file,

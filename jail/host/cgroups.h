@@ -33,16 +33,25 @@ class Cgroup {
 
   Cgroup Child(const std::string& name) const;
 
+  // On v1 the freezer is one more hierarchy to join, which an ephemeral sandbox is spared.
+  Cgroup WithoutFreezer() const;
+
   bool unified() const { return unified_; }
   std::set<std::string> Directories() const;
 
   // Tells a launcher to create it.
   void Describe(const Limits& limits, LaunchSpec& spec) const;
 
+  // Processes stop a moment after Freeze, and IsFrozen says when all have.
+  void Freeze() const;
+  void Thaw() const;
+  bool IsFrozen() const;
+
   uint64_t OomKills() const;
   Usage ReadUsage() const;
 
  private:
+  std::string FreezerFile(const char* v1, const char* v2) const;
   uint64_t ReadNumber(const char* controller, const char* file, const std::string& key = "") const;
 
   bool unified_ = false;

@@ -69,13 +69,13 @@ Task<Outcome> Command::Wait(double timeout_seconds) {
 }
 
 Task<void> Command::EnforceDeadline(double seconds) {
-  co_await jail_->loop().After(seconds);
+  co_await jail_->AfterRunning(seconds);
   timed_out_ = true;
   WorkerRequest request;
   request.set_kill(true);
   worker_->Send(EncodeFrame(request));
   // The sandbox's root can stop a worker, but that must not buy a command more time.
-  co_await jail_->loop().After(kKillGraceSeconds);
+  co_await jail_->AfterRunning(kKillGraceSeconds);
   jail_->Kill();
 }
 

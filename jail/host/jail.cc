@@ -1,5 +1,7 @@
 #include "jail/host/jail.h"
 
+#include <chrono>
+
 #include "jail/descriptors.h"
 #include "jail/frames.pb.h"
 #include "jail/framing.h"
@@ -9,6 +11,9 @@ namespace {
 
 constexpr double kStartSeconds = 120;  // A disk may have a journal to replay.
 constexpr double kStopGraceSeconds = 2;
+constexpr double kFreezeSeconds = 20;
+constexpr double kFreezePollSeconds = 0.002;
+constexpr double kPausedPollSeconds = 0.25;
 
 Task<void> Reap(EventLoop& loop, pid_t child) {
   HostProcess process(loop, child);
@@ -79,7 +84,40 @@ void Jail::ReturnWorker(std::unique_ptr<FrameStream> worker) {
   if (alive_) idle_worker_ = std::move(worker);
 }
 
+Task<void> Jail::Pause() {
+  cgroup_.Freeze();
+  paused_at_ = RunningSeconds();
+  for (double waited = 0; alive_ && !cgroup_.IsFrozen(); waited += kFreezePollSeconds) {
+    if (waited > kFreezeSeconds) {
+      Resume();
+      Fail("the sandbox did not pause: one of its processes is stuck in the kernel");
+    }
+    co_await loop_.After(kFreezePollSeconds);
+  }
+}
+
+void Jail::Resume() {
+  const std::optional<double> paused_at = std::exchange(paused_at_, std::nullopt);
+  if (!paused_at) return;
+  paused_seconds_ += RunningSeconds() - *paused_at;
+  cgroup_.Thaw();
+}
+
+double Jail::RunningSeconds() const {
+  const std::chrono::duration<double> now = std::chrono::steady_clock::now().time_since_epoch();
+  return paused_at_.value_or(now.count() - paused_seconds_);
+}
+
+Task<void> Jail::AfterRunning(double seconds) {
+  for (const double due = RunningSeconds() + seconds; seconds > 0;
+       seconds = due - RunningSeconds()) {
+    if (paused_at_) seconds = std::max(seconds, kPausedPollSeconds);
+    co_await loop_.After(seconds);
+  }
+}
+
 Task<void> Jail::Stop() {
+  Resume();
   alive_ = false;
   idle_worker_ = nullptr;
   InitRequest request;
@@ -92,6 +130,7 @@ Task<void> Jail::Stop() {
 void Jail::Kill() {
   alive_ = false;
   if (init_) init_->Kill();
+  Resume();  // On cgroup v1 a frozen process does not die.
 }
 
 }  // namespace splox::jail

@@ -29,6 +29,13 @@ class Jail : public kj::Refcounted {
   std::unique_ptr<FrameStream> TakeWorker();
   void ReturnWorker(std::unique_ptr<FrameStream> worker);
 
+  // Returns once every process is frozen. Requests can still be sent, and wait.
+  Task<void> Pause();
+  void Resume();
+
+  // For time limits: the time spent paused does not count.
+  Task<void> AfterRunning(double seconds);
+
   // Sends SIGTERM to every process, and kills what is left after a grace period.
   Task<void> Stop();
   void Kill();
@@ -49,6 +56,9 @@ class Jail : public kj::Refcounted {
   Task<void> FinishStart(kj::Promise<void> launcher_ended);
   Task<void> AwaitEnd(kj::Promise<void> launcher_ended);
 
+  // A clock that stands still during a pause.
+  double RunningSeconds() const;
+
   EventLoop& loop_;
   FrameStream control_;
   Cgroup cgroup_;
@@ -57,6 +67,8 @@ class Jail : public kj::Refcounted {
   std::optional<HostProcess> init_;
   std::unique_ptr<FrameStream> idle_worker_;
   bool alive_ = true;
+  std::optional<double> paused_at_;  // On that clock.
+  double paused_seconds_ = 0;
   kj::ForkedPromise<void> ended_ = nullptr;
 };
 

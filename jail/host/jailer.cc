@@ -52,6 +52,7 @@ Jailer::Jailer(EventLoop& loop, IdRanges& ids, const Options& options)
 kj::Promise<kj::Own<Jail>> Jailer::Launch(JailRequest request) {
   IdRanges::Claim ids = ids_.ClaimFree();
   Cgroup cgroup = cgroup_.Child(request.id);
+  if (request.tree.listen_path().empty()) cgroup = cgroup.WithoutFreezer();
   SocketPair control = MakeSocketPair();
   SocketPair worker = MakeSocketPair();
 
@@ -83,6 +84,7 @@ kj::Promise<kj::Own<Jail>> Jailer::Adopt(Fd control, Limits limits) {
   Check(getsockopt(control, SOL_SOCKET, SO_PEERCRED, &init, &size), "identify pid 1");
   auto jail = kj::refcounted<Jail>(loop_, std::move(control), Cgroup::Of(init.pid),
                                    ids_.Reclaim(init.uid), limits);
+  jail->cgroup().Thaw();  // A paused one could not greet.
   auto greeted = jail->AwaitGreeting(init.pid);
   return Track(kj::mv(jail), kj::mv(greeted));
 }

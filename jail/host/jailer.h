@@ -18,6 +18,13 @@ struct JailRequest {
   Fd disk;
 };
 
+// Something that a node cannot do on this host.
+struct Shortfall {
+  std::string lacks;
+  std::string cause;
+  std::string fix;
+};
+
 // Launches sandboxes, and finds those of an earlier supervisor.
 class Jailer {
  public:
@@ -31,7 +38,7 @@ class Jailer {
 
   kj::Promise<kj::Own<Jail>> Launch(JailRequest request);
 
-  // `control` is connected to the socket that a pid 1 listens on.
+  // `control` is connected to the socket that a pid 1 listens on. A paused sandbox is resumed.
   kj::Promise<kj::Own<Jail>> Adopt(Fd control, Limits limits);
 
   // Removes the cgroups of sandboxes that ended with an earlier supervisor, or since.
@@ -44,6 +51,7 @@ class Jailer {
   size_t jails() const { return jails_; }
 
   bool unified_cgroups() const { return cgroup_.unified(); }
+  const std::vector<Shortfall>& shortfalls() const { return shortfalls_; }
 
  private:
   Task<kj::Own<Jail>> Track(kj::Own<Jail> jail, kj::Promise<void> started);
@@ -57,6 +65,7 @@ class Jailer {
   Cgroup cgroup_;
   std::set<std::string> node_cgroups_;
   std::map<FilterOptions, std::string> filters_;
+  std::vector<Shortfall> shortfalls_;
   size_t jails_ = 0;
 };
 
