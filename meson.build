@@ -2,13 +2,17 @@ project('splox-node', 'cpp',
   version: '0.1.0',
   meson_version: '>=1.0.0',
   default_options: ['cpp_std=c++20', 'buildtype=release', 'optimization=2', 'warning_level=2',
-                    'b_staticpic=false'])
+                    'b_staticpic=false',
+                    # Most of a file's time goes to headers and templates that its neighbours share.
+                    'unity=on', 'unity_size=10'])
 
 add_project_arguments(
   '-DSPLOX_VERSION="@0@"'.format(meson.project_version()),
   '-ffunction-sections', '-fdata-sections', '-fstack-protector-strong', '-D_FORTIFY_SOURCE=2',
   '-Wno-missing-field-initializers',
   '-Wno-maybe-uninitialized',  # g++ 12 misreads every kj::Maybe.
+  '-Wno-subobject-linkage',  # In a unity build, it takes every source file for a header.
+  '-ffile-prefix-map=@0@/../='.format(meson.project_build_root()),
   language: 'cpp')
 add_project_link_arguments('-Wl,--gc-sections', '-Wl,-z,relro,-z,now', language: 'cpp')
 
@@ -46,9 +50,8 @@ executable('splox-node', cli_main,
 install_symlink('splox-node',
   pointing_to: get_option('prefix') / program_dir / 'splox-node', install_dir: get_option('bindir'))
 
-# libedit needs the shared C library's locales and user database, so `splox-node chat` execs this.
-executable('splox-chat', chat_sources,
-  dependencies: [cli, capnp, dependency('libedit')], install: true, install_dir: program_dir)
+# The same CLI with what needs shared libraries: TLS, name lookups and the line editor.
+executable('splox-client', dependencies: client, install: true, install_dir: program_dir)
 
 executable('splox-supervisor', 'supervisor/main.cc',
   dependencies: [supervisor, log_sinks], install: true, install_dir: program_dir)
@@ -58,6 +61,8 @@ executable('splox-jail', 'jail/main.cc',
 
 executable('splox-loop', 'loop/main.cc',
   dependencies: [loop, log_sinks], install: true, install_dir: program_dir)
+
+subdir('packaging')
 
 if get_option('tests')
   subdir('tests')

@@ -13,8 +13,11 @@ foreach name : ['launch', 'frames']
   proto_sources += generated[1]
 endforeach
 
+# Apart from the next, so that the CLI, which uses that, needs no protobuf.
+jail_messages = static_library('jail_messages', proto_sources, proto_headers, include_directories: root)
+
 # What both sides of the wall use.
-jail_shared = static_library('jail_shared', proto_sources, proto_headers,
+jail_shared = static_library('jail_shared', proto_headers,
   'check.cc', 'descriptors.cc', 'exec_prelude.cc', 'framing.cc', 'loop_device.cc', 'mount_api.cc',
   'text.cc',
   'tree/place.cc', 'tree/receiver.cc', 'tree/records.cc', 'tree/sender.cc',
@@ -27,7 +30,7 @@ jail = declare_dependency(
       'host/frame_stream.cc', 'host/host_process.cc', 'host/id_ranges.cc', 'host/jail.cc',
       'host/jailer.cc', 'host/pipe_reader.cc',
       include_directories: root, dependencies: dependency('libseccomp')),
-    jail_shared],
+    jail_shared, jail_messages],
   sources: proto_headers, include_directories: root, dependencies: [protobuf, kj_async, threads])
 
 # The launcher and pid 1. Everything is static, so that it runs in any image.
@@ -57,5 +60,5 @@ jail_inside = declare_dependency(
       'tools/copy.cc',
       'tools/call.cc', 'tools/table.cc',
       include_directories: root, dependencies: [jail_inside_libraries, json]),
-    jail_shared],
+    jail_shared, jail_messages],
   sources: proto_headers, include_directories: root, dependencies: jail_inside_libraries)

@@ -270,6 +270,7 @@ void ReadSandboxDefaults(const Setting& table, Config& config) {
       {"pids", [&](auto& value) { config.pids = value.Count(kLeastPids, kMostPids); }},
       {"disk", [&](auto& value) { config.disk = value.Size(); }},
   });
+  table.ForEach([&](auto& key, auto&) { config.sandbox_keys.insert(key); });
 }
 
 void ReadSecret(const std::string& key, const Setting& table, Config& config) {

@@ -75,6 +75,7 @@ struct Config {
   double cpus = 0;
   uint32_t pids = 1024;
   uint64_t disk = 10ULL << 30;
+  std::set<std::string> sandbox_keys;  // Those of the above that the file sets.
 
   std::map<std::string, ProviderConfig> providers;
   std::map<std::string, ProviderConfig> endpoints;

@@ -6,7 +6,7 @@ supervisor = declare_dependency(
     'runs/approvals.cc', 'runs/engine.cc', 'runs/event_log.cc', 'runs/run.cc', 'runs/runs.cc',
     'runs/harness.cc',
     'sandboxes/environment.cc', 'sandboxes/pool.cc', 'sandboxes/sandbox.cc',
-    'sandboxes/sandboxes.cc', 'sandboxes/site.cc', 'sandboxes/spec.cc',
+    'sandboxes/sandboxes.cc', 'sandboxes/shortfalls.cc', 'sandboxes/site.cc', 'sandboxes/spec.cc',
     'servers/acceptor.cc', 'servers/byte_streams.cc',
     'servers/import_socket.cc', 'servers/node_server.cc', 'servers/node_socket.cc',
     'servers/process_server.cc', 'servers/run_server.cc', 'servers/sandbox_server.cc',

@@ -22,7 +22,7 @@ constexpr const char* kMasked[] = {"acpi",       "asound",      "interrupts",   
                                    "keys",       "sched_debug", "latency_stats", "scsi",
                                    "timer_list", "timer_stats"};
 
-constexpr const char* kReadOnly[] = {"bus", "fs", "irq", "sys", "sysrq-trigger"};
+constexpr const char* kReadOnlyEntries[] = {"bus", "fs", "irq", "sys", "sysrq-trigger"};
 
 }  // namespace
 
@@ -47,7 +47,7 @@ void MaskProc() {
                          : CloneMount(AT_FDCWD, "/dev/null", Submounts::kLeave, 0);
     Attach(empty, proc, name);
   }
-  for (const char* name : kReadOnly) {
+  for (const char* name : kReadOnlyEntries) {
     if (fstatat(proc, name, &entry, 0) < 0) continue;
     Attach(CloneMount(proc, name, Submounts::kLeave, MOUNT_ATTR_RDONLY), proc, name);
   }

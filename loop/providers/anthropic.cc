@@ -19,12 +19,12 @@ constexpr char kBindingHeader[] = "anthropic-beta: thinking-binding-controls-202
 // The API wants a limit, also for a model whose own is not known.
 constexpr int64_t kDefaultMaxTokens = 32000;
 
-constexpr SettingName kSettings[] = {{"temperature", "temperature"},
-                                     {"top_p", "top_p"},
-                                     {"top_k", "top_k"},
-                                     {"stop", "stop_sequences"}};
+constexpr SettingName kAnthropicSettings[] = {{"temperature", "temperature"},
+                                              {"top_p", "top_p"},
+                                              {"top_k", "top_k"},
+                                              {"stop", "stop_sequences"}};
 
-constexpr ThinkingBudget kBudgets[] = {
+constexpr ThinkingBudget kAnthropicBudgets[] = {
     {"minimal", 1024}, {"low", 2048}, {"medium", 8192}, {"high", 16384}, {"max", 32000}};
 
 constexpr std::pair<std::string_view, Message::Finish> kCutShort[] = {
@@ -97,8 +97,8 @@ bool AddThinking(const Settings& settings, const Json& messages, Json& body) {
   if (settings.Thinks("budget")) {
     // A quarter is left for the answer.
     const int64_t most = body["max_tokens"].get<int64_t>();
-    const int64_t budget =
-        std::min(settings.Budget(kBudgets), std::max(most / 4 * 3, kBudgets[0].tokens));
+    const int64_t budget = std::min(settings.Budget(kAnthropicBudgets),
+                                    std::max(most / 4 * 3, kAnthropicBudgets[0].tokens));
     if (budget == 0 || budget >= most || TurnBeganUnthinking(messages)) return false;
     body["thinking"] = {{"type", "enabled"}, {"budget_tokens", budget}};
   } else if (settings.effort() == "none") {
@@ -230,7 +230,7 @@ HttpRequest EncodeAnthropicRequest(const Provider& provider, const Prompt& promp
     settings.Drop("temperature");
     settings.Drop("top_k");
   }
-  settings.Write(kSettings, body);
+  settings.Write(kAnthropicSettings, body);
   const bool choice_refused =
       thinks && settings.Thinks("budget") && settings.tool_choice() == "required";
   if (!settings.tool_choice().empty() && !choice_refused) {

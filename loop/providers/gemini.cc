@@ -17,13 +17,13 @@ constexpr char kSignature[] = "thoughtSignature";
 // What Google documents for a call that Gemini did not write.
 constexpr char kForeignSignature[] = "skip_thought_signature_validator";
 
-constexpr SettingName kSettings[] = {{"max_output_tokens", "maxOutputTokens"},
-                                     {"temperature", "temperature"},
-                                     {"top_p", "topP"},
-                                     {"top_k", "topK"},
-                                     {"stop", "stopSequences"}};
+constexpr SettingName kGeminiSettings[] = {{"max_output_tokens", "maxOutputTokens"},
+                                           {"temperature", "temperature"},
+                                           {"top_p", "topP"},
+                                           {"top_k", "topK"},
+                                           {"stop", "stopSequences"}};
 
-constexpr ThinkingBudget kBudgets[] = {
+constexpr ThinkingBudget kGeminiBudgets[] = {
     {"minimal", 512}, {"low", 2048}, {"medium", 8192}, {"high", 16384}, {"max", 24576}};
 
 // Any other reason is a slip of the model, such as a malformed call, and is worth another attempt.
@@ -110,7 +110,7 @@ class Contents {
 
 Json EncodeGeneration(const Settings& settings) {
   Json config = Json::object();
-  settings.Write(kSettings, config);
+  settings.Write(kGeminiSettings, config);
   if (const Json& seed = settings.Value("seed"); seed.is_number()) {
     config["seed"] = static_cast<int32_t>(seed.get<int64_t>());
   }
@@ -120,7 +120,7 @@ Json EncodeGeneration(const Settings& settings) {
   if (settings.effort().empty()) return config;
   Json& thinking = config["thinkingConfig"];
   if (settings.Thinks("budget")) {
-    thinking["thinkingBudget"] = settings.Budget(kBudgets);
+    thinking["thinkingBudget"] = settings.Budget(kGeminiBudgets);
   } else {
     thinking["thinkingLevel"] = Upper(settings.effort());
   }

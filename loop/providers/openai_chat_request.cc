@@ -6,12 +6,12 @@
 namespace splox::loop {
 namespace {
 
-constexpr SettingName kSettings[] = {{"temperature", "temperature"},
-                                     {"top_p", "top_p"},
-                                     {"top_k", "top_k"},
-                                     {"seed", "seed"},
-                                     {"stop", "stop"},
-                                     {"modalities", "modalities"}};
+constexpr SettingName kChatSettings[] = {{"temperature", "temperature"},
+                                         {"top_p", "top_p"},
+                                         {"top_k", "top_k"},
+                                         {"seed", "seed"},
+                                         {"stop", "stop"},
+                                         {"modalities", "modalities"}};
 
 void AddReasoning(const Settings& settings, bool openrouter, Json& body) {
   const std::string& effort = settings.effort();
@@ -52,7 +52,7 @@ void AddImages(const Message& result, const std::string& text, Json& parts) {
   }
 }
 
-Json EncodeMessages(const Prompt& prompt, const std::string& origin, bool images_in_results) {
+Json EncodeChatMessages(const Prompt& prompt, const std::string& origin, bool images_in_results) {
   Json messages = Json::array();
   if (!prompt.system.empty()) messages.push_back({{"role", "system"}, {"content", prompt.system}});
   // Where only a user's message can hold images, none may come between the results of a round.
@@ -96,7 +96,7 @@ HttpRequest EncodeChatRequest(const Provider& provider, const Prompt& prompt) {
   const Settings settings(provider, prompt);
   Json body = {
       {"model", prompt.model}, {"stream", true}, {"stream_options", {{"include_usage", true}}}};
-  settings.Write(kSettings, body);
+  settings.Write(kChatSettings, body);
   if (const Json& limit = settings.Value("max_output_tokens"); !limit.is_null()) {
     body[settings.Trait("token_limit_field").get<std::string>()] = limit;
   }
@@ -112,7 +112,8 @@ HttpRequest EncodeChatRequest(const Provider& provider, const Prompt& prompt) {
   }
   for (const Tool& tool : prompt.tools) body["tools"].push_back(EncodeTool(tool));
   // Last, because an ordered object copies its members when it grows.
-  body["messages"] = EncodeMessages(prompt, provider.Origin(), settings.Has("images_in_results"));
+  body["messages"] =
+      EncodeChatMessages(prompt, provider.Origin(), settings.Has("images_in_results"));
 
   HttpRequest request{.url = "/chat/completions", .body = DumpJson(body)};
   if (!provider.api_key.empty()) {

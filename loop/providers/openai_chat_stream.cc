@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* kReasoningFields[] = {"reasoning_content", "reasoning"};
 
-constexpr std::pair<std::string_view, Message::Finish> kCutShort[] = {
+constexpr std::pair<std::string_view, Message::Finish> kChatCutShort[] = {
     {"length", Message::Finish::kTokenLimit},
     {"content_filter", Message::Finish::kFiltered},
 };
@@ -137,7 +137,7 @@ class ChatReader final : public ReplyReader {
     const std::string& reason = TextMember(choice, "finish_reason");
     if (reason == "error") throw ExplainStreamError(DumpJson(choice));
     finished_ |= !reason.empty();
-    for (const auto& [name, finish] : kCutShort) {
+    for (const auto& [name, finish] : kChatCutShort) {
       if (reason == name) reply_.finish = finish;
     }
   }

@@ -12,7 +12,7 @@ using Role = Message::Role;
 
 constexpr int kLeastOutputTokens = 16;
 
-constexpr SettingName kSettings[] = {
+constexpr SettingName kResponsesSettings[] = {
     {"max_output_tokens", "max_output_tokens"}, {"temperature", "temperature"}, {"top_p", "top_p"}};
 
 Json EncodeOutput(const Message& result) {
@@ -157,7 +157,7 @@ HttpRequest EncodeResponsesRequest(const Provider& provider, const Prompt& promp
   const Settings settings(provider, prompt);
   const bool reasons = !settings.Trait("efforts").empty();
   Json body = {{"model", prompt.model}, {"stream", true}, {"store", false}};
-  settings.Write(kSettings, body);
+  settings.Write(kResponsesSettings, body);
   if (body.value("max_output_tokens", int64_t{kLeastOutputTokens}) < kLeastOutputTokens) {
     body["max_output_tokens"] = kLeastOutputTokens;
   }

@@ -15,6 +15,8 @@ namespace {
 constexpr Option kGlobalOptions[] = {
     {"--state-dir", "DIR", "The node's state directory (also SPLOX_STATE_DIR)"},
     {"--config", "FILE", "The config of a node that this starts (also SPLOX_CONFIG)"},
+    {"--node", "HOST:PORT", "A remote node, in place of the local one (also SPLOX_ADDRESS)"},
+    {"--identity", "FILE", "The key and certificates for --node (also SPLOX_IDENTITY)"},
     {"--json", "", "Print JSON"},
     {"-h,--help", "", "Print this help"},
     {"--version", "", "Print the version"},
@@ -93,6 +95,8 @@ void Check(const Option& option, const Arguments& arguments) {
 }
 
 }  // namespace
+
+std::span<const Option> CommonOptions() { return kGlobalOptions; }
 
 CommandLine::CommandLine(std::span<const Command* const> commands, std::vector<std::string> words)
     : commands_(commands), words_(std::move(words)), command_(&kProgram) {

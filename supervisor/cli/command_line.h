@@ -9,6 +9,9 @@
 
 namespace splox::cli {
 
+// Those that every command takes.
+std::span<const Option> CommonOptions();
+
 class CommandLine {
  public:
   // `words` is argv without the program. A family's heading comes before its commands.

@@ -21,6 +21,12 @@ kj::Promise<int> NextSignal(kj::UnixEventPort& port, const std::vector<int>& sig
 
 }  // namespace
 
+bool IsRemote(const Arguments& arguments) {
+  const char* address = getenv("SPLOX_ADDRESS");
+  return arguments.Has("--node") ||
+         (address != nullptr && *address != '\0' && !arguments.Has("--state-dir"));
+}
+
 Connection::Connection(kj::AutoCloseFd socket)
     : io_(kj::setupAsyncIo()),
       stream_(io_.lowLevelProvider->wrapUnixSocketFd(std::move(socket),

@@ -12,6 +12,9 @@
 
 namespace splox::cli {
 
+// Whether the arguments name a node by its network address.
+bool IsRemote(const Arguments& arguments);
+
 // The event loop and its one connection to a node. A process has at most one.
 class Connection {
  public:

@@ -6,6 +6,7 @@
 #include "rpc/local_socket.h"
 #include "rpc/log.h"
 #include "supervisor/names.h"
+#include "supervisor/sandboxes/shortfalls.h"
 #include "supervisor/wire.h"
 
 namespace splox {
@@ -70,6 +71,7 @@ kj::Promise<void> Sandboxes::Close(bool stop_named) {
 
 kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateNamed(std::string name, Spec spec) {
   CheckName("sandbox", name);
+  RefuseUnenforceable(site_, spec);
   if (by_name_.contains(name)) {
     Fail("sandbox " + Quoted(name) +
          " exists already. Choose another name, or remove it: " + "splox-node sandbox rm " + name);
@@ -104,6 +106,7 @@ Task<void> Sandboxes::Build(std::shared_ptr<Sandbox> sandbox) {
 
 kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateEphemeral(Spec spec, bool unpooled) {
   if (closed_) Fail("the node is shutting down");
+  RefuseUnenforceable(site_, spec);
   spec = Resolve(std::move(spec), true, site_.config);
   auto pooled = unpooled ? std::nullopt : pool_.Take(spec);
   const std::string id = pooled ? pooled->id : NewSandboxId();

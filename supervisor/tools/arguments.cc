@@ -12,7 +12,7 @@ namespace splox {
 namespace {
 
 constexpr size_t kMostProblems = 8;
-constexpr size_t kLongestShown = 60;
+constexpr size_t kLongestValueShown = 60;
 
 // An own tool's schema comes from the sandbox, and can make a check take any time.
 using Clock = std::chrono::steady_clock;
@@ -38,9 +38,9 @@ bool MayFit(const Json& value, ptrdiff_t& room) {
 }
 
 std::string Shown(const Json& value) {
-  ptrdiff_t room = kLongestShown;
+  ptrdiff_t room = kLongestValueShown;
   std::string text = MayFit(value, room) ? Dump(value) : "";
-  if (!text.empty() && text.size() <= kLongestShown) return text;
+  if (!text.empty() && text.size() <= kLongestValueShown) return text;
   return std::string("this long ") + value.type_name();
 }
 

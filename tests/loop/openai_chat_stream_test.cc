@@ -9,9 +9,9 @@
 namespace splox::loop {
 namespace {
 
-using Texts = std::vector<std::string>;
+using Strings = std::vector<std::string>;
 
-Message Assemble(const Texts& deltas, std::vector<Delta>& shown) {
+Message Assemble(const Strings& deltas, std::vector<Delta>& shown) {
   const auto reader = NewChatReader();
   for (const std::string& delta : deltas) {
     EXPECT_FALSE(reader->Read({"", R"({"choices": [{"delta": )" + delta + "}]}"}, shown));
@@ -30,8 +30,8 @@ struct Piece {
 constexpr const char* kNone = "null";
 
 // Each call as "id name arguments". Single quotes in arguments stand for double ones.
-Texts Calls(const std::vector<Piece>& pieces) {
-  Texts deltas;
+Strings Calls(const std::vector<Piece>& pieces) {
+  Strings deltas;
   for (const auto& [index, id, name, arguments] : pieces) {
     std::string escaped;
     for (const char c : arguments) escaped += c == '\'' ? "\\\"" : std::string(1, c);
@@ -42,7 +42,7 @@ Texts Calls(const std::vector<Piece>& pieces) {
     deltas.push_back(delta.str());
   }
   std::vector<Delta> shown;
-  Texts calls;
+  Strings calls;
   for (Call& call : Assemble(deltas, shown).calls) {
     std::ranges::replace(call.arguments, '"', '\'');
     calls.push_back(call.id + " " + call.name + " " + call.arguments);
@@ -98,7 +98,7 @@ TEST(ChatStreamTest, ParallelCallsAreKeptApartHoweverTheyAreNumbered) {
         {"1", "", "f", "{'x':2}"}}},
   };
   for (const auto& [habit, pieces] : servers) {
-    EXPECT_EQ(Calls(pieces), (Texts{"a f {'x':1}", "b f {'x':2}"})) << habit;
+    EXPECT_EQ(Calls(pieces), (Strings{"a f {'x':1}", "b f {'x':2}"})) << habit;
   }
 }
 
@@ -109,12 +109,12 @@ TEST(ChatStreamTest, CallsWithNeitherIdsNorIndexesAreKeptApart) {
                    {kNone, "", "f", ""},
                    {kNone, "", "", "{'x':3}"},
                    {kNone, "", "g", ""}}),
-            (Texts{" f {'x':{}}", " f {}", " f {'x':3}", " g "}));
+            (Strings{" f {'x':{}}", " f {}", " f {'x':3}", " g "}));
 }
 
 TEST(ChatStreamTest, CallsThatShareAnIdAreKeptApart) {
   EXPECT_EQ(Calls({{"0", "a", "f", "{"}, {"1", "a", "f", "{}"}, {"0", "a", "", "}"}}),
-            (Texts{"a f {}", "a f {}"}));
+            (Strings{"a f {}", "a f {}"}));
 }
 
 TEST(ChatStreamTest, ReasoningIsShownOnceAndKeptUnderEveryNameReceived) {

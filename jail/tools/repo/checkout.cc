@@ -132,12 +132,12 @@ Result Checkout::Position() {
 
 std::string Checkout::EmptyTree() { return Line({"hash-object", "-t", "tree", "--stdin"}); }
 
-std::vector<Change> Checkout::Changes() {
+std::vector<FileChange> Checkout::Changes() {
   const Words records = Split(Git({"status", "--porcelain", "-z", "--untracked-files=all"}), '\0');
-  std::vector<Change> changes;
+  std::vector<FileChange> changes;
   for (size_t i = 0; i < records.size(); ++i) {
     const std::string code = records[i].substr(0, 2);
-    Change change{records[i].substr(3), StateOf(code), code[0] != ' ' && code[0] != '?'};
+    FileChange change{records[i].substr(3), StateOf(code), code[0] != ' ' && code[0] != '?'};
     if (code.find_first_of("RC") != std::string::npos) change.from = records.at(++i);
     changes.push_back(std::move(change));
   }

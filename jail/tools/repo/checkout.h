@@ -21,7 +21,7 @@ void ListFiles(Result& result, const std::string& key, Words files);
 
 [[noreturn]] void FailWithGit(const std::string& action, const Finished& git);
 
-struct Change {
+struct FileChange {
   std::string path;
   std::string state;
   bool staged;
@@ -58,7 +58,7 @@ class Checkout {
   std::string EmptyTree();
 
   bool Merging() { return FindCommit("MERGE_HEAD").has_value(); }
-  std::vector<Change> Changes();
+  std::vector<FileChange> Changes();
   Words Conflicts();
   Words FilesBetween(const std::string& from, const std::string& to);
 

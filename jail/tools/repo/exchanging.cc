@@ -98,7 +98,7 @@ Result Conflict(Checkout& checkout) {
 Words InTheWay(Checkout& checkout, const Words& incoming) {
   const std::set<std::string> touched(incoming.begin(), incoming.end());
   Words files;
-  for (const Change& change : checkout.Changes()) {
+  for (const FileChange& change : checkout.Changes()) {
     if (change.staged || touched.contains(change.path)) files.push_back(change.path);
   }
   return files;

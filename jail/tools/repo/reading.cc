@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kPageBytes = 32 * 1024;
+constexpr size_t kGitPageBytes = 32 * 1024;
 constexpr size_t kPageChanges = 1000;
 constexpr size_t kLongestSubject = 1000, kLongestBody = 4000;
 
@@ -35,7 +35,7 @@ void AddPage(Call& call, Checkout& checkout, const Words& arguments, const char*
   std::string page;
   program.on_output = [&](std::string_view bytes) {
     const size_t skipped = std::min(bytes.size(), offset - std::min(offset, total));
-    page += bytes.substr(skipped, kPageBytes - page.size());
+    page += bytes.substr(skipped, kGitPageBytes - page.size());
     total += bytes.size();
     return true;
   };
@@ -43,7 +43,7 @@ void AddPage(Call& call, Checkout& checkout, const Words& arguments, const char*
   const bool truncated = offset + page.size() < total;
   if (truncated) {
     const size_t line_end = page.rfind('\n') + 1;
-    page.resize(line_end > kPageBytes / 2 ? line_end : WithoutCutEnd(page).size());
+    page.resize(line_end > kGitPageBytes / 2 ? line_end : WithoutCutEnd(page).size());
   }
   result[key] = page;
   result["total_bytes"] = total;
@@ -125,10 +125,10 @@ Result RepoStatus(Call& call) {
   AddUpstream(checkout, status);
   status["merging"] = checkout.Merging();
   status["changes"] = Result::array();
-  const std::vector<Change> changes = checkout.Changes();
+  const std::vector<FileChange> changes = checkout.Changes();
   size_t next = call["offset"];
   for (; next < changes.size() && status["changes"].size() < kPageChanges; ++next) {
-    const Change& change = changes[next];
+    const FileChange& change = changes[next];
     Result entry = {{"path", change.path}, {"state", change.state}, {"staged", change.staged}};
     if (!change.from.empty()) entry["from"] = change.from;
     status["changes"].push_back(std::move(entry));

@@ -38,7 +38,7 @@ void ExpandBraces(const std::string& pattern, Words& expanded) {
   expanded.push_back(pattern);
 }
 
-Words Split(std::string_view path) {
+Words PathParts(std::string_view path) {
   Words parts;
   for (size_t at = 0, end; at < path.size(); at = end + 1) {
     end = std::min(path.find('/', at), path.size());
@@ -80,15 +80,15 @@ GlobPattern::GlobPattern(std::string_view pattern) : negated_(pattern.starts_wit
   for (std::string& each : expanded) {
     if (each.find('/') >= each.size() - 1) each.insert(0, "**/");
     if (each.ends_with('/')) each += "**";
-    alternatives_.push_back(Split(each));
+    alternatives_.push_back(PathParts(each));
     if (!negated_) continue;
     // As in .gitignore, leaving out a directory leaves out its files.
-    alternatives_.push_back(Split(each + "/**"));
+    alternatives_.push_back(PathParts(each + "/**"));
   }
 }
 
 bool GlobPattern::Matches(std::string_view path) const {
-  const Words parts = Split(path);
+  const Words parts = PathParts(path);
   const auto fits = [&](const Words& pattern) { return Fits(pattern, parts); };
   return std::ranges::any_of(alternatives_, fits) != negated_;
 }

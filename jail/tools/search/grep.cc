@@ -7,8 +7,6 @@
 namespace splox::jail {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
 // Reads ripgrep's lines as they come, without ever holding a long one, which its JSON would take.
 // A match is PATH NUL LINE:COLUMN:TEXT, and context is PATH NUL LINE-TEXT.
 class OutputReader {
@@ -27,10 +25,10 @@ class OutputReader {
   size_t ReadPath(std::string_view output) {
     const size_t end = std::min(output.find('\0'), output.size());
     const size_t newline = output.substr(0, end).find('\n');
-    if (newline != kNone) {
+    if (newline != std::string_view::npos) {
       // The newline is part of a name, or ends a notice, which has no NUL.
       field_.append(output.substr(0, newline + 1));
-      if (field_.find(R"((found "\0" byte around offset )") != kNone) {
+      if (field_.find(R"((found "\0" byte around offset )") != std::string_view::npos) {
         met_binary_ = true;
         field_.clear();
       }
@@ -63,7 +61,7 @@ class OutputReader {
   size_t ReadText(std::string_view output) {
     const size_t newline = output.find('\n');
     text_.Append(output.substr(0, newline));
-    if (newline == kNone) return output.size();
+    if (newline == std::string_view::npos) return output.size();
     std::string text = text_.Finish();
     if (text.ends_with('\r')) text.pop_back();
     if (!path_.empty()) findings_.Add({path_, line_}, {std::move(text), is_match_});

@@ -18,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-constexpr int kTimeoutMs = 60'000;
+constexpr int kPeerTimeoutMs = 60'000;
 constexpr size_t kMaxLogBytes = 4096;
 
 // Every peer's root is the host's /usr, and these links into it.
@@ -59,7 +59,7 @@ class Container {
                        {"type": "uts"}],
         "cgroupsPath": ")" + id_ + R"("}})");
     rig.Defer([argv = Joined(runtime_, {"delete", "--force", id_})] {
-      Program(argv, PeerEnvironment()).Run(kTimeoutMs);
+      Program(argv, PeerEnvironment()).Run(kPeerTimeoutMs);
     });
   }
 
@@ -104,7 +104,7 @@ Probe LiveContainer(Rig& rig, Words runtime) {
 Probe WholeProcess(Words argv, Words env) {
   return [program = std::make_unique<Program>(std::move(argv), std::move(env))] {
     const Stopwatch watch;
-    program->Run(kTimeoutMs);
+    program->Run(kPeerTimeoutMs);
     return watch.Milliseconds();
   };
 }

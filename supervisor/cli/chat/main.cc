@@ -1,4 +1,4 @@
-// splox-chat: what `splox-node chat` becomes.
+// splox-client: what `splox-node chat` becomes.
 #include <unistd.h>
 
 #include <csignal>

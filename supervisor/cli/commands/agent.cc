@@ -23,7 +23,7 @@ std::string Joined(const Json& names) {
   return text.empty() ? "-" : text;
 }
 
-int List(const Arguments& arguments) {
+int ListAgents(const Arguments& arguments) {
   SandboxChoice choice = ChooseHarness(arguments);
   Connection& connection = Connection::Reach(arguments);
   auto sandbox = choice.Open(connection.node());
@@ -45,7 +45,7 @@ int List(const Arguments& arguments) {
   return response.getProblems().size() == 0 ? 0 : 1;
 }
 
-int Show(const Arguments& arguments) {
+int ShowAgent(const Arguments& arguments) {
   SandboxChoice choice = ChooseHarness(arguments);
   Connection& connection = Connection::Reach(arguments);
   auto sandbox = choice.Open(connection.node());
@@ -88,7 +88,7 @@ int Check(const Arguments& arguments) {
   return errors == 0 ? 0 : 1;
 }
 
-constexpr Option kListOptions[] = {kSandboxOrSpec};
+constexpr Option kAgentListOptions[] = {kSandboxOrSpec};
 constexpr Option kShowOptions[] = {
     {"AGENT", "", "Its name (default: the program's last declared agent)"},
     kSandboxOrSpec,
@@ -117,8 +117,8 @@ constexpr Command kAgentList{
     .summary = "List the agents of every program",
     .details = "A broken program is reported on standard error, with exit status 1.",
     .example = "splox-node agent list --harness ./my-harness",
-    .groups = {{"Options", kListOptions}, kSpecGroup},
-    .run = List,
+    .groups = {{"Options", kAgentListOptions}, kSpecGroup},
+    .run = ListAgents,
 };
 
 constexpr Command kAgentShow{
@@ -128,7 +128,7 @@ constexpr Command kAgentShow{
     .details = "A system prompt that is a function is called.",
     .example = "splox-node agent show Assistant -s dev --json",
     .groups = {{"Options", kShowOptions}, kSpecGroup},
-    .run = Show,
+    .run = ShowAgent,
 };
 
 constexpr Command kHarnessCheck{

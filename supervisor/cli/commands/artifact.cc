@@ -25,7 +25,7 @@ Json Describe(rpc::ArtifactInfo::Reader info) {
           {"created_at", info.getCreatedAt()}};
 }
 
-int List(const Arguments& arguments) {
+int ListArtifacts(const Arguments& arguments) {
   Connection& connection = Connection::Reach(arguments);
   auto request = connection.node().listArtifactsRequest();
   request.setRun(arguments.Text("--run"));
@@ -108,7 +108,7 @@ int Get(const Arguments& arguments) {
   return 0;
 }
 
-int Remove(const Arguments& arguments) {
+int RemoveArtifact(const Arguments& arguments) {
   Connection& connection = Connection::Reach(arguments);
   auto request = connection.node().removeArtifactRequest();
   const std::string id = arguments.Text("ID");
@@ -119,7 +119,7 @@ int Remove(const Arguments& arguments) {
 }
 
 constexpr Option kId{"ID", "", "As `run` or `artifact list` shows it", Option::kRequired};
-constexpr Option kListOptions[] = {{"--run", "RUN", "Only those of this run"}};
+constexpr Option kArtifactListOptions[] = {{"--run", "RUN", "Only those of this run"}};
 constexpr Option kGetOptions[] = {
     kId, {"PATH", "", "A file, a directory, or - for standard output (default: .)"}};
 constexpr Option kRemoveOptions[] = {kId};
@@ -138,8 +138,8 @@ constexpr Command kArtifactList{
     .usage = "[--run RUN]",
     .summary = "List the files that agents handed over",
     .example = "splox-node artifact list",
-    .groups = {{"Options", kListOptions}},
-    .run = List,
+    .groups = {{"Options", kArtifactListOptions}},
+    .run = ListArtifacts,
 };
 
 constexpr Command kArtifactGet{
@@ -158,7 +158,7 @@ constexpr Command kArtifactRemove{
     .summary = "Delete an artifact",
     .example = "splox-node artifact rm 3f9c2a71be04",
     .groups = {{"Options", kRemoveOptions}},
-    .run = Remove,
+    .run = RemoveArtifact,
 };
 
 }  // namespace splox::cli

@@ -64,7 +64,7 @@ int Bench(const Arguments& arguments) {
   }
 }
 
-constexpr Option kOptions[] = {
+constexpr Option kBenchOptions[] = {
     {"--rounds", "N", "How often every row is visited (default: 50)"},
     {"--only", "ROW[,ROW]", "These rows and their peers; \"cli\" means every cli- row",
      Option::kRepeated},
@@ -82,7 +82,7 @@ constexpr Command kBench{
         "It uses a throw-away node under TMPDIR (default: /var/tmp), and whichever peers are\n"
         "installed. All rows take a few minutes and about 4 GiB of memory; keep the machine quiet.",
     .example = "splox-node bench --only pooled,cold --rounds 20",
-    .groups = {{"Options", kOptions}},
+    .groups = {{"Options", kBenchOptions}},
     .run = Bench,
 };
 

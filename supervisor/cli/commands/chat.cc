@@ -8,12 +8,12 @@
 namespace splox::cli {
 namespace {
 
-// splox-chat reads the same command line again.
+// splox-client reads the same command line again.
 int HandOver(const Arguments&) {
   std::vector<std::string> argv;
   std::ifstream own("/proc/self/cmdline");
   for (std::string word; std::getline(own, word, '\0');) argv.push_back(word);
-  argv.at(0) = OwnExecutable().replace_filename("splox-chat");
+  argv.at(0) = OwnExecutable().replace_filename("splox-client");
   Program(std::move(argv)).Exec();
 }
 

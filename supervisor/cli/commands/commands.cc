@@ -13,7 +13,7 @@ std::span<const Command* const> AllCommands() {
       &kHarness, &kHarnessInit, &kHarnessCheck,
       &kSandbox, &kSandboxCreate, &kSandboxList, &kSandboxInspect, &kSandboxStop, &kSandboxStart,
       &kSandboxRemove,
-      &kServe, &kStatus, &kShutdown, &kBench,
+      &kServe, &kStatus, &kDoctor, &kShutdown, &kBench,
   };
   // clang-format on
   return kAll;

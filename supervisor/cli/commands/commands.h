@@ -7,7 +7,7 @@
 
 namespace splox::cli {
 
-extern const Command kServe, kStatus, kShutdown;
+extern const Command kServe, kStatus, kDoctor, kShutdown;
 extern const Command kSandbox, kSandboxCreate, kSandboxList, kSandboxInspect, kSandboxStop,
     kSandboxStart, kSandboxRemove;
 extern const Command kExec, kCp;

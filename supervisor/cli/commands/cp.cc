@@ -182,7 +182,7 @@ int Cp(const Arguments& arguments) {
   return 0;
 }
 
-constexpr Option kOptions[] = {
+constexpr Option kCpOptions[] = {
     {"SOURCE", "", "A path of this machine, or NAME:PATH in a sandbox", Option::kRequired},
     {"DESTINATION", "", "The other of the two", Option::kRequired},
     {"--user", "USER", "Who reads or writes in the sandbox: user (the default), or root"},
@@ -200,7 +200,7 @@ constexpr Command kCp{
     .example =
         "splox-node cp ./project dev:\n"
         "splox-node cp dev:project/report.pdf .",
-    .groups = {{"Options", kOptions}},
+    .groups = {{"Options", kCpOptions}},
     .run = Cp,
 };
 

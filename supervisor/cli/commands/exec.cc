@@ -138,7 +138,7 @@ int Exec(const Arguments& arguments) {
   return (new Execution(connection, arguments.json()))->Run(std::move(request));
 }
 
-constexpr Option kOptions[] = {
+constexpr Option kExecOptions[] = {
     {"PROGRAM", "", "", Option::kRest},
     kSandboxOrSpec,
     {"-i,--interactive", "", "Pass standard input on (default: /dev/null)"},
@@ -161,7 +161,7 @@ constexpr Command kExec{
         "splox-node exec --memory 256M -- python3 -c 'print(6 * 7)'\n"
         "splox-node exec -s dev -it -- bash\n"
         "tar -c src | splox-node exec -s dev -i -- tar -x",
-    .groups = {{"Options", kOptions}, kSpecGroup},
+    .groups = {{"Options", kExecOptions}, kSpecGroup},
     .run = Exec,
     .failure_status = 125,
 };

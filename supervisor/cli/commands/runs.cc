@@ -39,7 +39,7 @@ Json ToJson(rpc::RunInfo::Reader info) {
           {"approvals", approvals}};
 }
 
-int List(const Arguments& arguments) {
+int ListRuns(const Arguments& arguments) {
   const uint32_t limit = arguments.Count("--limit");
   Connection& connection = Connection::Reach(arguments);
   auto request = connection.node().listRunsRequest();
@@ -78,7 +78,7 @@ class EventCollector final : public rpc::EventSink::Server {
   std::string& events_;
 };
 
-int Show(const Arguments& arguments) {
+int ShowRun(const Arguments& arguments) {
   Connection& connection = Connection::Reach(arguments);
   auto run = GetRun(connection, arguments);
   const auto inspected = connection.Wait(run.inspectRequest().send());
@@ -161,7 +161,7 @@ int Decide(const Arguments& arguments) {
 constexpr Option kRunOption{"RUN", "", "An id from `splox-node runs list`", Option::kRequired};
 constexpr Option kApprovalOption{"APPROVAL", "", "Which one, if several wait"};
 constexpr Option kRunOnly[] = {kRunOption};
-constexpr Option kListOptions[] = {
+constexpr Option kRunsListOptions[] = {
     {"-s,--sandbox", "NAME", "Only those of this sandbox"},
     {"--chat", "ID", "Only those of this chat"},
     {"--limit", "N", "How many (default: 50)"},
@@ -182,8 +182,8 @@ constexpr Command kRunsList{
     .usage = "[-s NAME] [--chat ID] [--limit N]",
     .summary = "List the latest runs, newest first",
     .example = "splox-node runs list -s dev",
-    .groups = {{"Options", kListOptions}},
-    .run = List,
+    .groups = {{"Options", kRunsListOptions}},
+    .run = ListRuns,
 };
 
 constexpr Command kRunsShow{
@@ -193,7 +193,7 @@ constexpr Command kRunsShow{
     .details = "--json prints one object, with the run's facts and all its events.",
     .example = "splox-node runs show run_5f1c2a9e0b7d4c33",
     .groups = {{"Options", kRunOnly}},
-    .run = Show,
+    .run = ShowRun,
 };
 
 constexpr Command kRunsFollow{

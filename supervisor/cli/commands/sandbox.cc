@@ -19,7 +19,7 @@ int Create(const Arguments& arguments) {
   return 0;
 }
 
-int List(const Arguments& arguments) {
+int ListSandboxes(const Arguments& arguments) {
   Connection& connection = Connection::Reach(arguments);
   const auto response = connection.Wait(connection.node().listSandboxesRequest().send());
   Print(ReportSandboxes(response.getSandboxes(), arguments.json()));
@@ -55,7 +55,7 @@ int Start(const Arguments& arguments) {
   return Change(arguments, &rpc::Sandbox::Client::startRequest, "running");
 }
 
-int Remove(const Arguments& arguments) {
+int RemoveSandbox(const Arguments& arguments) {
   return Change(arguments, &rpc::Sandbox::Client::removeRequest, "removed");
 }
 
@@ -92,7 +92,7 @@ constexpr Command kSandboxList{
     .summary = "List the sandboxes, oldest first",
     .details = "The name of an ephemeral sandbox starts with \"_\".",
     .example = "splox-node sandbox list --json",
-    .run = List,
+    .run = ListSandboxes,
 };
 
 constexpr Command kSandboxInspect{
@@ -130,7 +130,7 @@ constexpr Command kSandboxRemove{
     .details = "Its harness and other host directories that it mounts are left alone.",
     .example = "splox-node sandbox rm dev",
     .groups = {kNameGroup},
-    .run = Remove,
+    .run = RemoveSandbox,
 };
 
 }  // namespace splox::cli
