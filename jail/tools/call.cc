@@ -46,7 +46,8 @@ Finished Call::Run(const Program& program) {
   Exec exec;
   exec.mutable_argv()->Add(program.argv.begin(), program.argv.end());
   for (const std::string& argument : program.argv) {
-    if (argument.find('\0') != std::string::npos) throw InvalidArguments{"an argument holds a NUL."};
+    if (argument.find('\0') != std::string::npos)
+      throw InvalidArguments{"an argument holds a NUL."};
   }
   *exec.mutable_env() = request_.env();
   for (const std::string& entry : program.env) SetVariable(exec, entry);
@@ -64,7 +65,8 @@ Finished Call::Run(const Program& program) {
   std::optional<int> status;
   try {
     for (;;) {
-      pollfd events[] = {{out.read, POLLIN}, {err.read, POLLIN}, {children_, POLLIN}, {supervisor_, POLLIN}};
+      pollfd events[] = {
+          {out.read, POLLIN}, {err.read, POLLIN}, {children_, POLLIN}, {supervisor_, POLLIN}};
       if (poll(events, std::size(events), status ? 0 : -1) < 0) continue;
       if (events[3].revents != 0) GiveUp();
       if (events[1].revents != 0) ReadInto(errors, err.read);
@@ -72,8 +74,10 @@ Finished Call::Run(const Program& program) {
       const ssize_t count = read(out.read, buffer, sizeof buffer);
       if (count <= 0 && status) break;
       if (count > 0 && !program.on_output) finished.out.append(buffer, count);
-      if (finished.out.size() > kMostOutputBytes) Fail(program.argv[0] + " printed more than 16 MiB");
-      if (count > 0 && program.on_output && !program.on_output({buffer, static_cast<size_t>(count)})) {
+      if (finished.out.size() > kMostOutputBytes)
+        Fail(program.argv[0] + " printed more than 16 MiB");
+      if (count > 0 && program.on_output &&
+          !program.on_output({buffer, static_cast<size_t>(count)})) {
         KillDescendants();
         break;
       }

@@ -8,6 +8,7 @@
 namespace splox::jail {
 
 // Runs the tool that `request` names. `children` is from WatchChildren.
-ToolAnswer AnswerCall(const ToolCall& request, std::vector<Fd> attached, int supervisor, int children);
+ToolAnswer AnswerCall(const ToolCall& request, std::vector<Fd> attached, int supervisor,
+                      int children);
 
 }  // namespace splox::jail

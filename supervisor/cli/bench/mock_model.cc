@@ -59,13 +59,15 @@ class MockModel::Service final : private kj::TaskSet::ErrorHandler {
   kj::Promise<void> Read(Client& client) {
     constexpr std::string_view kLength = "\r\nContent-Length: ", kHeadEnd = "\r\n\r\n";
     if (const size_t end = client.bytes.find(kHeadEnd); end != std::string::npos) {
-      const size_t size = std::stoul(client.bytes.substr(client.bytes.find(kLength) + kLength.size(), 20));
+      const size_t size =
+          std::stoul(client.bytes.substr(client.bytes.find(kLength) + kLength.size(), 20));
       if (client.bytes.size() >= end + kHeadEnd.size() + size) return Respond(client, size);
     }
-    return client.stream->read(client.buffer.begin(), 1, client.buffer.size()).then([this, &client](size_t count) {
-      client.bytes.append(client.buffer.begin(), count);
-      return Read(client);
-    });
+    return client.stream->read(client.buffer.begin(), 1, client.buffer.size())
+        .then([this, &client](size_t count) {
+          client.bytes.append(client.buffer.begin(), count);
+          return Read(client);
+        });
   }
 
   kj::Promise<void> Respond(Client& client, size_t request_bytes) {
