@@ -12,6 +12,7 @@
 
 #include "jail/descriptors.h"
 #include "jail/host/host_process.h"
+#include "jail/host_root.h"
 #include "jail/loop_device.h"
 #include "jail/mount_api.h"
 
@@ -25,6 +26,7 @@ constexpr char kDiskFormat[] = "splox-disk-1";
 constexpr char kPoolFormat[] = "splox-pool-1";
 constexpr uint64_t kSmallestPool = 1ULL << 30;
 constexpr uint64_t kLargestPool = 8ULL << 40;
+constexpr char kPlainLock[] = "splox-plain-1.lock";
 constexpr char kFirstExtraFd[] = "/proc/self/fd/3";
 
 std::string DiskName(const std::string& id) { return id + ".ext4"; }
@@ -53,27 +55,43 @@ Fd OpenDirectory(const fs::path& path) {
   return Open(path, O_RDONLY | O_DIRECTORY);
 }
 
+// Its directories may be of any depth and mode. Neither program follows a link.
+void RemoveUntrustedTree(const fs::path& path) {
+  if (!fs::exists(path)) return;
+  jail::RunSystemProgram({"chmod", "-R", "u+rwX", "--", path}, "coreutils");
+  jail::RunSystemProgram({"rm", "-rf", "--one-file-system", "--", path}, "coreutils");
+}
+
 }  // namespace
 
 void Disks::Create(const std::string& id, uint64_t bytes) {
+  if (!jail::IsHostRoot()) {
+    const Fd directory = OpenDirectory(PlainDirectory(id));
+    Check(fsync(Open(PlainDirectory(id) / kPlainLock, O_WRONLY | O_CREAT, 0600)), "write", id);
+    Check(fsync(directory), "write the directory of", id);
+    return;
+  }
   const Fd disk = NewUnnamedFile(Store(), 0);
   Check(ioctl(disk, FICLONE, OpenTemplate(bytes).get()), "clone a disk in", directory_.native());
   Publish(disk, Store(), DiskName(id));
 }
 
 Fd Disks::OpenExclusively(const std::string& id) {
-  Fd disk = CheckFd(openat(Store(), DiskName(id).c_str(), O_RDWR | O_CLOEXEC), "open the disk", id);
+  Fd disk = jail::IsHostRoot() ? CheckFd(openat(Store(), DiskName(id).c_str(), O_RDWR | O_CLOEXEC),
+                                         "open the disk", id)
+                               : Open(PlainDirectory(id) / kPlainLock, O_RDONLY);
   // The kernel detaches a loop device a moment after the unmount.
   for (int waits_left = 60'000; flock(disk, LOCK_EX | LOCK_NB) < 0; --waits_left) {
     if (errno != EWOULDBLOCK) FailWithErrno("lock the disk", id);
     if (waits_left == 0)
-      Fail("the sandbox's disk is still in use; `losetup` shows by which device");
+      Fail("the sandbox's disk is still in use; `losetup` or `lslocks` shows by what");
     usleep(1000);
   }
   return disk;
 }
 
 void Disks::Remove(const std::string& id) {
+  if (!jail::IsHostRoot()) return RemoveUntrustedTree(PlainDirectory(id));
   if (unlinkat(Store(), DiskName(id).c_str(), 0) < 0 && errno != ENOENT) {
     FailWithErrno("delete the disk", id);
   }
@@ -83,6 +101,8 @@ uint64_t Disks::FreeInPool() const {
   struct statvfs pool;
   return fstatvfs(pool_, &pool) == 0 ? pool.f_bavail * pool.f_frsize : UINT64_MAX;
 }
+
+fs::path Disks::PlainDirectory(const std::string& id) const { return directory_ / "plain" / id; }
 
 int Disks::Store() {
   const std::lock_guard lock(mutex_);

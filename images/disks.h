@@ -12,6 +12,7 @@ namespace splox::images {
 
 // The disks of named sandboxes: sparse ext4 images on a file system with reflinks. If the state
 // directory has none, they are kept in an XFS pool file, mounted where only this object sees it.
+// Without root, each is a plain directory with no quota.
 //
 // Every method blocks, and may be called from any thread.
 class Disks {
@@ -21,7 +22,8 @@ class Disks {
   void Create(const std::string& id, uint64_t bytes);
 
   // Waits until no earlier mount of the disk is left, so that it is never mounted twice: the result
-  // holds a lock, which a loop device keeps for as long as it is attached.
+  // holds a lock, which a loop device keeps for as long as it is attached. For a plain directory
+  // it is a file in that, which pid 1 keeps.
   Fd OpenExclusively(const std::string& id);
 
   void Remove(const std::string& id);
@@ -30,6 +32,7 @@ class Disks {
   uint64_t FreeInPool() const;
 
  private:
+  std::filesystem::path PlainDirectory(const std::string& id) const;
   int Store();
   Fd MountPool();
   Fd OpenTemplate(uint64_t bytes);

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "jail/descriptors.h"
+#include "jail/host_root.h"
 
 namespace splox::images {
 namespace {
@@ -142,9 +143,10 @@ void Generate(const fs::path& tree) {
     if (fs::exists("/usr/" + name)) fs::create_symlink("usr/" + name, tree / "root" / name);
   }
   for (const char* pattern : kFromHost) CopyFromHost(pattern, tree / "root");
+  const char* opaque = jail::IsHostRoot() ? "trusted.overlay.opaque" : "user.overlay.opaque";
   for (const char* path : kMasked) {
     MakeDirectories(tree / path);
-    Check(setxattr((tree / path).c_str(), "trusted.overlay.opaque", "y", 1, 0),
+    Check(setxattr((tree / path).c_str(), opaque, "y", 1, 0),
           "mark a directory opaque (the state directory needs extended attributes) in",
           tree.native());
   }

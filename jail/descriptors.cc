@@ -72,6 +72,14 @@ SocketPair MakeSocketPair() {
   return {Fd(ends[0]), Fd(ends[1])};
 }
 
+uint64_t NetworkOf(int socket) {
+  uint64_t cookie;
+  socklen_t size = sizeof cookie;
+  Check(getsockopt(socket, SOL_SOCKET, SO_NETNS_COOKIE, &cookie, &size),
+        "identify a network namespace (the node needs Linux 6.1)");
+  return cookie;
+}
+
 Fd MakeMemoryFile(const char* name, std::string_view bytes, unsigned flags) {
   Fd file = CheckFd(memfd_create(name, MFD_CLOEXEC | flags), "make a memory file for", name);
   if (!WriteAll(file, bytes)) FailWithErrno("fill the memory file for", name);

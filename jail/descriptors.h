@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -41,6 +42,9 @@ struct SocketPair {
   Fd theirs;
 };
 SocketPair MakeSocketPair();
+
+// Names the socket's network namespace, and no other until the next boot.
+uint64_t NetworkOf(int socket);
 
 // An anonymous file that holds `bytes`, positioned at its start.
 Fd MakeMemoryFile(const char* name, std::string_view bytes, unsigned flags = 0);

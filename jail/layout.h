@@ -14,6 +14,9 @@ inline constexpr uint32_t kUserId = 1000;  // Also its group's id.
 inline constexpr char kHome[] = "/home/user";
 inline constexpr char kHostName[] = "sandbox";
 
+// Beyond the process limit, for starting a call in a sandbox that is at it.
+inline constexpr uint32_t kSpareProcesses = 16;
+
 inline constexpr size_t kMaxScriptBytes = 1 << 20;
 inline constexpr size_t kKeptOutputBytes = 32 * 1024;  // Of each stream, in a tool's result.
 

@@ -13,7 +13,8 @@
 namespace splox::jail {
 
 LoopDevice AttachLoopDevice(int image) {
-  const Fd control = Open("/dev/loop-control", O_RDWR);
+  const Fd control = CheckFd(open("/dev/loop-control", O_RDWR | O_CLOEXEC),
+                             "use loop devices, which the disk of a named sandbox needs");
   loop_config config{.fd = static_cast<uint32_t>(image), .block_size = 4096};
   // Direct I/O keeps the image's blocks from being cached a second time under its file system.
   config.info.lo_flags = LO_FLAGS_AUTOCLEAR | LO_FLAGS_DIRECT_IO;

@@ -14,12 +14,13 @@ foreach name : ['launch', 'frames']
 endforeach
 
 # Apart from the next, so that the CLI, which uses that, needs no protobuf.
-jail_messages = static_library('jail_messages', proto_sources, proto_headers, include_directories: root)
+jail_messages = static_library('jail_messages', proto_sources, proto_headers, 'symptoms.cc',
+  include_directories: root)
 
 # What both sides of the wall use.
 jail_shared = static_library('jail_shared', proto_headers,
-  'check.cc', 'descriptors.cc', 'exec_prelude.cc', 'framing.cc', 'loop_device.cc', 'mount_api.cc',
-  'text.cc',
+  'check.cc', 'descriptors.cc', 'exec_prelude.cc', 'framing.cc', 'host_root.cc', 'loop_device.cc',
+  'mount_api.cc', 'process_table.cc', 'text.cc',
   'tree/place.cc', 'tree/receiver.cc', 'tree/records.cc', 'tree/sender.cc',
   include_directories: root)
 
@@ -28,7 +29,8 @@ jail = declare_dependency(
     static_library('jail_host', proto_headers,
       'host/cgroups.cc', 'host/command.cc', 'host/event_loop.cc', 'host/filter.cc',
       'host/frame_stream.cc', 'host/host_process.cc', 'host/id_ranges.cc', 'host/jail.cc',
-      'host/jailer.cc', 'host/pipe_reader.cc',
+      'host/jailer.cc', 'host/limit_watch.cc', 'host/pipe_reader.cc', 'host/process_tree.cc',
+      'host/scope.cc', 'host/shortfall.cc',
       include_directories: root, dependencies: dependency('libseccomp')),
     jail_shared, jail_messages],
   sources: proto_headers, include_directories: root, dependencies: [protobuf, kj_async, threads])

@@ -62,8 +62,8 @@ std::optional<Fd> LockStateDirectory(const fs::path& state_dir) {
   Check(stat(state_dir.c_str(), &status), "examine", state_dir.native());
   if (status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
     Fail("others may write to the state directory " + state_dir.string() +
-         ", and could take over the node. Choose one that belongs to root and only root can write "
-         "to.");
+         ", and could take over the node. Choose one that belongs to the node's user, and that "
+         "only that user can write to.");
   }
   Fd lock = Open(state_dir / "node.lock", O_RDWR | O_CREAT, 0600);
   // Unlike an flock, this lock is not shared with a child that has yet to exec.

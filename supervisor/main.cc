@@ -9,7 +9,8 @@
 #include <cstdlib>
 
 #include "jail/descriptors.h"
-#include "jail/host/cgroups.h"
+#include "jail/host/scope.h"
+#include "jail/host_root.h"
 #include "rpc/log.h"
 #include "supervisor/lifecycle.h"
 
@@ -24,53 +25,40 @@ struct Options {
   double idle_seconds = 0;
   // Set for a node started in the background: closed once it listens, or told why it cannot.
   int ready_fd = -1;
+  bool only_check_config = false;
 };
 
 Options ParseOptions(int argc, char** argv) {
-  const option known[] = {{"state-dir", required_argument, nullptr, 's'},
-                          {"config", required_argument, nullptr, 'c'},
-                          {"idle-exit", required_argument, nullptr, 'i'},
-                          {"ready-fd", required_argument, nullptr, 'r'},
-                          {}};
+  const option known[] = {
+      {"state-dir", required_argument, nullptr, 's'}, {"config", required_argument, nullptr, 'c'},
+      {"idle-exit", required_argument, nullptr, 'i'}, {"ready-fd", required_argument, nullptr, 'r'},
+      {"check-config", no_argument, nullptr, 'k'},    {}};
   Options options;
   for (int key; (key = getopt_long(argc, argv, "", known, nullptr)) != -1 && key != '?';) {
     if (key == 's') options.state_dir = optarg;
     if (key == 'c') options.config = optarg;
     if (key == 'i') options.idle_seconds = atof(optarg);
     if (key == 'r') options.ready_fd = atoi(optarg);
+    if (key == 'k') options.only_check_config = true;
   }
   if (!options.state_dir.is_absolute()) Fail("splox-supervisor is started by `splox-node serve`");
   return options;
 }
 
-// Runs this program again, as the same process, in a cgroup that systemd makes for it.
-void MoveToOwnScope(char** argv) {
-  constexpr char kTried[] = "SPLOX_IN_SCOPE";
-  if (getenv(kTried) == nullptr && std::filesystem::exists("/run/systemd/system")) {
-    setenv(kTried, "1", 1);
-    const std::string self = std::filesystem::read_symlink("/proc/self/exe");
-    std::vector<const char*> command{"systemd-run",
-                                     "--scope",
-                                     "--quiet",
-                                     "--collect",
-                                     "--property=Delegate=yes",
-                                     "--property=TasksMax=infinity",  // Each sandbox has its own.
-                                     "--description=splox-node",
-                                     "--",
-                                     self.c_str()};
-    while (*argv != nullptr) command.push_back(*++argv);
-    execvp(command[0], const_cast<char**>(command.data()));
-  }
-  Fail(
-      "on cgroup v2 the node needs a cgroup to itself, but shares one with other processes, and "
-      "systemd did not give it a scope. Start it in an empty cgroup that has the memory and pids "
-      "controllers.");
+// Empty if the user has none, and then the system's applies.
+std::filesystem::path UsersOwnConfig() {
+  const char *given = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+  const bool is_given = given != nullptr && *given == '/';
+  if (jail::IsHostRoot() || (!is_given && home == nullptr)) return {};
+  const std::string path =
+      (is_given ? given : home + std::string("/.config")) + "/splox-node/config.toml";
+  return path.starts_with('/') && access(path.c_str(), F_OK) == 0 ? path : "";
 }
 
 int Main(const Options& options, char** argv) {
-  if (geteuid() != 0) Fail("the node needs root, to build sandboxes. Run it with sudo.");
-  Config config = LoadConfig(options.config);
-  if (jail::SharesUnifiedCgroup()) MoveToOwnScope(argv);
+  Config config = LoadConfig(options.config.empty() ? UsersOwnConfig() : options.config);
+  if (options.only_check_config) _exit(WriteAll(STDOUT_FILENO, config.path.native()) ? 0 : 1);
+  jail::EnsureOwnCgroup(argv);
   umask(077);
   const auto lock = LockStateDirectory(options.state_dir);
   if (!lock) return kAlreadyServed;

@@ -45,6 +45,7 @@ class Node:
             "SPLOX_CONFIG": str(self.config),
             **(env or {}),
         }
+        self.command = [BINARY]
         self.serve = serve
         self.process = None
 
@@ -66,7 +67,7 @@ class Node:
     def start(self, **options):
         with open(self.dir / "log", "ab") as log:
             self.process = subprocess.Popen(
-                [BINARY, "serve"],
+                [*self.command, "serve"],
                 env=self.env,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -88,14 +89,14 @@ class Node:
 
     def cli(self, *args, stdin=b"", check=True, timeout=120):
         done = subprocess.run(
-            [BINARY, *args], env=self.env, input=stdin, capture_output=True, timeout=timeout
+            [*self.command, *args], env=self.env, input=stdin, capture_output=True, timeout=timeout
         )
         assert not check or done.returncode == 0, f"{args}: {done.returncode}: {done.stderr!r}"
         return done
 
     def spawn(self, *args, **options):
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, **options}
-        return subprocess.Popen([BINARY, *args], env=self.env, **options)
+        return subprocess.Popen([*self.command, *args], env=self.env, **options)
 
     def json(self, *args):
         return json.loads(self.cli(*args, "--json").stdout)

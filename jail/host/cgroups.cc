@@ -8,10 +8,12 @@
 #include <cmath>
 #include <cstring>
 #include <filesystem>
+#include <iterator>
 #include <memory>
 #include <sstream>
 
 #include "jail/descriptors.h"
+#include "jail/host_root.h"
 #include "jail/launch.pb.h"
 
 namespace splox::jail {
@@ -19,7 +21,10 @@ namespace {
 
 constexpr const char* kControllers[] = {"memory", "pids", "cpu", "cpuacct", "freezer"};
 constexpr char kUnified[] = "";
+constexpr const char* kSwitchedControllers[] = {"memory", "pids",
+                                                "cpu"};  // The rest v2 always has.
 constexpr int kCpuPeriodMicroseconds = 100'000;
+constexpr char kSupervisorWeight[] = "1000";  // A sandbox has 100.
 
 // Where each v1 controller is mounted, and v2 under kUnified.
 std::map<std::string, std::string> FindHierarchies() {
@@ -40,7 +45,7 @@ std::map<std::string, std::string> FindHierarchies() {
 // The lines of /proc/PID/cgroup read "4:cpu,cpuacct:/path", and "0::/path" for v2.
 std::map<std::string, std::string> ReadMemberships(pid_t pid) {
   std::map<std::string, std::string> paths;
-  std::istringstream lines(ReadFile("/proc/" + std::to_string(pid) + "/cgroup"));
+  std::istringstream lines(TryReadFile("/proc/" + std::to_string(pid) + "/cgroup").value_or(""));
   for (std::string id, controllers, path;
        getline(lines, id, ':') && getline(lines, controllers, ':') && getline(lines, path);) {
     if (path == "/") path.clear();
@@ -52,17 +57,24 @@ std::map<std::string, std::string> ReadMemberships(pid_t pid) {
 
 void MakeCgroup(const std::string& directory) {
   if (mkdir(directory.c_str(), 0755) < 0 && errno != EEXIST) {
-    FailWithErrno("create the cgroup", directory);
+    Fail("cannot create the cgroup " + directory + ": " + strerror(errno) +
+         ". The node needs a writable cgroup file system; in a container, give it one.");
   }
 }
 
 void EnableControllers(const std::string& directory) {
-  const std::string control = directory + "/cgroup.subtree_control";
-  if (!TryWriteControl(control, "+memory +pids")) {
-    FailWithErrno("enable the memory and pids controllers (under systemd, set Delegate=yes) in",
-                  directory);
+  for (const std::string name : kSwitchedControllers) {
+    TryWriteControl(directory + "/cgroup.subtree_control", "+" + name);
   }
-  TryWriteControl(control, "+cpu");  // Without it, only a sandbox that asks for --cpus fails.
+}
+
+void RequireControllers(const Cgroup& cgroup) {
+  if (cgroup.Has("memory") && cgroup.Has("pids")) return;
+  const std::string name = cgroup.Has("memory") ? "pids" : "memory";
+  const bool is_mounted = cgroup.unified() && !cgroup.Directories().empty();
+  Fail("the node's cgroup lacks the " + name + " controller. " +
+       (is_mounted ? "Under systemd, set Delegate=yes" : "Mount it under /sys/fs/cgroup") +
+       ", and see that the kernel's command line has no cgroup_disable=" + name + ".");
 }
 
 // It alone may both hold processes and limit its children.
@@ -76,16 +88,31 @@ Cgroup Cgroup::Of(pid_t pid) {
   static const auto mounts = FindHierarchies();
   auto paths = ReadMemberships(pid);
   Cgroup cgroup;
-  cgroup.unified_ = !mounts.contains("memory");
+  cgroup.unified_ = !mounts.contains("memory") && !mounts.contains("pids");
   for (const char* controller : kControllers) {
     const auto mount = mounts.find(cgroup.unified_ ? kUnified : controller);
-    if (mount == mounts.end()) {
-      if (strcmp(controller, "freezer") == 0) continue;  // Only a pause fails.
-      Fail(std::string("the cgroup controller \"") + controller + "\" is not mounted");
-    }
+    if (mount == mounts.end()) continue;
     cgroup.directories_[controller] = mount->second + paths[mount->first];
   }
+  cgroup.KeepListed("cgroup.controllers");
   return cgroup;
+}
+
+void Cgroup::KeepListed(const char* file) {
+  if (!unified_ || directories_.empty()) return;
+  std::istringstream words(TryReadFile(directories_.begin()->second + "/" + file).value_or(""));
+  const std::set<std::string> listed{std::istream_iterator<std::string>(words), {}};
+  for (const char* name : kSwitchedControllers) {
+    if (!listed.contains(name)) directories_.erase(name);
+  }
+}
+
+Cgroup Cgroup::Below(const std::string& name) const {
+  Cgroup part = *this;
+  std::erase_if(part.directories_, [&name](const auto& entry) {
+    return std::filesystem::path(entry.second).parent_path().filename() != name;
+  });
+  return part;
 }
 
 Cgroup Cgroup::Child(const std::string& name) const {
@@ -96,7 +123,7 @@ Cgroup Cgroup::Child(const std::string& name) const {
 
 Cgroup Cgroup::WithoutFreezer() const {
   Cgroup others = *this;
-  others.directories_.erase("freezer");
+  if (!unified_) others.directories_.erase("freezer");
   return others;
 }
 
@@ -126,12 +153,13 @@ void Cgroup::Describe(const Limits& limits, LaunchSpec& spec) const {
       {v1 && cpu, "cpu", "cpu.cfs_quota_us", quota},
       {v2 && cpu, "cpu", "cpu.max", quota + " " + period},
   };
+  if (cpu && !Has("cpu")) Fail("cannot limit the CPU: the node's cgroup lacks that controller");
   spec.set_unified_cgroups(unified_);
   for (const std::string& directory : Directories()) {
     CgroupSpec& cgroup = *spec.add_cgroups();
     cgroup.set_directory(directory);
     for (const auto& [applies, controller, file, value, if_present] : settings) {
-      if (!applies || directories_.at(controller) != directory) continue;
+      if (!applies || !Has(controller) || directories_.at(controller) != directory) continue;
       auto& setting = *cgroup.add_settings();
       setting.set_file(file);
       setting.set_value(value);
@@ -141,14 +169,11 @@ void Cgroup::Describe(const Limits& limits, LaunchSpec& spec) const {
 }
 
 std::string Cgroup::FreezerFile(const char* v1, const char* v2) const {
-  const auto found = directories_.find("freezer");
-  return found == directories_.end() ? "" : found->second + "/" + (unified_ ? v2 : v1);
+  return directories_.at("freezer") + "/" + (unified_ ? v2 : v1);
 }
 
 void Cgroup::Freeze() const {
-  const std::string control = FreezerFile("freezer.state", "cgroup.freeze");
-  if (control.empty()) Fail("pausing needs the cgroup freezer, which this node does not have");
-  WriteControl(control, unified_ ? "1" : "FROZEN");
+  WriteControl(FreezerFile("freezer.state", "cgroup.freeze"), unified_ ? "1" : "FROZEN");
 }
 
 void Cgroup::Thaw() const {
@@ -162,6 +187,7 @@ bool Cgroup::IsFrozen() const {
 
 uint64_t Cgroup::ReadNumber(const char* controller, const char* file,
                             const std::string& key) const {
+  if (!Has(controller)) return 0;
   const std::string text = TryReadFile(directories_.at(controller) + "/" + file).value_or("");
   const size_t at = text.find(key);
   return at == std::string::npos ? 0 : strtoull(text.c_str() + at + key.size(), nullptr, 10);
@@ -171,39 +197,59 @@ uint64_t Cgroup::OomKills() const {
   return ReadNumber("memory", unified_ ? "memory.events" : "memory.oom_control", "\noom_kill ");
 }
 
+uint64_t Cgroup::RefusedForks() const { return ReadNumber("pids", "pids.events", "max "); }
+
+uint64_t Cgroup::Throttlings() const { return ReadNumber("cpu", "cpu.stat", "nr_throttled "); }
+
+void Cgroup::LimitProcesses(uint32_t count) const {
+  if (Has("pids")) TryWriteControl(directories_.at("pids") + "/pids.max", std::to_string(count));
+}
+
 Usage Cgroup::ReadUsage() const {
   return {
       .memory_bytes = ReadNumber("memory", unified_ ? "memory.current" : "memory.usage_in_bytes"),
-      .cpu_microseconds = unified_ ? ReadNumber("cpu", "cpu.stat", "usage_usec ")
+      .cpu_microseconds = unified_ ? ReadNumber("cpuacct", "cpu.stat", "usage_usec ")
                                    : ReadNumber("cpuacct", "cpuacct.usage") / 1000,
       .processes = static_cast<uint32_t>(ReadNumber("pids", "pids.current")),
   };
 }
 
-bool SharesUnifiedCgroup() {
+bool NeedsOwnUnifiedCgroup() {
   const Cgroup own = Cgroup::Of(getpid());
-  if (!own.unified()) return false;
+  if (!own.unified() || own.Directories().empty()) return false;
   const std::string directory = *own.Directories().begin();
+  if (!IsHostRoot() && access((directory + "/cgroup.subtree_control").c_str(), W_OK) < 0)
+    return true;
   return !IsMachineRoot(directory) &&
          ReadFile(directory + "/cgroup.procs") != std::to_string(getpid()) + "\n";
 }
 
 Cgroup CreateNodeCgroup(const std::string& name) {
-  const Cgroup own = Cgroup::Of(getpid());
+  Cgroup own = Cgroup::Of(getpid());
+  if (IsHostRoot()) {
+    RequireControllers(own);
+  } else {
+    std::erase_if(own.directories_, [shared = NeedsOwnUnifiedCgroup()](const auto& entry) {
+      return shared || access(entry.second.c_str(), W_OK) < 0;
+    });
+  }
   Cgroup node = own.Child(name);
   for (const std::string& directory : node.Directories()) MakeCgroup(directory);
-  if (node.unified()) {
-    const std::string directory = *node.Directories().begin();
-    MakeCgroup(directory + "/supervisor");
-    WriteControl(directory + "/supervisor/cgroup.procs", "0");
-    EnableControllers(*own.Directories().begin());
-    EnableControllers(directory);
-  }
+  if (!node.unified() || node.Directories().empty()) return node;
+
+  const std::string directory = *node.Directories().begin();
+  MakeCgroup(directory + "/supervisor");
+  WriteControl(directory + "/supervisor/cgroup.procs", "0");
+  EnableControllers(*own.Directories().begin());
+  EnableControllers(directory);
+  TryWriteControl(directory + "/supervisor/cpu.weight", kSupervisorWeight);
+  node.KeepListed("cgroup.subtree_control");
+  if (IsHostRoot()) RequireControllers(node);
   return node;
 }
 
 void LeaveNodeCgroup(const Cgroup& node) {
-  if (!node.unified()) return;
+  if (!node.unified() || node.Directories().empty()) return;
   const std::filesystem::path directory = *node.Directories().begin();
   const bool holds_only_the_caller =
       TryReadFile(directory / "cgroup.stat").value_or("").starts_with("nr_descendants 1\n");
@@ -211,7 +257,9 @@ void LeaveNodeCgroup(const Cgroup& node) {
   const std::filesystem::path origin = directory.parent_path();
   if (!IsMachineRoot(origin)) {
     for (const auto& cgroup : {directory, origin}) {
-      TryWriteControl(cgroup / "cgroup.subtree_control", "-memory -pids -cpu");
+      for (const std::string name : kSwitchedControllers) {
+        TryWriteControl(cgroup / "cgroup.subtree_control", "-" + name);
+      }
     }
   }
   TryWriteControl(origin / "cgroup.procs", "0");

@@ -25,7 +25,8 @@ struct Usage {
   uint32_t processes;
 };
 
-// One cgroup, which on v1 is a directory in each hierarchy.
+// One cgroup, which on v1 is a directory in each hierarchy. Without root it may lack any
+// controller, or all.
 class Cgroup {
  public:
   // The cgroup that a process is in.
@@ -36,6 +37,10 @@ class Cgroup {
   // On v1 the freezer is one more hierarchy to join, which an ephemeral sandbox is spared.
   Cgroup WithoutFreezer() const;
 
+  // The part of it that is directly below a cgroup called `name`, and so not someone else's.
+  Cgroup Below(const std::string& name) const;
+
+  bool Has(const std::string& controller) const { return directories_.contains(controller); }
   bool unified() const { return unified_; }
   std::set<std::string> Directories() const;
 
@@ -47,10 +52,19 @@ class Cgroup {
   void Thaw() const;
   bool IsFrozen() const;
 
+  void LimitProcesses(uint32_t count) const;
+
+  // Each figure is zero without its controller.
   uint64_t OomKills() const;
+  uint64_t RefusedForks() const;
+  uint64_t Throttlings() const;
   Usage ReadUsage() const;
 
  private:
+  friend Cgroup CreateNodeCgroup(const std::string& name);
+
+  // On v2, forgets the controllers that this file of its directory does not list.
+  void KeepListed(const char* file);
   std::string FreezerFile(const char* v1, const char* v2) const;
   uint64_t ReadNumber(const char* controller, const char* file, const std::string& key = "") const;
 
@@ -59,11 +73,11 @@ class Cgroup {
 };
 
 // On v2, a cgroup that holds processes cannot limit its children. So the node needs its own to
-// itself, which one started from a shell does not have.
-bool SharesUnifiedCgroup();
+// itself, and writable, which one started from a shell does not have.
+bool NeedsOwnUnifiedCgroup();
 
 // Creates the parent of the sandboxes' cgroups below the caller's own. On v2 the caller moves into
-// a leaf of it.
+// a leaf of it. For root it has the memory and pids controllers; for others, what is delegated.
 Cgroup CreateNodeCgroup(const std::string& name);
 
 // On v2, unless sandboxes remain, moves the caller back and turns off the controllers, which would

@@ -6,6 +6,7 @@
 
 #include "jail/framing.h"
 #include "jail/layout.h"
+#include "jail/symptoms.h"
 
 namespace splox::jail {
 namespace {
@@ -23,10 +24,7 @@ std::string TimeoutMessage(double seconds) {
 
 }  // namespace
 
-Command::Command(Jail& jail)
-    : jail_(kj::addRef(jail)),
-      worker_(jail.TakeWorker()),
-      earlier_oom_kills_(jail.cgroup().OomKills()) {}
+Command::Command(Jail& jail) : jail_(kj::addRef(jail)), limits_(jail), worker_(jail.TakeWorker()) {}
 
 Command::Command(Jail& jail, Exec exec, std::vector<Fd> attached) : Command(jail) {
   WorkerRequest request;
@@ -37,7 +35,8 @@ Command::Command(Jail& jail, Exec exec, std::vector<Fd> attached) : Command(jail
 Command::Command(Jail& jail, ToolCall call, std::vector<Fd> attached) : Command(jail) {
   WorkerRequest request;
   *request.mutable_tool() = std::move(call);
-  request.mutable_tool()->set_oom_kills(earlier_oom_kills_);
+  request.mutable_tool()->set_oom_kills(limits_.earlier_oom_kills());
+  request.mutable_tool()->set_refused_forks(limits_.earlier_refused_forks());
   worker_->Send(EncodeFrame(request), std::move(attached));
 }
 
@@ -63,7 +62,9 @@ Task<Outcome> Command::Wait(double timeout_seconds) {
     deadline = EnforceDeadline(timeout_seconds).Promise().eagerlyEvaluate(nullptr);
   const auto frame = co_await worker_->Receive();
   WorkerReply reply;
-  if (!frame || !reply.ParseFromString(*frame)) co_return ExplainSilence(timeout_seconds);
+  if (!frame || !reply.ParseFromString(*frame)) {
+    co_return WithLimits(ExplainSilence(timeout_seconds), "");
+  }
   worker_is_idle_ = !reply.retired();
   co_return Interpret(reply, timeout_seconds);
 }
@@ -80,15 +81,11 @@ Task<void> Command::EnforceDeadline(double seconds) {
 }
 
 Outcome Command::Interpret(WorkerReply& reply, double timeout_seconds) {
-  if (reply.has_answer()) {
-    Outcome outcome{.kind = Kind::kAnswered, .answer = std::move(*reply.mutable_answer())};
-    earlier_oom_kills_ = outcome.answer.earlier_oom_kills();
-    if (outcome.answer.has_earlier_oom_kills()) BlameMemoryIfKilled(outcome);
-    return outcome;
-  }
+  if (reply.has_answer()) return InterpretAnswer(std::move(*reply.mutable_answer()));
   if (!reply.has_ended()) {
-    return {Kind::kNotStarted, reply.not_started().not_found() ? 127 : 126,
-            reply.not_started().message()};
+    const NotStarted& why = reply.not_started();
+    return WithLimits({Kind::kNotStarted, why.not_found() ? 127 : 126, why.message()},
+                      why.message());
   }
   Ended& ended = *reply.mutable_ended();
   const int status = ended.wait_status();
@@ -104,6 +101,28 @@ Outcome Command::Interpret(WorkerReply& reply, double timeout_seconds) {
   } else if (outcome.code == kSignalBase + SIGKILL) {
     BlameMemoryIfKilled(outcome);
   }
+  symptoms_ = ended.symptoms();
+  symptoms_.set_failed(outcome.code != 0);
+  symptoms_.set_timed_out(ended.killed());
+  const std::string errors = outcome.err;
+  return WithLimits(std::move(outcome), errors);
+}
+
+Outcome Command::InterpretAnswer(ToolAnswer answer) {
+  Outcome outcome{.kind = Kind::kAnswered};
+  if (answer.has_failure()) {
+    // Later lines may quote the user's files.
+    NoteComplaints(answer.failure().substr(0, answer.failure().find('\n')), symptoms_);
+    answer.set_failure(JoinMessages(answer.failure(), limits_.Explain(symptoms_, false)));
+  } else if (answer.has_aftermath() || answer.has_earlier_oom_kills()) {
+    const Aftermath& aftermath = answer.aftermath();
+    limits_.Rewind(answer.has_aftermath() ? aftermath.oom_kills() : answer.earlier_oom_kills(),
+                   aftermath.refused_forks());
+    if (answer.has_earlier_oom_kills()) BlameMemoryIfKilled(outcome);
+    outcome.message =
+        JoinMessages(outcome.message, limits_.Explain(aftermath.symptoms(), out_of_memory_));
+  }
+  outcome.answer = std::move(answer);
   return outcome;
 }
 
@@ -117,11 +136,22 @@ Outcome Command::ExplainSilence(double timeout_seconds) {
 }
 
 void Command::BlameMemoryIfKilled(Outcome& outcome) {
-  if (jail_->cgroup().OomKills() <= earlier_oom_kills_) return;
+  if (!limits_.SawOomKill()) return;
+  out_of_memory_ = true;
   outcome.kind = Kind::kOutOfMemory;
   outcome.code = kSignalBase + SIGKILL;
-  outcome.message = "the command was killed at the sandbox's memory limit of " +
-                    std::to_string(jail_->limits().memory_bytes >> 20) + " MiB";
+  outcome.message = limits_.OomMessage("the command");
+}
+
+Outcome Command::WithLimits(Outcome outcome, std::string_view errors) {
+  cause_ = outcome.message;
+  outcome.message = MessageGiven(errors);
+  return outcome;
+}
+
+std::string Command::MessageGiven(std::string_view errors) {
+  if (!errors.empty()) NoteComplaints(errors, symptoms_);
+  return JoinMessages(cause_, limits_.Explain(symptoms_, out_of_memory_));
 }
 
 }  // namespace splox::jail

@@ -6,6 +6,7 @@
 
 #include "jail/frames.pb.h"
 #include "jail/host/jail.h"
+#include "jail/host/limit_watch.h"
 
 namespace splox::jail {
 
@@ -21,7 +22,7 @@ struct Outcome {
   };
   Kind kind;
   int code;             // As a shell would give it.
-  std::string message;  // Why, unless it exited or was signaled.
+  std::string message;  // Why, unless it exited or was signaled; and the limits that it met.
   std::string out;
   std::string err;
   uint64_t omitted_bytes = 0;
@@ -39,6 +40,9 @@ class Command {
   // Call it once. A zero timeout is none.
   Task<Outcome> Wait(double timeout_seconds);
 
+  // The outcome's message, for a caller that has read the command's standard error itself.
+  std::string MessageGiven(std::string_view errors);
+
   void Signal(int number);
   void Resize(const TerminalSize& size);
 
@@ -48,11 +52,16 @@ class Command {
   Task<void> EnforceDeadline(double seconds);
   Outcome Interpret(WorkerReply& reply, double timeout_seconds);
   Outcome ExplainSilence(double timeout_seconds);
+  Outcome InterpretAnswer(ToolAnswer answer);
   void BlameMemoryIfKilled(Outcome& outcome);
+  Outcome WithLimits(Outcome outcome, std::string_view errors);
 
   kj::Own<Jail> jail_;
+  LimitWatch limits_;
   std::unique_ptr<FrameStream> worker_;
-  uint64_t earlier_oom_kills_;
+  Symptoms symptoms_;
+  std::string cause_;  // The outcome's message without the limits.
+  bool out_of_memory_ = false;
   bool worker_is_idle_ = false;
   bool timed_out_ = false;
 };

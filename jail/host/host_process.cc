@@ -10,6 +10,7 @@
 
 #include "jail/descriptors.h"
 #include "jail/exec_prelude.h"
+#include "jail/host_root.h"
 
 namespace splox::jail {
 namespace {
@@ -40,6 +41,7 @@ Fd FindSystemProgram(const std::string& name, const char* package) {
 }
 
 pid_t StartHostProgram(HostProgram program) {
+  if (program.user && !IsHostRoot()) program.user.reset();
   std::vector<char*> argv = ExecArray(program.argv);
   std::vector<char*> env = ExecArray(program.env);
   volatile bool failed = false;

@@ -15,9 +15,9 @@ namespace splox::jail {
 struct HostProgram {
   int executable;  // Run by descriptor, so `user` needs no access to its path.
   std::vector<std::string> argv;
-  std::vector<std::string> env;  // All of it.
-  std::vector<int> fds;          // fds[n] becomes its descriptor n; it gets no others.
-  std::optional<uint32_t> user;
+  std::vector<std::string> env;   // All of it.
+  std::vector<int> fds;           // fds[n] becomes its descriptor n; it gets no others.
+  std::optional<uint32_t> user;   // Only root can choose; for others it stays their own.
   std::optional<uint32_t> group;  // If it is not the user's number.
 };
 

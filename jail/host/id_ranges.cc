@@ -1,21 +1,23 @@
 #include "jail/host/id_ranges.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <random>
 
 #include "jail/descriptors.h"
+#include "jail/host_root.h"
 #include "jail/layout.h"
 
 namespace splox::jail {
 
 IdRanges::IdRanges(uint32_t first_id, uint32_t count)
-    : first_id_(first_id),
-      count_(count),
-      next_(std::random_device()() % count),
-      locks_(Open("/run/splox-node.ids", O_RDWR | O_CREAT | O_NOFOLLOW, 0600)) {}
+    : first_id_(first_id), count_(count), next_(std::random_device()() % count) {
+  if (IsHostRoot()) locks_ = Open("/run/splox-node.ids", O_RDWR | O_CREAT | O_NOFOLLOW, 0600);
+}
 
 IdRanges::Claim IdRanges::ClaimFree() {
+  if (shared()) return Reclaim(geteuid());
   // Going round, and not taking the lowest, leaves a range unused for as long as possible.
   for (uint32_t tried = 0; tried < count_; ++tried) {
     const uint32_t first_id = first_id_ + next_ * kIdsPerSandbox;
@@ -27,6 +29,7 @@ IdRanges::Claim IdRanges::ClaimFree() {
 }
 
 IdRanges::Claim IdRanges::Reclaim(uint32_t first_id) {
+  if (shared()) return std::make_shared<const uint32_t>(first_id);
   Lock(first_id, F_WRLCK);
   const auto entry = claimed_.insert(first_id);
   return {&*entry, [this, entry](const uint32_t* id) {

@@ -9,7 +9,8 @@
 namespace splox::jail {
 
 // Hands out ranges of 65,536 host ids. Each claim is also a lock in one file under /run, so nodes
-// that share a machine do not share ids.
+// that share a machine do not share ids. A node without root has only its own uid, and that is
+// what every claim gets.
 class IdRanges {
  public:
   IdRanges(uint32_t first_id, uint32_t count);
@@ -21,6 +22,8 @@ class IdRanges {
 
   // For a sandbox that is already running under these ids.
   Claim Reclaim(uint32_t first_id);
+
+  bool shared() const { return locks_.get() < 0; }
 
  private:
   bool Lock(uint32_t first_id, short type);

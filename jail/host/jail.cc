@@ -1,10 +1,14 @@
 #include "jail/host/jail.h"
 
+#include <unistd.h>
+
 #include <chrono>
 
 #include "jail/descriptors.h"
 #include "jail/frames.pb.h"
 #include "jail/framing.h"
+#include "jail/host/process_tree.h"
+#include "jail/layout.h"
 
 namespace splox::jail {
 namespace {
@@ -14,6 +18,8 @@ constexpr double kStopGraceSeconds = 2;
 constexpr double kFreezeSeconds = 20;
 constexpr double kFreezePollSeconds = 0.002;
 constexpr double kPausedPollSeconds = 0.25;
+constexpr double kSpareRoomSeconds = 5;
+constexpr uint32_t kProcessesOfACall = 3;  // A worker, a session and a shell.
 
 Task<void> Reap(EventLoop& loop, pid_t child) {
   HostProcess process(loop, child);
@@ -36,6 +42,9 @@ kj::Promise<void> Jail::AwaitLaunch(pid_t launcher, Fd first_worker) {
 
 kj::Promise<void> Jail::AwaitGreeting(pid_t init) {
   init_.emplace(loop_, init);
+  // The last supervisor may have left it paused, or with spare room.
+  Thaw();
+  cgroup_.LimitProcesses(limits_.pids);
   return FinishStart(kj::READY_NOW);
 }
 
@@ -56,6 +65,7 @@ Task<std::string> Jail::AwaitReady() {
     if (!frame || !report.ParseFromString(*frame)) co_return "splox-jail ended without a word";
     if (report.has_failure()) co_return report.failure();
     if (report.has_pid() && !init_) init_.emplace(loop_, report.pid());
+    facts_ = report.facts();
   }
   co_return "";
 }
@@ -64,6 +74,7 @@ Task<void> Jail::AwaitEnd(kj::Promise<void> launcher_ended) {
   if (init_) co_await init_->WhenEnded();
   alive_ = false;
   idle_worker_ = nullptr;
+  room_taken_back_ = nullptr;  // The next start has a cgroup of the same name.
   co_await launcher_ended;
   auto remove = [directories = cgroup_.Directories()] { RemoveCgroups(directories); };
   co_await loop_.OnThread(std::move(remove));
@@ -84,10 +95,36 @@ void Jail::ReturnWorker(std::unique_ptr<FrameStream> worker) {
   if (alive_) idle_worker_ = std::move(worker);
 }
 
+bool Jail::MakeRoomIfFull() {
+  if (cgroup_.ReadUsage().processes + kProcessesOfACall <= limits_.pids) return false;
+  cgroup_.LimitProcesses(limits_.pids + kSpareProcesses);
+  has_spare_room_ = true;
+  const auto take_back = [this] {
+    cgroup_.LimitProcesses(limits_.pids);
+    has_spare_room_ = false;
+  };
+  room_taken_back_ = loop_.After(kSpareRoomSeconds).then(take_back).eagerlyEvaluate(nullptr);
+  return true;
+}
+
+Usage Jail::ReadUsage() const {
+  const bool counted = cgroup_.Has("memory") && cgroup_.Has("cpuacct") && cgroup_.Has("pids");
+  return counted ? cgroup_.ReadUsage() : MeasureProcessTree(pid());
+}
+
+bool Jail::Made(int connection, uid_t peer) const {
+  if (first_host_id() != geteuid()) return peer - first_host_id() < kIdsPerSandbox;
+  // All sandboxes have our uid. But an accepted socket is in the network namespace of its peer,
+  // which unlike a pid cannot have passed to another meanwhile.
+  return NetworkOf(connection) == facts_.network();
+}
+
 Task<void> Jail::Pause() {
-  cgroup_.Freeze();
+  const bool has_freezer = cgroup_.Has("freezer");
+  if (has_freezer) cgroup_.Freeze();
   paused_at_ = RunningSeconds();
-  for (double waited = 0; alive_ && !cgroup_.IsFrozen(); waited += kFreezePollSeconds) {
+  const auto is_still = [&] { return has_freezer ? cgroup_.IsFrozen() : StopProcessTree(pid()); };
+  for (double waited = 0; alive_ && paused_at_ && !is_still(); waited += kFreezePollSeconds) {
     if (waited > kFreezeSeconds) {
       Resume();
       Fail("the sandbox did not pause: one of its processes is stuck in the kernel");
@@ -100,7 +137,15 @@ void Jail::Resume() {
   const std::optional<double> paused_at = std::exchange(paused_at_, std::nullopt);
   if (!paused_at) return;
   paused_seconds_ += RunningSeconds() - *paused_at;
-  cgroup_.Thaw();
+  Thaw();
+}
+
+void Jail::Thaw() {
+  if (cgroup_.Has("freezer")) {
+    cgroup_.Thaw();
+  } else if (alive_) {
+    ContinueProcessTree(pid());
+  }
 }
 
 double Jail::RunningSeconds() const {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "jail/frames.pb.h"
 #include "jail/host/cgroups.h"
 #include "jail/host/frame_stream.h"
 #include "jail/host/host_process.h"
@@ -29,7 +30,18 @@ class Jail : public kj::Refcounted {
   std::unique_ptr<FrameStream> TakeWorker();
   void ReturnWorker(std::unique_ptr<FrameStream> worker);
 
-  // Returns once every process is frozen. Requests can still be sent, and wait.
+  // If the sandbox is at its process limit, lets it start calls for a few seconds, so that one can
+  // end the processes. RLIMIT_NPROC keeps those from taking the room. Returns whether it was.
+  bool MakeRoomIfFull();
+  bool has_spare_room() const { return has_spare_room_; }
+
+  Usage ReadUsage() const;
+
+  // Whether a connection that the node has accepted on a unix socket came from this sandbox.
+  bool Made(int connection, uid_t peer) const;
+
+  // Returns once every process is frozen, or without a freezer stopped. Requests can still be sent,
+  // and wait.
   Task<void> Pause();
   void Resume();
 
@@ -49,8 +61,11 @@ class Jail : public kj::Refcounted {
   uint32_t first_host_id() const { return *ids_; }
   const Cgroup& cgroup() const { return cgroup_; }
   const Limits& limits() const { return limits_; }
+  const Facts& facts() const { return facts_; }
 
  private:
+  void Thaw();
+
   // Returns what went wrong, if anything.
   Task<std::string> AwaitReady();
   Task<void> FinishStart(kj::Promise<void> launcher_ended);
@@ -64,6 +79,9 @@ class Jail : public kj::Refcounted {
   Cgroup cgroup_;
   IdRanges::Claim ids_;
   Limits limits_;
+  Facts facts_;
+  bool has_spare_room_ = false;
+  kj::Promise<void> room_taken_back_ = nullptr;
   std::optional<HostProcess> init_;
   std::unique_ptr<FrameStream> idle_worker_;
   bool alive_ = true;

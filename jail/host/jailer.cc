@@ -44,7 +44,9 @@ Jailer::Jailer(EventLoop& loop, IdRanges& ids, const Options& options)
       stage_(options.directory / "stage"),
       program_(SealedCopy(options.program)),
       null_(Open("/dev/null", O_RDWR)),
-      cgroup_(CreateNodeCgroup(options.cgroup_name)) {
+      cgroup_name_(options.cgroup_name),
+      cgroup_(CreateNodeCgroup(cgroup_name_)),
+      shortfalls_(FindShortfalls(cgroup_)) {
   fs::create_directories(stage_);
   node_cgroups_ = NoteCgroups(options.directory / "cgroups", cgroup_.Directories());
 }
@@ -58,6 +60,8 @@ kj::Promise<kj::Own<Jail>> Jailer::Launch(JailRequest request) {
 
   LaunchSpec& spec = request.tree;
   spec.set_first_host_id(*ids);
+  spec.set_one_id(ids_.shared());
+  spec.set_pids(request.limits.pids);
   spec.set_stage(stage_);
   spec.set_has_disk(request.disk.get() >= 0);
   cgroup.Describe(request.limits, spec);
@@ -82,9 +86,9 @@ kj::Promise<kj::Own<Jail>> Jailer::Adopt(Fd control, Limits limits) {
   ucred init;
   socklen_t size = sizeof init;
   Check(getsockopt(control, SOL_SOCKET, SO_PEERCRED, &init, &size), "identify pid 1");
-  auto jail = kj::refcounted<Jail>(loop_, std::move(control), Cgroup::Of(init.pid),
-                                   ids_.Reclaim(init.uid), limits);
-  jail->cgroup().Thaw();  // A paused one could not greet.
+  auto jail =
+      kj::refcounted<Jail>(loop_, std::move(control), Cgroup::Of(init.pid).Below(cgroup_name_),
+                           ids_.Reclaim(init.uid), limits);
   auto greeted = jail->AwaitGreeting(init.pid);
   return Track(kj::mv(jail), kj::mv(greeted));
 }
@@ -101,7 +105,7 @@ kj::Promise<void> Jailer::Sweep(std::set<std::string> in_use) {
   for (const std::string& node : node_cgroups_) {
     std::error_code gone;
     for (const auto& entry : fs::directory_iterator(node, gone)) {
-      const bool is_ours_now = entry.path() == *cgroup_.Child("supervisor").Directories().begin();
+      const bool is_ours_now = cgroup_.Child("supervisor").Directories().contains(entry.path());
       if (entry.is_directory() && !is_ours_now && !in_use.contains(entry.path())) {
         unused.insert(entry.path());
       }

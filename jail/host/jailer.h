@@ -6,6 +6,7 @@
 
 #include "jail/host/filter.h"
 #include "jail/host/jail.h"
+#include "jail/host/shortfall.h"
 #include "jail/launch.pb.h"
 
 namespace splox::jail {
@@ -16,13 +17,6 @@ struct JailRequest {
   Limits limits;
   bool debugging = false;
   Fd disk;
-};
-
-// Something that a node cannot do on this host.
-struct Shortfall {
-  std::string lacks;
-  std::string cause;
-  std::string fix;
 };
 
 // Launches sandboxes, and finds those of an earlier supervisor.
@@ -62,6 +56,7 @@ class Jailer {
   std::filesystem::path stage_;
   Fd program_;
   Fd null_;
+  std::string cgroup_name_;
   Cgroup cgroup_;
   std::set<std::string> node_cgroups_;
   std::map<FilterOptions, std::string> filters_;

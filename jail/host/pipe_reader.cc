@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "jail/symptoms.h"
+
 namespace splox::jail {
 
 PipeReader::PipeReader(EventLoop& loop, Fd pipe)
@@ -22,7 +24,11 @@ size_t PipeReader::Available() {
 }
 
 size_t PipeReader::Read(std::span<char> into) {
-  return std::max<ssize_t>(0, read(pipe_, into.data(), into.size()));
+  const size_t count = std::max<ssize_t>(0, read(pipe_, into.data(), into.size()));
+  const size_t kept = std::min(count, kLastWordsBytes);
+  last_words_.erase(0, std::max(last_words_.size() + kept, kLastWordsBytes) - kLastWordsBytes);
+  last_words_.append(into.data() + count - kept, kept);
+  return count;
 }
 
 Fd PipeReader::Duplicate() { return splox::Duplicate(pipe_); }

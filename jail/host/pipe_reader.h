@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 
 #include "jail/descriptors.h"
 #include "jail/host/event_loop.h"
@@ -16,6 +17,9 @@ class PipeReader {
   size_t Available();
   size_t Read(std::span<char> into);
 
+  // The end of what Read has returned.
+  const std::string& last_words() const { return last_words_; }
+
   // Only once the pipe has been found empty.
   kj::Promise<void> WhenReadable() { return observer_.whenBecomesReadable(); }
 
@@ -25,6 +29,7 @@ class PipeReader {
  private:
   Fd pipe_;
   kj::UnixEventPort::FdObserver observer_;
+  std::string last_words_;
 };
 
 }  // namespace splox::jail

@@ -1,60 +1,17 @@
 #include "jail/init/children.h"
 
-#include <dirent.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cinttypes>
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
-#include <map>
-#include <memory>
-#include <vector>
+#include <ctime>
 
 #include "jail/descriptors.h"
+#include "jail/process_table.h"
 
 namespace splox::jail {
-namespace {
-
-struct Process {
-  pid_t pid;
-  pid_t group;
-  uint64_t start_tick;
-};
-
-std::multimap<pid_t, Process> ProcessesByParent() {
-  std::multimap<pid_t, Process> processes;
-  const std::unique_ptr<DIR, int (*)(DIR*)> proc(opendir("/proc"), closedir);
-  while (const dirent* entry = proc ? readdir(proc.get()) : nullptr) {
-    Process process{.pid = atoi(entry->d_name)};
-    if (process.pid == 0) continue;
-    const auto stat = TryReadFile("/proc/" + std::to_string(process.pid) + "/stat");
-    // The name before these fields may hold any character.
-    const size_t name_end = stat ? stat->rfind(')') : std::string::npos;
-    pid_t parent;
-    if (name_end != std::string::npos &&
-        sscanf(
-            stat->c_str() + name_end,
-            ") %*c %d %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64,
-            &parent, &process.group, &process.start_tick) == 3) {
-      processes.emplace(parent, process);
-    }
-  }
-  return processes;
-}
-
-// Takes the descendants of `root` out of `processes`.
-std::vector<Process> TakeDescendants(std::multimap<pid_t, Process>& processes, pid_t root) {
-  std::vector<Process> found;
-  for (size_t next = 0;; root = found[next++].pid) {
-    while (const auto child = processes.extract(root)) found.push_back(child.mapped());
-    if (next == found.size()) return found;
-  }
-}
-
-}  // namespace
 
 Fd WatchChildren() {
   sigset_t signals;
@@ -82,11 +39,11 @@ void KillDescendants() {
   const pid_t own_group = getpgrp();
   do {
     auto processes = ProcessesByParent();
-    for (const auto& [pid, group, start_tick] : TakeDescendants(processes, getpid())) {
+    for (const Process& process : TakeDescendants(processes, getpid())) {
       // A group cannot span commands, which each have a session. Killing it whole also catches what
       // was forked since the scan.
-      if (group > 1 && group != own_group) kill(-group, SIGKILL);
-      kill(pid, SIGKILL);
+      if (process.group > 1 && process.group != own_group) kill(-process.group, SIGKILL);
+      kill(process.pid, SIGKILL);
     }
     usleep(500);
   } while (!ReapChildren(-1).none_left);
@@ -107,9 +64,9 @@ bool KillStartedSince(const Moment& moment, pid_t spared) {
   for (const pid_t parent : {getpid(), spared}) {
     if (parent == 0) continue;
     while (const auto child = processes.extract(parent)) {
-      const auto [pid, group, start_tick] = child.mapped();
-      if (pid == spared || std::pair(start_tick, pid) <= std::pair(moment.tick, moment.last_pid))
-        continue;
+      const pid_t pid = child.mapped().pid;
+      const std::pair started(child.mapped().start_tick, pid);
+      if (pid == spared || started <= std::pair(moment.tick, moment.last_pid)) continue;
       kill(pid, SIGKILL);
       for (const Process& descendant : TakeDescendants(processes, pid))
         kill(descendant.pid, SIGKILL);

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 
@@ -20,8 +21,10 @@ namespace {
 
 class Init {
  public:
-  explicit Init(InitDescriptors& descriptors)
-      : listener_(std::move(descriptors.listener)), oom_score_(std::move(descriptors.oom_score)) {
+  Init(InitDescriptors& descriptors, Facts facts)
+      : facts_(std::move(facts)),
+        listener_(std::move(descriptors.listener)),
+        oom_score_(std::move(descriptors.oom_score)) {
     // Listening here, and not in the launcher, gives pid 1's own identity to whoever connects.
     if (listener_.get() >= 0) Check(listen(listener_, 1), "listen for supervisors");
     ForkWorker(std::move(descriptors.first_worker));
@@ -42,6 +45,7 @@ class Init {
   void Greet(Fd supervisor) {
     InitReport report;
     report.set_ready(true);
+    *report.mutable_facts() = facts_;
     if (SendFrame(supervisor, report)) supervisor_ = std::move(supervisor);
   }
 
@@ -61,11 +65,11 @@ class Init {
 
   void ForkWorker(Fd socket) {
     // The worker and its commands inherit this, so the kernel picks them before pid 1.
-    WriteAll(oom_score_, "500");
+    WriteAll(oom_score_, std::to_string(std::min(own_score_ + 500, 1000)));
     const pid_t pid = fork();
     if (pid == 0) RunWorker(socket);
     const int error = errno;
-    WriteAll(oom_score_, "0");
+    WriteAll(oom_score_, std::to_string(own_score_));
     if (pid > 0) return;
     WorkerReply reply;
     reply.mutable_not_started()->set_message(ExplainForkFailure(error));
@@ -73,6 +77,9 @@ class Init {
     SendFrame(socket, reply);
   }
 
+  const Facts facts_;
+  // A user's services start above zero, and may not go lower.
+  const int own_score_ = std::max(0, std::stoi(ReadFile("/proc/self/oom_score_adj")));
   Fd supervisor_;
   Fd listener_;
   Fd oom_score_;
@@ -82,9 +89,9 @@ class Init {
 
 }  // namespace
 
-void RunInit(InitDescriptors descriptors) {
+void RunInit(InitDescriptors descriptors, Facts facts) {
   prctl(PR_SET_NAME, "splox-init");
-  Init(descriptors).Serve();
+  Init(descriptors, std::move(facts)).Serve();
   _exit(0);  // The kernel kills the rest of the pid namespace.
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "jail/check.h"
+#include "jail/frames.pb.h"
 
 namespace splox::jail {
 
@@ -12,6 +13,6 @@ struct InitDescriptors {
 };
 
 // Pid 1. It forks workers and reaps orphans, and does nothing that could block or grow.
-[[noreturn]] void RunInit(InitDescriptors descriptors);
+[[noreturn]] void RunInit(InitDescriptors descriptors, Facts facts);
 
 }  // namespace splox::jail

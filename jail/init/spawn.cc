@@ -2,9 +2,11 @@
 
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 
@@ -28,13 +30,26 @@ std::vector<std::string> ShellArguments(const std::string& script) {
   return argv;
 }
 
+bool HasOnlyUser() { return getuid() == kUserId; }
+
+// Leaves the spare processes to workers, and to the first process of each command.
+bool GiveUpSpareProcesses() {
+  rlimit limit;
+  if (getrlimit(RLIMIT_NPROC, &limit) < 0) return false;
+  limit.rlim_max -= std::min<rlim_t>(limit.rlim_max, kSpareProcesses);
+  limit.rlim_cur = limit.rlim_max;
+  return setrlimit(RLIMIT_NPROC, &limit) == 0;
+}
+
 enum class Step { kNone, kPrepare, kEnterDirectory, kExec };
 
 // Returns only the step that failed.
 Step BecomeCommand(const Exec& exec, std::span<int> fds, char** argv) {
   if (setsid() < 0 || !ArrangeDescriptors(fds)) return Step::kPrepare;
   if (exec.has_terminal() && ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0) return Step::kPrepare;
-  if (!exec.root() && !BecomeUser(kUserId)) return Step::kPrepare;
+  if (!exec.root() && !HasOnlyUser() && !BecomeUser(kUserId)) return Step::kPrepare;
+  // After the change of user, which would otherwise make exec fail at the limit.
+  if (!GiveUpSpareProcesses()) return Step::kPrepare;
   if (chdir(exec.cwd().c_str()) < 0) return Step::kEnterDirectory;
   UnblockSignals();
   if (exec.argv_size() > 0) {
@@ -62,7 +77,15 @@ std::string ExplainForkFailure(int error) {
   return std::string("cannot start a process: ") + strerror(error);
 }
 
+void RequireRootUser() {
+  if (!HasOnlyUser()) return;
+  Fail(
+      "this sandbox has no user root, because its node runs without root. Do it as `user`, or run "
+      "the node as root.");
+}
+
 std::variant<pid_t, NotStarted> Spawn(const Exec& exec, std::vector<int> fds) {
+  if (exec.root()) RequireRootUser();
   const bool is_script = exec.argv_size() == 0;
   const auto shell = is_script ? ShellArguments(exec.script()) : std::vector<std::string>();
   std::vector<char*> argv = is_script ? ExecArray(shell) : ExecArray(exec.argv());

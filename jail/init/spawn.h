@@ -20,4 +20,7 @@ void SetVariable(Exec& exec, const std::string& entry);
 
 std::string ExplainForkFailure(int error);
 
+// Fails, saying why, in a sandbox that has no user but `user`.
+void RequireRootUser();
+
 }  // namespace splox::jail

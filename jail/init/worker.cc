@@ -16,6 +16,7 @@
 #include "jail/init/output_pipe.h"
 #include "jail/init/spawn.h"
 #include "jail/init/terminal.h"
+#include "jail/symptoms.h"
 #include "jail/tools/table.h"
 
 namespace splox::jail {
@@ -105,6 +106,7 @@ class Worker {
       if (streams.terminal) HangUp(streams, reply.ended().killed());
       if (std::ranges::any_of(streams.outputs, HasWriters)) reply.set_retired(true);
       CollectOutput(streams, *reply.mutable_ended());
+      NoteFullness(*reply.mutable_ended()->mutable_symptoms());
     } else {
       *reply.mutable_not_started() = std::get<NotStarted>(std::move(spawned));
     }

@@ -17,6 +17,7 @@
 #include "jail/layout.h"
 #include "jail/sessions/deadline.h"
 #include "jail/sessions/registry.h"
+#include "jail/symptoms.h"
 
 namespace splox::jail {
 namespace {
@@ -38,6 +39,16 @@ std::string TokenOf(const ToolCall& request) {
     if (entry.starts_with(kPrefix)) return entry.substr(kPrefix.size());
   }
   return "";
+}
+
+Aftermath AftermathOf(const ToolCall& request, const Result& result) {
+  const bool succeeded = result["status"] == "ok" || result.value("exit_code", 1) == 0;
+  const Result traceback = result.value("error", Result());
+  std::string errors = result["stderr"];
+  if (traceback.is_string()) errors += traceback.get<std::string>();
+  Aftermath aftermath = ExamineAftermath(request, !succeeded, errors);
+  aftermath.mutable_symptoms()->set_timed_out(result["status"] == "timeout");
+  return aftermath;
 }
 
 // One stream of the running call.
@@ -63,7 +74,13 @@ class Interpreter {
       const Fd caller = session_.Accept(request);
       if (caller.get() < 0) continue;
       bool killed = false;
-      ToolAnswer answer = Conclude([&] { return Execute(request, caller, killed); });
+      Aftermath aftermath;
+      ToolAnswer answer = Conclude([&] {
+        Result result = Execute(request, caller, killed);
+        aftermath = AftermathOf(request, result);
+        return result;
+      });
+      *answer.mutable_aftermath() = std::move(aftermath);
       if (killed) answer.set_earlier_oom_kills(request.oom_kills());
       SendFrame(caller, answer);
     }

@@ -16,6 +16,7 @@
 #include "jail/layout.h"
 #include "jail/sessions/backlog.h"
 #include "jail/sessions/deadline.h"
+#include "jail/symptoms.h"
 
 namespace splox::jail {
 namespace {
@@ -61,7 +62,8 @@ class Job {
     fcntl(input_, F_SETFL, O_NONBLOCK);
     output_ = std::move(out.read);
     command_ = WithoutCutEnd(std::string_view(exec.script()).substr(0, kShownCommandBytes));
-    earlier_oom_kills_ = request.oom_kills();
+    counts_at_start_.set_oom_kills(request.oom_kills());
+    counts_at_start_.set_refused_forks(request.refused_forks());
     if (!call["stdin"].is_null()) Write(call["stdin"], true);
     return {{"job", session_.name}};
   }
@@ -127,6 +129,10 @@ class Job {
     duration_ = age_.milliseconds_used();
     // Enough for the largest pipe, but not for a background process that never stops printing.
     for (int reads = 0; reads < 16 && ReadOutput(); ++reads) continue;
+    if (status == 0 || killed_) return;  // Its output is not only errors, so a failure is the cue.
+    const uint64_t from = backlog_.total() - std::min<uint64_t>(backlog_.total(), kLastWordsBytes);
+    aftermath_ =
+        ExamineAftermath(counts_at_start_, true, backlog_.Read(from, kLastWordsBytes, false).bytes);
   }
 
   void Admit() {
@@ -145,8 +151,9 @@ class Job {
     if (poll(&left, 1, 0) != 0) return;  // Its output stays unread.
     ToolAnswer answer = Conclude([&] { return Act(caller.arguments); });
     if (exit_ && ShellStatus(*exit_) == 128 + SIGKILL && !killed_) {
-      answer.set_earlier_oom_kills(earlier_oom_kills_);
+      answer.set_earlier_oom_kills(counts_at_start_.oom_kills());
     }
+    if (aftermath_) *answer.mutable_aftermath() = *aftermath_;
     SendFrame(caller.socket, answer);
   }
 
@@ -214,7 +221,8 @@ class Job {
   pid_t pid_ = 0;
   std::string command_;
   Deadline age_{0};
-  uint64_t earlier_oom_kills_ = 0;
+  ToolCall counts_at_start_;
+  std::optional<Aftermath> aftermath_;
   std::optional<int> exit_;  // As from waitpid.
   int64_t duration_ = 0;
   bool killed_ = false;

@@ -1,5 +1,6 @@
 #include "jail/setup/dev.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -32,13 +33,17 @@ void AttachBelow(int dev, const char* name, const Fd& mount) {
 
 }  // namespace
 
-void MountDev(int root, uint64_t shm_bytes) {
+void MountDev(int root, uint64_t shm_bytes, bool borrow) {
   // The one file system that allows devices. No process inside may make one.
   const Fd dev = NewFileSystem("tmpfs", {{"mode", "755"}, {"size", "64m"}, {"nr_inodes", "8192"}},
                                MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
   AttachInRoot(dev, root, "/dev");
   for (const auto& [name, major, minor] : kDevices) {
-    Check(mknodat(dev, name, S_IFCHR | 0666, makedev(major, minor)), "make the device", name);
+    Check(mknodat(dev, name, (borrow ? S_IFREG : S_IFCHR) | 0666, makedev(major, minor)),
+          "make the device", name);
+    if (!borrow) continue;
+    const std::string original = std::string("/dev/") + name;
+    Attach(CloneMount(AT_FDCWD, original, Submounts::kLeave, MOUNT_ATTR_RDONLY), dev, name);
   }
   for (const auto& [name, target] : kLinks) {
     Check(symlinkat(target, dev, name), "make the link", name);

@@ -1,6 +1,7 @@
 #include "jail/setup/launcher.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -34,8 +35,20 @@ Fd BindForAdoption(const std::filesystem::path& path) {
   return listener;
 }
 
+Facts GatherFacts(uint64_t disk_bytes) {
+  rlimit files;
+  Check(getrlimit(RLIMIT_NOFILE, &files), "read a resource limit");
+  Facts facts;
+  facts.set_disk_bytes(disk_bytes);
+  facts.set_open_files(files.rlim_cur);
+  facts.set_most_open_files(files.rlim_max);
+  facts.set_network(NetworkOf(CheckFd(socket(AF_UNIX, SOCK_STREAM, 0), "make a socket")));
+  return facts;
+}
+
 // Runs with every capability in the new user namespace, and none on the host.
-[[noreturn]] void EnterJail(const LaunchSpec& spec, Fd root_is_built, InitDescriptors init) {
+[[noreturn]] void EnterJail(const LaunchSpec& spec, uint64_t disk_bytes, Fd root_is_built,
+                            InitDescriptors init) {
   EnterNewNetwork();  // The slowest step, so it runs while the launcher builds the root.
   char built;
   if (read(root_is_built, &built, 1) != 1) _exit(1);  // The launcher has said why.
@@ -44,34 +57,35 @@ Fd BindForAdoption(const std::filesystem::path& path) {
   init.oom_score = OpenOwnOomScore();
   SetNamespacedSysctls();
   MaskProc();
-  StartCleanSession();
-  DropCapabilities();
+  StartCleanSession(spec.pids());
+  DropCapabilities(!spec.one_id());
   LoadFilter(spec.filter());  // Last: the steps above need calls that it refuses.
-  RunInit(std::move(init));
+  RunInit(std::move(init), GatherFacts(disk_bytes));
 }
 
 }  // namespace
 
-// Runs with the host's root capabilities.
+// Runs with the node's privileges.
 void Launch(const LaunchSpec& spec, int control, Fd first_worker, Fd disk) {
   Fd cgroup = CreateCgroups(spec);
   Fd listener = BindForAdoption(spec.listen_path());
+  if (spec.one_id()) AssumeOwnRoot();
   RootBuilder root(spec, std::move(disk));
-  AssumeSandboxId(spec.first_host_id());
+  if (!spec.one_id()) AssumeSandboxId(spec.first_host_id());
 
   Pipe root_is_built = MakePipe();
   const pid_t pid = CloneIntoNamespaces(std::move(cgroup));
   if (pid == 0) {
     root.Abandon();
     root_is_built.write = nullptr;
-    EnterJail(spec, std::move(root_is_built.read),
+    EnterJail(spec, root.disk_bytes(), std::move(root_is_built.read),
               {control, std::move(listener), std::move(first_worker)});
   }
   InitReport report;
   report.set_pid(pid);
   SendFrame(control, report);
 
-  root.Build(MapSandboxIds(pid, spec.first_host_id()));
+  root.Build(spec.one_id() ? MapOnlyUser(pid) : MapSandboxIds(pid, spec.first_host_id()));
   WriteAll(root_is_built.write, "!");
 }
 

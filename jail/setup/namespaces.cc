@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <linux/securebits.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -35,6 +36,16 @@ void AssumeSandboxId(uint32_t first_host_id) {
   if (!BecomeUser(first_host_id)) FailWithErrno("take the host id", std::to_string(first_host_id));
 }
 
+void AssumeOwnRoot() {
+  const std::string uid = std::to_string(geteuid()), gid = std::to_string(getegid());
+  Check(unshare(CLONE_NEWUSER), "create a user namespace (`splox-node doctor` says why)");
+  if (!TryWriteControl("/proc/self/setgroups", "deny") ||
+      !TryWriteControl("/proc/self/uid_map", "0 " + uid + " 1") ||
+      !TryWriteControl("/proc/self/gid_map", "0 " + gid + " 1")) {
+    FailWithErrno("use a user namespace (`splox-node doctor` says why)");
+  }
+}
+
 pid_t CloneIntoNamespaces(Fd cgroup) {
   clone_args arguments{.flags = CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |
                                 CLONE_NEWCGROUP | CLONE_PARENT};
@@ -48,6 +59,8 @@ pid_t CloneIntoNamespaces(Fd cgroup) {
 Fd MapSandboxIds(pid_t child, uint32_t first_host_id) {
   return MapIds(child, 0, 0, first_host_id, kIdsPerSandbox);
 }
+
+Fd MapOnlyUser(pid_t child) { return MapIds(child, kUserId, kUserId, 0, 1); }
 
 Fd MapOwner(uid_t uid, gid_t gid, uint32_t host_id) {
   // Only a process can make a user namespace. This one waits for the pipe to close.

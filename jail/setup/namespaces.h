@@ -14,12 +14,19 @@ namespace splox::jail {
 // such as inotify instances, to the namespace's owner, which must not be the host's root.
 void AssumeSandboxId(uint32_t first_host_id);
 
+// In place of that, without root: becomes the root of a user namespace that maps only the caller,
+// which is enough to build the tree.
+void AssumeOwnRoot();
+
 // Like fork, into new user, pid, ipc, uts and cgroup namespaces, and into `cgroup` if there is one.
 // The child's parent is the supervisor. It still shares the caller's mount namespace.
 pid_t CloneIntoNamespaces(Fd cgroup);
 
 // Gives the child its id range, and returns its user namespace.
 Fd MapSandboxIds(pid_t child, uint32_t first_host_id);
+
+// After AssumeOwnRoot: makes the caller's id the child's `user`.
+Fd MapOnlyUser(pid_t child);
 
 // A user namespace, for a mount, that maps one uid and gid to `host_id`.
 Fd MapOwner(uid_t uid, gid_t gid, uint32_t host_id);

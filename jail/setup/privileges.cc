@@ -15,6 +15,7 @@
 #include <memory>
 
 #include "jail/check.h"
+#include "jail/layout.h"
 
 namespace splox::jail {
 namespace {
@@ -23,38 +24,48 @@ namespace {
 constexpr cap_value_t kKept[] = {CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_FSETID,
                                  CAP_KILL,  CAP_SETGID,       CAP_SETUID, CAP_NET_BIND_SERVICE};
 
-// There is no RLIMIT_AS, which would break Node and the JVM.
-constexpr struct {
+struct ResourceLimit {
   __rlimit_resource resource;
-  rlim_t most;
-} kLimits[] = {{RLIMIT_CORE, 0}, {RLIMIT_NOFILE, 16384}, {RLIMIT_RTPRIO, 0}, {RLIMIT_NICE, 0}};
+  rlim_t soft;
+  rlim_t hard;
+};
+
+// There is no RLIMIT_AS, which would break Node and the JVM.
+constexpr ResourceLimit kLimits[] = {
+    {RLIMIT_CORE, 0, 0}, {RLIMIT_NOFILE, 16384, 65536}, {RLIMIT_RTPRIO, 0, 0}, {RLIMIT_NICE, 0, 0}};
+
+// Never above what the node itself has.
+void Lower(const ResourceLimit& wanted) {
+  rlimit limit;
+  Check(getrlimit(wanted.resource, &limit), "read a resource limit");
+  limit = {std::min(limit.rlim_max, wanted.soft), std::min(limit.rlim_max, wanted.hard)};
+  Check(setrlimit(wanted.resource, &limit), "set a resource limit");
+}
 
 using Capabilities = std::unique_ptr<_cap_struct, decltype(&cap_free)>;
 
 }  // namespace
 
-void StartCleanSession() {
+void StartCleanSession(uint32_t pids) {
   Check(setsid(), "start a session");
   if (syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr) < 0 && errno != ENOSYS) {
     FailWithErrno("join a new keyring");
   }
-  for (const auto& [resource, most] : kLimits) {
-    rlimit limit;
-    Check(getrlimit(resource, &limit), "read a resource limit");
-    limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_max, most);
-    Check(setrlimit(resource, &limit), "set a resource limit");
-  }
+  for (const ResourceLimit& limit : kLimits) Lower(limit);
+  // The kernel counts these for each user namespace, so this holds without a cgroup too.
+  Lower({RLIMIT_NPROC, pids + kSpareProcesses, pids + kSpareProcesses});
   umask(022);
 }
 
-void DropCapabilities() {
+void DropCapabilities(bool has_root) {
   for (cap_value_t capability = 0; cap_get_bound(capability) >= 0; ++capability) {
-    if (std::ranges::count(kKept, capability) > 0) continue;
+    if (has_root && std::ranges::count(kKept, capability) > 0) continue;
     Check(cap_drop_bound(capability), "shrink the capability bounding set");
     if (cap_get_bound(capability) != 0) Fail("a capability stayed in the bounding set");
   }
   const Capabilities wanted(cap_init(), cap_free);
   for (const cap_flag_t set : {CAP_PERMITTED, CAP_EFFECTIVE}) {
+    if (!has_root) break;
     Check(cap_set_flag(wanted.get(), set, std::size(kKept), kKept, CAP_SET), "list capabilities");
   }
   Check(cap_set_proc(wanted.get()), "drop capabilities");

@@ -4,9 +4,11 @@
 #include <sched.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 
 #include "jail/descriptors.h"
 #include "jail/layout.h"
@@ -28,16 +30,27 @@ void MakeDirectory(const std::string& path, mode_t mode = 0755) {
   }
 }
 
+uint64_t QuotaOf(const LaunchSpec& spec, int disk) {
+  if (!spec.has_disk()) return spec.scratch_bytes();
+  return spec.one_id() ? 0 : Check(lseek(disk, 0, SEEK_END), "measure the disk");
+}
+
+// A user namespace may not uncover what the host has mounted over, as an overlay would.
+bool HasLockedSubmounts(const std::string& path) {
+  const Fd clone(static_cast<int>(syscall(SYS_open_tree, AT_FDCWD, path.c_str(), OPEN_TREE_CLONE)));
+  return clone.get() < 0 && errno == EINVAL;
+}
+
 }  // namespace
 
-RootBuilder::RootBuilder(const LaunchSpec& spec, Fd disk_image)
-    : spec_(spec), disk_image_(std::move(disk_image)) {
+RootBuilder::RootBuilder(const LaunchSpec& spec, Fd disk)
+    : spec_(spec), disk_(std::move(disk)), disk_bytes_(QuotaOf(spec, disk_)) {
   umask(0);
   Check(unshare(CLONE_NEWNS), "create a mount namespace");
   Check(syscall(SYS_mount, nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr),
         "make the mounts private");
   const uint64_t bytes = spec.has_disk() ? 1 << 20 : spec.scratch_bytes();
-  const std::string owner = std::to_string(spec.first_host_id());
+  const std::string owner = std::to_string(OwnerFor(0));
   const Fd stage = NewFileSystem("tmpfs",
                                  {{"mode", "755"},
                                   {"uid", owner},
@@ -56,13 +69,18 @@ void RootBuilder::Build(Fd user_namespace) {
   for (const Overlay& overlay : spec_.overlays()) MountOverlay(overlay, user_namespace);
   MountPlainDirectory("disk/home", kHome, 0755, kUserId);
   MountPlainDirectory("disk/tmp", "/tmp", 01777, 0);
-  MountDev(root_, spec_.shm_bytes());
+  MountDev(root_, spec_.shm_bytes(), spec_.one_id());
   MakeDirectoryInRoot(root_, "/proc");
   for (const HostMount& mount : spec_.mounts()) MountHostPath(mount);
 }
 
 void RootBuilder::MountDisk(int user_namespace) {
-  const LoopDevice device = AttachLoopDevice(disk_image_);
+  if (spec_.one_id()) {
+    const std::string directory = std::filesystem::read_symlink(PathOf(disk_)).parent_path();
+    Attach(CloneMount(AT_FDCWD, directory, Submounts::kLeave, kNoPrivileges), AT_FDCWD, "disk");
+    return;
+  }
+  const LoopDevice device = AttachLoopDevice(disk_);
   // The image is sparse, so its inode tables read as zeros without being written.
   const Fd disk = NewFileSystem(
       "ext4", {{"source", device.path}, {"noinit_itable"}, {"discard"}, {"errors", "remount-ro"}},
@@ -72,8 +90,12 @@ void RootBuilder::MountDisk(int user_namespace) {
 }
 
 void RootBuilder::MountOverlay(const Overlay& overlay, int user_namespace) {
+  if (spec_.one_id() && overlay.layers_size() == 2 && HasLockedSubmounts(overlay.layers(1))) {
+    return MountAroundSubmounts(overlay, user_namespace);
+  }
+  std::string options = spec_.one_id() ? "userxattr" : "redirect_dir=on";
+  options += ",index=off,metacopy=off,xino=off,lowerdir=";
   // Linux 6.1 takes layers only by path, so each is attached to the stage first.
-  std::string options = "redirect_dir=on,index=off,metacopy=off,xino=off,lowerdir=";
   for (const std::string& source : overlay.layers()) {
     const Fd layer = CloneMount(AT_FDCWD, source, Submounts::kLeave, kReadOnly);
     TryMapIds(layer, user_namespace);  // Unmapped, its files are nobody's and cannot be changed.
@@ -98,10 +120,34 @@ void RootBuilder::MountOverlay(const Overlay& overlay, int user_namespace) {
   if (is_root) root_ = Open("root", O_PATH | O_DIRECTORY);
 }
 
+// Shows the lower layer read-only with its mounts, and lays the upper's directories over it singly.
+void RootBuilder::MountAroundSubmounts(const Overlay& overlay, int user_namespace) {
+  namespace fs = std::filesystem;
+  const fs::path lower = overlay.layers(1);
+  AttachInRoot(CloneMount(AT_FDCWD, lower, Submounts::kInclude, kReadOnly), root_,
+               overlay.target());
+  for (const fs::path& upper : fs::directory_iterator(overlay.layers(0))) {
+    const std::string name = upper.filename();
+    if (!fs::is_directory(fs::symlink_status(lower / name))) continue;
+    Overlay part;
+    part.set_target(overlay.target() + "/" + name);
+    part.set_name(overlay.name() + "-" + name);
+    part.add_layers(upper);
+    const bool is_opaque = getxattr(upper.c_str(), "user.overlay.opaque", nullptr, 0) > 0;
+    if (!is_opaque) part.add_layers(lower / name);
+    MountOverlay(part, user_namespace);
+  }
+}
+
+// As the launcher sees the sandbox's `id`.
+uint32_t RootBuilder::OwnerFor(uint32_t id) const {
+  return spec_.one_id() ? 0 : spec_.first_host_id() + id;
+}
+
 void RootBuilder::MountPlainDirectory(const char* name, const char* target, mode_t mode,
                                       uint32_t owner) {
   MakeDirectory(name, mode);
-  const uint32_t host_id = spec_.first_host_id() + owner;
+  const uint32_t host_id = OwnerFor(owner);
   Check(lchown(name, host_id, host_id), "set the owner of", target);
   AttachInRoot(CloneMount(AT_FDCWD, name, Submounts::kLeave, 0), root_, target);
 }
@@ -109,7 +155,7 @@ void RootBuilder::MountPlainDirectory(const char* name, const char* target, mode
 void RootBuilder::MountHostPath(const HostMount& mount) {
   const Fd tree = CloneMount(AT_FDCWD, mount.source(), Submounts::kInclude,
                              mount.writable() ? kNoPrivileges : kReadOnly);
-  if (mount.owner_is_user()) {
+  if (mount.owner_is_user() && !spec_.one_id()) {
     struct stat source;
     Check(fstat(tree, &source), "examine", mount.source());
     const Fd map = MapOwner(source.st_uid, source.st_gid, spec_.first_host_id() + kUserId);

@@ -11,7 +11,7 @@ namespace splox::jail {
 // Builds the tree in the launcher, since a user namespace may neither mount a disk nor give an
 // overlay redirect_dir. The stage, the launcher's working directory, comes to hold:
 //
-//   disk/     the disk image, or plain directories of the stage's tmpfs
+//   disk/     the disk image, a directory of the host, or one of the stage's tmpfs
 //               NAME/, work/NAME/   each overlay's changes and scratch space
 //               home/, tmp/         /home/user and /tmp
 //   layer*/   the image's layers
@@ -19,21 +19,29 @@ namespace splox::jail {
 class RootBuilder {
  public:
   // Enters a private mount namespace, and in it the stage.
-  RootBuilder(const LaunchSpec& spec, Fd disk_image);
+  RootBuilder(const LaunchSpec& spec, Fd disk);
 
   void Build(Fd user_namespace);
 
-  // For the child, which must not keep the launcher's descriptors.
-  void Abandon() { disk_image_ = nullptr; }
+  // Zero if there is no quota.
+  uint64_t disk_bytes() const { return disk_bytes_; }
+
+  // For the child, which must not keep a disk image. It does keep a directory's lock.
+  void Abandon() {
+    if (!spec_.one_id()) disk_ = nullptr;
+  }
 
  private:
   void MountDisk(int user_namespace);
   void MountOverlay(const Overlay& overlay, int user_namespace);
+  void MountAroundSubmounts(const Overlay& overlay, int user_namespace);
+  uint32_t OwnerFor(uint32_t id) const;
   void MountPlainDirectory(const char* name, const char* target, mode_t mode, uint32_t owner);
   void MountHostPath(const HostMount& mount);
 
   const LaunchSpec& spec_;
-  Fd disk_image_;
+  Fd disk_;
+  uint64_t disk_bytes_;
   Fd root_;
   int layers_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 
+#include "jail/init/spawn.h"
 #include "jail/layout.h"
 #include "jail/sessions/interpreter.h"
 #include "jail/sessions/job_tools.h"
@@ -72,6 +73,7 @@ ToolAnswer AnswerCall(const ToolCall& request, std::vector<Fd> attached, int sup
   std::optional<ToolAnswer> passed_on;
   const ToolAnswer answer = Conclude([&] {
     Call call(request, std::move(attached), supervisor, children);
+    if (call.as_root()) RequireRootUser();
     if (const auto found = kSessionTools.find(request.name()); found != kSessionTools.end()) {
       passed_on = found->second(call);
       return Result();

@@ -105,6 +105,25 @@ void AddSpecRows(rpc::SandboxSpec::Reader spec, Rows& rows) {
   rows.push_back({"Debugging", spec.getDebugging() ? "allowed" : "off"});
 }
 
+Json ShortfallsAsJson(rpc::NodeStatus::Reader status) {
+  Json all = Json::array();
+  for (const auto each : status.getShortfalls()) {
+    all.push_back({{"lacks", AsView(each.getLacks())},
+                   {"cause", AsView(each.getCause())},
+                   {"fix", AsView(each.getFix())}});
+  }
+  return all;
+}
+
+std::string ShortfallsAsText(rpc::NodeStatus::Reader status) {
+  std::string lacks;
+  for (const auto each : status.getShortfalls()) {
+    lacks += (lacks.empty() ? "" : ", ") + OneLine(AsView(each.getLacks()));
+  }
+  if (lacks.empty()) return "";
+  return "\nMissing on this host: " + lacks + ". `splox-node doctor` says why, and what to do.\n";
+}
+
 }  // namespace
 
 std::string ReportStatus(rpc::NodeStatus::Reader status, bool json) {
@@ -120,7 +139,8 @@ std::string ReportStatus(rpc::NodeStatus::Reader status, bool json) {
                      {"running", status.getRunning()},
                      {"pooled", status.getPooled()},
                      {"ending_sandboxes", status.getEndingSandboxes()},
-                     {"runs", status.getRuns()}});
+                     {"runs", status.getRuns()},
+                     {"shortfalls", ShortfallsAsJson(status)}});
   }
   const std::string config = status.getConfigFile();
   return Table({{"Node", status.getName()},
@@ -133,7 +153,8 @@ std::string ReportStatus(rpc::NodeStatus::Reader status, bool json) {
                 {"Sandboxes", std::to_string(status.getSandboxes()) + " (" +
                                   std::to_string(status.getRunning()) + " running)"},
                 {"Warm pool", std::to_string(status.getPooled()) + " ready"},
-                {"Runs", std::to_string(status.getRuns()) + " in progress"}});
+                {"Runs", std::to_string(status.getRuns()) + " in progress"}}) +
+         ShortfallsAsText(status);
 }
 
 std::string ReportShutdown(bool was_running, bool json) {

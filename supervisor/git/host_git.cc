@@ -15,6 +15,7 @@
 #include <csignal>
 
 #include "jail/host/host_process.h"
+#include "jail/host_root.h"
 #include "jail/mount_api.h"
 #include "supervisor/git/address.h"
 
@@ -23,7 +24,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Where git sees things, since its user could not get through the state directory.
 constexpr char kView[] = "/run/splox-node.git";
+constexpr char kHomeInView[] = "/run/splox-node.git/home";
 constexpr char kLocalRemote[] = "/run/splox-node.git/remote";
 constexpr size_t kMostOutputBytes = 16 << 20, kKeptErrorBytes = 4096;
 constexpr int kMomentMilliseconds = 20, kGraceMilliseconds = 2000;
@@ -57,19 +60,24 @@ Words CommandLine(const Words& arguments) {
 }
 
 void EnterPrivateView() {
-  Check(unshare(CLONE_FS | CLONE_NEWNS), "make a mount namespace for git");
-  Check(syscall(SYS_mount, nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr), "detach mounts");
+  Check(unshare(CLONE_FS), "give git a working directory");
   Check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no_new_privs");
   umask(022);
+  if (!jail::IsHostRoot()) return;
+  Check(unshare(CLONE_NEWNS), "make a mount namespace for git");
+  Check(syscall(SYS_mount, nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr), "detach mounts");
   fs::create_directory(kView);
   jail::Attach(jail::NewFileSystem("tmpfs", {{"mode", "755"}, {"size", "4k"}}, jail::kNoPrivileges),
                AT_FDCWD, kView);
 }
 
-void Show(int directory, const char* place) {
+// Returns where git finds the directory.
+std::string Show(int directory, const char* place) {
+  if (!jail::IsHostRoot()) return fs::read_symlink(PathOf(directory));
   fs::create_directory(place);
   jail::Attach(jail::CloneMount(directory, "", jail::Submounts::kInclude, jail::kNoPrivileges),
                AT_FDCWD, place);
+  return place;
 }
 
 // A git and what it started. SIGTERM comes first, on which git removes its lock files.
@@ -157,9 +165,9 @@ HostGit::HostGit(const Remote& remote, const fs::path& home, uint32_t user, Leas
     authorization_ = kj::encodeBase64(kj::StringPtr(pair.c_str()).asBytes()).cStr();
   }
   EnterPrivateView();
-  Show(Open(home, O_PATH), kHome);
+  home_ = Show(Open(home, O_PATH), kHomeInView);
   if (IsLocal(remote.address)) ShowLocalRemote();
-  Check(chdir(kView), "enter", kView);
+  Check(chdir(fs::path(home_).parent_path().c_str()), "enter the parent of", home_);
 }
 
 void HostGit::ShowLocalRemote() {
@@ -168,9 +176,9 @@ void HostGit::ShowLocalRemote() {
   if (!remote_.confined_to.empty() && !IsBelow(real, fs::canonical(remote_.confined_to))) {
     Fail(remote_.address + " is a link that leads out of " + remote_.confined_to);
   }
-  Show(directory, kLocalRemote);
+  local_remote_ = Show(directory, kLocalRemote);
   struct stat status;
-  Check(stat(kLocalRemote, &status), "examine", remote_.address);
+  Check(stat(local_remote_.c_str(), &status), "examine", remote_.address);
   owner_ = status.st_uid;
   group_ = status.st_gid;
 }
@@ -206,7 +214,7 @@ Said HostGit::Contact(const char* service, Invocation invocation) {
   Words server_env = kEnvironment;
   server_env.insert(server_env.end(), {"GIT_PROTOCOL=version=2", "GIT_ALLOW_PROTOCOL="});
   const Child server({program_,
-                      CommandLine({service, kLocalRemote}),
+                      CommandLine({service, local_remote_}),
                       server_env,
                       {sockets.theirs, sockets.theirs, complaints.fd()},
                       owner_,
@@ -223,7 +231,7 @@ Said HostGit::Execute(Invocation invocation, Fd connection) {
   const Transcript out, err;
   Words env = std::move(invocation.env);
   env.insert(env.end(), kEnvironment.begin(), kEnvironment.end());
-  env.push_back(std::string("GIT_DIR=") + kHome + "/mirror");
+  env.push_back("GIT_DIR=" + InHome("mirror"));
   std::vector<int> fds{invocation.input < 0 ? null_.get() : invocation.input,
                        invocation.output < 0 ? out.fd() : invocation.output, err.fd()};
   if (connection.get() >= 0) fds.push_back(connection);

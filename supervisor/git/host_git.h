@@ -49,12 +49,13 @@ struct Said {
 
 class HostGit {
  public:
-  // Where git sees `home`. It could not get there through the state directory.
-  static constexpr char kHome[] = "/run/splox-node.git/home";
-
   // Moves the calling thread into a mount namespace of its own, for good. Git runs as `user`, who
-  // owns `home`, on the repository "mirror" in it.
+  // owns `home`, on the repository "mirror" in it. Without root, it runs as and where the node
+  // does.
   HostGit(const Remote& remote, const std::filesystem::path& home, uint32_t user, Leash& leash);
+
+  // The path by which git reaches an entry of `home`.
+  std::string InHome(const char* name) const { return home_ + "/" + name; }
 
   Said Try(Invocation invocation);
   std::string Run(Invocation invocation);
@@ -77,6 +78,8 @@ class HostGit {
   Leash& leash_;
   Fd program_;
   Fd null_;
+  std::string home_;
+  std::string local_remote_;
   std::string token_;
   std::string authorization_;
   uint32_t owner_ = 0, group_ = 0;  // Of a local remote.

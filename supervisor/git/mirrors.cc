@@ -9,6 +9,7 @@
 #include <sstream>
 #include <utility>
 
+#include "jail/host_root.h"
 #include "jail/layout.h"
 #include "rpc/quantities.h"
 #include "supervisor/git/host_git.h"
@@ -21,8 +22,6 @@ namespace fs = std::filesystem;
 constexpr size_t kMostMirrors = 16, kMostTips = 1000, kLongestBundleHeader = 1 << 20;
 constexpr std::string_view kHeads = "refs/heads/";
 
-std::string InHome(const char* name) { return std::string(HostGit::kHome) + "/" + name; }
-
 bool IsObjectId(const std::string& text) {
   return text.size() == 40 && text.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
@@ -30,8 +29,8 @@ bool IsObjectId(const std::string& text) {
 std::string FindDefaultBranch(HostGit& git, const Fetched& fetched) {
   if (fetched.refs.empty()) {
     // Only a clone learns the name of a branch without commits.
-    git.Contact("upload-pack", {{"clone", "--quiet", "--bare", git.url(), InHome("scratch")}});
-    const Said head = git.Try({{"--git-dir", InHome("scratch"), "branch", "--show-current"}});
+    git.Contact("upload-pack", {{"clone", "--quiet", "--bare", git.url(), git.InHome("scratch")}});
+    const Said head = git.Try({{"--git-dir", git.InHome("scratch"), "branch", "--show-current"}});
     return head.ok ? head.out.substr(0, head.out.find('\n')) : "main";
   }
   const Said said = git.Contact("upload-pack", {{"ls-remote", "--symref", git.url(), "HEAD"}});
@@ -71,7 +70,7 @@ class Mirror {
     fs::remove_all(home / "scratch");
     if (!sound_) fs::remove_all(home / "mirror");
     fs::create_directories(home);
-    Check(chown(home.c_str(), user, user), "hand over", home.native());
+    if (jail::IsHostRoot()) Check(chown(home.c_str(), user, user), "hand over", home.native());
   }
 
   Fetched Fetch(HostGit& git, const Words& tips, bool find_default_branch) {
@@ -86,10 +85,10 @@ class Mirror {
 
   // What a sandbox sends stays apart from the mirror, which other sandboxes are served from.
   Pushed Push(HostGit& git, Fd bundle, uint64_t limit, const std::string& refspec) {
-    git.Run({{"init", "--quiet", "--bare", "--template=", InHome("scratch")}});
+    git.Run({{"init", "--quiet", "--bare", "--template=", git.InHome("scratch")}});
     KJ_DEFER(std::error_code ignored; fs::remove_all(home / "scratch", ignored));
-    const Words apart = {"GIT_OBJECT_DIRECTORY=" + InHome("scratch/objects"),
-                         "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + InHome("mirror/objects")};
+    const Words apart = {"GIT_OBJECT_DIRECTORY=" + git.InHome("scratch/objects"),
+                         "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + git.InHome("mirror/objects")};
     if (bundle.get() >= 0) {
       SkipBundleHeader(bundle, git.leash());
       const Words check = {"index-pack", "--stdin", "--fix-thin", "--strict",

@@ -5,6 +5,7 @@
 #include "supervisor/git/exchange.h"
 #include "supervisor/names.h"
 #include "supervisor/sandboxes/environment.h"
+#include "supervisor/sandboxes/shortfalls.h"
 
 namespace splox {
 
@@ -68,6 +69,7 @@ Task<void> Sandbox::DoCreateDisk() {
 Task<void> Sandbox::DoStart() {
   if (removed_) Fail("sandbox " + Quoted(name()) + " has been removed");
   if (state_ == State::RUNNING) co_return;
+  if (!identity_.ephemeral) RefuseLapsedLimits(site_, spec_);
   variables_.reset();
   variables();  // A secret that cannot be read refuses the start.
   state_ = State::STARTING;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "jail/layout.h"
 #include "rpc/local_socket.h"
 #include "rpc/log.h"
 #include "supervisor/names.h"
@@ -106,7 +105,7 @@ Task<void> Sandboxes::Build(std::shared_ptr<Sandbox> sandbox) {
 
 kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateEphemeral(Spec spec, bool unpooled) {
   if (closed_) Fail("the node is shutting down");
-  RefuseUnenforceable(site_, spec);
+  RefuseUnenforceable(site_, spec, true);
   spec = Resolve(std::move(spec), true, site_.config);
   auto pooled = unpooled ? std::nullopt : pool_.Take(spec);
   const std::string id = pooled ? pooled->id : NewSandboxId();
@@ -142,10 +141,10 @@ std::shared_ptr<Sandbox> Sandboxes::Get(const std::string& name) const {
        " `splox-node sandbox list` shows them all.");
 }
 
-std::shared_ptr<Sandbox> Sandboxes::FindByHostId(uint32_t uid) const {
+std::shared_ptr<Sandbox> Sandboxes::FindByConnection(int connection, uid_t peer) const {
   for (const auto& [name, sandbox] : by_name_) {
     if (sandbox->state() != State::RUNNING) continue;
-    if (uid - sandbox->jail().first_host_id() < jail::kIdsPerSandbox) return sandbox;
+    if (sandbox->jail().Made(connection, peer)) return sandbox;
   }
   return nullptr;
 }

@@ -28,8 +28,8 @@ class Sandboxes {
   // Fails if there is none.
   std::shared_ptr<Sandbox> Get(const std::string& name) const;
 
-  // Null unless a running sandbox has that host uid.
-  std::shared_ptr<Sandbox> FindByHostId(uint32_t uid) const;
+  // Null unless a running sandbox made it.
+  std::shared_ptr<Sandbox> FindByConnection(int connection, uid_t peer) const;
 
   std::vector<std::shared_ptr<Sandbox>> List() const;
   size_t pooled() const { return pool_.size(); }

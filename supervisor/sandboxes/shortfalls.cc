@@ -1,9 +1,53 @@
 #include "supervisor/sandboxes/shortfalls.h"
 
+#include <algorithm>
+
 namespace splox {
+namespace {
+
+void RefuseIfLacking(const Site& site, const char* lacks, const std::string& key, bool in_spec) {
+  const auto& shortfalls = site.jailer.shortfalls();
+  const auto found = std::ranges::find(shortfalls, lacks, &jail::Shortfall::lacks);
+  if (found == shortfalls.end() || !(in_spec || site.config.sandbox_keys.contains(key))) return;
+  const std::string setting =
+      in_spec ? "--" + key : "`" + key + "` in [sandbox] of " + site.config.path.string();
+  Fail("cannot enforce " + setting + ": " + found->cause + ". " + found->fix +
+       " Or do without that limit.");
+}
+
+// With one uid, only its place keeps the node's socket from a sandbox.
+void RefuseToShowState(const Site& site, const std::string& source) {
+  std::error_code missing;
+  const std::filesystem::path shown = std::filesystem::canonical(source, missing);
+  const std::filesystem::path state = std::filesystem::canonical(site.state_dir);
+  const auto [in_shown, in_state] = std::ranges::mismatch(shown, state);
+  if (missing || (in_shown != shown.end() && in_state != state.end())) return;
+  Fail("cannot mount " + source + ": it overlaps the state directory " + state.string() +
+       ", through which the sandbox could command a node that runs without root. Mount another "
+       "folder, or choose another --state-dir.");
+}
+
+}  // namespace
 
 std::vector<jail::Shortfall> Shortfalls(const Site& site) { return site.jailer.shortfalls(); }
 
-void RefuseUnenforceable(const Site&, const Spec&) {}
+// The process limit always holds, by RLIMIT_NPROC if need be, and so does an ephemeral disk's.
+void RefuseUnenforceable(const Site& site, const Spec& asked, bool ephemeral) {
+  RefuseIfLacking(site, jail::kLacksMemoryLimit, "memory", asked.limits.memory_bytes != 0);
+  if (asked.limits.cpus != 0 || site.config.cpus != 0) {
+    RefuseIfLacking(site, jail::kLacksCpuLimit, "cpus", asked.limits.cpus != 0);
+  }
+  if (!ephemeral) RefuseIfLacking(site, jail::kLacksDiskQuota, "disk", asked.disk_bytes != 0);
+  if (!site.ids.shared()) return;
+  if (asked.harness) RefuseToShowState(site, asked.harness->source);
+  for (const MountSpec& mount : asked.mounts) RefuseToShowState(site, mount.source);
+}
+
+void RefuseLapsedLimits(const Site& site, const Spec& resolved) {
+  Spec asked = resolved;
+  if (asked.limits.memory_bytes == site.config.memory) asked.limits.memory_bytes = 0;
+  if (asked.disk_bytes == site.config.disk) asked.disk_bytes = 0;
+  RefuseUnenforceable(site, asked);
+}
 
 }  // namespace splox

@@ -53,7 +53,7 @@ Task<ToolResult> Call(Node& node, Sandbox& sandbox, std::string request) {
 
 ImportSocket::ImportSocket(Node& node) : node_(node), accepting_(nullptr) {
   const auto admit = [this](Fd connection, const ucred& peer) {
-    auto sandbox = node_.sandboxes.FindByHostId(peer.uid);
+    auto sandbox = node_.sandboxes.FindByConnection(connection, peer.uid);
     if (sandbox) node_.site.loop.Detach(Serve(std::move(connection), std::move(sandbox)));
   };
   Fd listener = rpc::ListenLocal(node.site.projection.socket_path(), 0666, getegid());

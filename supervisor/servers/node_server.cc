@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "rpc/cancellation.h"
+#include "supervisor/sandboxes/shortfalls.h"
 #include "supervisor/servers/run_info.h"
 #include "supervisor/servers/run_server.h"
 #include "supervisor/servers/sandbox_server.h"
@@ -44,6 +45,13 @@ class NodeServer final : public rpc::Node::Server {
     status.setPooled(node_.sandboxes.pooled());
     status.setRuns(node_.runs.agent_runs());
     status.setEndingSandboxes(node_.ending_sandboxes());
+    const auto found = Shortfalls(site);
+    auto shortfalls = status.initShortfalls(found.size());
+    for (size_t i = 0; i < found.size(); ++i) {
+      shortfalls[i].setLacks(AsText(found[i].lacks));
+      shortfalls[i].setCause(AsText(found[i].cause));
+      shortfalls[i].setFix(AsText(found[i].fix));
+    }
     return kj::READY_NOW;
   }
 

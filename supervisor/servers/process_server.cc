@@ -149,6 +149,7 @@ class ProcessServer final : public rpc::Process::Server {
     }
     co_await first;  // So that the failure of any sink counts at once.
     for (auto& each : pumping) co_await each.addBranch();
+    if (!is_copy_) outcome_.message = command_->MessageGiven(pumps_.back().pipe().last_words());
   }
 
   std::shared_ptr<Sandbox> sandbox_;

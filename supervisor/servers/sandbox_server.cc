@@ -17,7 +17,7 @@ class SandboxServer final : public rpc::Sandbox::Server {
     auto info = context.getResults().initInfo();
     WriteInfo(*sandbox_, info);
     if (sandbox_->state() != Sandbox::State::RUNNING) return kj::READY_NOW;
-    const jail::Usage usage = sandbox_->jail().cgroup().ReadUsage();
+    const jail::Usage usage = sandbox_->jail().ReadUsage();
     auto wire = info.initUsage();
     wire.setMemoryBytes(usage.memory_bytes);
     wire.setCpuMicroseconds(usage.cpu_microseconds);

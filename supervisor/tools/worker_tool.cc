@@ -23,10 +23,10 @@ ToolResult Report(const jail::Outcome& outcome) {
     return ToolResult::Error(kind, outcome.message);
   }
   CheckJson(answer.result());
-  if (outcome.kind != Kind::kOutOfMemory) return ToolResult::Value(answer.result());
+  if (outcome.message.empty()) return ToolResult::Value(answer.result());
   Json result = ParseJson(answer.result());
-  result["status"] = "oom";
-  result["message"] = outcome.message;
+  if (outcome.kind == Kind::kOutOfMemory) result["status"] = "oom";
+  result["message"] = jail::JoinMessages(result.value("message", ""), outcome.message);
   return ToolResult::Value(Dump(result));
 }
 

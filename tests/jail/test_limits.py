@@ -1,7 +1,10 @@
 import contextlib
+import os
+import resource
 from pathlib import Path
 
 import pytest
+from node import eventually
 
 FORK_UNTIL_REFUSED = """
 import os, signal
@@ -15,6 +18,15 @@ for child in children:
     os.kill(child, signal.SIGKILL)
     os.waitpid(child, 0)
 print(len(children))
+"""
+
+KEEP_THE_TABLE_FULL = """
+import os, signal, time
+while True:
+    try:
+        os.fork() or signal.pause()
+    except BlockingIOError:
+        time.sleep(0.001)
 """
 
 
@@ -66,3 +78,106 @@ def test_the_disk_is_one_quota_for_the_whole_tree(node, sandbox, named):
     assert 16 << 20 < int(size) <= 32 << 20
     assert rest == [b"full", b"ok"]
     assert b"No space left" in done.stderr
+
+
+def run_in(box, tool, command, **options):
+    """The result of a shell command, through any of the tools that run one."""
+    if tool == "compute_job":
+        job = box.ok("compute_exec", command=command, background=True)["job"]
+        return box.ok(tool, job=job, action="wait")
+    if tool == "compute_python":
+        code = f"import subprocess\nsubprocess.run(['bash', '-c', {command!r}], check=True)"
+        return box.ok(tool, code=code, **options)
+    if tool == "exec":
+        flags = [f"--timeout={options['timeout']}"] if options else []
+        done = box.node.cli(
+            "exec", "-s", box.name, *flags, "--", "bash", "-c", command, check=False
+        )
+        return {"message": done.stderr.decode().partition("splox-node: ")[2]}
+    return box.ok(tool, command=command, **options)
+
+
+TOOLS = ["compute_exec", "compute_job", "compute_shell", "compute_python", "exec"]
+BREACHES = {
+    "memory limit of 64 MiB": "tail /dev/zero",
+    "process limit of 24": f"python3 -c '{FORK_UNTIL_REFUSED}exit(1)'",
+    "disk limit of 16 MiB": "head -c 20M /dev/zero > big || (rm big; false)",
+    "/dev/shm is full at 16 MiB": "head -c 20M /dev/zero > /dev/shm/big",
+    "limit on open files": "python3 -c 'import os\nwhile True: os.dup(0)'",
+}
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_each_limit_is_reported_as_itself(sandbox, tool):
+    box = sandbox("--memory", "64M", "--pids", "24", "--disk", "16M")
+    for limit, command in BREACHES.items():
+        message = run_in(box, tool, command)["message"]
+        assert [named for named in BREACHES if named in message] == [limit]
+        box.sh("rm -f /dev/shm/big")
+    assert not run_in(box, tool, "echo plain >&2; false").get("message")
+
+
+@pytest.mark.parametrize("tool", ["compute_exec", "compute_shell", "exec"])
+def test_a_time_out_names_the_cpu_limit_only_if_that_slowed_the_command(sandbox, box, tool):
+    spin = "sh -c 'while :; do :; done'"
+    assert (
+        "CPU limit of 0.2." in run_in(sandbox("--cpus", "0.2"), tool, spin, timeout=0.4)["message"]
+    )
+    assert "CPU" not in run_in(box, tool, spin, timeout=0.1)["message"]
+
+
+@pytest.mark.parametrize("tool", ["compute_exec", "compute_shell", "compute_python"])
+def test_output_is_cut_and_the_rest_counted(box, tool):
+    result = run_in(box, tool, "head -c 5000000 /dev/zero | tr '\\0' x")
+    assert 30_000 < len(result["stdout"]) < 34_000
+    assert 0 <= result["omitted_bytes"] + len(result["stdout"]) - 5_000_000 < 100
+
+
+def test_a_file_tool_names_the_disk_limit(sandbox):
+    error = sandbox("--disk", "16M").error(
+        "compute_write_file", path="big", content="x" * (15 << 20)
+    )
+    assert "disk limit of 16 MiB" in error["message"]
+
+
+def test_open_files_have_a_limit_that_not_even_root_can_pass(box):
+    most = min(65536, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
+    script = "ulimit -Sn; ulimit -Hn; ! ulimit -n $(($(ulimit -Hn) + 1))"
+    assert box.sh(script, user="root").split() == [str(min(16384, most)), str(most)]
+
+
+def init_pid(box):
+    return box.node.json("sandbox", "inspect", box.name)["pid"]
+
+
+def test_pid_1_survives_when_many_small_processes_use_up_the_memory(sandbox):
+    box = sandbox("--memory", "16M")
+    pid = init_pid(box)
+    reply = box.call("compute_exec", command="for n in $(seq 300); do sleep 60 & done", timeout=20)
+    assert "memory limit of 16 MiB" in str(reply)
+    eventually(lambda: box.call("compute_exec", command="kill -9 -1; true")["ok"])
+    assert (box.sh("echo next"), init_pid(box)) == ("next\n", pid)
+
+
+def test_pid_1_survives_a_full_process_table_and_a_call_can_empty_it(sandbox):
+    box = sandbox("--pids", "24")
+    pid = init_pid(box)
+    box.sh(f"python3 -c '{KEEP_THE_TABLE_FULL}' >/dev/null 2>&1 &")
+    eventually(lambda: int(setting(box, "pids.current")) >= 24)
+    box.sh("kill -9 -1")
+    assert (box.sh("seq 3 | sort -r | head -1"), init_pid(box)) == ("3\n", pid)
+
+
+def test_a_busy_sandbox_gets_no_more_of_a_core_than_its_neighbour(node, sandbox):
+    def used():
+        reports = [node.json("sandbox", "inspect", box.name) for box in boxes]
+        return [report["usage"]["cpu_microseconds"] for report in reports]
+
+    boxes = [sandbox(), sandbox()]
+    spin = f"taskset -c {min(os.sched_getaffinity(0))} sh -c 'while :; do :; done' &"
+    for box, loops in zip(boxes, (12, 1)):
+        box.sh(spin * loops)
+    before = used()
+    eventually(lambda: sum(used()) - sum(before) > 600_000)
+    busy, neighbour = (now - then for now, then in zip(used(), before))
+    assert neighbour > busy / 3

@@ -32,7 +32,6 @@ constexpr std::pair<mode_t, const char*> kOtherKinds[] = {
 constexpr std::pair<int, const char*> kAdvice[] = {
     {ENOENT, " Relative paths start at the home directory; compute_glob finds files by name."},
     {EACCES, " File tools act as `user`; compute_exec with user=\"root\" can change permissions."},
-    {ENOSPC, " Delete files to make room, and try again."},
 };
 
 [[noreturn]] void FailWithAdvice(const std::string& action, int error, const char* state = "") {

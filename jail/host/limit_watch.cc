@@ -1,0 +1,95 @@
+#include "jail/host/limit_watch.h"
+
+#include <cctype>
+
+namespace splox::jail {
+namespace {
+
+std::string InWholeUnits(uint64_t bytes) {
+  const uint64_t mib = bytes >> 20;
+  return mib % 1024 == 0 ? std::to_string(mib / 1024) + " GiB" : std::to_string(mib) + " MiB";
+}
+
+}  // namespace
+
+LimitWatch::LimitWatch(Jail& jail)
+    : jail_(jail),
+      oom_kills_(jail.cgroup().OomKills()),
+      refused_forks_(jail.cgroup().RefusedForks()),
+      throttlings_(jail.limits().cpus > 0 ? jail.cgroup().Throttlings() : 0),
+      began_full_(refused_forks_ > 0 && jail.MakeRoomIfFull()) {}
+
+void LimitWatch::Rewind(uint64_t oom_kills, uint64_t refused_forks) {
+  oom_kills_ = oom_kills;
+  refused_forks_ = refused_forks;
+}
+
+bool LimitWatch::SawOomKill() const { return jail_.cgroup().OomKills() > oom_kills_; }
+
+std::string LimitWatch::OomMessage(const char* victim) const {
+  return std::string(victim) + " was killed at the sandbox's memory limit of " +
+         InWholeUnits(jail_.limits().memory_bytes) +
+         ". Use less, or create the sandbox with more --memory.";
+}
+
+std::string LimitWatch::Explain(const Symptoms& symptoms, bool oom_is_known) const {
+  if (!symptoms.failed() && !symptoms.complained()) return "";
+  std::string message = !oom_is_known && SawOomKill() ? OomMessage("a process") : "";
+  if (SawFullTable(symptoms)) {
+    message = JoinMessages(message, "the sandbox reached its process limit of " +
+                                        std::to_string(jail_.limits().pids) +
+                                        ", which counts threads. End some (`kill` works even now), "
+                                        "or create the sandbox with more --pids.");
+  }
+  if (symptoms.timed_out() && jail_.cgroup().Throttlings() > throttlings_) {
+    const auto slowed = kj::str("it was slowed by the sandbox's CPU limit of ", jail_.limits().cpus,
+                                ". Allow more time, or create the sandbox with more --cpus.");
+    message = JoinMessages(message, slowed.cStr());
+  }
+  message = JoinMessages(message, ExplainSpace(symptoms));
+  return symptoms.of_open_files() ? JoinMessages(message, ExplainOpenFiles()) : message;
+}
+
+// Where RLIMIT_NPROC refuses a fork, and not the cgroup, nothing counts that.
+bool LimitWatch::SawFullTable(const Symptoms& symptoms) const {
+  if (jail_.cgroup().RefusedForks() > refused_forks_) return true;
+  const bool uncounted = began_full_ || jail_.has_spare_room() || !jail_.cgroup().Has("pids");
+  return uncounted && symptoms.of_processes();
+}
+
+std::string LimitWatch::ExplainSpace(const Symptoms& symptoms) const {
+  const bool disk_is_full = symptoms.disk_is_full() && (symptoms.failed() || symptoms.of_space());
+  if (!disk_is_full && !symptoms.of_space()) return "";
+  if (!disk_is_full && symptoms.shm_is_full()) {
+    return "/dev/shm is full at " + InWholeUnits(jail_.limits().memory_bytes / 4) +
+           ", a quarter of the memory limit. Delete files there, or create the sandbox with more "
+           "--memory.";
+  }
+  if (jail_.facts().disk_bytes() == 0) {
+    return disk_is_full ? "the host's disk, which holds the sandbox's files, is full." : "";
+  }
+  const std::string limit = "disk limit of " + InWholeUnits(jail_.facts().disk_bytes());
+  // The command may have deleted what it could not finish, or have written to a host mount.
+  return (disk_is_full ? "the sandbox is at its " + limit
+                       : "a write found no space; the sandbox has a " + limit) +
+         ". Delete files, or create the sandbox with more --disk.";
+}
+
+std::string LimitWatch::ExplainOpenFiles() const {
+  const Facts& facts = jail_.facts();
+  if (facts.open_files() == 0) return "";  // An older node started the sandbox.
+  const std::string most = std::to_string(facts.most_open_files());
+  return "a process reached its limit on open files, which starts at " +
+         std::to_string(facts.open_files()) + ". Close some, or " +
+         (facts.most_open_files() > facts.open_files()
+              ? "first run `ulimit -n " + most + "`, which is the most."
+              : "raise the node's own limit (LimitNOFILE) and restart the sandbox.");
+}
+
+std::string JoinMessages(std::string first, const std::string& second) {
+  if (first.empty() || second.empty()) return first + second;
+  first += first.ends_with('.') ? " " : ". ";
+  return first + static_cast<char>(std::toupper(second[0])) + second.substr(1);
+}
+
+}  // namespace splox::jail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+
+#include "jail/frames.pb.h"
+#include "jail/host/jail.h"
+
+namespace splox::jail {
+
+// Tells which of a sandbox's limits a command met, and how to raise them.
+class LimitWatch {
+ public:
+  // Before the command starts. If the sandbox is at its process limit, this makes room for it.
+  explicit LimitWatch(Jail& jail);
+
+  uint64_t earlier_oom_kills() const { return oom_kills_; }
+  uint64_t earlier_refused_forks() const { return refused_forks_; }
+
+  // For a command that an earlier call started.
+  void Rewind(uint64_t oom_kills, uint64_t refused_forks);
+
+  bool SawOomKill() const;
+  std::string OomMessage(const char* victim) const;
+
+  // A message for each limit, except that on memory if `oom_is_known`. Empty if there was none.
+  std::string Explain(const Symptoms& symptoms, bool oom_is_known) const;
+
+ private:
+  bool SawFullTable(const Symptoms& symptoms) const;
+  std::string ExplainSpace(const Symptoms& symptoms) const;
+  std::string ExplainOpenFiles() const;
+
+  Jail& jail_;
+  uint64_t oom_kills_;
+  uint64_t refused_forks_;
+  uint64_t throttlings_;
+  bool began_full_;
+};
+
+// Two messages as one. Either may be empty.
+std::string JoinMessages(std::string first, const std::string& second);
+
+}  // namespace splox::jail

@@ -1,0 +1,49 @@
+// What doctor has to say.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace splox::cli::doctor {
+
+struct Finding {
+  enum Level : uint8_t {
+    kOk,
+    kWarning,  // The node works, without something.
+    kProblem,
+  };
+
+  std::string check;
+  Level level;
+  std::string detail;
+  std::string fix;
+};
+
+using Findings = std::vector<Finding>;
+
+void Append(Findings& findings, const Findings& more);
+bool HasProblem(const Findings& findings);
+
+// From the exception being handled. The node's refusals give their fix after the first sentence.
+Finding ProblemFromFailure(std::string check, std::string default_fix);
+
+std::string ReportFindings(const Findings& findings, bool json);
+
+// What agents need of the host's /usr, and the finding if it is not there.
+struct NeededProgram {
+  const char* name;
+  const char* package;
+  Finding::Level if_missing;
+  const char* needed_by;
+};
+
+inline constexpr NeededProgram kAgentPrograms[] = {
+    {"python3", "python3", Finding::kProblem, "harnesses and compute_python"},
+    {"git", "git", Finding::kWarning, "the repo tools and --harness-git"},
+    {"rg", "ripgrep", Finding::kWarning, "compute_grep and compute_glob"},
+};
+
+Finding ProgramFinding(const NeededProgram& program, bool found);
+
+}  // namespace splox::cli::doctor
