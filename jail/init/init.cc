@@ -29,6 +29,8 @@ class Init {
     if (listener_.get() >= 0) Check(listen(listener_, 1), "listen for supervisors");
     ForkWorker(std::move(descriptors.first_worker));
     Greet(Fd(descriptors.supervisor));
+    // Its successor may have looked for this sandbox already, and would never learn of it.
+    if (supervisor_.get() < 0) _exit(1);
   }
 
   void Serve() {

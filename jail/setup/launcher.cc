@@ -1,11 +1,14 @@
 #include "jail/setup/launcher.h"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "jail/descriptors.h"
@@ -21,6 +24,12 @@
 
 namespace splox::jail {
 namespace {
+
+// The next supervisor sweeps only once, so nothing may be built after this one has died.
+void EndWithSupervisor(int control) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (pollfd hung_up{control}; poll(&hung_up, 1, 0) > 0) _exit(1);
+}
 
 // Binds by a relative name, since the whole path may not fit a socket address.
 Fd BindForAdoption(const std::filesystem::path& path) {
@@ -67,12 +76,14 @@ Facts GatherFacts(uint64_t disk_bytes) {
 
 // Runs with the node's privileges.
 void Launch(const LaunchSpec& spec, int control, Fd first_worker, Fd disk) {
+  EndWithSupervisor(control);
   Fd cgroup = CreateCgroups(spec);
   Fd listener = BindForAdoption(spec.listen_path());
   if (spec.one_id()) AssumeOwnRoot();
   RootBuilder root(spec, std::move(disk));
   if (!spec.one_id()) AssumeSandboxId(spec.first_host_id());
 
+  EndWithSupervisor(control);  // A change of user makes the kernel forget it.
   Pipe root_is_built = MakePipe();
   const pid_t pid = CloneIntoNamespaces(std::move(cgroup));
   if (pid == 0) {

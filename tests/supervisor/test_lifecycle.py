@@ -1,9 +1,12 @@
 """A supervisor's start and end, its socket and its store."""
 
+import contextlib
 import grp
 import json
 import os
+import select
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -66,6 +69,39 @@ def test_a_half_made_sandbox_is_swept_by_the_next_supervisor():
         node.start()
         assert node.json("sandbox", "list") == host.query(node, "SELECT * FROM sandboxes") == []
         assert (host.processes(node), host.cgroups(node)) == ({}, set())
+
+
+def hold_launcher(node, client):
+    """Stops the launcher of the sandbox that the client asks for. None if it was too quick."""
+    while client.poll() is None:
+        for pid in host.read(f"/proc/{node.process.pid}/task/{node.process.pid}/children").split():
+            with contextlib.suppress(ProcessLookupError):
+                launcher = os.pidfd_open(int(pid))
+                if host.read(f"/proc/{pid}/comm") == "splox-jail\n":
+                    signal.pidfd_send_signal(launcher, signal.SIGSTOP)
+                    return launcher
+                os.close(launcher)
+
+
+def test_a_launch_that_outlasts_its_supervisor_leaves_no_process():
+    def outlasted():
+        node.cli("sandbox", "stop", box.name)
+        with node.spawn("sandbox", "start", box.name) as client:
+            if (launcher := hold_launcher(node, client)) is None:
+                return False
+            node.kill()
+        node.start()
+        with contextlib.suppress(ProcessLookupError):
+            signal.pidfd_send_signal(launcher, signal.SIGCONT)
+        assert select.select([launcher], [], [], 20)[0]
+        os.close(launcher)
+        return node.json("sandbox", "inspect", box.name)["state"] == "stopped"
+
+    with Node("[node]\npool = 0") as node:
+        box = node.sandbox()
+        eventually(outlasted, 60)
+        eventually(lambda: host.processes(node) == {})
+        node.cli("sandbox", "start", box.name)
 
 
 @pytest.mark.parametrize("how", ["shutdown", "sigterm"])
