@@ -39,17 +39,6 @@ int64_t SteadyUse(Rig& rig) {
   return used;
 }
 
-void Fill(Rig& rig, const MemoryRow& row, uint32_t count, std::vector<IdleSandbox>& idle) {
-  while (idle.size() < count) {
-    if (Totals(std::ifstream("/proc/meminfo"))["MemAvailable:"] * 1024 < kReserveBytes) {
-      throw std::runtime_error("memory ran low at " + std::to_string(idle.size()) +
-                               " sandboxes. Ask for fewer with --sandboxes.");
-    }
-    idle.push_back(row.make(rig, std::string(row.id) + "-" + std::to_string(idle.size())));
-    rig.Flush();
-  }
-}
-
 }  // namespace
 
 int64_t UsedBytes(std::istream&& meminfo, std::istream&& zoneinfo) {
@@ -61,25 +50,40 @@ int64_t UsedBytes(std::istream&& meminfo, std::istream&& zoneinfo) {
          per_cpu_free;
 }
 
+int64_t Crowd::Fill(const MemoryRow& row, uint32_t count) {
+  // One first, so that what the node sets up only once is not counted.
+  IdleSandbox first = row.make(rig_, std::string(row.id));
+  rig_.Wait(first.sandbox.removeRequest().send());
+  rig_.LearnPoolSize();
+  const int64_t before = SteadyUse(rig_);
+  while (idle_.size() < count) {
+    if (Totals(std::ifstream("/proc/meminfo"))["MemAvailable:"] * 1024 < kReserveBytes) {
+      throw std::runtime_error("memory ran low at " + std::to_string(idle_.size()) +
+                               " sandboxes. Ask for fewer with --sandboxes.");
+    }
+    names_.push_back(std::string(row.id) + "-" + std::to_string(idle_.size()));
+    idle_.push_back(row.make(rig_, names_.back()));
+    rig_.Flush();
+  }
+  return (SteadyUse(rig_) - before) / count;
+}
+
+void Crowd::Remove() {
+  for (IdleSandbox& each : idle_) {
+    rig_.Wait(each.sandbox.removeRequest().send().ignoreResult().catch_([](kj::Exception&&) {}));
+    rig_.Flush();
+  }
+}
+
 Footprint MeasureFootprint(Rig& rig, const MemoryRow& row, uint32_t count) {
   Footprint footprint{&row};
-  std::vector<IdleSandbox> idle;
+  Crowd crowd(rig);
   try {
-    // One first, so that what the node sets up only once is not counted.
-    IdleSandbox first = row.make(rig, std::string(row.id));
-    rig.Wait(first.sandbox.removeRequest().send());
-    rig.LearnPoolSize();
-    const int64_t before = SteadyUse(rig);
-    Fill(rig, row, count, idle);
-    footprint.bytes_each = (SteadyUse(rig) - before) / count;
+    footprint.bytes_each = crowd.Fill(row, count);
   } catch (const std::exception&) {
     footprint.error = DescribeCurrentException();
   }
-  for (IdleSandbox& each : idle) {
-    // What cannot be removed here ends with the rig.
-    rig.Wait(each.sandbox.removeRequest().send().ignoreResult().catch_([](kj::Exception&&) {}));
-    rig.Flush();
-  }
+  crowd.Remove();
   return footprint;
 }
 

@@ -15,7 +15,23 @@ struct Footprint {
 // What is neither free nor file cache, from the text of /proc/meminfo and /proc/zoneinfo.
 int64_t UsedBytes(std::istream&& meminfo, std::istream&& zoneinfo);
 
-// How much more the whole machine uses with `count` such sandboxes, which are then removed.
+// Many idle sandboxes. Those that are not removed end with the rig.
+class Crowd {
+ public:
+  explicit Crowd(Rig& rig) : rig_(rig) {}
+
+  // Makes them, and returns how much more the whole machine uses for each.
+  int64_t Fill(const MemoryRow& row, uint32_t count);
+  void Remove();
+
+  const std::vector<std::string>& names() const { return names_; }
+
+ private:
+  Rig& rig_;
+  std::vector<std::string> names_;
+  std::vector<IdleSandbox> idle_;
+};
+
 Footprint MeasureFootprint(Rig& rig, const MemoryRow& row, uint32_t count);
 
 }  // namespace splox::cli::bench

@@ -129,7 +129,7 @@ Probe LoopRound(Rig& rig) {
   };
 }
 
-Finding ConcurrentRuns(Rig& rig) {
+Finding ConcurrentRuns(Rig& rig, LoadSize) {
   const Stopwatch watch;
   // One failure is the end of all, since the others wait for it at the mock.
   auto failure = kj::newPromiseAndFulfiller<void>();
@@ -154,7 +154,7 @@ Finding ConcurrentRuns(Rig& rig) {
       {{"completed", kConcurrentRuns}, {"total_ms", total}, {"start_ms", started}}, sentence, true};
 }
 
-Finding LongRun(Rig& rig) {
+Finding LongRun(Rig& rig, LoadSize) {
   std::vector<double> times, sizes;
   for (SteppedRun run(rig, AgentSandbox(rig, "long"), kRoundsOfALongRun); run.left() > 0;
        rig.Flush()) {

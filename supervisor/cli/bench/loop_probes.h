@@ -7,7 +7,7 @@ namespace splox::cli::bench {
 
 Probe LoopRound(Rig& rig);
 
-Finding ConcurrentRuns(Rig& rig);
-Finding LongRun(Rig& rig);
+Finding ConcurrentRuns(Rig& rig, LoadSize);
+Finding LongRun(Rig& rig, LoadSize);
 
 }  // namespace splox::cli::bench

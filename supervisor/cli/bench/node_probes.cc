@@ -171,6 +171,13 @@ Probe CliLive(Rig& rig) {
   return WholeProcess(rig.CliArgv({"exec", "-s", "live", "--", "/bin/true"}), rig.CliEnvironment());
 }
 
+double TimeExec(Rig& rig, rpc::Node::Client& node, const std::string& sandbox) {
+  const Stopwatch watch;
+  auto found = GetSandbox(node, sandbox);
+  Exec(rig, found, {"/bin/true"});
+  return watch.Milliseconds();
+}
+
 IdleSandbox IdleEphemeral(Rig& rig, const std::string&) { return RanTrue(rig, ""); }
 
 IdleSandbox IdleNamed(Rig& rig, const std::string& name) { return RanTrue(rig, name); }

@@ -16,6 +16,9 @@ Probe Grep(Rig& rig);
 Probe CliFresh(Rig& rig);
 Probe CliLive(Rig& rig);
 
+// Looks the sandbox up by its name, and runs `true` in it. Returns the milliseconds.
+double TimeExec(Rig& rig, rpc::Node::Client& node, const std::string& sandbox);
+
 // Each has done one piece of work, so it is idle as a sandbox in use would be.
 IdleSandbox IdleEphemeral(Rig& rig, const std::string& name);
 IdleSandbox IdleNamed(Rig& rig, const std::string& name);

@@ -45,6 +45,11 @@ std::string ReadConfig(const fs::path& path) {
   return ReadAll(file, kMostConfigBytes);
 }
 
+std::vector<std::string> EnvironmentFor(const NodeLocation& location) {
+  return {"SPLOX_STATE_DIR=" + location.state_dir.string(),
+          "SPLOX_CONFIG=" + location.config.string(), "PATH=" + SearchPath()};
+}
+
 }  // namespace
 
 TemporaryDirectory::TemporaryDirectory() {
@@ -79,7 +84,7 @@ Rig::Rig(const fs::path& config)
           connection_.OnSecondSignal(kStopSignals, [this](int number) { signal_ = number; })
               .then([](int) { Notify("cleaning up."); })
               .eagerlyEvaluate(nullptr)) {
-  Defer([this] { StopNode(); });
+  Defer([this] { StopNode(location_); });
 }
 
 Rig::~Rig() {
@@ -93,9 +98,19 @@ Rig::~Rig() {
 }
 
 // Through the CLI, whose first command starts another node if ours died and left sandboxes behind.
-void Rig::StopNode() {
-  Program(CliArgv({"sandbox", "list"}), CliEnvironment()).Run(kShutdownTimeoutMs);
-  Program(CliArgv({"shutdown", "--stop-sandboxes"}), CliEnvironment()).Run(kShutdownTimeoutMs);
+void Rig::StopNode(const NodeLocation& location) {
+  const std::vector<std::string> env = EnvironmentFor(location);
+  Program(CliArgv({"sandbox", "list"}), env).Run(kShutdownTimeoutMs);
+  Program(CliArgv({"shutdown", "--stop-sandboxes"}), env).Run(kShutdownTimeoutMs);
+}
+
+rpc::Node::Client Rig::StartSecondNode() {
+  NodeLocation location = location_;
+  location.state_dir = directory() / "second-state";
+  kj::Own<kj::AsyncIoStream> stream = connection_.io().wrapSocketFd(StartNode(location).socket);
+  Defer([this, location] { StopNode(location); });
+  second_client_ = kj::heap<capnp::TwoPartyClient>(*stream).attach(std::move(stream));
+  return second_client_->bootstrap().castAs<rpc::Node>();
 }
 
 fs::path Rig::WriteFile(const fs::path& relative, std::string_view content) {
@@ -113,10 +128,7 @@ std::vector<std::string> Rig::CliArgv(std::initializer_list<std::string> argumen
   return argv;
 }
 
-std::vector<std::string> Rig::CliEnvironment() const {
-  return {"SPLOX_STATE_DIR=" + location_.state_dir.string(),
-          "SPLOX_CONFIG=" + location_.config.string(), "PATH=" + SearchPath()};
-}
+std::vector<std::string> Rig::CliEnvironment() const { return EnvironmentFor(location_); }
 
 void Rig::Flush() {
   Wait(kj::evalLast([] {}));

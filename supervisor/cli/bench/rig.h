@@ -40,6 +40,9 @@ class Rig {
   rpc::Node::Client& node() { return connection_.node(); }
   MockModel& model() { return model_; }
 
+  // Another node with the same config, which also ends with the rig.
+  rpc::Node::Client StartSecondNode();
+
   // Makes the file, and its parents, under directory().
   std::filesystem::path WriteFile(const std::filesystem::path& relative, std::string_view content);
 
@@ -75,13 +78,14 @@ class Rig {
   };
 
   Load AskLoad();
-  void StopNode();
+  void StopNode(const NodeLocation& location);
 
   TemporaryDirectory directory_;
   ModelPort port_;
   NodeLocation location_;
   Connection& connection_;
   MockModel model_;
+  kj::Own<capnp::TwoPartyClient> second_client_;
   std::vector<std::function<void()>> cleanups_;
   uint32_t pool_size_ = 0;
   int signal_ = 0;

@@ -7,6 +7,7 @@
 #include "supervisor/cli/bench/loop_probes.h"
 #include "supervisor/cli/bench/node_probes.h"
 #include "supervisor/cli/bench/peer_probes.h"
+#include "supervisor/cli/bench/scale.h"
 #include "supervisor/cli/failure.h"
 
 namespace splox::cli::bench {
@@ -88,6 +89,7 @@ constexpr TimedRow kTimedRows[] = {
 constexpr LoadRow kLoadRows[] = {
     {"loop-concurrent", "200 runs at once", ConcurrentRuns},
     {"loop-long", "A run of 1,000 rounds", LongRun},
+    {"scale", "Exec among many named sandboxes", ExecAtScale, /*only_if_named=*/true},
 };
 
 constexpr MemoryRow kMemoryRows[] = {
@@ -124,7 +126,7 @@ Selection SelectRows(std::span<const std::string> only) {
     if (only.empty() || ids.contains(row.id)) selection.timed.push_back(&row);
   }
   for (const LoadRow& row : kLoadRows) {
-    if (only.empty() || ids.contains(row.id)) selection.loads.push_back(&row);
+    if (only.empty() ? !row.only_if_named : ids.contains(row.id)) selection.loads.push_back(&row);
   }
   for (const MemoryRow& row : kMemoryRows) {
     if (only.empty() || ids.contains(row.id)) selection.memory.push_back(&row);

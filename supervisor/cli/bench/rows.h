@@ -52,10 +52,16 @@ struct Finding {
   bool met = false;
 };
 
+struct LoadSize {
+  uint32_t rounds;
+  uint32_t sandboxes;
+};
+
 struct LoadRow {
   std::string_view id;
   std::string_view label;
-  Finding (*measure)(Rig&);
+  Finding (*measure)(Rig&, LoadSize);
+  bool only_if_named = false;
 };
 
 struct Selection {
@@ -66,7 +72,8 @@ struct Selection {
 };
 
 // The rows that `only` names, by id or by an id's part before a "-", and their peers. Each entry
-// may be a list with commas. Without any, all rows. Throws UsageError for a name that no row has.
+// may be a list with commas. Without any, all but those that must be named. Throws UsageError for a
+// name that no row has.
 Selection SelectRows(std::span<const std::string> only);
 
 }  // namespace splox::cli::bench

@@ -55,11 +55,11 @@ std::vector<Timing> MeasureTimes(Rig& rig, const std::vector<const TimedRow*>& r
   return timings;
 }
 
-Load MeasureLoad(Rig& rig, const LoadRow& row) {
+Load MeasureLoad(Rig& rig, const LoadRow& row, LoadSize size) {
   Load load{.row = &row};
   Attempt(load, [&] {
     rig.Settle();
-    load.finding = row.measure(rig);
+    load.finding = row.measure(rig, size);
   });
   return load;
 }

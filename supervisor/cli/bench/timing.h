@@ -22,6 +22,6 @@ struct Load {
   std::string error;  // Why there is none.
 };
 
-Load MeasureLoad(Rig& rig, const LoadRow& row);
+Load MeasureLoad(Rig& rig, const LoadRow& row, LoadSize size);
 
 }  // namespace splox::cli::bench

@@ -11,6 +11,7 @@ namespace {
 
 constexpr uint32_t kDefaultRounds = 50;
 constexpr uint32_t kDefaultSandboxes = 500;
+constexpr uint32_t kDefaultScale = 1000;
 constexpr uint32_t kMostWorkloadRounds = 7;
 constexpr uint64_t kDefaultStreamBytes = 1 << 30;
 
@@ -33,9 +34,11 @@ bench::Results Measure(const Arguments& arguments) {
            Counted(results.rounds, "round"));
     results.timings = bench::MeasureTimes(rig, rows.timed, results.rounds);
   }
+  const bench::LoadSize size{results.rounds,
+                             arguments.Has("--sandboxes") ? results.sandboxes : kDefaultScale};
   for (const bench::LoadRow* row : rows.loads) {
     Notify("measuring " + std::string(row->id));
-    results.loads.push_back(bench::MeasureLoad(rig, *row));
+    results.loads.push_back(bench::MeasureLoad(rig, *row, size));
   }
   for (const bench::MemoryRow* row : rows.memory) {
     Notify("measuring " + std::string(row->id));
@@ -68,7 +71,7 @@ constexpr Option kBenchOptions[] = {
     {"--rounds", "N", "How often every row is visited (default: 50)"},
     {"--only", "ROW[,ROW]", "These rows and their peers; \"cli\" means every cli- row",
      Option::kRepeated},
-    {"--sandboxes", "N", "How many idle sandboxes the memory rows make (default: 500)"},
+    {"--sandboxes", "N", "How many the memory rows make (default: 500), or scale (1000)"},
     {"--stream", "SIZE", "How much the stream- and cp- rows move (default: 1G)"},
 };
 
@@ -80,7 +83,8 @@ constexpr Command kBench{
     .summary = "Measure the node beside bubblewrap, runc and gVisor",
     .details =
         "It uses a throw-away node under TMPDIR (default: /var/tmp), and whichever peers are\n"
-        "installed. All rows take a few minutes and about 4 GiB of memory; keep the machine quiet.",
+        "installed. All rows take a few minutes and about 4 GiB of memory; keep the machine\n"
+        "quiet. The row \"scale\" runs only if --only names it.",
     .example = "splox-node bench --only pooled,cold --rounds 20",
     .groups = {{"Options", kBenchOptions}},
     .run = Bench,

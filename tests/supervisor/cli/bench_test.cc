@@ -38,6 +38,12 @@ TEST(Bench, WithoutItsPeerATargetIsNeitherMetNorMissed) {
   EXPECT_THAT(Report(results, false), HasSubstr("not measured: bwrap is not installed"));
 }
 
+TEST(Bench, ScaleIsMeasuredOnlyIfItIsNamed) {
+  const Selection named = SelectRows(std::vector<std::string>{"scale"});
+  ASSERT_EQ(named.loads.size(), 1);
+  EXPECT_THAT(SelectRows({}).loads, testing::Not(testing::Contains(named.loads[0])));
+}
+
 TEST(Bench, MemoryInUseLeavesOutFileCacheAndEveryFreePage) {
   std::istringstream meminfo(
       "MemTotal: 1000 kB\nMemFree: 500 kB\nActive(file): 100 kB\nInactive(file): 50 kB\n"

@@ -57,6 +57,15 @@ def test_200_runs_that_are_all_in_progress_at_once_complete(node):
     assert (runs["error"], runs["completed"]) == (None, 200)
 
 
+def test_exec_among_many_sandboxes_is_compared_with_a_second_node_that_has_one(node):
+    [scale] = node.json("bench", "--only", "scale", "--rounds", "2", "--sandboxes", "5")["loads"]
+    assert (scale["error"], scale["sandboxes"]) == (None, 5)
+    for pace in ("", "quiet_"):
+        among, only = scale[f"{pace}among_ms"], scale[f"{pace}only_ms"]
+        assert scale[f"{pace}ratio"] == pytest.approx(among / only)
+    assert scale["met"] == (max(scale["ratio"], scale["quiet_ratio"]) <= 1.2)
+
+
 def test_a_failing_peer_is_reported_and_the_rest_goes_on(node):
     broken = node.dir / "bwrap"
     broken.write_text("#!/bin/sh\necho no namespaces here >&2\nexit 1\n")
