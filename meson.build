@@ -8,13 +8,24 @@ project('splox-node', 'cpp',
 
 add_project_arguments(
   '-DSPLOX_VERSION="@0@"'.format(meson.project_version()),
-  '-ffunction-sections', '-fdata-sections', '-fstack-protector-strong', '-D_FORTIFY_SOURCE=2',
+  '-ffunction-sections', '-fdata-sections', '-fstack-protector-strong',
   '-Wno-missing-field-initializers',
   '-Wno-maybe-uninitialized',  # g++ 12 misreads every kj::Maybe.
   '-Wno-subobject-linkage',  # In a unity build, it takes every source file for a header.
   '-ffile-prefix-map=@0@/../='.format(meson.project_build_root()),
   language: 'cpp')
 add_project_link_arguments('-Wl,--gc-sections', '-Wl,-z,relro,-z,now', language: 'cpp')
+
+fuzzing = get_option('fuzzers')
+# The C library's checked functions would hide their accesses from ASan.
+add_project_arguments(fuzzing ? '-D_GLIBCXX_ASSERTIONS' : '-D_FORTIFY_SOURCE=2',
+  language: 'cpp')
+if fuzzing
+  add_project_arguments('-fsanitize=fuzzer-no-link,address,undefined', '-fno-sanitize-recover=all',
+    '-fno-sanitize=function',  # With it, clang 14 cannot compile a coroutine.
+    '-Wno-unknown-warning-option', language: 'cpp')
+  add_project_link_arguments('-fsanitize=address,undefined', language: 'cpp')
+endif
 
 root = include_directories('.')
 python = find_program(get_option('python'))
@@ -66,4 +77,7 @@ subdir('packaging')
 
 if get_option('tests')
   subdir('tests')
+endif
+if get_option('tests') or fuzzing
+  subdir('tests/fuzz')
 endif

@@ -105,7 +105,7 @@ std::string_view MemberText(std::string_view object, std::string_view key) {
     const std::string_view piece = Trimmed(object.substr(start, at - start));
     start = at + 1;
     if (wanted) found = piece;
-    wanted = object[at] == ':' && piece.substr(1, piece.size() - 2) == key;
+    wanted = object[at] == ':' && !piece.empty() && piece.substr(1, piece.size() - 2) == key;
   });
   return found;
 }

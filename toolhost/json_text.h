@@ -29,7 +29,8 @@ std::string WithMember(std::string object, std::string_view key, std::string_vie
 using Members = std::initializer_list<std::pair<std::string_view, std::string_view>>;
 std::string ObjectText(Members members);
 
-// A member's value, from the text of a valid object. Empty if there is none.
+// A member's value, from the text of an object. Empty if there is none. From invalid text, it is
+// some part of that.
 std::string_view MemberText(std::string_view object, std::string_view key);
 
 // The elements, from the text of a valid array.

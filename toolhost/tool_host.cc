@@ -5,9 +5,8 @@
 #include "toolhost/projection.h"
 
 namespace splox::toolhost {
-namespace {
 
-ToolResult Interpret(const std::string& frame) {
+ToolResult InterpretReply(const std::string& frame) {
   CheckJson(frame);
   if (const auto value = MemberText(frame, "value"); !value.empty()) {
     return ToolResult::Value(std::string(value));
@@ -19,8 +18,6 @@ ToolResult Interpret(const std::string& frame) {
                      kind == error_kind::kDenied;
   return ToolResult::Error(known ? kind : error_kind::kFailed, reply.at("error").at("message"));
 }
-
-}  // namespace
 
 ToolHost::ToolHost(jail::Jail& jail, std::vector<std::string> env, const std::string& token)
     : jail_(kj::addRef(jail)),
@@ -59,7 +56,7 @@ Task<ToolResult> ToolHost::Ask(std::string request, double timeout_seconds, OnCa
   answered = true;
   if (!reply.ok()) co_return reply;
   try {
-    co_return Interpret(reply.text);
+    co_return InterpretReply(reply.text);
   } catch (...) {
     const std::string why = "the tool host sent a bad reply: " + CurrentFailure();
     interpreter->Kill(why);

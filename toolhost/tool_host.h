@@ -19,6 +19,9 @@ struct Scan {
 // The kind of error that a request gets if the harness has changed since the version it names.
 inline constexpr char kStale[] = "stale";
 
+// The value or the error in a frame from a tool host. Throws if it holds neither.
+ToolResult InterpretReply(const std::string& frame);
+
 // A run's tool host. It starts at once, and again on the first request after a crash.
 class ToolHost {
  public:

@@ -18,7 +18,8 @@ def request(command):
 def send(data):
     connection = socket.socket(socket.AF_UNIX)
     connection.connect("/run/splox/tools.sock")
-    connection.sendall(data)
+    if data:  # Even an empty write fails once the node has refused the connection.
+        connection.sendall(data)
     return connection
 def reply(connection):
     header = connection.recv(4, socket.MSG_WAITALL)
@@ -41,6 +42,7 @@ def call_with(args):
     [
         ("b'not json'", "as a JSON string"),
         ("b'[1, 2]'", "as a JSON string"),
+        ("b'{:}'", "as a JSON string"),
         ("""b'{"token": 1, "tool": "compute_exec"}'""", '"token" as a JSON string'),
         ("""b'{"token": "", "tool": "\\xff"}'""", "UTF-8"),
         ("""b'{"token": "", "tool": "' + b'x' * 10**7 + b'"}'""", "there is no tool"),
