@@ -11,6 +11,11 @@ void Fail(std::string_view message) {
                                         kj::heapString(message.data(), message.size())));
 }
 
+void FailForNow(std::string_view message) {
+  kj::throwFatalException(kj::Exception(kj::Exception::Type::OVERLOADED, __FILE__, __LINE__,
+                                        kj::heapString(message.data(), message.size())));
+}
+
 void FailWithErrno(std::string_view action, std::string_view subject) {
   const char* reason = strerror(errno);
   std::string message = "cannot ";

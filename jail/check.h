@@ -14,6 +14,9 @@ using Fd = kj::AutoCloseFd;
 // Throws a kj::Exception whose description is `message`, which reaches the user unchanged.
 [[noreturn]] void Fail(std::string_view message);
 
+// The same, for a refusal that may not hold later or on another node. Its type is `overloaded`.
+[[noreturn]] void FailForNow(std::string_view message);
+
 // Fails with "cannot ACTION SUBJECT: " and the text of errno.
 [[noreturn]] void FailWithErrno(std::string_view action, std::string_view subject = {});
 

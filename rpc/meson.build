@@ -20,6 +20,10 @@ rpc_library = static_library('rpc', schema_sources, schema_headers,
 # Without Cap'n Proto's libraries, so that each program chooses static or shared ones.
 rpc = declare_dependency(link_with: rpc_library, sources: schema_headers, include_directories: root)
 
+tls_libraries = [dependency('kj-tls'), dependency('openssl')]
+tls = declare_dependency(dependencies: tls_libraries,
+  link_with: static_library('tls', 'tls.cc', include_directories: root, dependencies: tls_libraries))
+
 log_sinks = declare_dependency(
   link_with: static_library('log_sinks', 'log_sinks.cc',
     include_directories: root, dependencies: dependency('spdlog')))

@@ -75,8 +75,6 @@ interface Node {
   #   run.started     "sandbox", "run"
   #   run.finished    The same, and "status".
   #   node.started, node.draining, node.undrained
-  #
-  # A tenant is not sent the node's.
 
   audit @14 (query :LogQuery, sink :EventSink);
   # Who asked for what, and why anything was refused. docs/remote.md has the entries. For admins.
@@ -137,6 +135,8 @@ struct Capacity {
   reserveBytes @7 :UInt64;
   draining @8 :Bool;
   refusal @9 :Text;        # Why a new sandbox of the default spec would be refused. Else empty.
+  diskBytes @10 :UInt64;   # The sum of the named sandboxes' disks, stopped ones included.
+  maxDiskBytes @11 :UInt64;
 }
 
 struct Shortfall {
@@ -166,6 +166,9 @@ struct SandboxSpec {
   idleSeconds @12 :Float64;
   # After this long without a call, a run or busy processes, a named sandbox stops until its next
   # call, and an ephemeral one is removed.
+
+  ownHarness @13 :Bool;
+  # In place of `harness`: ~/harness is a directory of its own, which the client makes with copyIn.
 }
 
 struct Label {
@@ -198,7 +201,8 @@ struct SandboxInfo {
   state @3 :State;
   spec @4 :SandboxSpec;    # With the defaults filled in. Zero `cpus` means no limit.
   createdAt @5 :Int64;
-  pid @6 :Int32;           # Pid 1 as the host sees it. This and the next two are zero if stopped.
+  pid @6 :Int32;           # Pid 1 as the host sees it. This and the next two are zero if stopped,
+                           # and this and the next for a tenant.
   firstHostId @7 :UInt32;  # The host uid and gid of the sandbox's root.
   usage @8 :Usage;         # Filled by Sandbox.inspect only.
   asleep @9 :Bool;         # It is stopped, and its next call starts it.

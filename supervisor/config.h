@@ -52,11 +52,48 @@ struct McpConfig {
 
   std::vector<std::string> command;
   std::map<std::string, std::string> env;
-  std::vector<std::string> secrets;
+  std::vector<std::string> secrets;  // The command's, or those that the headers name.
   std::map<std::string, std::filesystem::path> mounts;  // Read-only, by their place inside.
 };
 
-struct Config {
+// [sandbox]
+struct SandboxDefaults {
+  uint64_t memory = 2ULL << 30;
+  double cpus = 0;
+  uint32_t pids = 1024;
+  uint64_t disk = 10ULL << 30;
+  std::set<std::string> sandbox_keys;  // Those of the above that the file sets.
+};
+
+// Zero is no limit.
+struct CapacityConfig {
+  uint32_t sandboxes = 0;
+  uint32_t runs = 0;
+  uint64_t memory = 0;
+  uint64_t disk = 0;
+};
+
+// Times are in seconds, and zero is forever.
+struct RetentionConfig {
+  double runs = 0;
+  double artifacts = 0;
+  double audit = 90 * 86400;
+  uint32_t audit_entries = 1'000'000;
+  uint64_t log_bytes = 64 << 20;
+};
+
+struct ClientConfig {
+  std::string certificate;  // Its common name.
+  bool admin = false;
+
+  // For a tenant.
+  std::set<std::string> secrets, providers, endpoints, mcp, remotes;
+  bool debugging = false;
+  SandboxDefaults sandbox;  // Also the most that it may ask for.
+  CapacityConfig capacity;
+};
+
+struct Config : SandboxDefaults {
   std::filesystem::path path;  // Empty if there is no file.
 
   // [node]
@@ -70,12 +107,14 @@ struct Config {
   uint64_t git_push_limit = 1ULL << 30;
   uint32_t agent_depth = 4;
 
-  // [sandbox]
-  uint64_t memory = 2ULL << 30;
-  double cpus = 0;
-  uint32_t pids = 1024;
-  uint64_t disk = 10ULL << 30;
-  std::set<std::string> sandbox_keys;  // Those of the above that the file sets.
+  CapacityConfig capacity;
+  uint64_t reserve = 512 << 20;
+  RetentionConfig retention;
+
+  // [rpc]
+  std::string listen;
+  std::filesystem::path identity;
+  std::map<std::string, ClientConfig> clients;
 
   std::map<std::string, ProviderConfig> providers;
   std::map<std::string, ProviderConfig> endpoints;
@@ -88,6 +127,10 @@ struct Config {
 
 // With an empty path, reads /etc/splox-node/config.toml if it exists. Errors name file and line.
 Config LoadConfig(std::filesystem::path path);
+
+// The config as a tenant's sandboxes see it: its own defaults and capacity, and only what it is
+// granted. A tenant that the file no longer has is granted nothing.
+Config ConfigOfTenant(Config config, const std::string& tenant);
 
 // Up to the limit, and without a byte order mark.
 std::string ReadOperatorFile(const std::filesystem::path& path);

@@ -10,9 +10,11 @@
 
 #include "jail/descriptors.h"
 #include "rpc/log.h"
+#include "supervisor/clients/node_socket.h"
+#include "supervisor/clients/tls_listener.h"
 #include "supervisor/names.h"
 #include "supervisor/servers/import_socket.h"
-#include "supervisor/servers/node_socket.h"
+#include "supervisor/store/retention.h"
 
 namespace splox {
 namespace {
@@ -21,6 +23,9 @@ namespace fs = std::filesystem;
 
 constexpr int kStopSignals[] = {SIGTERM, SIGINT, SIGHUP};
 constexpr double kLastWordsSeconds = 0.02;
+
+// KJ would look for I/O and timers only when it has nothing else to do.
+constexpr unsigned kTurnsBetweenPolls = 512;
 
 // Each sandbox costs a few descriptors.
 void RaiseDescriptorLimit() {
@@ -36,12 +41,11 @@ Task<void> CloseOnSignal(Node& node, int number) {
   co_await node.Close(false);
 }
 
-Task<void> CloseWhenIdle(Node& node, NodeSocket& socket, double idle_seconds) {
+Task<void> CloseWhenIdle(Node& node, Sessions& sessions, NodeSocket& socket, double idle_seconds) {
   for (int64_t busy_at = 0;;) {
     co_await node.site.loop.After(idle_seconds / 10);
-    if (socket.clients() > 0 || node.runs.agent_runs() > 0) busy_at = NowMilliseconds();
-    if (NowMilliseconds() - std::max(busy_at, socket.last_client_left_at()) > idle_seconds * 1000)
-      break;
+    if (sessions.count() > 0 || node.runs.agent_runs() > 0) busy_at = NowMilliseconds();
+    if (NowMilliseconds() - std::max(busy_at, sessions.last_left_at()) > idle_seconds * 1000) break;
   }
   log::Info("shutting down after ", idle_seconds, " idle seconds; named sandboxes keep running");
   socket.StopListening();
@@ -87,12 +91,22 @@ void Serve(Config config, const fs::path& state_dir, double idle_seconds,
   }
   // Never destroyed: threads and detached work may use them up to the exit.
   auto& loop = *new EventLoop([](kj::StringPtr failure) { log::Error(failure); });
+  loop.io().waitScope.setBusyPollInterval(kTurnsBetweenPolls);
   auto& node = *new Node(loop, std::move(config), state_dir);
+  Sessions sessions(node);
+  std::optional<TlsListener> remote;
+  if (!node.site.config.listen.empty()) {
+    node.rpc_address = remote.emplace(node.site, sessions).address();
+    log::Info("listens for TLS clients at ", node.rpc_address);
+  }
   node.sandboxes.Open().Promise().wait(loop.io().waitScope);
   const ImportSocket imports(node);
-  NodeSocket socket(node);
+  NodeSocket socket(node.site, sessions);
+  if (remote) remote->StartAccepting();
+  node.Announce("started");
+  loop.Detach(EnforceRetention(node.site));
   for (const int number : signals) loop.Detach(CloseOnSignal(node, number));
-  if (idle_seconds > 0) loop.Detach(CloseWhenIdle(node, socket, idle_seconds));
+  if (idle_seconds > 0) loop.Detach(CloseWhenIdle(node, sessions, socket, idle_seconds));
   log::Info("version ", SPLOX_VERSION, " serves ", state_dir.native(), " with ",
             node.sandboxes.List().size(), " sandboxes, on cgroup v",
             node.site.jailer.unified_cgroups() ? 2 : 1);
@@ -100,6 +114,7 @@ void Serve(Config config, const fs::path& state_dir, double idle_seconds,
 
   node.WhenClosed().wait(loop.io().waitScope);
   socket.StopListening();
+  if (remote) remote->StopListening();
   loop.After(kLastWordsSeconds).wait(loop.io().waitScope);
   log::Info("stopped");
   _exit(0);

@@ -75,6 +75,19 @@ std::string Shortened(std::string_view text) {
 
 std::string Quoted(std::string_view text) { return "\"" + Shortened(text) + "\""; }
 
+std::string TenantOf(std::string_view sandbox) {
+  const size_t at = sandbox.rfind('@');
+  return std::string(at == std::string_view::npos ? "" : sandbox.substr(at + 1));
+}
+
+std::string WithoutTenant(std::string_view sandbox) {
+  return std::string(sandbox.substr(0, sandbox.rfind('@')));
+}
+
+std::string WithTenant(const std::string& name, const std::string& tenant) {
+  return tenant.empty() || TenantOf(name) == tenant ? name : name + "@" + tenant;
+}
+
 std::string Join(const std::vector<std::string>& words) {
   std::string joined;
   for (const std::string& word : words) joined += (joined.empty() ? "" : ", ") + word;

@@ -30,4 +30,17 @@ std::string Quoted(std::string_view text);
 
 std::string Join(const std::vector<std::string>& words);
 
+template <typename Map>
+std::vector<std::string> KeysOf(const Map& map) {
+  std::vector<std::string> keys;
+  keys.reserve(map.size());
+  for (const auto& entry : map) keys.push_back(entry.first);
+  return keys;
+}
+
+// A tenant's sandbox is NAME@TENANT to the node. The tenant of any other is empty.
+std::string TenantOf(std::string_view sandbox);
+std::string WithoutTenant(std::string_view sandbox);
+std::string WithTenant(const std::string& name, const std::string& tenant);
+
 }  // namespace splox

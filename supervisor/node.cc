@@ -11,6 +11,7 @@ namespace {
 
 constexpr double kCleanupSeconds = 10;
 constexpr double kPollSeconds = 0.002;
+constexpr double kDrainPollSeconds = 0.05;
 
 }  // namespace
 
@@ -19,10 +20,11 @@ Node::Node(EventLoop& loop, Config config, const std::filesystem::path& state_di
       // The engine gets no lease, so an ephemeral sandbox still ends with its client.
       runs(site,
            [this](const std::shared_ptr<Run>& run) {
-             return std::pair(ServeRun(*this, run, nullptr), ServeJournal(*this, run));
+             return std::pair(ServeRun(*this, agent, run, nullptr), ServeJournal(*this, run));
            }),
       sandboxes(site, [this](Sandbox& sandbox) { runs.EndAllIn(sandbox, "the sandbox stopped"); }),
-      started_at(NowMilliseconds()) {
+      started_at(NowMilliseconds()),
+      agent(std::make_shared<Client>(Client{.name = "agent", .limited = false})) {
   auto request = kj::newPromiseAndFulfiller<bool>();
   close_ = kj::mv(request.fulfiller);
   closed_ = CloseOn(kj::mv(request.promise)).Promise().fork();
@@ -44,9 +46,32 @@ Task<void> Node::CloseOn(kj::Promise<bool> request) {
   site.jailer.RemoveNodeCgroups();
 }
 
+void Node::RequireOpen() {
+  if (closing()) FailForNow("the node is shutting down");
+  if (draining_) {
+    FailForNow(
+        "the node is draining, and takes no new work. `splox-node drain --cancel` ends that.");
+  }
+}
+
+void Node::SetDraining(bool draining) {
+  if (std::exchange(draining_, draining) != draining) Announce(draining ? "draining" : "undrained");
+}
+
+Task<void> Node::WhenDrained() {
+  const auto is_ephemeral = [](const auto& sandbox) { return sandbox->identity().ephemeral; };
+  while (runs.agent_runs() > 0 || std::ranges::any_of(sandboxes.List(), is_ephemeral)) {
+    co_await site.loop.After(kDrainPollSeconds);
+    if (!draining_) Fail("the drain was cancelled");
+  }
+}
+
+void Node::Announce(const std::string& what) {
+  site.events.Add("", ObjectText({{"type", Quote("node." + what)}}));
+}
+
 size_t Node::ending_sandboxes() {
-  const size_t running =
-      std::ranges::count(sandboxes.List(), Sandbox::State::RUNNING, &Sandbox::state);
+  const size_t running = std::ranges::count(sandboxes.List(), true, &Sandbox::has_processes);
   return site.jailer.jails() - std::min(site.jailer.jails(), running + sandboxes.pooled());
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "supervisor/clients/client.h"
 #include "supervisor/runs/runs.h"
 #include "supervisor/sandboxes/sandboxes.h"
 
@@ -17,6 +18,18 @@ struct Node {
   kj::Promise<void> WhenClosed() { return closed_.addBranch(); }
   bool closing() { return !close_->isWaiting(); }
 
+  // Refuses, for now, while the node drains or shuts down.
+  void RequireOpen();
+
+  bool draining() const { return draining_; }
+  void SetDraining(bool draining);
+
+  // Resolves once no agent run and no ephemeral sandbox is left. Fails if the drain is called off.
+  Task<void> WhenDrained();
+
+  // Adds node.`what` to the node's events.
+  void Announce(const std::string& what);
+
   // Sandboxes that are gone for their users, and not yet cleaned up.
   size_t ending_sandboxes();
 
@@ -24,10 +37,13 @@ struct Node {
   Runs runs;
   Sandboxes sandboxes;
   const int64_t started_at;
+  const ClientPtr agent;    // The loop, as it calls for any run.
+  std::string rpc_address;  // Empty unless it listens for TLS.
 
  private:
   Task<void> CloseOn(kj::Promise<bool> request);
 
+  bool draining_ = false;
   kj::Own<kj::PromiseFulfiller<bool>> close_;
   kj::ForkedPromise<void> closed_ = nullptr;
 };

@@ -27,21 +27,18 @@ std::string ReadValue(const std::string& table, const SecretConfig& secret) {
 
 }  // namespace
 
-Secrets::Secrets(const Config& config) : config_(config) {
-  for (const auto& [key, secret] : config.secrets) {
+Secrets::Secrets(std::map<std::string, SecretConfig> sources) : sources_(std::move(sources)) {
+  for (const auto& [key, secret] : sources_) {
     kj::runCatchingExceptions([this, &key = key] { Read(key); });
   }
 }
 
 std::string Secrets::Read(const std::string& key) {
-  const auto found = config_.secrets.find(key);
+  const auto found = sources_.find(key);
   const std::string table = "[secrets." + Shortened(key) + "]";
-  if (found == config_.secrets.end()) {
-    std::vector<std::string> keys;
-    keys.reserve(config_.secrets.size());
-    for (const auto& [other, secret] : config_.secrets) keys.push_back(other);
-    Fail("this node has no secret " + Quoted(key) + "." + Suggestion(key, keys) + " Add " + table +
-         " to the config, with env or file.");
+  if (found == sources_.end()) {
+    Fail("this node has no secret " + Quoted(key) + "." + Suggestion(key, KeysOf(sources_)) +
+         " Add " + table + " to the config, with env or file.");
   }
   std::string value = ReadValue(table, found->second);
   if (value.size() < kShortestValue || value.size() > kLongestValue ||
@@ -52,7 +49,7 @@ std::string Secrets::Read(const std::string& key) {
   const std::string quoted = Quote(value);
   for (const std::string& form : {value, quoted.substr(1, quoted.size() - 2)}) {
     if (std::ranges::count(known_, form, &Known::value) > 0) continue;
-    known_.push_back({form, "[secret " + key + "]"});
+    known_.push_back({form, key});
   }
   std::ranges::stable_sort(known_, std::greater(),
                            [](const Known& known) { return known.value.size(); });
@@ -60,11 +57,11 @@ std::string Secrets::Read(const std::string& key) {
 }
 
 std::string Secrets::Redact(std::string text) const {
-  for (const auto& [value, stand_in] : known_) {
+  for (const auto& [value, key] : known_) {
     std::string redacted;
     size_t from = 0;
     for (size_t at; (at = text.find(value, from)) != std::string::npos; from = at + value.size()) {
-      redacted.append(text, from, at - from).append(stand_in);
+      redacted.append(text, from, at - from).append("[secret " + key + "]");
     }
     if (from > 0) text = std::move(redacted.append(text, from));
   }
@@ -90,9 +87,10 @@ std::string Secrets::RedactJson(std::string json) const {
   return redacted.append(json, from);
 }
 
-size_t Secrets::UnsafeEnd(std::string_view text) const {
+size_t Secrets::UnsafeEnd(std::string_view text, const std::set<std::string>& keys) const {
   size_t longest = 0;
   for (const Known& known : known_) {
+    if (!keys.contains(known.key)) continue;
     for (size_t size = std::min(text.size(), known.value.size() - 1); size > longest; --size) {
       if (known.value.starts_with(text.substr(text.size() - size))) longest = size;
     }

@@ -13,7 +13,7 @@ namespace splox {
 class Secrets {
  public:
   // Reads those that can be read now, since adopted sandboxes may have them.
-  explicit Secrets(const Config& config);
+  explicit Secrets(std::map<std::string, SecretConfig> sources);
 
   // Reads it anew, and fails with the cause. Earlier values go on being redacted.
   std::string Read(const std::string& key);
@@ -24,16 +24,17 @@ class Secrets {
   // The same for the strings of a JSON text, however they are escaped.
   std::string RedactJson(std::string json) const;
 
-  // How much of the end of `text` may be the start of a value.
-  size_t UnsafeEnd(std::string_view text) const;
+  // How much of the end of `text` may be the start of a value of `keys`. Name only those that its
+  // writer has: of any other, the answer would confirm a guess letter by letter.
+  size_t UnsafeEnd(std::string_view text, const std::set<std::string>& keys) const;
 
  private:
   struct Known {
     std::string value;
-    std::string stand_in;
+    std::string key;
   };
 
-  const Config& config_;
+  std::map<std::string, SecretConfig> sources_;
   std::vector<Known> known_;  // Longest first, as one may hold another.
 };
 

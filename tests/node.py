@@ -101,6 +101,15 @@ class Node:
     def json(self, *args):
         return json.loads(self.cli(*args, "--json").stdout)
 
+    def lines(self, *args):
+        """Of a command that prints one JSON value a line."""
+        return [json.loads(line) for line in self.cli(*args, "--json").stdout.splitlines()]
+
+    def refusal(self, *args):
+        done = self.cli(*args, check=False)
+        assert done.returncode != 0, done.stdout
+        return done.stderr.decode()
+
     def sandbox(self, *spec, harness=None):
         box = Sandbox(self, f"box-{uuid.uuid4().hex[:8]}")
         if harness is not None:
@@ -134,6 +143,9 @@ class Sandbox:
         reply = self.call(tool, *flags, **arguments)
         assert not reply["ok"], reply
         return reply["error"]
+
+    def info(self):
+        return self.node.json("sandbox", "inspect", self.name)
 
     def sh(self, command, **options):
         """The output of a command that must succeed."""

@@ -21,6 +21,11 @@ class EventLoop : private kj::TaskSet::ErrorHandler {
 
   kj::Promise<void> After(double seconds);
 
+  // Lets everything else that is ready go first.
+  kj::Promise<void> Yield() {
+    return kj::evalLater([] {});
+  }
+
   // Whether `promise` resolved in time. If not, it is dropped.
   kj::Promise<bool> Within(double seconds, kj::Promise<void> promise);
 

@@ -32,6 +32,8 @@ struct OptionGroup {
   std::span<const Option> options;
 };
 
+struct Dialer;
+
 // What the user gave, by Option::key. A getter throws UsageError for a value that it cannot read,
 // and gives an empty or zero value for an option that is absent.
 class Arguments {
@@ -50,6 +52,8 @@ class Arguments {
 
   bool json() const { return Has("--json"); }
 
+  const Dialer* dialer = nullptr;  // Null in a program that cannot reach a remote node.
+
  private:
   std::map<std::string, std::vector<std::string>, std::less<>> values_;
 };
@@ -63,6 +67,7 @@ struct Command {
   OptionGroup groups[3];
   int (*run)(const Arguments&) = nullptr;  // Returns the exit status. Null for a family's heading.
   int failure_status = 1;                  // When `run` throws.
+  bool local_only = false;                 // It refuses --node, and ignores SPLOX_ADDRESS.
 };
 
 }  // namespace splox::cli

@@ -31,12 +31,19 @@ Connection::Connection(kj::AutoCloseFd socket)
     : io_(kj::setupAsyncIo()),
       stream_(io_.lowLevelProvider->wrapUnixSocketFd(std::move(socket),
                                                      kj::LowLevelAsyncIoProvider::ALREADY_CLOEXEC)),
-      client_(*stream_, /*maxFdsPerMessage=*/1),
+      client_(kj::downcast<kj::AsyncCapabilityStream>(*stream_), /*maxFdsPerMessage=*/1),
+      node_(client_.bootstrap().castAs<rpc::Node>()) {}
+
+Connection::Connection(const Arguments& remote)
+    : io_(kj::setupAsyncIo()),
+      stream_(remote.dialer->dial(io_, remote)),
+      client_(*stream_),
       node_(client_.bootstrap().castAs<rpc::Node>()) {}
 
 Connection& Connection::Open(kj::AutoCloseFd socket) { return *new Connection(std::move(socket)); }
 
 Connection& Connection::Reach(const Arguments& arguments) {
+  if (IsRemote(arguments)) return *new Connection(arguments);
   const NodeLocation location = LocateNode(arguments);
   kj::AutoCloseFd socket = FindNode(location);
   if (socket.get() < 0) {

@@ -15,13 +15,17 @@ namespace splox::cli {
 // Whether the arguments name a node by its network address.
 bool IsRemote(const Arguments& arguments);
 
+struct Dialer {
+  kj::Own<kj::AsyncIoStream> (*dial)(kj::AsyncIoContext& io, const Arguments& arguments);
+};
+
 // The event loop and its one connection to a node. A process has at most one.
 class Connection {
  public:
   // It is never destroyed: exiting is quicker, and tells the node the same.
   static Connection& Open(kj::AutoCloseFd socket);
 
-  // To the node that the arguments name, which is started if need be.
+  // To the node that the arguments name, which is started if it is local and not running.
   static Connection& Reach(const Arguments& arguments);
 
   rpc::Node::Client& node() { return node_; }
@@ -52,9 +56,10 @@ class Connection {
 
  private:
   explicit Connection(kj::AutoCloseFd socket);
+  explicit Connection(const Arguments& remote);
 
   kj::AsyncIoContext io_;
-  kj::Own<kj::AsyncCapabilityStream> stream_;
+  kj::Own<kj::AsyncIoStream> stream_;
   capnp::TwoPartyClient client_;
   rpc::Node::Client node_;
 };

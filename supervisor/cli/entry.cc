@@ -5,18 +5,31 @@
 #include <csignal>
 
 #include "supervisor/cli/command_line.h"
+#include "supervisor/cli/connection.h"
 #include "supervisor/cli/failure.h"
+#include "supervisor/cli/hand_over.h"
 #include "supervisor/cli/standard_streams.h"
 
 namespace splox::cli {
 namespace {
 
-int Dispatch(std::span<const Command* const> commands, std::vector<std::string> words) {
+int RunCommand(const Command& command, Arguments arguments, const Dialer* dialer) {
+  if (command.local_only && arguments.Has("--node")) {
+    throw UsageError(std::string(command.name) +
+                     " works on this machine only. Run it on the node's.");
+  }
+  if (!command.local_only && dialer == nullptr && IsRemote(arguments)) return HandOver(arguments);
+  arguments.dialer = dialer;
+  return command.run(arguments);
+}
+
+int Dispatch(std::span<const Command* const> commands, std::vector<std::string> words,
+             const Dialer* dialer) {
   ReserveStandardDescriptors();
   const CommandLine line(commands, std::move(words));
   try {
     const CommandLine::Parsed parsed = line.Parse();
-    if (parsed.reply.empty()) return line.command().run(parsed.arguments);
+    if (parsed.reply.empty()) return RunCommand(line.command(), parsed.arguments, dialer);
     Print(parsed.reply);
     return 0;
   } catch (const OutputClosed&) {
@@ -33,8 +46,8 @@ int Dispatch(std::span<const Command* const> commands, std::vector<std::string> 
 }  // namespace
 
 // Nothing is buffered, so there is nothing for exit() to do but take time.
-void Main(std::span<const Command* const> commands, int argc, char** argv) {
-  _exit(Dispatch(commands, {argv + 1, argv + argc}));
+void Main(std::span<const Command* const> commands, int argc, char** argv, const Dialer* dialer) {
+  _exit(Dispatch(commands, {argv + 1, argv + argc}, dialer));
 }
 
 }  // namespace splox::cli

@@ -12,7 +12,12 @@ std::string Describe(const kj::Exception& exception) {
   std::string_view text = exception.getDescription().cStr();
   if (!text.starts_with(kRemote) && exception.getType() == kj::Exception::Type::DISCONNECTED) {
     return "the node closed the connection: it was shut down, it failed, or it does not admit this "
-           "user. Its log says which.";
+           "client. Its log says which.";
+  }
+  if (const size_t alert = text.find(" alert ");
+      text.starts_with("OpenSSL") && alert != text.npos) {
+    text.remove_prefix(alert + 7);
+    return "the node refused the identity: " + std::string(text.substr(0, text.find('\n'))) + ".";
   }
   while (text.starts_with(kRemote)) text.remove_prefix(kRemote.size());
   return std::string(text);

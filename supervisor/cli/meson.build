@@ -5,9 +5,10 @@ subdir('doctor')
 
 cli_library = static_library('cli',
   'command.cc', 'command_line.cc', 'connection.cc', 'entry.cc', 'failure.cc', 'follow.cc',
-  'host_process.cc', 'locations.cc', 'node_start.cc', 'reports.cc', 'run_request.cc', 'run_view.cc',
-  'sandbox_choice.cc', 'standard_streams.cc', 'terminal.cc',
+  'hand_over.cc', 'host_process.cc', 'locations.cc', 'node_reports.cc', 'node_start.cc',
+  'reports.cc', 'run_request.cc', 'run_view.cc', 'sandbox_choice.cc', 'standard_streams.cc', 'terminal.cc',
   'streams/async_stream.cc', 'streams/progress_bar.cc', 'streams/raw_mode.cc', 'streams/relay.cc',
+  'streams/tree_upload.cc', 'commands/certs.cc', 'commands/ledgers.cc',
   'commands/agent.cc', 'commands/artifact.cc', 'commands/bench.cc', 'commands/chat.cc',
   'commands/commands.cc', 'commands/cp.cc', 'commands/exec.cc', 'commands/harness.cc',
   'commands/node.cc', 'commands/run.cc', 'commands/runs.cc', 'commands/sandbox.cc',
@@ -17,7 +18,8 @@ cli_library = static_library('cli',
 cli = declare_dependency(link_with: [cli_library, jail_shared], dependencies: [rpc, threads])
 cli_main = files('main.cc')
 
-client = declare_dependency(dependencies: [cli, capnp, dependency('libedit')],
-  sources: files('chat/approver.cc', 'chat/editor.cc', 'chat/line_reader.cc', 'chat/main.cc'))
+client = declare_dependency(dependencies: [cli, tls, capnp, dependency('libedit')],
+  sources: files('chat/approver.cc', 'chat/converse.cc', 'chat/editor.cc', 'chat/line_reader.cc',
+    'client/authority.cc', 'client/certs.cc', 'client/dial.cc', 'client/main.cc'))
 
 subdir('manual')

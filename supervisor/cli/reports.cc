@@ -12,7 +12,7 @@ namespace {
 using Rows = std::vector<std::vector<std::string>>;
 
 // In the order of the schema's enums.
-constexpr const char* kStates[] = {"starting", "running", "stopping", "stopped"};
+constexpr const char* kStates[] = {"starting", "running", "stopping", "stopped", "paused"};
 constexpr const char* kExitKinds[] = {"exited", "signaled", "timeout", "oom", "not_started"};
 
 template <typename Enum>
@@ -32,6 +32,7 @@ Json ToJson(rpc::GitSource::Reader source) {
 }
 
 std::string HarnessSource(rpc::SandboxSpec::Reader spec) {
+  if (spec.getOwnHarness()) return "its own copy";
   if (!spec.hasHarnessGit()) return spec.getHarness().getSource();
   const std::string ref = spec.getHarnessGit().getRef();
   return spec.getHarnessGit().getUrl().cStr() + (ref.empty() ? "" : "#" + ref);
@@ -52,8 +53,12 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
   }
   Json secrets = Json::array();
   for (const auto key : spec.getSecrets()) secrets.push_back(AsView(key));
+  Json labels = Json::object();
+  for (const auto label : spec.getLabels())
+    labels[label.getKey().cStr()] = AsView(label.getValue());
   Json result = {{"name", AsView(info.getName())},
                  {"state", NameOf(info.getState(), kStates)},
+                 {"asleep", info.getAsleep()},
                  {"id", AsView(info.getId())},
                  {"ephemeral", info.getEphemeral()},
                  {"created_at", info.getCreatedAt()},
@@ -63,6 +68,7 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
                   {{"image", AsView(spec.getImage())},
                    {"harness", harness},
                    {"harness_git", ToJson(spec.getHarnessGit())},
+                   {"own_harness", spec.getOwnHarness()},
                    {"mounts", mounts},
                    {"memory_bytes", spec.getMemoryBytes()},
                    {"cpus", spec.getCpus()},
@@ -70,6 +76,8 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
                    {"disk_bytes", spec.getDiskBytes()},
                    {"env", env},
                    {"secrets", secrets},
+                   {"labels", labels},
+                   {"idle_seconds", spec.getIdleSeconds()},
                    {"debugging", spec.getDebugging()}}}};
   if (info.hasUsage()) {
     result["usage"] = {{"memory_bytes", info.getUsage().getMemoryBytes()},
@@ -89,6 +97,7 @@ void AddSpecRows(rpc::SandboxSpec::Reader spec, Rows& rows) {
     rows.push_back({"Harness", harness.getSource().cStr() + Access(harness)});
   }
   if (spec.hasHarnessGit()) rows.push_back({"Harness", HarnessSource(spec) + " (own checkout)"});
+  if (spec.getOwnHarness()) rows.push_back({"Harness", HarnessSource(spec)});
   for (const auto mount : spec.getMounts()) {
     rows.push_back({"Mount", std::string(mount.getSource()) + " at " + mount.getTarget().cStr() +
                                  Access(mount)});
@@ -98,6 +107,11 @@ void AddSpecRows(rpc::SandboxSpec::Reader spec, Rows& rows) {
                                     std::string(AsView(variable.getValue()))});
   }
   for (const auto key : spec.getSecrets()) rows.push_back({"Secret", key});
+  for (const auto label : spec.getLabels()) {
+    rows.push_back({"Label", kj::str(label.getKey(), "=", label.getValue()).cStr()});
+  }
+  if (spec.getIdleSeconds() > 0)
+    rows.push_back({"Idle after", FormatDuration(spec.getIdleSeconds() * 1000)});
   rows.push_back({"Memory limit", rpc::FormatSize(spec.getMemoryBytes())});
   rows.push_back({"CPU limit", spec.getCpus() > 0 ? kj::str(spec.getCpus()).cStr() : "none"});
   rows.push_back({"Process limit", std::to_string(spec.getPids())});
@@ -105,61 +119,10 @@ void AddSpecRows(rpc::SandboxSpec::Reader spec, Rows& rows) {
   rows.push_back({"Debugging", spec.getDebugging() ? "allowed" : "off"});
 }
 
-Json ShortfallsAsJson(rpc::NodeStatus::Reader status) {
-  Json all = Json::array();
-  for (const auto each : status.getShortfalls()) {
-    all.push_back({{"lacks", AsView(each.getLacks())},
-                   {"cause", AsView(each.getCause())},
-                   {"fix", AsView(each.getFix())}});
-  }
-  return all;
-}
-
-std::string ShortfallsAsText(rpc::NodeStatus::Reader status) {
-  std::string lacks;
-  for (const auto each : status.getShortfalls()) {
-    lacks += (lacks.empty() ? "" : ", ") + OneLine(AsView(each.getLacks()));
-  }
-  if (lacks.empty()) return "";
-  return "\nMissing on this host: " + lacks + ". `splox-node doctor` says why, and what to do.\n";
-}
-
 }  // namespace
 
-std::string ReportStatus(rpc::NodeStatus::Reader status, bool json) {
-  if (json) {
-    return JsonLine({{"name", AsView(status.getName())},
-                     {"version", AsView(status.getVersion())},
-                     {"pid", status.getPid()},
-                     {"state_dir", AsView(status.getStateDir())},
-                     {"config_file", OrNull(AsView(status.getConfigFile()))},
-                     {"started_at", status.getStartedAt()},
-                     {"cgroup_version", status.getCgroupVersion()},
-                     {"sandboxes", status.getSandboxes()},
-                     {"running", status.getRunning()},
-                     {"pooled", status.getPooled()},
-                     {"ending_sandboxes", status.getEndingSandboxes()},
-                     {"runs", status.getRuns()},
-                     {"shortfalls", ShortfallsAsJson(status)}});
-  }
-  const std::string config = status.getConfigFile();
-  return Table({{"Node", status.getName()},
-                {"Version", status.getVersion()},
-                {"Pid", std::to_string(status.getPid())},
-                {"Started", Ago(status.getStartedAt())},
-                {"State directory", status.getStateDir()},
-                {"Config", config.empty() ? "none" : config},
-                {"Cgroups", "v" + std::to_string(status.getCgroupVersion())},
-                {"Sandboxes", std::to_string(status.getSandboxes()) + " (" +
-                                  std::to_string(status.getRunning()) + " running)"},
-                {"Warm pool", std::to_string(status.getPooled()) + " ready"},
-                {"Runs", std::to_string(status.getRuns()) + " in progress"}}) +
-         ShortfallsAsText(status);
-}
-
-std::string ReportShutdown(bool was_running, bool json) {
-  if (json) return JsonLine({{"was_running", was_running}});
-  return was_running ? "The node has shut down.\n" : "No node was running.\n";
+std::string StateName(rpc::SandboxInfo::Reader info) {
+  return info.getAsleep() ? "asleep" : NameOf(info.getState(), kStates);
 }
 
 std::string ReportSandbox(rpc::SandboxInfo::Reader info, bool json) {
@@ -167,13 +130,15 @@ std::string ReportSandbox(rpc::SandboxInfo::Reader info, bool json) {
   Rows rows = {
       {"Name", info.getName().cStr() + std::string(info.getEphemeral() ? " (ephemeral)" : "")},
       {"Id", info.getId()},
-      {"State", NameOf(info.getState(), kStates)},
+      {"State", StateName(info) + (info.getAsleep() ? " (its next call starts it)" : "")},
       {"Created", Ago(info.getCreatedAt())}};
   AddSpecRows(info.getSpec(), rows);
-  if (info.getState() == rpc::SandboxInfo::State::RUNNING) {
-    const auto usage = info.getUsage();
+  if (info.getPid() != 0) {
     rows.push_back({"Host pid", std::to_string(info.getPid())});
     rows.push_back({"First host id", std::to_string(info.getFirstHostId())});
+  }
+  if (info.hasUsage()) {
+    const auto usage = info.getUsage();
     rows.push_back({"Memory used", rpc::FormatSize(usage.getMemoryBytes())});
     rows.push_back({"CPU used", FormatDuration(usage.getCpuMicroseconds() / 1000.0)});
     rows.push_back({"Processes", std::to_string(usage.getProcesses())});
@@ -189,7 +154,7 @@ std::string ReportSandboxes(capnp::List<rpc::SandboxInfo>::Reader sandboxes, boo
   }
   Rows rows = {{"NAME", "STATE", "IMAGE", "CREATED", "HARNESS"}};
   for (const auto info : sandboxes) {
-    rows.push_back({info.getName(), NameOf(info.getState(), kStates), info.getSpec().getImage(),
+    rows.push_back({info.getName(), StateName(info), info.getSpec().getImage(),
                     Ago(info.getCreatedAt()), HarnessSource(info.getSpec())});
   }
   return Table(rows);

@@ -3,6 +3,7 @@
 #include "supervisor/cli/connection.h"
 #include "supervisor/cli/failure.h"
 #include "supervisor/cli/locations.h"
+#include "supervisor/cli/streams/tree_upload.h"
 
 namespace splox::cli {
 namespace {
@@ -14,24 +15,35 @@ bool TakeWritable(std::string_view& text) {
   return writable;
 }
 
-void ReadHarness(const std::string& given, rpc::Mount::Builder mount) {
+std::string OnNode(std::string_view path, bool remote) {
+  if (!remote) return Absolute(path);
+  if (path.starts_with('/')) return std::string(path);
+  throw UsageError(
+      "with --node, \"" + std::string(path) +
+      "\" is a path on the node's host, and must be absolute. To send files from here, "
+      "use --harness-copy or `splox-node cp`.");
+}
+
+void ReadHarness(const std::string& given, bool remote, rpc::Mount::Builder mount) {
   std::string_view text = given;
   mount.setWritable(TakeWritable(text));
   if (text.empty()) throw BadValue("--harness", given, "DIR or DIR:rw");
-  mount.setSource(Absolute(text).native());
+  mount.setSource(OnNode(text, remote));
 }
 
-void ReadGitSource(const std::string& given, rpc::GitSource::Builder source) {
+void ReadGitSource(const std::string& given, bool remote, rpc::GitSource::Builder source) {
   const size_t hash = given.rfind('#');
   const std::string url = given.substr(0, hash);
   if (url.empty()) throw BadValue("--harness-git", given, "URL or URL#REF");
   // As for git, a colon before any slash makes it a URL.
   const bool is_path = url.find(':') >= url.find('/');
-  source.setUrl(is_path ? std::filesystem::weakly_canonical(Absolute(url)).native() : url);
+  source.setUrl(!is_path ? url
+                : remote ? OnNode(url, true)
+                         : std::filesystem::weakly_canonical(Absolute(url)).native());
   if (hash != std::string::npos) source.setRef(given.substr(hash + 1));
 }
 
-void ReadMount(const std::string& given, rpc::Mount::Builder mount) {
+void ReadMount(const std::string& given, bool remote, rpc::Mount::Builder mount) {
   std::string_view text = given;
   mount.setWritable(TakeWritable(text));
   // The last colon, so a host path may hold others and a misspelt mode is no part of the target.
@@ -41,7 +53,7 @@ void ReadMount(const std::string& given, rpc::Mount::Builder mount) {
       !(target.starts_with('/') || target.starts_with("~/"))) {
     throw BadValue("--mount", given, "SRC:DST[:ro|:rw], where DST starts with / or ~/");
   }
-  mount.setSource(Absolute(text.substr(0, colon)).native());
+  mount.setSource(OnNode(text.substr(0, colon), remote));
   mount.setTarget(target);
 }
 
@@ -56,15 +68,21 @@ void ReadVariable(const std::string& given, rpc::Variable::Builder variable) {
 
 void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec) {
   if (arguments.Has("--image")) spec.setImage(arguments.Text("--image"));
-  if (arguments.Has("--harness")) ReadHarness(arguments.Text("--harness"), spec.initHarness());
-  if (arguments.Has("--harness-git")) {
-    if (spec.hasHarness())
-      throw UsageError("--harness and --harness-git both fill ~/harness. Keep one.");
-    ReadGitSource(arguments.Text("--harness-git"), spec.initHarnessGit());
+  const bool remote = arguments.dialer != nullptr && IsRemote(arguments);
+  std::string harness;
+  for (const std::string option : {"--harness", "--harness-git", "--harness-copy"}) {
+    if (!arguments.Has(option)) continue;
+    if (!harness.empty())
+      throw UsageError(harness + " and " + option + " both fill ~/harness. Keep one.");
+    harness = option;
   }
+  if (harness == "--harness") ReadHarness(arguments.Text(harness), remote, spec.initHarness());
+  if (harness == "--harness-git")
+    ReadGitSource(arguments.Text(harness), remote, spec.initHarnessGit());
+  spec.setOwnHarness(harness == "--harness-copy");
   if (const auto given = arguments.All("--mount"); !given.empty()) {
     auto mounts = spec.initMounts(given.size());
-    for (size_t i = 0; i < given.size(); ++i) ReadMount(given[i], mounts[i]);
+    for (size_t i = 0; i < given.size(); ++i) ReadMount(given[i], remote, mounts[i]);
   }
   if (const auto given = arguments.All("--env"); !given.empty()) {
     auto env = spec.initEnv(given.size());
@@ -79,6 +97,20 @@ void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec) {
   spec.setPids(arguments.Count("--pids"));
   spec.setDiskBytes(arguments.Size("--disk"));
   spec.setDebugging(arguments.Has("--debugging"));
+  spec.setIdleSeconds(arguments.Seconds("--idle"));
+  ReadLabels(arguments, spec);
+}
+
+void ReadLabels(const Arguments& arguments, rpc::SandboxSpec::Builder spec) {
+  const auto given = arguments.All("--label");
+  auto labels = spec.initLabels(given.size());
+  for (size_t i = 0; i < given.size(); ++i) {
+    const size_t equals = given[i].find('=');
+    if (equals == 0 || equals == std::string::npos)
+      throw BadValue("--label", given[i], "KEY=VALUE");
+    labels[i].setKey(given[i].substr(0, equals));
+    labels[i].setValue(given[i].substr(equals + 1));
+  }
 }
 
 rpc::Sandbox::Client GetSandbox(rpc::Node::Client& node, const std::string& name) {
@@ -96,7 +128,8 @@ rpc::Sandbox::Client CreateSandbox(rpc::Node::Client& node, const std::string& n
   return request.send().getSandbox();
 }
 
-SandboxChoice::SandboxChoice(const Arguments& arguments) : name_(arguments.Text("--sandbox")) {
+SandboxChoice::SandboxChoice(const Arguments& arguments)
+    : name_(arguments.Text("--sandbox")), harness_copy_(arguments.Text("--harness-copy")) {
   for (const Option& option : kSpecOptions) {
     if (name_.empty() || !arguments.Has(option.key())) continue;
     throw UsageError(std::string(option.key()) +
@@ -104,10 +137,27 @@ SandboxChoice::SandboxChoice(const Arguments& arguments) : name_(arguments.Text(
                      "give the option to `splox-node sandbox create`.");
   }
   ReadSpec(arguments, spec_.initRoot<rpc::SandboxSpec>());
+  if (std::error_code error;
+      spec().getOwnHarness() && !std::filesystem::is_directory(harness_copy_, error)) {
+    throw BadValue("--harness-copy", harness_copy_, "a directory");
+  }
 }
 
-rpc::Sandbox::Client SandboxChoice::Open(rpc::Node::Client& node) {
-  return name_.empty() ? CreateSandbox(node, "", spec()) : GetSandbox(node, name_);
+rpc::Sandbox::Client SandboxChoice::Open(Connection& connection) {
+  if (!name_.empty()) return GetSandbox(connection.node(), name_);
+  auto sandbox = CreateSandbox(connection.node(), "", spec());
+  Furnish(connection, sandbox);
+  return sandbox;
+}
+
+void SandboxChoice::Furnish(Connection& connection, rpc::Sandbox::Client& sandbox) {
+  if (harness_copy_.empty()) return;
+  try {
+    UploadTree(connection, sandbox, harness_copy_, "harness");
+  } catch (...) {
+    connection.Wait(sandbox.removeRequest().send().ignoreResult().catch_([](kj::Exception&&) {}));
+    throw;
+  }
 }
 
 }  // namespace splox::cli

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "rpc/node.capnp.h"
-#include "supervisor/cli/command.h"
+#include "supervisor/cli/connection.h"
 
 namespace splox::cli {
 
@@ -17,12 +17,15 @@ inline constexpr Option kSpecOptions[] = {
     {"--image", "IMAGE", "The root file system (default: host)"},
     {"--harness", "DIR[:rw]", "Show this directory as ~/harness: live, read-only unless :rw"},
     {"--harness-git", "URL[#REF]", "Clone this repository to ~/harness, as its own checkout"},
+    {"--harness-copy", "DIR", "Copy this directory to ~/harness, also on a remote node"},
     {"--mount", "SRC:DST[:rw]", "Show a host path at DST, the same way; may be repeated",
      Option::kRepeated},
     {"--memory", "SIZE", "Limit memory, such as 512M"},
     {"--cpus", "N", "Limit processor time, such as 1.5"},
     {"--pids", "N", "Limit processes and threads"},
     {"--disk", "SIZE", "Limit what the sandbox can write, such as 10G"},
+    {"--idle", "TIME", "Stop it after this long without work, until its next call"},
+    {"--label", "K=V", "Give it a label, to list it by; may be repeated", Option::kRepeated},
     {"--env", "K=V", "Set a variable for every command; may be repeated", Option::kRepeated},
     {"--secret", "KEY", "Set a variable from the config's [secrets.KEY]; may be repeated",
      Option::kRepeated},
@@ -32,6 +35,7 @@ inline constexpr OptionGroup kSpecGroup{"SPEC", kSpecOptions};
 
 // Throws UsageError. Host paths become absolute.
 void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec);
+void ReadLabels(const Arguments& arguments, rpc::SandboxSpec::Builder spec);
 
 // Both are pipelined: a refusal shows in the first call that is waited for.
 rpc::Sandbox::Client GetSandbox(rpc::Node::Client& node, const std::string& name);
@@ -46,10 +50,14 @@ class SandboxChoice {
   rpc::SandboxSpec::Reader spec() { return spec_.getRoot<rpc::SandboxSpec>(); }
 
   // The one named by --sandbox, or else a new ephemeral one.
-  rpc::Sandbox::Client Open(rpc::Node::Client& node);
+  rpc::Sandbox::Client Open(Connection& connection);
+
+  // Puts into a new sandbox what the spec cannot carry. If that fails, the sandbox is removed.
+  void Furnish(Connection& connection, rpc::Sandbox::Client& sandbox);
 
  private:
   std::string name_;
+  std::string harness_copy_;
   capnp::MallocMessageBuilder spec_{64};
 };
 

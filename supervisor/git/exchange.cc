@@ -18,12 +18,14 @@ constexpr char kOrigin[] = "origin";
 // since. Its answers are as untrusted as the checkout.
 class Exchange {
  public:
-  Exchange(Site& site, const Spec& spec, jail::Jail& jail, const Variables& variables,
+  Exchange(Site& site, Sandbox& sandbox, jail::Jail& jail, const Variables& variables,
            Json arguments)
       : site_(site),
         jail_(kj::addRef(jail)),
-        env_(Environment(false, spec.env, variables)),
-        origin_(spec.harness_git.url),
+        env_(Environment(false, sandbox.spec().env, variables)),
+        granted_(sandbox.grants().config),
+        // An admin vouches for the origin that it names. A tenant must be granted that too.
+        origin_(sandbox.tenant().empty() ? sandbox.spec().harness_git.url : ""),
         facts_(std::move(arguments)) {}
 
   Task<ToolResult> Clone() {
@@ -87,10 +89,10 @@ class Exchange {
 
   std::optional<Remote> Allow(const std::string& wanted) {
     try {
-      if (auto remote = FindRemote(site_.config, origin_, wanted)) return remote;
+      if (auto remote = FindRemote(granted_, origin_, wanted)) return remote;
       error_ = ToolResult::Error(error_kind::kDenied,
                                  Quoted(wanted) + " is not a remote that the node allows. " +
-                                     DescribeReach(site_.config, origin_));
+                                     DescribeReach(granted_, origin_));
     } catch (...) {
       error_ = ToolResult::Error(error_kind::kInvalidArguments, CurrentFailure());
     }
@@ -137,6 +139,7 @@ class Exchange {
   Site& site_;
   kj::Own<jail::Jail> jail_;
   std::vector<std::string> env_;
+  const Config& granted_;
   std::string origin_;
   Json facts_;
   std::vector<std::string> tips_;
@@ -146,7 +149,7 @@ class Exchange {
 
 Task<ToolResult> Perform(Task<ToolResult> (Exchange::*tool)(), Run& run, const Json& arguments) {
   const Variables token{{"SPLOX_RUN_TOKEN", run.token()}};
-  Exchange exchange(run.site(), run.sandbox().spec(), run.sandbox().jail(), token, arguments);
+  Exchange exchange(run.site(), run.sandbox(), run.sandbox().jail(), token, arguments);
   co_return co_await (exchange.*tool)();
 }
 
@@ -164,10 +167,11 @@ Task<ToolResult> RepoPush(Run& run, const Json& arguments) {
   return Perform(&Exchange::Push, run, arguments);
 }
 
-Task<void> CloneHarness(Site& site, const Spec& spec, jail::Jail& jail) {
+Task<void> CloneHarness(Site& site, Sandbox& sandbox, jail::Jail& jail) {
+  const Spec& spec = sandbox.spec();
   Json arguments = {{"url", spec.harness_git.url}, {"path", kHarness}, {"ref", nullptr}};
   if (!spec.harness_git.ref.empty()) arguments["ref"] = spec.harness_git.ref;
-  Exchange exchange(site, spec, jail, Variables(), std::move(arguments));
+  Exchange exchange(site, sandbox, jail, Variables(), std::move(arguments));
   const ToolResult cloned = co_await exchange.Clone();
   if (!cloned.ok()) Fail(cloned.text);
 }

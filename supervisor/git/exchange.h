@@ -11,6 +11,6 @@ Task<ToolResult> RepoPull(Run& run, const Json& arguments);
 Task<ToolResult> RepoPush(Run& run, const Json& arguments);
 
 // Makes ~/harness in a sandbox that has only just started.
-Task<void> CloneHarness(Site& site, const Spec& spec, jail::Jail& jail);
+Task<void> CloneHarness(Site& site, Sandbox& sandbox, jail::Jail& jail);
 
 }  // namespace splox::git

@@ -16,8 +16,8 @@ void Announce(Run& run, const std::string& event) {
 
 Task<std::optional<ToolResult>> AwaitApproval(Run& run, std::string tool, std::string arguments,
                                               std::string reason) {
-  arguments = run.site().secrets.RedactJson(std::move(arguments));
-  reason = run.site().secrets.Redact(std::move(reason));
+  arguments = run.secrets().RedactJson(std::move(arguments));
+  reason = run.secrets().Redact(std::move(reason));
   auto answer = kj::newPromiseAndFulfiller<Approval::Decision>();
   Approval approval{"ask_" + RandomId(4), tool, arguments, reason, kj::mv(answer.fulfiller)};
   for (Run* each = &run; each != nullptr; each = each->parent())

@@ -30,9 +30,11 @@ Json Summarize(const std::vector<std::string>& messages) {
 
 }  // namespace
 
-EventLog::EventLog(Site& site, std::string run, std::string chat)
+EventLog::EventLog(Site& site, std::string run, std::string chat, std::string sandbox)
     : store_(site.store),
-      secrets_(site.secrets),
+      node_events_(site.events),
+      secrets_(site.GrantsOf(TenantOf(sandbox)).secrets),
+      sandbox_(std::move(sandbox)),
       run_(std::move(run)),
       chat_(std::move(chat)),
       count_(store_.EventCount(run_)) {}
@@ -54,6 +56,9 @@ void EventLog::Finish(const std::string& status, const std::string& text,
                       const std::string& error) {
   if (std::exchange(finished_, true)) return;
   Wake();  // Also if the store refuses the event.
+  node_events_.Add(sandbox_, ObjectText({{"type", Quote("run.finished")},
+                                         {"run", Quote(run_)},
+                                         {"status", Quote(status)}}));
   const Json totals = Summarize(store_.RunMessages(run_));
   Write({ObjectText({{"type", Quote("run.finished")},
                      {"chat", Quote(chat_)},

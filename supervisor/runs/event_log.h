@@ -14,7 +14,7 @@ namespace splox {
 class EventLog {
  public:
   // Continues whatever the store has of the run.
-  EventLog(Site& site, std::string run, std::string chat);
+  EventLog(Site& site, std::string run, std::string chat, std::string sandbox);
 
   // Each is the text of an object with a "type".
   void Append(std::vector<std::string> events);
@@ -41,7 +41,9 @@ class EventLog {
   void Wake();
 
   Store& store_;
+  Ledger& node_events_;
   const Secrets& secrets_;
+  std::string sandbox_;
   std::string run_;
   std::string chat_;
   uint64_t count_;

@@ -11,13 +11,6 @@ namespace {
 
 constexpr char kFailure[] = "hook_failure";
 
-template <typename Table>
-Json Keys(const Table& table) {
-  Json keys = Json::array();
-  for (const auto& entry : table) keys.push_back(entry.first);
-  return keys;
-}
-
 HarnessProblem ProblemAt(const Json& place, std::string message) {
   return {place.at("file"), place.at("line"), std::move(message), place.value("warning", false)};
 }
@@ -40,12 +33,12 @@ Task<void> CheckSources(Run& run, Json agent, std::vector<HarnessProblem>& probl
 }
 
 Task<void> CheckFile(Run& run, std::string file, std::vector<HarnessProblem>& problems) {
-  const Config& config = run.site().config;
+  const Config& config = run.sandbox().grants().config;
   std::string request = Dump({{"op", "check"},
                               {"file", file},
-                              {"providers", Keys(config.providers)},
-                              {"endpoints", Keys(config.endpoints)},
-                              {"mcp", Keys(config.mcp)}});
+                              {"providers", KeysOf(config.providers)},
+                              {"endpoints", KeysOf(config.endpoints)},
+                              {"mcp", KeysOf(config.mcp)}});
   const std::string reply = co_await AskHarness(run, std::move(request));
   const Json found = ParseJson(reply);
   for (const Json& problem : found.at("problems")) {

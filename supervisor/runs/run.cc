@@ -21,7 +21,7 @@ Run::Run(Site& site, std::shared_ptr<Sandbox> sandbox, std::string id, const std
       parent_(std::move(parent)),
       tool_host_(sandbox_->TakeToolHost()),
       token_(tool_host_ ? tool_host_->token() : RandomId(16)) {
-  if (!chat.empty()) events_.emplace(site, id_, chat);
+  if (!chat.empty()) events_.emplace(site, id_, chat, sandbox_->name());
   if (tool_host_) tool_host_->SendOutputTo([this](std::string_view text) { LogOutput(text); });
   SetTurn("{}");
 }
@@ -34,12 +34,12 @@ void Run::SetTurn(std::string_view turn) {
 }
 
 std::string Run::Outgoing(std::string text) const {
-  return ValidText(events_ ? site_.secrets.Redact(std::move(text)) : text);
+  return ValidText(events_ ? secrets().Redact(std::move(text)) : text);
 }
 
 std::string Run::OutgoingJson(std::string json) const {
   if (!events_) return json;
-  return site_.secrets.RedactJson(std::move(json));
+  return secrets().RedactJson(std::move(json));
 }
 
 void Run::AddTool(rpc::Tool::Reader tool, decltype(AddedTool::call) call) {
@@ -59,6 +59,7 @@ const AddedTool* Run::FindAddedTool(const std::string& name) const {
 
 void Run::End(const std::string& why) {
   why_ended_ = why;
+  slept_ = sandbox_->asleep();
   tied_.cancel(why.c_str());
   tool_host_ = nullptr;
   added_tools_.clear();
@@ -66,8 +67,8 @@ void Run::End(const std::string& why) {
 
 void Run::LogOutput(std::string_view text) {
   if (ended() || logged_bytes_ >= kMostLoggedBytes) return;
-  std::string shown = site_.secrets.Redact(std::move(unlogged_.append(text)));
-  const size_t safe = shown.size() - site_.secrets.UnsafeEnd(shown);
+  std::string shown = secrets().Redact(std::move(unlogged_.append(text)));
+  const size_t safe = shown.size() - secrets().UnsafeEnd(shown, sandbox_->spec().secrets);
   unlogged_ = shown.substr(safe);
   shown.resize(safe);
   if (shown.empty()) return;

@@ -26,8 +26,12 @@ class Run {
   const std::string& id() const { return id_; }
   Site& site() { return site_; }
   Sandbox& sandbox() { return *sandbox_; }
+  Secrets& secrets() const { return sandbox_->grants().secrets; }
   const std::string& token() const { return token_; }
   bool ended() const { return why_ended_.has_value(); }
+
+  // It ended because its sandbox fell asleep.
+  bool slept() const { return slept_; }
 
   // Null for a standing run.
   EventLog* events() { return events_ ? &*events_ : nullptr; }
@@ -56,11 +60,13 @@ class Run {
   template <typename T, typename Work>
   kj::Promise<T> Tie(Work work) {
     if (ended()) Fail(*why_ended_);
-    return tied_.wrap<T>(work());
+    return tied_.wrap<T>(kj::Promise<T>(work()).attach(sandbox_->Hold()));
   }
 
   // Cancels what is tied to it, and ends its tool host. Never call it from tied work.
   void End(const std::string& why);
+
+  std::string standing_name;
 
  private:
   void LogOutput(std::string_view text);
@@ -78,6 +84,7 @@ class Run {
   std::string unlogged_;  // It may be the start of a secret.
   size_t logged_bytes_ = 0;
   std::optional<std::string> why_ended_;
+  bool slept_ = false;
   kj::Canceler tied_;
 };
 

@@ -2,12 +2,14 @@
 
 #include "rpc/log.h"
 #include "supervisor/names.h"
+#include "supervisor/sandboxes/capacity.h"
 #include "supervisor/wire.h"
 
 namespace splox {
 namespace {
 
 constexpr size_t kLongestMessage = 8 << 20;
+constexpr size_t kMostStandingRuns = 64;  // In one sandbox.
 
 std::string NewRunId() { return "run_" + RandomId(8); }
 
@@ -19,7 +21,7 @@ void Copy(const std::string& request, capnp::MessageBuilder& into) {
 
 Runs::Runs(Site& site, Serve serve) : site_(site), serve_(std::move(serve)), engine_(site) {
   for (const RunRecord& run : site.store.Runs({.status = "running"})) {
-    EventLog(site, run.id, run.chat)
+    EventLog(site, run.id, run.chat, run.sandbox_name)
         .Finish("interrupted", "", "the supervisor died during the run");
   }
 }
@@ -29,7 +31,14 @@ std::shared_ptr<Run> Runs::Standing(Sandbox& sandbox, const std::string& name) {
   if (!name.empty()) CheckName("run", name);
   if (const auto found = runs_.find(key); found != runs_.end()) return found->second;
   sandbox.jail();
-  return runs_[key] = std::make_shared<Run>(site_, sandbox.shared_from_this(), NewRunId(), "");
+  const auto is_standing = [](const auto& run) { return run->events() == nullptr; };
+  if (!name.empty() &&
+      std::cmp_greater_equal(std::ranges::count_if(In(sandbox), is_standing), kMostStandingRuns)) {
+    FailForNow("a sandbox has at most 64 standing runs. Cancel one, or use its name again.");
+  }
+  auto run = std::make_shared<Run>(site_, sandbox.shared_from_this(), NewRunId(), "");
+  run->standing_name = name;
+  return runs_[key] = run;
 }
 
 std::shared_ptr<Run> Runs::ForToken(Sandbox& sandbox, const std::string& token) {
@@ -50,7 +59,7 @@ std::shared_ptr<Run> Runs::StartAgent(Sandbox& sandbox, rpc::RunRequest::Reader 
   capnp::MallocMessageBuilder stored;
   stored.setRoot(request);
   auto redacted = stored.getRoot<rpc::RunRequest>();
-  redacted.setMessage(AsText(site_.secrets.Redact(FromWire(request.getMessage()))));
+  redacted.setMessage(AsText(run->secrets().Redact(FromWire(request.getMessage()))));
   site_.store.AddRun({run->id(), chat, sandbox.id(), sandbox.name(), Serialize(stored), parent_id});
   Launch(run, redacted);
   return run;
@@ -96,7 +105,8 @@ std::shared_ptr<Run> Runs::Resume(Sandbox& sandbox, const RunRecord& record) {
   }
   if (!record.parent.empty())
     Fail(record.id + " is a sub-agent's run. Resume " + record.parent + ".");
-  if (const std::string last = site_.store.Runs({.chat = record.chat, .limit = 1}).at(0).id;
+  if (const std::string last =
+          site_.store.Runs({.chat = record.chat, .limit = 1, .tenant = sandbox.tenant()}).at(0).id;
       last != record.id) {
     Fail("the chat of " + record.id + " has gone on with " + last + ".");
   }
@@ -122,11 +132,25 @@ std::shared_ptr<Run> Runs::Prepare(Sandbox& sandbox, const std::string& id, cons
         "--harness-git URL; "
         "`splox-node harness init DIR` writes a starter.");
   }
-  if (const auto busy = busy_chats_.find(chat); busy != busy_chats_.end()) {
+  if (!parent) Admit(sandbox.tenant());
+  if (const auto busy = busy_chats_.find({sandbox.tenant(), chat}); busy != busy_chats_.end()) {
     Fail("chat " + Quoted(chat) + " is being answered by " + busy->second +
          ". Wait for it to end.");
   }
   return std::make_shared<Run>(site_, sandbox.shared_from_this(), id, chat, std::move(parent));
+}
+
+// A sub-agent is not refused: its parent, which waits for it, has the room.
+void Runs::Admit(const std::string& tenant) {
+  site_.space.RequireReserve();
+  for (const std::string& owner : {tenant, std::string()}) {
+    RequireRoom(site_.GrantsOf(owner), {.runs = agent_runs(owner)}, {.runs = 1});
+  }
+}
+
+uint32_t Runs::agent_runs(const std::string& tenant) const {
+  if (tenant.empty()) return busy_chats_.size();
+  return std::ranges::count(busy_chats_, tenant, [](auto& busy) { return busy.first.first; });
 }
 
 void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader request) {
@@ -134,11 +158,13 @@ void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader reque
   events.Append({ObjectText({{"type", Quote("run.started")},
                              {"chat", Quote(events.chat())},
                              {"node", Quote(site_.config.name)},
-                             {"sandbox", Quote(run->sandbox().name())},
+                             {"sandbox", Quote(WithoutTenant(run->sandbox().name()))},
                              {"parent", run->parent() ? Quote(run->parent()->id()) : "null"},
                              {"resumed", events.count() > 0 ? "true" : "false"}})});
   runs_[{run->sandbox().id(), "/" + run->id()}] = run;
-  busy_chats_[events.chat()] = run->id();
+  busy_chats_[{run->sandbox().tenant(), events.chat()}] = run->id();
+  site_.events.Add(run->sandbox().name(),
+                   ObjectText({{"type", Quote("run.started")}, {"run", Quote(run->id())}}));
 
   auto answered = kj::evalNow([&] {
     auto [capability, journal] = serve_(run);
@@ -165,9 +191,9 @@ std::vector<std::shared_ptr<Run>> Runs::List() const {
   return all;
 }
 
-RunRecord Runs::Record(const std::string& id) {
+RunRecord Runs::Record(const std::string& id, const std::string& tenant) {
   auto found = id.empty() ? std::vector<RunRecord>() : site_.store.Runs({.id = id, .limit = 1});
-  if (found.empty())
+  if (found.empty() || (!tenant.empty() && TenantOf(found[0].sandbox_name) != tenant))
     Fail("there is no run " + Quoted(id) + ". `splox-node runs list` shows the latest.");
   return std::move(found[0]);
 }
@@ -186,7 +212,7 @@ void Runs::End(const std::shared_ptr<Run>& run, const RunOutcome& outcome) {
   // A full disk must not keep the caller from stopping a sandbox, or the node.
   try {
     if (EventLog* events = run->events()) {
-      busy_chats_.erase(events->chat());
+      busy_chats_.erase({run->sandbox().tenant(), events->chat()});
       log::Info(run->id(), " in ", run->sandbox().name(), ": ", outcome.status);
       events->Finish(outcome.status, outcome.text, outcome.error);
     }

@@ -37,14 +37,15 @@ class Runs {
   std::shared_ptr<Run> Find(const std::string& id) const;
   std::vector<std::shared_ptr<Run>> List() const;
 
-  // Fails if there is none.
-  RunRecord Record(const std::string& id);
+  // Fails if there is none, or in the same words if a `tenant` is named and it is not that one's.
+  RunRecord Record(const std::string& id, const std::string& tenant = "");
 
   void End(const std::shared_ptr<Run>& run, const RunOutcome& outcome);
   void EndAllIn(Sandbox& sandbox, const std::string& why);
   void EndAll(const std::string& why);
 
-  size_t agent_runs() const { return busy_chats_.size(); }
+  // Of one tenant, or of the whole node.
+  uint32_t agent_runs(const std::string& tenant = "") const;
 
  private:
   // The sandbox's id, and a standing run's name or "/" and an agent run's id.
@@ -54,13 +55,15 @@ class Runs {
 
   std::shared_ptr<Run> Prepare(Sandbox& sandbox, const std::string& id, const std::string& chat,
                                std::shared_ptr<Run> parent);
+  void Admit(const std::string& tenant);
   void Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader request);
 
   Site& site_;
   Serve serve_;
   Engine engine_;
   std::map<Key, std::shared_ptr<Run>> runs_;
-  std::map<std::string, std::string> busy_chats_;  // To the run that is answering.
+  // From a tenant and its chat to the run that is answering.
+  std::map<std::pair<std::string, std::string>, std::string> busy_chats_;
   std::map<const Run*, kj::Own<kj::PromiseFulfiller<RunOutcome>>>
       awaited_;  // Children, by their parents.
 };

@@ -11,28 +11,60 @@ namespace splox {
 
 constexpr char kCloneAbandoned[] = "the sandbox was stopped while its harness was being cloned";
 
-Sandbox::Sandbox(Site& site, Identity identity, Spec spec, std::function<void(Sandbox&)> on_halt)
+Sandbox::Sandbox(Site& site, Identity identity, Spec spec, const Hooks& hooks)
     : site_(site),
       identity_(std::move(identity)),
       spec_(std::move(spec)),
-      on_halt_(std::move(on_halt)) {}
+      grants_(site.GrantsOf(TenantOf(identity_.name))),
+      hooks_(hooks) {}
 
 void Sandbox::Attach(kj::Own<jail::Jail> jail) {
   jail_ = kj::mv(jail);
   state_ = State::RUNNING;
+  is_new_ = asleep_ = false;
   watching_ = jail_->WhenEnded()
                   .then([this] {
-                    if (state_ != State::RUNNING) return;
+                    if (!has_processes()) return;
                     log::Warning("sandbox ", name(), " stopped by itself: its pid 1 was killed");
                     Halt();
                     state_ = State::STOPPED;
                     jail_ = nullptr;
+                    Announce("stopped", "died");
                   })
                   .eagerlyEvaluate(nullptr);
+  WatchForIdleness();
+}
+
+kj::Promise<void> Sandbox::Restore(const std::string& wanted) {
+  is_new_ = false;
+  if (!has_processes()) {
+    asleep_ = wanted != "stopped";
+    return kj::READY_NOW;
+  }
+  // The last supervisor may have died between the record and the deed.
+  if (wanted == "paused") return Pause();
+  if (wanted == "stopped") return Stop();
+  return wanted == "asleep" ? Sleep() : kj::READY_NOW;
+}
+
+void Sandbox::WatchForIdleness() {
+  if (spec_.idle_seconds == 0) return;
+  awaiting_idleness_ = idle_.AwaitIdle(*jail_, spec_.idle_seconds)
+                           .Promise()
+                           .then([this] { site_.loop.Detach(InTurn(&Sandbox::DoSleepIfIdle)); })
+                           .eagerlyEvaluate([](kj::Exception&&) {});  // Its cgroup has gone.
 }
 
 kj::Promise<void> Sandbox::CreateDisk() { return InTurn(&Sandbox::DoCreateDisk); }
 kj::Promise<void> Sandbox::Start() { return InTurn(&Sandbox::DoStart); }
+kj::Promise<void> Sandbox::Pause() { return InTurn(&Sandbox::DoPause); }
+kj::Promise<void> Sandbox::Resume() { return InTurn(&Sandbox::DoResume); }
+
+kj::Promise<void> Sandbox::Sleep() {
+  AbandonClone();
+  return InTurn(&Sandbox::DoSleep);
+}
+
 kj::Promise<void> Sandbox::Stop() {
   AbandonClone();
   return InTurn(&Sandbox::DoStop);
@@ -67,9 +99,13 @@ Task<void> Sandbox::DoCreateDisk() {
 }
 
 Task<void> Sandbox::DoStart() {
-  if (removed_) Fail("sandbox " + Quoted(name()) + " has been removed");
-  if (state_ == State::RUNNING) co_return;
-  if (!identity_.ephemeral) RefuseLapsedLimits(site_, spec_);
+  if (removed_) RefuseAsNotRunning();
+  if (has_processes()) co_return;
+  const bool is_first = std::exchange(is_new_, false);
+  if (!is_first) {
+    RefuseLapsedLimits(site_, grants_.config, spec_);
+    hooks_.admit(*this);
+  }
   variables_.reset();
   variables();  // A secret that cannot be read refuses the start.
   state_ = State::STARTING;
@@ -88,17 +124,71 @@ Task<void> Sandbox::DoStart() {
     Attach(kj::mv(jail));
   }
   PrepareToolHost();
+  if (is_first) co_return;
+  Want("running");
+  Announce("started");
+}
+
+Task<void> Sandbox::DoWake() {
+  if (asleep_) co_await DoStart();
+  if (state_ != State::RUNNING) RefuseAsNotRunning();
 }
 
 // No call sees half a checkout. After a failure too the jail is attached, for Remove to end it.
 Task<void> Sandbox::CloneHarnessAndAttach(kj::Own<jail::Jail> jail) {
   KJ_DEFER(Attach(kj::mv(jail)));
   if (clone_abandoned_) Fail(kCloneAbandoned);
-  co_await cloning_.wrap(git::CloneHarness(site_, spec_, *jail).Promise());
+  co_await cloning_.wrap(git::CloneHarness(site_, *this, *jail).Promise());
 }
 
 Task<void> Sandbox::DoStop() {
+  asleep_ = false;
+  Want("stopped");
+  co_await EndProcesses("asked");
+}
+
+Task<void> Sandbox::DoSleep() {
+  if (!has_processes()) co_return;
+  asleep_ = true;
+  Want("asleep");
+  co_await EndProcesses("asked");
+}
+
+Task<void> Sandbox::DoSleepIfIdle() {
   if (state_ != State::RUNNING) co_return;
+  if (!idle_.IsIdle(spec_.idle_seconds)) co_return WatchForIdleness();
+  if (identity_.ephemeral) co_return hooks_.discard(*this);
+  asleep_ = true;
+  Want("asleep");
+  co_await EndProcesses("idle");
+}
+
+Task<void> Sandbox::DoPause() {
+  if (state_ == State::PAUSED) co_return;
+  if (identity_.ephemeral) Fail("only a named sandbox can be paused.");
+  if (state_ != State::RUNNING) RefuseAsNotRunning();
+  auto held = Hold();
+  auto jail = kj::addRef(*jail_);
+  co_await jail->Pause();
+  if (state_ != State::RUNNING) RefuseAsNotRunning();
+  state_ = State::PAUSED;
+  awaiting_idleness_ = nullptr;
+  Want("paused");
+  Announce("paused");
+}
+
+Task<void> Sandbox::DoResume() {
+  if (state_ != State::PAUSED) co_return co_await DoWake();
+  Want("running");
+  jail_->Resume();
+  state_ = State::RUNNING;
+  WatchForIdleness();
+  PrepareToolHost();
+  Announce("resumed");
+}
+
+Task<void> Sandbox::EndProcesses(const char* reason) {
+  if (!has_processes()) co_return;
   Halt();
   if (removed_) jail_->Kill();
   co_await jail_->Stop();
@@ -108,12 +198,15 @@ Task<void> Sandbox::DoStop() {
   std::filesystem::remove(site_.InitSocket(id()));
   // The disk can be had again once it has been written out and unmounted.
   auto await_unmount = [&disks = site_.disks, id = id()] { disks.OpenExclusively(id); };
-  if (!removed_) co_await site_.loop.OnThread(std::move(await_unmount));
+  if (removed_) co_return;
+  co_await site_.loop.OnThread(std::move(await_unmount));
+  Announce("stopped", reason);
 }
 
 Task<void> Sandbox::DoRemove() {
   removed_ = true;
-  co_await DoStop();
+  asleep_ = false;
+  co_await EndProcesses("asked");
   if (identity_.ephemeral) co_return;
   std::filesystem::remove(site_.InitSocket(id()));
   auto remove_disk = [&disks = site_.disks, id = id()] { disks.Remove(id); };
@@ -124,20 +217,47 @@ Task<void> Sandbox::DoRemove() {
 void Sandbox::Halt() {
   state_ = State::STOPPING;
   next_tool_host_ = nullptr;
-  on_halt_(*this);
+  awaiting_idleness_ = nullptr;
+  hooks_.on_halt(*this);
+}
+
+// A full disk must not keep a sandbox from being stopped.
+void Sandbox::Want(const char* wanted) {
+  try {
+    if (!identity_.ephemeral) site_.store.WantSandbox(id(), wanted);
+  } catch (...) {
+    log::Error("cannot record that sandbox ", name(), " is ", wanted, ": ", CurrentFailure());
+  }
+}
+
+void Sandbox::Announce(const std::string& what, const std::string& reason) {
+  std::string labels = "{}";
+  for (const auto& [key, value] : spec_.labels)
+    labels = WithMember(std::move(labels), key, Quote(value));
+  std::string event =
+      ObjectText({{"type", Quote("sandbox." + what)}, {"id", Quote(id())}, {"labels", labels}});
+  if (!reason.empty()) event = WithMember(std::move(event), "reason", Quote(reason));
+  site_.events.Add(name(), std::move(event));
 }
 
 jail::Jail& Sandbox::jail() {
-  if (state_ == State::RUNNING) return *jail_;
-  if (removed_) Fail("sandbox " + Quoted(name()) + " has been removed");
-  Fail("sandbox " + Quoted(name()) + " is not running. Start it: splox-node sandbox start " +
-       name());
+  if (!has_processes()) RefuseAsNotRunning();
+  return *jail_;
+}
+
+void Sandbox::RefuseAsNotRunning() const {
+  const std::string subject = "sandbox " + Quoted(name());
+  if (removed_) Fail(subject + " has been removed");
+  if (state_ == State::PAUSED) {
+    Fail(subject + " is paused. Resume it: splox-node sandbox resume " + name());
+  }
+  Fail(subject + " is not running. Start it: splox-node sandbox start " + name());
 }
 
 const Variables& Sandbox::variables() {
   if (variables_) return *variables_;
   Variables all = spec_.env;
-  for (const std::string& key : spec_.secrets) all[key] = site_.secrets.Read(key);
+  for (const std::string& key : spec_.secrets) all[key] = grants_.ReadSecret(key);
   return variables_.emplace(std::move(all));
 }
 
@@ -152,7 +272,7 @@ jail::Exec Sandbox::PrepareCommand(bool root, const std::string& cwd, const Vari
 }
 
 void Sandbox::PrepareToolHost() {
-  if (!spec_.has_harness() || next_tool_host_ || state_ != State::RUNNING) return;
+  if (!spec_.has_harness() || next_tool_host_ || !has_processes()) return;
   next_tool_host_ = std::make_unique<toolhost::ToolHost>(
       *jail_, Environment(false, variables(), {}), RandomId(16));
 }

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "jail/frames.pb.h"
+#include "supervisor/sandboxes/idle_watch.h"
 #include "supervisor/sandboxes/site.h"
 #include "toolhost/tool_host.h"
 
@@ -18,30 +19,73 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
 
   struct Identity {
     std::string id;
-    std::string name;
+    std::string name;  // With "@" and its tenant, if it has one.
     int64_t created_at;
     bool ephemeral;
   };
 
-  // `on_halt` hears when its processes are about to end, or have.
-  Sandbox(Site& site, Identity identity, Spec spec, std::function<void(Sandbox&)> on_halt);
+  struct Hooks {
+    std::function<void(Sandbox&)> admit;    // Fails if there is no room to start it again.
+    std::function<void(Sandbox&)> on_halt;  // Its processes are about to end, or have.
+    std::function<void(Sandbox&)> discard;  // It is ephemeral, and has been idle.
+  };
+
+  Sandbox(Site& site, Identity identity, Spec spec, const Hooks& hooks);
 
   const std::string& id() const { return identity_.id; }
   const std::string& name() const { return identity_.name; }
   const Identity& identity() const { return identity_; }
   const Spec& spec() const { return spec_; }
+  Grants& grants() { return grants_; }
+  const std::string& tenant() const { return grants_.tenant; }
   State state() const { return state_; }
+  bool has_processes() const { return state_ == State::RUNNING || state_ == State::PAUSED; }
+
+  // Whether it counts against the capacity.
+  bool takes_room() const { return state_ != State::STOPPED || (is_new_ && !removed_); }
+
+  // It is stopped or stopping, and its next call starts it.
+  bool asleep() const { return asleep_; }
 
   // Gives it processes that are running already, from the pool or an earlier supervisor.
   void Attach(kj::Own<jail::Jail> jail);
 
+  // For one that an earlier supervisor made, after Attach if its processes were found.
+  kj::Promise<void> Restore(const std::string& wanted);
+
   kj::Promise<void> CreateDisk();
   kj::Promise<void> Start();
   kj::Promise<void> Stop();
+  kj::Promise<void> Sleep();
+  kj::Promise<void> Pause();
+  kj::Promise<void> Resume();
   kj::Promise<void> Remove();
 
-  // Fails, saying what to do, unless it is running.
+  // Does the `work` of a client's call: at once if the sandbox is running, and after a start if it
+  // is asleep. Otherwise it fails, saying what to do.
+  template <typename Work>
+  kj::Promise<void> WhenAwake(Work work) {
+    idle_.Touch();
+    if (state_ == State::RUNNING) {
+      if constexpr (!std::is_void_v<decltype(work())>) return work();
+      work();
+      return kj::READY_NOW;
+    }
+    if (!asleep_ && state_ != State::STARTING) RefuseAsNotRunning();
+    return InTurn(&Sandbox::DoWake).then(kj::mv(work));
+  }
+
+  // It is not idle while the result lives.
+  auto Hold() {
+    idle_.Hold();
+    return kj::defer([self = shared_from_this()] { self->idle_.Release(); });
+  }
+
+  // Fails, saying what to do, unless it has processes.
   jail::Jail& jail();
+
+  // Adds sandbox.`what` to the node's events.
+  void Announce(const std::string& what, const std::string& reason = "");
 
   // The spec's, and its secrets as they were when first needed after the start.
   const Variables& variables();
@@ -62,24 +106,38 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   kj::Promise<void> InTurn(Transition transition);
   Task<void> DoCreateDisk();
   Task<void> DoStart();
+  Task<void> DoWake();
   Task<void> DoStop();
+  Task<void> DoSleep();
+  Task<void> DoSleepIfIdle();
+  Task<void> DoPause();
+  Task<void> DoResume();
   Task<void> DoRemove();
+  Task<void> EndProcesses(const char* reason);
   Task<void> CloneHarnessAndAttach(kj::Own<jail::Jail> jail);
   void AbandonClone();
   void Halt();
+  void WatchForIdleness();
+  void Want(const char* wanted);
+  [[noreturn]] void RefuseAsNotRunning() const;
 
   Site& site_;
   const Identity identity_;
   const Spec spec_;
-  std::function<void(Sandbox&)> on_halt_;
+  Grants& grants_;
+  const Hooks& hooks_;
   State state_ = State::STOPPED;
+  bool is_new_ = true;  // Its first start has been admitted, and is not over.
+  bool asleep_ = false;
   bool removed_ = false;
+  IdleWatch idle_;
   std::optional<Variables> variables_;
   bool is_blank_ = identity_.ephemeral;  // It has never been started.
   bool clone_abandoned_ = false;
   kj::Canceler cloning_;
   kj::Own<jail::Jail> jail_;
   kj::Promise<void> watching_ = nullptr;
+  kj::Promise<void> awaiting_idleness_ = nullptr;
   std::unique_ptr<toolhost::ToolHost> next_tool_host_;
   kj::Promise<void> last_transition_ = kj::READY_NOW;
 };

@@ -11,8 +11,6 @@
 namespace splox {
 namespace {
 
-using State = Sandbox::State;
-
 std::string SerializeSpec(const Spec& spec) {
   capnp::MallocMessageBuilder message;
   WriteSpec(spec, message.initRoot<rpc::SandboxSpec>());
@@ -22,21 +20,52 @@ std::string SerializeSpec(const Spec& spec) {
 }  // namespace
 
 Sandboxes::Sandboxes(Site& site, std::function<void(Sandbox&)> on_halt)
-    : site_(site), on_halt_(std::move(on_halt)), pool_(site) {}
+    : site_(site),
+      hooks_{
+          .admit =
+              [this](Sandbox& sandbox) {
+                if (closed_) FailForNow("the node is shutting down");
+                RequireRoomFor(sandbox.tenant(),
+                               {.sandboxes = 1, .memory = sandbox.spec().limits.memory_bytes});
+              },
+          .on_halt = std::move(on_halt),
+          .discard = [this](Sandbox& idle) { site_.loop.Detach(Remove(idle.shared_from_this())); }},
+      pool_(site) {}
 
 Task<void> Sandboxes::Open() {
+  const std::vector<SandboxRecord> records = site_.store.Sandboxes();
   kj::Vector<kj::Promise<void>> recovering;
-  for (SandboxRecord& record : site_.store.Sandboxes()) recovering.add(Recover(std::move(record)));
+  for (const SandboxRecord& record : records) recovering.add(Recover(record));
   co_await kj::joinPromises(recovering.releaseAsArray());
 
   std::set<std::string> cgroups_in_use;
   for (const auto& [name, sandbox] : by_name_) {
-    if (sandbox->state() == State::RUNNING)
-      cgroups_in_use.merge(sandbox->jail().cgroup().Directories());
+    if (sandbox->has_processes()) cgroups_in_use.merge(sandbox->jail().cgroup().Directories());
   }
   co_await site_.jailer.Sweep(cgroups_in_use);
   if (cgroups_in_use.empty()) site_.host_image.Prune();
   pool_.Open();
+
+  std::vector<std::shared_ptr<Sandbox>> lost;
+  for (const SandboxRecord& record : records) {
+    if (!record.whole || record.wanted != "running") continue;
+    const std::shared_ptr<Sandbox> sandbox = Get(record.name);
+    if (sandbox->asleep() && sandbox->spec().idle_seconds == 0) lost.push_back(sandbox);
+  }
+  site_.loop.Detach(StartInTurn(std::move(lost)));
+}
+
+// A call to one of them does not wait for its turn.
+Task<void> Sandboxes::StartInTurn(std::vector<std::shared_ptr<Sandbox>> sandboxes) {
+  for (const auto& sandbox : sandboxes) {
+    if (closed_ || !sandbox->asleep()) continue;
+    try {
+      auto woken = sandbox->WhenAwake([] {});
+      co_await woken;
+    } catch (...) {
+      log::Warning("cannot start sandbox ", sandbox->name(), ": ", CurrentFailure());
+    }
+  }
 }
 
 Task<void> Sandboxes::Recover(SandboxRecord record) {
@@ -51,7 +80,12 @@ Task<void> Sandboxes::Recover(SandboxRecord record) {
   } catch (...) {
     log::Warning("cannot adopt sandbox ", record.name, ": ", CurrentFailure());
   }
-  if (!record.whole) co_await sandbox->Remove();
+  if (!record.whole) co_return co_await sandbox->Remove();
+  try {
+    co_await sandbox->Restore(record.wanted);
+  } catch (...) {
+    log::Warning("sandbox ", record.name, " should be ", record.wanted, ": ", CurrentFailure());
+  }
 }
 
 kj::Promise<void> Sandboxes::Close(bool stop_named) {
@@ -62,24 +96,74 @@ kj::Promise<void> Sandboxes::Close(bool stop_named) {
     if (sandbox->identity().ephemeral) {
       ending.add(Remove(sandbox));
     } else if (stop_named) {
-      ending.add(sandbox->Stop());
+      ending.add(sandbox->Sleep());
     }
   }
   return kj::joinPromises(ending.releaseAsArray());
 }
 
+void Sandboxes::Admit(const std::string& tenant, const Spec& resolved, bool ephemeral) {
+  site_.space.RequireReserve();
+  RequireRoomFor(tenant, {.sandboxes = 1,
+                          .memory = resolved.limits.memory_bytes,
+                          .disk = ephemeral ? 0 : resolved.disk_bytes});
+}
+
+void Sandboxes::RequireRoomFor(const std::string& tenant, const Load& more) {
+  for (const std::string& owner : std::set<std::string, std::greater<>>{tenant, ""}) {
+    const Grants& grants = site_.GrantsOf(owner);
+    if (HasLimits(grants.config.capacity)) RequireRoom(grants, LoadOf(owner), more);
+  }
+}
+
+Load Sandboxes::LoadOf(const std::string& tenant) const {
+  Load load;
+  for (const auto& [name, sandbox] : by_name_) {
+    if (!tenant.empty() && sandbox->tenant() != tenant) continue;
+    if (!sandbox->identity().ephemeral) load.disk += sandbox->spec().disk_bytes;
+    if (!sandbox->takes_room()) continue;
+    ++load.sandboxes;
+    load.memory += sandbox->spec().limits.memory_bytes;
+  }
+  return load;
+}
+
 kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateNamed(std::string name, Spec spec) {
-  CheckName("sandbox", name);
-  RefuseUnenforceable(site_, spec);
+  const std::string tenant = TenantOf(name);
+  CheckName("sandbox", tenant.empty() ? name : WithoutTenant(name));
+  const Config& config = site_.GrantsOf(tenant).config;
+  RefuseUnenforceable(site_, config, spec);
   if (by_name_.contains(name)) {
     Fail("sandbox " + Quoted(name) +
          " exists already. Choose another name, or remove it: " + "splox-node sandbox rm " + name);
   }
-  auto sandbox = Add({NewSandboxId(), name, NowMilliseconds(), false},
-                     Resolve(std::move(spec), false, site_.config));
-  auto built = Build(sandbox).Promise().fork();
-  site_.loop.Detach(built.addBranch().catch_([](kj::Exception&&) {}));
+  spec = Resolve(std::move(spec), false, config);
+  Admit(tenant, spec, false);
+  auto sandbox = Add({NewSandboxId(), name, NowMilliseconds(), false}, std::move(spec));
+  auto& built = being_built_.emplace(sandbox->id(), Build(sandbox).Promise().fork()).first->second;
+  site_.loop.Detach(built.addBranch().catch_([](kj::Exception&&) {}).then([this, sandbox] {
+    being_built_.erase(sandbox->id());
+  }));
   return built.addBranch().then([sandbox] { return sandbox; });
+}
+
+kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::Reuse(const std::string& name, Spec spec) {
+  const std::shared_ptr<Sandbox> sandbox = Get(name);
+  CheckName("sandbox", WithoutTenant(name));
+  // The defaults are those of the day it was made.
+  const Spec& has = sandbox->spec();
+  Config defaults;
+  defaults.memory = has.limits.memory_bytes;
+  defaults.cpus = has.limits.cpus;
+  defaults.pids = has.limits.pids;
+  defaults.disk = has.disk_bytes;
+  if (SerializeSpec(Resolve(std::move(spec), false, defaults)) != SerializeSpec(has)) {
+    Fail("sandbox " + Quoted(name) +
+         " exists already, with another spec. See it: " + "splox-node sandbox inspect " + name);
+  }
+  const auto built = being_built_.find(sandbox->id());
+  if (built == being_built_.end()) return sandbox;
+  return built->second.addBranch().then([sandbox] { return sandbox; });
 }
 
 // The record comes first and is marked whole last, so the next supervisor sweeps a cut-off build.
@@ -95,6 +179,7 @@ Task<void> Sandboxes::Build(std::shared_ptr<Sandbox> sandbox) {
     if (!IsListed(sandbox)) Fail("the sandbox was removed while it was being made");
     site_.store.MarkSandbox(sandbox->id(), true);
     log::Info("created sandbox ", sandbox->name());
+    sandbox->Announce("created");
     co_return;
   } catch (...) {
     failure = CurrentFailure();
@@ -103,13 +188,18 @@ Task<void> Sandboxes::Build(std::shared_ptr<Sandbox> sandbox) {
   Fail(failure);
 }
 
-kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateEphemeral(Spec spec, bool unpooled) {
-  if (closed_) Fail("the node is shutting down");
-  RefuseUnenforceable(site_, spec, true);
-  spec = Resolve(std::move(spec), true, site_.config);
-  auto pooled = unpooled ? std::nullopt : pool_.Take(spec);
+kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateEphemeral(Spec spec,
+                                                                 const EphemeralOptions& options) {
+  if (closed_) FailForNow("the node is shutting down");
+  const Config& config = site_.GrantsOf(options.tenant).config;
+  RefuseUnenforceable(site_, config, spec, true);
+  spec = Resolve(std::move(spec), true, config);
+  if (!options.admitted) Admit(options.tenant, spec, true);
+  auto pooled = options.unpooled ? std::nullopt : pool_.Take(spec);
   const std::string id = pooled ? pooled->id : NewSandboxId();
-  const auto sandbox = Add({id, "_" + id, NowMilliseconds(), true}, std::move(spec));
+  const auto sandbox =
+      Add({id, WithTenant("_" + id, options.tenant), NowMilliseconds(), true}, std::move(spec));
+  sandbox->Announce("created");
   std::shared_ptr<Sandbox> lease(sandbox.get(),
                                  [this, sandbox](Sandbox*) { site_.loop.Detach(Remove(sandbox)); });
   if (!pooled) return sandbox->Start().then([lease] { return lease; });
@@ -120,10 +210,12 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateEphemeral(Spec spec, bool
 kj::Promise<void> Sandboxes::Remove(std::shared_ptr<Sandbox> sandbox) {
   if (IsListed(sandbox)) {
     if (!sandbox->identity().ephemeral) {
+      site_.space.Balance();
       site_.store.MarkSandbox(sandbox->id(), false);
       log::Info("removing sandbox ", sandbox->name());
     }
     by_name_.erase(sandbox->name());
+    sandbox->Announce("removed");
   }
   return sandbox->Remove();
 }
@@ -136,14 +228,16 @@ bool Sandboxes::IsListed(const std::shared_ptr<Sandbox>& sandbox) const {
 std::shared_ptr<Sandbox> Sandboxes::Get(const std::string& name) const {
   if (const auto found = by_name_.find(name); found != by_name_.end()) return found->second;
   std::vector<std::string> names;
-  for (const auto& [other, sandbox] : by_name_) names.push_back(other);
-  Fail("there is no sandbox " + Quoted(name) + "." + Suggestion(name, names) +
+  for (const auto& [other, sandbox] : by_name_) {
+    if (sandbox->tenant() == TenantOf(name)) names.push_back(WithoutTenant(other));
+  }
+  Fail("there is no sandbox " + Quoted(name) + "." + Suggestion(WithoutTenant(name), names) +
        " `splox-node sandbox list` shows them all.");
 }
 
 std::shared_ptr<Sandbox> Sandboxes::FindByConnection(int connection, uid_t peer) const {
   for (const auto& [name, sandbox] : by_name_) {
-    if (sandbox->state() != State::RUNNING) continue;
+    if (!sandbox->has_processes()) continue;
     if (sandbox->jail().Made(connection, peer)) return sandbox;
   }
   return nullptr;
@@ -158,11 +252,11 @@ std::vector<std::shared_ptr<Sandbox>> Sandboxes::List() const {
 }
 
 std::shared_ptr<Sandbox> Sandboxes::Make(Sandbox::Identity identity, Spec spec) {
-  return std::make_shared<Sandbox>(site_, std::move(identity), std::move(spec), on_halt_);
+  return std::make_shared<Sandbox>(site_, std::move(identity), std::move(spec), hooks_);
 }
 
 std::shared_ptr<Sandbox> Sandboxes::Add(Sandbox::Identity identity, Spec spec) {
-  if (closed_) Fail("the node is shutting down");
+  if (closed_) FailForNow("the node is shutting down");
   auto sandbox = Make(std::move(identity), std::move(spec));
   by_name_[sandbox->name()] = sandbox;
   return sandbox;

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 
+#include "supervisor/sandboxes/capacity.h"
 #include "supervisor/sandboxes/pool.h"
 #include "supervisor/sandboxes/sandbox.h"
 
@@ -13,19 +14,37 @@ class Sandboxes {
  public:
   Sandboxes(Site& site, std::function<void(Sandbox&)> on_halt);
 
-  // Adopts the named sandboxes that are still running, and sweeps what is left of the others.
+  // Adopts the named sandboxes that are still running, and sweeps what is left of the others. Those
+  // that should be running, as after a reboot, start in the background.
   Task<void> Open();
 
   kj::Promise<void> Close(bool stop_named);
 
+  // Refuses, for now, if the node or the tenant has no room for a new sandbox of that whole spec.
+  void Admit(const std::string& tenant, const Spec& resolved, bool ephemeral);
+
+  // Of one tenant, or of the whole node. It leaves out the runs.
+  Load LoadOf(const std::string& tenant) const;
+
   kj::Promise<std::shared_ptr<Sandbox>> CreateNamed(std::string name, Spec spec);
 
+  // The one of that name, once it is made, if it has that spec. It must exist.
+  kj::Promise<std::shared_ptr<Sandbox>> Reuse(const std::string& name, Spec spec);
+
+  struct EphemeralOptions {
+    std::string tenant;
+    bool unpooled = false;
+    bool admitted = false;  // It serves a run in progress, so the capacity does not refuse it.
+  };
+
   // The sandbox is removed when the last copy of this pointer is gone.
-  kj::Promise<std::shared_ptr<Sandbox>> CreateEphemeral(Spec spec, bool unpooled);
+  kj::Promise<std::shared_ptr<Sandbox>> CreateEphemeral(Spec spec, const EphemeralOptions& options);
 
   kj::Promise<void> Remove(std::shared_ptr<Sandbox> sandbox);
 
-  // Fails if there is none.
+  bool Has(const std::string& name) const { return by_name_.contains(name); }
+
+  // Fails if there is none, and suggests only names of the same tenant.
   std::shared_ptr<Sandbox> Get(const std::string& name) const;
 
   // Null unless a running sandbox made it.
@@ -38,13 +57,16 @@ class Sandboxes {
   std::shared_ptr<Sandbox> Make(Sandbox::Identity identity, Spec spec);
   std::shared_ptr<Sandbox> Add(Sandbox::Identity identity, Spec spec);
   Task<void> Build(std::shared_ptr<Sandbox> sandbox);
+  Task<void> StartInTurn(std::vector<std::shared_ptr<Sandbox>> sandboxes);
+  void RequireRoomFor(const std::string& tenant, const Load& more);
   Task<void> Recover(SandboxRecord record);
   bool IsListed(const std::shared_ptr<Sandbox>& sandbox) const;
 
   Site& site_;
-  std::function<void(Sandbox&)> on_halt_;
+  const Sandbox::Hooks hooks_;
   Pool pool_;
   std::map<std::string, std::shared_ptr<Sandbox>> by_name_;
+  std::map<std::string, kj::ForkedPromise<void>> being_built_;  // By id.
   bool closed_ = false;
 };
 

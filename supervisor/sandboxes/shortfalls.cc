@@ -5,12 +5,13 @@
 namespace splox {
 namespace {
 
-void RefuseIfLacking(const Site& site, const char* lacks, const std::string& key, bool in_spec) {
+void RefuseIfLacking(const Site& site, const Config& config, const char* lacks,
+                     const std::string& key, bool in_spec) {
   const auto& shortfalls = site.jailer.shortfalls();
   const auto found = std::ranges::find(shortfalls, lacks, &jail::Shortfall::lacks);
-  if (found == shortfalls.end() || !(in_spec || site.config.sandbox_keys.contains(key))) return;
+  if (found == shortfalls.end() || !(in_spec || config.sandbox_keys.contains(key))) return;
   const std::string setting =
-      in_spec ? "--" + key : "`" + key + "` in [sandbox] of " + site.config.path.string();
+      in_spec ? "--" + key : "`" + key + "` in [sandbox] of " + config.path.string();
   Fail("cannot enforce " + setting + ": " + found->cause + ". " + found->fix +
        " Or do without that limit.");
 }
@@ -32,22 +33,24 @@ void RefuseToShowState(const Site& site, const std::string& source) {
 std::vector<jail::Shortfall> Shortfalls(const Site& site) { return site.jailer.shortfalls(); }
 
 // The process limit always holds, by RLIMIT_NPROC if need be, and so does an ephemeral disk's.
-void RefuseUnenforceable(const Site& site, const Spec& asked, bool ephemeral) {
-  RefuseIfLacking(site, jail::kLacksMemoryLimit, "memory", asked.limits.memory_bytes != 0);
-  if (asked.limits.cpus != 0 || site.config.cpus != 0) {
-    RefuseIfLacking(site, jail::kLacksCpuLimit, "cpus", asked.limits.cpus != 0);
+void RefuseUnenforceable(const Site& site, const Config& config, const Spec& asked,
+                         bool ephemeral) {
+  RefuseIfLacking(site, config, jail::kLacksMemoryLimit, "memory", asked.limits.memory_bytes != 0);
+  if (asked.limits.cpus != 0 || config.cpus != 0) {
+    RefuseIfLacking(site, config, jail::kLacksCpuLimit, "cpus", asked.limits.cpus != 0);
   }
-  if (!ephemeral) RefuseIfLacking(site, jail::kLacksDiskQuota, "disk", asked.disk_bytes != 0);
+  if (!ephemeral)
+    RefuseIfLacking(site, config, jail::kLacksDiskQuota, "disk", asked.disk_bytes != 0);
   if (!site.ids.shared()) return;
   if (asked.harness) RefuseToShowState(site, asked.harness->source);
   for (const MountSpec& mount : asked.mounts) RefuseToShowState(site, mount.source);
 }
 
-void RefuseLapsedLimits(const Site& site, const Spec& resolved) {
+void RefuseLapsedLimits(const Site& site, const Config& config, const Spec& resolved) {
   Spec asked = resolved;
-  if (asked.limits.memory_bytes == site.config.memory) asked.limits.memory_bytes = 0;
-  if (asked.disk_bytes == site.config.disk) asked.disk_bytes = 0;
-  RefuseUnenforceable(site, asked);
+  if (asked.limits.memory_bytes == config.memory) asked.limits.memory_bytes = 0;
+  if (asked.disk_bytes == config.disk) asked.disk_bytes = 0;
+  RefuseUnenforceable(site, config, asked);
 }
 
 }  // namespace splox

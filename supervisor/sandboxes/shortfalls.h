@@ -9,9 +9,10 @@ std::vector<jail::Shortfall> Shortfalls(const Site& site);
 
 // Fails if `asked`, before its defaults are filled in, or the config sets a limit that would not
 // hold, or if a mount would let the sandbox command the node.
-void RefuseUnenforceable(const Site& site, const Spec& asked, bool ephemeral = false);
+void RefuseUnenforceable(const Site& site, const Config& config, const Spec& asked,
+                         bool ephemeral = false);
 
 // The same before a named sandbox starts, since an earlier node may have been able to do more.
-void RefuseLapsedLimits(const Site& site, const Spec& resolved);
+void RefuseLapsedLimits(const Site& site, const Config& config, const Spec& resolved);
 
 }  // namespace splox

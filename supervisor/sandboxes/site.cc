@@ -22,8 +22,10 @@ Site::Site(EventLoop& loop, Config config, const fs::path& state_dir)
       config(std::move(config)),
       state_dir(state_dir),
       program_dir(fs::read_symlink("/proc/self/exe").parent_path()),
-      secrets(this->config),
+      space(state_dir, this->config.reserve),
       store(state_dir / "node.db"),
+      events(loop, store.database(), "node_events"),
+      audit(loop, store.database(), "audit"),
       artifacts(loop, store, state_dir / "artifacts"),
       ids(this->config.first_id, this->config.id_ranges),
       jailer(loop, ids,
@@ -32,7 +34,13 @@ Site::Site(EventLoop& loop, Config config, const fs::path& state_dir)
       host_image(state_dir / "host-image"),
       projection(program_dir / "share", state_dir / "runtime",
                  {this->config.packages_off, Models(this->config)}),
-      mirrors(loop, this->config, ids, state_dir / "git") {}
+      mirrors(loop, this->config, ids, state_dir / "git") {
+  GrantsOf("");
+}
+
+Grants& Site::GrantsOf(const std::string& tenant) {
+  return grants_.try_emplace(tenant, config, tenant).first->second;
+}
 
 jail::JailRequest Site::PlanJail(const std::string& id, const Spec& spec) const {
   jail::JailRequest request{.id = id, .limits = spec.limits, .debugging = spec.debugging};

@@ -5,9 +5,10 @@
 #include "jail/host/jailer.h"
 #include "supervisor/config.h"
 #include "supervisor/git/mirrors.h"
-#include "supervisor/sandboxes/spec.h"
-#include "supervisor/secrets.h"
+#include "supervisor/sandboxes/grants.h"
 #include "supervisor/store/artifacts.h"
+#include "supervisor/store/ledger.h"
+#include "supervisor/store/space.h"
 #include "supervisor/store/store.h"
 #include "toolhost/projection.h"
 
@@ -23,12 +24,16 @@ struct Site {
   // Where a named sandbox's pid 1 listens.
   std::filesystem::path InitSocket(const std::string& id) const;
 
+  Grants& GrantsOf(const std::string& tenant);
+
   EventLoop& loop;
   const Config config;
   const std::filesystem::path state_dir;
   const std::filesystem::path program_dir;
-  Secrets secrets;
+  Space space;
   Store store;
+  Ledger events;
+  Ledger audit;
   Artifacts artifacts;
   jail::IdRanges ids;
   jail::Jailer jailer;
@@ -36,6 +41,9 @@ struct Site {
   images::HostImage host_image;
   toolhost::Projection projection;
   git::Mirrors mirrors;
+
+ private:
+  std::map<std::string, Grants> grants_;
 };
 
 }  // namespace splox

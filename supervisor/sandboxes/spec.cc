@@ -1,5 +1,7 @@
 #include "supervisor/sandboxes/spec.h"
 
+#include <algorithm>
+#include <cmath>
 #include <filesystem>
 
 #include "images/host_image.h"
@@ -10,13 +12,15 @@
 #include "supervisor/names.h"
 #include "supervisor/sandboxes/environment.h"
 #include "supervisor/wire.h"
+#include "toolhost/json_text.h"
 
 namespace splox {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMostMounts = 64;
+constexpr size_t kMostMounts = 64, kMostLabels = 64, kLongestKey = 253, kLongestLabel = 1024;
+constexpr double kLeastIdleSeconds = 0.1;
 
 // A mount at or above one of these would hide what the node puts there.
 constexpr const char* kReservedTargets[] = {"/proc", "/dev", "/run/splox", "/home/user/tools"};
@@ -73,12 +77,36 @@ Variables ReadVariables(capnp::List<rpc::Variable>::Reader wire) {
   return variables;
 }
 
+Labels ReadLabels(capnp::List<rpc::Label>::Reader wire) {
+  if (wire.size() > kMostLabels) Fail("a sandbox takes at most 64 labels");
+  Labels labels;
+  for (const auto label : wire) {
+    const std::string key = FromWire(label.getKey()), value = FromWire(label.getValue());
+    const auto fits = [](unsigned char c) {
+      return isalnum(c) || std::string_view("._-/").find(static_cast<char>(c)) != std::string::npos;
+    };
+    if (key.empty() || key.size() > kLongestKey || !std::ranges::all_of(key, fits)) {
+      Fail(Quoted(key) +
+           " cannot name a label. Use 1 to 253 ASCII letters, digits, \".\", \"_\", \"-\" and "
+           "\"/\".");
+    }
+    if (value.size() > kLongestLabel || ValidText(value) != value) {
+      Fail("the label " + Quoted(key) + " must be UTF-8 text of at most 1024 bytes");
+    }
+    if (!labels.emplace(key, value).second) Fail("the label " + Quoted(key) + " is given twice");
+  }
+  return labels;
+}
+
 Spec ReadSpec(rpc::SandboxSpec::Reader wire) {
   Spec spec{.image = FromWire(wire.getImage()),
             .limits = {wire.getMemoryBytes(), wire.getCpus(), wire.getPids()},
             .disk_bytes = wire.getDiskBytes(),
             .env = ReadVariables(wire.getEnv()),
-            .debugging = wire.getDebugging()};
+            .debugging = wire.getDebugging(),
+            .labels = ReadLabels(wire.getLabels()),
+            .idle_seconds = wire.getIdleSeconds(),
+            .own_harness = wire.getOwnHarness()};
   if (wire.getHarness().hasSource()) spec.harness = ReadMount(wire.getHarness());
   spec.harness_git = {FromWire(wire.getHarnessGit().getUrl()),
                       FromWire(wire.getHarnessGit().getRef())};
@@ -110,6 +138,13 @@ void WriteSpec(const Spec& spec, rpc::SandboxSpec::Builder wire) {
   auto secrets = wire.initSecrets(spec.secrets.size());
   for (size_t i = 0; const std::string& key : spec.secrets) secrets.set(i++, AsText(key));
   wire.setDebugging(spec.debugging);
+  auto labels = wire.initLabels(spec.labels.size());
+  for (size_t i = 0; const auto& [key, value] : spec.labels) {
+    labels[i].setKey(AsText(key));
+    labels[i++].setValue(AsText(value));
+  }
+  wire.setOwnHarness(spec.own_harness);
+  wire.setIdleSeconds(spec.idle_seconds);
 }
 
 Spec Resolve(Spec spec, bool ephemeral, const Config& config) {
@@ -136,7 +171,14 @@ Spec Resolve(Spec spec, bool ephemeral, const Config& config) {
   if (limits.pids < kLeastPids || limits.pids > kMostPids) {
     Fail("a process limit must be between 8 and 4194304");
   }
+  if (spec.idle_seconds != 0 &&
+      !(spec.idle_seconds >= kLeastIdleSeconds && std::isfinite(spec.idle_seconds))) {
+    Fail("an idle time must be at least 0.1 seconds");
+  }
 
+  if (spec.own_harness && (spec.harness || !spec.harness_git.url.empty())) {
+    Fail("a sandbox with a harness of its own can be given no other");
+  }
   if (std::string& url = spec.harness_git.url; !url.empty()) {
     if (spec.harness) Fail("a sandbox has one harness: a directory or a git remote, and not both");
     url = git::NormalAddress(url);

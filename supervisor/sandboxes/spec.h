@@ -12,6 +12,7 @@
 namespace splox {
 
 using Variables = std::map<std::string, std::string>;
+using Labels = std::map<std::string, std::string>;
 
 struct MountSpec {
   std::string source;
@@ -26,7 +27,7 @@ struct GitSource {
 
 // rpc::SandboxSpec as plain data.
 struct Spec {
-  bool has_harness() const { return harness || !harness_git.url.empty(); }
+  bool has_harness() const { return harness || own_harness || !harness_git.url.empty(); }
 
   std::string image;
   std::optional<MountSpec> harness;
@@ -37,10 +38,14 @@ struct Spec {
   Variables env;
   bool debugging = false;
   std::set<std::string> secrets;
+  Labels labels;
+  double idle_seconds = 0;
+  bool own_harness = false;
 };
 
 Spec ReadSpec(rpc::SandboxSpec::Reader wire);
 void WriteSpec(const Spec& spec, rpc::SandboxSpec::Builder wire);
+Labels ReadLabels(capnp::List<rpc::Label>::Reader wire);
 Variables ReadVariables(capnp::List<rpc::Variable>::Reader wire);
 
 // Fills in the defaults, and refuses what cannot be built.

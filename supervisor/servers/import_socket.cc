@@ -6,7 +6,7 @@
 
 #include "jail/framing.h"
 #include "rpc/local_socket.h"
-#include "supervisor/servers/acceptor.h"
+#include "supervisor/clients/acceptor.h"
 #include "supervisor/tools/dispatch.h"
 
 namespace splox {
@@ -42,7 +42,7 @@ Task<ToolResult> Call(Node& node, Sandbox& sandbox, std::string request) {
       return ParseJson(text);
     };
     auto called = CallTool(node.runs.ForToken(sandbox, text_of("token")), text_of("tool"),
-                           std::string(MemberText(request, "args")), 0, Caller::kSandbox);
+                           std::string(MemberText(request, "args")), 0, {Caller::kSandbox});
     co_return co_await called;
   } catch (...) {
     co_return ToolResult::Error(error_kind::kFailed, CurrentFailure());

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "supervisor/audit_entry.h"
 #include "supervisor/names.h"
 #include "supervisor/servers/mcp_server.h"
 #include "supervisor/wire.h"
@@ -15,7 +16,8 @@ class JournalServer final : public rpc::Journal::Server {
 
  protected:
   kj::Promise<void> history(HistoryContext context) override {
-    const auto messages = run_->site().store.ChatMessages(run_->events()->chat());
+    const auto messages =
+        run_->site().store.ChatMessages(run_->events()->chat(), run_->sandbox().tenant());
     auto wire = context.getResults().initMessages(messages.size());
     for (size_t i = 0; i < messages.size(); ++i) wire.set(i, AsText(messages[i]));
     return kj::READY_NOW;
@@ -39,13 +41,14 @@ class JournalServer final : public rpc::Journal::Server {
     const std::string name = FromWire(context.getParams().getName());
     const std::string noun = endpoint ? "endpoint" : "provider";
     const std::string table = "[" + noun + "s." + name.substr(0, 100) + "]";
-    const auto& known = endpoint ? run_->site().config.endpoints : run_->site().config.providers;
+    const Grants& grants = run_->sandbox().grants();
+    const auto& known = endpoint ? grants.config.endpoints : grants.config.providers;
     const auto found = known.find(name);
     if (found == known.end()) {
-      std::vector<std::string> names;
-      for (const auto& [other, settings] : known) names.push_back(other);
-      Fail("this node does not know the " + noun + " " + Quoted(name) + ". Add " + table +
-           " to the config" + (names.empty() ? "" : ", or use one of: " + Join(names)) + ".");
+      Refuse("provider",
+             (grants.tenant.empty() ? "this node does not know the " : "this tenant has no ") +
+                 noun + " " + Quoted(name) + ". " + grants.HowToGet(noun + "s", name) +
+                 (known.empty() ? "" : ", or use one of: " + Join(KeysOf(known))) + ".");
     }
     const ProviderConfig& settings = found->second;
     auto wire = context.getResults().initProvider();
@@ -73,11 +76,25 @@ class JournalServer final : public rpc::Journal::Server {
   }
 
   kj::Promise<void> mcpServer(McpServerContext context) override {
-    return WriteMcpServer(node_, FromWire(context.getParams().getId()),
-                          context.getResults().initServer());
+    const std::string id = FromWire(context.getParams().getId());
+    Grants& grants = run_->sandbox().grants();
+    if (!grants.config.mcp.contains(id)) {
+      const bool own = grants.tenant.empty();
+      Refuse("mcpServer",
+             (own ? "this node does not know the MCP server " : "this tenant has no MCP server ") +
+                 Quoted(id) + "." + Suggestion(id, KeysOf(grants.config.mcp)) + " " +
+                 grants.HowToGet("mcp", id) + (own ? ", with url or command." : "."));
+    }
+    return WriteMcpServer(node_, grants, id, context.getResults().initServer());
   }
 
  private:
+  [[noreturn]] void Refuse(std::string_view action, const std::string& why) {
+    AuditEntry entry(node_.agent->name, action, &run_->sandbox());
+    entry.Add("run", run_->id()).Add("refused", why).WriteTo(node_.site);
+    Fail(why);
+  }
+
   Node& node_;
   std::shared_ptr<Run> run_;
 };

@@ -43,30 +43,24 @@ kj::Promise<void> WriteStdio(Node& node, const McpConfig& config,
 
   Spec spec{.env = config.env, .secrets = {config.secrets.begin(), config.secrets.end()}};
   for (const auto& [target, source] : config.mounts) spec.mounts.push_back({source, target});
-  return node.sandboxes.CreateEphemeral(std::move(spec), false)
+  return node.sandboxes.CreateEphemeral(std::move(spec), {.admitted = true})
       .then([&node, wire](std::shared_ptr<Sandbox> sandbox) mutable {
-        wire.setSandbox(ServeSandbox(node, std::move(sandbox)));
+        wire.setSandbox(ServeSandbox(node, node.agent, std::move(sandbox)));
       });
 }
 
 }  // namespace
 
-kj::Promise<void> WriteMcpServer(Node& node, const std::string& id, rpc::McpServer::Builder wire) {
-  const auto& known = node.site.config.mcp;
+kj::Promise<void> WriteMcpServer(Node& node, Grants& grants, const std::string& id,
+                                 rpc::McpServer::Builder wire) {
   const std::string table = "[mcp." + Shortened(id) + "]";
-  const auto found = known.find(id);
-  if (found == known.end()) {
-    std::vector<std::string> ids;
-    ids.reserve(known.size());
-    for (const auto& [other, config] : known) ids.push_back(other);
-    Fail("this node does not know the MCP server " + Quoted(id) + "." + Suggestion(id, ids) +
-         " Add " + table + " to the config, with url or command.");
-  }
-  const McpConfig& config = found->second;
+  const McpConfig& config = grants.config.mcp.at(id);
   wire.setTimeoutSeconds(config.timeout);
   return kj::evalNow([&]() -> kj::Promise<void> {
+           // So that their values of today are redacted from the run.
+           for (const std::string& key : config.secrets) grants.secrets.Read(key);
            if (config.url.empty()) return WriteStdio(node, config, wire.initStdio());
-           WriteHttp(config, node.site.secrets, wire.initHttp());
+           WriteHttp(config, grants.secrets, wire.initHttp());
            return kj::READY_NOW;
          })
       .catch_([table](kj::Exception&& failure) {

@@ -1,11 +1,11 @@
 #include "supervisor/servers/node_server.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "rpc/cancellation.h"
-#include "supervisor/sandboxes/shortfalls.h"
+#include "supervisor/names.h"
+#include "supervisor/servers/audited.h"
+#include "supervisor/servers/node_status.h"
 #include "supervisor/servers/run_info.h"
 #include "supervisor/servers/run_server.h"
 #include "supervisor/servers/sandbox_server.h"
@@ -14,49 +14,78 @@
 namespace splox {
 namespace {
 
-void WriteArtifact(const ArtifactRecord& record, rpc::ArtifactInfo::Builder info) {
+constexpr uint32_t kMostListedRuns = 10'000;
+constexpr size_t kLargestSpec = 2 << 20;
+
+void WriteArtifact(const ArtifactRecord& record, const Client& client,
+                   rpc::ArtifactInfo::Builder info) {
   info.setId(AsText(record.id));
   info.setRun(AsText(record.run));
-  info.setSandbox(AsText(record.sandbox_name));
+  info.setSandbox(AsText(client.Shown(record.sandbox_name)));
   info.setName(AsText(record.name));
   info.setBytes(record.bytes);
   info.setCreatedAt(record.created_at);
 }
 
-class NodeServer final : public rpc::Node::Server {
+// What a sandbox is given of the host and the node.
+std::string DescribeAccess(const Spec& spec) {
+  std::vector<std::string> parts;
+  const auto mount = [&](const MountSpec& mount) {
+    parts.push_back("mount " + mount.source + (mount.writable ? ":rw" : ":ro"));
+  };
+  if (spec.harness) mount(*spec.harness);
+  std::ranges::for_each(spec.mounts, mount);
+  if (!spec.harness_git.url.empty()) parts.push_back("git " + spec.harness_git.url);
+  for (const std::string& key : spec.secrets) parts.push_back("secret " + key);
+  if (spec.debugging) parts.emplace_back("debugging");
+  return Join(parts);
+}
+
+class NodeServer final : public Audited<rpc::Node> {
  public:
-  NodeServer(Node& node, kj::Promise<void> client_left)
-      : node_(node), client_left_(client_left.fork()) {}
+  NodeServer(Node& node, ClientPtr client, kj::Promise<void> client_left)
+      : Audited(node.site, std::move(client), nullptr),
+        node_(node),
+        client_left_(client_left.fork()) {}
 
  protected:
+  std::string About(uint16_t method, Context& context) override {
+    constexpr uint16_t kCreateSandbox = 2, kGetSandbox = 3;  // Both start with the name.
+    if (method != kCreateSandbox && method != kGetSandbox) return "";
+    return client_->Qualified(FromWire(context.getParams().getAs<GetSandboxParams>().getName()));
+  }
+
   kj::Promise<void> status(StatusContext context) override {
-    const Site& site = node_.site;
-    const auto sandboxes = node_.sandboxes.List();
-    auto status = context.getResults().initStatus();
-    status.setName(AsText(site.config.name));
-    status.setVersion(SPLOX_VERSION);
-    status.setPid(getpid());
-    status.setStateDir(AsText(site.state_dir));
-    status.setConfigFile(AsText(site.config.path));
-    status.setStartedAt(node_.started_at);
-    status.setCgroupVersion(site.jailer.unified_cgroups() ? 2 : 1);
-    status.setSandboxes(sandboxes.size());
-    status.setRunning(std::ranges::count(sandboxes, Sandbox::State::RUNNING, &Sandbox::state));
-    status.setPooled(node_.sandboxes.pooled());
-    status.setRuns(node_.runs.agent_runs());
-    status.setEndingSandboxes(node_.ending_sandboxes());
-    const auto found = Shortfalls(site);
-    auto shortfalls = status.initShortfalls(found.size());
-    for (size_t i = 0; i < found.size(); ++i) {
-      shortfalls[i].setLacks(AsText(found[i].lacks));
-      shortfalls[i].setCause(AsText(found[i].cause));
-      shortfalls[i].setFix(AsText(found[i].fix));
-    }
+    WriteStatus(node_, *client_, context.getResults().initStatus());
     return kj::READY_NOW;
   }
 
   kj::Promise<void> shutdown(ShutdownContext context) override {
+    client_->RequireAdmin();
+    Record("shutdown");
     return node_.Close(context.getParams().getStopSandboxes());
+  }
+
+  kj::Promise<void> drain(DrainContext context) override {
+    rpc::AllowCancellation(context);
+    client_->RequireAdmin();
+    Record("drain");
+    node_.SetDraining(true);
+    return context.getParams().getWait() ? node_.WhenDrained().Promise() : kj::READY_NOW;
+  }
+
+  kj::Promise<void> undrain(UndrainContext) override {
+    client_->RequireAdmin();
+    Record("undrain");
+    node_.SetDraining(false);
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> events(EventsContext context) override { return Follow(site_.events, context); }
+
+  kj::Promise<void> audit(AuditContext context) override {
+    client_->RequireAdmin();
+    return Follow(site_.audit, context);
   }
 
   kj::Promise<void> createSandbox(CreateSandboxContext context) override {
@@ -67,58 +96,77 @@ class NodeServer final : public rpc::Node::Server {
   Task<void> CreateSandbox(CreateSandboxContext context) {
     rpc::AllowCancellation(context);
     const auto params = context.getParams();
-    Spec spec = ReadSpec(params.getSpec());
-    auto created = params.getName().size() == 0
-                       ? node_.sandboxes.CreateEphemeral(std::move(spec), params.getUnpooled())
-                       : node_.sandboxes.CreateNamed(FromWire(params.getName()), std::move(spec));
+    const std::string name = client_->Qualified(FromWire(params.getName()));
+    Spec spec = ReadAsked(name, params.getSpec());
+    const bool existed = params.getIfAbsent() && node_.sandboxes.Has(name);
+    auto created = existed ? node_.sandboxes.Reuse(name, std::move(spec))
+                           : Create(name, std::move(spec), params.getUnpooled());
     auto sandbox = co_await created;
-    context.getResults().setSandbox(ServeSandbox(node_, std::move(sandbox)));
+    if (!existed) {
+      AuditEntry entry(client_->name, "createSandbox", sandbox.get());
+      entry.Add("access", DescribeAccess(sandbox->spec())).WriteTo(site_);
+    }
+    context.getResults().setExisted(existed);
+    context.getResults().setSandbox(ServeSandbox(node_, client_, std::move(sandbox)));
   }
 
   kj::Promise<void> getSandbox(GetSandboxContext context) override {
-    auto sandbox = node_.sandboxes.Get(FromWire(context.getParams().getName()));
-    context.getResults().setSandbox(ServeSandbox(node_, std::move(sandbox)));
+    auto sandbox =
+        node_.sandboxes.Get(WithTenant(FromWire(context.getParams().getName()), client_->tenant));
+    context.getResults().setSandbox(ServeSandbox(node_, client_, std::move(sandbox)));
     return kj::READY_NOW;
   }
 
   kj::Promise<void> listSandboxes(ListSandboxesContext context) override {
-    const auto sandboxes = node_.sandboxes.List();
+    const Labels wanted = ReadLabels(context.getParams().getLabels());
+    auto sandboxes = node_.sandboxes.List();
+    std::erase_if(sandboxes, [&](const auto& sandbox) {
+      return !client_->Sees(sandbox->name()) ||
+             !std::ranges::includes(sandbox->spec().labels, wanted);
+    });
     auto wire = context.getResults().initSandboxes(sandboxes.size());
-    for (size_t i = 0; i < sandboxes.size(); ++i) WriteInfo(*sandboxes[i], wire[i]);
+    for (size_t i = 0; i < sandboxes.size(); ++i) WriteInfo(*sandboxes[i], *client_, wire[i]);
     return kj::READY_NOW;
   }
 
   kj::Promise<void> listRuns(ListRunsContext context) override {
     const auto params = context.getParams();
-    const RunFilter filter{.sandbox_name = FromWire(params.getSandbox()),
-                           .chat = FromWire(params.getChat()),
-                           .limit = params.getLimit()};
+    RunFilter filter{.sandbox_name = client_->Qualified(FromWire(params.getSandbox())),
+                     .chat = FromWire(params.getChat()),
+                     .limit = std::min(params.getLimit(), kMostListedRuns)};
+    if (!client_->admin()) filter.tenant = client_->tenant;
     const std::vector<RunRecord> records = node_.site.store.Runs(filter);
     auto standing = node_.runs.List();
     std::erase_if(standing, [&](const auto& run) {
       const bool matches = filter.chat.empty() && (filter.sandbox_name.empty() ||
                                                    filter.sandbox_name == run->sandbox().name());
-      return !matches || run->events() != nullptr || run->approvals().empty();
+      return !matches || !client_->Sees(run->sandbox().name()) || run->events() != nullptr ||
+             run->approvals().empty();
     });
     auto wire = context.getResults().initRuns(standing.size() + records.size());
     size_t next = 0;
-    for (const auto& run : standing) WriteRunInfo(node_, *run, wire[next++]);
+    for (const auto& run : standing) WriteRunInfo(node_, *run, *client_, wire[next++]);
     for (const RunRecord& record : records)
-      WriteRunInfo(record, node_.runs.Find(record.id).get(), wire[next++]);
+      WriteRunInfo(record, node_.runs.Find(record.id).get(), *client_, wire[next++]);
     return kj::READY_NOW;
   }
 
   kj::Promise<void> getRun(GetRunContext context) override {
     const std::string id = FromWire(context.getParams().getId());
     auto run = node_.runs.Find(id);
-    context.getResults().setRun(run ? ServeRun(node_, run, nullptr)
-                                    : ServeStoredRun(node_, node_.runs.Record(id)));
+    if (run && client_->Sees(run->sandbox().name())) {
+      context.getResults().setRun(ServeRun(node_, client_, run, nullptr));
+    } else {
+      context.getResults().setRun(
+          ServeStoredRun(node_, client_, node_.runs.Record(id, client_->tenant)));
+    }
     return kj::READY_NOW;
   }
 
   kj::Promise<void> resumeRun(ResumeRunContext context) override {
-    if (node_.closing()) Fail("the node is shutting down");
-    const RunRecord record = node_.runs.Record(FromWire(context.getParams().getId()));
+    node_.RequireOpen();
+    const RunRecord record =
+        node_.runs.Record(FromWire(context.getParams().getId()), client_->tenant);
     const auto sandboxes = node_.sandboxes.List();
     const auto sandbox = std::ranges::find(sandboxes, record.sandbox_id, &Sandbox::id);
     if (sandbox == sandboxes.end()) {
@@ -126,22 +174,28 @@ class NodeServer final : public rpc::Node::Server {
            " is gone, and its files with it. To go on in another: splox-node run --chat " +
            record.chat);
     }
-    context.getResults().setFrom(node_.site.store.EventCount(record.id));
-    context.getResults().setRun(ServeRun(node_, node_.runs.Resume(**sandbox, record), nullptr));
-    return kj::READY_NOW;
+    return (*sandbox)->WhenAwake([this, context, id = record.id, sandbox = *sandbox]() mutable {
+      context.getResults().setFrom(site_.store.EventCount(id));
+      auto run = node_.runs.Resume(*sandbox, node_.runs.Record(id));
+      AuditEntry(client_->name, "resumeRun", sandbox.get()).Add("run", id).WriteTo(site_);
+      context.getResults().setRun(ServeRun(node_, client_, std::move(run), nullptr));
+    });
   }
 
   kj::Promise<void> listArtifacts(ListArtifactsContext context) override {
-    const auto records = node_.site.store.Artifacts(FromWire(context.getParams().getRun()));
+    auto records = site_.store.Artifacts(FromWire(context.getParams().getRun()));
+    std::erase_if(records, [&](const auto& record) { return !client_->Sees(record.sandbox_name); });
     auto wire = context.getResults().initArtifacts(records.size());
-    for (size_t i = 0; i < records.size(); ++i) WriteArtifact(records[i], wire[i]);
+    for (size_t i = 0; i < records.size(); ++i) WriteArtifact(records[i], *client_, wire[i]);
     return kj::READY_NOW;
   }
 
   kj::Promise<void> readArtifact(ReadArtifactContext context) override {
-    Artifacts& artifacts = node_.site.artifacts;
+    Artifacts& artifacts = site_.artifacts;
     const std::string id = FromWire(context.getParams().getId());
-    WriteArtifact(artifacts.Find(id), context.getResults().initInfo());
+    const ArtifactRecord record = artifacts.Find(id, client_->tenant);
+    if (context.getParams().getOffset() == 0) RecordUse("readArtifact", record);
+    WriteArtifact(record, *client_, context.getResults().initInfo());
     return artifacts.Read(id, context.getParams().getOffset())
         .then([context](const std::string& bytes) mutable {
           context.getResults().setBytes(AsData(bytes));
@@ -149,18 +203,54 @@ class NodeServer final : public rpc::Node::Server {
   }
 
   kj::Promise<void> removeArtifact(RemoveArtifactContext context) override {
-    return node_.site.artifacts.Remove(FromWire(context.getParams().getId()));
+    const ArtifactRecord record =
+        site_.artifacts.Find(FromWire(context.getParams().getId()), client_->tenant);
+    RecordUse("removeArtifact", record);
+    return site_.artifacts.Remove(record.id);
   }
 
  private:
+  Spec ReadAsked(const std::string& name, rpc::SandboxSpec::Reader wire) {
+    if (wire.totalSize().wordCount * sizeof(capnp::word) > kLargestSpec) {
+      Fail("a sandbox's spec is at most 2 MiB, with its variables");
+    }
+    Spec spec = ReadSpec(wire);
+    if (!client_->admin()) site_.GrantsOf(client_->tenant).CheckAsked(spec);
+    if (name.find('@') == std::string::npos) return spec;
+    const auto tenant = site_.config.clients.find(TenantOf(name));
+    if (tenant == site_.config.clients.end() || tenant->second.admin) {
+      Fail(Quoted(name) + " cannot name a sandbox: after \"@\" comes a tenant of the config.");
+    }
+    return spec;
+  }
+
+  kj::Promise<std::shared_ptr<Sandbox>> Create(const std::string& name, Spec spec, bool unpooled) {
+    node_.RequireOpen();
+    if (!name.empty()) return node_.sandboxes.CreateNamed(name, std::move(spec));
+    return node_.sandboxes.CreateEphemeral(std::move(spec), {client_->tenant, unpooled});
+  }
+
+  template <typename FollowContext>
+  kj::Promise<void> Follow(Ledger& ledger, FollowContext context) {
+    rpc::AllowCancellation(context);
+    const auto query = context.getParams().getQuery();
+    return ledger.Follow({query.getFrom(), query.getWait(),
+                          client_->Qualified(FromWire(query.getSandbox())), client_->tenant},
+                         context.getParams().getSink());
+  }
+
+  void RecordUse(std::string_view action, const ArtifactRecord& artifact) {
+    Entry(action).About(artifact.sandbox_name).Add("artifact", artifact.id).WriteTo(site_);
+  }
+
   Node& node_;
   kj::ForkedPromise<void> client_left_;
 };
 
 }  // namespace
 
-rpc::Node::Client ServeNode(Node& node, kj::Promise<void> client_left) {
-  return kj::heap<NodeServer>(node, kj::mv(client_left));
+rpc::Node::Client ServeNode(Node& node, ClientPtr client, kj::Promise<void> client_left) {
+  return kj::heap<NodeServer>(node, std::move(client), kj::mv(client_left));
 }
 
 }  // namespace splox

@@ -4,6 +4,6 @@
 
 namespace splox {
 
-rpc::Node::Client ServeNode(Node& node, kj::Promise<void> client_left);
+rpc::Node::Client ServeNode(Node& node, ClientPtr client, kj::Promise<void> client_left);
 
 }  // namespace splox

@@ -9,6 +9,7 @@
 #include "rpc/cancellation.h"
 #include "supervisor/names.h"
 #include "supervisor/sandboxes/environment.h"
+#include "supervisor/servers/audited.h"
 #include "supervisor/servers/byte_streams.h"
 #include "supervisor/wire.h"
 
@@ -80,9 +81,14 @@ jail::ToolCall ReadCopy(const char* tool, capnp::Data::Reader path, capnp::Data:
   return call;
 }
 
-class ProcessServer final : public rpc::Process::Server {
+class ProcessServer final : public Audited<rpc::Process> {
  public:
-  explicit ProcessServer(std::shared_ptr<Sandbox> sandbox) : sandbox_(std::move(sandbox)) {}
+  ProcessServer(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox)
+      : Audited(site, std::move(client), sandbox.get()), sandbox_(std::move(sandbox)) {}
+
+  void RecordCopy(std::string_view action, capnp::Data::Reader path) {
+    Entry(action).Add("path", FromWire(path)).WriteTo(site_);
+  }
 
   // Each adds a pipe to what the worker is attached.
   rpc::ByteSink::Client AddInput() {
@@ -97,6 +103,12 @@ class ProcessServer final : public rpc::Process::Server {
   }
 
   void Start(jail::Exec exec, double timeout_seconds) {
+    std::string argv;
+    for (const std::string& word : exec.argv()) argv += (argv.empty() ? "" : ",") + Quote(word);
+    Entry("exec")
+        .Add("user", exec.root() ? "root" : "user")
+        .AddJsonAsText("argv", "[" + argv + "]")
+        .WriteTo(site_);
     exec.set_descriptors(attached_.size());
     for (OutputPump& pump : pumps_) attached_.push_back(pump.pipe().Duplicate());
     command_.emplace(sandbox_->jail(), std::move(exec), std::move(attached_));
@@ -137,6 +149,7 @@ class ProcessServer final : public rpc::Process::Server {
 
  private:
   Task<void> Attend(double timeout_seconds) {
+    auto in_use = sandbox_->Hold();
     KJ_DEFER(pumps_.clear(); command_.reset());
     auto ended = command_->Wait(timeout_seconds)
                      .Promise()
@@ -163,10 +176,11 @@ class ProcessServer final : public rpc::Process::Server {
 
 }  // namespace
 
-void StartProcess(std::shared_ptr<Sandbox> sandbox, rpc::Sandbox::ExecParams::Reader params,
+void StartProcess(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
+                  rpc::Sandbox::ExecParams::Reader params,
                   rpc::Sandbox::ExecResults::Builder results) {
   jail::Exec exec = ReadCommand(*sandbox, params.getCommand());
-  auto process = kj::heap<ProcessServer>(std::move(sandbox));
+  auto process = kj::heap<ProcessServer>(site, std::move(client), std::move(sandbox));
   if (exec.has_stdin()) results.setStdin(process->AddInput());
   process->AddOutput(params.getStdout());
   process->AddOutput(params.getStderr());
@@ -174,17 +188,21 @@ void StartProcess(std::shared_ptr<Sandbox> sandbox, rpc::Sandbox::ExecParams::Re
   results.setProcess(kj::mv(process));
 }
 
-void StartCopyIn(std::shared_ptr<Sandbox> sandbox, rpc::Sandbox::CopyInParams::Reader params,
+void StartCopyIn(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
+                 rpc::Sandbox::CopyInParams::Reader params,
                  rpc::Sandbox::CopyInResults::Builder results) {
-  auto process = kj::heap<ProcessServer>(std::move(sandbox));
+  auto process = kj::heap<ProcessServer>(site, std::move(client), std::move(sandbox));
+  process->RecordCopy("copyIn", params.getPath());
   results.setTree(process->AddInput());
   process->Start(ReadCopy("copy_in", params.getPath(), params.getName(), params.getUser()));
   results.setProcess(kj::mv(process));
 }
 
-void StartCopyOut(std::shared_ptr<Sandbox> sandbox, rpc::Sandbox::CopyOutParams::Reader params,
+void StartCopyOut(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
+                  rpc::Sandbox::CopyOutParams::Reader params,
                   rpc::Sandbox::CopyOutResults::Builder results) {
-  auto process = kj::heap<ProcessServer>(std::move(sandbox));
+  auto process = kj::heap<ProcessServer>(site, std::move(client), std::move(sandbox));
+  process->RecordCopy("copyOut", params.getPath());
   process->AddOutput(params.getTree());
   process->Start(ReadCopy("copy_out", params.getPath(), {}, params.getUser()));
   results.setProcess(kj::mv(process));

@@ -1,17 +1,21 @@
 #pragma once
 
+#include "supervisor/clients/client.h"
 #include "supervisor/sandboxes/sandbox.h"
 
 namespace splox {
 
 // Serves Sandbox.exec. The process holds `sandbox`, and so keeps an ephemeral one alive.
-void StartProcess(std::shared_ptr<Sandbox> sandbox, rpc::Sandbox::ExecParams::Reader params,
+void StartProcess(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
+                  rpc::Sandbox::ExecParams::Reader params,
                   rpc::Sandbox::ExecResults::Builder results);
 
 // The same for Sandbox.copyIn and copyOut. A worker does the copying, and only bytes pass here.
-void StartCopyIn(std::shared_ptr<Sandbox> sandbox, rpc::Sandbox::CopyInParams::Reader params,
+void StartCopyIn(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
+                 rpc::Sandbox::CopyInParams::Reader params,
                  rpc::Sandbox::CopyInResults::Builder results);
-void StartCopyOut(std::shared_ptr<Sandbox> sandbox, rpc::Sandbox::CopyOutParams::Reader params,
+void StartCopyOut(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
+                  rpc::Sandbox::CopyOutParams::Reader params,
                   rpc::Sandbox::CopyOutResults::Builder results);
 
 }  // namespace splox

@@ -5,10 +5,11 @@
 
 namespace splox {
 
-void WriteRunInfo(const RunRecord& record, Run* live, rpc::RunInfo::Builder info) {
+void WriteRunInfo(const RunRecord& record, Run* live, const Client& client,
+                  rpc::RunInfo::Builder info) {
   info.setId(AsText(record.id));
   info.setStatus(AsText(record.status));
-  info.setSandbox(AsText(record.sandbox_name));
+  info.setSandbox(AsText(client.Shown(record.sandbox_name)));
   info.setChat(AsText(record.chat));
   info.setParent(AsText(record.parent));
   info.setAgent(AsText(record.agent));
@@ -26,12 +27,12 @@ void WriteRunInfo(const RunRecord& record, Run* live, rpc::RunInfo::Builder info
     WriteApproval(*approval, approvals[i++]);
 }
 
-void WriteRunInfo(Node& node, Run& run, rpc::RunInfo::Builder info) {
-  if (run.events() != nullptr) return WriteRunInfo(node.runs.Record(run.id()), &run, info);
+void WriteRunInfo(Node& node, Run& run, const Client& client, rpc::RunInfo::Builder info) {
+  if (run.events() != nullptr) return WriteRunInfo(node.runs.Record(run.id()), &run, client, info);
   WriteRunInfo({.id = run.id(),
                 .sandbox_name = run.sandbox().name(),
                 .status = run.ended() ? "cancelled" : "running"},
-               &run, info);
+               &run, client, info);
 }
 
 void WriteApproval(const Approval& approval, rpc::Approval::Builder wire) {

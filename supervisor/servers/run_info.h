@@ -6,8 +6,9 @@
 namespace splox {
 
 // `live` is the run, if it is in progress.
-void WriteRunInfo(const RunRecord& record, Run* live, rpc::RunInfo::Builder info);
-void WriteRunInfo(Node& node, Run& run, rpc::RunInfo::Builder info);
+void WriteRunInfo(const RunRecord& record, Run* live, const Client& client,
+                  rpc::RunInfo::Builder info);
+void WriteRunInfo(Node& node, Run& run, const Client& client, rpc::RunInfo::Builder info);
 
 void WriteApproval(const Approval& approval, rpc::Approval::Builder wire);
 

@@ -4,6 +4,7 @@
 
 #include "rpc/cancellation.h"
 #include "supervisor/runs/harness.h"
+#include "supervisor/servers/audited.h"
 #include "supervisor/servers/run_info.h"
 #include "supervisor/tools/catalog.h"
 #include "supervisor/tools/dispatch.h"
@@ -35,13 +36,18 @@ void WriteAgent(std::string_view declared, Builder wire) {
   wire.setSpec(AsText(std::string(MemberText(declared, "spec"))));
 }
 
-class RunServer final : public rpc::Run::Server {
+class RunServer final : public Audited<rpc::Run> {
  public:
-  RunServer(Node& node, std::shared_ptr<Run> run, std::shared_ptr<Sandbox> lease)
-      : node_(node), run_(std::move(run)), lease_(std::move(lease)) {}
+  RunServer(Node& node, ClientPtr client, std::shared_ptr<Run> run, std::shared_ptr<Sandbox> lease)
+      : Audited(node.site, std::move(client), &run->sandbox()),
+        node_(node),
+        run_(std::move(run)),
+        lease_(std::move(lease)) {}
 
  protected:
-  kj::Promise<void> tools(ToolsContext context) override { return Tools(context); }
+  kj::Promise<void> tools(ToolsContext context) override {
+    return WhenAwake(&RunServer::Tools, context);
+  }
   Task<void> Tools(ToolsContext context) {
     rpc::AllowCancellation(context);
     std::optional<std::vector<std::string>> sources;
@@ -64,12 +70,14 @@ class RunServer final : public rpc::Run::Server {
     }
   }
 
-  kj::Promise<void> call(CallContext context) override { return Call(context); }
+  kj::Promise<void> call(CallContext context) override {
+    return WhenAwake(&RunServer::Call, context);
+  }
   Task<void> Call(CallContext context) {
     rpc::AllowCancellation(context);
     const auto params = context.getParams();
     auto called = CallTool(run_, FromWire(params.getTool()), FromWire(params.getArguments()),
-                           params.getTimeoutSeconds(), Caller::kClient);
+                           params.getTimeoutSeconds(), {client_->name});
     context.releaseParams();
     const ToolResult result = co_await called;
     const capnp::MessageSize size{result.text.size() / sizeof(capnp::word) + 16, 0};
@@ -80,7 +88,9 @@ class RunServer final : public rpc::Run::Server {
     error.setMessage(AsText(run_->Outgoing(result.text)));
   }
 
-  kj::Promise<void> agent(AgentContext context) override { return Agent(context); }
+  kj::Promise<void> agent(AgentContext context) override {
+    return WhenAwake(&RunServer::Agent, context);
+  }
   Task<void> Agent(AgentContext context) {
     rpc::AllowCancellation(context);
     std::string request = Dump({{"op", "agent"},
@@ -90,7 +100,9 @@ class RunServer final : public rpc::Run::Server {
     WriteAgent(reply, context.getResults());
   }
 
-  kj::Promise<void> agents(AgentsContext context) override { return Agents(context); }
+  kj::Promise<void> agents(AgentsContext context) override {
+    return WhenAwake(&RunServer::Agents, context);
+  }
   Task<void> Agents(AgentsContext context) {
     rpc::AllowCancellation(context);
     const std::string reply = co_await Ask(R"({"op":"agents"})");
@@ -102,7 +114,9 @@ class RunServer final : public rpc::Run::Server {
     for (size_t i = 0; i < failures.size(); ++i) problems.set(i, AsText(failures.at(i)));
   }
 
-  kj::Promise<void> skills(SkillsContext context) override { return Skills(context); }
+  kj::Promise<void> skills(SkillsContext context) override {
+    return WhenAwake(&RunServer::Skills, context);
+  }
   Task<void> Skills(SkillsContext context) {
     rpc::AllowCancellation(context);
     Json names = Json::array();
@@ -118,7 +132,9 @@ class RunServer final : public rpc::Run::Server {
     }
   }
 
-  kj::Promise<void> hook(HookContext context) override { return Hook(context); }
+  kj::Promise<void> hook(HookContext context) override {
+    return WhenAwake(&RunServer::Hook, context);
+  }
   Task<void> Hook(HookContext context) {
     rpc::AllowCancellation(context);
     const auto params = context.getParams();
@@ -128,7 +144,9 @@ class RunServer final : public rpc::Run::Server {
     context.getResults().setVerdict(AsText(verdict));
   }
 
-  kj::Promise<void> check(CheckContext context) override { return Check(context); }
+  kj::Promise<void> check(CheckContext context) override {
+    return WhenAwake(&RunServer::Check, context);
+  }
   Task<void> Check(CheckContext context) {
     rpc::AllowCancellation(context);
     auto checked = run_->Tie<std::vector<HarnessProblem>>([&] { return CheckHarness(*run_); });
@@ -156,12 +174,13 @@ class RunServer final : public rpc::Run::Server {
   }
 
   kj::Promise<void> cancel(CancelContext) override {
+    Entry("cancel").Add("run", run_->id()).WriteTo(site_);
     node_.runs.End(run_, {"cancelled"});
     return kj::READY_NOW;
   }
 
   kj::Promise<void> inspect(InspectContext context) override {
-    WriteRunInfo(node_, *run_, context.getResults().initInfo());
+    WriteRunInfo(node_, *run_, *client_, context.getResults().initInfo());
     return kj::READY_NOW;
   }
 
@@ -169,11 +188,19 @@ class RunServer final : public rpc::Run::Server {
     const auto params = context.getParams();
     Approval& approval = FindApproval(*run_, FromWire(params.getApproval()));
     WriteApproval(approval, context.getResults().initDecided());
+    Entry("decide")
+        .Add("run", run_->id())
+        .Add("tool", approval.tool)
+        .Add("decision", params.getApprove() ? "approved" : "denied")
+        .WriteTo(site_);
     approval.decided->fulfill({params.getApprove(), FromWire(params.getReason())});
     return kj::READY_NOW;
   }
 
   kj::Promise<void> addTools(AddToolsContext context) override {
+    return WhenAwake(&RunServer::AddTools, context);
+  }
+  Task<void> AddTools(AddToolsContext context) {
     context.getResults().setTools(context.getParams().getTools());
     for (auto tool : context.getResults().getTools()) {
       // Behind a pointer, since a capability cannot be copied from a constant.
@@ -186,10 +213,23 @@ class RunServer final : public rpc::Run::Server {
       tool.setDescription(AsText(run_->Outgoing(FromWire(tool.getDescription()))));
       tool.setInputSchema(AsText(run_->OutgoingJson(FromWire(tool.getInputSchema()))));
     }
-    return kj::READY_NOW;
+    co_return;
   }
 
  private:
+  // A standing run that ended as its sandbox fell asleep begins anew. An agent's calls are never
+  // refused for a pause: they wait.
+  template <typename MethodContext>
+  kj::Promise<void> WhenAwake(Task<void> (RunServer::*method)(MethodContext),
+                              MethodContext context) {
+    if (run_->events() != nullptr || (run_->ended() && !run_->slept()))
+      return (this->*method)(context);
+    return run_->sandbox().WhenAwake([this, method, context] {
+      if (run_->slept()) run_ = node_.runs.Standing(run_->sandbox(), run_->standing_name);
+      return (this->*method)(context).Promise();
+    });
+  }
+
   kj::Promise<std::string> Ask(std::string request) {
     return run_->Tie<std::string>([&] { return AskHarness(*run_, std::move(request)); });
   }
@@ -199,10 +239,12 @@ class RunServer final : public rpc::Run::Server {
   std::shared_ptr<Sandbox> lease_;
 };
 
-class StoredRunServer final : public rpc::Run::Server {
+class StoredRunServer final : public Audited<rpc::Run> {
  public:
-  StoredRunServer(Node& node, RunRecord record)
-      : record_(std::move(record)), events_(node.site, record_.id, record_.chat) {}
+  StoredRunServer(Node& node, ClientPtr client, RunRecord record)
+      : Audited(node.site, std::move(client), nullptr),
+        record_(std::move(record)),
+        events_(node.site, record_.id, record_.chat, record_.sandbox_name) {}
 
  protected:
   kj::Promise<void> follow(FollowContext context) override {
@@ -211,7 +253,7 @@ class StoredRunServer final : public rpc::Run::Server {
   }
 
   kj::Promise<void> inspect(InspectContext context) override {
-    WriteRunInfo(record_, nullptr, context.getResults().initInfo());
+    WriteRunInfo(record_, nullptr, *client_, context.getResults().initInfo());
     return kj::READY_NOW;
   }
 
@@ -228,12 +270,13 @@ class StoredRunServer final : public rpc::Run::Server {
 
 }  // namespace
 
-rpc::Run::Client ServeStoredRun(Node& node, RunRecord record) {
-  return kj::heap<StoredRunServer>(node, std::move(record));
+rpc::Run::Client ServeStoredRun(Node& node, ClientPtr client, RunRecord record) {
+  return kj::heap<StoredRunServer>(node, std::move(client), std::move(record));
 }
 
-rpc::Run::Client ServeRun(Node& node, std::shared_ptr<Run> run, std::shared_ptr<Sandbox> lease) {
-  return kj::heap<RunServer>(node, std::move(run), std::move(lease));
+rpc::Run::Client ServeRun(Node& node, ClientPtr client, std::shared_ptr<Run> run,
+                          std::shared_ptr<Sandbox> lease) {
+  return kj::heap<RunServer>(node, std::move(client), std::move(run), std::move(lease));
 }
 
 }  // namespace splox

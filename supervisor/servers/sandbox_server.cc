@@ -1,5 +1,6 @@
 #include "supervisor/servers/sandbox_server.h"
 
+#include "supervisor/servers/audited.h"
 #include "supervisor/servers/process_server.h"
 #include "supervisor/servers/run_server.h"
 #include "supervisor/wire.h"
@@ -7,16 +8,18 @@
 namespace splox {
 namespace {
 
-class SandboxServer final : public rpc::Sandbox::Server {
+class SandboxServer final : public Audited<rpc::Sandbox> {
  public:
-  SandboxServer(Node& node, std::shared_ptr<Sandbox> sandbox)
-      : node_(node), sandbox_(std::move(sandbox)) {}
+  SandboxServer(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox)
+      : Audited(node.site, std::move(client), sandbox.get()),
+        node_(node),
+        sandbox_(std::move(sandbox)) {}
 
  protected:
   kj::Promise<void> inspect(InspectContext context) override {
     auto info = context.getResults().initInfo();
-    WriteInfo(*sandbox_, info);
-    if (sandbox_->state() != Sandbox::State::RUNNING) return kj::READY_NOW;
+    WriteInfo(*sandbox_, *client_, info);
+    if (!sandbox_->has_processes()) return kj::READY_NOW;
     const jail::Usage usage = sandbox_->jail().ReadUsage();
     auto wire = info.initUsage();
     wire.setMemoryBytes(usage.memory_bytes);
@@ -26,43 +29,66 @@ class SandboxServer final : public rpc::Sandbox::Server {
   }
 
   kj::Promise<void> start(StartContext) override {
-    if (node_.closing()) Fail("the node is shutting down");
+    if (!sandbox_->has_processes()) node_.RequireOpen();
+    Record("start");
     return sandbox_->Start();
   }
 
   kj::Promise<void> stop(StopContext) override {
-    if (!sandbox_->identity().ephemeral) return sandbox_->Stop();
-    Fail("an ephemeral sandbox would lose its files if it stopped. Remove it instead.");
+    if (sandbox_->identity().ephemeral) {
+      Fail("an ephemeral sandbox would lose its files if it stopped. Remove it instead.");
+    }
+    Record("stop");
+    return sandbox_->Stop();
   }
 
-  kj::Promise<void> remove(RemoveContext) override { return node_.sandboxes.Remove(sandbox_); }
+  kj::Promise<void> pause(PauseContext) override {
+    Record("pause");
+    return sandbox_->Pause();
+  }
+
+  kj::Promise<void> resume(ResumeContext) override {
+    Record("resume");
+    return sandbox_->Resume();
+  }
+
+  kj::Promise<void> remove(RemoveContext) override {
+    Record("remove");
+    return node_.sandboxes.Remove(sandbox_);
+  }
 
   kj::Promise<void> exec(ExecContext context) override {
-    StartProcess(sandbox_, context.getParams(), context.getResults());
-    return kj::READY_NOW;
+    return sandbox_->WhenAwake([this, context]() mutable {
+      StartProcess(site_, client_, sandbox_, context.getParams(), context.getResults());
+    });
   }
 
   kj::Promise<void> copyIn(CopyInContext context) override {
-    StartCopyIn(sandbox_, context.getParams(), context.getResults());
-    return kj::READY_NOW;
+    return sandbox_->WhenAwake([this, context]() mutable {
+      StartCopyIn(site_, client_, sandbox_, context.getParams(), context.getResults());
+    });
   }
 
   kj::Promise<void> copyOut(CopyOutContext context) override {
-    StartCopyOut(sandbox_, context.getParams(), context.getResults());
-    return kj::READY_NOW;
+    return sandbox_->WhenAwake([this, context]() mutable {
+      StartCopyOut(site_, client_, sandbox_, context.getParams(), context.getResults());
+    });
   }
 
   kj::Promise<void> standingRun(StandingRunContext context) override {
-    auto run = node_.runs.Standing(*sandbox_, FromWire(context.getParams().getName()));
-    context.getResults().setRun(ServeRun(node_, std::move(run), sandbox_));
-    return kj::READY_NOW;
+    return sandbox_->WhenAwake([this, context]() mutable {
+      auto run = node_.runs.Standing(*sandbox_, FromWire(context.getParams().getName()));
+      context.getResults().setRun(ServeRun(node_, client_, std::move(run), sandbox_));
+    });
   }
 
   kj::Promise<void> startRun(StartRunContext context) override {
-    if (node_.closing()) Fail("the node is shutting down");
-    auto run = node_.runs.StartAgent(*sandbox_, context.getParams().getRequest());
-    context.getResults().setRun(ServeRun(node_, std::move(run), sandbox_));
-    return kj::READY_NOW;
+    return sandbox_->WhenAwake([this, context]() mutable {
+      node_.RequireOpen();
+      auto run = node_.runs.StartAgent(*sandbox_, context.getParams().getRequest());
+      Entry("startRun").Add("run", run->id()).WriteTo(site_);
+      context.getResults().setRun(ServeRun(node_, client_, std::move(run), sandbox_));
+    });
   }
 
  private:
@@ -72,18 +98,19 @@ class SandboxServer final : public rpc::Sandbox::Server {
 
 }  // namespace
 
-rpc::Sandbox::Client ServeSandbox(Node& node, std::shared_ptr<Sandbox> sandbox) {
-  return kj::heap<SandboxServer>(node, std::move(sandbox));
+rpc::Sandbox::Client ServeSandbox(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox) {
+  return kj::heap<SandboxServer>(node, std::move(client), std::move(sandbox));
 }
 
-void WriteInfo(Sandbox& sandbox, rpc::SandboxInfo::Builder info) {
-  info.setName(AsText(sandbox.name()));
+void WriteInfo(Sandbox& sandbox, const Client& client, rpc::SandboxInfo::Builder info) {
+  info.setName(AsText(client.Shown(sandbox.name())));
   info.setId(AsText(sandbox.id()));
   info.setEphemeral(sandbox.identity().ephemeral);
   info.setState(sandbox.state());
   info.setCreatedAt(sandbox.identity().created_at);
   WriteSpec(sandbox.spec(), info.initSpec());
-  if (sandbox.state() != Sandbox::State::RUNNING) return;
+  info.setAsleep(sandbox.asleep());
+  if (!sandbox.has_processes() || !client.admin()) return;
   info.setPid(sandbox.jail().pid());
   info.setFirstHostId(sandbox.jail().first_host_id());
 }

@@ -4,9 +4,9 @@
 
 namespace splox {
 
-rpc::Sandbox::Client ServeSandbox(Node& node, std::shared_ptr<Sandbox> sandbox);
+rpc::Sandbox::Client ServeSandbox(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox);
 
 // Everything but the usage.
-void WriteInfo(Sandbox& sandbox, rpc::SandboxInfo::Builder info);
+void WriteInfo(Sandbox& sandbox, const Client& client, rpc::SandboxInfo::Builder info);
 
 }  // namespace splox

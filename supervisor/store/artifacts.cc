@@ -53,8 +53,10 @@ void Artifacts::Keep(const Unnamed& unnamed, const ArtifactRecord& record) {
   store_.AddArtifact(record);
 }
 
-ArtifactRecord Artifacts::Find(const std::string& id) {
-  if (auto record = store_.FindArtifact(id)) return std::move(*record);
+ArtifactRecord Artifacts::Find(const std::string& id, const std::string& tenant) {
+  auto record = store_.FindArtifact(id);
+  if (record && (tenant.empty() || TenantOf(record->sandbox_name) == tenant))
+    return std::move(*record);
   Fail("there is no artifact " + Quoted(id) + ". See `splox-node artifact list`.");
 }
 

@@ -27,8 +27,8 @@ class Artifacts {
   Task<Unnamed> Collect(Fd pipe);
   void Keep(const Unnamed& unnamed, const ArtifactRecord& record);
 
-  // These fail, saying what to do, for an id that is unknown.
-  ArtifactRecord Find(const std::string& id);
+  // These fail, saying what to do, for an id that is unknown, or is not of the `tenant` named.
+  ArtifactRecord Find(const std::string& id, const std::string& tenant = "");
   kj::Promise<std::string> Read(const std::string& id, uint64_t offset);
   kj::Promise<void> Remove(const std::string& id);
 

@@ -39,7 +39,8 @@ std::string Database::Row::Text(int column) const {
 
 Database::Database(const std::filesystem::path& path, std::span<const char* const> migrations)
     : path_(path), connection_(Connect()), checkpointer_(Connect()) {
-  Execute("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+  Execute(
+      "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
   Migrate(migrations);
   const auto hook = [](void* self, sqlite3*, const char*, int log_pages) {
     static_cast<Database*>(self)->AfterCommit(log_pages);

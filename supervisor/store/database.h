@@ -38,7 +38,7 @@ class Database {
   // migrations[n] takes the database from version n to n + 1.
   Database(const std::filesystem::path& path, std::span<const char* const> migrations);
 
-  // `sql` is a literal: its address is the key of the statement cache.
+  // `sql` must last, and not change: its address is the key of the statement cache.
   void Run(const char* sql, std::initializer_list<Value> values = {},
            const std::function<void(const Row&)>& each_row = nullptr);
 

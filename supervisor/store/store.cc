@@ -8,27 +8,30 @@ namespace {
 using Commit = Database::Commit;
 using Row = Database::Row;
 
-constexpr size_t kRecordedArgumentBytes = 2048;
-
 // Never edit an entry that has been released: add one.
 constexpr const char* kMigrations[] = {R"(
   CREATE TABLE node (id TEXT NOT NULL);
   INSERT INTO node VALUES (lower(hex(randomblob(6))));
   CREATE TABLE sandboxes (
     id TEXT PRIMARY KEY, name TEXT NOT NULL, spec BLOB NOT NULL, created_at INTEGER NOT NULL,
-    whole INTEGER NOT NULL);
+    whole INTEGER NOT NULL, wanted TEXT NOT NULL);
   CREATE UNIQUE INDEX sandboxes_by_name ON sandboxes (name) WHERE whole;
   CREATE TABLE runs (
     number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, chat TEXT NOT NULL,
     sandbox_id TEXT NOT NULL, sandbox_name TEXT NOT NULL, request BLOB NOT NULL,
-    parent TEXT NOT NULL, status TEXT NOT NULL, started_at INTEGER NOT NULL, finished_at INTEGER);
-  CREATE INDEX runs_by_chat ON runs (chat);
+    parent TEXT NOT NULL, status TEXT NOT NULL, started_at INTEGER NOT NULL, finished_at INTEGER,
+    tenant TEXT NOT NULL);
+  CREATE INDEX runs_by_chat ON runs (chat, tenant);
+  CREATE INDEX runs_by_end ON runs (finished_at);
   CREATE TABLE events (
     run TEXT NOT NULL, seq INTEGER NOT NULL, type TEXT NOT NULL, json TEXT NOT NULL,
     PRIMARY KEY (run, seq));
-  CREATE TABLE calls (
-    run TEXT NOT NULL, sandbox_id TEXT NOT NULL, tool TEXT NOT NULL, arguments BLOB NOT NULL,
-    error_kind TEXT NOT NULL, started_at INTEGER NOT NULL, duration_us INTEGER NOT NULL);
+  CREATE TABLE node_events (
+    seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, tenant TEXT NOT NULL, sandbox TEXT NOT NULL,
+    json TEXT NOT NULL);
+  CREATE TABLE audit (
+    seq INTEGER PRIMARY KEY, time INTEGER NOT NULL, tenant TEXT NOT NULL, sandbox TEXT NOT NULL,
+    json TEXT NOT NULL);
   CREATE TABLE artifacts (
     id TEXT PRIMARY KEY, run TEXT NOT NULL, sandbox_name TEXT NOT NULL, name TEXT NOT NULL,
     bytes INTEGER NOT NULL, created_at INTEGER NOT NULL);
@@ -45,9 +48,9 @@ Store::Store(const std::filesystem::path& path) : database_(path, kMigrations) {
 std::string Store::NodeId() { return Texts("SELECT id FROM node", {}).at(0); }
 
 void Store::AddSandbox(const SandboxRecord& sandbox) {
-  database_.Run("INSERT INTO sandboxes VALUES (?, ?, ?, ?, ?)",
+  database_.Run("INSERT INTO sandboxes VALUES (?, ?, ?, ?, ?, ?)",
                 {sandbox.id, sandbox.name, Database::Blob{sandbox.spec}, sandbox.created_at,
-                 int64_t{sandbox.whole}});
+                 int64_t{sandbox.whole}, sandbox.wanted});
 }
 
 void Store::MarkSandbox(const std::string& id, bool whole) {
@@ -56,46 +59,83 @@ void Store::MarkSandbox(const std::string& id, bool whole) {
   });
 }
 
+void Store::WantSandbox(const std::string& id, const std::string& wanted) {
+  database_.Run("UPDATE sandboxes SET wanted = ? WHERE id = ?", {wanted, id});
+}
+
 void Store::DeleteSandbox(const std::string& id) {
   database_.Run("DELETE FROM sandboxes WHERE id = ?", {id});
 }
 
 std::vector<SandboxRecord> Store::Sandboxes() {
   std::vector<SandboxRecord> sandboxes;
-  database_.Run("SELECT id, name, spec, created_at, whole FROM sandboxes", {}, [&](const Row& row) {
-    sandboxes.push_back(
-        {row.Text(0), row.Text(1), row.Text(2), row.Integer(3), row.Integer(4) != 0});
-  });
+  database_.Run("SELECT id, name, spec, created_at, whole, wanted FROM sandboxes", {},
+                [&](const Row& row) {
+                  sandboxes.push_back({row.Text(0), row.Text(1), row.Text(2), row.Integer(3),
+                                       row.Integer(4) != 0, row.Text(5)});
+                });
   return sandboxes;
 }
 
 void Store::AddRun(const RunRecord& run) {
   database_.Run(
-      "INSERT INTO runs (id, chat, sandbox_id, sandbox_name, request, parent, status, started_at) "
-      "VALUES (?, ?, ?, ?, ?, ?, 'running', ?)",
+      "INSERT INTO runs (id, chat, sandbox_id, sandbox_name, request, parent, status, started_at, "
+      "tenant) VALUES (?, ?, ?, ?, ?, ?, 'running', ?, ?)",
       {run.id, run.chat, run.sandbox_id, run.sandbox_name, Database::Blob{run.request}, run.parent,
-       NowMilliseconds()});
+       NowMilliseconds(), TenantOf(run.sandbox_name)});
 }
 
 void Store::ReopenRun(const std::string& id) {
   database_.Run("UPDATE runs SET status = 'running', finished_at = NULL WHERE id = ?", {id});
 }
 
+#define SPLOX_SELECT_RUNS(condition)                                                         \
+  "SELECT id, chat, sandbox_id, sandbox_name, request, parent, status, "                     \
+  "  json_extract(who, '$.program'), json_extract(who, '$.agent'), started_at, finished_at " \
+  "FROM (SELECT *, (SELECT json FROM events WHERE run = id AND type = 'run.agent') AS who "  \
+  "      FROM runs WHERE " condition                                                         \
+  "        AND ?2 IN ('', sandbox_name) AND ?4 IN ('', status) AND ?6 IN ('*', tenant) "     \
+  "      ORDER BY number DESC LIMIT ?5) ORDER BY number DESC"
+
 std::vector<RunRecord> Store::Runs(const RunFilter& filter) {
+  // Spelt out, so that SQLite sees which index it can use.
+  const char* sql = SPLOX_SELECT_RUNS("TRUE");
+  if (!filter.chat.empty()) sql = SPLOX_SELECT_RUNS("chat = ?3");
+  if (!filter.id.empty()) sql = SPLOX_SELECT_RUNS("id = ?1 AND ?3 IN ('', chat)");
   std::vector<RunRecord> runs;
-  database_.Run(
-      "SELECT id, chat, sandbox_id, sandbox_name, request, parent, status, "
-      "  json_extract(who, '$.program'), json_extract(who, '$.agent'), started_at, finished_at "
-      "FROM (SELECT *, (SELECT json FROM events WHERE run = id AND type = 'run.agent') AS who "
-      "      FROM runs WHERE ?1 IN ('', id) AND ?2 IN ('', sandbox_name) AND ?3 IN ('', chat) "
-      "        AND ?4 IN ('', status) ORDER BY number DESC LIMIT ?5) ORDER BY number DESC",
-      {filter.id, filter.sandbox_name, filter.chat, filter.status, filter.limit},
-      [&](const Row& row) {
-        runs.push_back({row.Text(0), row.Text(1), row.Text(2), row.Text(3), row.Text(4),
-                        row.Text(5), row.Text(6), row.Text(7), row.Text(8), row.Integer(9),
-                        row.Integer(10)});
-      });
+  database_.Run(sql,
+                {filter.id, filter.sandbox_name, filter.chat, filter.status, filter.limit,
+                 filter.tenant.value_or("*")},
+                [&](const Row& row) {
+                  runs.push_back({row.Text(0), row.Text(1), row.Text(2), row.Text(3), row.Text(4),
+                                  row.Text(5), row.Text(6), row.Text(7), row.Text(8),
+                                  row.Integer(9), row.Integer(10)});
+                });
   return runs;
+}
+
+bool Store::DeleteOldChats(int64_t before) {
+  const auto runs = Texts(
+      "SELECT id FROM runs WHERE (chat, tenant) IN ("
+      "  SELECT chat, tenant FROM runs AS old WHERE finished_at < ?1 AND NOT EXISTS ("
+      "    SELECT 1 FROM runs WHERE chat = old.chat AND tenant = old.tenant "
+      "      AND (finished_at IS NULL OR finished_at >= ?1)) LIMIT 16)",
+      {before});
+  if (runs.empty()) return false;
+  database_.Transact(Commit::kWritten, [&] {
+    for (const std::string& run : runs) {
+      database_.Run("DELETE FROM events WHERE run = ?", {run});
+      database_.Run("DELETE FROM runs WHERE id = ?", {run});
+    }
+  });
+  return true;
+}
+
+bool Store::Shrink() {
+  const auto has_free_pages = [this] { return Texts("PRAGMA freelist_count", {}).at(0) != "0"; };
+  if (!has_free_pages()) return false;
+  Texts("PRAGMA incremental_vacuum(256)", {});
+  return has_free_pages();
 }
 
 void Store::AppendEvents(const std::string& run, uint64_t first,
@@ -124,18 +164,11 @@ std::vector<std::string> Store::RunMessages(const std::string& run) {
   return Texts("SELECT json FROM events WHERE run = ? AND type = 'message' ORDER BY seq", {run});
 }
 
-std::vector<std::string> Store::ChatMessages(const std::string& chat) {
+std::vector<std::string> Store::ChatMessages(const std::string& chat, const std::string& tenant) {
   return Texts(
       "SELECT json FROM runs JOIN events ON events.run = runs.id "
-      "WHERE chat = ? AND type = 'message' ORDER BY number, seq",
-      {chat});
-}
-
-void Store::AddCall(const CallRecord& call) {
-  database_.Run("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?)",
-                {call.run, call.sandbox_id, call.tool.substr(0, kRecordedArgumentBytes),
-                 Database::Blob{call.arguments.substr(0, kRecordedArgumentBytes)}, call.error_kind,
-                 call.started_at, call.duration_microseconds});
+      "WHERE chat = ? AND tenant = ? AND type = 'message' ORDER BY number, seq",
+      {chat, tenant});
 }
 
 void Store::AddArtifact(const ArtifactRecord& artifact) {
@@ -164,6 +197,10 @@ std::vector<ArtifactRecord> Store::Artifacts(const std::string& run) {
   database_.Run("SELECT * FROM artifacts WHERE ? IN ('', run) ORDER BY rowid", {run},
                 [&](const Row& row) { artifacts.push_back(ReadArtifact(row)); });
   return artifacts;
+}
+
+std::vector<std::string> Store::OldArtifacts(int64_t before) {
+  return Texts("SELECT id FROM artifacts WHERE created_at < ?", {before});
 }
 
 std::vector<std::string> Store::Texts(const char* sql,

@@ -14,7 +14,8 @@ struct SandboxRecord {
   std::string name;
   std::string spec;  // A serialized rpc::SandboxSpec.
   int64_t created_at;
-  bool whole;  // False while it is being made or removed.
+  bool whole;                      // False while it is being made or removed.
+  std::string wanted = "running";  // Or paused, stopped or asleep.
 };
 
 struct RunRecord {
@@ -40,21 +41,12 @@ struct RunFilter {
   std::string chat;
   std::string status;
   int64_t limit = -1;
+  std::optional<std::string> tenant;  // Empty text means the node's own.
 };
 
 struct EventRecord {
   std::string type;
   std::string json;
-};
-
-struct CallRecord {
-  std::string_view run;
-  std::string_view sandbox_id;
-  std::string_view tool;
-  std::string_view arguments;
-  std::string_view error_kind;
-  int64_t started_at;
-  int64_t duration_microseconds;
 };
 
 struct ArtifactRecord {
@@ -75,6 +67,7 @@ class Store {
 
   void AddSandbox(const SandboxRecord& sandbox);
   void MarkSandbox(const std::string& id, bool whole);
+  void WantSandbox(const std::string& id, const std::string& wanted);
   void DeleteSandbox(const std::string& id);
   std::vector<SandboxRecord> Sandboxes();
 
@@ -90,9 +83,12 @@ class Store {
 
   // The "message" events, oldest first.
   std::vector<std::string> RunMessages(const std::string& run);
-  std::vector<std::string> ChatMessages(const std::string& chat);
+  std::vector<std::string> ChatMessages(const std::string& chat, const std::string& tenant);
 
-  void AddCall(const CallRecord& call);
+  // These two do a little at a time, and return whether to go on. A chat goes whole, once its last
+  // run has ended before that time.
+  bool DeleteOldChats(int64_t before);
+  bool Shrink();
 
   void AddArtifact(const ArtifactRecord& artifact);
   void DeleteArtifact(const std::string& id);
@@ -101,6 +97,9 @@ class Store {
 
   // Of one run, or all. Oldest first.
   std::vector<ArtifactRecord> Artifacts(const std::string& run);
+  std::vector<std::string> OldArtifacts(int64_t before);
+
+  Database& database() { return database_; }
 
  private:
   std::vector<std::string> Texts(const char* sql, std::initializer_list<Database::Value> values);

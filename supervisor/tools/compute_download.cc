@@ -12,6 +12,7 @@ namespace splox {
 
 Task<ToolResult> ComputeDownload(Run& run, const Json& arguments) {
   const std::string path = arguments.at("path");
+  run.site().space.RequireReserve();
   Pipe pipe = MakePipe();
   rpc::WidenPipe(pipe.read);
   std::vector<Fd> attached;

@@ -1,9 +1,8 @@
 #include "supervisor/tools/dispatch.h"
 
-#include <chrono>
 #include <nlohmann/json.hpp>
 
-#include "rpc/log.h"
+#include "supervisor/audit_entry.h"
 #include "supervisor/git/exchange.h"
 #include "supervisor/names.h"
 #include "supervisor/runs/approvals.h"
@@ -41,7 +40,7 @@ class Attempt {
   Attempt(Run& run, std::string name, std::string arguments, double timeout_seconds, Caller caller)
       : run_(run),
         host_(run.tool_host()),
-        added_(caller == Caller::kClient ? run.FindAddedTool(name) : nullptr),
+        added_(caller.name != Caller::kSandbox ? run.FindAddedTool(name) : nullptr),
         name_(std::move(name)),
         text_(std::move(arguments)),
         timeout_(timeout_seconds) {}
@@ -179,39 +178,17 @@ class Attempt {
   bool provisional_ = false;
 };
 
-// Writes the record when the call is over, however that comes about.
-class Recorder {
- public:
-  Recorder(Run& run, const std::string& name, const std::string& arguments)
-      : run_(run), name_(name), arguments_(arguments) {}
-
-  ~Recorder() noexcept {
-    try {
-      const Secrets& secrets = run_.site().secrets;
-      run_.site().store.AddCall({run_.id(), run_.sandbox().id(), secrets.Redact(name_),
-                                 secrets.Redact(secrets.RedactJson(arguments_)), error_kind,
-                                 started_at_,
-                                 (Clock::now() - began_) / std::chrono::microseconds(1)});
-    } catch (...) {
-      log::Error("cannot record a call of ", name_, ": ", CurrentFailure());
-    }
-  }
-
-  std::string error_kind = "cancelled";
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  Run& run_;
-  const std::string& name_;
-  const std::string& arguments_;
-  int64_t started_at_ = NowMilliseconds();
-  Clock::time_point began_ = Clock::now();
-};
+// Both entries of a call. The first comes before it runs, so that nothing can keep it out of the
+// log.
+AuditEntry EntryFor(Run& run, const std::string& tool, Caller caller) {
+  AuditEntry entry(caller.name, "call", &run.sandbox());
+  entry.Add("run", run.id()).Add("tool", tool);
+  return entry;
+}
 
 Task<ToolResult> Perform(Run& run, std::string name, std::string arguments, double timeout_seconds,
                          Caller caller) {
-  Recorder recorder(run, name, arguments);
+  EntryFor(run, name, caller).AddJsonAsText("arguments", arguments).WriteTo(run.site());
   Attempt attempt(run, name, arguments, timeout_seconds, caller);
   ToolResult result;
   try {
@@ -219,7 +196,15 @@ Task<ToolResult> Perform(Run& run, std::string name, std::string arguments, doub
   } catch (...) {
     result = ToolResult::Error(error_kind::kFailed, CurrentFailure());
   }
-  recorder.error_kind = result.kind;
+  if (!result.ok()) {
+    const bool ran = result.kind != error_kind::kDenied &&
+                     result.kind != error_kind::kUnknownTool &&
+                     result.kind != error_kind::kInvalidArguments;
+    EntryFor(run, name, caller)
+        .Add("kind", result.kind)
+        .Add(ran ? "failed" : "refused", result.text)
+        .WriteTo(run.site());
+  }
   co_return result;
 }
 

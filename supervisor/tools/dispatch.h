@@ -4,10 +4,14 @@
 
 namespace splox {
 
-enum class Caller { kClient, kSandbox };
+struct Caller {
+  static constexpr std::string_view kSandbox = "sandbox";  // Code that imported the tool.
 
-// The one road of a tool call, whoever makes it: check the arguments, ask hooks/tools.py, run the
-// tool, record the call. `arguments` is JSON text; `timeout_seconds` bounds each step that runs in
+  std::string_view name;  // As the audit log has it. It lasts as long as the call.
+};
+
+// The one road of a tool call, whoever makes it: audit it, check the arguments, ask hooks/tools.py,
+// run the tool. `arguments` is JSON text; `timeout_seconds` bounds each step that runs in
 // the tool host, and zero takes the node's default.
 kj::Promise<ToolResult> CallTool(std::shared_ptr<Run> run, std::string name, std::string arguments,
                                  double timeout_seconds, Caller caller);

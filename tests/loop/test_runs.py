@@ -28,11 +28,24 @@ def lines(done):
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def kill_loop(node):
+def loop_pid(node):
     pid = node.process.pid
     children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
     [loop] = [c for c in children if Path(f"/proc/{c}/cmdline").read_bytes() == b"splox-loop\0"]
-    os.kill(int(loop), signal.SIGKILL)
+    return int(loop)
+
+
+def kill_loop(node):
+    os.kill(loop_pid(node), signal.SIGKILL)
+
+
+def test_the_loop_has_no_privileges_and_nothing_of_the_nodes_environment(chat, node):
+    chat.run(answer("done"))
+    process = Path(f"/proc/{loop_pid(node)}")
+    status = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
+    assert "0" not in status["Uid"].split() + status["Gid"].split()
+    assert int(status["CapPrm"], 16) == 0 and int(status["NoNewPrivs"]) == 1
+    assert b"MOCK_KEY" not in (process / "environ").read_bytes()
 
 
 def test_a_finished_run_is_listed_shown_and_followed_from_an_offset(chat, node):

@@ -149,22 +149,6 @@ def test_a_store_that_refuses_writes_does_not_keep_a_sandbox_from_stopping():
         assert box.sh("echo back") == "back\n"
 
 
-def test_calls_are_recorded_however_they_end(node, box):
-    box.sh("true")
-    box.error("compute_exec")
-    box.error("absent")
-    with node.spawn("call", "-s", box.name, "compute_exec", '{"command": "sleep 999"}') as client:
-        eventually(lambda: host.running(node, "sleep 999"))
-        client.kill()
-    eventually(lambda: len(host.query(node, "SELECT * FROM calls")) == 4)
-    assert host.query(node, "SELECT tool, arguments, error_kind FROM calls") == [
-        ("compute_exec", b'{"command": "true"}', ""),
-        ("compute_exec", b"{}", "invalid_arguments"),
-        ("absent", b"{}", "unknown_tool"),
-        ("compute_exec", b'{"command": "sleep 999"}', "cancelled"),
-    ]
-
-
 def test_a_store_of_a_newer_format_is_refused_and_left_alone():
     with Node(serve=False) as node:
         node.state.mkdir(0o711)

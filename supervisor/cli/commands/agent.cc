@@ -11,7 +11,7 @@ namespace {
 
 SandboxChoice ChooseHarness(const Arguments& arguments) {
   if (!arguments.Has("--sandbox") && !arguments.Has("--harness") &&
-      !arguments.Has("--harness-git")) {
+      !arguments.Has("--harness-git") && !arguments.Has("--harness-copy")) {
     throw UsageError("agents are declared by a harness. Give --harness DIR, or -s NAME.");
   }
   return SandboxChoice(arguments);
@@ -26,7 +26,7 @@ std::string Joined(const Json& names) {
 int ListAgents(const Arguments& arguments) {
   SandboxChoice choice = ChooseHarness(arguments);
   Connection& connection = Connection::Reach(arguments);
-  auto sandbox = choice.Open(connection.node());
+  auto sandbox = choice.Open(connection);
   auto run = sandbox.standingRunRequest().send().getRun();
   const auto response = connection.Wait(run.agentsRequest().send());
   Json listed = Json::array();
@@ -48,7 +48,7 @@ int ListAgents(const Arguments& arguments) {
 int ShowAgent(const Arguments& arguments) {
   SandboxChoice choice = ChooseHarness(arguments);
   Connection& connection = Connection::Reach(arguments);
-  auto sandbox = choice.Open(connection.node());
+  auto sandbox = choice.Open(connection);
   auto run = sandbox.standingRunRequest().send().getRun();
   auto request = run.agentRequest();
   request.setProgram(arguments.Text("--program"));
@@ -62,10 +62,14 @@ int ShowAgent(const Arguments& arguments) {
 int Check(const Arguments& arguments) {
   const std::filesystem::path directory = arguments.Text("DIR");
   Arguments with_harness = arguments;
-  with_harness.Set("--harness", {directory.native() + ":ro"});
+  if (IsRemote(arguments)) {
+    with_harness.Set("--harness-copy", {directory});
+  } else {
+    with_harness.Set("--harness", {directory.native() + ":ro"});
+  }
   SandboxChoice choice(with_harness);
   Connection& connection = Connection::Reach(arguments);
-  auto sandbox = choice.Open(connection.node());
+  auto sandbox = choice.Open(connection);
   auto run = sandbox.standingRunRequest().send().getRun();
   const auto response = connection.Wait(run.checkRequest().send());
   Json listed = Json::array();

@@ -88,6 +88,7 @@ constexpr Command kBench{
     .example = "splox-node bench --only pooled,cold --rounds 20",
     .groups = {{"Options", kBenchOptions}},
     .run = Bench,
+    .local_only = true,
 };
 
 }  // namespace splox::cli

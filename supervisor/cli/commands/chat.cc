@@ -1,23 +1,8 @@
-#include <fstream>
-
 #include "supervisor/cli/commands/commands.h"
-#include "supervisor/cli/host_process.h"
-#include "supervisor/cli/locations.h"
+#include "supervisor/cli/hand_over.h"
 #include "supervisor/cli/run_request.h"
 
 namespace splox::cli {
-namespace {
-
-// splox-client reads the same command line again.
-int HandOver(const Arguments&) {
-  std::vector<std::string> argv;
-  std::ifstream own("/proc/self/cmdline");
-  for (std::string word; std::getline(own, word, '\0');) argv.push_back(word);
-  argv.at(0) = OwnExecutable().replace_filename("splox-client");
-  Program(std::move(argv)).Exec();
-}
-
-}  // namespace
 
 constexpr Command kChat{
     .name = "chat",

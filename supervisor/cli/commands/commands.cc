@@ -12,8 +12,8 @@ std::span<const Command* const> AllCommands() {
       &kAgent, &kAgentList, &kAgentShow,
       &kHarness, &kHarnessInit, &kHarnessCheck,
       &kSandbox, &kSandboxCreate, &kSandboxList, &kSandboxInspect, &kSandboxStop, &kSandboxStart,
-      &kSandboxRemove,
-      &kServe, &kStatus, &kDoctor, &kShutdown, &kBench,
+      &kSandboxPause, &kSandboxResume, &kSandboxRemove,
+      &kServe, &kStatus, &kDoctor, &kEvents, &kAudit, &kDrain, &kShutdown, &kCerts, &kBench,
   };
   // clang-format on
   return kAll;

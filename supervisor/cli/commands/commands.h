@@ -7,9 +7,10 @@
 
 namespace splox::cli {
 
-extern const Command kServe, kStatus, kDoctor, kShutdown;
+extern const Command kServe, kStatus, kDoctor, kDrain, kShutdown, kCerts;
+extern const Command kEvents, kAudit;
 extern const Command kSandbox, kSandboxCreate, kSandboxList, kSandboxInspect, kSandboxStop,
-    kSandboxStart, kSandboxRemove;
+    kSandboxStart, kSandboxPause, kSandboxResume, kSandboxRemove;
 extern const Command kExec, kCp;
 extern const Command kArtifact, kArtifactList, kArtifactGet, kArtifactRemove;
 extern const Command kTools, kCall;

@@ -121,7 +121,7 @@ int Exec(const Arguments& arguments) {
   SandboxChoice choice(arguments);
   const double timeout = arguments.Seconds("--timeout");
   Connection& connection = Connection::Reach(arguments);
-  auto sandbox = choice.Open(connection.node());
+  auto sandbox = choice.Open(connection);
 
   auto request = sandbox.execRequest();
   auto command = request.initCommand();

@@ -1,4 +1,4 @@
-// serve, status and shutdown.
+// serve, status, drain and shutdown.
 #include <optional>
 
 #include "supervisor/cli/commands/commands.h"
@@ -13,7 +13,8 @@ namespace {
 
 int Serve(const Arguments& arguments) { Program(SupervisorArgv(LocateNode(arguments))).Exec(); }
 
-int Status(const Arguments& arguments) {
+Connection& ReachRunning(const Arguments& arguments) {
+  if (IsRemote(arguments)) return Connection::Reach(arguments);
   const NodeLocation location = LocateNode(arguments);
   kj::AutoCloseFd socket = FindNode(location);
   if (socket.get() < 0) {
@@ -22,13 +23,38 @@ int Status(const Arguments& arguments) {
   }
   Connection& connection = Connection::Open(std::move(socket));
   connection.NotifyIfConfigDiffers(location.config);
+  return connection;
+}
+
+int Status(const Arguments& arguments) {
+  Connection& connection = ReachRunning(arguments);
   const auto response = connection.Wait(connection.node().statusRequest().send());
   Print(ReportStatus(response.getStatus(), arguments.json()));
   return 0;
 }
 
+int DrainNode(const Arguments& arguments) {
+  const bool cancel = arguments.Has("--cancel"), wait = !arguments.Has("--no-wait");
+  Connection& connection = ReachRunning(arguments);
+  if (cancel) {
+    connection.Wait(connection.node().undrainRequest().send());
+  } else {
+    auto request = connection.node().drainRequest();
+    request.setWait(wait);
+    connection.Wait(request.send());
+  }
+  Print(ReportDrain(!cancel, !cancel && wait, arguments.json()));
+  return 0;
+}
+
 int Shutdown(const Arguments& arguments) {
   const bool stop_sandboxes = arguments.Has("--stop-sandboxes");
+  if (IsRemote(arguments)) {
+    Connection& connection = Connection::Reach(arguments);
+    connection.Wait(connection.ShutDownNode(stop_sandboxes));
+    Print(ReportShutdown(true, arguments.json()));
+    return 0;
+  }
   kj::AutoCloseFd socket = FindNode(LocateNode(arguments));
   const bool was_running = socket.get() >= 0;
   if (was_running) {
@@ -46,7 +72,10 @@ int Shutdown(const Arguments& arguments) {
   return 0;
 }
 
-constexpr Option kShutdownOptions[] = {{"--stop-sandboxes", "", "Stop the named sandboxes too"}};
+constexpr Option kShutdownOptions[] = {
+    {"--stop-sandboxes", "", "Stop the named sandboxes too; each starts again with its next call"}};
+constexpr Option kDrainOptions[] = {{"--no-wait", "", "Return at once"},
+                                    {"--cancel", "", "Take new work again"}};
 
 }  // namespace
 
@@ -57,6 +86,7 @@ constexpr Command kServe{
     .details = "Without --config it reads /etc/splox-node/config.toml, if that exists.",
     .example = "splox-node serve --state-dir /srv/splox --config node.toml",
     .run = Serve,
+    .local_only = true,
 };
 
 constexpr Command kStatus{
@@ -66,6 +96,18 @@ constexpr Command kStatus{
     .details = "It never starts a node. Without one, the exit status is 1.",
     .example = "splox-node status --json",
     .run = Status,
+};
+
+constexpr Command kDrain{
+    .name = "drain",
+    .usage = "[--no-wait | --cancel]",
+    .summary = "Refuse new work, and wait for the work in progress",
+    .details =
+        "New sandboxes, starts and agent runs are refused until --cancel or a restart. It returns\n"
+        "once no agent run and no ephemeral sandbox is left.",
+    .example = "splox-node drain && splox-node shutdown",
+    .groups = {{"Options", kDrainOptions}},
+    .run = DrainNode,
 };
 
 constexpr Command kShutdown{

@@ -1,4 +1,4 @@
-// sandbox create, list, inspect, stop, start and rm.
+// sandbox create, list, inspect, stop, start, pause, resume and rm.
 #include "supervisor/cli/commands/commands.h"
 #include "supervisor/cli/connection.h"
 #include "supervisor/cli/reports.h"
@@ -12,16 +12,27 @@ int Create(const Arguments& arguments) {
   SandboxChoice choice(arguments);
   const std::string name = arguments.Text("NAME");
   Connection& connection = Connection::Reach(arguments);
-  auto sandbox = CreateSandbox(connection.node(), name, choice.spec());
+  auto request = connection.node().createSandboxRequest();
+  request.setName(name);
+  request.setSpec(choice.spec());
+  request.setIfAbsent(arguments.Has("--if-absent"));
+  auto created = connection.Wait(request.send());
+  auto sandbox = created.getSandbox();
+  if (!created.getExisted()) choice.Furnish(connection, sandbox);
   const auto response = connection.Wait(sandbox.inspectRequest().send());
   Print(arguments.json() ? ReportSandbox(response.getInfo(), true)
-                         : ReportSandboxState(name, "running", false));
+                         : ReportSandboxState(name, StateName(response.getInfo()), false));
   return 0;
 }
 
 int ListSandboxes(const Arguments& arguments) {
+  capnp::MallocMessageBuilder message;
+  auto filter = message.initRoot<rpc::SandboxSpec>();
+  ReadLabels(arguments, filter);
   Connection& connection = Connection::Reach(arguments);
-  const auto response = connection.Wait(connection.node().listSandboxesRequest().send());
+  auto request = connection.node().listSandboxesRequest();
+  request.setLabels(filter.getLabels());
+  const auto response = connection.Wait(request.send());
   Print(ReportSandboxes(response.getSandboxes(), arguments.json()));
   return 0;
 }
@@ -52,7 +63,21 @@ int Stop(const Arguments& arguments) {
 }
 
 int Start(const Arguments& arguments) {
-  return Change(arguments, &rpc::Sandbox::Client::startRequest, "running");
+  Connection& connection = Connection::Reach(arguments);
+  auto sandbox = GetSandbox(connection.node(), arguments.Text("NAME"));
+  connection.Wait(sandbox.startRequest().send());
+  const auto response = connection.Wait(sandbox.inspectRequest().send());  // It may be paused.
+  Print(
+      ReportSandboxState(arguments.Text("NAME"), StateName(response.getInfo()), arguments.json()));
+  return 0;
+}
+
+int PauseSandbox(const Arguments& arguments) {
+  return Change(arguments, &rpc::Sandbox::Client::pauseRequest, "paused");
+}
+
+int ResumeSandbox(const Arguments& arguments) {
+  return Change(arguments, &rpc::Sandbox::Client::resumeRequest, "running");
 }
 
 int RemoveSandbox(const Arguments& arguments) {
@@ -61,6 +86,10 @@ int RemoveSandbox(const Arguments& arguments) {
 
 constexpr Option kName[] = {{"NAME", "", "The sandbox's name", Option::kRequired}};
 constexpr OptionGroup kNameGroup{"Arguments", kName};
+constexpr Option kCreateOptions[] = {
+    {"--if-absent", "", "Succeed if a sandbox of this name and SPEC exists already"}};
+constexpr Option kSandboxListOptions[] = {
+    {"--label", "K=V", "Only those with this label; may be repeated", Option::kRepeated}};
 
 }  // namespace
 
@@ -76,22 +105,23 @@ constexpr Command kSandbox{
 
 constexpr Command kSandboxCreate{
     .name = "sandbox create",
-    .usage = "NAME [SPEC]",
+    .usage = "NAME [--if-absent] [SPEC]",
     .summary = "Create a named sandbox and start it",
     .details =
         "A name is 1 to 63 letters, digits, \".\", \"_\" and \"-\", and starts with a letter or "
         "digit.",
     .example = "splox-node sandbox create dev --mount ./project:~/project:rw --memory 2G",
-    .groups = {kNameGroup, kSpecGroup},
+    .groups = {kNameGroup, {"Options", kCreateOptions}, kSpecGroup},
     .run = Create,
 };
 
 constexpr Command kSandboxList{
     .name = "sandbox list",
-    .usage = "[--json]",
+    .usage = "[--label K=V]",
     .summary = "List the sandboxes, oldest first",
     .details = "The name of an ephemeral sandbox starts with \"_\".",
     .example = "splox-node sandbox list --json",
+    .groups = {{"Options", kSandboxListOptions}},
     .run = ListSandboxes,
 };
 
@@ -121,6 +151,26 @@ constexpr Command kSandboxStart{
     .example = "splox-node sandbox start dev",
     .groups = {kNameGroup},
     .run = Start,
+};
+
+constexpr Command kSandboxPause{
+    .name = "sandbox pause",
+    .usage = "NAME",
+    .summary = "Freeze a sandbox's processes, which keep their memory",
+    .details =
+        "Calls and runs in progress wait, and their time limits with them. New ones are refused.",
+    .example = "splox-node sandbox pause dev",
+    .groups = {kNameGroup},
+    .run = PauseSandbox,
+};
+
+constexpr Command kSandboxResume{
+    .name = "sandbox resume",
+    .usage = "NAME",
+    .summary = "Let a paused sandbox go on",
+    .example = "splox-node sandbox resume dev",
+    .groups = {kNameGroup},
+    .run = ResumeSandbox,
 };
 
 constexpr Command kSandboxRemove{

@@ -8,10 +8,13 @@
 namespace splox::git {
 namespace {
 
-const Config kConfig{
-    .remotes = {{"host", {.url_prefix = "https://git.example"}},
-                {"team", {.url_prefix = "https://git.example/team", .push = true}},
-                {"vault", {.url = "https://git.example/team/vault.git", .push = false}}}};
+const Config kConfig = [] {
+  Config config;
+  config.remotes = {{"host", {.url_prefix = "https://git.example"}},
+                    {"team", {.url_prefix = "https://git.example/team", .push = true}},
+                    {"vault", {.url = "https://git.example/team/vault.git", .push = false}}};
+  return config;
+}();
 
 std::string TableFor(const std::string& wanted) {
   const auto remote = FindRemote(kConfig, "", wanted);

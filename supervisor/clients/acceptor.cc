@@ -1,4 +1,4 @@
-#include "supervisor/servers/acceptor.h"
+#include "supervisor/clients/acceptor.h"
 
 #include <fcntl.h>
 

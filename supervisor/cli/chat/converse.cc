@@ -1,12 +1,11 @@
-// splox-client: what `splox-node chat` becomes.
+#include "supervisor/cli/chat/converse.h"
+
 #include <unistd.h>
 
 #include <csignal>
 
 #include "supervisor/cli/chat/approver.h"
 #include "supervisor/cli/chat/editor.h"
-#include "supervisor/cli/commands/commands.h"
-#include "supervisor/cli/entry.h"
 #include "supervisor/cli/follow.h"
 #include "supervisor/cli/run_request.h"
 #include "supervisor/cli/standard_streams.h"
@@ -52,7 +51,7 @@ class Chat {
   Chat(const Arguments& arguments, SandboxChoice& choice)
       : arguments_(arguments),
         connection_(Connection::Reach(arguments)),
-        sandbox_(choice.Open(connection_.node())) {
+        sandbox_(choice.Open(connection_)) {
     CheckSandbox();
   }
 
@@ -138,6 +137,8 @@ class Chat {
   bool all_completed_ = true;
 };
 
+}  // namespace
+
 int Converse(const Arguments& arguments) {
   SandboxChoice choice(arguments);
   arguments.Count("--token-budget");  // Bad usage is refused now, and not at every turn.
@@ -146,12 +147,4 @@ int Converse(const Arguments& arguments) {
   return isatty(STDIN_FILENO) && isatty(STDERR_FILENO) ? chat.AtTerminal() : chat.FromPipe();
 }
 
-}  // namespace
 }  // namespace splox::cli
-
-int main(int argc, char** argv) {
-  splox::cli::Command chat = splox::cli::kChat;
-  chat.run = splox::cli::Converse;
-  const splox::cli::Command* const commands[] = {&chat};
-  splox::cli::Main(commands, argc, argv);
-}

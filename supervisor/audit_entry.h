@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "supervisor/sandboxes/sandbox.h"
+
+namespace splox {
+
+// One entry of the audit log, as docs/remote.md describes it.
+class AuditEntry {
+ public:
+  // Secrets of the sandbox's owner are taken out of every text.
+  AuditEntry(std::string_view client, std::string_view action, Sandbox* sandbox = nullptr);
+
+  // For a sandbox that may not exist.
+  AuditEntry& About(const std::string& sandbox);
+
+  // A long text is cut.
+  AuditEntry& Add(std::string_view key, const std::string& text);
+  AuditEntry& AddJsonAsText(std::string_view key, const std::string& json);
+
+  void WriteTo(Site& site);
+
+ private:
+  const Secrets* secrets_;
+  std::string sandbox_;
+  std::string json_;
+};
+
+}  // namespace splox

@@ -1,0 +1,24 @@
+#include "supervisor/clients/client.h"
+
+#include "jail/check.h"
+#include "supervisor/names.h"
+
+namespace splox {
+
+bool Client::Sees(const std::string& sandbox) const {
+  return admin() || TenantOf(sandbox) == tenant;
+}
+
+std::string Client::Shown(const std::string& sandbox) const {
+  return admin() ? sandbox : WithoutTenant(sandbox);
+}
+
+std::string Client::Qualified(const std::string& sandbox) const {
+  return sandbox.empty() ? "" : WithTenant(sandbox, tenant);
+}
+
+void Client::RequireAdmin() const {
+  if (!admin()) Fail("only an admin may do that, and " + Quoted(tenant) + " is a tenant.");
+}
+
+}  // namespace splox

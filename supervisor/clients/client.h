@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+namespace splox {
+
+// Who is at the other end of one connection, and what it makes the node hold.
+struct Client {
+  bool admin() const { return tenant.empty(); }
+
+  // These take the node's name for a sandbox.
+  bool Sees(const std::string& sandbox) const;
+  std::string Shown(const std::string& sandbox) const;
+
+  // The node's name for what the client calls `sandbox`. Empty stays empty.
+  std::string Qualified(const std::string& sandbox) const;
+
+  void RequireAdmin() const;
+
+  std::string name;  // uid:NUMBER, tls:NAME or agent.
+  std::string tenant;
+  bool limited = true;  // Only the node's own loop is not.
+  size_t calls = 0;
+  size_t objects = 0;
+};
+
+using ClientPtr = std::shared_ptr<Client>;
+
+}  // namespace splox

@@ -1,0 +1,170 @@
+#include <sys/utsname.h>
+
+#include <algorithm>
+
+#include "jail/check.h"
+#include "jail/layout.h"
+#include "supervisor/config/tables.h"
+
+namespace splox {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr char kDefaultPath[] = "/etc/splox-node/config.toml";
+
+constexpr const char* kPackages[] = {"compute", "repo"};
+
+const std::map<std::string, ProviderConfig> kPredefinedProviders = {
+    {"anthropic", {"anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"}},
+    {"gemini", {"gemini", "https://generativelanguage.googleapis.com/v1beta", "GEMINI_API_KEY"}},
+    {"openai", {"openai-responses", "https://api.openai.com/v1", "OPENAI_API_KEY"}},
+    {"openrouter", {"openai-chat", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"}},
+};
+
+void ReadRemote(const Setting& table, RemoteConfig& remote) {
+  table.Read({
+      {"url", [&](auto& value) { remote.url = value.GitAddress(); }},
+      {"url_prefix", [&](auto& value) { remote.url_prefix = value.GitAddress(); }},
+      {"username", [&](auto& value) { remote.username = value.Text(); }},
+      {"token_env", [&](auto& value) { remote.token_env = value.Text(); }},
+      {"token_file", [&](auto& value) { remote.token_file = value.Path(); }},
+      {"push", [&](auto& value) { remote.push = value.Flag(); }},
+  });
+  if (remote.url.empty() == remote.url_prefix.empty()) {
+    table.Refuse("needs either url or url_prefix, and not both.");
+  }
+  if (!remote.token_env.empty() && !remote.token_file.empty()) {
+    table.Refuse("has both token_env and token_file. Keep one.");
+  }
+}
+
+void ReadNode(const Setting& table, Config& config) {
+  table.Read({
+      {"name", [&](auto& value) { config.name = value.Text(); }},
+      {"group", [&](auto& value) { config.group = value.Group(); }},
+      {"pool", [&](auto& value) { config.pool = value.Count(0, 256); }},
+      {"first_id", [&](auto& value) { config.first_id = value.Count(1 << 16, UINT32_MAX); }},
+      {"id_ranges", [&](auto& value) { config.id_ranges = value.Count(2, 65534); }},
+      {"agent_depth", [&](auto& value) { config.agent_depth = value.Count(0, 32); }},
+      {"tool_timeout", [&](auto& value) { config.tool_timeout = value.Seconds(); }},
+      {"git_timeout", [&](auto& value) { config.git_timeout = value.Seconds(); }},
+      {"git_push_limit", [&](auto& value) { config.git_push_limit = value.Size(); }},
+  });
+  if (config.first_id + uint64_t{config.id_ranges} * jail::kIdsPerSandbox >= UINT32_MAX) {
+    table.Refuse("asks for ids beyond 2^32. Lower first_id or id_ranges.");
+  }
+}
+
+void ReadRpc(const Setting& table, Config& config) {
+  table.Read({
+      {"listen", [&](auto& value) { config.listen = value.Text(); }},
+      {"identity", [&](auto& value) { config.identity = fs::absolute(value.Path()); }},
+  });
+  if (!config.listen.empty() && config.identity.empty()) {
+    table.Refuse("needs identity, the node.pem that `splox-node certs` makes.");
+  }
+}
+
+void ReadCapacity(const Setting& table, Config& config) {
+  Setting::Keys keys = CapacityKeys(config.capacity);
+  keys["reserve"] = [&](auto& value) { config.reserve = value.AnySize(); };
+  table.Read(keys);
+}
+
+void ReadRetention(const Setting& table, RetentionConfig& retention) {
+  const auto time = [](double& seconds) {
+    return [&seconds](const Setting& value) {
+      seconds = value.node().value_or(std::string()) == "forever" ? 0 : value.Seconds();
+    };
+  };
+  table.Read({
+      {"runs", time(retention.runs)},
+      {"artifacts", time(retention.artifacts)},
+      {"audit", time(retention.audit)},
+      {"audit_entries", [&](auto& value) { retention.audit_entries = value.Count(1, UINT32_MAX); }},
+      {"log", [&](auto& value) { retention.log_bytes = value.AnySize(); }},
+  });
+}
+
+void ReadSecret(const std::string& key, const Setting& table, Config& config) {
+  const auto fits = [](unsigned char c) { return isalnum(c) || c == '_'; };
+  if (key.empty() || isdigit(key[0]) || !std::ranges::all_of(key, fits)) {
+    table.Refuse("must be named like a variable, with ASCII letters, digits and \"_\".");
+  }
+  SecretConfig& secret = config.secrets[key];
+  table.Read({
+      {"env", [&](auto& value) { secret.env = value.Text(); }},
+      {"file", [&](auto& value) { secret.file = value.Path(); }},
+  });
+  if (secret.env.empty() == secret.file.empty()) table.Refuse("needs either env or file.");
+}
+
+void ReadPackages(const Setting& table, Config& config) {
+  Setting::Keys packages;
+  for (const char* name : kPackages) {
+    packages[name] = [&config, name](const Setting& package) {
+      package.Read({{"enabled", [&](auto& value) {
+                       if (!value.Flag()) config.packages_off.insert(name);
+                     }}});
+    };
+  }
+  table.Read(packages);
+}
+
+toml::table Parse(const fs::path& path) {
+  try {
+    return toml::parse(ReadOperatorFile(path));
+  } catch (const toml::parse_error& error) {
+    Fail(path.string() + ":" + std::to_string(error.source().begin.line) + ": " +
+         std::string(error.description()));
+  }
+}
+
+}  // namespace
+
+Config LoadConfig(fs::path path) {
+  utsname machine;
+  uname(&machine);
+  if (path.empty() && fs::exists(kDefaultPath)) path = kDefaultPath;
+  Config config;
+  config.path = path;
+  config.name = machine.nodename;
+  config.providers = kPredefinedProviders;
+  if (path.empty()) return config;
+
+  const auto read_providers = [](std::map<std::string, ProviderConfig>& providers) {
+    return [&providers](const Setting& table) {
+      table.ForEach([&](auto& name, auto& entry) { ReadProvider(entry, providers[name]); });
+    };
+  };
+  const auto read_remotes = [&config](const Setting& table) {
+    table.ForEach([&](auto& name, auto& entry) { ReadRemote(entry, config.remotes[name]); });
+  };
+  const toml::table root = Parse(path);
+  std::optional<Setting> mcp, clients;
+  Setting(root, "", path)
+      .Read({
+          {"node", [&](auto& table) { ReadNode(table, config); }},
+          {"sandbox", [&](auto& table) { ReadSandboxDefaults(table, config); }},
+          {"capacity", [&](auto& table) { ReadCapacity(table, config); }},
+          {"retention", [&](auto& table) { ReadRetention(table, config.retention); }},
+          {"rpc", [&](auto& table) { ReadRpc(table, config); }},
+          {"clients", [&](auto& table) { clients.emplace(table); }},
+          {"providers", read_providers(config.providers)},
+          {"endpoints", read_providers(config.endpoints)},
+          {"models", [&](auto& table) { config.model_rules = ReadModelRules(table); }},
+          {"remotes", read_remotes},
+          {"mcp", [&](auto& table) { mcp.emplace(table); }},
+          {"packages", [&](auto& table) { ReadPackages(table, config); }},
+          {"secrets",
+           [&](auto& table) {
+             table.ForEach([&](auto& key, auto& entry) { ReadSecret(key, entry, config); });
+           }},
+      });
+  if (mcp) mcp->ForEach([&](auto& name, auto& entry) { ReadMcp(name, entry, config); });
+  if (clients) clients->ForEach([&](auto& name, auto& entry) { ReadClient(name, entry, config); });
+  return config;
+}
+
+}  // namespace splox

@@ -1,0 +1,22 @@
+// The readers of the larger tables.
+#pragma once
+
+#include "supervisor/config.h"
+#include "supervisor/config/setting.h"
+
+namespace splox {
+
+void ReadProvider(const Setting& table, ProviderConfig& provider);
+
+// In the form of loop/providers/model_table.h, and in the order of the file.
+std::string ReadModelRules(const Setting& table);
+
+// These name other tables, so they are read last, and in this order.
+void ReadMcp(const std::string& name, const Setting& table, Config& config);
+void ReadClient(const std::string& name, const Setting& table, Config& config);
+
+// What [sandbox] and [capacity] share with a tenant's tables of those names.
+void ReadSandboxDefaults(const Setting& table, SandboxDefaults& defaults);
+Setting::Keys CapacityKeys(CapacityConfig& capacity);
+
+}  // namespace splox

@@ -1,0 +1,33 @@
+#include "supervisor/sandboxes/idle_watch.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+namespace splox {
+
+constexpr double kBusyShare = 0.01, kLongestLookGap = 30;
+
+void IdleWatch::Release() {
+  --holds_;
+  Touch();
+}
+
+Task<void> IdleWatch::AwaitIdle(jail::Jail& jail, double seconds) {
+  const double gap = std::min(seconds / 4, kLongestLookGap);
+  const auto cpu_seconds = [&jail] {
+    return static_cast<double>(jail.ReadUsage().cpu_microseconds) / 1e6;
+  };
+  Touch();
+  for (double used = cpu_seconds(); !IsIdle(seconds);) {
+    co_await jail.loop().After(gap);
+    const double before = std::exchange(used, cpu_seconds());
+    if (used - before > gap * kBusyShare) Touch();
+  }
+}
+
+double IdleWatch::Now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace splox

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "jail/host/jail.h"
+
+namespace splox {
+
+// Tells when a sandbox has had no work for a while.
+class IdleWatch {
+ public:
+  // The sandbox is in use from one to the other.
+  void Hold() { ++holds_; }
+  void Release();
+
+  void Touch() { used_at_ = Now(); }
+  bool IsIdle(double seconds) const { return holds_ == 0 && Now() - used_at_ >= seconds; }
+
+  // Processes that take more than a hundredth of a CPU count as use.
+  Task<void> AwaitIdle(jail::Jail& jail, double seconds);
+
+ private:
+  static double Now();
+
+  size_t holds_ = 0;
+  double used_at_ = 0;
+};
+
+}  // namespace splox

@@ -1,0 +1,134 @@
+"""Run by pycapnp's Python: scenarios.py NAME SCHEMA HOST:PORT IDENTITY."""
+
+import asyncio
+import contextlib
+import json
+import socket
+import ssl
+import struct
+import sys
+from pathlib import Path
+
+import capnp
+
+NAME, SCHEMA, ADDRESS, IDENTITY = sys.argv[1:]
+HOST, PORT = ADDRESS.split(":")
+PACKAGE = Path(capnp.__file__).parent
+API = capnp.load(SCHEMA, imports=[str(PACKAGE.parent)])
+TLS = ssl.create_default_context(cafile=IDENTITY)
+TLS.load_cert_chain(IDENTITY)
+
+
+async def refusal(call):
+    try:
+        await call
+    except capnp.KjException as error:
+        return error
+    raise AssertionError("it was not refused")
+
+
+async def shell(run, command):
+    reply = await run.call(tool="compute_exec", arguments=json.dumps({"command": command}))
+    return json.loads(reply.result.value)["stdout"]
+
+
+async def concurrent_creates(node):
+    made = await asyncio.gather(*(node.createSandbox("once", ifAbsent=True) for _ in range(8)))
+    assert [each.existed for each in made] == [False] + [True] * 7
+    infos = [(await each.sandbox.inspect()).info for each in made]
+    assert len({(info.id, str(info.state)) for info in infos}) == 1 and infos[0].state == "running"
+    other = await refusal(node.createSandbox("once", spec={"pids": 99}, ifAbsent=True))
+    assert other.type == "FAILED" and "another spec" in other.description
+
+
+async def a_run_held_through_sleep(node):
+    sandbox = (await node.createSandbox("sleepy", spec={"idleSeconds": 0.3})).sandbox
+    run = (await sandbox.standingRun("held")).run
+    await shell(run, "echo kept > file")
+    while not (await sandbox.inspect()).info.asleep:
+        await asyncio.sleep(0.05)
+    assert await shell(run, "cat file") == "kept\n"
+    await run.cancel()
+    assert "has ended" in (await refusal(shell(run, "true"))).description
+
+
+async def too_many_calls(node):
+    class Sink(API.EventSink.Server):
+        async def event(self, **_):
+            pass
+
+    sink = Sink()
+    waiting = [node.events(query={"from": 1 << 60}, sink=sink) for _ in range(4096)]
+    error = await refusal(node.status())
+    assert error.type == "OVERLOADED" and "4096 calls" in error.description and waiting
+
+
+async def too_many_standing_runs(node):
+    sandbox = (await node.createSandbox()).sandbox
+    runs = [(await sandbox.standingRun(f"run{number}")).run for number in range(64)]
+    assert (await refusal(sandbox.standingRun("more"))).type == "OVERLOADED"
+    await runs[0].cancel()
+    await sandbox.standingRun("more")
+
+
+class RawPeer:
+    """Writes the protocol's messages itself, so that it can leave out what a library would do."""
+
+    def __init__(self):
+        self.messages = capnp.load(
+            "/usr/include/capnp/rpc.capnp", imports=[str(PACKAGE.parent)]
+        ).Message
+        self.socket = TLS.wrap_socket(
+            socket.create_connection((HOST, int(PORT)), 3), server_hostname=HOST
+        )
+        self.socket.sendall(self.messages.new_message(bootstrap={"questionId": 0}).to_bytes())
+
+    def ask(self, method, count):
+        """Calls a method of the Node without ever finishing, until the node stops reading."""
+        call = {"interfaceId": API.Node.schema.node.id, "methodId": method, "params": {}}
+        call["target"] = {"promisedAnswer": {"questionId": 0}}
+        mark = struct.pack("<I", 0xFEEDFACE)
+        frame = self.messages.new_message(call={"questionId": 0xFEEDFACE, **call}).to_bytes()
+        frames = (frame.replace(mark, struct.pack("<I", 1 + number)) for number in range(count))
+        with contextlib.suppress(OSError):
+            self.socket.sendall(b"".join(frames))
+
+    def await_end(self):
+        self.socket.settimeout(60)
+        with contextlib.suppress(ConnectionError, ssl.SSLError):
+            while self.socket.recv(1 << 20):
+                pass
+
+
+async def a_huge_message(node):
+    peer = RawPeer()
+    peer.socket.sendall(struct.pack("<II", 0, (65 << 20) // 8))
+    peer.await_end()
+    await node.status()
+
+
+async def unfinished_questions(node):
+    peer = RawPeer()
+    reading = asyncio.to_thread(peer.await_end)
+    peer.ask(method=5, count=65536)  # listArtifacts, whose answers are small.
+    await reading
+    await node.status()
+
+
+async def unread_answers(node):
+    env = [{"name": f"V{number}", "value": b"x" * 100_000} for number in range(10)]
+    large = await node.createSandbox(spec={"env": env})
+    peer = RawPeer()
+    peer.ask(method=4, count=5000)  # listSandboxes: 5 GB of answers in all.
+    for _ in range(20):
+        await asyncio.sleep(0.05)
+        await large.sandbox.inspect()
+
+
+async def main():
+    stream = await capnp.AsyncIoStream.create_connection(HOST, int(PORT), ssl=TLS)
+    connection = capnp.TwoPartyClient(stream)
+    await globals()[NAME](connection.bootstrap().cast_as(API.Node))
+
+
+asyncio.run(capnp.run(main()))

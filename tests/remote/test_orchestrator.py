@@ -1,0 +1,76 @@
+"""The RPC as pycapnp sees it: a client that shares no code with the node."""
+
+import json
+import subprocess
+from pathlib import Path
+
+import host
+import pytest
+from node import ROOT, eventually
+from remote.tls_node import PYCAPNP, TlsNode
+
+SCHEMA = ROOT / "rpc/node.capnp"
+
+
+@pytest.fixture(scope="module")
+def node():
+    with TlsNode("[node]\npool = 0") as running:
+        yield running
+
+
+def test_the_example_places_jobs_on_nodes_with_room_and_finds_them_again(node):
+    with TlsNode("[node]\npool = 0\n[capacity]\nsandboxes = 1", certs=node.certs) as small:
+
+        def job(name, command):
+            example = ROOT / "examples/orchestrator/orchestrate.py"
+            flags = ["--schema", SCHEMA, "--identity", node.certs / "acme.pem"]
+            flags += ["--node", small.address, "--node", node.address]
+            argv = [PYCAPNP, "-B", example, *flags, name, command]
+            return subprocess.run(argv, capture_output=True, text=True, timeout=60)
+
+        first = job("one", "echo kept > file; exit 3")
+        assert first.returncode == 3, first.stderr
+        assert json.loads(first.stderr.splitlines()[0])["labels"] == {"job": "one"}
+        assert job("two", "true").returncode == 0
+        assert "at its capacity" in job("three", "true").stderr
+        assert job("one", "cat file").stdout == "kept\n"
+        assert [box["name"] for box in small.json("sandbox", "list")] == ["one@acme"]
+        node.cli("drain")
+        assert job("four", "true").stderr.endswith("no node has room\n")
+        node.cli("drain", "--cancel")
+
+
+def scenario(node, name):
+    argv = [PYCAPNP, "-B", Path(__file__).with_name("scenarios.py"), name, SCHEMA]
+    done = subprocess.run(
+        [*argv, node.address, node.certs / "acme.pem"], capture_output=True, timeout=100
+    )
+    assert done.returncode == 0, done.stderr.decode()
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["concurrent_creates", "a_run_held_through_sleep", "too_many_calls", "too_many_standing_runs"],
+)
+def test_scenario(node, name):
+    scenario(node, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("a_huge_message", "larger than 64 MiB"),
+        ("unfinished_questions", "65536 unfinished questions"),
+    ],
+)
+def test_a_connection_past_a_limit_is_ended_and_audited(node, name, words):
+    scenario(node, name)
+    eventually(lambda: any(words in entry.get("refused", "") for entry in node.lines("audit")))
+
+
+def test_a_client_that_takes_no_answers_cannot_fill_the_nodes_memory(node):
+    host.forget_peak_memory(node)
+    before = host.peak_memory(node)
+    scenario(node, "unread_answers")
+    assert host.peak_memory(node) - before < 400 << 20
+    assert node.cli("exec", "--", "echo", "alive").stdout == b"alive\n"
