@@ -31,7 +31,7 @@ void NoteComplaints(std::string_view errors, Symptoms& symptoms) {
   symptoms.set_of_space(mentions({"o space left on device"}));
   symptoms.set_of_open_files(mentions({"oo many open files"}));
   symptoms.set_of_processes(mentions({"esource temporarily unavailable", "annot fork",
-                                      "an't start new thread", "at its process limit"}));
+                                      "an't start new thread", "too many processes"}));
 }
 
 void NoteFullness(Symptoms& symptoms) {

@@ -19,6 +19,12 @@ struct Limits {
   uint32_t pids = 0;
 };
 
+// Of an ephemeral sandbox's files, which are memory that no kill frees: with all of it taken, the
+// kernel would end pid 1.
+inline uint64_t MostScratchBytes(const Limits& limits) {
+  return limits.memory_bytes / 4 * 3 >> 20 << 20;
+}
+
 struct Usage {
   uint64_t memory_bytes;
   uint64_t cpu_microseconds;

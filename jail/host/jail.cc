@@ -96,8 +96,10 @@ void Jail::ReturnWorker(std::unique_ptr<FrameStream> worker) {
 }
 
 bool Jail::MakeRoomIfFull() {
-  if (cgroup_.ReadUsage().processes + kProcessesOfACall <= limits_.pids) return false;
-  cgroup_.LimitProcesses(limits_.pids + kSpareProcesses);
+  const uint32_t processes = cgroup_.ReadUsage().processes;
+  if (processes + kProcessesOfACall <= limits_.pids) return false;
+  // RLIMIT_NPROC lets the user have as many as the limit, and a worker may stay behind for each.
+  cgroup_.LimitProcesses(std::min(processes, 2 * limits_.pids) + kSpareProcesses);
   has_spare_room_ = true;
   const auto take_back = [this] {
     cgroup_.LimitProcesses(limits_.pids);

@@ -62,6 +62,9 @@ kj::Promise<kj::Own<Jail>> Jailer::Launch(JailRequest request) {
   spec.set_first_host_id(*ids);
   spec.set_one_id(ids_.shared());
   spec.set_pids(request.limits.pids);
+  if (cgroup.Has("memory")) {
+    spec.set_scratch_bytes(std::min(spec.scratch_bytes(), MostScratchBytes(request.limits)));
+  }
   spec.set_stage(stage_);
   spec.set_has_disk(request.disk.get() >= 0);
   cgroup.Describe(request.limits, spec);

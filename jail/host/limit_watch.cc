@@ -36,10 +36,10 @@ std::string LimitWatch::Explain(const Symptoms& symptoms, bool oom_is_known) con
   if (!symptoms.failed() && !symptoms.complained()) return "";
   std::string message = !oom_is_known && SawOomKill() ? OomMessage("a process") : "";
   if (SawFullTable(symptoms)) {
-    message = JoinMessages(message, "the sandbox reached its process limit of " +
-                                        std::to_string(jail_.limits().pids) +
-                                        ", which counts threads. End some (`kill` works even now), "
-                                        "or create the sandbox with more --pids.");
+    message = JoinMessages(
+        message, "the sandbox reached its process limit of " + std::to_string(jail_.limits().pids) +
+                     ", which counts threads. End some (a plain `kill` still runs), "
+                     "or create the sandbox with more --pids.");
   }
   if (symptoms.timed_out() && jail_.cgroup().Throttlings() > throttlings_) {
     const auto slowed = kj::str("it was slowed by the sandbox's CPU limit of ", jail_.limits().cpus,
@@ -69,10 +69,13 @@ std::string LimitWatch::ExplainSpace(const Symptoms& symptoms) const {
     return disk_is_full ? "the host's disk, which holds the sandbox's files, is full." : "";
   }
   const std::string limit = "disk limit of " + InWholeUnits(jail_.facts().disk_bytes());
+  const bool is_capped = jail_.facts().disk_is_memory() &&
+                         jail_.facts().disk_bytes() == MostScratchBytes(jail_.limits());
+  const char* setting = is_capped ? "--memory, which holds an ephemeral one's files" : "--disk";
   // The command may have deleted what it could not finish, or have written to a host mount.
   return (disk_is_full ? "the sandbox is at its " + limit
                        : "a write found no space; the sandbox has a " + limit) +
-         ". Delete files, or create the sandbox with more --disk.";
+         ". Delete files, or create the sandbox with more " + setting + ".";
 }
 
 std::string LimitWatch::ExplainOpenFiles() const {

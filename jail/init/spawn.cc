@@ -32,15 +32,6 @@ std::vector<std::string> ShellArguments(const std::string& script) {
 
 bool HasOnlyUser() { return getuid() == kUserId; }
 
-// Leaves the spare processes to workers, and to the first process of each command.
-bool GiveUpSpareProcesses() {
-  rlimit limit;
-  if (getrlimit(RLIMIT_NPROC, &limit) < 0) return false;
-  limit.rlim_max -= std::min<rlim_t>(limit.rlim_max, kSpareProcesses);
-  limit.rlim_cur = limit.rlim_max;
-  return setrlimit(RLIMIT_NPROC, &limit) == 0;
-}
-
 enum class Step { kNone, kPrepare, kEnterDirectory, kExec };
 
 // Returns only the step that failed.
@@ -49,7 +40,7 @@ Step BecomeCommand(const Exec& exec, std::span<int> fds, char** argv) {
   if (exec.has_terminal() && ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0) return Step::kPrepare;
   if (!exec.root() && !HasOnlyUser() && !BecomeUser(kUserId)) return Step::kPrepare;
   // After the change of user, which would otherwise make exec fail at the limit.
-  if (!GiveUpSpareProcesses()) return Step::kPrepare;
+  if (!exec.of_session() && !GiveUpSpareProcesses()) return Step::kPrepare;
   if (chdir(exec.cwd().c_str()) < 0) return Step::kEnterDirectory;
   UnblockSignals();
   if (exec.argv_size() > 0) {
@@ -73,8 +64,16 @@ Step BecomeCommand(const Exec& exec, std::span<int> fds, char** argv) {
 }  // namespace
 
 std::string ExplainForkFailure(int error) {
-  if (error == EAGAIN) return "cannot start a process: the sandbox is at its process limit";
+  if (error == EAGAIN) return "cannot start a process: too many processes";
   return std::string("cannot start a process: ") + strerror(error);
+}
+
+bool GiveUpSpareProcesses() {
+  rlimit limit;
+  if (getrlimit(RLIMIT_NPROC, &limit) < 0) return false;
+  limit.rlim_max -= std::min<rlim_t>(limit.rlim_max, kSpareProcesses);
+  limit.rlim_cur = limit.rlim_max;
+  return setrlimit(RLIMIT_NPROC, &limit) == 0;
 }
 
 void RequireRootUser() {
@@ -100,11 +99,11 @@ std::variant<pid_t, NotStarted> Spawn(const Exec& exec, std::vector<int> fds) {
   if (pid > 0 && failed == Step::kNone) return pid;
 
   NotStarted failure;
-  if (pid < 0) {
+  if (pid > 0) waitpid(pid, nullptr, 0);
+  if (pid < 0 || error == EAGAIN) {
     failure.set_message(ExplainForkFailure(error));
     return failure;
   }
-  waitpid(pid, nullptr, 0);
   const std::string action = failed == Step::kEnterDirectory ? "enter the directory " + exec.cwd()
                                                              : std::string("run ") + argv[0];
   failure.set_message("cannot " + action + ": " + strerror(error));

@@ -20,6 +20,9 @@ void SetVariable(Exec& exec, const std::string& entry);
 
 std::string ExplainForkFailure(int error);
 
+// Leaves them to workers, and to the first process of a command that ends with its call.
+bool GiveUpSpareProcesses();
+
 // Fails, saying why, in a sandbox that has no user but `user`.
 void RequireRootUser();
 

@@ -2,26 +2,38 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 namespace splox::jail {
 
+// A time limit that a pause of the sandbox does not use up. From inside, a pause shows only as a
+// long gap between two looks at the clock, so each wait is short and a gap counts for little.
 class Deadline {
  public:
-  explicit Deadline(double seconds) : limit_(seconds * 1000) {}
+  explicit Deadline(double seconds) : left_(seconds) {}
 
+  // With any pauses.
   int64_t milliseconds_used() const {
     return (Clock::now() - began_) / std::chrono::milliseconds(1);
   }
 
   // For poll.
-  int milliseconds_left() const { return std::max<int64_t>(0, limit_ - milliseconds_used()); }
-  bool passed() const { return milliseconds_left() == 0; }
+  int milliseconds_to_wait() const {
+    const Clock::time_point now = Clock::now();
+    left_ -= std::min<Seconds>(now - std::exchange(looked_, now), 2 * kLongestWait);
+    return std::clamp(left_, Seconds(0), kLongestWait) / std::chrono::milliseconds(1);
+  }
+  bool passed() const { return milliseconds_to_wait() == 0; }
 
  private:
   using Clock = std::chrono::steady_clock;
+  using Seconds = std::chrono::duration<double>;
+
+  static constexpr Seconds kLongestWait{0.25};
 
   Clock::time_point began_ = Clock::now();
-  int64_t limit_;
+  mutable Clock::time_point looked_ = began_;
+  mutable Seconds left_;
 };
 
 }  // namespace splox::jail

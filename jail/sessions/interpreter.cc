@@ -94,7 +94,8 @@ class Interpreter {
     const bool restarted = std::exchange(lost_state_, false);
     const Moment began = Moment::Now();
     Submit(call[dialect_.code_argument], TokenOf(request));
-    while (!Over() && !deadline.passed() && !Pump(caller, deadline.milliseconds_left())) continue;
+    while (!Over() && !deadline.passed() && !Pump(caller, deadline.milliseconds_to_wait()))
+      continue;
     const bool cut_short = !Over();
     if (cut_short) Interrupt(began);
 
@@ -117,6 +118,7 @@ class Interpreter {
     for (std::string& word : dialect_.argv()) exec.add_argv(std::move(word));
     *exec.mutable_env() = request.env();
     exec.set_cwd(kHome);
+    exec.set_of_session(true);
     const Fd null = Open("/dev/null", O_WRONLY);
     Pipe pipe = MakePipe();
     reports_ = MakeFifo(session_.directory + "/report", O_RDWR);
@@ -150,7 +152,7 @@ class Interpreter {
       KillStartedSince(began, pid_);
       if (round == kInterruptRounds) kill(pid_, SIGKILL);
       const Deadline next(kInterruptRoundSeconds);
-      while (!Over() && !next.passed()) Pump(-1, next.milliseconds_left());
+      while (!Over() && !next.passed()) Pump(-1, next.milliseconds_to_wait());
     }
     for (int round = 0; round < kInterruptRounds && KillStartedSince(began, pid_); ++round) {
       Pump(-1, 1);

@@ -50,6 +50,7 @@ class Job {
     const Call call(request, {}, caller, session_.children);
     Exec exec;
     exec.set_script(call["command"].get<std::string>());
+    exec.set_of_session(true);
     exec.set_root(call.as_root());
     exec.set_cwd(call["cwd"].is_null() ? kHome : call.Path("cwd"));
     *exec.mutable_env() = request.env();
@@ -77,7 +78,7 @@ class Job {
     int milliseconds = waiting_.empty() ? -1 : INT32_MAX;
     for (const Caller& caller : waiting_) {
       events.push_back({caller.socket, POLLIN});
-      milliseconds = std::min(milliseconds, caller.patience.milliseconds_left());
+      milliseconds = std::min(milliseconds, caller.patience.milliseconds_to_wait());
     }
     if (poll(events.data(), events.size(), milliseconds) < 0) return;
 

@@ -50,6 +50,7 @@ Fd WatchTermination() {
   close_range(kListener + 1, ~0U, 0);
   prctl(PR_SET_NAME, "splox-session");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
+  GiveUpSpareProcesses();
   try {
     Session session{name,          kSessions + name, had_predecessor,
                     Fd(kListener), WatchChildren(),  WatchTermination()};

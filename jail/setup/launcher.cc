@@ -44,11 +44,12 @@ Fd BindForAdoption(const std::filesystem::path& path) {
   return listener;
 }
 
-Facts GatherFacts(uint64_t disk_bytes) {
+Facts GatherFacts(const LaunchSpec& spec, uint64_t disk_bytes) {
   rlimit files;
   Check(getrlimit(RLIMIT_NOFILE, &files), "read a resource limit");
   Facts facts;
   facts.set_disk_bytes(disk_bytes);
+  facts.set_disk_is_memory(!spec.has_disk());
   facts.set_open_files(files.rlim_cur);
   facts.set_most_open_files(files.rlim_max);
   facts.set_network(NetworkOf(CheckFd(socket(AF_UNIX, SOCK_STREAM, 0), "make a socket")));
@@ -69,7 +70,7 @@ Facts GatherFacts(uint64_t disk_bytes) {
   StartCleanSession(spec.pids());
   DropCapabilities(!spec.one_id());
   LoadFilter(spec.filter());  // Last: the steps above need calls that it refuses.
-  RunInit(std::move(init), GatherFacts(disk_bytes));
+  RunInit(std::move(init), GatherFacts(spec, disk_bytes));
 }
 
 }  // namespace

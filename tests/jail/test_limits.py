@@ -181,3 +181,21 @@ def test_a_busy_sandbox_gets_no_more_of_a_core_than_its_neighbour(node, sandbox)
     eventually(lambda: sum(used()) - sum(before) > 600_000)
     busy, neighbour = (now - then for now, then in zip(used(), before))
     assert neighbour > busy / 3
+
+
+def test_files_in_memory_cannot_take_so_much_of_it_that_pid_1_dies(node):
+    fill = "head -c 60M /dev/zero > big; rm big && echo alive"
+    done = node.cli("exec", "--memory", "32M", "--disk", "64M", "--", "sh", "-c", fill)
+    assert done.stdout == b"alive\n"
+    assert b"disk limit of 24 MiB" in done.stderr and b"more --memory" in done.stderr
+
+
+@pytest.mark.parametrize("job", [True, False])
+def test_calls_cannot_use_up_the_room_that_is_kept_for_ending_processes(sandbox, job):
+    box = sandbox("--pids", "12")
+    start = "sleep 60" if job else "exec sh -c 'sleep 60 &'"
+    replies = [box.call("compute_exec", command=start, background=job) for _ in range(32)]
+    assert "process limit of 12" in str(replies[-1])
+    assert sum("process limit" not in str(reply) for reply in replies) <= 13
+    box.sh("kill -9 -1")
+    assert box.sh("echo next | cat") == "next\n"

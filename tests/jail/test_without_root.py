@@ -130,3 +130,16 @@ def test_files_and_jobs_outlive_the_supervisor_and_removal_leaves_nothing(node):
     assert box.sh("cat note") == "kept\n"
     node.cli("sandbox", "rm", box.name)
     assert set(node.state.glob("disks/plain/*")) == before
+
+
+def test_a_file_system_mounted_below_usr_is_shown_read_only_and_its_settings_are_not():
+    mounts = """mount -t tmpfs tmpfs /usr/local
+        mount -t tmpfs tmpfs /usr/src
+        mkdir /usr/local/etc /usr/local/share
+        touch /usr/local/etc/private /usr/local/share/public
+        exec "$@" """
+    with UnprivilegedNode(serve=False) as node:
+        node.command = ["unshare", "--mount", "sh", "-ec", mounts, "-", *node.command]
+        box = node.sandbox()
+        assert box.sh("! touch /usr/src/new && find /usr/local -type f") == "/usr/local/share/public\n"
+        box.sh("python3 -I -c 'import tools.compute'")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from node import BINARY, Node, eventually, write_tree
+from unprivileged import UID, UnprivilegedNode
 
 CGROUPS = Path("/sys/fs/cgroup")
 
@@ -16,7 +17,9 @@ def cgroup_of(pid):
 
 
 def all_cgroups():
-    return {directory for directory, _, _ in os.walk(CGROUPS)}
+    """Without those of systemd's own services."""
+    paths = (directory for directory, _, _ in os.walk(CGROUPS))
+    return {path for path in paths if "splox" in path or "/run-" in path or "/given" in path}
 
 
 @pytest.fixture(autouse=True)
@@ -106,3 +109,31 @@ def test_a_harness_on_tmpfs_works_if_all_may_read_it_and_is_otherwise_refused():
         assert node.sandbox("--harness", harness).ok("sums__add", a=1, b=2) == 3
         writable = node.cli("exec", "--harness", f"{harness}:rw", "--", "true", check=False)
         assert b"no idmapped mounts" in writable.stderr
+
+
+@pytest.fixture
+def session():
+    """The environment of a user who has a service manager, as after a login."""
+    subprocess.run(["useradd", "--uid", str(UID), "ordinary"], check=True)
+    subprocess.run(["systemctl", "start", f"user@{UID}.service"], check=True)
+    yield {"XDG_RUNTIME_DIR": f"/run/user/{UID}"}
+    subprocess.run(["systemctl", "stop", f"user-{UID}.slice"], check=True)
+    subprocess.run(["userdel", "ordinary"], check=True)
+
+
+def test_a_users_node_gets_delegated_limits_and_the_next_adopts_its_sandbox(session):
+    with UnprivilegedNode(env=session) as node:
+        lacks = [each["lacks"] for each in node.json("status")["shortfalls"]]
+        assert lacks == ["separate ids", "disk quota"]
+        checks = {each["check"]: each["status"] for each in node.json("doctor")["checks"]}
+        assert checks["memory limit"] == checks["CPU limit"] == checks["process limit"] == "ok"
+        box = node.sandbox("--memory", "64M")
+        node.kill()
+        node.start()
+        assert box.ok("compute_exec", command="tail /dev/zero")["status"] == "oom"
+        node.cli("sandbox", "stop", box.name)
+
+        node.kill()
+        del node.env["XDG_RUNTIME_DIR"]
+        node.start()
+        assert b"cannot enforce --memory" in node.cli("sandbox", "start", box.name, check=False).stderr

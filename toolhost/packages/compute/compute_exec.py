@@ -40,7 +40,7 @@ def compute_exec(
         status: "exited", "signaled", "timeout" or "oom" (out of memory).
         omitted_bytes: How much was cut from the middle of the output.
         duration_ms: How long the command ran.
-        message: The limit that was reached, if any: of time, memory, processes, disk or open files.
+        message: Any limit that was reached: of time, memory, CPU, processes, disk or open files.
     """
     result: dict[str, Any] = node.call("compute_exec", **locals())
     return result

@@ -1,0 +1,114 @@
+"""Each broken host is made in namespaces of the test's own."""
+
+import json
+
+import host
+import pytest
+from node import Node
+from unprivileged import UnprivilegedNode
+
+LIMITS = {"open-file limit", "process limit", "memory limit", "CPU limit", "named sandbox"}
+
+
+def examine(node, *wrapper):
+    """The checks by their status and name."""
+    plain, node.command = node.command, [*wrapper, *node.command]
+    done = node.cli("doctor", "--json", check=False)
+    node.command = plain
+    assert done.stdout, done.stderr
+    report = json.loads(done.stdout)
+    found = {"ok": {}, "warning": {}, "problem": {}}
+    for check in report["checks"]:
+        found[check["status"]][check["check"]] = check
+        assert (check["fix"] is None) == (check["status"] == "ok")
+    assert (report["ok"], done.returncode) == ((False, 1) if found["problem"] else (True, 0))
+    return found
+
+
+def after_mounts(script):
+    return "unshare", "--mount", "sh", "-ec", f'{script}\nexec "$@"', "-"
+
+
+def test_on_a_sound_host_the_limits_are_tried_and_nothing_is_left():
+    with Node(serve=False) as node:
+        found = examine(node)
+        assert not found["problem"] and LIMITS | {"sandbox", "filter"} <= found["ok"].keys()
+        assert not node.answers() and not host.cgroups(node)
+        assert not host.query(node, "SELECT * FROM sandboxes")
+
+
+def test_without_root_what_is_missing_is_a_warning_and_a_running_node_stays():
+    with UnprivilegedNode() as node:
+        report = node.cli("doctor").stdout.decode()
+        assert node.answers()
+    lines = [" ".join(line.split()) for line in report.splitlines()]
+    assert "ok process limit 16 held against 32 processes" in lines
+    [at] = [n for n, line in enumerate(lines) if line.startswith("warning memory limit missing")]
+    assert lines[at + 1].startswith("Fix: ") and lines[-1].startswith("0 problems, ")
+
+
+def test_a_bad_config_and_an_open_state_directory_are_both_named():
+    with Node("[sandbox]\nmemmory = 1", serve=False) as node:
+        node.state.mkdir()
+        node.state.chmod(0o777)
+        problems = examine(node)["problem"]
+        assert problems.keys() == {"config", "state directory"}
+        assert "memmory" in problems["config"]["detail"]
+        assert f"chmod go-w {node.state}" in problems["state directory"]["fix"]
+
+
+def test_an_old_kernel_and_missing_programs_and_loop_devices_are_named():
+    hide = """
+        for program in /usr/bin/git /usr/sbin/mkfs.ext4; do mount --bind /dev/null $program; done
+        mount --bind -o nodev /dev/loop-control /dev/loop-control
+    """
+    with Node(serve=False) as node:
+        found = examine(node, *after_mounts(hide), "setarch", "--uname-2.6")
+    problems = found["problem"]
+    assert problems.keys() == {"kernel", "mkfs.ext4", "loop devices", "named sandbox"}
+    assert "6.1" in problems["kernel"]["fix"] and "e2fsprogs" in problems["mkfs.ext4"]["fix"]
+    assert "modprobe loop" in problems["loop devices"]["fix"]
+    assert "package git" in found["warning"]["git"]["fix"] and "sandbox" in found["ok"]
+
+
+@pytest.mark.parametrize("kind", [Node, UnprivilegedNode])
+def test_a_masked_proc_is_named(kind):
+    with kind(serve=False) as node:
+        problems = examine(node, *after_mounts("mount --bind /dev/null /proc/version"))["problem"]
+    assert problems.keys() == {"/proc", "sandbox"}
+    assert "systempaths=unconfined" in problems["/proc"]["fix"]
+
+
+def test_cgroups_that_root_cannot_write_are_named():
+    lock = "findmnt -rno TARGET -t cgroup,cgroup2 | xargs -n1 mount -o remount,bind,ro"
+    with Node(serve=False) as node:
+        problems = examine(node, *after_mounts(lock))["problem"]
+    assert "writable cgroup" in problems["node"]["fix"]
+
+
+def without_user_namespaces(node):
+    """Its commands run in a user namespace in which no further one may be made."""
+    forbid = 'echo 0 > /proc/sys/user/max_user_namespaces; exec "$@"'
+    inner = ["unshare", "--map-root-user", "sh", "-ec", forbid, "-"]
+    node.command = [*node.as_user, *inner, node.command[-1]]
+
+
+def test_user_namespaces_that_are_switched_off_are_named():
+    with UnprivilegedNode(serve=False) as node:
+        without_user_namespaces(node)
+        problems = examine(node)["problem"]
+    assert problems.keys() == {"user namespaces", "sandbox"}
+    assert "sysctl user.max_user_namespaces=" in problems["user namespaces"]["fix"]
+
+
+def test_ubuntus_apparmor_rule_gets_a_profile_for_this_copy_alone():
+    """Other kernels lack the sysctl, so a file stands in for it."""
+    pretend = """
+        mount -t tmpfs tmpfs /proc/sys/kernel
+        echo 1 > /proc/sys/kernel/apparmor_restrict_unprivileged_userns
+    """
+    with UnprivilegedNode(serve=False) as node:
+        without_user_namespaces(node)
+        fix = examine(node, *after_mounts(pretend))["problem"]["AppArmor"]["fix"]
+        assert f'"{node.dir}/programs/splox-supervisor"' in fix
+    assert "userns," in fix and "sysctl" not in fix
