@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdlib>
 #include <sstream>
 
@@ -12,6 +13,9 @@ namespace splox::cli {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr char kSystemStateDir[] = "/var/lib/splox-node";
+constexpr char kServiceRuntimeDir[] = "/run/splox-node.service";  // See packaging/systemd.
 
 fs::path FromEnvironment(const char* name) {
   const char* value = getenv(name);
@@ -25,8 +29,11 @@ fs::path Given(const Arguments& arguments, std::string_view option, const char* 
 }
 
 fs::path DefaultStateDir() {
-  fs::path system = "/var/lib/splox-node";
-  if (geteuid() == 0 || access((system / rpc::kNodeSocket).c_str(), W_OK) == 0) return system;
+  fs::path system = kSystemStateDir;
+  if (geteuid() == 0) return system;
+  const fs::path socket = system / rpc::kNodeSocket;
+  AwaitService(system, [&socket] { return access(socket.c_str(), F_OK) == 0 || errno != ENOENT; });
+  if (access(socket.c_str(), W_OK) == 0) return system;
   if (const fs::path state = FromEnvironment("XDG_STATE_HOME"); state.is_absolute()) {
     return state / "splox-node";
   }
@@ -42,6 +49,19 @@ NodeLocation LocateNode(const Arguments& arguments) {
   const fs::path state_dir = Given(arguments, "--state-dir", "SPLOX_STATE_DIR");
   return {state_dir.empty() ? DefaultStateDir() : state_dir,
           Given(arguments, "--config", "SPLOX_CONFIG")};
+}
+
+bool AwaitService(const fs::path& state_dir, const std::function<bool()>& ready) {
+  if (state_dir != kSystemStateDir) return false;
+  for (int waits_left = 1200; access(kServiceRuntimeDir, F_OK) == 0; --waits_left) {
+    if (ready()) return true;
+    if (waits_left == 0) {
+      throw std::runtime_error(
+          "splox-node.service has not answered for a minute. See `systemctl status splox-node`.");
+    }
+    usleep(50'000);
+  }
+  return false;
 }
 
 fs::path OwnExecutable() { return fs::read_symlink("/proc/self/exe"); }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 
 #include "supervisor/cli/command.h"
 
@@ -14,6 +15,10 @@ struct NodeLocation {
 
 // From the global options, the environment and the defaults. The paths are absolute.
 NodeLocation LocateNode(const Arguments& arguments);
+
+// While splox-node.service is starting or restarting in `state_dir`, waits for `ready` to hold.
+// False if no such service is under way.
+bool AwaitService(const std::filesystem::path& state_dir, const std::function<bool()>& ready);
 
 std::filesystem::path OwnExecutable();
 

@@ -57,6 +57,11 @@ pid_t PeerPid(int socket) {
 }
 
 StartedNode StartNode(const NodeLocation& location) {
+  // A node of our own would lack the service's keys, and keep it from starting.
+  kj::AutoCloseFd service;
+  if (AwaitService(location.state_dir, [&] { return (service = FindNode(location)).get() >= 0; })) {
+    return {std::move(service), false};
+  }
   std::vector<std::string> argv = SupervisorArgv(location);
   argv.insert(argv.end(), {"--idle-exit", "600", "--ready-fd", "3"});
   const Program supervisor(std::move(argv));
