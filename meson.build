@@ -16,9 +16,10 @@ add_project_arguments(
   language: 'cpp')
 add_project_link_arguments('-Wl,--gc-sections', '-Wl,-z,relro,-z,now', language: 'cpp')
 
+sanitized = get_option('b_sanitize') != 'none'
 fuzzing = get_option('fuzzers')
 # The C library's checked functions would hide their accesses from ASan.
-add_project_arguments(fuzzing ? '-D_GLIBCXX_ASSERTIONS' : '-D_FORTIFY_SOURCE=2',
+add_project_arguments(sanitized or fuzzing ? '-D_GLIBCXX_ASSERTIONS' : '-D_FORTIFY_SOURCE=2',
   language: 'cpp')
 if fuzzing
   add_project_arguments('-fsanitize=fuzzer-no-link,address,undefined', '-fno-sanitize-recover=all',
@@ -54,24 +55,33 @@ foreach lookup : ['getaddrinfo', 'getprotobyname', 'getprotobynumber']
   static_link_args += '-Wl,--wrap=@0@,--defsym=__wrap_@0@=abort'.format(lookup)
 endforeach
 
+# ASan cannot be linked statically. splox-jail loads its libraries before it leaves the host's root.
+sanitizer_reports = []
+if sanitized
+  static_link_args = []
+  subdir('tests/sanitize')
+endif
+
 executable('splox-node', cli_main,
-  dependencies: [cli, dependency('capnp-rpc', static: true)],
+  dependencies: [cli, dependency('capnp-rpc', static: true), sanitizer_reports],
   link_args: static_link_args,
   install: true, install_dir: program_dir)
 install_symlink('splox-node',
   pointing_to: get_option('prefix') / program_dir / 'splox-node', install_dir: get_option('bindir'))
 
 # The same CLI with what needs shared libraries: TLS, name lookups and the line editor.
-executable('splox-client', dependencies: client, install: true, install_dir: program_dir)
+executable('splox-client', dependencies: [client, sanitizer_reports],
+  install: true, install_dir: program_dir)
 
 executable('splox-supervisor', 'supervisor/main.cc',
-  dependencies: [supervisor, log_sinks], install: true, install_dir: program_dir)
+  dependencies: [supervisor, log_sinks, sanitizer_reports], install: true, install_dir: program_dir)
 
 executable('splox-jail', 'jail/main.cc',
-  dependencies: jail_inside, link_args: static_link_args, install: true, install_dir: program_dir)
+  dependencies: [jail_inside, sanitizer_reports], link_args: static_link_args,
+  install: true, install_dir: program_dir)
 
 executable('splox-loop', 'loop/main.cc',
-  dependencies: [loop, log_sinks], install: true, install_dir: program_dir)
+  dependencies: [loop, log_sinks, sanitizer_reports], install: true, install_dir: program_dir)
 
 subdir('packaging')
 

@@ -1,6 +1,20 @@
 import pytest
 from node import Node
 
+# Tests that cannot hold in a sanitizer build, by the end of their ids.
+UNSANITIZED = ()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sanitized", action="store_true", help="SPLOX_NODE is a sanitizer build")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--sanitized"):
+        left_out = [item for item in items if item.originalname in UNSANITIZED]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
+
 
 @pytest.fixture(scope="module")
 def node():
