@@ -64,8 +64,8 @@ MemorySettings ReadMemorySettings(std::string_view agent_settings) {
     const std::string& key = item.key();
     const Json& value = item.value();
     const auto refuse = [&](const char* wanted) {
-      throw std::runtime_error("context_memory has " + key + "=" + DumpJson(value) + ", but " +
-                               key + " must be " + wanted + ".");
+      std::string message = "context_memory has " + key + "=" + DumpJson(value);
+      throw std::runtime_error(message.append(", but " + key + " must be " + wanted + "."));
     };
     if (const auto count = kCounts.find(key); count != kCounts.end()) {
       if (!value.is_number_unsigned()) refuse("a whole number");

@@ -141,5 +141,7 @@ def test_a_file_system_mounted_below_usr_is_shown_read_only_and_its_settings_are
     with UnprivilegedNode(serve=False) as node:
         node.command = ["unshare", "--mount", "sh", "-ec", mounts, "-", *node.command]
         box = node.sandbox()
-        assert box.sh("! touch /usr/src/new && find /usr/local -type f") == "/usr/local/share/public\n"
+        assert (
+            box.sh("! touch /usr/src/new && find /usr/local -type f") == "/usr/local/share/public\n"
+        )
         box.sh("python3 -I -c 'import tools.compute'")

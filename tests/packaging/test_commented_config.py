@@ -11,12 +11,14 @@ ALL_ON = re.sub(r"(?m)^#(?=\S)", "", SHIPPED).replace('"splox"', '"root"')
 
 
 def test_the_node_starts_with_every_setting_on():
-    with Node(ALL_ON) as node:
+    with Node(ALL_ON.replace(":7419", ":0"), serve=False) as node:
+        node.cli("certs", node.dir / "certs", "--host", "127.0.0.1")
+        node.start()
         assert node.json("status")["name"] == "node-1"
         assert node.cli("exec", "--", "echo", "up").stdout == b"up\n"
 
 
-@pytest.mark.parametrize("table", ["", "node", "sandbox"])
+@pytest.mark.parametrize("table", ["", "node", "sandbox", "capacity", "retention", "rpc"])
 def test_no_table_and_no_key_of_a_fixed_table_is_missing(table):
     with Node(f"{table}.unheard_of = 1".lstrip("."), serve=False) as node:
         refusal = node.cli("serve", check=False).stderr.decode()

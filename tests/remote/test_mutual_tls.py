@@ -8,9 +8,9 @@ import socket
 import ssl
 import stat
 import subprocess
-import tomllib
 
 import pytest
+import tomllib
 from node import Node, eventually, write_tree
 from remote.tls_node import TlsNode, bare_cli
 
@@ -184,7 +184,8 @@ def test_a_node_whose_port_is_taken_says_so(node):
 
 def test_the_whole_cli_works_through_tls(node, tmp_path):
     client = node.client("ops")
-    program = "from splox import agent\nagent('Ada', model='m', provider='demo', tools=['system:compute'])\n"
+    program = "from splox import agent\n"
+    program += "agent('Ada', model='m', provider='demo', tools=['system:compute'])\n"
     write_tree(tmp_path / "harness", {"programs/splox/main.py": program})
     download = {"name": "compute_download", "arguments": {"path": "data"}}
     (node.dir / "replies.json").write_text(json.dumps([{"calls": [download]}, {"text": "done"}]))

@@ -60,7 +60,8 @@ def beta(node):
 
 
 def harness(directory, provider="granted", tool="system:compute"):
-    program = f"from splox import agent\nagent('Ada', model='m', provider='{provider}', tools=['{tool}'])\n"
+    program = "from splox import agent\n"
+    program += f"agent('Ada', model='m', provider='{provider}', tools=['{tool}'])\n"
     write_tree(directory, {"programs/splox/main.py": program})
     return "--harness-copy", directory
 

@@ -87,7 +87,8 @@ def test_a_drain_refuses_new_work_and_waits_for_the_old():
 
 # In a mount namespace of its own, with the state directory on a small file system.
 FULL_STORE = """
-    mkdir "$SPLOX_STATE_DIR" && mount -t tmpfs -o size=128M,mode=711 store "$SPLOX_STATE_DIR" || exit
+    mkdir "$SPLOX_STATE_DIR"
+    mount -t tmpfs -o size=128M,mode=711 store "$SPLOX_STATE_DIR" || exit
     trap '"$0" shutdown --stop-sandboxes' EXIT
     "$0" sandbox create a --disk 32M && "$0" sandbox create b --disk 32M || exit
     "$0" exec -s a -- dd if=/dev/urandom of=large bs=1M count=20 conv=fsync || exit

@@ -56,7 +56,8 @@ def test_a_follower_gets_each_event_in_order_and_can_go_on_after_a_restart():
 
 
 def test_the_audit_log_says_who_ran_what_and_why_it_was_refused(node, sandbox):
-    hook = "def before(t, call):\n    return t.Deny('not that') if 'rm' in str(call['args']) else None\n"
+    hook = "def before(t, call):\n"
+    hook += "    return t.Deny('not that') if 'rm' in str(call['args']) else None\n"
     box = sandbox(harness={"hooks/tools.py": hook})
     box.exec("echo", "a b")
     box.sh("python3 -c 'from tools.compute import compute_glob; compute_glob(pattern=\"x\")'")

@@ -136,4 +136,6 @@ def test_a_users_node_gets_delegated_limits_and_the_next_adopts_its_sandbox(sess
         node.kill()
         del node.env["XDG_RUNTIME_DIR"]
         node.start()
-        assert b"cannot enforce --memory" in node.cli("sandbox", "start", box.name, check=False).stderr
+        assert (
+            b"cannot enforce --memory" in node.cli("sandbox", "start", box.name, check=False).stderr
+        )
