@@ -125,8 +125,8 @@ struct Config : SandboxDefaults {
   std::map<std::string, RemoteConfig> remotes;
 };
 
-// With an empty path, reads /etc/splox-node/config.toml if it exists. Errors name file and line.
-Config LoadConfig(std::filesystem::path path);
+// An empty path gives the defaults. Errors name file and line.
+Config LoadConfig(const std::filesystem::path& path);
 
 // The config as a tenant's sandboxes see it: its own defaults and capacity, and only what it is
 // granted. A tenant that the file no longer has is granted nothing.

@@ -45,18 +45,19 @@ Options ParseOptions(int argc, char** argv) {
   return options;
 }
 
-// Empty if the user has none, and then the system's applies.
-std::filesystem::path UsersOwnConfig() {
+// Empty if there is none. The system's names a group and key files that only root can use.
+std::filesystem::path DefaultConfig() {
   const char *given = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-  const bool is_given = given != nullptr && *given == '/';
-  if (jail::IsHostRoot() || (!is_given && home == nullptr)) return {};
-  const std::string path =
-      (is_given ? given : home + std::string("/.config")) + "/splox-node/config.toml";
-  return path.starts_with('/') && access(path.c_str(), F_OK) == 0 ? path : "";
+  std::string directory = "/etc";
+  if (!jail::IsHostRoot()) {
+    directory = given && *given == '/' ? given : home ? home + std::string("/.config") : "";
+  }
+  const std::string path = directory + "/splox-node/config.toml";
+  return directory.starts_with('/') && access(path.c_str(), F_OK) == 0 ? path : "";
 }
 
 int Main(const Options& options, char** argv) {
-  Config config = LoadConfig(options.config.empty() ? UsersOwnConfig() : options.config);
+  Config config = LoadConfig(options.config.empty() ? DefaultConfig() : options.config);
   if (options.only_check_config) _exit(WriteAll(STDOUT_FILENO, config.path.native()) ? 0 : 1);
   jail::EnsureOwnCgroup(argv);
   umask(077);

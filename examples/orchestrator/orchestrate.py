@@ -54,10 +54,11 @@ async def main(options: argparse.Namespace) -> int:
 
     connections = [await connect(api, address, options.identity) for address in options.node]
     node, sandbox = await place([node for _, node in connections], options.job)
+    following = node.events(query={"from": -5, "sandbox": options.job}, sink=Events())
     run = sandbox.standingRun("").run  # Pipelined: no round trip of its own.
     arguments = json.dumps({"command": options.command})
     result = (await run.call(tool="compute_exec", arguments=arguments)).result
-    await node.events(query={"from": -5, "wait": False, "sandbox": options.job}, sink=Events())
+    del following  # Dropping a call ends it.
     if result.which() == "error":
         sys.exit(result.error.message)
     ran = json.loads(result.value)

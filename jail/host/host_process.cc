@@ -1,6 +1,7 @@
 #include "jail/host/host_process.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,6 +16,10 @@
 namespace splox::jail {
 namespace {
 
+bool GiveUpPrivileges(uint32_t user, uint32_t group) {
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && BecomeUser(user, group);
+}
+
 [[gnu::noinline]] pid_t ForkProgram(HostProgram& program, char** argv, char** env,
                                     volatile bool& failed) {
   const pid_t pid = vfork();
@@ -23,7 +28,7 @@ namespace {
   UnblockSignals();
   const int executable = fcntl(program.executable, F_DUPFD_CLOEXEC, program.fds.size());
   if (setsid() >= 0 && ArrangeDescriptors(program.fds) &&
-      (!program.user || BecomeUser(*program.user, program.group.value_or(*program.user)))) {
+      (!program.user || GiveUpPrivileges(*program.user, program.group.value_or(*program.user)))) {
     syscall(SYS_execveat, executable, "", argv, env, AT_EMPTY_PATH);
   }
   failed = true;

@@ -11,8 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr char kDefaultPath[] = "/etc/splox-node/config.toml";
-
 constexpr const char* kPackages[] = {"compute", "repo"};
 
 const std::map<std::string, ProviderConfig> kPredefinedProviders = {
@@ -123,10 +121,9 @@ toml::table Parse(const fs::path& path) {
 
 }  // namespace
 
-Config LoadConfig(fs::path path) {
+Config LoadConfig(const fs::path& path) {
   utsname machine;
   uname(&machine);
-  if (path.empty() && fs::exists(kDefaultPath)) path = kDefaultPath;
   Config config;
   config.path = path;
   config.name = machine.nodename;

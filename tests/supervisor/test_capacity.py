@@ -88,11 +88,12 @@ def test_a_drain_refuses_new_work_and_waits_for_the_old():
 # In a mount namespace of its own, with the state directory on a small file system.
 FULL_STORE = """
     mkdir "$SPLOX_STATE_DIR"
-    mount -t tmpfs -o size=128M,mode=711 store "$SPLOX_STATE_DIR" || exit
+    mount -t tmpfs -o size=192M,mode=711 store "$SPLOX_STATE_DIR" || exit
     trap '"$0" shutdown --stop-sandboxes' EXIT
     "$0" sandbox create a --disk 32M && "$0" sandbox create b --disk 32M || exit
     "$0" exec -s a -- dd if=/dev/urandom of=large bs=1M count=20 conv=fsync || exit
-    fallocate -l 60M "$SPLOX_STATE_DIR/other"
+    free=$(df -m --output=avail "$SPLOX_STATE_DIR" | tail -1)
+    fallocate -l $((free - 40))M "$SPLOX_STATE_DIR/other"
     "$0" sandbox create c; "$0" exec -- true; "$0" exec -s b -- echo nearly full
     cat /dev/zero > "$SPLOX_STATE_DIR/rest"
     "$0" exec -s b -- echo full; "$0" sandbox rm a

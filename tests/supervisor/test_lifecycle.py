@@ -190,4 +190,4 @@ def test_the_socket_admits_only_its_owner_and_the_configured_group(configured):
             assert [admitted(group.gr_gid), admitted(54321, group.gr_gid)] == [configured] * 2
             assert not admitted(54321)
             os.chmod(node.state / "node.sock", 0o666)
-        assert "refused a connection from uid 54321" in node.log()
+        assert "refused the connection of uid:54321" in node.log()

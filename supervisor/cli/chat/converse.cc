@@ -95,7 +95,7 @@ class Chat {
       connection_.Wait(sandbox_.whenResolved());
     }
     const rpc::SandboxSpec::Reader spec = info.getSpec();
-    if (spec.hasHarness() || spec.hasHarnessGit()) return;
+    if (spec.hasHarness() || spec.hasHarnessGit() || spec.getOwnHarness()) return;
     throw std::runtime_error(
         "a chat needs a sandbox with a harness. Give it one with --harness DIR or --harness-git "
         "URL; `splox-node harness init DIR` writes a starter.");
