@@ -42,6 +42,7 @@ subdir('images')
 subdir('toolhost')
 subdir('supervisor')
 subdir('loop')
+subdir('gateway')
 
 # Programs are declared here so that they stand together at the top of the build directory.
 custom_target('share', output: 'share', input: 'toolhost/share/assemble.py', depfile: 'share.d',
@@ -82,6 +83,12 @@ executable('splox-jail', 'jail/main.cc',
 
 executable('splox-loop', 'loop/main.cc',
   dependencies: [loop, log_sinks, sanitizer_reports], install: true, install_dir: program_dir)
+
+executable('splox-gateway', 'gateway/main.cc',
+  dependencies: [gateway, log_sinks, sanitizer_reports], install: true, install_dir: program_dir)
+
+executable('splox-unpack', dependencies: [unpack, sanitizer_reports],
+  install: true, install_dir: program_dir)
 
 subdir('packaging')
 

@@ -55,13 +55,6 @@ Fd OpenDirectory(const fs::path& path) {
   return Open(path, O_RDONLY | O_DIRECTORY);
 }
 
-// Its directories may be of any depth and mode. Neither program follows a link.
-void RemoveUntrustedTree(const fs::path& path) {
-  if (!fs::exists(path)) return;
-  jail::RunSystemProgram({"chmod", "-R", "u+rwX", "--", path}, "coreutils");
-  jail::RunSystemProgram({"rm", "-rf", "--one-file-system", "--", path}, "coreutils");
-}
-
 }  // namespace
 
 void Disks::Create(const std::string& id, uint64_t bytes) {
@@ -91,7 +84,7 @@ Fd Disks::OpenExclusively(const std::string& id) {
 }
 
 void Disks::Remove(const std::string& id) {
-  if (!jail::IsHostRoot()) return RemoveUntrustedTree(PlainDirectory(id));
+  if (!jail::IsHostRoot()) return jail::RemoveUntrustedTree(PlainDirectory(id));
   if (unlinkat(Store(), DiskName(id).c_str(), 0) < 0 && errno != ENOENT) {
     FailWithErrno("delete the disk", id);
   }

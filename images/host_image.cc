@@ -9,6 +9,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "images/etc_files.h"
 #include "jail/descriptors.h"
 #include "jail/host_root.h"
 
@@ -51,12 +52,7 @@ constexpr struct {
      "user:x:1000:1000:user:/home/user:/bin/bash\n"
      "nobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin\n"},
     {"root/etc/group", "root:x:0:\ntty:x:5:\nuser:x:1000:\nnogroup:x:65534:\n"},
-    {"root/etc/hostname", "sandbox\n"},
-    {"root/etc/hosts", "127.0.0.1 localhost\n127.0.1.1 sandbox\n::1 localhost ip6-localhost\n"},
     {"root/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
-    {"root/etc/resolv.conf", ""},
-    {"root/etc/gitconfig",
-     "[user]\n\tname = Agent\n\temail = agent@sandbox.invalid\n[init]\n\tdefaultBranch = main\n"},
     {"usr/lib/python3/dist-packages/splox.pth", "/run/splox/python\nimport splox_site\n"},
 };
 
@@ -98,14 +94,22 @@ constexpr const char* kFromHost[] = {
 // Locally built software keeps its settings and data here.
 constexpr const char* kMasked[] = {"usr/local/etc", "usr/local/var"};
 
-// Installing a library, an alternative or a certificate changes one of these.
-constexpr const char* kWitnesses[] = {"/etc/ld.so.cache", "/etc/alternatives", "/etc/ssl/certs"};
+// Installing a package, a library, an alternative or a certificate changes one of these.
+constexpr const char* kWitnesses[] = {"/var/lib/dpkg/status",  "/var/lib/rpm/rpmdb.sqlite",
+                                      "/var/lib/pacman/local", "/etc/ld.so.cache",
+                                      "/etc/alternatives",     "/etc/ssl/certs"};
 
 void MakeDirectories(const fs::path& path, mode_t mode = 0755) {
   if (fs::exists(path)) return;
   MakeDirectories(path.parent_path());
   fs::create_directory(path);
   Check(chmod(path.c_str(), mode), "set the mode of", path.native());
+}
+
+void WritePublic(const fs::path& path, std::string_view text) {
+  MakeDirectories(path.parent_path());
+  const Fd file = Open(path, O_WRONLY | O_CREAT);
+  if (fchmod(file, 0644) < 0 || !WriteAll(file, text)) FailWithErrno("write", path.native());
 }
 
 void CopyPublic(const fs::path& from, const fs::path& to) {
@@ -133,11 +137,8 @@ void CopyFromHost(const char* pattern, const fs::path& root) {
 
 void Generate(const fs::path& tree) {
   for (const auto& [path, mode] : kDirectories) MakeDirectories(tree / path, mode);
-  for (const auto& [path, text] : kFiles) {
-    MakeDirectories((tree / path).parent_path());
-    const Fd file = Open(tree / path, O_WRONLY | O_CREAT);
-    if (fchmod(file, 0644) < 0 || !WriteAll(file, text)) FailWithErrno("write the image's", path);
-  }
+  for (const auto& [path, text] : kFiles) WritePublic(tree / path, text);
+  for (const EtcFile& file : kEtcFiles) WritePublic(tree / "root/etc" / file.name, file.text);
   for (const auto& [path, target] : kLinks) fs::create_symlink(target, tree / path);
   for (const std::string name : kUsrLinks) {
     if (fs::exists("/usr/" + name)) fs::create_symlink("usr/" + name, tree / "root" / name);
@@ -154,18 +155,18 @@ void Generate(const fs::path& tree) {
 
 }  // namespace
 
-std::string HostImage::Version() {
+uint64_t HostImage::Version() {
   std::string facts = std::to_string(kRecipeVersion);
   for (const char* path : kWitnesses) {
     struct stat witness {};
     stat(path, &witness);
     facts += " " + std::to_string(witness.st_ctim.tv_sec) + std::to_string(witness.st_ctim.tv_nsec);
   }
-  return std::to_string(std::hash<std::string>()(facts));
+  return std::hash<std::string>()(facts);
 }
 
-void HostImage::Describe(jail::LaunchSpec& spec) const {
-  const fs::path tree = directory_ / Version();
+fs::path HostImage::Tree(uint64_t version) const {
+  fs::path tree = directory_ / std::to_string(version);
   if (!fs::exists(tree)) {
     const fs::path draft = directory_ / "draft";
     fs::create_directories(directory_);
@@ -173,16 +174,7 @@ void HostImage::Describe(jail::LaunchSpec& spec) const {
     Generate(draft);
     fs::rename(draft, tree);
   }
-  jail::Overlay& root = *spec.add_overlays();
-  root.set_target("/");
-  root.set_name("root");
-  root.add_layers(tree / "root");
-  // An overlay does not see mounts inside a layer, so /usr needs one of its own.
-  jail::Overlay& usr = *spec.add_overlays();
-  usr.set_target("/usr");
-  usr.set_name("usr");
-  usr.add_layers(tree / "usr");
-  usr.add_layers("/usr");
+  return tree;
 }
 
 void HostImage::Prune() const { fs::remove_all(directory_); }

@@ -1,9 +1,7 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
-#include <string>
-
-#include "jail/launch.pb.h"
 
 namespace splox::images {
 
@@ -15,10 +13,10 @@ class HostImage {
   explicit HostImage(std::filesystem::path directory) : directory_(std::move(directory)) {}
 
   // Changes with the host's packages.
-  static std::string Version();
+  static uint64_t Version();
 
-  // Adds its overlays, after generating the current version if need be.
-  void Describe(jail::LaunchSpec& spec) const;
+  // The generated part, laid out like a layer. If that version is not there, it is made now.
+  std::filesystem::path Tree(uint64_t version) const;
 
   // Deletes the generated parts, so that none is outdated or cut short by a power failure. No
   // sandbox may be running.

@@ -1,9 +1,11 @@
 #include "jail/descriptors.h"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -15,6 +17,16 @@ Fd Open(const std::string& path, int flags, mode_t mode) {
 }
 
 Fd Duplicate(int fd) { return CheckFd(fcntl(fd, F_DUPFD_CLOEXEC, 0), "duplicate a descriptor"); }
+
+Fd TryOpenInRoot(int root, const std::string& path, int flags) {
+  const open_how how{.flags = static_cast<uint64_t>(flags | O_CLOEXEC),
+                     .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+  for (;;) {
+    const long fd = syscall(SYS_openat2, root, path.c_str(), &how, sizeof how);
+    // EAGAIN: a rename anywhere on the machine raced with a "..".
+    if (fd >= 0 || errno != EAGAIN) return Fd(static_cast<int>(fd));
+  }
+}
 
 std::string PathOf(int fd) { return "/proc/self/fd/" + std::to_string(fd); }
 

@@ -15,6 +15,10 @@ namespace splox {
 Fd Open(const std::string& path, int flags, mode_t mode = 0);
 Fd Duplicate(int fd);
 
+// Resolves `path`, and every link on the way, as if `root` were the root. On failure the result
+// holds no descriptor, and errno says why.
+Fd TryOpenInRoot(int root, const std::string& path, int flags);
+
 // The name under which this process reaches what `fd` is open on.
 std::string PathOf(int fd);
 

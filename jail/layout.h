@@ -13,6 +13,7 @@ inline constexpr uint32_t kIdsPerSandbox = 65536;
 inline constexpr uint32_t kUserId = 1000;  // Also its group's id.
 inline constexpr char kHome[] = "/home/user";
 inline constexpr char kHostName[] = "sandbox";
+inline constexpr uint16_t kProxyPort = 61080;  // Above those that the kernel hands out.
 
 // Beyond the process limit, for starting a call in a sandbox that is at it.
 inline constexpr uint32_t kSpareProcesses = 16;

@@ -30,8 +30,9 @@ jail = declare_dependency(
       'host/cgroups.cc', 'host/command.cc', 'host/event_loop.cc', 'host/filter.cc',
       'host/frame_stream.cc', 'host/host_process.cc', 'host/id_ranges.cc', 'host/jail.cc',
       'host/jailer.cc', 'host/limit_watch.cc', 'host/pipe_reader.cc', 'host/process_tree.cc',
-      'host/scope.cc', 'host/shortfall.cc',
-      include_directories: root, dependencies: dependency('libseccomp')),
+      'host/scope.cc', 'host/shortfall.cc', 'host/veth.cc',
+      include_directories: root,
+      dependencies: [dependency('libseccomp'), dependency('libnl-route-3.0')]),
     jail_shared, jail_messages],
   sources: proto_headers, include_directories: root, dependencies: [protobuf, kj_async, threads])
 
@@ -44,7 +45,8 @@ endforeach
 jail_inside = declare_dependency(
   link_with: [
     static_library('jail_inside', proto_headers,
-      'init/capture.cc', 'init/children.cc', 'init/init.cc', 'init/output_pipe.cc',
+      'init/capture.cc', 'init/children.cc', 'init/init.cc', 'init/listeners.cc',
+      'init/output_pipe.cc',
       'init/spawn.cc', 'init/terminal.cc', 'init/worker.cc',
       'sessions/backlog.cc', 'sessions/dialects.cc', 'sessions/interpreter.cc', 'sessions/job.cc',
       'sessions/job_tools.cc', 'sessions/registry.cc',

@@ -21,7 +21,7 @@ namespace splox::rpc {
 namespace {
 
 using boost::system::error_code;
-using Descriptor = asio::posix::stream_descriptor;
+using Watched = asio::posix::stream_descriptor;
 
 class Port final : public kj::EventPort {
  public:
@@ -71,9 +71,36 @@ kj::Exception Disconnected(const char* call) {
 }
 
 // Asks Asio for readiness only: KJ frees a buffer the moment its promise is dropped.
-class Stream final : public kj::AsyncIoStream {
+class Stream final : public kj::AsyncCapabilityStream {
  public:
-  Stream(asio::io_context& io, int fd) : socket_(io, fd) {}
+  Stream(asio::io_context& io, int fd, bool buffered) : socket_(io, fd), buffered_(buffered) {}
+
+  kj::Promise<ReadResult> tryReadWithFds(void* buffer, size_t least, size_t most,
+                                         kj::AutoCloseFd* fds, size_t most_fds) override {
+    return tryRead(buffer, least, most).then([this, fds, most_fds](size_t size) {
+      const size_t count = std::min(arrived_.size(), most_fds);
+      std::move(arrived_.begin(), arrived_.begin() + count, fds);
+      arrived_.clear();
+      return ReadResult{size, count};
+    });
+  }
+
+  kj::Promise<void> writeWithFds(kj::ArrayPtr<const kj::byte> first,
+                                 kj::ArrayPtr<const kj::ArrayPtr<const kj::byte>> more,
+                                 kj::ArrayPtr<const int>) override {
+    return Write(Gather({{const_cast<kj::byte*>(first.begin()), first.size()}}, more));
+  }
+
+  kj::Promise<ReadResult> tryReadWithStreams(void*, size_t, size_t, kj::Own<AsyncCapabilityStream>*,
+                                             size_t) override {
+    KJ_UNIMPLEMENTED("Cap'n Proto passes descriptors, and no streams");
+  }
+
+  kj::Promise<void> writeWithStreams(kj::ArrayPtr<const kj::byte>,
+                                     kj::ArrayPtr<const kj::ArrayPtr<const kj::byte>>,
+                                     kj::Array<kj::Own<AsyncCapabilityStream>>) override {
+    KJ_UNIMPLEMENTED("Cap'n Proto passes descriptors, and no streams");
+  }
 
   kj::Promise<size_t> tryRead(void* buffer, size_t least, size_t most) override {
     return Read({static_cast<char*>(buffer), most}, least, 0);
@@ -84,10 +111,7 @@ class Stream final : public kj::AsyncIoStream {
   }
 
   kj::Promise<void> write(kj::ArrayPtr<const kj::ArrayPtr<const kj::byte>> pieces) override {
-    std::vector<iovec> parts;
-    parts.reserve(pieces.size());
-    for (auto piece : pieces) parts.push_back({const_cast<kj::byte*>(piece.begin()), piece.size()});
-    return Write(std::move(parts));
+    return Write(Gather({}, pieces));
   }
 
   kj::Promise<void> whenWriteDisconnected() override { return kj::NEVER_DONE; }
@@ -100,7 +124,14 @@ class Stream final : public kj::AsyncIoStream {
   }
 
  private:
-  // Cap'n Proto reads a message in two or three parts, which the buffer turns into one recv.
+  static std::vector<iovec> Gather(std::vector<iovec> parts,
+                                   kj::ArrayPtr<const kj::ArrayPtr<const kj::byte>> more) {
+    for (auto piece : more) parts.push_back({const_cast<kj::byte*>(piece.begin()), piece.size()});
+    return parts;
+  }
+
+  // Cap'n Proto reads a message in two or three parts, which the buffer turns into one recv. But it
+  // would not show which message a descriptor came with.
   kj::Promise<size_t> Read(std::span<char> into, size_t least, size_t got) {
     while (true) {
       const size_t taken = std::min(unread_.size(), into.size() - got);
@@ -110,11 +141,11 @@ class Stream final : public kj::AsyncIoStream {
       if (got >= least) return got;
 
       if (std::exchange(drained_, false)) {
-        return Ready(Descriptor::wait_read).then([=, this] { return Read(into, least, got); });
+        return Ready(Watched::wait_read).then([=, this] { return Read(into, least, got); });
       }
-      const bool direct = into.size() - got >= buffer_.size();
+      const bool direct = !buffered_ || into.size() - got >= buffer_.size();
       const std::span<char> room = direct ? into.subspan(got) : buffer_;
-      const ssize_t size = recv(socket_.native_handle(), room.data(), room.size(), MSG_DONTWAIT);
+      const ssize_t size = ReceiveWithDescriptors(socket_.native_handle(), room, arrived_);
       if (size == 0) return got;
       if (size < 0 && errno != EAGAIN) return Disconnected("recv");
       drained_ = size < std::ssize(room);
@@ -134,7 +165,7 @@ class Stream final : public kj::AsyncIoStream {
       const ssize_t size = sendmsg(socket_.native_handle(), &message, MSG_DONTWAIT | MSG_NOSIGNAL);
       if (size < 0 && errno != EAGAIN) return Disconnected("sendmsg");
       if (size < 0) {
-        return Ready(Descriptor::wait_write).then([this, rest = std::move(parts)]() mutable {
+        return Ready(Watched::wait_write).then([this, rest = std::move(parts)]() mutable {
           return Write(std::move(rest));
         });
       }
@@ -151,7 +182,7 @@ class Stream final : public kj::AsyncIoStream {
     parts.erase(parts.begin(), part);
   }
 
-  kj::Promise<void> Ready(Descriptor::wait_type what) {
+  kj::Promise<void> Ready(Watched::wait_type what) {
     auto pair = kj::newPromiseAndFulfiller<void>();
     socket_.async_wait(what, [done = kj::mv(pair.fulfiller)](error_code error) mutable {
       if (error) {
@@ -163,7 +194,9 @@ class Stream final : public kj::AsyncIoStream {
     return kj::mv(pair.promise);
   }
 
-  Descriptor socket_;
+  Watched socket_;
+  const bool buffered_;
+  std::vector<kj::AutoCloseFd> arrived_;
   std::array<char, 64 << 10> buffer_;
   std::span<char> unread_;
   bool drained_ = false;  // The last recv emptied the socket, so another would only say EAGAIN.
@@ -174,7 +207,28 @@ class Stream final : public kj::AsyncIoStream {
 void InstallKjLoop(asio::io_context& io) { asio::use_service<KjService>(io); }
 
 kj::Own<kj::AsyncIoStream> WrapSocket(asio::io_context& io, int fd) {
-  return kj::heap<Stream>(io, fd);
+  return kj::heap<Stream>(io, fd, /*buffered=*/true);
+}
+
+kj::Own<kj::AsyncCapabilityStream> WrapSocketWithDescriptors(asio::io_context& io, int fd) {
+  return kj::heap<Stream>(io, fd, /*buffered=*/false);
+}
+
+ssize_t ReceiveWithDescriptors(int socket, std::span<char> room,
+                               std::vector<kj::AutoCloseFd>& fds) {
+  alignas(cmsghdr) char control[CMSG_SPACE(4 * sizeof(int))];
+  iovec bytes{room.data(), room.size()};
+  msghdr message{
+      .msg_iov = &bytes, .msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof control};
+  const ssize_t size = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  if (const cmsghdr* rights = CMSG_FIRSTHDR(&message);
+      size > 0 && rights != nullptr && rights->cmsg_type == SCM_RIGHTS) {
+    const size_t count = (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+    for (const int fd : std::span(reinterpret_cast<const int*>(CMSG_DATA(rights)), count)) {
+      fds.emplace_back(fd);
+    }
+  }
+  return size;
 }
 
 void Wakeup::Notify() {

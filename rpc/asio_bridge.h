@@ -2,6 +2,7 @@
 #pragma once
 
 #include <kj/async-io.h>
+#include <kj/io.h>
 
 #include <boost/asio/awaitable.hpp>
 #include <boost/asio/io_context.hpp>
@@ -9,6 +10,8 @@
 #include <chrono>
 #include <memory>
 #include <optional>
+#include <span>
+#include <vector>
 
 namespace splox {
 namespace asio = boost::asio;
@@ -23,6 +26,12 @@ void InstallKjLoop(asio::io_context& io);
 
 // Takes ownership of a connected stream socket. It passes no descriptors.
 kj::Own<kj::AsyncIoStream> WrapSocket(asio::io_context& io, int fd);
+
+// The same for a unix socket on which descriptors arrive. It sends none.
+kj::Own<kj::AsyncCapabilityStream> WrapSocketWithDescriptors(asio::io_context& io, int fd);
+
+// One recvmsg that does not block. Descriptors that arrive are added to `fds`.
+ssize_t ReceiveWithDescriptors(int socket, std::span<char> room, std::vector<kj::AutoCloseFd>& fds);
 
 // Lets a callback resume one coroutine. A Notify() with nobody waiting ends the next Wait().
 class Wakeup {

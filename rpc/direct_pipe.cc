@@ -25,9 +25,13 @@ kj::AutoCloseFd KeepIfPipe(kj::Maybe<int> attached) {
 
 void WidenPipe(int pipe) { fcntl(pipe, F_SETPIPE_SZ, kWidePipeBytes); }
 
+Descriptor::Client OfferDescriptor(kj::AutoCloseFd fd) {
+  return kj::heap<DescriptorServer>(kj::mv(fd));
+}
+
 Descriptor::Client OfferPipe(kj::AutoCloseFd write_end) {
   WidenPipe(write_end);
-  return kj::heap<DescriptorServer>(kj::mv(write_end));
+  return OfferDescriptor(kj::mv(write_end));
 }
 
 kj::Promise<kj::AutoCloseFd> AskForPipe(ByteSink::Client& sink) {

@@ -14,6 +14,7 @@ inline constexpr size_t kWidePipeBytes = 1 << 20;
 // If the system's limits allow it.
 void WidenPipe(int pipe);
 
+Descriptor::Client OfferDescriptor(kj::AutoCloseFd fd);
 Descriptor::Client OfferPipe(kj::AutoCloseFd write_end);
 
 // The write end of a pipe, or no descriptor if the sink or the connection cannot give one.

@@ -3,7 +3,7 @@ capnp = dependency('capnp-rpc')
 
 schema_sources = []
 schema_headers = []
-foreach name : ['node', 'engine']
+foreach name : ['node', 'engine', 'gateway']
   generated = custom_target(name + '_capnp',
     input: name + '.capnp',
     output: [name + '.capnp.h', name + '.capnp.c++'],
@@ -22,7 +22,8 @@ rpc = declare_dependency(link_with: rpc_library, sources: schema_headers, includ
 
 tls_libraries = [dependency('kj-tls'), dependency('openssl')]
 tls = declare_dependency(dependencies: tls_libraries,
-  link_with: static_library('tls', 'tls.cc', include_directories: root, dependencies: tls_libraries))
+  link_with: static_library('tls', 'authority.cc', 'tls.cc',
+    include_directories: root, dependencies: tls_libraries))
 
 log_sinks = declare_dependency(
   link_with: static_library('log_sinks', 'log_sinks.cc',
@@ -30,7 +31,7 @@ log_sinks = declare_dependency(
 
 asio = [dependency('boost', version: '>=1.81'), threads]
 asio_bridge = declare_dependency(dependencies: [asio, capnp],
-  link_with: static_library('asio_bridge', 'asio_bridge.cc',
-    include_directories: root, dependencies: [asio, capnp]))
+  link_with: static_library('asio_bridge', 'asio_bridge.cc', 'child_main.cc', schema_headers,
+    include_directories: root, link_with: rpc_library, dependencies: [asio, capnp]))
 
 install_data('node.capnp', install_dir: get_option('datadir') / 'splox-node')

@@ -78,6 +78,45 @@ interface Node {
 
   audit @14 (query :LogQuery, sink :EventSink);
   # Who asked for what, and why anything was refused. docs/remote.md has the entries. For admins.
+
+  listImages @15 () -> (images :List(ImageInfo));
+  # `host`, and then the others by name. A tenant sees those that it is granted.
+
+  importImage @16 (name :Text, source :Text, tag :Text) -> (job :ImageJob, archive :ByteSink);
+  # `archive` takes a tar archive, plain or compressed, of a root file system, an OCI layout or what
+  # `docker save` wrote. `tag` chooses among several images, and `source` is only a note. A name is
+  # 1 to 255 letters, digits and "._-:/@", and starts with a letter or digit. For admins.
+
+  removeImage @17 (name :Text) -> (freedBytes :UInt64);
+  # Refuses one that a sandbox has, running or not. For admins.
+
+  pruneImages @18 (all :Bool) -> (removed :List(ImageInfo), freedBytes :UInt64);
+  # Of the images that no sandbox has, removes those that were replaced, or all. For admins.
+}
+
+struct ImageInfo {
+  name @0 :Text;
+  id @1 :Text;             # The same for the same content. Empty for `host`.
+  replaced @2 :Bool;       # Its name has gone to another, while sandboxes had it.
+  bytes @3 :UInt64;        # Of its layers, which other images may share.
+  layers @4 :UInt32;
+  createdAt @5 :Int64;
+  source @6 :Text;
+  sandboxes @7 :List(Text);
+}
+
+interface ImageJob {
+  # An image in the making. Dropping it before `keep` leaves nothing.
+
+  wait @0 ();
+  # Returns once all is unpacked and checked, and fails as soon as that does.
+
+  keep @1 () -> (image :ImageInfo, warnings :List(Text));
+  # Waits, writes the image out, and gives it its name. Sandboxes that have an earlier image of that
+  # name keep that one.
+
+  progress @2 () -> (step :Text, bytes :UInt64, totalBytes :UInt64);
+  # Zero `totalBytes` if the node does not know.
 }
 
 struct LogQuery {
@@ -169,6 +208,20 @@ struct SandboxSpec {
 
   ownHarness @13 :Bool;
   # In place of `harness`: ~/harness is a directory of its own, which the client makes with copyIn.
+
+  network @14 :Network;
+
+  allow @15 :List(Text);
+  # At most 1024 of NAME, *.NAME, *, ADDRESS or ADDRESS/BITS, each with an optional :PORT.
+
+  imageId @16 :Text;       # The node's to fill in.
+}
+
+enum Network {
+  implied @0;              # `allow` if there are rules, and otherwise `none`.
+  none @1;
+  allow @2;                # Only through the node's proxy, and only what the rules name.
+  routed @3;               # Every public IPv4 address, and the others that the rules name.
 }
 
 struct Label {
@@ -206,6 +259,8 @@ struct SandboxInfo {
   firstHostId @7 :UInt32;  # The host uid and gid of the sandbox's root.
   usage @8 :Usage;         # Filled by Sandbox.inspect only.
   asleep @9 :Bool;         # It is stopped, and its next call starts it.
+  hostChanged @10 :Bool;   # It shows the host's /usr, whose packages have changed since it started.
+  address @11 :Text;       # While it runs with a routed network.
 
   enum State {
     starting @0;
@@ -272,6 +327,14 @@ interface Sandbox {
   # progress wait, and their time limits with them; new calls are refused.
 
   resume @10 ();
+
+  commit @11 (image :Text) -> (job :ImageJob);
+  # Makes an image of its files, without /tmp, ~/harness and its mounts. Its processes are frozen
+  # while they are copied. For admins.
+
+  changeNetwork @12 (network :Network, allow :List(Text), revoke :List(Text));
+  # Takes effect at once, and ends connections that are no longer allowed. `implied` keeps the kind,
+  # but turns `none` with new rules into `allow`. `none` revokes every rule.
 }
 
 struct Command {

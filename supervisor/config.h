@@ -11,6 +11,8 @@
 #include <string>
 #include <vector>
 
+#include "supervisor/network/rules.h"
+
 namespace splox {
 
 // The bounds of a sandbox's limits, for the defaults here and for a spec alike.
@@ -41,6 +43,7 @@ struct RemoteConfig {
 struct SecretConfig {
   std::string env;
   std::filesystem::path file;
+  network::Rules hosts;  // If there are any, only the proxy has the value.
 };
 
 struct McpConfig {
@@ -87,8 +90,10 @@ struct ClientConfig {
   bool admin = false;
 
   // For a tenant.
-  std::set<std::string> secrets, providers, endpoints, mcp, remotes;
+  std::set<std::string> secrets, providers, endpoints, mcp, remotes, images;
   bool debugging = false;
+  bool routed = false;
+  network::Rules allow;
   SandboxDefaults sandbox;  // Also the most that it may ask for.
   CapacityConfig capacity;
 };
@@ -106,6 +111,8 @@ struct Config : SandboxDefaults {
   double git_timeout = 600;
   uint64_t git_push_limit = 1ULL << 30;
   uint32_t agent_depth = 4;
+  uint64_t image_limit = 64ULL << 30;
+  network::Range subnet = network::Range::Parse("10.213.0.0/16").value();
 
   CapacityConfig capacity;
   uint64_t reserve = 512 << 20;

@@ -43,6 +43,7 @@ Task<void> Node::CloseOn(kj::Promise<bool> request) {
        waited += kPollSeconds) {
     co_await site.loop.After(kPollSeconds);
   }
+  co_await site.router.Settled();
   site.jailer.RemoveNodeCgroups();
 }
 

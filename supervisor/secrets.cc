@@ -45,6 +45,10 @@ std::string Secrets::Read(const std::string& key) {
       value.find('\0') != std::string::npos || ValidText(value) != value) {
     Fail("the value of " + table + " must be text of 4 bytes to 64 KiB");
   }
+  const auto is_control = [](unsigned char c) { return iscntrl(c); };
+  if (!found->second.hosts.empty() && std::ranges::any_of(value, is_control)) {
+    Fail(table + " has a line break or control character, so cannot be a header.");
+  }
   // A program that prints it as JSON escapes it once more.
   const std::string quoted = Quote(value);
   for (const std::string& form : {value, quoted.substr(1, quoted.size() - 2)}) {

@@ -16,7 +16,7 @@ class UnprivilegedNode(Node):
         self.uid = uid
         programs = self.dir / "programs"
         shutil.copytree(BINARY.parent / "share", programs / "share")
-        for name in ("node", "supervisor", "jail", "loop"):
+        for name in ("node", "supervisor", "jail", "loop", "gateway", "unpack"):
             shutil.copy(BINARY.with_name(f"splox-{name}"), programs)
         os.chown(self.dir, uid, uid)
         self.env["PATH"] = "/usr/bin:/bin"

@@ -23,14 +23,6 @@ void MakePublicDirectory(const fs::path& path) {
   Check(chmod(path.c_str(), 0755), "set the mode of", path.native());
 }
 
-void ReplacePublicFile(const fs::path& path, const std::string& bytes) {
-  if (TryReadFile(path) == bytes) return;
-  const fs::path draft = path.parent_path() / ".draft";
-  const Fd file = Open(draft, O_WRONLY | O_CREAT | O_TRUNC);
-  if (fchmod(file, 0644) < 0 || !WriteAll(file, bytes)) FailWithErrno("write", path.native());
-  fs::rename(draft, path);
-}
-
 void Mirror(const fs::path& from, const fs::path& to) {
   MakePublicDirectory(to);
   for (const fs::path& path : fs::directory_iterator(to)) {
@@ -46,6 +38,14 @@ void Mirror(const fs::path& from, const fs::path& to) {
 }
 
 }  // namespace
+
+void ReplacePublicFile(const fs::path& path, const std::string& bytes) {
+  if (TryReadFile(path) == bytes) return;
+  const fs::path draft = path.parent_path() / ".draft";
+  const Fd file = Open(draft, O_WRONLY | O_CREAT | O_TRUNC);
+  if (fchmod(file, 0644) < 0 || !WriteAll(file, bytes)) FailWithErrno("write", path.native());
+  fs::rename(draft, path);
+}
 
 Tool ParseTool(std::string_view text) {
   const Json entry = ParseJson(text);

@@ -25,6 +25,9 @@ class Projection {
   // Adds the mounts for /run/splox and ~/tools, whose catalog names the sandbox's secrets.
   void Describe(const std::set<std::string>& secrets, jail::LaunchSpec& spec) const;
 
+  // What sandboxes see at /run/splox.
+  const std::filesystem::path& directory() const { return mounted_; }
+
   // Where imported tools expect the supervisor to listen.
   std::filesystem::path socket_path() const { return mounted_ / "tools.sock"; }
 
@@ -36,6 +39,9 @@ class Projection {
   std::string catalog_;
   std::vector<Tool> tools_;
 };
+
+// In one step, and so that every sandbox may read it.
+void ReplacePublicFile(const std::filesystem::path& path, const std::string& bytes);
 
 // From an entry of packages.json, or of a tool host's description of a file.
 Tool ParseTool(std::string_view text);

@@ -72,6 +72,12 @@ void RunSystemProgram(const std::vector<std::string>& argv, const char* package,
   if (status != 0) Fail(argv[0] + " failed: " + said);
 }
 
+void RemoveUntrustedTree(const std::string& path) {
+  if (access(path.c_str(), F_OK) < 0) return;
+  if (!IsHostRoot()) RunSystemProgram({"chmod", "-R", "u+rwX", "--", path}, "coreutils");
+  RunSystemProgram({"rm", "-rf", "--one-file-system", "--", path}, "coreutils");
+}
+
 HostProcess::HostProcess(EventLoop& loop, pid_t pid)
     : loop_(loop), pid_(pid), pidfd_(CheckFd(syscall(SYS_pidfd_open, pid, 0), "watch a process")) {}
 

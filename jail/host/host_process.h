@@ -31,6 +31,9 @@ pid_t StartHostProgram(HostProgram program);
 void RunSystemProgram(const std::vector<std::string>& argv, const char* package,
                       std::vector<int> more_fds = {});
 
+// Its directories may be of any depth and mode. It follows no link and crosses no mount. Blocks.
+void RemoveUntrustedTree(const std::string& path);
+
 // Names one process for good, whatever becomes of its pid.
 class HostProcess {
  public:

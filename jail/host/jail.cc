@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 
 #include "jail/descriptors.h"
@@ -19,6 +20,8 @@ constexpr double kFreezeSeconds = 20;
 constexpr double kFreezePollSeconds = 0.002;
 constexpr double kPausedPollSeconds = 0.25;
 constexpr double kSpareRoomSeconds = 5;
+constexpr double kHandOverSeconds = 5;
+constexpr size_t kMostNotices = 4;
 constexpr uint32_t kProcessesOfACall = 3;  // A worker, a session and a shell.
 
 Task<void> Reap(EventLoop& loop, pid_t child) {
@@ -112,6 +115,35 @@ bool Jail::MakeRoomIfFull() {
 Usage Jail::ReadUsage() const {
   const bool counted = cgroup_.Has("memory") && cgroup_.Has("cpuacct") && cgroup_.Has("pids");
   return counted ? cgroup_.ReadUsage() : MeasureProcessTree(pid());
+}
+
+Task<Fd> Jail::AskToHandOver(InitRequest request) {
+  SocketPair sockets = MakeSocketPair();
+  std::vector<Fd> attached;
+  attached.push_back(std::move(sockets.theirs));
+  control_.Send(EncodeFrame(request), std::move(attached));
+  if (!paused()) {
+    using Observer = kj::UnixEventPort::FdObserver;
+    Observer arrived(loop_.port(), sockets.ours, Observer::OBSERVE_READ);
+    co_await loop_.Within(kHandOverSeconds, arrived.whenBecomesReadable());
+  }
+  co_return std::move(sockets.ours);
+}
+
+void Jail::Notify(std::string message) {
+  notices_[std::move(message)] = notices_made_++;
+  if (notices_.size() <= kMostNotices) return;
+  notices_.erase(
+      std::ranges::min_element(notices_, {}, [](auto& notice) { return notice.second; }));
+}
+
+std::vector<std::string> Jail::TellNotices(uint64_t from) {
+  std::vector<std::string> messages;
+  for (const auto& [message, number] : notices_) {
+    if (number >= from) messages.push_back(message);
+  }
+  notices_told_ = notices_made_;
+  return messages;
 }
 
 bool Jail::Made(int connection, uid_t peer) const {

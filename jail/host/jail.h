@@ -3,6 +3,7 @@
 #include <kj/refcount.h>
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 
@@ -37,6 +38,16 @@ class Jail : public kj::Refcounted {
 
   Usage ReadUsage() const;
 
+  // For a request that hands something over. Returns the socket on which that has arrived, or will
+  // once the sandbox is resumed. The supervisor passes it on unread.
+  Task<Fd> AskToHandOver(InitRequest request);
+
+  // Something that the sandbox met outside, for the result of the command that is running, or else
+  // of the next.
+  void Notify(std::string message);
+  uint64_t notices_told() const { return notices_told_; }
+  std::vector<std::string> TellNotices(uint64_t from);
+
   // Whether a connection that the node has accepted on a unix socket came from this sandbox.
   bool Made(int connection, uid_t peer) const;
 
@@ -44,6 +55,7 @@ class Jail : public kj::Refcounted {
   // and wait.
   Task<void> Pause();
   void Resume();
+  bool paused() const { return paused_at_.has_value(); }
 
   // For time limits: the time spent paused does not count.
   Task<void> AfterRunning(double seconds);
@@ -59,6 +71,7 @@ class Jail : public kj::Refcounted {
   EventLoop& loop() { return loop_; }
   pid_t pid() const { return init_->pid(); }
   uint32_t first_host_id() const { return *ids_; }
+  const IdRanges::Claim& ids() const { return ids_; }
   const Cgroup& cgroup() const { return cgroup_; }
   const Limits& limits() const { return limits_; }
   const Facts& facts() const { return facts_; }
@@ -80,6 +93,9 @@ class Jail : public kj::Refcounted {
   IdRanges::Claim ids_;
   Limits limits_;
   Facts facts_;
+  std::map<std::string, uint64_t> notices_;  // The latest, each with its number.
+  uint64_t notices_made_ = 0;
+  uint64_t notices_told_ = 0;
   bool has_spare_room_ = false;
   kj::Promise<void> room_taken_back_ = nullptr;
   std::optional<HostProcess> init_;

@@ -52,7 +52,7 @@ Jailer::Jailer(EventLoop& loop, IdRanges& ids, const Options& options)
 }
 
 kj::Promise<kj::Own<Jail>> Jailer::Launch(JailRequest request) {
-  IdRanges::Claim ids = ids_.ClaimFree();
+  IdRanges::Claim ids = request.with_ids_of ? request.with_ids_of->ids() : ids_.ClaimFree();
   Cgroup cgroup = cgroup_.Child(request.id);
   if (request.tree.listen_path().empty()) cgroup = cgroup.WithoutFreezer();
   SocketPair control = MakeSocketPair();

@@ -17,6 +17,7 @@ struct JailRequest {
   Limits limits;
   bool debugging = false;
   Fd disk;
+  const Jail* with_ids_of = nullptr;  // To read that one's files.
 };
 
 // Launches sandboxes, and finds those of an earlier supervisor.

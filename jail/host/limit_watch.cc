@@ -17,6 +17,7 @@ LimitWatch::LimitWatch(Jail& jail)
       oom_kills_(jail.cgroup().OomKills()),
       refused_forks_(jail.cgroup().RefusedForks()),
       throttlings_(jail.limits().cpus > 0 ? jail.cgroup().Throttlings() : 0),
+      notices_(jail.notices_told()),
       began_full_(refused_forks_ > 0 && jail.MakeRoomIfFull()) {}
 
 void LimitWatch::Rewind(uint64_t oom_kills, uint64_t refused_forks) {
@@ -33,8 +34,12 @@ std::string LimitWatch::OomMessage(const char* victim) const {
 }
 
 std::string LimitWatch::Explain(const Symptoms& symptoms, bool oom_is_known) const {
-  if (!symptoms.failed() && !symptoms.complained()) return "";
-  std::string message = !oom_is_known && SawOomKill() ? OomMessage("a process") : "";
+  std::string message;
+  for (const std::string& notice : jail_.TellNotices(notices_)) {
+    message = JoinMessages(message, notice);
+  }
+  if (!symptoms.failed() && !symptoms.complained()) return message;
+  if (!oom_is_known && SawOomKill()) message = JoinMessages(message, OomMessage("a process"));
   if (SawFullTable(symptoms)) {
     message = JoinMessages(
         message, "the sandbox reached its process limit of " + std::to_string(jail_.limits().pids) +

@@ -22,7 +22,7 @@ class LimitWatch {
   bool SawOomKill() const;
   std::string OomMessage(const char* victim) const;
 
-  // A message for each limit, except that on memory if `oom_is_known`. Empty if there was none.
+  // The jail's notices, and a message for each limit except that on memory if `oom_is_known`.
   std::string Explain(const Symptoms& symptoms, bool oom_is_known) const;
 
  private:
@@ -34,6 +34,7 @@ class LimitWatch {
   uint64_t oom_kills_;
   uint64_t refused_forks_;
   uint64_t throttlings_;
+  uint64_t notices_;
   bool began_full_;
 };
 

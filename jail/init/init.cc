@@ -1,5 +1,6 @@
 #include "jail/init/init.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -13,6 +14,7 @@
 #include "jail/frames.pb.h"
 #include "jail/framing.h"
 #include "jail/init/children.h"
+#include "jail/init/listeners.h"
 #include "jail/init/spawn.h"
 #include "jail/init/worker.h"
 
@@ -59,10 +61,19 @@ class Init {
       if (stopping_) _exit(0);  // Nobody is left to end the grace period.
     } else if (request.open_worker() && attached.size() == 1) {
       ForkWorker(std::move(attached[0]));
+    } else if (request.hand_over_root() && attached.size() == 1) {
+      const Fd root(open("/", O_PATH | O_CLOEXEC));
+      HandOver(attached[0], {root});
+    } else if (request.has_hand_over_listeners() && attached.size() == 1) {
+      HandOver(attached[0], gateway_listeners_.Arrange(request.hand_over_listeners()));
     } else if (request.stop()) {
       stopping_ = true;
       kill(-1, SIGTERM);
     }
+  }
+
+  static void HandOver(int socket, const std::vector<int>& fds) {
+    SendWithDescriptors(socket, EncodeFrame(""), fds);
   }
 
   void ForkWorker(Fd socket) {
@@ -85,6 +96,7 @@ class Init {
   Fd supervisor_;
   Fd listener_;
   Fd oom_score_;
+  GatewayListeners gateway_listeners_;
   Fd children_ = WatchChildren();
   bool stopping_ = false;
 };

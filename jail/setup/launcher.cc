@@ -50,6 +50,7 @@ Facts GatherFacts(const LaunchSpec& spec, uint64_t disk_bytes) {
   Facts facts;
   facts.set_disk_bytes(disk_bytes);
   facts.set_disk_is_memory(!spec.has_disk());
+  facts.set_host_version(spec.host_version());
   facts.set_open_files(files.rlim_cur);
   facts.set_most_open_files(files.rlim_max);
   facts.set_network(NetworkOf(CheckFd(socket(AF_UNIX, SOCK_STREAM, 0), "make a socket")));

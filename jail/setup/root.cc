@@ -65,9 +65,8 @@ RootBuilder::RootBuilder(const LaunchSpec& spec, Fd disk)
 void RootBuilder::Build(Fd user_namespace) {
   MakeDirectory("disk");
   if (spec_.has_disk()) MountDisk(user_namespace);
-  MakeDirectory("disk/work");
   for (const Overlay& overlay : spec_.overlays()) MountOverlay(overlay, user_namespace);
-  MountPlainDirectory("disk/home", kHome, 0755, kUserId);
+  if (!spec_.home_in_root()) MountPlainDirectory("disk/home", kHome, 0755, kUserId);
   MountPlainDirectory("disk/tmp", "/tmp", 01777, 0);
   MountDev(root_, spec_.shm_bytes(), spec_.one_id());
   MakeDirectoryInRoot(root_, "/proc");
@@ -89,27 +88,41 @@ void RootBuilder::MountDisk(int user_namespace) {
   Attach(disk, AT_FDCWD, "disk");
 }
 
+// Linux 6.1 takes an overlay's directories only by path, so each is attached to the stage first.
+std::string RootBuilder::Stage(const std::string& source, uint64_t attributes, int user_namespace) {
+  const Fd mount = CloneMount(AT_FDCWD, source, Submounts::kLeave, attributes);
+  // Unmapped, its files are nobody's and cannot be changed.
+  if (!TryMapIds(mount, user_namespace) && attributes != kReadOnly && !spec_.one_id()) {
+    Fail(
+        "images need idmapped mounts, which the state directory's file system lacks. Move it to "
+        "ext4, XFS or btrfs.");
+  }
+  std::string name = "layer" + std::to_string(layers_++);
+  MakeDirectory(name);
+  Attach(mount, AT_FDCWD, name);
+  return name;
+}
+
 void RootBuilder::MountOverlay(const Overlay& overlay, int user_namespace) {
-  if (spec_.one_id() && overlay.layers_size() == 2 && HasLockedSubmounts(overlay.layers(1))) {
+  if (spec_.one_id() && overlay.target() == "/usr" && HasLockedSubmounts("/usr")) {
     return MountAroundSubmounts(overlay, user_namespace);
   }
-  std::string options = spec_.one_id() ? "userxattr" : "redirect_dir=on";
-  options += ",index=off,metacopy=off,xino=off,lowerdir=";
-  // Linux 6.1 takes layers only by path, so each is attached to the stage first.
-  for (const std::string& source : overlay.layers()) {
-    const Fd layer = CloneMount(AT_FDCWD, source, Submounts::kLeave, kReadOnly);
-    TryMapIds(layer, user_namespace);  // Unmapped, its files are nobody's and cannot be changed.
-    const std::string name = "layer" + std::to_string(layers_++);
-    MakeDirectory(name);
-    Attach(layer, AT_FDCWD, name);
-    options += name + ":";
+  const std::string disk =
+      overlay.draft().empty() ? "disk" : Stage(overlay.draft(), kNoPrivileges, user_namespace);
+  const std::string upper = disk + "/" + overlay.name();
+  const std::string work = disk + "/work/" + overlay.name();
+  for (const std::string& directory : {upper, disk + "/work", work}) MakeDirectory(directory);
+  if (overlay.layers().empty()) {
+    return AttachInRoot(CloneMount(AT_FDCWD, upper, Submounts::kLeave, 0), root_, overlay.target());
   }
-  const std::string upper = "disk/" + overlay.name();
-  const std::string work = "disk/work/" + overlay.name();
+  std::string options = spec_.one_id() ? "userxattr" : "redirect_dir=on";
+  if (!overlay.draft().empty()) options += ",volatile";  // Its maker flushes it.
+  options += ",index=off,metacopy=off,xino=off,lowerdir=";
+  for (const std::string& layer : overlay.layers()) {
+    options += Stage(layer, kReadOnly, user_namespace) + ":";
+  }
   options.back() = ',';
   options += "upperdir=" + upper + ",workdir=" + work;
-  MakeDirectory(upper);
-  MakeDirectory(work);
 
   const bool is_root = root_.get() < 0;
   if (is_root) MakeDirectory("root");

@@ -33,6 +33,7 @@ class RootBuilder {
 
  private:
   void MountDisk(int user_namespace);
+  std::string Stage(const std::string& source, uint64_t attributes, int user_namespace);
   void MountOverlay(const Overlay& overlay, int user_namespace);
   void MountAroundSubmounts(const Overlay& overlay, int user_namespace);
   uint32_t OwnerFor(uint32_t id) const;

@@ -12,7 +12,7 @@ cli_library = static_library('cli',
   'commands/agent.cc', 'commands/artifact.cc', 'commands/bench.cc', 'commands/chat.cc',
   'commands/commands.cc', 'commands/cp.cc', 'commands/exec.cc', 'commands/harness.cc',
   'commands/node.cc', 'commands/run.cc', 'commands/runs.cc', 'commands/sandbox.cc',
-  'commands/tools.cc',
+  'commands/tools.cc', 'commands/image.cc', 'images/making.cc', 'images/sources.cc',
   link_with: [cli_bench, cli_doctor], dependencies: [cli_dependencies, dependency('CLI11')])
 
 cli = declare_dependency(link_with: [cli_library, jail_shared], dependencies: [rpc, threads])
@@ -20,6 +20,6 @@ cli_main = files('main.cc')
 
 client = declare_dependency(dependencies: [cli, tls, capnp, dependency('libedit')],
   sources: files('chat/approver.cc', 'chat/converse.cc', 'chat/editor.cc', 'chat/line_reader.cc',
-    'client/authority.cc', 'client/certs.cc', 'client/dial.cc', 'client/main.cc'))
+    'client/certs.cc', 'client/dial.cc', 'client/main.cc'))
 
 subdir('manual')

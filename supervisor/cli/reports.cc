@@ -5,6 +5,7 @@
 #include "rpc/quantities.h"
 #include "supervisor/cli/connection.h"
 #include "supervisor/cli/json_line.h"
+#include "supervisor/cli/sandbox_choice.h"
 
 namespace splox::cli {
 namespace {
@@ -18,6 +19,19 @@ constexpr const char* kExitKinds[] = {"exited", "signaled", "timeout", "oom", "n
 template <typename Enum>
 const char* NameOf(Enum value, std::span<const char* const> names) {
   return static_cast<size_t>(value) < names.size() ? names[static_cast<size_t>(value)] : "unknown";
+}
+
+Json ToJson(capnp::List<capnp::Text>::Reader texts) {
+  Json list = Json::array();
+  for (const auto text : texts) list.push_back(AsView(text));
+  return list;
+}
+
+Json ToJson(rpc::ImageInfo::Reader image) {
+  return {{"name", AsView(image.getName())},     {"id", OrNull(AsView(image.getId()))},
+          {"replaced", image.getReplaced()},     {"bytes", image.getBytes()},
+          {"layers", image.getLayers()},         {"created_at", image.getCreatedAt()},
+          {"source", AsView(image.getSource())}, {"sandboxes", ToJson(image.getSandboxes())}};
 }
 
 Json ToJson(rpc::Mount::Reader mount) {
@@ -51,8 +65,6 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
   for (const auto variable : spec.getEnv()) {
     env[variable.getName().cStr()] = AsView(variable.getValue());
   }
-  Json secrets = Json::array();
-  for (const auto key : spec.getSecrets()) secrets.push_back(AsView(key));
   Json labels = Json::object();
   for (const auto label : spec.getLabels())
     labels[label.getKey().cStr()] = AsView(label.getValue());
@@ -64,8 +76,11 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
                  {"created_at", info.getCreatedAt()},
                  {"pid", info.getPid()},
                  {"first_host_id", info.getFirstHostId()},
+                 {"address", OrNull(AsView(info.getAddress()))},
+                 {"host_changed", info.getHostChanged()},
                  {"spec",
                   {{"image", AsView(spec.getImage())},
+                   {"image_id", OrNull(AsView(spec.getImageId()))},
                    {"harness", harness},
                    {"harness_git", ToJson(spec.getHarnessGit())},
                    {"own_harness", spec.getOwnHarness()},
@@ -75,7 +90,9 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
                    {"pids", spec.getPids()},
                    {"disk_bytes", spec.getDiskBytes()},
                    {"env", env},
-                   {"secrets", secrets},
+                   {"secrets", ToJson(spec.getSecrets())},
+                   {"net", NameOf(spec.getNetwork(), kNetworkNames)},
+                   {"allow", ToJson(spec.getAllow())},
                    {"labels", labels},
                    {"idle_seconds", spec.getIdleSeconds()},
                    {"debugging", spec.getDebugging()}}}};
@@ -89,6 +106,12 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
 
 std::string Access(rpc::Mount::Reader mount) {
   return mount.getWritable() ? " (writable)" : " (read-only)";
+}
+
+void AddNetworkRows(rpc::SandboxInfo::Reader info, Rows& rows) {
+  rows.push_back({"Network", NameOf(info.getSpec().getNetwork(), kNetworkNames)});
+  if (info.getAddress().size() > 0) rows.push_back({"Address", info.getAddress()});
+  for (const auto rule : info.getSpec().getAllow()) rows.push_back({"Allowed", rule});
 }
 
 void AddSpecRows(rpc::SandboxSpec::Reader spec, Rows& rows) {
@@ -132,7 +155,11 @@ std::string ReportSandbox(rpc::SandboxInfo::Reader info, bool json) {
       {"Id", info.getId()},
       {"State", StateName(info) + (info.getAsleep() ? " (its next call starts it)" : "")},
       {"Created", Ago(info.getCreatedAt())}};
+  if (info.getHostChanged()) {
+    rows.push_back({"Warning", "the host's packages have changed under it. Stop and start it."});
+  }
   AddSpecRows(info.getSpec(), rows);
+  AddNetworkRows(info, rows);
   if (info.getPid() != 0) {
     rows.push_back({"Host pid", std::to_string(info.getPid())});
     rows.push_back({"First host id", std::to_string(info.getFirstHostId())});
@@ -163,6 +190,50 @@ std::string ReportSandboxes(capnp::List<rpc::SandboxInfo>::Reader sandboxes, boo
 std::string ReportSandboxState(std::string_view name, std::string_view state, bool json) {
   if (json) return JsonLine({{"name", name}, {"state", state}});
   return "Sandbox " + OneLine(name) + " is " + std::string(state) + ".\n";
+}
+
+std::string ReportNetwork(rpc::SandboxInfo::Reader info, bool json) {
+  if (json) {
+    const Json all = ToJson(info);
+    return JsonLine({{"name", all["name"]},
+                     {"net", all["spec"]["net"]},
+                     {"allow", all["spec"]["allow"]},
+                     {"address", all["address"]}});
+  }
+  Rows rows;
+  AddNetworkRows(info, rows);
+  return Table(rows);
+}
+
+std::string ReportImage(rpc::ImageInfo::Reader image, bool json) {
+  if (json) return JsonLine(ToJson(image));
+  const std::string name = image.getName();
+  return "Image " + name + " is ready, with " + rpc::FormatSize(image.getBytes()) +
+         ". Try it: splox-node exec --image " + name + " -it -- sh\n";
+}
+
+std::string ReportImages(capnp::List<rpc::ImageInfo>::Reader images, bool json) {
+  Json list = Json::array();
+  Rows rows = {{"NAME", "ID", "SIZE", "CREATED", "SANDBOXES", "SOURCE"}};
+  for (const auto image : images) {
+    list.push_back(ToJson(image));
+    const std::string id = image.getId();
+    rows.push_back({image.getName().cStr() + std::string(image.getReplaced() ? " (replaced)" : ""),
+                    id.substr(id.find(':') + 1, 12),
+                    id.empty() ? "" : rpc::FormatSize(image.getBytes()),
+                    id.empty() ? "" : Ago(image.getCreatedAt()),
+                    std::to_string(image.getSandboxes().size()), image.getSource()});
+  }
+  return json ? JsonLine(list) : Table(rows);
+}
+
+std::string ReportRemovedImages(const std::vector<std::string>& names, uint64_t freed_bytes,
+                                bool json) {
+  if (json) return JsonLine({{"removed", names}, {"freed_bytes", freed_bytes}});
+  std::string text;
+  for (const std::string& name : names) text += "Image " + OneLine(name) + " is removed.\n";
+  return (names.empty() ? "No image was removed.\n" : text) + "Freed " +
+         rpc::FormatSize(freed_bytes) + ".\n";
 }
 
 std::string ReportTools(capnp::List<rpc::Tool>::Reader tools, bool json) {

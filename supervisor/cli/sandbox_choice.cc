@@ -1,5 +1,7 @@
 #include "supervisor/cli/sandbox_choice.h"
 
+#include <algorithm>
+
 #include "supervisor/cli/connection.h"
 #include "supervisor/cli/failure.h"
 #include "supervisor/cli/locations.h"
@@ -88,10 +90,9 @@ void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec) {
     auto env = spec.initEnv(given.size());
     for (size_t i = 0; i < given.size(); ++i) ReadVariable(given[i], env[i]);
   }
-  if (const auto given = arguments.All("--secret"); !given.empty()) {
-    auto secrets = spec.initSecrets(given.size());
-    for (size_t i = 0; i < given.size(); ++i) secrets.set(i, given[i]);
-  }
+  CopyTexts(arguments.All("--secret"), spec.initSecrets(arguments.All("--secret").size()));
+  CopyTexts(arguments.All("--allow"), spec.initAllow(arguments.All("--allow").size()));
+  spec.setNetwork(ReadNetwork(arguments));
   spec.setMemoryBytes(arguments.Size("--memory"));
   spec.setCpus(arguments.Number("--cpus"));
   spec.setPids(arguments.Count("--pids"));
@@ -111,6 +112,17 @@ void ReadLabels(const Arguments& arguments, rpc::SandboxSpec::Builder spec) {
     labels[i].setKey(given[i].substr(0, equals));
     labels[i].setValue(given[i].substr(equals + 1));
   }
+}
+
+rpc::Network ReadNetwork(const Arguments& arguments) {
+  const std::string kind = arguments.Text("--net");
+  const auto* found = std::ranges::find(kNetworkNames, kind);
+  if (found == std::end(kNetworkNames)) throw BadValue("--net", kind, "none, allow or routed");
+  return static_cast<rpc::Network>(found - kNetworkNames);
+}
+
+void CopyTexts(std::span<const std::string> texts, capnp::List<capnp::Text>::Builder list) {
+  for (size_t i = 0; i < texts.size(); ++i) list.set(i, texts[i]);
 }
 
 rpc::Sandbox::Client GetSandbox(rpc::Node::Client& node, const std::string& name) {

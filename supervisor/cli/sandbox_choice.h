@@ -24,6 +24,9 @@ inline constexpr Option kSpecOptions[] = {
     {"--cpus", "N", "Limit processor time, such as 1.5"},
     {"--pids", "N", "Limit processes and threads"},
     {"--disk", "SIZE", "Limit what the sandbox can write, such as 10G"},
+    {"--net", "KIND", "none (the default), allow (through a proxy, by rules) or routed"},
+    {"--allow", "HOST[:PORT]", "Let it reach a name, *.name, address or CIDR; may be repeated",
+     Option::kRepeated},
     {"--idle", "TIME", "Stop it after this long without work, until its next call"},
     {"--label", "K=V", "Give it a label, to list it by; may be repeated", Option::kRepeated},
     {"--env", "K=V", "Set a variable for every command; may be repeated", Option::kRepeated},
@@ -33,9 +36,16 @@ inline constexpr Option kSpecOptions[] = {
 };
 inline constexpr OptionGroup kSpecGroup{"SPEC", kSpecOptions};
 
+// In the order of rpc::Network.
+inline constexpr const char* kNetworkNames[] = {"", "none", "allow", "routed"};
+
 // Throws UsageError. Host paths become absolute.
 void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec);
 void ReadLabels(const Arguments& arguments, rpc::SandboxSpec::Builder spec);
+rpc::Network ReadNetwork(const Arguments& arguments);
+
+// Into a list of that size.
+void CopyTexts(std::span<const std::string> texts, capnp::List<capnp::Text>::Builder list);
 
 // Both are pipelined: a refusal shows in the first call that is waited for.
 rpc::Sandbox::Client GetSandbox(rpc::Node::Client& node, const std::string& name);

@@ -61,6 +61,12 @@ void ReadClient(const std::string& name, const Setting& table, Config& config) {
       {"endpoints", grant(client.endpoints, config.endpoints)},
       {"mcp", grant(client.mcp, config.mcp)},
       {"remotes", grant(client.remotes, config.remotes)},
+      {"images",
+       [&](auto& value) {
+         for (const std::string& image : value.Texts()) client.images.insert(image);
+       }},
+      {"allow", [&](auto& value) { client.allow = value.Rules(); }},
+      {"routed", [&](auto& value) { client.routed = value.Flag(); }},
       {"debugging", [&](auto& value) { client.debugging = value.Flag(); }},
       {"sandbox", [&](auto& value) { ReadSandboxDefaults(value, client.sandbox); }},
       {"capacity", [&](auto& value) { value.Read(CapacityKeys(client.capacity)); }},

@@ -37,6 +37,24 @@ void ReadRemote(const Setting& table, RemoteConfig& remote) {
   }
 }
 
+network::Range ReadSubnet(const Setting& value) {
+  const std::optional<network::Range> subnet = network::Range::Parse(value.Text());
+  if (subnet && subnet->is_ipv4() && subnet->Text().ends_with("/16")) return *subnet;
+  value.Refuse("must be an IPv4 block of 16 bits, such as \"10.213.0.0/16\".");
+}
+
+network::Rules ReadSecretHosts(const Setting& value) {
+  constexpr uint16_t kHttpsPort = 443;
+  network::Rules hosts = value.Rules();
+  if (hosts.empty()) value.Refuse("is empty. Name the hosts that may get the secret.");
+  for (network::Rule& host : hosts) {
+    if (host.name == "*")
+      value.Refuse("cannot hold \"*\", since the agent could then read it anywhere.");
+    if (host.port == 0) host.port = kHttpsPort;
+  }
+  return hosts;
+}
+
 void ReadNode(const Setting& table, Config& config) {
   table.Read({
       {"name", [&](auto& value) { config.name = value.Text(); }},
@@ -48,6 +66,8 @@ void ReadNode(const Setting& table, Config& config) {
       {"tool_timeout", [&](auto& value) { config.tool_timeout = value.Seconds(); }},
       {"git_timeout", [&](auto& value) { config.git_timeout = value.Seconds(); }},
       {"git_push_limit", [&](auto& value) { config.git_push_limit = value.Size(); }},
+      {"image_limit", [&](auto& value) { config.image_limit = value.Size(); }},
+      {"subnet", [&](auto& value) { config.subnet = ReadSubnet(value); }},
   });
   if (config.first_id + uint64_t{config.id_ranges} * jail::kIdsPerSandbox >= UINT32_MAX) {
     table.Refuse("asks for ids beyond 2^32. Lower first_id or id_ranges.");
@@ -94,6 +114,7 @@ void ReadSecret(const std::string& key, const Setting& table, Config& config) {
   table.Read({
       {"env", [&](auto& value) { secret.env = value.Text(); }},
       {"file", [&](auto& value) { secret.file = value.Path(); }},
+      {"hosts", [&](auto& value) { secret.hosts = ReadSecretHosts(value); }},
   });
   if (secret.env.empty() == secret.file.empty()) table.Refuse("needs either env or file.");
 }

@@ -110,6 +110,18 @@ std::string Setting::GitAddress() const {
   }
 }
 
+network::Rules Setting::Rules() const {
+  network::Rules rules;
+  for (const std::string& text : Texts()) {
+    try {
+      rules.push_back(network::Rule::Parse(text));
+    } catch (...) {
+      Refuse("cannot be used. " + CurrentFailure());
+    }
+  }
+  return rules;
+}
+
 gid_t Setting::Group() const {
   const group* found = getgrnam(Text().c_str());
   if (found == nullptr) Refuse("names the group " + Quoted(Text()) + ", which does not exist.");

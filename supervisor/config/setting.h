@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "supervisor/network/rules.h"
+
 namespace splox {
 
 // One value of the config file, which knows its place there. Each reader refuses another type.
@@ -37,6 +39,7 @@ class Setting {
   std::filesystem::path Path() const { return file_.parent_path() / Text(); }
   std::string GitAddress() const;
   gid_t Group() const;
+  network::Rules Rules() const;
 
   const toml::node& node() const { return node_; }
 

@@ -22,7 +22,7 @@ class Exchange {
            Json arguments)
       : site_(site),
         jail_(kj::addRef(jail)),
-        env_(Environment(false, sandbox.spec().env, variables)),
+        env_(Environment(false, sandbox.PlainVariables(), variables)),
         granted_(sandbox.grants().config),
         // An admin vouches for the origin that it names. A tenant must be granted that too.
         origin_(sandbox.tenant().empty() ? sandbox.spec().harness_git.url : ""),

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <memory>
-
 #include "rpc/engine.capnp.h"
+#include "supervisor/child.h"
 #include "supervisor/runs/run.h"
 
 namespace splox {
@@ -13,21 +12,16 @@ struct RunOutcome {
   std::string error;
 };
 
-// The supervisor's side of splox-loop. The process starts with the first run, under ids of its own,
-// and again after it dies.
+// The supervisor's side of splox-loop.
 class Engine {
  public:
   explicit Engine(Site& site);
-  ~Engine() noexcept;
 
   kj::Promise<RunOutcome> Answer(rpc::RunRequest::Reader request, const std::string& id,
                                  rpc::Run::Client run, rpc::Journal::Client journal);
 
  private:
-  struct Process;
-
-  Site& site_;
-  std::shared_ptr<Process> process_;
+  Child child_;
 };
 
 }  // namespace splox

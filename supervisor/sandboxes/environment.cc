@@ -48,6 +48,19 @@ std::vector<std::string> Environment(bool root, const Variables& sandbox, const 
   return entries;
 }
 
+Variables VariablesOf(const images::Image& image) {
+  Variables variables;
+  for (const std::string& entry : image.env()) {
+    const size_t equals = entry.find('=');
+    if (equals != std::string::npos) variables[entry.substr(0, equals)] = entry.substr(equals + 1);
+  }
+  for (const char* name : {"HOME", "USER", "LOGNAME"}) variables.erase(name);
+  if (const auto path = variables.find("PYTHONPATH"); path != variables.end()) {
+    path->second.insert(0, kForAll.at("PYTHONPATH") + ":");
+  }
+  return variables;
+}
+
 std::optional<std::string> FindProblem(const Variables& variables) {
   for (const auto& [name, value] : variables) {
     const auto problem = [&name = name](const char* text) {

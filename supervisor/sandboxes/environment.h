@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "images/image.pb.h"
 #include "supervisor/sandboxes/spec.h"
 
 namespace splox {
@@ -13,6 +14,9 @@ namespace splox {
 // editors and prompts are off unless a person is there.
 std::vector<std::string> Environment(bool root, const Variables& sandbox, const Variables& command,
                                      bool attended = false);
+
+// Without those that describe the image's own user.
+Variables VariablesOf(const images::Image& image);
 
 std::optional<std::string> FindProblem(const Variables& variables);
 

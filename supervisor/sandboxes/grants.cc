@@ -1,8 +1,12 @@
 #include "supervisor/sandboxes/grants.h"
 
+#include <algorithm>
+
+#include "images/host_image.h"
 #include "jail/check.h"
 #include "rpc/quantities.h"
 #include "supervisor/names.h"
+#include "supervisor/network/policy.h"
 
 namespace splox {
 namespace {
@@ -20,7 +24,7 @@ std::map<std::string, SecretConfig> WithThoseOfMcp(const Config& granted, const 
 Grants::Grants(const Config& node, std::string name)
     : tenant(std::move(name)),
       config(tenant.empty() ? node : ConfigOfTenant(node, tenant)),
-      debugging(node.clients.contains(tenant) && node.clients.at(tenant).debugging),
+      client(node.clients.contains(tenant) ? node.clients.at(tenant) : ClientConfig()),
       secrets(WithThoseOfMcp(config, node)) {}
 
 void Grants::CheckAsked(const Spec& asked) const {
@@ -29,10 +33,14 @@ void Grants::CheckAsked(const Spec& asked) const {
         "a tenant cannot mount the node's files. Bring a harness with --harness-copy or "
         "--harness-git, and other files with `splox-node cp`.");
   }
-  if (asked.debugging && !debugging) {
+  if (asked.debugging && !client.debugging) {
     Fail("this tenant may not ask for debugging. The operator can set it in [clients." + tenant +
          "].");
   }
+  if (!HasImage(asked.image)) {
+    Fail("this tenant has no image " + Quoted(asked.image) + ". " + HowToGet("images", "") + ".");
+  }
+  CheckNetwork(asked.network, {});
   const auto at_most = [this](bool exceeds, const std::string& key, const std::string& most) {
     if (!exceeds) return;
     Fail("this tenant's sandboxes have at most " + most + ". The operator can raise " + key +
@@ -44,6 +52,23 @@ void Grants::CheckAsked(const Spec& asked) const {
   at_most(asked.limits.pids > config.pids, "pids", std::to_string(config.pids) + " processes");
   at_most(config.cpus > 0 && asked.limits.cpus > config.cpus, "cpus",
           kj::str(config.cpus, " CPUs").cStr());
+}
+
+void Grants::CheckNetwork(const NetworkSpec& asked, const NetworkSpec& had) const {
+  if (asked.is_routed() && !had.is_routed() && !client.routed) {
+    Fail("this tenant may not ask for --net routed. " + HowToGet("routed", "") + ".");
+  }
+  if (asked.rules.empty()) return;
+  const network::Policy policy(network::OwnAddresses(), config.subnet);
+  for (const network::Rule& rule : asked.rules) {
+    if (std::ranges::count(had.rules, rule) > 0 || policy.Grants(client.allow, rule)) continue;
+    Fail("this tenant may not allow " + rule.Text() + ". " + HowToGet("allow", "") + ".");
+  }
+}
+
+bool Grants::HasImage(const std::string& name) const {
+  return tenant.empty() || name.empty() || name == images::HostImage::kName ||
+         client.images.contains(name) || client.images.contains("*");
 }
 
 std::string Grants::ReadSecret(const std::string& key) {

@@ -12,6 +12,11 @@ struct Grants {
   // Fails if the tenant itself may not ask for that. An admin may, on its behalf.
   void CheckAsked(const Spec& asked) const;
 
+  // The same for what `asked` adds to a network.
+  void CheckNetwork(const NetworkSpec& asked, const NetworkSpec& had) const;
+
+  bool HasImage(const std::string& name) const;
+
   // Fails unless the sandbox may have it.
   std::string ReadSecret(const std::string& key);
 
@@ -20,7 +25,7 @@ struct Grants {
 
   const std::string tenant;
   const Config config;
-  const bool debugging;
+  const ClientConfig client;
 
   // Knows no other tenant's values, or else redaction would confirm a guess at one.
   Secrets secrets;

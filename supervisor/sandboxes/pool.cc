@@ -16,10 +16,10 @@ constexpr double kWarmUpSeconds = 10;
 // processor with the building of the next.
 constexpr double kRefillDelaySeconds = 0.005;
 
-// Variables are given to each command, so they do not count.
+// Variables are given to each command, and a network at any time, so they do not count.
 bool BuildsTheSame(const Spec& a, const Spec& b) {
   const auto key = [](const Spec& spec) {
-    return std::tie(spec.image, spec.limits.memory_bytes, spec.limits.cpus, spec.limits.pids,
+    return std::tie(spec.image_id, spec.limits.memory_bytes, spec.limits.cpus, spec.limits.pids,
                     spec.disk_bytes, spec.debugging);
   };
   return key(a) == key(b);
@@ -60,6 +60,13 @@ std::optional<Pool::Entry> Pool::Take(const Spec& spec) {
   return entry;
 }
 
+void Pool::Forget(const std::string& image_id) {
+  std::erase_if(shelves_, [&](const auto& shelf) {
+    if (shelf->spec.image_id == image_id) Clear(*shelf);
+    return shelf->spec.image_id == image_id;
+  });
+}
+
 size_t Pool::size() const {
   size_t count = 0;
   for (const auto& shelf : shelves_) count += shelf->entries.size();
@@ -76,9 +83,9 @@ Pool::Shelf& Pool::ShelfFor(const Spec& spec) {
     shelves_.pop_back();
   }
   Shelf& shelf = **found;
-  if (std::string image = images::HostImage::Version(); image != shelf.image) {
+  if (const uint64_t version = images::HostImage::Version(); version != shelf.host_version) {
     Clear(shelf);
-    shelf.image = std::move(image);
+    shelf.host_version = version;
   }
   return shelf;
 }
@@ -86,7 +93,7 @@ Pool::Shelf& Pool::ShelfFor(const Spec& spec) {
 void Pool::Clear(Shelf& shelf) {
   for (Entry& entry : shelf.entries) entry.jail->Kill();
   shelf.entries.clear();
-  shelf.image.clear();
+  shelf.host_version = 0;
 }
 
 void Pool::FillSoon() {
@@ -103,11 +110,11 @@ Task<void> Pool::Fill() {
   const auto has_room = [this](auto& shelf) { return shelf->entries.size() < site_.config.pool; };
   while (open_ && std::ranges::any_of(shelves_, has_room)) {
     const std::shared_ptr<Shelf> shelf = *std::ranges::find_if(shelves_, has_room);
-    const std::string image = shelf->image;
+    const uint64_t version = shelf->host_version;
     const std::string id = NewSandboxId();
     auto jail = co_await site_.jailer.Launch(site_.PlanJail(id, shelf->spec));
     co_await WarmUp(*jail);
-    if (shelf->image == image) {
+    if (shelf->host_version == version) {
       shelf->entries.push_back({id, kj::mv(jail)});
     } else {
       jail->Kill();

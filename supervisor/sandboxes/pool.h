@@ -24,6 +24,9 @@ class Pool {
 
   std::optional<Entry> Take(const Spec& spec);
 
+  // Before that image is removed.
+  void Forget(const std::string& image_id);
+
   size_t size() const;
 
   Task<void> Close();
@@ -31,7 +34,7 @@ class Pool {
  private:
   struct Shelf {
     Spec spec;
-    std::string image;  // The version that its sandboxes were built from.
+    uint64_t host_version = 0;  // When its sandboxes were built.
     std::deque<Entry> entries;
   };
 

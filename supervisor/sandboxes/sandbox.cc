@@ -60,6 +60,24 @@ kj::Promise<void> Sandbox::Start() { return InTurn(&Sandbox::DoStart); }
 kj::Promise<void> Sandbox::Pause() { return InTurn(&Sandbox::DoPause); }
 kj::Promise<void> Sandbox::Resume() { return InTurn(&Sandbox::DoResume); }
 
+kj::Promise<void> Sandbox::StartWith(kj::Own<jail::Jail> pooled) {
+  if (spec_.network.is_none()) {
+    Attach(kj::mv(pooled));
+    return kj::READY_NOW;
+  }
+  pooled_ = kj::mv(pooled);
+  return Start();
+}
+
+kj::Promise<void> Sandbox::ChangeNetwork(std::function<NetworkSpec(const NetworkSpec&)> change) {
+  return InTurn(
+      [this, change = std::move(change)] { return DoChangeNetwork(change(spec_.network)); });
+}
+
+kj::Promise<void> Sandbox::WhileFrozen(std::function<kj::Promise<void>(Fd)> work) {
+  return InTurn([this, work = std::move(work)] { return DoWhileFrozen(work); });
+}
+
 kj::Promise<void> Sandbox::Sleep() {
   AbandonClone();
   return InTurn(&Sandbox::DoSleep);
@@ -82,8 +100,12 @@ void Sandbox::AbandonClone() {
 }
 
 kj::Promise<void> Sandbox::InTurn(Transition transition) {
+  return InTurn([this, transition] { return (this->*transition)(); });
+}
+
+kj::Promise<void> Sandbox::InTurn(std::function<Task<void>()> transition) {
   auto done =
-      last_transition_.then([this, transition] { return (this->*transition)().Promise(); }).fork();
+      last_transition_.then([run = std::move(transition)] { return run().Promise(); }).fork();
   const auto settled = [&done] { return done.addBranch().catch_([](kj::Exception&&) {}); };
   last_transition_ = settled();
   site_.loop.Detach(settled().attach(shared_from_this()));
@@ -99,6 +121,7 @@ Task<void> Sandbox::DoCreateDisk() {
 }
 
 Task<void> Sandbox::DoStart() {
+  KJ_DEFER(if (pooled_.get() != nullptr) std::exchange(pooled_, nullptr)->Kill());
   if (removed_) RefuseAsNotRunning();
   if (has_processes()) co_return;
   const bool is_first = std::exchange(is_new_, false);
@@ -110,14 +133,8 @@ Task<void> Sandbox::DoStart() {
   variables();  // A secret that cannot be read refuses the start.
   state_ = State::STARTING;
   KJ_DEFER(if (state_ == State::STARTING) state_ = State::STOPPED);
-  jail::JailRequest request = site_.PlanJail(id(), spec_);
-  if (!identity_.ephemeral) {
-    auto open = [&disks = site_.disks, id = id()] { return disks.OpenExclusively(id); };
-    request.disk = co_await site_.loop.ComputeOnThread<Fd>(std::move(open));
-    request.tree.set_listen_path(site_.InitSocket(id()));
-  }
-  auto launched = site_.jailer.Launch(std::move(request));
-  auto jail = co_await launched;
+  auto jail = co_await Launch();
+  if (!spec_.network.is_none()) co_await Connect(*jail);
   if (std::exchange(is_blank_, false) && !spec_.harness_git.url.empty()) {
     co_await CloneHarnessAndAttach(kj::mv(jail));
   } else {
@@ -127,6 +144,63 @@ Task<void> Sandbox::DoStart() {
   if (is_first) co_return;
   Want("running");
   Announce("started");
+}
+
+Task<kj::Own<jail::Jail>> Sandbox::Launch() {
+  if (pooled_.get() != nullptr) co_return kj::mv(pooled_);
+  jail::JailRequest request = site_.PlanJail(id(), spec_);
+  if (!identity_.ephemeral) {
+    auto open = [&disks = site_.disks, id = id()] { return disks.OpenExclusively(id); };
+    request.disk = co_await site_.loop.ComputeOnThread<Fd>(std::move(open));
+    request.tree.set_listen_path(site_.InitSocket(id()));
+  }
+  auto launched = site_.jailer.Launch(std::move(request));
+  co_return co_await launched;
+}
+
+// For a jail that is not attached yet, and ends if this fails.
+Task<void> Sandbox::Connect(jail::Jail& jail) {
+  std::string failure;
+  try {
+    co_return co_await link_.Arrange(jail);
+  } catch (...) {
+    failure = CurrentFailure();
+  }
+  jail.Kill();
+  co_await jail.WhenEnded();
+  Fail(failure);
+}
+
+Task<void> Sandbox::DoChangeNetwork(NetworkSpec network) {
+  if (removed_) RefuseAsNotRunning();
+  if (network.is_routed() && !spec_.network.is_routed()) network::Router::RequireSupport();
+  std::swap(spec_.network, network);
+  std::string failure;
+  try {
+    if (has_processes()) co_await link_.Arrange(*jail_);
+    if (!identity_.ephemeral) site_.store.ChangeSandbox(id(), SerializeSpec(spec_));
+  } catch (...) {
+    failure = CurrentFailure();
+    spec_.network = network;
+  }
+  variables_.reset();
+  if (spec_.network.kind != network.kind) next_tool_host_ = nullptr;
+  if (failure.empty()) co_return;
+  if (has_processes()) co_await link_.Arrange(*jail_);
+  Fail(failure);
+}
+
+Task<void> Sandbox::DoWhileFrozen(std::function<kj::Promise<void>(Fd)> work) {
+  co_await DoWake();
+  auto held = Hold();
+  auto jail = kj::addRef(*jail_);
+  jail::InitRequest request;
+  request.set_hand_over_root(true);
+  Fd root = co_await jail->AskToHandOver(std::move(request));
+  KJ_DEFER(jail->Resume());
+  co_await jail->Pause();
+  auto done = work(std::move(root));
+  co_await done;
 }
 
 Task<void> Sandbox::DoWake() {
@@ -192,6 +266,7 @@ Task<void> Sandbox::EndProcesses(const char* reason) {
   Halt();
   if (removed_) jail_->Kill();
   co_await jail_->Stop();
+  if (spec_.network.is_routed()) co_await site_.router.Settled();
   state_ = State::STOPPED;
   jail_ = nullptr;
   if (identity_.ephemeral) co_return;
@@ -254,10 +329,20 @@ void Sandbox::RefuseAsNotRunning() const {
   Fail(subject + " is not running. Start it: splox-node sandbox start " + name());
 }
 
+Variables Sandbox::PlainVariables() const {
+  Variables all = spec_.env;
+  all.merge(link_.Settings());
+  all.merge(VariablesOf(site_.images.Get(spec_.image_id)));
+  return all;
+}
+
 const Variables& Sandbox::variables() {
   if (variables_) return *variables_;
-  Variables all = spec_.env;
-  for (const std::string& key : spec_.secrets) all[key] = grants_.ReadSecret(key);
+  Variables all = PlainVariables();
+  for (const std::string& key : spec_.secrets) {
+    all[key] = grants_.ReadSecret(key);
+    if (!link_.HostsOf(key).empty()) all[key] = link_.PlaceholderOf(key);
+  }
   return variables_.emplace(std::move(all));
 }
 

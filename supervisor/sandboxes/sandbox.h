@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "jail/frames.pb.h"
+#include "supervisor/network/link.h"
 #include "supervisor/sandboxes/idle_watch.h"
 #include "supervisor/sandboxes/site.h"
 #include "toolhost/tool_host.h"
@@ -38,6 +39,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   const Spec& spec() const { return spec_; }
   Grants& grants() { return grants_; }
   const std::string& tenant() const { return grants_.tenant; }
+  network::Link& link() { return link_; }
   State state() const { return state_; }
   bool has_processes() const { return state_ == State::RUNNING || state_ == State::PAUSED; }
 
@@ -47,7 +49,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   // It is stopped or stopping, and its next call starts it.
   bool asleep() const { return asleep_; }
 
-  // Gives it processes that are running already, from the pool or an earlier supervisor.
+  // Gives it processes that are running already, from an earlier supervisor.
   void Attach(kj::Own<jail::Jail> jail);
 
   // For one that an earlier supervisor made, after Attach if its processes were found.
@@ -55,11 +57,18 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
 
   kj::Promise<void> CreateDisk();
   kj::Promise<void> Start();
+  kj::Promise<void> StartWith(kj::Own<jail::Jail> pooled);
   kj::Promise<void> Stop();
   kj::Promise<void> Sleep();
   kj::Promise<void> Pause();
   kj::Promise<void> Resume();
   kj::Promise<void> Remove();
+
+  // `change` is given the network as it is by then.
+  kj::Promise<void> ChangeNetwork(std::function<NetworkSpec(const NetworkSpec&)> change);
+
+  // Does `work` with its processes frozen, and no start, stop or pause meanwhile.
+  kj::Promise<void> WhileFrozen(std::function<kj::Promise<void>(Fd root)> work);
 
   // Does the `work` of a client's call: at once if the sandbox is running, and after a start if it
   // is asleep. Otherwise it fails, saying what to do.
@@ -87,7 +96,10 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   // Adds sandbox.`what` to the node's events.
   void Announce(const std::string& what, const std::string& reason = "");
 
-  // The spec's, and its secrets as they were when first needed after the start.
+  // The image's, the network's and the spec's.
+  Variables PlainVariables() const;
+
+  // Those, and its secrets as they were when first needed after the start.
   const Variables& variables();
 
   // A command with the sandbox's variables, and without a program yet.
@@ -104,6 +116,11 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   using Transition = Task<void> (Sandbox::*)();
 
   kj::Promise<void> InTurn(Transition transition);
+  kj::Promise<void> InTurn(std::function<Task<void>()> transition);
+  Task<kj::Own<jail::Jail>> Launch();
+  Task<void> Connect(jail::Jail& jail);
+  Task<void> DoChangeNetwork(NetworkSpec network);
+  Task<void> DoWhileFrozen(std::function<kj::Promise<void>(Fd)> work);
   Task<void> DoCreateDisk();
   Task<void> DoStart();
   Task<void> DoWake();
@@ -123,7 +140,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
 
   Site& site_;
   const Identity identity_;
-  const Spec spec_;
+  Spec spec_;
   Grants& grants_;
   const Hooks& hooks_;
   State state_ = State::STOPPED;
@@ -135,7 +152,9 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   bool is_blank_ = identity_.ephemeral;  // It has never been started.
   bool clone_abandoned_ = false;
   kj::Canceler cloning_;
+  kj::Own<jail::Jail> pooled_;  // Until its first start.
   kj::Own<jail::Jail> jail_;
+  network::Link link_{site_, *this};
   kj::Promise<void> watching_ = nullptr;
   kj::Promise<void> awaiting_idleness_ = nullptr;
   std::unique_ptr<toolhost::ToolHost> next_tool_host_;

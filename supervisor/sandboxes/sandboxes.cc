@@ -9,15 +9,6 @@
 #include "supervisor/wire.h"
 
 namespace splox {
-namespace {
-
-std::string SerializeSpec(const Spec& spec) {
-  capnp::MallocMessageBuilder message;
-  WriteSpec(spec, message.initRoot<rpc::SandboxSpec>());
-  return Serialize(message);
-}
-
-}  // namespace
 
 Sandboxes::Sandboxes(Site& site, std::function<void(Sandbox&)> on_halt)
     : site_(site),
@@ -37,13 +28,14 @@ Task<void> Sandboxes::Open() {
   kj::Vector<kj::Promise<void>> recovering;
   for (const SandboxRecord& record : records) recovering.add(Recover(record));
   co_await kj::joinPromises(recovering.releaseAsArray());
+  co_await Reconnect();
 
   std::set<std::string> cgroups_in_use;
   for (const auto& [name, sandbox] : by_name_) {
     if (sandbox->has_processes()) cgroups_in_use.merge(sandbox->jail().cgroup().Directories());
   }
   co_await site_.jailer.Sweep(cgroups_in_use);
-  if (cgroups_in_use.empty()) site_.host_image.Prune();
+  if (cgroups_in_use.empty()) site_.images.host().Prune();
   pool_.Open();
 
   std::vector<std::shared_ptr<Sandbox>> lost;
@@ -53,6 +45,20 @@ Task<void> Sandboxes::Open() {
     if (sandbox->asleep() && sandbox->spec().idle_seconds == 0) lost.push_back(sandbox);
   }
   site_.loop.Detach(StartInTurn(std::move(lost)));
+}
+
+// Every link is asked for before the router first acts, or it would take the others for strays.
+kj::Promise<void> Sandboxes::Reconnect() {
+  const auto warn = [](kj::Exception&& failure) {
+    log::Warning("cannot restore the network of sandboxes: ", failure.getDescription());
+  };
+  kj::Vector<kj::Promise<void>> steps;
+  for (const auto& [name, sandbox] : by_name_) {
+    if (!sandbox->has_processes()) continue;
+    steps.add(sandbox->link().Arrange(sandbox->jail()).Promise().eagerlyEvaluate(warn));
+  }
+  steps.add(site_.router.Sweep().catch_(warn));
+  return kj::joinPromises(steps.releaseAsArray());
 }
 
 // A call to one of them does not wait for its turn.
@@ -138,6 +144,7 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateNamed(std::string name, S
          " exists already. Choose another name, or remove it: " + "splox-node sandbox rm " + name);
   }
   spec = Resolve(std::move(spec), false, config);
+  spec.image_id = site_.images.IdOf(spec.image);
   Admit(tenant, spec, false);
   auto sandbox = Add({NewSandboxId(), name, NowMilliseconds(), false}, std::move(spec));
   auto& built = being_built_.emplace(sandbox->id(), Build(sandbox).Promise().fork()).first->second;
@@ -157,6 +164,7 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::Reuse(const std::string& name, 
   defaults.cpus = has.limits.cpus;
   defaults.pids = has.limits.pids;
   defaults.disk = has.disk_bytes;
+  spec.image_id = has.image_id;
   if (SerializeSpec(Resolve(std::move(spec), false, defaults)) != SerializeSpec(has)) {
     Fail("sandbox " + Quoted(name) +
          " exists already, with another spec. See it: " + "splox-node sandbox inspect " + name);
@@ -194,6 +202,7 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateEphemeral(Spec spec,
   const Config& config = site_.GrantsOf(options.tenant).config;
   RefuseUnenforceable(site_, config, spec, true);
   spec = Resolve(std::move(spec), true, config);
+  spec.image_id = site_.images.IdOf(spec.image);
   if (!options.admitted) Admit(options.tenant, spec, true);
   auto pooled = options.unpooled ? std::nullopt : pool_.Take(spec);
   const std::string id = pooled ? pooled->id : NewSandboxId();
@@ -202,9 +211,8 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateEphemeral(Spec spec,
   sandbox->Announce("created");
   std::shared_ptr<Sandbox> lease(sandbox.get(),
                                  [this, sandbox](Sandbox*) { site_.loop.Detach(Remove(sandbox)); });
-  if (!pooled) return sandbox->Start().then([lease] { return lease; });
-  sandbox->Attach(kj::mv(pooled->jail));
-  return lease;
+  auto started = pooled ? sandbox->StartWith(kj::mv(pooled->jail)) : sandbox->Start();
+  return started.then([lease] { return lease; });
 }
 
 kj::Promise<void> Sandboxes::Remove(std::shared_ptr<Sandbox> sandbox) {

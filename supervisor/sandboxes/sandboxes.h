@@ -51,6 +51,7 @@ class Sandboxes {
   std::shared_ptr<Sandbox> FindByConnection(int connection, uid_t peer) const;
 
   std::vector<std::shared_ptr<Sandbox>> List() const;
+  void ForgetPooled(const std::string& image_id) { pool_.Forget(image_id); }
   size_t pooled() const { return pool_.size(); }
 
  private:
@@ -59,6 +60,7 @@ class Sandboxes {
   Task<void> Build(std::shared_ptr<Sandbox> sandbox);
   Task<void> StartInTurn(std::vector<std::shared_ptr<Sandbox>> sandboxes);
   void RequireRoomFor(const std::string& tenant, const Load& more);
+  kj::Promise<void> Reconnect();
   Task<void> Recover(SandboxRecord record);
   bool IsListed(const std::shared_ptr<Sandbox>& sandbox) const;
 

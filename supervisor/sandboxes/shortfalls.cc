@@ -41,6 +41,7 @@ void RefuseUnenforceable(const Site& site, const Config& config, const Spec& ask
   }
   if (!ephemeral)
     RefuseIfLacking(site, config, jail::kLacksDiskQuota, "disk", asked.disk_bytes != 0);
+  if (asked.network.is_routed()) network::Router::RequireSupport();
   if (!site.ids.shared()) return;
   if (asked.harness) RefuseToShowState(site, asked.harness->source);
   for (const MountSpec& mount : asked.mounts) RefuseToShowState(site, mount.source);

@@ -6,6 +6,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr const char* kForGateway[] = {"SSL_CERT_FILE", "SSL_CERT_DIR", "TZ"};
+
 std::vector<std::string> Models(const Config& config) {
   std::set<std::string> models;
   for (const auto* table : {&config.providers, &config.endpoints}) {
@@ -31,10 +33,13 @@ Site::Site(EventLoop& loop, Config config, const fs::path& state_dir)
       jailer(loop, ids,
              {program_dir / "splox-jail", state_dir / "jails", "splox-node-" + store.NodeId()}),
       disks(state_dir / "disks"),
-      host_image(state_dir / "host-image"),
+      images(loop, store, state_dir),
       projection(program_dir / "share", state_dir / "runtime",
                  {this->config.packages_off, Models(this->config)}),
-      mirrors(loop, this->config, ids, state_dir / "git") {
+      mirrors(loop, this->config, ids, state_dir / "git"),
+      gateway(loop, ids, program_dir / "splox-gateway", kForGateway),
+      router(loop, store.NodeId(), this->config.subnet, state_dir / "jails/routed"),
+      proxy_authority(state_dir / "proxy-authority.pem", projection.directory()) {
   GrantsOf("");
 }
 
@@ -45,7 +50,7 @@ Grants& Site::GrantsOf(const std::string& tenant) {
 jail::JailRequest Site::PlanJail(const std::string& id, const Spec& spec) const {
   jail::JailRequest request{.id = id, .limits = spec.limits, .debugging = spec.debugging};
   jail::LaunchSpec& tree = request.tree;
-  host_image.Describe(tree);
+  images.Describe(images.Get(spec.image_id), tree);
   projection.Describe(spec.secrets, tree);
   tree.set_scratch_bytes(spec.disk_bytes);
   tree.set_shm_bytes(spec.limits.memory_bytes / 4);

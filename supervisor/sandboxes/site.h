@@ -1,10 +1,13 @@
 #pragma once
 
 #include "images/disks.h"
-#include "images/host_image.h"
 #include "jail/host/jailer.h"
+#include "supervisor/child.h"
 #include "supervisor/config.h"
 #include "supervisor/git/mirrors.h"
+#include "supervisor/images/image_store.h"
+#include "supervisor/network/proxy_authority.h"
+#include "supervisor/network/router.h"
 #include "supervisor/sandboxes/grants.h"
 #include "supervisor/store/artifacts.h"
 #include "supervisor/store/ledger.h"
@@ -37,10 +40,13 @@ struct Site {
   Artifacts artifacts;
   jail::IdRanges ids;
   jail::Jailer jailer;
-  images::Disks disks;
-  images::HostImage host_image;
+  splox::images::Disks disks;
+  ImageStore images;
   toolhost::Projection projection;
   git::Mirrors mirrors;
+  Child gateway;
+  network::Router router;
+  network::ProxyAuthority proxy_authority;
 
  private:
   std::map<std::string, Grants> grants_;

@@ -106,7 +106,9 @@ Spec ReadSpec(rpc::SandboxSpec::Reader wire) {
             .debugging = wire.getDebugging(),
             .labels = ReadLabels(wire.getLabels()),
             .idle_seconds = wire.getIdleSeconds(),
-            .own_harness = wire.getOwnHarness()};
+            .own_harness = wire.getOwnHarness(),
+            .network = NetworkSpec::Read(wire),
+            .image_id = FromWire(wire.getImageId())};
   if (wire.getHarness().hasSource()) spec.harness = ReadMount(wire.getHarness());
   spec.harness_git = {FromWire(wire.getHarnessGit().getUrl()),
                       FromWire(wire.getHarnessGit().getRef())};
@@ -145,13 +147,18 @@ void WriteSpec(const Spec& spec, rpc::SandboxSpec::Builder wire) {
   }
   wire.setOwnHarness(spec.own_harness);
   wire.setIdleSeconds(spec.idle_seconds);
+  spec.network.Write(wire);
+  wire.setImageId(AsText(spec.image_id));
+}
+
+std::string SerializeSpec(const Spec& spec) {
+  capnp::MallocMessageBuilder message;
+  WriteSpec(spec, message.initRoot<rpc::SandboxSpec>());
+  return Serialize(message);
 }
 
 Spec Resolve(Spec spec, bool ephemeral, const Config& config) {
   if (spec.image.empty()) spec.image = images::HostImage::kName;
-  if (spec.image != images::HostImage::kName) {
-    Fail("there is no image " + Quoted(spec.image) + ". This node has: host.");
-  }
 
   jail::Limits& limits = spec.limits;
   if (limits.memory_bytes == 0) limits.memory_bytes = config.memory;

@@ -8,6 +8,7 @@
 #include "jail/host/cgroups.h"
 #include "rpc/node.capnp.h"
 #include "supervisor/config.h"
+#include "supervisor/sandboxes/network_spec.h"
 
 namespace splox {
 
@@ -41,14 +42,17 @@ struct Spec {
   Labels labels;
   double idle_seconds = 0;
   bool own_harness = false;
+  NetworkSpec network;
+  std::string image_id;  // Empty for `host`.
 };
 
 Spec ReadSpec(rpc::SandboxSpec::Reader wire);
 void WriteSpec(const Spec& spec, rpc::SandboxSpec::Builder wire);
+std::string SerializeSpec(const Spec& spec);
 Labels ReadLabels(capnp::List<rpc::Label>::Reader wire);
 Variables ReadVariables(capnp::List<rpc::Variable>::Reader wire);
 
-// Fills in the defaults, and refuses what cannot be built.
+// Fills in the defaults, but not `image_id`, and refuses what cannot be built.
 Spec Resolve(Spec asked, bool ephemeral, const Config& config);
 
 }  // namespace splox

@@ -1,10 +1,13 @@
 #include "supervisor/servers/node_server.h"
 
 #include <algorithm>
+#include <climits>
 
 #include "rpc/cancellation.h"
 #include "supervisor/names.h"
 #include "supervisor/servers/audited.h"
+#include "supervisor/servers/byte_streams.h"
+#include "supervisor/servers/image_server.h"
 #include "supervisor/servers/node_status.h"
 #include "supervisor/servers/run_info.h"
 #include "supervisor/servers/run_server.h"
@@ -37,6 +40,8 @@ std::string DescribeAccess(const Spec& spec) {
   std::ranges::for_each(spec.mounts, mount);
   if (!spec.harness_git.url.empty()) parts.push_back("git " + spec.harness_git.url);
   for (const std::string& key : spec.secrets) parts.push_back("secret " + key);
+  if (!spec.image_id.empty()) parts.push_back("image " + spec.image);
+  if (!spec.network.is_none()) parts.push_back("net " + spec.network.Text());
   if (spec.debugging) parts.emplace_back("debugging");
   return Join(parts);
 }
@@ -207,6 +212,42 @@ class NodeServer final : public Audited<rpc::Node> {
         site_.artifacts.Find(FromWire(context.getParams().getId()), client_->tenant);
     RecordUse("removeArtifact", record);
     return site_.artifacts.Remove(record.id);
+  }
+
+  kj::Promise<void> listImages(ListImagesContext context) override {
+    ListImages(node_, *client_, context.getResults());
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> importImage(ImportImageContext context) override {
+    client_->RequireAdmin();
+    node_.RequireOpen();
+    const auto params = context.getParams();
+    const std::string name = FromWire(params.getName());
+    const std::string source = ValidText(FromWire(params.getSource()).substr(0, PATH_MAX));
+    auto job = std::make_shared<ImageJob>(site_, name, source.empty() ? "an archive" : source);
+    Entry("importImage").Add("image", name).Add("source", source).WriteTo(site_);
+    Pipe archive = MakePipe();
+    context.getResults().setArchive(ServeInput(site_.loop, std::move(archive.write)));
+    context.getResults().setJob(ServeImageJob(node_, client_, job));
+    job->Import(std::move(archive.read), FromWire(params.getTag()));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> removeImage(RemoveImageContext context) override {
+    client_->RequireAdmin();
+    const std::string name = FromWire(context.getParams().getName());
+    auto removed = RemoveImage(node_, name);
+    Entry("removeImage").Add("image", name).WriteTo(site_);
+    return removed.then(
+        [context](uint64_t bytes) mutable { context.getResults().setFreedBytes(bytes); });
+  }
+
+  kj::Promise<void> pruneImages(PruneImagesContext context) override {
+    client_->RequireAdmin();
+    Record("pruneImages");
+    return PruneImages(node_, context.getParams().getAll(), context.getResults())
+        .then([context](uint64_t bytes) mutable { context.getResults().setFreedBytes(bytes); });
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "supervisor/servers/sandbox_server.h"
 
 #include "supervisor/servers/audited.h"
+#include "supervisor/servers/image_server.h"
 #include "supervisor/servers/process_server.h"
 #include "supervisor/servers/run_server.h"
 #include "supervisor/wire.h"
@@ -91,6 +92,27 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
     });
   }
 
+  kj::Promise<void> commit(CommitContext context) override {
+    client_->RequireAdmin();
+    node_.RequireOpen();
+    const std::string image = FromWire(context.getParams().getImage());
+    auto job = std::make_shared<ImageJob>(site_, image, "sandbox " + sandbox_->name());
+    Entry("commit").Add("image", image).WriteTo(site_);
+    context.getResults().setJob(ServeImageJob(node_, client_, job));
+    job->Commit(sandbox_);
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> changeNetwork(ChangeNetworkContext context) override {
+    const auto change = [this, params = context.getParams()](const NetworkSpec& had) {
+      NetworkSpec asked = had.Changed(params);
+      if (!client_->admin()) sandbox_->grants().CheckNetwork(asked, had);
+      Entry("changeNetwork").Add("access", "net " + asked.Text()).WriteTo(site_);
+      return asked;
+    };
+    return sandbox_->ChangeNetwork(change);
+  }
+
  private:
   Node& node_;
   std::shared_ptr<Sandbox> sandbox_;
@@ -110,7 +132,11 @@ void WriteInfo(Sandbox& sandbox, const Client& client, rpc::SandboxInfo::Builder
   info.setCreatedAt(sandbox.identity().created_at);
   WriteSpec(sandbox.spec(), info.initSpec());
   info.setAsleep(sandbox.asleep());
-  if (!sandbox.has_processes() || !client.admin()) return;
+  if (!sandbox.has_processes()) return;
+  const uint64_t host_version = sandbox.jail().facts().host_version();
+  info.setHostChanged(host_version != 0 && host_version != images::HostImage::Version());
+  info.setAddress(sandbox.link().Address());
+  if (!client.admin()) return;
   info.setPid(sandbox.jail().pid());
   info.setFirstHostId(sandbox.jail().first_host_id());
 }

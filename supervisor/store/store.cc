@@ -35,6 +35,9 @@ constexpr const char* kMigrations[] = {R"(
   CREATE TABLE artifacts (
     id TEXT PRIMARY KEY, run TEXT NOT NULL, sandbox_name TEXT NOT NULL, name TEXT NOT NULL,
     bytes INTEGER NOT NULL, created_at INTEGER NOT NULL);
+  CREATE TABLE images (
+    name TEXT NOT NULL, id TEXT NOT NULL, replaced INTEGER NOT NULL, source TEXT NOT NULL,
+    created_at INTEGER NOT NULL, image BLOB NOT NULL, PRIMARY KEY (name, id));
 )"};
 
 ArtifactRecord ReadArtifact(const Row& row) {
@@ -61,6 +64,12 @@ void Store::MarkSandbox(const std::string& id, bool whole) {
 
 void Store::WantSandbox(const std::string& id, const std::string& wanted) {
   database_.Run("UPDATE sandboxes SET wanted = ? WHERE id = ?", {wanted, id});
+}
+
+void Store::ChangeSandbox(const std::string& id, const std::string& spec) {
+  database_.Transact(Commit::kSynced, [&] {
+    database_.Run("UPDATE sandboxes SET spec = ? WHERE id = ?", {Database::Blob{spec}, id});
+  });
 }
 
 void Store::DeleteSandbox(const std::string& id) {

@@ -68,6 +68,7 @@ class Store {
   void AddSandbox(const SandboxRecord& sandbox);
   void MarkSandbox(const std::string& id, bool whole);
   void WantSandbox(const std::string& id, const std::string& wanted);
+  void ChangeSandbox(const std::string& id, const std::string& spec);
   void DeleteSandbox(const std::string& id);
   std::vector<SandboxRecord> Sandboxes();
 

@@ -89,7 +89,10 @@ def test_removal_stops_sandboxes_and_even_a_purge_keeps_their_files(machine, pac
 def test_the_documented_backup_restores_files_records_and_settings(machine):
     machine.sh("""
         echo KEY=saved > /etc/splox-node/environment
-        splox-node sandbox create dev
+        splox-node sandbox create base
+        splox-node exec -s base --user root -- sh -c 'rm -r /var/log /srv && touch /srv'
+        splox-node sandbox commit base image && splox-node sandbox rm base
+        splox-node sandbox create dev --image image
         splox-node exec -s dev -- sh -c 'echo saved > note'
         splox-node exec -s dev --user root -- sh -c 'rm /etc/hosts && echo saved > /opt/note'
     """)
@@ -107,8 +110,7 @@ def test_the_documented_backup_restores_files_records_and_settings(machine):
     """)
     machine.follow("Restore")
     assert [box["name"] for box in machine.json("sandbox list")] == ["dev"]
-    machine.sh("splox-node sandbox start dev")
-    read = "test ! -e /etc/hosts && cat note /opt/note"
+    read = "test ! -e /etc/hosts -a ! -e /var/log -a -f /srv && cat note /opt/note"
     assert machine.sh(f"splox-node exec -s dev -- sh -c '{read}'") == "saved\nsaved\n"
     assert machine.sh(f"splox-node artifact get {artifact['id']} -") == "saved\n"
     assert machine.sh("cat /etc/splox-node/environment") == "KEY=saved\n"

@@ -1,6 +1,7 @@
 """The node on cgroup v2, below systemd. Only scripts/test-vm collects this file."""
 
 import os
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -125,8 +126,8 @@ def test_a_users_node_gets_delegated_limits_and_the_next_adopts_its_sandbox(sess
     with UnprivilegedNode(env=session) as node:
         lacks = [each["lacks"] for each in node.json("status")["shortfalls"]]
         assert lacks == ["separate ids", "disk quota"]
-        checks = {each["check"]: each["status"] for each in node.json("doctor")["checks"]}
-        assert checks["memory limit"] == checks["CPU limit"] == checks["process limit"] == "ok"
+        report = node.cli("doctor", check=False).stdout.decode()
+        assert "0 problems" in report and len(re.findall(r"ok +\w+ limit", report)) == 3, report
         box = node.sandbox("--memory", "64M")
         node.kill()
         node.start()

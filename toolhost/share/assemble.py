@@ -20,6 +20,7 @@ COPIES = {
     "tools": "toolhost/packages",
     "skills": "toolhost/skills",
     "starter": "examples/starter",
+    "recipes": "images/recipes",
 }
 IGNORED = shutil.ignore_patterns("__pycache__", ".*_cache")
 

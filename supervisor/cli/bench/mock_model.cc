@@ -1,8 +1,6 @@
 #include "supervisor/cli/bench/mock_model.h"
 
 #include <kj/debug.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
 
 #include "supervisor/cli/failure.h"
 
@@ -18,21 +16,10 @@ std::string Stream(const std::string& delta, const std::string& finish) {
 
 }  // namespace
 
-ModelPort::ModelPort() : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  socklen_t size = sizeof address;
-  if (bind(fd(), generic, size) != 0 || listen(fd(), SOMAXCONN) != 0 ||
-      getsockname(fd(), generic, &size) != 0) {
-    throw SystemError("cannot listen on loopback for the mock model");
-  }
-  number_ = ntohs(address.sin_port);
-}
-
 std::string ModelPort::ProviderTable() const {
   return "\n[providers.splox-bench]\napi = \"openai-chat\"\nstall_timeout = \"1h\"\n"
          "max_attempts = 1\nbase_url = \"http://127.0.0.1:" +
-         std::to_string(number_) + "/v1\"\n";
+         std::to_string(number()) + "/v1\"\n";
 }
 
 // Just the HTTP that the loop's libcurl sends: one POST at a time, with a Content-Length.

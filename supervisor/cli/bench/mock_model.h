@@ -6,23 +6,15 @@
 #include <deque>
 #include <string>
 
+#include "supervisor/cli/bench/loopback.h"
 #include "supervisor/cli/connection.h"
 
 namespace splox::cli::bench {
 
 // Made before the node, whose config must name it.
-class ModelPort {
- public:
-  ModelPort();
-
-  int fd() const { return socket_.get(); }
-
+struct ModelPort : LoopbackPort {
   // [providers.splox-bench]
   std::string ProviderTable() const;
-
- private:
-  kj::AutoCloseFd socket_;
-  uint16_t number_ = 0;
 };
 
 class MockModel {

@@ -140,7 +140,31 @@ Probe FreshSandbox(Rig& rig, bool unpooled) {
   };
 }
 
+// The image is what `script` makes of the `host` image.
+Probe ColdOnImage(Rig& rig, const std::string& name, const char* script) {
+  auto builder = CreateSandbox(rig.node(), name, {});
+  Exec(rig, builder, {"/bin/sh", "-ec", script});
+  auto commit = builder.commitRequest();
+  commit.setImage(name);
+  rig.Wait(commit.send().getJob().keepRequest().send());
+  rig.Wait(builder.removeRequest().send());
+  return [&rig, name] {
+    capnp::MallocMessageBuilder message;
+    message.initRoot<rpc::SandboxSpec>().setImage(name);
+    const Stopwatch watch;
+    auto sandbox = CreateSandbox(rig.node(), "", message.getRoot<rpc::SandboxSpec>(), true);
+    Exec(rig, sandbox, {"/bin/true"});
+    return watch.Milliseconds();
+  };
+}
+
 }  // namespace
+
+Probe ColdOnSmallImage(Rig& rig) { return ColdOnImage(rig, "small", "touch file"); }
+
+Probe ColdOnLargeImage(Rig& rig) {
+  return ColdOnImage(rig, "large", "yes | head -c 500M | split -a4 -b 10K");
+}
 
 Probe PooledSandbox(Rig& rig) { return FreshSandbox(rig, false); }
 

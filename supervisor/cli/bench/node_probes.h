@@ -7,6 +7,8 @@ namespace splox::cli::bench {
 
 Probe PooledSandbox(Rig& rig);
 Probe ColdSandbox(Rig& rig);
+Probe ColdOnSmallImage(Rig& rig);
+Probe ColdOnLargeImage(Rig& rig);
 Probe ComputeExec(Rig& rig);
 Probe ComputeShell(Rig& rig);
 Probe OwnTool(Rig& rig);

@@ -33,6 +33,11 @@ constexpr char kMakeRepository[] = R"(git init -q origin && cd origin
 for d in $(seq 40); do mkdir d$d; seq ${d}000000 ${d}049999 | split -l 1000 - d$d/f; done
 git add . && git -c user.name=bench -c user.email=bench@localhost commit -qm files && git gc -q)";
 
+// A quarter of a stream, in files of 24 KiB that compress to about a third.
+constexpr char kMakeArchive[] = R"(mkdir files && cd files
+for d in $(seq 16); do mkdir d$d; seq ${d}00000000 7 ${d}99999999 | head -c $((BYTES / 64)) | split -a4 -b 24K - d$d/f; done
+mkdir bin; touch bin/sh; tar -cf ../files.tar .; cd ..; rm -r files; gzip -1 -k files.tar)";
+
 constexpr WorkloadRow kRows[] = {
     {"stream-out", "A stream out of `exec`", kMakeStream, "cat big | cat > /dev/null",
      R"("$NODE" exec -s work -- cat big | cat > /dev/null)", "", 2},
@@ -46,6 +51,19 @@ constexpr WorkloadRow kRows[] = {
      "rm -f program", 1.1},
     {"clone", "git clone of 2,000 files", kMakeRepository,
      R"(git clone -q "file://$PWD/origin" clone)", nullptr, "rm -rf clone", 1.1},
+    {"import-tar", "An image from a tar archive", kMakeArchive,
+     "mkdir tree; tar -xf files.tar -C tree", R"("$NODE" image import bench files.tar)",
+     "rm -rf tree; sync -f .", 1.5, true},
+    {"import-synced", "The same, beside tar and sync", kMakeArchive,
+     "mkdir tree; tar -xf files.tar -C tree; sync -f .", R"("$NODE" image import bench files.tar)",
+     "rm -rf tree; sync -f .", 1.5, true},
+    {"import-gzip", "An image from a tar.gz", kMakeArchive,
+     "mkdir tree; tar -xf files.tar.gz -C tree", R"("$NODE" image import bench files.tar.gz)",
+     "rm -rf tree; sync -f .", 1.5, true},
+    {"proxy-http", "A download through the proxy", "true",
+     "curl -sSf --noproxy '' -o /dev/null $URL", nullptr, "", 2},
+    {"proxy-tunnel", "The same with CONNECT, as for HTTPS", "true",
+     "curl -sSf --noproxy '' --proxytunnel -o /dev/null $URL", nullptr, "", 2},
 };
 
 // A named sandbox, and a directory of the host that belongs to an unprivileged user.
@@ -55,8 +73,12 @@ class Sites {
       : rig_(rig),
         directory_(rig.directory() / "outside"),
         bytes_(std::to_string(stream_bytes)),
+        server_(stream_bytes),
+        address_("127.0.0.1:" + std::to_string(server_.port())),
         sandbox_(CreateSandbox(rig.node(), "work", {})) {
-    rig.Wait(sandbox_.inspectRequest().send());
+    auto network = sandbox_.changeNetworkRequest();
+    network.initAllow(1).set(0, address_);
+    rig.Wait(network.send());
     fs::permissions(rig.directory(), fs::perms::others_exec, fs::perm_options::add);
     fs::create_directory(directory_);
     if (chown(directory_.c_str(), kNobody, kNobody) < 0)
@@ -108,11 +130,15 @@ class Sites {
   }
 
  private:
-  std::string Sized(const std::string& script) const { return "BYTES=" + bytes_ + "; " + script; }
+  std::string Sized(const std::string& script) const {
+    return "BYTES=" + bytes_ + " URL=http://" + address_ + "; " + script;
+  }
 
   Rig& rig_;
   fs::path directory_;
   std::string bytes_;
+  DownloadServer server_;
+  std::string address_;
   rpc::Sandbox::Client sandbox_;
   int64_t peak_bytes_ = 0;
 };
@@ -137,6 +163,7 @@ void Sample(Rig& rig, Sites& sites, uint32_t rounds, Workload& workload) {
     workload.inside_ms.push_back(
         sites.Run(row.inside ? Sites::AsOperator(row.inside) : sites.Inside(row.outside)));
     workload.cli_peak_bytes = std::max(workload.cli_peak_bytes, sites.peak_bytes());
+    if (row.imports) sites.Run(Sites::AsOperator(R"("$NODE" image rm bench)"));
     sites.RunInBoth(row.clean);
   }
   workload.supervisor_peak_bytes = PeakBytes(supervisor);

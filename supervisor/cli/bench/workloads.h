@@ -15,11 +15,12 @@ class Rig;
 struct WorkloadRow {
   std::string_view id;
   std::string_view label;
-  const char* prepare;  // Once, untimed. $BYTES is the size of a stream.
+  const char* prepare;  // Once, untimed. $BYTES is the size of a stream, and $URL serves one.
   const char* outside;
   const char* inside;  // Runs on the host, with the CLI as $NODE. Null: `outside`, through `exec`.
   const char* clean;   // After each sample, untimed.
   double target;       // The most for the time inside / the time outside.
+  bool imports = false;  // `inside` makes the image "bench", which is removed after each sample.
 };
 
 std::span<const WorkloadRow> WorkloadRows();

@@ -8,8 +8,8 @@
 
 #include <algorithm>
 
+#include "rpc/authority.h"
 #include "rpc/tls.h"
-#include "supervisor/cli/client/authority.h"
 #include "supervisor/cli/client/dial.h"
 #include "supervisor/cli/failure.h"
 #include "supervisor/cli/json_line.h"
@@ -17,6 +17,8 @@
 
 namespace splox::cli {
 namespace {
+
+using rpc::Authority;
 
 namespace fs = std::filesystem;
 

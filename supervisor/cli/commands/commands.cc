@@ -12,7 +12,8 @@ std::span<const Command* const> AllCommands() {
       &kAgent, &kAgentList, &kAgentShow,
       &kHarness, &kHarnessInit, &kHarnessCheck,
       &kSandbox, &kSandboxCreate, &kSandboxList, &kSandboxInspect, &kSandboxStop, &kSandboxStart,
-      &kSandboxPause, &kSandboxResume, &kSandboxRemove,
+      &kSandboxPause, &kSandboxResume, &kSandboxNetwork, &kSandboxCommit, &kSandboxRemove,
+      &kImage, &kImageImport, &kImagePull, &kImageBuild, &kImageList, &kImageRemove, &kImagePrune,
       &kServe, &kStatus, &kDoctor, &kEvents, &kAudit, &kDrain, &kShutdown, &kCerts, &kBench,
   };
   // clang-format on

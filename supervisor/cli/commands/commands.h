@@ -10,7 +10,9 @@ namespace splox::cli {
 extern const Command kServe, kStatus, kDoctor, kDrain, kShutdown, kCerts;
 extern const Command kEvents, kAudit;
 extern const Command kSandbox, kSandboxCreate, kSandboxList, kSandboxInspect, kSandboxStop,
-    kSandboxStart, kSandboxPause, kSandboxResume, kSandboxRemove;
+    kSandboxStart, kSandboxPause, kSandboxResume, kSandboxNetwork, kSandboxCommit, kSandboxRemove;
+extern const Command kImage, kImageImport, kImagePull, kImageBuild, kImageList, kImageRemove,
+    kImagePrune;
 extern const Command kExec, kCp;
 extern const Command kArtifact, kArtifactList, kArtifactGet, kArtifactRemove;
 extern const Command kTools, kCall;

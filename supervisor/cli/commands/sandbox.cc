@@ -1,4 +1,4 @@
-// sandbox create, list, inspect, stop, start, pause, resume and rm.
+// sandbox create, list, inspect, stop, start, pause, resume, network and rm.
 #include "supervisor/cli/commands/commands.h"
 #include "supervisor/cli/connection.h"
 #include "supervisor/cli/reports.h"
@@ -84,6 +84,27 @@ int RemoveSandbox(const Arguments& arguments) {
   return Change(arguments, &rpc::Sandbox::Client::removeRequest, "removed");
 }
 
+int ChangeNetwork(const Arguments& arguments) {
+  const rpc::Network kind = ReadNetwork(arguments);
+  const auto allow = arguments.All("--allow"), revoke = arguments.All("--revoke");
+  Connection& connection = Connection::Reach(arguments);
+  auto sandbox = GetSandbox(connection.node(), arguments.Text("NAME"));
+  if (kind != rpc::Network::IMPLIED || !allow.empty() || !revoke.empty()) {
+    auto request = sandbox.changeNetworkRequest();
+    request.setNetwork(kind);
+    CopyTexts(allow, request.initAllow(allow.size()));
+    CopyTexts(revoke, request.initRevoke(revoke.size()));
+    connection.Wait(request.send());
+  }
+  Print(
+      ReportNetwork(connection.Wait(sandbox.inspectRequest().send()).getInfo(), arguments.json()));
+  return 0;
+}
+
+constexpr Option kNetworkOptions[] = {
+    {"--net", "KIND", "none, allow or routed. none revokes every rule"},
+    {"--allow", "HOST[:PORT]", "Add a rule; may be repeated", Option::kRepeated},
+    {"--revoke", "HOST[:PORT]", "Take a rule away; may be repeated", Option::kRepeated}};
 constexpr Option kName[] = {{"NAME", "", "The sandbox's name", Option::kRequired}};
 constexpr OptionGroup kNameGroup{"Arguments", kName};
 constexpr Option kCreateOptions[] = {
@@ -171,6 +192,16 @@ constexpr Command kSandboxResume{
     .example = "splox-node sandbox resume dev",
     .groups = {kNameGroup},
     .run = ResumeSandbox,
+};
+
+constexpr Command kSandboxNetwork{
+    .name = "sandbox network",
+    .usage = "NAME [OPTIONS]",
+    .summary = "Show or change what a sandbox may reach",
+    .details = "A change holds at once, and ends connections that are no longer allowed.",
+    .example = "splox-node sandbox network dev --allow '*.example.com:443' --revoke example.org",
+    .groups = {kNameGroup, {"Options", kNetworkOptions}},
+    .run = ChangeNetwork,
 };
 
 constexpr Command kSandboxRemove{

@@ -82,6 +82,7 @@ Findings SandboxChecks::Run() {
   }
   if (!lacking_.contains(jail::kLacksCpuLimit)) Try(jail::kLacksCpuLimit, &SandboxChecks::CheckCpu);
   Try("named sandbox", &SandboxChecks::CheckDisk);
+  Try("host image", &SandboxChecks::CheckHostImage);
   return findings_;
 }
 
@@ -129,6 +130,18 @@ Finding SandboxChecks::CheckPrograms() {
     more_.push_back(ProgramFinding(program, RunScript(plain_, search).code == 0));
   }
   return {"", Finding::kOk, "looked for from inside"};
+}
+
+Finding SandboxChecks::CheckHostImage() {
+  const auto response = Await(connection_.node().listSandboxesRequest().send());
+  std::string names;
+  for (const auto info : response.getSandboxes()) {
+    if (info.getHostChanged()) names.append(names.empty() ? "" : ", ").append(info.getName());
+  }
+  if (names.empty()) return {"", Finding::kOk, "no sandbox has had packages changed under it"};
+  return {"", Finding::kWarning, "the host's packages have changed under: " + names,
+          "Run `splox-node sandbox stop` and `start` for each. A sandbox on a built image is not "
+          "affected: `splox-node image build coding`."};
 }
 
 // Without the filter, a further user namespace would be refused with another error.

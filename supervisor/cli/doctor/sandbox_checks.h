@@ -41,6 +41,7 @@ class SandboxChecks {
   Finding CheckOpenFiles();
   Finding CheckDisk();
   Finding CheckPrograms();
+  Finding CheckHostImage();
 
   rpc::Sandbox::Client Create(const std::string& name,
                               const std::function<void(rpc::SandboxSpec::Builder)>& describe);

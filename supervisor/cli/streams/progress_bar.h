@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <string>
 
 namespace splox::cli {
 
@@ -13,6 +14,10 @@ class ProgressBar {
 
   // As often as you like: it draws ten times a second at most.
   void Show(uint64_t bytes, uint64_t expected_bytes);
+
+  // The same for one step of several, whose size may be unknown and so zero.
+  void ShowStep(const std::string& step, uint64_t bytes, uint64_t expected_bytes);
+
   void Erase();
 
   // Erases it for good.
@@ -24,6 +29,10 @@ class ProgressBar {
  private:
   using Clock = std::chrono::steady_clock;
 
+  std::string Bar(uint64_t bytes, uint64_t expected_bytes) const;
+  void Draw(std::string line);
+
+  std::string step_;
   bool enabled_;
   bool drawn_ = false;
   Clock::time_point began_ = Clock::now();

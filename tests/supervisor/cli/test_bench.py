@@ -29,7 +29,7 @@ def processes_naming(path):
 
 
 def test_every_row_of_ours_is_measured_and_compared(node):
-    only = "pooled,cold,compute-exec,read-file,tool,cli,loop-round,memory-tool-host"
+    only = "pooled,cold,image-small,compute-exec,read-file,tool,cli,loop-round,memory-tool-host"
     report = node.json("bench", "--rounds", "2", "--sandboxes", "2", "--only", only)
     rows = {row["id"]: row for row in report["times"]}
     assert {"spawn", "bubblewrap", "runc-exec", "tool-hooked", "loop-round"} <= rows.keys()
@@ -88,9 +88,9 @@ def test_an_interrupted_benchmark_leaves_nothing(node):
 
 def test_every_workload_is_timed_inside_and_outside(node):
     node.dir.chmod(0o711)  # The side outside runs as nobody.
-    only = "stream,cp,compile,clone"
+    only = "stream,cp,compile,clone,import,proxy"
     rows = node.json("bench", "--rounds", "1", "--stream", "2M", "--only", only)["workloads"]
-    assert [row["error"] for row in rows] == [None] * 6
+    assert [row["error"] for row in rows] == [None] * 11
     for row in rows:
         assert row["ratio"] == pytest.approx(row["inside_ms"] / row["outside_ms"])
         assert row["cli_peak_bytes"] > 0 and row["supervisor_peak_bytes"] > 0

@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-namespace splox::cli {
+namespace splox::rpc {
 
 // A certificate authority with a P-256 key. All text is PEM.
 class Authority {
  public:
-  Authority();  // A new one.
+  explicit Authority(const std::string& name = "splox-node authority");  // A new one.
   Authority(const std::string& key, const std::string& certificate);
 
   std::string Key() const;
@@ -25,4 +25,4 @@ class Authority {
   std::shared_ptr<X509> certificate_;
 };
 
-}  // namespace splox::cli
+}  // namespace splox::rpc

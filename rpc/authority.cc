@@ -1,4 +1,4 @@
-#include "supervisor/cli/client/authority.h"
+#include "rpc/authority.h"
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -7,7 +7,7 @@
 #include <map>
 #include <stdexcept>
 
-namespace splox::cli {
+namespace splox::rpc {
 namespace {
 
 constexpr int kAuthorityDays = 20 * 365;
@@ -96,9 +96,9 @@ std::string AlternativeNames(const std::vector<std::string>& hosts) {
 
 }  // namespace
 
-Authority::Authority()
+Authority::Authority(const std::string& name)
     : key_(NewKey()),
-      certificate_(Certify(key_.get(), "splox-node authority", kAuthorityDays,
+      certificate_(Certify(key_.get(), name, kAuthorityDays,
                            {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
                             {NID_key_usage, "critical,keyCertSign"}},
                            nullptr, key_.get())) {}
@@ -125,4 +125,4 @@ std::string Authority::Issue(const std::string& name, const std::vector<std::str
   return Pem(key.get()) + Pem(made.get()) + Certificate();
 }
 
-}  // namespace splox::cli
+}  // namespace splox::rpc

@@ -1,0 +1,188 @@
+#include "gateway/egress/messages.h"
+
+#include <boost/beast/http/basic_parser.hpp>
+
+#include "gateway/egress/pump.h"
+
+namespace splox::gateway {
+
+namespace beast = boost::beast;
+
+// Beast's two parsers behind one face.
+class MessageReader::Parser {
+ public:
+  virtual ~Parser() = default;
+
+  // Returns how much it took, which is nothing if it needs more.
+  virtual size_t Put(std::string_view bytes) = 0;
+  virtual void PutEnd() = 0;
+  virtual bool IsDone() const = 0;
+
+  std::optional<Head> head;
+  bool is_chunked = false;
+  uint64_t length = kUntilTheEnd;
+  std::string body;  // What the reader has yet to take.
+};
+
+namespace {
+
+constexpr uint32_t kLongestHead = 128 << 10;
+constexpr size_t kReadAtOnce = 16 << 10;
+
+bool IsNamed(const std::string& field, std::string_view name) {
+  return beast::iequals(field, beast::string_view(name.data(), name.size()));
+}
+
+template <bool kIsRequest>
+class BeastParser final : public MessageReader::Parser, beast::http::basic_parser<kIsRequest> {
+ public:
+  explicit BeastParser(bool without_body) {
+    this->header_limit(kLongestHead);
+    this->body_limit(UINT64_MAX);
+    this->skip(without_body);
+  }
+
+  size_t Put(std::string_view bytes) override {
+    Error error;
+    const size_t taken = this->put(asio::const_buffer(bytes.data(), bytes.size()), error);
+    if (error && error != beast::http::error::need_more) throw std::runtime_error(error.message());
+    if (!head && this->is_header_done()) Conclude();
+    return taken;
+  }
+
+  void PutEnd() override {
+    Error error;
+    this->put_eof(error);
+    if (error) throw std::runtime_error(error.message());
+  }
+
+  bool IsDone() const override { return this->is_done(); }
+
+ private:
+  using Error = beast::error_code;
+  using Text = beast::string_view;
+
+  void Conclude() {
+    is_chunked = this->chunked();
+    length = this->content_length().value_or(kUntilTheEnd);
+    draft_.keep_alive = this->keep_alive();
+    if (kIsRequest) Reframe();
+    head = std::move(draft_);
+  }
+
+  void Reframe() {
+    for (const auto& [name, value] : draft_.fields) {
+      if (!IsNamed(name, "Transfer-Encoding")) continue;
+      if (!IsNamed(value, "chunked") || draft_.version < 11) {
+        throw std::runtime_error("a request's only Transfer-Encoding is chunked, in HTTP/1.1");
+      }
+    }
+    if (length != kUntilTheEnd) draft_.Set("Content-Length", std::to_string(length));
+    if (is_chunked) draft_.Set("Transfer-Encoding", "chunked");
+  }
+
+  void on_request_impl(beast::http::verb, Text method, Text target, int version, Error&) override {
+    draft_.method = method;
+    draft_.target = target;
+    draft_.version = version;
+  }
+  void on_response_impl(int status, Text reason, int version, Error&) override {
+    draft_.status = status;
+    draft_.reason = reason;
+    draft_.version = version;
+  }
+  void on_field_impl(beast::http::field, Text name, Text value, Error&) override {
+    if (!head) draft_.fields.emplace_back(name, value);  // Trailers are dropped.
+  }
+  size_t on_body_impl(Text bytes, Error&) override {
+    body.append(bytes.data(), bytes.size());
+    return bytes.size();
+  }
+  size_t on_chunk_body_impl(uint64_t, Text bytes, Error& error) override {
+    return on_body_impl(bytes, error);
+  }
+  void on_header_impl(Error&) override {}
+  void on_body_init_impl(const boost::optional<uint64_t>&, Error&) override {}
+  void on_chunk_header_impl(uint64_t, Text, Error&) override {}
+  void on_finish_impl(Error&) override {}
+
+  Head draft_;
+};
+
+std::string AsChunk(const std::string& bytes) {
+  return kj::str(kj::hex(bytes.size()), "\r\n").cStr() + bytes + "\r\n";
+}
+
+}  // namespace
+
+void Head::Remove(std::string_view name) {
+  std::erase_if(fields, [name](const auto& field) { return IsNamed(field.first, name); });
+}
+
+void Head::Set(const std::string& name, std::string value) {
+  Remove(name);
+  fields.emplace(fields.begin(), name, std::move(value));
+}
+
+std::string Head::Text() const {
+  const std::string protocol = version == 10 ? "HTTP/1.0" : "HTTP/1.1";
+  std::string text = method.empty() ? protocol + " " + std::to_string(status) + " " + reason
+                                    : method + " " + target + " " + protocol;
+  for (const auto& [name, value] : fields) text.append("\r\n").append(name).append(": " + value);
+  return text + "\r\n\r\n";
+}
+
+MessageReader::MessageReader(Stream& stream) : stream_(stream) {}
+MessageReader::~MessageReader() = default;
+
+asio::awaitable<bool> MessageReader::Fill() {
+  if (unread_.size() > kLongestHead) throw std::runtime_error("a line is longer than 128 KiB");
+  char buffer[kReadAtOnce];
+  const size_t count = co_await stream_.ReadSome(buffer);
+  unread_.append(buffer, count);
+  co_return count > 0;
+}
+
+asio::awaitable<void> MessageReader::Advance() {
+  const size_t taken = unread_.empty() ? 0 : parser_->Put(unread_);
+  unread_.erase(0, taken);
+  if (taken > 0) co_return;
+  const bool more = co_await Fill();
+  if (!more) parser_->PutEnd();
+}
+
+asio::awaitable<std::optional<Head>> MessageReader::ReadHead(Kind kind) {
+  if (kind == Kind::kRequest) {
+    parser_ = std::make_unique<BeastParser<true>>(false);
+  } else {
+    parser_ = std::make_unique<BeastParser<false>>(kind == Kind::kResponseWithoutBody);
+  }
+  if (unread_.empty()) co_await Fill();
+  if (unread_.empty()) co_return std::nullopt;
+  while (!parser_->head) co_await Advance();
+  co_return parser_->head;
+}
+
+asio::awaitable<void> MessageReader::CopyBody(Stream& to, const Substitution& secrets) {
+  Parser& parser = *parser_;
+  if (parser.IsDone()) co_return;
+  if (!parser.is_chunked && secrets.empty()) {
+    const std::string start = unread_.substr(0, parser.length);
+    unread_.erase(0, start.size());
+    co_await to.Write(start);
+    const uint64_t rest = parser.length - (parser.length == kUntilTheEnd ? 0 : start.size());
+    co_return co_await Pump(stream_, to, rest);
+  }
+  while (!parser.IsDone()) {
+    co_await Advance();
+    secrets.Mask(parser.body);
+    const size_t held = parser.IsDone() ? 0 : secrets.UnsafeEnd(parser.body);
+    std::string piece = parser.body.substr(0, parser.body.size() - held);
+    parser.body.erase(0, piece.size());
+    if (parser.is_chunked && !piece.empty()) piece = AsChunk(piece);
+    if (parser.is_chunked && parser.IsDone()) piece += AsChunk("");
+    co_await to.Write(piece);
+  }
+}
+
+}  // namespace splox::gateway

@@ -1,0 +1,56 @@
+// HTTP/1 messages, as a proxy needs them: a head to look at, and a body to pass on.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "gateway/egress/stream.h"
+#include "gateway/egress/substitution.h"
+
+namespace splox::gateway {
+
+struct Head {
+  void Remove(std::string_view name);
+  void Set(const std::string& name, std::string value);
+  std::string Text() const;
+
+  std::string method;  // Empty in a response.
+  std::string target;
+  int status = 0;
+  std::string reason;
+  int version = 11;
+  std::vector<std::pair<std::string, std::string>> fields;
+  bool keep_alive = false;
+};
+
+class MessageReader {
+ public:
+  enum class Kind { kRequest, kResponse, kResponseWithoutBody };
+
+  explicit MessageReader(Stream& stream);
+  ~MessageReader();
+
+  // Empty if the stream ends before a message begins. A request's framing headers are written anew
+  // from what the parser understood, so that the next server cannot understand anything else.
+  asio::awaitable<std::optional<Head>> ReadHead(Kind kind);
+
+  // Passes on the body that follows that head, without any value that `secrets` hides.
+  asio::awaitable<void> CopyBody(Stream& to, const Substitution& secrets);
+
+  // What has been read beyond the last message.
+  std::string TakeUnread() { return std::exchange(unread_, {}); }
+
+  class Parser;
+
+ private:
+  // Returns whether more came.
+  asio::awaitable<bool> Fill();
+  asio::awaitable<void> Advance();
+
+  Stream& stream_;
+  std::string unread_;
+  std::unique_ptr<Parser> parser_;
+};
+
+}  // namespace splox::gateway

@@ -1,0 +1,205 @@
+#include "gateway/egress/proxy.h"
+
+#include "gateway/egress/pump.h"
+#include "gateway/egress/upstream.h"
+
+namespace splox::gateway {
+namespace {
+
+using Kind = MessageReader::Kind;
+using Use = Upstream::Use;
+
+constexpr uint16_t kHttpPort = 80, kHttpsPort = 443;
+constexpr int kSwitchingProtocols = 101;
+constexpr std::chrono::seconds kLingerTime(2);
+
+// Many clients show only the status line of a proxy's answer, so the reason stands there too.
+std::string ResponseFor(const Rejection& rejection) {
+  const std::string why = std::string("splox-node: ") + rejection.what();
+  const Head head{.status = rejection.status,
+                  .reason = why,
+                  .fields = {{"Content-Type", "text/plain"},
+                             {"Content-Length", std::to_string(why.size() + 1)},
+                             {"Connection", "close"}}};
+  return head.Text() + why + "\n";
+}
+
+class ProxyClient {
+ public:
+  ProxyClient(asio::io_context& io, kj::AutoCloseFd connection, rpc::Gate::Client gate,
+              kj::Own<kj::PromiseFulfiller<void>> cut)
+      : client_(io.get_executor(), std::move(connection)), gate_(kj::mv(gate)), cut_(kj::mv(cut)) {}
+  ~ProxyClient() noexcept = default;
+
+  Stream& stream() { return client_; }
+
+  static asio::awaitable<void> Run(std::shared_ptr<ProxyClient> self) {
+    std::string last_words;
+    try {
+      co_await self->Serve();
+    } catch (const Rejection& rejection) {
+      last_words = ResponseFor(rejection);
+    }
+    self->upstream_ = nullptr;
+    co_await self->client_.Write(last_words);
+    co_await self->Linger();
+  }
+
+ private:
+  asio::awaitable<void> Serve() {
+    for (bool goes_on = true; goes_on;) {
+      std::optional<Head> request = co_await ReadRequest();
+      if (!request) co_return;
+      if (request->method == "CONNECT" && !opened_up_) {
+        goes_on = co_await Tunnel(Destination::Parse(request->target, 0));
+      } else {
+        goes_on = co_await Forward(*request);
+      }
+    }
+  }
+
+  asio::awaitable<std::optional<Head>> ReadRequest() {
+    try {
+      co_return co_await requests_.ReadHead(Kind::kRequest);
+    } catch (const std::runtime_error& failure) {
+      throw Rejection(400, std::string("the request is not HTTP/1: ") + failure.what());
+    }
+  }
+
+  asio::awaitable<void> Reach(Destination destination, Use use) {
+    upstream_ = nullptr;
+    const std::function<void()> cut = [this] { cut_->fulfill(); };
+    upstream_ = co_await Upstream::Open(gate_, std::move(destination), use, cut);
+  }
+
+  // Returns whether requests follow, inside TLS.
+  asio::awaitable<bool> Tunnel(Destination destination) {
+    co_await Reach(destination, Use::kTunnel);
+    co_await client_.Write("HTTP/1.1 200 Connection established\r\n\r\n");
+    if (upstream_->use == Use::kTunnel) {
+      co_await JoinUpstream();
+      co_return false;
+    }
+    if (!requests_.TakeUnread().empty()) throw std::runtime_error("TLS began before the answer");
+    co_await client_.Secure(TlsToSandbox(upstream_->identity));
+    opened_up_ = std::move(destination);
+    co_return true;
+  }
+
+  asio::awaitable<void> JoinUpstream() {
+    const std::string outgoing = requests_.TakeUnread();
+    const std::string incoming = upstream_->responses->TakeUnread();
+    co_await upstream_->stream->Write(outgoing);
+    co_await client_.Write(incoming);
+    co_await Join(client_, *upstream_->stream);
+  }
+
+  // Leaves the request's target a path, and returns where it goes.
+  std::pair<Destination, Use> TakeDestination(Head& request) const {
+    std::string& target = request.target;
+    if (opened_up_) {
+      if (!target.starts_with('/') && target != "*") throw Rejection(400, "the target is no path");
+      return {*opened_up_, Use::kHttps};
+    }
+    const bool is_secure = target.starts_with("https://");
+    if (!is_secure && !target.starts_with("http://")) {
+      throw Rejection(400, "this is the sandbox's proxy, which takes CONNECT and http(s):// URLs");
+    }
+    const size_t start = target.find("//") + 2;
+    const size_t end = std::min(target.find_first_of("/?#", start), target.size());
+    const std::string authority = target.substr(start, end - start);
+    target.erase(0, end);
+    if (!target.starts_with('/')) target.insert(0, "/");
+    return {Destination::Parse(authority.substr(authority.rfind('@') + 1),
+                               is_secure ? kHttpsPort : kHttpPort),
+            is_secure ? Use::kHttps : Use::kHttp};
+  }
+
+  // Returns whether another request may follow.
+  asio::awaitable<bool> Forward(Head request) {
+    const std::pair<Destination, Use> way = TakeDestination(request);
+    const bool reuses = upstream_ && upstream_->destination == way.first &&
+                        upstream_->use == way.second && upstream_->stream->IsSilent();
+    if (!reuses) co_await Reach(way.first, way.second);
+    std::string authority = way.first.Text();
+    if (way.first.port == (way.second == Use::kHttps ? kHttpsPort : kHttpPort)) {
+      authority.erase(authority.rfind(':'));
+    }
+    upstream_->Address(request, authority);
+
+    // At once, since a server may answer before the body, or the client wait for it to.
+    bool sent_whole = false;
+    std::optional<Head> response;
+    co_await Both(Send(request, sent_whole), Receive(request, response));
+    // A client tries again if a connection that it has used before just ends.
+    if (!response && !reuses) throw Rejection(502, authority + " gave no HTTP answer");
+    if (!response) co_return false;
+    if (response->status != kSwitchingProtocols) {
+      co_return sent_whole&& request.keep_alive && response->keep_alive;
+    }
+    co_await JoinUpstream();
+    co_return false;
+  }
+
+  asio::awaitable<void> Send(const Head& request, bool& sent_whole) {
+    const std::string head = request.Text();
+    const Substitution none;
+    try {
+      co_await upstream_->stream->Write(head);
+      co_await requests_.CopyBody(*upstream_->stream, none);
+      sent_whole = true;
+    } catch (const std::runtime_error&) {
+      upstream_->stream->EndOutput();  // Its answer may say why.
+    }
+  }
+
+  asio::awaitable<void> Receive(const Head& request, std::optional<Head>& response) {
+    const Kind kind = request.method == "HEAD" ? Kind::kResponseWithoutBody : Kind::kResponse;
+    do {
+      response.reset();
+      try {
+        response = co_await upstream_->responses->ReadHead(kind);
+      } catch (const std::runtime_error&) {
+        co_return;
+      }
+      if (!response) co_return;
+      std::string head = response->Text();
+      upstream_->secrets.Mask(head);
+      co_await client_.Write(head);
+    } while (response->status < 200 && response->status != kSwitchingProtocols);
+    co_await upstream_->responses->CopyBody(client_, upstream_->secrets);
+    if (!response->keep_alive && response->status != kSwitchingProtocols) client_.EndOutput();
+  }
+
+  // Closing with unread input would reset the connection, and the client would lose our answer.
+  asio::awaitable<void> Linger() {
+    client_.EndOutput();
+    char unwanted[4096];
+    for (const rpc::Deadline deadline = In(kLingerTime); In({}) < deadline;) {
+      co_await client_.Readable(deadline);
+      if (recv(client_.fd(), unwanted, sizeof unwanted, 0) <= 0) break;
+    }
+  }
+
+  Stream client_;
+  MessageReader requests_{client_};
+  rpc::Gate::Client gate_;
+  kj::Own<kj::PromiseFulfiller<void>> cut_;
+  std::unique_ptr<Upstream> upstream_;
+  std::optional<Destination> opened_up_;  // The client believes that its TLS ends there.
+};
+
+}  // namespace
+
+kj::Promise<void> ServeProxyClient(asio::io_context& io, kj::AutoCloseFd connection,
+                                   rpc::Gate::Client gate) {
+  auto cut = kj::newPromiseAndFulfiller<void>();
+  auto client =
+      std::make_shared<ProxyClient>(io, std::move(connection), kj::mv(gate), kj::mv(cut.fulfiller));
+  auto ended_early = client->stream().WhenBroken().exclusiveJoin(kj::mv(cut.promise));
+  return rpc::Spawn(io, ProxyClient::Run(client))
+      .exclusiveJoin(kj::mv(ended_early))
+      .attach(std::shared_ptr(client));
+}
+
+}  // namespace splox::gateway

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "rpc/asio_bridge.h"
+#include "rpc/gateway.capnp.h"
+
+namespace splox::gateway {
+
+// Is an HTTP proxy for one connection from a sandbox. Dropping the promise ends that.
+kj::Promise<void> ServeProxyClient(asio::io_context& io, kj::AutoCloseFd connection,
+                                   rpc::Gate::Client gate);
+
+}  // namespace splox::gateway

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <span>
+#include <string_view>
+
+#include "gateway/egress/tls.h"
+#include "rpc/asio_bridge.h"
+
+namespace splox::gateway {
+
+rpc::Deadline In(std::chrono::milliseconds time);
+
+// A non-blocking socket, with TLS or without. One coroutine may read while another writes.
+// Failures are std::runtime_error.
+class Stream {
+ public:
+  Stream(const asio::any_io_executor& executor, kj::AutoCloseFd socket);
+
+  int fd() { return socket_.native_handle(); }
+  bool is_secure() const { return tls_ != nullptr; }
+
+  // False if the deadline passed first.
+  asio::awaitable<bool> Readable(rpc::Deadline deadline = rpc::Deadline::max());
+  asio::awaitable<bool> Writable(rpc::Deadline deadline = rpc::Deadline::max());
+
+  // Zero at the end.
+  asio::awaitable<size_t> ReadSome(std::span<char> room);
+  asio::awaitable<void> Write(std::string_view bytes);
+  void EndOutput();
+
+  // Makes the handshake.
+  asio::awaitable<void> Secure(Tls tls);
+
+  // Whether the peer is still there, and has sent nothing.
+  bool IsSilent();
+
+  // Resolves if the peer turns out to be gone, though nothing is being sent to it.
+  kj::Promise<void> WhenBroken();
+
+  // Lets other connections go first now and then, for a loop that may never have to wait.
+  asio::awaitable<void> TakeTurns();
+
+ private:
+  using Socket = asio::posix::stream_descriptor;
+
+  asio::awaitable<bool> Ready(Socket::wait_type what, rpc::Deadline deadline);
+
+  // After a call that did nothing, with its result. Throws unless waiting would help.
+  Socket::wait_type WhatToAwait(int result, Socket::wait_type without_tls);
+
+  Socket socket_;
+  Tls tls_{nullptr, nullptr};
+  unsigned turns_ = 0;
+};
+
+}  // namespace splox::gateway

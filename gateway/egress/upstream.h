@@ -1,0 +1,64 @@
+#pragma once
+
+#include <functional>
+
+#include "gateway/egress/messages.h"
+#include "rpc/gateway.capnp.h"
+
+namespace splox::gateway {
+
+// Ends a client's connection with an answer of the proxy's own.
+struct Rejection : std::runtime_error {
+  Rejection(int status, const std::string& why) : std::runtime_error(why), status(status) {}
+
+  int status;
+};
+
+struct Destination {
+  // From HOST or HOST:PORT.
+  static Destination Parse(const std::string& authority, uint16_t default_port);
+
+  std::string Text() const;
+  bool operator==(const Destination&) const = default;
+
+  std::string host;
+  uint16_t port = 0;
+};
+
+// A connection to a host that the supervisor has allowed, directly or through another proxy.
+class Upstream {
+ public:
+  enum class Use {
+    kHttp,
+    kHttps,
+    kTunnel,  // It becomes kHttps if the host has secrets.
+  };
+
+  // Throws a Rejection. `on_revoked` is called if the rules change against it later.
+  static asio::awaitable<std::unique_ptr<Upstream>> Open(rpc::Gate::Client gate,
+                                                         Destination destination, Use use,
+                                                         std::function<void()> on_revoked);
+  ~Upstream() noexcept = default;
+
+  // Makes a request with only a path for its target fit for sending.
+  void Address(Head& request, const std::string& authority);
+
+  Destination destination;
+  Use use;
+  std::unique_ptr<Stream> stream;
+  std::unique_ptr<MessageReader> responses;
+  Substitution secrets;
+  std::string identity;
+
+ private:
+  asio::awaitable<void> Connect(rpc::Route::Reader route);
+  asio::awaitable<std::vector<std::string>> Choose(rpc::Passage::Client passage,
+                                                   std::vector<std::string> addresses);
+  asio::awaitable<void> AskProxyForTunnel();
+
+  bool has_proxy_ = false;
+  std::string proxy_authorization_;
+  kj::Promise<void> watch_ = nullptr;
+};
+
+}  // namespace splox::gateway

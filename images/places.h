@@ -1,0 +1,13 @@
+// What splox-unpack and the supervisor agree on, besides image.proto.
+#pragma once
+
+namespace splox::images {
+
+inline constexpr char kDraftPlace[] = "/mnt/draft";
+inline constexpr char kSourcePlace[] = "/mnt/source";
+inline constexpr int kMostLayers = 256;
+
+// The failure of a step that passes its `most_bytes`.
+inline constexpr char kTooLarge[] = "too large";
+
+}  // namespace splox::images

@@ -1,0 +1,180 @@
+#include "images/unpack/draft.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <filesystem>
+#include <memory>
+
+#include "images/places.h"
+#include "jail/descriptors.h"
+#include "jail/layout.h"
+
+namespace splox::images {
+namespace {
+
+constexpr uint32_t kNobody = 65534;
+constexpr uint64_t kBytesOfAnEntry = 2048;  // Half a block, so that empty files count too.
+
+std::string ParentOf(const std::string& path) { return path.substr(0, path.rfind('/')); }
+
+}  // namespace
+
+std::vector<Child> ListChildren(int directory, const std::string& path) {
+  const int own = Check(openat(directory, ".", O_RDONLY | O_DIRECTORY), "list", path);
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(fdopendir(own), closedir);
+  std::vector<Child> children;
+  for (const dirent* entry; errno = 0, (entry = readdir(listing.get())) != nullptr;) {
+    const std::string name = entry->d_name;
+    if (name != "." && name != "..") children.push_back({name, entry->d_ino});
+  }
+  if (errno != 0) FailWithErrno("list", path);
+  return children;
+}
+
+Draft::Draft(const char* place, uint64_t most_bytes)
+    : root_(Open(place, O_RDONLY | O_DIRECTORY)),
+      most_bytes_(most_bytes),
+      has_one_id_(getuid() != 0) {}
+
+Draft::Place Draft::Locate(const std::string& path) {
+  if (path.size() >= PATH_MAX) Fail("a path has 4096 bytes or more: " + path.substr(0, 100) + "…");
+  if (std::string parent = ParentOf(path); last_directory_.get() < 0 || parent != last_path_) {
+    last_directory_ = MakeDirectories(parent);
+    last_path_ = std::move(parent);
+  }
+  return {last_directory_, path.substr(last_path_.size() + 1)};
+}
+
+Fd Draft::MakeDirectories(const std::string& path) {
+  const auto open = [&] { return TryOpenInRoot(root_, path + "/", O_PATH | O_DIRECTORY); };
+  if (Fd existing = open(); existing.get() >= 0) return existing;
+  if (errno != ENOENT) FailWithErrno("enter", path);
+  const Fd parent = MakeDirectories(ParentOf(path));
+  Count(kBytesOfAnEntry);
+  Check(mkdirat(parent, path.c_str() + path.rfind('/') + 1, 0755), "create", path);
+  return CheckFd(open().release(), "enter", path);
+}
+
+template <typename Create>
+int Draft::Replace(const std::string& path, Create create) {
+  Count(kBytesOfAnEntry);
+  const auto attempt = [&] {
+    const Place place = Locate(path);
+    return create(place.directory, place.name.c_str());
+  };
+  if (const int result = attempt(); result >= 0) return result;
+  if (errno != EEXIST) FailWithErrno("create", path);
+  Remove(path);
+  return Check(attempt(), "create", path);
+}
+
+void Draft::AddDirectory(const std::string& path, const Attributes& attributes) {
+  Replace(path, [](int directory, const char* name) {
+    struct stat existing;
+    const bool is_there = fstatat(directory, name, &existing, AT_SYMLINK_NOFOLLOW) == 0;
+    return is_there && S_ISDIR(existing.st_mode) ? 0 : mkdirat(directory, name, 0700);
+  });
+  SetAttributes(path, attributes, S_IFDIR);
+  directory_times_.emplace_back(path, attributes.modified);
+}
+
+void Draft::AddSymlink(const std::string& path, const std::string& target,
+                       const Attributes& attributes) {
+  Replace(path, [&](int in, const char* name) { return symlinkat(target.c_str(), in, name); });
+  SetAttributes(path, attributes, S_IFLNK);
+}
+
+void Draft::AddFifo(const std::string& path, const Attributes& attributes) {
+  Replace(path, [](int directory, const char* name) { return mkfifoat(directory, name, 0600); });
+  SetAttributes(path, attributes, S_IFIFO);
+}
+
+void Draft::AddHardLink(const std::string& path, const std::string& target) {
+  if (path == target) return;
+  if (TryOpenInRoot(root_, target, O_PATH | O_NOFOLLOW).get() < 0) {
+    FailWithErrno("link " + path + " to", target);
+  }
+  const Fd from = MakeDirectories(ParentOf(target));
+  const char* original = target.c_str() + target.rfind('/') + 1;
+  Replace(path, [&](int in, const char* name) { return linkat(from, original, in, name, 0); });
+}
+
+Fd Draft::BeginFile(const std::string& path) {
+  return Fd(Replace(path, [](int directory, const char* name) {
+    return openat(directory, name, O_WRONLY | O_CREAT | O_EXCL, 0600);
+  }));
+}
+
+void Draft::Write(int file, const std::string& path, std::string_view bytes, int64_t offset) {
+  Count(bytes.size());
+  while (!bytes.empty()) {
+    const ssize_t count = Check(pwrite(file, bytes.data(), bytes.size(), offset), "write", path);
+    bytes.remove_prefix(count);
+    offset += count;
+  }
+}
+
+void Draft::CloseFile(Fd file, const std::string& path, int64_t size,
+                      const Attributes& attributes) {
+  if (lseek(file, 0, SEEK_END) != size) Check(ftruncate(file, size), "write", path);
+  if (!has_one_id_) {
+    Check(fchown(file, Fitted(attributes.uid), Fitted(attributes.gid)), "set the owner of", path);
+  }
+  Check(fchmod(file, ModeFor(attributes, S_IFREG)), "set the mode of", path);
+  const timespec times[] = {attributes.modified, attributes.modified};
+  Check(futimens(file, times), "set the time of", path);
+}
+
+void Draft::SetAttributes(const std::string& path, const Attributes& attributes, mode_t type) {
+  const auto [directory, name] = Locate(path);
+  if (!has_one_id_) {
+    Check(fchownat(directory, name.c_str(), Fitted(attributes.uid), Fitted(attributes.gid),
+                   AT_SYMLINK_NOFOLLOW),
+          "set the owner of", path);
+  }
+  if (type != S_IFLNK) {
+    Check(fchmodat(directory, name.c_str(), ModeFor(attributes, type), 0), "set the mode of", path);
+  }
+  const timespec times[] = {attributes.modified, attributes.modified};
+  Check(utimensat(directory, name.c_str(), times, AT_SYMLINK_NOFOLLOW), "set the time of", path);
+}
+
+uint32_t Draft::Fitted(int64_t id) {
+  if (id >= 0 && id < jail::kIdsPerSandbox) return id;
+  met_large_id_ = true;
+  return kNobody;
+}
+
+// The only user has no capability with which to pass a mode.
+mode_t Draft::ModeFor(const Attributes& attributes, mode_t type) const {
+  if (!has_one_id_) return attributes.mode;
+  return attributes.mode | (type == S_IFDIR ? S_IRWXU : S_IRUSR | S_IWUSR);
+}
+
+void Draft::Remove(const std::string& path) {
+  last_directory_ = nullptr;
+  const Fd parent = TryOpenInRoot(root_, ParentOf(path) + "/", O_PATH | O_DIRECTORY);
+  if (parent.get() < 0) return;
+  std::error_code error;
+  std::filesystem::remove_all(PathOf(parent) + path.substr(path.rfind('/')), error);
+  if (error) Fail("cannot remove " + path + ": " + error.message());
+}
+
+void Draft::Count(uint64_t bytes) {
+  if ((bytes_ += bytes) > most_bytes_) Fail(kTooLarge);
+}
+
+std::vector<std::string> Draft::Finish() {
+  for (const auto& [path, time] : directory_times_) {
+    const timespec times[] = {time, time};
+    futimens(TryOpenInRoot(root_, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW), times);  // Or gone.
+  }
+  if (!met_large_id_) return {};
+  return {"a sandbox has only the ids up to 65535, so files of others belong to nobody (65534)."};
+}
+
+}  // namespace splox::images

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "jail/check.h"
+
+namespace splox::images {
+
+// The names in a directory, with their inode numbers.
+struct Child {
+  std::string name;
+  ino_t inode;
+};
+std::vector<Child> ListChildren(int directory, const std::string& path);
+
+// The tree that becomes a layer. Paths start with "/", have no "." or "..", and are resolved as if
+// it were the root. Whatever is added replaces what is there, but a directory keeps its entries.
+class Draft {
+ public:
+  struct Attributes {
+    mode_t mode;  // Without the type.
+    int64_t uid = 0;
+    int64_t gid = 0;
+    timespec modified{0, UTIME_NOW};
+  };
+
+  Draft(const char* place, uint64_t most_bytes);
+
+  int root() const { return root_; }
+  uint64_t bytes() const { return bytes_; }
+
+  void AddDirectory(const std::string& path, const Attributes& attributes);
+  void AddSymlink(const std::string& path, const std::string& target, const Attributes& attributes);
+  void AddFifo(const std::string& path, const Attributes& attributes);
+  void AddHardLink(const std::string& path, const std::string& target);
+
+  // Write to the result, and then close it. What is never written is a hole.
+  Fd BeginFile(const std::string& path);
+  void Write(int file, const std::string& path, std::string_view bytes, int64_t offset);
+  void CloseFile(Fd file, const std::string& path, int64_t size, const Attributes& attributes);
+
+  // With all below it. It need not exist.
+  void Remove(const std::string& path);
+
+  // Sets the times of the directories, and returns what the user should know.
+  std::vector<std::string> Finish();
+
+ private:
+  struct Place {
+    int directory;
+    std::string name;
+  };
+
+  Place Locate(const std::string& path);
+  Fd MakeDirectories(const std::string& path);
+  template <typename Create>
+  int Replace(const std::string& path, Create create);
+  void SetAttributes(const std::string& path, const Attributes& attributes, mode_t type);
+  uint32_t Fitted(int64_t id);
+  mode_t ModeFor(const Attributes& attributes, mode_t type) const;
+  void Count(uint64_t bytes);
+
+  const Fd root_;
+  const uint64_t most_bytes_;
+  const bool has_one_id_;
+  uint64_t bytes_ = 0;
+  std::string last_path_;  // An archive lists a directory's files together.
+  Fd last_directory_;
+  std::vector<std::pair<std::string, timespec>> directory_times_;
+  bool met_large_id_ = false;
+};
+
+}  // namespace splox::images

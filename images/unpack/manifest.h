@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "images/image.pb.h"
+
+namespace splox::images {
+
+// If the directory `source` is an OCI layout or what `docker save` wrote, fills in the layers and
+// the environment of its image for this machine. `tag` chooses among several.
+void FindImage(int source, const std::string& tag, Unpacked& found);
+
+}  // namespace splox::images

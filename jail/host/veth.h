@@ -1,0 +1,22 @@
+// The link between a routed sandbox and the host. All of it blocks.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace splox::jail {
+
+struct Veth {
+  std::string name;  // On the host. Inside it is eth0.
+  std::string host_address;
+  std::string inner_address;
+};
+
+// Does whatever is left to do, so it also completes the link of an adopted sandbox. The calling
+// thread is left in the network namespace `network`.
+void ConnectVeth(const Veth& veth, int network);
+
+std::vector<std::string> LinksNamed(const std::string& prefix);
+void DeleteLink(const std::string& name);
+
+}  // namespace splox::jail

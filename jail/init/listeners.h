@@ -1,0 +1,21 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "jail/check.h"
+#include "jail/frames.pb.h"
+
+namespace splox::jail {
+
+// The sockets on the sandbox's loopback that the gateway serves.
+class GatewayListeners {
+ public:
+  // Opens those that are wanted and closes the others. One whose port is taken is left out.
+  std::vector<int> Arrange(const Listeners& wanted);
+
+ private:
+  std::array<Fd, 3> sockets_;
+};
+
+}  // namespace splox::jail

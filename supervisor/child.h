@@ -1,0 +1,36 @@
+#pragma once
+
+#include <capnp/capability.h>
+
+#include <filesystem>
+#include <memory>
+#include <span>
+
+#include "jail/host/event_loop.h"
+#include "jail/host/id_ranges.h"
+
+namespace splox {
+
+// The supervisor's side of splox-loop or splox-gateway. The process starts when it is first needed,
+// under ids of its own, and again after it dies.
+class Child {
+ public:
+  // It gets nothing of the node's environment but the variables `passed_on`.
+  Child(EventLoop& loop, jail::IdRanges& ids, std::filesystem::path program,
+        std::span<const char* const> passed_on);
+  ~Child() noexcept;
+
+  // Its calls fail as disconnected if the process dies.
+  capnp::Capability::Client Bootstrap();
+
+ private:
+  struct Process;
+
+  EventLoop& loop_;
+  jail::IdRanges& ids_;
+  const std::filesystem::path program_;
+  const std::span<const char* const> passed_on_;
+  std::shared_ptr<Process> process_;
+};
+
+}  // namespace splox

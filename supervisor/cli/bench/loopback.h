@@ -1,0 +1,36 @@
+// The benchmark's own servers.
+#pragma once
+
+#include <kj/io.h>
+
+#include <cstdint>
+#include <thread>
+
+namespace splox::cli::bench {
+
+class LoopbackPort {
+ public:
+  LoopbackPort();
+
+  int fd() const { return socket_.get(); }
+  uint16_t number() const { return number_; }
+
+ private:
+  kj::AutoCloseFd socket_;
+  uint16_t number_ = 0;
+};
+
+// Answers every HTTP request with that many bytes, one at a time.
+class DownloadServer {
+ public:
+  explicit DownloadServer(uint64_t bytes);
+  ~DownloadServer() noexcept;
+
+  uint16_t port() const { return port_.number(); }
+
+ private:
+  LoopbackPort port_;
+  std::jthread serving_;
+};
+
+}  // namespace splox::cli::bench

@@ -1,0 +1,201 @@
+#include "supervisor/images/image_job.h"
+
+#include <algorithm>
+
+#include "images/digest.h"
+#include "images/places.h"
+#include "jail/layout.h"
+#include "rpc/quantities.h"
+#include "supervisor/names.h"
+#include "supervisor/sandboxes/environment.h"
+
+namespace splox {
+
+using Step = images::UnpackRequest;
+
+constexpr char kFitting[] = "fit-1";  // Raise it with any change to images/unpack/fit.cc.
+
+ImageJob::ImageJob(Site& site, std::string name, std::string source)
+    : site_(site), record_{.name = std::move(name), .source = std::move(source)} {
+  ImageStore::CheckName(record_.name);
+  site_.space.RequireReserve();
+  auto cancel = kj::newPromiseAndFulfiller<void>();
+  cancel_ = kj::mv(cancel.fulfiller);
+  cancelled_ = cancel.promise.fork();
+}
+
+ImageJob::~ImageJob() noexcept {
+  if (!drafts_.empty()) site_.loop.Detach(kj::evalNow([this] { return CleanUp(); }));
+}
+
+kj::Promise<void> ImageJob::CleanUp() {
+  for (const auto& draft : std::exchange(drafts_, {})) site_.images.layers().Discard(draft);
+  pins_.clear();
+  return site_.images.Sweep().ignoreResult();
+}
+
+void ImageJob::Import(Fd archive, const std::string& tag) {
+  Begin(DoImport(std::move(archive), tag).Promise());
+}
+
+void ImageJob::Commit(std::shared_ptr<Sandbox> sandbox) {
+  Sandbox& frozen = *sandbox;
+  Begin(frozen.WhileFrozen([this, sandbox = std::move(sandbox)](Fd root) {
+    return DoCommit(sandbox, std::move(root)).Promise();
+  }));
+}
+
+// The work runs to its end, since its jails must be gone before their drafts.
+void ImageJob::Begin(kj::Promise<void> work) {
+  unpacked_ = Conclude(kj::mv(work)).Promise().fork();
+  site_.loop.Detach(
+      unpacked_.addBranch().catch_([](kj::Exception&&) {}).attach(shared_from_this()));
+}
+
+Task<void> ImageJob::Conclude(kj::Promise<void> work) {
+  std::string failure;
+  try {
+    co_return co_await work;
+  } catch (...) {
+    failure = CurrentFailure();
+  }
+  co_await CleanUp();
+  Fail("cannot make the image " + Quoted(record_.name) + " from " + record_.source + ": " +
+       failure);
+}
+
+Task<void> ImageJob::DoImport(Fd archive, std::string tag) {
+  progress_ = {"Unpacking"};
+  UnpackStep first = Plan(Step::SOURCE);
+  first.input = std::move(archive);
+  first.request.set_tag(tag);
+  const std::filesystem::path source = first.draft;
+  const images::Unpacked found = co_await Run(std::move(first));
+  if (!found.holds_image()) Stack(NextId(found.digest()), source, found.bytes());
+
+  *record_.image.mutable_env() = found.env();
+  if (const auto problem = FindProblem(VariablesOf(record_.image))) Fail(*problem);
+  for (int i = 0; i < found.layers_size(); ++i) {
+    const std::string step = kj::str("Layer ", i + 1, " of ", found.layers_size()).cStr();
+    co_await ImportLayer(found.layers(i), source, step);
+  }
+
+  UnpackStep last = Plan(Step::FIT);
+  const std::filesystem::path fitting = last.draft;
+  const images::Unpacked fitted = co_await Run(std::move(last));
+  record_.image.set_has_home(fitted.has_home());
+  Stack(NextId(kFitting), fitting, fitted.bytes());
+}
+
+Task<void> ImageJob::ImportLayer(images::Blob blob, std::filesystem::path source,
+                                 std::string step) {
+  const std::string id = NextId(blob.digest());
+  if (site_.images.layers().Has(id)) co_return Stack(id, {}, 0);
+  progress_ = {step, 0, blob.bytes()};
+  UnpackStep planned = Plan(Step::LAYER);
+  planned.source = std::move(source);
+  planned.request.set_blob(blob.path());
+  const std::filesystem::path draft = planned.draft;
+  try {
+    const images::Unpacked done = co_await Run(std::move(planned));
+    if (done.digest() != blob.digest()) Fail("it is damaged: it does not match its digest");
+    Stack(id, draft, done.bytes());
+  } catch (...) {
+    Fail("l" + step.substr(1) + ": " + CurrentFailure());
+  }
+}
+
+Task<void> ImageJob::DoCommit(std::shared_ptr<Sandbox> sandbox, Fd root) {
+  progress_ = {"Copying changes"};
+  images::Image& image = record_.image;
+  image = site_.images.Get(sandbox->spec().image_id);
+  if (image.layers_size() >= images::kMostLayers) Fail("its image has 256 layers already");
+  for (const std::string& id : image.layers()) Stack(id, {}, 0);
+
+  auto jail = kj::addRef(sandbox->jail());
+  UnpackStep step = Plan(Step::COPY);
+  step.input = std::move(root);
+  step.with_ids_of = jail.get();
+  std::set<std::string> own_mounts{jail::kHome};
+  if (image.on_host()) step.host_tree = site_.images.host().Tree(jail->facts().host_version());
+  if (image.on_host() && !site_.ids.shared()) own_mounts.insert("/usr");
+  for (const MountSpec& mount : sandbox->spec().mounts) own_mounts.erase(mount.target);
+  step.request.mutable_mounts()->Add(own_mounts.begin(), own_mounts.end());
+  const std::filesystem::path draft = step.draft;
+  const images::Unpacked done = co_await Run(std::move(step));
+  image.set_has_home(done.has_home());
+  Stack(NextId(RandomId(16)), draft, done.bytes());
+}
+
+UnpackStep ImageJob::Plan(images::UnpackRequest::Step kind) {
+  UnpackStep step{.draft = drafts_.emplace_back(site_.images.layers().NewDraft()),
+                  .on_progress = [this](uint64_t bytes) { progress_.bytes = bytes; }};
+  step.request.set_step(kind);
+  for (const Layer& layer : layers_) step.below.push_back(layer.path);
+  return step;
+}
+
+Task<images::Unpacked> ImageJob::Run(UnpackStep step) {
+  uint64_t allowed = site_.config.image_limit;
+  for (const Layer& layer : layers_) allowed -= std::min(allowed, layer.draft_bytes.value_or(0));
+  const uint64_t free = site_.space.FreeBytes();
+  const uint64_t room = free - std::min(free, site_.config.reserve);
+  step.request.set_most_bytes(std::min(allowed, room));
+  try {
+    const images::Unpacked done = co_await Unpack(site_, std::move(step), cancelled_.addBranch());
+    for (const std::string& warning : done.warnings()) warnings_.insert(ValidText(warning));
+    co_return done;
+  } catch (...) {
+    if (CurrentFailure() != images::kTooLarge) throw;
+  }
+  if (room < allowed) {
+    Fail("it needs more than the " + rpc::FormatSize(room) +
+         " that the node's store has free beyond its reserve.");
+  }
+  Fail("it expands to more than " + rpc::FormatSize(site_.config.image_limit) +
+       ". The operator can raise image_limit in [node].");
+}
+
+std::string ImageJob::NextId(const std::string& digest) const {
+  return images::Layers::IdOf(layers_.empty() ? "" : layers_.back().id, digest);
+}
+
+void ImageJob::Stack(const std::string& id, const std::filesystem::path& draft, uint64_t bytes) {
+  pins_.push_back(site_.images.Pin(id));
+  if (site_.images.layers().Has(id)) {
+    layers_.push_back({id, site_.images.layers().Path(id)});
+  } else {
+    images::Layers::NoteBytes(draft, bytes);
+    layers_.push_back({id, draft, bytes});
+  }
+}
+
+// Contents reach the disk before the layers' names, and those before the record.
+Task<ImageRecord> ImageJob::Keep() {
+  const auto self = shared_from_this();
+  if (std::exchange(keeping_, true)) Fail("an image can be kept only once");
+  co_await WhenUnpacked();
+  progress_ = {"Writing out"};
+  images::Layers& store = site_.images.layers();
+  const auto is_draft = [](const Layer& layer) { return layer.draft_bytes.has_value(); };
+  if (std::ranges::any_of(layers_, is_draft)) {
+    auto flush = [&store] { store.Flush(); };
+    co_await site_.loop.OnThread(std::move(flush));
+  }
+  images::Image& image = record_.image;
+  image.clear_id();
+  image.clear_layers();
+  for (const Layer& layer : layers_) {
+    store.Publish(layer.path, layer.id);
+    image.add_layers(layer.id);
+  }
+  auto flush_names = [&store] { store.FlushNames(); };
+  co_await site_.loop.OnThread(std::move(flush_names));
+  image.set_id(images::DigestOf(image.SerializeAsString()));
+  record_.created_at = NowMilliseconds();
+  site_.images.Add(record_);
+  site_.loop.Detach(CleanUp());
+  co_return record_;
+}
+
+}  // namespace splox

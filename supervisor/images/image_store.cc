@@ -1,0 +1,115 @@
+#include "supervisor/images/image_store.h"
+
+#include <algorithm>
+
+#include "jail/check.h"
+#include "supervisor/names.h"
+
+namespace splox {
+
+constexpr size_t kLongestImageName = 255;
+
+ImageStore::ImageStore(EventLoop& loop, Store& store, const std::filesystem::path& state_dir)
+    : loop_(loop),
+      database_(store.database()),
+      host_(state_dir / "host-image"),
+      layers_(state_dir / "images") {
+  only_host_.set_on_host(true);
+  Load();
+  loop_.Detach(Sweep().ignoreResult());
+}
+
+void ImageStore::Load() {
+  std::vector<ImageRecord> records;
+  database_.Run(
+      "SELECT name, replaced, source, created_at, image FROM images ORDER BY name, replaced", {},
+      [&](const Database::Row& row) {
+        records.push_back({row.Text(0), row.Integer(1) != 0, row.Text(2), row.Integer(3)});
+        if (records.back().image.ParseFromString(row.Text(4))) return;
+        Fail("the record of the image " + Quoted(row.Text(0)) + " is damaged");
+      });
+  records_ = std::move(records);
+}
+
+void ImageStore::CheckName(const std::string& name) {
+  const auto fits = [](unsigned char c) {
+    return isalnum(c) || std::string_view("._-:/@").find(static_cast<char>(c)) != std::string::npos;
+  };
+  if (name.empty() || name.size() > kLongestImageName || !std::ranges::all_of(name, fits) ||
+      !isalnum(name[0])) {
+    Fail(Quoted(name) +
+         " cannot name an image. Use 1 to 255 ASCII letters, digits and \"._-:/@\", "
+         "and start with a letter or digit.");
+  }
+  if (name == images::HostImage::kName) Fail("the image \"host\" is built in, and always stays.");
+}
+
+std::string ImageStore::IdOf(const std::string& name) const {
+  if (name == images::HostImage::kName) return "";
+  std::vector<std::string> names{images::HostImage::kName};
+  for (const ImageRecord& record : records_) {
+    if (record.replaced) continue;
+    if (record.name == name) return record.image.id();
+    names.push_back(record.name);
+  }
+  Fail("there is no image " + Quoted(name) + "." + Suggestion(name, names) +
+       " `splox-node image list` shows them all, and `splox-node image --help` how to add one.");
+}
+
+const images::Image& ImageStore::Get(const std::string& id) const {
+  if (id.empty()) return only_host_;
+  for (const ImageRecord& record : records_) {
+    if (record.image.id() == id) return record.image;
+  }
+  Fail("the image has been removed");
+}
+
+uint64_t ImageStore::BytesOf(const images::Image& image) const {
+  uint64_t bytes = 0;
+  for (const std::string& layer : image.layers()) bytes += layers_.Bytes(layer);
+  return bytes;
+}
+
+void ImageStore::Describe(const images::Image& image, jail::LaunchSpec& spec) const {
+  std::vector<std::filesystem::path> paths;
+  for (const std::string& layer : image.layers()) {
+    if (!layers_.Has(layer))
+      Fail("the image has lost " + layers_.Path(layer).string() + ". Import it again.");
+    paths.push_back(layers_.Path(layer));
+  }
+  if (image.on_host()) spec.set_host_version(images::HostImage::Version());
+  images::DescribeOverlays(paths, image.on_host() ? host_.Tree(spec.host_version()) : "", spec);
+  spec.set_home_in_root(image.has_home());
+}
+
+void ImageStore::Add(const ImageRecord& record) {
+  database_.Transact(Database::Commit::kSynced, [&] {
+    database_.Run("UPDATE images SET replaced = 1 WHERE name = ?", {record.name});
+    database_.Run("INSERT OR REPLACE INTO images VALUES (?, ?, 0, ?, ?, ?)",
+                  {record.name, record.image.id(), record.source, record.created_at,
+                   Database::Blob{record.image.SerializeAsString()}});
+  });
+  Load();
+}
+
+void ImageStore::Remove(const ImageRecord& record) {
+  database_.Transact(Database::Commit::kSynced, [&] {
+    database_.Run("DELETE FROM images WHERE name = ? AND id = ?", {record.name, record.image.id()});
+  });
+  Load();
+}
+
+std::shared_ptr<void> ImageStore::Pin(const std::string& layer) {
+  return {nullptr, [this, entry = pinned_.insert(layer)](void*) { pinned_.erase(entry); }};
+}
+
+kj::Promise<uint64_t> ImageStore::Sweep() {
+  std::set<std::string> kept(pinned_.begin(), pinned_.end());
+  for (const ImageRecord& record : records_) {
+    kept.insert(record.image.layers().begin(), record.image.layers().end());
+  }
+  const uint64_t bytes = layers_.DiscardAllBut(kept);
+  return loop_.OnThread([this] { layers_.DeleteDiscarded(); }).then([bytes] { return bytes; });
+}
+
+}  // namespace splox

@@ -1,0 +1,71 @@
+#include "supervisor/network/firewall.h"
+
+#include "supervisor/names.h"
+#include "supervisor/network/policy.h"
+
+namespace splox::network {
+namespace {
+
+constexpr char kRefuse[] = " reject with icmpx type admin-prohibited\n";
+
+template <typename Wanted>
+std::string Exceptions(const std::map<std::string, Rules>& links, Wanted wanted) {
+  std::string text;
+  for (const auto& [link, rules] : links) {
+    for (const Rule& rule : rules) {
+      if (!rule.range || !rule.range->is_ipv4() || !wanted(*rule.range)) continue;
+      text += "iifname \"" + link + "\" ip daddr " + rule.range->Text();
+      if (rule.port != 0)
+        text += " meta l4proto { tcp, udp } th dport " + std::to_string(rule.port);
+      text += " accept\n";
+    }
+  }
+  return text;
+}
+
+// Policy::Permits, from the narrowest guarded ranges to the widest. Every packet is judged, so a
+// rule that is revoked ends its connections.
+std::string FromSandbox(const Firewall& wall) {
+  std::vector<std::string> special;
+  for (const Guarded& guard : SpecialRanges()) {
+    if (guard.range.is_ipv4()) special.push_back(guard.range.Text());
+  }
+  const Policy policy({}, wall.sandboxes);
+  const auto names_sandboxes = [&](const Range& range) { return wall.sandboxes.Contains(range); };
+  return "meta nfproto != ipv4 drop\n"
+         "fib saddr . iif oif missing drop\n"
+         "ct direction reply accept\n" +
+         Exceptions(wall.links, [](const Range& range) { return range.is_single(); }) +
+         "fib daddr type != unicast" + kRefuse +
+         Exceptions(wall.links,
+                    [&](auto& range) { return !range.is_single() && names_sandboxes(range); }) +
+         "ip daddr " + wall.sandboxes.Text() + kRefuse +
+         Exceptions(wall.links,
+                    [&](auto& range) { return !range.is_single() && policy.GuardOf(range); }) +
+         "ip daddr { " + Join(special) + " }" + kRefuse;
+}
+
+std::string Chain(const std::string& name, const std::string& body) {
+  return "chain " + name + " {\n" + body + "}\n";
+}
+
+}  // namespace
+
+std::string Firewall::Script() const {
+  const std::string named = " table inet " + table + "\n";
+  if (links.empty()) return "add" + named + "delete" + named;
+  const std::string ours = "\"" + link_prefix + "*\"";
+  // "prerouting" comes after connection tracking, and before anyone's port forwarding.
+  return "add" + named + "flush" + named + "table inet " + table + " {\n" +
+         Chain("from_sandbox", FromSandbox(*this)) +
+         Chain("prerouting", "type filter hook prerouting priority mangle\niifname " + ours +
+                                 " jump from_sandbox\n") +
+         Chain("forward", "type filter hook forward priority filter\noifname " + ours +
+                              " iifname != " + ours +
+                              " ct state != { established, related } drop\n") +
+         Chain("postrouting", "type nat hook postrouting priority srcnat\niifname " + ours +
+                                  " oifname != " + ours + " masquerade\n") +
+         "}\n";
+}
+
+}  // namespace splox::network

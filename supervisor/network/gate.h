@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "rpc/gateway.capnp.h"
+#include "supervisor/sandboxes/sandbox.h"
+
+namespace splox::network {
+
+// Decides on each connection that the proxy is asked for by that sandbox.
+rpc::Gate::Client ServeGate(Site& site, std::weak_ptr<Sandbox> sandbox);
+
+}  // namespace splox::network

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+
+#include "jail/host/jail.h"
+#include "supervisor/network/rules.h"
+#include "supervisor/sandboxes/spec.h"
+
+namespace splox {
+class Sandbox;
+struct Site;
+}  // namespace splox
+
+namespace splox::network {
+
+// One sandbox's way out, while it has processes.
+class Link {
+ public:
+  Link(Site& site, Sandbox& sandbox) : site_(site), sandbox_(sandbox) {}
+
+  // Makes the jail's network what the sandbox's spec says. What it sets up ends with the jail.
+  Task<void> Arrange(jail::Jail& jail);
+
+  // What leads programs to the proxy.
+  Variables Settings() const;
+
+  // Where the secret `key` may be sent. Empty if the sandbox has its value.
+  const Rules& HostsOf(const std::string& key) const;
+  std::string PlaceholderOf(const std::string& key) const;
+
+  // Of a sandbox that has processes. Empty unless it is routed.
+  std::string Address() const;
+
+  kj::Promise<void> WhenChanged() { return changed_.addBranch(); }
+
+ private:
+  jail::Listeners Wanted() const;
+  bool HasHiddenSecrets() const;
+  Task<Fd> AskForListeners(jail::Jail& jail);
+  Task<void> KeepServed(kj::Own<jail::Jail> jail, Fd hand_over);
+  void AnnounceChange();
+
+  Site& site_;
+  Sandbox& sandbox_;
+  std::optional<std::pair<bool, bool>> served_;  // The proxy and the resolver.
+  kj::Promise<void> serving_ = nullptr;
+  kj::Own<kj::PromiseFulfiller<void>> change_;
+  kj::ForkedPromise<void> changed_ = nullptr;
+};
+
+}  // namespace splox::network

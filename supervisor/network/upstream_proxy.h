@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "supervisor/network/rules.h"
+
+namespace splox::network {
+
+struct UpstreamProxy {
+  std::string host;
+  uint16_t port;
+  std::string authorization;  // The header's value, or empty.
+};
+
+// As the node's http_proxy (for port 80), https_proxy, all_proxy and no_proxy have it. Fails for
+// one that is not http://.
+std::optional<UpstreamProxy> UpstreamProxyFor(const Rule& destination);
+
+}  // namespace splox::network

@@ -1,0 +1,18 @@
+// The calls about images, whichever object they are made on.
+#pragma once
+
+#include "supervisor/images/image_job.h"
+#include "supervisor/node.h"
+
+namespace splox {
+
+rpc::ImageJob::Client ServeImageJob(Node& node, ClientPtr client, std::shared_ptr<ImageJob> job);
+
+void ListImages(Node& node, const Client& client, rpc::Node::ListImagesResults::Builder results);
+
+// Both give the bytes that were freed.
+kj::Promise<uint64_t> RemoveImage(Node& node, const std::string& name);
+kj::Promise<uint64_t> PruneImages(Node& node, bool all,
+                                  rpc::Node::PruneImagesResults::Builder results);
+
+}  // namespace splox

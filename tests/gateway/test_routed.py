@@ -1,0 +1,104 @@
+"""--net routed."""
+
+import os
+import signal
+import socket
+
+import pytest
+from lab import NODE, PRIVATE, PUBLIC
+from node import eventually
+
+SERVE = "echo hello > hello; python3 -m http.server 8000"
+
+
+def reaches(box, address):
+    result = box.ok("compute_exec", command=f"curl -s --max-time 5 http://{address}/hello")
+    assert result["exit_code"] in (0, 7), "a refusal is prompt"
+    return result["stdout"] == "hello\n"
+
+
+def serving(sandbox):
+    box = sandbox("--net", "routed")
+    box.ok("compute_exec", command=SERVE, background=True)
+    eventually(lambda: reaches(box, "localhost:8000"))
+    return box, box.info()["address"]
+
+
+def test_public_hosts_are_reached_by_name_from_the_nodes_address(lab, node, sandbox):
+    box = sandbox("--net", "routed")
+    assert "proxy" not in box.sh("env") and reaches(box, "site.test")
+    assert lab.seen[-1][2].endswith(NODE)
+    assert box.sh("RES_OPTIONS=use-vc getent ahostsv4 over-tcp.test").startswith(PUBLIC)
+    assert (
+        node.cli("exec", "--net", "routed", "--", "curl", "-s", "site.test/hello").stdout
+        == b"hello\n"
+    )
+
+
+def test_the_host_private_ranges_and_other_sandboxes_need_a_rule(lab, node, sandbox):
+    other, address = serving(sandbox)
+    box = sandbox("--net", "routed", "--allow", "0.0.0.0/0")
+    targets = {f"{PRIVATE}:8080": "10.0.0.0/8:8080", f"{address}:8000": address, NODE: f"{NODE}:80"}
+    for target, rule in targets.items():
+        assert not reaches(box, target)
+        node.cli("sandbox", "network", box.name, "--allow", rule)
+        assert reaches(box, target)
+        assert target.startswith(address) or not reaches(other, target)
+    node.cli("sandbox", "network", box.name, "--allow", "10.0.0.0/8", "--revoke", address)
+    assert not reaches(box, f"{address}:8000") and not reaches(box, "10.213.0.0")
+    changed = box.ok("compute_exec", command="ip address add 10.1.1.1/32 dev eth0", user="root")
+    assert "not permitted" in changed["stderr"]
+
+
+def test_the_host_reaches_a_sandbox_and_the_world_does_not(lab, sandbox):
+    _, address = serving(sandbox)
+    assert lab.home.sh(f"curl -s --max-time 20 {address}:8000/hello") == "hello\n"
+    lab.world.sh(f"ip route replace {address} via {NODE}")
+    with pytest.raises(TimeoutError):
+        lab.world.make(lambda: socket.create_connection((address, 8000), 0.3))
+
+
+def test_the_rules_outlive_the_supervisor_and_a_flush_of_the_firewall(lab, node, sandbox):
+    box = sandbox("--net", "routed", "--allow", f"{PRIVATE}:80")
+    before = lab.home.sh("ip -o link; nft list ruleset")
+    node.kill()
+    assert lab.home.sh("ip -o link; nft list ruleset") == before
+    node.start()
+    assert lab.home.sh("ip -o link; nft list ruleset") == before
+    lab.home.sh("nft flush ruleset")
+    eventually(lambda: lab.home.sh("ip -o link; nft list ruleset") == before)
+    assert reaches(box, "inner.test") and not reaches(box, "inner.test:8080")
+
+
+@pytest.mark.parametrize("end", ["stop", "rm", "none", "died", "swept"])
+def test_nothing_is_left_behind(lab, node, sandbox, end):
+    eventually(lambda: not lab.leftovers())
+    box = sandbox()
+    node.cli("sandbox", "network", box.name, "--net", "routed")
+    assert len(lab.leftovers()) == 2 and reaches(box, "site.test")
+    if end == "none":
+        node.cli("sandbox", "network", box.name, "--net", "none")
+        assert not reaches(box, PUBLIC)
+    elif end == "died":
+        os.kill(box.info()["pid"], signal.SIGKILL)
+        eventually(lambda: not lab.leftovers())
+    elif end == "swept":
+        client = node.spawn("exec", "--net", "routed", "--", "sh", "-c", "echo; sleep 60")
+        client.stdout.readline()
+        node.cli("sandbox", "stop", box.name)
+        node.kill()
+        client.wait()
+        node.start()
+    else:
+        node.cli("sandbox", end, box.name)
+    assert not lab.leftovers()
+
+
+def test_a_host_that_does_not_forward_is_told_how_to(lab, node, box):
+    lab.home.sh("echo 0 > /proc/sys/net/ipv4/ip_forward")
+    try:
+        assert "ip_forward=1" in node.refusal("exec", "--net", "routed", "--", "true")
+        assert "ip_forward=1" in node.refusal("sandbox", "network", box.name, "--net", "routed")
+    finally:
+        lab.home.sh("echo 1 > /proc/sys/net/ipv4/ip_forward")
+    assert box.info()["spec"]["net"] == "none"
