@@ -149,6 +149,7 @@ def pass_bytes(source, target):
     with suppress(OSError):
         while data := source.recv(1 << 16):
             target.sendall(data)
+    with suppress(OSError):  # Also after a reset.
         target.shutdown(socket.SHUT_WR)
 
 
