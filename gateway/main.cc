@@ -1,6 +1,5 @@
 // splox-gateway: serves the Gateway of rpc/gateway.capnp to the supervisor that started it.
 
-#include <kj/debug.h>
 #include <unistd.h>
 
 #include "gateway/egress/listeners.h"
@@ -20,9 +19,9 @@ class GatewayServer final : public rpc::Gateway::Server {
     rpc::AllowCancellation(context);
     auto hand_over = context.getParams().getHandOver();
     return hand_over.getFd().then([this, context](kj::Maybe<int> attached) mutable {
-      int own;
-      KJ_SYSCALL(own = dup(attached.orDefault(-1)));
-      auto work = ServeListeners(io_, kj::AutoCloseFd(own), context.getParams().getGate());
+      kj::AutoCloseFd own(dup(attached.orDefault(-1)));
+      if (own.get() < 0) throw std::runtime_error("it has run out of descriptors");
+      auto work = ServeListeners(io_, std::move(own), context.getParams().getGate());
       context.releaseParams();
       return rpc::Spawn(io_, std::move(work));
     });

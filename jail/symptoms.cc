@@ -32,6 +32,9 @@ void NoteComplaints(std::string_view errors, Symptoms& symptoms) {
   symptoms.set_of_open_files(mentions({"oo many open files"}));
   symptoms.set_of_processes(mentions({"esource temporarily unavailable", "annot fork",
                                       "an't start new thread", "too many processes"}));
+  symptoms.set_of_network(
+      mentions({"ould not resolve host", "emporary failure in name resolution",
+                "emporary failure resolving", "EAI_AGAIN", "etwork is unreachable"}));
 }
 
 void NoteFullness(Symptoms& symptoms) {
@@ -43,6 +46,7 @@ Aftermath ExamineAftermath(const ToolCall& request, bool failed, std::string_vie
   Aftermath aftermath;
   aftermath.set_oom_kills(request.oom_kills());
   aftermath.set_refused_forks(request.refused_forks());
+  aftermath.set_asked_at(request.asked_at());
   Symptoms& symptoms = *aftermath.mutable_symptoms();
   symptoms.set_failed(failed);
   NoteComplaints(errors, symptoms);

@@ -44,4 +44,7 @@ interface Passage {
 
   watch @1 ();
   # Returns once the rules no longer allow all that was chosen.
+
+  fail @2 (reason :Text) -> (refusal :Text);
+  # The host could not be reached, or not be trusted.
 }

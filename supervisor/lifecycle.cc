@@ -106,7 +106,7 @@ void Serve(Config config, const fs::path& state_dir, double idle_seconds,
   node.Announce("started");
   loop.Detach(EnforceRetention(node.site));
   for (const int number : signals) loop.Detach(CloseOnSignal(node, number));
-  if (idle_seconds > 0) loop.Detach(CloseWhenIdle(node, sessions, socket, idle_seconds));
+  if (idle_seconds > 0 && !remote) loop.Detach(CloseWhenIdle(node, sessions, socket, idle_seconds));
   log::Info("version ", SPLOX_VERSION, " serves ", state_dir.native(), " with ",
             node.sandboxes.List().size(), " sandboxes, on cgroup v",
             node.site.jailer.unified_cgroups() ? 2 : 1);

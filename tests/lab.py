@@ -5,8 +5,10 @@ import contextlib
 import ctypes
 import functools
 import http.server
+import os
 import socket
 import ssl
+import struct
 import subprocess
 import tempfile
 import threading
@@ -45,7 +47,7 @@ class Namespace:
 
 
 class Handler(http.server.SimpleHTTPRequestHandler):
-    """Serves files. /echo answers with the request, and /stream never ends."""
+    """Serves files. /echo answers with the request, /stream never ends, and /reset is cut short."""
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -79,6 +81,10 @@ class Handler(http.server.SimpleHTTPRequestHandler):
     def do_GET(self):
         if self.path.endswith("/echo"):
             return self.do_POST()
+        if self.path == "/reset":
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\nhalf")
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            return os.close(self.connection.detach())
         if self.path != "/stream":
             return super().do_GET()
         self.close_connection = True

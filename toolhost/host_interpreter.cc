@@ -94,6 +94,7 @@ Task<ToolResult> HostInterpreter::Exchange(std::string request, double timeout_s
   }
   co_await loop_.Within(kExitSeconds, ended_.addBranch());
   Kill("the tool host broke its protocol");
+  if (never_started_) co_return ToolResult::Error(error_kind::kCrashed, death_ + ".");
   co_return ToolResult::Error(
       error_kind::kCrashed,
       death_ + ". The call may have had effects, and is not repeated; modules lost their state.");
@@ -119,7 +120,9 @@ HostInterpreter::Lane* HostInterpreter::FindFreeLane() {
 }
 
 Task<void> HostInterpreter::Watch() {
-  death_ = Explain(co_await command_->Wait(0));
+  const jail::Outcome outcome = co_await command_->Wait(0);
+  death_ = Explain(outcome);
+  never_started_ = outcome.kind == jail::Outcome::Kind::kNotStarted;
   // A forked child of a tool may still hold the lanes.
   for (Lane& lane : lanes_) lane.stream.HangUp();
 }

@@ -49,6 +49,7 @@ class HostInterpreter {
   std::optional<jail::Command> command_;
   std::string unrelayed_;  // Half a character.
   std::string death_;
+  bool never_started_ = false;
   kj::Promise<void> relaying_ = nullptr;
   kj::Canceler watching_;
   kj::ForkedPromise<void> ended_ = nullptr;

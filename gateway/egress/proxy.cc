@@ -28,10 +28,15 @@ class ProxyClient {
  public:
   ProxyClient(asio::io_context& io, kj::AutoCloseFd connection, rpc::Gate::Client gate,
               kj::Own<kj::PromiseFulfiller<void>> cut)
-      : client_(io.get_executor(), std::move(connection)), gate_(kj::mv(gate)), cut_(kj::mv(cut)) {}
+      : client_(io.get_executor(), std::move(connection)), gate_(kj::mv(gate)), cut_(kj::mv(cut)) {
+    ResetOnClose(true);
+  }
   ~ProxyClient() noexcept = default;
 
-  Stream& stream() { return client_; }
+  // A lookup cannot be cancelled, so it counts as a connection until it has ended.
+  kj::Promise<void> WhenAbandoned() {
+    return client_.WhenBroken().then([this] { return std::exchange(reached_, kj::READY_NOW); });
+  }
 
   static asio::awaitable<void> Run(std::shared_ptr<ProxyClient> self) {
     std::string last_words;
@@ -68,6 +73,8 @@ class ProxyClient {
 
   asio::awaitable<void> Reach(Destination destination, Use use) {
     upstream_ = nullptr;
+    auto reaching = kj::newPromiseAndFulfiller<void>();  // Settles when it goes out of scope.
+    reached_ = reaching.promise.catch_([](kj::Exception&&) {});
     const std::function<void()> cut = [this] { cut_->fulfill(); };
     upstream_ = co_await Upstream::Open(gate_, std::move(destination), use, cut);
   }
@@ -132,7 +139,8 @@ class ProxyClient {
     std::optional<Head> response;
     co_await Both(Send(request, sent_whole), Receive(request, response));
     // A client tries again if a connection that it has used before just ends.
-    if (!response && !reuses) throw Rejection(502, authority + " gave no HTTP answer");
+    if (!response && !reuses)
+      throw Rejection(502, authority + " gave no HTTP answer" + bad_answer_);
     if (!response) co_return false;
     if (response->status != kSwitchingProtocols) {
       co_return sent_whole&& request.keep_alive && response->keep_alive;
@@ -159,7 +167,8 @@ class ProxyClient {
       response.reset();
       try {
         response = co_await upstream_->responses->ReadHead(kind);
-      } catch (const std::runtime_error&) {
+      } catch (const std::runtime_error& failure) {
+        bad_answer_ = std::string(": ") + failure.what();
         co_return;
       }
       if (!response) co_return;
@@ -168,11 +177,21 @@ class ProxyClient {
       co_await client_.Write(head);
     } while (response->status < 200 && response->status != kSwitchingProtocols);
     co_await upstream_->responses->CopyBody(client_, upstream_->secrets);
-    if (!response->keep_alive && response->status != kSwitchingProtocols) client_.EndOutput();
+    if (!response->keep_alive && response->status != kSwitchingProtocols) {
+      ResetOnClose(false);
+      client_.EndOutput();
+    }
+  }
+
+  // Or a download that is cut short could look whole.
+  void ResetOnClose(bool resets) {
+    const linger setting{resets, 0};
+    setsockopt(client_.fd(), SOL_SOCKET, SO_LINGER, &setting, sizeof setting);
   }
 
   // Closing with unread input would reset the connection, and the client would lose our answer.
   asio::awaitable<void> Linger() {
+    ResetOnClose(false);
     client_.EndOutput();
     char unwanted[4096];
     for (const rpc::Deadline deadline = In(kLingerTime); In({}) < deadline;) {
@@ -186,6 +205,8 @@ class ProxyClient {
   rpc::Gate::Client gate_;
   kj::Own<kj::PromiseFulfiller<void>> cut_;
   std::unique_ptr<Upstream> upstream_;
+  kj::Promise<void> reached_ = kj::READY_NOW;
+  std::string bad_answer_;
   std::optional<Destination> opened_up_;  // The client believes that its TLS ends there.
 };
 
@@ -196,7 +217,7 @@ kj::Promise<void> ServeProxyClient(asio::io_context& io, kj::AutoCloseFd connect
   auto cut = kj::newPromiseAndFulfiller<void>();
   auto client =
       std::make_shared<ProxyClient>(io, std::move(connection), kj::mv(gate), kj::mv(cut.fulfiller));
-  auto ended_early = client->stream().WhenBroken().exclusiveJoin(kj::mv(cut.promise));
+  auto ended_early = client->WhenAbandoned().exclusiveJoin(kj::mv(cut.promise));
   return rpc::Spawn(io, ProxyClient::Run(client))
       .exclusiveJoin(kj::mv(ended_early))
       .attach(std::shared_ptr(client));

@@ -39,6 +39,12 @@ asio::awaitable<uint64_t> Splice(Stream& from, Stream& to, uint64_t bytes) {
   uint64_t moved = 0;
   while (moved < bytes) {
     ssize_t held = TrySplice(from.fd(), writer, bytes - moved);
+    if (held <= 0 && sockatmark(from.fd()) == 1) {  // splice never passes urgent data.
+      const uint64_t copied = co_await Copy(from, to, 1);
+      if (copied == 0) break;
+      moved += copied;
+      continue;
+    }
     if (held == 0) break;
     if (held < 0) co_await from.Readable();
     while (held > 0) {

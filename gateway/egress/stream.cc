@@ -17,8 +17,10 @@ constexpr unsigned kStepsInATurn = 16;
 
 constexpr struct {
   int level, name, value;
-} kSocketOptions[] = {
-    {IPPROTO_TCP, TCP_NODELAY, 1}, {SOL_SOCKET, SO_KEEPALIVE, 1}, {IPPROTO_TCP, TCP_KEEPIDLE, 30}};
+} kSocketOptions[] = {{IPPROTO_TCP, TCP_NODELAY, 1},
+                      {SOL_SOCKET, SO_KEEPALIVE, 1},
+                      {SOL_SOCKET, SO_OOBINLINE, 1},
+                      {IPPROTO_TCP, TCP_KEEPIDLE, 30}};
 
 }  // namespace
 

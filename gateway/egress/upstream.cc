@@ -44,18 +44,20 @@ asio::awaitable<std::unique_ptr<Upstream>> Upstream::Open(rpc::Gate::Client gate
   for (const auto secret : route.getSecrets()) {
     if (use != Use::kHttp) upstream->secrets.Add(secret.getPlaceholder(), secret.getValue());
   }
+  auto revoked = route.getPassage().watchRequest().send().ignoreResult();
+  upstream->watch_ = revoked.then(std::move(on_revoked)).eagerlyEvaluate([](kj::Exception&&) {});
+  auto report = route.getPassage().failRequest();
   try {
     co_await upstream->Connect(route);
+    co_return upstream;
   } catch (const Rejection&) {
     throw;
   } catch (const std::runtime_error& failure) {
-    const char* way = upstream->has_proxy_ ? " through its upstream proxy: " : ": ";
-    throw Rejection(502,
-                    "the node cannot reach " + upstream->destination.Text() + way + failure.what());
+    report.setReason(
+        kj::str(upstream->has_proxy_ ? "through its upstream proxy: " : "", failure.what()));
   }
-  auto revoked = route.getPassage().watchRequest().send().ignoreResult();
-  upstream->watch_ = revoked.then(std::move(on_revoked)).eagerlyEvaluate([](kj::Exception&&) {});
-  co_return upstream;
+  const auto told = co_await rpc::Await(report.send());
+  throw Rejection(502, told.getRefusal());
 }
 
 asio::awaitable<void> Upstream::Connect(rpc::Route::Reader route) {

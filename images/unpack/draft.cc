@@ -164,6 +164,12 @@ void Draft::Remove(const std::string& path) {
   if (error) Fail("cannot remove " + path + ": " + error.message());
 }
 
+void Draft::CountCopyOf(const std::string& path) {
+  struct stat status;
+  if (fstat(TryOpenInRoot(root_, path, O_PATH | O_NOFOLLOW), &status) == 0)
+    Count(status.st_blocks * 512);
+}
+
 void Draft::Count(uint64_t bytes) {
   if ((bytes_ += bytes) > most_bytes_) Fail(kTooLarge);
 }

@@ -44,6 +44,9 @@ class Draft {
   void Write(int file, const std::string& path, std::string_view bytes, int64_t offset);
   void CloseFile(Fd file, const std::string& path, int64_t size, const Attributes& attributes);
 
+  // Before a change that has the overlay copy the file up.
+  void CountCopyOf(const std::string& path);
+
   // With all below it. It need not exist.
   void Remove(const std::string& path);
 

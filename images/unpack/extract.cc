@@ -101,6 +101,7 @@ class Extractor {
         {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)}};
     if (const char* linked = archive_entry_hardlink(entry)) {
       if (const std::string target = CleanPath(linked); !devices_.contains(target)) {
+        if (!own_.contains(target)) draft_.CountCopyOf(target);
         draft_.AddHardLink(path, target);
       }
       return;

@@ -1,7 +1,9 @@
 #include "images/unpack/fit.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
+#include <filesystem>
 #include <sstream>
 
 #include "images/etc_files.h"
@@ -37,9 +39,24 @@ void AddAccount(Draft& draft, const std::string& path, const std::string& root,
   PutText(draft, path, first + "\n" + user + "\n" + others);
 }
 
+// The image's own `user` may have had another id.
+void GiveHomeToUser(Draft& draft) {
+  const Fd home = TryOpenInRoot(draft.root(), jail::kHome, O_PATH);
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(PathOf(home))) {
+    const std::string& path = entry.path().native();
+    struct stat status;
+    if (lstat(path.c_str(), &status) < 0 || status.st_uid == 0 || status.st_uid == jail::kUserId)
+      continue;
+    const std::string inside = jail::kHome + path.substr(PathOf(home).size());
+    draft.CountCopyOf(inside);
+    Check(lchown(path.c_str(), jail::kUserId, jail::kUserId), "set the owner of", inside);
+  }
+}
+
 }  // namespace
 
 void Fit(Draft& draft) {
+  if (!Holds(draft, "/home/")) draft.Remove("/home");
   const std::string shell = Holds(draft, "/bin/bash") ? "/bin/bash" : "/bin/sh";
   AddAccount(draft, "/etc/passwd", "root:x:0:0:root:/root:" + shell,
              "user:x:1000:1000:user:/home/user:" + shell);
@@ -52,6 +69,7 @@ void Fit(Draft& draft) {
   // The node mounts something on each, which a file or a dangling link would prevent.
   draft.AddDirectory(jail::kHome, {0755, jail::kUserId, jail::kUserId});
   draft.AddDirectory("/tmp", {01777});
+  GiveHomeToUser(draft);
   for (const char* path : {"/dev", "/proc", "/run", "/run/splox", "/home/user/tools"}) {
     if (!Holds(draft, path + std::string("/"))) draft.Remove(path);
   }

@@ -11,6 +11,7 @@
 
 #include "images/digest.h"
 #include "images/places.h"
+#include "images/unpack/draft.h"
 #include "jail/descriptors.h"
 
 namespace splox::images {
@@ -52,7 +53,9 @@ class Source {
   }
 
   void ReadDockerArchive() {
-    for (const Json& image : Read("manifest.json", "")) {
+    const Json images = Read("manifest.json", "");
+    if (!images.is_array()) Fail("it is in skopeo's dir: format. Have skopeo write oci: instead.");
+    for (const Json& image : images) {
       const std::set<std::string> tags = Member(image, "RepoTags", Json::array());
       if (!IsWanted(tags)) continue;
       // It is named for its digest.
@@ -74,10 +77,14 @@ class Source {
     }
   }
 
-  void Conclude() const {
-    if (images_.size() > 1 && tag_.empty() && tags_.size() > 1) {
+  // A tag as it stands, or else as the end of a longer one.
+  void Find(void (Source::*read)()) {
+    (this->*read)();
+    takes_ends_ = true;
+    if (images_.empty() && !tag_.empty()) (this->*read)();
+
+    if (images_.size() > 1)
       Fail("it holds several images. Choose one with --tag: " + Listed(tags_));
-    }
     if (!images_.empty()) return;
     if (!platforms_.empty()) {
       Fail("it has no image for " + OwnPlatform() + ", only for " + Listed(platforms_));
@@ -90,7 +97,8 @@ class Source {
   bool IsWanted(const std::set<std::string>& tags) {
     tags_.insert(tags.begin(), tags.end());
     const auto matches = [this](const std::string& tag) {
-      return tag == tag_ || tag.ends_with("/" + tag_) || tag.ends_with(":" + tag_);
+      return tag == tag_ ||
+             (takes_ends_ && (tag.ends_with("/" + tag_) || tag.ends_with(":" + tag_)));
     };
     return tag_.empty() || std::ranges::any_of(tags, matches);
   }
@@ -115,6 +123,9 @@ class Source {
       }
       return;
     }
+    // Anything else is a signature, a bill of materials or the like.
+    const std::string kind = Member(document.at("config"), "mediaType", "image");
+    if (document.contains("artifactType") || kind.find("image") == std::string::npos) return;
     std::vector<std::string> blobs;
     for (const Json& layer : Member(document, "layers", Json::array())) {
       blobs.push_back(BlobPath(layer));
@@ -179,8 +190,21 @@ class Source {
   std::set<std::pair<std::vector<std::string>, std::vector<std::string>>> images_;
   std::set<std::string> tags_;
   std::set<std::string> platforms_;
+  bool takes_ends_ = false;
   int documents_ = 0;
 };
+
+// As by `tar -c DIRECTORY`, or in a runtime bundle.
+void RefuseIfWrapped(int root, const Source& source) {
+  const std::vector<Child> children = ListChildren(root, "/");
+  const bool is_bundle = source.Has("config.json") && source.Has("rootfs");
+  if (!is_bundle && children.size() != 1) return;
+  const std::string inner = (is_bundle ? "rootfs" : children[0].name) + "/";
+  for (const char* sign : {"oci-layout", "manifest.json", "bin/sh", "usr/bin"}) {
+    if (inner == "usr/" || !source.Has((inner + sign).c_str())) continue;
+    Fail("everything is below " + inner + ". Import that directory, or an archive made inside it.");
+  }
+}
 
 }  // namespace
 
@@ -188,17 +212,17 @@ void FindImage(int root, const std::string& tag, Unpacked& found) {
   Source source(root, tag, found);
   const bool is_docker = source.Has("manifest.json");
   if ((!is_docker && !source.Has("oci-layout")) || source.Has("bin") || source.Has("usr")) {
+    RefuseIfWrapped(root, source);
     if (!tag.empty()) Fail("it is a root file system, which has no tags");
     return;
   }
   found.set_holds_image(true);
   try {
-    is_docker ? source.ReadDockerArchive() : source.ReadLayout();
+    source.Find(is_docker ? &Source::ReadDockerArchive : &Source::ReadLayout);
   } catch (const Json::exception& error) {
     const std::string cause = error.what();
     Fail("a manifest or config is malformed: " + cause.substr(cause.find(' ') + 1));
   }
-  source.Conclude();
 }
 
 }  // namespace splox::images

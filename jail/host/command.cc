@@ -37,6 +37,7 @@ Command::Command(Jail& jail, ToolCall call, std::vector<Fd> attached) : Command(
   *request.mutable_tool() = std::move(call);
   request.mutable_tool()->set_oom_kills(limits_.earlier_oom_kills());
   request.mutable_tool()->set_refused_forks(limits_.earlier_refused_forks());
+  request.mutable_tool()->set_asked_at(limits_.began_at());
   worker_->Send(EncodeFrame(request), std::move(attached));
 }
 
@@ -117,7 +118,7 @@ Outcome Command::InterpretAnswer(ToolAnswer answer) {
   } else if (answer.has_aftermath() || answer.has_earlier_oom_kills()) {
     const Aftermath& aftermath = answer.aftermath();
     limits_.Rewind(answer.has_aftermath() ? aftermath.oom_kills() : answer.earlier_oom_kills(),
-                   aftermath.refused_forks());
+                   aftermath);
     if (answer.has_earlier_oom_kills()) BlameMemoryIfKilled(outcome);
     outcome.message =
         JoinMessages(outcome.message, limits_.Explain(aftermath.symptoms(), out_of_memory_));

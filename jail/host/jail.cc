@@ -1,5 +1,6 @@
 #include "jail/host/jail.h"
 
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -126,25 +127,27 @@ Task<Fd> Jail::AskToHandOver(InitRequest request) {
     using Observer = kj::UnixEventPort::FdObserver;
     Observer arrived(loop_.port(), sockets.ours, Observer::OBSERVE_READ);
     co_await loop_.Within(kHandOverSeconds, arrived.whenBecomesReadable());
+    if (char first; recv(sockets.ours, &first, 1, MSG_PEEK | MSG_DONTWAIT) == 0) co_return Fd();
   }
   co_return std::move(sockets.ours);
 }
 
 void Jail::Notify(std::string message) {
-  notices_[std::move(message)] = notices_made_++;
+  notices_[std::move(message)] = Now();
   if (notices_.size() <= kMostNotices) return;
   notices_.erase(
       std::ranges::min_element(notices_, {}, [](auto& notice) { return notice.second; }));
 }
 
-std::vector<std::string> Jail::TellNotices(uint64_t from) {
+std::vector<std::string> Jail::NoticesSince(int64_t time) const {
   std::vector<std::string> messages;
-  for (const auto& [message, number] : notices_) {
-    if (number >= from) messages.push_back(message);
+  for (const auto& [message, made_at] : notices_) {
+    if (made_at >= time) messages.push_back(message);
   }
-  notices_told_ = notices_made_;
   return messages;
 }
+
+int64_t Jail::Now() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
 bool Jail::Made(int connection, uid_t peer) const {
   if (first_host_id() != geteuid()) return peer - first_host_id() < kIdsPerSandbox;

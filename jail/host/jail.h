@@ -15,6 +15,9 @@
 
 namespace splox::jail {
 
+inline constexpr char kNoNetwork[] =
+    "the sandbox has no network. An operator can open one with `--allow HOST`.";
+
 // A running sandbox, seen from the host. It outlives its last reference unless it is stopped or
 // killed, which is how the next supervisor comes to adopt it.
 class Jail : public kj::Refcounted {
@@ -39,14 +42,16 @@ class Jail : public kj::Refcounted {
   Usage ReadUsage() const;
 
   // For a request that hands something over. Returns the socket on which that has arrived, or will
-  // once the sandbox is resumed. The supervisor passes it on unread.
+  // once the sandbox is resumed. The supervisor passes it on unread. Null if pid 1 could not.
   Task<Fd> AskToHandOver(InitRequest request);
 
-  // Something that the sandbox met outside, for the result of the command that is running, or else
-  // of the next.
+  // Something that the sandbox met outside, for the result of a command that fails meanwhile.
   void Notify(std::string message);
-  uint64_t notices_told() const { return notices_told_; }
-  std::vector<std::string> TellNotices(uint64_t from);
+  std::vector<std::string> NoticesSince(int64_t time) const;
+  static int64_t Now();
+
+  // For a command that complains of the network.
+  const char* network_hint = kNoNetwork;
 
   // Whether a connection that the node has accepted on a unix socket came from this sandbox.
   bool Made(int connection, uid_t peer) const;
@@ -93,9 +98,7 @@ class Jail : public kj::Refcounted {
   IdRanges::Claim ids_;
   Limits limits_;
   Facts facts_;
-  std::map<std::string, uint64_t> notices_;  // The latest, each with its number.
-  uint64_t notices_made_ = 0;
-  uint64_t notices_told_ = 0;
+  std::map<std::string, int64_t> notices_;  // The latest, each with its time.
   bool has_spare_room_ = false;
   kj::Promise<void> room_taken_back_ = nullptr;
   std::optional<HostProcess> init_;

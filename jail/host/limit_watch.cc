@@ -17,12 +17,12 @@ LimitWatch::LimitWatch(Jail& jail)
       oom_kills_(jail.cgroup().OomKills()),
       refused_forks_(jail.cgroup().RefusedForks()),
       throttlings_(jail.limits().cpus > 0 ? jail.cgroup().Throttlings() : 0),
-      notices_(jail.notices_told()),
       began_full_(refused_forks_ > 0 && jail.MakeRoomIfFull()) {}
 
-void LimitWatch::Rewind(uint64_t oom_kills, uint64_t refused_forks) {
+void LimitWatch::Rewind(uint64_t oom_kills, const Aftermath& aftermath) {
   oom_kills_ = oom_kills;
-  refused_forks_ = refused_forks;
+  refused_forks_ = aftermath.refused_forks();
+  began_at_ = aftermath.asked_at();
 }
 
 bool LimitWatch::SawOomKill() const { return jail_.cgroup().OomKills() > oom_kills_; }
@@ -34,11 +34,12 @@ std::string LimitWatch::OomMessage(const char* victim) const {
 }
 
 std::string LimitWatch::Explain(const Symptoms& symptoms, bool oom_is_known) const {
+  if (!symptoms.failed() && !symptoms.complained()) return "";
   std::string message;
-  for (const std::string& notice : jail_.TellNotices(notices_)) {
+  for (const std::string& notice : jail_.NoticesSince(began_at_)) {
     message = JoinMessages(message, notice);
   }
-  if (!symptoms.failed() && !symptoms.complained()) return message;
+  if (message.empty() && symptoms.of_network()) message = jail_.network_hint;
   if (!oom_is_known && SawOomKill()) message = JoinMessages(message, OomMessage("a process"));
   if (SawFullTable(symptoms)) {
     message = JoinMessages(

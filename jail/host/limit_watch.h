@@ -15,9 +15,10 @@ class LimitWatch {
 
   uint64_t earlier_oom_kills() const { return oom_kills_; }
   uint64_t earlier_refused_forks() const { return refused_forks_; }
+  int64_t began_at() const { return began_at_; }
 
   // For a command that an earlier call started.
-  void Rewind(uint64_t oom_kills, uint64_t refused_forks);
+  void Rewind(uint64_t oom_kills, const Aftermath& aftermath);
 
   bool SawOomKill() const;
   std::string OomMessage(const char* victim) const;
@@ -34,7 +35,7 @@ class LimitWatch {
   uint64_t oom_kills_;
   uint64_t refused_forks_;
   uint64_t throttlings_;
-  uint64_t notices_;
+  int64_t began_at_ = Jail::Now();
   bool began_full_;
 };
 

@@ -9,7 +9,8 @@
 
 #include <memory>
 
-#include "jail/check.h"
+#include "jail/descriptors.h"
+#include "jail/layout.h"
 
 namespace splox::jail {
 namespace {
@@ -93,6 +94,10 @@ class Links {
 void ConnectVeth(const Veth& veth, int network) {
   Links outer;
   Check(setns(network, CLONE_NEWNET), "enter the sandbox's network");
+  // ping needs no raw socket then. The kernel takes only ids below 2^31.
+  TryWriteControl("/proc/sys/net/ipv4/ping_group_range",
+                  std::to_string(veth.first_host_id) + " " +
+                      std::to_string(veth.first_host_id + kIdsPerSandbox - 1));
   Links inner;
   if (!inner.Find(kInnerLink)) {
     // That of an earlier sandbox, whose namespace the kernel has yet to clear away.

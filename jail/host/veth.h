@@ -1,6 +1,7 @@
 // The link between a routed sandbox and the host. All of it blocks.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,7 @@ struct Veth {
   std::string name;  // On the host. Inside it is eth0.
   std::string host_address;
   std::string inner_address;
+  uint32_t first_host_id;
 };
 
 // Does whatever is left to do, so it also completes the link of an adopted sandbox. The calling

@@ -65,7 +65,8 @@ class Init {
       const Fd root(open("/", O_PATH | O_CLOEXEC));
       HandOver(attached[0], {root});
     } else if (request.has_hand_over_listeners() && attached.size() == 1) {
-      HandOver(attached[0], gateway_listeners_.Arrange(request.hand_over_listeners()));
+      const auto sockets = gateway_listeners_.Arrange(request.hand_over_listeners());
+      if (sockets) HandOver(attached[0], *sockets);
     } else if (request.stop()) {
       stopping_ = true;
       kill(-1, SIGTERM);

@@ -24,7 +24,7 @@ Fd ListenOnLoopback(int type, uint16_t port) {
 
 }  // namespace
 
-std::vector<int> GatewayListeners::Arrange(const Listeners& wanted) {
+std::optional<std::vector<int>> GatewayListeners::Arrange(const Listeners& wanted) {
   const struct {
     bool wanted;
     int type;
@@ -39,6 +39,7 @@ std::vector<int> GatewayListeners::Arrange(const Listeners& wanted) {
       socket = nullptr;
     } else if (socket.get() < 0) {
       socket = ListenOnLoopback(kinds[i].type, kinds[i].port);
+      if (socket.get() < 0) return std::nullopt;
     }
     if (socket.get() >= 0) open.push_back(socket);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <vector>
 
 #include "jail/check.h"
@@ -11,8 +12,8 @@ namespace splox::jail {
 // The sockets on the sandbox's loopback that the gateway serves.
 class GatewayListeners {
  public:
-  // Opens those that are wanted and closes the others. One whose port is taken is left out.
-  std::vector<int> Arrange(const Listeners& wanted);
+  // Opens those that are wanted and closes the others. Empty if a port is taken.
+  std::optional<std::vector<int>> Arrange(const Listeners& wanted);
 
  private:
   std::array<Fd, 3> sockets_;

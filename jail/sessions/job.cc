@@ -65,6 +65,7 @@ class Job {
     command_ = WithoutCutEnd(std::string_view(exec.script()).substr(0, kShownCommandBytes));
     counts_at_start_.set_oom_kills(request.oom_kills());
     counts_at_start_.set_refused_forks(request.refused_forks());
+    counts_at_start_.set_asked_at(request.asked_at());
     if (!call["stdin"].is_null()) Write(call["stdin"], true);
     return {{"job", session_.name}};
   }

@@ -18,6 +18,9 @@ int RunCommand(const Command& command, Arguments arguments, const Dialer* dialer
     throw UsageError(std::string(command.name) +
                      " works on this machine only. Run it on the node's.");
   }
+  if (arguments.Has("--identity") && !IsRemote(arguments)) {
+    throw UsageError("--identity is for a remote node. Name that with --node.");
+  }
   if (!command.local_only && dialer == nullptr && IsRemote(arguments)) return HandOver(arguments);
   arguments.dialer = dialer;
   return command.run(arguments);

@@ -75,7 +75,7 @@ void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec) {
   for (const std::string option : {"--harness", "--harness-git", "--harness-copy"}) {
     if (!arguments.Has(option)) continue;
     if (!harness.empty())
-      throw UsageError(harness + " and " + option + " both fill ~/harness. Keep one.");
+      throw UsageError(harness.append(" and ").append(option) + " both fill ~/harness. Keep one.");
     harness = option;
   }
   if (harness == "--harness") ReadHarness(arguments.Text(harness), remote, spec.initHarness());

@@ -20,6 +20,9 @@ std::string ReadOperatorFile(const fs::path& path) {
     Fail(path.string() + " is not a regular file of at most 16 MiB");
   }
   const std::string text = ReadFile(PathOf(file));
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    Fail(path.string() + " is UTF-16. Save it as UTF-8.");
+  }
   return text.substr(text.starts_with("\ufeff") ? 3 : 0);
 }
 

@@ -14,6 +14,7 @@ namespace {
 
 // So that a program that tries without end cannot push everything else out of the audit log.
 constexpr int kMostAuditedInASecond = 20;
+constexpr size_t kLongestReason = 300;
 
 class Keeper {
  public:
@@ -33,25 +34,29 @@ class Keeper {
 
   std::string HowToAllow(const Rule& rule) const {
     const auto held = sandbox();
-    const std::string name = held->tenant().empty() ? held->name() : WithoutTenant(held->name());
+    const std::string& name = held->name();
     const std::string option = "--allow " + rule.Text();
     if (held->identity().ephemeral) return "An operator can allow it with `" + option + "`.";
     return "An operator can allow it with `splox-node sandbox network " + name + " " + option +
            "`.";
   }
 
-  // Tells the agent and the audit log, and returns the words.
   std::string Refuse(const std::string& destination, const std::string& why) {
+    return Tell("the node refused a connection to ", destination, "refused", why);
+  }
+
+  // Tells the agent and the audit log, and returns the words.
+  std::string Tell(const char* opening, const std::string& destination, const char* key,
+                   const std::string& why) {
     const auto held = sandbox();
-    std::string text = held->grants().secrets.Redact("the node refused a connection to " +
-                                                     destination + ": " + why);
+    std::string text = held->grants().secrets.Redact(opening + destination + ": " + why);
     if (held->has_processes()) held->jail().Notify(text);
     if (const int64_t now = NowMilliseconds() / 1000; std::exchange(second_, now) != now)
       audited_ = 0;
     if (++audited_ <= kMostAuditedInASecond) {
       AuditEntry("sandbox", "egress", held.get())
           .Add("host", destination)
-          .Add("refused", why)
+          .Add(key, why)
           .WriteTo(site);
     }
     return text;
@@ -89,6 +94,14 @@ class PassageServer final : public rpc::Passage::Server {
                             ", which a rule has to name. " +
                             keeper_->HowToAllow({"", refused, destination_.port});
     context.getResults().setRefusal(keeper_->Refuse(destination_.Text(), why));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> fail(FailContext context) override {
+    const std::string why =
+        ValidText(FromWire(context.getParams().getReason()).substr(0, kLongestReason));
+    context.getResults().setRefusal(
+        keeper_->Tell("the node cannot reach ", destination_.Text(), "failed", why));
     return kj::READY_NOW;
   }
 

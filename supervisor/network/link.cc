@@ -12,6 +12,8 @@ namespace splox::network {
 namespace {
 
 constexpr double kFirstRetrySeconds = 0.05, kLastRetrySeconds = 2;
+constexpr char kOnlyProxy[] =
+    "the sandbox's only way out is the proxy in $https_proxy, which this program did not use.";
 constexpr char kOwnLoopback[] = "localhost,127.0.0.1,::1,0.0.0.0,sandbox";
 
 }  // namespace
@@ -55,6 +57,7 @@ Variables Link::Settings() const {
 Task<void> Link::Arrange(jail::Jail& jail) {
   const auto held = kj::addRef(jail);
   const NetworkSpec& network = sandbox_.spec().network;
+  jail.network_hint = network.is_none() ? jail::kNoNetwork : network.is_routed() ? "" : kOnlyProxy;
   AnnounceChange();
   auto routed = network.is_routed() ? site_.router.Connect(jail, network.rules)
                                     : site_.router.Disconnect(jail);
@@ -63,7 +66,7 @@ Task<void> Link::Arrange(jail::Jail& jail) {
     serving_ = nullptr;
     served_.reset();
     Fd hand_over = co_await AskForListeners(jail);
-    if (wanted.first || wanted.second) {
+    if (hand_over.get() >= 0 && (wanted.first || wanted.second)) {
       site_.gateway.Bootstrap();  // If it cannot start, the caller hears of it.
       served_ = wanted;
       serving_ = KeepServed(kj::addRef(jail), std::move(hand_over))
@@ -78,15 +81,18 @@ Task<void> Link::Arrange(jail::Jail& jail) {
 Task<Fd> Link::AskForListeners(jail::Jail& jail) {
   jail::InitRequest request;
   *request.mutable_hand_over_listeners() = Wanted();
-  return jail.AskToHandOver(std::move(request));
+  Fd hand_over = co_await jail.AskToHandOver(std::move(request));
+  if (hand_over.get() >= 0 || !jail.alive()) co_return hand_over;
+  Fail("a program in the sandbox listens on port 61080 or 53, which its network needs.");
 }
 
 Task<void> Link::KeepServed(kj::Own<jail::Jail> jail, Fd hand_over) {
   for (double pause = kFirstRetrySeconds;; pause = std::min(2 * pause, kLastRetrySeconds)) {
     try {
       if (hand_over.get() < 0) hand_over = co_await AskForListeners(*jail);
+      if (hand_over.get() < 0) co_return;
       auto call = site_.gateway.Bootstrap().castAs<rpc::Gateway>().serveRequest();
-      call.setHandOver(rpc::OfferDescriptor(std::move(hand_over)));
+      call.setHandOver(rpc::OfferDescriptor(std::exchange(hand_over, {})));
       call.setGate(ServeGate(site_, sandbox_.weak_from_this()));
       co_await call.send();
     } catch (const kj::Exception& failure) {

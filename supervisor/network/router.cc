@@ -4,11 +4,16 @@
 #include <linux/netfilter/nf_tables.h>
 #include <linux/netfilter/nfnetlink.h>
 #include <linux/netlink.h>
+#include <poll.h>
 #include <sys/socket.h>
+
+#include <cstring>
 
 #include "jail/descriptors.h"
 #include "jail/host/veth.h"
 #include "jail/host_root.h"
+#include "rpc/log.h"
+#include "supervisor/names.h"
 
 namespace splox::network {
 namespace {
@@ -46,14 +51,17 @@ Fd ListenToFirewall() {
   return changes;
 }
 
-// Reads all that has come.
-bool SawTableDeleted(int changes) {
+// Reads all that has come. Our own reload deletes rules too, but ends by adding some.
+bool HasLostRules(int changes, const std::string& table) {
   bool lost = false;
   alignas(nlmsghdr) char buffer[32 << 10];
   for (ssize_t size; (size = recv(changes, buffer, sizeof buffer, 0)) > 0 || errno == ENOBUFS;) {
     for (auto* at = reinterpret_cast<nlmsghdr*>(buffer); size > 0 && NLMSG_OK(at, size);
          at = NLMSG_NEXT(at, size)) {
-      lost |= NFNL_MSG_TYPE(at->nlmsg_type) == NFT_MSG_DELTABLE;
+      if (memmem(at, at->nlmsg_len, table.data(), table.size()) == nullptr) continue;
+      const int type = NFNL_MSG_TYPE(at->nlmsg_type);
+      if (type == NFT_MSG_NEWRULE) lost = false;
+      lost |= type == NFT_MSG_DELTABLE || type == NFT_MSG_DELCHAIN || type == NFT_MSG_DELRULE;
     }
   }
   return lost;
@@ -119,19 +127,21 @@ Task<void> Router::Apply() {
   Firewall wall = frame_;
   for (const auto& [name, link] : links_) wall.links[name] = link.rules;
   const std::string script = wall.Script();
-  if (script == applied_) co_return;
+  std::string state = script + Join(KeysOf(wall.links));
+  if (state == applied_) co_return;
   applied_.clear();
   Open(marker_, O_WRONLY | O_CREAT, 0600);
   if (!keeping_) keeping_ = KeepTable().Promise().eagerlyEvaluate(nullptr);
   auto install = [wall, script] { Install(wall, script); };
   co_await loop_.OnThread(std::move(install));
-  applied_ = script;
+  applied_ = std::move(state);
   if (wall.links.empty()) std::filesystem::remove(marker_);
 }
 
 Task<void> Router::ApplyAndPlugIn(kj::Own<jail::Jail> jail) {
   co_await Apply();
-  const jail::Veth veth{LinkName(*jail), AddressIn(frame_.sandboxes, 0), AddressOf(*jail)};
+  const jail::Veth veth{LinkName(*jail), AddressIn(frame_.sandboxes, 0), AddressOf(*jail),
+                        jail->first_host_id()};
   if (!jail->alive() || veth.inner_address.empty()) co_return;
   Fd network = Open("/proc/" + std::to_string(jail->pid()) + "/ns/net", O_RDONLY);
   auto connect = [veth, network = std::move(network)] { jail::ConnectVeth(veth, network); };
@@ -143,12 +153,17 @@ Task<void> Router::KeepTable() {
   using Observer = kj::UnixEventPort::FdObserver;
   const Fd changes = ListenToFirewall();
   for (Observer observer(loop_.port(), changes, Observer::OBSERVE_READ);;) {
-    co_await observer.whenBecomesReadable();
-    if (!SawTableDeleted(changes) || links_.empty()) continue;
-    loop_.Detach(InTurn([this] {
-      applied_.clear();
+    // In its turn, so that a reload of our own has been announced whole.
+    const auto restore = [this, &changes] {
+      if (HasLostRules(changes, frame_.table) && !links_.empty()) applied_.clear();
       return Apply().Promise();
-    }));
+    };
+    auto restored = InTurn(restore).catch_([](kj::Exception&& failure) {
+      log::Error("cannot restore the firewall: ", failure.getDescription());
+    });
+    co_await restored;
+    if (pollfd more{changes, POLLIN}; poll(&more, 1, 0) == 0)
+      co_await observer.whenBecomesReadable();
   }
 }
 

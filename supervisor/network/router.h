@@ -30,6 +30,8 @@ class Router {
   // Resolves once all that was wished for so far is done.
   kj::Promise<void> Settled() { return settled_.addBranch(); }
 
+  bool has_links() const { return !links_.empty(); }
+
   // Empty unless it is routed.
   std::string AddressOf(const jail::Jail& jail) const;
 

@@ -84,6 +84,10 @@ Rule Rule::Parse(const std::string& text) {
   }
   if (host.starts_with('[') && host.ends_with(']')) host = host.substr(1, host.size() - 2);
   rule.range = Range::Parse(host);
+  if (rule.range &&
+      Range::Parse(host.substr(0, host.find('/'))).value().bytes != rule.range->bytes) {
+    refuse(("give the block as " + rule.range->Text() + ", or the address alone.").c_str());
+  }
   if (rule.range) return rule;
   const std::string wildcard = host.starts_with("*.") ? "*." : "";
   rule.name = host == "*" ? host : wildcard + NormalHostName(host.substr(wildcard.size()));

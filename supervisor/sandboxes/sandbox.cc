@@ -42,7 +42,8 @@ kj::Promise<void> Sandbox::Restore(const std::string& wanted) {
     return kj::READY_NOW;
   }
   // The last supervisor may have died between the record and the deed.
-  if (wanted == "paused") return Pause();
+  was_paused_ = wanted == "paused";
+  if (was_paused_) return Pause();
   if (wanted == "stopped") return Stop();
   return wanted == "asleep" ? Sleep() : kj::READY_NOW;
 }
@@ -178,16 +179,26 @@ Task<void> Sandbox::DoChangeNetwork(NetworkSpec network) {
   std::string failure;
   try {
     if (has_processes()) co_await link_.Arrange(*jail_);
-    if (!identity_.ephemeral) site_.store.ChangeSandbox(id(), SerializeSpec(spec_));
   } catch (...) {
     failure = CurrentFailure();
     spec_.network = network;
   }
   variables_.reset();
   if (spec_.network.kind != network.kind) next_tool_host_ = nullptr;
-  if (failure.empty()) co_return;
+  if (failure.empty()) co_return RecordSpec();
   if (has_processes()) co_await link_.Arrange(*jail_);
   Fail(failure);
+}
+
+// A full disk must not keep a network from being closed.
+void Sandbox::RecordSpec() {
+  try {
+    site_.space.Balance();
+    if (!identity_.ephemeral) site_.store.ChangeSandbox(id(), SerializeSpec(spec_));
+  } catch (...) {
+    Fail("the change holds only until the node restarts, since it was not recorded: " +
+         CurrentFailure());
+  }
 }
 
 Task<void> Sandbox::DoWhileFrozen(std::function<kj::Promise<void>(Fd)> work) {
@@ -248,7 +259,7 @@ Task<void> Sandbox::DoPause() {
   state_ = State::PAUSED;
   awaiting_idleness_ = nullptr;
   Want("paused");
-  Announce("paused");
+  if (!std::exchange(was_paused_, false)) Announce("paused");
 }
 
 Task<void> Sandbox::DoResume() {

@@ -132,6 +132,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   Task<void> DoRemove();
   Task<void> EndProcesses(const char* reason);
   Task<void> CloneHarnessAndAttach(kj::Own<jail::Jail> jail);
+  void RecordSpec();
   void AbandonClone();
   void Halt();
   void WatchForIdleness();
@@ -146,6 +147,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   State state_ = State::STOPPED;
   bool is_new_ = true;  // Its first start has been admitted, and is not over.
   bool asleep_ = false;
+  bool was_paused_ = false;  // Under the last supervisor, which has announced that.
   bool removed_ = false;
   IdleWatch idle_;
   std::optional<Variables> variables_;

@@ -155,7 +155,7 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateNamed(std::string name, S
 }
 
 kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::Reuse(const std::string& name, Spec spec) {
-  const std::shared_ptr<Sandbox> sandbox = Get(name);
+  std::shared_ptr<Sandbox> sandbox = Get(name);
   CheckName("sandbox", WithoutTenant(name));
   // The defaults are those of the day it was made.
   const Spec& has = sandbox->spec();

@@ -30,7 +30,15 @@ void RefuseToShowState(const Site& site, const std::string& source) {
 
 }  // namespace
 
-std::vector<jail::Shortfall> Shortfalls(const Site& site) { return site.jailer.shortfalls(); }
+std::vector<jail::Shortfall> Shortfalls(const Site& site) {
+  std::vector<jail::Shortfall> found = site.jailer.shortfalls();
+  try {
+    if (site.router.has_links()) network::Router::RequireSupport();
+  } catch (...) {
+    found.push_back({"routing", "routed sandboxes are running", CurrentFailure()});
+  }
+  return found;
+}
 
 // The process limit always holds, by RLIMIT_NPROC if need be, and so does an ephemeral disk's.
 void RefuseUnenforceable(const Site& site, const Config& config, const Spec& asked,

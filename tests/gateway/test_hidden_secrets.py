@@ -63,8 +63,10 @@ def test_only_headers_get_it_and_no_other_site_of_the_same_server(lab, box):
 
 
 def test_a_host_with_a_wrong_or_untrusted_certificate_gets_nothing(lab, node, box):
-    output, requests = sent(lab, box, f"{CURL} -kv https://misnamed.site.test/echo")
-    assert "hostname mismatch" in output and not requests
+    lab.seen.clear()
+    refused = box.ok("compute_exec", command=f"{CURL} -k https://misnamed.site.test/echo")
+    assert "hostname mismatch" in refused["message"] and not lab.seen
+    assert "hostname mismatch" in node.lines("audit", "-s", box.name)[-1]["failed"]
     with lab.node(node.config.read_text(), {"TOKEN": VALUE, "SSL_CERT_FILE": "/dev/null"}) as wary:
         other = wary.sandbox("--allow", "*", "--secret", "TOKEN")
         output, requests = sent(lab, other, f"{CURL} -kv https://api.site.test/echo")

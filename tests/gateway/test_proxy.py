@@ -39,6 +39,7 @@ def test_without_rules_there_is_no_way_out_and_no_gateway(lab):
         box = node.sandbox()
         assert box.info()["spec"]["net"] == "none" and "proxy" not in box.sh("env")
         assert get(box, f"http://{PUBLIC}/hello")["exit_code"] == 7
+        assert "has no network" in get(box, "http://a.test")["message"]
         assert child_named(node, "splox-gateway") is None
 
 
@@ -50,9 +51,10 @@ def test_only_what_a_rule_names_is_reached_and_only_through_the_proxy(lab, sandb
         assert get(box, f"{url}/hello", "--cacert ca.pem")["stdout"] == "hello\n", url
     lab.seen.clear()
     for url in "http://api.site.test", "https://site.test", f"http://{OTHER}", f"http://{PUBLIC}":
-        assert "no rule allows it" in get(box, f"{url}/hello")["message"], url
+        assert "no rule allows it" in get(box, f"{url}/hello", "-f")["message"], url
     assert get(box, f"http://{OTHER}:8080/hello", "--noproxy '*'")["exit_code"] == 7
     get(box, "http://never-looked-up.test")
+    assert "did not use" in get(box, "http://plain.test", "--noproxy '*'")["message"]
     assert not lab.seen and "never-looked-up" not in lab.queries.read_text()
 
 
@@ -63,6 +65,10 @@ def test_a_refusal_tells_the_agent_how_to_allow_it_and_is_audited(node, sandbox)
     assert f"`{fix}:443`" in get(box, "https://api.site.test/")["message"]
     assert fix in box.ok("compute_shell", command=f"{CURL} https://api.site.test")["message"]
     assert "message" not in box.ok("compute_exec", command="false")
+    job = box.ok("compute_exec", command=f"{CURL} https://late.test", background=True)["job"]
+    eventually(lambda: "late.test:443" in str(node.lines("audit", "-s", box.name)))
+    assert "message" not in box.ok("compute_exec", command="false")
+    assert "late.test" in box.ok("compute_job", job=job, action="wait")["message"]
     audited = [each for each in node.lines("audit", "-s", box.name) if each["action"] == "egress"]
     assert [each["host"] for each in audited][:2] == ["api.site.test:80", "api.site.test:443"]
     ephemeral = node.refusal("exec", "--allow", "a.test", "--", "curl", "-s", "https://b.test")
@@ -81,7 +87,7 @@ def test_a_name_that_leads_inside_needs_its_address_named(lab, node, sandbox, na
     box = sandbox("--allow", "*", "--allow", "0.0.0.0/0")
     lab.seen.clear()
     for target in name, address:
-        assert what in get(box, f"http://{target}/hello", "--noproxy ''")["message"]
+        assert what in get(box, f"http://{target}/hello", "-f --noproxy ''")["message"]
     assert not lab.seen
     node.cli("sandbox", "network", box.name, "--allow", f"{address}:80")
     assert get(box, f"http://{name}/hello", "--noproxy ''")["stdout"] == "hello\n"
@@ -186,6 +192,46 @@ def test_a_bad_request_is_answered_and_passed_to_nobody(lab, box_of_a, request_,
     assert box_of_a.sh(RAW, stdin=request_).startswith(f"HTTP/1.1 {answer}") and not lab.seen
 
 
+def test_a_rule_that_is_revoked_while_the_proxy_connects_lets_nothing_through(lab, node, sandbox):
+    box = sandbox("--allow", "a.test")
+    lab.seen.clear()
+    lab.world.sh(
+        "nft 'table inet slow { chain in {"
+        " type filter hook input priority 0; tcp dport 80 drop; }; }'"
+    )
+    try:
+        job = box.ok("compute_exec", command=f"{CURL} a.test/echo -d x", background=True)["job"]
+        eventually(lambda: lab.home.sh("ss -Ht state syn-sent"))
+        node.cli("sandbox", "network", box.name, "--revoke", "a.test")
+        assert box.ok("compute_job", job=job, action="wait")["exit_code"] == 56
+    finally:
+        lab.world.sh("nft delete table inet slow")
+    assert not lab.seen and not lab.home.sh("ss -Ht state syn-sent")
+
+
+def test_a_tunnel_passes_urgent_data_and_a_reset(lab, box_of_a):
+    assert get(box_of_a, "http://a.test/reset")["exit_code"] == 56
+    script = """import socket
+proxy = socket.create_connection(("127.0.0.1", 61080), 20)
+proxy.sendall(b"CONNECT a.test:80 HTTP/1.1\\r\\n\\r\\nGET /stream HTTP/1.1\\r\\n\\r\\n")
+proxy.sendall(b"x" * 500000)
+proxy.send(b"!", socket.MSG_OOB)
+proxy.sendall(b"after\\n")
+proxy.shutdown(socket.SHUT_WR)
+print(proxy.makefile().read()[-8:], end="")"""
+    assert box_of_a.sh("python3", stdin=script) == "X!AFTER\n"
+
+
+def test_a_port_that_is_taken_refuses_the_change(node, sandbox):
+    box = sandbox()
+    job = box.ok("compute_exec", command="python3 -m http.server 61080", background=True)["job"]
+    eventually(lambda: get(box, "localhost:61080")["exit_code"] == 0)
+    assert "port 61080" in node.refusal("sandbox", "network", box.name, "--allow", "a.test")
+    box.ok("compute_job", job=job, action="kill")
+    node.cli("sandbox", "network", box.name, "--allow", "a.test")
+    assert get(box, "a.test/hello")["stdout"] == "hello\n"
+
+
 def test_apt_pip_npm_and_git_need_no_set_up(lab, sandbox):
     make_mirror(lab.files / "debian", "greet", {"usr/bin/greet": "#!/bin/sh\necho from apt\n"})
     (lab.files / "simple/greet").mkdir(parents=True)
@@ -242,8 +288,8 @@ def test_an_upstream_proxy_is_used_after_the_rules(lab):
             f"{CURL} --cacert ca.pem http://far.example/echo https://far.example/hello"
             " a.direct.test/hello"
         )
-        assert "private address" in get(box, "http://inner.test/hello")["message"]
-        assert "no rule" in get(box, "http://near.example/hello")["message"]
+        assert "private address" in get(box, "http://inner.test/hello")["stdout"]
+        assert "no rule" in get(box, "http://near.example/hello")["stdout"]
     credentials = "Basic " + base64.b64encode(b"me:p@ss").decode()
     assert [(line, headers["Proxy-Authorization"]) for line, headers, _ in lab.seen] == [
         ("GET http://far.example/echo HTTP/1.1", credentials),
@@ -318,6 +364,7 @@ def test_a_tenant_allows_only_what_it_is_granted(lab):
         ):
             assert "[clients.acme]" in acme.refusal("exec", asked, "--", "true")
         assert "[clients.acme]" in acme.refusal("sandbox", "network", box.name, "--allow=a.test")
+        assert f"network {box.name}@acme --allow" in get(box, "http://a.test")["stdout"]
         node.cli("sandbox", "network", f"{box.name}@acme", "--allow=a.test")
         acme.cli("sandbox", "network", box.name, "--revoke", f"{OTHER}:80")
         assert get(box, "http://a.test/hello")["stdout"] == "hello\n"

@@ -12,7 +12,7 @@ SERVE = "echo hello > hello; python3 -m http.server 8000"
 
 
 def reaches(box, address):
-    result = box.ok("compute_exec", command=f"curl -s --max-time 5 http://{address}/hello")
+    result = box.ok("compute_exec", command=f"curl -s --noproxy '*' -m 5 {address}/hello")
     assert result["exit_code"] in (0, 7), "a refusal is prompt"
     return result["stdout"] == "hello\n"
 
@@ -28,6 +28,7 @@ def test_public_hosts_are_reached_by_name_from_the_nodes_address(lab, node, sand
     box = sandbox("--net", "routed")
     assert "proxy" not in box.sh("env") and reaches(box, "site.test")
     assert lab.seen[-1][2].endswith(NODE)
+    box.sh("python3 -c 'import socket; socket.socket(socket.AF_INET, socket.SOCK_DGRAM, 1)'")
     assert box.sh("RES_OPTIONS=use-vc getent ahostsv4 over-tcp.test").startswith(PUBLIC)
     assert (
         node.cli("exec", "--net", "routed", "--", "curl", "-s", "site.test/hello").stdout
@@ -65,8 +66,9 @@ def test_the_rules_outlive_the_supervisor_and_a_flush_of_the_firewall(lab, node,
     assert lab.home.sh("ip -o link; nft list ruleset") == before
     node.start()
     assert lab.home.sh("ip -o link; nft list ruleset") == before
-    lab.home.sh("nft flush ruleset")
-    eventually(lambda: lab.home.sh("ip -o link; nft list ruleset") == before)
+    for flush in "nft flush ruleset", "nft flush $(nft list tables)":
+        lab.home.sh(flush)
+        eventually(lambda: lab.home.sh("ip -o link; nft list ruleset") == before)
     assert reaches(box, "inner.test") and not reaches(box, "inner.test:8080")
 
 
@@ -94,11 +96,21 @@ def test_nothing_is_left_behind(lab, node, sandbox, end):
     assert not lab.leftovers()
 
 
-def test_a_host_that_does_not_forward_is_told_how_to(lab, node, box):
+def test_one_of_several_leaves_the_network_and_comes_back(node, sandbox):
+    box, other = sandbox("--net", "routed"), sandbox("--net", "routed")
+    for kind in "none", "routed", "allow", "routed":
+        node.cli("sandbox", "network", box.name, "--net", kind)
+        assert reaches(box, PUBLIC) == (kind == "routed")
+        assert reaches(other, PUBLIC)
+
+
+def test_a_host_that_does_not_forward_is_told_how_to(lab, node, box, sandbox):
+    sandbox("--net", "routed")
     lab.home.sh("echo 0 > /proc/sys/net/ipv4/ip_forward")
     try:
         assert "ip_forward=1" in node.refusal("exec", "--net", "routed", "--", "true")
         assert "ip_forward=1" in node.refusal("sandbox", "network", box.name, "--net", "routed")
+        assert "ip_forward=1" in str(node.json("status")["shortfalls"])
     finally:
         lab.home.sh("echo 1 > /proc/sys/net/ipv4/ip_forward")
     assert box.info()["spec"]["net"] == "none"

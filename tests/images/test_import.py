@@ -87,6 +87,11 @@ def test_the_compute_tools_work_with_only_busybox(node, sandbox):
     assert box.sh("ls /opt") == "e\n" and node.within("tiny", "ls /opt") == "d\n"
 
 
+def test_the_home_of_an_images_own_user_is_usable(node):
+    node.add("own", directory("home/user/d", uid=1001), entry("home/user/d/f", b"1", uid=1001))
+    assert node.within("own", "echo 2 >> d/f; touch d/g; cat d/f") == "12\n"
+
+
 def test_a_harness_in_an_image_without_python_says_so(node, sandbox):
     node.add("tiny")
     box = sandbox("--image", "tiny", harness={"programs/splox/main.py": ""})
@@ -121,6 +126,8 @@ def test_a_cut_or_corrupt_archive_leaves_nothing(node, program):
         (b"just some text\n" * 100, "not a tar archive"),
         (tar(entry("a/../../b")), 'has ".."'),
         (tar(hard_link("a", "missing")), "cannot link /a to /missing"),
+        (tar(entry("root/bin/sh")), "everything is below root/"),
+        (tar(entry("manifest.json", b"{}")), "skopeo's dir: format"),
         (tar(entry("a"), entry("a/b")), "Not a directory"),
         (gzip.compress(tar(entry("zeros", bytes(25 << 20))), 1), "more than 24 MiB"),
     ],
@@ -142,6 +149,7 @@ def test_links_lead_nowhere_but_into_the_image(node, tmp_path):
         entry("absolute/canary", b"image\n"),
         entry("relative/second", b"too\n"),
         symlink("proc", "/nowhere"),
+        symlink("home", "var/home"),
     )
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"canary": "host"}
     assert node.within("linked", "test -e /proc/1; cat /etc/hostname") == "sandbox\n"

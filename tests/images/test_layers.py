@@ -186,6 +186,23 @@ def test_the_limit_counts_all_layers_together(node, tmp_path):
     layout = Layout(tmp_path)
     source = layout.tag(layout.manifest(*(tar(entry(name, bytes(9 << 20))) for name in "abc")))
     assert "image_limit" in node.refusal("image", "import", "x", source)
+    linked = [tar(entry("0", bytes(9 << 20))), tar(hard_link("1", "0")), tar(hard_link("2", "1"))]
+    layout.tag(layout.manifest(*linked), "linked")
+    assert "image_limit" in node.refusal("image", "import", "x", source, "--tag", "linked")
+
+
+def test_a_tag_chooses_one_image_and_artifacts_are_none(node, tmp_path):
+    layout = Layout(tmp_path)
+    empty = {**layout.blob("empty", {}), "mediaType": "application/vnd.oci.empty.v1+json"}
+    layout.tag(layout.blob("manifest.v1+json", {"config": empty, "layers": []}), "signature")
+    layout.tag(layout.manifest(BASE, env=["IS=a"]), "a:1")
+    node.cli("image", "import", "x", tmp_path)
+    layout.tag(layout.manifest(BASE, env=["IS=b"]), "team/b:1")
+    assert "several images" in node.refusal("image", "import", "x", tmp_path, "--tag", "1")
+    layout.tag(layout.manifest(BASE, env=["IS=c"]), "1")
+    for tag, expected in ("1", "c\n"), ("b:1", "b\n"):
+        node.cli("image", "import", "x", tmp_path, "--tag", tag)
+        assert node.within("x", "echo $IS") == expected
 
 
 @contextlib.contextmanager
@@ -218,7 +235,10 @@ def test_an_image_is_pulled_from_a_registry(node, by_umoci, tmp_path, monkeypatc
         )
         assert "HTTP response to HTTPS client" in node.refusal("image", "pull", reference)
         missing = node.refusal("image", "pull", "--insecure", f"{address}/team/app:3")
-        assert "manifest unknown" in missing and "skopeo failed" in missing
+        assert "manifest unknown" in missing and "splox-node: skopeo failed" in missing
         assert node.json("image", "pull", "--insecure", reference)["name"] == reference
+        inspect = ["skopeo", "inspect", "--tls-verify=false", f"docker://{reference}"]
+        digest = json.loads(subprocess.check_output(inspect))["Digest"]
+        node.cli("image", "pull", "--insecure", f"{reference}@{digest}", "--name", "pinned")
     check_next(node, reference)
     assert not list((tmp_path / "scratch").iterdir())

@@ -149,7 +149,7 @@ int MakeCertificates(const Arguments& arguments) {
     issue("node", order.hosts, "the node's identity, as " + names);
   }
   for (const auto& [name, role] : order.clients)
-    issue(name, {}, "the --identity of the " + role + " " + name);
+    issue(name, {}, ("the --identity of the " + role).append(" " + name));
 
   const std::string config = ConfigFor(order, directory);
   if (arguments.json()) {

@@ -53,7 +53,10 @@ int PruneImages(const Arguments& arguments) {
   request.setAll(arguments.Has("--all"));
   const auto response = connection.Wait(request.send());
   std::vector<std::string> names;
-  for (const auto image : response.getRemoved()) names.emplace_back(image.getName());
+  for (const auto image : response.getRemoved()) {
+    names.push_back(image.getName().cStr() +
+                    std::string(image.getReplaced() && !arguments.json() ? " (replaced)" : ""));
+  }
   Print(ReportRemovedImages(names, response.getFreedBytes(), arguments.json()));
   return 0;
 }

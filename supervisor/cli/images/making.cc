@@ -41,14 +41,14 @@ class Producer {
     if (std::error_code ignored; !scratch_.empty()) std::filesystem::remove_all(scratch_, ignored);
   }
 
-  // Rejects if it has failed, whatever it wrote: tar leaves out what it cannot read.
-  kj::Promise<void> WhenDone(Connection& connection) {
-    return connection.OnReadable(ended_).then([this] {
-      const int status = Reap(std::exchange(pid_, 0));
-      if (status == 0) return;
-      throw std::runtime_error(name_ + " failed with status " + std::to_string(status) +
-                               ", so there is no image.");
-    });
+  kj::Promise<void> WhenEnded(Connection& connection) { return connection.OnReadable(ended_); }
+
+  // Whatever it wrote: tar leaves out what it cannot read.
+  void RequireSuccess() {
+    const int status = Reap(std::exchange(pid_, 0));
+    if (status == 0) return;
+    throw std::runtime_error(name_ + " failed with status " + std::to_string(status) +
+                             ", so there is no image.");
   }
 
  private:
@@ -150,8 +150,9 @@ void Import(const Arguments& arguments, const std::string& name, const ImageSour
     Producer producer(source, pipe.writer);
     auto refused = maker.job.waitRequest().send().then(
         [](auto&&) -> kj::Promise<void> { return kj::NEVER_DONE; });
-    maker.Await(producer.WhenDone(maker.connection).exclusiveJoin(kj::mv(refused)),
+    maker.Await(producer.WhenEnded(maker.connection).exclusiveJoin(kj::mv(refused)),
                 !source.has_own_progress);
+    producer.RequireSuccess();
     pipe.writer = nullptr;
   }
   maker.Keep();

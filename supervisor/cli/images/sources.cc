@@ -72,8 +72,13 @@ ImageSource SourceToImport(const Arguments& arguments) {
 ImageSource SourceToPull(const Arguments& arguments) {
   std::string reference = arguments.Text("REF");
   if (!reference.starts_with("docker://")) reference.insert(0, "docker://");
+  std::string pinned = reference;  // skopeo takes a tag or a digest, and not both.
+  if (const size_t at = pinned.find('@'); at != std::string::npos) {
+    const size_t tag = pinned.find_last_of(":/", at);
+    if (pinned[tag] == ':') pinned.erase(tag, at - tag);
+  }
   return {.note = reference,
-          .argv = {"/bin/sh", "-c", kPull, "sh", FindPackaged("skopeo"), reference,
+          .argv = {"/bin/sh", "-c", kPull, "sh", FindPackaged("skopeo"), pinned,
                    arguments.Has("--insecure") ? "--src-tls-verify=false" : ""},
           .program = "skopeo",
           .has_own_progress = true,

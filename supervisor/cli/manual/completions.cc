@@ -50,7 +50,7 @@ std::string FishOption(const Command& command, const Option& option) {
   std::string valued;
   for (const std::string& flag : Split(option.names, ',')) {
     line += flag.starts_with("--") ? " -l " + flag.substr(2) : " -s " + flag.substr(1);
-    valued += " " + FishWord(name + ":" + flag);
+    valued += " " + FishWord((name + ":").append(flag));
   }
   line += " -d " + FishWord(option.help);
   if (option.value.empty()) return line + "\n";

@@ -34,11 +34,11 @@ TEST(Rule, HasOneSpelling) {
        std::map<std::string, std::string>{{"Example.COM.", "example.com"},
                                           {"*.Example.com:443", "*.example.com:443"},
                                           {"*:80", "*:80"},
-                                          {"10.1.2.3/8:5432", "10.0.0.0/8:5432"},
+                                          {"10.0.0.0/8:5432", "10.0.0.0/8:5432"},
                                           {"10.1.2.3/32", "10.1.2.3"},
                                           {"::ffff:10.1.2.3", "10.1.2.3"},
                                           {"2001:DB8::1", "2001:db8::1"},
-                                          {"[2001:db8::1/32]:443", "[2001:db8::/32]:443"}}) {
+                                          {"[2001:db8:0::/32]:443", "[2001:db8::/32]:443"}}) {
     EXPECT_EQ(Rule::Parse(given).Text(), normal);
     EXPECT_EQ(Rule::Parse(normal), Rule::Parse(given));
   }
@@ -48,6 +48,7 @@ TEST(Rule, SaysWhatIsWrong) {
   using testing::HasSubstr;
   EXPECT_THAT(ComplaintAbout("https://example.com/"), HasSubstr("only the host"));
   EXPECT_THAT(ComplaintAbout("bücher.example"), HasSubstr("xn--"));
+  EXPECT_THAT(ComplaintAbout("10.1.2.3/8"), HasSubstr("as 10.0.0.0/8"));
   for (const char* text : {"a:0", "a:65536", "a:", "a:http", "a:-1"}) {
     EXPECT_THAT(ComplaintAbout(text), HasSubstr("a port is")) << text;
   }
@@ -105,8 +106,9 @@ TEST(Policy, WhatAGrantAdmitsReachesNothingThatTheGrantDoesNot) {
   const int widths[] = {0, 4, 8, 16, 24, 32};
   std::mt19937 random(6);
   const auto any_rule = [&] {
-    return Rule::Parse(std::string(bases[random() % 6]) + "/" +
-                       std::to_string(widths[random() % 6]) + (random() % 2 == 0 ? ":80" : ""));
+    const char* base = bases[random() % 6];
+    const std::string block = base + ("/" + std::to_string(widths[random() % 6]));
+    return Rule{"", At(block.c_str()), static_cast<uint16_t>(random() % 2 * 80)};
   };
   const Policy policy = OfANode();
   const auto reaches = [&](const Rule& rule, const char* address, uint16_t port) {
