@@ -15,7 +15,9 @@ cli_library = static_library('cli',
   'commands/tools.cc', 'commands/image.cc', 'images/making.cc', 'images/sources.cc',
   link_with: [cli_bench, cli_doctor], dependencies: [cli_dependencies, dependency('CLI11')])
 
-cli = declare_dependency(link_with: [cli_library, jail_shared], dependencies: [rpc, threads])
+# UBSan's checks of types keep parts of jail_shared that the CLI never calls.
+cli = declare_dependency(link_with: [cli_library, jail_shared],
+  dependencies: [rpc, threads, sanitized ? protobuf : []])
 cli_main = files('main.cc')
 
 client = declare_dependency(dependencies: [cli, tls, capnp, dependency('libedit')],
