@@ -2,6 +2,8 @@
 
 #include <cctype>
 
+#include "jail/host_root.h"
+
 namespace splox::jail {
 namespace {
 
@@ -56,10 +58,12 @@ std::string LimitWatch::Explain(const Symptoms& symptoms, bool oom_is_known) con
   return symptoms.of_open_files() ? JoinMessages(message, ExplainOpenFiles()) : message;
 }
 
-// Where RLIMIT_NPROC refuses a fork, and not the cgroup, nothing counts that.
+// Where RLIMIT_NPROC refuses a fork, and not the cgroup, nothing counts that. Without root it
+// comes first, since pid 1 and the workers have the same user.
 bool LimitWatch::SawFullTable(const Symptoms& symptoms) const {
   if (jail_.cgroup().RefusedForks() > refused_forks_) return true;
-  const bool uncounted = began_full_ || jail_.has_spare_room() || !jail_.cgroup().Has("pids");
+  const bool uncounted =
+      began_full_ || jail_.has_spare_room() || !IsHostRoot() || !jail_.cgroup().Has("pids");
   return uncounted && symptoms.of_processes();
 }
 

@@ -12,6 +12,13 @@ using Json = nlohmann::ordered_json;
 
 inline Json OrNull(std::string_view text) { return text.empty() ? Json() : Json(text); }
 
+template <typename List>
+Json JsonTexts(List texts) {
+  Json list = Json::array();
+  for (const auto text : texts) list.push_back(std::string(text));
+  return list;
+}
+
 inline std::string Dump(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

@@ -21,19 +21,6 @@ const char* NameOf(Enum value, std::span<const char* const> names) {
   return static_cast<size_t>(value) < names.size() ? names[static_cast<size_t>(value)] : "unknown";
 }
 
-Json ToJson(capnp::List<capnp::Text>::Reader texts) {
-  Json list = Json::array();
-  for (const auto text : texts) list.push_back(AsView(text));
-  return list;
-}
-
-Json ToJson(rpc::ImageInfo::Reader image) {
-  return {{"name", AsView(image.getName())},     {"id", OrNull(AsView(image.getId()))},
-          {"replaced", image.getReplaced()},     {"bytes", image.getBytes()},
-          {"layers", image.getLayers()},         {"created_at", image.getCreatedAt()},
-          {"source", AsView(image.getSource())}, {"sandboxes", ToJson(image.getSandboxes())}};
-}
-
 Json ToJson(rpc::Mount::Reader mount) {
   return {{"source", AsView(mount.getSource())},
           {"target", AsView(mount.getTarget())},
@@ -90,9 +77,9 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
                    {"pids", spec.getPids()},
                    {"disk_bytes", spec.getDiskBytes()},
                    {"env", env},
-                   {"secrets", ToJson(spec.getSecrets())},
+                   {"secrets", JsonTexts(spec.getSecrets())},
                    {"net", NameOf(spec.getNetwork(), kNetworkNames)},
-                   {"allow", ToJson(spec.getAllow())},
+                   {"allow", JsonTexts(spec.getAllow())},
                    {"labels", labels},
                    {"idle_seconds", spec.getIdleSeconds()},
                    {"debugging", spec.getDebugging()}}}};
@@ -203,37 +190,6 @@ std::string ReportNetwork(rpc::SandboxInfo::Reader info, bool json) {
   Rows rows;
   AddNetworkRows(info, rows);
   return Table(rows);
-}
-
-std::string ReportImage(rpc::ImageInfo::Reader image, bool json) {
-  if (json) return JsonLine(ToJson(image));
-  const std::string name = image.getName();
-  return "Image " + name + " is ready, with " + rpc::FormatSize(image.getBytes()) +
-         ". Try it: splox-node exec --image " + name + " -it -- sh\n";
-}
-
-std::string ReportImages(capnp::List<rpc::ImageInfo>::Reader images, bool json) {
-  Json list = Json::array();
-  Rows rows = {{"NAME", "ID", "SIZE", "CREATED", "SANDBOXES", "SOURCE"}};
-  for (const auto image : images) {
-    list.push_back(ToJson(image));
-    const std::string id = image.getId();
-    rows.push_back({image.getName().cStr() + std::string(image.getReplaced() ? " (replaced)" : ""),
-                    id.substr(id.find(':') + 1, 12),
-                    id.empty() ? "" : rpc::FormatSize(image.getBytes()),
-                    id.empty() ? "" : Ago(image.getCreatedAt()),
-                    std::to_string(image.getSandboxes().size()), image.getSource()});
-  }
-  return json ? JsonLine(list) : Table(rows);
-}
-
-std::string ReportRemovedImages(const std::vector<std::string>& names, uint64_t freed_bytes,
-                                bool json) {
-  if (json) return JsonLine({{"removed", names}, {"freed_bytes", freed_bytes}});
-  std::string text;
-  for (const std::string& name : names) text += "Image " + OneLine(name) + " is removed.\n";
-  return (names.empty() ? "No image was removed.\n" : text) + "Freed " +
-         rpc::FormatSize(freed_bytes) + ".\n";
 }
 
 std::string ReportTools(capnp::List<rpc::Tool>::Reader tools, bool json) {

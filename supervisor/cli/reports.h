@@ -19,10 +19,6 @@ std::string ReportSandbox(rpc::SandboxInfo::Reader info, bool json);
 std::string ReportSandboxes(capnp::List<rpc::SandboxInfo>::Reader sandboxes, bool json);
 std::string ReportSandboxState(std::string_view name, std::string_view state, bool json);
 std::string ReportNetwork(rpc::SandboxInfo::Reader info, bool json);
-std::string ReportImage(rpc::ImageInfo::Reader image, bool json);
-std::string ReportImages(capnp::List<rpc::ImageInfo>::Reader images, bool json);
-std::string ReportRemovedImages(const std::vector<std::string>& names, uint64_t freed_bytes,
-                                bool json);
 std::string ReportTools(capnp::List<rpc::Tool>::Reader tools, bool json);
 
 struct NewHarness {

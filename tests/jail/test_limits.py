@@ -155,7 +155,7 @@ def test_pid_1_survives_when_many_small_processes_use_up_the_memory(sandbox):
     pid = init_pid(box)
     reply = box.call("compute_exec", command="for n in $(seq 300); do sleep 60 & done", timeout=20)
     assert "memory limit of 16 MiB" in str(reply)
-    eventually(lambda: box.call("compute_exec", command="kill -9 -1; true")["ok"])
+    eventually(lambda: "'exited'" in str(box.call("compute_exec", command="kill -9 -1; true")))
     assert (box.sh("echo next"), init_pid(box)) == ("next\n", pid)
 
 

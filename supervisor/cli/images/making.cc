@@ -9,7 +9,7 @@
 
 #include "supervisor/cli/failure.h"
 #include "supervisor/cli/host_process.h"
-#include "supervisor/cli/reports.h"
+#include "supervisor/cli/images/image_reports.h"
 #include "supervisor/cli/sandbox_choice.h"
 #include "supervisor/cli/standard_streams.h"
 #include "supervisor/cli/streams/progress_bar.h"

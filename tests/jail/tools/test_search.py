@@ -131,6 +131,7 @@ def test_the_copy_of_ripgrep_follows_the_host():
         assert copy.stat().st_ctime_ns == made
         node.kill()
         node.env["PATH"] = str(node.dir)
+        (node.dir / "systemd-run").symlink_to("/usr/bin/systemd-run")  # For cgroup v2.
         node.start()
         box = node.sandbox()
         for tool in ("compute_grep", "compute_glob"):
