@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "jail/descriptors.h"
@@ -44,7 +45,11 @@ Task<void> CloseOnSignal(Node& node, int number) {
 Task<void> CloseWhenIdle(Node& node, Sessions& sessions, NodeSocket& socket, double idle_seconds) {
   for (int64_t busy_at = 0;;) {
     co_await node.site.loop.After(idle_seconds / 10);
-    if (sessions.count() > 0 || node.runs.agent_runs() > 0) busy_at = NowMilliseconds();
+    const bool serves_a_network = std::ranges::any_of(node.sandboxes.List(), [](auto& sandbox) {
+      return sandbox->has_processes() && !sandbox->spec().network.is_none();
+    });
+    if (sessions.count() > 0 || node.runs.agent_runs() > 0 || serves_a_network)
+      busy_at = NowMilliseconds();
     if (NowMilliseconds() - std::max(busy_at, sessions.last_left_at()) > idle_seconds * 1000) break;
   }
   log::Info("shutting down after ", idle_seconds, " idle seconds; named sandboxes keep running");

@@ -1,8 +1,12 @@
 import pytest
 from node import Node
 
-# Tests that cannot hold in a sanitizer build, by the end of their ids.
-UNSANITIZED = ()
+# A sanitizer build is too large or too slow for these.
+UNSANITIZED = (
+    "test_pid_1_survives_when_many_small_processes_use_up_the_memory",
+    "test_a_connection_past_a_limit_is_ended_and_audited[unfinished_questions",
+    "test_a_long_run_is_compared_with_its_growing_request",
+)
 
 
 def pytest_addoption(parser):
@@ -11,7 +15,7 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--sanitized"):
-        left_out = [item for item in items if item.originalname in UNSANITIZED]
+        left_out = [item for item in items if item.name.startswith(UNSANITIZED)]
         config.hook.pytest_deselected(items=left_out)
         items[:] = [item for item in items if item not in left_out]
 

@@ -50,7 +50,7 @@ Connection& Connection::Reach(const Arguments& arguments) {
     StartedNode started = StartNode(location);
     if (started.ours) {
       Notify("started a node for " + location.state_dir.string() +
-             ". It exits after ten idle minutes, unless it has [rpc].");
+             ". It exits after ten idle minutes, unless it serves a network.");
     }
     socket = std::move(started.socket);
   }

@@ -13,7 +13,7 @@ import pytest
 from archives import BUSYBOX, entry, tar
 from debs import make_mirror
 from lab import NODE, OTHER, PRIVATE, PUBLIC, PUBLIC6, child_named
-from node import eventually
+from node import BINARY, Node, eventually
 from remote.tls_node import TlsNode
 from unprivileged import UnprivilegedNode
 
@@ -340,6 +340,19 @@ def test_the_gateway_keeps_nothing_of_finished_connections_or_sandboxes(node, bo
     box.ok("compute_exec", command="curl -s http://a.test/stream", background=True)
     node.cli("sandbox", "rm", box.name)
     eventually(lambda: descriptors() <= before)
+
+
+def test_a_node_that_exits_when_idle_stays_while_a_sandbox_needs_its_proxy():
+    with Node() as node:
+        box = node.sandbox("--net", "allow")
+        node.kill()
+        program = BINARY.with_name("splox-supervisor")
+        node.process = subprocess.Popen([program, "--state-dir", node.state, "--idle-exit", "0.2"])
+        eventually(node.answers)
+        with pytest.raises(subprocess.TimeoutExpired):
+            node.process.wait(1)
+        node.cli("sandbox", "stop", box.name)
+        assert node.process.wait(30) == 0
 
 
 def test_without_root_the_proxy_works_and_routing_is_refused(lab):
