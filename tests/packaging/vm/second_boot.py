@@ -33,7 +33,7 @@ def test_the_apparmor_profile_is_loaded_only_where_the_parser_accepts_it(guest):
     # Debian 12 has no AppArmor 4, so its parser gets the profile without what is new in that.
     guest.sh("""
         sed -i -e 's|abi/4.0|abi/3.0|' -e /userns,/d /usr/share/splox-node/apparmor
-        /var/lib/dpkg/info/splox-node.postinst configure 1.0
+        DPKG_MAINTSCRIPT_PACKAGE=splox-node /var/lib/dpkg/info/splox-node.postinst configure 1.0
     """)
     label = Path(f"/proc/{guest.json('status')['pid']}/attr/current").read_text()
     assert PROFILE.exists() and label == "splox-node (unconfined)\n"
