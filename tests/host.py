@@ -51,6 +51,15 @@ def loop_devices(*names):
     return [file for file in files if any(name in file for name in names)]
 
 
+def open_files(pid):
+    """Without those that are closed meanwhile."""
+    names = []
+    for fd in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            names.append(os.readlink(fd))
+    return names
+
+
 def descriptors(node):
     return len(os.listdir(f"/proc/{node.process.pid}/fd"))
 

@@ -9,6 +9,7 @@ import ssl
 import stat
 import subprocess
 
+import host
 import pytest
 import tomllib
 from node import Node, eventually, write_tree
@@ -35,7 +36,7 @@ def refused_connections(node):
 
 
 def listening_ports(pid):
-    held = {os.readlink(f"/proc/{pid}/fd/{fd}") for fd in os.listdir(f"/proc/{pid}/fd")}
+    held = host.open_files(pid)
     rows = []
     for table in ("tcp", "tcp6"):
         with contextlib.suppress(FileNotFoundError), open(f"/proc/{pid}/net/{table}") as lines:

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from host import open_files
 from node import eventually
 
 COUNTER = "calls = []\ndef count():\n    calls.append(1)\n    return len(calls)\n"
@@ -25,7 +26,7 @@ def host(request, machine, start_host):
         )
     running = start_host()
     running.value("scan")
-    links = [os.readlink(fd) for fd in Path(f"/proc/{running.process.pid}/fd").iterdir()]
+    links = open_files(running.process.pid)
     assert ("anon_inode:inotify" in links) == (request.param == "inotify")
     return running
 
