@@ -27,6 +27,7 @@ def test_a_call_forwards_its_arguments_and_the_runs_token(machine, requests):
     code = "import pathlib, tools.compute as c; c.compute_exec('é', cwd=pathlib.Path('/tmp'))"
     machine.python("-c", code)
     args = {"command": "é", "timeout": 120, "cwd": "/tmp", "user": "user", "background": False}
+    args["target"] = ""
     assert requests == [{"token": "the-token", "tool": "compute_exec", "args": args}]
 
 

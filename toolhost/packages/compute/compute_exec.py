@@ -13,6 +13,7 @@ def compute_exec(
     stdin: str | None = None,
     user: Literal["user", "root"] = "user",
     background: bool = False,
+    target: str = "",
 ) -> dict[str, Any]:
     """Run a shell command in the sandbox, and return its output and exit status.
 
@@ -32,6 +33,7 @@ def compute_exec(
         user: "root" may install packages and change owners, inside this sandbox only.
         background: Start the command as a job and return at once, with only `job`: its name for
             compute_job. Use it for servers, watchers and long builds. A job has no time limit.
+        target: The machine, as compute_target lists it. The default is the sandbox.
 
     Returns:
         stdout, stderr: The first and last parts of each stream, 32 KiB of it in all. To see more,

@@ -13,6 +13,7 @@ def compute_grep(
     context: Annotated[int, Range(ge=0, le=100)] = 0,
     limit: Annotated[int, Range(ge=1, le=10**9)] = 200,
     include_ignored: bool = False,
+    target: str = "",
 ) -> dict[str, Any]:
     r"""Find the lines that match a regular expression, in a file or a whole tree.
 
@@ -29,6 +30,7 @@ def compute_grep(
         context: How many lines to add before and after each match.
         limit: The most matches to return.
         include_ignored: Also search what `.gitignore` lists.
+        target: The machine, as compute_target lists it. The default is the sandbox.
 
     Returns:
         matches: In order of path and line, each with `path`, `line` and `text`. Of a line longer
@@ -37,14 +39,5 @@ def compute_grep(
         truncated: Whether there are more.
         message: How to get the rest, or what could not be searched.
     """
-    result: dict[str, Any] = node.call(
-        "compute_grep",
-        pattern=pattern,
-        path=path,
-        glob=glob,
-        ignore_case=ignore_case,
-        context=context,
-        limit=limit,
-        include_ignored=include_ignored,
-    )
+    result: dict[str, Any] = node.call("compute_grep", **locals())
     return result

@@ -10,6 +10,7 @@ def compute_read_file(
     offset: Annotated[int, Range(ge=1, le=10**15)] = 1,
     limit: Annotated[int, Range(ge=1, le=10**15)] = 2000,
     column: Annotated[int, Range(ge=1, le=10**15)] = 1,
+    target: str = "",
 ) -> dict[str, Any]:
     """Read lines of a text file, or look at an image.
 
@@ -21,6 +22,7 @@ def compute_read_file(
         offset: The first line to read, counting from 1.
         limit: The most lines to read. A call returns at most 64 KiB.
         column: The byte of the first line to start at, for reading on in a very long line.
+        target: The machine, as compute_target lists it. The default is the sandbox.
 
     Returns:
         content: The lines as they are in the file, with their line ends and without numbers.
@@ -29,7 +31,5 @@ def compute_read_file(
             is within a line, and `message` says so in words.
         images: For an image, a list of one `media_type` and base64 `data`.
     """
-    result: dict[str, Any] = node.call(
-        "compute_read_file", path=path, offset=offset, limit=limit, column=column
-    )
+    result: dict[str, Any] = node.call("compute_read_file", **locals())
     return result

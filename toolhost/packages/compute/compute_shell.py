@@ -9,6 +9,7 @@ def compute_shell(
     command: str,
     shell: str = "main",
     timeout: Annotated[float, Range(gt=0, le=86400)] = 120,
+    target: str = "",
 ) -> dict[str, Any]:
     """Run a command in a shell that stays open, so its directory, variables and functions persist.
 
@@ -22,6 +23,7 @@ def compute_shell(
         shell: A name. Each name is a separate shell, and calls to one shell take turns.
         timeout: Seconds after which the command and what it started are killed. The shell keeps its
             state unless it cannot be interrupted.
+        target: The machine, as compute_target lists it. The default is the sandbox.
 
     Returns:
         stdout, stderr, exit_code, status, omitted_bytes, duration_ms: As for compute_exec.

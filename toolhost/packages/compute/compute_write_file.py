@@ -5,7 +5,7 @@ from typing import Any
 from splox import node
 
 
-def compute_write_file(path: str, content: str) -> dict[str, Any]:
+def compute_write_file(path: str, content: str, target: str = "") -> dict[str, Any]:
     """Create a file, or replace all of its content.
 
     Missing directories are created. An existing file keeps its mode, owner and links. If the write
@@ -14,10 +14,11 @@ def compute_write_file(path: str, content: str) -> dict[str, Any]:
     Args:
         path: The file. A relative path and `~` start at the home directory.
         content: The whole text, which is written as UTF-8 exactly as given.
+        target: The machine, as compute_target lists it. The default is the sandbox.
 
     Returns:
         bytes: The size of the file.
         created: Whether the file is new.
     """
-    result: dict[str, Any] = node.call("compute_write_file", path=path, content=content)
+    result: dict[str, Any] = node.call("compute_write_file", **locals())
     return result
