@@ -1,10 +1,12 @@
-"""The parsers, against a mock that others wrote. scripts/test installs it."""
+"""The parsers, against a mock that others wrote."""
 
 import json
 import subprocess
 
 import pytest
 from node import ROOT, Node
+
+pytestmark = pytest.mark.peers
 
 AIMOCK = ROOT / "build/npm/node_modules/@copilotkit/aimock/dist/cli.js"
 MODELS = {"anthropic": "claude-opus-4-6", "openai": "gpt-5", "gemini": "gemini-2.5-pro"}
@@ -21,10 +23,10 @@ FIXTURES = [
 
 @pytest.fixture(scope="module")
 def node(tmp_path_factory):
-    assert AIMOCK.exists(), "aimock is missing: run scripts/test"
+    assert AIMOCK.exists(), "aimock is missing: run scripts/test-peers"
     fixtures = tmp_path_factory.mktemp("aimock") / "fixtures.json"
     fixtures.write_text(json.dumps({"fixtures": FIXTURES}))
-    command = ["node", AIMOCK, "-p", "0", "-c", "5", "-f", fixtures, "--strict"]
+    command = [ROOT / "build/node/bin/node", AIMOCK, "-p", "0", "-c", "5", "-f", fixtures, "--strict"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as mock:
         try:
             url = next(line for line in mock.stdout if "listening on" in line).split()[-1]

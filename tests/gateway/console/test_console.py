@@ -14,6 +14,8 @@ from loop.obedient import do, obey
 from node import ROOT, Node, Sandbox, eventually, write_tree
 from supervisor.checkpoints.agents import create, provider, told, work
 
+pytestmark = pytest.mark.peers
+
 KEY = "console-key-0123456789abcdef"
 CONFIG = '[node]\npool = 0\n[gateway]\nlisten = "127.0.0.1:0"\napi_key_env = "GATEWAY_KEY"\n'
 ASK = "def before(t, call):\n if 'risky' in str(call): return t.Ask('<i>sure</i>?')"

@@ -61,6 +61,7 @@ def box(node):
     return node.sandbox(harness=HARNESS)
 
 
+@pytest.mark.peers
 @pytest.mark.parametrize("family", ["handshake", "stateless"])
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_the_official_sdks_get_tools_hooks_images_and_cancellation(node, box, family, transport):
@@ -97,6 +98,7 @@ def with_key(node):
         relay.shutdown()
 
 
+@pytest.mark.peers
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_the_conformance_suite_passes(with_key, scenario, tmp_path):
     suite = [NODE_JS, MODULES / ".bin/conformance", "server", "--url", with_key]

@@ -105,6 +105,7 @@ def test_revoking_ends_a_download_and_a_new_url_differs(box):
     assert share(box, 8000) != url and fetch(url).status == 404
 
 
+@pytest.mark.peers
 def test_a_websocket_works_until_it_is_revoked(node, box):
     argv = [NODE_JS, "-e", TALK, share(box, 8001).replace("http", "ws", 1)]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as client:

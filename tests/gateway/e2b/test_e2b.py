@@ -10,6 +10,8 @@ import pytest
 from archives import BUSYBOX, tar
 from node import ROOT, eventually
 
+pytestmark = pytest.mark.peers
+
 HERE = Path(__file__).parent
 KEYS = {f"{who}_KEY": f"e2b_{who.encode().hex():0<40}" for who in ("ADMIN", "ACME", "RIVAL")}
 CONFIG = """

@@ -1,15 +1,15 @@
 """The protocol's own reference server, over both transports."""
 
 import json
-import os
-import shutil
 import subprocess
 
 import pytest
 from loop.mcp.agents import PROVIDER, ephemeral_sandboxes, offered, results, server_id
 from node import ROOT, Node, eventually
 
-MODULES = ROOT / "build/npm/node_modules"
+pytestmark = pytest.mark.peers
+
+NODE_JS, MODULES = ROOT / "build/node", ROOT / "build/npm/node_modules"
 MAIN = "@modelcontextprotocol/server-everything/dist/index.js"
 
 # By itself, the server listens on a fixed port of every interface.
@@ -26,7 +26,7 @@ CONFIG = """
     [mcp.{http}]
     url = "http://127.0.0.1:{port}/mcp"
     [mcp.{stdio}]
-    command = ["/mnt/node", "/mnt/node_modules/{main}", "stdio"]
+    command = ["/mnt/node/bin/node", "/mnt/node_modules/{main}", "stdio"]
     mounts = {{ "/mnt/node_modules" = "{modules}", "/mnt/node" = "{node}" }}
     env = {{ MOOD = "très bien" }}
     secrets = ["TOKEN"]
@@ -35,9 +35,9 @@ CONFIG = """
 
 @pytest.fixture(scope="module")
 def port(tmp_path_factory):
-    assert (MODULES / MAIN).exists(), "scripts/test installs it"
+    assert (MODULES / MAIN).exists(), "scripts/test-peers installs it"
     log = tmp_path_factory.mktemp("everything") / "log"
-    command = ["node", "--import", ON_LOOPBACK, MODULES / MAIN, "streamableHttp"]
+    command = [NODE_JS / "bin/node", "--import", ON_LOOPBACK, MODULES / MAIN, "streamableHttp"]
     with log.open("w") as output, subprocess.Popen(command, stdout=output) as process:
         try:
             yield eventually(lambda: log.read_text().partition("port ")[2].split(), 60)[0]
@@ -48,8 +48,8 @@ def port(tmp_path_factory):
 @pytest.fixture(scope="module")
 def node(server, port):
     ids = {name: server_id(name) for name in ("http", "stdio")}
-    program = os.path.realpath(shutil.which("node"))
-    config = CONFIG.format(port=port, main=MAIN, modules=MODULES.resolve(), node=program, **ids)
+    folders = {"modules": MODULES.resolve(), "node": NODE_JS.resolve()}
+    config = CONFIG.format(port=port, main=MAIN, **folders, **ids)
     with Node(PROVIDER.format(url=server.url) + config, env={"NODE_TOKEN": "tok-91ac"}) as running:
         yield running
 
