@@ -21,15 +21,18 @@ def sent(lab, box, command):
     return result["stdout"] + result["stderr"], [headers for _, headers, _ in lab.seen]
 
 
-def test_its_host_gets_the_value_and_the_sandbox_never_does(lab, box):
+def test_its_host_gets_the_value_and_the_sandbox_never_does(lab, node, box):
     output, requests = sent(
         lab, box, f"{CURL} -i --compressed https://api.site.test/echo https://api.site.test/echo"
     )
     assert [each["Authorization"] for each in requests] == [f"Bearer {VALUE}"] * 2
     assert VALUE not in output and output.count("Bearer " + "*" * len(VALUE)) == 4
     assert "placeholder" in box.sh("echo $TOKEN")
+    # The proxy's own key, by its last full line. Files in the host's /etc speak of other keys.
+    key = (node.state / "proxy-authority.pem").read_text().split("PRIVATE KEY-----")[1].split()[-3]
+    assert len(key) == 64
     search = f"cat /proc/*/environ | grep -c {VALUE}"
-    search += f"; grep -rlE '{VALUE}|PRIVATE KEY' /run/splox/*.* /etc"
+    search += f"; grep -rlF -e {VALUE} -e {key} /run/splox/*.* /etc"
     assert box.ok("compute_exec", command=search, user="root")["stdout"] == "0\n"
 
 

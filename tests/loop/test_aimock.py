@@ -26,7 +26,17 @@ def node(tmp_path_factory):
     assert AIMOCK.exists(), "aimock is missing: run scripts/test-peers"
     fixtures = tmp_path_factory.mktemp("aimock") / "fixtures.json"
     fixtures.write_text(json.dumps({"fixtures": FIXTURES}))
-    command = [ROOT / "build/node/bin/node", AIMOCK, "-p", "0", "-c", "5", "-f", fixtures, "--strict"]
+    command = [
+        ROOT / "build/node/bin/node",
+        AIMOCK,
+        "-p",
+        "0",
+        "-c",
+        "5",
+        "-f",
+        fixtures,
+        "--strict",
+    ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as mock:
         try:
             url = next(line for line in mock.stdout if "listening on" in line).split()[-1]
