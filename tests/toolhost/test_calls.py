@@ -126,9 +126,14 @@ def test_a_traceback_shows_only_user_frames(host):
     """
     host.edit({"tools/t.py": source, "tools/_broken.py": "{}['inner']"})
     message = host.error("t__f")["message"]
-    assert message.startswith("t__f raised ValueError: outer\n")
+    assert message.startswith("ValueError: outer\n")
     files = [line.split('"')[1] for line in message.splitlines() if line.startswith("  File")]
     assert [os.path.basename(file) for file in files] == ["t.py", "_broken.py", "t.py"]
+
+
+def test_an_error_begins_with_its_type_and_message(host):
+    host.edit({"tools/t.py": "class Closed(Exception): pass\ndef f(): raise Closed('try at 9')"})
+    assert host.error("t__f")["message"].startswith("Closed: try at 9\n")
 
 
 def test_a_huge_exception_is_cut(host):
@@ -155,7 +160,7 @@ def test_exiting_fails_the_call_and_keeps_the_state(host, kind, raised):
         ("x = 1\ndef (", 'broken.py", line 2'),
         ("import sys; sys.exit(1)", "SystemExit"),
         ("import no_such_package", "no_such_package"),
-        ("from tools.good import f", "import a sibling relatively"),
+        ("from tools.good import f", "Import a sibling by its name"),
     ],
 )
 def test_a_broken_file_is_explained_and_leaves_the_others_working(host, source, words):

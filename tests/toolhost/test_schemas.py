@@ -102,7 +102,8 @@ def test_each_hint_has_its_schema_and_its_value(host, future):
     described = host.value("describe", file="t")
     assert len(described) == len(HINTS)
     for tool, (hint, schema, argument, received) in zip(described, HINTS):
-        assert tool["input_schema"] == record(["x"], x=schema), hint
+        required = [] if "None" in hint or "Optional" in hint else ["x"]
+        assert tool["input_schema"] == record(required, x=schema), hint
         assert host.ok(tool["name"], x=argument) == received, hint
 
 
@@ -150,3 +151,10 @@ def test_the_docstring_describes_the_tool_and_its_parameters(host, section):
         "a": {"description": "The first: of two."},
         "b": {"description": "The second."},
     }
+
+
+def test_a_parameter_that_may_be_none_can_be_left_out(host):
+    source = "def f(a: 'int | None', b: int, c, d: 'Any'): return [a, b]"
+    host.edit({"tools/t.py": source})
+    assert host.value("describe", file="t")[0]["input_schema"]["required"] == ["b", "c", "d"]
+    assert host.ok("t__f", b=1, c=0, d=0) == [None, 1]

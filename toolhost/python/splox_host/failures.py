@@ -28,26 +28,38 @@ def explain(subject: str, error: BaseException) -> str:
     return describe(subject, error)
 
 
+def explain_tool(error: BaseException) -> str:
+    """The same for what a tool raised, which begins as `ValueError: its message`."""
+    return explain("", error)
+
+
 def describe(subject: str, error: BaseException) -> str:
-    """One line on what `subject` raised, then the traceback."""
+    """What `subject` raised, then the traceback. The subject is empty for a tool."""
     import linecache
     from traceback import TracebackException
 
     linecache.clearcache()  # It too misses an edit of the same size and time.
     report = TracebackException.from_exception(error)
     _keep_user_frames(report)
-    lines = report.format_exception_only()
-    gist = next((line for line in lines if not line.startswith(" ")), type(error).__name__)
-    headline = f"{subject} raised {_shorten(gist.strip(), _MAX_HEADLINE)}"
-    if not isinstance(error, Exception):
-        headline += ". Return a value or raise an ordinary exception instead."
-    if isinstance(error, ModuleNotFoundError) and (error.name or "").startswith("tools."):
-        headline += (
-            ". `tools` is ~/tools; import a sibling relatively, as `from .notes import add`."
-        )
+    if subject:
+        lines = report.format_exception_only()
+        gist = next((line for line in lines if not line.startswith(" ")), type(error).__name__)
+        headline = f"{subject} raised {_shorten(gist.strip(), _MAX_HEADLINE)}"
+    else:
+        gist = ": ".join(filter(None, (type(error).__name__, str(report))))
+        headline = _shorten(gist, _MAX_HEADLINE)
+    headline += _advice(error)
     if not report.stack and not isinstance(error, SyntaxError):
         return headline
     return f"{headline}\n{_shorten(''.join(report.format()).rstrip(), _MAX_TRACEBACK)}"
+
+
+def _advice(error: BaseException) -> str:
+    if not isinstance(error, Exception):
+        return ". Return a value or raise an ordinary exception instead."
+    if isinstance(error, ModuleNotFoundError) and (error.name or "").startswith("tools."):
+        return ". `tools` is ~/tools. Import a sibling by its name, as in `from _db import add`."
+    return ""
 
 
 def _keep_user_frames(first: TracebackException) -> None:

@@ -83,7 +83,7 @@ class MethodCall:
         except frames.NotJsonError as error:
             return _error("failed", f"The call ran, but its result cannot be sent: {error}.")
         except BaseException as error:
-            return _error("failed", describe(tool.name, error))
+            return _error("failed", describe("", error))
 
     def _finish(self, awaitable: Awaitable[Any]) -> object:
         import asyncio

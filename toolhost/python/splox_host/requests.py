@@ -29,7 +29,9 @@ class Requests:
         self._operations: dict[str, Callable[[Any], object]] = {
             "scan": lambda r: self._scan(),
             "describe": lambda r: tools.describe(r["file"]),
-            "call": lambda r: tools.call(r["file"], r["function"], r["args"]),
+            "call": lambda r: tools.call(
+                r["file"], r["function"], r["args"], r.get("for_model", False)
+            ),
             "before": lambda r: hooks.before(r["turn"], r["call"]),
             "after": lambda r: hooks.after(r["turn"], r["call"], r["result"]),
             "agent": lambda r: programs.ask(

@@ -21,6 +21,7 @@ from splox.places import HARNESS
 from ..failures import explain
 from . import sources
 from .imports import ANY_MODULE, imported_names
+from .siblings import SiblingFinder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,6 +64,10 @@ class Modules:
         sys.path_hooks.insert(0, self._finder_for)
         # Last, so that a harness's types.py or email/ cannot break the standard library.
         sys.path.append(HARNESS)
+        self._siblings = SiblingFinder(
+            f"{_PACKAGE}.tools", self.sources, lambda name: loading_log.get([]).append(name)
+        )
+        sys.meta_path.append(self._siblings)
 
     def refresh(self) -> int:
         """Takes in the edits made so far, and returns the version."""
@@ -117,7 +122,7 @@ class Modules:
             # Owners with a colon are not modules.
             named = changed | {ANY_MODULE for name in changed if ":" not in name}
             importers = {name for name, uses in imports.items() if not uses.isdisjoint(named)}
-            changed = (children | importers) - outdated
+            changed = (children | importers | self._siblings.plain_names(changed)) - outdated
             outdated |= changed
         # Python cannot finish an import whose module has left sys.modules.
         waiting = {name for name in outdated if _is_loading(name)}

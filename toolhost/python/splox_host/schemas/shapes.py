@@ -30,6 +30,7 @@ _JSON_TYPES: dict[Any, str] = {
     dict: "object",
 }
 _BOUNDS = {"gt": "exclusiveMinimum", "ge": "minimum", "le": "maximum"}
+_CONSTRAINTS = ("type", "anyOf", "enum")  # A schema without these admits any value.
 _QUALIFIERS = ("Required", "NotRequired", "ReadOnly", "Final")
 
 
@@ -96,9 +97,12 @@ class Field:
         required: bool,
         default: object = NO_DEFAULT,
         description: str = "",
+        optional_if_none: bool = False,
     ) -> None:
+        """With `optional_if_none`, a hint such as `int | None` lets the caller leave it out."""
         self.name, self.hint, self.required = name, hint, required
         self.default, self.description = default, description
+        self.optional_if_none = optional_if_none
 
 
 class Shapes:
@@ -132,9 +136,12 @@ class Shapes:
 
     def record(self, fields: list[Field], others: Shape | None = None) -> Shape:
         """An object of these fields, and further ones of the shape `others`, read as a dict."""
-        properties, converters = {}, {}
+        properties, converters, required = {}, {}, []
         for field in fields:
             shape = self.of(field.hint)
+            names_none = not shape.schema.keys().isdisjoint(_CONSTRAINTS) and shape.admits(None)
+            if field.required and not (field.optional_if_none and names_none):
+                required.append(field.name)
             if field.default is None and not shape.admits(None):
                 shape = _union([shape, self.of(None)])
             properties[field.name] = {**shape.schema, **_notes(field, shape)}
@@ -142,7 +149,7 @@ class Shapes:
         schema = {
             "type": "object",
             "properties": properties,
-            "required": [field.name for field in fields if field.required],
+            "required": required,
             "additionalProperties": (others.schema or True) if others else False,
         }
         rest = others.convert if others else _unchanged

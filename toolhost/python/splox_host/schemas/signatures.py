@@ -23,18 +23,27 @@ def public_functions(module: ModuleType) -> dict[str, Any]:
         name: value
         for name, value in vars(module).copy().items()
         if not name.startswith("_")
-        and isinstance(inner := _unwrapped(value), _FunctionType)
-        and (inner.__module__ == module.__name__ or name in defined_here)
+        and is_function(value)
+        and (unwrapped(value).__module__ == module.__name__ or name in defined_here)
     }
 
 
-def _unwrapped(value: Any) -> Any:
+def is_function(value: Any) -> bool:
+    """Also if a decorator has wrapped it in some other object."""
+    return type(unwrapped(value)) is _FunctionType
+
+
+def as_method(function: Any, owner: object) -> Any:
+    return _MethodType(function, owner)
+
+
+def unwrapped(value: Any) -> Any:
     # Not getattr, which a proxy object such as Flask's `request` answers by raising.
     try:
         wrapped = object.__getattribute__(value, "__dict__").get("__wrapped__")
     except (AttributeError, TypeError):
         return value
-    return value if wrapped is None else _unwrapped(wrapped)
+    return value if wrapped is None else unwrapped(wrapped)
 
 
 class Tool:
@@ -42,14 +51,14 @@ class Tool:
         """`inputs` describes parameters, in place of the docstring."""
         self.name, self.function = name, function
         bound = isinstance(function, _MethodType)
-        inner = _unwrapped(function.__func__ if bound else function)
+        inner = unwrapped(function.__func__ if bound else function)
         code, hints = inner.__code__, inner.__annotations__
         names = list(code.co_varnames[: code.co_argcount + code.co_kwonlyargcount])
         defaults = dict(
             zip(reversed(names[: code.co_argcount]), reversed(inner.__defaults__ or ()))
         )
         defaults.update(inner.__kwdefaults__ or {})
-        self._description, notes = docstrings.parse(function.__doc__, names)
+        self.description, notes = docstrings.parse(function.__doc__, names)
         notes.update(inputs or {})
         self._positional = {n: defaults.get(n) for n in names[bound : code.co_posonlyargcount]}
         fields = [
@@ -59,6 +68,7 @@ class Tool:
                 required=name not in defaults,
                 default=defaults.get(name, NO_DEFAULT),
                 description=notes.get(name, ""),
+                optional_if_none=True,
             )
             for name in names[bound and code.co_argcount > 0 :]
         ]
@@ -67,15 +77,19 @@ class Tool:
             keywords = code.co_varnames[len(names) + bool(code.co_flags & _HAS_VARARGS)]
             others = shapes.of(hints.get(keywords, object))
         self._shape = shapes.record(fields, others)
+        # Such a parameter has no default, so it is passed None if the caller leaves it out.
+        self._none_if_absent = dict.fromkeys(
+            f.name for f in fields if f.required and f.name not in self._shape.schema["required"]
+        )
 
     def describe(self) -> dict[str, Any]:
         schema = self._shape.schema
-        return {"name": self.name, "description": self._description, "input_schema": schema}
+        return {"name": self.name, "description": self.description, "input_schema": schema}
 
     def arguments(self, args: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         """The function's positional and keyword arguments, from JSON that fits the schema."""
         try:
-            keywords = self._shape.convert(args)
+            keywords = {**self._none_if_absent, **self._shape.convert(args)}
         except BadValueError as error:
             message = f"{self.name}: argument {'.'.join(error.path)}: {error.reason}"
             raise Failure("invalid_arguments", message) from None

@@ -67,7 +67,7 @@ def _stub(tool: Tool) -> str:
             if parameter.kind is parameter.KEYWORD_ONLY and "*" not in declared:
                 declared.append("*")
             shape = schema["properties"][name]
-            default = "" if name in schema.get("required", ()) else f" = {shape.get('default')!r}"
+            default = "" if parameter.default is parameter.empty else f" = {shape.get('default')!r}"
             declared.append(f"{name}: {_hint(shape)}{default}")
             passed.append(f"{name}={name}")
     doc = (inspect.getdoc(tool.function) or "").replace("\\", "\\\\").replace('"""', r"\"\"\"")
