@@ -19,7 +19,7 @@ from node import Node, eventually
 NODE, PUBLIC, OTHER, PRIVATE = "203.0.113.1", "203.0.113.10", "203.0.113.11", "10.9.0.5"
 PUBLIC6 = "2001:db8::10"
 NAMES = {"test": PUBLIC, "other.test": OTHER, "inner.test": PRIVATE, "self.test": NODE}
-NAMES["arxiv.org"] = PUBLIC  # Only in the lab's own resolver.
+NAMES["arxiv.org"] = NAMES["wikipedia.org"] = PUBLIC  # Only in the lab's own resolver.
 CLONE_NEWNET = 0x40000000
 
 

@@ -25,13 +25,13 @@ def empty(servers):
 def read(servers, box):
     def deliver_and_read(source, **options):
         servers.deliver(source)
-        return box.ok("email_read", id=box.ok("email_list")["messages"][0]["id"], **options)
+        return box.ok("email_read", id=box.ok("email_inbox")["messages"][0]["id"], **options)
 
     return deliver_and_read
 
 
 def subjects(box, **filters):
-    return [message["subject"] for message in box.ok("email_list", **filters)["messages"]]
+    return [message["subject"] for message in box.ok("email_inbox", **filters)["messages"]]
 
 
 def multipart(kind, *parts, boundary="b"):
@@ -47,18 +47,57 @@ def sessions(servers):
 
 
 def test_pages_are_newest_first_and_new_mail_does_not_shift_them(servers, box):
-    assert box.ok("email_list") == {"messages": [], "total": 0, "next_cursor": None}
+    assert box.ok("email_inbox") == {
+        "address": AGENT,
+        "count": 0,
+        "messages": [],
+        "total": 0,
+        "next_cursor": None,
+    }
     servers.deliver(*(letter(n) for n in range(4)))
-    first = box.ok("email_list", limit=2)
+    first = box.ok("email_inbox", limit=2)
     assert [message["subject"] for message in first["messages"]] == ["3", "2"]
-    assert first["total"] == 4
-    assert first["messages"][0]["from"] == "Ada <ada@far.test>"
-    assert first["messages"][0]["to"] == [AGENT]
+    assert (first["count"], first["total"]) == (2, 4)
     servers.deliver(letter("late"))
-    second = box.ok("email_list", limit=2, cursor=first["next_cursor"])
+    second = box.ok("email_inbox", limit=2, cursor=first["next_cursor"])
     assert [message["subject"] for message in second["messages"]] == ["1", "0"]
     assert second["next_cursor"] is None
     assert len(subjects(box, unread=True)) == 5
+
+
+def deliver_at(servers, subject, moment):
+    source = letter(subject, headers="Message-ID: <1@far.test>\n").encode()
+    with servers.imap() as client:
+        client.append("INBOX", None, datetime.datetime.fromisoformat(moment), source)
+
+
+def test_the_inbox_has_each_messages_text_and_time(servers, box):
+    deliver_at(servers, "Hi", "2025-03-04T01:30:00+02:00")
+    [message] = box.ok("email_inbox", limit=1)["messages"]
+    assert box.ok("email_read", id=message.pop("id"))["bytes"] == message.pop("bytes")
+    assert message == {
+        "message_id": "<1@far.test>",
+        "from": "ada@far.test",
+        "from_name": "Ada",
+        "to": [AGENT],
+        "subject": "Hi",
+        "text": "Hello.\n",
+        "received_at": "2025-03-03T23:30:00Z",
+        "unread": True,
+        "truncated": False,
+    }
+
+
+def test_since_and_before_divide_mail_to_the_second_in_any_zone(servers, box):
+    deliver_at(servers, "last week", "2025-02-25T12:00:00+00:00")
+    deliver_at(servers, "early", "2025-03-04T13:29:59+14:00")
+    deliver_at(servers, "late", "2025-03-03T11:30:00-12:00")
+    deliver_at(servers, "next week", "2025-03-11T12:00:00+00:00")
+    for moment in "2025-03-03T23:30:00Z", "2025-03-04T01:30:00.9+02:00", "2025-03-03 23:30":
+        assert subjects(box, since=moment) == ["next week", "late"]
+        assert subjects(box, before=moment) == ["early", "last week"]
+    assert len(subjects(box, since="0001-01-01", before="9999-12-31")) == 4
+    assert subjects(box, since="9999-12-31") == subjects(box, before="0001-01-01") == []
 
 
 def test_filters_are_text_and_all_must_match(servers, box):
@@ -83,13 +122,13 @@ def test_filters_are_text_and_all_must_match(servers, box):
 @pytest.mark.parametrize(
     "tool, arguments, cause",
     [
-        ("email_list", {"since": "yesterday"}, "`since` must be a day"),
-        ("email_list", {"text": "a\0b"}, "no NUL"),
-        ("email_list", {"text": "a" * 1001}, "1000 characters"),
-        ("email_list", {"folder": "Nöne"}, "There are 'INBOX'"),
-        ("email_list", {"folder": "a\r\nA1 LOGOUT"}, "no control character"),
-        ("email_list", {"cursor": "Spam:1:1"}, "not of the folder 'INBOX'"),
-        ("email_list", {"limit": 101}, "limit"),
+        ("email_inbox", {"since": "yesterday"}, "`since` is 'yesterday'"),
+        ("email_inbox", {"text": "a\0b"}, "no NUL"),
+        ("email_inbox", {"text": "a" * 1001}, "1000 characters"),
+        ("email_inbox", {"folder": "Nöne"}, "There are 'INBOX'"),
+        ("email_inbox", {"folder": "a\r\nA1 LOGOUT"}, "no control character"),
+        ("email_inbox", {"cursor": "Spam:1:1"}, "not of the folder 'INBOX'"),
+        ("email_inbox", {"limit": 101}, "limit"),
         ("email_read", {"id": "INBOX:1:1:*"}, "not a message's `id`"),
         ("email_wait", {"timeout": 601}, "timeout"),
     ],
@@ -104,13 +143,13 @@ def test_folders_have_any_name(servers, box):
     servers.deliver(letter("filed"), folder=r'"Entw&APw-rfe &- \"&U,BTFw-\" \\ x: 1"')
     folders = box.ok("email_folders")["folders"]
     assert {"name": name, "role": None} in folders and {"name": "Spam", "role": "junk"} in folders
-    [found] = box.ok("email_list", folder=name)["messages"]
+    [found] = box.ok("email_inbox", folder=name)["messages"]
     assert box.ok("email_read", id=found["id"])["subject"] == "filed"
 
 
 def test_an_id_never_leads_to_another_message(servers, box):
     servers.deliver(letter("first"), letter("second"), folder="Work")
-    second, first = (found["id"] for found in box.ok("email_list", folder="Work")["messages"])
+    second, first = (found["id"] for found in box.ok("email_inbox", folder="Work")["messages"])
     with servers.imap() as client:
         client.select("Work")
         client.store("1", "+FLAGS", r"\Deleted")
@@ -126,7 +165,8 @@ def test_long_text_comes_in_pages_and_reading_marks_it(box, read):
     text = "é123456789\n" * 2000
     first = read(letter("long", text[:-1]), mark_read=False)
     assert (first["total_characters"], first["next_offset"]) == (22000, 20000)
-    assert subjects(box, unread=True) == ["long"]
+    [listed] = box.ok("email_inbox", unread=True)["messages"]
+    assert listed["truncated"] and listed["text"] == first["text"]
     rest = box.ok("email_read", id=first["id"], offset=20000)
     assert first["text"] + rest["text"] == text and rest["next_offset"] is None
     assert subjects(box, unread=True) == []
@@ -160,7 +200,7 @@ your <b>code</b><br><a href="https://far.test/v_(1)?a=1&amp;b=2"><img src alt="C
         ('Subject: =?utf-8?b?A?=\nMessage-ID: <[\nTo: :;"\n\n', {"subject": "=?utf-8?b?A?="}),
         (
             "From: =?utf-8?q?Boss_=3Cboss=40far.test=3E?= <x@other.test>\n\n",
-            {"from": '"Boss <boss@far.test>" <x@other.test>'},
+            {"from": "x@other.test", "from_name": "Boss <boss@far.test>"},
         ),
         ("From: " + "(" * 3000 + "\n\nhi", {"from": "", "text": "hi"}),
         ("Content-Transfer-Encoding: base64\n\naGVs*bG8", {"text": "hello"}),

@@ -1,8 +1,10 @@
+import datetime
 import email.header
 import email.utils
 
 import pytest
 from mail_servers import AGENT, MOST_SUBMITTED, letter
+from node import eventually
 
 
 @pytest.fixture(scope="module")
@@ -32,12 +34,13 @@ me = email_address()["address"]
 files = ['résumé "1".pdf', "~/notes.txt"]
 email_send(me, "Grüße", "Voilà\n.\nFrom here", "<b>Voilà</b>", attachments=files)
 got = email_wait(subject="Grüße")["message"]
-print(got["from"], repr(got["text"]), [(a["name"], a["media_type"]) for a in got["attachments"]])
+print(got["from_name"], got["from"], repr(got["text"]), end=" ")
+print([(a["name"], a["media_type"]) for a in got["attachments"]])
 assert Path(email_save_attachment(got["id"])["path"]).read_bytes() == data
 print(email_save_attachment(got["id"], 2, "in/n.txt")["path"], Path("in/n.txt").read_bytes())
 """
     assert box.sh("python3 -", stdin=script).splitlines() == [
-        f""""Zoë, the agent" <{AGENT}> 'Voilà\\n.\\nFrom here\\n' """
+        f"""Zoë, the agent {AGENT} 'Voilà\\n.\\nFrom here\\n' """
         """[('résumé "1".pdf', 'application/pdf'), ('notes.txt', 'text/plain')]""",
         r"/home/user/in/n.txt b'\xef\xbb\xbfone\r\ntwo\n'",
     ]
@@ -46,6 +49,21 @@ print(email_save_attachment(got["id"], 2, "in/n.txt")["path"], Path("in/n.txt").
     assert message.get_body(["html"]).get_content().strip() == "<b>Voilà</b>"
     assert next(message.iter_attachments()).get_filename() == 'résumé "1".pdf'
     assert not any(part.defects for part in message.walk())
+
+
+def test_mail_to_the_own_address_comes_back_to_the_inbox(box):
+    me = box.ok("email_address")["address"]
+    now = datetime.datetime.now(datetime.timezone.utc) - datetime.timedelta(seconds=1)
+    sent = box.ok("email_send", to=[f"Me <{me}>"], subject="Echo", text="Is it on?")
+    assert (sent["from"], sent["to"], sent["subject"]) == (me, [me], "Echo")
+    [got] = eventually(lambda: box.ok("email_inbox", since=now.isoformat())["messages"])
+    assert all(got[name] == sent[name] for name in ("from", "to", "subject", "message_id"))
+    assert got["text"] == "Is it on?\n"
+
+
+def test_twenty_recipients_are_allowed(servers, box):
+    to = [f"a{n}@far.test" for n in range(20)]
+    assert box.ok("email_send", to=to, html="<p>Hi")["to"] == servers.last()[0].rcpt_tos == to
 
 
 def test_blind_copies_are_only_in_the_envelope(servers, box):
@@ -114,7 +132,8 @@ def test_names_stay_text(servers, box):
         ({"to": "a@faß.test"}, "xn--"),
         ({"to": "a" * 300 + "@far.test"}, "254 bytes"),
         ({"to": []}, "this has 0"),
-        ({"to": [f"a{n}@far.test" for n in range(101)]}, "this has 101"),
+        ({"to": [f"a{n}@far.test" for n in range(21)]}, "this has 21"),
+        ({"bcc": [f"a{n}@far.test" for n in range(20)]}, "this has 21"),
         ({"subject": "x" * 901}, "900 characters"),
         ({"attachments": ["a"] * 101}, "100 attachments"),
         ({"in_reply_to": "<1@far.test>"}, "not a message's `id`"),
@@ -162,7 +181,7 @@ def test_a_reply_stays_in_its_thread(servers, box):
     headers = f"Message-ID: {parent}\nReferences: {' '.join(earlier)}\n"
     headers += "Reply-To: =?utf-8?q?Desk=2C_Zo=C3=AB?= <desk@far.test>\n"
     servers.deliver(letter("=?utf-8?q?Caf=C3=A9=0D=0ABcc:_x@far.test?=", headers=headers))
-    box.ok("email_send", in_reply_to=box.ok("email_list")["messages"][0]["id"], text="Yes.")
+    box.ok("email_send", in_reply_to=box.ok("email_inbox")["messages"][0]["id"], text="Yes.")
     envelope, reply = servers.last()
     assert envelope.rcpt_tos == ["desk@far.test"]
     assert reply["To"].addresses[0].display_name == "Desk, Zoë"
@@ -173,7 +192,7 @@ def test_a_reply_stays_in_its_thread(servers, box):
 
 def test_a_reply_to_a_reply_without_an_id_adds_no_second_prefix(servers, box):
     servers.deliver(letter("RE: lunch"))
-    box.ok("email_send", in_reply_to=box.ok("email_list")["messages"][0]["id"], text="Yes.")
+    box.ok("email_send", in_reply_to=box.ok("email_inbox")["messages"][0]["id"], text="Yes.")
     _, reply = servers.last()
     assert (reply["To"], reply["Subject"]) == ("Ada <ada@far.test>", "RE: lunch")
     assert "In-Reply-To" not in reply and "References" not in reply

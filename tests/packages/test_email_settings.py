@@ -17,20 +17,20 @@ def configured(servers):
 
 
 def refusals(box):
-    return [box.error("email_list")["message"], box.error("email_send", to=AGENT)["message"]]
+    return [box.error("email_inbox")["message"], box.error("email_send", to=AGENT)["message"]]
 
 
 def test_without_settings_it_is_absent_and_says_what_it_needs():
     with Node() as node:
         box = node.sandbox()
         assert "email" not in box.sh("ls ~/tools")
-        assert "[packages.email]" in box.error("email_list")["message"]
+        assert "[packages.email]" in box.error("email_inbox")["message"]
 
 
 def test_implicit_tls_with_a_login_of_its_own_and_a_copy_of_what_is_sent(servers, configured):
     box = configured(**TLS, username=PLAIN, sent_folder="Spam")
     assert "warning" not in box.ok("email_send", to="a@far.test", subject="kept")
-    [copy] = box.ok("email_list", folder="Spam")["messages"]
+    [copy] = box.ok("email_inbox", folder="Spam")["messages"]
     assert (copy["from"], copy["subject"], copy["unread"]) == (AGENT, "kept", False)
     assert "sesame" not in box.sh("env; cat ~/tools/email/*.* ~/tools/catalog.json")
 
@@ -67,7 +67,7 @@ def test_an_imap_server_without_starttls_hears_no_password_and_one_that_is_down_
         mock.settimeout(60)
         port = servers.ports["mock"] = mock.getsockname()[1]
         box = configured(imap="mock")
-        refusal = pool.submit(box.error, "email_list")
+        refusal = pool.submit(box.error, "email_inbox")
         with mock.accept()[0] as client, client.makefile("rwb", 0) as stream:
             stream.write(b"* OK\r\n")
             tag = stream.readline().split()[0]
@@ -75,7 +75,7 @@ def test_an_imap_server_without_starttls_hears_no_password_and_one_that_is_down_
             assert stream.read() == b""
         assert "does not offer STARTTLS" in refusal.result()["message"]
         mock.shutdown(socket.SHUT_RDWR)
-        assert f"127.0.0.1:{port}" in box.error("email_list")["message"]
+        assert f"127.0.0.1:{port}" in box.error("email_inbox")["message"]
 
 
 @pytest.mark.parametrize("settings", [{}, TLS], ids=["starttls", "tls"])

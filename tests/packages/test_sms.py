@@ -36,12 +36,23 @@ def node(mock):
         yield running
 
 
-def code(box, **arguments):
-    return box.ok("sms_wait_for_code", timeout=0, **arguments)["code"]
+@pytest.fixture
+def start(twilio, box):
+    """Starts an operation, and returns its id."""
+    return lambda **arguments: box.ok("sms_number", **arguments)["operation_id"]
 
 
-def no_code(box, **arguments):
-    return box.error("sms_wait_for_code", timeout=0, **arguments)["message"]
+def code(box, operation, **arguments):
+    return box.ok("sms_code", operation_id=operation, wait_seconds=0, **arguments)["code"]
+
+
+def no_code(box, operation, **arguments):
+    return box.error("sms_code", operation_id=operation, wait_seconds=0, **arguments)["message"]
+
+
+def later(twilio, text, **fields):
+    twilio.set_clock(twilio.now() + 1)
+    return twilio.deliver(text, **fields)
 
 
 def texts(box, **arguments):
@@ -111,21 +122,36 @@ def test_the_list_can_be_narrowed(twilio, box):
     assert texts(box, sender="+1 500-555-0001") == ["late", "early"]
 
 
-def test_now_divides_the_codes_before_it_from_those_after(twilio, box):
+def test_the_one_number_is_offered_for_any_service_and_says_where_it_is(twilio, box):
+    offer = {"service": "signal", "name": "Signal", "country": 1, "country_name": None}
+    offers = [{**offer, "numbers_available": 1, "price": 0}]
+    assert box.ok("sms_services", service="signal", country="+1") == {"offers": offers}
+    abroad = box.ok("sms_services", service="signal", country=49)
+    assert abroad["offers"] == offers and "not one of country 49" in abroad["message"]
+    for number, country in ("+447700900123", 44), ("+351200000000", 351):
+        twilio.numbers = {number: True}
+        assert box.ok("sms_services")["offers"][0]["country"] == country
+
+
+def test_only_a_code_from_after_sms_number_counts_in_whichever_run_asks(twilio, box):
     twilio.deliver("Your code is 111111")
-    phone = box.ok("sms_number")
-    assert phone["number"] == NUMBER
-    assert "no new code" in no_code(box, since=phone["now"])
+    phone = box.ok("sms_number", service="signal", country="49")
+    assert phone["number"] == NUMBER and "not one of country 49" in phone["message"]
+    operation = phone["operation_id"]
+    for message in no_code(box, operation), no_code(box, operation, next=True):
+        assert f"from {SENDER}: see sms_list" in message and "111111" not in message
     twilio.deliver("Your code is 222222")
     twilio.set_clock(twilio.now() + 300)
-    assert code(box, since=phone["now"]) == "222222"
+    found = box.ok("sms_code", "--run", "another", operation_id=operation)
+    assert (found["code"], found["text"]) == ("222222", "Your code is 222222")
+    assert texts(box, since=phone["now"]) == [found["text"]]
 
 
-def test_a_wait_outlasts_other_messages_and_passing_errors(twilio, box):
-    twilio.deliver("Your code is 111111", age=61)
+def test_a_wait_outlasts_other_messages_and_passing_errors(twilio, box, start):
+    operation = start()
     twilio.deliver("Parcel 555555 is on its way")
     with concurrent.futures.ThreadPoolExecutor() as pool:
-        waiting = pool.submit(box.ok, "sms_wait_for_code", timeout=60)
+        waiting = pool.submit(box.ok, "sms_code", operation_id=operation)
         eventually(lambda: len(twilio.seen) >= 3)
         twilio.failures = [503]
         sid = twilio.deliver("Your code is 222222")
@@ -133,24 +159,66 @@ def test_a_wait_outlasts_other_messages_and_passing_errors(twilio, box):
     assert (result["code"], result["id"], result["sender"]) == ("222222", sid, SENDER)
 
 
-def test_a_code_that_just_came_is_returned_once_and_voids_those_before(twilio, box):
-    twilio.set_clock(twilio.now() + 12 * 3600 + 5)  # Just after midnight.
-    twilio.deliver("Your code is 111111", age=20)
-    twilio.deliver("Your code is 222222", age=10)
-    assert code(box) == "222222"
-    message = no_code(box)
-    assert f"from {SENDER}: see sms_list" in message and "222222" not in message
+def test_a_wait_is_180_seconds_by_default(node, box):
+    [tool] = [tool for tool in node.json("tools", "-s", box.name) if tool["name"] == "sms_code"]
+    assert tool["input_schema"]["properties"]["wait_seconds"]["default"] == 180
 
 
-def test_a_wait_can_be_for_one_site_or_an_unusual_code(twilio, box):
-    twilio.deliver("The word is plum", age=3, sender="Fruit")
-    twilio.deliver("ÉCOLE code: 1111", age=2, sender="22395")
-    twilio.deliver("Shop code: 2222", age=1, sender="78156")
-    twilio.deliver("Bank code: 3333")
-    assert code(box, pattern=r"word is (\w+)") == "plum"
-    assert code(box, contains="école") == "1111"
-    assert code(box, sender="78156") == "2222"
-    assert code(box) == "3333"
+def test_the_same_code_comes_until_next_asks_for_the_following_one(twilio, box, start):
+    twilio.set_clock(twilio.now() + 12 * 3600 - 60)  # Just before midnight.
+    operation = start()
+    twilio.deliver("Your code is 111111")
+    twilio.set_clock(twilio.now() + 120)
+    twilio.deliver("Your code is 222222")
+    assert code(box, operation) == code(box, operation) == "111111"
+    assert code(box, operation, next=True) == code(box, operation) == "222222"
+    assert "no new code" in no_code(box, operation, next=True)
+    assert "no new code" in no_code(box, operation)
+    later(twilio, "Your code is 333333")
+    assert code(box, operation, next=True) == "333333"
+
+
+def test_two_sign_ups_at_once_each_get_the_code_that_names_them(twilio, box, start):
+    shop, club = start(service="shop"), start(service="Club")
+    later(twilio, "Workshop code: 1111")
+    later(twilio, "Your code: 2222", sender="CLUB")
+    later(twilio, "Shop code: 3333")
+    assert (code(box, shop), code(box, club)) == ("3333", "2222")
+
+
+def test_an_operation_takes_messages_for_fifteen_minutes(twilio, box, start):
+    operation = start()
+    twilio.set_clock(twilio.now() + 14 * 60)
+    twilio.deliver("Your code is 111111")
+    twilio.set_clock(twilio.now() + 61)
+    twilio.deliver("Your code is 222222")
+    assert code(box, operation) == "111111"
+    assert "expired" in box.error("sms_code", operation_id=operation, next=True)["message"]
+
+
+def test_a_release_ends_an_operation_and_its_wait(twilio, box, start):
+    operation, banned = start(), start()
+    twilio.seen.clear()
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        waiting = pool.submit(box.error, "sms_code", operation_id=operation)
+        eventually(lambda: len(twilio.seen) >= 2)
+        assert box.ok("sms_release", operation_id=operation)["status"] == "released"
+        assert "was released" in waiting.result()["message"]
+    result = box.ok("sms_release", operation_id=banned, ban=True)
+    assert result["status"] == "banned" and "only number" in result["message"]
+    twilio.deliver("Your code is 111111")
+    assert "was released" in no_code(box, banned)
+
+
+def test_a_wait_can_be_for_one_site_or_an_unusual_code(twilio, box, start):
+    operation = start()
+    later(twilio, "Bank code: 3333")
+    later(twilio, "Shop code: 2222", sender="78156")
+    later(twilio, "ÉCOLE code: 1111", sender="22395")
+    later(twilio, "The word is plum", sender="Fruit")
+    assert code(box, operation, pattern=r"word is (\w+)") == "plum"
+    assert code(box, operation, contains="école") == "1111"
+    assert code(box, operation, sender="78156") == "2222"
 
 
 CODES = {
@@ -169,25 +237,27 @@ CODES = {
 }
 
 
-def test_the_code_is_told_from_other_numbers(twilio, box):
-    found = {}
+def test_the_code_is_told_from_other_numbers(twilio, box, start):
+    operation, found = start(), {}
     for text in CODES:
         twilio.deliver(text)
-        found[text] = code(box)
+        found[text] = code(box, operation, next=True)
     assert found == CODES
 
 
-def test_a_message_without_a_code_gives_none(twilio, box):
-    assert "has received no message" in no_code(box)
+def test_a_message_without_a_code_gives_none(twilio, box, start):
+    operation = start()
+    assert "has received no message" in no_code(box, operation)
     for text in "", "See you in 2026", "Order 123456 is confirmed", "No code? Call 800-555-0199":
         twilio.deliver(text)
-    assert "no new code" in no_code(box)
+    assert "no new code" in no_code(box, operation)
 
 
-def test_a_code_that_twilio_removed_ends_the_wait(twilio, box):
-    twilio.deliver("Your code is 111111", age=5)
+def test_a_code_that_twilio_removed_ends_the_wait(twilio, box, start):
+    operation = start()
     twilio.deliver("Your code is ******", status="failed", error_code=30038)
-    assert "Twilio removed it (error 30038)" in box.error("sms_wait_for_code")["message"]
+    error = box.error("sms_code", operation_id=operation)
+    assert "Twilio removed it (error 30038)" in error["message"]
     assert box.ok("sms_list")["messages"][0]["redacted"]
 
 
@@ -208,10 +278,14 @@ def test_errors_of_twilio_are_explained(twilio, box):
         ("sms_list", "since", "0001-01-01T00:00:00+02:00"),
         ("sms_list", "limit", 1001),
         ("sms_list", "sender", "x" * 65),
-        ("sms_wait_for_code", "timeout", 601),
-        ("sms_wait_for_code", "pattern", "("),
+        ("sms_number", "service", "x" * 101),
+        ("sms_code", "wait_seconds", 601),
+        ("sms_code", "pattern", "("),
+        ("sms_code", "operation_id", "0" * 16),
+        ("sms_release", "operation_id", "../a"),
     ],
 )
 def test_a_bad_argument_is_named(box, tool, name, value):
-    error = box.error(tool, **{name: value})
+    needed = {"operation_id": "0" * 16} if tool == "sms_code" else {}
+    error = box.error(tool, **{**needed, name: value})
     assert error["kind"] == "invalid_arguments" and name in error["message"]

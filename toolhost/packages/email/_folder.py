@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta, timezone
 from typing import Any
 
 from splox import service
@@ -17,8 +17,11 @@ from ._imap import Session, folder_argument, logged_in
 from ._servers import said
 
 MOST_BYTES = 50 << 20
-_START_BYTES = 1 << 20
+START_BYTES = 1 << 20
 _MOST_CHARACTERS = 1000
+_BATCH = 200
+# Servers refuse days that their clocks cannot count.
+_EARLIEST, _LATEST = (datetime(year, 1, 1, tzinfo=timezone.utc) for year in (1971, 2100))
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _HEADERS = "HEADER.FIELDS (FROM TO CC REPLY-TO SUBJECT MESSAGE-ID IN-REPLY-TO REFERENCES)"
 _ID = re.compile(r"(.+):([0-9]{1,10}):([1-9][0-9]{0,9})", re.DOTALL)
@@ -64,7 +67,7 @@ class Folder:
         if validity != self._validity:
             raise service.InvalidArguments(
                 f"{id!r} is out of date, since the server has renumbered the folder. "
-                "Find the message again with email_list."
+                "Find the message again with email_inbox."
             )
         return uid
 
@@ -74,18 +77,35 @@ class Folder:
         found = [self._search([*keys, key], text) for key, text in texts.items() if text]
         return sorted(set.intersection(*found) if found else self._search(keys, ""))
 
+    def received_since(self, moment: datetime) -> set[int]:
+        """The UIDs of the messages that came at that moment or later."""
+        # SINCE knows only days, in a time zone of the server's choice. So the messages of the days
+        # around that moment are judged one by one.
+        day = min(max(moment, _EARLIEST), _LATEST).date()
+        earlier, later = (day_argument(day + timedelta(days)) for days in (-1, 2))
+        near = self.search(["SINCE", earlier, "BEFORE", later], {})
+        recent = {message.uid for message in self.headers(near) if message.received >= moment}
+        return recent.union(self.search(["SINCE", later], {}))
+
     def refresh(self) -> None:
         self._session.checked("to look for new mail", self._session.noop())
 
     def headers(self, uids: Sequence[int]) -> list[Stored]:
         """Oldest first, without those that have been deleted."""
-        return self._fetch(uids, f"BODY.PEEK[{_HEADERS}]") if uids else []
+        batches = (uids[at : at + _BATCH] for at in range(0, len(uids), _BATCH))
+        return [
+            found for batch in batches for found in self._fetch(batch, f"BODY.PEEK[{_HEADERS}]")
+        ]
+
+    def beginnings(self, uids: Sequence[int]) -> list[Stored]:
+        """The same, with the first START_BYTES of each."""
+        return self._fetch(uids, f"BODY.PEEK[]<0.{START_BYTES}>") if uids else []
 
     def message(self, uid: int, content: bool = True) -> Stored | None:
         """Only the start of one that is larger than MOST_BYTES."""
         found = self.headers([uid])
         if found and content:
-            part = f"<0.{_START_BYTES}>" if found[0].size > MOST_BYTES else ""
+            part = f"<0.{START_BYTES}>" if found[0].size > MOST_BYTES else ""
             found = self._fetch([uid], f"BODY.PEEK[]{part}")
         return found[0] if found else None
 
@@ -163,7 +183,7 @@ def _split(id: str) -> tuple[str, int, int]:
     parts = _ID.fullmatch(id)
     if not parts or int(parts[3]) >= 1 << 32:
         raise service.InvalidArguments(
-            f"{id!r:.200} is not a message's `id`, as email_list and email_wait give it."
+            f"{id!r:.200} is not a message's `id`, as email_inbox and email_wait give it."
         )
     return parts[1], int(parts[2]), int(parts[3])
 

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from datetime import timezone
 from typing import Any
 
+from splox import service
+
 from ._addresses import shown
-from ._folder import MOST_BYTES, Stored
+from ._folder import MOST_BYTES, START_BYTES, Stored
 from ._mime import Mail
 
 PAGE_CHARACTERS = 20_000
 _MOST_CHARACTERS = 500
 _MOST_ITEMS = 100
-_MOST_LISTED_RECIPIENTS = 5
 
 
-def summary(message: Stored) -> dict[str, Any]:
-    return _summary(message, Mail(message.source), _MOST_LISTED_RECIPIENTS)
+def listed(beginning: Stored) -> dict[str, Any]:
+    mail = Mail(beginning.source)
+    text = mail.text(prefer_html=False)
+    truncated = len(text) > PAGE_CHARACTERS or beginning.size > START_BYTES
+    return _summary(beginning, mail) | {"text": text[:PAGE_CHARACTERS], "truncated": truncated}
 
 
 def whole(
@@ -24,10 +27,9 @@ def whole(
 ) -> dict[str, Any]:
     mail = Mail(message.source)
     text = mail.text(prefer_html)
-    result = _summary(message, mail, _MOST_ITEMS) | {
+    result = _summary(message, mail) | {
         "cc": _mailboxes(mail, "Cc"),
         "reply_to": _mailboxes(mail, "Reply-To"),
-        "message_id": next(iter(mail.message_ids("Message-ID")), None),
         "text": text[offset : offset + limit],
         "total_characters": len(text),
         "next_offset": offset + limit if offset + limit < len(text) else None,
@@ -50,13 +52,16 @@ def whole(
     return result
 
 
-def _summary(message: Stored, mail: Mail, recipients: int) -> dict[str, Any]:
+def _summary(message: Stored, mail: Mail) -> dict[str, Any]:
+    name, address = next(iter(mail.mailboxes("From")), ("", ""))
     return {
         "id": message.id,
-        "from": next(iter(_mailboxes(mail, "From")), ""),
-        "to": _mailboxes(mail, "To")[:recipients],
+        "message_id": next(iter(mail.message_ids("Message-ID")), None),
+        "from": address[:_MOST_CHARACTERS],
+        "from_name": name[:_MOST_CHARACTERS],
+        "to": [to[:_MOST_CHARACTERS] for _, to in mail.mailboxes("To")[:_MOST_ITEMS]],
         "subject": mail.subject()[:_MOST_CHARACTERS],
-        "received": message.received.astimezone(timezone.utc).isoformat(),
+        "received_at": service.format_time(message.received),
         "unread": message.unread,
         "bytes": message.size,
     }

@@ -13,7 +13,7 @@ from ._imap import logged_in
 from ._mime import Mail
 from ._smtp import submit
 
-_MOST_RECIPIENTS = 100  # What RFC 5321 has every server accept.
+_MOST_RECIPIENTS = 20
 _MOST_ATTACHMENTS = 100
 _MOST_SUBJECT_CHARACTERS = 900
 _MOST_REFERENCES = 20
@@ -36,7 +36,7 @@ def email_send(
 
     Args:
         to: "ada@example.com" or "Ada <ada@example.com>", or a list of such. With cc and bcc, at
-            most 100. A reply goes by default to the message's Reply-To, or else its sender.
+            most 20. A reply goes by default to the message's Reply-To, or else its sender.
         subject: At most 900 characters. Line breaks become spaces. A reply has "Re: …" by default.
         text: The body, as plain text. If empty, it is made from `html`.
         html: The same body as HTML.
@@ -46,7 +46,7 @@ def email_send(
         in_reply_to: The `id` of the message that this answers, to keep it in that thread.
 
     Returns:
-        message_id: Its Message-ID header.
+        from, to, subject, message_id: Its headers.
         accepted: The addresses that the server took it for.
         refused: The `address` and `reason` of each of the others.
         warning: Only if it was sent, but no copy could be kept in the folder for sent mail.
@@ -73,6 +73,9 @@ def email_send(
     source = composed(headers, text or (readable(html) if html else ""), html, attachments or [])
     refused = submit(sender.address, recipients, source)
     return {
+        "from": sender.address,
+        "to": [mailbox.address for mailbox in direct],
+        "subject": subject or "",
         "message_id": headers["Message-ID"],
         "accepted": [address for address in recipients if address not in refused],
         "refused": [{"address": address, "reason": why} for address, why in refused.items()],

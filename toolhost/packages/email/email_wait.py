@@ -11,7 +11,6 @@ from ._folder import Folder, day_argument, opened
 from ._results import whole
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 3.0
-_BATCH = 200
 
 
 def email_wait(
@@ -27,14 +26,14 @@ def email_wait(
 
     One that came shortly before this call counts too, so first cause the mail and then wait. The
     message is marked as read, and no later wait returns it. Of several, the oldest is first: if you
-    asked for a code twice, wait twice. Filters are those of email_list.
+    asked for a code twice, wait twice. Filters are those of email_inbox.
 
     Args:
         sender: Part of the sender's name or address.
         to: Part of a name or address in To.
         subject: Part of the subject.
         text: Part of the body or of any header.
-        timeout: Seconds to wait; 0 looks once. In compute_exec, give that a longer `timeout`.
+        timeout: Seconds to wait; 0 looks once.
         max_age: How many seconds before this call a message may have arrived.
         folder: A name from email_folders.
 
@@ -49,7 +48,7 @@ def email_wait(
     with opened(folder) as mail:
         uids = mail.search(keys, texts)
         # The server's clock may be wrong, so it judges only what is already there.
-        stale = _older(mail, uids, earliest)
+        stale = {found.uid for found in mail.headers(uids) if found.received < earliest}
         pause = _FIRST_PAUSE
         while not (message := _take_first(mail, (uid for uid in uids if uid not in stale))):
             if (left := deadline - time.monotonic()) <= 0:
@@ -59,11 +58,6 @@ def email_wait(
             mail.refresh()
             uids = mail.search(keys, texts)
         return {"message": message}
-
-
-def _older(mail: Folder, uids: list[int], earliest: datetime) -> set[int]:
-    batches = (mail.headers(uids[at : at + _BATCH]) for at in range(0, len(uids), _BATCH))
-    return {message.uid for batch in batches for message in batch if message.received < earliest}
 
 
 def _take_first(mail: Folder, uids: Iterable[int]) -> dict[str, Any] | None:

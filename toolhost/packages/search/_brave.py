@@ -1,4 +1,4 @@
-"""Brave's Web Search API: https://api-dashboard.search.brave.com/documentation"""
+"""Brave's Search API: https://api-dashboard.search.brave.com/documentation"""
 
 from __future__ import annotations
 
@@ -12,35 +12,72 @@ from urllib.parse import urlencode
 
 from splox import service
 
-_MOST_CHARACTERS, _MOST_WORDS, _MOST_COUNT, _MOST_OFFSET = 400, 50, 20, 9
+from ._listing import SITES, Hit, Listing
+
+_MOST_CHARACTERS, _MOST_WORDS, _MOST_OFFSET = 400, 50, 9
+# Each vertical has an address of its own, and returns at most this many results at once.
+_COUNTS = {"web": 20, "news": 50, "videos": 50, "images": 50}
+_SITES = {**SITES, "repos": "github.com"}
+_FRESHNESS = {"day": "pd", "week": "pw", "month": "pm", "year": "py"}
 _RETRIES = 3
 _LONGEST_WAIT = 5
 
 
-def pages(query: str) -> Iterator[tuple[list[tuple[str, str, str]], str]]:
-    """Each page's URLs, titles and snippets, and a warning if Brave changed the query."""
+def listings(query: str, search_type: str, time_range: str | None) -> Iterator[Listing]:
+    vertical = search_type if search_type in _COUNTS else "web"
+    if search_type in _SITES:
+        query += f" site:{_SITES[search_type]}"
+    _check(query, vertical, time_range)
+    parameters = {"q": query, "count": _COUNTS[vertical]}
+    if time_range:
+        parameters["freshness"] = _FRESHNESS[time_range]
+    for offset in range(_MOST_OFFSET + 1):  # It counts pages, not results.
+        began = time.monotonic()
+        page = _ask(vertical, {**parameters, "offset": offset} if offset else parameters)
+        taken = (time.monotonic() - began) * 1000
+        results = ((page.get("web") or {}) if vertical == "web" else page).get("results", [])
+        about = page.get("query") or {}
+        hits = [_hit(result, vertical) for result in results if result.get("url")]
+        yield Listing(hits, {"brave": taken}, remark=_remark(about.get("altered"), search_type))
+        # One page of another vertical holds as many results as can be asked for.
+        if vertical != "web" or not about.get("more_results_available"):
+            return
+
+
+def _check(query: str, vertical: str, time_range: str | None) -> None:
     words = len(query.split())
     if len(query) > _MOST_CHARACTERS or words > _MOST_WORDS:
         raise service.InvalidArguments(
             f"the query has {len(query)} characters and {words} words, and Brave takes at most "
             f"{_MOST_CHARACTERS} and {_MOST_WORDS}."
         )
-    for offset in range(_MOST_OFFSET + 1):  # It counts pages, not results.
-        page = _ask({"q": query, "count": _MOST_COUNT, "offset": offset})
-        results = [
-            (result["url"], _plain(result["title"]), _plain(result.get("description") or ""))
-            for result in (page.get("web") or {}).get("results", [])
-        ]
-        about = page.get("query") or {}
-        altered = about.get("altered")
-        yield results, f"Brave corrected the query to: {altered}" if altered else ""
-        if not about.get("more_results_available"):
-            return
+    if vertical == "images" and time_range:
+        raise service.InvalidArguments("Brave cannot search images by age: leave out `time_range`.")
 
 
-def _ask(parameters: dict[str, Any]) -> dict[str, Any]:
+def _remark(altered: str | None, search_type: str) -> str:
+    if altered:
+        return f"Brave corrected the query to: {altered}"
+    if search_type == "science":
+        return "Brave has no vertical for science, so it searched the whole web."
+    return ""
+
+
+def _hit(result: dict[str, Any], vertical: str) -> Hit:
+    return Hit(
+        url=result["url"],
+        title=_plain(result.get("title") or ""),
+        snippet=_plain(result.get("description") or ""),
+        engine="brave",
+        category="general" if vertical == "web" else vertical,
+        published_date=result.get("page_age"),
+        img_src=(result.get("properties") or {}).get("url") if vertical == "images" else None,
+    )
+
+
+def _ask(vertical: str, parameters: dict[str, Any]) -> dict[str, Any]:
     settings = service.settings()
-    url = f"{settings['brave_url']}/res/v1/web/search?{urlencode(parameters)}"
+    url = f"{settings['brave_url']}/res/v1/{vertical}/search?{urlencode(parameters)}"
     headers = {"Accept": "application/json", "X-Subscription-Token": settings["brave_api_key"]}
     answer = service.request("GET", url, headers)
     for _ in range(_RETRIES):

@@ -4,34 +4,49 @@ from __future__ import annotations
 
 import gzip
 import re
+import threading
 import zlib
 from dataclasses import dataclass
 
 from splox import service
 
+from ._content import Content, short_line
 from ._markdown import convert
+from ._pdf import read_pdf
 
 _MOST_BYTES = 32 << 20
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _HTML_START = re.compile(r"\s*<(!doctype html|html|head|body)\b", re.IGNORECASE)
 _XML_CHARSET = re.compile(rb"""<\?xml[^>]{1,100}encoding=["']([\w-]+)""")
 _NEVER_IN_TEXT = re.compile("[\x00-\x06\x10-\x19]")
+# Decoding takes many times a document's size in memory, and threads would not make it faster.
+_decoding = threading.Lock()
 
 
 @dataclass(frozen=True)
 class Document:
     url: str
     content_type: str
-    title: str
-    text: str
+    content: Content
 
 
 def read(url: str) -> Document:
     got = service.download(url, _MOST_BYTES)
-    body = _body(got)
     kind = got.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    with _decoding:
+        content = _decode(got, kind)
+    content = content or read_pdf(got.path, got.url)
+    got.path.unlink()  # The service's files count as its memory.
+    lang = content.lang or short_line(got.headers.get("Content-Language", ""))
+    return Document(got.url, kind, content._replace(lang=lang))
+
+
+def _decode(got: service.Download, kind: str) -> Content | None:
+    """None for a PDF, which is left unpacked at the download's path."""
+    body = _body(got)
     if kind == "application/pdf" or body.startswith(b"%PDF-"):
-        raise service.Refusal(f"{got.url} is a PDF. Read it with media_read_pdf, of tools.media.")
+        got.path.write_bytes(body)
+        return None
     declared, likely = got.headers.get_content_charset(), _likely_charset(body)
     try:
         import webencodings  # type: ignore[import]
@@ -39,7 +54,7 @@ def read(url: str) -> Document:
         charset = webencodings.lookup(declared or "") or webencodings.lookup(likely) or "utf-8"
         text: str = webencodings.decode(body, charset)[0]
         if kind in _HTML_TYPES or (not kind and _HTML_START.match(text)):
-            return Document(got.url, kind, *convert(body, got.url, declared, likely))
+            return convert(body, got.url, declared, likely)
     except ModuleNotFoundError as missing:
         raise service.Refusal(
             f"this needs Python's {missing.name}, which the node lacks. The operator can install "
@@ -52,7 +67,7 @@ def read(url: str) -> Document:
             f"{got.url} is not text, but {len(body)} bytes of {kind or 'an unknown type'}. "
             "tools.media reads office documents, audio and video."
         )
-    return Document(got.url, kind, "", text)
+    return Content("page", text)
 
 
 def _body(got: service.Download) -> bytes:

@@ -9,8 +9,12 @@ from xml.etree.ElementTree import Element
 
 from splox import service
 
+from ._content import Content, short_line
+from ._wikipedia import find_article
+
 _MOST_BYTES = 8 << 20
 _MOST_DEPTH = 1000
+_LEAST_SUMMARY_CHARACTERS = 80  # A shorter paragraph is more often a byline or a menu's item.
 _UNSEEN = {"head", "title", "script", "style", "template", "iframe", "noembed", "noframes"}
 _SVG = "{http://www.w3.org/2000/svg}svg"
 # html2text would run their texts together.
@@ -19,8 +23,8 @@ _BLOCKS |= {"address", "legend", "main", "nav", "option", "section", "summary"}
 _LINKS = {"a": "href", "img": "src"}
 
 
-def convert(body: bytes, url: str, declared: str | None, likely: str) -> tuple[str, str]:
-    """The title and the text. The charset is that of a BOM, `declared`, a <meta>, or `likely`."""
+def convert(body: bytes, url: str, declared: str | None, likely: str) -> Content:
+    """The charset is that of a BOM, `declared`, a <meta>, or `likely`."""
     import html2text
     import html5lib  # type: ignore[import]
 
@@ -29,14 +33,32 @@ def convert(body: bytes, url: str, declared: str | None, likely: str) -> tuple[s
     parser = html5lib.HTMLParser(namespaceHTMLElements=False)
     _limit_depth(parser.tree, url)
     root = parser.parse(body, transport_encoding=declared, likely_encoding=likely, useChardet=False)
-    title = " ".join(root.findtext(".//title", "").split())
-    base = root.find(".//base[@href]")
+    kind, lang, base = "page", root.get("lang", ""), root.find(".//base[@href]")
+    title, description = root.findtext(".//title", ""), _description(root)
+    if article := find_article(root, url):
+        kind, (title, description, root) = "wikipedia", article
     _tidy(root, url if base is None else _absolute(url, base.get("href")) or url)
     writer = html2text.HTML2Text(bodywidth=0)
     writer.unicode_snob = True
     writer.ignore_emphasis = True  # It would add spaces to "<b>un</b>done".
     text = writer.handle(html5lib.serialize(root, omit_optional_tags=False))
-    return title, re.sub(r"\n{3,}", "\n\n", text).strip("\n")
+    text = re.sub(r"\n{3,}", "\n\n", text).strip("\n")
+    return Content(kind, text, *map(short_line, (title, description, _summary(root), lang)))
+
+
+def _description(root: Element) -> str:
+    described = {
+        (meta.get("name") or meta.get("property") or "").lower(): meta.get("content") or ""
+        for meta in root.iter("meta")
+    }
+    return described.get("description") or described.get("og:description") or ""
+
+
+def _summary(root: Element) -> str:
+    """The first paragraph of some length that is not in a table."""
+    in_tables = {inner for table in root.iter("table") for inner in table.iter("p")}
+    texts = (short_line("".join(p.itertext())) for p in root.iter("p") if p not in in_tables)
+    return next((text for text in texts if len(text) >= _LEAST_SUMMARY_CHARACTERS), "")
 
 
 def _limit_depth(builder: Any, url: str) -> None:
@@ -56,7 +78,8 @@ def _tidy(root: Element, base: str) -> None:
     for element in list(root.iter()):
         given = element.attrib
         hidden = given.get("hidden", "until-found") != "until-found"
-        if hidden or element.tag in _UNSEEN or element.tag == _SVG:
+        is_comment = not isinstance(element.tag, str)
+        if hidden or is_comment or element.tag in _UNSEEN or element.tag == _SVG:
             element.tag, element.text, element[:] = "span", None, []
         elif element.tag in _BLOCKS:
             element.tag = "div"

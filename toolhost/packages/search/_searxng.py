@@ -9,10 +9,13 @@ from urllib.parse import urlencode
 
 from splox import service
 
+from ._listing import SITES, Hit, Listing
+
 _MOST_PAGES = 10
 # Such a word would choose an engine, a language or a time-out, or redirect. There is no escape
 # character, and double quotes would end a phrase that the word is part of.
 _COMMAND = re.compile(r'(?<!\S)[!?:<][^\s"]+')
+_TIMING = re.compile(r"total_\d+_([^;,]+);dur=(\d+(?:\.\d+)?)")
 _ADVICE = {
     403: "The operator must add json to search.formats in its settings.yml.",
     404: "The operator must set searxng_url to its front page, without /search.",
@@ -21,29 +24,59 @@ _ADVICE = {
 }
 
 
-def pages(query: str) -> Iterator[tuple[list[tuple[str, str, str]], str]]:
-    """Each page's URLs, titles and snippets, and a warning if engines failed."""
+def listings(query: str, search_type: str, time_range: str | None) -> Iterator[Listing]:
     query = _COMMAND.sub(r"'\g<0>'", query)
+    filters = {"time_range": time_range} if time_range else {}
+    if search_type in SITES:
+        query += f" site:{SITES[search_type]}"
+    elif search_type != "web":
+        filters["categories"] = search_type  # It has a category of each of the other names.
     for number in range(1, _MOST_PAGES + 1):
-        page = _ask(query, number)
-        if number == 1 and page.get("answers") and not page["results"]:
+        listing = _ask({"q": query, "pageno": number, **filters})
+        if number == 1 and listing.answers and not listing.hits:
             # To "random string" or "max 1 2" it gives an answer of its own, and asks no engine.
             query = re.sub(r"^\w+", r"'\g<0>'", query)
-            page = _ask(query, number)
-        results = [
-            (result["url"], result.get("title") or "", result.get("content") or "")
-            for result in page["results"]
-            if result.get("url")
-        ]
-        failed = ", ".join(f"{name} ({why})" for name, why in page.get("unresponsive_engines", []))
-        if number == 1 and failed and not results:
-            raise service.Refusal(f"SearXNG found nothing, and these engines failed: {failed}.")
-        yield results, f"These engines of SearXNG failed: {failed}." if failed else ""
+            listing = _ask({"q": query, "pageno": number, **filters})
+        if number == 1 and listing.failures and not listing.hits:
+            raise service.Refusal(f"SearXNG found nothing. {listing.remark}")
+        yield listing
 
 
-def _ask(query: str, number: int) -> dict[str, Any]:
-    parameters = urlencode({"q": query, "format": "json", "pageno": number})
-    answer = service.request("GET", f"{service.settings()['searxng_url']}/search?{parameters}")
+def _listing(page: dict[str, Any], timing: str) -> Listing:
+    failures = dict(page.get("unresponsive_engines", []))
+    failed = ", ".join(f"{name} ({why})" for name, why in failures.items())
+    # An answer is a string in older versions, and an object in newer ones.
+    answers = [a.get("answer") if isinstance(a, dict) else a for a in page.get("answers", [])]
+    return Listing(
+        hits=[_hit(result) for result in page["results"] if result.get("url")],
+        milliseconds={name: float(taken) for name, taken in _TIMING.findall(timing)},
+        failures=failures,
+        remark=f"These engines failed: {failed}." if failed else "",
+        estimated_total=int(page.get("number_of_results") or 0),
+        answers=list(filter(None, answers)),
+        suggestions=page.get("suggestions", []),
+        infoboxes=page.get("infoboxes", []),
+    )
+
+
+def _hit(result: dict[str, Any]) -> Hit:
+    # Versions that have `pubdate` put words such as "2 hours ago" in `publishedDate`.
+    published = result.get("pubdate") or result.get("publishedDate") or ""
+    category = result.get("category") or "general"
+    return Hit(
+        url=result["url"],
+        title=result.get("title") or "",
+        snippet=result.get("content") or "",
+        engine=result.get("engine") or "searxng",
+        category=category,
+        published_date=published.replace(" ", "T", 1) or None,
+        img_src=result.get("img_src") if category == "images" else None,
+    )
+
+
+def _ask(parameters: dict[str, Any]) -> Listing:
+    query = urlencode({**parameters, "format": "json"})
+    answer = service.request("GET", f"{service.settings()['searxng_url']}/search?{query}")
     if place := answer.headers["Location"]:
         raise service.Refusal(
             f"SearXNG redirects to {place.partition('?')[0]}. The operator must fix searxng_url."
@@ -54,4 +87,4 @@ def _ask(query: str, number: int) -> dict[str, Any]:
     page = answer.json()
     if not isinstance(page, dict) or not isinstance(page.get("results"), list):
         raise service.Refusal(f"the answer from searxng_url is not SearXNG's: {answer.excerpt()}")
-    return page
+    return _listing(page, answer.headers.get("Server-Timing", ""))

@@ -4,41 +4,65 @@ from typing import Annotated, Any
 
 from splox import Range, service
 
-from ._document import Document, read
+from ._batch import failure, run_batch
+from ._document import read
+from ._recent import recall, remember
 
 _PAGE_CHARACTERS = 20_000
-_KEPT_DOCUMENTS = 4
-# So that the pages of a site that changes still fit together.
-_recent: list[tuple[str, Document]] = []
 
 
-def fetch(url: str, page: Annotated[int, Range(ge=1)] = 1) -> dict[str, Any]:
-    """Read a web page as text, about 20,000 characters at a time.
+def fetch(url: str | list[str], page: Annotated[int, Range(ge=1)] = 1) -> dict[str, Any]:
+    """Read a web page or a PDF as text, about 20,000 characters at a time, or several at once.
 
     HTML becomes Markdown with absolute links. Other text, such as JSON or source code, comes as it
-    is. No JavaScript runs and no cookie is sent. For a PDF, use media_read_pdf.
+    is. No JavaScript runs and no cookie is sent.
 
     Args:
-        url: An http or https address. The network rules hold for it and for each redirect.
+        url: An http or https address, or a list of at most 32, which are fetched in parallel. The
+            network rules hold for each address and each redirect.
         page: Which part of a long text to return. Page 1 downloads it anew.
 
     Returns:
-        text: This page of the text.
-        page: Its number.
-        pages: How many there are.
+        content, content_chars: This part of the text, and its length.
+        truncated, page, pages: Whether more follows, this part's number, and how many there are.
         url: The address after the redirects.
-        title: The title of an HTML page, or else empty.
-        content_type: What the server calls it, as in `text/html`.
+        kind, content_type: How it was read (`page`, `wikipedia` or `pdf`), and its media type.
+        title, description, summary, lang: Empty if the page has none.
+        error: Takes the place of the text if the site refused, as in `HTTP 404`.
+        results: For a list, such a result for each address in order, with `error` for any failure.
+            `requested`, `succeeded` and `failed` count them.
     """
-    document = dict(_recent).get(url) if page > 1 else None
+    if isinstance(url, str):
+        return _fetch_one(url, page)
+    return run_batch(url, lambda each: _fetch_one(each, page))
+
+
+def _fetch_one(url: str, page: int) -> dict[str, Any]:
+    document = recall(url) if page > 1 else None
     if document is None:
-        document = read(url)
-        _recent.append((url, document))
-        del _recent[:-_KEPT_DOCUMENTS]
-    pages = _split(document.text)
+        try:
+            document = read(url)
+        except service.BadStatus as refusal:
+            return failure(url, f"HTTP {refusal.status}")
+        remember(url, document)
+    content = document.content
+    pages = _split(content.text)
     if page > len(pages):
         raise service.InvalidArguments(f"there is no page {page}: the last is {len(pages)}.")
-    return {**vars(document), "text": pages[page - 1], "page": page, "pages": len(pages)}
+    return {
+        "url": document.url,
+        "kind": content.kind,
+        "title": content.title,
+        "description": content.description,
+        "summary": content.summary,
+        "content": pages[page - 1],
+        "content_chars": len(pages[page - 1]),
+        "lang": content.lang,
+        "truncated": page < len(pages),
+        "content_type": document.content_type,
+        "page": page,
+        "pages": len(pages),
+    }
 
 
 def _split(text: str) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timezone
+from datetime import datetime
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -33,24 +33,10 @@ def received(number: str, since: datetime | None, sender: str | None) -> Iterato
         yield {
             "id": record["sid"],
             "sender": record["from"],
-            "received": format_time(moment),
+            "received": service.format_time(moment),
             "text": record["body"] or "",
             "redacted": record["error_code"] == _CODE_REMOVED,
         }
-
-
-def parse_time(text: str) -> datetime:
-    try:
-        moment = datetime.fromisoformat(text.strip().replace("Z", "+00:00"))
-        return moment.replace(tzinfo=moment.tzinfo or timezone.utc).astimezone(timezone.utc)
-    except (ValueError, OverflowError):
-        raise service.InvalidArguments(
-            f"since is {text!r:.60}, and must be a time like 2025-01-31T09:30:00Z, or a date."
-        ) from None
-
-
-def format_time(moment: datetime) -> str:
-    return moment.astimezone(timezone.utc).isoformat().replace("+00:00", "Z")
 
 
 def _as_twilio_writes(sender: str) -> str:

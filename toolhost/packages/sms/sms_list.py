@@ -3,9 +3,9 @@ from __future__ import annotations
 from itertools import islice
 from typing import Annotated, Any
 
-from splox import Range
+from splox import Range, service
 
-from ._inbox import parse_time, received
+from ._inbox import received
 from ._twilio import own_number
 
 
@@ -27,7 +27,7 @@ def sms_list(
             `redacted`, which says that the provider removed a code from the text.
         truncated: Whether there are older ones.
     """
-    start = parse_time(since) if since else None
+    start = service.parse_time("since", since) if since else None
     number, _ = own_number()
     messages = list(islice(received(number, start, sender), limit + 1))
     return {"messages": messages[:limit], "truncated": len(messages) > limit}

@@ -3,9 +3,11 @@
 from .call import InvalidArguments, Refusal, scratch, settings
 from .files import obtain, read_file, write_file
 from .programs import ProgramFailed, run
-from .web import Download, Response, connect, download, request
+from .times import format_time, parse_time
+from .web import BadStatus, Download, Response, connect, download, request
 
 __all__ = [
+    "BadStatus",
     "Download",
     "InvalidArguments",
     "ProgramFailed",
@@ -13,7 +15,9 @@ __all__ = [
     "Response",
     "connect",
     "download",
+    "format_time",
     "obtain",
+    "parse_time",
     "read_file",
     "request",
     "run",

@@ -25,6 +25,14 @@ _PORTS = {"http": 80, "https": 443}
 _KEPT_IN_A_URL = "%/:=&?~+!$,;'@()*[]"
 
 
+class BadStatus(Refusal):
+    """A download's server answered, but not with the file."""
+
+    def __init__(self, url: str, status: int, reason: str) -> None:
+        super().__init__(f"{url} answered {status} {reason}.")
+        self.status = status
+
+
 @dataclass(frozen=True)
 class Response:
     status: int
@@ -93,7 +101,7 @@ def download(url: str, limit: int = MOST_FILE_BYTES, timeout: float = 60) -> Dow
                 url = urljoin(url, quote(place, _KEPT_IN_A_URL + "#", "latin-1"))
                 continue
             if answer.status != 200:
-                raise Refusal(f"{url} answered {answer.status} {answer.reason}.")
+                raise BadStatus(url, answer.status, answer.reason)
             path = scratch() / "file"
             with path.open("wb") as file:
                 file.writelines(_pieces(answer, url, limit))

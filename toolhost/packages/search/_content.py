@@ -1,0 +1,22 @@
+"""What was read from a download."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+_MOST_CHARACTERS = 1000
+
+
+class Content(NamedTuple):
+    kind: str  # Which reader made it: "page", "wikipedia" or "pdf".
+    text: str
+    title: str = ""
+    description: str = ""
+    summary: str = ""
+    lang: str = ""
+
+
+def short_line(text: str) -> str:
+    """For the fields that accompany the text, which a site could make as long as it likes."""
+    line = " ".join(text.split())
+    return line if len(line) <= _MOST_CHARACTERS else line[: _MOST_CHARACTERS - 1] + "…"

@@ -1,0 +1,33 @@
+"""Finds the article in a page of Wikipedia, of which much is menus."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+_ADDRESS = re.compile(r"https?://([\w-]+\.)*wikipedia\.org(:\d+)?/wiki/", re.IGNORECASE)
+# Classes of the links for editing, the marks of footnotes, and the boxes of related articles.
+_CLUTTER = {"mw-editsection", "reference", "navbox", "printfooter", "shortdescription"}
+
+
+class Article(NamedTuple):
+    title: str
+    description: str
+    body: Element
+
+
+def find_article(root: Element, url: str) -> Article | None:
+    """Marks the article's clutter as hidden. None if this is no article of Wikipedia."""
+    heading, body = (root.find(f".//*[@id='{id}']") for id in ("firstHeading", "mw-content-text"))
+    if not _ADDRESS.match(url) or heading is None or body is None:
+        return None
+    description = ""
+    for element in body.iter():
+        classes = element.get("class", "").split()
+        if "shortdescription" in classes:
+            description = description or "".join(element.itertext())
+        if not _CLUTTER.isdisjoint(classes):
+            element.set("hidden", "")
+    body.tail = None
+    return Article("".join(heading.itertext()), description, body)
