@@ -9,6 +9,11 @@ from node import Node
 # A shell ignores SIGINT for what it starts in the background, and the CLI would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# The programs that tests start on the host must not use its proxy or its settings for git.
+for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+    del os.environ[name]
+os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
+
 # A sanitizer build is too large or too slow for these.
 UNSANITIZED = (
     "test_pid_1_survives_when_many_small_processes_use_up_the_memory",

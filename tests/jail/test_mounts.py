@@ -159,6 +159,6 @@ def test_ordinary_programs_find_what_they_expect(box):
     assert box.sh("getent hosts localhost sandbox | wc -l; id -un") == "2\nuser\n"
     script = "import multiprocessing as m, os; m.Lock(); print(os.ttyname(os.openpty()[1]))"
     assert box.exec("python3", "-c", script).stdout == b"/dev/pts/0\n"
-    as_root = """python3 -c 'import os; os.rename("/usr/share/doc", "/usr/share/moved")'
+    as_root = """python3 -c 'import os; os.rename("/usr/share/base-files", "/usr/share/moved")'
     cd /srv; touch f; tar -c --owner=777 --group=888 f | tar -x -C /opt; stat -c %u:%g /opt/f"""
     assert box.sh("set -e; " + as_root, user="root") == "777:888\n"

@@ -79,6 +79,7 @@ def test_root_unpacks_foreign_owners_and_renames_the_images_directories(sandbox)
     command = """
         cd /opt && touch f && tar -cf f.tar --owner=4321 --group=8765 f && rm f && tar -xf f.tar
         stat -c %u:%g f
-        python3 -c "from os import *; rename('/usr/share/doc', '/usr/doc'); rename('/etc', '/c')"
-        test -d /usr/doc/bash -a -d /c/ssl"""
+        python3 -c "from os import *; rename('/usr/share/base-files', '/usr/b')"
+        python3 -c "from os import *; rename('/etc', '/c')"
+        test -f /usr/b/profile -a -d /c/ssl"""
     assert sandbox().sh(command, user="root") == "4321:8765\n"

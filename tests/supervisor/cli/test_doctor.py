@@ -59,7 +59,9 @@ def test_a_bad_config_and_an_open_state_directory_are_both_named():
 
 def test_an_old_kernel_and_missing_programs_and_loop_devices_are_named():
     hide = """
-        for program in /usr/bin/git /usr/sbin/mkfs.ext4; do mount --bind /dev/null $program; done
+        for program in $(PATH=$PATH:/usr/local/bin:/usr/bin:/usr/sbin which -a git mkfs.ext4); do
+            mount --bind /dev/null $program
+        done
         mount --bind -o nodev /dev/loop-control /dev/loop-control
     """
     with Node(serve=False) as node:
