@@ -46,9 +46,10 @@ Message ReadAssistant(const Json& event) {
 
 Message ReadResult(const Json& event) {
   const Json& error = Member(event, "error");
-  return ResultMessage(
-      TextMember(event, "id"),
-      {DumpJson(Member(event, "result")), TextMember(error, "kind"), TextMember(error, "message")});
+  const Json& shown = Member(event, "shown");
+  return ResultMessage(TextMember(event, "id"),
+                       {DumpJson(Member(event, "result")), TextMember(error, "kind"),
+                        TextMember(error, "message"), shown.is_object() ? DumpJson(shown) : ""});
 }
 
 }  // namespace
@@ -87,14 +88,16 @@ std::string AssistantEvent(const Message& message) {
 std::string ResultEvent(const Call& call, const ToolResult& result, std::chrono::milliseconds took,
                         uint64_t step) {
   const Json error = {{"kind", result.error_kind}, {"message", result.error_message}};
-  return DumpJson({{"type", "message"},
-                   {"role", "tool"},
-                   {"id", call.id},
-                   {"name", call.name},
-                   {"ok", result.ok()},
-                   {result.ok() ? "result" : "error", result.ok() ? Verbatim(result.value) : error},
-                   {"duration_ms", took.count()},
-                   {"step", step}});
+  Json event = {{"type", "message"},
+                {"role", "tool"},
+                {"id", call.id},
+                {"name", call.name},
+                {"ok", result.ok()},
+                {result.ok() ? "result" : "error", result.ok() ? Verbatim(result.value) : error},
+                {"duration_ms", took.count()},
+                {"step", step}};
+  if (!result.shown.empty()) event["shown"] = Verbatim(result.shown);
+  return DumpJson(event);
 }
 
 std::string SummaryEvent(const Message& summary) {

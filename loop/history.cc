@@ -16,6 +16,10 @@ size_t CharacterStart(const std::string& text, size_t at) {
 }
 
 std::string ReadableText(const ToolResult& result) {
+  if (!result.shown.empty()) {
+    const Json shown = ParseJson(result.shown);
+    if (const std::string& text = TextMember(shown, "text"); !text.empty()) return text;
+  }
   if (!result.ok()) return "Error (" + result.error_kind + "): " + result.error_message;
   // Some servers refuse a message without content, so the empty string keeps its quotes.
   const bool bare = result.value.starts_with('"') && result.value != "\"\"";
@@ -70,6 +74,7 @@ std::string KeepBothEnds(std::string text, size_t most) {
 
 Message ResultMessage(std::string call_id, ToolResult result) {
   std::vector<Image> images = TakeImages(result.value);
+  std::ranges::move(TakeImages(result.shown), std::back_inserter(images));
   return {.role = Message::Role::kTool,
           .text = KeepBothEnds(ReadableText(result), kMaxResultBytes),
           .call_id = std::move(call_id),

@@ -53,10 +53,14 @@ std::vector<Message> ReadHistory(capnp::List<capnp::Text>::Reader events) {
   return RepairHistory(std::move(stored));
 }
 
-ToolResult ReadResult(rpc::ToolResult::Reader result) {
-  if (result.isValue()) return ReadToolValue(FromWire(result.getValue()));
-  return {.error_kind = FromWire(result.getError().getKind()),
-          .error_message = FromWire(result.getError().getMessage())};
+ToolResult ReadResult(rpc::Run::CallResults::Reader response) {
+  const auto wire = response.getResult();
+  ToolResult result = wire.isValue()
+                          ? ReadToolValue(FromWire(wire.getValue()))
+                          : ToolResult{.error_kind = FromWire(wire.getError().getKind()),
+                                       .error_message = FromWire(wire.getError().getMessage())};
+  result.shown = FromWire(response.getShown());
+  return result;
 }
 
 // The outcome of a reply that makes no calls.
@@ -380,7 +384,7 @@ class AgentRun final : public Progress {
     request.setArguments(AsText(call.arguments));
     if (!toolbox_.IsAgent(call)) request.setTimeoutSeconds(agent_.tool_timeout);
     return request.send()
-        .then([](auto response) { return ReadResult(response.getResult()); })
+        .then([](auto response) { return ReadResult(response); })
         .then(kj::mv(store));
   }
 

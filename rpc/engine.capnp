@@ -10,11 +10,15 @@ using Api = import "node.capnp";
 interface Engine {
   # The bootstrap object of splox-loop, served on its file descriptor 3.
 
-  answer @0 (request :Api.RunRequest, run :Api.Run, journal :Journal, id :Text, checkpoints :Bool)
-      -> (outcome :Outcome);
+  answer @0 (request :Api.RunRequest, run :Api.Run, journal :Journal, id :Text, checkpoints :Bool,
+             spawned :Bool) -> (outcome :Outcome);
   # Drives one run. The supervisor writes run.started and run.finished, and the engine the events
   # between. Dropping the call cancels the run. If the history has messages of the run `id`, it
-  # goes on from them.
+  # goes on from them. The request has its chat and userId filled in.
+
+  complete @1 (provider :Provider, name :Text, endpoint :Bool, model :Text, prompt :Text)
+      -> (text :Text, usage :Text);
+  # One request without tools or history, for t.llm. `usage` is JSON, as in an event.
 }
 
 struct Outcome {
@@ -23,6 +27,7 @@ struct Outcome {
   status @0 :Text;
   text @1 :Text;
   error @2 :Text;
+  errorKind @3 :Text;  # "schema" if the answer never matched the request's, and otherwise empty.
 }
 
 interface Journal {
@@ -47,6 +52,23 @@ interface Journal {
   checkpoint @6 (step :UInt64);
   # If the run has `checkpoints`: before its first call, and after each round of calls. Make no
   # call until it has returned.
+
+  begin @7 (loop :RunningLoop, tools :List(Text));
+  # Before the first hook is asked. `tools` are those that the agent may call.
+
+  collect @8 (wait :Bool) -> (messages :List(Text));
+  # The messages for the model about commands that outlasted their calls. With `wait`, it returns
+  # none only if no such command is left to wait for.
+
+  keepAnswer @9 (key :Text, answer :Text);
+  lastAnswer @10 (key :Text) -> (answer :Text, ageMs :UInt64);
+  # A hook's last good answer in this sandbox, which stands in for it when it fails. Empty if none.
+}
+
+interface RunningLoop {
+  # What hooks ask of the loop that waits for them. docs/protocols.md has the JSON of both.
+
+  ask @0 (request :Text) -> (reply :Text);
 }
 
 struct McpServer {

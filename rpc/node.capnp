@@ -429,6 +429,10 @@ struct SandboxSpec {
   defaults @18 :Text;
   # The text of the harness's sandbox.toml, which fills in what this spec leaves out. For
   # `harnessGit` the node reads that file itself. It is not kept.
+
+  copyOf @19 :Text;
+  # With `ownHarness`: what the harness is a copy of, such as a directory's path. A tenant's
+  # sandboxes with the same harness share their hooks' t.store.
 }
 
 enum Network {
@@ -697,13 +701,15 @@ struct Exit {
 struct RunRequest {
   message @0 :Text;
   program @1 :Text;        # Default: the harness's only program, or else "splox".
-  agent @2 :Text;          # Default: the program's last declared agent.
+  agent @2 :Text;          # Default: the one that handle(msg) names, or else the last declared.
   chat @3 :Text;           # Continues that chat, or starts it. Default: a new one.
   provider @4 :Text;       # In place of the agent's own.
   model @5 :Text;          # In place of the agent's own.
   tokenBudget @6 :UInt64;  # The run is `stopped` after the round that reaches it. Zero: none.
   noCheckpoints @7 :Bool;  # Turns off those that a run in a named sandbox makes of its steps.
   overrides @8 :Text;      # A JSON object of agent()'s keywords, in place of the agent's own.
+  userId @9 :Text;         # For handle(msg). Default: the tenant's name, or else "operator".
+  outputSchema @10 :Text;  # A JSON schema that the answer must match. Empty: any text will do.
 }
 
 interface Run {
@@ -713,14 +719,16 @@ interface Run {
   # The tools of `sources`, which are written as in a declaration's `tools`. Without `sources` (null,
   # not empty), every tool of the sandbox. `problems` names each source that is unknown or broken.
 
-  call @1 (tool :Text, arguments :Text, timeoutSeconds :Float64) -> (result :ToolResult);
+  call @1 (tool :Text, arguments :Text, timeoutSeconds :Float64)
+      -> (result :ToolResult, shown :Text);
   # Checks the arguments, asks hooks/tools.py, runs the tool and records the call. Calls run
   # concurrently. `timeoutSeconds` bounds any tool, and in a standing run each hook too; zero leaves
-  # each its own limit.
+  # each its own limit. In an agent's run, `shown` may hold the "shown" of the result's event.
 
-  agent @2 (program :Text, name :Text) -> (program :Text, spec :Text);
+  agent @2 (program :Text, name :Text, asked :Text) -> (program :Text, spec :Text, message :Text);
   # Asks the harness for a declaration. Empty parameters default as in RunRequest. The spec is
-  # {"name", "tools", "skills", "agents", "config"}.
+  # {"name", "tools", "skills", "agents", "config"}. With `asked`, which is {"text", "chat_id",
+  # "user_id"}, and no name, the program's handle(msg) chooses, and may give another `message`.
 
   setTurn @3 (turn :Text);
   # Tells hooks where the loop stands: {"agent", "iteration", "max_iterations", "usage"}.

@@ -184,6 +184,8 @@ struct Config : SandboxDefaults {
   uint32_t first_id = 0x70000000;  // Above what systemd and useradd hand out, and below 2^31.
   uint32_t id_ranges = 4094;
   double tool_timeout = 120;
+  double hook_timeout = 30;
+  double operation_wait = 3600;
   double git_timeout = 600;
   uint64_t git_push_limit = 1ULL << 30;
   uint32_t agent_depth = 4;

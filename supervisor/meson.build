@@ -38,6 +38,7 @@ supervisor = declare_dependency(
     'actors/spec.cc', 'servers/actor_server.cc', 'sandboxes/harness_defaults.cc',
     'tools/time_limit.cc', 'runs/code_agents.cc', 'runs/open_calls.cc', 'tools/method_tools.cc',
     'config/fleet.cc', 'fleet/member_server.cc', 'fleet/membership.cc',
+    'runs/inbox.cc', 'tools/native.cc', 'tools/pictures.cc',
     dependencies: [supervisor_dependencies, dependency('tomlplusplus')]),
   dependencies: supervisor_dependencies)
 

@@ -37,8 +37,9 @@ struct ToolResult {
 
   bool ok() const { return kind.empty(); }
 
-  std::string kind;  // Of the error.
-  std::string text;  // The value's JSON, or the error's message.
+  std::string kind;   // Of the error.
+  std::string text;   // The value's JSON, or the error's message.
+  std::string shown;  // For a run's model: the "shown" of the result's event, or empty.
 };
 
 }  // namespace splox

@@ -84,6 +84,10 @@ void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec) {
   if (harness == "--harness-git")
     ReadGitSource(arguments.Text(harness), remote, spec.initHarnessGit());
   spec.setOwnHarness(harness == "--harness-copy");
+  if (spec.getOwnHarness()) {
+    std::error_code missing;  // That is reported when the directory is read.
+    spec.setCopyOf(std::filesystem::canonical(arguments.Text(harness), missing).native());
+  }
   if (const auto given = arguments.All("--mount"); !given.empty()) {
     auto mounts = spec.initMounts(given.size());
     for (size_t i = 0; i < given.size(); ++i) ReadMount(given[i], remote, mounts[i]);

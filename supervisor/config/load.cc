@@ -69,6 +69,8 @@ void ReadNode(const Setting& table, Config& config) {
       {"id_ranges", [&](auto& value) { config.id_ranges = value.Count(2, 65534); }},
       {"agent_depth", [&](auto& value) { config.agent_depth = value.Count(0, 32); }},
       {"tool_timeout", [&](auto& value) { config.tool_timeout = value.Seconds(); }},
+      {"hook_timeout", [&](auto& value) { config.hook_timeout = value.Seconds(); }},
+      {"operation_wait", [&](auto& value) { config.operation_wait = value.Seconds(); }},
       {"git_timeout", [&](auto& value) { config.git_timeout = value.Seconds(); }},
       {"git_push_limit", [&](auto& value) { config.git_push_limit = value.Size(); }},
       {"image_limit", [&](auto& value) { config.image_limit = value.Size(); }},

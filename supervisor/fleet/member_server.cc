@@ -132,7 +132,7 @@ class MemberServer final : public rpc::Member::Server {
       run = Resume(*sandbox, id, FromWire(params.getRequest().getMessage()), !existed);
     } else {
       Forget(id);
-      run = node_.runs.StartAgent(*sandbox, params.getRequest(), nullptr, id);
+      run = node_.runs.StartAgent(*sandbox, params.getRequest(), id);
     }
     run->events()->NoteCopied(0);
     context.getResults().setCreated(!existed);

@@ -17,10 +17,16 @@ Engine::Engine(Site& site)
   child_.most_message_bytes = 1 << 30;  // A chat's history is one.
 }
 
-kj::Promise<RunOutcome> Engine::Answer(rpc::RunRequest::Reader request, const Run& of,
+kj::Promise<RunOutcome> Engine::Answer(rpc::RunRequest::Reader request, Run& of,
                                        rpc::Run::Client run, rpc::Journal::Client journal) {
-  auto call = child_.Bootstrap().castAs<rpc::Engine>().answerRequest();
+  auto call = client().answerRequest();
   call.setRequest(request);
+  call.getRequest().setChat(AsText(of.events()->chat()));
+  if (request.getUserId().size() == 0) {
+    const std::string& tenant = of.sandbox().tenant();
+    call.getRequest().setUserId(AsText(tenant.empty() ? std::string("operator") : tenant));
+  }
+  call.setSpawned(of.depth > 0);
   call.setId(AsText(of.id()));
   call.setCheckpoints(of.has_checkpoints);
   call.setRun(kj::mv(run));
@@ -29,7 +35,7 @@ kj::Promise<RunOutcome> Engine::Answer(rpc::RunRequest::Reader request, const Ru
       [](capnp::Response<rpc::Engine::AnswerResults> response) {
         const auto outcome = response.getOutcome();
         return RunOutcome{FromWire(outcome.getStatus()), FromWire(outcome.getText()),
-                          FromWire(outcome.getError())};
+                          FromWire(outcome.getError()), FromWire(outcome.getErrorKind())};
       },
       [](kj::Exception&& failure) {
         if (failure.getType() == kj::Exception::Type::DISCONNECTED) {

@@ -10,6 +10,7 @@ struct RunOutcome {
   std::string status;
   std::string text;
   std::string error;
+  std::string error_kind;
 };
 
 // The supervisor's side of splox-loop.
@@ -17,8 +18,11 @@ class Engine {
  public:
   explicit Engine(Site& site);
 
-  kj::Promise<RunOutcome> Answer(rpc::RunRequest::Reader request, const Run& of,
-                                 rpc::Run::Client run, rpc::Journal::Client journal);
+  kj::Promise<RunOutcome> Answer(rpc::RunRequest::Reader request, Run& of, rpc::Run::Client run,
+                                 rpc::Journal::Client journal);
+
+  // The engine itself, for a request that is no run.
+  rpc::Engine::Client client() { return child_.Bootstrap().castAs<rpc::Engine>(); }
 
  private:
   Child child_;

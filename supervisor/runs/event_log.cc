@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t kMostShownWaiting = 4096;
 constexpr uint64_t kEventsAtOnce = 16;
+constexpr size_t kMostHeldEvents = 64;
 
 Json Summarize(const std::vector<std::string>& messages) {
   uint64_t iterations = 0;
@@ -45,6 +46,12 @@ void EventLog::Append(std::vector<std::string> events) {
   Write(std::move(events), "");
 }
 
+void EventLog::AppendWithNext(std::string event) {
+  if (finished_) return;
+  held_.push_back(std::move(event));
+  if (held_.size() >= kMostHeldEvents) Write({}, "");
+}
+
 void EventLog::Show(std::string event) {
   event = WithMember(secrets_.RedactJson(std::move(event)), "run", Quote(run_));
   for (Follower& follower : followers_) {
@@ -53,25 +60,29 @@ void EventLog::Show(std::string event) {
   Wake();
 }
 
-void EventLog::Finish(const std::string& status, const std::string& text,
-                      const std::string& error) {
+void EventLog::Finish(const std::string& status, const std::string& text, const std::string& error,
+                      const std::string& error_kind) {
   if (std::exchange(finished_, true)) return;
   Wake();  // Also if the store refuses the event.
   node_events_.Add(sandbox_, ObjectText({{"type", Quote("run.finished")},
                                          {"run", Quote(run_)},
                                          {"status", Quote(status)}}));
-  const Json totals = Summarize(store_.RunMessages(run_));
+  const Json totals = Summarize(store_.RunSpending(run_));
+  std::string failure = ObjectText({{"message", Quote(error)}});
+  if (!error_kind.empty()) failure = WithMember(std::move(failure), "kind", Quote(error_kind));
   Write({ObjectText({{"type", Quote("run.finished")},
                      {"chat", Quote(chat_)},
                      {"status", Quote(status)},
                      {"text", Quote(text)},
                      {"iterations", Dump(totals["iterations"])},
                      {"usage", Dump(totals["usage"])},
-                     {"error", error.empty() ? "null" : ObjectText({{"message", Quote(error)}})}})},
+                     {"error", error.empty() ? "null" : failure}})},
         status);
 }
 
 void EventLog::Write(std::vector<std::string> events, const std::string& status) {
+  events.insert(events.begin(), std::move_iterator(held_.begin()), std::move_iterator(held_.end()));
+  held_.clear();
   std::vector<EventRecord> records;
   for (std::string& event : events) {
     event = WithMember(secrets_.RedactJson(std::move(event)), "run", Quote(run_));

@@ -22,8 +22,13 @@ class EventLog {
   void Append(std::vector<std::string> events);
   void Show(std::string event);
 
+  // Stores it ahead of the next event, in that one's transaction. This is for frequent events on
+  // which nothing depends, since the supervisor's death may lose it.
+  void AppendWithNext(std::string event);
+
   // Appends run.finished, unless that has been done.
-  void Finish(const std::string& status, const std::string& text, const std::string& error);
+  void Finish(const std::string& status, const std::string& text, const std::string& error,
+              const std::string& error_kind = "");
 
   // Without `wait`, only what is stored so far.
   Task<void> Follow(uint64_t from, rpc::EventSink::Client sink, bool wait);
@@ -55,6 +60,7 @@ class EventLog {
   std::string run_;
   std::string chat_;
   uint64_t count_;
+  std::vector<std::string> held_;  // By AppendWithNext.
   bool finished_ = false;
   std::optional<uint64_t> copied_;
   std::multimap<uint64_t, kj::Own<kj::PromiseFulfiller<void>>> awaiting_copy_;

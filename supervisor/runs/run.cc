@@ -68,6 +68,8 @@ void Run::End(const std::string& why) {
   slept_ = sandbox_->asleep();
   tied_.cancel(why.c_str());
   tool_host_ = nullptr;
+  inbox_.Close();
+  loop = {};
   added_tools_.clear();
   services.clear();
 }

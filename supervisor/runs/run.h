@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "supervisor/runs/event_log.h"
+#include "supervisor/runs/inbox.h"
 #include "supervisor/runs/open_calls.h"
 #include "supervisor/sandboxes/sandbox.h"
 
@@ -18,6 +19,13 @@ struct CallTerms {
 struct AddedTool {
   Tool tool;
   std::function<kj::Promise<ToolResult>(const std::string& arguments, const CallTerms&)> call;
+};
+
+// How hooks and calls reach the loop that drives an agent's run.
+struct LoopLink {
+  std::function<kj::Promise<std::string>(const std::string& request)> ask;  // Null until it begins.
+  std::set<std::string> tools;  // Those that the agent may call.
+  uint64_t hook_tokens = 0;     // What t.llm has spent, which counts in the run's token budget.
 };
 
 struct Approval;
@@ -44,6 +52,8 @@ class Run {
 
   // Null for a standing run.
   EventLog* events() { return events_ ? &*events_ : nullptr; }
+
+  Inbox& inbox() { return inbox_; }
 
   // Null without a harness. Use it only in work that is tied to the run.
   toolhost::ToolHost* tool_host() { return tool_host_.get(); }
@@ -81,6 +91,9 @@ class Run {
   std::string overrides;  // Its request's, until the loop has asked for its own agent.
   std::map<std::string, std::shared_ptr<Service>> services;  // By package.
   OpenCalls open_calls;
+  LoopLink loop;
+  uint32_t depth = 0;   // How many runs are above it.
+  std::string spawner;  // The run whose code started it without waiting, and which it may outlive.
   uint64_t children = 0;                            // Started so far.
   std::shared_ptr<CodeAgents> from_code;            // Null if its agent is one of a program.
   std::map<std::string, MethodCall*> method_calls;  // In progress, by id.
@@ -95,6 +108,7 @@ class Run {
   std::map<std::string, AddedTool> added_tools_;
   std::list<Approval*> approvals_;
   std::optional<EventLog> events_;
+  Inbox inbox_;
   std::unique_ptr<toolhost::ToolHost> tool_host_;
   std::string token_;
   std::string turn_;

@@ -12,10 +12,22 @@ namespace splox {
 namespace {
 
 constexpr size_t kLongestMessage = 8 << 20;
+constexpr size_t kLongestSchema = 1 << 20;
+constexpr size_t kLongestUserId = 256;
 constexpr size_t kMostStandingRuns = 64;  // In one sandbox.
 
 void Copy(const std::string& request, capnp::MessageBuilder& into) {
   Deserialize<rpc::RunRequest>(request, [&](auto root) { into.setRoot(root); });
+}
+
+void AnnounceChild(Run& caller, const char* type, const ChildCall& call, const Run& child) {
+  if (caller.events() == nullptr) return;
+  caller.events()->Append(
+      {ObjectText({{"type", Quote(type)},
+                   {"agent", Quote(call.agent)},
+                   {"child", Quote(child.id())},
+                   {"call", call.model_call.empty() ? "null" : Quote(call.model_call)},
+                   {"prompt", Quote(Shortened(caller.secrets().Redact(call.prompt)))}})});
 }
 
 }  // namespace
@@ -66,63 +78,72 @@ std::shared_ptr<Run> Runs::ForToken(Sandbox& sandbox, const std::string& token) 
 }
 
 std::shared_ptr<Run> Runs::StartAgent(Sandbox& sandbox, rpc::RunRequest::Reader request,
-                                      std::shared_ptr<Run> parent, const std::string& id) {
+                                      const std::string& id) {
+  return Start(sandbox, request, {}, id.empty() ? NewRunId() : id);
+}
+
+std::shared_ptr<Run> Runs::Start(Sandbox& sandbox, rpc::RunRequest::Reader request, Lineage lineage,
+                                 const std::string& id) {
   if (request.getMessage().size() > kLongestMessage) Fail("a message is at most 8 MiB");
+  if (request.getUserId().size() > kLongestUserId) Fail("a user's id is at most 256 bytes");
+  if (request.getOutputSchema().size() > kLongestSchema) Fail("a schema is at most 1 MiB");
   const std::string chat = request.getChat().size() > 0 ? FromWire(request.getChat()) : NewChatId();
   CheckName("chat", chat);
-  const std::string parent_id = parent ? parent->id() : "";
-  auto run = Prepare(sandbox, id.empty() ? NewRunId() : id, chat, std::move(parent));
+  const std::string above = lineage.parent ? lineage.parent->id() : lineage.spawner;
+  auto run = Prepare(sandbox, id, chat, std::move(lineage));
   capnp::MallocMessageBuilder stored;
   stored.setRoot(request);
   auto redacted = stored.getRoot<rpc::RunRequest>();
   redacted.setMessage(AsText(run->secrets().Redact(FromWire(request.getMessage()))));
-  site_.store.AddRun({run->id(), chat, sandbox.id(), sandbox.name(), Serialize(stored), parent_id,
+  site_.store.AddRun({run->id(), chat, sandbox.id(), sandbox.name(), Serialize(stored), above,
                       site_.store.LastRunOf(chat, sandbox.tenant()), sandbox.memory_scope()});
   Launch(run, redacted);
   return run;
 }
 
-std::shared_ptr<Run> Runs::StartChild(const std::shared_ptr<Run>& caller, const ChildCall& call) {
-  uint32_t depth = 0;
-  for (Run* above = caller.get(); above != nullptr; above = above->parent()) ++depth;
-  const std::shared_ptr<Run> parent = caller->events() != nullptr ? caller : nullptr;
-  if (parent && depth > site_.config.agent_depth) {
-    Fail("sub-agents nest at most " + std::to_string(site_.config.agent_depth) +
-         " deep on this node. Do this work yourself.");
-  }
+std::shared_ptr<Run> Runs::StartChild(const std::shared_ptr<Run>& caller, const ChildCall& call,
+                                      bool is_awaited) {
+  Lineage lineage{.from_code = call.from_code};
   capnp::MallocMessageBuilder message;
-  // The child keeps the provider and model that the operator chose for the whole run, if any.
-  if (parent) Copy(Record(parent->id()).request, message);
+  if (caller->events() != nullptr) {
+    lineage.depth = caller->depth + 1;
+    if (lineage.depth > site_.config.agent_depth) {
+      Fail("sub-agents nest at most " + std::to_string(site_.config.agent_depth) +
+           " deep on this node. Do this work yourself.");
+    }
+    if (is_awaited) lineage.parent = caller;
+    if (!is_awaited) lineage.spawner = caller->id();
+    // The child keeps the provider and model that the operator chose for the whole run, if any.
+    Copy(Record(caller->id()).request, message);
+  }
   auto request = message.getRoot<rpc::RunRequest>();
-  if (!parent) {
+  if (caller->events() == nullptr) {
     request.setProvider(AsText(call.provider));
     request.setModel(AsText(call.model));
   }
   request.setMessage(AsText(call.prompt));
   request.setProgram(AsText(call.program));
   request.setAgent(AsText(call.agent));
-  request.setChat("");
+  request.setChat(AsText(call.chat));
+  request.setOutputSchema(AsText(call.output_schema));
   request.setOverrides("");
   request.setNoCheckpoints(true);  // A rewind could not bring back the code that waits for it.
-  std::shared_ptr<Run> child = StartAgent(caller->sandbox(), request, parent);
-  child->from_code = call.from_code;
-  ++caller->children;
-  return child;
+  return Start(caller->sandbox(), request, std::move(lineage), NewRunId());
 }
 
 Task<ChildOutcome> Runs::RunChild(std::shared_ptr<Run> caller, ChildCall call) {
-  const std::shared_ptr<Run> child = StartChild(caller, call);
+  const std::shared_ptr<Run> child = StartChild(caller, call, true);
+  ++caller->children;
   auto ended = Await(child).Promise();
-  if (EventLog* events = caller->events()) {
-    events->Append(
-        {ObjectText({{"type", Quote("agent.started")},
-                     {"agent", Quote(call.agent)},
-                     {"child", Quote(child->id())},
-                     {"call", call.model_call.empty() ? "null" : Quote(call.model_call)},
-                     {"prompt", Quote(Shortened(caller->secrets().Redact(call.prompt)))}})});
-  }
+  AnnounceChild(*caller, "agent.started", call, *child);
   const RunOutcome outcome = co_await ended;
   co_return ChildOutcome{outcome, child->id()};
+}
+
+std::shared_ptr<Run> Runs::Spawn(const std::shared_ptr<Run>& caller, const ChildCall& call) {
+  std::shared_ptr<Run> child = StartChild(caller, call, false);
+  AnnounceChild(*caller, "agent.spawned", call, *child);
+  return child;
 }
 
 Task<ToolResult> Runs::Delegate(std::shared_ptr<Run> parent, ChildCall call) {
@@ -131,10 +152,17 @@ Task<ToolResult> Runs::Delegate(std::shared_ptr<Run> parent, ChildCall call) {
 }
 
 Task<RunOutcome> Runs::Await(std::shared_ptr<Run> run) {
-  KJ_DEFER(awaited_.erase(run.get()); End(run, {"cancelled"}));
+  KJ_DEFER(End(run, {"cancelled"}));
+  auto ended = WhenEnded(*run);
+  co_return co_await ended;
+}
+
+kj::Promise<RunOutcome> Runs::WhenEnded(const Run& run) {
+  auto& waiting = awaited_[&run];
+  waiting.remove_if([](auto& each) { return !each->isWaiting(); });
   auto ended = kj::newPromiseAndFulfiller<RunOutcome>();
-  awaited_.emplace(run.get(), kj::mv(ended.fulfiller));
-  co_return co_await ended.promise;
+  waiting.push_back(kj::mv(ended.fulfiller));
+  return kj::mv(ended.promise);
 }
 
 bool Runs::HasAgentRunIn(const Sandbox& sandbox) const {
@@ -166,14 +194,14 @@ std::shared_ptr<Run> Runs::Resume(Sandbox& sandbox, const RunRecord& record) {
     request.setProgram(AsText(record.program));
     request.setAgent(AsText(record.agent));
   }
-  auto run = Prepare(sandbox, record.id, record.chat, nullptr);
+  auto run = Prepare(sandbox, record.id, record.chat, {});
   site_.store.ReopenRun(record.id);
   Launch(run, request);
   return run;
 }
 
 std::shared_ptr<Run> Runs::Prepare(Sandbox& sandbox, const std::string& id, const std::string& chat,
-                                   std::shared_ptr<Run> parent) {
+                                   Lineage lineage) {
   sandbox.jail();
   if (!sandbox.spec().has_harness()) {
     Fail(
@@ -181,9 +209,14 @@ std::shared_ptr<Run> Runs::Prepare(Sandbox& sandbox, const std::string& id, cons
         "--harness-git URL; "
         "`splox-node harness init DIR` writes a starter.");
   }
-  if (!parent) Admit(sandbox.tenant());
+  if (lineage.depth == 0) Admit(sandbox.tenant());
   RequireFreeChat(sandbox.tenant(), chat);
-  return std::make_shared<Run>(site_, sandbox.shared_from_this(), id, chat, std::move(parent));
+  auto run =
+      std::make_shared<Run>(site_, sandbox.shared_from_this(), id, chat, std::move(lineage.parent));
+  run->spawner = std::move(lineage.spawner);
+  run->depth = lineage.depth;
+  run->from_code = std::move(lineage.from_code);
+  return run;
 }
 
 void Runs::RequireFreeChat(const std::string& tenant, const std::string& chat) const {
@@ -201,6 +234,13 @@ void Runs::Admit(const std::string& tenant) {
   }
 }
 
+bool Runs::HasRoom(const std::string& tenant) {
+  return std::ranges::all_of(std::array{tenant, std::string()}, [this](const std::string& owner) {
+    const uint32_t most = site_.GrantsOf(owner).config.capacity.runs;
+    return most == 0 || agent_runs(owner) < most;
+  });
+}
+
 uint32_t Runs::agent_runs(const std::string& tenant) const {
   if (tenant.empty()) return busy_chats_.size();
   return std::ranges::count(busy_chats_, tenant, [](auto& busy) { return busy.first.first; });
@@ -211,11 +251,12 @@ void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader reque
   run->overrides = FromWire(request.getOverrides());
   run->has_checkpoints = site_.config.checkpoints.automatic && !request.getNoCheckpoints() &&
                          !run->sandbox().identity().ephemeral && !run->parent();
+  const std::string above = run->parent() ? run->parent()->id() : run->spawner;
   events.Append({ObjectText({{"type", Quote("run.started")},
                              {"chat", Quote(events.chat())},
                              {"node", Quote(site_.config.name)},
                              {"sandbox", Quote(WithoutTenant(run->sandbox().name()))},
-                             {"parent", run->parent() ? Quote(run->parent()->id()) : "null"},
+                             {"parent", above.empty() ? "null" : Quote(above)},
                              {"resumed", events.count() > 0 ? "true" : "false"},
                              {"checkpoints", run->has_checkpoints ? "true" : "false"}})});
   runs_[{run->sandbox().id(), "/" + run->id()}] = run;
@@ -263,15 +304,16 @@ void Runs::End(const std::shared_ptr<Run>& run, const RunOutcome& outcome) {
     runs_.erase(entry);
     break;
   }
-  if (const auto parent = awaited_.find(run.get()); parent != awaited_.end()) {
-    parent->second->fulfill(RunOutcome(outcome));
+  if (auto waiting = awaited_.extract(run.get())) {
+    for (auto& each : waiting.mapped()) each->fulfill(RunOutcome(outcome));
   }
+  if (outcome.status == "cancelled") CancelSpawnedBy(*run);
   // A full disk must not keep the caller from stopping a sandbox, or the node.
   try {
     if (EventLog* events = run->events()) {
       busy_chats_.erase({run->sandbox().tenant(), events->chat()});
       log::Info(run->id(), " in ", run->sandbox().name(), ": ", outcome.status);
-      events->Finish(outcome.status, outcome.text, outcome.error);
+      events->Finish(outcome.status, outcome.text, outcome.error, outcome.error_kind);
     }
     if (Run* parent = run->parent()) {
       parent->events()->Append({ObjectText({{"type", Quote("agent.finished")},
@@ -285,6 +327,12 @@ void Runs::End(const std::shared_ptr<Run>& run, const RunOutcome& outcome) {
     if (!run->sandbox().identity().ephemeral) run->sandbox().PrepareToolHost();
   } catch (...) {
     log::Error("while ending ", run->id(), ": ", CurrentFailure());
+  }
+}
+
+void Runs::CancelSpawnedBy(Run& run) {
+  for (const auto& other : In(run.sandbox())) {
+    if (other->spawner == run.id()) End(other, {"cancelled"});
   }
 }
 

@@ -17,6 +17,8 @@ struct ChildCall {
   std::shared_ptr<CodeAgents> from_code;
   std::string provider;  // This and the next are overrides, which only a standing run may choose.
   std::string model;
+  std::string chat;           // Empty for a new one.
+  std::string output_schema;  // JSON, or empty.
 };
 
 struct ChildOutcome : RunOutcome {
@@ -44,18 +46,28 @@ class Runs {
   std::shared_ptr<Run> ForToken(Sandbox& sandbox, const std::string& token);
 
   std::shared_ptr<Run> StartAgent(Sandbox& sandbox, rpc::RunRequest::Reader request,
-                                  std::shared_ptr<Run> parent = nullptr,
                                   const std::string& id = "");
 
   // Has an agent answer in a child run, or for a standing run in a run of its own. Dropping the
   // promise cancels that.
   Task<ChildOutcome> RunChild(std::shared_ptr<Run> caller, ChildCall call);
 
-  // The same, as a tool.
+  // Starts such a run, which goes on after its caller has ended unless that is cancelled.
+  std::shared_ptr<Run> Spawn(const std::shared_ptr<Run>& caller, const ChildCall& call);
+
+  // RunChild, as a tool.
   Task<ToolResult> Delegate(std::shared_ptr<Run> parent, ChildCall call);
 
   // For one that has just been started. Dropping the promise cancels it.
   Task<RunOutcome> Await(std::shared_ptr<Run> run);
+
+  // Resolves once it has ended. Dropping the promise leaves it going.
+  kj::Promise<RunOutcome> WhenEnded(const Run& run);
+
+  Engine& engine() { return engine_; }
+
+  // Whether [capacity] has room for another run of that tenant.
+  bool HasRoom(const std::string& tenant);
 
   bool HasAgentRunIn(const Sandbox& sandbox) const;
 
@@ -84,9 +96,21 @@ class Runs {
 
   std::vector<std::shared_ptr<Run>> In(const Sandbox& sandbox) const;
 
+  // Where a new run stands among the others. All are empty for one that a client has started.
+  struct Lineage {
+    std::shared_ptr<Run> parent;  // It waits for the new run, which ends with it.
+    std::string spawner;          // As in Run.
+    uint32_t depth = 0;
+    std::shared_ptr<CodeAgents> from_code;
+  };
+
+  std::shared_ptr<Run> Start(Sandbox& sandbox, rpc::RunRequest::Reader request, Lineage lineage,
+                             const std::string& id);
   std::shared_ptr<Run> Prepare(Sandbox& sandbox, const std::string& id, const std::string& chat,
-                               std::shared_ptr<Run> parent);
-  std::shared_ptr<Run> StartChild(const std::shared_ptr<Run>& caller, const ChildCall& call);
+                               Lineage lineage);
+  std::shared_ptr<Run> StartChild(const std::shared_ptr<Run>& caller, const ChildCall& call,
+                                  bool is_awaited);
+  void CancelSpawnedBy(Run& run);
   void Admit(const std::string& tenant);
   void Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader request);
 
@@ -97,7 +121,7 @@ class Runs {
   std::map<Key, std::shared_ptr<Run>> runs_;
   // From a tenant and its chat to the run that is answering.
   std::map<std::pair<std::string, std::string>, std::string> busy_chats_;
-  std::map<const Run*, kj::Own<kj::PromiseFulfiller<RunOutcome>>> awaited_;
+  std::map<const Run*, std::list<kj::Own<kj::PromiseFulfiller<RunOutcome>>>> awaited_;
 };
 
 }  // namespace splox

@@ -181,6 +181,7 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::Reuse(const std::string& name, 
   defaults.pids = has.limits.pids;
   defaults.disk = has.disk_bytes;
   spec.image_id = has.image_id;
+  spec.copy_of = has.copy_of;
   if (SerializeSpec(Resolve(std::move(spec), false, defaults)) != SerializeSpec(has)) {
     Fail("sandbox " + Quoted(name) +
          " exists already, with another spec. Use it as it is with -s, or remove it. See it: " +

@@ -110,7 +110,8 @@ Spec ReadSpec(rpc::SandboxSpec::Reader wire) {
             .own_harness = wire.getOwnHarness(),
             .network = NetworkSpec::Read(wire),
             .image_id = FromWire(wire.getImageId()),
-            .memory_scope = FromWire(wire.getMemoryScope())};
+            .memory_scope = FromWire(wire.getMemoryScope()),
+            .copy_of = FromWire(wire.getCopyOf())};
   if (wire.getHarness().hasSource()) spec.harness = ReadMount(wire.getHarness());
   spec.harness_git = {FromWire(wire.getHarnessGit().getUrl()),
                       FromWire(wire.getHarnessGit().getRef())};
@@ -152,6 +153,7 @@ void WriteSpec(const Spec& spec, rpc::SandboxSpec::Builder wire) {
   spec.network.Write(wire);
   wire.setImageId(AsText(spec.image_id));
   wire.setMemoryScope(AsText(spec.memory_scope));
+  wire.setCopyOf(AsText(spec.copy_of));
 }
 
 std::string SerializeSpec(const Spec& spec) {

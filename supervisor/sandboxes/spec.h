@@ -45,6 +45,7 @@ struct Spec {
   NetworkSpec network;
   std::string image_id;  // Empty for `host`.
   std::string memory_scope;
+  std::string copy_of;  // What an own harness was copied from.
 };
 
 Spec ReadSpec(rpc::SandboxSpec::Reader wire);

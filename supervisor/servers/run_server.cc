@@ -89,6 +89,8 @@ class RunServer final : public Audited<rpc::Run> {
     const ToolResult result = co_await called;
     const capnp::MessageSize size{result.text.size() / sizeof(capnp::word) + 16, 0};
     auto wire = context.getResults(size).initResult();
+    if (!result.shown.empty())
+      context.getResults().setShown(AsText(run_->OutgoingJson(result.shown)));
     if (result.ok()) co_return wire.setValue(AsText(run_->OutgoingJson(result.text)));
     auto error = wire.initError();
     error.setKind(AsText(result.kind));

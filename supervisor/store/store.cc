@@ -190,6 +190,17 @@ std::vector<std::string> Store::RunMessages(const std::string& run) {
   return Texts("SELECT json FROM events WHERE run = ? AND type = 'message' ORDER BY seq", {run});
 }
 
+std::vector<std::string> Store::RunSpending(const std::string& run) {
+  return Texts("SELECT json FROM events WHERE run = ? AND type IN ('message', 'model.used')",
+               {run});
+}
+
+std::string Store::LastEvent(const std::string& run, const std::string& type) {
+  const auto last = Texts(
+      "SELECT json FROM events WHERE run = ? AND type = ? ORDER BY seq DESC LIMIT 1", {run, type});
+  return last.empty() ? "" : last[0];
+}
+
 std::vector<std::string> Store::ChatMessages(const std::string& chat, const std::string& tenant) {
   std::vector<std::string> messages;  // Newest first.
   size_t room = kMostHistoryBytes;

@@ -103,6 +103,12 @@ class Store {
   std::vector<std::string> RunMessages(const std::string& run);
   std::vector<std::string> ChatMessages(const std::string& chat, const std::string& tenant);
 
+  // The events that may have a "usage": its messages, and those of type "model.used".
+  std::vector<std::string> RunSpending(const std::string& run);
+
+  // The run's last event of that type, or empty text.
+  std::string LastEvent(const std::string& run, const std::string& type);
+
   // These two do a little at a time, and return whether to go on. A chat goes whole, once its last
   // run has ended before that time and no other chat follows it.
   bool DeleteOldChats(int64_t before);

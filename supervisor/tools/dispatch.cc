@@ -3,17 +3,14 @@
 #include <nlohmann/json.hpp>
 
 #include "supervisor/audit_entry.h"
-#include "supervisor/git/exchange.h"
 #include "supervisor/packages/service.h"
 #include "supervisor/runs/approvals.h"
 #include "supervisor/runs/harness.h"
 #include "supervisor/tools/arguments.h"
 #include "supervisor/tools/catalog.h"
-#include "supervisor/tools/compute_download.h"
-#include "supervisor/tools/compute_exec.h"
-#include "supervisor/tools/compute_share_port.h"
+#include "supervisor/tools/native.h"
+#include "supervisor/tools/pictures.h"
 #include "supervisor/tools/time_limit.h"
-#include "supervisor/tools/worker_tool.h"
 
 namespace splox {
 namespace {
@@ -22,14 +19,6 @@ using toolhost::ToolHost;
 
 constexpr size_t kMostArgumentBytes = 24 << 20;
 constexpr double kUntimedSeconds = 1e8;
-
-// Of the tools that are not written in Python, these have a part in the supervisor, and the others
-// are all in jail/tools/.
-const std::map<std::string, Task<ToolResult> (*)(Run&, const Json&)> kNativeTools = {
-    {"compute_download", ComputeDownload},    {"compute_exec", ComputeExec},
-    {"repo_clone", git::RepoClone},           {"repo_pull", git::RepoPull},
-    {"compute_share_port", ComputeSharePort}, {"repo_push", git::RepoPush},
-};
 
 ToolResult Invalid(std::string message) {
   return ToolResult::Error(error_kind::kInvalidArguments, std::move(message));
@@ -44,6 +33,7 @@ class Attempt {
       : run_(run),
         host_(run.tool_host()),
         added_(caller.name != Caller::kSandbox ? run.FindAddedTool(name) : caller.tool),
+        is_for_code_(caller.name == Caller::kSandbox),
         model_call_(caller.name != Caller::kSandbox ? run.open_calls.Begin(name) : ""),
         name_(std::move(name)),
         text_(std::move(arguments)),
@@ -94,8 +84,9 @@ class Attempt {
       if (auto refusal = co_await AskBefore()) co_return *refusal;
     }
     ToolResult result = co_await Execute();
-    if (!result.ok() || !HasHook("tools.after")) co_return result;
-    co_return co_await AskAfter(std::move(result));
+    if (result.ok() && HasHook("tools.after")) result = co_await AskAfter(std::move(result));
+    if (!is_for_code_) co_return WithPictures(run_, std::move(result));
+    co_return tool_.package.empty() ? result : WithoutPictures(run_, std::move(result));
   }
 
   std::optional<ToolResult> SetArguments(std::string text) {
@@ -165,7 +156,8 @@ class Attempt {
     return Ask(ObjectText({{"op", Quote("call")},
                            {"file", Quote(tool_.file)},
                            {"function", Quote(tool_.function)},
-                           {"args", text_}}),
+                           {"args", text_},
+                           {"for_model", model_call_.empty() ? "false" : "true"}}),
                ToolHost::OnCancel::kRestart, asked_timeout_);
   }
 
@@ -179,9 +171,7 @@ class Attempt {
   }
 
   kj::Promise<ToolResult> CallNative(double worker_seconds) {
-    const auto native = kNativeTools.find(name_);
-    if (native != kNativeTools.end()) return native->second(run_, arguments_);
-    return CallInWorker(run_, name_, arguments_, std::vector<Fd>(), worker_seconds);
+    return CallNativeTool(run_, name_, arguments_, worker_seconds);
   }
 
   kj::Promise<ToolResult> Limited(kj::Promise<ToolResult> call) {
@@ -205,6 +195,7 @@ class Attempt {
   Run& run_;
   ToolHost* host_;
   const AddedTool* added_;
+  bool is_for_code_;
   std::string model_call_;
   std::string name_;
   std::string text_;      // Of the arguments.

@@ -38,6 +38,7 @@ std::vector<std::string> TakeAccess(Spec& spec, const Spec& asked) {
   }
   note(!spec.network.is_none() && asked.network.is_none(), "--net " + spec.network.Text());
   spec.network = {};
+  spec.copy_of.clear();  // It would lead to the t.store of a harness that is already here.
   note(std::exchange(spec.debugging, false) && !asked.debugging, "--debugging");
   const std::string scope = std::exchange(spec.memory_scope, "");
   note(!scope.empty() && asked.memory_scope.empty(), "--memory-scope " + scope);

@@ -18,9 +18,9 @@ namespace splox::cli {
 namespace {
 
 // The options that the command for continuing a chat repeats, beside those of its SPEC.
-constexpr const char* kRepeated[] = {"--state-dir", "--config",       "--sandbox",
-                                     "--program",   "--agent",        "--provider",
-                                     "--model",     "--token-budget", "--chat"};
+constexpr const char* kRepeated[] = {"--state-dir", "--config",   "--sandbox", "--program",
+                                     "--agent",     "--provider", "--model",   "--token-budget",
+                                     "--user-id",   "--chat"};
 
 bool IsBlank(const std::string& text) {
   return text.find_first_not_of(" \t\n") == std::string::npos;

@@ -7,6 +7,7 @@ void WriteRunRequest(const Arguments& arguments, const std::string& message,
   request.setMessage({message.c_str(), message.size()});
   request.setProgram(arguments.Text("--program"));
   request.setAgent(arguments.Text("--agent"));
+  request.setUserId(arguments.Text("--user-id"));
   request.setChat(arguments.Text("--chat"));
   request.setProvider(arguments.Text("--provider"));
   request.setModel(arguments.Text("--model"));

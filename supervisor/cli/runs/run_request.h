@@ -11,7 +11,8 @@ namespace splox::cli {
 inline constexpr Option kRunOptions[] = {
     kSandboxOrSpec,
     {"--program", "PROGRAM", "A folder of programs/ (default: the only one, or splox)"},
-    {"--agent", "AGENT", "Who answers (default: the program's last declared agent)"},
+    {"--agent", "AGENT", "Who answers (default: handle(msg)'s choice, or the last declared)"},
+    {"--user-id", "ID", "Who is asking, for handle(msg) (default: the tenant, or operator)"},
     {"--chat", "ID", "Continue this chat, or start it (default: a new one)"},
     {"--provider", "SLUG", "Use this provider in place of the agent's own"},
     {"--model", "MODEL", "Use this model in place of the agent's own"},

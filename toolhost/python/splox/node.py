@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 in_hook = ContextVar("in_hook", default=False)
 
 
-class ToolError(Exception):
+class ToolError(RuntimeError):
     """A call that gave no result.
 
     `kind` is unknown_tool, invalid_arguments, denied, failed, timeout or crashed.
