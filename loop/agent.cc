@@ -6,7 +6,7 @@ namespace splox::loop {
 namespace {
 
 [[noreturn]] void Refuse(const Agent& agent, const std::string& why) {
-  // One that code has called has no program.
+  // One that a tool or a script has declared has no program.
   const std::string place =
       agent.program.empty() ? "" : "in programs/" + agent.program + "/main.py ";
   throw std::runtime_error("agent \"" + agent.name + "\" " + place + why);
@@ -92,7 +92,7 @@ Agent ReadAgent(std::string program, std::string_view spec, const Overrides& ove
     agent.tool_sources.push_back(source.get<std::string>());
   }
   for (const Json& name : Member(declared, "skills"))
-    agent.skills.push_back(name.get<std::string>());
+    agent.skills.push_back({name.get<std::string>()});
   for (const Json& name : Member(declared, "agents"))
     agent.sub_agents.push_back(name.get<std::string>());
   if (const Json& cap = Member(config, "max_iterations"); !cap.is_null()) {
@@ -106,6 +106,21 @@ Agent ReadAgent(std::string program, std::string_view spec, const Overrides& ove
   if (config.is_object()) config.erase("system_prompt");
   agent.settings = DumpJson(config);
   return agent;
+}
+
+std::string DefaultSystemPrompt(const Agent& agent) {
+  std::string prompt = agent.system_prompt;
+  if (agent.skills.empty()) return prompt;
+  AddSection(prompt,
+             "# Skills\n\nBefore a task that one of these fits, read its file and follow it.\n\n");
+  for (const Skill& skill : agent.skills) {
+    prompt += "- " + skill.name + " (" + skill.path + "): " + skill.description + "\n";
+  }
+  return prompt;
+}
+
+void AddSection(std::string& prompt, std::string_view section) {
+  prompt.append(prompt.empty() ? "" : "\n\n").append(section);
 }
 
 Tool AgentAsTool(std::string_view spec) {

@@ -33,7 +33,8 @@ Message ReadAssistant(const Json& event) {
   Message message{.role = Message::Role::kAssistant,
                   .text = TextMember(event, "text"),
                   .origin = TextMember(event, "origin"),
-                  .replay = ReadReplay(event)};
+                  .replay = ReadReplay(event),
+                  .goes_on = Member(event, "goes_on") == true};
   for (int i = 0; i < std::ssize(kFinishNames); ++i) {
     if (TextMember(event, "finish") == kFinishNames[i]) message.finish = Message::Finish{i};
   }
@@ -59,12 +60,19 @@ std::string AgentEvent(const Agent& agent, bool scripted) {
                    {"program", agent.program},
                    {"agent", agent.name},
                    {"provider", agent.provider},
+                   {"endpoint", agent.endpoint},
                    {"model", agent.model},
                    {"scripted", scripted}});
 }
 
-std::string UserEvent(const Message& message) {
-  return DumpJson({{"type", "message"}, {"role", "user"}, {"text", message.text}});
+std::string UserEvent(const std::string& text, const char* from) {
+  Json event = {{"type", "message"}, {"role", "user"}, {"text", text}};
+  if (from != nullptr) event["from"] = from;
+  return DumpJson(event);
+}
+
+std::string RoutedEvent(const std::string& text, const std::string& given) {
+  return DumpJson({{"type", "message"}, {"role", "user"}, {"text", text}, {"given", given}});
 }
 
 std::string AssistantEvent(const Message& message) {
@@ -82,6 +90,7 @@ std::string AssistantEvent(const Message& message) {
                 {"finish", kFinishNames[static_cast<int>(message.finish)]},
                 {"origin", message.origin}};
   WriteReplay(message.replay, event);
+  if (message.goes_on) event["goes_on"] = true;
   return DumpJson(event);
 }
 
@@ -117,6 +126,24 @@ std::string ThinkingEvent(const Message& thought, const std::string& model) {
                    {"usage", UsageJson(thought.usage)}});
 }
 
+std::string EditEvent(const Message& edit) {
+  return DumpJson(
+      {{"type", "message"}, {"role", "edit"}, {"drops", edit.drops}, {"expands", edit.expands}});
+}
+
+std::string FallbackEvent(const std::string& hook, const std::string& error, uint64_t age_ms) {
+  return DumpJson(
+      {{"type", "hook.fallback"}, {"hook", hook}, {"error", error}, {"age_ms", age_ms}});
+}
+
+std::string SwitchEvent(const std::string& provider, const std::string& model) {
+  return DumpJson({{"type", "model.switched"}, {"provider", provider}, {"model", model}});
+}
+
+std::string SpentEvent(const std::string& purpose, const Usage& usage) {
+  return DumpJson({{"type", "model.used"}, {"for", purpose}, {"usage", UsageJson(usage)}});
+}
+
 std::string LogEvent(const std::string& text) {
   return DumpJson({{"type", "log"}, {"text", text}});
 }
@@ -143,6 +170,11 @@ Message ReadMessageEvent(std::string_view event) {
     message.usage = {usage.value("input_tokens", uint64_t{0}),
                      usage.value("output_tokens", uint64_t{0})};
   }
+  if (parsed.contains("given")) message.text = TextMember(parsed, "given");
+  if (role == "edit") {
+    message.drops = Member(parsed, "drops").get<uint64_t>();
+    message.expands = Member(parsed, "expands") == true;
+  }
   if (role == "summary") message.keeps = Member(parsed, "keeps").get<uint64_t>();
   message.is_thought = role == "thinking";
   if (message.is_thought) message.origin = TextMember(parsed, "provider");
@@ -159,11 +191,6 @@ ToolResult ReadToolValue(std::string_view value) {
   }
 }
 
-std::string TurnJson(const Agent& agent, uint64_t iteration, const Usage& usage) {
-  return DumpJson({{"agent", agent.name},
-                   {"iteration", iteration},
-                   {"max_iterations", agent.max_iterations},
-                   {"usage", UsageJson(usage)}});
-}
+std::string UsageText(const Usage& usage) { return DumpJson(UsageJson(usage)); }
 
 }  // namespace splox::loop

@@ -11,24 +11,36 @@
 namespace splox::loop {
 
 std::string AgentEvent(const Agent& agent, bool scripted);
-std::string UserEvent(const Message& message);
+
+// `from` is null for a person's message, and otherwise "hook", "operation" or "node".
+std::string UserEvent(const std::string& text, const char* from = nullptr);
+
+// For a person's message that the model is `given` in other words.
+std::string RoutedEvent(const std::string& text, const std::string& given);
+
 std::string AssistantEvent(const Message& message);
 std::string ResultEvent(const Call& call, const ToolResult& result, std::chrono::milliseconds took,
                         uint64_t step);
 std::string SummaryEvent(const Message& summary);
 std::string ThinkingEvent(const Message& thought, const std::string& model);
+std::string EditEvent(const Message& edit);
+std::string FallbackEvent(const std::string& hook, const std::string& error, uint64_t age_ms);
+std::string SwitchEvent(const std::string& provider, const std::string& model);
+
+// For a request whose reply is not stored.
+std::string SpentEvent(const std::string& purpose, const Usage& usage);
+
 std::string LogEvent(const std::string& text);
 std::string DeltaEvent(const Delta& delta);
 std::string RetryEvent(unsigned attempt, const std::string& reason,
                        std::chrono::milliseconds delay);
 
-// The inverse of UserEvent, AssistantEvent and ResultEvent, as far as a model is told.
+// Reads any "message" event, as far as a model is told.
 Message ReadMessageEvent(std::string_view event);
 
 // A tool's return value, in the one spelling that a stored event gives back.
 ToolResult ReadToolValue(std::string_view value);
 
-// The argument of Run.setTurn.
-std::string TurnJson(const Agent& agent, uint64_t iteration, const Usage& usage);
+std::string UsageText(const Usage& usage);
 
 }  // namespace splox::loop

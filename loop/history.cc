@@ -92,6 +92,7 @@ std::vector<Message> RepairHistory(std::vector<Message> stored) {
     for (const Call& call : step->calls) {
       const auto result = std::ranges::find(step + 1, results_end, call.id, &Message::call_id);
       repaired.push_back(result == results_end ? Interrupted(call) : std::move(*result));
+      if (result == results_end) repaired.back().tag = step->tag + "." + call.id;
     }
   }
   return repaired;

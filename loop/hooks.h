@@ -1,56 +1,75 @@
-// The harness's say in each round: hooks/model.py, context.py and stop.py.
+// Asks the hooks of the agent's program what to do at each point of a round.
 #pragma once
 
+#include <chrono>
+#include <functional>
+#include <map>
 #include <optional>
 #include <set>
-#include <span>
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include "loop/agent.h"
-#include "rpc/asio_bridge.h"
-#include "rpc/node.capnp.h"
+#include "loop/json.h"
+#include "loop/run_store.h"
 
 namespace splox::loop {
 
-// What one request has in place of the run's own. Empty keeps that.
-struct RoundChanges {
-  Overrides model;
-  std::optional<std::string> system;
-  std::optional<std::vector<Message>> messages;
+namespace point {
+inline constexpr char kOnInput[] = "guard.on_input";
+inline constexpr char kKeep[] = "memory.keep";
+inline constexpr char kSummarize[] = "memory.summarize";
+inline constexpr char kBuild[] = "context.build";
+inline constexpr char kChoose[] = "model.choose";
+inline constexpr char kOnError[] = "errors.on";
+inline constexpr char kDone[] = "stop.done";
+inline constexpr char kOnOutput[] = "guard.on_output";
+}  // namespace point
+
+// The tool host has already checked that the value suits the point.
+struct HookAnswer {
+  bool Is(std::string_view word) const { return decision == word; }
+  std::string text() const { return value.is_string() ? value.get<std::string>() : ""; }
+
+  // "answered", or a verdict such as "reject". It is empty if the loop's own rule applies.
+  std::string decision;
+  Json value;
+  std::string reason;
 };
 
-struct StopVerdict {
-  bool past_cap = false;
-  std::optional<std::string> reason;  // To stop.
-};
-
-// A hook that fails is an exception. `turn` is as TurnJson writes it.
 class Hooks {
  public:
-  // Reads `agent` and `history` anew for each question.
-  Hooks(rpc::Run::Client run, const Agent& agent, const std::vector<Message>& history)
-      : run_(kj::mv(run)), agent_(agent), history_(history) {}
+  // `turn` gives the snapshot for `t`, as JSON.
+  Hooks(rpc::Run::Client run, RunStore& store, std::function<std::string()> turn)
+      : run_(kj::mv(run)), store_(store), turn_(std::move(turn)) {}
 
-  asio::awaitable<RoundChanges> BeforeRequest(std::string turn);
+  // Begins a round by asking `points` in one trip, so that Ask has their answers at hand. This is
+  // the only trip of a harness without hooks. It asks none and returns false if the run has late
+  // results to collect first.
+  asio::awaitable<bool> OpenRound(std::string points);
 
-  // Brings the t.messages of hooks/tools.py up to date, and throws if its `after` has failed.
-  asio::awaitable<void> BeforeCall(std::string turn);
+  // `given` is a JSON object of the hook's arguments. Throws if the hook has failed.
+  asio::awaitable<HookAnswer> Ask(std::string point, std::string given = "{}");
 
-  // The only round trip of a harness without hooks. It also finds out which there are by now.
-  asio::awaitable<StopVerdict> AfterRound(std::string turn);
+  // The same, but the point's last good answer for `agent` stands in for a hook that has failed.
+  asio::awaitable<HookAnswer> AskOrReplay(std::string point, std::string agent);
+
+  // Whether a hook that may edit the window is being asked.
+  bool allows_edits() const { return allows_edits_; }
+
+  // What t.llm has spent since this run began or was resumed.
+  uint64_t tokens() const { return tokens_; }
 
  private:
-  asio::awaitable<std::string> Ask(const char* hook, std::string turn);
-  std::string WithNewMessages(const std::string& turn);
+  asio::awaitable<HookAnswer> Fetch(std::string point, std::string given);
+  asio::awaitable<bool> Trip(std::string points, std::string given, bool opens_round);
 
   rpc::Run::Client run_;
-  const Agent& agent_;
-  const std::vector<Message>& history_;
-  std::set<std::string> present_ = {"model.choose"};  // The first answer puts this right.
-  bool host_reads_messages_ = false;
-  std::vector<std::string> sent_;  // The ids of the messages that the tool host has.
+  RunStore& store_;
+  std::function<std::string()> turn_;
+  std::optional<std::set<std::string>> defined_;  // Those that may be, once the host has said.
+  std::map<std::string, HookAnswer> at_hand_;
+  std::map<std::string, std::string> last_kept_;
+  bool allows_edits_ = false;
+  uint64_t tokens_ = 0;
 };
 
 }  // namespace splox::loop

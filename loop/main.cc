@@ -1,5 +1,7 @@
 // splox-loop: serves the Engine of rpc/engine.capnp to the supervisor that started it.
 
+#include "loop/events.h"
+#include "loop/models.h"
 #include "loop/run.h"
 #include "rpc/cancellation.h"
 #include "rpc/child_main.h"
@@ -18,12 +20,16 @@ class EngineServer final : public rpc::Engine::Server {
     const auto params = context.getParams();
     const auto request = params.getRequest();
     Task task{.run = params.getId(),
-              .message = {request.getMessage().begin(), request.getMessage().size()},
+              .chat = request.getChat(),
+              .user_id = request.getUserId(),
+              .message = FromWire(request.getMessage()),
+              .output_schema = request.getOutputSchema(),
               .program = request.getProgram(),
               .agent = request.getAgent(),
               .overrides = {.provider = request.getProvider(), .model = request.getModel()},
               .token_budget = request.getTokenBudget(),
-              .checkpoints = params.getCheckpoints()};
+              .checkpoints = params.getCheckpoints(),
+              .spawned = params.getSpawned()};
     auto work = Answer(http_, std::move(task), params.getRun(), params.getJournal());
     context.releaseParams();
     return rpc::Spawn(io_, std::move(work)).then([context](Outcome outcome) mutable {
@@ -31,6 +37,19 @@ class EngineServer final : public rpc::Engine::Server {
       result.setStatus(outcome.status);
       result.setText(outcome.text);
       result.setError(outcome.error);
+      result.setErrorKind(outcome.error_kind);
+    });
+  }
+
+  kj::Promise<void> complete(CompleteContext context) override {
+    rpc::AllowCancellation(context);
+    const auto params = context.getParams();
+    const ModelChoice choice{params.getName(), params.getEndpoint(), params.getModel()};
+    auto work = AskOnce(http_, ReadProvider(choice, "t.llm", params.getProvider()), choice.model,
+                        FromWire(params.getPrompt()));
+    return rpc::Spawn(io_, std::move(work)).then([context](Message reply) mutable {
+      context.getResults().setText(AsText(reply.text));
+      context.getResults().setUsage(UsageText(reply.usage));
     });
   }
 

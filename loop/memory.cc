@@ -17,21 +17,13 @@ constexpr size_t kBytesPerToken = 4;
 constexpr size_t kTokensPerImage = 1500;
 constexpr size_t kLeastBytesOfAStep = 2000;
 
-constexpr char kSummaryPrompt[] =
-    "You are given the earlier part of a chat between a user and an agent that uses tools. The "
-    "agent "
-    "will go on with only your summary in its place. Write down what the user wants, in their own "
-    "words where it matters; what has been done and found, with the names of files and commands; "
-    "what failed; and what is left to do. Write only the summary.";
+constexpr char kSummaryRules[] =
+    "The agent will go on with only your summary in place of this log. Write down what the user "
+    "wants, in their own words where it matters; what has been done and found, with the names of "
+    "files and commands; what failed; and what is left to do. Write only the summary.";
 
 const std::map<std::string, Strategy> kStrategies = {
     {"summary", Strategy::kSummary}, {"window", Strategy::kWindow}, {"off", Strategy::kOff}};
-
-const std::map<std::string, uint64_t MemorySettings::*> kCounts = {
-    {"max_tokens", &MemorySettings::max_tokens},
-    {"keep_tokens", &MemorySettings::keep_tokens},
-    {"max_messages", &MemorySettings::max_messages},
-    {"max_images", &MemorySettings::max_images}};
 
 uint64_t EstimateTokens(const Message& message) {
   size_t bytes = message.text.size();
@@ -41,14 +33,13 @@ uint64_t EstimateTokens(const Message& message) {
 
 // The provider's own count of the last request, and an estimate of what has come since.
 uint64_t CountTokens(std::span<const Message> history) {
-  uint64_t estimated = 0, counted = 0;
+  uint64_t tokens = 0;
   for (const Message& message : history) {
-    estimated += EstimateTokens(message);
-    counted += EstimateTokens(message);
+    tokens += EstimateTokens(message);
     if (message.usage.input_tokens > 0)
-      counted = message.usage.input_tokens + message.usage.output_tokens;
+      tokens = message.usage.input_tokens + message.usage.output_tokens;
   }
-  return std::max(estimated, counted);
+  return tokens;
 }
 
 // Those counts included what has just been dropped.
@@ -56,48 +47,69 @@ void ForgetCounts(std::vector<Message>& history) {
   for (Message& message : history) message.usage = {};
 }
 
+void Fold(std::vector<Message>& history, const Message& summary) {
+  const auto end =
+      history.end() - static_cast<ptrdiff_t>(std::min<size_t>(*summary.keeps, history.size()));
+  auto folded = std::make_shared<const std::vector<Message>>(std::move_iterator(history.begin()),
+                                                             std::move_iterator(end));
+  history.erase(history.begin(), end);
+  history.insert(history.begin(),
+                 {.tag = summary.tag,
+                  .text = "A summary of this chat so far, in place of its earlier messages:\n\n" +
+                          summary.text,
+                  .folded = std::move(folded)});
+  ForgetCounts(history);
+}
+
+void Unfold(std::vector<Message>& history) {
+  // A very long chat is read back only so far, and what a summary stood for may be missing.
+  if (history.empty() || !history.front().folded || history.front().folded->empty()) return;
+  const auto folded = history.front().folded;
+  history.insert(history.erase(history.begin()), folded->begin(), folded->end());
+}
+
 }  // namespace
 
 MemorySettings ReadMemorySettings(std::string_view agent_settings) {
-  MemorySettings settings{.summary_prompt = kSummaryPrompt};
+  MemorySettings settings{.summarize_prompt = kSummaryRules};
   const Json all = ParseJson(agent_settings);
-  for (const auto& item : Member(all, "context_memory").items()) {
-    const std::string& key = item.key();
-    const Json& value = item.value();
-    const auto refuse = [&](const char* wanted) {
-      std::string message = "context_memory has " + key + "=" + DumpJson(value);
-      throw std::runtime_error(message.append(", but " + key + " must be " + wanted + "."));
-    };
-    if (const auto count = kCounts.find(key); count != kCounts.end()) {
-      if (!value.is_number_unsigned()) refuse("a whole number");
-      if (key == "max_tokens" && value == 0) refuse("above zero");
-      settings.*count->second = value.get<uint64_t>();
-    } else if (key == "strategy") {
-      if (!value.is_string() || !kStrategies.contains(value)) refuse("summary, window or off");
-      settings.strategy = kStrategies.at(value);
-    } else if (key == "summary_prompt") {
-      if (!value.is_string()) refuse("text");
-      settings.summary_prompt = value;
-    } else {
-      settings.unknown_keys.push_back(key);
-    }
-  }
-  if (settings.keep_tokens >= settings.max_tokens) {
-    throw std::runtime_error("context_memory's keep_tokens must be below its max_tokens.");
-  }
-  if (settings.keep_tokens == 0) settings.keep_tokens = settings.max_tokens / 4;
+  const auto read = [&given = Member(all, "context_memory")](const char* key, auto& into) {
+    if (const Json& value = Member(given, key); !value.is_null()) value.get_to(into);
+  };
+  std::string strategy = "summary", rules;
+  int64_t percent = 0;
+  read("strategy", strategy);
+  read("context_tokens", settings.context_tokens);
+  read("trim_target_percent", percent);
+  read("max_messages", settings.max_messages);
+  read("max_last_images", settings.max_last_images);
+  read("summarize_prompt", rules);
+  settings.strategy = kStrategies.at(strategy);
+  if (percent >= 1 && percent <= 100) settings.trim_target_percent = percent;
+  if (!rules.empty()) settings.summarize_prompt = rules;
   return settings;
 }
 
+std::string SummarizerPrompt(std::string_view rules) {
+  return "You are given a chat log inside <chat> tags. Rules: " + std::string(rules);
+}
+
 size_t FindCut(std::span<const Message> history, const MemorySettings& settings) {
+  if (settings.strategy == Strategy::kOff) return 0;
   const bool too_many = settings.max_messages > 0 && history.size() > settings.max_messages;
-  const bool too_long = CountTokens(history) > settings.max_tokens;
-  if (settings.strategy == Strategy::kOff || !(too_many || too_long)) return 0;
+  const bool too_long =
+      settings.context_tokens > 0 && CountTokens(history) > settings.context_tokens;
+  if (!too_many && !too_long) return 0;
   // A summary costs a request, so it makes room for more than the next round.
   const uint64_t share = settings.strategy == Strategy::kSummary ? 2 : 1;
   const uint64_t most_messages =
       settings.max_messages > 0 ? settings.max_messages / share : UINT64_MAX;
-  const uint64_t most_tokens = too_long ? settings.keep_tokens : settings.max_tokens;
+  uint64_t whole = 0;
+  for (const Message& message : history) whole += EstimateTokens(message);
+  // A share of a history that is many times too long would itself be too long.
+  const uint64_t most_tokens =
+      too_long ? std::min(whole, settings.context_tokens) * settings.trim_target_percent / 100
+               : whole;
   size_t cut = history.size();
   uint64_t tokens = 0;
   for (size_t at = history.size(); at-- > 0;) {
@@ -108,6 +120,12 @@ size_t FindCut(std::span<const Message> history, const MemorySettings& settings)
   }
   // One message alone is not worth replacing, and may be the last summary.
   return cut > 1 || (cut == 1 && history[1].role == Role::kUser) ? cut : 0;
+}
+
+size_t HalveCut(std::span<const Message> history, size_t cut) {
+  cut /= 2;
+  while (cut > 0 && history[cut].role == Role::kTool) --cut;
+  return cut;
 }
 
 void SlideWindow(std::vector<Message>& history, size_t cut) {
@@ -134,26 +152,17 @@ std::string Transcript(std::span<const Message> messages, size_t most_bytes) {
   return KeepBothEnds(std::move(text), most_bytes);
 }
 
-void ApplySummary(std::vector<Message>& history, const Message& summary) {
-  const auto kept = static_cast<ptrdiff_t>(std::min<size_t>(*summary.keeps, history.size()));
-  history.erase(history.begin(), history.end() - kept);
-  history.insert(history.begin(),
-                 {.text = "A summary of this chat so far, in place of its earlier messages:\n\n" +
-                          summary.text});
-  ForgetCounts(history);
+void ApplyStep(std::vector<Message>& history, Message step) {
+  if (step.keeps) return Fold(history, step);
+  if (step.expands) return Unfold(history);
+  if (step.drops > 0) return history.resize(history.size() - std::min(step.drops, history.size()));
+  if (!step.is_thought) return history.push_back(std::move(step));
+  if (!history.empty()) AddThought(history.back(), step);
 }
 
-std::vector<Message> ApplySummaries(std::vector<Message> steps) {
+std::vector<Message> ApplySteps(std::vector<Message> steps) {
   std::vector<Message> history;
-  for (Message& step : steps) {
-    if (step.keeps) {
-      ApplySummary(history, step);
-    } else if (step.is_thought) {
-      if (!history.empty()) AddThought(history.back(), step);
-    } else {
-      history.push_back(std::move(step));
-    }
-  }
+  for (Message& step : steps) ApplyStep(history, std::move(step));
   return history;
 }
 

@@ -10,5 +10,6 @@ loop = declare_dependency(dependencies: loop_dependencies,
     'providers/pieces.cc', 'providers/settings.cc',
     'providers/failure.cc', 'providers/model.cc', 'providers/openai_chat_request.cc',
     'providers/openai_chat_stream.cc', 'providers/script.cc', 'providers/streamed_model.cc',
-    'thinking.cc',
+    'thinking.cc', 'answer_schema.cc', 'hook_messages.cc', 'request_plan.cc', 'window.cc',
+    'calls.cc', 'models.cc', 'requests.cc', 'run_state.cc', 'setup.cc',
     dependencies: loop_dependencies))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,12 +33,22 @@ struct Message {
   enum class Role { kUser, kAssistant, kTool };
   enum class Finish { kComplete, kTokenLimit, kFiltered };
 
+  bool is_edit() const { return drops > 0 || expands; }
+
   Role role = Role::kUser;
+  std::string tag;   // See window.h.
   std::string run;   // Set in those that were read from the store.
   std::string text;  // Of a tool: its result as the model reads it.
 
   // A stored summary stands for all before it but this many messages. It has a usage too.
   std::optional<uint64_t> keeps;
+
+  // A summary in the window has the messages that it stands for.
+  std::shared_ptr<const std::vector<Message>> folded;
+
+  // A stored edit by a hook drops the last messages, or puts those of the summary back.
+  uint64_t drops = 0;
+  bool expands = false;
 
   // A stored thinking step, which belongs to the message before it. It has a usage, and its
   // provider's name as `origin`.
@@ -47,8 +58,9 @@ struct Message {
   std::vector<Call> calls;
   Usage usage;
   Finish finish = Finish::kComplete;
-  std::string origin;  // The provider and API that wrote it. No other is sent `replay`.
-  std::string replay;  // A JSON object of what they want back untouched, or empty.
+  std::string origin;    // The provider and API that wrote it. No other is sent `replay`.
+  std::string replay;    // A JSON object of what they want back untouched, or empty.
+  bool goes_on = false;  // stop.done has asked for another round after it.
 
   // Tool only.
   std::string call_id;

@@ -1,155 +1,165 @@
 #include "loop/run.h"
 
-#include <map>
-
+#include "loop/answer_schema.h"
+#include "loop/calls.h"
 #include "loop/events.h"
-#include "loop/history.h"
-#include "loop/hooks.h"
-#include "loop/mcp/servers.h"
-#include "loop/memory.h"
-#include "loop/providers/model.h"
+#include "loop/requests.h"
+#include "loop/setup.h"
 #include "loop/thinking.h"
-#include "loop/toolbox.h"
-#include "rpc/wire.h"
 
 namespace splox::loop {
 namespace {
 
 using rpc::Await;
-using Clock = std::chrono::steady_clock;
+using Ending = std::optional<Outcome>;  // Empty while the run goes on.
 
-Provider ReadProvider(const Agent& agent, rpc::Provider::Reader provider) {
-  return {.name = agent.provider,
-          .endpoint = agent.endpoint,
-          .api = FromWire(provider.getApi()),
-          .base_url = FromWire(provider.getBaseUrl()),
-          .api_key = FromWire(provider.getApiKey()),
-          .script = FromWire(provider.getScript()),
-          .script_path = FromWire(provider.getScriptPath()),
-          .stall_seconds = provider.getStallSeconds(),
-          .max_attempts = provider.getMaxAttempts(),
-          .model_rules = FromWire(provider.getModelRules()),
-          .agent = agent.name};
+constexpr unsigned kMostCorrections = 3;  // Of answers that do not match their schema.
+
+// A provider's signatures cover the reply as it was written.
+void Rewrite(Message& reply, std::string text) {
+  if (text == reply.text && reply.calls.empty()) return;
+  reply.text = std::move(text);
+  reply.calls.clear();
+  reply.replay.clear();
+  reply.finish = Message::Finish::kComplete;
 }
 
-Toolbox ReadTools(const Agent& agent, rpc::Run::ToolsResults::Reader listing) {
-  std::string problems;
-  for (const auto problem : listing.getProblems()) problems += "\n" + FromWire(problem);
-  if (!problems.empty()) {
-    throw std::runtime_error("agent \"" + agent.name +
-                             "\" names tools that cannot be offered:" + problems);
+Ending FindDefect(const Message& answer) {
+  if (answer.finish == Message::Finish::kFiltered) {
+    return Outcome{"failed", answer.text, "the provider's content filter stopped the answer."};
   }
-  std::vector<Tool> tools;
-  for (const auto tool : listing.getTools()) {
-    tools.push_back({FromWire(tool.getName()), FromWire(tool.getDescription()),
-                     FromWire(tool.getInputSchema())});
+  if (answer.finish == Message::Finish::kTokenLimit && answer.text.empty()) {
+    return Outcome{"failed", "",
+                   "the model reached its limit on output tokens before it wrote an answer. Raise "
+                   "the agent's max_output_tokens, or lower its reasoning."};
   }
-  return Toolbox(std::move(tools));
+  return std::nullopt;
 }
 
-std::vector<Message> ReadHistory(capnp::List<capnp::Text>::Reader events) {
-  std::vector<Message> stored;
-  for (const auto event : events) stored.push_back(ReadMessageEvent({event.begin(), event.size()}));
-  return RepairHistory(std::move(stored));
+Outcome Rejected(const char* guard, const std::string& why) {
+  return {"stopped", why, std::string("the hook ") + guard + " rejected it: " + why};
 }
 
-ToolResult ReadResult(rpc::Run::CallResults::Reader response) {
-  const auto wire = response.getResult();
-  ToolResult result = wire.isValue()
-                          ? ReadToolValue(FromWire(wire.getValue()))
-                          : ToolResult{.error_kind = FromWire(wire.getError().getKind()),
-                                       .error_message = FromWire(wire.getError().getMessage())};
-  result.shown = FromWire(response.getShown());
-  return result;
-}
-
-// The outcome of a reply that makes no calls.
-Outcome Conclude(const Message& reply) {
-  if (reply.finish == Message::Finish::kFiltered) {
-    return {"failed", reply.text, "the provider's content filter stopped the answer."};
-  }
-  if (reply.finish == Message::Finish::kTokenLimit && reply.text.empty()) {
-    return {"failed", "",
-            "the model reached its limit on output tokens before it wrote an answer. Raise the "
-            "agent's max_output_tokens, or lower its reasoning."};
-  }
-  return {"completed", reply.text};
-}
-
-// For a request whose answer is not the agent's.
-class Unshown final : public Progress {
+class AgentRun {
  public:
-  explicit Unshown(Progress& shown) : shown_(shown) {}
+  AgentRun(HttpClient& http, Task task, rpc::Run::Client run, rpc::Journal::Client journal)
+      : http_(http),
+        task_(std::move(task)),
+        state_(std::make_shared<RunState>(http, task_, kj::mv(run), kj::mv(journal))),
+        requests_(*state_) {}
 
-  asio::awaitable<void> Show(const Delta&) override { co_return; }
-
-  asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
-                                 std::chrono::milliseconds delay) override {
-    return shown_.Retrying(attempt, reason, delay);
-  }
-
- private:
-  Progress& shown_;
-};
-
-class AgentRun final : public Progress {
- public:
-  AgentRun(HttpClient& http, rpc::Run::Client run, rpc::Journal::Client journal)
-      : http_(http), run_(kj::mv(run)), journal_(kj::mv(journal)) {}
-
-  asio::awaitable<Outcome> Drive(const Task& task) {
-    co_await AskForAgent(task);
-    co_await Prepare();
-    co_await AddSubAgents();
-    co_await ListSkills();
-    co_await mcp::AddServers(http_, agent_.tool_sources, agent_.tool_timeout > 0, run_, journal_,
-                             toolbox_);
-    toolbox_.Tailor(agent_.excluded_tools, agent_.tool_notes);
-    co_await Begin(task);
-    is_to_think_ = iteration_ == 0 && thought_by_.empty() && ThinksAbout(agent_, task.message);
-    const Outcome outcome = co_await MakeRounds();
-    co_await AwaitResultsStored();
+  asio::awaitable<Outcome> Drive() {
+    Ending ending = co_await Begin();
+    while (!ending) ending = co_await MakeRound();
+    co_await state_->store.Flush();
     co_await AwaitCheckpoint();
-    co_return outcome;
-  }
-
-  asio::awaitable<void> Show(const Delta& delta) override {
-    auto request = journal_.showRequest();
-    request.setEvent(AsText(DeltaEvent(delta)));
-    return Await(request.send());
-  }
-
-  asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
-                                 std::chrono::milliseconds delay) override {
-    return Store(RetryEvent(attempt, reason, delay));
+    co_return *ending;
   }
 
  private:
-  asio::awaitable<Outcome> MakeRounds() {
-    // A resumed run may have been cut off after its answer, or in its last round.
-    if (history_.back().role == Message::Role::kAssistant) co_return Conclude(history_.back());
-    for (bool has_had_round = iteration_ > 0;; has_had_round = true) {
-      BeginCheckpoint();
-      if (has_had_round) {
-        if (auto outcome = co_await AfterRound()) co_return *outcome;
-      }
-      ++iteration_;
-      co_await Compact();
-      if (std::exchange(is_to_think_, false)) co_await Think();
-      Message reply = co_await AskModel();
-      const auto refusals = toolbox_.Admit(reply);
-      co_await Keep(reply);
-      if (reply.calls.empty()) co_return Conclude(reply);
-      co_await AwaitCheckpoint();
-      co_await MakeCalls(reply.calls, refusals);
+  // Stores the message, unless the run has done so before and now goes on from its own steps.
+  asio::awaitable<Ending> Begin() {
+    RunState& state = *state_;
+    Answerer answerer = co_await AskWhoAnswers(task_, state.run);
+    state.agent = std::move(answerer.agent);
+    state.memory = ReadMemorySettings(state.agent.settings);
+    state.model = {state.agent.provider, state.agent.endpoint, state.agent.model};
+    state.round_model = state.model;
+    auto history = state.store.journal().historyRequest().send();
+    const Model* model = co_await state.models.Open(state.model);
+    requests_.is_scripted = model->scripted();
+    state.toolbox = co_await Equip(http_, state.agent, state.run, state.store.journal());
+    auto begun = TellSupervisor();
+    const auto stored = co_await Await(kj::mv(history));
+    const bool is_resumed = TakeUp(stored.getMessages());
+    co_await Await(kj::mv(begun));
+
+    const std::string who = AgentEvent(state.agent, requests_.is_scripted);
+    if (!is_resumed) co_return co_await ReceiveTask(who, answerer.message);
+    state.store.Append(who);
+    const Message last = state.window.messages().back();
+    if (last.role != Message::Role::kAssistant || last.goes_on) co_return std::nullopt;
+    co_return co_await Conclude(last, true);  // It was cut off after its answer.
+  }
+
+  kj::Promise<void> TellSupervisor() {
+    auto request = state_->store.journal().beginRequest();
+    request.setLoop(ServeHooks(state_));
+    const std::vector<Tool>& tools = state_->toolbox.tools();
+    auto names = request.initTools(tools.size());
+    for (unsigned i = 0; i < names.size(); ++i) names.set(i, AsText(tools[i].name));
+    return request.send().ignoreResult();
+  }
+
+  // Reads the chat so far, and returns whether this run already has steps in it.
+  bool TakeUp(capnp::List<capnp::Text>::Reader events) {
+    RunState& state = *state_;
+    std::vector<Message> stored;
+    for (const auto event : events) {
+      stored.push_back(ReadMessageEvent({event.begin(), event.size()}));
+      if (stored.back().role == Message::Role::kAssistant)
+        state.prompt_tokens = stored.back().usage.input_tokens;
     }
+    const std::vector<Message> own = state.window.Load(std::move(stored));
+    for (const Message& step : own) {
+      state.Count(step.usage);
+      if (step.is_thought) requests_.thought_by = step.origin;
+      if (state.incoming.empty()) state.incoming = step.text;
+      if (step.role != Message::Role::kAssistant) continue;
+      ++state.iteration;
+      last_text_ = step.text;
+      is_past_cap_ = step.goes_on;
+    }
+    is_to_think_ = state.iteration == 0 && requests_.thought_by.empty() &&
+                   ThinksAbout(state.agent, task_.message);
+    // An edit alone is from a guard.on_input that did not get to the end.
+    return std::ranges::any_of(own, [](const Message& step) { return !step.is_edit(); });
+  }
+
+  // The run's agent is stored with the message, so that handle(msg) is asked again if the guard
+  // fails and the run is resumed.
+  asio::awaitable<Ending> ReceiveTask(std::string who, std::string routed) {
+    RunState& state = *state_;
+    std::string text = routed.empty() ? task_.message : routed;
+    ++state.iteration;  // The guard belongs to the round that is about to begin.
+    const HookAnswer verdict = co_await GuardInput(text);
+    --state.iteration;
+    if (verdict.Is("reject")) {
+      state.store.Append(who);
+      co_return Rejected(point::kOnInput, verdict.reason);
+    }
+    state.store.Append(who, routed.empty() ? UserEvent(text) : RoutedEvent(task_.message, text));
+    state.window.Add({.text = std::move(text)});
+    co_return std::nullopt;
+  }
+
+  // Leaves `text` as the guard has rewritten it.
+  asio::awaitable<HookAnswer> GuardInput(std::string& text) {
+    state_->incoming = text;
+    HookAnswer verdict = co_await state_->hooks.Ask(point::kOnInput);
+    if (verdict.Is("answered")) state_->incoming = text = verdict.text();
+    co_return verdict;
+  }
+
+  asio::awaitable<Ending> MakeRound() {
+    RunState& state = *state_;
+    co_await AwaitCheckpoint();
+    BeginCheckpoint();
+    if (Ending limit = FindLimit()) co_return co_await GuardLastWords(*limit);
+    ++state.iteration;
+    state.round_model = state.model;
+    co_await PrepareWindow();
+    Message reply = co_await requests_.AskForReply();
+    state.Count(reply.usage);
+    state.prompt_tokens = reply.usage.input_tokens;
+    co_return co_await ActOn(std::move(reply));
   }
 
   // It is made while the model thinks.
   void BeginCheckpoint() {
-    if (!checkpoints_) return;
-    auto request = journal_.checkpointRequest();
-    request.setStep(iteration_);
+    if (!task_.checkpoints) return;
+    auto request = state_->store.journal().checkpointRequest();
+    request.setStep(state_->iteration);
     checkpoint_.emplace(request.send().ignoreResult());
   }
 
@@ -160,275 +170,170 @@ class AgentRun final : public Progress {
     co_await Await(kj::mv(made));
   }
 
-  // The hooks are asked meanwhile, but no model and no tool.
-  asio::awaitable<void> AwaitResultsStored() {
-    if (!storing_.empty()) co_await Await(kj::joinPromises(storing_.releaseAsArray()));
-  }
-
-  asio::awaitable<void> AskForAgent(const Task& task) {
-    auto request = run_.agentRequest();
-    request.setProgram(AsText(task.program));
-    request.setName(AsText(task.agent));
-    const auto declared = co_await Await(request.send());
-    agent_ =
-        ReadAgent(FromWire(declared.getProgram()), FromWire(declared.getSpec()), task.overrides);
-    memory_ = ReadMemorySettings(agent_.settings);
-    token_budget_ = task.token_budget;
-    checkpoints_ = task.checkpoints;
-  }
-
-  asio::awaitable<void> Prepare() {
-    auto provider_request = journal_.providerRequest();
-    provider_request.setName(AsText(agent_.provider));
-    provider_request.setEndpoint(agent_.endpoint);
-    auto tools_request = run_.toolsRequest();
-    const auto listed = mcp::OtherSources(agent_.tool_sources);
-    auto sources = tools_request.initSources(listed.size());
-    for (unsigned i = 0; i < sources.size(); ++i) sources.set(i, AsText(listed[i]));
-
-    auto provider_call = provider_request.send();
-    auto tools_call = tools_request.send();
-    auto history_call = journal_.historyRequest().send();
-    const auto provider = co_await Await(kj::mv(provider_call));
-    model_ = OpenModel(http_, ReadProvider(agent_, provider.getProvider()));
-    const auto listing = co_await Await(kj::mv(tools_call));
-    toolbox_ = ReadTools(agent_, listing);
-    const auto stored = co_await Await(kj::mv(history_call));
-    history_ = ReadHistory(stored.getMessages());
-  }
-
-  asio::awaitable<void> AddSubAgents() {
-    for (const std::string& name : agent_.sub_agents) {
-      auto ask = run_.agentRequest();
-      ask.setProgram(AsText(agent_.program));
-      ask.setName(AsText(name));
-      const auto declared = co_await Await(ask.send());
-      const Tool tool = AgentAsTool(FromWire(declared.getSpec()));
-      toolbox_.Add(tool);
-      auto add = journal_.addAgentRequest();
-      add.initTool().setName(AsText(tool.name));
-      add.getTool().setInputSchema(AsText(tool.input_schema));
-      add.setProgram(AsText(agent_.program));
-      add.setAgent(AsText(name));
-      co_await Await(add.send().ignoreResult());
+  // The run's outcome, if it may not have another round.
+  Ending FindLimit() const {
+    const RunState& state = *state_;
+    if (state.iteration == 0) return std::nullopt;
+    const uint64_t used =
+        state.usage.input_tokens + state.usage.output_tokens + state.hooks.tokens();
+    if (task_.token_budget > 0 && used >= task_.token_budget) {
+      return Outcome{"stopped", last_text_,
+                     "the run has used " + std::to_string(used) + " tokens of its budget of " +
+                         std::to_string(task_.token_budget) + "."};
     }
+    if (state.iteration < state.agent.max_iterations || is_past_cap_) return std::nullopt;
+    return Outcome{"max_iterations", last_text_};
   }
 
-  asio::awaitable<void> ListSkills() {
-    if (agent_.skills.empty()) co_return;
-    auto request = run_.skillsRequest();
-    auto names = request.initNames(agent_.skills.size());
-    for (unsigned i = 0; i < names.size(); ++i) names.set(i, AsText(agent_.skills[i]));
-    const auto found = co_await Await(request.send());
-    std::string& prompt = agent_.system_prompt;
-    prompt += prompt.empty() ? "" : "\n\n";
-    prompt += "# Skills\n\nBefore a task that one of these fits, read its file and follow it.\n\n";
-    for (const auto skill : found.getSkills()) {
-      prompt += "- " + FromWire(skill.getName()) + " (" + FromWire(skill.getPath()) +
-                "): " + FromWire(skill.getDescription()) + "\n";
+  // What a run that is cut short last said is all the answer that its caller gets.
+  asio::awaitable<Outcome> GuardLastWords(Outcome outcome) {
+    if (outcome.text.empty()) co_return outcome;
+    const HookAnswer verdict = co_await GuardOutput(outcome.text);
+    if (verdict.Is("reject")) co_return Rejected(point::kOnOutput, verdict.reason);
+    if (verdict.Is("answered")) outcome.text = verdict.text();
+    co_return outcome;
+  }
+
+  asio::awaitable<HookAnswer> GuardOutput(const std::string& text) {
+    return state_->hooks.Ask(point::kOnOutput, DumpJson({{"ans", text}}));
+  }
+
+  asio::awaitable<void> PrepareWindow() {
+    for (;;) {
+      // The request's hooks can be asked in the same trip only if the window is not to change.
+      std::string points = point::kKeep;
+      if (!is_to_think_ && !requests_.IsCutDue()) {
+        points.append(" ").append(point::kBuild).append(" ").append(point::kChoose);
+      }
+      if (co_await state_->hooks.OpenRound(points)) break;
+      co_await CollectLateResults(false);
     }
+    const HookAnswer kept = co_await state_->hooks.Ask(point::kKeep);
+    if (!kept.Is("answered")) co_await requests_.Compact();
+    if (std::exchange(is_to_think_, false)) co_await requests_.Think();
   }
 
-  // Stores the message, unless the run has done so before and now goes on from its own steps.
-  asio::awaitable<void> Begin(const Task& task) {
-    bool resumed = false;
-    for (const Message& step : history_) {
-      if (step.run != task.run) continue;
-      resumed = true;
-      iteration_ += step.role == Message::Role::kAssistant;
-      if (step.is_thought) thought_by_ = step.origin;
-      Count(step);
+  // Returns whether the model has been told anything.
+  asio::awaitable<bool> CollectLateResults(bool waits) {
+    auto request = state_->store.journal().collectRequest();
+    request.setWait(waits);
+    const auto collected = co_await Await(request.send());
+    for (const auto text : collected.getMessages()) Tell(FromWire(text), "operation");
+    co_return collected.getMessages().size() > 0;
+  }
+
+  void Tell(const std::string& text, const char* from) {
+    state_->Add({.text = text}, UserEvent(text, from));
+  }
+
+  // What stop.done and guard.on_output have made of a reply.
+  struct Judgement {
+    HookAnswer stop;
+    HookAnswer guard;
+  };
+
+  asio::awaitable<Judgement> Judge(Message& reply) {
+    Judgement judged;
+    const std::string given = DumpJson({{"reply", reply.text}, {"tool_calls", reply.calls.size()}});
+    judged.stop = co_await state_->hooks.Ask(point::kDone, given);
+    if (judged.stop.value.is_string() && judged.stop.Is("answered"))
+      Rewrite(reply, judged.stop.text());
+    if (judged.stop.Is("done")) Rewrite(reply, reply.text);
+    reply.goes_on =
+        judged.stop.Is("ask_again") || (judged.stop.Is("answered") && judged.stop.value.is_null());
+    if (reply.goes_on || !reply.calls.empty()) co_return judged;
+    judged.guard = co_await GuardOutput(reply.text);
+    if (judged.guard.Is("answered")) Rewrite(reply, judged.guard.text());
+    if (judged.guard.Is("reject")) Rewrite(reply, judged.guard.reason);
+    co_return judged;
+  }
+
+  asio::awaitable<Ending> ActOn(Message reply) {
+    RunState& state = *state_;
+    const auto refusals = requests_.callable().Admit(reply);
+    Judgement judged;
+    try {
+      judged = co_await Judge(reply);
+    } catch (...) {
+      // A reply that no guard has passed is not stored, but it has been paid for.
+      state.store.Append(SpentEvent("reply", reply.usage));
+      throw;
     }
-    history_ = ApplySummaries(std::move(history_));
-    const std::string who = AgentEvent(agent_, model_->scripted());
-    if (resumed) co_return co_await Store(who);
-    history_.push_back({.text = task.message});
-    co_await Store(who, UserEvent(history_.back()));
-    for (const std::string& key : memory_.unknown_keys) {
-      co_await Store(LogEvent("context_memory has " + key + ", which this node ignores. It knows " +
-                              kMemoryKeys + ".\n"));
+    last_text_ = reply.text;
+    is_past_cap_ = reply.goes_on;
+    co_await Keep(reply);
+    if (judged.guard.Is("reject")) co_return Rejected(point::kOnOutput, judged.guard.reason);
+    if (judged.stop.Is("done") && reply.text.empty()) {
+      co_return Outcome{"stopped", "", judged.stop.reason};
     }
-  }
-
-  asio::awaitable<void> Compact() {
-    EvictImages(history_, memory_.max_images);
-    const size_t cut = model_->scripted() ? 0 : FindCut(history_, memory_);
-    if (cut == 0) co_return;
-    if (memory_.strategy == MemorySettings::Strategy::kWindow) co_return SlideWindow(history_, cut);
-
-    co_await AwaitResultsStored();
-    const Message old{.text = Transcript(std::span(history_).first(cut), memory_.max_tokens * 3)};
-    const Prompt prompt{agent_.model, memory_.summary_prompt, "{}", {}, std::span(&old, 1)};
-    Unshown progress(*this);
-    Message summary = co_await model_->Ask(prompt, progress);
-    if (summary.text.empty())
-      throw std::runtime_error(
-          "the model wrote no summary of the chat, which has outgrown context_memory.");
-    summary.keeps = history_.size() - cut;
-    Count(summary);
-    co_await Store(SummaryEvent(summary));
-    ApplySummary(history_, summary);
-  }
-
-  asio::awaitable<void> Think() {
-    const Thinking& thinking = *agent_.thinking;
-    const Overrides choice{.provider = thinking.provider, .model = thinking.model};
-    Model* model = co_await ChooseModel(choice);
-    const std::string system = ThinkingSystemPrompt(agent_, toolbox_.tools());
-    const Message question = ThinkingQuestion(history_, memory_.max_tokens * 3);
-    const Prompt prompt{thinking.model, system, thinking.settings, {}, std::span(&question, 1)};
-    Unshown progress(*this);
-    const Message reply = co_await model->Ask(prompt, progress);
-    thought_by_ = thinking.provider.empty() ? agent_.provider : thinking.provider;
-    const Message thought{.text = reply.text, .usage = reply.usage, .origin = thought_by_};
-    Count(thought);
-    co_await Store(ThinkingEvent(thought, thinking.model));
-    AddThought(history_.back(), thought);
-  }
-
-  asio::awaitable<Message> AskModel() {
-    const RoundChanges changes = co_await hooks_.BeforeRequest(Turn());
-    co_await AwaitResultsStored();
-    Model* model = co_await ChooseModel(changes.model);
-    const Prompt prompt{changes.model.model.empty() ? agent_.model : changes.model.model,
-                        changes.system ? *changes.system : agent_.system_prompt,
-                        agent_.settings,
-                        toolbox_.tools(),
-                        changes.messages ? *changes.messages : history_,
-                        iteration_ + (thought_by_ == agent_.provider)};
-    co_return co_await model->Ask(prompt, *this);
-  }
-
-  // The provider that hooks/model.py or `thinking` names, or else the agent's own.
-  asio::awaitable<Model*> ChooseModel(const Overrides& choice) {
-    if (choice.provider.empty() || choice.provider == agent_.provider) co_return model_.get();
-    std::unique_ptr<Model>& other = other_models_[choice.provider];
-    if (other) co_return other.get();
-    auto request = journal_.providerRequest();
-    request.setName(AsText(choice.provider));
-    const auto found = co_await Await(request.send());
-    const Agent chosen{.program = agent_.program,
-                       .name = agent_.name,
-                       .model = choice.model,
-                       .provider = choice.provider};
-    other = OpenModel(http_, ReadProvider(chosen, found.getProvider()));
-    if (other->scripted()) co_await Store(AgentEvent(chosen, true));
-    co_return other.get();
-  }
-
-  std::string Turn() const { return TurnJson(agent_, iteration_, usage_); }
-
-  // The run's outcome, if it is not to have another round.
-  asio::awaitable<std::optional<Outcome>> AfterRound() {
-    const StopVerdict verdict = co_await hooks_.AfterRound(Turn());
-    if (verdict.reason) co_return Outcome{"stopped", last_text_, *verdict.reason};
-    if (const uint64_t used = usage_.input_tokens + usage_.output_tokens;
-        token_budget_ > 0 && used >= token_budget_) {
-      co_return Outcome{"stopped", last_text_,
-                        "the run has used " + std::to_string(used) + " tokens of its budget of " +
-                            std::to_string(token_budget_) + "."};
+    if (reply.calls.empty() && !reply.goes_on) {
+      co_return co_await Conclude(reply, judged.stop.decision.empty());
     }
-    if (iteration_ >= agent_.max_iterations && !verdict.past_cap)
-      co_return Outcome{"max_iterations", last_text_};
+    co_await AwaitCheckpoint();
+    co_await MakeCalls(state, reply.calls, refusals);
+    if (judged.stop.Is("ask_again")) co_return co_await AskAgain(judged.stop.text());
     co_return std::nullopt;
-  }
-
-  void Count(const Message& reply) {
-    usage_.input_tokens += reply.usage.input_tokens;
-    usage_.output_tokens += reply.usage.output_tokens;
-    if (reply.role == Message::Role::kAssistant && !reply.keeps) last_text_ = reply.text;
   }
 
   // Stores a reply, and in the same round trip tells the hooks which turn its calls belong to.
   asio::awaitable<void> Keep(const Message& reply) {
-    history_.push_back(reply);
-    Count(reply);
-    auto turn_set = reply.calls.empty() ? kj::Promise<void>(kj::READY_NOW) : SetTurn();
-    co_await Store(AssistantEvent(reply));
+    kj::Promise<void> turn_set = kj::READY_NOW;
+    if (!reply.calls.empty()) {
+      auto request = state_->run.setTurnRequest();
+      request.setTurn(AsText(state_->Turn()));
+      turn_set = request.send().ignoreResult();
+    }
+    state_->Add(reply, AssistantEvent(reply));
+    co_await state_->store.Flush();
     co_await Await(kj::mv(turn_set));
   }
 
-  kj::Promise<void> SetTurn() {
-    auto request = run_.setTurnRequest();
-    request.setTurn(AsText(Turn()));
-    return request.send().ignoreResult();
+  asio::awaitable<Ending> AskAgain(std::string text) {
+    const HookAnswer verdict = co_await GuardInput(text);
+    if (verdict.Is("reject")) co_return Rejected(point::kOnInput, verdict.reason);
+    Tell(text, "hook");
+    co_return std::nullopt;
   }
 
-  // In order: a model that writes a file and then tests it means the one before the other. Only
-  // sub-agents that stand side by side work at the same time.
-  asio::awaitable<void> MakeCalls(const std::vector<Call>& calls,
-                                  const std::vector<std::optional<ToolResult>>& refusals) {
-    for (size_t next = 0; next < calls.size();) {
-      co_await hooks_.BeforeCall(Turn());
-      co_await AwaitResultsStored();
-      kj::Vector<kj::Promise<Message>> together;
-      do {
-        together.add(Settle(calls[next], refusals[next]));
-      } while (++next < calls.size() && toolbox_.IsAgent(calls[next - 1]) &&
-               toolbox_.IsAgent(calls[next]));
-      auto results = co_await Await(kj::joinPromises(together.releaseAsArray()));
-      for (Message& result : results) history_.push_back(std::move(result));
+  // For a stored reply that makes no calls. Unless a hook has ended the run, a slow command or a
+  // schema may still give the model another round.
+  asio::awaitable<Ending> Conclude(const Message& answer, bool may_go_on) {
+    if (Ending defect = FindDefect(answer)) co_return defect;
+    may_go_on = may_go_on && !FindLimit();
+    if (may_go_on) {
+      if (co_await CollectLateResults(true)) co_return std::nullopt;
     }
-  }
-
-  // Makes the call unless it is refused, and stores its result as soon as there is one.
-  kj::Promise<Message> Settle(const Call& call, const std::optional<ToolResult>& refusal) {
-    auto store = [this, call, began = Clock::now()](ToolResult result) {
-      const auto took = std::chrono::round<std::chrono::milliseconds>(Clock::now() - began);
-      storing_.add(Append(ResultEvent(call, result, took, iteration_)));
-      return ResultMessage(call.id, result);
-    };
-    if (refusal) return store(*refusal);
-    auto request = run_.callRequest();
-    request.setTool(AsText(call.name));
-    request.setArguments(AsText(call.arguments));
-    if (!toolbox_.IsAgent(call)) request.setTimeoutSeconds(agent_.tool_timeout);
-    return request.send()
-        .then([](auto response) { return ReadResult(response); })
-        .then(kj::mv(store));
-  }
-
-  template <typename... Events>
-  asio::awaitable<void> Store(const Events&... events) {
-    return Await(Append(events...));
-  }
-
-  template <typename... Events>
-  kj::Promise<void> Append(const Events&... events) {
-    auto request = journal_.appendRequest();
-    request.setEvents({AsText(events)...});
-    return request.send().ignoreResult();
+    const std::string& schema = state_->agent.output_schema;
+    if (schema.empty()) co_return Outcome{"completed", answer.text};
+    const CheckedAnswer checked = CheckAnswer(answer.text, schema);
+    if (checked.problem.empty()) co_return Outcome{"completed", checked.json};
+    if (!may_go_on || corrections_++ == kMostCorrections) {
+      co_return Outcome{"failed", answer.text,
+                        "the answer never matched its schema: " + checked.problem + ".", "schema"};
+    }
+    Tell(SchemaCorrection(checked.problem), "node");
+    co_return std::nullopt;
   }
 
   HttpClient& http_;
-  rpc::Run::Client run_;
-  rpc::Journal::Client journal_;
-  Agent agent_;
-  std::unique_ptr<Model> model_;
-  Toolbox toolbox_;
-  std::vector<Message> history_;
-  Hooks hooks_{run_, agent_, history_};
-  std::map<std::string, std::unique_ptr<Model>> other_models_;
-  MemorySettings memory_;
-  Usage usage_;
-  uint64_t token_budget_ = 0;
-  uint64_t iteration_ = 0;
-  bool checkpoints_ = false;
+  const Task task_;
+  const std::shared_ptr<RunState> state_;
+  Requests requests_;
   std::optional<kj::Promise<void>> checkpoint_;
-  kj::Vector<kj::Promise<void>> storing_;
   std::string last_text_;
+  bool is_past_cap_ = false;  // stop.done has asked for the next round, whatever max_iterations is.
   bool is_to_think_ = false;
-  std::string thought_by_;  // The provider, once this run has had its thinking step.
+  unsigned corrections_ = 0;
 };
 
 }  // namespace
 
 asio::awaitable<Outcome> Answer(HttpClient& http, Task task, rpc::Run::Client run,
                                 rpc::Journal::Client journal) {
-  AgentRun agent_run(http, kj::mv(run), kj::mv(journal));
+  AgentRun agent_run(http, std::move(task), kj::mv(run), kj::mv(journal));
   Outcome failure{.status = "failed"};
   try {
-    co_return co_await agent_run.Drive(task);
+    co_return co_await agent_run.Drive();
   } catch (const kj::Exception& exception) {
     failure.error = ReasonOf(exception);
   } catch (const std::exception& exception) {

@@ -20,10 +20,10 @@ bool ThinksAbout(const Agent& agent, std::string_view message) {
 }
 
 std::string ThinkingSystemPrompt(const Agent& agent, std::span<const Tool> tools) {
-  std::string text =
-      agent.system_prompt + (agent.system_prompt.empty() ? "" : "\n\n") +
-      "# Before you start\n\nDo not answer yet, and call no tool. Write notes, which "
-      "you will be given when you start on the user's message.";
+  std::string text = DefaultSystemPrompt(agent);
+  AddSection(text,
+             "# Before you start\n\nDo not answer yet, and call no tool. Write notes, which "
+             "you will be given when you start on the user's message.");
   for (const Tool& tool : tools) {
     text += (&tool == tools.data() ? " Your tools will be: " : ", ") + PortableName(tool.name);
   }

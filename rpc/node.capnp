@@ -731,7 +731,8 @@ interface Run {
   # "user_id"}, and no name, the program's handle(msg) chooses, and may give another `message`.
 
   setTurn @3 (turn :Text);
-  # Tells hooks where the loop stands: {"agent", "iteration", "max_iterations", "usage"}.
+  # Tells hooks where the loop stands: {"agent", "iteration", "max_iterations", "usage"}, and
+  # the "program" whose hooks are to be asked.
 
   follow @4 (from :UInt64, sink :EventSink, wait :Bool = true);
   # Sends the run's events from number `from`, and returns after the last; without `wait`, after the
@@ -752,8 +753,8 @@ interface Run {
   # The result is the same tools as a model may be shown them: in an agent's run, without secrets.
 
   hook @9 (name :Text, turn :Text) -> (verdict :Text);
-  # Asks the harness's "context.build", "model.choose" or "stop.check". docs/protocols.md has the
-  # JSON of both. A hook that fails is an exception with its traceback.
+  # For the node's own loop: asks the hooks of the points in `name`, such as "stop.done".
+  # docs/protocols.md has the JSON of both.
 
   agents @10 () -> (agents :List(DeclaredAgent), problems :List(Text));
   # The declarations of every program.
@@ -846,18 +847,31 @@ interface EventSink {
   #   run.started    First, and again when the run is resumed. "chat", "node", "sandbox", "parent"
   #                  (null, or the run that this sub-agent works for), "resumed", and
   #                  "checkpoints", true if it makes them.
-  #   run.agent      "program", "agent", "provider", "model", and "scripted", true if the model's
-  #                  replies come from a file.
+  #   run.agent      "program", "agent", "provider", "endpoint" (true if that is an endpoint's id),
+  #                  "model", and "scripted", true if the model's replies come from a file.
   #   message        A step of the chat's history, by "role":
-  #                    user       "text"
+  #                    user       "text"; "given", if handle(msg) gave the model other words; and
+  #                               "from" (hook, operation or node), unless a person wrote it
   #                    assistant  "text", "calls" of {"id", "name", "arguments"}, "usage", "finish"
   #                               (complete, token_limit or filtered), and "origin" and "replay":
-  #                               the provider that wrote it, and what that wants back verbatim
+  #                               the provider that wrote it, and what that wants back verbatim;
+  #                               "goes_on", if stop.done asked for another round
   #                    tool       "id", "name", "ok", "result" or "error" {"kind", "message"},
-  #                               "duration_ms", "step"
+  #                               "duration_ms", "step"; "shown", if the model reads its "text" in
+  #                               place of the error, or also sees its "images"
   #                    thinking   "text", "provider", "model", "usage": the step before the rounds
   #                    summary    "text" and "usage": from here on the model is given it in place of
   #                               all but the last "keeps" messages
+  #                    edit       a hook has dropped the last "drops" messages from what the model
+  #                               is given, or "expands" the summary into what it stood for
+  #   hook.called    "hook", such as "tools.before", its "decision" (docs/hooks.md has the words),
+  #                  "duration_ms", and where they apply "tool", "reason" and "error".
+  #   hook.fallback  The "hook" failed with "error", and an answer of "age_ms" ago was used.
+  #   model.switched "provider", "model": errors.on has moved the run there.
+  #   model.used     "usage" of a request that left no message, and what it was "for".
+  #   run.waiting    The model has stopped, and the run waits up to "seconds" for "operations".
+  #   tasks          "board", "rows": from tasks() of tools.agents.
+  #   agent.spawned  As agent.started, for a run that nothing waits for. No agent.finished follows.
   #   agent.started  "child": the run of "agent", a sub-agent or one that code has called. "prompt"
   #                  is its start, and "call" the id of the tool call that made it, or null.
   #   agent.finished "child", "status", and the number of its own "children".
@@ -871,7 +885,8 @@ interface EventSink {
   #   run.rewound    "from", "step": the events above are copies of that run's. Unless it is a fork,
   #                  "earlier_run" and "checkpoint": where the chat and the disk stood.
   #   run.finished   Last. "chat", "status", "text", "iterations", "usage" {"input_tokens",
-  #                  "output_tokens"}, and "error", null or {"message"}. The status is completed,
+  #                  "output_tokens"}, and "error", null or {"message"}, with "kind": "schema" if
+  #                  the answer never matched its schema. The status is completed,
   #                  max_iterations, stopped, cancelled, interrupted, failed or rewound.
   #
   # Not stored, and skipped for a follower that lags:

@@ -39,6 +39,8 @@ supervisor = declare_dependency(
     'tools/time_limit.cc', 'runs/code_agents.cc', 'runs/open_calls.cc', 'tools/method_tools.cc',
     'config/fleet.cc', 'fleet/member_server.cc', 'fleet/membership.cc',
     'runs/inbox.cc', 'tools/native.cc', 'tools/pictures.cc',
+    'runs/hooks.cc', 'runs/hook_requests.cc', 'runs/late_results.cc', 'runs/providers.cc',
+    'store/harness_store.cc',
     dependencies: [supervisor_dependencies, dependency('tomlplusplus')]),
   dependencies: supervisor_dependencies)
 

@@ -9,6 +9,7 @@
 #include "supervisor/sandboxes/space_watch.h"
 #include "supervisor/servers/journal_server.h"
 #include "supervisor/servers/run_server.h"
+#include "supervisor/store/harness_store.h"
 #include "supervisor/transfer/arrival.h"
 
 namespace splox {
@@ -44,6 +45,7 @@ Task<void> Node::Open() {
     co_await SweepDisks(site, sandboxes);
     ChatArrival::Sweep(site);
     site.memories.DropThoseWithoutSandbox();
+    HarnessStore(site.store.database()).DropThoseWithoutSandbox();
   } catch (...) {
     log::Warning("cannot remove what was half made: ", CurrentFailure());
   }

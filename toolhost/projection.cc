@@ -16,6 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr char kAgentHelpers[] = "agents";  // Plain Python, and no package of tools.
 constexpr char kCatalog[] = "catalog.json";
 
 void MakePublicDirectory(const fs::path& path) {
@@ -79,6 +80,7 @@ Projection::Projection(const fs::path& share, const fs::path& directory,
 
 void Projection::Add(const std::string& key, std::string_view described) {
   const Json entry = ParseJson(described);
+  if (key == kAgentHelpers) Fail("tools.agents is the node's own. Rename the package.");
   const Package package{entry.at("name"), entry.value("files", Json::object())};
   for (const auto& [name, text] : package.files) {
     if (name.starts_with('.') || name.find('/') != std::string::npos) Fail("it names " + name);
@@ -108,8 +110,10 @@ void Projection::Publish(const std::set<std::string>& keys, const WhyAbsent& why
   KeepOnly(mounted_ / "packages", is_there);
   KeepOnly(mounted_ / "absent",
            [&](const auto& key) { return keys.contains(key) && !is_there(key); });
-  KeepOnly(mounted_ / "tools",
-           [&](const auto& name) { return name == kCatalog || is_there(name); });
+  KeepOnly(mounted_ / "tools", [&](const auto& name) {
+    return name == kCatalog || name == kAgentHelpers || is_there(name);
+  });
+  Mirror(share_ / "tools" / kAgentHelpers, mounted_ / "tools" / kAgentHelpers);
   for (const std::string& key : keys) {
     if (!is_there(key)) {
       ReplacePublicFile(mounted_ / "absent" / key, why_absent(key, ""));

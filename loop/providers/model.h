@@ -18,6 +18,9 @@ class Progress {
   virtual asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
                                          std::chrono::milliseconds delay) = 0;
 
+  // An attempt has failed. True means that no other is to be made, so that Ask throws.
+  virtual asio::awaitable<bool> Failed(const std::string& /*reason*/) { co_return false; }
+
  protected:
   ~Progress() = default;
 };

@@ -143,10 +143,13 @@ class StreamedModel final : public Model {
                    "Check that the server is up, and base_url"};
       }
       const auto delay = failure.retry_after.value_or(Backoff(attempt));
-      if (!failure.transient || attempt >= provider_.max_attempts || delay > kLongestRetryAfter) {
+      const std::string reason = Reason(failure);
+      const bool is_taken_over = co_await progress.Failed(reason);
+      if (is_taken_over || !failure.transient || attempt >= provider_.max_attempts ||
+          delay > kLongestRetryAfter) {
         throw std::runtime_error(FinalWords(failure, attempt));
       }
-      co_await progress.Retrying(attempt, Reason(failure), delay);
+      co_await progress.Retrying(attempt, reason, delay);
       rpc::Wakeup never(co_await asio::this_coro::executor);
       co_await never.Wait(Clock::now() + delay);
     }

@@ -6,6 +6,7 @@
 #include "supervisor/packages/evals.h"
 #include "supervisor/runs/code_agents.h"
 #include "supervisor/runs/harness.h"
+#include "supervisor/runs/hook_requests.h"
 #include "supervisor/tools/method_tools.h"
 #include "supervisor/tools/worker_tool.h"
 #include "supervisor/wording.h"
@@ -117,6 +118,18 @@ const std::map<std::string, Handler> kHandlers = {
     {"evals.run", {"", RunForEval}},
     {"agents.call", {"", CallAgentFromCode}},
     {"agents.return", {"", TakeMethodResult}},
+    {"agents.state", {"", TellRunState}},
+    {"agents.wait", {"", AwaitRunForCode}},
+    {"agents.cancel", {"", CancelRunForCode}},
+    {"agents.messages", {"", TellRunMessages}},
+    {"agents.tasks", {"", ShowTasks}},
+    {"run.turn", {"", TellTurn}},
+    {"memory.window", {"memory", TellTurn}},
+    {"loop.ask", {"", AskRunningLoop}},
+    {"llm.ask", {"", AskModelForHook}},
+    {"store.id", {"", TellHarnessId}},
+    {"store.get", {"", ReadHarnessStore}},
+    {"store.set", {"", WriteHarnessStore}},
 };
 
 }  // namespace

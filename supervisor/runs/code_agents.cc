@@ -8,34 +8,74 @@
 namespace splox {
 namespace {
 
-// In one sandbox. One more is refused: in a queue, a call could wait for the run that waits for it.
-constexpr int kMostCodeRuns = 32;
+// Each depth of a sandbox's runs has places of its own. A run waits only for deeper ones, so those
+// that have a place can always go on, and the queue for a place cannot deadlock.
+constexpr int kPlacesAtTheTop = 32, kPlacesBelow = 16;
+constexpr double kPlaceCheckSeconds = 0.05;
+constexpr size_t kMostTaskBytes = 256 << 10;
 
 constexpr char kPromptSchema[] = R"({"type":"object","properties":{"prompt":{"type":"string"}},)"
                                  R"("required":["prompt"],"additionalProperties":false})";
 
-void RequireRoomForCodeRun(Runs& runs, const Sandbox& sandbox) {
+bool MustWaitForPlace(Runs& runs, Run& caller) {
+  const uint32_t depth = caller.events() == nullptr ? 0 : caller.depth + 1;
   const auto is_counted = [&](const std::shared_ptr<Run>& run) {
-    return run->from_code && &run->sandbox() == &sandbox;
+    return run->from_code && run->depth == depth && &run->sandbox() == &caller.sandbox();
   };
-  if (std::ranges::count_if(runs.List(), is_counted) < kMostCodeRuns) return;
-  Fail("code in this sandbox already has " + std::to_string(kMostCodeRuns) +
-       " agents at work. Call fewer at once, with a semaphore or a pool of threads.");
+  const auto taken = std::ranges::count_if(runs.List(), is_counted);
+  // The node's own capacity is waited for only if one of these runs will make room in it.
+  if (depth == 0 && taken > 0 && !runs.HasRoom(caller.sandbox().tenant())) return true;
+  return taken >= (depth <= 1 ? kPlacesAtTheTop : kPlacesBelow);
 }
 
-Task<ToolResult> AnswerInChild(Request request, ChildCall call, ChildOutcome& outcome) {
+void RequireOwnChat(const Request& request, const std::string& chat) {
+  const Sandbox& sandbox = request.run->sandbox();
+  const auto last =
+      request.node.site.store.Runs({.chat = chat, .limit = 1, .tenant = sandbox.tenant()});
+  if (!last.empty() && last[0].sandbox_id == sandbox.id()) return;
+  Fail("this sandbox has no chat " + Quoted(chat) + ". Pass the chat_id of an earlier run.");
+}
+
+Task<ToolResult> AnswerInChild(Request request, ChildCall call, std::string& started) {
+  Runs& runs = request.node.runs;
+  // Another call may have taken the place while the hooks were asked about this one.
+  while (MustWaitForPlace(runs, *request.run)) {
+    co_await request.node.site.loop.After(kPlaceCheckSeconds);
+  }
   if (request.run->events() == nullptr) request.node.RequireOpen();
-  RequireRoomForCodeRun(request.node.runs, request.run->sandbox());
-  outcome = co_await request.node.runs.RunChild(request.run, call);
+  if (request["waits"] != true) {
+    started = runs.Spawn(request.run, call)->id();
+    co_return ToolResult::Value(ObjectText({{"run_id", Quote(started)}}));
+  }
+  const ChildOutcome outcome = co_await runs.RunChild(request.run, call);
+  started = outcome.run;
   co_return outcome.AsResult(call.agent);
 }
 
-std::string StoredEvents(Store& store, const std::string& run) {
-  std::string events;
-  for (const std::string& event : store.Events(run, 0, INT64_MAX)) {
-    events += (events.empty() ? "" : ",") + event;
+std::string AsList(const std::vector<std::string>& elements) {
+  std::string list;
+  for (const std::string& element : elements) list.append(list.empty() ? "" : ",").append(element);
+  return "[" + list + "]";
+}
+
+// "end" is its run.finished event, or null while it is at work.
+std::string StateOf(const Request& request, const std::string& id) {
+  const RunRecord record = RunOfCallersSandbox(request, id);
+  const std::string end =
+      record.status == "running" ? "" : request.node.site.store.LastEvent(id, "run.finished");
+  return ObjectText({{"run", Quote(id)},
+                     {"chat", Quote(record.chat)},
+                     {"has_begun", record.agent.empty() ? "false" : "true"},
+                     {"end", end.empty() ? "null" : end}});
+}
+
+// Null if it has ended.
+std::shared_ptr<Run> FindOtherRun(const Request& request) {
+  const std::string id = RunOfCallersSandbox(request, request["run"]).id;
+  for (Run* own = request.run.get(); own != nullptr; own = own->parent()) {
+    if (own->id() == id) Fail(id + " is the run that this code belongs to, and waits for it.");
   }
-  return "[" + events + "]";
+  return request.node.runs.Find(id);
 }
 
 }  // namespace
@@ -44,13 +84,29 @@ std::string CodeAgents::Declaration(const std::string& name) const {
   const auto found = specs.find(name);
   if (found == specs.end()) Fail("the code that started this run gave no agent " + Quoted(name));
   CheckJson(found->second);
-  return ObjectText({{"program", Quote("")}, {"spec", found->second}});
+  return ObjectText({{"program", Quote(program)}, {"spec", found->second}});
+}
+
+RunRecord RunOfCallersSandbox(const Request& request, const std::string& id) {
+  auto found = id.empty() ? std::vector<RunRecord>() : request.node.site.store.Runs({.id = id});
+  if (found.empty() || found[0].sandbox_id != request.run->sandbox().id()) {
+    Fail("this sandbox has no run " + Quoted(id) + ".");
+  }
+  return std::move(found[0]);
 }
 
 Task<std::string> CallAgentFromCode(Request request) {
+  // The caller asks again later. If it waited here, a fan-out would use up the sandbox's
+  // connections, which the runs that it waits for need too.
+  if (MustWaitForPlace(request.node.runs, *request.run)) co_return R"({"is_queued":true})";
+
+  const auto given = [&](const char* key) { return request.arguments->value(key, ""); };
   const auto agents = std::make_shared<CodeAgents>();
   request["specs"].get_to(agents->specs);
   request["methods"].get_to(agents->methods);
+  agents->program = given("program");
+  if (agents->program.empty())
+    agents->program = ParseJson(request.run->turn()).value("program", "");
   agents->tell = request.tell;
   KJ_DEFER(agents->tell = nullptr);
 
@@ -58,28 +114,70 @@ Task<std::string> CallAgentFromCode(Request request) {
                  .agent = request["agent"],
                  .model_call = request.run->open_calls.Current(),
                  .from_code = agents,
-                 .provider = request.arguments->value("provider", ""),
-                 .model = request.arguments->value("model", "")};
-  ChildOutcome outcome;
+                 .provider = given("provider"),
+                 .model = given("model"),
+                 .chat = given("chat"),
+                 .output_schema = given("schema")};
+  if (!call.chat.empty()) RequireOwnChat(request, call.chat);
+  std::string started;
   AddedTool tool;
   tool.tool.name = request["tool"];
   tool.tool.schema = std::make_shared<const Json>(ParseJson(kPromptSchema));
   tool.call = [&](const std::string& arguments, const CallTerms&) {
     call.prompt = ParseJson(arguments).at("prompt");
-    return AnswerInChild(request, call, outcome).Promise();
+    return AnswerInChild(request, call, started).Promise();
   };
   auto called = CallTool(request.run, tool.tool.name, Dump({{"prompt", request["prompt"]}}), 0,
                          {Caller::kSandbox, &tool});
   const ToolResult result = co_await called;
 
-  const bool wants_events = request.arguments->value("events", false) && !outcome.run.empty();
+  const bool wants_events = request.arguments->value("events", false) && !started.empty();
+  Store& store = request.node.site.store;
   co_return ObjectText(
       {{"kind", Quote(result.kind)},
        {result.ok() ? "result" : "message", result.ok() ? result.text : Quote(result.text)},
-       {"run", Quote(outcome.run)},
-       {"status", Quote(outcome.status)},
-       {"text", Quote(result.ok() ? "" : outcome.text)},
-       {"events", wants_events ? StoredEvents(request.node.site.store, outcome.run) : "null"}});
+       {"state", started.empty() ? "null" : StateOf(request, started)},
+       {"events", wants_events ? AsList(store.Events(started, 0, INT64_MAX)) : "null"}});
+}
+
+Task<std::string> TellRunState(Request request) { co_return StateOf(request, request["run"]); }
+
+Task<std::string> AwaitRunForCode(Request request) {
+  if (const std::shared_ptr<Run> run = FindOtherRun(request)) {
+    auto ended = request.node.runs.WhenEnded(*run);
+    co_await ended;
+  }
+  co_return StateOf(request, request["run"]);
+}
+
+Task<std::string> CancelRunForCode(Request request) {
+  if (const std::shared_ptr<Run> run = FindOtherRun(request)) {
+    if (!run->from_code) Fail(run->id() + " was not started by code, so code cannot cancel it.");
+    // This ends the caller too if that run has spawned it, and a run cannot end from tied work.
+    auto cancelled =
+        kj::evalLater([&runs = request.node.runs, run] { runs.End(run, {"cancelled"}); });
+    request.node.site.loop.Detach(kj::mv(cancelled));
+    co_await request.node.site.loop.Yield();
+  }
+  co_return StateOf(request, request["run"]);
+}
+
+Task<std::string> TellRunMessages(Request request) {
+  co_return AsList(
+      request.node.site.store.RunMessages(RunOfCallersSandbox(request, request["run"]).id));
+}
+
+Task<std::string> ShowTasks(Request request) {
+  const std::string event =
+      Dump({{"type", "tasks"}, {"board", request["board"]}, {"rows", request["rows"]}});
+  if (event.size() > kMostTaskBytes) Fail("a board's rows are at most 256 KiB.");
+  Run& run = *request.run;
+  if (run.events() != nullptr) {
+    run.events()->Append({event});
+  } else {
+    run.site().events.Add(run.sandbox().name(), run.secrets().RedactJson(event));
+  }
+  co_return "null";
 }
 
 }  // namespace splox

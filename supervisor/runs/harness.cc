@@ -10,8 +10,6 @@
 namespace splox {
 namespace {
 
-constexpr char kFailure[] = "hook_failure";
-
 HarnessProblem ProblemAt(const Json& place, std::string message) {
   return {place.at("file"), place.at("line"), std::move(message), place.value("warning", false)};
 }
@@ -83,32 +81,15 @@ Task<std::string> AskHarness(Run& run, std::string request) {
 }
 
 std::string AgentRequest(const std::string& program, const std::string& name,
-                         const std::string& overrides) {
+                         const std::string& overrides, const std::string& asked) {
   std::string request = Dump({{"op", "agent"}, {"program", program}, {"name", name}});
+  if (!asked.empty()) {
+    CheckJson(asked);
+    request = WithMember(std::move(request), "asked", asked);
+  }
   if (overrides.empty()) return request;
   if (!ParseJson(overrides).is_object()) Fail("overrides are a JSON object of agent()'s keywords.");
   return WithMember(std::move(request), "overrides", overrides);
-}
-
-Task<std::string> AskLoopHook(Run& run, std::string name, std::string turn) {
-  FailIfHookFailed(run);
-  CheckJson(turn);
-  std::string request = ObjectText(
-      {{"op", Quote("hook")}, {"name", Quote(name)}, {"run", Quote(run.id())}, {"turn", turn}});
-  try {
-    co_return co_await AskHarness(run, std::move(request));
-  } catch (...) {
-    Fail("the hook " + name + " failed: " + CurrentFailure());
-  }
-}
-
-void NoteHookFailure(Run& run, const std::string& message) {
-  if (run.events() != nullptr) run.SetTurn(WithMember(run.turn(), kFailure, Quote(message)));
-}
-
-void FailIfHookFailed(const Run& run) {
-  const std::string_view failure = MemberText(run.turn(), kFailure);
-  if (!failure.empty()) Fail(run.Outgoing(ParseJson(failure)));
 }
 
 Task<std::vector<HarnessProblem>> CheckHarness(Run& run) {

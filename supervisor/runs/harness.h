@@ -15,15 +15,9 @@ struct HarnessProblem {
 // The value of the tool host's reply, as JSON for the run's holder. Fails with its error.
 Task<std::string> AskHarness(Run& run, std::string request);
 
-// The request for a declaration. `overrides` is as in a RunRequest.
+// The request for a declaration. `overrides` is as in a RunRequest, and `asked` as in Run.agent.
 std::string AgentRequest(const std::string& program, const std::string& name,
-                         const std::string& overrides);
-
-Task<std::string> AskLoopHook(Run& run, std::string name, std::string turn);
-
-// The loop may not be the caller whose `after` hook failed, so it learns of that at its next hook.
-void NoteHookFailure(Run& run, const std::string& message);
-void FailIfHookFailed(const Run& run);
+                         const std::string& overrides, const std::string& asked = "");
 
 // In the order of files and lines.
 Task<std::vector<HarnessProblem>> CheckHarness(Run& run);

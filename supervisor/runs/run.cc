@@ -31,6 +31,7 @@ void Run::SetTurn(std::string_view turn) {
   Json parsed = ParseJson(turn);
   if (!parsed.is_object()) Fail("a turn is a JSON object");
   parsed["run"] = id_;
+  parsed["hook_timeout"] = site_.config.hook_timeout;
   turn_ = Dump(parsed);
 }
 

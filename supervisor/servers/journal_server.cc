@@ -2,10 +2,14 @@
 
 #include <nlohmann/json.hpp>
 
+#include "rpc/cancellation.h"
 #include "rpc/wire.h"
-#include "supervisor/audit_entry.h"
 #include "supervisor/checkpoints/steps.h"
+#include "supervisor/clock.h"
+#include "supervisor/runs/late_results.h"
+#include "supervisor/runs/providers.h"
 #include "supervisor/servers/mcp_server.h"
+#include "supervisor/store/harness_store.h"
 #include "supervisor/wording.h"
 
 namespace splox {
@@ -39,37 +43,8 @@ class JournalServer final : public rpc::Journal::Server {
   }
 
   kj::Promise<void> provider(ProviderContext context) override {
-    const bool endpoint = context.getParams().getEndpoint();
-    const std::string name = FromWire(context.getParams().getName());
-    const std::string noun = endpoint ? "endpoint" : "provider";
-    const std::string table = "[" + noun + "s." + name.substr(0, 100) + "]";
-    const Grants& grants = run_->sandbox().grants();
-    const auto& known = endpoint ? grants.config.endpoints : grants.config.providers;
-    const auto found = known.find(name);
-    if (found == known.end() && !endpoint && grants.tenant.empty() &&
-        (name == "azure" || name == "bedrock")) {
-      Refuse("provider",
-             "the provider " + Quoted(name) +
-                 " has no address that is the same for everyone. Add " + table +
-                 " to the config, as docs/providers.md shows under \"Bedrock and Azure\".");
-    }
-    if (found == known.end()) {
-      Refuse("provider",
-             (grants.tenant.empty() ? "this node does not know the " : "this tenant has no ") +
-                 noun + " " + Quoted(name) + ". " + grants.HowToGet(noun + "s", name) +
-                 (known.empty() ? "" : ", or use one of: " + Join(KeysOf(known))) + ".");
-    }
-    const ProviderConfig& settings = found->second;
-    auto wire = context.getResults().initProvider();
-    wire.setApi(AsText(settings.api));
-    wire.setBaseUrl(AsText(settings.base_url));
-    wire.setApiKey(
-        AsText(ReadCredential(table, "key", settings.api_key_env, settings.api_key_file)));
-    if (settings.api == "script") wire.setScript(AsText(ReadOperatorFile(settings.file)));
-    wire.setScriptPath(AsText(settings.file));
-    wire.setStallSeconds(settings.stall_timeout);
-    wire.setMaxAttempts(settings.max_attempts);
-    wire.setModelRules(AsText(run_->site().config.model_rules));
+    WriteProvider(node_, *run_, FromWire(context.getParams().getName()),
+                  context.getParams().getEndpoint(), context.getResults().initProvider());
     return kj::READY_NOW;
   }
 
@@ -94,10 +69,11 @@ class JournalServer final : public rpc::Journal::Server {
     Grants& grants = run_->sandbox().grants();
     if (!grants.config.mcp.contains(id)) {
       const bool own = grants.tenant.empty();
-      Refuse("mcpServer",
-             (own ? "this node does not know the MCP server " : "this tenant has no MCP server ") +
-                 Quoted(id) + "." + Suggestion(id, KeysOf(grants.config.mcp)) + " " +
-                 grants.HowToGet("mcp", id) + (own ? ", with url or command." : "."));
+      RefuseLoop(
+          node_, *run_, "mcpServer",
+          (own ? "this node does not know the MCP server " : "this tenant has no MCP server ") +
+              Quoted(id) + "." + Suggestion(id, KeysOf(grants.config.mcp)) + " " +
+              grants.HowToGet("mcp", id) + (own ? ", with url or command." : "."));
     }
     return WriteMcpServer(node_, grants, id, context.getResults().initServer());
   }
@@ -107,16 +83,57 @@ class JournalServer final : public rpc::Journal::Server {
     return SaveStep(run_, context.getParams().getStep(), !std::exchange(has_saved_, true));
   }
 
- private:
-  [[noreturn]] void Refuse(std::string_view action, const std::string& why) {
-    AuditEntry entry(node_.agent->name, action, &run_->sandbox());
-    entry.Add("run", run_->id()).Add("refused", why).WriteTo(node_.site);
-    Fail(why);
+  kj::Promise<void> begin(BeginContext context) override {
+    if (run_->ended()) return kj::READY_NOW;
+    for (const auto tool : context.getParams().getTools()) run_->loop.tools.insert(FromWire(tool));
+    // Behind a pointer, since a capability cannot be copied from a constant.
+    auto loop = std::make_shared<rpc::RunningLoop::Client>(context.getParams().getLoop());
+    run_->loop.ask = [loop](const std::string& json) {
+      auto request = loop->askRequest();
+      request.setRequest(AsText(json));
+      return request.send().then(
+          [](auto response) { return FromWire(response.getReply()); },
+          [](kj::Exception&& refusal) -> std::string { Fail(ReasonOf(refusal)); });
+    };
+    return kj::READY_NOW;
   }
 
+  kj::Promise<void> collect(CollectContext context) override {
+    rpc::AllowCancellation(context);
+    const bool waits = context.getParams().getWait();
+    return run_->Tie<std::vector<std::string>>([&] { return CollectLateResults(*run_, waits); })
+        .then([context](const std::vector<std::string>& messages) mutable {
+          auto wire = context.getResults().initMessages(messages.size());
+          for (size_t i = 0; i < messages.size(); ++i) wire.set(i, AsText(messages[i]));
+        });
+  }
+
+  kj::Promise<void> keepAnswer(KeepAnswerContext context) override {
+    const std::string key = FromWire(context.getParams().getKey());
+    const KeptAnswer& answer =
+        answers_[key] = {FromWire(context.getParams().getAnswer()), NowMilliseconds()};
+    if (!run_->sandbox().identity().ephemeral && !run_->ended()) {
+      HarnessStore(node_.site.store.database()).KeepAnswer(run_->sandbox().id(), key, answer);
+    }
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> lastAnswer(LastAnswerContext context) override {
+    const std::string key = FromWire(context.getParams().getKey());
+    const KeptAnswer answer =
+        answers_.contains(key)
+            ? answers_.at(key)
+            : HarnessStore(node_.site.store.database()).LastAnswer(run_->sandbox().id(), key);
+    context.getResults().setAnswer(AsText(answer.json));
+    context.getResults().setAgeMs(std::max<int64_t>(0, NowMilliseconds() - answer.time));
+    return kj::READY_NOW;
+  }
+
+ private:
   Node& node_;
   std::shared_ptr<Run> run_;
   bool has_saved_ = false;
+  std::map<std::string, KeptAnswer> answers_;  // Those of this run.
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "supervisor/packages/evals.h"
 #include "supervisor/runs/code_agents.h"
 #include "supervisor/runs/harness.h"
+#include "supervisor/runs/hooks.h"
 #include "supervisor/servers/audited.h"
 #include "supervisor/servers/run_info.h"
 #include "supervisor/tools/catalog.h"
@@ -109,9 +110,13 @@ class RunServer final : public Audited<rpc::Run> {
     rpc::AllowCancellation(context);
     const std::string overrides = client_ == node_.agent ? std::exchange(run_->overrides, "") : "";
     std::string request = AgentRequest(FromWire(context.getParams().getProgram()),
-                                       FromWire(context.getParams().getName()), overrides);
+                                       FromWire(context.getParams().getName()), overrides,
+                                       FromWire(context.getParams().getAsked()));
     const std::string reply = co_await Ask(std::move(request));
     WriteAgent(reply, context.getResults());
+    if (const std::string_view message = MemberText(reply, "message"); !message.empty()) {
+      context.getResults().setMessage(AsText(ParseJson(message)));
+    }
   }
 
   kj::Promise<void> agents(AgentsContext context) override {
@@ -152,8 +157,9 @@ class RunServer final : public Audited<rpc::Run> {
   Task<void> Hook(HookContext context) {
     rpc::AllowCancellation(context);
     const auto params = context.getParams();
-    auto asked = run_->Tie<std::string>(
-        [&] { return AskLoopHook(*run_, FromWire(params.getName()), FromWire(params.getTurn())); });
+    auto asked = run_->Tie<std::string>([&] {
+      return AskLoopHooks(*run_, FromWire(params.getName()), FromWire(params.getTurn()));
+    });
     const std::string verdict = co_await asked;
     context.getResults().setVerdict(AsText(verdict));
   }
@@ -215,7 +221,6 @@ class RunServer final : public Audited<rpc::Run> {
   }
 
   kj::Promise<void> setTurn(SetTurnContext context) override {
-    FailIfHookFailed(*run_);
     run_->SetTurn(FromWire(context.getParams().getTurn()));
     return kj::READY_NOW;
   }

@@ -53,7 +53,8 @@ bool Memories::CatchUp(const std::string& scope, const std::string& run) {
         "INSERT INTO memories (scope, run, seq, role, time, text) "
         "SELECT ?1, run, seq, json ->> 'role', json ->> 'time', substr(json ->> 'text', 1, 200000) "
         "FROM events WHERE run = ?2 AND seq >= ?3 AND seq < ?4 AND type = 'message' "
-        "  AND json ->> 'role' IN ('user', 'assistant') AND json ->> 'text' != ''",
+        "  AND json ->> 'role' IN ('user', 'assistant') AND json ->> 'text' != '' "
+        "  AND json ->> 'from' IS NULL",
         {scope, run, from, until});
     database_.Run("INSERT INTO remembered VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET events = ?3",
                   {scope, run, until});

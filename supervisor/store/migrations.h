@@ -96,6 +96,13 @@ inline constexpr const char* kMigrations[] = {R"(
   CREATE INDEX open_letters ON letters (actor) WHERE status IN ('waiting', 'running');
   CREATE TABLE schedules (
     actor TEXT NOT NULL, rule TEXT NOT NULL, due INTEGER NOT NULL, PRIMARY KEY (actor, rule));
+)",
+                                              R"(
+  CREATE TABLE harness_store (
+    harness TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (harness, key));
+  CREATE TABLE hook_answers (
+    sandbox_id TEXT NOT NULL, key TEXT NOT NULL, answer TEXT NOT NULL, time INTEGER NOT NULL,
+    PRIMARY KEY (sandbox_id, key));
 )"};
 
 }  // namespace splox

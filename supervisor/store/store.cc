@@ -5,6 +5,7 @@
 #include "jail/check.h"
 #include "supervisor/clock.h"
 #include "supervisor/names.h"
+#include "supervisor/store/harness_store.h"
 #include "supervisor/store/migrations.h"
 #include "toolhost/json_text.h"
 
@@ -76,6 +77,8 @@ void Store::ChangeNote(const std::string& id, const std::string& note) {
 
 void Store::DeleteSandbox(const std::string& id) {
   database_.Run("DELETE FROM shares WHERE sandbox_id = ?", {id});
+  database_.Run("DELETE FROM hook_answers WHERE sandbox_id = ?", {id});
+  database_.Run("DELETE FROM harness_store WHERE harness = ?", {HarnessStore::IdWithin(id)});
   database_.Run("DELETE FROM checkpoints WHERE sandbox_id = ?", {id});
   database_.Run("DELETE FROM sandboxes WHERE id = ?", {id});
 }

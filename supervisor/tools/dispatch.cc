@@ -5,12 +5,13 @@
 #include "supervisor/audit_entry.h"
 #include "supervisor/packages/service.h"
 #include "supervisor/runs/approvals.h"
-#include "supervisor/runs/harness.h"
+#include "supervisor/runs/hooks.h"
 #include "supervisor/tools/arguments.h"
 #include "supervisor/tools/catalog.h"
 #include "supervisor/tools/native.h"
 #include "supervisor/tools/pictures.h"
 #include "supervisor/tools/time_limit.h"
+#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -40,7 +41,10 @@ class Attempt {
         asked_timeout_(timeout_seconds),
         // An agent's limit is for its tools, and may be too short for a hook or an import.
         timeout_(timeout_seconds > 0 && run.events() == nullptr ? timeout_seconds
-                                                                : run.site().config.tool_timeout) {}
+                                                                : run.site().config.tool_timeout),
+        hook_timeout_(timeout_seconds > 0 && run.events() == nullptr
+                          ? timeout_seconds
+                          : HookRequestSeconds(run.site().config)) {}
 
   Task<ToolResult> Go() {
     if (auto refusal = SetArguments(std::move(text_))) co_return *refusal;
@@ -59,6 +63,22 @@ class Attempt {
 
  private:
   Task<ToolResult> Proceed() {
+    if (auto refusal = co_await FindTool()) co_return *refusal;
+    if (const auto problem = FindProblem(tool_, arguments_)) co_return Invalid(*problem);
+    // Only an own tool makes another request that would show a hook to have been added.
+    if (HasHook("tools.before") || (provisional_ && tool_.file.empty())) {
+      if (auto refusal = co_await AskBefore()) co_return *refusal;
+    }
+    ToolResult result = co_await Execute();
+    if (!provisional_ && HasHook("tools.after")) {
+      result = co_await AskAfter(run_, Hooked(), std::move(result), is_for_code_, hook_timeout_);
+    }
+    if (!is_for_code_) co_return WithPictures(run_, std::move(result));
+    co_return tool_.package.empty() ? result : WithoutPictures(run_, std::move(result));
+  }
+
+  // Sets `tool_`, or returns the refusal.
+  Task<std::optional<ToolResult>> FindTool() {
     if (added_ != nullptr) {
       tool_ = added_->tool;
     } else if (const Tool* projected = run_.site().projection.Find(name_)) {
@@ -78,15 +98,7 @@ class Attempt {
       }
       tool_ = std::get<Tool>(std::move(found));
     }
-    if (const auto problem = FindProblem(tool_, arguments_)) co_return Invalid(*problem);
-    // Only an own tool makes another request that would show a hook to have been added.
-    if (HasHook("tools.before") || (provisional_ && tool_.file.empty())) {
-      if (auto refusal = co_await AskBefore()) co_return *refusal;
-    }
-    ToolResult result = co_await Execute();
-    if (result.ok() && HasHook("tools.after")) result = co_await AskAfter(std::move(result));
-    if (!is_for_code_) co_return WithPictures(run_, std::move(result));
-    co_return tool_.package.empty() ? result : WithoutPictures(run_, std::move(result));
+    co_return std::nullopt;
   }
 
   std::optional<ToolResult> SetArguments(std::string text) {
@@ -114,10 +126,7 @@ class Attempt {
     co_return reply;
   }
 
-  std::string HookRequest(const char* op) const {
-    const std::string call = ObjectText({{"name", Quote(name_)}, {"args", text_}});
-    return ObjectText({{"op", Quote(op)}, {"turn", run_.turn()}, {"call", call}});
-  }
+  HookedCall Hooked() const { return {model_call_, name_, text_}; }
 
   static ToolResult CannotAskHook(const ToolResult& failure) {
     return ToolResult::Error(
@@ -127,17 +136,38 @@ class Attempt {
 
   // Returns the refusal, if any.
   Task<std::optional<ToolResult>> AskBefore() {
-    const ToolResult reply = co_await Ask(HookRequest("before"), ToolHost::OnCancel::kLetFinish);
-    if (!reply.ok()) co_return CannotAskHook(reply);
-    const Json answer = ParseJson(reply.text);
-    const std::string verdict = answer.at("verdict");
-    if (verdict == "allow") co_return std::nullopt;
-    if (verdict == "ask") {
-      const std::string reason = answer.at("reason");
-      co_return co_await AwaitApproval(run_, name_, text_, reason);
+    const ToolResult reply = co_await Ask(ToolHookRequest(run_, "before", Hooked()),
+                                          ToolHost::OnCancel::kLetFinish, hook_timeout_);
+    if (!reply.ok()) {
+      if (!provisional_) RecordHookFailure(run_, "tools.before", reply.text);
+      co_return CannotAskHook(reply);
     }
-    if (verdict != "rewrite") co_return ToolResult::Error(error_kind::kDenied, answer.at("reason"));
-    if (auto refusal = SetArguments(std::string(MemberText(reply.text, "args")))) co_return refusal;
+    RecordHook(run_, reply.text);
+    const std::string verdict = ParseJson(MemberText(reply.text, "verdict"));
+    if (verdict == "allow") co_return std::nullopt;
+    if (verdict == "rewrite") co_return co_await Rewrite(reply.text);
+    const std::string reason = ParseJson(MemberText(reply.text, "reason"));
+    if (verdict == "ask") co_return co_await AwaitApproval(run_, name_, text_, reason);
+    co_return ToolResult::Error(error_kind::kDenied, reason);
+  }
+
+  // Makes the call the one that `before` has answered with, or returns the refusal.
+  Task<std::optional<ToolResult>> Rewrite(std::string answer) {
+    if (auto refusal = SetArguments(std::string(MemberText(answer, "args")))) co_return refusal;
+    if (const std::string name = ParseJson(MemberText(answer, "name")); name != name_) {
+      const bool is_agents = !is_for_code_ && run_.events() != nullptr;
+      if (is_agents && !run_.loop.tools.contains(name)) {
+        co_return ToolResult::Error(error_kind::kUnknownTool,
+                                    "hooks/tools.py changed the call to " + Quoted(name) +
+                                        ", which is not one of this agent's tools.");
+      }
+      AuditEntry entry(Caller::kSandbox, "call", &run_.sandbox());
+      entry.Add("run", run_.id()).Add("tool", name).Add("in_place_of", name_);
+      entry.AddJsonAsText("arguments", text_).WriteTo(run_.site());
+      name_ = name;
+      added_ = is_for_code_ ? nullptr : run_.FindAddedTool(name_);
+      if (auto refusal = co_await FindTool()) co_return refusal;
+    }
     const auto problem = FindProblem(tool_, arguments_);
     if (!problem) co_return std::nullopt;
     co_return Invalid("as hooks/tools.py rewrote the arguments: " + *problem);
@@ -179,19 +209,6 @@ class Attempt {
     return WithinLimit(run_, asked_timeout_, kj::mv(call));
   }
 
-  Task<ToolResult> AskAfter(ToolResult result) {
-    std::string request = WithMember(HookRequest("after"), "result", result.text);
-    const ToolResult reply = co_await Ask(std::move(request), ToolHost::OnCancel::kLetFinish);
-    if (!reply.ok()) {
-      const std::string why =
-          name_ + " ran, but its result is withheld because hooks/tools.py failed: " + reply.text;
-      NoteHookFailure(run_, why);
-      co_return ToolResult::Error(error_kind::kFailed, why);
-    }
-    const std::string_view replacement = MemberText(reply.text, "result");
-    co_return replacement.empty() ? result : ToolResult::Value(std::string(replacement));
-  }
-
   Run& run_;
   ToolHost* host_;
   const AddedTool* added_;
@@ -201,6 +218,7 @@ class Attempt {
   std::string text_;      // Of the arguments.
   double asked_timeout_;  // Or zero.
   double timeout_;
+  double hook_timeout_;
   Json arguments_;
   Tool tool_;
   std::shared_ptr<toolhost::Scan> scan_;

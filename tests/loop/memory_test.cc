@@ -38,8 +38,8 @@ TEST(MemoryTest, ACallAndItsResultsStayOrGoTogetherWhereverTheCutFalls) {
     const bool window = chat % 2 == 0;
     const MemorySettings settings{
         .strategy = window ? MemorySettings::Strategy::kWindow : MemorySettings::Strategy::kSummary,
-        .max_tokens = 200 + random() % 1000,
-        .keep_tokens = 1 + random() % 199,
+        .context_tokens = 200 + random() % 1000,
+        .trim_target_percent = 1 + random() % 60,
         .max_messages = random() % 12};
     std::vector<Message> history, stored;
     for (int round = 0; round < 30; ++round) {
@@ -52,7 +52,7 @@ TEST(MemoryTest, ACallAndItsResultsStayOrGoTogetherWhereverTheCutFalls) {
       } else if (cut > 0) {
         stored.push_back(
             {.text = "summary " + std::to_string(round), .keeps = history.size() - cut});
-        ApplySummary(history, stored.back());
+        ApplyStep(history, stored.back());
       }
       ASSERT_EQ(history.front().role, Role::kUser);
       ASSERT_EQ(Texts(history).back(), last);
@@ -60,7 +60,7 @@ TEST(MemoryTest, ACallAndItsResultsStayOrGoTogetherWhereverTheCutFalls) {
       ASSERT_LT(history.size(), settings.max_messages > 0 ? settings.max_messages + 7 : 100);
     }
     if (!window) {
-      EXPECT_EQ(Texts(ApplySummaries(RepairHistory(stored))), Texts(history));
+      EXPECT_EQ(Texts(ApplySteps(RepairHistory(stored))), Texts(history));
     }
   }
 }

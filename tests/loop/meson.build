@@ -1,2 +1,3 @@
-test('loop', executable('loop_test', 'history_test.cc', 'memory_test.cc', 'openai_chat_stream_test.cc', 'sse_test.cc',
+test('loop', executable('loop_test', 'answer_schema_test.cc', 'history_test.cc', 'memory_test.cc',
+  'openai_chat_stream_test.cc', 'sse_test.cc',
   dependencies: [loop, gtest]))

@@ -1,8 +1,10 @@
 """context_memory and the token budget."""
 
 import json
+import re
 
-from loop.chat_server import answer, shell, use
+import pytest
+from loop.chat_server import answer, ending, shell, stream, use
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="  # noqa: E501
 
@@ -12,12 +14,14 @@ def roles(request):
 
 
 def test_a_long_chat_is_summarised_once_and_goes_on_from_the_summary(chat):
-    chat.declare(context_memory={"max_tokens": 1000, "summary_prompt": "Be terse."})
-    replies = shell("echo first; seq 400"), shell("seq 400"), answer("THE GIST"), answer("done")
+    chat.declare(context_memory={"context_tokens": 1000, "summarize_prompt": "Be terse."})
+    replies = shell("echo first"), shell("seq 900"), answer("THE GIST"), answer("done")
     end = chat.run(*replies, message="the task")
     _, _, summariser, after = chat.server.requests
-    assert summariser["messages"][0]["content"] == "Be terse." and "tools" not in summariser
-    assert all(part in summariser["messages"][1]["content"] for part in ("the task", "first"))
+    rules, log = (message["content"] for message in summariser["messages"])
+    assert rules == "You are given a chat log inside <chat> tags. Rules: Be terse."
+    assert re.fullmatch(r"<chat>.*the task.*first.*</chat>", log, re.DOTALL)
+    assert "tools" not in summariser
     assert roles(after) == ["user", "assistant", "tool"]
     assert "THE GIST" in after["messages"][0]["content"] and "first" not in json.dumps(
         after["messages"]
@@ -38,21 +42,58 @@ def test_a_window_keeps_the_task_and_the_latest_rounds(chat):
     assert ["round2" in text for text in chat.server.results()] == [True, False]
 
 
-def test_only_the_newest_images_are_shown(chat):
-    chat.declare(context_memory={"max_images": 1})
+@pytest.mark.parametrize("most, shown", [(0, 0), (1, 1), (None, 8)])
+def test_only_the_newest_images_are_shown(chat, most, shown):
+    chat.declare(context_memory={"max_last_images": most})
     chat.box.sh(f"echo {PIXEL} | base64 -d > p.png")
-    look = use(("compute_read_file", {"path": "p.png"}))
-    chat.run(look, look, answer("done"))
-    assert json.dumps(chat.server.requests[-1]).count(PIXEL) == 1
-    assert ["no longer shown" in text for text in chat.server.results()] == [True, False]
+    chat.run(use(*[("compute_read_file", {"path": "p.png"})] * 9), answer("done"))
+    assert json.dumps(chat.server.requests[-1]).count(PIXEL) == shown
+    dropped = ["no longer shown" in text for text in chat.server.results()]
+    assert dropped == [True] * (9 - shown) + [False] * shown
 
 
-def test_a_bad_value_fails_the_run_and_an_unknown_key_is_pointed_out(chat):
-    chat.declare(context_memory={"strategy": "forget"})
-    assert "summary, window or off" in chat.failure()
-    chat.declare(context_memory={"max_token": 5})
-    chat.run(answer("done"))
-    assert "max_token, which this node ignores" in chat.seen("log")[0]["text"]
+def long_chat(chat, memory, *last_replies):
+    """Eight short runs, and then one more with a limit that the provider's count is past."""
+    flags = ("--chat", f"chat-{len(chat.box.node.json('runs', 'list', '--limit', '999'))}")
+    chat.declare()
+    for number in range(8):
+        chat.run(answer("ok"), message=f"message {number} " + "x" * 20, flags=flags)
+    chat.declare(context_memory=memory)
+    return chat.run(*last_replies, message="last", flags=flags)
+
+
+# The chat is 74 tokens long: eight times 8 and 1, and then 2.
+@pytest.mark.parametrize("percent, kept", [(1, 1), (None, 6), (500, 6), (80, 14)])
+def test_a_share_of_the_chat_is_kept_and_at_least_one_message(chat, percent, kept):
+    memory = {"context_tokens": 99, "trim_target_percent": percent}
+    assert long_chat(chat, memory, answer("gist"), answer("done"))["text"] == "done"
+    assert chat.seen("summary")[0]["keeps"] == kept
+
+
+def test_an_empty_summary_is_asked_for_again_with_half_the_messages(chat):
+    nothing = stream(*ending("stop"))
+    end = long_chat(chat, {"context_tokens": 99}, nothing, answer("gist"), answer("done"))
+    whole, half, _ = (json.dumps(request["messages"]) for request in chat.server.requests)
+    assert "message 5" in whole and "message 5" not in half and "message 2" in half
+    assert (end["text"], end["usage"]["input_tokens"]) == ("done", 300)
+
+
+def test_the_providers_count_decides_and_a_limit_of_zero_is_none(chat):
+    for limit in (0, 200):  # The mock counts 100 tokens, whatever it is sent.
+        chat.declare(context_memory={"context_tokens": limit})
+        replies = shell("true"), shell("true"), answer("done")
+        assert chat.run(*replies, message="x" * 4000)["text"] == "done" and not chat.seen("summary")
+
+
+def test_a_bad_value_or_an_unknown_or_old_key_fails_the_run(chat):
+    for memory, words in (
+        ({"strategy": "forget"}, "one of summary, window, off"),
+        ({"context_token": 5}, "any of context_tokens"),
+        ({"max_tokens": 5}, "now context_tokens"),
+    ):
+        chat.declare(context_memory=memory)
+        message = chat.failure()
+        assert words in message and 'main.py", line 2' in message
 
 
 def test_a_token_budget_stops_the_run_after_the_round_that_reaches_it(chat):

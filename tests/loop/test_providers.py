@@ -124,7 +124,7 @@ def test_a_chat_moves_between_providers_without_their_signatures(chat):
 
 def test_a_hook_that_edits_a_signed_message_changes_its_text_and_keeps_its_thinking(chat):
     edited = "[{**m, 'content': m['content'].replace('long words', 'é')} for m in t.messages]"
-    hook = {"hooks/context.py": f"def build(t): return t.Context(messages={edited})"}
+    hook = {"hooks/context.py": f"def build(t): return dict(t.request, messages={edited})"}
     thought = {"type": "thinking", "thinking": "Hm", "signature": "s"}
     call = {"type": "tool_use", "id": "a", "name": "nothing", "input": {}}
     reply = anthropic(thought, {"type": "text", "text": "long words"}, call, stop="tool_use")

@@ -56,7 +56,7 @@ def test_the_cap_ends_a_run_after_the_calls_of_its_last_round(chat, declared, ro
 
 
 def test_hooks_are_told_the_turn(chat):
-    hook = "def before(t, call): return t.Deny(f'{t.agent} {t.iteration}/{t.max_iterations}')"
+    hook = "def before(t, call): return t.Deny(f'{t.agent} {t.turn}/{t.max_iterations}')"
     chat.declare({"hooks/tools.py": hook}, max_iterations=4)
     chat.run(shell("true"), shell("true"), answer("ok"))
     assert [text[-7:] for text in chat.server.results()] == ["Ada 1/4", "Ada 2/4"]

@@ -25,14 +25,15 @@ BROKEN = {
             system_prompt=lambda: open("gone.md").read(),  # error: FileNotFoundError
             tools=["system:compute#compute_grab"],  # error: no tool "compute_grab"
             skills=["system:memory", "absent"],  # error: no skill "absent"
-            context_memory={"strategy": "forget"},  # error: summary, window or off
+            context_memory={"strategy": "forget"},  # error: summary, window, off
         )
         agent("D", **ok, tools=["nowhere"])  # error: no such source
         agent("E", **ok, tools=["system:compute"], agents=[c])  # error: both called "compute_exec"
         agent("F", **ok, agents=[agent("x y", **ok), agent("X-Y", **ok)])  # error: the tool "x_y"
         agent("G", **ok, agents=[agent("助手", **ok)])  # error: ASCII letter
-        agent("H", **ok, context_memory={"keep_tokens": 100000})  # error: below max_tokens
-        agent("I", **ok, context_memory={"size": 1})  # warning: ignores
+        agent("H", **ok, context_memory={"keep_tokens": 9})  # error: now trim_target_percent
+        agent("I", **ok, context_memory={"size": 1})  # error: any of context_tokens
+        agent("K", **ok, exclude_tools=["compute_share_port"])  # error: now compute_preview
         import team
         1 / 0  # error: ZeroDivisionError
     """,
@@ -40,17 +41,29 @@ BROKEN = {
         from splox import agent
         agent("J", model="m", provider="elsewhere")  # warning: [providers.elsewhere]
     """,
-    "programs/empty/main.py": "# error: declares no agent",
+    "programs/script/main.py": "\ndef handle(): pass  # error: handle(msg)",
+    "programs/splox/hooks/guard.py": """
+        def on_input(t, message): pass  # error: on_input(t, msg)
+        def on_output(t, ans):
+            return t.run  # error: now t.run_id
+    """,
+    "programs/splox/hooks/retry.py": "# error: is not a hook",
+    "lib/late.py": """
+        def later():
+            from splox import find_agent  # error: find_agent is gone
+            from tools.compute import compute_share_port  # error: now compute_preview
+            compute_edit("f", old="a", new_string="b")  # error: now old_string
+    """,
     "tools/syntax.py": "\ndef f(:  # error: SyntaxError",
     "tools/imports.py": "\n\nimport not_installed  # error: not_installed",
     "hooks/tools.py": """
-        def helper(): pass
-        def befor(t, call): helper()  # error: Did you mean before?
-        def after(t, call): pass  # error: after(t, call, result)
+        def _helper(): pass
+        def befor(t, call): _helper()  # error: befor is not a hook of tools.py
+        def after(t, call, result): pass  # error: after(t, result)
     """,
     "hooks/stop.py": "\nraise SystemExit  # error: SystemExit",
     "hooks/model.py": "# warning: choose(t)",
-    "hooks/contxt.py": "# error: never calls this file",
+    "hooks/contxt.py": "# error: is not a hook",
     "hooks/_helper.py": "",
     "skills/bare/SKILL.md": "# error: must start with",
     "skills/odd/SKILL.md": "---\nname: other # warning: name: odd\ndescription: x\n---",

@@ -32,7 +32,7 @@ def test_the_last_agent_answers_with_its_whole_spec(host):
         "voice_llm_endpoint_id": "7b0c1f5e-0000-4000-8000-000000000001",
         "tool_choice": "auto",
         "description": "Leads.",
-        "context_memory": {"a": 1},
+        "context_memory": {"max_messages": 1},
         "additional_realtime_config": {"b": 2},
         "max_iterations": 7,
     }

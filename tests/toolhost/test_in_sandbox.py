@@ -98,9 +98,9 @@ def test_hooks_rewrite_replace_and_call_tools(sandbox):
         from tools.compute import compute_exec
         def before(t, call):
             compute_exec("cat >> audit", stdin=call["args"]["command"])
-            return t.Rewrite({"command": call["args"]["command"] + "; echo more"})
-        def after(t, call, result):
-            return t.Replace(result["stdout"].upper())
+            return {**call, "args": {"command": call["args"]["command"] + "; echo more"}}
+        def after(t, result):
+            return t.Replace(result["value"]["stdout"].upper())
     """
     box = sandbox(harness={"hooks/tools.py": hooks})
     assert box.ok("compute_exec", command="echo one") == "ONE\nMORE\n"

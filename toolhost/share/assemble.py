@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 COPIES = {
     "python": "toolhost/python",
     "packages": "toolhost/packages",
+    "tools/agents": "toolhost/agents",
     "skills": "toolhost/skills",
     "starter": "examples/starter",
     "recipes": "images/recipes",

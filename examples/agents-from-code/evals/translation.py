@@ -1,7 +1,8 @@
 """splox-node harness eval ."""
 
-from splox import find_agent
+from splox import program
 
 
 def keeps_the_meaning() -> None:
-    assert "late" in find_agent("Translator")("Chegou com dois dias de atraso.")
+    run = program().translator("Chegou com dois dias de atraso.", wait=True)
+    assert "late" in run.output()

@@ -5,9 +5,9 @@ from __future__ import annotations
 import asyncio
 from typing import Any, Literal
 
-from splox import Agent, find_agent
+from splox import Agent, program
 
-_translator = find_agent("Translator")
+_translator = program().translator
 
 
 class Critic(Agent):

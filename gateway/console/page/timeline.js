@@ -161,7 +161,7 @@ export class Timeline {
     if (sticks) scrollTo(0, page.scrollHeight);
     if (event.seq === undefined) return;
     this.#next = event.seq + 1;
-    if (event.type !== "log") this.#time = event.time;
+    if (event.type !== "log" && event.type !== "hook.called") this.#time = event.time;
     this.#options.onchange?.();
   }
 
@@ -173,8 +173,9 @@ export class Timeline {
     "run.agent": ({provider, model, scripted}) => {
       this.model = scripted ? "scripted" : `${provider}/${model}`;
     },
-    "user": ({text}) => {
-      this.#entry("user", "", [h("b", "Message"), this.#controls()], h("p.text", text));
+    "user": ({text, from}) => {
+      if (from) this.#add(fold(".call", `The model is told, by the ${from}`, () => block(text)));
+      else this.#entry("user", "", [h("b", "Message"), this.#controls()], h("p.text", text));
     },
     "assistant": (event) => this.#beginStep(event),
     "tool": (event) => {
@@ -193,6 +194,18 @@ export class Timeline {
     "text.delta": ({text}) => this.#drafted("text", text),
     "reasoning.delta": ({text}) => this.#drafted("dim", text),
     "agent.started": (event) => this.#addAgent(event),
+    "agent.spawned": ({agent, child}) =>
+      this.#add(h("p", h("a", {href: path`#/runs/${child}`}, `${agent} works on in the background`))),
+    "tasks": ({board, rows}) =>
+      this.#add(fold(".call", board, () => block(rows.map(asText).join("\n")), true)),
+    "hook.called": ({hook, decision, error}) => {
+      if (decision === "malformed") this.#note(`The answer of ${hook} was not used: ${error}`);
+    },
+    "hook.fallback": ({hook, error}) =>
+      this.#note(`${hook} failed, so its last good answer is used: ${error}`),
+    "model.switched": ({provider, model}) => this.#note(`Switched to ${provider}/${model}.`),
+    "model.used": ({usage}) => this.#count(usage),
+    "run.waiting": ({operations}) => this.#note(`Waiting for ${operations.join(", ")}.`),
     "agent.finished": (event) => this.#agents.get(event.child)?.finish(event),
     "approval.requested": ({tool, reason}) => this.#note(`${tool} needs an approval: ${reason}`),
     "approval.decided": ({approved, reason}) =>

@@ -99,6 +99,13 @@ std::string Transcript::Show(const Json& event) {
       {"assistant", &Transcript::OnAssistant},
       {"tool", &Transcript::OnToolResult},
       {"model.retry", &Transcript::OnRetry},
+      {"model.switched", &Transcript::OnSwitched},
+      {"hook.called", &Transcript::OnHook},
+      {"hook.fallback", &Transcript::OnFallback},
+      {"edit", &Transcript::OnEdit},
+      {"run.waiting", &Transcript::OnWaiting},
+      {"agent.spawned", &Transcript::OnSpawned},
+      {"tasks", &Transcript::OnTasks},
       {"log", &Transcript::OnLog},
       {"artifact", &Transcript::OnArtifact},
       {"checkpoint.failed", &Transcript::OnCheckpointFailed},
@@ -133,6 +140,10 @@ void Transcript::OnStarted(const Json& event) {
 }
 
 void Transcript::OnUser(const Json& event) {
+  if (event.contains("from")) {
+    Note(kDim, "The model is told:");
+    return Write(Paint(kDim, Excerpt(Text(At(event, "text")))));
+  }
   if (is_child_) {
     return Write(Paint(kBold, "> " + OneLine(Text(At(event, "text")), kLineWidth)) + '\n');
   }
@@ -253,6 +264,56 @@ void Transcript::OnRetry(const Json& event) {
   streamed_.clear();
 }
 
+void Transcript::OnSwitched(const Json& event) {
+  Note(kYellow, "errors.on has switched the run to " + Text(At(event, "provider")) + "/" +
+                    Text(At(event, "model")) + ".");
+}
+
+// A failure is shown by what it leads to, but nothing else tells of an answer that was ignored.
+void Transcript::OnHook(const Json& event) {
+  const std::string hook = Text(At(event, "hook"));
+  if (At(event, "decision") == "malformed") {
+    Note(kYellow, "The answer of " + hook + " was not used: " + Text(At(event, "error")));
+  } else if (At(event, "decision") == "done") {
+    Note(kDim, hook + " has ended the run: " + Text(At(event, "reason")));
+  }
+}
+
+void Transcript::OnFallback(const Json& event) {
+  Note(kYellow, Text(At(event, "hook")) + " failed, so its answer of " +
+                    FormatDuration(Number(At(event, "age_ms"))) + " ago is used:");
+  Write(Paint(kYellow, Excerpt(Text(At(event, "error")))));
+}
+
+void Transcript::OnEdit(const Json& event) {
+  Note(kDim, At(event, "expands") == true
+                 ? "A hook has put back the messages that were summarised."
+                 : "A hook has dropped " + Counted(Number(At(event, "drops")), "message") +
+                       " from what the model is given.");
+}
+
+void Transcript::OnWaiting(const Json& event) {
+  std::string operations;
+  for (const Json& operation : At(event, "operations")) operations += " " + Text(operation);
+  Note(kYellow, "Waiting up to " + FormatDuration(Number(At(event, "seconds")) * 1000) +
+                    " for what is still running:" + operations);
+}
+
+void Transcript::OnSpawned(const Json& event) {
+  Begin(Block::kTools);
+  Write(Paint(kDim, "    " + OneLine(Text(At(event, "agent")) + " works on in the background · " +
+                                     Text(At(event, "child")))) +
+        '\n');
+}
+
+void Transcript::OnTasks(const Json& event) {
+  Begin(Block::kTools);
+  Write(Paint(kBold, "    " + OneLine(Text(At(event, "board")), kLineWidth)) + '\n');
+  for (const Json& row : At(event, "rows")) {
+    Write(Paint(kDim, "    - " + OneLine(DescribeArguments(row), kLineWidth)) + '\n');
+  }
+}
+
 void Transcript::OnLog(const Json& event) {
   Begin(Block::kTools);
   Write(Paint(kDim, Indent(Escape(Text(At(event, "text"))), "    log: ")));
@@ -304,6 +365,11 @@ void Transcript::OnFinished(const Json& event) {
       Paint(colour, "Run " + OneLine(status == "max_iterations" ? "reached " + status : status)) +
       Paint(kDim, OneLine(facts)) + '\n';
   Write(is_child_ ? Paint(kRed, Excerpt(Text(At(At(event, "error"), "message")))) : ending_);
+}
+
+void Transcript::Note(std::string_view colour, const std::string& line) {
+  Begin(Block::kNote);
+  Write(Paint(colour, OneLine(line)) + '\n');
 }
 
 void Transcript::Stream(Block block, std::string_view colour, std::string_view text) {

@@ -41,12 +41,20 @@ class Transcript {
   void OnAssistant(const Json& event);
   void OnToolResult(const Json& event);
   void OnRetry(const Json& event);
+  void OnSwitched(const Json& event);
+  void OnHook(const Json& event);
+  void OnFallback(const Json& event);
+  void OnEdit(const Json& event);
+  void OnWaiting(const Json& event);
+  void OnSpawned(const Json& event);
+  void OnTasks(const Json& event);
   void OnLog(const Json& event);
   void OnArtifact(const Json& event);
   void OnCheckpointFailed(const Json& event);
   void OnRewound(const Json& event);
   void OnFinished(const Json& event);
 
+  void Note(std::string_view colour, const std::string& line);
   void Stream(Block block, std::string_view colour, std::string_view text);
   void Begin(Block block);
   void EndBlock();

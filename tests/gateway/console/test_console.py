@@ -191,8 +191,9 @@ def test_children_hang_below_the_calls_that_made_them_to_any_depth(page, node, s
         agent("Ada", agents=[agent("Helper", **common)], **common)
     """
     tool = """
-        from splox import find_agent
-        def each(prompts: list[str]): return [find_agent("Helper")(p) for p in prompts]
+        from splox import program
+        async def each(prompts: list[str]):
+            return [await program()["Helper"].arun(p) for p in prompts]
     """
     box = node.sandbox(harness={"programs/splox/main.py": program, "tools/ask.py": tool})
     server.expect(*[obey] * 20)

@@ -79,12 +79,15 @@ HARNESS = {
     "tools/ask.py": """
         import asyncio
         from lib.desk import Desk
-        from splox import find_agent
+        from splox import program
 
-        _echo = find_agent("Echo")
+        _echo = program().echo
 
         def echo(prompt: str):
-            return _echo(prompt)
+            run = _echo(prompt, wait=True)
+            if run.error():
+                raise run.error()
+            return run.output()
 
         async def blocking(prompt: str):
             return Desk()(prompt)
@@ -101,8 +104,8 @@ HARNESS = {
 }
 PRELUDE = """
 import asyncio, json, os, sys, time
-from splox import Agent, AgentError, ToolError, agent, find_agent
-echo = find_agent("Echo")
+from splox import Agent, AgentError, AgentRun, SchemaError, ToolError, agent, program
+echo = program().echo
 from lib.desk import Desk
 desk = Desk()
 def show(*values): print(json.dumps(values), flush=True)

@@ -9,7 +9,8 @@ from node import ROOT, Node, eventually
 
 def test_each_call_is_a_child_under_the_tool_call_that_made_it(box, server):
     inner = do(("ask__echo", {"prompt": "deep é"}))
-    command = """python3 -c 'import splox; print(splox.find_agent("Echo")("script"))'"""
+    code = 'import splox; print(splox.program().echo("script", wait=True).output())'
+    command = f"python3 -c '{code}'"
     calls = [
         ("ask__all", {"prompts": [inner, inner]}),
         ("echo", {"prompt": "sub"}),
@@ -57,7 +58,7 @@ def test_a_method_tool_runs_on_the_instance_by_the_road_of_every_call(box, serve
     hook = """
         def before(t, call):
             if call["args"].get("text") == "secret": return t.Deny("not that")
-            if call["args"].get("text") == "low": return t.Rewrite({"text": t.agent})
+            if call["args"].get("text") == "low": return {**call, "args": {"text": t.agent}}
     """
     box.edit({"hooks/tools.py": hook})
     notes = [{"text": "a", "times": 2}, {"text": 1}, {"text": "secret"}, {"text": "low"}]
@@ -114,7 +115,7 @@ def test_an_instance_is_a_programs_agent_a_sub_agent_and_a_source_of_tools(box, 
     assert box.run(shop)[-1]["text"] == '["a"] & ["a","b"]'
     source = f"""
         boss = agent("Boss", model="m", provider="mock", agents=[desk])
-        show(boss({do(("desk", {"prompt": notes}))!r}), desk.fields)
+        show(boss({do(("desk", {"prompt": notes}))!r}, wait=True).output(), desk.fields)
     """
     assert script(box, source) == [expected, ["a", "b"]]
     assert box.node.cli("harness", "check", box.harness).returncode == 0
@@ -145,26 +146,27 @@ def test_the_call_passes_the_hooks_and_a_hook_can_call_an_agent(box):
                 prompt = call["args"].get("prompt")
                 if call["name"] != "echo": return
                 if prompt == "no": return t.Deny("not so")
-                return t.Rewrite({"prompt": await Desk().arun(prompt)})
-            def after(t, call, result):
-                if call["name"] in ("echo", "desk"): return t.Replace(result + "!")
+                return {**call, "args": {"prompt": await Desk().arun(prompt)}}
+            def after(t, result):
+                if result["name"] in ("echo", "desk"): return t.Replace(result["value"] + "!")
         """,
         "hooks/stop.py": """
             from lib.desk import Desk
-            def check(t): return t.Stop(Desk()("enough"))
+            def done(t, reply): return Desk()("enough") if t.turn == 2 else t.USE_DEFAULT
         """,
     }
     box.edit(hooks)
     events = box.run(do(("ask__echo", {"prompt": "a"}), ("ask__echo", {"prompt": "no"})))
     first, second = (event for event in events if event.get("role") == "tool")
     assert first["result"] == "re: re: a!" and "denied: not so" in second["error"]["message"]
-    assert events[-1]["error"]["message"] == "re: enough"
+    assert events[-1]["text"] == "re: enough"
     below = {"id0": [done("Desk"), done("Echo")], None: [done("Desk")]}
-    assert tree(box, events[0]["run"]) == ("Ada", "stopped", below)
+    assert tree(box, events[0]["run"]) == ("Ada", "completed", below)
 
 
 def test_a_child_has_the_runs_model_and_asks_for_approval_above(box, server, node):
-    box.edit({"hooks/tools.py": "def before(t, c):\n if c['name'] == 'jot': return t.Ask('sure?')"})
+    hook = "def before(t, call):\n if call['name'] == 'jot': return t.Ask('sure?')"
+    box.edit({"hooks/tools.py": hook})
     message = do(("ask__desk", {"prompt": do(("jot", {"text": "a"}))}))
     with node.spawn("run", "-s", box.name, "--model", "big", message) as client:
         eventually(lambda: statuses(box) == ["waiting"] * 2)

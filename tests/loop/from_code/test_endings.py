@@ -4,7 +4,6 @@ import json
 import textwrap
 
 import pytest
-from loop.chat_server import answer, hang
 from loop.from_code.desk import CONFIG, HARNESS, PRELUDE, done, script, statuses, tree
 from loop.obedient import do, obey
 from node import Node, eventually
@@ -13,7 +12,7 @@ from node import Node, eventually
 def test_a_run_that_does_not_complete_raises_with_its_status_and_id(box, node):
     source = f"""
         def outcome(called, prompt):
-            try: called(prompt)
+            try: asyncio.run(called.arun(prompt))
             except AgentError as error: return error.status, error.run, error.message
         show(outcome(echo, "fail"), outcome(Desk(max_iterations=1), {do(("loop_id", {}))!r}),
              outcome(Desk(provider="other"), "a"), outcome(Agent("Bare", provider="mock"), "a"))
@@ -63,24 +62,6 @@ def test_a_cancelled_task_or_a_dead_process_ends_the_child_and_its_descendants(b
         eventually(lambda: box.sh("cat cancelled || true") == "True")
 
 
-def test_fan_out_is_bounded_and_room_comes_back(box, server):
-    server.expect(*[hang] * 32)
-    source = """
-        async def main():
-            bare = agent("Bare", model="m", provider="mock")
-            tasks = [asyncio.create_task(bare.arun("hang")) for _ in range(33)]
-            (refused,), waiting = await asyncio.wait(tasks, return_when="FIRST_COMPLETED")
-            for task in waiting: task.cancel()
-            await asyncio.wait(waiting)
-            show(str(refused.exception()))
-        asyncio.run(main())
-    """
-    assert "already has 32 agents at work" in script(box, source)[0]
-    assert statuses(box) == ["cancelled"] * 32
-    server.expect(*[answer("again")] * 33)
-    assert box.ok("ask__echo", prompt="a") == "again"
-
-
 def test_deadlines_end_a_tool_and_its_children_and_nothing_above(server):
     server.expect(*[obey] * 20)
     with Node(
@@ -104,15 +85,6 @@ def test_deadlines_end_a_tool_and_its_children_and_nothing_above(server):
         assert all("no answer after 1.5 s" in text for text in said) and unwound == ["nap", "spin"]
         assert said[2].endswith(' & ["on"]')
         assert sorted(statuses(box)) == ["cancelled"] * 2 + ["completed"] * 4
-
-        source = """
-            async def main():
-                tasks = [asyncio.create_task(desk.arun("hang")) for _ in range(4)]
-                (refused,), _ = await asyncio.wait(tasks, return_when="FIRST_COMPLETED")
-                show(str(refused.exception()))
-            asyncio.run(main())
-        """
-        assert "runs" in script(box, source)[0]
 
 
 def test_a_method_that_outlives_its_call_can_start_nothing(box):

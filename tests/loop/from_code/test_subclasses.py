@@ -56,9 +56,19 @@ MISTAKES = {
     "desk(' ')": "empty prompt",
     "desk('x' * (9 << 20))": "at most 8 MiB",
     "Desk(agents=[Desk()])('a')": "two agents called 'Desk'",
-    "find_agent('Eco')": "Name one of: Echo, Front #1, Ada",
-    "find_agent(program='eager')": "is called while a program is being read",
-    "find_agent(program='circular')": "a program cannot call it",
+    "program().eco": "main.py declares echo (Echo), desk (Front #1), ['Ada']",
+    "program('eager')": "is called while a program is being read",
+    "program('circular')": "read each other: circular -> circular",
+    "program('nope')": "no program 'nope' in /home/user/harness: programs/ holds circular, eager",
+    "from splox import find_agent": "find_agent is gone. Write program(",
+    "from tools.agents import echo": "cannot import name 'echo'",
+    "echo('a', wiat=True)": "has no keyword wiat",
+    "echo('a', attempts=2)": "needs wait=True or a schema",
+    "echo('a', destination_number='+15550100')": "places no calls",
+    "echo('a', chat_id='chat_of_another')": "this sandbox has no chat",
+    "echo('a', workspace='../up')": "a workspace's name",
+    "program()['Ada']('a')": "leads to method tools",
+    "AgentRun('run_0')": "this sandbox has no run",
 }
 
 
@@ -66,7 +76,7 @@ def test_a_mistake_is_refused_with_its_cause(box):
     box.edit(
         {
             "programs/eager/main.py": "from splox import agent\nagent('A')('a')",
-            "programs/circular/main.py": "import splox\nsplox.find_agent()",
+            "programs/circular/main.py": "import splox\nsplox.program('circular')",
         }
     )
     source = f"""

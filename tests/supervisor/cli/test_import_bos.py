@@ -23,7 +23,7 @@ def test_the_example(tmp_path, source):
         "tool_notes": {"compute_grep": "Search before you read a whole file."},
         "skills": ["house-style"],
         "max_iterations": 80,
-        "context_memory": {"max_tokens": 60000},
+        "context_memory": {"context_tokens": 60000},
     }
     assert made["writer"] == {
         "system_prompt": "You write manuals. Use only the facts that you are given.",
@@ -34,7 +34,7 @@ def test_the_example(tmp_path, source):
         "skills": ["house-style"],
         "reasoning": "low",
         "max_iterations": 30,
-        "context_memory": {"max_tokens": 60000},
+        "context_memory": {"context_tokens": 60000},
     }
     assert made["researcher"]["tools"][1] == "system:search#search"
     assert made.actors == {
@@ -80,7 +80,7 @@ def test_a_later_file_replaces_an_agent_whole(tmp_path):
     files = {"agents/a.toml": 'name = "x"\nmax_iterations = 2', "agents/x.md": "Last."}
     made = project(tmp_path, "[agents.x]\nmax_tokens = 5", files)
     assert (made["x"]["system_prompt"], made["x"]["max_iterations"]) == ("Last.", 80)
-    assert made["x"]["context_memory"] == {"max_tokens": 131072}
+    assert made["x"]["context_memory"] == {"context_tokens": 131072}
     assert {"agents.x", "src/.bos/agents/a.toml", "max_iterations"} <= set(made.left_out())
 
 

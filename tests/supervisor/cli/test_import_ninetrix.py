@@ -18,7 +18,7 @@ def test_the_example(tmp_path):
         "tools": ["system:compute#compute_exec,compute_read_file,compute_write_file,compute_glob"],
         "max_output_tokens": 8192,
         "tool_timeout": 60,
-        "context_memory": {"strategy": "window", "max_tokens": 50000},
+        "context_memory": {"strategy": "window", "context_tokens": 50000},
         "max_iterations": 15,
         "thinking": {
             "prompt": "Decide what the reader needs to know first.",

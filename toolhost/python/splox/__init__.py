@@ -1,19 +1,33 @@
 """What a harness imports: agents, and what tools raise and are typed with."""
 
 from .actors import actor, schedule, webhook
+from .agent_runs import AgentRun
 from .declarations import Agent, agent
-from .lookup import find_agent
-from .node import AgentError, ToolError
+from .node import AgentError, FlowError, SchemaError, ToolError
+from .programs import program
 from .ranges import Range
 
 __all__ = [
     "Agent",
     "AgentError",
+    "AgentRun",
+    "FlowError",
     "Range",
+    "SchemaError",
     "ToolError",
     "actor",
     "agent",
-    "find_agent",
+    "program",
     "schedule",
     "webhook",
 ]
+
+TYPE_CHECKING = False
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name != "find_agent":
+            raise AttributeError(f"module 'splox' has no attribute {name!r}")
+        from .renamed import FIND_AGENT
+
+        raise ImportError(FIND_AGENT)

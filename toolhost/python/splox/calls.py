@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 import socket
 import sys
+import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from . import frames, node
+from .agent_runs import AgentRun
 from .declarations import Declaration, declared, reachable
-from .node import AgentError, ToolError
+from .governor import of_text_calls
+from .node import ToolError
 from .places import TOOLS_SOCKET
 
 if TYPE_CHECKING:
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
     from splox_host.schemas.signatures import Tool
 
 _READ_BYTES = 1 << 18
+_QUEUE_SECONDS = 0.1  # Between tries, while the process or the node has no place for another run.
 
 _connections: set[socket.socket] = set()
 
@@ -33,19 +37,46 @@ def _close_all() -> None:
 os.register_at_fork(after_in_child=_close_all)
 
 
+def start(agent: Declaration, prompt: str, waits: bool, **options: str) -> AgentRun:
+    """With `waits` it returns when the run has ended, and the run cannot outlast this call."""
+    while True:
+        with _Call(agent, prompt, None, waits=waits, **options) as call:
+            call.connection.sendall(call.request, socket.MSG_NOSIGNAL)
+            while call.reply is None:
+                call.take(call.connection.recv(_READ_BYTES))
+        if run := call.run():
+            return run
+        time.sleep(_QUEUE_SECONDS)
+
+
 def ask(agent: Declaration, prompt: str) -> str:
-    with _Call(agent, prompt, None) as call:
-        call.connection.sendall(call.request, socket.MSG_NOSIGNAL)
-        while call.reply is None:
-            call.take(call.connection.recv(_READ_BYTES))
-    return call.answer()
+    check(agent, prompt)
+    of_text_calls.take()
+    try:
+        return _answer_of(start(agent, prompt, waits=True))
+    finally:
+        of_text_calls.give_back()
 
 
 async def ask_async(agent: Declaration, prompt: str) -> str:
     import asyncio
 
+    check(agent, prompt)
+    while not of_text_calls.take(waits=False):
+        await asyncio.sleep(_QUEUE_SECONDS)
+    try:
+        while not (run := await _try_async(agent, prompt)):
+            await asyncio.sleep(_QUEUE_SECONDS)
+        return _answer_of(run)
+    finally:
+        of_text_calls.give_back()
+
+
+async def _try_async(agent: Declaration, prompt: str) -> AgentRun | None:
+    import asyncio
+
     loop = asyncio.get_running_loop()
-    with _Call(agent, prompt, loop) as call:
+    with _Call(agent, prompt, loop, waits=True) as call:
         call.connection.setblocking(False)
         try:
             await loop.sock_sendall(call.connection, call.request)
@@ -57,14 +88,21 @@ async def ask_async(agent: Declaration, prompt: str) -> str:
                 while await loop.sock_recv(call.connection, _READ_BYTES):
                     pass
             raise
-    return call.answer()
+    return call.run()
+
+
+def _answer_of(run: AgentRun) -> str:
+    if error := run.error():
+        raise error
+    return run.output()
 
 
 class _Call:
-    """The run lasts no longer than the `with` block."""
+    """One request for a run. A run that it waits for lasts no longer than the `with` block."""
 
-    def __init__(self, agent: Declaration, prompt: str, loop: AbstractEventLoop | None) -> None:
-        _check(agent, prompt)
+    def __init__(
+        self, agent: Declaration, prompt: str, loop: AbstractEventLoop | None, **options: object
+    ) -> None:
         self._agent, self._loop = agent, loop
         self._tools: dict[str, dict[str, Tool]] = {}  # By source and name.
         self._running: dict[str, MethodCall] = {}
@@ -72,10 +110,11 @@ class _Call:
         self.reply: Any = None
 
         tool = agent.tool_name() or "agent"
-        self.request = node.request("agents.call", self._arguments(tool, prompt))
+        self.request = node.request("agents.call", {**self._arguments(tool, prompt), **options})
         # As the hooks will see it.
         self._pending = node.PendingCall(tool, frames.decode(frames.encode({"prompt": prompt})))
         self._pending.blocks_for_own_tools = loop is None
+        self._pending.is_agent = True
 
     def __enter__(self) -> _Call:
         self.connection = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
@@ -108,18 +147,26 @@ class _Call:
             del received[:end]
             self._handle(message)
 
-    def answer(self) -> str:
+    def run(self) -> AgentRun | None:
+        """None if the node has no place for it yet."""
         if not self.reply["ok"]:
             raise ToolError(self.reply["error"]["kind"], self.reply["error"]["message"])
         outcome = self.reply["result"]
-        if outcome["events"]:
+        if outcome.get("is_queued"):
+            return None
+        end = outcome["state"] and outcome["state"]["end"]
+        if end and outcome["events"]:
             sys.modules["splox.evals"].record(outcome["events"])
-        if outcome["run"] and outcome["status"] != "completed":
-            raise AgentError(*(outcome[key] for key in ("message", "status", "run", "text")))
-        if outcome["kind"]:
-            raise ToolError(outcome["kind"], outcome["message"])
-        text: str = outcome["result"]
-        return text
+        if outcome["kind"] and not (end and end["status"] != "completed"):
+            raise ToolError(outcome["kind"], outcome["message"])  # A hook's or a limit's doing.
+        if not outcome["state"]:
+            raise ToolError(
+                "failed", f"hooks/tools.py changed the call of {self._agent} to a tool's."
+            )
+        if end and not outcome["kind"]:
+            replaced = outcome["result"]  # By `after`, if it has a say.
+            end["text"] = replaced if isinstance(replaced, str) else frames.as_text(replaced)
+        return AgentRun._of(outcome["state"])
 
     def _handle(self, message: dict[str, Any]) -> None:
         if "start" in message:
@@ -156,6 +203,7 @@ class _Call:
         overrides = getattr(sys.modules.get("splox.evals"), "overrides", {})
         return {
             "agent": self._agent.name,
+            "program": self._agent.program,
             "tool": tool,
             "prompt": prompt,
             "specs": specs,
@@ -169,7 +217,7 @@ class _Call:
         return ToolError("failed", message)
 
 
-def _check(agent: Declaration, prompt: object) -> None:
+def check(agent: Declaration, prompt: object) -> None:
     if declared.get(None) is not None:
         raise RuntimeError(
             f"{agent} is called while a program is being read, which happens for every run and "

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from _collections_abc import Callable, Mapping
 from contextvars import ContextVar
+
+from . import renamed
+from .places import PROGRAMS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,16 +42,25 @@ class _Rule:
         return None if self._allows(value) else ValueError
 
 
-class _Options(_Rule):
-    """True, False, or a dict with some of these keys."""
+class _Keys(_Rule):
+    """A dict with some of these keys."""
 
     def __init__(self, **keys: _Rule) -> None:
-        super().__init__(f"True, False or a dict with any of {', '.join(keys)}", Mapping)
+        super().__init__(
+            f"a dict with any of {', '.join(keys)}", Mapping, lambda d: {*d} <= {*keys}
+        )
         self.keys = keys
 
+
+class _Options(_Keys):
+    """True, False, or such a dict."""
+
+    def __init__(self, **keys: _Rule) -> None:
+        super().__init__(**keys)
+        self.wants = f"True, False or {self.wants}"
+
     def mistake(self, value: Any) -> type[Exception] | None:
-        fits = isinstance(value, bool) or (isinstance(value, Mapping) and {*value} <= {*self.keys})
-        return None if fits else TypeError
+        return None if isinstance(value, bool) or not super().mistake(value) else TypeError
 
 
 def _one_of(*choices: str) -> _Rule:
@@ -55,7 +68,7 @@ def _one_of(*choices: str) -> _Rule:
 
 
 class Agent:
-    """An agent. Call it with a prompt, or pass it in another's `agents` to make it a sub-agent.
+    """An agent. Call it with a message, or pass it in another's `agents` to make it a sub-agent.
 
     A subclass sets agent()'s fields as class attributes, or takes them as keywords. `instructions`
     is another word for `system_prompt`, and `name` defaults to the class's. A method with
@@ -90,14 +103,24 @@ class Agent:
     def __repr__(self) -> str:
         return repr(vars(self).get("_declaration", type(self)))
 
-    def __call__(self, prompt: str) -> str:
-        """Its answer, from a new run. Raises AgentError unless that completes."""
-        from .calls import ask
+    def __call__(self, message: str | None = None, **keywords: Any) -> Any:
+        """Starts a run, and returns its AgentRun, or with `schema` its parsed answer.
 
-        return ask(declaration_of(self), prompt)
+        The keywords are workspace, chat_id, wait, schema, attempts, backoff and destination_number.
+        For an instance of a subclass, a call without them waits and returns the answer's text.
+        """
+        agent, is_subclass = declaration_of(self), type(self) is not Agent
+        given: Any = keywords.pop("prompt", message) if is_subclass else message
+        if is_subclass and not keywords:
+            from .calls import ask
+
+            return ask(agent, given)
+        from .spawning import call
+
+        return call(agent, given, **keywords)
 
     async def arun(self, prompt: str) -> str:
-        """The same, without blocking. Cancelling the task cancels the run."""
+        """The answer's text, or an AgentError. Cancelling the task cancels the run."""
         from .calls import ask_async
 
         return await ask_async(declaration_of(self), prompt)
@@ -110,6 +133,7 @@ class Declaration:
         self, owner: Agent, name: str, fields: dict[str, Any], place: tuple[str, int]
     ) -> None:
         self.owner, self.name, self.fields, self.place = owner, name, fields, place
+        self.program = asked_program.get() or _program_of(place[0])  # Whose hooks its runs have.
         self.mistakes: list[tuple[str, str]] = []  # Each with its field.
         self.methods: dict[str, Method] = {}  # Those that are tools, by their names as such.
 
@@ -154,6 +178,13 @@ class Declaration:
         return (f"tool_{name}" if name[:1].isdigit() else name)[:64]
 
 
+def _program_of(file: str) -> str:
+    """For a main.py that runs as a script, and its siblings. Empty for any other file."""
+    folder, below, rest = os.path.realpath(file).partition(f"{PROGRAMS}/")
+    is_in_program = below and not folder and "/" in rest and not file.startswith("<")
+    return rest.partition("/")[0] if is_in_program else ""
+
+
 def read_method_source(source: str) -> tuple[str, str]:
     """The program and the agent."""
     path = source.removeprefix("methods:").replace("%23", "#").replace("%25", "%")
@@ -180,6 +211,7 @@ _TEXT = _Rule("text", str)
 _NAME = _Rule("text that is not empty", str, str.strip)
 _TEXTS = _Rule("a list of strings", (list, tuple), items=str)
 _COUNT = _Rule("a whole number from 1 up", int, lambda value: 1 <= value < 1 << 31)
+_AMOUNT = _Rule("a whole number from 0 up", int, lambda value: 0 <= value < 1 << 31)
 _MAPPING = _Rule("a dict", Mapping)
 _TEMPERATURE = _Rule("a number from 0 up", (int, float), lambda value: 0 <= value < float("inf"))
 
@@ -205,7 +237,14 @@ _RULES = {
     "voice_llm_endpoint_id": _NAME,
     "tool_choice": _NAME,
     "description": _TEXT,
-    "context_memory": _MAPPING,
+    "context_memory": _Keys(
+        context_tokens=_AMOUNT,
+        trim_target_percent=_Rule("a whole number", int, lambda value: abs(value) < 1 << 31),
+        max_last_images=_AMOUNT,
+        summarize_prompt=_TEXT,
+        strategy=_one_of("summary", "window", "off"),
+        max_messages=_AMOUNT,
+    ),
     "additional_realtime_config": _MAPPING,
     "tool_timeout": _Rule(
         "seconds, above 0 and up to 86400", (int, float), lambda v: 0 < v <= 86400
@@ -223,12 +262,30 @@ _RULES = {
         model=_NAME,
         max_output_tokens=_COUNT,
         temperature=_TEMPERATURE,
-        min_input_length=_Rule("a whole number from 0 up", int, lambda value: 0 <= value < 1 << 31),
+        min_input_length=_AMOUNT,
     ),
 }
 
+GENERATION_FIELDS = (
+    "reasoning",
+    "max_output_tokens",
+    "temperature",
+    "top_p",
+    "top_k",
+    "seed",
+    "stop",
+    "cache_control",
+    "modalities",
+)
+
 # What a subclass or an instance may set.
 SETTINGS = {*_RULES, "name", "instructions"}
+
+_OLD_NAMES = {
+    "context_memory": renamed.MEMORY_KEYS,
+    "exclude_tools": renamed.TOOLS,
+    "tool_notes": renamed.TOOLS,
+}
 
 _CONFIG_NAMES = {"model": "text_llm_model", "provider": "text_llm_provider"}
 
@@ -290,15 +347,33 @@ def _change(agent: Declaration, key: str, value: Any) -> None:
         agent.fields[key] = value
 
 
-def _mistake(name: str, key: str, value: object, rule: _Rule) -> Exception | None:
+def field_mistake(key: str, value: object) -> str:
+    """What is wrong with that value for a field of agent(), in words that follow "it"."""
+    mistake = _mistake("", key, value, _RULES[key])
+    return str(mistake).removeprefix("agent('') ").rstrip(".") if mistake else ""
+
+
+def _mistake(name: str, key: str, value: Any, rule: _Rule) -> Exception | None:
     kind = rule.mistake(value)
-    if kind is None and isinstance(rule, _Options) and isinstance(value, Mapping):
+    if advice := _old_name_in(key, value):
+        return ValueError(f"agent({name!r}) has {advice}")
+    if kind is None and isinstance(rule, _Keys) and isinstance(value, Mapping):
         given = ((part, each) for part, each in value.items() if each is not None)
         found = (_mistake(name, f"{key}[{part!r}]", each, rule.keys[part]) for part, each in given)
         return next(filter(None, found), None)
     if kind is None:
         return None
     return kind(f"agent({name!r}) has {key}={value!r:.200}, but {key} must be {rule.wants}.")
+
+
+def _old_name_in(key: str, value: Any) -> str:
+    """An old name in exclude_tools would match nothing, and so offer the tool under its new one."""
+    names = _OLD_NAMES.get(key)
+    if names and isinstance(value, (list, tuple, Mapping)):
+        for old in value:
+            if isinstance(old, str) and old in names and names[old] not in value:
+                return f"{old} in {key}, which is now {names[old]}."
+    return ""
 
 
 def _unknown_field(name: str, key: str) -> str:

@@ -33,7 +33,30 @@ class ToolError(RuntimeError):
         return f"{self.kind}: {self.message}"
 
 
-class AgentError(ToolError):
+class FlowError(ToolError):
+    """A call of an agent, or of many, that did not give what its caller asked for."""
+
+    __module__ = "splox"
+
+    def __init__(self, message: str) -> None:
+        super().__init__("failed", message)
+        self.args = (message,)
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class _RunError(FlowError):
+    def __init__(self, message: str, status: str, run: str, text: str) -> None:
+        super().__init__(message)
+        self.status, self.run, self.text = status, run, text
+        self.args = (message, status, run, text)
+
+    def __str__(self) -> str:
+        return f"{self.run}: {self.message}"
+
+
+class AgentError(_RunError):
     """An agent's run that did not complete.
 
     `status` is max_iterations, stopped, cancelled, interrupted or failed. `run` is the run's id,
@@ -42,13 +65,11 @@ class AgentError(ToolError):
 
     __module__ = "splox"
 
-    def __init__(self, message: str, status: str, run: str, text: str) -> None:
-        super().__init__("failed", message)
-        self.status, self.run, self.text = status, run, text
-        self.args = (message, status, run, text)
 
-    def __str__(self) -> str:
-        return f"{self.run}: {self.message}"
+class SchemaError(_RunError):
+    """A run whose answer never matched its schema. `run` is its id, and `text` its last answer."""
+
+    __module__ = "splox"
 
 
 class Scope:
@@ -67,6 +88,7 @@ class PendingCall:
         self.thread = _thread.get_ident()
         self.from_hook = in_hook.get()
         self.blocks_for_own_tools = "__" in tool
+        self.is_agent = False
 
 
 # What this process is waiting for. A tool host recognises its own calls by it when they come back.

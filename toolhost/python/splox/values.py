@@ -56,6 +56,10 @@ def _convert_object(value: Any) -> Any:
     for method in ("isoformat", "model_dump", "tolist"):
         if hasattr(kind, method):
             return _convert(getattr(value, method)())
+    if kind.__name__ == "AgentRun":
+        raise NotJsonError(
+            "it is an AgentRun. For the agent's answer, call it with wait=True and return .output()"
+        )
     if isinstance(value, Iterable):
         return [_convert(item) for item in value]
     raise NotJsonError(

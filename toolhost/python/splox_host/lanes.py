@@ -6,11 +6,12 @@ import _socket
 import _thread
 import os
 import sys
+import time
 
 import splox_site  # noqa: F401 (a command's PYTHONPATH may have kept it from loading)
 from splox import frames
 
-from . import process
+from . import process, watchdog
 from .requests import Requests
 
 _FIRST_LANE = 3
@@ -29,19 +30,37 @@ class _Lanes:
         self._arrivals = _socket.socket(fileno=_NEW_LANES)
         self._requests = Requests()
 
-    def serve(self, lane: int) -> None:
-        answer = self._requests.answer
+    def serve(self, lane: int, owed: bytes = b"") -> None:
+        """`owed` is the reply to a request that another thread began on this lane."""
+        answer, thread = self._requests.answer, _thread.get_ident()
+        watchdog.take_over[thread] = lambda reply: _thread.start_new_thread(
+            self.serve, (lane, reply)
+        )
         try:
+            if owed:
+                frames.send(lane, owed)
             while (request := frames.receive(lane)) is not None:
                 reply = answer(request)
                 process.exit_if_forked()
                 process.flush_output()
                 frames.send(lane, reply)
+        except watchdog.Overtaken:
+            return
         except ConnectionError:
             pass  # The supervisor has stopped waiting for this lane.
-        finally:
+        except BaseException:
             self._open.discard(lane)
             os.close(lane)
+            raise
+        watchdog.take_over.pop(thread, None)
+        self._end(lane)
+
+    def _end(self, lane: int) -> None:
+        if lane == _FIRST_LANE:
+            process.flush_output()
+            os._exit(0)  # Without waiting for the threads that tools started.
+        self._open.discard(lane)
+        os.close(lane)
 
     def accept(self) -> None:
         room = _socket.CMSG_LEN(_FD_BYTES)
@@ -67,5 +86,5 @@ def serve() -> None:
     process.prepare_output()
     _thread.start_new_thread(lanes.accept, ())
     lanes.serve(_FIRST_LANE)
-    process.flush_output()
-    os._exit(0)  # Without waiting for the threads that tools started.
+    while True:  # Another thread has taken over that lane, and ends the process when it closes.
+        time.sleep(3600)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from splox import frames
 
 from .failures import Failure, explain
-from .hooks import Hooks
+from .hooks.asking import Hooks
 from .loading.modules import process_modules
 from .methods import ProgramMethods
 from .own_tools import OwnTools
 from .programs import Programs
+from .watchdog import Overtaken
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,8 +24,8 @@ class Requests:
     def __init__(self) -> None:
         self._modules = process_modules()
         self._tools = tools = OwnTools(self._modules)
-        self._hooks = hooks = Hooks(self._modules)
-        self._programs = programs = Programs()
+        self._hooks = hooks = Hooks(self._modules, tools)
+        programs = Programs()
         methods = ProgramMethods(programs)
         self._operations: dict[str, Callable[[Any], object]] = {
             "scan": lambda r: self._scan(),
@@ -33,19 +34,16 @@ class Requests:
                 r["file"], r["function"], r["args"], r.get("for_model", False)
             ),
             "before": lambda r: hooks.before(r["turn"], r["call"]),
-            "after": lambda r: hooks.after(r["turn"], r["call"], r["result"]),
-            "agent": lambda r: programs.ask(
-                r.get("program", ""), r.get("name", ""), r.get("overrides", {})
-            ),
+            "after": hooks.after,
+            "agent": programs.ask,
             "actors": lambda r: programs.ask_actors(),
             "agents": lambda r: programs.ask_all(),
             "methods": lambda r: methods.describe(r["source"]),
             "method": lambda r: tools.run(methods.find(r["source"], r["tool"]), r["args"]),
-            "hook": lambda r: hooks.for_loop(r["name"], {**r["turn"], "run": r["run"]}),
+            "hooks": lambda r: hooks.for_loop(r["points"], r["turn"], r["given"]),
             "skills": self._skills,
             "files": self._files,
             "check": self._check,
-            "trace": lambda r: hooks.trace(),
             "evals": self._evals,
             "eval": self._eval,
             "package": self._package,
@@ -58,6 +56,8 @@ class Requests:
             if request.get("version", version) != version:
                 return _STALE
             return frames.encode({"value": self._operations[request["op"]](request)})
+        except Overtaken:
+            raise
         except Failure as failure:
             kind, message = failure.kind, failure.message
         except frames.NotJsonError as error:
@@ -81,7 +81,7 @@ class Requests:
     def _check(self, request: dict[str, Any]) -> object:
         from .checks.check import Check
 
-        return Check(request).run(self._modules, self._tools, self._programs)
+        return Check(request).run(self._modules, self._tools)
 
     def _evals(self, _: dict[str, Any]) -> object:
         from .checks.evals import cases

@@ -1,125 +1,133 @@
-"""The `t` of a hook, and the verdicts that it makes."""
+"""The `t` of a hook or a grader. What is large or slow to find is fetched when it is first read."""
 
 from __future__ import annotations
 
-import marshal
+from splox import node
+from splox.places import HARNESS
+
+from .failures import Failure
+from .hooks.history import History
+from .hooks.store import Store
+from .hooks.verdicts import Verdicts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
-_MESSAGE_KEYS = {
-    "user": ("id", "role", "content"),
-    "assistant": ("id", "role", "content", "calls"),
-    "tool": ("id", "role", "content", "call_id", "images"),
+    from .own_tools import OwnTools
+
+_WITHOUT_AGENT: dict[str, Any] = {
+    "system": "",
+    "default_system": "",
+    "skills": [],
+    "output_schema": None,
+    "tools": [],
+    "tool_choice": None,
+    "generation": {},
 }
 
 
-class Verdict:
-    def __init__(self, spelling: str, hook: str, **reply: object) -> None:
-        self.spelling, self.hook, self.reply = spelling, hook, reply
+class Shared:
+    """What outlasts one call of a hook. A tool host serves one run, so this is the run's."""
 
-    def __repr__(self) -> str:
-        return self.spelling
+    def __init__(self, tools: OwnTools | None = None) -> None:
+        self.tools = tools
+        self.state: dict[Any, Any] = {}
+        self.history = History()
+        self._facts: dict[str, Any] = {}
 
-
-class Turn:
-    USE_DEFAULT = Verdict("t.USE_DEFAULT", "")
-    CONTINUE = Verdict("t.CONTINUE", "check", verdict="continue")
-
-    def __init__(
-        self, turn: dict[str, Any], state: dict[Any, Any], system: str, messages: list[Any]
-    ) -> None:
-        self.run = turn.get("run")
-        self.agent = turn.get("agent")
-        self.iteration = turn.get("iteration") or 0
-        self.max_iterations = turn.get("max_iterations")
-        self.usage = turn.get("usage") or {"input_tokens": 0, "output_tokens": 0}
-        self.state = state
-        self.system = system
-        self._shared = messages
-
-    def __getattr__(self, name: str) -> list[Any]:
-        """Copies the messages on first use, so that changing them reaches no other hook."""
-        if name != "messages":
-            raise AttributeError(f"t has no {name}")
-        self.messages: list[Any] = marshal.loads(marshal.dumps(self._shared))
-        return self.messages
-
-    @staticmethod
-    def Deny(reason: object) -> Verdict:
-        return Verdict("t.Deny(...)", "before", verdict="deny", reason=str(reason))
-
-    @staticmethod
-    def Ask(reason: object) -> Verdict:
-        return Verdict("t.Ask(...)", "before", verdict="ask", reason=str(reason))
-
-    @staticmethod
-    def Rewrite(args: dict[str, Any]) -> Verdict:
-        from splox.values import to_json
-
-        if not isinstance(args, dict):
-            raise TypeError(f"t.Rewrite takes a dict of arguments, not {type(args).__name__}")
-        return Verdict("t.Rewrite(...)", "before", verdict="rewrite", args=to_json(args))
-
-    @staticmethod
-    def Replace(result: object) -> Verdict:
-        return Verdict("t.Replace(...)", "after", verdict="replace", result=result)
-
-    @staticmethod
-    def Context(system: str | None = None, messages: Any = None) -> Verdict:
-        if system is not None and not isinstance(system, str):
-            raise TypeError(f"t.Context takes text as system, not {type(system).__name__}")
-        if messages is not None:
-            messages = list(messages)
-            for number, message in enumerate(messages):
-                if mistake := _mistake_in(message):
-                    raise ValueError(f"t.Context: messages[{number}] {mistake}")
-        return Verdict(
-            "t.Context(...)", "build", verdict="context", system=system, messages=messages
-        )
-
-    @staticmethod
-    def Model(model: str, provider: str | None = None) -> Verdict:
-        if not _is_name(model) or not (provider is None or _is_name(provider)):
-            raise TypeError(f"t.Model takes names as text, not {model!r} and {provider!r}")
-        return Verdict("t.Model(...)", "choose", verdict="model", model=model, provider=provider)
-
-    @staticmethod
-    def Stop(reason: object = "") -> Verdict:
-        said = str(reason or "hooks/stop.py stopped the run.")
-        return Verdict("t.Stop(...)", "check", verdict="stop", reason=said)
+    def fact(self, name: str, find: Callable[[], object]) -> Any:
+        """Something that stays the same for the whole run."""
+        if name not in self._facts:
+            self._facts[name] = find()
+        return self._facts[name]
 
 
-def _is_name(value: object) -> bool:
-    return isinstance(value, str) and bool(value.strip())
+class Said(str):
+    """A model's answer, with the tokens that the request cost."""
+
+    tokens = 0
 
 
-def _mistake_in(message: Any) -> str:
-    if not isinstance(message, dict):
-        return f"is a {type(message).__name__}, not a dict"
-    role = message.get("role")
-    keys = _MESSAGE_KEYS.get(str(role))
-    if keys is None:
-        return f"has the role {role!r}. Use user, assistant or tool; a prompt goes in system="
-    if unknown := [key for key in message if key not in keys]:
-        return f"has the key {unknown[0]!r}. A {role} message has {', '.join(keys)}"
-    if not isinstance(message.get("content", "" if role == "assistant" else None), str):
-        return "needs text as its content"
-    if role == "tool" and not _is_name(message.get("call_id")):
-        return "needs the call_id of the call that it answers"
-    calls = message.get("calls", [])
-    if not isinstance(calls, (list, tuple)) or not all(map(_is_call, calls)):
-        return "needs a list as calls, each with an id, a name and a dict of args"
-    if len({call["id"] for call in calls}) < len(calls):
-        return "has two calls with the same id"
-    return ""
+class Turn(Verdicts):
+    store = Store()
+
+    def __init__(self, fields: dict[str, Any], shared: Shared | None = None) -> None:
+        self._shared = shared = shared or Shared()
+        self._is_of_loop = "provider" in fields
+        self.run_id = fields.get("run")
+        self.agent = fields.get("agent")
+        self.turn = fields.get("iteration") or 0
+        self.max_iterations = fields.get("max_iterations")
+        self.usage = dict(fields.get("usage") or {"input_tokens": 0, "output_tokens": 0})
+        self.tokens = fields.get("tokens", 0)
+        self.budget = fields.get("budget", 0)
+        self.model = fields.get("model", "")
+        self.spawned = fields.get("spawned", False)
+        self.tool_calls = 0
+        self.project_instructions = ""  # A node has no projects.
+        self.state = shared.state
+        self.history = shared.history
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _ON_FIRST_READ:
+            from splox.renamed import OF_T
+
+            raise AttributeError(OF_T.get(name, f"t has no {name}"))
+        value = vars(self)[name] = _ON_FIRST_READ[name](self)
+        return value
+
+    def llm(self, prompt: str, model: str | None = None) -> Said:
+        """Asks the run's provider one question, at the run's cost."""
+        if not isinstance(prompt, str) or not prompt.strip():
+            raise ValueError("t.llm takes its prompt as text that is not empty")
+        answer = node.call("llm.ask", prompt=prompt, model=model, run=self.run_id)
+        said = Said(answer["text"])
+        said.tokens = answer["usage"]["input_tokens"] + answer["usage"]["output_tokens"]
+        return said
+
+    def tool(self, name: str, /, **args: Any) -> Any:
+        """Calls an own tool in this process, or any other tool through the node."""
+        if self._shared.tools is None or "__" not in name:
+            return node.call(name, **args)
+        try:
+            return self._shared.tools.call_by_name(name, args)
+        except Failure as failure:
+            raise node.ToolError(failure.kind, failure.message) from None
+
+    def _of_agent(self, key: str) -> Any:
+        import marshal
+
+        facts = _WITHOUT_AGENT
+        if self._is_of_loop:
+            facts = self._shared.fact("agent", lambda: node.call("loop.ask", what="agent"))
+        return marshal.loads(marshal.dumps(facts[key]))
+
+    def _request(self) -> dict[str, Any]:
+        parts = {key: self._of_agent(key) for key in ("tool_choice", "tools", "generation")}
+        system = self._of_agent("default_system") or None
+        return {"model": self.model, "system": system, "messages": self.messages, **parts}
 
 
-def _is_call(call: Any) -> bool:
-    return (
-        isinstance(call, dict)
-        and _is_name(call.get("id"))
-        and _is_name(call.get("name"))
-        and isinstance(call.get("args"), dict)
-    )
+def _commit() -> str:
+    """Empty unless the harness is a checkout, and the image has git."""
+    import subprocess
+
+    command = ["git", f"--git-dir={HARNESS}/.git", "rev-parse", "--verify", "--quiet", "HEAD"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True).stdout.strip()
+    except FileNotFoundError:
+        return ""
+
+
+_ON_FIRST_READ: dict[str, Callable[[Turn], object]] = {
+    "system": lambda t: t._of_agent("system"),
+    "skills": lambda t: t._of_agent("skills"),
+    "output_schema": lambda t: t._of_agent("output_schema"),
+    "request": Turn._request,
+    "incoming": lambda t: node.call("loop.ask", what="incoming") if t._is_of_loop else "",
+    "messages": lambda t: t.history.messages() if t._is_of_loop else [],
+    "harness_id": lambda t: t._shared.fact("id", lambda: node.call("store.id")),
+    "harness_commit": lambda t: t._shared.fact("commit", _commit),
+}

@@ -2,13 +2,13 @@ from splox import agent
 
 MODEL = {"provider": "anthropic", "model": "claude-sonnet-4-5"}
 
-agent(
+translator = agent(
     "Translator",
     system_prompt="Translate the text into English. Answer with the translation alone.",
     **MODEL,
 )
 
-agent(
+editor = agent(
     "Editor",
     system_prompt="You report on what a shop's customers say. Use your tool on their reviews.",
     tools=["reviews"],

@@ -260,7 +260,7 @@ Agent ReadBosAgent(const BosSpec& spec, const BosProject& project, Plan& plan) {
   agent.fields.emplace_back("max_iterations", Num(settings["max_iterations"].Count(80)));
   // BOS's max_tokens is the history's size at which it is summarised, not a cap on a reply.
   agent.fields.emplace_back("context_memory",
-                            Dict({{"max_tokens", Num(settings["max_tokens"].Count(131072))}}));
+                            Dict({{"context_tokens", Num(settings["max_tokens"].Count(131072))}}));
   LeaveOutOfBosAgent(settings);
   return agent;
 }

@@ -191,8 +191,9 @@ void ReadRuntimeLimits(const Value& runtime, Agent& agent) {
   const Value timeout = runtime["tool_timeout"];
   agent.fields.emplace_back("tool_timeout", Num(timeout ? timeout.Number(0.001, 86400) : 30));
   agent.fields.emplace_back(
-      "context_memory", Dict({{"strategy", Str("window")},
-                              {"max_tokens", Num(runtime["history_window_tokens"].Count(90000))}}));
+      "context_memory",
+      Dict({{"strategy", Str("window")},
+            {"context_tokens", Num(runtime["history_window_tokens"].Count(90000))}}));
 }
 
 // False if an earlier agent gave that key another value.

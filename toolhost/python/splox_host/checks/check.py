@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import ast
-import inspect
 import os
 import traceback
-from difflib import get_close_matches
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,32 +13,54 @@ from splox import actors, frames
 from splox.declarations import Declaration, reachable
 from splox.places import HARNESS
 
-from .. import programs, skills
+from .. import old_names, program_files, skills
 from ..failures import Failure, explain
-from ..hooks import POINTS
-from ..schemas.signatures import public_functions
-from . import declaration_check, evals
+from ..hooks.files import folder_of
+from . import declaration_check, evals, hook_check
 
 if TYPE_CHECKING:
     from ..loading.modules import Modules
     from ..own_tools import OwnTools
 
 _ROOT = Path(HARNESS)
-_HOOK_FILES = sorted({f"hooks/{point.file}.py" for point in POINTS.values()})
+_NOT_THE_HARNESS_CODE = ("node_modules", "site-packages", "__pycache__")
 
 
 def files(modules: Modules, tools: OwnTools) -> list[str]:
     """Also those that ought to be there."""
-    found = [f"programs/{name}/main.py" for name in programs.names()] or ["programs/splox/main.py"]
+    programs = program_files.names()
+    found = [f"programs/{name}/main.py" for name in programs] or ["programs/splox/main.py"]
     found += (f"tools/{file}.py" for file in tools.files())
-    found += (f"hooks/{path.name}" for path in _public("hooks") if path.suffix == ".py")
+    for folder in map(folder_of, ("", *programs)):
+        found += (f"{folder}/{path.name}" for path in _public(folder) if path.suffix == ".py")
     found += (f"evals/{file}.py" for file in evals.files(modules))
     found += (f"skills/{path.name}/SKILL.md" for path in _public("skills") if path.is_dir())
-    return found
+    return found + [file for file in _with_old_names() if file not in found]
 
 
 def _public(folder: str) -> list[Path]:
-    return sorted(_ROOT.glob(f"{folder}/[!_.]*"))
+    return sorted((_ROOT / folder).glob("[!_.]*"))
+
+
+def _answers_chats(program: str) -> bool:
+    """Any other may be a script that only calls the agents of other programs."""
+    return program == "splox" or program_files.names() == [program]
+
+
+def _with_old_names() -> Iterator[str]:
+    """A module that is imported late, or only by a script, is read for these alone."""
+    for folder, folders, names in os.walk(_ROOT):
+        folders[:] = [n for n in folders if n[0] != "." and n not in _NOT_THE_HARNESS_CODE]
+        for name in names:
+            file = os.path.relpath(os.path.join(folder, name), _ROOT)
+            if _old_names_in(file):
+                yield file
+
+
+def _old_names_in(file: str) -> list[tuple[int, str]]:
+    path = _ROOT / file
+    is_source = path.suffix == ".py" and path.is_file() and os.access(path, os.R_OK)
+    return old_names.find(path.read_bytes(), "hooks" in Path(file).parts) if is_source else []
 
 
 class Check:
@@ -50,22 +71,30 @@ class Check:
         self._agents: list[dict[str, object]] = []
         self._schedules: list[dict[str, object]] = []
 
-    def run(self, modules: Modules, tools: OwnTools, asked: programs.Programs) -> dict[str, object]:
-        folder, _, rest = self._file.partition("/")
+    def run(self, modules: Modules, tools: OwnTools) -> dict[str, object]:
+        for line, advice in _old_names_in(self._file):
+            self._report(self._here(line), advice)
         try:
-            if folder == "programs":
-                asked.visit(rest.partition("/")[0], self._declarations, checking=True)
-            elif folder == "tools":
-                tools.describe(rest.removesuffix(".py"))
-            elif folder == "hooks":
-                self._hook(modules)
-            elif folder == "evals":  # Its code may only run in a fork.
-                ast.parse((_ROOT / self._file).read_bytes(), str(_ROOT / self._file))
-            else:
-                self._skill()
+            self._examine(modules, tools)
         except BaseException as error:
             self._report_raised(error)
         return {"problems": self._problems, "agents": self._agents, "schedules": self._schedules}
+
+    def _examine(self, modules: Modules, tools: OwnTools) -> None:
+        folder, *rest = parts = Path(self._file).parts
+        if any(part.startswith("_") for part in parts):
+            return
+        if folder == "programs" and rest[1:] == ["main.py"]:
+            program_files.read_afresh(program_files.choose(rest[0]), self._program, checking=True)
+        elif parts[:-1] == ("hooks",) or (folder == "programs" and rest[1:-1] == ["hooks"]):
+            for line, message, warning in hook_check.examine(modules, self._file):
+                self._report(self._here(line), message, warning)
+        elif folder == "tools":
+            tools.describe("/".join(rest).removesuffix(".py"))
+        elif folder == "evals":  # Its code may only run in a fork.
+            ast.parse((_ROOT / self._file).read_bytes(), str(_ROOT / self._file))
+        elif parts[-1] == "SKILL.md":
+            self._skill()
 
     def _report(self, place: dict[str, object], message: str, warning: bool = False) -> None:
         self._problems.append({**place, "message": message, "warning": warning})
@@ -86,7 +115,19 @@ class Check:
             steps.append((origin.filename or "", origin.lineno or 1))
         places = [place for step in steps if (place := self._place(*step))]
         whole_file = self._here(1 if (_ROOT / self._file).exists() else 0)
-        self._report(places[-1] if places else whole_file, message.partition("\n")[0])
+        place = places[-1] if places else whole_file
+        # An old name on that line has been reported already.
+        if not any(place.items() <= problem.items() for problem in self._problems if places):
+            self._report(place, message.partition("\n")[0])
+
+    def _program(self, program: program_files.Program) -> None:
+        self._declarations(program.agents)
+        if program.variables and not program.agents and _answers_chats(program.name):
+            self._report(self._here(), "It declares no agent. Call agent() from splox in it.")
+        if "handle" in program.variables and (
+            mistake := hook_check.handle_mistake(program.variables["handle"])
+        ):
+            self._report(self._here(mistake[0]), mistake[1])
 
     def _declarations(self, agents: list[Declaration]) -> None:
         self._actors()
@@ -140,40 +181,6 @@ class Check:
             if keyword.arg == field
         )
         return self._place(path, next(keywords, line)) or self._here()
-
-    def _hook(self, modules: Modules) -> None:
-        if self._file not in _HOOK_FILES:
-            advice = f"The hooks are {', '.join(_HOOK_FILES)}; start a helper's name with _."
-            self._report(self._here(), f"The node never calls this file. {advice}")
-            return
-        module = modules.load(self._file.removesuffix(".py"))
-        wanted = {n: p for n, p in POINTS.items() if self._file == f"hooks/{p.file}.py"}
-        spelled = " and ".join(f"{name}({point.parameters})" for name, point in wanted.items())
-        defined = {name: vars(module)[name] for name in wanted if name in vars(module)}
-        for name, function in defined.items():
-            parameters = wanted[name].parameters
-            try:
-                inspect.signature(function, follow_wrapped=False).bind(*parameters.split(","))
-            except (TypeError, ValueError):
-                message = f"{name} must be a function that can be called as {name}({parameters})."
-                self._report(self._defined_at(function), message)
-        used = ast.walk(ast.parse((_ROOT / self._file).read_bytes()))
-        helpers = {node.id for node in used if isinstance(node, ast.Name)}
-        strays = {
-            name: function
-            for name, function in public_functions(module).items()
-            if name not in wanted and name not in helpers
-        }
-        for name, function in strays.items():
-            guess = "".join(f" Did you mean {near}?" for near in get_close_matches(name, wanted, 1))
-            message = f"Nothing calls {name}.{guess} The node calls {spelled} here."
-            self._report(self._defined_at(function), message)
-        if not defined and not strays:
-            self._report(self._here(), f"It has no hook. The node calls {spelled}.", warning=True)
-
-    def _defined_at(self, function: Any) -> dict[str, object]:
-        code = getattr(inspect.unwrap(function), "__code__", None)
-        return (code and self._place(code.co_filename, code.co_firstlineno)) or self._here()
 
     def _skill(self) -> None:
         path = _ROOT / self._file

@@ -1,10 +1,10 @@
-"""What would keep a declared agent from running, by the rules of loop/agent.cc and memory.cc."""
+"""What would keep a declared agent from running, by the rules of loop/agent.cc."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from splox.declarations import Declaration
 
@@ -13,21 +13,6 @@ from ..failures import Failure
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _CREDENTIALS = {"provider": "providers", "text_llm_endpoint_id": "endpoints"}
-_DEFAULT_MAX_TOKENS = 100_000
-
-
-def _is_count(value: object) -> bool:
-    return type(value) is int and 0 <= value < 1 << 64
-
-
-_MEMORY_RULES: dict[str, tuple[str, Any]] = {
-    "strategy": ("summary, window or off", lambda value: value in ("summary", "window", "off")),
-    "max_tokens": ("a whole number above zero", lambda value: _is_count(value) and value > 0),
-    "keep_tokens": ("a whole number", _is_count),
-    "max_messages": ("a whole number", _is_count),
-    "max_images": ("a whole number", _is_count),
-    "summary_prompt": ("text", lambda value: isinstance(value, str)),
-}
 
 
 class Finding(NamedTuple):
@@ -40,7 +25,6 @@ def examine(agent: Declaration, node: Mapping[str, list[str]]) -> Iterator[Findi
     """`node` has the keys of the config's providers, endpoints and mcp."""
     yield from _model(agent, node)
     yield from _thinking(agent.fields.get("thinking"), node)
-    yield from _memory(agent.fields.get("context_memory", {}))
     yield from _sub_agents(agent)
     for server in filter(_UUID.fullmatch, (s.partition("#")[0] for s in _sources(agent))):
         if server not in node["mcp"]:
@@ -100,21 +84,6 @@ def _no_table(field: str, table: str, name: str, node: Mapping[str, list[str]]) 
     if name in ("azure", "bedrock"):
         message += ' docs/providers.md has one to copy, under "Bedrock and Azure".'
     return Finding(field, message, warning=True)
-
-
-def _memory(memory: Mapping[str, Any]) -> Iterator[Finding]:
-    for key, value in memory.items():
-        if key not in _MEMORY_RULES:
-            known = ", ".join(_MEMORY_RULES)
-            message = f"context_memory has {key}, which this node ignores. It knows {known}."
-            yield Finding("context_memory", message, warning=True)
-        elif not _MEMORY_RULES[key][1](value):
-            wanted = _MEMORY_RULES[key][0]
-            message = f"context_memory has {key}={value!r:.200}, but {key} must be {wanted}."
-            yield Finding("context_memory", message)
-    keep, most = memory.get("keep_tokens", 0), memory.get("max_tokens", _DEFAULT_MAX_TOKENS)
-    if _is_count(keep) and _is_count(most) and 0 < most <= keep:
-        yield Finding("context_memory", "context_memory's keep_tokens must be below max_tokens.")
 
 
 def _sub_agents(agent: Declaration) -> Iterator[Finding]:

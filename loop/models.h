@@ -1,0 +1,58 @@
+// The providers that one run asks: the agent's own, and those that hooks and `thinking` name.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "loop/agent.h"
+#include "loop/providers/model.h"
+#include "loop/run_store.h"
+
+namespace splox::loop {
+
+struct ModelChoice {
+  std::string provider;  // A slug, or an endpoint's id.
+  bool endpoint = false;
+  std::string model;
+
+  // Each part of `other` that is not empty takes the place of this one's.
+  ModelChoice With(const Overrides& other) const;
+};
+
+Provider ReadProvider(const ModelChoice& choice, std::string asker, rpc::Provider::Reader wire);
+
+class Models {
+ public:
+  // Reads `agent` anew for each provider.
+  Models(HttpClient& http, RunStore& store, const Agent& agent)
+      : http_(http), store_(store), agent_(agent) {}
+
+  // Throws if the node has no such provider, or no key for it.
+  asio::awaitable<Model*> Open(ModelChoice choice);
+
+ private:
+  HttpClient& http_;
+  RunStore& store_;
+  const Agent& agent_;
+  std::map<std::pair<std::string, bool>, std::unique_ptr<Model>> open_;
+};
+
+// For a request whose answer is not the agent's. It passes on only the retries, if it is given
+// somewhere to.
+class Unshown final : public Progress {
+ public:
+  explicit Unshown(Progress* shown = nullptr) : shown_(shown) {}
+
+  asio::awaitable<void> Show(const Delta&) override { co_return; }
+  asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
+                                 std::chrono::milliseconds delay) override;
+
+ private:
+  Progress* shown_;
+};
+
+// One question without tools or history.
+asio::awaitable<Message> AskOnce(HttpClient& http, Provider provider, std::string model,
+                                 std::string question);
+
+}  // namespace splox::loop

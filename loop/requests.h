@@ -1,0 +1,44 @@
+// The requests of a round: for a summary and for thoughts if they are due, and for the reply.
+#pragma once
+
+#include "loop/request_plan.h"
+#include "loop/run_state.h"
+
+namespace splox::loop {
+
+class Requests final : public Progress {
+ public:
+  explicit Requests(RunState& state) : state_(state) {}
+
+  // Whether Compact would change the window.
+  bool IsCutDue() const;
+  asio::awaitable<void> Compact();
+
+  asio::awaitable<void> Think();
+
+  // Asks context.build and model.choose, then the model, and errors.on about each failure.
+  asio::awaitable<Message> AskForReply();
+
+  // The tools that the last reply may call.
+  const Toolbox& callable() const { return plan_.tools ? *plan_.tools : state_.toolbox; }
+
+  bool is_scripted = false;  // The agent's own model. Its history is never cut.
+  std::string thought_by;    // The provider, once this run has had its thinking step.
+
+  asio::awaitable<void> Show(const Delta& delta) override;
+  asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
+                                 std::chrono::milliseconds delay) override;
+  asio::awaitable<bool> Failed(const std::string& reason) override;
+
+ private:
+  asio::awaitable<void> Summarize(size_t cut);
+  asio::awaitable<Message> AskWithPlan();
+  asio::awaitable<bool> Switch(Overrides to);
+
+  RunState& state_;
+  RequestPlan plan_;
+  unsigned repeats_ = 0;  // Of this round's request, that errors.on has asked for.
+  std::optional<std::chrono::milliseconds> repeat_after_;
+};
+
+}  // namespace splox::loop

@@ -1,0 +1,47 @@
+// What the parts of a run share: who answers, what has been said, and what that has cost.
+#pragma once
+
+#include "loop/hooks.h"
+#include "loop/memory.h"
+#include "loop/models.h"
+#include "loop/run.h"
+#include "loop/window.h"
+
+namespace splox::loop {
+
+struct RunState {
+  RunState(HttpClient& http, const Task& task, rpc::Run::Client run, rpc::Journal::Client journal);
+
+  // The snapshot from which hooks get their `t`, as JSON.
+  std::string Turn() const;
+
+  // Adds what a request has cost to the run's usage.
+  void Count(const Usage& cost);
+
+  // Each stores its event, and changes the window to match.
+  void Add(Message message, const std::string& event);
+  void Apply(Message step, const std::string& event);
+
+  rpc::Run::Client run;
+  RunStore store;
+  Agent agent;
+  MemorySettings memory;
+  Toolbox toolbox;
+  Window window;
+  Models models;
+  Hooks hooks;
+  const bool spawned;
+
+  ModelChoice model;  // The agent's own, until errors.on switches it.
+  bool has_switched = false;
+  ModelChoice round_model;  // The one that this round asks.
+  std::string incoming;     // The latest message that reached guard.on_input.
+  uint64_t iteration = 0;
+  uint64_t prompt_tokens = 0;  // The provider's count of the chat's last request.
+  Usage usage;
+};
+
+// Answers what hooks ask of the loop, for as long as `state` lives.
+rpc::RunningLoop::Client ServeHooks(std::weak_ptr<RunState> state);
+
+}  // namespace splox::loop

@@ -1,0 +1,44 @@
+// Stores a run's events. The loop asks hooks while they are being stored, but no model and no tool.
+#pragma once
+
+#include <kj/vector.h>
+
+#include <string>
+
+#include "rpc/asio_bridge.h"
+#include "rpc/engine.capnp.h"
+#include "rpc/wire.h"
+
+namespace splox::loop {
+
+class RunStore {
+ public:
+  explicit RunStore(rpc::Journal::Client journal) : journal_(kj::mv(journal)) {}
+
+  rpc::Journal::Client& journal() { return journal_; }
+
+  // These two send at once, and Flush waits for them.
+  template <typename... Events>
+  void Append(const Events&... events) {
+    auto request = journal_.appendRequest();
+    request.setEvents({AsText(events)...});
+    pending_.add(request.send().ignoreResult());
+  }
+
+  void KeepAnswer(const std::string& key, const std::string& answer) {
+    auto request = journal_.keepAnswerRequest();
+    request.setKey(AsText(key));
+    request.setAnswer(AsText(answer));
+    pending_.add(request.send().ignoreResult());
+  }
+
+  asio::awaitable<void> Flush() {
+    if (!pending_.empty()) co_await rpc::Await(kj::joinPromises(pending_.releaseAsArray()));
+  }
+
+ private:
+  rpc::Journal::Client journal_;
+  kj::Vector<kj::Promise<void>> pending_;
+};
+
+}  // namespace splox::loop

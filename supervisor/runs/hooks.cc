@@ -1,0 +1,109 @@
+#include "supervisor/runs/hooks.h"
+
+#include <nlohmann/json.hpp>
+
+namespace splox {
+namespace {
+
+constexpr size_t kLongestHookField = 32 << 10;
+
+std::string FailedAnswer(const std::string& hook, const std::string& error) {
+  return ObjectText({{"hook", Quote(hook)},
+                     {"decision", Quote("failed")},
+                     {"duration_ms", "0"},
+                     {"error", Quote(error)}});
+}
+
+// The pictures of a result still reach the model, beside the hook's text.
+ToolResult WithText(Run& run, ToolResult result, std::string_view text) {
+  if (!result.ok()) {
+    return {result.kind, ParseJson(text), ObjectText({{"text", text}})};
+  }
+  const std::string_view images = MemberText(result.text, "images");
+  if (run.events() != nullptr && images.starts_with('[')) {
+    run.inbox().AddPictures(ElementTexts(images));
+  }
+  return ToolResult::Value(std::string(text));
+}
+
+}  // namespace
+
+double HookRequestSeconds(const Config& config) {
+  return std::max(config.tool_timeout, 3 * config.hook_timeout + 5);  // A trip asks up to three.
+}
+
+std::string ToolHookRequest(Run& run, const char* hook, const HookedCall& call) {
+  const std::string described =
+      ObjectText({{"id", Quote(call.id)}, {"name", Quote(call.name)}, {"args", call.arguments}});
+  return ObjectText({{"op", Quote(hook)}, {"turn", run.turn()}, {"call", described}});
+}
+
+void RecordHook(Run& run, std::string_view answer) {
+  if (run.events() == nullptr || MemberText(answer, "decision") == R"("absent")") return;
+  // Only these keys are taken, since the sandbox must not choose an event's type.
+  std::string event = R"({"type":"hook.called"})";
+  for (const char* key : {"hook", "decision", "duration_ms", "tool", "reason", "error"}) {
+    const std::string_view value = MemberText(answer, key);
+    if (value.empty() || value.size() > kLongestHookField) continue;
+    event = WithMember(std::move(event), key, value);
+  }
+  run.events()->AppendWithNext(std::move(event));
+}
+
+void RecordHookFailure(Run& run, const std::string& hook, const std::string& error) {
+  RecordHook(run, FailedAnswer(hook, error));
+}
+
+Task<ToolResult> AskAfter(Run& run, HookedCall call, ToolResult result, bool is_for_code,
+                          double seconds) {
+  const std::string error = ObjectText(
+      {{"kind", Quote(result.kind)}, {"message", Quote(result.ok() ? "" : result.text)}});
+  std::string request =
+      WithMember(ToolHookRequest(run, "after", call), result.ok() ? "result" : "error",
+                 result.ok() ? result.text : error);
+  const ToolResult reply = co_await run.tool_host()->Ask(std::move(request), seconds);
+  const std::string answer = reply.ok() ? reply.text : FailedAnswer("tools.after", reply.text);
+  RecordHook(run, answer);
+  if (MemberText(answer, "decision") == R"("failed")") {
+    const std::string why = ParseJson(MemberText(answer, "error"));
+    co_return ToolResult::Error(
+        error_kind::kFailed,
+        call.name + " ran, but its result is withheld because hooks/tools.py failed: " + why);
+  }
+  if (const std::string_view value = MemberText(answer, "result"); !value.empty()) {
+    co_return ToolResult::Value(std::string(value));
+  }
+  const std::string_view text = MemberText(answer, "text");
+  if (is_for_code || !text.starts_with('"')) co_return result;
+  co_return WithText(run, std::move(result), text);
+}
+
+Task<std::string> AskLoopHooks(Run& run, std::string points, std::string asked) {
+  if (run.tool_host() == nullptr) Fail("this sandbox has no harness, and so no hooks");
+  CheckJson(asked);
+  if (MemberText(asked, "opens_round") == "true" && run.inbox().has_results()) {
+    co_return R"({"has_late_results":true})";
+  }
+  run.SetTurn(MemberText(asked, "turn"));
+  const std::string_view given = MemberText(asked, "given");
+  std::string request = ObjectText({{"op", Quote("hooks")},
+                                    {"points", Quote(points)},
+                                    {"turn", run.turn()},
+                                    {"given", given.empty() ? "{}" : given}});
+  const double seconds = HookRequestSeconds(run.site().config);
+  ToolResult reply = co_await run.tool_host()->Ask(std::move(request), seconds);
+  if (!reply.ok()) {
+    // Of several hooks, it is not known which one ended the host. The loop then asks each alone.
+    const bool is_one = points.find(' ') == std::string::npos;
+    reply.text = R"({"answers":[)" + (is_one ? FailedAnswer(points, reply.text) : "") + "]}";
+  }
+  for (const std::string_view answer : ElementTexts(MemberText(reply.text, "answers"))) {
+    RecordHook(run, answer);
+  }
+  if (run.loop.hook_tokens > 0) {
+    reply.text = WithMember(std::move(reply.text), "tokens", std::to_string(run.loop.hook_tokens));
+  }
+  co_return run.OutgoingJson(std::move(reply.text));
+}
+
+}  // namespace splox

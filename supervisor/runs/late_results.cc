@@ -1,0 +1,55 @@
+#include "supervisor/runs/late_results.h"
+
+#include <nlohmann/json.hpp>
+
+#include "supervisor/runs/hooks.h"
+#include "supervisor/wording.h"
+
+namespace splox {
+namespace {
+
+// Returns whether the wait ended before its limit.
+Task<bool> WaitVisibly(Run& run) {
+  const double seconds = run.site().config.operation_wait;
+  run.events()->Append({Dump(
+      {{"type", "run.waiting"}, {"operations", run.inbox().Awaited()}, {"seconds", seconds}})});
+  jail::Jail& jail = run.sandbox().jail();
+  auto due =
+      jail.AfterRunning(seconds).Promise().attach(kj::addRef(jail)).then([] { return false; });
+  auto changed = run.inbox().WhenChanged().then([] { return true; });
+  co_return co_await changed.exclusiveJoin(kj::mv(due));
+}
+
+Task<std::string> Describe(Run& run, LateResult late) {
+  const HookedCall call{late.operation, late.tool, late.arguments};
+  const ToolResult result = co_await AskAfter(run, call, ToolResult::Value(late.result), false,
+                                              HookRequestSeconds(run.site().config));
+  const bool is_text = result.ok() && result.text.starts_with('"');
+  co_return "[From the node, not the user] The operation " + late.operation + " of " + late.tool +
+      " has ended:\n" + (is_text ? ParseJson(result.text).get<std::string>() : result.text);
+}
+
+}  // namespace
+
+Task<std::vector<std::string>> CollectLateResults(Run& run, bool waits) {
+  Inbox& inbox = run.inbox();
+  std::vector<std::string> messages;
+  if (waits && !inbox.has_results() && !inbox.Awaited().empty()) {
+    const bool is_in_time = co_await WaitVisibly(run);
+    if (!is_in_time) {
+      messages.push_back(
+          "[From the node, not the user] These operations are still running, and "
+          "the run no longer waits for them: " +
+          Join(inbox.Awaited()) + ". compute_job can read or end them.");
+      inbox.StopWaiting();
+    }
+  }
+  std::vector<LateResult> results = inbox.TakeResults();
+  for (LateResult& late : results) {
+    std::string message = co_await Describe(run, std::move(late));
+    messages.push_back(run.Outgoing(std::move(message)));
+  }
+  co_return messages;
+}
+
+}  // namespace splox

@@ -1,0 +1,79 @@
+"""Limits how many agents one process has at work. A further call waits for one of them to end."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from typing import TYPE_CHECKING
+
+from . import node
+
+if TYPE_CHECKING:
+    from .agent_runs import AgentRun
+
+# The node has no more places than this for a sandbox, and each waiting call holds a connection.
+MOST_AT_ONCE = 32
+_CHECK_SECONDS = 0.1
+
+
+class Governor:
+    def __init__(self, cap: int) -> None:
+        self.cap = cap
+        self._reset()
+        os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._changed = threading.Condition()
+        self._taken = 0
+        self._unattended: list[AgentRun] = []  # Nothing tells this process when these end.
+        self._checked = 0.0
+
+    def set_cap(self, cap: int) -> None:
+        if isinstance(cap, bool) or not isinstance(cap, int) or cap < 1:
+            raise ValueError(
+                f"the cap on live agents is a whole number from 1 up, not {cap!r:.100}"
+            )
+        with self._changed:
+            self.cap = cap
+            self._changed.notify_all()
+
+    def take(self, waits: bool = True) -> bool:
+        """Takes a place, which the caller gives back. Without `waits`, False if there is none."""
+        with self._changed:
+            while not self._has_room():
+                if not waits:
+                    return False
+                self._changed.wait(_CHECK_SECONDS if self._unattended else None)
+            self._taken += 1
+            return True
+
+    def give_back(self, still_at_work: AgentRun | None = None) -> None:
+        """A run that is still at work keeps the place until it ends."""
+        with self._changed:
+            self._taken -= 1
+            if still_at_work:
+                self._unattended.append(still_at_work)
+            self._changed.notify_all()
+
+    def _has_room(self) -> bool:
+        # A hook or a method may be called for the very runs that hold all the places.
+        if node.in_hook.get() or node.scope.get():
+            return True
+        room = min(self.cap, MOST_AT_ONCE) - self._taken
+        if len(self._unattended) >= room and time.monotonic() - self._checked >= _CHECK_SECONDS:
+            self._unattended = [run for run in self._unattended if _is_at_work(run)]
+            self._checked = time.monotonic()
+        return len(self._unattended) < room
+
+
+def _is_at_work(run: AgentRun) -> bool:
+    try:
+        return run.status() in ("starting", "working")
+    except node.ToolError:  # The node has restarted, or has deleted so old a run.
+        return False
+
+
+# Calls of declarations have the cap that tools.agents sets. Those that return text have their own.
+of_declarations = Governor(3)
+of_text_calls = Governor(MOST_AT_ONCE)

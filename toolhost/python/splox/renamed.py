@@ -1,0 +1,39 @@
+"""Names that version 0.1.0 had, so that a harness which still uses one is told what to write."""
+
+TOOLS = {
+    "compute_share_port": "compute_preview",
+    "email_list": "email_inbox",
+    "harness_list_mcp_servers": "harness_mcp_servers",
+    "harness_run_evals": "harness_eval",
+    "harness_trace_hooks": "harness_hook_trace",
+    "media_transcribe": "media_transcribe_audio",
+    "sms_wait_for_code": "sms_code",
+}
+
+# By the tool.
+ARGUMENTS = {
+    "compute_edit": {"old": "old_string", "new": "new_string"},
+    "compute_read_file": {"offset": "start_line", "limit": "num_lines"},
+}
+
+OF_T = {
+    "Rewrite": 't.Rewrite is gone. Return the edited call: {**call, "args": args}.',
+    "Model": 't.Model is gone. Return the name, or {"model": name, "provider": slug}.',
+    "Context": 't.Context is gone. Return {"system": text}, or {**t.request, "messages": list}.',
+    "Stop": "t.Stop is gone. Return t.Done(reason) from done(t, reply).",
+    "CONTINUE": "t.CONTINUE is gone. Return None from done(t, reply).",
+    "run": "t.run is now t.run_id.",
+    "iteration": "t.iteration is now t.turn.",
+}
+
+MEMORY_KEYS = {
+    "max_tokens": "context_tokens",
+    "keep_tokens": "trim_target_percent",
+    "max_images": "max_last_images",
+    "summary_prompt": "summarize_prompt",
+}
+
+FIND_AGENT = (
+    'find_agent is gone. Write program("NAME").VARIABLE, or program()["Agent\'s name"]. A call of '
+    "that returns an AgentRun, so ask for text with agent(message, wait=True).output()."
+)

@@ -1,0 +1,1 @@
+"""Finds a program's hooks, asks them, and gives them what they ask of the run."""
