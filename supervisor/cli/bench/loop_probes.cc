@@ -22,10 +22,27 @@ agent("Bench", model="mock", provider="splox-bench", tools=["system:compute"],
       max_iterations=2000, context_memory={"strategy": "off"})
 )";
 
-rpc::Sandbox::Client AgentSandbox(Rig& rig, const std::string& name) {
-  const std::filesystem::path harness = rig.directory() / "agent-harness";
-  if (!std::filesystem::exists(harness))
+// All ten hooks. Those of a round give an answer where one leaves the round as it is.
+constexpr std::pair<const char*, const char*> kHookFiles[] = {
+    {"context.py", "def build(t): return {'system': t.system + 'Be brief.'}\n"},
+    {"errors.py", "def on(t, err): return t.Escalate()\n"},
+    {"guard.py", "def on_input(t, msg): return msg\ndef on_output(t, ans): return ans\n"},
+    {"memory.py", "def keep(t): return t.USE_DEFAULT\ndef summarize(t, prompt): return prompt\n"},
+    {"model.py", "def choose(t): return t.model\n"},
+    {"stop.py", "def done(t, reply): return None if t.tool_calls else t.USE_DEFAULT\n"},
+    {"tools.py",
+     "def before(t, call): return call\ndef after(t, result): return result['content']\n"},
+};
+
+rpc::Sandbox::Client AgentSandbox(Rig& rig, const std::string& name, bool has_hooks = false) {
+  const std::filesystem::path harness =
+      rig.directory() / (has_hooks ? "hooked-agent-harness" : "agent-harness");
+  if (!std::filesystem::exists(harness)) {
     rig.WriteFile(harness / "programs/splox/main.py", kProgram);
+    for (const auto& [file, source] : kHookFiles) {
+      if (has_hooks) rig.WriteFile(harness / "programs/splox/hooks" / file, source);
+    }
+  }
   capnp::MallocMessageBuilder message;
   auto spec = message.initRoot<rpc::SandboxSpec>();
   spec.initHarness().setSource(harness.native());
@@ -117,8 +134,8 @@ std::array<double, 2> EarlyAndLate(const std::vector<double>& all) {
           Percentile({all.end() - kRoundsCompared, all.end()}, 50)};
 }
 
-Probe RoundsIn(Rig& rig, const std::string& name, bool checkpoints) {
-  auto start = [&rig, checkpoints, sandbox = AgentSandbox(rig, name)]() mutable {
+Probe RoundsIn(Rig& rig, const std::string& name, bool checkpoints, bool has_hooks = false) {
+  auto start = [&rig, checkpoints, sandbox = AgentSandbox(rig, name, has_hooks)]() mutable {
     return kj::heap<SteppedRun>(rig, sandbox, kRoundsOfAShortRun, checkpoints);
   };
   auto first = start();
@@ -132,6 +149,7 @@ Probe RoundsIn(Rig& rig, const std::string& name, bool checkpoints) {
 }  // namespace
 
 Probe LoopRound(Rig& rig) { return RoundsIn(rig, "round", true); }
+Probe HookedRound(Rig& rig) { return RoundsIn(rig, "hooked-round", true, true); }
 Probe WatchedRound(Rig& rig) { return RoundsIn(rig, "watched", true); }
 Probe UnwatchedRound(Rig& rig) { return RoundsIn(rig, "unwatched", false); }
 

@@ -7,6 +7,9 @@ namespace splox::cli::bench {
 
 Probe LoopRound(Rig& rig);
 
+// The same round, for a program that defines all ten hooks.
+Probe HookedRound(Rig& rig);
+
 // The same round, which changes no file, with automatic checkpoints and without.
 Probe WatchedRound(Rig& rig);
 Probe UnwatchedRound(Rig& rig);

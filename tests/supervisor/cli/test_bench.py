@@ -35,7 +35,7 @@ def test_every_row_of_ours_is_measured_and_compared(node):
     )
     report = node.json("bench", "--rounds", "2", "--sandboxes", "2", "--only", only)
     rows = {row["id"]: row for row in report["times"]}
-    assert {"spawn", "bubblewrap", "runc-exec", "tool-hooked", "loop-round"} <= rows.keys()
+    assert {"spawn", "bubblewrap", "runc-exec", "tool-hooked", "round-hooked"} <= rows.keys()
     for row in rows.values():
         assert row["error"] is None
         assert row["after_quiet"]["samples"] == 2 <= row["back_to_back"]["samples"]
