@@ -29,5 +29,5 @@ def test_one_command_reads_a_paper_and_searches_from_a_sandbox_without_a_network
         """
         with lab.node(config) as node:
             printed = node.sandbox().sh("python3", stdin=EXAMPLE)
-    assert "Page one" in printed and "Page two" not in printed
+    assert printed.startswith("1706.03762v7 (1 page(s) rendered)\n")
     assert printed.split()[-1] == "https://site.test/0"

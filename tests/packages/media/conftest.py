@@ -8,7 +8,7 @@ from packages.media.servers import KEY, Server
 
 # The API, the end of its base_url, and its model for images.
 PROVIDERS = {
-    "openai-responses": ("/v1", "gpt-image-1"),
+    "openai-responses": ("/v1", "gpt-image-2"),
     "openai-chat": ("/v1?api-version=1", "dall-e-3"),
     "gemini": ("", "models/gemini-image"),
     "anthropic": ("", "claude"),

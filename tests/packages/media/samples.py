@@ -62,3 +62,11 @@ def look(image):
         "-i", "-", "-c:v", "ppm", "-pix_fmt", "rgb24", "-f", "image2pipe", "-", stdin=data
     ).split(b"\n", 3)
     return tuple(map(int, size.split())), tuple(255 * (value > 127) for value in pixels[:3])
+
+
+def has_ink(image):
+    """Whether a white page, in base64, has something dark on it."""
+    grey = ffmpeg(
+        "-i", "-", "-pix_fmt", "gray", "-f", "rawvideo", "-", stdin=base64.b64decode(image)
+    )
+    return min(grey) < 100 and max(grey) > 200

@@ -12,9 +12,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 KEY = "sk-media-0123456789"
 RATIOS = {"1:1", "2:3", "3:2", "3:4", "4:3", "9:16", "16:9", "21:9"}
 SIZES = {
-    "gpt-image-1": {"auto", "1024x1024", "1536x1024", "1024x1536"},
+    "gpt-image-2": None,  # Any, within limits.
     "dall-e-3": {"1024x1024", "1792x1024", "1024x1792"},
 }
+MAGIC = {"image/jpeg": b"\xff\xd8\xff", "image/png": b"\x89PNG", "audio/flac": b"fLaC"}
 
 
 class Server(ThreadingHTTPServer):
@@ -38,6 +39,9 @@ class Server(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.got.append(self.path)
+        if self.path.startswith("/status/"):
+            bearer(self.headers)
+            return self.send(self.server.replies.pop(0))
         self.send(self.server.pages.get(self.path, (404, b"", {})))
 
     def do_POST(self):
@@ -85,7 +89,7 @@ def bearer(headers):
 
 def decoded(media_type, data):
     content = base64.b64decode(data, validate=True)
-    assert content.startswith({"image/jpeg": b"\xff\xd8\xff", "audio/flac": b"fLaC"}[media_type])
+    assert content.startswith(MAGIC[media_type])
     return content
 
 
@@ -102,12 +106,16 @@ def only_turn(turns, key, readers):
     return parts
 
 
-def transcriptions(headers, body):
+def form_parts(headers, body):
     bearer(headers)
     head = f"Content-Type: {headers['Content-Type']}\r\n\r\n".encode()
     form = email.message_from_bytes(head + body, policy=email.policy.HTTP)
     assert form.get_content_type() == "multipart/form-data" and not form.defects
-    parts = {p.get_param("name", header="Content-Disposition"): p for p in form.iter_parts()}
+    return [(p.get_param("name", header="Content-Disposition"), p) for p in form.iter_parts()]
+
+
+def transcriptions(headers, body):
+    parts = dict(form_parts(headers, body))
     given = {name: part.get_payload(decode=True) for name, part in parts.items()}
     assert {"file", "model"} <= set(given) <= {"file", "model", "language", "response_format"}
     assert parts["file"].get_filename().endswith(".flac") and given["file"].startswith(b"fLaC")
@@ -119,8 +127,33 @@ def transcriptions(headers, body):
 def images(headers, body):
     bearer(headers)
     given = fields(headers, body, ["model", "prompt"], ["size", "response_format"])
-    assert given.get("size", "1024x1024") in SIZES[given["model"]]
+    check_size(given)
     assert given.get("response_format") == {"dall-e-3": "b64_json"}.get(given["model"])
+    return given
+
+
+def check_size(given):
+    size = given.get("size", "1024x1024")
+    if SIZES[given["model"]]:
+        assert size in SIZES[given["model"]]
+    width, height = map(int, size.split("x"))
+    assert width % 16 == height % 16 == 0 and max(width, height) <= 3840
+    assert 655_360 <= width * height <= 8_294_400
+
+
+def edits(headers, body):
+    given = {"images": []}
+    for name, part in form_parts(headers, body):
+        content = part.get_payload(decode=True)
+        if name in ("image", "image[]"):
+            assert part.get_filename() and content.startswith(MAGIC[part.get_content_type()])
+            assert name == "image[]" or not given["images"]
+            given["images"].append(content)
+        else:
+            given[name] = content.decode()
+    assert {"model", "prompt"} <= set(given) <= {"model", "prompt", "size", "images"}
+    assert 1 <= len(given["images"]) <= 16
+    check_size(given)
     return given
 
 
@@ -163,10 +196,15 @@ def generate_content(headers, body):
     assert len(body) <= 20_000_000
     given = fields(headers, body, ["contents"], ["generationConfig"])
     config = given.get("generationConfig", {})
-    assert set(config) <= {"responseModalities", "imageConfig"}
+    assert set(config) <= {"responseModalities", "imageConfig", "seed"}
+    assert -(2**31) <= config.get("seed", 0) < 2**31
     assert set(config.get("responseModalities", [])) <= {"TEXT", "IMAGE"}
-    assert config.get("imageConfig", {"aspectRatio": "1:1"})["aspectRatio"] in RATIOS
+    frame = {"aspectRatio": "1:1", "imageSize": "1K", **config.get("imageConfig", {})}
+    assert len(frame) == 2 and frame["aspectRatio"] in RATIOS
+    assert frame["imageSize"] in ("1K", "2K", "4K")
     readers = {
+        (None, "fileData"): lambda part: part,
+        (None, "fileData", "videoMetadata"): lambda part: part,
         (None, "text"): lambda part: part["text"],
         (None, "inlineData"): lambda p: decoded(
             p["inlineData"]["mimeType"], p["inlineData"]["data"]
@@ -177,7 +215,7 @@ def generate_content(headers, body):
 
 def hunyuan3d(headers, body):
     bearer(headers)
-    given = fields(headers, body, ["image"], ["texture", "seed"])
+    given = fields(headers, body, ["image"], ["texture", "seed", "face_count"])
     assert 0 <= given.get("seed", 0) < 2**32 and isinstance(given.get("texture", False), bool)
     return {**given, "image": base64.b64decode(given["image"], validate=True)}
 
@@ -185,9 +223,10 @@ def hunyuan3d(headers, body):
 ROUTES = {
     "/v1/audio/transcriptions": transcriptions,
     "/v1/images/generations": images,
+    "/v1/images/edits": edits,
     "/v1/chat/completions": chat,
     "/v1/responses": responses,
     "/v1/messages": messages,
     r"/v1beta/models/[\w.-]+:generateContent": generate_content,
-    "/generate": hunyuan3d,
+    "/send": hunyuan3d,
 }

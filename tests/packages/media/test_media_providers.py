@@ -1,7 +1,9 @@
 """Transcription, images, descriptions and 3D models, against mocks of the providers."""
 
 import base64
+import json
 import random
+import re
 import struct
 
 import pytest
@@ -12,7 +14,8 @@ from packages.media.servers import KEY, candidate, failure
 OPENAI = "openai-responses"
 TEXT = 'Un café,\r\n"s\'il vous plaît" \ufeff--'
 SECOND = 32_000
-GLB = struct.pack("<4sIII4s", b"glTF", 2, 48, 28, b"JSON") + b'{"asset":{"version":"2.0"}} '
+HEADING = "**Audio transcription of {}:**\n\n"
+WATCH = "https://www.youtube.com/watch?v=abcde-ghi_k"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -43,6 +46,24 @@ def drawn(content, **more):
     return {"created": 1, "data": [{"b64_json": encoded(content), **more}]}
 
 
+def next_start(transcript):
+    return float(re.search(r"call again with start=([\d.]+)\.\]$", transcript)[1])
+
+
+def glb(faces=1):
+    scene = {
+        "asset": {"version": "2.0"},
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "indices": 1}]}],
+        "accessors": [{"count": 3}, {"count": 3 * faces}],
+    }
+    text = json.dumps(scene).encode().ljust(256)
+    return struct.pack("<4sIII4s", b"glTF", 2, 20 + len(text), len(text), b"JSON") + text
+
+
+def finished(model):
+    return {"status": "completed", "model_base64": encoded(model)}
+
+
 def saved(box, path):
     return box.exec("cat", path).stdout
 
@@ -50,9 +71,9 @@ def saved(box, path):
 def test_a_part_of_a_videos_sound_is_transcribed(box_with, server):
     server.replies = [{"text": f" {TEXT} "}]
     result = box_with("openai-chat").ok(
-        "media_transcribe", path_or_url="/mnt/clip.mp4", language="fr", start=1, end=3.5
+        "media_transcribe_audio", url="/mnt/clip.mp4", language="French", start=1, end=3.5
     )
-    assert result == {"text": TEXT, "start": 1, "end": 3.5, "truncated": False}
+    assert result == HEADING.format("clip.mp4") + TEXT
     (asked,) = server.asked
     assert asked["path"] == "/v1/audio/transcriptions?api-version=1"
     assert (asked["model"], asked["language"]) == (b"hears", b"fr")
@@ -61,8 +82,8 @@ def test_a_part_of_a_videos_sound_is_transcribed(box_with, server):
 
 def test_a_long_recording_is_cut_at_a_pause_and_nothing_is_lost(box_with, server, talk):
     server.replies = [candidate({"text": "Hm", "thought": True}, {"text": t}) for t in ("A", "B")]
-    result = box_with("gemini").ok("media_transcribe", path_or_url="/mnt/talk.wav")
-    assert result == {"text": "A\n\nB", "start": 0, "end": 320, "truncated": False}
+    result = box_with("gemini").ok("media_transcribe_audio", url="/mnt/talk.wav")
+    assert result == HEADING.format("talk.wav") + "A\n\nB"
     first, second = [heard(asked["parts"][1]) for asked in server.asked]
     assert 290 < len(first) / SECOND < 291 and first + second == talk
 
@@ -70,23 +91,32 @@ def test_a_long_recording_is_cut_at_a_pause_and_nothing_is_lost(box_with, server
 def test_what_was_transcribed_survives_a_later_failure(box_with, server, talk):
     server.replies = [{"text": "A"}, failure(500, "The server had an error"), {"text": "B"}]
     box = box_with(OPENAI)
-    first = box.ok("media_transcribe", path_or_url="/mnt/talk.wav")
-    assert first["text"] == "A" and "500: The server had an error" in first["message"]
-    rest = box.ok("media_transcribe", path_or_url="/mnt/talk.wav", start=first["next_start"])
-    assert (rest["text"], rest["end"], rest["truncated"]) == ("B", 320, False)
+    first = box.ok("media_transcribe_audio", url="/mnt/talk.wav")
+    assert "\n\nA\n\n[" in first and "500: The server had an error" in first
+    rest = box.ok("media_transcribe_audio", url="/mnt/talk.wav", start=next_start(first))
+    assert rest == HEADING.format("talk.wav") + "B"
     assert heard(server.asked[0]["file"]) + heard(server.asked[2]["file"]) == talk
 
 
 def test_a_call_transcribes_twelve_pieces(box_with, server, files):
     ffmpeg("-f", "lavfi", "-i", "anullsrc=r=16000:cl=mono:n=16000:d=3700", files / "hour.flac")
     server.replies = [{"text": ""}] * 12
-    result = box_with(OPENAI).ok("media_transcribe", path_or_url="/mnt/hour.flac")
-    assert result["truncated"] and 3360 < result["next_start"] <= 3600 and not server.replies
+    result = box_with(OPENAI).ok("media_transcribe_audio", url="/mnt/hour.flac")
+    assert "[no speech]" in result and 3360 < next_start(result) <= 3600 and not server.replies
+
+
+@pytest.mark.parametrize(
+    ("language", "code"), [("es-MX", b"es"), ("Swiss German", b"de"), ("", None)]
+)
+def test_a_language_is_given_by_name_or_code(box_with, server, language, code):
+    server.replies = [{"text": "A"}]
+    box_with(OPENAI).ok("media_transcribe_audio", url="/mnt/clip.mp4", language=language)
+    assert server.asked[0].get("language") == code
 
 
 def test_a_transcript_that_gemini_cut_short_is_an_error(box_with, server):
     server.replies = [candidate({"text": "Half"}, finish="MAX_TOKENS")]
-    error = box_with("gemini").error("media_transcribe", path_or_url="/mnt/clip.mp4")
+    error = box_with("gemini").error("media_transcribe_audio", url="/mnt/clip.mp4")
     assert "MAX_TOKENS" in error["message"]
 
 
@@ -117,6 +147,43 @@ def test_geminis_final_image_is_saved_in_the_format_of_the_path(box_with, server
     (asked,) = server.asked
     assert asked["path"] == "/v1beta/models/gemini-image:generateContent"
     assert asked["imageConfig"] == {"aspectRatio": "2:3"} and "IMAGE" in asked["responseModalities"]
+
+
+def test_several_images_are_made_and_survive_a_later_failure(box_with, server):
+    box, pictures = box_with(OPENAI), [picture(RED), picture(GREEN)]
+    server.replies = [*map(drawn, pictures), failure(400, "No credit")]
+    result = box.ok("media_generate_image", prompt="Flags", size="4K", count=4, path="f.png")
+    assert result["paths"] == ["/home/user/f.png", "/home/user/f-2.png"]
+    assert [saved(box, path) for path in result["paths"]] == pictures and len(result["images"]) == 2
+    assert "Only 2 of 4" in result["message"] and "No credit" in result["message"]
+    assert [asked["size"] for asked in server.asked] == ["2880x2880"] * 3
+
+
+def test_images_are_edited(box_with, server):
+    jpeg = picture(GREEN, "mjpeg")
+    server.replies = [drawn(picture(BLUE))]
+    given = ["/mnt/red.png", f"data:image/jpeg;base64,{encoded(jpeg)}"]
+    box_with(OPENAI).ok("media_generate_image", prompt=TEXT, images=given, size="1280x720")
+    (asked,) = server.asked
+    assert (asked["path"], asked["prompt"], asked["size"]) == ("/v1/images/edits", TEXT, "1280x720")
+    assert asked["images"] == [picture(RED), jpeg]
+
+
+def test_gemini_gets_references_and_seeds_and_its_image_is_cut_to_the_size(box_with, server):
+    image = {"inlineData": {"mimeType": "image/png", "data": encoded(picture(BLUE))}}
+    server.replies = [candidate(image)] * 2
+    result = box_with("gemini").ok(
+        "media_generate_image",
+        prompt="Blue",
+        images=["/mnt/red.png"],
+        size="1601x901",
+        seed=7,
+        count=2,
+    )
+    assert [asked["seed"] for asked in server.asked] == [7, 8]
+    assert server.asked[0]["parts"] == [picture(RED), "Blue"]
+    assert server.asked[0]["imageConfig"] == {"aspectRatio": "16:9", "imageSize": "2K"}
+    assert look(saved(box_with("gemini"), result["path"])) == ((1601, 901), BLUE)
 
 
 def test_an_image_too_large_for_a_model_is_saved_whole_and_shown_smaller(box_with, server):
@@ -160,7 +227,7 @@ def test_a_providers_failure_is_explained(box_with, server, api, replies, cause)
 
 def test_an_api_without_the_endpoint_is_named(box_with):
     box = box_with("anthropic")
-    message = box.error("media_transcribe", path_or_url="/mnt/clip.mp4")["message"]
+    message = box.error("media_transcribe_audio", url="/mnt/clip.mp4")["message"]
     assert '"anthropic" has no transcription' in message and "transcribe_provider" in message
     assert "has no image generation" in box.error("media_generate_image", prompt="Red")["message"]
 
@@ -174,7 +241,7 @@ def test_a_vision_provider_needs_a_model(server):
         vision_provider = "mock"
     """
     with Node(config) as node:
-        error = node.sandbox().error("media_describe_video", path_or_url="a.mp4")
+        error = node.sandbox().error("media_describe_video", url="a.mp4")
     assert "needs vision_model" in error["message"]
 
 
@@ -201,9 +268,9 @@ DESCRIPTIONS = {
 def test_a_vision_model_gets_the_frames_with_their_times(box_with, server, api):
     server.replies = [DESCRIPTIONS[api]]
     result = box_with(api).ok(
-        "media_describe_video", path_or_url="/mnt/clip.mp4", question=TEXT, frames=2, start=2
+        "media_describe_video", url="/mnt/clip.mp4", prompt=TEXT, frames=2, start=2
     )
-    assert result == {"duration": 6, "times": [3, 5], "description": TEXT}
+    assert result == f"{TEXT}\n\n[clip.mp4 lasts 6 s. The frames are at 3, 5 s.]"
     (asked,) = server.asked
     assert asked.get("model") == "sees" or "/models/sees:" in asked["path"]
     parts = [part if isinstance(part, str) else look(part)[1] for part in asked["parts"]]
@@ -215,38 +282,100 @@ def test_a_refused_or_unfinished_description_says_so(box_with, server):
         {"choices": [{"message": {"content": None, "refusal": "No."}, "finish_reason": "stop"}]},
         {"choices": [{"message": {"content": "It is"}, "finish_reason": "length"}]},
     ]
-    box, arguments = box_with("openai-chat"), {"path_or_url": "/mnt/clip.mp4", "frames": 1}
+    box, arguments = box_with("openai-chat"), {"url": "/mnt/clip.mp4", "frames": 1}
     assert "no description: No." in box.error("media_describe_video", **arguments)["message"]
-    description = box.ok("media_describe_video", **arguments)["description"]
-    assert description == "It is\n[The model stopped early: length]"
+    description = box.ok("media_describe_video", **arguments)
+    assert description.startswith("It is\n[The model stopped early: length]")
 
 
-def test_a_3d_model_is_made_from_an_image(box_with, server):
-    box = box_with(OPENAI)
-    server.replies = [GLB, (404, {"text": "HIGH TRAFFIC", "error_code": 1}, {}), GLB[:-1]]
-    result = box.ok("media_generate_3d", image="/mnt/red.png", path="a.glb", texture=True, seed=7)
-    assert result == {"path": "/home/user/a.glb", "bytes": 48} and saved(box, "a.glb") == GLB
-    assert server.asked == [
-        {"path": "/generate", "image": picture(RED), "texture": True, "seed": 7}
+def test_gemini_watches_a_youtube_link_itself(box_with, server):
+    server.replies = [candidate({"text": TEXT})] * 2
+    box, short = box_with("gemini"), "https://youtu.be/abcde-ghi_k?si=secret"
+    assert box.ok("media_describe_video", url=short, prompt="Who?") == TEXT
+    box.ok("media_describe_video", url=WATCH.replace("?", "?t=1&"), start=2, end=7.5)
+    assert server.asked[0]["parts"] == [{"fileData": {"fileUri": WATCH}}, "Who?"]
+    part = {"startOffset": "2.000s", "endOffset": "7.500s"}
+    assert server.asked[1]["parts"][0] == {"fileData": {"fileUri": WATCH}, "videoMetadata": part}
+    assert "only Gemini" in box_with(OPENAI).error("media_describe_video", url=WATCH)["message"]
+
+
+def test_a_3d_model_is_made_from_an_image_and_waited_for(box_with, server):
+    box, model = box_with(OPENAI), glb()
+    server.replies = [
+        {"uid": "u/1"},
+        {"status": "processing"},
+        finished(model[:50]),
+        finished(model),
     ]
-    for cause in ("its log has the cause", "no whole binary glTF"):
-        assert cause in box.error("media_generate_3d", image="/mnt/red.png")["message"]
+    result = box.ok(
+        "media_generate_3d", image="/mnt/red.png", path="a.glb", geometry_only=True, seed=7
+    )
+    assert result.pop("job_id") and saved(box, "a.glb") == model
+    assert result == {"status": "completed", "path": "/home/user/a.glb", "bytes": 276, "faces": 1}
+    assert server.asked == [{"path": "/send", "image": picture(RED), "texture": False, "seed": 7}]
+    assert server.got == ["/status/u%2F1"] * 3
+
+
+def test_a_later_run_collects_a_model_and_learns_what_the_server_left_undone(box_with, server):
+    box = box_with(OPENAI)
+    server.replies = [drawn(picture(GREEN)), {"uid": "u"}, *[{"status": "texturing"}] * 2]
+    started = box.ok("media_generate_3d", prompt="A cup", face_count=40_000, pbr=True, wait=0)
+    job_id = started["job_id"]
+    assert started == box.ok("media_job", job_id=job_id, wait=0)
+    assert started == {"status": "processing", "job_id": job_id}
+    drawing, sent = server.asked
+    assert drawing["prompt"].endswith("A cup")
+    assert (sent["image"], sent["texture"], sent["face_count"]) == (picture(GREEN), True, 40_000)
+
+    server.replies = [finished(glb(50_000))]
+    result = box.ok("media_job", "--run", "later", job_id=job_id)
+    assert saved(box, result["path"]) == glb(50_000)
+    assert "did not reduce" in result["message"] and "no PBR maps" in result["message"]
+    assert "has no job-" in box.node.sandbox().error("media_job", job_id=job_id)["message"]
+
+
+def test_a_job_that_fails_says_why_and_keeps_its_id(box_with, server):
+    box = box_with(OPENAI)
+    server.replies = [{"uid": "u"}, (502, b"Bad gateway", {})]
+    message = box.error("media_generate_3d", image="/mnt/red.png")["message"]
+    job_id = re.search(r'answered 502.*media_job\("(.*)"\)', message)[1]
+    box.sh(f"""sed -i 's/"started": [0-9.]*/"started": 1/' .cache/splox/media-jobs/{job_id}.json""")
+    for reply, cause in [
+        (finished(b"<html>A page"), "no binary glTF"),
+        ({"status": "error", "message": "No memory"}, "No memory"),
+        ({"status": "processing"}, "in 30 minutes, so it has probably failed"),
+    ]:
+        server.replies = [reply]
+        assert cause in box.error("media_job", job_id=job_id, wait=0)["message"]
 
 
 @pytest.mark.parametrize(
     ("tool", "arguments", "cause"),
     [
-        ("transcribe", {"path_or_url": "/mnt/mute.mp4"}, "has no sound"),
-        ("transcribe", {"path_or_url": "/mnt/clip.mp4", "start": 60}, "from second 60 on"),
-        ("transcribe", {"path_or_url": "a", "start": 2, "end": 1}, "end must be after start"),
-        ("transcribe", {"path_or_url": "a", "language": "en\r\n--"}, "language must be a code"),
-        ("describe_video", {"path_or_url": "a", "question": " "}, "question must have"),
+        ("transcribe_audio", {"url": "/mnt/mute.mp4"}, "has no sound"),
+        ("transcribe_audio", {"url": "/mnt/clip.mp4", "start": 60}, "from second 60 on"),
+        ("transcribe_audio", {"url": "a", "start": 2, "end": 1}, "end must be after start"),
+        ("transcribe_audio", {"url": "a", "language": "en\r\n--"}, "is not known"),
+        ("describe_video", {"url": "a", "prompt": " "}, "prompt must have"),
         ("generate_image", {"prompt": "x" * 32_001}, "1 to 32,000 characters"),
         ("generate_image", {"prompt": "Red", "path": "a.txt"}, "must end in .png"),
+        ("generate_image", {"prompt": "Red", "size": "8K"}, "size must be"),
+        ("generate_image", {"prompt": "Red", "size": "640x480", "shape": "square"}, "own shape"),
+        ("generate_image", {"prompt": "Red", "count": 5}, "count"),
+        ("generate_image", {"prompt": "Red", "images": ["a"] * 10}, "at most 9"),
+        ("generate_image", {"prompt": "Red", "images": ["a"], "size": "4K"}, "does not go with"),
+        ("generate_image", {"prompt": "Red", "seed": 1}, "has no seed"),
+        ("generate_3d", {}, "either prompt or image"),
+        ("generate_3d", {"prompt": "/mnt/red.png"}, "Pass that as `image`"),
+        ("generate_3d", {"prompt": "A cup", "face_count": 39_999}, "40000"),
+        ("generate_3d", {"prompt": "A cup", "texture": True}, '"texture" is unknown'),
+        ("generate_3d", {"image": "a", "extra_views": {"left": "b"}}, "takes one photograph"),
+        ("job", {"job_id": "../../a"}, "is no job_id"),
+        ("job", {"job_id": "job-0123456789ab"}, "this sandbox has no job-0123456789ab"),
         ("generate_3d", {"image": "/mnt/clip.mp4"}, "not a PNG, JPEG or WebP"),
         ("generate_3d", {"image": "/mnt/red.png", "path": "a.obj"}, "must end in .glb"),
     ],
-    ids=range(9),
+    ids=range(22),
 )
 def test_bad_arguments_reach_no_provider(box_with, server, tool, arguments, cause):
     error = box_with(OPENAI).error(f"media_{tool}", **arguments)

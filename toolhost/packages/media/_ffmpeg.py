@@ -9,18 +9,20 @@ from typing import Any
 
 from splox import service
 
+from . import _sources
+
 # Only formats that hold their own data: not hls, dash, concat, imf, sdp or image2. mov follows a
 # reference only with enable_drefs.
 _FORMATS = (
     "aac,ac3,aiff,amr,ape,apng,asf,au,avi,caf,eac3,flac,flv,gif,ivf,matroska,mov,mp3,mpeg,mpegts,"
-    "mxf,ogg,w64,wav,wv,jpeg_pipe,png_pipe,webp_pipe"
+    "mxf,ogg,w64,wav,wv,bmp_pipe,jpeg_pipe,tiff_pipe,png_pipe,webp_pipe"
 )
 _CONFINED = ("-v", "error", "-protocol_whitelist", "file", "-format_whitelist", _FORMATS)
 
 
-def obtain(path_or_url: str) -> Path:
+def obtain(url: str, what: str) -> Path:
     """Without its suffix, so that the content decides the format."""
-    file = service.obtain(path_or_url)
+    file = _sources.obtain(url, what)
     return file.rename(file.with_suffix(""))
 
 

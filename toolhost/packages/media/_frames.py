@@ -1,4 +1,4 @@
-"""Takes evenly spread frames from a video, without decoding what lies between them."""
+"""Takes frames from a video, without decoding what lies between them."""
 
 from __future__ import annotations
 
@@ -39,17 +39,25 @@ class Video:
         first, step = self._times[0], (end - start) / count
         wanted = (first + start + (index + 0.5) * step for index in range(count))
         times = sorted({self._times[bisect_right(self._times, time) - 1] for time in wanted})
-        frames = {round(time - first, 3): jpeg for time in times if (jpeg := self._frame(time))}
+        taken = {round(time - first, 3): self._frame(time, _LONGEST_SIDE) for time in times}
+        frames = {second: jpeg for second, jpeg in taken.items() if jpeg}
         if not frames:
             raise service.Refusal("the video is damaged: no frame of that part can be decoded.")
         return frames
 
-    def _frame(self, time: float) -> bytes:
+    def frame_at(self, second: float) -> bytes:
+        """A PNG of what is on the screen at that second, as large as a model takes it."""
+        time = self._times[bisect_right(self._times, self._times[0] + second + _ROUNDING) - 1]
+        if png := self._frame(time, _pictures.LONGEST_SIDE, "png"):
+            return png
+        raise service.Refusal("the video is damaged: that frame cannot be decoded.")
+
+    def _frame(self, time: float, side: int, kind: str = "jpeg") -> bytes:
         reading = ["-copyts"]
         # In MPEG-TS, ffmpeg does not go back to a key frame by itself.
         before = [decoded for displayed, decoded in self._keys[1:] if displayed <= time]
         if before:
             reading += ["-seek_timestamp", "1", "-noaccurate_seek", "-ss", f"{before[-1]:f}"]
-        filters = f"select='gte(t,{time - _ROUNDING:f})',{_ffmpeg.fitted(_LONGEST_SIDE)}"
-        writing = ["-map", f"0:{_STREAM}", "-vf", filters, *_pictures.as_one("jpeg")]
+        filters = f"select='gte(t,{time - _ROUNDING:f})',{_ffmpeg.fitted(side)}"
+        writing = ["-map", f"0:{_STREAM}", "-vf", filters, *_pictures.as_one(kind)]
         return _ffmpeg.convert(self._file, reading, writing).read_bytes()

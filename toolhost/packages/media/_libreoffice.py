@@ -1,4 +1,4 @@
-"""The formats that pandoc does not read, through LibreOffice."""
+"""Converts office documents with LibreOffice. A file's suffix must name its format."""
 
 from __future__ import annotations
 
@@ -7,6 +7,12 @@ from pathlib import Path
 
 from splox import service
 
+# The part of LibreOffice that opens each format.
+PARTS = {
+    **dict.fromkeys(("docx", "doc", "odt", "rtf"), "writer"),
+    **dict.fromkeys(("xlsx", "xls", "ods"), "calc"),
+    **dict.fromkeys(("pptx", "ppt", "odp"), "impress"),
+}
 # Debian links share/registry to a copy of share/.registry in /etc, which the `host` image lacks.
 _LAYERS = " ".join(
     f"{kind}:${{BRAND_BASE_DIR}}/share/{folder}"
@@ -18,7 +24,7 @@ _CSV = "csv:Text - txt - csv (StarCalc):44,34,76,1,,0,false,true,true,false,fals
 
 
 def sheets(file: Path) -> str:
-    folder, said = _convert(file, _CSV, "calc")
+    folder, said = _convert(file, _CSV)
     # Only these lines have the sheets' order.
     written = re.findall(rf"^Writing sheet (.*) -> ({re.escape(str(folder))}/.*)$", said, re.M)
     return "\n".join(
@@ -28,12 +34,12 @@ def sheets(file: Path) -> str:
 
 
 def saved_as(file: Path, kind: str) -> Path:
-    folder, _ = _convert(file, kind, {"docx": "writer", "odp": "impress"}[kind])
+    folder, _ = _convert(file, kind)
     return next(folder.iterdir())
 
 
-def _convert(file: Path, target: str, part: str) -> tuple[Path, str]:
-    folder, debian = service.scratch(), f"libreoffice-{part}-nogui"
+def _convert(file: Path, target: str) -> tuple[Path, str]:
+    folder, debian = service.scratch(), f"libreoffice-{PARTS[file.suffix[1:]]}-nogui"
     options = [f"-env:CONFIGURATION_LAYERS={_LAYERS}", "--headless", "--convert-to", target]
     said = service.run(["soffice", *options, "--outdir", folder, file], debian)
     # Its status is 0 whatever happened.

@@ -1,4 +1,4 @@
-"""Selections of pages, written as "2-5,9,12-"."""
+"""Selections of pages, written as "2-5,9,12-" or "all"."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ def parse(selection: str, total: int) -> list[range]:
     """Ascending, and with no page twice. A range may end past the last page."""
     if len(selection) > _MOST_CHARACTERS:
         raise service.InvalidArguments(f"pages has more than {_MOST_CHARACTERS} characters.")
+    if selection.strip().lower() == "all":
+        selection = "1-"
     merged: list[range] = []
     for pages in sorted((_one(part, total) for part in selection.split(",")), key=lambda r: r[0]):
         if merged and pages.start <= merged[-1].stop:
@@ -32,7 +34,7 @@ def write_from(page: int, ranges: list[range]) -> str:
 def _one(part: str, total: int) -> range:
     found = _RANGE.fullmatch(part)
     if not found:
-        raise service.InvalidArguments(f'pages: {part!r:.50} is not like "1", "2-5" or "12-".')
+        raise service.InvalidArguments(f'pages: {part!r:.50} is not like "1", "2-5" or "all".')
     first = int(found[1])
     if not 1 <= first <= total:
         raise service.InvalidArguments(f"there is no page {first}: the pages are 1 to {total}.")

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import base64
+import struct
+from pathlib import Path
 
 from splox import service
 
-from . import _ffmpeg
+from . import _ffmpeg, _sources
 
 LONGEST_SIDE = 1568  # Models shrink what is larger.
 BY_SUFFIX = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".webp": "webp"}
+_MOST_SENT_BYTES = 20 << 20
 _MOST_SHOWN_BYTES = 3_750_000
 _ENCODERS = {
     "png": ("-c:v", "png"),
@@ -26,6 +29,19 @@ def kind_of(picture: bytes) -> str | None:
     return "webp" if picture.startswith(b"RIFF") and picture[8:12] == b"WEBP" else None
 
 
+def size_of(png: bytes) -> tuple[int, int]:
+    width, height = struct.unpack_from(">II", png, 16)
+    return width, height
+
+
+def obtain(url: str) -> bytes:
+    """A picture that the agent gives, to be sent to a provider as it is."""
+    picture = _sources.obtain(url, "image", _MOST_SENT_BYTES).read_bytes()
+    if kind_of(picture) is None:
+        raise service.InvalidArguments(f"{_sources.name_of(url)} is not a PNG, JPEG or WebP file.")
+    return picture
+
+
 def as_one(kind: str) -> list[str]:
     """ffmpeg's options to write one picture."""
     return [*_ENCODERS[kind], "-frames:v", "1", "-f", "image2pipe"]
@@ -34,6 +50,11 @@ def as_one(kind: str) -> list[str]:
 def converted(picture: bytes, kind: str, filters: str = "null") -> bytes:
     file = service.scratch() / "picture"
     file.write_bytes(picture)
+    return taken_from(file, kind, filters)
+
+
+def taken_from(file: Path, kind: str, filters: str = "null") -> bytes:
+    """The file's first picture, turned upright if a camera has noted its orientation."""
     return _ffmpeg.convert(file, [], ["-vf", filters, *as_one(kind)]).read_bytes()
 
 

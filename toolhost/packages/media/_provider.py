@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import re
+import secrets
 import time
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from splox import service
 
@@ -17,6 +18,13 @@ _VERSIONS = {"anthropic": "/v1", "gemini": "/v1beta"}
 _BUSY = (429, 503, 529)
 _ATTEMPTS = 3
 _LONGEST_WAIT = 30
+
+
+class Upload(NamedTuple):
+    field: str
+    filename: str
+    media_type: str
+    content: bytes
 
 
 class Provider:
@@ -39,9 +47,24 @@ class Provider:
         self._key: str = given.get("api_key") or ""
 
     def post_json(self, path: str, body: dict[str, Any]) -> Any:
-        return self.post(path, json.dumps(body).encode(), "application/json")
+        return self._post(path, json.dumps(body).encode(), "application/json")
 
-    def post(self, path: str, body: bytes, content_type: str) -> Any:
+    def post_form(self, path: str, fields: dict[str, Any], uploads: list[Upload]) -> Any:
+        """As multipart/form-data. A field whose value is empty text is left out."""
+        boundary = secrets.token_hex(16)
+        head = f"--{boundary}\r\nContent-Disposition: form-data; name="
+        parts = [
+            f'{head}"{name}"\r\n\r\n{value}'.encode()
+            for name, value in fields.items()
+            if value != ""
+        ]
+        for field, filename, media_type, content in uploads:
+            about = f'"{field}"; filename="{filename}"\r\nContent-Type: {media_type}'
+            parts.append(f"{head}{about}\r\n\r\n".encode() + content)
+        body = b"\r\n".join([*parts, f"--{boundary}--\r\n".encode()])
+        return self._post(path, body, f"multipart/form-data; boundary={boundary}")
+
+    def _post(self, path: str, body: bytes, content_type: str) -> Any:
         headers = {"Content-Type": content_type, **self._credentials()}
         for attempt in range(1, _ATTEMPTS + 1):
             answer = service.request("POST", self._url(path), headers, body, SILENCE)

@@ -17,7 +17,11 @@ def checked_suffix(path: str | None, allowed: Collection[str]) -> str:
     return suffix
 
 
-def save(content: bytes, path: str | None, suffix: str) -> str:
+def new_path(suffix: str) -> str:
+    return f"~/media/{secrets.token_hex(4)}{suffix}"
+
+
+def save(content: bytes, path: str) -> str:
     file = service.scratch() / "generated"
     file.write_bytes(content)
-    return service.write_file(file, path or f"~/media/{secrets.token_hex(4)}{suffix}")
+    return service.write_file(file, path)

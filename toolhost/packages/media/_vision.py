@@ -22,7 +22,20 @@ def configured() -> Provider | None:
 
 
 def ask(provider: Provider, parts: list[Part]) -> str:
-    text, finish = _APIS[provider.api](provider, parts)
+    return _checked(provider, *_APIS[provider.api](provider, parts))
+
+
+def watch(provider: Provider, url: str, prompt: str, start: float, end: float | None) -> str:
+    """Has Gemini fetch and watch a video of YouTube."""
+    video: dict[str, Any] = {"fileData": {"fileUri": url}}
+    offsets = {"startOffset": start, "endOffset": end}
+    if start or end:
+        video["videoMetadata"] = {key: f"{at:.3f}s" for key, at in offsets.items() if at}
+    reply = _gemini.generate(provider, [video, {"text": prompt}])
+    return _checked(provider, reply.text, reply.finish)
+
+
+def _checked(provider: Provider, text: str, finish: str) -> str:
     if not text.strip():
         raise service.Refusal(f"{provider.model} gave no description: {finish}")
     return text.strip() + ("" if finish in _COMPLETE else f"\n[The model stopped early: {finish}]")

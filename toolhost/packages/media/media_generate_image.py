@@ -1,77 +1,82 @@
 from __future__ import annotations
 
-import base64
-from typing import Any, Literal
+import os
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
-from splox import service
+from splox import Range, service
 
-from . import _gemini, _pictures, _saving
-from ._provider import OPENAI_APIS, Provider
+from . import _drawing, _pictures, _saving
 
-_MOST_PROMPT_CHARACTERS = 32_000
-_RATIOS = {"square": "1:1", "landscape": "3:2", "portrait": "2:3"}
-_SIZES = {"square": "1024x1024", "landscape": "1536x1024", "portrait": "1024x1536"}
-_DALL_E_3_SIZES = {"square": "1024x1024", "landscape": "1792x1024", "portrait": "1024x1792"}
+_MOST_REFERENCES = 9
+_SEEDS = 2**31
 
 
 def media_generate_image(
     prompt: str,
+    size: str = "1K",
+    count: Annotated[int, Range(ge=1, le=4)] = 1,
+    images: list[str] | None = None,
+    seed: Annotated[int, Range(ge=0, le=2**31 - 1)] | None = None,
     path: str | None = None,
     shape: Literal["square", "landscape", "portrait"] | None = None,
 ) -> dict[str, Any]:
-    """Generate an image from a description, save it in this sandbox, and look at it.
+    """Generate an image from a description, or edit images. It is saved in this sandbox and shown.
 
     Args:
-        prompt: What the image shows, and in which style.
-        path: Where to save it, ending in .png, .jpg or .webp. A file that is there is replaced. By
-            default, a new file in `~/media`.
-        shape: By default, the model chooses.
+        prompt: The subject, composition, style and any text. With `images`, what to do with them.
+        size: "1K", "2K", "4K" (not with `images`), or pixels as in "1536x1024". Not every model
+            has every size.
+        count: How many to make. Each is paid for.
+        images: Up to 9 to start from: http(s) URLs, `data:` strings or files of this sandbox.
+        seed: With the same prompt it gives the same image, if the model has seeds.
+        path: Where to save it, ending in .png, .jpg or .webp. Further images get -2, -3 and -4. A
+            file that is there is replaced. By default, new files in `~/media`.
+        shape: For a size in K. By default, the model chooses.
 
     Returns:
-        path: The file's absolute path.
-        bytes: Its size.
-        note: What the model said with it, or the prompt as it rewrote it. Often empty.
-        images: The image, as a list of one `media_type` and base64 `data`.
+        path, bytes: The first file's absolute path and size.
+        paths: Those of all the files.
+        note: What the model said, or the prompt as it rewrote it. Often empty.
+        message: Why there are fewer than `count`.
+        images: Each as `media_type` and base64 `data`. Do not print them.
     """
-    if not prompt.strip() or len(prompt) > _MOST_PROMPT_CHARACTERS:
-        raise service.InvalidArguments("prompt must have 1 to 32,000 characters.")
+    _drawing.check_prompt(prompt)
     suffix = _saving.checked_suffix(path, _pictures.BY_SUFFIX)
-    provider = Provider("image", (*OPENAI_APIS, "gemini"), "image generation")
-    picture, note = (_by_gemini if provider.api == "gemini" else _by_openai)(
-        provider, prompt, shape
-    )
-    kind = _pictures.kind_of(picture)
-    if kind is None:
-        raise service.Refusal(f"the image_provider sent no PNG, JPEG or WebP: {picture[:60]!r}")
-    if suffix and _pictures.BY_SUFFIX[suffix] != kind:
-        picture = _pictures.converted(picture, _pictures.BY_SUFFIX[suffix])
-    saved = _saving.save(picture, path, f".{kind}")
-    return {
-        "path": saved,
-        "bytes": len(picture),
-        "note": note,
-        "images": [_pictures.shown(picture)],
-    }
+    order = _drawing.Order(prompt, _drawing.parse_size(size), shape)
+    _check(order, len(images or ()))
+    order = replace(order, references=tuple(map(_pictures.obtain, images or ())))
+    result: dict[str, Any] = {"paths": [], "images": []}
+    for index in range(count):
+        try:
+            own_seed = None if seed is None else (seed + index) % _SEEDS
+            picture, note = _drawing.draw(replace(order, seed=own_seed))
+        except service.Refusal as refusal:
+            if index == 0:
+                raise
+            # The others are paid for.
+            return {**result, "message": f"Only {index} of {count} were made: {refusal.message}"}
+        if suffix and _pictures.BY_SUFFIX[suffix] != _pictures.kind_of(picture):
+            picture = _pictures.converted(picture, _pictures.BY_SUFFIX[suffix])
+        saved = _saving.save(picture, _place(path, index, picture))
+        if index == 0:
+            result = {"path": saved, "bytes": len(picture), "note": note, **result}
+        result["paths"].append(saved)
+        result["images"].append(_pictures.shown(picture))
+    return result
 
 
-def _by_openai(provider: Provider, prompt: str, shape: str | None) -> tuple[bytes, str]:
-    body = {"model": provider.model, "prompt": prompt}
-    if shape:
-        body["size"] = (_DALL_E_3_SIZES if "dall-e-3" in provider.model else _SIZES)[shape]
-    # These always answer in base64, and refuse to be asked for it.
-    if "gpt-image" not in provider.model:
-        body["response_format"] = "b64_json"
-    reply = provider.post_json("/images/generations", body)
-    with provider.reading(reply):
-        image = reply["data"][0]
-        return base64.b64decode(image["b64_json"]), image.get("revised_prompt") or ""
+def _check(order: _drawing.Order, references: int) -> None:
+    if references > _MOST_REFERENCES:
+        raise service.InvalidArguments(f"images may hold at most {_MOST_REFERENCES} pictures.")
+    if references and order.size == "4K":
+        raise service.InvalidArguments('size "4K" does not go with `images`. Use "2K".')
+    if order.shape and isinstance(order.size, tuple):
+        raise service.InvalidArguments("a size in pixels has its own shape. Leave `shape` out.")
 
 
-def _by_gemini(provider: Provider, prompt: str, shape: str | None) -> tuple[bytes, str]:
-    config = {"imageConfig": {"aspectRatio": _RATIOS[shape]}} if shape else {}
-    parts = [{"text": prompt}]
-    reply = _gemini.generate(provider, parts, responseModalities=["TEXT", "IMAGE"], **config)
-    if not reply.files:
-        raise service.Refusal(f"Gemini made no image ({reply.finish}). {reply.text:.1000}".strip())
-    with provider.reading(reply.files):
-        return base64.b64decode(reply.files[-1]), reply.text.strip()
+def _place(path: str | None, index: int, picture: bytes) -> str:
+    if path is None:
+        return _saving.new_path(f".{_pictures.kind_of(picture)}")
+    stem, suffix = os.path.splitext(path)
+    return f"{stem}-{index + 1}{suffix}" if index else path

@@ -1,71 +1,46 @@
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Annotated, Any
 
 from splox import Range, service
 
-from . import _document_formats, _libreoffice, _slides
-
-_MOST_CHARACTERS = 30_000
+from . import _document_formats, _document_text, _libreoffice, _pdf_pages, _poppler, _sources
 
 
 def media_read_document(
-    path_or_url: str, offset: Annotated[int, Range(ge=0)] = 0
-) -> dict[str, Any]:
-    """Read a text document, spreadsheet, presentation or e-book as text.
+    url: str,
+    pages: str | None = None,
+    text: bool = False,
+    offset: Annotated[int, Range(ge=0)] | None = None,
+) -> Any:
+    """Look at the pages of a document, spreadsheet or presentation, 10 at a time, or get its text.
 
-    docx, doc, odt, rtf, epub, fb2, html and ipynb become Markdown. Each sheet of xlsx, xls and ods
-    becomes CSV, with the values that its cells show. Each slide of pptx, ppt and odp becomes its
-    text, then its notes. Pictures are left out. For a PDF, use `media_read_pdf`.
+    It takes docx, xlsx, pptx, doc, xls, ppt, odt, ods, odp and rtf. epub, fb2, html and ipynb have
+    no pages, and always come as text. For a PDF, use `media_read_pdf`.
 
     Args:
-        path_or_url: A file of this sandbox, or an http(s) URL.
-        offset: The characters to skip. A call returns at most 30,000.
+        url: An http(s) URL, or a file of this sandbox.
+        pages: Counting from 1, as in "1", "2-5,9" or "all". The default is the first page.
+        text: Get text in place of images, 30,000 characters a call: Markdown, each sheet as CSV, or
+            each slide with its notes.
+        offset: Get the text, skipping this many characters.
 
     Returns:
-        text: A sheet is below a line such as `--- Sheet Costs ---`, a slide below
-            `--- Slide 3 ---`.
+        caption: Such as "a.docx (2 page(s) rendered)". Python code gets only this string, and you
+            see the pages. With `text` there is none, and code gets the fields below.
+        pages, total_pages, images: The pages that are shown, and how many there are.
+        text, total_characters: This part of the text, and the length of the whole.
         format: What the file turned out to be, such as "docx".
-        total_characters: The length of the whole text.
-        truncated: Whether more follows. Then `next_offset` says where, and `message` says so in
-            words.
+        truncated: Whether more follows. Then `next_pages` or `next_offset` says where.
     """
-    file = service.obtain(path_or_url)
+    file = _sources.obtain(url, "document")
     kind = _document_formats.identify(file)
-    whole = _text(file.rename(file.with_suffix(f".{kind}")), kind)
-    if offset > len(whole):
+    file = file.rename(file.with_suffix(f".{kind}"))
+    if not text and offset is None and kind in _libreoffice.PARTS:
+        pdf = _poppler.Pdf(_libreoffice.saved_as(file, "pdf"))
+        return {"format": kind, **_pdf_pages.rendered(pdf, _sources.name_of(url), pages or "1")}
+    if pages and pages.strip().lower() != "all":
         raise service.InvalidArguments(
-            f"offset is past the end: there are {len(whole)} characters."
+            f"the text of this {kind} file has no pages. Use `offset` in place of `pages`."
         )
-    text = whole[offset : offset + _MOST_CHARACTERS]
-    result = {"text": text, "format": kind, "total_characters": len(whole), "truncated": False}
-    if offset + len(text) < len(whole):
-        text = text[: text.rfind("\n", _MOST_CHARACTERS // 2) + 1] or text
-        end = offset + len(text)
-        message = f"More follows: call again with offset={end}."
-        result.update(text=text, truncated=True, next_offset=end, message=message)
-    return result
-
-
-def _text(file: Path, kind: str) -> str:
-    if kind in ("xlsx", "xls", "ods"):
-        return _libreoffice.sheets(file)
-    if kind in ("pptx", "ppt", "odp"):
-        return _slides.text(_libreoffice.saved_as(file, "odp"))
-    if kind in ("doc", "rtf"):  # In RTF, pandoc 2.17 drops the letter after an accented one.
-        return _markdown(_libreoffice.saved_as(file, "docx"), "docx")
-    return _markdown(file, kind)
-
-
-def _markdown(file: Path, kind: str) -> str:
-    # Without --standalone, a document's title and authors are dropped.
-    options = ["--sandbox", "--standalone", "--wrap=none", f"--from={kind}", "--to=gfm"]
-    try:
-        text = service.run(["pandoc", "+RTS", "-M1g", "-RTS", *options, file], "pandoc")
-    except service.ProgramFailed as failure:
-        why = (
-            "needs more than 1 GiB of memory" if "Heap exhausted" in failure.said else "is damaged"
-        )
-        raise service.Refusal(f"the {kind} document {why}. {failure.message}") from None
-    return text.decode(errors="replace")
+    return _document_text.extracted(file, kind, offset or 0)

@@ -1,48 +1,42 @@
 from __future__ import annotations
 
 import base64
-import re
-import secrets
-from typing import Annotated, Any
+from typing import Annotated
 
 from splox import Range, service
 
-from . import _audio, _ffmpeg, _gemini
-from ._provider import OPENAI_APIS, Provider
+from . import _audio, _ffmpeg, _gemini, _languages, _sources
+from ._provider import OPENAI_APIS, Provider, Upload
 
 _MOST_PIECES = 12
 _DECODED_SECONDS = 3660  # More than that many pieces hold, so that the last ends at a pause too.
 _REQUEST = (
-    "Transcribe the speech in this recording word for word, in the language spoken. Answer with "
-    "the transcript alone, and with nothing if nobody speaks."
+    "Transcribe the speech in this recording word for word, in the language spoken. Describe any "
+    "other sound briefly in square brackets, and invent no words. Answer with the transcript alone."
 )
 
 
-def media_transcribe(
-    path_or_url: str,
+def media_transcribe_audio(
+    url: str,
     language: str = "",
     start: Annotated[float, Range(ge=0, le=10**7)] = 0,
     end: float | None = None,
-) -> dict[str, Any]:
+) -> str:
     """Write down the speech in an audio or video file.
 
-    A call covers up to an hour, and says how to go on. It can take minutes, so give `compute_exec`
-    a longer `timeout` when you call it from there.
+    A call covers up to an hour, and can take minutes.
 
     Args:
-        path_or_url: A file of this sandbox, or an http(s) URL of the recording itself.
-        language: The spoken language as an ISO 639 code, such as "en". By default it is detected.
+        url: An http(s) URL of the recording itself, or a file of this sandbox.
+        language: The spoken language, such as "Spanish" or "es". By default it is detected.
         start: The second to start at.
         end: The second to stop at. By default, the recording's end.
 
     Returns:
-        text: The transcript, with an empty line about every five minutes.
-        start: The second at which it starts.
-        end: The second at which it ends.
-        truncated: Whether more follows. Then `next_start` says where, and `message` says why.
+        A heading, an empty line and the transcript. Square brackets hold what is not speech, and at
+        the end how to go on, if more follows.
     """
-    if not re.fullmatch("([a-z]{2,3})?", language):
-        raise service.InvalidArguments('language must be a code such as "en" or "de".')
+    code = _languages.code_of(language)
     if end is not None and end <= start:
         raise service.InvalidArguments("end must be after start.")
     provider = Provider("transcribe", (*OPENAI_APIS, "gemini"), "transcription")
@@ -50,9 +44,9 @@ def media_transcribe(
     seconds = _DECODED_SECONDS if end is None else min(end - start, _DECODED_SECONDS)
     texts: list[str] = []
     reached, why = start, ""
-    for piece in _audio.pieces(_ffmpeg.obtain(path_or_url), start, seconds):
+    for piece in _audio.pieces(_ffmpeg.obtain(url, "audio"), start, seconds):
         try:
-            texts.append(transcribe(provider, piece.flac(), language))
+            texts.append(transcribe(provider, piece.flac(), code))
         except service.Refusal as refusal:
             if not texts:
                 raise
@@ -63,24 +57,17 @@ def media_transcribe(
             why = "More follows"
             break
 
-    result = {"text": "\n\n".join(filter(None, texts)), "start": start, "end": reached}
-    if not why:
-        return {**result, "truncated": False}
-    message = f"{why}: call again with start={reached}."
-    return {**result, "truncated": True, "next_start": reached, "message": message}
+    heading = f"**Audio transcription of {_sources.name_of(url)}:**"
+    said = list(filter(None, texts)) or ["[no speech]"]
+    rest = [f"[{why}: call again with start={reached}.]"] if why else []
+    return "\n\n".join([heading, *said, *rest])
 
 
 def _by_openai(provider: Provider, flac: bytes, language: str) -> str:
     # json is the only format that every model has.
     fields = {"model": provider.model, "response_format": "json", "language": language}
-    boundary = secrets.token_hex(16)
-    head = f"--{boundary}\r\nContent-Disposition: form-data; name="
-    form = "".join(f'{head}"{name}"\r\n\r\n{value}\r\n' for name, value in fields.items() if value)
-    form += f'{head}"file"; filename="audio.flac"\r\nContent-Type: audio/flac\r\n\r\n'
-    body = form.encode() + flac + f"\r\n--{boundary}--\r\n".encode()
-    reply = provider.post(
-        "/audio/transcriptions", body, f"multipart/form-data; boundary={boundary}"
-    )
+    audio = Upload("file", "audio.flac", "audio/flac", flac)
+    reply = provider.post_form("/audio/transcriptions", fields, [audio])
     with provider.reading(reply):
         return str.strip(reply["text"])
 

@@ -1,0 +1,20 @@
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from splox import Range
+
+from . import _jobs
+
+
+def media_job(job_id: str, wait: Annotated[float, Range(ge=0, le=600)] = 20) -> dict[str, Any]:
+    """Collect a 3D model that `media_generate_3d` had not finished.
+
+    Args:
+        job_id: What that call returned.
+        wait: Seconds to wait for the model.
+
+    Returns:
+        The same as `media_generate_3d`. While `status` is "processing", call again.
+    """
+    return _jobs.outcome(job_id, _jobs.find(job_id), wait)
