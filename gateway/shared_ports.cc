@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <boost/asio/experimental/awaitable_operators.hpp>
 
+#include "gateway/downloads.h"
 #include "gateway/http/pump.h"
 
 namespace splox::gateway {
@@ -177,7 +178,7 @@ asio::awaitable<void> RelayToPort(asio::io_context& io, Exchange& exchange,
   } catch (const kj::Exception&) {
     throw HttpError(502, "the sandbox is not running.");
   }
-  if (opened->getPort() == 0) throw HttpError(404, "nothing is shared under this URL.");
+  if (opened->getPort() == 0) co_return co_await AnswerDownload(exchange, ports, request.token);
   auto hand_over = opened->getHandOver();
   const kj::Maybe<int> fd = co_await rpc::Await(hand_over.getFd());
   const auto server = co_await ConnectInside(io, fd.orDefault(-1), opened->getPort());

@@ -15,6 +15,7 @@ struct PortRequest {
 // With a `domain` the token is the first label of the host, and otherwise starts the path.
 PortRequest ReadPortRequest(const Exchange& exchange, const std::string& domain);
 
+// A token that is no share's may be a download's, and is passed on to AnswerDownload.
 asio::awaitable<void> RelayToPort(asio::io_context& io, Exchange& exchange,
                                   rpc::Ports::Client ports, PortRequest request);
 

@@ -19,7 +19,7 @@ interface Gateway {
   # Is the node's front doors, for good.
 
   servePorts @2 (listener :Api.Descriptor);
-  # After the last: serves the shared ports, which have an origin of their own.
+  # After the last: serves the shared ports and the downloads, which have an origin of their own.
 
   serveMcp @3 (sandbox :Api.Sandbox, output :Api.ByteSink) -> (input :Api.ByteSink);
   # For `splox-node mcp`: MCP's stdio transport. `input.end` returns once all is answered.
@@ -86,7 +86,15 @@ struct Key {
 interface Ports {
   open @0 (token :Text) -> (port :UInt16, handOver :Api.Descriptor, lease :Lease);
   # The sandbox's pid 1 sends two TCP sockets on `handOver`, for IPv4 and IPv6, which connect
-  # within the sandbox. The port is zero if nothing has that token.
+  # within the sandbox. The port is zero if no share has that token.
+
+  findDownload @1 (token :Text) -> (download :Download, name :Text, bytes :UInt64);
+  # `download` is null if no artifact has that token.
+}
+
+interface Download {
+  read @0 (offset :UInt64) -> (bytes :Data);
+  # A piece of the artifact. It fails once that has been removed.
 }
 
 interface Webhooks {
@@ -101,7 +109,7 @@ interface Lease {
   # The sandbox is not idle while one is held.
 
   watch @0 ();
-  # Returns once the share is revoked.
+  # Returns once the share is revoked or has expired.
 }
 
 interface Gate {

@@ -588,9 +588,10 @@ interface Sandbox {
   # one, until it is revoked or the sandbox is removed. The node needs a [gateway].
 
   revokePort @22 (port :UInt16);
-  # Also ends the connections that are open.
+  # Also ends the port's previews, and the connections that are open.
 
   listShares @23 () -> (shares :List(Share));
+  # With the previews that agents have made, and that have not expired.
 
   useFile @24 (request :FileRequest, output :ByteSink) -> (process :Process, input :ByteSink);
   # Needs nothing of the image, and passes no hook. `output` gets lines of JSON. The first is
@@ -602,6 +603,7 @@ struct Share {
   port @0 :UInt16;
   url @1 :Text;
   token @2 :Text;          # The part of it that cannot be guessed.
+  expiresAt @3 :Int64;     # For one of compute_preview, in milliseconds since 1970. Otherwise zero.
 }
 
 struct FileRequest {

@@ -40,6 +40,14 @@ struct RemoteConfig {
   std::optional<bool> push;  // Unless set, only to a harness's origin.
 };
 
+// [ssh.ID], which the compute tools call "ssh:ID".
+struct SshConfig {
+  network::Rule address;  // One host, with its port.
+  std::string user;
+  std::filesystem::path identity_file;
+  std::vector<std::string> host_keys;  // Each is "TYPE BASE64".
+};
+
 struct SecretConfig {
   std::string env;
   std::filesystem::path file;
@@ -166,7 +174,7 @@ struct ClientConfig {
   bool admin = false;
 
   // For a tenant.
-  std::set<std::string> secrets, providers, endpoints, mcp, remotes, images, packages;
+  std::set<std::string> secrets, providers, endpoints, mcp, remotes, images, packages, ssh;
   bool debugging = false;
   bool routed = false;
   network::Rules allow;
@@ -213,6 +221,7 @@ struct Config : SandboxDefaults {
   std::map<std::string, SecretConfig> secrets;
   std::map<std::string, PackageConfig> packages;
   std::map<std::string, RemoteConfig> remotes;
+  std::map<std::string, SshConfig> ssh;
 };
 
 // An empty path gives the defaults. Errors name file and line.

@@ -32,7 +32,7 @@ supervisor = declare_dependency(
     'store/artifacts.cc', 'store/checkpoint_store.cc', 'store/database.cc', 'store/ledger.cc',
     'store/retention.cc', 'store/space.cc', 'store/store.cc',
     'tools/arguments.cc', 'tools/catalog.cc', 'tools/compute_download.cc', 'tools/compute_exec.cc',
-    'tools/compute_share_port.cc', 'tools/dispatch.cc', 'tools/worker_tool.cc',
+    'tools/compute_preview.cc', 'tools/dispatch.cc', 'tools/worker_tool.cc',
     'config/packages.cc', 'packages/evals.cc', 'packages/requests.cc', 'packages/service.cc',
     'store/memories.cc', 'store/mail.cc', 'actors/actor.cc', 'actors/actors.cc', 'actors/cron.cc',
     'actors/spec.cc', 'servers/actor_server.cc', 'sandboxes/harness_defaults.cc',
@@ -41,6 +41,8 @@ supervisor = declare_dependency(
     'runs/inbox.cc', 'tools/native.cc', 'tools/pictures.cc',
     'runs/hooks.cc', 'runs/hook_requests.cc', 'runs/late_results.cc', 'runs/providers.cc',
     'store/harness_store.cc',
+    'config/ssh.cc', 'doors/download_links.cc', 'ssh/relay.cc', 'tools/compute_target.cc',
+    'tools/targets.cc',
     dependencies: [supervisor_dependencies, dependency('tomlplusplus')]),
   dependencies: supervisor_dependencies)
 

@@ -9,6 +9,7 @@
 #include "supervisor/sandboxes/space_watch.h"
 #include "supervisor/servers/journal_server.h"
 #include "supervisor/servers/run_server.h"
+#include "supervisor/ssh/relay.h"
 #include "supervisor/store/harness_store.h"
 #include "supervisor/transfer/arrival.h"
 
@@ -64,6 +65,7 @@ Task<void> Node::CloseOn(kj::Promise<bool> request) {
     if (run->has_checkpoints) saving.push_back(run->sandbox().shared_from_this());
   }
   runs.EndAll("the node shut down");
+  ssh::CloseAllRelays(site, "the node shut down");
   for (const SandboxPtr& sandbox : saving) {
     auto saved = AwaitSteps(*sandbox).catch_([](kj::Exception&&) {});
     co_await saved;
@@ -106,6 +108,7 @@ size_t Node::ending_sandboxes() {
   for (const auto& run : runs.List()) {
     for (const auto& [key, service] : run->services) running += service->own_sandbox() != nullptr;
   }
+  running += site.ssh_relays.size();
   const size_t waiting = sandboxes.pooled() + sandboxes.spares();
   const size_t exiting = site.jailer.jails() - std::min(site.jailer.jails(), running + waiting);
   return std::max(exiting, site.remains.size());

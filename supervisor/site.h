@@ -21,6 +21,10 @@
 
 namespace splox {
 
+namespace ssh {
+class Relay;
+}
+
 // What sandboxes and runs are built from: the state directory, and the node's own programs.
 struct Site {
   Site(EventLoop& loop, Config config, const std::filesystem::path& state_dir);
@@ -66,6 +70,9 @@ struct Site {
   Child gateway;
   network::Router router;
   network::ProxyAuthority proxy_authority;
+
+  // By the id of the sandbox that each serves, and that of its [ssh.ID].
+  std::map<std::pair<std::string, std::string>, std::shared_ptr<ssh::Relay>> ssh_relays;
 
  private:
   std::map<std::string, Grants> grants_;

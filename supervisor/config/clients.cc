@@ -63,6 +63,7 @@ void ReadClient(const std::string& name, const Setting& table, Config& config) {
       {"endpoints", grant(client.endpoints, config.endpoints)},
       {"mcp", grant(client.mcp, config.mcp)},
       {"remotes", grant(client.remotes, config.remotes)},
+      {"ssh", grant(client.ssh, config.ssh)},
       {"packages", grant(client.packages, config.packages)},
       {"images",
        [&](auto& value) {
@@ -101,6 +102,7 @@ Config ConfigOfTenant(Config config, const std::string& tenant) {
   KeepOnly(config.endpoints, client.endpoints);
   KeepOnly(config.mcp, client.mcp);
   KeepOnly(config.remotes, client.remotes);
+  KeepOnly(config.ssh, client.ssh);
   for (auto& [key, package] : config.packages) {
     if (client.packages.contains(key)) continue;
     package.values = package.defaults;

@@ -179,6 +179,10 @@ Config LoadConfig(const fs::path& path) {
           {"endpoints", read_providers(config.endpoints)},
           {"models", [&](auto& table) { config.model_rules = ReadModelRules(table); }},
           {"remotes", read_remotes},
+          {"ssh",
+           [&](auto& table) {
+             table.ForEach([&](auto& id, auto& entry) { ReadSsh(id, entry, config); });
+           }},
           {"mcp", [&](auto& table) { mcp.emplace(table); }},
           {"packages", [&](auto& table) { packages.emplace(table); }},
           {"secrets",

@@ -13,6 +13,8 @@ void ReadProvider(const Setting& table, ProviderConfig& provider);
 // In the form of loop/providers/model_table.h, and in the order of the file.
 std::string ReadModelRules(const Setting& table);
 
+void ReadSsh(const std::string& id, const Setting& table, Config& config);
+
 // These name other tables, so they are read last, and in this order.
 void ReadMcp(const std::string& name, const Setting& table, Config& config);
 void ReadPackages(const std::optional<Setting>& table, Config& config);

@@ -3,15 +3,24 @@
 #include <algorithm>
 
 #include "jail/check.h"
+#include "supervisor/clock.h"
 #include "supervisor/names.h"
 
 namespace splox {
+namespace {
 
-constexpr size_t kMostSharesOfASandbox = 64;
+constexpr int kMostSharesOfASandbox = 64;
+constexpr int kMostPreviewsOfASandbox = 256;
+
+bool HasExpired(const Share& share) {
+  return share.is_preview() && share.expires_at <= NowMilliseconds();
+}
+
+}  // namespace
 
 Shares::Shares(Database& database) : database_(database) {
-  database_.Run("SELECT sandbox_id, port, token FROM shares", {}, [this](auto& row) {
-    Insert({row.Text(0), static_cast<uint16_t>(row.Integer(1)), row.Text(2)});
+  database_.Run("SELECT sandbox_id, port, token, expires_at FROM shares", {}, [this](auto& row) {
+    Insert({row.Text(0), static_cast<uint16_t>(row.Integer(1)), row.Text(2), row.Integer(3)});
   });
 }
 
@@ -20,53 +29,68 @@ void Shares::SetUrlParts(std::string before, std::string after) {
   after_ = std::move(after);
 }
 
-Share Shares::Add(const std::string& sandbox_id, uint16_t port, bool lasting) {
-  if (before_.empty()) {
+Share Shares::Add(const std::string& sandbox_id, uint16_t port, bool stored, int64_t expires_at) {
+  if (!has_gateway()) {
     Fail(
         "this node shares no ports, since it serves no HTTP. Its operator can add [gateway] to "
         "the config.");
   }
   if (port == 0) Fail("a port is a number from 1 to 65535");
-  const std::vector<Share> own = Of(sandbox_id);
-  if (const auto found = std::ranges::find(own, port, &Share::port); found != own.end())
-    return *found;
-  if (own.size() >= kMostSharesOfASandbox) Fail("a sandbox shares at most 64 ports. Revoke one.");
-  Share share{sandbox_id, port, RandomId(16)};
-  if (lasting) {
-    database_.Run("INSERT INTO shares VALUES (?, ?, ?)", {sandbox_id, int64_t{port}, share.token});
+  if (EraseIf(HasExpired) > 0) {
+    database_.Run("DELETE FROM shares WHERE expires_at BETWEEN 1 AND ?", {NowMilliseconds()});
+  }
+  Share share{sandbox_id, port, RandomId(16), expires_at};
+  int alike = 0;
+  for (const Share& other : Of(sandbox_id)) {
+    if (other.is_preview() != share.is_preview()) continue;
+    if (!other.is_preview() && other.port == port) return other;
+    ++alike;
+  }
+  if (share.is_preview() && alike >= kMostPreviewsOfASandbox) {
+    Fail("a sandbox has at most 256 previews that have not expired. Revoke those of a port.");
+  }
+  if (!share.is_preview() && alike >= kMostSharesOfASandbox) {
+    Fail("a sandbox shares at most 64 ports. Revoke one.");
+  }
+  if (stored) {
+    database_.Run("INSERT INTO shares VALUES (?, ?, ?, ?)",
+                  {sandbox_id, int64_t{port}, share.token, expires_at});
   }
   Insert(share);
   return share;
 }
 
-bool Shares::Revoke(const std::string& sandbox_id, uint16_t port) {
-  const std::vector<Share> own = Of(sandbox_id);
-  const auto found = std::ranges::find(own, port, &Share::port);
-  if (found == own.end()) return false;
-  Erase(found->token);
+bool Shares::Revoke(const std::string& sandbox_id, uint16_t port, Which which) {
+  const bool all = which == Which::kAll;
+  const size_t ended = EraseIf([&](const Share& share) {
+    return share.sandbox_id == sandbox_id && share.port == port && (all || share.is_preview());
+  });
+  if (ended == 0) return false;
   database_.Transact(Database::Commit::kSynced, [&] {
-    database_.Run("DELETE FROM shares WHERE sandbox_id = ? AND port = ?",
-                  {sandbox_id, int64_t{port}});
+    database_.Run("DELETE FROM shares WHERE sandbox_id = ? AND port = ? AND (? OR expires_at)",
+                  {sandbox_id, int64_t{port}, int64_t{all}});
   });
   return true;
 }
 
 void Shares::Forget(const std::string& sandbox_id) {
-  for (const Share& share : Of(sandbox_id)) Erase(share.token);
+  EraseIf([&](const Share& share) { return share.sandbox_id == sandbox_id; });
 }
 
 std::vector<Share> Shares::Of(const std::string& sandbox_id) const {
   std::vector<Share> own;
   for (const auto& [token, open] : by_token_) {
-    if (open.share.sandbox_id == sandbox_id) own.push_back(open.share);
+    if (open.share.sandbox_id == sandbox_id && !HasExpired(open.share)) own.push_back(open.share);
   }
-  std::ranges::sort(own, {}, &Share::port);
+  std::ranges::sort(own, {},
+                    [](const Share& share) { return std::pair(share.port, share.expires_at); });
   return own;
 }
 
 std::optional<Share> Shares::Find(const std::string& token) const {
   const auto found = by_token_.find(token);
-  return found == by_token_.end() ? std::nullopt : std::optional(found->second.share);
+  if (found == by_token_.end() || HasExpired(found->second.share)) return std::nullopt;
+  return found->second.share;
 }
 
 kj::Promise<void> Shares::WhenRevoked(const std::string& token) {
@@ -79,9 +103,17 @@ void Shares::Insert(const Share& share) {
   by_token_.emplace(share.token, Open{share, kj::mv(end.fulfiller), end.promise.fork()});
 }
 
-void Shares::Erase(const std::string& token) {
-  by_token_.at(token).revoke->fulfill();
-  by_token_.erase(token);
+size_t Shares::EraseIf(const std::function<bool(const Share&)>& ends) {
+  const size_t before = by_token_.size();
+  for (auto open = by_token_.begin(); open != by_token_.end();) {
+    if (ends(open->second.share)) {
+      open->second.revoke->fulfill();
+      open = by_token_.erase(open);
+    } else {
+      ++open;
+    }
+  }
+  return before - by_token_.size();
 }
 
 }  // namespace splox

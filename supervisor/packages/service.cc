@@ -30,6 +30,25 @@ Task<void> LoadPackage(Site& site, const PackageConfig& package) {
 
 }  // namespace
 
+std::shared_ptr<Sandbox> MakeServiceSandbox(Site& site, Spec spec,
+                                            std::optional<network::Errand> errand) {
+  if (errand) {
+    spec.network.kind = rpc::Network::ALLOW;
+    spec.env = site.proxy_authority.Variables();
+    spec.env["no_proxy"] = spec.env["NO_PROXY"] = "";  // A host may be on the node's loopback.
+  }
+  // The node chose these, so they may lie where a client's may not.
+  std::vector<MountSpec> mounts = std::exchange(spec.mounts, {});
+  spec = Resolve(std::move(spec), true, site.config);
+  spec.mounts = std::move(mounts);
+  spec.image_id = site.images.IdOf(spec.image);
+  const std::string id = NewSandboxId();
+  auto sandbox = std::make_shared<Sandbox>(
+      site, Sandbox::Identity{id, "_" + id, NowMilliseconds(), true}, std::move(spec), kNoHooks);
+  sandbox->link().errand = std::move(errand);
+  return sandbox;
+}
+
 Task<ToolResult> Service::Describe() {
   return Ask(Dump({{"op", "package"}, {"folder", Folder()}}), kImportSeconds);
 }
@@ -87,23 +106,13 @@ std::string Service::ReadSettings(const std::string& tool) {
 
 std::shared_ptr<Sandbox> Service::MakeSandbox() const {
   Spec spec{.image = package_.image, .mounts = {{package_.folder, Folder()}}};
-  const bool has_network = run_ != nullptr && package_.has_network;
-  if (has_network) {
-    spec.network.kind = rpc::Network::ALLOW;
-    spec.env = site_.proxy_authority.Variables();
-    spec.env["no_proxy"] = spec.env["NO_PROXY"] = "";  // A host may be on the node's loopback.
+  if (run_ == nullptr || !package_.has_network) {
+    return MakeServiceSandbox(site_, std::move(spec), std::nullopt);
   }
-  spec = Resolve(std::move(spec), true, site_.config);
-  spec.image_id = site_.images.IdOf(spec.image);
-  const std::string id = NewSandboxId();
-  auto sandbox = std::make_shared<Sandbox>(
-      site_, Sandbox::Identity{id, "_" + id, NowMilliseconds(), true}, std::move(spec), kNoHooks);
-  if (!has_network) return sandbox;
   network::Errand errand{key(), run_->sandbox().weak_from_this(), package_.hosts,
                          package_.values.allow};
   for (const auto& [name, host] : package_.values.hosts) errand.hosts.push_back(host);
-  sandbox->link().errand = std::move(errand);
-  return sandbox;
+  return MakeServiceSandbox(site_, std::move(spec), std::move(errand));
 }
 
 Task<ToolResult> Service::Ask(std::string request, double timeout_seconds) {

@@ -5,6 +5,11 @@
 
 namespace splox {
 
+// An ephemeral sandbox that no client can name, and that is yet to be started. It reaches the hosts
+// of `errand`, and without one has no network.
+std::shared_ptr<Sandbox> MakeServiceSandbox(Site& site, Spec spec,
+                                            std::optional<network::Errand> errand);
+
 // A tool host for one package, in a sandbox of its own unless the package runs in the caller's. It
 // starts with a call, and ends after a while without one.
 class Service : public std::enable_shared_from_this<Service> {

@@ -199,7 +199,7 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
 
   kj::Promise<void> revokePort(RevokePortContext context) override {
     const uint16_t port = context.getParams().getPort();
-    if (!site_.shares.Revoke(sandbox_->id(), port))
+    if (!site_.shares.Revoke(sandbox_->id(), port, Shares::Which::kAll))
       Fail("port " + std::to_string(port) + " is not shared.");
     Entry("revokePort").Add("port", std::to_string(port)).WriteTo(site_);
     return kj::READY_NOW;
@@ -221,7 +221,8 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
  private:
   void WriteShare(const Share& share, rpc::Share::Builder wire) {
     wire.setPort(share.port);
-    wire.setUrl(AsText(site_.shares.UrlOf(share)));
+    wire.setUrl(AsText(site_.shares.UrlOf(share.token)));
+    wire.setExpiresAt(share.expires_at);
     wire.setToken(AsText(share.token));
   }
 

@@ -103,6 +103,15 @@ inline constexpr const char* kMigrations[] = {R"(
   CREATE TABLE hook_answers (
     sandbox_id TEXT NOT NULL, key TEXT NOT NULL, answer TEXT NOT NULL, time INTEGER NOT NULL,
     PRIMARY KEY (sandbox_id, key));
+  CREATE TABLE expiring_shares (
+    sandbox_id TEXT NOT NULL, port INTEGER NOT NULL, token TEXT NOT NULL,
+    expires_at INTEGER NOT NULL, PRIMARY KEY (sandbox_id, port, token));
+  INSERT INTO expiring_shares SELECT sandbox_id, port, token, 0 FROM shares;
+  DROP TABLE shares;
+  ALTER TABLE expiring_shares RENAME TO shares;
+  CREATE TABLE download_links (
+    token TEXT PRIMARY KEY, artifact TEXT NOT NULL, expires_at INTEGER NOT NULL);
+  CREATE INDEX download_links_by_expiry ON download_links (expires_at);
 )"};
 
 }  // namespace splox

@@ -5,23 +5,51 @@
 #include "jail/descriptors.h"
 #include "jail/tree/records.h"
 #include "rpc/direct_pipe.h"
+#include "rpc/percent.h"
 #include "supervisor/clock.h"
+#include "supervisor/doors/download_links.h"
 #include "supervisor/names.h"
+#include "supervisor/tools/targets.h"
 #include "supervisor/tools/worker_tool.h"
 
 namespace splox {
+namespace {
+
+// Has the sandbox, or the target that the arguments name, write the file to `pipe`.
+Task<ToolResult> SendDownload(Run& run, const Json& arguments, Fd pipe) {
+  const Json request{{"path", arguments.at("path")},
+                     {"most_bytes", Artifacts::kMostBytesEach},
+                     {"target", arguments.at("target")}};
+  if (NamesAnotherMachine(request)) {
+    co_return co_await CallOnTarget(run, "compute_download", request, 0, std::move(pipe));
+  }
+  std::vector<Fd> attached;
+  attached.push_back(std::move(pipe));
+  co_return co_await CallInWorker(run, "compute_download", request, std::move(attached));
+}
+
+Json LinkToArtifact(Site& site, const ArtifactRecord& record, int64_t seconds) {
+  if (!site.shares.has_gateway()) {
+    return {{"url", nullptr},
+            {"expires_in_seconds", nullptr},
+            {"message",
+             "The file is kept as an artifact, but has no URL, since this node serves no HTTP. Its "
+             "operator can add [gateway] to the config."}};
+  }
+  const std::string token =
+      AddDownloadLink(site.store.database(), record.id, NowMilliseconds() + seconds * 1000);
+  return {{"url", site.shares.UrlOf(token) + rpc::ToPercent(record.name)},
+          {"expires_in_seconds", seconds}};
+}
+
+}  // namespace
 
 Task<ToolResult> ComputeDownload(Run& run, const Json& arguments) {
-  const std::string path = arguments.at("path");
   run.site().space.RequireReserve();
   Pipe pipe = MakePipe();
   rpc::WidenPipe(pipe.read);
-  std::vector<Fd> attached;
-  attached.push_back(std::move(pipe.write));
-  const Json request{{"path", path}, {"most_bytes", Artifacts::kMostBytesEach}};
-  auto answered = CallInWorker(run, "compute_download", request, std::move(attached))
-                      .Promise()
-                      .eagerlyEvaluate(nullptr);
+  auto answered =
+      SendDownload(run, arguments, std::move(pipe.write)).Promise().eagerlyEvaluate(nullptr);
   Artifacts& artifacts = run.site().artifacts;
   const Artifacts::Unnamed file = co_await artifacts.Collect(std::move(pipe.read));
   const ToolResult answer = co_await answered;
@@ -30,15 +58,18 @@ Task<ToolResult> ComputeDownload(Run& run, const Json& arguments) {
   const ArtifactRecord record{.id = RandomId(6),
                               .run = run.id(),
                               .sandbox_name = run.sandbox().name(),
-                              .name = tree::NameOfCopy(path),
+                              .name = tree::NameOfCopy(arguments.at("path").get<std::string>()),
                               .bytes = file.bytes,
                               .created_at = NowMilliseconds()};
   artifacts.Keep(file, record);
-  const std::string result = ObjectText({{"artifact", Quote(record.id)},
-                                         {"name", Quote(record.name)},
-                                         {"bytes", std::to_string(record.bytes)}});
-  if (run.events()) run.events()->Append({WithMember(result, "type", Quote("artifact"))});
-  co_return ToolResult::Value(result);
+  const std::string kept = ObjectText({{"artifact", Quote(record.id)},
+                                       {"name", Quote(record.name)},
+                                       {"bytes", std::to_string(record.bytes)}});
+  if (run.events()) run.events()->Append({WithMember(kept, "type", Quote("artifact"))});
+  Json result = LinkToArtifact(run.site(), record, arguments.at("expires_in_seconds"));
+  result["filename"] = record.name;
+  result.update(ParseJson(kept));
+  co_return ToolResult::Value(Dump(result));
 }
 
 }  // namespace splox

@@ -3,7 +3,9 @@
 #include "supervisor/git/exchange.h"
 #include "supervisor/tools/compute_download.h"
 #include "supervisor/tools/compute_exec.h"
-#include "supervisor/tools/compute_share_port.h"
+#include "supervisor/tools/compute_preview.h"
+#include "supervisor/tools/compute_target.h"
+#include "supervisor/tools/targets.h"
 #include "supervisor/tools/worker_tool.h"
 
 namespace splox {
@@ -11,15 +13,20 @@ namespace {
 
 // These have a part in the supervisor. The others are all in jail/tools/.
 const std::map<std::string, Task<ToolResult> (*)(Run&, const Json&)> kNativeTools = {
-    {"compute_download", ComputeDownload},    {"compute_exec", ComputeExec},
-    {"repo_clone", git::RepoClone},           {"repo_pull", git::RepoPull},
-    {"compute_share_port", ComputeSharePort}, {"repo_push", git::RepoPush},
+    {"compute_download", ComputeDownload}, {"compute_exec", ComputeExec},
+    {"repo_clone", git::RepoClone},        {"repo_pull", git::RepoPull},
+    {"compute_preview", ComputePreview},   {"compute_target", ComputeTarget},
+    {"repo_push", git::RepoPush},
 };
 
 }  // namespace
 
 kj::Promise<ToolResult> CallNativeTool(Run& run, const std::string& name, const Json& arguments,
                                        double worker_seconds) {
+  // These two deal with their target themselves.
+  if (NamesAnotherMachine(arguments) && name != "compute_download" && name != "compute_target") {
+    return CallOnTarget(run, name, arguments, worker_seconds);
+  }
   const auto native = kNativeTools.find(name);
   if (native != kNativeTools.end()) return native->second(run, arguments);
   return CallInWorker(run, name, arguments, std::vector<Fd>(), worker_seconds);

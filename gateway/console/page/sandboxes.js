@@ -111,8 +111,9 @@ function checkpointRow(name, {label, reason, createdAt}) {
     }));
 }
 
-const portRow = ({port, url}) =>
-  h("li", h("code", port), h("a.grow", {href: url, target: "_blank", rel: "noreferrer"}, url));
+const portRow = ({port, url, expiresAt}) =>
+  h("li", h("code", port), h("a.grow", {href: url, target: "_blank", rel: "noreferrer"}, url),
+    h("span.dim", +expiresAt ? `until ${new Date(+expiresAt).toLocaleString()}` : ""));
 
 export function sandboxPage(name, signal) {
   const top = h(".large"), show = cards(top), runs = runList(), error = h("p.error");

@@ -4,6 +4,7 @@
 #include "supervisor/cli/json_line.h"
 #include "supervisor/cli/sandbox_choice.h"
 #include "supervisor/cli/standard_streams.h"
+#include "supervisor/clock.h"
 
 namespace splox::cli {
 namespace {
@@ -26,10 +27,15 @@ int ChangePorts(const Arguments& arguments) {
   send(sandbox.sharePortRequest(), shared);
   const auto listed = connection.Wait(sandbox.listSharesRequest().send());
   Json all = Json::array();
-  std::vector<std::vector<std::string>> rows{{"PORT", "URL"}};
+  std::vector<std::vector<std::string>> rows{{"PORT", "URL", "EXPIRES"}};
   for (const auto share : listed.getShares()) {
     all.push_back({{"port", share.getPort()}, {"url", AsView(share.getUrl())}});
-    rows.push_back({std::to_string(share.getPort()), share.getUrl()});
+    std::string expiry = "never";
+    if (const int64_t at = share.getExpiresAt(); at != 0) {
+      all.back()["expires_at"] = at;
+      expiry = "in " + FormatDuration(static_cast<double>(at - NowMilliseconds()));
+    }
+    rows.push_back({std::to_string(share.getPort()), share.getUrl(), expiry});
   }
   Print(arguments.json() ? JsonLine(all) : all.empty() ? "No shared ports.\n" : Table(rows));
   return 0;
@@ -37,7 +43,7 @@ int ChangePorts(const Arguments& arguments) {
 
 constexpr Option kPortsOptions[] = {{"NAME", "", "The sandbox's name", Option::kRequired},
                                     {"--share", "PORT", "Give this port a URL"},
-                                    {"--revoke", "PORT", "Take it away, and end its connections"}};
+                                    {"--revoke", "PORT", "End its URLs and their connections"}};
 
 }  // namespace
 

@@ -24,7 +24,7 @@ def send(node, text):
 def test_without_the_table_nothing_listens_or_is_shared():
     with Node() as node:
         assert node.json("status")["gateway_url"] is None
-        assert "[gateway]" in node.sandbox().error("compute_share_port", port=80)["message"]
+        assert "[gateway]" in node.sandbox().error("compute_preview", port=80)["message"]
 
 
 @pytest.mark.parametrize(
@@ -126,7 +126,7 @@ def test_tls_serves_both_listeners_and_nothing_in_the_clear():
         trust = ssl.create_default_context(cafile=node.dir / "cert.pem")
         assert node.url.startswith("https://")
         assert fetch(node.url + "/healthz", context=trust).data == b"ok\n"
-        shared = node.sandbox().ok("compute_share_port", port=1)["url"]
+        shared = node.sandbox().ok("compute_preview", port=1)["url"]
         assert b"listens on port 1" in fetch(shared, context=trust).data
         with pytest.raises(ConnectionError):
             fetch(node.url + "/healthz")
@@ -159,5 +159,5 @@ def test_without_root_the_doors_work_too():
         headers["Content-Type"] = "application/octet-stream"
         assert fetch(url + "/files?path=f", "POST", b"sent", headers).status == 200
         box.sh("python3 -m http.server 8000 >/dev/null 2>&1 &")
-        shared = box.ok("compute_share_port", port=8000)["url"]
+        shared = box.ok("compute_preview", port=8000)["url"]
         eventually(lambda: fetch(shared + "f").data == b"sent")

@@ -59,7 +59,7 @@ def serve(box):
 
 
 def share(box, port):
-    return box.ok("compute_share_port", port=port)["url"]
+    return box.ok("compute_preview", port=port)["url"]
 
 
 @pytest.fixture(scope="module")
@@ -68,14 +68,16 @@ def box(node):
 
 
 def test_a_url_reaches_a_port_with_the_network_off(node, box):
-    url = share(box, 8000)
-    assert box.info()["spec"]["allow"] == [] and share(box, 8000) == url
+    listed = node.json("sandbox", "ports", box.name, "--share", "8000")[0]
+    url = listed["url"]
+    assert box.info()["spec"]["allow"] == []
     seen = json.loads(fetch(url + "a%20b?c=d").data)
     assert seen["path"] == "/a%20b?c=d" and seen["Host"] == "localhost:8000"
     assert seen["X-Forwarded-Prefix"] + "/" == urlsplit(url).path
     body = random.Random(1).randbytes(20 << 20)
     assert fetch(url, "POST", body).data == body
-    assert node.json("sandbox", "ports", box.name) == [{"port": 8000, "url": url}]
+    assert node.json("sandbox", "ports", box.name, "--share", "8000")[0] == listed
+    assert listed == {"port": 8000, "url": url}
 
 
 def test_absolute_paths_lead_back_into_the_share(box):
@@ -100,7 +102,7 @@ def test_revoking_ends_a_download_and_a_new_url_differs(box):
     with connect(url) as client:
         client.sendall(f"GET {urlsplit(url).path}endless HTTP/1.1\r\nHost: a\r\n\r\n".encode())
         assert client.recv(12).endswith(b" 200")
-        assert box.ok("compute_share_port", port=8000, revoke=True)["url"] is None
+        assert box.ok("compute_preview", port=8000, revoke=True)["url"] is None
         assert len(client.makefile("rb").read(1 << 28)) < 1 << 28
     assert share(box, 8000) != url and fetch(url).status == 404
 
@@ -130,7 +132,7 @@ def test_a_share_reaches_neither_the_host_nor_a_fork_and_ends_with_its_sandbox(n
 
 @pytest.mark.parametrize("port", [0, -1, 65536, "80", 1.5])
 def test_what_is_no_port_is_refused(box, port):
-    assert "port" in box.error("compute_share_port", port=port)["message"]
+    assert "port" in box.error("compute_preview", port=port)["message"]
 
 
 def test_a_host_name_for_each_share_lasts_through_a_restart():

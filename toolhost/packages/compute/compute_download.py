@@ -1,12 +1,16 @@
 from __future__ import annotations
 
-from typing import Any
+from typing import Annotated, Any
 
-from splox import node
+from splox import Range, node
 
 
-def compute_download(path: str) -> dict[str, Any]:
-    """Hand a file of the sandbox to the person or program that you work for.
+def compute_download(
+    path: str,
+    expires_in_seconds: Annotated[int, Range(ge=1, le=86400)] = 3600,
+    target: str = "",
+) -> dict[str, Any]:
+    """Hand a file to the person or program that you work for, and get a URL to give them.
 
     Use it for what they should keep: a report, a picture, a patch, a build. The node stores a copy
     of the file as it is now, which outlives the sandbox. This does not fetch from the internet, and
@@ -15,11 +19,15 @@ def compute_download(path: str) -> dict[str, Any]:
     Args:
         path: A file of at most 1 GiB. Pack a directory with tar or zip first. A relative path and
             `~` start at the home directory.
+        expires_in_seconds: How long the URL works. The copy stays after that.
+        target: The machine, as compute_target lists it. The default is the sandbox.
 
     Returns:
+        url, expires_in_seconds: Anyone who has the URL can save the file. Both are null if the node
+            serves no HTTP, and then `message` says so.
         artifact: The id of the copy. The caller gets it with `splox-node artifact get ID`.
-        name: The file's name.
+        filename, name: The file's name.
         bytes: Its size.
     """
-    result: dict[str, Any] = node.call("compute_download", path=path)
+    result: dict[str, Any] = node.call("compute_download", **locals())
     return result

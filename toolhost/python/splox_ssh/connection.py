@@ -1,0 +1,121 @@
+"""The relay's one connection, which all calls share through OpenSSH's ControlMaster."""
+
+from __future__ import annotations
+
+import fcntl
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from splox import ToolError
+
+from .supervisor import call_native
+
+_FOLDER = Path.home()
+_AGENT = _FOLDER / "agent.sock"
+_MASTER = _FOLDER / "master.sock"
+_KNOWN_HOSTS = _FOLDER / "known_hosts"
+_CONNECT_SECONDS = 30
+_BAD_KEY = 3
+
+_OPTIONS = {
+    "BatchMode": "yes",
+    "PreferredAuthentications": "publickey",
+    "IdentityAgent": _AGENT,
+    "StrictHostKeyChecking": "yes",
+    "HostKeyAlias": "pinned",
+    "UserKnownHostsFile": _KNOWN_HOSTS,
+    "GlobalKnownHostsFile": "/dev/null",
+    "UpdateHostKeys": "no",
+    "ControlPath": _MASTER,
+    "ProxyCommand": "python3 -B -m splox_ssh.tunnel %h %p",
+    "ProxyUseFdpass": "yes",
+    "ConnectTimeout": _CONNECT_SECONDS,
+    "ServerAliveInterval": 15,
+    "EscapeChar": "none",  # Or a terminal's "~C" and "~." would speak to the client.
+}
+
+# The key goes from standard input into ssh-agent, so that no file of the relay ever holds it.
+_CONNECT = f"""
+export SSH_AUTH_SOCK={_AGENT} SSH_ASKPASS_REQUIRE=never
+[ -S {_AGENT} ] || ssh-agent -a {_AGENT} >/dev/null || exit
+ssh-add -q -D && ssh-add -q - || exit {_BAD_KEY}
+rm -f {_MASTER}
+"""
+
+
+@contextmanager
+def locked(name: str) -> Iterator[None]:
+    """Makes the relay's calls take turns at whatever `name` stands for."""
+    with (_FOLDER / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+class Connection:
+    """The arguments are those of the config's [ssh.ID], with the text of the key as `identity`."""
+
+    def __init__(
+        self, id: str, host: str, port: int, user: str, host_keys: list[str], identity: str
+    ) -> None:
+        if not shutil.which("ssh"):
+            raise ToolError(
+                "failed",
+                "an SSH target needs ssh, which the node lacks. The operator can install Debian's "
+                "openssh-client on the node's host.",
+            )
+        self.target = f"ssh:{id}"
+        self.user = user
+        self._table = f"[ssh.{id}]"
+        self._host, self._port = host, port
+        self._host_keys, self._identity = host_keys, identity
+
+    def without_identity(self) -> dict[str, object]:
+        """The arguments with which another process can use this connection, but not open it."""
+        id = self.target.removeprefix("ssh:")
+        where = {"id": id, "host": self._host, "port": self._port, "user": self.user}
+        return {**where, "host_keys": [], "identity": ""}
+
+    def argv(self, *flags: str) -> list[str]:
+        """Of ssh, up to the remote command."""
+        options = [f"-o{name}={value}" for name, value in _OPTIONS.items()]
+        where = ["-p", str(self._port), "-l", self.user, "--", self._host]
+        return ["ssh", "-F", "none", *options, *flags, *where]
+
+    def is_open(self) -> bool:
+        return subprocess.run(self.argv("-O", "check"), capture_output=True).returncode == 0
+
+    def open(self) -> None:
+        """Connects, unless the connection stands."""
+        with locked("connection"):
+            if self.is_open():
+                return
+            _KNOWN_HOSTS.write_text("".join(f"pinned {key}\n" for key in self._host_keys))
+            # As a child of this process, the master would be killed if this call were cancelled.
+            started = call_native(
+                "compute_exec",
+                command=_CONNECT + shlex.join(self.argv("-M", "-N", "-f")),
+                stdin=self._identity.strip() + "\n",
+                timeout=2 * _CONNECT_SECONDS,
+            )
+        if started["exit_code"] != 0:
+            why = self._explain(started["exit_code"], started["stderr"].strip())
+            raise ToolError("failed", f"cannot connect to {self.target}: {why}")
+
+    def _explain(self, status: int, said: str) -> str:
+        if status == _BAD_KEY:
+            return f"identity_file of {self._table} is not a private key without a passphrase."
+        if "Host key verification failed" in said:
+            return (
+                f"the host's key is not host_key of {self._table}, so it may be another machine. "
+                "If the host was given a new key, the operator can put that in the config."
+            )
+        if "Permission denied" in said:
+            return (
+                f"the host does not accept identity_file of {self._table} for the user "
+                f"{self.user}. The operator can add its public key to authorized_keys there."
+            )
+        return said.partition("\nmm_receive_fd")[0][-1000:] or "the host did not answer in time."
