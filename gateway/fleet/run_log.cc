@@ -32,7 +32,8 @@ Json Totals(const std::vector<std::string>& events) {
   Json usage{{"input_tokens", 0}, {"output_tokens", 0}};
   for (const std::string& text : events) {
     const Json event = exact::ParseJsonOrNull(text);
-    if (TextMember(event, "type") != "message") continue;
+    const std::string& type = TextMember(event, "type");
+    if (type != "message" && type != "model.used") continue;
     iterations += TextMember(event, "role") == "assistant";
     for (const auto& count : Member(event, "usage").items()) {
       if (count.value().is_number_integer())

@@ -143,6 +143,8 @@ kj::Promise<std::string> Answer(const std::string& name, const Request& request)
       (found->second.asker != asker && (found->second.asker != "*" || asker.empty()))) {
     Fail(Quoted(name) + " cannot be asked from here.");
   }
+  // A script may wait for an agent past the end of the run that started the script.
+  if (name.starts_with("agents.")) return found->second.answer(request);
   return request.run->Tie<std::string>([&] { return found->second.answer(request); });
 }
 

@@ -19,7 +19,7 @@ struct Request {
   const Json& operator[](const char* key) const;
 };
 
-// Gives JSON. Dropping the promise, or the end of the run, cancels it.
+// Gives JSON. Dropping the promise cancels it. So does the run's end, except for agents.*.
 kj::Promise<std::string> Answer(const std::string& name, const Request& request);
 
 }  // namespace splox

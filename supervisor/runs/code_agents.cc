@@ -14,6 +14,7 @@ constexpr int kPlacesAtTheTop = 32, kPlacesBelow = 16;
 constexpr double kPlaceCheckSeconds = 0.05;
 constexpr size_t kMostTaskBytes = 256 << 10;
 
+constexpr char kAskAgainLater[] = R"({"is_queued":true})";
 constexpr char kPromptSchema[] = R"({"type":"object","properties":{"prompt":{"type":"string"}},)"
                                  R"("required":["prompt"],"additionalProperties":false})";
 
@@ -36,20 +37,19 @@ void RequireOwnChat(const Request& request, const std::string& chat) {
   Fail("this sandbox has no chat " + Quoted(chat) + ". Pass the chat_id of an earlier run.");
 }
 
-Task<ToolResult> AnswerInChild(Request request, ChildCall call, std::string& started) {
+Task<ToolResult> AnswerInChild(Request request, ChildCall call, std::shared_ptr<Run>& child) {
   Runs& runs = request.node.runs;
   // Another call may have taken the place while the hooks were asked about this one.
   while (MustWaitForPlace(runs, *request.run)) {
     co_await request.node.site.loop.After(kPlaceCheckSeconds);
   }
   if (request.run->events() == nullptr) request.node.RequireOpen();
-  if (request["waits"] != true) {
-    started = runs.Spawn(request.run, call)->id();
-    co_return ToolResult::Value(ObjectText({{"run_id", Quote(started)}}));
-  }
-  const ChildOutcome outcome = co_await runs.RunChild(request.run, call);
-  started = outcome.run;
-  co_return outcome.AsResult(call.agent);
+  const bool waits = request["waits"];
+  child = runs.StartChild(request.run, call, waits);
+  if (!waits) co_return ToolResult::Value(ObjectText({{"run_id", Quote(child->id())}}));
+  auto ended = runs.WhenEnded(*child);
+  const RunOutcome outcome = co_await ended;
+  co_return ResultOfChild(outcome, call.agent);
 }
 
 std::string AsList(const std::vector<std::string>& elements) {
@@ -98,7 +98,7 @@ RunRecord RunOfCallersSandbox(const Request& request, const std::string& id) {
 Task<std::string> CallAgentFromCode(Request request) {
   // The caller asks again later. If it waited here, a fan-out would use up the sandbox's
   // connections, which the runs that it waits for need too.
-  if (MustWaitForPlace(request.node.runs, *request.run)) co_return R"({"is_queued":true})";
+  if (MustWaitForPlace(request.node.runs, *request.run)) co_return kAskAgainLater;
 
   const auto given = [&](const char* key) { return request.arguments->value(key, ""); };
   const auto agents = std::make_shared<CodeAgents>();
@@ -119,25 +119,43 @@ Task<std::string> CallAgentFromCode(Request request) {
                  .chat = given("chat"),
                  .output_schema = given("schema")};
   if (!call.chat.empty()) RequireOwnChat(request, call.chat);
-  std::string started;
+  Runs& runs = request.node.runs;
+  const bool waits = request["waits"];
+  std::shared_ptr<Run> child;
+  KJ_DEFER(if (child && waits) runs.End(child, {"cancelled"}));
   AddedTool tool;
   tool.tool.name = request["tool"];
   tool.tool.schema = std::make_shared<const Json>(ParseJson(kPromptSchema));
   tool.call = [&](const std::string& arguments, const CallTerms&) {
     call.prompt = ParseJson(arguments).at("prompt");
-    return AnswerInChild(request, call, started).Promise();
+    return AnswerInChild(request, call, child).Promise();
   };
   auto called = CallTool(request.run, tool.tool.name, Dump({{"prompt", request["prompt"]}}), 0,
                          {Caller::kSandbox, &tool});
-  const ToolResult result = co_await called;
+  // A script that runs in the background outlives the run that started it, and so must its call.
+  std::optional<ToolResult> result;
+  try {
+    result = co_await called;
+  } catch (...) {
+    if (!request.run->ended()) throw;
+  }
+  if (!result && !child) co_return kAskAgainLater;
+  if (!result && waits && !child->ended()) {
+    auto ended = runs.WhenEnded(*child);
+    co_await ended;
+  }
 
-  const bool wants_events = request.arguments->value("events", false) && !started.empty();
+  const std::string started = child ? child->id() : "";
+  const bool wants_events = request.arguments->value("events", false) && child;
   Store& store = request.node.site.store;
-  co_return ObjectText(
-      {{"kind", Quote(result.kind)},
-       {result.ok() ? "result" : "message", result.ok() ? result.text : Quote(result.text)},
-       {"state", started.empty() ? "null" : StateOf(request, started)},
-       {"events", wants_events ? AsList(store.Events(started, 0, INT64_MAX)) : "null"}});
+  const std::string answer =
+      ObjectText({{"state", child ? StateOf(request, started) : "null"},
+                  {"events", wants_events ? AsList(store.Events(started, 0, INT64_MAX)) : "null"}});
+  if (!result) co_return answer;
+  if (result->ok()) co_return WithMember(answer, "result", result->text);
+  co_return WithMember(
+      answer, "error",
+      ObjectText({{"kind", Quote(result->kind)}, {"message", Quote(result->text)}}));
 }
 
 Task<std::string> TellRunState(Request request) { co_return StateOf(request, request["run"]); }
@@ -153,11 +171,12 @@ Task<std::string> AwaitRunForCode(Request request) {
 Task<std::string> CancelRunForCode(Request request) {
   if (const std::shared_ptr<Run> run = FindOtherRun(request)) {
     if (!run->from_code) Fail(run->id() + " was not started by code, so code cannot cancel it.");
-    // This ends the caller too if that run has spawned it, and a run cannot end from tied work.
+    // Ending that run may cancel this very request, which must not happen while it is running.
     auto cancelled =
         kj::evalLater([&runs = request.node.runs, run] { runs.End(run, {"cancelled"}); });
+    auto ended = request.node.runs.WhenEnded(*run);
     request.node.site.loop.Detach(kj::mv(cancelled));
-    co_await request.node.site.loop.Yield();
+    co_await ended;
   }
   co_return StateOf(request, request["run"]);
 }

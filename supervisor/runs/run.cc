@@ -44,6 +44,14 @@ std::string Run::OutgoingJson(std::string json) const {
   return secrets().RedactJson(std::move(json));
 }
 
+void Run::LeaveParent() {
+  if (!parent_) return;
+  for (Run* above = parent(); above != nullptr; above = above->parent()) {
+    for (Approval* own : approvals_) above->approvals_.remove(own);
+  }
+  spawner = std::exchange(parent_, nullptr)->id();
+}
+
 void Run::AddTool(rpc::Tool::Reader tool, decltype(AddedTool::call) call) {
   if (ended()) Fail(*why_ended_);
   const std::string name = FromWire(tool.getName()), schema = FromWire(tool.getInputSchema());

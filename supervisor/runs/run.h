@@ -69,6 +69,9 @@ class Run {
   // Null unless it is a sub-agent's.
   Run* parent() { return parent_.get(); }
 
+  // For one that code still waits for after the parent has ended.
+  void LeaveParent();
+
   void AddTool(rpc::Tool::Reader tool, decltype(AddedTool::call) call);
   void SetTool(AddedTool tool);  // In place of any of its name.
   const AddedTool* FindAddedTool(const std::string& name) const;

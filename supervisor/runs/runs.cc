@@ -32,7 +32,8 @@ void AnnounceChild(Run& caller, const char* type, const ChildCall& call, const R
 
 }  // namespace
 
-ToolResult ChildOutcome::AsResult(const std::string& agent) const {
+ToolResult ResultOfChild(const RunOutcome& outcome, const std::string& agent) {
+  const auto& [status, text, error, error_kind] = outcome;
   if (status == "completed") return ToolResult::Value(Quote(text));
   return ToolResult::Error(error_kind::kFailed,
                            "the agent " + Quoted(agent) + " did not finish (" + status + ")." +
@@ -128,27 +129,20 @@ std::shared_ptr<Run> Runs::StartChild(const std::shared_ptr<Run>& caller, const 
   request.setOutputSchema(AsText(call.output_schema));
   request.setOverrides("");
   request.setNoCheckpoints(true);  // A rewind could not bring back the code that waits for it.
-  return Start(caller->sandbox(), request, std::move(lineage), NewRunId());
-}
-
-Task<ChildOutcome> Runs::RunChild(std::shared_ptr<Run> caller, ChildCall call) {
-  const std::shared_ptr<Run> child = StartChild(caller, call, true);
-  ++caller->children;
-  auto ended = Await(child).Promise();
-  AnnounceChild(*caller, "agent.started", call, *child);
-  const RunOutcome outcome = co_await ended;
-  co_return ChildOutcome{outcome, child->id()};
-}
-
-std::shared_ptr<Run> Runs::Spawn(const std::shared_ptr<Run>& caller, const ChildCall& call) {
-  std::shared_ptr<Run> child = StartChild(caller, call, false);
-  AnnounceChild(*caller, "agent.spawned", call, *child);
+  std::shared_ptr<Run> child = Start(caller->sandbox(), request, std::move(lineage), NewRunId());
+  caller->children += is_awaited;
+  try {
+    AnnounceChild(*caller, is_awaited ? "agent.started" : "agent.spawned", call, *child);
+  } catch (...) {
+    End(child, {"cancelled"});  // Nobody would know of it.
+    throw;
+  }
   return child;
 }
 
 Task<ToolResult> Runs::Delegate(std::shared_ptr<Run> parent, ChildCall call) {
-  const ChildOutcome outcome = co_await RunChild(parent, call);
-  co_return outcome.AsResult(call.agent);
+  const RunOutcome outcome = co_await Await(StartChild(parent, call, true));
+  co_return ResultOfChild(outcome, call.agent);
 }
 
 Task<RunOutcome> Runs::Await(std::shared_ptr<Run> run) {
@@ -307,7 +301,7 @@ void Runs::End(const std::shared_ptr<Run>& run, const RunOutcome& outcome) {
   if (auto waiting = awaited_.extract(run.get())) {
     for (auto& each : waiting.mapped()) each->fulfill(RunOutcome(outcome));
   }
-  if (outcome.status == "cancelled") CancelSpawnedBy(*run);
+  SettleChildren(*run, outcome.status == "cancelled");
   // A full disk must not keep the caller from stopping a sandbox, or the node.
   try {
     if (EventLog* events = run->events()) {
@@ -330,9 +324,15 @@ void Runs::End(const std::shared_ptr<Run>& run, const RunOutcome& outcome) {
   }
 }
 
-void Runs::CancelSpawnedBy(Run& run) {
-  for (const auto& other : In(run.sandbox())) {
-    if (other->spawner == run.id()) End(other, {"cancelled"});
+// Its sub-agents have ended with its calls. These are the runs of code that may have outlived it.
+void Runs::SettleChildren(Run& ended, bool cancels) {
+  for (const auto& other : In(ended.sandbox())) {
+    if (other->parent() != &ended && other->spawner != ended.id()) continue;
+    if (cancels) {
+      End(other, {"cancelled"});
+    } else {
+      other->LeaveParent();
+    }
   }
 }
 

@@ -21,11 +21,8 @@ struct ChildCall {
   std::string output_schema;  // JSON, or empty.
 };
 
-struct ChildOutcome : RunOutcome {
-  ToolResult AsResult(const std::string& agent) const;
-
-  std::string run;
-};
+// What the caller of `agent` gets for a run with that outcome.
+ToolResult ResultOfChild(const RunOutcome& outcome, const std::string& agent);
 
 // Every run in progress.
 class Runs {
@@ -48,14 +45,12 @@ class Runs {
   std::shared_ptr<Run> StartAgent(Sandbox& sandbox, rpc::RunRequest::Reader request,
                                   const std::string& id = "");
 
-  // Has an agent answer in a child run, or for a standing run in a run of its own. Dropping the
-  // promise cancels that.
-  Task<ChildOutcome> RunChild(std::shared_ptr<Run> caller, ChildCall call);
+  // Starts a child run, or for a standing run a run of its own. One that is awaited is drawn within
+  // its caller. Either kind goes on after its caller has ended, unless that is cancelled.
+  std::shared_ptr<Run> StartChild(const std::shared_ptr<Run>& caller, const ChildCall& call,
+                                  bool is_awaited);
 
-  // Starts such a run, which goes on after its caller has ended unless that is cancelled.
-  std::shared_ptr<Run> Spawn(const std::shared_ptr<Run>& caller, const ChildCall& call);
-
-  // RunChild, as a tool.
+  // Has a sub-agent answer. Dropping the promise cancels it.
   Task<ToolResult> Delegate(std::shared_ptr<Run> parent, ChildCall call);
 
   // For one that has just been started. Dropping the promise cancels it.
@@ -108,9 +103,7 @@ class Runs {
                              const std::string& id);
   std::shared_ptr<Run> Prepare(Sandbox& sandbox, const std::string& id, const std::string& chat,
                                Lineage lineage);
-  std::shared_ptr<Run> StartChild(const std::shared_ptr<Run>& caller, const ChildCall& call,
-                                  bool is_awaited);
-  void CancelSpawnedBy(Run& run);
+  void SettleChildren(Run& ended, bool cancels);
   void Admit(const std::string& tenant);
   void Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader request);
 

@@ -2,9 +2,11 @@
 
 import json
 
+import pytest
 from loop.chat_server import answer, hang, refuse, shell
 from loop.from_code.desk import script, statuses
 from loop.obedient import do
+from node import eventually
 
 WAITS = do(("compute_exec", {"command": "until [ -e go ]; do sleep 0.02; done; echo went"}))
 SHAPE = "from tools.agents import opt, schema\nshape = schema(n=int, tags=opt([str]))\n"
@@ -118,3 +120,14 @@ def test_a_workspace_is_a_worktree_whose_branch_can_be_merged(box, server):
     told = server.requests[0]["messages"][1]["content"]
     assert "/home/daytona/workspace-ui" in told and "commit" in told and told.endswith("\n\ntask")
     assert box.sh("git -C workspace merge -q ui && cat workspace/page") == "hi\n"
+
+
+@pytest.mark.parametrize("call", ["echo({!r}, wait=True)", "echo({!r}).wait()"])
+def test_a_background_script_keeps_waiting_after_the_run_that_started_it_has_ended(box, call):
+    started = do(("compute_exec", {"command": "touch begun; until [ -e go ]; do sleep 0.02; done"}))
+    code = f"from splox import program\nprint(program().{call.format(started)}.status())"
+    command = 'setsid python3 -c "$CODE" &> log & until [ -e begun ]; do sleep 0.02; done'
+    end = box.run(do(("compute_exec", {"command": command, "env": {"CODE": code}})))[-1]
+    assert end["status"] == "completed" and statuses(box) == ["running", "completed"]
+    box.sh("touch go")
+    assert eventually(lambda: box.sh("cat log")) == "succeeded\n"

@@ -157,13 +157,13 @@ class _Call:
         end = outcome["state"] and outcome["state"]["end"]
         if end and outcome["events"]:
             sys.modules["splox.evals"].record(outcome["events"])
-        if outcome["kind"] and not (end and end["status"] != "completed"):
-            raise ToolError(outcome["kind"], outcome["message"])  # A hook's or a limit's doing.
+        error = outcome.get("error")
+        if error and not (end and end["status"] != "completed"):
+            raise ToolError(error["kind"], error["message"])  # A hook's or a limit's doing.
         if not outcome["state"]:
-            raise ToolError(
-                "failed", f"hooks/tools.py changed the call of {self._agent} to a tool's."
-            )
-        if end and not outcome["kind"]:
+            message = f"hooks/tools.py changed the call of {self._agent} to that of a tool."
+            raise ToolError("failed", message)
+        if end and "result" in outcome:
             replaced = outcome["result"]  # By `after`, if it has a say.
             end["text"] = replaced if isinstance(replaced, str) else frames.as_text(replaced)
         return AgentRun._of(outcome["state"])
