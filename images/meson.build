@@ -15,7 +15,7 @@ images = declare_dependency(
 unpack = declare_dependency(
   sources: files('unpack/changes.cc', 'unpack/copy.cc', 'unpack/decoder.cc', 'unpack/draft.cc',
     'unpack/extract.cc', 'unpack/fit.cc', 'unpack/main.cc', 'unpack/manifest.cc',
-    'unpack/packer.cc', 'unpack/tar_reader.cc', 'unpack/walk.cc'),
+    'unpack/packer.cc', 'unpack/tar_reader.cc', 'unpack/walk.cc', 'unpack/node_links.cc'),
   link_with: jail_shared, include_directories: root,
   dependencies: [images_shared, json, threads, dependency('kj'), dependency('libarchive'),
                  dependency('libzstd'), dependency('zlib')])

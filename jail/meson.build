@@ -52,7 +52,7 @@ jail_inside = declare_dependency(
       'sessions/job_tools.cc', 'sessions/registry.cc',
       'setup/cgroups.cc', 'setup/dev.cc', 'setup/launcher.cc', 'setup/namespaces.cc',
       'setup/network.cc', 'setup/privileges.cc', 'setup/proc.cc', 'setup/root.cc',
-      'setup/targets.cc',
+      'setup/targets.cc', 'setup/second_home.cc',
       'tools/files/diff.cc', 'tools/files/edit.cc', 'tools/files/encoding.cc',
       'tools/files/lines.cc', 'tools/files/mismatch.cc', 'tools/files/page.cc',
       'tools/files/read_file.cc', 'tools/files/regular_file.cc', 'tools/files/replacement.cc',

@@ -43,6 +43,7 @@ supervisor = declare_dependency(
     'store/harness_store.cc',
     'config/ssh.cc', 'doors/download_links.cc', 'ssh/relay.cc', 'tools/compute_target.cc',
     'tools/targets.cc',
+    'sandboxes/installer.cc',
     dependencies: [supervisor_dependencies, dependency('tomlplusplus')]),
   dependencies: supervisor_dependencies)
 

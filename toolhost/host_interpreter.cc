@@ -57,7 +57,7 @@ HostInterpreter::HostInterpreter(jail::Jail& jail, const std::vector<std::string
   ended_ = watching_.wrap(Watch().Promise()).catch_([](kj::Exception&&) {}).fork();
 }
 
-Task<ToolResult> HostInterpreter::Exchange(std::string request, double timeout_seconds) {
+Task<ToolResult> HostInterpreter::Exchange(std::string_view request, double timeout_seconds) {
   if (request.size() > jail::kMaxFrameBytes) {
     co_return ToolResult::Error(error_kind::kFailed, "the tool host takes at most 32 MiB at once");
   }

@@ -20,7 +20,8 @@ class HostInterpreter {
 
   // The reply's frame, or else a `crashed` or `timeout` error, after which the process is gone.
   // Dropping the promise leaves a lane unusable, so Kill the process or let the promise finish.
-  Task<ToolResult> Exchange(std::string request, double timeout_seconds);
+  // `request` is sent before this returns.
+  Task<ToolResult> Exchange(std::string_view request, double timeout_seconds);
 
   // `why` is what the requests in progress are told.
   void Kill(const std::string& why);

@@ -39,7 +39,9 @@ void Mirror(const fs::path& from, const fs::path& to) {
     if (fs::is_directory(path)) {
       Mirror(path, to / path.filename());
     } else {
-      ReplacePublicFile(to / path.filename(), ReadFile(path));
+      const std::string bytes = ReadFile(path);
+      ReplacePublicFile(to / path.filename(), bytes);
+      if (bytes.starts_with("#!")) fs::permissions(to / path.filename(), fs::perms(0755));
     }
   }
 }

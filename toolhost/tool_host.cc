@@ -5,6 +5,15 @@
 #include "toolhost/projection.h"
 
 namespace splox::toolhost {
+namespace {
+
+// Not for callers: the host has done nothing, and wants the harness's dependencies first.
+constexpr char kWantsInstall[] = "install";
+
+constexpr char kIdleScan[] = R"({"op":"scan","idle":true})";
+constexpr double kIdleScanSeconds = 30;
+
+}  // namespace
 
 ToolResult InterpretReply(const std::string& frame) {
   CheckJson(frame);
@@ -19,10 +28,12 @@ ToolResult InterpretReply(const std::string& frame) {
   return ToolResult::Error(known ? kind : error_kind::kFailed, reply.at("error").at("message"));
 }
 
-ToolHost::ToolHost(jail::Jail& jail, std::vector<std::string> env, const std::string& token)
+ToolHost::ToolHost(jail::Jail& jail, std::vector<std::string> env, const std::string& token,
+                   Install install)
     : jail_(kj::addRef(jail)),
       env_(std::move(env)),
       token_(token),
+      install_(std::move(install)),
       output_(std::make_shared<HostInterpreter::Output>()) {
   env_.push_back("SPLOX_RUN_TOKEN=" + token);
   Start();
@@ -42,9 +53,46 @@ void ToolHost::Start() {
 }
 
 Task<ToolResult> ToolHost::Ask(std::string request, double timeout_seconds, OnCancel on_cancel) {
+  ToolResult reply = co_await AskOnce(request, timeout_seconds, on_cancel);
+  if (reply.kind != kWantsInstall) co_return reply;
+  const std::string failure = co_await InstallAndTell(reply.text);
+  request = WithMember(std::move(request), "install_failure", Quote(failure));
+  reply = co_await AskOnce(request, timeout_seconds, on_cancel);
+  if (reply.kind != kWantsInstall) co_return reply;
+  co_return ToolResult::Error(error_kind::kCrashed, "the tool host broke its protocol");
+}
+
+// The run's log hears of each attempt that it waits for, and once of an earlier failure.
+Task<std::string> ToolHost::InstallAndTell(std::string wanted) {
+  const Json asked = ParseJson(wanted);
+  const std::string files = asked.at("files"), digest = asked.at("digest");
+  const auto tell = [this](const std::string& text) {
+    if (*output_) (*output_)(text + "\n");
+  };
+  const std::function<void()> on_wait = [&] {
+    tell("Applying the harness's " + files + ".");
+    told_of_install_ = false;
+  };
+  const std::string failure = co_await install_(digest, on_wait);
+  if (!failure.empty() && !std::exchange(told_of_install_, true)) {
+    tell("The harness's dependencies are not installed. " + failure);
+  }
+  co_return failure;
+}
+
+kj::Promise<void> ToolHost::UpdateSkills() {
+  if (!interpreter_->alive()) return kj::READY_NOW;
+  auto scanned = interpreter_->Exchange(kIdleScan, kIdleScanSeconds).Promise();
+  return jail_->loop()
+      .RunToEnd(scanned.attach(std::shared_ptr(interpreter_)))
+      .then([](const ToolResult&) {}, [](kj::Exception&&) {});
+}
+
+Task<ToolResult> ToolHost::AskOnce(const std::string& request, double timeout_seconds,
+                                   OnCancel on_cancel) {
   if (!interpreter_->alive()) Start();
   const std::shared_ptr<HostInterpreter> interpreter = interpreter_;
-  auto exchange = interpreter->Exchange(std::move(request), timeout_seconds).Promise().fork();
+  auto exchange = interpreter->Exchange(request, timeout_seconds).Promise().fork();
   bool answered = false;
   KJ_DEFER(if (!answered) {
     if (on_cancel == OnCancel::kRestart) {
@@ -56,6 +104,10 @@ Task<ToolResult> ToolHost::Ask(std::string request, double timeout_seconds, OnCa
   answered = true;
   if (!reply.ok()) co_return reply;
   try {
+    if (install_ && reply.text.starts_with(R"({"install":)")) {
+      CheckJson(reply.text);
+      co_return ToolResult::Error(kWantsInstall, std::string(MemberText(reply.text, "install")));
+    }
     co_return InterpretReply(reply.text);
   } catch (...) {
     const std::string why = "the tool host sent a bad reply: " + CurrentFailure();
@@ -64,8 +116,9 @@ Task<ToolResult> ToolHost::Ask(std::string request, double timeout_seconds, OnCa
   }
 }
 
-Task<ToolResult> ToolHost::Rescan(double timeout_seconds) {
-  const ToolResult reply = co_await Ask(R"({"op":"scan"})", timeout_seconds);
+Task<ToolResult> ToolHost::Rescan(double timeout_seconds, Use use) {
+  const char* request = use == Use::kIdle ? kIdleScan : R"({"op":"scan"})";
+  const ToolResult reply = co_await Ask(request, timeout_seconds);
   if (!reply.ok()) co_return reply;
   const Json scan = ParseJson(reply.text);
   const std::string version = Dump(scan.at("version"));

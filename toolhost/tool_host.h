@@ -25,8 +25,14 @@ ToolResult InterpretReply(const std::string& frame);
 // A run's tool host. It starts at once, and again on the first request after a crash.
 class ToolHost {
  public:
-  // `env` lacks only SPLOX_RUN_TOKEN.
-  ToolHost(jail::Jail& jail, std::vector<std::string> env, const std::string& token);
+  // Applies the harness's dependency files, and returns why that failed, or nothing. It calls
+  // `on_wait` if that may take long.
+  using Install =
+      std::function<Task<std::string>(std::string digest, std::function<void()> on_wait)>;
+
+  // `env` lacks only SPLOX_RUN_TOKEN. A package's host has no `install`.
+  ToolHost(jail::Jail& jail, std::vector<std::string> env, const std::string& token,
+           Install install = {});
   ~ToolHost() noexcept;
 
   const std::string& token() const { return token_; }
@@ -35,8 +41,13 @@ class ToolHost {
   // Null before the first Rescan, and after a crash. It may be outdated.
   std::shared_ptr<Scan> last_scan() const { return interpreter_->alive() ? scan_ : nullptr; }
 
-  // Each of these returns the reply's value or its error.
-  Task<ToolResult> Rescan(double timeout_seconds);
+  // For a host that waits for its run. The promise may outlive the host, and never fails.
+  kj::Promise<void> UpdateSkills();
+
+  // Each of these returns the reply's value or its error. Unless the host is idle, they first have
+  // the harness's dependencies installed, which does not count against `timeout_seconds`.
+  enum class Use { kForRun, kIdle };
+  Task<ToolResult> Rescan(double timeout_seconds, Use use = Use::kForRun);
   Task<ToolResult> Describe(std::shared_ptr<Scan> scan, std::string file, double timeout_seconds);
 
   // Python cannot be interrupted from outside, so cancelling a tool restarts the host. Any other
@@ -47,10 +58,14 @@ class ToolHost {
 
  private:
   void Start();
+  Task<ToolResult> AskOnce(const std::string& request, double timeout_seconds, OnCancel on_cancel);
+  Task<std::string> InstallAndTell(std::string wanted);
 
   kj::Own<jail::Jail> jail_;
   std::vector<std::string> env_;
   std::string token_;
+  Install install_;
+  bool told_of_install_ = false;
   std::shared_ptr<HostInterpreter::Output> output_;
   std::shared_ptr<HostInterpreter> interpreter_;
   std::shared_ptr<Scan> scan_;

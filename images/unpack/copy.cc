@@ -7,6 +7,7 @@
 #include <climits>
 #include <map>
 
+#include "images/unpack/node_links.h"
 #include "jail/descriptors.h"
 #include "jail/layout.h"
 
@@ -36,7 +37,7 @@ class Copier {
       const std::string child = std::string(path).append("/").append(name);
       const auto original = inherited.extract(name);
       const Status status = Examine(from, name, child);
-      if (IsLeftOut(child, status)) continue;
+      if (IsLeftOut(child, status) || (!original && IsPutByNode(from, name, child))) continue;
       // The first change to a file, or below a directory, copies it up and so gives it a new ctime.
       const auto same = [](auto a, auto b) {
         return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;

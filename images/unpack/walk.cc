@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "images/unpack/draft.h"
+#include "images/unpack/node_links.h"
 #include "jail/descriptors.h"
 #include "jail/layout.h"
 
@@ -117,7 +118,7 @@ class Walker {
   Side Descend(size_t which, const Side& parent, const std::string& name, const std::string& path) {
     Side child;
     const auto listed = parent.children.find(name);
-    if (listed == parent.children.end()) return child;
+    if (listed == parent.children.end() || IsPutByNode(parent.directory, name, path)) return child;
     child.inode = listed->second;
     child.Examine(parent.directory, name, path);
     if (!child.entry || !child.entry->Is(S_IFDIR)) return child;

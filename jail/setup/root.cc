@@ -16,6 +16,7 @@
 #include "jail/mount_api.h"
 #include "jail/setup/dev.h"
 #include "jail/setup/namespaces.h"
+#include "jail/setup/second_home.h"
 #include "jail/setup/targets.h"
 
 namespace splox::jail {
@@ -78,6 +79,7 @@ void RootBuilder::Build(Fd user_namespace) {
     AttachInRoot(CloneMount(AT_FDCWD, "disk", Submounts::kLeave, 0), root_, kDiskPlace);
   }
   for (const HostMount& mount : spec_.mounts()) MountHostPath(mount);
+  if (spec_.second_home()) AddSecondHome(root_, "disk/" + spec_.overlays(0).name());
 }
 
 void RootBuilder::MountDisk(int user_namespace) {

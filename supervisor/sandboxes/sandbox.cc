@@ -1,6 +1,8 @@
 #include "supervisor/sandboxes/sandbox.h"
 
+#include "jail/host_root.h"
 #include "jail/layout.h"
+#include "jail/node_links.h"
 #include "rpc/log.h"
 #include "supervisor/clock.h"
 #include "supervisor/git/exchange.h"
@@ -12,6 +14,7 @@
 namespace splox {
 
 constexpr char kCloneAbandoned[] = "the sandbox was stopped while it was being made";
+constexpr double kLinkSeconds = 30;
 
 Sandbox::Sandbox(Site& site, Identity identity, Spec spec, const Hooks& hooks)
     : site_(site),
@@ -43,12 +46,25 @@ kj::Promise<void> Sandbox::Restore(const std::string& wanted) {
     asleep_ = wanted != "stopped";
     return kj::READY_NOW;
   }
+  if (spec_.has_harness()) site_.loop.Detach(LinkSecondHome());
   if (wanted == "full") PauseForSpace();
   // The last supervisor may have died between the record and the deed.
   was_paused_ = wanted == "paused";
   if (was_paused_) return Pause();
   if (wanted == "stopped") return Stop();
   return wanted == "asleep" ? Sleep() : kj::READY_NOW;
+}
+
+// An older node may have started the sandbox, and the launcher makes this link only at a start.
+Task<void> Sandbox::LinkSecondHome() {
+  jail::Exec exec;
+  exec.set_root(jail::IsHostRoot());
+  exec.set_cwd("/");
+  exec.set_script(std::string("test -e ") + jail::kSecondHome + " || ln -s " +
+                  jail::kSecondHomeTarget + " " + jail::kSecondHome);
+  exec.set_capture_bytes(1024);
+  jail::Command command(*jail_, std::move(exec));
+  co_await command.Wait(kLinkSeconds);
 }
 
 SandboxRecord Sandbox::NewRecord() const {
@@ -169,6 +185,7 @@ Task<void> Sandbox::DoStart() {
     RefuseLapsedLimits(site_, grants_.config, spec_);
     hooks_.admit(*this);
   }
+  installer_.ForgetFailure();
   variables_.reset();
   variables();  // A secret that cannot be read refuses the start.
   state_ = State::STARTING;
@@ -189,6 +206,7 @@ Task<void> Sandbox::DoStart() {
 Task<kj::Own<jail::Jail>> Sandbox::Launch() {
   if (pooled_.get() != nullptr) co_return kj::mv(pooled_);
   jail::JailRequest request = site_.PlanJail(id(), spec_, tenant());
+  request.tree.set_second_home(spec_.has_harness());
   if (!identity_.ephemeral) {
     auto open = [&disks = site_.disks, id = disk_.name()] { return disks.OpenExclusively(id); };
     request.disk = co_await site_.loop.ComputeOnThread<Fd>(std::move(open));
@@ -223,6 +241,7 @@ Task<void> Sandbox::DoChangeNetwork(NetworkSpec network) {
     spec_.network = network;
   }
   variables_.reset();
+  installer_.ForgetFailure();
   if (spec_.network.kind != network.kind) next_tool_host_ = nullptr;
   if (failure.empty()) co_return RecordSpec();
   if (has_processes()) co_await link_.Arrange(*jail_);
@@ -452,6 +471,7 @@ Variables Sandbox::PlainVariables() const {
 const Variables& Sandbox::variables() {
   if (variables_) return *variables_;
   Variables all = PlainVariables();
+  if (spec_.has_harness()) all.emplace("SPLOX_HARNESS_DIR", jail::InHome("harness"));
   for (const std::string& key : spec_.secrets) {
     all[key] = grants_.ReadSecret(key);
     if (!link_.HostsOf(key).empty()) all[key] = link_.PlaceholderOf(key);
@@ -472,13 +492,21 @@ jail::Exec Sandbox::PrepareCommand(bool root, const std::string& cwd, const Vari
 void Sandbox::PrepareToolHost() {
   if (!spec_.has_harness() || next_tool_host_ || !has_processes()) return;
   next_tool_host_ = std::make_unique<toolhost::ToolHost>(
-      *jail_, Environment(false, variables(), {}), RandomId(16));
+      *jail_, Environment(false, variables(), {}), RandomId(16),
+      std::bind_front(&Installer::Apply, &installer_));
+}
+
+// Without a waiting tool host, a run has taken it, and updates them before each of its calls.
+kj::Promise<void> Sandbox::UpdateSkills() {
+  if (!next_tool_host_) return kj::READY_NOW;
+  return next_tool_host_->UpdateSkills();
 }
 
 Task<void> Sandbox::ScanHarness() {
   std::unique_ptr<toolhost::ToolHost> host = TakeToolHost();  // A stop would destroy the member.
   if (!host) RefuseAsNotRunning();
-  const ToolResult scanned = co_await host->Rescan(site_.config.tool_timeout);
+  const ToolResult scanned =
+      co_await host->Rescan(site_.config.tool_timeout, toolhost::ToolHost::Use::kIdle);
   if (!scanned.ok()) Fail(scanned.text);
   if (has_processes()) next_tool_host_ = std::move(host);
 }

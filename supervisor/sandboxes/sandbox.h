@@ -8,6 +8,7 @@
 #include "supervisor/network/link.h"
 #include "supervisor/sandboxes/disk.h"
 #include "supervisor/sandboxes/idle_watch.h"
+#include "supervisor/sandboxes/installer.h"
 #include "supervisor/site.h"
 #include "toolhost/tool_host.h"
 
@@ -156,6 +157,9 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   // Waits until that has listed the harness's files, of which it runs none.
   Task<void> ScanHarness();
 
+  // Has that bring ~/skills up to date, for a command that does not pass a tool host. Never fails.
+  kj::Promise<void> UpdateSkills();
+
   std::string note;  // Its client's.
 
  private:
@@ -179,6 +183,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   Task<void> DoRemove();
   Task<void> EndProcesses(const char* reason);
   Task<void> CloneHarnessAndAttach(kj::Own<jail::Jail> jail);
+  Task<void> LinkSecondHome();
   void RecordSpec();
   void AbandonClone();
   void Halt();
@@ -208,6 +213,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   network::Link link_{site_, *this};
   kj::Promise<void> watching_ = nullptr;
   kj::Promise<void> awaiting_idleness_ = nullptr;
+  Installer installer_{*this};
   std::unique_ptr<toolhost::ToolHost> next_tool_host_;
   kj::Promise<void> last_transition_ = kj::READY_NOW;
 };

@@ -7,6 +7,7 @@
 #include "images/host_image.h"
 #include "jail/check.h"
 #include "jail/layout.h"
+#include "jail/node_links.h"
 #include "rpc/quantities.h"
 #include "rpc/wire.h"
 #include "supervisor/git/address.h"
@@ -219,7 +220,12 @@ Spec Resolve(Spec spec, bool ephemeral, const Config& config) {
       Fail("the harness " + spec.harness->source + " is not a directory");
     }
   }
-  for (MountSpec& mount : spec.mounts) ResolveMount(mount);
+  for (MountSpec& mount : spec.mounts) {
+    if (spec.has_harness() && IsWithin(mount.target, jail::kSecondHome)) {
+      mount.target.replace(0, std::string_view(jail::kSecondHome).size(), jail::kHome);
+    }
+    ResolveMount(mount);
+  }
   if (const auto problem = FindProblem(spec.env)) Fail(*problem);
   return spec;
 }

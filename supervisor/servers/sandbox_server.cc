@@ -64,9 +64,12 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
   }
 
   kj::Promise<void> exec(ExecContext context) override {
-    return sandbox_->WhenAwake([this, context]() mutable {
+    auto start = [this, context]() mutable {
       StartProcess(site_, client_, sandbox_, context.getParams(), context.getResults());
-    });
+    };
+    if (!sandbox_->spec().has_harness()) return sandbox_->WhenAwake(start);
+    auto updated = sandbox_->WhenAwake([this] { return sandbox_->UpdateSkills(); });
+    return updated.then([this, start] { return sandbox_->WhenAwake(start); });
   }
 
   kj::Promise<void> copyIn(CopyInContext context) override {

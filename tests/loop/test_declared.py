@@ -50,7 +50,9 @@ def test_a_team_with_prompt_files_skills_and_a_guard_works(chat):
     end = chat.run(use(("worker", {"prompt": "go"})), work, answer("did it"), answer("done"))
     assert (end["status"], chat.server.results()) == ("completed", ["did it"])
     lead, _, worker, _ = (request["messages"] for request in chat.server.requests)
-    assert lead[0]["content"].startswith("Lead.\n") and "system:memory" in lead[0]["content"]
+    assert (
+        lead[0]["content"].startswith("Lead.\n") and "skills/memory/SKILL.md" in lead[0]["content"]
+    )
     told = [worker[index]["content"] for index in (0, -2, -1)]
     assert told == ["Work.", "Error (denied): No formatting.", "fine\n"]
 
@@ -112,7 +114,7 @@ def test_a_run_keeps_its_declaration_and_the_next_message_has_the_new_one(chat):
     )
     assert offered(request) == ["compute_grep"]
     prompt = request["messages"][0]["content"]
-    assert prompt.startswith("New") and "system:memory" in prompt
+    assert prompt.startswith("New") and "skills/memory/SKILL.md" in prompt
 
 
 def test_a_prompt_file_and_the_sub_agents_are_read_for_each_message(chat):

@@ -32,7 +32,7 @@ def test_front_matter_is_read_as_people_write_it(chat):
     names = [f"s{number}" for number in range(len(files))]
     chat.declare(files, system_prompt="Be brief.", skills=names)
     assert listed(chat) == [
-        (name, f"/home/user/harness/skills/{name}/SKILL.md", "Ship it: l'été.") for name in names
+        (name, f"/home/user/skills/{name}/SKILL.md", "Ship it: l'été.") for name in names
     ]
 
 
@@ -40,17 +40,35 @@ def test_only_those_named_are_listed_and_the_nodes_are_in_every_sandbox(chat, sa
     names = ["system:memory", "system:agent-browser"]
     chat.declare({OWN: "broken"}, system_prompt="Be brief.", skills=names)
     skills, bare = listed(chat), sandbox()
-    assert [name for name, _, _ in skills] == names
+    assert [name for name, _, _ in skills] == ["memory", "agent-browser"]
     for name, path, description in skills:
-        text = " ".join(bare.ok("compute_read_file", path=path)["content"].split())
-        assert f"name: {name.removeprefix('system:')}" in text and description in text
+        text = chat.box.sh(f"cat {path}")
+        assert text == bare.sh(f"cat /run/splox/skills/{name}/SKILL.md")
+        assert f"name: {name}" in text and description in " ".join(text.split())
+
+
+def test_an_own_skill_takes_its_name_from_the_nodes(chat):
+    own = {"skills/memory/SKILL.md": "---\nname: memory\ndescription: Ours.\n---"}
+    chat.declare(own, system_prompt="Be brief.", skills=["memory", "system:memory"])
+    ours, nodes = listed(chat)
+    assert ours == ("memory", "/home/user/skills/memory/SKILL.md", "Ours.")
+    assert nodes[:2] == ("platform-memory", "/home/user/skills/platform-memory/SKILL.md")
+    assert nodes[2].startswith("Recall")
+    hook = (
+        "def build(t): return {'system': ' '.join(s['name'] + s['description'] for s in t.skills)}"
+    )
+    chat.box.edit({"hooks/context.py": hook})
+    chat.run(answer("ok"))
+    assert chat.server.requests[0]["messages"][0]["content"].startswith(
+        "memoryOurs. platform-memory"
+    )
 
 
 @pytest.mark.parametrize(
     "name, text, words",
     [
         ("../deploy", "", 'no skill "../deploy"'),
-        ("system:deploy", "", "system:memory, deploy"),
+        ("system:deploy", "", "one of: deploy, system:agent-browser"),
         ("deploy", "# Deploy", "SKILL.md:1: It must start with"),
         ("deploy", "---\nname: deploy\ndescription:\n---", "SKILL.md:3: It needs a description"),
     ],

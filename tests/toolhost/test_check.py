@@ -55,6 +55,8 @@ BROKEN = {
             compute_edit("f", old="a", new_string="b")  # error: now old_string
     """,
     "tools/syntax.py": "\ndef f(:  # error: SyntaxError",
+    "tools/kept.py": "class Kept:\n def get(self): pass\ndef put(): pass  # warning: no tool",
+    "tools/two.py": "class A: pass  # error: classes A and B\nclass B: pass",
     "tools/imports.py": "\n\nimport not_installed  # error: not_installed",
     "hooks/tools.py": """
         def _helper(): pass

@@ -76,7 +76,8 @@ def main(share: Path, depfile: Path) -> None:
     compile_bytecode(share)
     # Sandboxes read these as another user, whatever the checkout's umask was.
     for path in [share, *share.rglob("*")]:
-        path.chmod(0o755 if path.is_dir() else 0o644)
+        is_script = path.parent.name == "scripts" and path.is_relative_to(share / "skills")
+        path.chmod(0o755 if path.is_dir() or is_script else 0o644)
     write_depfile(depfile, share)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from splox.places import PROJECTION, PYTHON
 
+from .dependencies import stamp
 from .process import exit_if_forked
 
 TYPE_CHECKING = False
@@ -59,6 +60,8 @@ def _advice(error: BaseException) -> str:
         return ". Return a value or raise an ordinary exception instead."
     if isinstance(error, ModuleNotFoundError) and (error.name or "").startswith("tools."):
         return ". `tools` is ~/tools. Import a sibling by its name, as in `from _db import add`."
+    if isinstance(error, ImportError) and stamp.failure:
+        return f". {stamp.failure[1]}"
     return ""
 
 

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import os
+
 from splox import frames
 
+from .dependencies.gate import Gate
 from .failures import Failure, explain
 from .hooks.asking import Hooks
 from .loading.modules import process_modules
 from .methods import ProgramMethods
 from .own_tools import OwnTools
 from .programs import Programs
+from .skill_library import SkillLibrary
 from .watchdog import Overtaken
 
 TYPE_CHECKING = False
@@ -23,6 +27,10 @@ _STALE = frames.encode({"stale": True})
 class Requests:
     def __init__(self) -> None:
         self._modules = process_modules()
+        self._dependencies = Gate(self._modules)
+        # A package's host may have no harness, and then no ~/skills.
+        has_harness = "SPLOX_HARNESS_DIR" in os.environ
+        self._refresh = SkillLibrary(self._modules).update if has_harness else self._modules.refresh
         self._tools = tools = OwnTools(self._modules)
         self._hooks = hooks = Hooks(self._modules, tools)
         programs = Programs()
@@ -52,9 +60,11 @@ class Requests:
 
     def answer(self, request: dict[str, Any]) -> bytes:
         try:
-            version = self._modules.refresh()
+            version = self._refresh()
             if request.get("version", version) != version:
                 return _STALE
+            if wanted := self._dependencies.wanted(request):
+                return frames.encode({"install": wanted})
             return frames.encode({"value": self._operations[request["op"]](request)})
         except Overtaken:
             raise

@@ -1,91 +1,110 @@
-"""Finds a skill's SKILL.md, and reads its front matter."""
+"""Finds the skills that agents can name, and decides what each is called in ~/skills."""
 
 from __future__ import annotations
 
 import os
-import re
 
-from splox.places import HARNESS, SKILLS
+from splox.places import HARNESS, HOME, SKILLS
 
+from . import front_matter
 from .failures import Failure
 
 OWN = os.path.join(HARNESS, "skills")
+LIBRARY = os.path.join(HOME, "skills")
+# Starts the target of each link that the node keeps in the library. See jail/node_links.h.
+LINK_MARK = "/./"
 _SYSTEM = "system:"
-_MOST_CHARACTERS = 1 << 16
-_KEY = re.compile(r"([\w.-]+)[ \t]*:(?:[ \t]+(.*))?")
-_BLOCK = re.compile(r"[>|][-+\d]*(\s+#.*)?")
-_QUOTED = re.compile(r"""(?:"((?:[^"\\]|\\.)*)"|'((?:[^']|'')*)')(?:\s+#.*)?""")
-_ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
 
 
-class SkillError(Failure):
-    def __init__(self, path: str, line: int, reason: str) -> None:
-        super().__init__("failed", f"{path}:{line}: {reason}")
-        self.line, self.reason = line, reason
+class Skill:
+    def __init__(self, name: str, folder: str) -> None:
+        """`name` is its folder's in the library, and `folder` is where its files really are."""
+        self.name, self.folder = name, folder
+        self.file = os.path.join(folder, "SKILL.md")
+
+    def description(self) -> str:
+        return front_matter.read(self.file)["description"].one_line()
+
+    def path(self) -> str:
+        """Of its SKILL.md. A ~/skills that is a mount or a link does not get the node's links."""
+        linked = os.path.join(LIBRARY, self.name, "SKILL.md")
+        return linked if os.path.isfile(linked) else self.file
 
 
-def locate(name: str) -> str:
-    known = {
-        prefix + entry: path
-        for prefix, folder in ((_SYSTEM, SKILLS), ("", OWN))
-        for entry in (sorted(os.listdir(folder)) if os.path.isdir(folder) else ())
-        if os.path.isfile(path := os.path.join(folder, entry, "SKILL.md"))
-    }
+def entries(folder: str) -> list[str]:
+    try:
+        return sorted(os.listdir(folder))
+    except OSError:
+        return []
+
+
+def nodes_links() -> dict[str, str]:
+    """The targets of those in the library, by name. Any other entry there is the user's."""
+    links = {}
+    for name in entries(LIBRARY):
+        try:
+            target = os.readlink(os.path.join(LIBRARY, name))
+        except OSError:
+            continue
+        if target.startswith(LINK_MARK):
+            links[name] = target
+    return links
+
+
+def users_entries() -> list[str]:
+    links = nodes_links()
+    return [name for name in entries(LIBRARY) if name not in links]
+
+
+def free_name(name: str, prefix: str, taken: set[str]) -> str:
+    while name in taken:
+        name = prefix + name
+    return name
+
+
+def find_all() -> list[tuple[str, Skill]]:
+    """Each with the name by which an agent lists it. Of two with one such name, the later wins.
+
+    The user's entries keep their names in the library, and the harness's come before the node's.
+    """
+    users = users_entries()
+    found = [(name, Skill(name, f"{LIBRARY}/{name}")) for name in _skills_among(users, LIBRARY)]
+    taken = set(users)
+    for folder, listed_as, prefix in ((OWN, "", "harness-"), (SKILLS, _SYSTEM, "platform-")):
+        names = _skills_among(entries(folder), folder)
+        clashing = taken.intersection(names)
+        taken.update(names)
+        for name in names:
+            place, in_library = f"{folder}/{name}", name
+            # The user may have linked this very skill.
+            if name in clashing and not (name in users and _is_same(place, f"{LIBRARY}/{name}")):
+                in_library = free_name(name, prefix, taken)
+                taken.add(in_library)
+            found.append((listed_as + name, Skill(in_library, place)))
+    return found
+
+
+def locate(name: str) -> Skill:
+    return _choose(name, dict(find_all()))
+
+
+def describe(names: list[str]) -> list[dict[str, str]]:
+    """What an agent is told of the skills that it lists."""
+    known = dict(find_all()) if names else {}
+    skills = [_choose(name, known) for name in dict.fromkeys(names)]
+    return [{"name": s.name, "description": s.description(), "path": s.path()} for s in skills]
+
+
+def _choose(name: str, known: dict[str, Skill]) -> Skill:
     if name not in known:
         advice = f"Write skills/NAME/SKILL.md, or use one of: {', '.join(known)}."
         raise Failure("failed", f'There is no skill "{name}". {advice}')
     return known[name]
 
 
-def describe(names: list[str]) -> list[dict[str, str]]:
-    paths = {name: locate(name) for name in names}
-    return [
-        {"name": name, "description": front_matter(path)["description"][1], "path": path}
-        for name, path in paths.items()
-    ]
+def _skills_among(names: list[str], folder: str) -> list[str]:
+    return [name for name in names if os.path.isfile(f"{folder}/{name}/SKILL.md")]
 
 
-def front_matter(path: str) -> dict[str, tuple[int, str]]:
-    """The name and the description, each with its line, and as one line of text."""
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            lines = [line.rstrip() for line in file.read(_MOST_CHARACTERS).split("\n")]
-    except OSError as error:
-        raise SkillError(path, 1, f"It cannot be read: {error.strerror}.") from None
-    if lines[0] != "---" or "---" not in lines[1:]:
-        reason = "It must start with `name:` and `description:` between two lines of ---."
-        raise SkillError(path, 1, reason)
-    entries: dict[str, tuple[int, list[str]]] = {}
-    parts: list[str] = []
-    for number, line in enumerate(lines[1 : lines.index("---", 1)], 2):
-        if key := _KEY.fullmatch(line):
-            parts = [key[2] or ""]
-            entries[key[1]] = number, parts
-        elif line.startswith((" ", "\t", "-")):
-            parts.append(line.strip())
-        elif line and not line.startswith("#"):
-            raise SkillError(path, number, "Write `key: value` here, or indent a continued value.")
-    fields = {
-        name: (number, " ".join(_scalar(parts).split()))
-        for name, (number, parts) in entries.items()
-        if name in ("name", "description")
-    }
-    number, description = fields.get("description", (1, ""))
-    if not description:
-        raise SkillError(path, number, "It needs a description: that is how a model chooses it.")
-    return fields
-
-
-def _scalar(parts: list[str]) -> str:
-    if _BLOCK.fullmatch(parts[0]):
-        return " ".join(parts[1:])
-    text = " ".join(parts).strip()
-    quoted = _QUOTED.fullmatch(text)
-    if not quoted:
-        return " ".join(part.partition(" #")[0] for part in parts)
-    return quoted[2].replace("''", "'") if quoted[1] is None else _ESCAPE.sub(_unescape, quoted[1])
-
-
-def _unescape(escape: re.Match[str]) -> str:
-    code = escape[1]
-    return chr(int(code[1:], 16)) if code[1:] else " " if code in "nrt" else code
+def _is_same(one: str, other: str) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)

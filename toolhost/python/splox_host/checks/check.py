@@ -13,12 +13,17 @@ from splox import actors, frames
 from splox.declarations import Declaration, reachable
 from splox.places import HARNESS
 
-from .. import old_names, program_files, skills
+from .. import old_names, program_files
+from ..dependencies import stamp
 from ..failures import Failure, explain
 from ..hooks.files import folder_of
-from . import declaration_check, evals, hook_check
+from ..schemas import classes
+from ..schemas.signatures import unwrapped
+from . import declaration_check, evals, hook_check, skill_check
 
 if TYPE_CHECKING:
+    from types import ModuleType
+
     from ..loading.modules import Modules
     from ..own_tools import OwnTools
 
@@ -35,6 +40,7 @@ def files(modules: Modules, tools: OwnTools) -> list[str]:
         found += (f"{folder}/{path.name}" for path in _public(folder) if path.suffix == ".py")
     found += (f"evals/{file}.py" for file in evals.files(modules))
     found += (f"skills/{path.name}/SKILL.md" for path in _public("skills") if path.is_dir())
+    found += stamp.failure[:1] if stamp.failure else ()
     return found + [file for file in _with_old_names() if file not in found]
 
 
@@ -91,10 +97,14 @@ class Check:
                 self._report(self._here(line), message, warning)
         elif folder == "tools":
             tools.describe("/".join(rest).removesuffix(".py"))
+            self._hidden_functions(modules.load(self._file.removesuffix(".py")))
         elif folder == "evals":  # Its code may only run in a fork.
             ast.parse((_ROOT / self._file).read_bytes(), str(_ROOT / self._file))
         elif parts[-1] == "SKILL.md":
             self._skill()
+        elif stamp.failure and self._file == stamp.failure[0]:
+            # Only a warning: it may be just this sandbox that lacks a network, say.
+            self._report(self._here(0), stamp.failure[1], warning=True)
 
     def _report(self, place: dict[str, object], message: str, warning: bool = False) -> None:
         self._problems.append({**place, "message": message, "warning": warning})
@@ -183,15 +193,17 @@ class Check:
         return self._place(path, next(keywords, line)) or self._here()
 
     def _skill(self) -> None:
-        path = _ROOT / self._file
-        if not path.is_file():
-            self._report(self._here(0), "A skill's folder needs this file.")
-            return
-        try:
-            line, name = skills.front_matter(str(path)).get("name", (1, ""))
-        except skills.SkillError as error:
-            self._report(self._here(error.line), error.reason)
-            return
-        if name != path.parent.name:
-            message = f"Agents know it by its folder. Write `name: {path.parent.name}`."
-            self._report(self._here(line), message, warning=True)
+        for problem in skill_check.examine((_ROOT / self._file).parent):
+            self._report(self._here(problem.line), problem.message, warning=problem.is_usable)
+
+    def _hidden_functions(self, module: ModuleType) -> None:
+        """A function that nothing uses was probably meant as a tool."""
+        kind = classes.tool_class(module)
+        for name in classes.unused_functions(module) if kind else ():
+            message = (
+                f"{name} is no tool, because the file has a public class. Make it a method, mark "
+                "it with @tool, or start its name or the class's with _."
+            )
+            code = unwrapped(vars(module)[name]).__code__
+            place = self._place(code.co_filename, code.co_firstlineno) or self._here()
+            self._report(place, message, warning=True)

@@ -87,7 +87,7 @@ class Modules:
             name += f".{folder}/" if os.path.isfile(f"{directory}.py") else f".{folder}"
         name += f".{stem}"
         if name not in sys.modules:
-            _notice_new_packages()
+            notice_new_packages()
         while True:
             __import__(name)
             module = sys.modules.get(name)
@@ -152,10 +152,14 @@ def _is_loading(name: str) -> bool:
     return getattr(getattr(sys.modules.get(name), "__spec__", None), "_initializing", False)
 
 
-def _notice_new_packages() -> None:
+def notice_new_packages() -> None:
     """The first `pip install --user` makes a folder that did not exist when Python started."""
     folder = site.USER_SITE
     if site.ENABLE_USER_SITE and folder and folder not in sys.path and os.path.isdir(folder):
+        # Where Python would have put it: before the system's packages, which may be older.
+        later = [*site.getsitepackages(), HARNESS]
+        places = (place for place, entry in enumerate(sys.path) if entry in later)
+        sys.path.insert(next(places, len(sys.path)), folder)
         site.addsitedir(folder)
 
 

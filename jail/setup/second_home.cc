@@ -1,0 +1,32 @@
+#include "jail/setup/second_home.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+
+#include "jail/descriptors.h"
+#include "jail/layout.h"
+#include "jail/mount_api.h"
+#include "jail/node_links.h"
+
+namespace splox::jail {
+
+void AddSecondHome(int root, const std::string& changes) {
+  const std::filesystem::path path = kSecondHome;
+  const std::string name = path.filename();
+  const Fd homes = TryOpenInRoot(root, path.parent_path(), O_PATH | O_DIRECTORY);
+  // A failure is no error: a sandbox with a full disk has to start, so that it can be tidied.
+  if (symlinkat(kSecondHomeTarget, homes, name.c_str()) == 0 || errno != EEXIST) return;
+
+  // An image's own directory is covered, which changes nothing on the disk.
+  const Fd covered(openat(homes, name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  if (covered.get() < 0) return;
+  if (TryOpenInRoot(Open(changes, O_PATH), path, O_PATH | O_NOFOLLOW).get() >= 0) return;
+  const Fd home = CheckFd(TryOpenInRoot(root, kHome, O_PATH).release(), "enter", kHome);
+  Attach(CloneMount(home, "", Submounts::kInclude, 0), covered, "");
+}
+
+}  // namespace splox::jail

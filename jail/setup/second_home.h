@@ -1,0 +1,13 @@
+// The home directory's second path, which harnesses that were written for Splox spell out.
+#pragma once
+
+#include <string>
+
+namespace splox::jail {
+
+// Makes kSecondHome lead to the home directory, once everything else is mounted. `changes` is the
+// directory that holds what the sandbox has written to its root. Whatever the sandbox itself has
+// put at that path stays.
+void AddSecondHome(int root, const std::string& changes);
+
+}  // namespace splox::jail

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "jail/host/task.h"
+
+namespace splox {
+
+class Sandbox;
+
+// Applies the dependency files of a sandbox's harness, for all of its tool hosts. It runs one
+// attempt at a time, as a command of its own, so that no request's time limit or cancellation cuts
+// it short. The sandbox's disk records a success. A failure is remembered only here, until it is
+// worth another attempt.
+class Installer {
+ public:
+  explicit Installer(Sandbox& sandbox) : sandbox_(sandbox) {}
+
+  // Returns why the files of that `digest` could not be applied, or nothing. Calls `on_wait` first,
+  // unless it can answer at once with an earlier failure.
+  Task<std::string> Apply(std::string digest, std::function<void()> on_wait);
+
+  // The sandbox's start or its network may have mended what failed.
+  void ForgetFailure();
+
+ private:
+  Task<std::string> Attempt();
+
+  Sandbox& sandbox_;
+  std::string digest_;  // Of the last attempt.
+  bool running_ = false;
+  int failures_ = 0;  // In a row, for that digest.
+  int changes_ = 0;   // Calls of ForgetFailure.
+  double retry_at_ = 0;
+  kj::ForkedPromise<std::string> attempt_ = nullptr;
+};
+
+}  // namespace splox

@@ -1,0 +1,46 @@
+"""Holds back a tool host's requests until the supervisor has had the dependencies applied."""
+
+from __future__ import annotations
+
+from ..loading import sources
+from ..loading.modules import notice_new_packages
+from . import stamp
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..loading.modules import Modules
+
+
+class Gate:
+    def __init__(self, modules: Modules) -> None:
+        self._modules = modules
+        self._open_at = 0  # The version of the harness for which nothing was left to apply.
+
+    def wanted(self, request: dict[str, Any]) -> dict[str, str] | None:
+        """What to ask the supervisor for, or None if the request may go ahead."""
+        version = self._modules.version
+        if version == self._open_at or request["op"].startswith("package"):
+            return None
+        files = stamp.find_files(self._read)
+        digest = stamp.digest_of(files) if files else ""
+        if not files or stamp.is_stamped(digest):
+            self._open_at, stamp.failure = version, None
+        elif request.get("idle"):
+            return None
+        elif "install_failure" not in request:
+            return {"digest": digest, "files": ", ".join(files)}
+        elif why := request["install_failure"]:
+            file = next((name for name in files if why.startswith(name)), next(iter(files)))
+            stamp.failure = file, f"The harness's dependencies are not installed. {why}"
+        if files:
+            notice_new_packages()
+        return None
+
+    def _read(self, path: str) -> bytes | None:
+        look = self._modules.sources.look
+        if not look("scan:dependencies", sources.kind, path):
+            return None
+        data = look("scan:dependencies", sources.content, path)
+        return data if isinstance(data, bytes) else b"?"  # The installer will say why.

@@ -1,0 +1,162 @@
+"""Applies the dependency files. It runs in a process of its own, never in a tool host."""
+
+from __future__ import annotations
+
+import fcntl
+import importlib
+import os
+import re
+import shutil
+import signal
+import site
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TextIO
+
+from splox.places import HARNESS
+
+from . import stamp
+
+BUDGET_SECONDS = 240.0
+
+# What the sandbox's own variables set comes first. They are for setup.sh's pip too.
+_PIP_SETTINGS = {
+    "PIP_BREAK_SYSTEM_PACKAGES": "1",  # Debian's Python refuses even --user without it.
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "PIP_NO_CACHE_DIR": "1",  # A cache would be in every checkpoint.
+    "PIP_PROGRESS_BAR": "off",
+    "PIP_RETRIES": "2",  # A refusal by the proxy is retried too, with growing pauses.
+}
+# `-m pip` would put the harness on sys.path, where its types.py could hide Python's.
+_RUN_PIP = (
+    "import sys; sys.path[:] = filter(None, sys.path); import runpy; "
+    "runpy.run_module('pip', run_name='__main__', alter_sys=True)"
+)
+_BOM = b"\xef\xbb\xbf"
+_LAST_WORDS_BYTES = 300
+
+
+class InstallError(Exception):
+    """Its message is one line for the harness's author."""
+
+
+def apply(variables: dict[str, str], seconds: float = BUDGET_SECONDS) -> None:
+    """Does nothing if the files are stamped. The first step that fails ends it."""
+    record = Path(stamp.STAMP)
+    record.parent.mkdir(parents=True, exist_ok=True)
+    with open(record.with_suffix(".lock"), "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        files = stamp.find_files(_read)
+        digest = stamp.digest_of(files)
+        if stamp.is_stamped(digest):
+            return
+        record.unlink(missing_ok=True)  # Half of this install may undo the one that it records.
+        deadline = time.monotonic() + seconds
+        environment = {**_PIP_SETTINGS, **os.environ, **variables}
+        Path(stamp.LOG).unlink(missing_ok=True)  # A server that setup.sh started may still have it.
+        with open(stamp.LOG, "a", encoding="utf-8", buffering=1) as log:
+            for name, data in files.items():
+                print(f"==> {name}", file=log)
+                try:
+                    if command := _COMMANDS[name](data):
+                        _run(command, environment, log, deadline, seconds)
+                except InstallError as error:
+                    print(f"==> {name} {error}", file=log)
+                    raise InstallError(f"{name} {error}") from None
+        record.write_text(f"{digest}\n", encoding="utf-8")
+
+
+def _read(path: str) -> bytes | None:
+    if not os.path.lexists(path):
+        return None
+    if not os.path.isfile(path):
+        raise InstallError(f"{os.path.basename(path)} is not a regular file.")
+    return Path(path).read_bytes()
+
+
+def _run(
+    command: list[str], environment: dict[str, str], log: TextIO, deadline: float, budget: float
+) -> None:
+    begins_at = os.fstat(log.fileno()).st_size
+    process = subprocess.Popen(
+        command,
+        cwd=HARNESS,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=log,
+        stderr=log,
+        start_new_session=True,
+    )
+    try:
+        status = process.wait(deadline - time.monotonic())
+    except subprocess.TimeoutExpired:
+        raise InstallError(f"was ended, since all the files together have {budget:g} s.") from None
+    finally:
+        if process.returncode is None:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+    if status != 0:
+        how = f"failed with status {status}" if status > 0 else f"was killed by signal {-status}"
+        raise InstallError(": ".join(filter(None, (how, _last_words(begins_at)))).rstrip(".") + ".")
+
+
+def _last_words(begins_at: int) -> str:
+    """The step's last line, or pip's last error. A long one is not cut: that may split a secret."""
+    with suppress(OSError), open(stamp.LOG, "rb") as log:
+        log.seek(max(begins_at, os.fstat(log.fileno()).st_size - 16384))
+        lines = [line.strip() for line in log.read().splitlines() if line.strip()]
+        errors = [line for line in lines if line.lower().startswith(b"error:")]
+        for line in (errors or lines)[-1:]:
+            return line.decode(errors="replace") if len(line) <= _LAST_WORDS_BYTES else ""
+    return ""
+
+
+def _pip(*arguments: str) -> list[str]:
+    user = ["--user"] if site.ENABLE_USER_SITE else []  # A virtual environment has no such place.
+    return [sys.executable, "-c", _RUN_PIP, "install", *user, *arguments]
+
+
+def _for_requirements(data: bytes) -> list[str]:
+    """An image without pip is no problem for a file of comments."""
+    lines = (line.strip() for line in data.removeprefix(_BOM).splitlines())
+    is_empty = all(not line or line.startswith(b"#") for line in lines)
+    return [] if is_empty else _pip("-r", "requirements.txt")
+
+
+def _for_project(data: bytes) -> list[str]:
+    try:
+        toml = importlib.import_module(
+            "tomllib" if sys.version_info >= (3, 11) else "pip._vendor.tomli"
+        )
+        project = toml.loads(data.decode("utf-8-sig")).get("project", {})
+    except (ImportError, ValueError) as error:
+        raise InstallError(f"cannot be read: {error}.") from None
+    wanted = project.get("dependencies", []) if isinstance(project, dict) else None
+    if not isinstance(wanted, list) or not all(isinstance(item, str) for item in wanted):
+        raise InstallError("must have a list of strings as the dependencies of [project].")
+    return _pip("--", *wanted) if wanted else []
+
+
+def _for_script(data: bytes) -> list[str]:
+    shell, path = shutil.which("bash") or "sh", os.path.join(HARNESS, "setup.sh")
+    clean = data.removeprefix(_BOM).replace(b"\r\n", b"\n")
+    if clean == data:
+        return [shell, path]
+    # The harness may be read-only, so the text is an argument. Only $0 names the file then.
+    clean = re.sub(rb"\$\{BASH_SOURCE(\[0\])?|\$BASH_SOURCE\b", _as_zero, clean)
+    return [shell, "-c", os.fsdecode(clean), path]
+
+
+def _as_zero(found: re.Match[bytes]) -> bytes:
+    return b"${0" if found[0].startswith(b"${") else b"$0"
+
+
+_COMMANDS = {
+    "requirements.txt": _for_requirements,
+    "pyproject.toml": _for_project,
+    "setup.sh": _for_script,
+}
