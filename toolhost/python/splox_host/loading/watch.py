@@ -123,7 +123,8 @@ class Watch:
             fd = self._libc.init(os.O_NONBLOCK | os.O_CLOEXEC)
             if fd < 0:
                 return self._go_blind()
-            self._events = io.FileIO(fd)
+            # Python 3.9 crashes if it warns of an open file while a script exits.
+            self._events = io.FileIO(fd, closefd=False)
         raw_path = os.fsencode(path)
         watch = self._libc.add(self._events.fileno(), raw_path, events | _MASK_ADD)
         if watch < 0:
@@ -137,7 +138,7 @@ class Watch:
 
     def _go_blind(self) -> None:
         if self._events:
-            self._events.close()
+            os.close(self._events.fileno())
         self._events, self._blind = None, True
 
     def _matters(self, size: int) -> bool:
