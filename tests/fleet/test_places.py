@@ -93,7 +93,7 @@ def test_a_stale_copy_is_set_aside_when_its_name_comes_back(fleet):
         fleet.nodes[dead].kill()
         follow(fleet.nodes["c"], run)
         resumed = fleet.nodes["c"].lines("runs", "resume", "--fleet", run)
-        assert resumed[0]["node"] == heir and output(resumed) == ["harness\ntools\n"]
+        assert resumed[0]["node"] == heir and output(resumed) == ["harness\nskills\ntools\n"]
         fleet.nodes[dead].start()
         fleet.await_nodes("abc")
         if heir == "b":

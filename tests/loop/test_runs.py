@@ -158,7 +158,7 @@ def test_ask_parks_the_run_until_an_operator_decides(chat, node, verdict):
     [approval] = eventually(lambda: node.json("runs", "show", run)["approvals"])
     assert (approval["arguments"], approval["reason"]) == ({"command": "touch risky"}, "sure?")
     assert node.json("runs", "list")[0]["status"] == "waiting"
-    assert chat.box.sh("ls") == "harness\ntools\n"
+    assert chat.box.sh("ls") == "harness\nskills\ntools\n"
     assert node.cli("runs", verdict, run, "ask_0", check=False).returncode == 1
 
     node.cli("runs", verdict, run, *(["--reason", "not today"] if verdict == "deny" else []))

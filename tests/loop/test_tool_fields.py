@@ -122,7 +122,10 @@ def test_an_excluded_tool_is_neither_offered_nor_run_and_notes_are_added(chat):
     del expected["compute_write_file"]
     expected["compute_grep"] += "\n\nSearch first, é."
     assert end["status"] == "completed" and offered() == expected
-    assert outcomes(chat.events) == ["unknown_tool"] and chat.box.sh("ls") == "harness\ntools\n"
+    assert (
+        outcomes(chat.events) == ["unknown_tool"]
+        and chat.box.sh("ls") == "harness\nskills\ntools\n"
+    )
 
 
 def test_a_check_warns_of_names_that_match_nothing_and_refuses_bad_values(chat, node):

@@ -68,7 +68,7 @@ def test_a_rewind_takes_back_files_and_chat_and_can_be_undone(either, server):
     assert box.sh("cat f g") == "four\nmine\n"
     assert history(server, box, chat)[-6:] == ["one", "three", "done", "third", "four", "done"]
     either.cli("runs", "rewind", run, "--step", "0")
-    assert box.sh("ls") == "harness\ntools\n"
+    assert box.sh("ls") == "harness\nskills\ntools\n"
     assert history(server, box, chat) == ["first", "zero", "done", "second"]
 
 

@@ -77,7 +77,7 @@ def test_a_low_store_refuses_checkpoints_and_a_run_goes_on_without(node, server)
     assert "/home/user/f" in str(node.json("checkpoint", "diff", "dev", "one"))
     undo = node.json("checkpoint", "restore", "dev", "one")["undo"]
     node.cli("checkpoint", "rm", "dev", undo)
-    assert box.sh("ls") == "harness\ntools\n"
+    assert box.sh("ls") == "harness\nskills\ntools\n"
 
 
 @pytest.mark.parametrize("overwrites", [False, True])
