@@ -44,6 +44,7 @@ supervisor = declare_dependency(
     'config/ssh.cc', 'doors/download_links.cc', 'ssh/relay.cc', 'tools/compute_target.cc',
     'tools/targets.cc',
     'sandboxes/installer.cc',
+    'packages/harness_requests.cc',
     dependencies: [supervisor_dependencies, dependency('tomlplusplus')]),
   dependencies: supervisor_dependencies)
 

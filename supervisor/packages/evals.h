@@ -10,13 +10,17 @@ struct EvalCase {
   double timeout_seconds;
   std::string provider;
   std::string model;
+  std::string draft = "null";  // JSON: scenarios that stand in for a file.
 };
 
-// Has a tool host in a fresh fork of `source` run it, and removes the fork. Gives its outcome as
-// JSON.
+// Has the tool host of `source` plan the case and score it. Between the two, each attempt of the
+// plan is made in a fresh fork, which is then removed. Gives the outcome as JSON.
 Task<std::string> EvaluateInFork(Node& node, Sandbox& source, EvalCase asked);
 
-// For that case: has an agent answer a message there.
+// For such an attempt: has an agent answer a message in the fork.
 Task<std::string> RunForEval(Request request);
+
+// Whether RunForEval began that chat in a fork of `source`.
+bool IsEvalChatOf(std::string_view chat, const Sandbox& source);
 
 }  // namespace splox

@@ -4,6 +4,7 @@
 
 #include "supervisor/clock.h"
 #include "supervisor/packages/evals.h"
+#include "supervisor/packages/harness_requests.h"
 #include "supervisor/runs/code_agents.h"
 #include "supervisor/runs/harness.h"
 #include "supervisor/runs/hook_requests.h"
@@ -84,21 +85,6 @@ Task<std::string> AskCallersHarness(Request request) {
   return AskHarness(run, WithMember(Dump(*request.arguments), "turn", run.turn()));
 }
 
-Task<std::string> Evaluate(Request request) {
-  return EvaluateInFork(
-      request.node, request.run->sandbox(),
-      {request["name"], request["timeout"], request["provider"], request["model"]});
-}
-
-// A URL or a command may hold a credential.
-Task<std::string> ListMcpServers(Request request) {
-  Json servers = Json::array();
-  for (const auto& [id, server] : request.run->sandbox().grants().config.mcp) {
-    servers.push_back({{"id", id}, {"transport", server.url.empty() ? "stdio" : "http"}});
-  }
-  co_return Dump(servers);
-}
-
 struct Handler {
   std::string_view asker;  // The package that may ask, "*" for any, or "" for the run's sandbox.
   Task<std::string> (*answer)(Request);
@@ -114,7 +100,12 @@ const std::map<std::string, Handler> kHandlers = {
     {"memory.chat", {"memory", TellChat}},
     {"harness.ask", {"harness", AskCallersHarness}},
     {"harness.mcp", {"harness", ListMcpServers}},
-    {"harness.eval", {"harness", Evaluate}},
+    {"harness.mcp_tools", {"harness", ListMcpTools}},
+    {"harness.identity", {"harness", TellIdentity}},
+    {"harness.hooks", {"harness", ReadHookEvents}},
+    {"harness.before", {"harness", TryBeforeHook}},
+    {"harness.eval", {"harness", EvaluateForPackage}},
+    {"harness.keep", {"harness", KeepEvalArtifact}},
     {"evals.run", {"", RunForEval}},
     {"agents.call", {"", CallAgentFromCode}},
     {"agents.return", {"", TakeMethodResult}},

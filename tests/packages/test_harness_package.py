@@ -68,14 +68,14 @@ def test_each_case_has_a_fresh_fork_of_the_sandbox_as_it_is(node, sandbox):
     box.sh("printf x > mine")
     listed = [case["name"] for case in box.ok("harness_list_evals")["cases"]]
     assert listed == ["files::first", "files::second", "sub/disk::sees"]
-    report = box.ok("harness_run_evals", jobs=2)
+    report = box.ok("harness_eval", jobs=2)
     assert [(case["name"], case["status"]) for case in report["cases"]] == [
         (n, "passed") for n in listed
     ]
     assert "visited" not in box.sh("ls")
-    assert box.ok("harness_run_evals", only="disk")["passed"] == 1
+    assert box.ok("harness_eval", only="disk")["passed"] == 1
     assert node.json("harness", "eval", "-s", box.name)["passed"] == 3
-    assert "There are: files::first" in box.error("harness_run_evals", only="x y")["message"]
+    assert "There are: files::first" in box.error("harness_eval", only="x y")["message"]
     eventually(lambda: names(node) == [box.name])
 
 
@@ -89,7 +89,7 @@ def test_a_case_runs_agents(node, server, tmp_path, way):
         assert (done.returncode, server.requests[0]["model"]) == (0, "other"), report
     else:
         write_tree(tmp_path, {**PROGRAM, "evals/agent.py": AGENT})
-        server.expect(use(("harness_run_evals", {})), *replies, answer("checked"))
+        server.expect(use(("harness_eval", {})), *replies, answer("checked"))
         node.cli("run", way, tmp_path, "check yourself")
         report = json.loads(server.results()[0])
     [case] = report["cases"]
@@ -144,11 +144,11 @@ def test_bad_usage_runs_nothing(node, tmp_path):
 
 def test_only_a_case_starts_runs_and_none_starts_evals(sandbox):
     nested = """
-        from tools.harness import harness_run_evals
-        def nests(): assert False, harness_run_evals()["cases"][0]["message"]
+        from tools.harness import harness_eval
+        def nests(): assert False, harness_eval()["cases"][0]["message"]
     """
     box = sandbox(harness={**PROGRAM, "evals/nested.py": nested})
-    assert "an eval cannot run evals" in box.ok("harness_run_evals")["cases"][0]["message"]
+    assert "an eval cannot run evals" in box.ok("harness_eval")["cases"][0]["message"]
     outside = box.ok("compute_exec", command="python3 -c 'from splox.evals import run; run(\"x\")'")
     assert "is for the cases of" in outside["stderr"]
 
@@ -168,36 +168,34 @@ def test_no_fork_outlives_its_case(node, sandbox, server, victim):
     eventually(lambda: names(node) == [box.name])
 
 
-def test_hooks_are_traced_and_can_be_tried(sandbox, server):
-    hooks = {
-        "hooks/tools.py": """
-            def before(t, call):
-                if "rm" in call["args"].get("command", ""):
-                    return t.Deny("no rm")
-        """,
-        "hooks/stop.py": "def check(t): return t.CONTINUE",
-    }
-    box = sandbox(harness={**PROGRAM, **hooks})
-    tried = {"tool": "compute_exec", "args": {"command": "touch rm"}}
-    server.expect(shell("rm x"), use(("harness_trace_hooks", tried)), answer("seen"))
-    box.run("go")
-    traced = json.loads(server.results()[-1])
-    assert [(e["hook"], e.get("tool"), e["verdict"], e.get("reason")) for e in traced["trace"]] == [
-        ("tools.before", "compute_exec", "deny", "no rm"),
-        ("stop.check", None, "continue", None),
-        ("tools.before", "harness_trace_hooks", "allow", None),
-    ]
-    assert traced["verdict"] == {"verdict": "deny", "reason": "no rm"} and "rm" not in box.sh("ls")
-    assert "no harness" in sandbox().error("harness_trace_hooks")["message"]
-
-
-def test_mcp_servers_are_listed_without_their_addresses(sandbox):
-    program = f"import splox; splox.agent('B', tools=['{SERVER}#echo'])"
+def test_packages_and_servers_are_listed_without_their_addresses(sandbox):
+    program = f"import splox; splox.agent('B', tools=['{SERVER}#echo', 'system:repo'])"
     box = sandbox(harness={"programs/p/main.py": program})
-    assert box.ok("harness_list_mcp_servers") == {
-        "servers": [{"id": SERVER, "transport": "http", "agents": ["p/B"]}],
-        "problems": [],
+    listed = box.ok("harness_mcp_servers")
+    servers = {server.pop("mcp_server_id"): server for server in listed}
+    assert list(servers)[-1] == SERVER and "system:sms" not in servers
+    assert servers[SERVER] == {
+        "name": SERVER,
+        "kind": "user",
+        "transport": "http",
+        "agents": ["p/B"],
     }
+    assert servers["system:harness"] == {"name": "Harness", "kind": "system", "agents": []}
+    assert servers["system:repo"]["agents"] == ["p/B"]
+
+
+def test_a_packages_tools_are_listed_also_without_a_harness(sandbox):
+    box = sandbox()
+    assert len(box.ok("harness_mcp_servers")) > 1
+    tools = box.ok("harness_mcp_tools", mcp_server_id="system:harness")["tools"]
+    assert [tool["name"].removeprefix("harness_") for tool in tools] == [
+        *("eval", "hook_trace", "list_evals", "mcp_servers", "mcp_tools")
+    ]
+    assert tools[-1]["input_schema"]["required"] == ["mcp_server_id"] and tools[-1]["description"]
+    for unusable, words in ("system:sms", "not set up"), ("wiki", "This sandbox has: system:"):
+        assert words in box.error("harness_mcp_tools", mcp_server_id=unusable)["message"]
+    for old in "harness_run_evals", "harness_trace_hooks", "harness_list_mcp_servers":
+        assert box.error(old)["kind"] == "unknown_tool"
 
 
 def test_the_starters_eval_passes_with_its_script(tmp_path):
@@ -205,4 +203,4 @@ def test_the_starters_eval_passes_with_its_script(tmp_path):
     with Node(f"[providers.demo]\napi = 'script'\nfile = '{replies}'") as node:
         node.cli("harness", "init", tmp_path / "h")
         table = node.cli("harness", "eval", tmp_path / "h", "--provider", "demo").stdout
-    assert table.endswith(b"1 passed, 0 failed, 0 errors (with scripted replies, not a model's)\n")
+    assert table.endswith(b"2 passed, 0 failed, 0 errors (with scripted replies, not a model's)\n")

@@ -6,6 +6,7 @@ Usage: assemble.py OUTPUT_DIRECTORY DEPFILE
 from __future__ import annotations
 
 import compileall
+import importlib.util
 import json
 import shutil
 import sys
@@ -40,6 +41,18 @@ def project_package(folder: Path, stubs: Path) -> dict[str, Any]:
     return {"key": folder.name, **package}
 
 
+def copy_yaml(share: Path) -> None:
+    """Cases are read in sandboxes, whose images may have no PyYAML, or a harness's own version.
+
+    So the part of it that is pure Python goes along, under a name that shadows nothing.
+    """
+    found = importlib.util.find_spec("yaml")
+    if found is None or found.origin is None:
+        sys.exit(f"{sys.executable} has no PyYAML. Install python3-yaml.")
+    native = shutil.ignore_patterns("__pycache__", "*.so", "cyaml.py")
+    shutil.copytree(Path(found.origin).parent, share / "python/splox_yaml", ignore=native)
+
+
 def compile_bytecode(share: Path) -> None:
     """Unchecked, since copying changes the times that a check would compare."""
     for folder in ("python", "packages", "tools"):
@@ -67,6 +80,7 @@ def main(share: Path, depfile: Path) -> None:
     shutil.rmtree(share, ignore_errors=True)
     for name, source in COPIES.items():
         shutil.copytree(ROOT / source, share / name, ignore=IGNORED)
+    copy_yaml(share)
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(share / "python"))
     folders = sorted(path for path in (share / "packages").iterdir() if path.is_dir())

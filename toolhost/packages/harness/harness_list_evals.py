@@ -9,7 +9,7 @@ def harness_list_evals() -> dict[str, Any]:
     """List the cases in ~/harness/evals, without running any of their code.
 
     Returns:
-        cases: Each has a `name` such as "billing::refunds", its `line` and its `description`. A
-            file that cannot be read stands as one case, which fails.
+        cases: Each has a `name` such as "cases/tone" or "billing::refunds", its file as `case`,
+            its `kind` ("yaml" or "python"), its `line` and its `description`.
     """
     return {"cases": node.call("harness.ask", op="evals")}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from . import node
+from .scoring import score as score
 
 # A case has its tool host to itself.
 overrides: dict[str, str] = {}
@@ -37,10 +38,10 @@ class Result:
 
 def run(message: str, agent: str = "", program: str = "", chat: str = "") -> Result:
     """Has an agent answer in this case's fork. An earlier result's `chat` goes on with it."""
-    events = node.call(
+    answered = node.call(
         "evals.run", message=message, agent=agent, program=program, chat=chat, **overrides
     )
-    return record(events)
+    return record(answered["events"])
 
 
 def record(events: list[dict[str, Any]]) -> Result:

@@ -6,6 +6,7 @@ import os
 
 from splox import frames
 
+from . import program_files
 from .dependencies.gate import Gate
 from .failures import Failure, explain
 from .hooks.asking import Hooks
@@ -52,8 +53,11 @@ class Requests:
             "skills": self._skills,
             "files": self._files,
             "check": self._check,
+            "program.default": lambda r: program_files.choose(""),
             "evals": self._evals,
+            "eval.plan": self._plan_eval,
             "eval": self._eval,
+            "eval.score": self._score_eval,
             "package": self._package,
             "package.call": self._call_package,
         }
@@ -97,6 +101,16 @@ class Requests:
         from .checks.evals import cases
 
         return cases(self._modules)
+
+    def _plan_eval(self, request: dict[str, Any]) -> object:
+        from .checks.evals import plan
+
+        return plan(request)
+
+    def _score_eval(self, request: dict[str, Any]) -> object:
+        from .checks.evals import outcome
+
+        return outcome(request)
 
     def _eval(self, request: dict[str, Any]) -> object:
         from .checks.evals import attempt

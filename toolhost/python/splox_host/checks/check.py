@@ -38,7 +38,7 @@ def files(modules: Modules, tools: OwnTools) -> list[str]:
     found += (f"tools/{file}.py" for file in tools.files())
     for folder in map(folder_of, ("", *programs)):
         found += (f"{folder}/{path.name}" for path in _public(folder) if path.suffix == ".py")
-    found += (f"evals/{file}.py" for file in evals.files(modules))
+    found += evals.files(modules)
     found += (f"skills/{path.name}/SKILL.md" for path in _public("skills") if path.is_dir())
     found += stamp.failure[:1] if stamp.failure else ()
     return found + [file for file in _with_old_names() if file not in found]
@@ -98,8 +98,9 @@ class Check:
         elif folder == "tools":
             tools.describe("/".join(rest).removesuffix(".py"))
             self._hidden_functions(modules.load(self._file.removesuffix(".py")))
-        elif folder == "evals":  # Its code may only run in a fork.
-            ast.parse((_ROOT / self._file).read_bytes(), str(_ROOT / self._file))
+        elif folder == "evals":
+            for line, message in evals.mistakes(self._file):
+                self._report(self._here(line), message)
         elif parts[-1] == "SKILL.md":
             self._skill()
         elif stamp.failure and self._file == stamp.failure[0]:

@@ -1,0 +1,66 @@
+"""The graders of evals/graders/: whether the harness holds one, and what it makes of a trial."""
+
+from __future__ import annotations
+
+import ast
+import json
+import os
+import subprocess
+import symtable
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from splox.places import HARNESS, PYTHON
+
+MOST_SECONDS = 30
+
+
+def why_missing(name: str) -> str:
+    """Empty if the harness has that grader. It reads the syntax alone, and runs nothing."""
+    file, _, function = name.partition(".")
+    if not file or "/" in file or not function.isidentifier():
+        return f"`{name:.100}` cannot name a grader. Write FILE.FUNCTION, with one dot."
+    path = f"evals/graders/{file}.py"
+    try:
+        source = Path(HARNESS, path).read_bytes()
+        tree = ast.parse(source, path)
+        symbols = symtable.symtable(ast.unparse(tree), path, "exec").get_symbols()
+    except OSError as error:
+        return f"The grader {name} needs {path}, which cannot be read: {error.strerror}."
+    except (SyntaxError, ValueError) as error:
+        return f"The grader {name} is in {path}, which is not valid Python: {error}."
+    defined = {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
+    takes_all = any(isinstance(n, ast.alias) and n.name == "*" for n in ast.walk(tree))
+    if function in defined or takes_all:
+        return ""
+    return f"There is no grader {name}: {path} does not define {function}(t, case, run)."
+
+
+def grade(name: str, run_id: str, case: dict[str, Any], run: dict[str, Any]) -> dict[str, Any]:
+    """Its `pass`, `score` and `why`, or an `error`.
+
+    A grader has a process of its own, so that one that hangs or crashes costs no trial its record.
+    """
+    asked = {"name": name, "run_id": run_id, "case": case, "run": run, "path": sys.path}
+    # A file, since a pipe would stay open in whatever the grader has started.
+    with tempfile.TemporaryFile() as answer:
+        try:
+            status = subprocess.run(
+                [sys.executable, "-B", "-c", _START, str(answer.fileno())],
+                input=json.dumps(asked).encode(),
+                pass_fds=[answer.fileno()],
+                timeout=MOST_SECONDS,
+            ).returncode
+        except subprocess.TimeoutExpired:
+            return {"error": f"{name} did not answer within {MOST_SECONDS} s"}
+        if status != 0 or os.fstat(answer.fileno()).st_size == 0:
+            return {"error": f"the process of {name} ended with status {status} and no answer"}
+        answer.seek(0)
+        graded: dict[str, Any] = json.load(answer)
+        return graded
+
+
+# The first entry of the path would be the working directory, whose files the agent has written.
+_START = f"import sys; sys.path[0] = {PYTHON!r}; import splox_host.evals.grading as g; g.main()"
