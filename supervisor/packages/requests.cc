@@ -79,6 +79,13 @@ Task<std::string> TellChat(Request request) {
   co_return top->events() != nullptr ? Quote(top->events()->chat()) : "null";
 }
 
+// A sub-agent has a chat of its own, and a standing run has only its name.
+Task<std::string> NameConversation(Request request) {
+  Run& run = *request.run;
+  if (run.events() == nullptr) co_return Quote("standing run " + run.standing_name);
+  co_return Quote("chat " + run.events()->chat());
+}
+
 Task<std::string> AskCallersHarness(Request request) {
   Run& run = *request.run;
   if (run.tool_host() == nullptr) Fail("this sandbox has no harness.");
@@ -114,6 +121,7 @@ const std::map<std::string, Handler> kHandlers = {
     {"agents.cancel", {"", CancelRunForCode}},
     {"agents.messages", {"", TellRunMessages}},
     {"agents.tasks", {"", ShowTasks}},
+    {"run.conversation", {"", NameConversation}},
     {"run.turn", {"", TellTurn}},
     {"memory.window", {"memory", TellTurn}},
     {"loop.ask", {"", AskRunningLoop}},

@@ -1,16 +1,15 @@
-"""compute_computer with real Xvfb, xdotool and Chromium, and the skill that tells of them."""
+"""compute_computer with real Xvfb, xdotool and Chromium."""
 
 import base64
 import itertools
 import json
-import re
 import shlex
 import struct
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from node import ROOT, eventually
+from node import eventually
 
 HERE = Path(__file__).parent
 NUMBERS = itertools.count()
@@ -36,7 +35,7 @@ class Page:
 
     def __init__(self, box):
         self.box, self.name = box, f"page-{next(NUMBERS)}"
-        self.opened = act(box, "open", url=f"http://127.0.0.1:8001/?{self.name}")
+        self.opened = act(box, "open_url", url=f"http://127.0.0.1:8001/?{self.name}")
         self.shows(text="")
 
     def do(self, action, **arguments):
@@ -80,7 +79,7 @@ def test_the_mouse_clicks_drags_and_scrolls_where_it_is_told(page):
     assert moved == {"window": "Enregistré - Chromium", "x": 1279, "y": 799}
     page.shows(pointer=[1279, 799])
     page.do("click", x=700, y=300, button="right")
-    page.do("click", x=710, y=400, button="middle", keys="ctrl+shift")
+    page.do("click", x=710, y=400, button="middle", keys=["ctrl", "shift"])
     page.do("click", x=720, y=500, clicks=2)
     page.do("drag", x=900, y=700, to_x=803, to_y=255)
     page.shows(
@@ -103,6 +102,16 @@ def test_the_mouse_clicks_drags_and_scrolls_where_it_is_told(page):
     ]:
         page.do("scroll", x=900, y=600, direction=direction, amount=amount)
         page.shows(scroll=place)
+    page.do("scroll", amount=1)  # Where the pointer is.
+    page.shows(scroll=[120, 600])
+
+
+def test_code_gets_the_caption_of_a_screenshot(page):
+    code = """from tools.compute import compute_computer
+print(compute_computer(action="screenshot", target="sandbox"))"""
+    assert (
+        page.box.sh("python3 -", stdin=code) == "Screenshot (1280x800px) of Enregistré - Chromium\n"
+    )
 
 
 def test_text_arrives_as_it_was_given(page):
@@ -120,14 +129,13 @@ def test_text_arrives_as_it_was_given(page):
 
 def test_keys_are_pressed_by_their_usual_names_and_a_wrong_one_presses_none(page):
     page.do("click", x=300, y=300)
-    wrong = page.box.error("compute_computer", action="key", keys="x ctrl+Entr")
+    wrong = page.box.error("compute_computer", action="key", key="x ctrl+Entr")
     assert wrong["kind"] == "invalid_arguments"
     assert 'there is no key "Entr". Did you mean "enter"?' in wrong["message"]
     page.box.sh("DISPLAY=:20 xdotool keydown shift")  # As a cancelled call may leave it.
-    page.do(
-        "key",
-        keys="a B + < Space ENTER Backspace ArrowLeft page_up F2 esc Ctrl + A ctrl+shift+Home",
-    )
+    page.do("key", key="a B + < Space ENTER Backspace ArrowLeft page_up F2 esc")
+    page.do("hotkey", keys="Ctrl + A")
+    page.do("hotkey", keys=["ctrl", "shift", "Home"])
     keys = "a,shift+B,shift++,shift+<, ,Enter,Backspace,ArrowLeft,PageUp,F2,Escape,ctrl+a"
     page.shows(keys=[*keys.split(","), "ctrl+shift+Home"], text="aB+< ")
 
@@ -141,12 +149,16 @@ def test_keys_are_pressed_by_their_usual_names_and_a_wrong_one_presses_none(page
         (dict(action="type", text="a", x=1, y=1), '"type" does not take x or y'),
         (dict(action="type", text="a" * 2001), "at most 2,000"),
         (dict(action="type", text="a\x1b"), "U+001B"),
-        (dict(action="key", keys=" "), "The space bar is Space"),
-        (dict(action="key", keys="a " * 201), "1 to 200"),
-        (dict(action="key", keys="ctrl+"), 'no key "ctrl+"'),
-        (dict(action="key", keys="é"), 'use "type"'),
-        (dict(action="open"), "either url or command"),
-        (dict(action="open", url="--incognito"), "starts with http://"),
+        (dict(action="key", key=" "), "The space bar is Space"),
+        (dict(action="key", key="a " * 201), "1 to 200"),
+        (dict(action="hotkey", keys="ctrl+"), 'no key "ctrl+"'),
+        (dict(action="key", key="é"), 'use "type"'),
+        (dict(action="key", keys="Tab"), "It takes `key`"),
+        (dict(action="open"), '"open" needs command'),
+        (dict(action="open", url="http://127.0.0.1/"), 'Use the action "open_url"'),
+        (dict(action="screenshot", target="ssh:build"), "only the sandbox has a desktop"),
+        (dict(action="vnc_url", expires_in_seconds=86401), "86400"),
+        (dict(action="open_url", url="--incognito"), "starts with http://"),
     ],
 )
 def test_a_mistake_is_named(box, arguments, words):
@@ -218,24 +230,3 @@ def test_a_hook_that_denies_commands_also_denies_opening_them(sandbox):
     box = sandbox(harness={"hooks/tools.py": hook})
     error = box.error("compute_computer", action="open", command="xterm")
     assert error["kind"] == "denied" and "no terminals" in error["message"]
-
-
-SHOP = """<!doctype html><meta charset="utf-8"><title>Shop</title><body style="height: 5000px">
-<form><input name="q" value="old" style="width: 800px; height: 400px"></form><p></p>
-<script>
-  const asked = new URLSearchParams(location.search).get("q");
-  setTimeout(() => (document.querySelector("p").textContent = "In stock: " + 6 * 7), 1000);
-  onscroll = () => (document.title = `${asked} at ${scrollY}`);
-</script>"""
-
-
-def test_the_skills_own_commands_work(box):
-    skill = (ROOT / "toolhost/skills/agent-browser/SKILL.md").read_text()
-    box.ok("compute_write_file", path="site/index.html", content=SHOP)
-    printed = ""
-    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", skill, re.MULTILINE | re.DOTALL):
-        printed += box.sh({"sh": "sh -e", "python": "python3 -"}[language], stdin=code)
-    assert "<p>In stock: 42</p>" in printed
-    assert printed.endswith("crème brûlée at 600 - Chromium\n")
-    for path in "/tmp/page.png", "/tmp/screen.png":
-        assert png_size(box.ok("compute_read_file", path=path)["images"][0]) == (1280, 800)

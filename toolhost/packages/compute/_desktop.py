@@ -7,7 +7,7 @@ import os
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,6 +27,9 @@ _DEBIAN = {
     "xkbcomp": "x11-xkb-utils",
     "scrot": "scrot",
     "chromium": "chromium",
+    "x11vnc": "x11vnc",
+    "websockify": "websockify",
+    "/usr/share/novnc": "novnc",
 }
 _START_SECONDS = 60
 
@@ -63,8 +66,9 @@ def turn() -> Iterator[None]:
         yield
 
 
-def require(*programs: str) -> None:
-    if missing := [name for name in programs if not shutil.which(name)]:
+def require(*names: str) -> None:
+    """Each is a program, or the absolute path of a folder."""
+    if missing := [name for name in names if not _is_installed(name)]:
         raise service.Refusal(
             f"this sandbox's image lacks {', '.join(missing)}. The operator can run `splox-node "
             "image build desktop` and create the sandbox with `--image desktop`, or install "
@@ -87,6 +91,21 @@ def start_job(script: str) -> str:
     return job
 
 
+def start_server(what: str, script: str, is_ready: Callable[[], bool]) -> None:
+    job = start_job(script)
+    deadline = time.monotonic() + _START_SECONDS
+    while not is_ready():
+        state = compute_job(job, "wait", offset=-1000, timeout=0.1)
+        if state["status"] != "running" or time.monotonic() > deadline:
+            compute_job(job, "kill")
+            said = f"{state['output'].strip()} {state.get('message') or ''}"
+            raise service.Refusal(f"{what} did not start: {said.strip()}")
+
+
+def _is_installed(name: str) -> bool:
+    return os.path.isdir(name) if name.startswith("/") else bool(shutil.which(name))
+
+
 def _is_up() -> bool:
     """Only a window manager gives the answer."""
     return bool(run("xdotool", "get_num_desktops", check=False))
@@ -96,11 +115,4 @@ def _start() -> None:
     (FOLDER / "openbox.xml").write_text(_OPENBOX)
     ready = FOLDER / "ready"  # Openbox answers earlier, but may overlook a window until then.
     ready.unlink(missing_ok=True)
-    job = start_job(_SCRIPT)
-    deadline = time.monotonic() + _START_SECONDS
-    while not ready.exists():
-        state = compute_job(job, "wait", offset=-1000, timeout=0.1)
-        if state["status"] != "running" or time.monotonic() > deadline:
-            compute_job(job, "kill")
-            said = f"{state['output'].strip()} {state.get('message') or ''}"
-            raise service.Refusal(f"the desktop did not start: {said.strip()}")
+    start_server("the desktop", _SCRIPT, ready.exists)

@@ -57,6 +57,7 @@ _ALIASES = {
     "super": "Super_L",
     "meta": "Super_L",
     "win": "Super_L",
+    "cmd": "Super_L",
     "enter": "Return",
     "esc": "Escape",
     "del": "Delete",
@@ -93,7 +94,7 @@ def press(keys: str) -> None:
     combinations = _combinations(keys)
     if not 1 <= len(combinations) <= _MOST_PRESSES:
         raise service.InvalidArguments(
-            f"keys must name 1 to {_MOST_PRESSES} keys or combinations. The space bar is Space."
+            f"name 1 to {_MOST_PRESSES} keys or combinations. The space bar is Space."
         )
     _release_all()
     run("xdotool", "key", "--delay", 30, *combinations)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from splox import service
+from splox.places import BROWSER_PORT
 
 from . import _desktop, _screen, _waiting
 from .compute_job import compute_job
@@ -25,6 +26,8 @@ _CHROMIUM = (
     "chromium",
     "--no-sandbox",  # Its own needs user namespaces, which ours forbids.
     "--test-type",  # No bar that warns of the above.
+    f"--remote-debugging-port={BROWSER_PORT}",  # For agent-browser. Chromium refuses pages there.
+    "--disable-backgrounding-occluded-windows",  # An agent may be at work in a covered window.
     "--disable-gpu",
     "--start-maximized",
     "--disable-smooth-scrolling",
@@ -51,7 +54,7 @@ _PREFERENCES = {
 def browse(url: str) -> dict[str, Any]:
     if len(url) > _MOST_URL_CHARACTERS:
         raise service.InvalidArguments(f"url has more than {_MOST_URL_CHARACTERS:,} characters.")
-    if not re.fullmatch(r"(?i)(https?|file)://[^\0-\x1f]+", url):
+    if not re.fullmatch(r"(?i)(https?|file)://[^\0-\x1f]+|about:blank", url):
         raise service.InvalidArguments(
             f"url must be one line that starts with http://, https:// or file://, not {url!r:.200}."
         )

@@ -10,3 +10,4 @@ TOOLS_SOCKET = os.path.join(RUNTIME, "tools.sock")
 HOME = os.path.realpath(os.path.expanduser("~"))
 HARNESS = os.path.join(HOME, "harness")
 PROGRAMS = os.path.join(HARNESS, "programs")
+BROWSER_PORT = 61222  # Where the desktop's Chromium speaks the DevTools protocol, on the loopback.
