@@ -64,6 +64,10 @@ jail_inside = declare_dependency(
       'tools/copy.cc', 'chores.cc',
       'tools/file_use/entries.cc', 'tools/file_use/file_use.cc', 'tools/file_use/watch.cc',
       'tools/call.cc', 'tools/table.cc',
+      'sessions/prompt.cc', 'sessions/series.cc', 'sessions/shell_tool.cc',
+      'sessions/terminal_session.cc',
+      'tools/files/image.cc', 'tools/files/indentation.cc', 'tools/files/loose_edit.cc',
+      'tools/files/loose_match.cc',
       include_directories: root, dependencies: [jail_inside_libraries, json]),
     jail_shared, jail_messages],
   sources: proto_headers, include_directories: root, dependencies: jail_inside_libraries)

@@ -45,6 +45,7 @@ supervisor = declare_dependency(
     'tools/targets.cc',
     'sandboxes/installer.cc',
     'packages/harness_requests.cc',
+    'tools/slow_commands.cc',
     dependencies: [supervisor_dependencies, dependency('tomlplusplus')]),
   dependencies: supervisor_dependencies)
 

@@ -57,7 +57,7 @@ async def main(options: argparse.Namespace) -> int:
     node, sandbox = await place([node for _, node in connections], options.job)
     following = node.events(query={"from": -5, "sandbox": options.job}, sink=Events())
     run = sandbox.standingRun("").run  # Pipelined: no round trip of its own.
-    arguments = json.dumps({"command": options.command})
+    arguments = json.dumps({"command": options.command, "timeout": 3600, "timeout_seconds": 3600})
     result = (await run.call(tool="compute_exec", arguments=arguments)).result
     del following  # Dropping a call ends it.
     if result.which() == "error":

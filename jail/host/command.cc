@@ -17,6 +17,7 @@ constexpr int kTimeoutCode = 124;
 constexpr int kLostCode = 125;
 constexpr int kSignalBase = 128;
 constexpr double kKillGraceSeconds = 30;
+constexpr double kBecomeJobSeconds = 120;
 
 std::string TimeoutMessage(double seconds) {
   return kj::str("the command was killed at its time limit of ", seconds, " s").cStr();
@@ -35,10 +36,14 @@ Command::Command(Jail& jail, Exec exec, std::vector<Fd> attached) : Command(jail
 Command::Command(Jail& jail, ToolCall call, std::vector<Fd> attached) : Command(jail) {
   WorkerRequest request;
   *request.mutable_tool() = std::move(call);
-  request.mutable_tool()->set_oom_kills(limits_.earlier_oom_kills());
-  request.mutable_tool()->set_refused_forks(limits_.earlier_refused_forks());
-  request.mutable_tool()->set_asked_at(limits_.began_at());
+  AddCounts(*request.mutable_tool());
   worker_->Send(EncodeFrame(request), std::move(attached));
+}
+
+void Command::AddCounts(ToolCall& call) const {
+  call.set_oom_kills(limits_.earlier_oom_kills());
+  call.set_refused_forks(limits_.earlier_refused_forks());
+  call.set_asked_at(limits_.began_at());
 }
 
 Command::~Command() noexcept {
@@ -76,8 +81,15 @@ Task<Outcome> Command::Wait(double timeout_seconds) {
 
 Task<void> Command::EnforceDeadline(double seconds) {
   co_await jail_->AfterRunning(seconds);
-  timed_out_ = true;
   WorkerRequest request;
+  if (keep_as_job) {
+    *request.mutable_keep_as_job() = keep_as_job();
+    AddCounts(*request.mutable_keep_as_job());
+    worker_->Send(EncodeFrame(request));
+    // Only a worker that is stopped, or is that of an older node, lets this much time pass.
+    co_await jail_->AfterRunning(kBecomeJobSeconds);
+  }
+  timed_out_ = true;
   request.set_kill(true);
   worker_->Send(EncodeFrame(request));
   // The sandbox's root can stop a worker, but that must not buy a command more time.

@@ -46,12 +46,17 @@ class Command {
   // Hears the pid of an Exec with `reports_pid`, during Wait.
   std::function<void(int)> on_started;
 
+  // If this is set, the command is not killed at Wait's timeout. The worker is sent what this
+  // returns, as `keep_as_job`, and the outcome is its answer.
+  std::function<ToolCall()> keep_as_job;
+
   void Signal(int number);
   void Resize(const TerminalSize& size);
 
  private:
   explicit Command(Jail& jail);
 
+  void AddCounts(ToolCall& call) const;
   Task<void> EnforceDeadline(double seconds);
   Outcome Interpret(WorkerReply& reply, double timeout_seconds);
   Outcome ExplainSilence(double timeout_seconds);

@@ -18,6 +18,7 @@
 #include "jail/init/listeners.h"
 #include "jail/init/spawn.h"
 #include "jail/init/worker.h"
+#include "jail/tools/version.h"
 
 namespace splox::jail {
 namespace {
@@ -51,6 +52,7 @@ class Init {
     InitReport report;
     report.set_ready(true);
     *report.mutable_facts() = facts_;
+    report.mutable_facts()->set_tools_version(kToolsVersion);
     if (SendFrame(supervisor, report)) supervisor_ = std::move(supervisor);
   }
 

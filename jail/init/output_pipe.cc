@@ -25,10 +25,11 @@ Pipe MakeOutputPipe() {
   return pipe;
 }
 
-size_t ReadInto(Capture& capture, int pipe) {
+size_t ReadInto(Capture& capture, int pipe, Backlog* also) {
   char buffer[kPipeBytes];
   const size_t count = std::max<ssize_t>(0, read(pipe, buffer, sizeof buffer));
   capture.Append({buffer, count});
+  if (also != nullptr) also->Append({buffer, count});
   return count;
 }
 

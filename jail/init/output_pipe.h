@@ -4,6 +4,7 @@
 
 #include "jail/descriptors.h"
 #include "jail/init/capture.h"
+#include "jail/sessions/backlog.h"
 
 namespace splox::jail {
 
@@ -11,7 +12,7 @@ namespace splox::jail {
 Pipe MakeOutputPipe();
 
 // One read of a pipe that is ready. Returns the count, which is zero at its end.
-size_t ReadInto(Capture& capture, int pipe);
+size_t ReadInto(Capture& capture, int pipe, Backlog* also = nullptr);
 
 // Reads what the pipe holds now, and not what a background process goes on writing.
 void ReadRestInto(Capture& capture, int pipe);

@@ -40,26 +40,33 @@ pollfd Terminal::Flow::Wanted() const {
   return held.empty() ? pollfd{from, POLLIN} : pollfd{to, POLLOUT};
 }
 
+PseudoTerminal::PseudoTerminal(const Exec& exec)
+    : master(open("/dev/pts/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC)) {
+  if (master.get() < 0 && errno == ENOSPC)
+    Fail("the sandbox can open no more terminals. End one first.");
+  Check(master.get(), "open", "/dev/pts/ptmx");
+  Check(unlockpt(master), "unlock a terminal");
+  device = CheckFd(ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC), "open a terminal");
+  if (!exec.root()) Check(fchown(device, kUserId, kUserId), "give a terminal to user");
+  termios settings;
+  Check(tcgetattr(device, &settings), "read a terminal's settings");
+  settings.c_iflag |= IUTF8;
+  Check(tcsetattr(device, TCSANOW, &settings), "set up a terminal");
+  Resize(exec.terminal());
+}
+
+void PseudoTerminal::Resize(const TerminalSize& size) const {
+  const winsize wanted{static_cast<uint16_t>(size.rows()), static_cast<uint16_t>(size.columns())};
+  ioctl(master, TIOCSWINSZ, &wanted);
+}
+
 Terminal::Terminal(const Exec& exec, Fd keyboard, Fd screen)
     : keyboard_(std::move(keyboard)),
       screen_(std::move(screen)),
-      master_(Open("/dev/pts/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK)),
-      typed_{keyboard_, master_},
-      shown_{master_, screen_} {
-  Check(unlockpt(master_), "unlock a terminal");
-  device_ = CheckFd(ioctl(master_, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC), "open a terminal");
-  if (!exec.root()) Check(fchown(device_, kUserId, kUserId), "give a terminal to user");
-  termios settings;
-  Check(tcgetattr(device_, &settings), "read a terminal's settings");
-  settings.c_iflag |= IUTF8;
-  Check(tcsetattr(device_, TCSANOW, &settings), "set up a terminal");
-  Resize(exec.terminal());
+      pty_(exec),
+      typed_{keyboard_, pty_.master},
+      shown_{pty_.master, screen_} {
   for (const int pipe : {keyboard_.get(), screen_.get()}) fcntl(pipe, F_SETFL, O_NONBLOCK);
-}
-
-void Terminal::Resize(const TerminalSize& size) {
-  const winsize wanted{static_cast<uint16_t>(size.rows()), static_cast<uint16_t>(size.columns())};
-  ioctl(master_, TIOCSWINSZ, &wanted);
 }
 
 Terminal::Events Terminal::Wanted() const { return {typed_.Wanted(), shown_.Wanted()}; }
@@ -78,13 +85,14 @@ void Terminal::Relay() {
 // it up, and a change of mode, as a shell makes at each prompt, loses it.
 void Terminal::TypeEndOfInput() {
   const auto now = std::chrono::steady_clock::now();
-  pollfd unread{device_, POLLIN};
+  pollfd unread{pty_.device, POLLIN};
   termios settings;
-  if (now < next_end_of_input_ || poll(&unread, 1, 0) != 0 || tcgetattr(device_, &settings) < 0) {
+  if (now < next_end_of_input_ || poll(&unread, 1, 0) != 0 ||
+      tcgetattr(pty_.device, &settings) < 0) {
     return;
   }
   next_end_of_input_ = now + kEndOfInputInterval;
-  std::ignore = write(master_, &settings.c_cc[VEOF], 1);
+  std::ignore = write(pty_.master, &settings.c_cc[VEOF], 1);
 }
 
 bool Terminal::Drain(int interruption) {

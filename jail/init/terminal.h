@@ -11,6 +11,16 @@
 
 namespace splox::jail {
 
+// A new terminal of the size that `exec` gives, which belongs to that command's user.
+struct PseudoTerminal {
+  explicit PseudoTerminal(const Exec& exec);
+
+  void Resize(const TerminalSize& size) const;
+
+  Fd master;  // It never blocks.
+  Fd device;  // Kept open, or the master would report a hang-up whenever the command closes it.
+};
+
 // A command's pseudo-terminal, relayed to and from two pipes. Destroying it hangs up.
 class Terminal {
  public:
@@ -20,9 +30,9 @@ class Terminal {
   Terminal(const Exec& exec, Fd keyboard, Fd screen);
 
   // For the command's standard streams.
-  int device() const { return device_; }
+  int device() const { return pty_.device; }
 
-  void Resize(const TerminalSize& size);
+  void Resize(const TerminalSize& size) { pty_.Resize(size); }
 
   // What to poll for, and for how long at most, before the next Relay.
   Events Wanted() const;
@@ -51,8 +61,7 @@ class Terminal {
 
   Fd keyboard_;
   Fd screen_;
-  Fd master_;
-  Fd device_;  // Kept open, or the master would report a hang-up whenever the command closes it.
+  PseudoTerminal pty_;
   Flow typed_;
   Flow shown_;
   bool input_ended_ = false;

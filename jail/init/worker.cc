@@ -16,6 +16,8 @@
 #include "jail/init/output_pipe.h"
 #include "jail/init/spawn.h"
 #include "jail/init/terminal.h"
+#include "jail/sessions/job.h"
+#include "jail/sessions/job_tools.h"
 #include "jail/symptoms.h"
 #include "jail/tools/table.h"
 
@@ -30,6 +32,7 @@ struct Streams {
   std::vector<Fd> given;          // Those of them that are the worker's to close.
   std::vector<Fd> outputs;        // The read ends of its output pipes.
   std::vector<Capture> captures;  // One for each output, if the worker is the reader.
+  Backlog backlog;                // What they captured, for the job that a slow command becomes.
   std::unique_ptr<Terminal> terminal;
 };
 
@@ -108,7 +111,7 @@ class Worker {
         reply.set_started(*pid);
         SendFrame(kSocket, reply);
       }
-      reply.set_retired(AwaitEnd(*pid, streams, *reply.mutable_ended()));
+      reply.set_retired(AwaitEnd(exec, *pid, streams, *reply.mutable_ended()));
       streams.given.clear();
       if (streams.terminal) HangUp(streams, reply.ended().killed());
       if (std::ranges::any_of(streams.outputs, HasWriters)) reply.set_retired(true);
@@ -123,7 +126,8 @@ class Worker {
   }
 
   // Returns whether the command left descendants behind.
-  bool AwaitEnd(pid_t pid, Streams& streams, Ended& ended) {
+  bool AwaitEnd(const Exec& exec, pid_t pid, Streams& streams, Ended& ended) {
+    const Deadline age(0);
     std::vector<pollfd> events{{children_, POLLIN}, {kSocket, POLLIN}};
     for (size_t i = 0; i < streams.captures.size(); ++i) {
       events.push_back({streams.outputs[i], POLLIN});
@@ -131,7 +135,8 @@ class Worker {
     for (;;) {
       if (!Poll(events, streams.terminal.get())) continue;
       for (size_t i = 0; i < streams.captures.size(); ++i) {
-        if (events[2 + i].revents != 0) ReadInto(streams.captures[i], streams.outputs[i]);
+        if (events[2 + i].revents != 0)
+          ReadInto(streams.captures[i], streams.outputs[i], &streams.backlog);
       }
       if (events[0].revents != 0) {
         if (const Reaped reaped = ReapChildren(children_, pid); reaped.status) {
@@ -139,13 +144,29 @@ class Worker {
           return !reaped.none_left;
         }
       }
-      if (events[1].revents != 0 && !Obey(pid, streams)) {
+      if (events[1].revents == 0) continue;
+      const WorkerRequest request = Obey(pid, streams);
+      if (request.has_keep_as_job())
+        BecomeJob(request.keep_as_job(), {pid, exec.script(), age}, streams);
+      if (request.kill()) {
         KillDescendants();
         ended.set_wait_status(SIGKILL);
         ended.set_killed(true);
         return false;
       }
     }
+  }
+
+  [[noreturn]] void BecomeJob(const ToolCall& request, SlowCommand command, Streams& streams) {
+    KJ_ON_SCOPE_FAILURE(KillDescendants());  // Nothing else would ever know of them.
+    Call call(request, {}, kSocket, children_);
+    Session session = RegisterAsJob(call);
+    streams.given.clear();
+    command.outputs = std::move(streams.outputs);
+    command.captures = std::move(streams.captures);
+    command.backlog = std::move(streams.backlog);
+    ServeSlowCommand(session, std::move(command), request, Fd(kSocket));
+    _exit(0);
   }
 
   // Relays the terminal, if there is one, while it waits.
@@ -161,18 +182,19 @@ class Worker {
 
   static void HangUp(Streams& streams, bool killed) {
     if (killed) streams.terminal->Relay();
-    while (!killed && !streams.terminal->Drain(kSocket)) killed = !Obey(0, streams);
+    while (!killed && !streams.terminal->Drain(kSocket)) killed = Obey(0, streams).kill();
     streams.terminal = nullptr;
   }
 
-  // False if the supervisor wants the command dead, or has left.
-  static bool Obey(pid_t group, Streams& streams) {
+  // Takes the supervisor's next request, which is to kill if it has left, and returns it. Signals
+  // and new sizes are passed on here.
+  static WorkerRequest Obey(pid_t group, Streams& streams) {
     WorkerRequest request;
     std::vector<Fd> attached;
-    if (!ReceiveFrame(kSocket, request, attached) || request.kill()) return false;
+    if (!ReceiveFrame(kSocket, request, attached)) request.set_kill(true);
     if (request.has_resize() && streams.terminal) streams.terminal->Resize(request.resize());
     if (request.has_signal() && group != 0) kill(-group, request.signal());
-    return true;
+    return request;
   }
 
   static void CollectOutput(Streams& streams, Ended& ended) {

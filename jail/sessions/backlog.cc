@@ -7,20 +7,31 @@
 namespace splox::jail {
 
 void Backlog::Append(std::string_view bytes) {
-  bytes_.append(bytes);
-  if (bytes_.size() <= kept_bytes_ + kept_bytes_ / 2) return;
-  const size_t excess = bytes_.size() - kept_bytes_;
-  bytes_.erase(0, excess);
-  dropped_ += excess;
+  while (!bytes.empty()) {
+    const size_t at = total_ % kept_bytes_;
+    const std::string_view part = bytes.substr(0, kept_bytes_ - at);
+    ring_.replace(at, part.size(), part);
+    total_ += part.size();
+    bytes.remove_prefix(part.size());
+  }
+}
+
+std::string Backlog::Copy(uint64_t offset, size_t most_bytes) const {
+  const size_t size = std::min<uint64_t>(most_bytes, total_ - offset);
+  std::string bytes = ring_.substr(offset % kept_bytes_, size);
+  bytes.append(ring_, 0, size - bytes.size());
+  return bytes;
 }
 
 Backlog::Piece Backlog::Read(uint64_t offset, size_t most_bytes, bool more_may_come) const {
-  offset = std::clamp(offset, dropped_, total());
-  std::string_view rest = std::string_view(bytes_).substr(offset - dropped_);
-  if (offset > 0) rest = WithoutCutStart(rest);
-  const std::string_view piece = rest.substr(0, most_bytes);
-  const bool is_end = piece.size() == rest.size() && !more_may_come;
-  return {total() - rest.size(), is_end ? piece : WithoutCutEnd(piece)};
+  offset = std::clamp(offset, total_ - ring_.size(), total_);
+  if (offset > 0) {
+    const std::string start = Copy(offset, 4);
+    offset += start.size() - WithoutCutStart(start).size();
+  }
+  std::string piece = Copy(offset, most_bytes);
+  if (more_may_come || offset + piece.size() < total_) piece.resize(WithoutCutEnd(piece).size());
+  return {offset, std::move(piece)};
 }
 
 }  // namespace splox::jail

@@ -6,26 +6,29 @@
 
 namespace splox::jail {
 
-// The latest output of a job, addressed by its offset in all of it.
+// The latest output of a command, addressed by its offset in all of it.
 class Backlog {
  public:
+  Backlog() = default;
   explicit Backlog(size_t kept_bytes) : kept_bytes_(kept_bytes) {}
 
   void Append(std::string_view bytes);
-  uint64_t total() const { return dropped_ + bytes_.size(); }
+  uint64_t total() const { return total_; }
 
   struct Piece {
     uint64_t offset;  // Later than was asked for, if that is no longer kept.
-    std::string_view bytes;
+    std::string bytes;
   };
 
   // Cut only between characters. While `more_may_come`, half a character at the end is held back.
   Piece Read(uint64_t offset, size_t most_bytes, bool more_may_come) const;
 
  private:
-  size_t kept_bytes_;
-  uint64_t dropped_ = 0;
-  std::string bytes_;
+  std::string Copy(uint64_t offset, size_t most_bytes) const;
+
+  size_t kept_bytes_ = 4 << 20;
+  uint64_t total_ = 0;
+  std::string ring_;  // Byte n of the output is at n % kept_bytes_.
 };
 
 }  // namespace splox::jail

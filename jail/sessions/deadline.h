@@ -6,6 +6,9 @@
 
 namespace splox::jail {
 
+// The exit code of a command that was ended at its time limit, as timeout(1) gives it.
+inline constexpr int kTimeoutCode = 124;
+
 // A time limit that a pause of the sandbox does not use up. From inside, a pause shows only as a
 // long gap between two looks at the clock, so each wait is short and a gap counts for little.
 class Deadline {

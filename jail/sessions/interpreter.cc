@@ -106,7 +106,7 @@ class Interpreter {
         !cut_short && (Reported() ? atoi(report_.c_str()) : ShellStatus(exit_)) == 128 + SIGKILL;
     dialect_.read_report(Reported() ? report_ : "", result);
     if (cut_short) {
-      if (result.contains("exit_code")) result["exit_code"] = 124;
+      if (result.contains("exit_code")) result["exit_code"] = kTimeoutCode;
       result["status"] = "timeout";
     }
     if (cut_short || pid_ == 0) result["message"] = Explain(cut_short, call["timeout"].dump());

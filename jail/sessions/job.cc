@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <list>
 #include <map>
@@ -14,23 +15,19 @@
 #include "jail/init/output_pipe.h"
 #include "jail/init/spawn.h"
 #include "jail/layout.h"
-#include "jail/sessions/backlog.h"
-#include "jail/sessions/deadline.h"
+#include "jail/sessions/series.h"
 #include "jail/symptoms.h"
 
 namespace splox::jail {
 namespace {
-
-constexpr size_t kBacklogBytes = 4 << 20;
-constexpr size_t kMostPendingInput = 16 << 20;
-constexpr size_t kShownCommandBytes = 200;
 
 const std::map<std::string, int> kSignals = {{"TERM", SIGTERM}, {"INT", SIGINT}, {"HUP", SIGHUP}};
 
 struct Caller {
   Fd socket;
   nlohmann::json arguments;
-  Deadline patience;
+  std::string run;
+  std::optional<Deadline> patience;
 };
 
 class Job {
@@ -41,11 +38,40 @@ class Job {
     ToolCall request;
     const Fd caller = session_.Accept(request);
     if (caller.get() >= 0) SendFrame(caller, Conclude([&] { return Start(request, caller); }));
+    Keep();
+  }
+
+  void TakeOver(SlowCommand command, const ToolCall& request, Fd supervisor) {
+    pid_ = command.pid;
+    age_ = command.age;
+    outputs_ = std::move(command.outputs);
+    captures_ = std::move(command.captures);
+    backlog_ = std::move(command.backlog);
+    input_ends_ = true;
+    owed_to_ = request.run();
+    NoteStart(command.script, request);
+    const auto terms = nlohmann::json::parse(request.arguments());
+    if (!terms["timeout"].is_null()) {
+      deadline_.emplace(terms["timeout"].get<double>() - terms["timeout_seconds"].get<double>());
+      overdue_ = kj::str("the command was killed at its time limit of ",
+                         terms["timeout"].get<double>(), " s")
+                     .cStr();
+    }
+    WorkerReply reply;
+    *reply.mutable_answer() = Conclude([&] { return ExecResult(); });
+    reply.set_retired(true);
+    // A call that was given up before it had this answer takes its command with it.
+    if (!SendFrame(supervisor, reply)) Kill("KILL");
+    supervisor = nullptr;
+    Keep();
+  }
+
+ private:
+  void Keep() {
     while (pid_ != 0 && !(leaving_ && Reap())) Pump();
     session_.RemoveDirectory();
   }
 
- private:
   Result Start(const ToolCall& request, int caller) {
     const Call call(request, {}, caller, session_.children);
     Exec exec;
@@ -61,31 +87,35 @@ class Job {
     pid_ = SpawnOrFail(exec, {in.read, out.write, out.write});
     input_ = std::move(in.write);
     fcntl(input_, F_SETFL, O_NONBLOCK);
-    output_ = std::move(out.read);
-    command_ = WithoutCutEnd(std::string_view(exec.script()).substr(0, kShownCommandBytes));
-    counts_at_start_.set_oom_kills(request.oom_kills());
-    counts_at_start_.set_refused_forks(request.refused_forks());
-    counts_at_start_.set_asked_at(request.asked_at());
+    outputs_.push_back(std::move(out.read));
+    NoteStart(exec.script(), request);
     if (!call["stdin"].is_null()) Write(call["stdin"], true);
     return {{"job", session_.name}};
   }
 
+  void NoteStart(std::string_view script, const ToolCall& request) {
+    command_ = ShownCommand(script);
+    counts_at_start_.set_oom_kills(request.oom_kills());
+    counts_at_start_.set_refused_forks(request.refused_forks());
+    counts_at_start_.set_asked_at(request.asked_at());
+  }
+
   void Pump() {
-    std::vector<pollfd> events{{output_, POLLIN},
-                               {pending_input_.empty() ? -1 : input_.get(), POLLOUT},
+    std::vector<pollfd> events{{pending_input_.empty() ? -1 : input_.get(), POLLOUT},
                                {session_.children, POLLIN},
                                {session_.termination, POLLIN},
                                {session_.listener, POLLIN}};
-    int milliseconds = waiting_.empty() ? -1 : INT32_MAX;
+    for (const Fd& output : outputs_) events.push_back({output, POLLIN});
+    int milliseconds = deadline_ ? deadline_->milliseconds_to_wait() : INT32_MAX;
     for (const Caller& caller : waiting_) {
       events.push_back({caller.socket, POLLIN});
-      milliseconds = std::min(milliseconds, caller.patience.milliseconds_to_wait());
+      if (caller.patience)
+        milliseconds = std::min(milliseconds, caller.patience->milliseconds_to_wait());
     }
     if (poll(events.data(), events.size(), milliseconds) < 0) return;
 
     auto event = events.begin();
     const auto ready = [&event] { return (event++)->revents != 0; };
-    if (ready()) ReadOutput();
     if (ready()) Feed();
     if (ready()) Reap();
     if (ready()) {
@@ -93,20 +123,34 @@ class Job {
       session_.termination = nullptr;
     }
     const bool has_caller = ready();
+    for (size_t stream = 0; stream < outputs_.size(); ++stream) {
+      if (ready()) ReadOutput(stream);
+    }
+    if (deadline_ && deadline_->passed()) TimeOut();
     waiting_.remove_if([&](const Caller& caller) {
-      const bool over = ready() || exit_ || caller.patience.passed();
+      const bool over = ready() || exit_ || (caller.patience && caller.patience->passed());
       if (over) Answer(caller);
       return over;
     });
     if (has_caller) Admit();
   }
 
-  bool ReadOutput() {
+  bool ReadOutput(size_t stream) {
     char buffer[64 * 1024];
-    const ssize_t count = read(output_, buffer, sizeof buffer);
-    if (count == 0) output_ = nullptr;
-    if (count > 0) backlog_.Append({buffer, static_cast<size_t>(count)});
-    return count > 0;
+    const ssize_t count = read(outputs_[stream], buffer, sizeof buffer);
+    if (count == 0) outputs_[stream] = nullptr;
+    if (count <= 0) return false;
+    const std::string_view bytes(buffer, count);
+    backlog_.Append(bytes);
+    if (!captures_.empty() && !exit_) captures_[stream].Append(bytes);
+    return true;
+  }
+
+  void TimeOut() {
+    Reap();
+    if (exit_) return;
+    timed_out_ = true;
+    Kill("KILL");
   }
 
   void Feed() {
@@ -127,10 +171,17 @@ class Job {
   }
 
   void End(int status) {
+    for (size_t stream = 0; stream < outputs_.size(); ++stream) {
+      // Enough for the largest pipe, but not for a background process that never stops printing.
+      for (int reads = 0; reads < 16 && ReadOutput(stream); ++reads) continue;
+    }
     exit_ = status;
     duration_ = age_.milliseconds_used();
-    // Enough for the largest pipe, but not for a background process that never stops printing.
-    for (int reads = 0; reads < 16 && ReadOutput(); ++reads) continue;
+    deadline_.reset();
+    if (!captures_.empty() && !killed_) {
+      aftermath_ = ExamineAftermath(counts_at_start_, status != 0, captures_[1].Finish().text);
+      return;
+    }
     if (status == 0 || killed_) return;  // Its output is not only errors, so a failure is the cue.
     const uint64_t from = backlog_.total() - std::min<uint64_t>(backlog_.total(), kLastWordsBytes);
     aftermath_ =
@@ -141,17 +192,19 @@ class Job {
     ToolCall request;
     Fd socket = session_.Accept(request);
     if (socket.get() < 0) return;
-    nlohmann::json arguments = nlohmann::json::parse(request.arguments());
-    const Deadline patience(arguments.value("timeout", 0.0));
-    Caller caller{std::move(socket), std::move(arguments), patience};
-    if (caller.arguments["action"] != "wait" || exit_) return Answer(caller);
-    waiting_.push_back(std::move(caller));
+    Caller caller{std::move(socket), nlohmann::json::parse(request.arguments()), request.run()};
+    const std::string action = caller.arguments["action"];
+    if (exit_ || (action != "wait" && action != "result")) return Answer(caller);
+    if (action == "result") return waiting_.push_back(std::move(caller));
+    // It comes first, so that a run that waits for the end is not also told of it afterwards.
+    caller.patience.emplace(caller.arguments["timeout"].get<double>());
+    waiting_.push_front(std::move(caller));
   }
 
   void Answer(const Caller& caller) {
-    pollfd left{caller.socket, POLLIN};
-    if (poll(&left, 1, 0) != 0) return;  // Its output stays unread.
-    ToolAnswer answer = Conclude([&] { return Act(caller.arguments); });
+    if (HasLeft(caller.socket)) return;  // Its output stays unread.
+    ToolAnswer answer = Conclude([&] { return Act(caller.arguments, caller.run); });
+    if (answer.result() == "null") return void(SendFrame(caller.socket, answer));
     if (exit_ && ShellStatus(*exit_) == 128 + SIGKILL && !killed_) {
       answer.set_earlier_oom_kills(counts_at_start_.oom_kills());
     }
@@ -159,13 +212,22 @@ class Job {
     SendFrame(caller.socket, answer);
   }
 
-  Result Act(const nlohmann::json& arguments) {
+  Result Act(const nlohmann::json& arguments, const std::string& run) {
     const std::string action = arguments["action"];
+    const bool is_owed = !run.empty() && run == owed_to_;
+    if (action == "owed") return is_owed ? Describe() : Result();
+    if (action == "result") {
+      if (is_owed) owed_to_.clear();
+      return is_owed ? ExecResult() : Result();
+    }
     if (action == "write") Write(arguments["text"], arguments["close"]);
     if (action == "kill") Kill(arguments["signal"]);
     if (action == "forget" && Reap()) leaving_ = true;
     Result result = Describe();
-    if (action != "describe" && action != "forget") AddOutput(arguments["offset"], result);
+    if (action == "describe" || action == "forget") return result;
+    if (timed_out_) result["message"] = overdue_;
+    AddOutput(arguments["offset"], result);
+    if (is_owed && exit_) owed_to_.clear();
     return result;
   }
 
@@ -192,15 +254,34 @@ class Job {
     End(SIGKILL);
   }
 
+  const char* Status() const {
+    if (!exit_) return "running";
+    if (timed_out_) return "timeout";
+    return WIFSIGNALED(*exit_) ? "signaled" : "exited";
+  }
+
+  Result ExitCode() const {
+    if (!exit_) return nullptr;
+    return timed_out_ ? kTimeoutCode : ShellStatus(*exit_);
+  }
+
+  int64_t Duration() const { return exit_ ? duration_ : age_.milliseconds_used(); }
+
   Result Describe() const {
-    return {{"job", session_.name},
-            {"command", command_},
-            {"status", !exit_                ? "running"
-                       : WIFSIGNALED(*exit_) ? "signaled"
-                                             : "exited"},
-            {"exit_code", exit_ ? Result(ShellStatus(*exit_)) : Result()},
-            {"duration_ms", exit_ ? duration_ : age_.milliseconds_used()},
-            {"total_bytes", backlog_.total()}};
+    return {{"job", session_.name},      {"command", command_},
+            {"status", Status()},        {"exit_code", ExitCode()},
+            {"duration_ms", Duration()}, {"total_bytes", backlog_.total()}};
+  }
+
+  Result ExecResult() const {
+    const Capture::Result out = captures_[0].Finish(), err = captures_[1].Finish();
+    Result result{
+        {"status", Status()},       {"operation_id", session_.name},
+        {"stdout", out.text},       {"stderr", err.text},
+        {"exit_code", ExitCode()},  {"omitted_bytes", out.omitted_bytes + err.omitted_bytes},
+        {"duration_ms", Duration()}};
+    if (timed_out_) result["message"] = overdue_;
+    return result;
   }
 
   void AddOutput(const nlohmann::json& offset, Result& result) {
@@ -208,7 +289,8 @@ class Job {
     const double given = offset.is_null() ? static_cast<double>(unread_) : offset.get<double>();
     const auto from =
         static_cast<uint64_t>(std::clamp(given < 0 ? total + given : given, 0.0, total));
-    const auto [start, bytes] = backlog_.Read(from, kKeptOutputBytes, output_.get() >= 0);
+    const bool is_open = std::ranges::any_of(outputs_, [](const Fd& fd) { return fd.get() >= 0; });
+    const auto [start, bytes] = backlog_.Read(from, kKeptOutputBytes, is_open);
     unread_ = start + bytes.size();
     result["output"] = bytes;
     result["offset"] = start;
@@ -230,12 +312,19 @@ class Job {
   bool killed_ = false;
   bool leaving_ = false;
 
+  // Only for a slow command.
+  std::string owed_to_;  // The run that started it, until that has learnt how it ended.
+  std::optional<Deadline> deadline_;
+  std::string overdue_;  // What to say if that passes.
+  bool timed_out_ = false;
+  std::vector<Capture> captures_;  // One for each output.
+
   Fd input_;
   std::string pending_input_;
   bool input_ends_ = false;
 
-  Fd output_;
-  Backlog backlog_{kBacklogBytes};
+  std::vector<Fd> outputs_;
+  Backlog backlog_;
   uint64_t unread_ = 0;
 
   std::list<Caller> waiting_;
@@ -244,5 +333,10 @@ class Job {
 }  // namespace
 
 void ServeJob(Session& session) { Job(session).Serve(); }
+
+void ServeSlowCommand(Session& session, SlowCommand command, const ToolCall& request,
+                      Fd supervisor) {
+  Job(session).TakeOver(std::move(command), request, std::move(supervisor));
+}
 
 }  // namespace splox::jail

@@ -1,11 +1,32 @@
+// The process that keeps one job. Besides the actions of compute_job and of a Series, it takes two
+// from the supervisor, both about a slow command whose ending the asking run has not learnt yet:
+// "owed" gives its state, and "result" waits for its end and gives compute_exec's result. Either
+// gives null for any other job.
 #pragma once
 
+#include "jail/init/capture.h"
+#include "jail/sessions/backlog.h"
+#include "jail/sessions/deadline.h"
 #include "jail/sessions/registry.h"
 
 namespace splox::jail {
 
-// The process that keeps one job. Its first call is the compute_exec that starts the command; the
-// others are compute_job's, whose actions here include "describe" and "forget".
+// Its first call is the compute_exec with `background` that starts the command.
 void ServeJob(Session& session);
+
+// A command of compute_exec that is still running when its call has waited long enough.
+struct SlowCommand {
+  pid_t pid;
+  std::string_view script;
+  Deadline age;
+  std::vector<Fd> outputs;  // Standard output and error.
+  std::vector<Capture> captures;
+  Backlog backlog;
+};
+
+// Runs in the command's worker, since only a parent can learn how a process ends. It first answers
+// `request`, the `keep_as_job` that came on `supervisor`.
+void ServeSlowCommand(Session& session, SlowCommand command, const ToolCall& request,
+                      Fd supervisor);
 
 }  // namespace splox::jail

@@ -44,16 +44,32 @@ Fd WatchTermination() {
   return CheckFd(signalfd(-1, &signals, SFD_CLOEXEC), "watch for SIGTERM");
 }
 
+Fd ListenAs(const std::string& name) {
+  const std::string directory = kSessions + name;
+  Check(mkdir(directory.c_str(), 0711), "make", directory);
+  Fd listener = SocketTo(name, bind);
+  Check(listen(listener, SOMAXCONN), "listen in", directory);
+  return listener;
+}
+
+Session SessionOn(Fd listener, const std::string& name, bool had_predecessor) {
+  prctl(PR_SET_NAME, "splox-session");
+  return {name,
+          kSessions + name,
+          had_predecessor,
+          std::move(listener),
+          WatchChildren(),
+          WatchTermination()};
+}
+
 [[noreturn]] void BecomeSession(const std::string& name, bool had_predecessor, int listener,
                                 const std::function<void(Session&)>& serve) {
   dup2(listener, kListener);
   close_range(kListener + 1, ~0U, 0);
-  prctl(PR_SET_NAME, "splox-session");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   GiveUpSpareProcesses();
   try {
-    Session session{name,          kSessions + name, had_predecessor,
-                    Fd(kListener), WatchChildren(),  WatchTermination()};
+    Session session = SessionOn(Fd(kListener), name, had_predecessor);
     serve(session);
     _exit(0);
   } catch (...) {
@@ -66,9 +82,7 @@ Fd WatchTermination() {
 Fd Session::Accept(ToolCall& request) const {
   Fd caller(accept4(listener, nullptr, nullptr, SOCK_CLOEXEC));
   std::vector<Fd> attached;
-  if (!ReceiveFrame(caller, request, attached)) return {};
-  pollfd left{caller, POLLIN};
-  if (poll(&left, 1, 0) != 0) return {};
+  if (!ReceiveFrame(caller, request, attached) || HasLeft(caller)) return {};
   return caller;
 }
 
@@ -95,9 +109,7 @@ std::vector<std::string> Registry::Names(const std::string& prefix) const {
 Fd Registry::Start(const std::string& name, const std::function<void(Session&)>& serve) {
   const std::string directory = kSessions + name;
   const bool had_predecessor = fs::remove_all(directory) > 0;
-  Check(mkdir(directory.c_str(), 0711), "make", directory);
-  const Fd listener = SocketTo(name, bind);
-  Check(listen(listener, SOMAXCONN), "listen in", directory);
+  const Fd listener = ListenAs(name);
   Fd connection = ConnectToSession(name);
   // A child of the worker would count among the descendants of its next command.
   const long pid = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
@@ -108,6 +120,13 @@ Fd Registry::Start(const std::string& name, const std::function<void(Session&)>&
   Fail(failure);
 }
 
+Session Registry::Join(const std::string& name) { return SessionOn(ListenAs(name), name, false); }
+
+bool HasLeft(int caller) {
+  pollfd left{caller, POLLIN};
+  return poll(&left, 1, 0) != 0;
+}
+
 Fd ConnectToSession(const std::string& name) { return SocketTo(name, connect); }
 
 ToolAnswer AskSession(Call& call, int connection, const ToolCall& request) {
@@ -116,7 +135,7 @@ ToolAnswer AskSession(Call& call, int connection, const ToolCall& request) {
   ToolAnswer answer;
   std::vector<Fd> attached;
   if (!ReceiveFrame(connection, answer, attached)) {
-    Fail("the process that kept this job, shell or context was killed during the call");
+    Fail("the process that kept this job, shell, terminal or context was killed during the call");
   }
   return answer;
 }

@@ -1,5 +1,5 @@
-// Sessions: jobs, shells and Python contexts. Each is a child of pid 1 that listens in a directory
-// of its own, so it outlives the call that started it, and the supervisor.
+// Sessions: jobs, shells, terminals and Python contexts. Each is a child of pid 1 that listens in a
+// directory of its own, so it outlives the call that started it, and the supervisor.
 #pragma once
 
 #include <functional>
@@ -38,9 +38,15 @@ class Registry {
   // A connection to the session, on which it gets its first call. `serve` runs in its process.
   Fd Start(const std::string& name, const std::function<void(Session&)>& serve);
 
+  // Makes the calling worker that session.
+  Session Join(const std::string& name);
+
  private:
   Fd lock_;
 };
+
+// Whether a caller on whose connection the request has been read has since hung up.
+bool HasLeft(int caller);
 
 // None if the session does not exist, or has died.
 Fd ConnectToSession(const std::string& name);

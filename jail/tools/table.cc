@@ -7,6 +7,7 @@
 #include "jail/layout.h"
 #include "jail/sessions/interpreter.h"
 #include "jail/sessions/job_tools.h"
+#include "jail/sessions/shell_tool.h"
 #include "jail/tools/call.h"
 #include "jail/tools/copy.h"
 #include "jail/tools/file_use/file_use.h"
@@ -28,6 +29,7 @@ const std::initializer_list<Entry> kTools = {
     {"compute_read_file", ComputeReadFile},
     {"compute_write_file", ComputeWriteFile},
     {"compute_edit", ComputeEdit},
+    {"compute_view", ComputeView},
     {"compute_grep", ComputeGrep},
     {"compute_glob", ComputeGlob},
 
@@ -61,7 +63,7 @@ const std::map<std::string, ToolAnswer (*)(Call&)> kSessionTools = {
     {"compute_exec", StartJob},
     {"compute_job", CallJob},
     {"compute_python", [](Call& call) { return CallInterpreter(call, kPython); }},
-    {"compute_shell", [](Call& call) { return CallInterpreter(call, kShell); }},
+    {"compute_shell", CallShell},
 };
 
 void OpenFilesAs(uint32_t id) {

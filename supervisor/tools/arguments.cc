@@ -18,6 +18,15 @@ constexpr size_t kLongestValueShown = 60;
 using Clock = std::chrono::steady_clock;
 constexpr std::chrono::seconds kLongestCheck(2);
 
+// Names that callers are known to use for an argument, and that are too unlike it for a guess.
+constexpr struct {
+  std::string_view tool, given, meant;
+} kMistakenNames[] = {
+    {"compute_edit", "old", "old_string"},         {"compute_edit", "new", "new_string"},
+    {"compute_read_file", "offset", "start_line"}, {"compute_read_file", "limit", "num_lines"},
+    {"compute_job", "operation_id", "job"},
+};
+
 const Json& Member(const Json& schema, const char* key) {
   static const Json kAbsent;
   const auto found = schema.find(key);
@@ -156,6 +165,10 @@ std::optional<std::string> FindProblem(const Tool& tool, const Json& arguments) 
   if (checker.problems.empty()) return std::nullopt;
   std::string message;
   for (const std::string& problem : checker.problems) message += problem + " ";
+  for (const auto& [name, given, meant] : kMistakenNames) {
+    if (name == tool.name && arguments.contains(given))
+      message += "Write " + Quoted(meant) + " in place of " + Quoted(given) + ". ";
+  }
   const std::string parameters = Join(Keys(Member(*tool.schema, "properties")));
   return message + tool.name + " takes " + (parameters.empty() ? "no arguments" : parameters) + ".";
 }

@@ -6,6 +6,7 @@
 #include "jail/host/command.h"
 #include "jail/layout.h"
 #include "supervisor/sandboxes/environment.h"
+#include "supervisor/tools/slow_commands.h"
 #include "supervisor/tools/worker_tool.h"
 
 namespace splox {
@@ -31,17 +32,21 @@ std::optional<std::string> FindProblem(const jail::Exec& exec) {
   return std::nullopt;
 }
 
+// The result of a command that has ended within its call.
 ToolResult Report(const jail::Outcome& outcome, std::chrono::steady_clock::duration duration) {
   if (outcome.kind == Kind::kNotStarted)
     return ToolResult::Error(error_kind::kFailed, outcome.message);
   if (outcome.kind == Kind::kLost) return ToolResult::Error(error_kind::kCrashed, outcome.message);
+  const char* status = kStatuses.at(outcome.kind);
   std::string result =
-      ObjectText({{"stdout", Quote(outcome.out)},
-                  {"stderr", Quote(outcome.err)},
+      ObjectText({{"success", outcome.code == 0 ? "true" : "false"},
                   {"exit_code", std::to_string(outcome.code)},
-                  {"status", Quote(kStatuses.at(outcome.kind))},
-                  {"omitted_bytes", std::to_string(outcome.omitted_bytes)},
-                  {"duration_ms", std::to_string(duration / std::chrono::milliseconds(1))}});
+                  {"stdout", Quote(outcome.out)},
+                  {"stderr", Quote(outcome.err)},
+                  {"duration_ms", std::to_string(duration / std::chrono::milliseconds(1))},
+                  {"cause", Quote(CauseOf(status, outcome.code == 0))},
+                  {"status", Quote(status)},
+                  {"omitted_bytes", std::to_string(outcome.omitted_bytes)}});
   if (!outcome.message.empty()) result = WithMember(result, "message", Quote(outcome.message));
   return ToolResult::Value(std::move(result));
 }
@@ -66,7 +71,21 @@ Task<ToolResult> ComputeExec(Run& run, const Json& arguments) {
 
   const auto began = std::chrono::steady_clock::now();
   jail::Command command(run.sandbox().jail(), std::move(exec));
-  const jail::Outcome outcome = co_await command.Wait(arguments["timeout"].get<double>());
+  const Json &timeout = arguments["timeout"], &patience = arguments["timeout_seconds"];
+  const bool may_go_on = timeout.is_null() || timeout > patience;
+  if (may_go_on) {
+    command.keep_as_job = [&run, &arguments] {
+      jail::ToolCall call;
+      call.set_arguments(Dump(
+          {{"timeout", arguments["timeout"]}, {"timeout_seconds", arguments["timeout_seconds"]}}));
+      call.set_run(run.id());
+      return call;
+    };
+  }
+  const double seconds = may_go_on ? patience : timeout;
+  const jail::Outcome outcome = co_await command.Wait(seconds);
+  if (outcome.kind == Kind::kAnswered)
+    co_return ReportSlowCommand(run, ResultOfAnswer(outcome), arguments);
   co_return Report(outcome, std::chrono::steady_clock::now() - began);
 }
 

@@ -5,6 +5,7 @@
 #include "supervisor/tools/compute_exec.h"
 #include "supervisor/tools/compute_preview.h"
 #include "supervisor/tools/compute_target.h"
+#include "supervisor/tools/slow_commands.h"
 #include "supervisor/tools/targets.h"
 #include "supervisor/tools/worker_tool.h"
 
@@ -16,7 +17,7 @@ const std::map<std::string, Task<ToolResult> (*)(Run&, const Json&)> kNativeTool
     {"compute_download", ComputeDownload}, {"compute_exec", ComputeExec},
     {"repo_clone", git::RepoClone},        {"repo_pull", git::RepoPull},
     {"compute_preview", ComputePreview},   {"compute_target", ComputeTarget},
-    {"repo_push", git::RepoPush},
+    {"repo_push", git::RepoPush},          {"compute_job", ComputeJob},
 };
 
 }  // namespace

@@ -21,7 +21,9 @@ kj::Promise<ToolResult> WithinLimit(Run& run, double seconds, kj::Promise<ToolRe
 }
 
 bool LowerTimeout(Json& arguments, double seconds) {
-  if (arguments.value("timeout", 0.0) < seconds) return false;
+  const auto timeout = arguments.find("timeout");
+  if (timeout == arguments.end() || arguments.value("background", false)) return false;
+  if (!timeout->is_null() && *timeout < seconds) return false;
   arguments["timeout"] = seconds;
   return true;
 }
@@ -29,6 +31,7 @@ bool LowerTimeout(Json& arguments, double seconds) {
 ToolResult ReportLimit(ToolResult result, double seconds) {
   if (!result.ok() || MemberText(result.text, "status") != R"("timeout")") return result;
   const Json value = ParseJson(result.text);
+  if (!value.contains("stdout")) return result;  // It tells of a job, which had a limit of its own.
   std::string message = EndedAtLimit(seconds);
   for (const char* stream : {"stdout", "stderr"}) {
     const std::string text = value.value(stream, "");

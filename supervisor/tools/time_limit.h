@@ -9,7 +9,7 @@ namespace splox {
 kj::Promise<ToolResult> WithinLimit(Run& run, double seconds, kj::Promise<ToolResult> call);
 
 // For a native tool, whose `timeout` argument ends the work and keeps its output. Lowers that to
-// the limit, and returns whether it did.
+// the limit, also from null, and returns whether it did. A job in the background has no limit.
 bool LowerTimeout(Json& arguments, double seconds);
 
 // After LowerTimeout: a result that has the status "timeout" becomes an error, with the output.

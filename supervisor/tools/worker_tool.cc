@@ -1,10 +1,12 @@
 #include "supervisor/tools/worker_tool.h"
 
+#include <algorithm>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "jail/descriptors.h"
 #include "jail/host/command.h"
+#include "jail/tools/version.h"
 #include "supervisor/sandboxes/environment.h"
 
 namespace splox {
@@ -12,7 +14,45 @@ namespace {
 
 using Kind = jail::Outcome::Kind;
 
-ToolResult Report(const jail::Outcome& outcome) {
+// The tools whose arguments have changed with the current jail::kToolsVersion.
+constexpr std::string_view kChangedTools[] = {"compute_edit", "compute_grep", "compute_read_file",
+                                              "compute_shell"};
+
+// A program in a terminal may ask questions, but a pager would only hide its output.
+const Variables kForTerminals = {{"TERM", "xterm"}, {"PAGER", "cat"}, {"GIT_PAGER", "cat"}};
+
+std::vector<std::string> EnvironmentOfCall(Run& run, const Json& arguments) {
+  Variables shared = run.sandbox().variables();
+  const bool opens_terminal = arguments.value("op", Json()) == "open";
+  if (opens_terminal) shared.insert(kForTerminals.begin(), kForTerminals.end());
+  return Environment(arguments.value("user", "") == "root", shared,
+                     {{"SPLOX_RUN_TOKEN", run.token()}}, opens_terminal);
+}
+
+jail::ToolCall MakeToolCall(std::string name, const Json& arguments, std::vector<std::string> env) {
+  jail::ToolCall call;
+  call.set_name(std::move(name));
+  call.set_arguments(Dump(arguments));
+  for (std::string& entry : env) call.add_env(std::move(entry));
+  return call;
+}
+
+Task<ToolResult> AskWorker(jail::Jail& jail, jail::ToolCall call, double seconds,
+                           std::vector<Fd> attached) {
+  if (jail.facts().tools_version() < jail::kToolsVersion &&
+      std::ranges::count(kChangedTools, call.name()) > 0) {
+    co_return ToolResult::Error(error_kind::kFailed,
+                                "this sandbox was started by an older node, whose " + call.name() +
+                                    " takes other arguments. Stop and start the sandbox.");
+  }
+  jail::Command command(jail, std::move(call), std::move(attached));
+  const jail::Outcome outcome = co_await command.Wait(seconds);
+  co_return ResultOfAnswer(outcome);
+}
+
+}  // namespace
+
+ToolResult ResultOfAnswer(const jail::Outcome& outcome) {
   const jail::ToolAnswer& answer = outcome.answer;
   if (answer.has_failure()) return ToolResult::Error(error_kind::kFailed, answer.failure());
   if (answer.has_invalid_arguments()) {
@@ -32,27 +72,20 @@ ToolResult Report(const jail::Outcome& outcome) {
   return ToolResult::Value(Dump(result));
 }
 
-}  // namespace
-
 Task<ToolResult> CallInWorker(Run& run, std::string name, const Json& arguments,
                               std::vector<Fd> attached, double seconds) {
-  const Variables token{{"SPLOX_RUN_TOKEN", run.token()}};
-  const bool root = arguments.value("user", "") == "root";
   if (seconds == 0) seconds = run.site().config.tool_timeout;
-  seconds += arguments.value("timeout", 0.0);
-  return CallInWorker(run.sandbox().jail(), Environment(root, run.sandbox().variables(), token),
-                      seconds, std::move(name), arguments, std::move(attached));
+  if (const Json own = arguments.value("timeout", Json()); own.is_number())
+    seconds += own.get<double>();
+  jail::ToolCall call = MakeToolCall(std::move(name), arguments, EnvironmentOfCall(run, arguments));
+  call.set_run(run.id());
+  return AskWorker(run.sandbox().jail(), std::move(call), seconds, std::move(attached));
 }
 
 Task<ToolResult> CallInWorker(jail::Jail& jail, std::vector<std::string> env, double seconds,
                               std::string name, const Json& arguments, std::vector<Fd> attached) {
-  jail::ToolCall call;
-  call.set_name(std::move(name));
-  call.set_arguments(Dump(arguments));
-  for (std::string& entry : env) call.add_env(std::move(entry));
-  jail::Command command(jail, std::move(call), std::move(attached));
-  const jail::Outcome outcome = co_await command.Wait(seconds);
-  co_return Report(outcome);
+  return AskWorker(jail, MakeToolCall(std::move(name), arguments, std::move(env)), seconds,
+                   std::move(attached));
 }
 
 Task<std::string> PipeWorkers(WorkerCall from, WorkerCall to) {

@@ -6,6 +6,10 @@
 
 namespace splox {
 
+namespace jail {
+struct Outcome;
+}
+
 // Has a worker of the run's sandbox answer with the tool of that name in jail/tools/table.cc. The
 // call ends after `seconds`, or else the node's `tool_timeout`; a tool with a `timeout` argument
 // gets that much more.
@@ -15,6 +19,9 @@ Task<ToolResult> CallInWorker(Run& run, std::string name, const Json& arguments,
 // The same without a run.
 Task<ToolResult> CallInWorker(jail::Jail& jail, std::vector<std::string> env, double seconds,
                               std::string name, const Json& arguments, std::vector<Fd> attached);
+
+// What a worker's answer to a tool call means, or its failure to give one.
+ToolResult ResultOfAnswer(const jail::Outcome& outcome);
 
 struct WorkerCall {
   Sandbox& sandbox;

@@ -71,7 +71,7 @@ def test_the_compute_tools_work_with_only_busybox(node, sandbox):
     node.add("tiny", entry("etc/passwd", b"other:x:1000:1000::/other:/bin/sh"), directory("opt/d"))
     box = sandbox("--image", "tiny")
     box.ok("compute_write_file", path="src/a.txt", content="one\nplum\n")
-    box.ok("compute_edit", path="src/a.txt", old="one", new="two")
+    box.ok("compute_edit", path="src/a.txt", old_string="one", new_string="two")
     assert box.ok("compute_grep", pattern="pl.m", path="src")["matches"][0]["line"] == 2
     assert box.ok("compute_glob", pattern="**/*.txt")["paths"] == ["src/a.txt"]
     box.ok("compute_shell", command="cd src")

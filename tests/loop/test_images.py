@@ -23,6 +23,17 @@ def test_an_image_follows_the_results_of_its_round_also_in_a_later_run(chat):
     assert chat.server.requests[-1]["messages"][: len(sent)] == sent
 
 
+def test_compute_view_shows_the_picture_and_gives_code_its_caption(chat):
+    chat.box.sh(f"echo {GIF} | base64 -d > dot.gif")
+    code = "from tools.compute import compute_view; compute_view('dot.gif')"
+    for call in ("compute_view", {"path": "dot.gif"}), ("compute_python", {"code": code}):
+        chat.run(use(call), answer("A dot."))
+        [result] = chat.server.results()
+        assert "dot.gif (image/gif, 14 bytes)" in result and GIF not in result
+        assert GIF in chat.server.requests[-1]["messages"][-1]["content"][-1]["image_url"]["url"]
+    assert json.loads(result)["value"] == "'dot.gif (image/gif, 14 bytes)'"
+
+
 def test_the_terminal_shows_no_base64(chat):
     chat.box.sh(f"echo {GIF} | base64 -d > dot.gif")
     chat.server.expect(use(READ), answer("A dot."))

@@ -120,6 +120,16 @@ def test_a_command_of_any_length_up_to_the_limit_runs_as_written(box, size):
     assert box.sh(start + text + end).split() == ["0", "bash", str(len(text) + 1), str(room + 1)]
 
 
+@pytest.mark.parametrize(
+    "command, success, cause",
+    [("true", True, "ok"), ("exit 3", False, "nonzero_exit"), ("kill $$", False, "signal")],
+)
+def test_a_result_says_whether_and_why_it_succeeded(box, command, success, cause):
+    for target in "", "sandbox":
+        result = box.ok("compute_exec", command=command, target=target)
+        assert result["success"] is success and result["cause"] == cause
+
+
 def test_a_command_may_start_with_a_dash(box):
     result = box.ok("compute_exec", command="--version; echo next")
     assert result["stdout"] == "next\n"

@@ -26,8 +26,8 @@ def requests(machine):
 def test_a_call_forwards_its_arguments_and_the_runs_token(machine, requests):
     code = "import pathlib, tools.compute as c; c.compute_exec('é', cwd=pathlib.Path('/tmp'))"
     machine.python("-c", code)
-    args = {"command": "é", "timeout": 120, "cwd": "/tmp", "user": "user", "background": False}
-    args["target"] = ""
+    args = {"command": "é", "cwd": "/tmp", "user": "user", "background": False}
+    args |= {"timeout_seconds": 120, "target": ""}
     assert requests == [{"token": "the-token", "tool": "compute_exec", "args": args}]
 
 
@@ -96,7 +96,10 @@ def test_the_listings_derive_from_the_tool_files(machine):
     assert all(f"- `{name}`: " in (folder / "INDEX.md").read_text() for name in tools)
     parameters = tools["compute_exec"]["properties"]
     assert all(parameter["description"] for parameter in parameters.values())
-    assert (parameters["timeout"]["exclusiveMinimum"], parameters["timeout"]["maximum"]) == (
+    assert (
+        parameters["timeout_seconds"]["exclusiveMinimum"],
+        parameters["timeout_seconds"]["maximum"],
+    ) == (
         0,
         86400,
     )

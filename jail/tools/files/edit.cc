@@ -5,6 +5,8 @@
 #include "jail/tools/files/diff.h"
 #include "jail/tools/files/encoding.h"
 #include "jail/tools/files/files.h"
+#include "jail/tools/files/lines.h"
+#include "jail/tools/files/loose_edit.h"
 #include "jail/tools/files/mismatch.h"
 #include "jail/tools/files/regular_file.h"
 
@@ -13,40 +15,75 @@ namespace {
 
 constexpr char kUseCommand[] = " Change it with compute_exec, as with sed.";
 
-std::string ExplainNoMatch(std::string_view text, std::string_view old) {
-  if (IsBinary(text)) return std::string("The file is binary.") + kUseCommand;
-  const bool has_stand_in = old.find("\ufffd") != std::string_view::npos;
-  return (has_stand_in ? "\ufffd stands for bytes that are not UTF-8 and does not match them, so "
-                         "replace the text beside it. "
-                       : "") +
-         DescribeNearest(text, old);
+struct EditRequest {
+  const std::string& path;
+  std::string_view text;
+  std::string_view old;
+  std::string_view replacement;
+};
+
+[[noreturn]] void FailAsNotFound(const EditRequest& edit, const std::string& why) {
+  Fail("old_string not found in content, so " + edit.path + " was not changed. " + why);
 }
 
-std::vector<Span> ChooseMatches(const std::string& path, std::string_view text,
-                                std::string_view old, bool all) {
-  std::vector<Span> matches = FindMatches(text, old, kMostMatches);
-  if (matches.empty()) Fail("\"old\" was not found in " + path + ". " + ExplainNoMatch(text, old));
+[[noreturn]] void FailAsAmbiguous(const EditRequest& edit, const std::vector<Span>& matches,
+                                  const std::string& advice) {
   if (matches.size() > kMostMatches) {
-    Fail("\"old\" matches more than a million times in " + path + "." + kUseCommand);
+    Fail("Found more than a million matches of old_string in " + edit.path + "." + kUseCommand);
   }
-  if (all) return matches;
-  if (matches.size() == 1) matches = FindMatches(text, old, 1, /*overlapping=*/true);
-  if (matches.size() == 1) return matches;
-  Fail("\"old\" matches " + std::to_string(matches.size()) + " times in " + path +
-       ", so nothing was changed. Add the text around the one you mean, or set replace_all." +
-       DescribeMatches(text, matches));
+  Fail("Found " + std::to_string(matches.size()) + " matches of old_string, so " + edit.path +
+       " was not changed. " + advice + DescribeMatches(edit.text, matches));
+}
+
+Edited ReplaceExactly(const EditRequest& edit, std::vector<Span> matches, bool all) {
+  if (!all && matches.size() == 1)
+    matches = FindMatches(edit.text, edit.old, 1, /*overlapping=*/true);
+  if (matches.size() > (all ? kMostMatches : 1)) {
+    FailAsAmbiguous(edit, matches,
+                    "Add the lines around the one you mean, or set replace_all=true.");
+  }
+  return Replace(edit.text, matches, edit.old, edit.replacement);
+}
+
+// Says in `notes` what it has overlooked.
+Edited ReplaceLoosely(const EditRequest& edit, Result& notes) {
+  if (IsBinary(edit.text)) FailAsNotFound(edit, std::string("The file is binary.") + kUseCommand);
+  if (edit.old.find("\ufffd") != std::string_view::npos) {
+    FailAsNotFound(edit,
+                   "\ufffd stands for bytes that are not UTF-8 and does not match them, so replace "
+                   "the text beside it. " +
+                       DescribeNearest(edit.text, edit.old));
+  }
+  LooseEdit loose = EditLoosely(edit.text, edit.old, edit.replacement);
+  if (loose.places.size() > 1) {
+    FailAsAmbiguous(edit, loose.places,
+                    "None of them is exact, as replace_all needs. Copy the text exactly, with the "
+                    "lines around the one you mean.");
+  }
+  if (!loose.edited) FailAsNotFound(edit, DescribeNearest(edit.text, edit.old));
+  const Span place = loose.places[0];
+  const std::string lines =
+      "lines " + std::to_string(1 + CountNewlines(edit.text.substr(0, place.begin))) + " to " +
+      std::to_string(1 + CountNewlines(edit.text.substr(0, place.end - 1)));
+  if (loose.edited->text == edit.text)
+    FailAsNotFound(edit, "It has new_string already, at " + lines + ".");
+  notes = {{"match", loose.leniency->name},
+           {"message", "old_string is not in the file exactly. It matches only " + lines +
+                           ", except for " + loose.leniency->overlooked +
+                           ", so those were edited. Check the diff."}};
+  return std::move(*loose.edited);
 }
 
 }  // namespace
 
 Result ComputeEdit(Call& call) {
-  const auto& old = call["old"].get_ref<const std::string&>();
-  const auto& replacement = call["new"].get_ref<const std::string&>();
+  const auto& old = call["old_string"].get_ref<const std::string&>();
+  const auto& replacement = call["new_string"].get_ref<const std::string&>();
   if (old.empty()) {
     throw InvalidArguments{
-        "\"old\" is empty. To make or replace a whole file, use compute_write_file."};
+        "old_string is empty. To make or replace a whole file, use compute_write_file."};
   }
-  if (old == replacement) throw InvalidArguments{"\"old\" and \"new\" are the same text."};
+  if (old == replacement) throw InvalidArguments{"old_string and new_string are the same text."};
 
   RegularFile file(call.Path("path"), O_RDWR);
   if (file.size() > kMostEditedBytes) Fail(file.path() + " is larger than 64 MiB." + kUseCommand);
@@ -55,10 +92,15 @@ Result ComputeEdit(Call& call) {
   const std::string decoded = utf16 ? FromUtf16(bytes, *utf16) : "";
   const std::string& text = utf16 ? decoded : bytes;
 
-  const std::vector<Span> matches = ChooseMatches(file.path(), text, old, call["replace_all"]);
-  const Edited edited = Replace(text, matches, old, replacement);
-  Result result{{"replacements", matches.size()},
+  const EditRequest edit{file.path(), text, old, replacement};
+  std::vector<Span> matches = FindMatches(text, old, kMostMatches);
+  Result notes = Result::object();
+  const Edited edited = matches.empty()
+                            ? ReplaceLoosely(edit, notes)
+                            : ReplaceExactly(edit, std::move(matches), call["replace_all"]);
+  Result result{{"replacements", edited.changes.size()},
                 {"diff", UnifiedDiff(call["path"], text, edited)}};
+  result.update(notes);
 
   const std::string encoded = utf16 ? ToUtf16(edited.text, *utf16) : "";
   const std::string_view written = utf16 ? encoded : edited.text;

@@ -8,5 +8,6 @@ namespace splox::jail {
 Result ComputeReadFile(Call& call);
 Result ComputeWriteFile(Call& call);
 Result ComputeEdit(Call& call);
+Result ComputeView(Call& call);
 
 }  // namespace splox::jail

@@ -75,7 +75,8 @@ std::string DescribeNearest(std::string_view text, std::string_view old) {
   size_t number = 1 + CountNewlines(text.substr(0, at));
   for (size_t listed = 0; at < end; at = NextLine(text, at), ++number) {
     if (++listed > kMostListedLines) {
-      return message + "\n[... read on with compute_read_file, offset=" + std::to_string(number) +
+      return message +
+             "\n[... read on with compute_read_file, start_line=" + std::to_string(number) +
              " ...]";
     }
     message += NumberedLine(text, number, at == first ? nearest->begin : at);

@@ -109,28 +109,74 @@ Result ListMatches(const Findings& findings, uint64_t context) {
   return matches;
 }
 
-}  // namespace
+std::string TextOrEmpty(const nlohmann::json& argument) {
+  return argument.is_null() ? "" : argument.get<std::string>();
+}
 
-Result ComputeGrep(Call& call) {
-  const uint64_t limit = call["limit"], context = call["context"];
-  std::vector<std::string> arguments(std::begin(kRipgrepLineFlags), std::end(kRipgrepLineFlags));
-  arguments.insert(arguments.end(), {call["ignore_case"] ? "--ignore-case" : "--case-sensitive",
-                                     "--context=" + std::to_string(context),
-                                     "--max-count=" + std::to_string(limit + 1), "--regexp",
-                                     call["pattern"].get<std::string>()});
-  Search search(call, call["glob"].is_null() ? "" : call["glob"].get<std::string>());
-  Findings findings(limit);
+// These two add to ripgrep's `arguments`, and return the note of its run.
+
+std::string FindLines(Call& call, Search& search, std::vector<std::string> arguments,
+                      Findings& findings) {
+  arguments.insert(arguments.end(), std::begin(kRipgrepLineFlags), std::end(kRipgrepLineFlags));
+  arguments.push_back("--context=" + std::to_string(call["context"].get<uint64_t>()));
+  arguments.push_back("--max-count=" + std::to_string(call["limit"].get<uint64_t>() + 1));
   OutputReader reader(search, findings);
   std::string note = search.Run(arguments, [&](std::string_view output) {
     reader.Append(output);
     return true;
   });
-  if (reader.met_binary() && search.is_one_file()) {
-    note =
-        "The file is binary, and has a match that is not shown. Try `grep -a` with compute_exec.";
-  }
+  if (!reader.met_binary() || !search.is_one_file()) return note;
+  return "The file is binary, and has a match that is not shown. Try `grep -a` with compute_exec.";
+}
 
-  Result result{{"matches", ListMatches(findings, context)}, {"truncated", findings.truncated()}};
+// Each finding is a file, and its text the count of its matching lines. Ripgrep prints those as
+// PATH NUL COUNT LF.
+std::string CountLines(Search& search, std::vector<std::string> arguments, Findings& findings) {
+  arguments.insert(arguments.end(), {"--crlf", "--with-filename", "--count"});
+  std::string unread;
+  return search.Run(arguments, [&](std::string_view output) {
+    unread.append(output);
+    size_t at = 0;
+    for (size_t nul, end;
+         (end = unread.find('\n', nul = unread.find('\0', at))) != std::string::npos;
+         at = end + 1) {
+      std::string path = search.Admit({&unread[at], nul - at});
+      if (!path.empty())
+        findings.Add({std::move(path), 0}, {unread.substr(nul + 1, end - nul), true});
+    }
+    unread.erase(0, at);
+    return true;
+  });
+}
+
+Result ListMatchingFiles(const Findings& findings, bool with_counts) {
+  Result files = Result::array();
+  for (const auto& [place, count] : findings.kept()) {
+    files.push_back(with_counts ? Result{{"path", place.first}, {"count", std::stoull(count.text)}}
+                                : Result(place.first));
+  }
+  return files;
+}
+
+}  // namespace
+
+Result ComputeGrep(Call& call) {
+  std::vector<std::string> arguments{call["ignore_case"] ? "--ignore-case" : "--case-sensitive",
+                                     "--regexp", call["pattern"].get<std::string>()};
+  Search search(call, TextOrEmpty(call["glob"]), TextOrEmpty(call["type"]));
+  Findings findings(call["limit"].get<uint64_t>());
+  Result result;
+  std::string note;
+  if (call["output_mode"] == "content") {
+    note = FindLines(call, search, std::move(arguments), findings);
+    result["matches"] = ListMatches(findings, call["context"]);
+  } else {
+    const bool counts = call["output_mode"] == "count";
+    if (!counts) arguments.emplace_back("--max-count=1");
+    note = CountLines(search, std::move(arguments), findings);
+    result[counts ? "counts" : "paths"] = ListMatchingFiles(findings, counts);
+  }
+  result["truncated"] = findings.truncated();
   if (const std::string message = findings.Message(note); !message.empty())
     result["message"] = message;
   return result;

@@ -41,8 +41,8 @@ std::vector<std::string> RipgrepCommand() {
 
 }  // namespace
 
-Search::Search(Call& call, std::string glob)
-    : call_(call), shown_(call["path"]), directory_(call.Path("path")) {
+Search::Search(Call& call, std::string glob, std::string type)
+    : call_(call), shown_(call["path"]), directory_(call.Path("path")), type_(std::move(type)) {
   std::error_code error;
   if (fs::is_directory(directory_, error)) {
     if (!shown_.empty() && !shown_.ends_with('/')) shown_ += '/';
@@ -84,6 +84,11 @@ std::vector<std::string> Search::WalkFlags() const {
   for (const auto& [directory, flag] : kLeftOut) {
     if (directory_ == directory && !is_one_file()) flags.emplace_back(flag);
   }
+  // Ripgrep would take the files of either of two types. Admit applies the glob in any case.
+  if (!type_.empty()) {
+    flags.push_back("--type=" + type_);
+    return flags;
+  }
   const std::vector<std::string> names = glob_ ? glob_->Names() : std::vector<std::string>();
   for (const std::string& name : names) flags.push_back("--type-add=wanted:" + name);
   if (!names.empty()) flags.emplace_back("--type=wanted");
@@ -106,6 +111,10 @@ std::string Search::Run(const std::vector<std::string>& arguments,
          ", as it does when the sandbox is out of memory or processes. " + finished.err);
   }
   if (finished.err.empty()) return "Some files or directories could not be read, and were skipped.";
+  if (finished.err.find("unrecognized file type") != std::string::npos) {
+    throw InvalidArguments{"ripgrep knows no file type \"" + type_.substr(0, 40) +
+                           "\". Use one such as py, js, ts, cpp, rust or go, or give a glob."};
+  }
   // Ripgrep goes on to advise flags, which the caller cannot give.
   throw InvalidArguments{
       finished.err.substr(0, finished.err.find("\nConsider enabling")) +

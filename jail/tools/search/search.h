@@ -11,7 +11,8 @@ namespace splox::jail {
 class Search {
  public:
   // Of the argument "path", and in it of the files that fit `glob`, unless that is empty.
-  Search(Call& call, std::string glob);
+  // `type` is one of ripgrep's file types, or empty.
+  Search(Call& call, std::string glob, std::string type = "");
 
   // From the name that ripgrep printed, one that the other tools take. Empty if the glob leaves the
   // file out.
@@ -32,6 +33,7 @@ class Search {
   std::string directory_;  // Ripgrep runs there, or it would misapply its parents' .gitignore.
   std::string target_ = ".";
   std::optional<GlobPattern> glob_;
+  std::string type_;
 };
 
 }  // namespace splox::jail

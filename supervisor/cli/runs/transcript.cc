@@ -58,10 +58,12 @@ Outcome DescribeOutcome(const Json& message) {
     return {"ok", kGreen, Text(result)};
   }
   const std::string status = Text(At(result, "status"));
+  const std::string output = Indent(Text(At(result, "stdout")), "") + Text(At(result, "stderr"));
+  if (status == "running")
+    return {"running as " + Text(At(result, "operation_id")), kYellow, output};
   const std::string code = "exit " + Text(At(result, "exit_code"));
   return {status.empty() || status == "exited" ? code : status + ", " + code,
-          At(result, "exit_code") == 0 ? kGreen : kRed,
-          Indent(Text(At(result, "stdout")), "") + Text(At(result, "stderr"))};
+          At(result, "exit_code") == 0 ? kGreen : kRed, output};
 }
 
 // The first and last lines that are not blank, each cut to the width.

@@ -27,6 +27,31 @@ def grep(box, pattern="needle", **arguments):
     return [match["path"] for match in matches]
 
 
+def test_a_type_and_a_glob_both_narrow_the_search(box):
+    assert grep(box, path="p", type="c") == ["p/src/a.c"]
+    assert grep(box, path="p", type="py", glob="a.*") == ["p/src/a.py"]
+    error = box.error("compute_grep", pattern="needle", path="p", type="--pre=x")
+    assert error["kind"] == "invalid_arguments" and 'no file type "--pre=x"' in error["message"]
+
+
+def test_files_and_counts_come_in_place_of_lines(box):
+    box.sh(r"mkdir tally; cd tally; printf 'x x\r\ny\r\nx\r\n' > $'a\n1'; echo x > b; echo y > c")
+
+    def found(mode, path="tally", **more):
+        return box.ok("compute_grep", pattern="x$", path=path, output_mode=mode, **more)
+
+    assert found("files_with_matches") == {"paths": ["tally/a\n1", "tally/b"], "truncated": False}
+    assert found("count")["counts"] == [
+        {"path": "tally/a\n1", "count": 2},
+        {"path": "tally/b", "count": 1},
+    ]
+    assert found("count", "tally/c")["counts"] == []
+    assert found("files_with_matches", glob="b")["paths"] == ["tally/b"]
+    cut = found("files_with_matches", limit=1)
+    assert (cut["paths"], cut["truncated"]) == (["tally/a\n1"], True)
+    assert [match["line"] for match in found("content")["matches"]] == [1, 3, 1]
+
+
 def test_hidden_files_are_searched_but_not_ignored_or_binary_ones(box):
     sources = ["p/src/a.c", "p/src/a.py", "p/src/deep/b.py"]
     assert grep(box, path="p") == ["p/.github/ci.yml", *sources, "p/top.py"]

@@ -61,6 +61,15 @@ Run completed · 2 iterations · 30 tokens in, 4 out · continue with --chat c1
 )");
 }
 
+TEST(RunView, ACommandThatGoesOnHasNoExitCodeYet) {
+  const std::string shown =
+      Shown({R"({"type":"message","role":"assistant","text":"","calls":[
+                {"id":"a","name":"compute_exec","arguments":{"command":"make"}}]})",
+             R"({"type":"message","role":"tool","id":"a","ok":true,"duration_ms":12,"result":
+                {"stdout":"x","stderr":"","exit_code":null,"status":"running","operation_id":"job-3"}})"});
+  EXPECT_THAT(shown, HasSubstr("running as job-3 · 12 ms\n    x\n"));
+}
+
 TEST(RunView, TextIsWholeWhenDeltasWereSkipped) {
   EXPECT_EQ(Shown({Delta("one "), Reply("one two")}), "one two\n");
   EXPECT_EQ(Shown({Delta("one "), Delta("three"), Reply("one two three")}),

@@ -14,25 +14,25 @@ def compute_job(
     timeout: Annotated[float, Range(gt=0, le=86400)] = 120,
     signal: Literal["KILL", "TERM", "INT", "HUP"] = "KILL",
 ) -> dict[str, Any]:
-    """Read from, write to, wait for or kill a job that compute_exec started with `background`.
+    """Read from, write to, wait for or kill a command that compute_exec left running.
 
     Every action but "list" also returns the job's state and its next 32 KiB of output. The last
     4 MiB of a job's output are kept, as are the last 16 jobs that ended, until the sandbox stops.
 
     Args:
-        job: The name that compute_exec returned. Not needed for "list".
+        job: The `job` or `operation_id` that compute_exec returned. Not needed for "list".
         action: "read" returns at once. "write" sends `text` to the job's input. "wait" returns when
             the job ends, or after `timeout`. "kill" sends `signal`. "list" shows all jobs.
         offset: The byte of the output to start at; a negative one counts from the end. By default,
             where the last call stopped.
-        text: For "write". End a line with a newline.
+        text: For "write", to a job started with `background`. End a line with a newline.
         close: For "write": end the job's input after `text`.
         timeout: For "wait", in seconds. The job keeps running after it.
         signal: For "kill". KILL ends everything that the job started; the others go to its process
             group, and it may take a moment to end.
 
     Returns:
-        status: "running", "exited", "signaled" or "oom".
+        status: "running", "exited", "signaled", "timeout" or "oom".
         exit_code: Null while it runs.
         output: Standard output and error, in the order written.
         offset, next_offset, total_bytes: Where `output` starts and ends, and how much there is.

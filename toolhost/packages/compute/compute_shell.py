@@ -1,34 +1,52 @@
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from splox import Range, node
 
 
 def compute_shell(
-    command: str,
+    command: str = "",
     shell: str = "main",
     timeout: Annotated[float, Range(gt=0, le=86400)] = 120,
+    op: Literal["open", "write", "read", "peek", "kill", "list"] | None = None,
+    session_id: str = "",
+    chars: str = "",
+    workdir: str = "",
+    timeout_seconds: Annotated[float, Range(ge=0, le=120)] = 5,
     target: str = "",
 ) -> dict[str, Any]:
-    """Run a command in a shell that stays open, so its directory, variables and functions persist.
+    r"""Run a command in a shell that stays open, or with `op`, type into a terminal.
 
-    Use it after `cd`, `export` or `source .venv/bin/activate`. There is no terminal, and nothing
-    waits for input. `exit`, or a failure under `set -e`, ends the shell; the next call starts a new
-    one. What a command leaves running with `&` goes on, but its later output is dropped: use
-    compute_exec with `background` to read it.
+    Without `op`, the shell keeps its directory, variables and functions. It has no terminal, and
+    nothing waits for input. `exit`, or a failure under `set -e`, ends it; the next call starts a
+    new one. What a command leaves running with `&` goes on, but its later output is dropped.
+
+    Use `op` for a REPL, ssh, or a program that asks questions. A terminal's output has the echo of
+    what was typed, prompts and escape codes. A call returns when the program waits for input.
 
     Args:
-        command: The script, run exactly as written. At most 1 MiB.
-        shell: A name. Each name is a separate shell, and calls to one shell take turns.
-        timeout: Seconds after which the command and what it started are killed. The shell keeps its
-            state unless it cannot be interrupted.
+        command: The script, run exactly as written. At most 1 MiB. For "open", the default is an
+            interactive shell.
+        shell: Without `op`: a name. Each name is a separate shell, whose calls take turns.
+        timeout: Without `op`: seconds after which the command and what it started are killed. The
+            shell keeps its state unless it cannot be interrupted.
+        op: "open" starts a terminal. "write" types `chars`, and "read" types nothing; both return
+            the new output. "peek" returns all output, and leaves it unread. "kill" ends the
+            terminal and all that it started. "list" shows the terminals.
+        session_id: The terminal, as "open" returned it.
+        chars: For "write". End a line with "\n". "\u0003" is Ctrl-C, and "\u0004" ends the input.
+        workdir: For "open". The default is the home directory.
+        timeout_seconds: With `op`: the longest wait for a busy program, which then goes on.
         target: The machine, as compute_target lists it. The default is the sandbox.
 
     Returns:
         stdout, stderr, exit_code, status, omitted_bytes, duration_ms: As for compute_exec.
         restarted: True if the shell had ended, so that this command ran in a new one.
         message: What became of the shell, after a time-out or if it ended.
+        session_id, output: With `op`. `output` is cut as `stdout` is, and `status` is "alive" or
+            "closed".
+        sessions: For "list": those that are alive or have `unread` output, with their `command`.
     """
     result: dict[str, Any] = node.call("compute_shell", **locals())
     return result

@@ -1,0 +1,21 @@
+// A slow command is one that outlasts its call of compute_exec. It goes on as a job, and an agent's
+// run expects its result in the inbox.
+#pragma once
+
+#include "supervisor/runs/run.h"
+
+namespace splox {
+
+// compute_exec's `cause`, for a result that has this `status`.
+std::string CauseOf(std::string_view status, bool succeeded);
+
+// The result of the call, from what the command's worker answered when it became a job.
+ToolResult ReportSlowCommand(Run& run, const ToolResult& answer, const Json& arguments);
+
+// If the call shows that a slow command has ended, the run is not told so a second time.
+Task<ToolResult> ComputeJob(Run& run, const Json& arguments);
+
+// For a run that is resumed: it again expects the results that it had not got.
+void ExpectSlowCommandsAgain(Run& run);
+
+}  // namespace splox

@@ -1,0 +1,28 @@
+"""Tells code that calls a tool with an argument's former name what that is called now."""
+
+from __future__ import annotations
+
+from .renamed import ARGUMENTS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def refuses_former_arguments(tool: Function) -> Function:
+    names = ARGUMENTS[tool.__name__]
+
+    def call(*positional: object, **keywords: object) -> object:
+        former = [f"{names[name]} in place of {name}" for name in keywords if name in names]
+        if former:
+            raise TypeError(f"{tool.__name__}() takes {', and '.join(former)}")
+        return tool(*positional, **keywords)
+
+    # As functools.wraps would, whose import takes longer than a call of a tool.
+    for attribute in ("__module__", "__name__", "__qualname__", "__doc__", "__annotations__"):
+        setattr(call, attribute, getattr(tool, attribute))
+    vars(call)["__wrapped__"] = tool
+    return call  # type: ignore[return-value]
