@@ -96,8 +96,7 @@ kj::Promise<ToolResult> Relay::Call(std::string tool, const Json& arguments, dou
                   {"host", host_.address.Host()},
                   {"port", host_.address.port},
                   {"user", host_.user},
-                  {"host_keys", host_.host_keys},
-                  {"identity", ReadOperatorFile(host_.identity_file)}};
+                  {"host_keys", host_.host_keys}};
   std::string request =
       ObjectText({{"tool", Quote(tool)}, {"args", Dump(arguments)}, {"host", Dump(host)}});
   was_used_ = true;
@@ -125,12 +124,16 @@ Task<ToolResult> Relay::Converse(std::string request, double seconds, Fd output)
     const std::optional<std::string> frame = co_await stream.Receive();
     if (!frame) co_return ExplainSilentRelay(co_await ended, seconds);
     const std::string_view tool = MemberText(*frame, "native");
-    if (tool.empty()) {
+    ToolResult result;
+    if (!tool.empty()) {
+      auto called = CallInRelay(ParseJson(tool), ParseJson(MemberText(*frame, "args")));
+      result = co_await called;
+    } else if (!MemberText(*frame, "identity").empty()) {
+      result = ToolResult::Value(Quote(ReadOperatorFile(host_.identity_file)));
+    } else {
       co_await ended;
       co_return toolhost::InterpretReply(*frame);
     }
-    auto called = CallInRelay(ParseJson(tool), ParseJson(MemberText(*frame, "args")));
-    const ToolResult result = co_await called;
     stream.Send(jail::EncodeFrame(
         result.ok() ? ObjectText({{"value", result.text}})
                     : ObjectText({{"kind", Quote(result.kind)}, {"error", Quote(result.text)}})));

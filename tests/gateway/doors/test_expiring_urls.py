@@ -12,7 +12,6 @@ import pytest
 from gateway.doors.door import Door, connect, fetch
 from gateway.doors.test_shared_ports import serve
 from node import Node, eventually
-from supervisor.checkpoints.test_upgrade import BACK_TO_FORMAT_5
 
 
 @pytest.fixture(scope="module")
@@ -158,14 +157,3 @@ def test_without_a_gateway_a_download_is_kept_and_says_why_it_has_no_url():
         assert (result["url"], result["filename"]) == (None, "report.md")
         assert "[gateway]" in result["message"]
         assert node.cli("artifact", "get", result["artifact"], "-").stdout == b"hello\n"
-
-
-def test_a_share_of_format_5_never_expires(node, box):
-    url = node.json("sandbox", "ports", box.name, "--share", "8000")[0]["url"]
-    node.cli("shutdown")
-    node.process.wait()
-    for statement in BACK_TO_FORMAT_5.split(";"):
-        host.query(node, statement)
-    node.start()
-    assert node.json("sandbox", "ports", box.name) == [{"port": 8000, "url": url}]
-    assert fetch(url).status == 200

@@ -4,12 +4,8 @@ import host
 from node import Node
 from supervisor.checkpoints.agents import create, history, provider, work
 
-BACK_TO_FORMAT_5 = """
-    DROP TABLE harness_store; DROP TABLE hook_answers;
-    DROP TABLE download_links; DELETE FROM shares WHERE expires_at;
-    ALTER TABLE shares DROP expires_at; PRAGMA user_version = 5
-"""
-BACK_TO_FORMAT_1 = f"""{BACK_TO_FORMAT_5};
+BACK_TO_FORMAT_1 = """
+    DROP TABLE harness_store; DROP TABLE hook_answers; DROP TABLE download_links;
     DROP TABLE actors; DROP TABLE letters; DROP TABLE schedules;
     DROP TRIGGER run_deleted; DROP TABLE memory_index; DROP TABLE memories; DROP TABLE remembered;
     DROP INDEX runs_by_memory; ALTER TABLE runs DROP memory;

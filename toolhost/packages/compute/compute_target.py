@@ -16,7 +16,8 @@ def compute_target(
     """List the machines that the compute tools can work on, or connect to one over SSH.
 
     Give a machine's `target` to another compute tool to run it there. Only hosts that the operator
-    has set up can be reached. The node holds their keys, and connects at the first use.
+    has set up can be reached. The node holds their keys, and connects at the first use. On
+    such a host, compute_exec kills a command after `timeout_seconds`.
 
     Args:
         op: "open" connects now. "close" disconnects, which ends the terminals and commands there.

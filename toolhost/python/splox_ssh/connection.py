@@ -8,11 +8,12 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from splox import ToolError
 
-from .supervisor import call_native
+from .supervisor import call_native, read_identity
 
 _FOLDER = Path.home()
 _AGENT = _FOLDER / "agent.sock"
@@ -55,34 +56,30 @@ def locked(name: str) -> Iterator[None]:
         yield
 
 
+@dataclass(frozen=True)
 class Connection:
-    """The arguments are those of the config's [ssh.ID], with the text of the key as `identity`."""
+    """The fields are those of the config's [ssh.ID]."""
 
-    def __init__(
-        self, id: str, host: str, port: int, user: str, host_keys: list[str], identity: str
-    ) -> None:
+    id: str
+    host: str
+    port: int
+    user: str
+    host_keys: list[str]
+
+    @property
+    def target(self) -> str:
+        return f"ssh:{self.id}"
+
+    def argv(self, *flags: str) -> list[str]:
+        """Of ssh, up to the remote command."""
         if not shutil.which("ssh"):
             raise ToolError(
                 "failed",
                 "an SSH target needs ssh, which the node lacks. The operator can install Debian's "
                 "openssh-client on the node's host.",
             )
-        self.target = f"ssh:{id}"
-        self.user = user
-        self._table = f"[ssh.{id}]"
-        self._host, self._port = host, port
-        self._host_keys, self._identity = host_keys, identity
-
-    def without_identity(self) -> dict[str, object]:
-        """The arguments with which another process can use this connection, but not open it."""
-        id = self.target.removeprefix("ssh:")
-        where = {"id": id, "host": self._host, "port": self._port, "user": self.user}
-        return {**where, "host_keys": [], "identity": ""}
-
-    def argv(self, *flags: str) -> list[str]:
-        """Of ssh, up to the remote command."""
         options = [f"-o{name}={value}" for name, value in _OPTIONS.items()]
-        where = ["-p", str(self._port), "-l", self.user, "--", self._host]
+        where = ["-p", str(self.port), "-l", self.user, "--", self.host]
         return ["ssh", "-F", "none", *options, *flags, *where]
 
     def is_open(self) -> bool:
@@ -93,12 +90,12 @@ class Connection:
         with locked("connection"):
             if self.is_open():
                 return
-            _KNOWN_HOSTS.write_text("".join(f"pinned {key}\n" for key in self._host_keys))
+            _KNOWN_HOSTS.write_text("".join(f"pinned {key}\n" for key in self.host_keys))
             # As a child of this process, the master would be killed if this call were cancelled.
             started = call_native(
                 "compute_exec",
                 command=_CONNECT + shlex.join(self.argv("-M", "-N", "-f")),
-                stdin=self._identity.strip() + "\n",
+                stdin=read_identity().strip() + "\n",
                 timeout=2 * _CONNECT_SECONDS,
             )
         if started["exit_code"] != 0:
@@ -106,16 +103,17 @@ class Connection:
             raise ToolError("failed", f"cannot connect to {self.target}: {why}")
 
     def _explain(self, status: int, said: str) -> str:
+        table = f"[ssh.{self.id}]"
         if status == _BAD_KEY:
-            return f"identity_file of {self._table} is not a private key without a passphrase."
+            return f"identity_file of {table} is not a private key without a passphrase."
         if "Host key verification failed" in said:
             return (
-                f"the host's key is not host_key of {self._table}, so it may be another machine. "
+                f"the host's key is not host_key of {table}, so it may be another machine. "
                 "If the host was given a new key, the operator can put that in the config."
             )
         if "Permission denied" in said:
             return (
-                f"the host does not accept identity_file of {self._table} for the user "
+                f"the host does not accept identity_file of {table} for the user "
                 f"{self.user}. The operator can add its public key to authorized_keys there."
             )
         return said.partition("\nmm_receive_fd")[0][-1000:] or "the host did not answer in time."

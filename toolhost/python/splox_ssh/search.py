@@ -20,7 +20,7 @@ def grep(connection: Connection, args: dict[str, Any]) -> Any:
     kind = channel.ask(connection, channel.script("survey", path=path))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        call = {"connection": connection.without_identity(), "path": path}
+        call = {"connection": vars(connection), "path": path}
         (folder / "call.json").write_text(json.dumps(call))
         stand_in, shown = _make_stand_in(folder / "root", path, kind)
         try:

@@ -23,7 +23,17 @@ def call_native(tool: str, /, **arguments: object) -> Any:
     That sandbox can use the key, so never pass on a caller's path, command or variables.
     """
     given = {name: value for name, value in arguments.items() if value is not None}
-    send({"native": tool, "args": given})
+    return _ask({"native": tool, "args": given})
+
+
+def read_identity() -> str:
+    """The host's private key."""
+    identity: str = _ask({"identity": True})
+    return identity
+
+
+def _ask(request: dict[str, object]) -> Any:
+    send(request)
     reply = receive()
     if "error" in reply:
         raise ToolError(reply["kind"], reply["error"])
