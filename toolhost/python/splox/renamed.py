@@ -14,6 +14,11 @@ TOOLS = {
 ARGUMENTS = {
     "compute_edit": {"old": "old_string", "new": "new_string"},
     "compute_read_file": {"offset": "start_line", "limit": "num_lines"},
+    "media_describe_video": {"path_or_url": "url", "question": "prompt"},
+    "media_generate_3d": {"texture": "geometry_only"},
+    "media_read_document": {"path_or_url": "url"},
+    "media_read_pdf": {"path_or_url": "url"},
+    "media_transcribe_audio": {"path_or_url": "url"},
 }
 
 OF_T = {

@@ -67,8 +67,8 @@ def _model(agent: Declaration, node: Mapping[str, list[str]]) -> Iterator[Findin
         yield Finding("provider", "It names neither provider nor text_llm_endpoint_id. Add one.")
     elif len(named) > 1:
         yield Finding(named[1], "It names both provider and text_llm_endpoint_id. Keep one.")
-    elif (name := agent.fields.get(named[0])) and name not in node[table := _CREDENTIALS[named[0]]]:
-        yield _no_table(named[0], table, name, node)
+    elif (name := agent.fields.get(named[0])) and name not in node[_CREDENTIALS[named[0]]]:
+        yield _no_table(named[0], _CREDENTIALS[named[0]], name, node)
 
 
 def _thinking(thinking: object, node: Mapping[str, list[str]]) -> Iterator[Finding]:
