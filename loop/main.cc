@@ -1,6 +1,7 @@
 // splox-loop: serves the Engine of rpc/engine.capnp to the supervisor that started it.
 
 #include "loop/events.h"
+#include "loop/mcp/servers.h"
 #include "loop/models.h"
 #include "loop/run.h"
 #include "rpc/cancellation.h"
@@ -50,6 +51,15 @@ class EngineServer final : public rpc::Engine::Server {
     return rpc::Spawn(io_, std::move(work)).then([context](Message reply) mutable {
       context.getResults().setText(AsText(reply.text));
       context.getResults().setUsage(UsageText(reply.usage));
+    });
+  }
+
+  kj::Promise<void> mcpTools(McpToolsContext context) override {
+    rpc::AllowCancellation(context);
+    const auto params = context.getParams();
+    auto work = mcp::DescribeTools(io_, http_, params.getId(), params.getServer());
+    return rpc::Spawn(io_, std::move(work)).then([context](std::string tools) mutable {
+      context.getResults().setTools(AsText(tools));
     });
   }
 

@@ -19,6 +19,9 @@ interface Engine {
   complete @1 (provider :Provider, name :Text, endpoint :Bool, model :Text, prompt :Text)
       -> (text :Text, usage :Text);
   # One request without tools or history, for t.llm. `usage` is JSON, as in an event.
+
+  mcpTools @2 (id :Text, server :McpServer) -> (tools :Text);
+  # Connects to a server only to list its tools: [{"name", "description", "input_schema"}].
 }
 
 struct Outcome {

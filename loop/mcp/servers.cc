@@ -1,5 +1,6 @@
 #include "loop/mcp/servers.h"
 
+#include <capnp/message.h>
 #include <kj/debug.h>
 
 #include <algorithm>
@@ -127,15 +128,39 @@ class ToolProvider final : public rpc::ToolProvider::Server {
   std::shared_ptr<mcp::Server> server_;
 };
 
-Client OpenClient(asio::io_context& io, HttpClient& http,
-                  capnp::Response<rpc::Journal::McpServerResults> response) {
-  const auto kept = std::make_shared<decltype(response)>(kj::mv(response));
+// The client has its own copy of the settings, since it may connect again later.
+Client OpenClient(asio::io_context& io, HttpClient& http, rpc::McpServer::Reader settings) {
+  const auto kept = std::make_shared<capnp::MallocMessageBuilder>();
+  kept->setRoot(settings);
   const auto open = [&io, &http, kept] {
-    const auto server = kept->getServer();
+    const auto server = kept->getRoot<rpc::McpServer>().asReader();
     return server.isHttp() ? OpenHttp(io, http, server.getHttp())
                            : OpenStdio(io, server.getStdio());
   };
-  return {open, kept->getServer().isHttp(), kept->getServer().getTimeoutSeconds()};
+  return {open, settings.isHttp(), settings.getTimeoutSeconds()};
+}
+
+asio::awaitable<void> Connect(Server& server, Wanted wanted) {
+  try {
+    co_await server.client.Connect();
+    std::vector<Json> tools = co_await server.client.ListTools();
+    server.tools = Narrow(std::move(tools), std::move(wanted));
+  } catch (const Failure& failure) {
+    throw std::runtime_error(server.Explain(failure));
+  }
+}
+
+asio::awaitable<std::string> Describe(std::shared_ptr<Server> server) {
+  const Wanted every{.all = true};
+  co_await Connect(*server, every);
+  Json tools = Json::array();
+  for (const Json& listed : server->tools) {
+    const Tool tool = Offer(listed);
+    tools.push_back({{"name", tool.name},
+                     {"description", tool.description},
+                     {"input_schema", Verbatim(tool.input_schema)}});
+  }
+  co_return DumpJson(tools);
 }
 
 kj::Promise<void> Register(asio::io_context& io, std::shared_ptr<Server> server,
@@ -176,17 +201,16 @@ asio::awaitable<void> AddServers(HttpClient& http, const std::vector<std::string
     request.setId(AsText(entry.first));
     auto response = co_await rpc::Await(request.send());
     const auto server =
-        std::make_shared<Server>(Server{entry.first, OpenClient(io, http, kj::mv(response))});
+        std::make_shared<Server>(Server{entry.first, OpenClient(io, http, response.getServer())});
     if (node_times_calls) server->client.LeaveCallsUntimed();
-    try {
-      co_await server->client.Connect();
-      std::vector<Json> tools = co_await server->client.ListTools();
-      server->tools = Narrow(std::move(tools), entry.second);
-    } catch (const Failure& failure) {
-      throw std::runtime_error(server->Explain(failure));
-    }
+    co_await Connect(*server, entry.second);
     co_await rpc::Await(Register(io, server, run, toolbox));
   }
+}
+
+asio::awaitable<std::string> DescribeTools(asio::io_context& io, HttpClient& http, std::string id,
+                                           rpc::McpServer::Reader settings) {
+  return Describe(std::make_shared<Server>(Server{std::move(id), OpenClient(io, http, settings)}));
 }
 
 }  // namespace splox::loop::mcp

@@ -19,4 +19,8 @@ asio::awaitable<void> AddServers(HttpClient& http, const std::vector<std::string
                                  bool node_times_calls, rpc::Run::Client run,
                                  rpc::Journal::Client journal, Toolbox& toolbox);
 
+// Connects to a server only to list its tools. Gives JSON, as Engine.mcpTools does.
+asio::awaitable<std::string> DescribeTools(asio::io_context& io, HttpClient& http, std::string id,
+                                           rpc::McpServer::Reader settings);
+
 }  // namespace splox::loop::mcp

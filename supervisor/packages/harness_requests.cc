@@ -4,12 +4,14 @@
 
 #include "jail/descriptors.h"
 #include "rpc/uuid.h"
+#include "rpc/wire.h"
 #include "supervisor/clock.h"
 #include "supervisor/names.h"
 #include "supervisor/packages/evals.h"
 #include "supervisor/runs/harness.h"
 #include "supervisor/runs/hook_requests.h"
 #include "supervisor/sandboxes/environment.h"
+#include "supervisor/servers/mcp_server.h"
 #include "supervisor/tools/catalog.h"
 #include "supervisor/tools/worker_tool.h"
 #include "supervisor/wording.h"
@@ -81,6 +83,20 @@ Task<std::string> ListPackageTools(Run& run, std::string source) {
   co_return "[" + tools + "]";
 }
 
+// splox-loop has the MCP client. What a server says is redacted, since it may echo a credential.
+Task<std::string> ListServerTools(Request request, std::string id) {
+  Grants& grants = request.run->sandbox().grants();
+  auto call = request.node.runs.engine().client().mcpToolsRequest();
+  call.setId(AsText(id));
+  co_await WriteMcpServer(request.node, grants, id, call.initServer());
+  try {
+    const auto reply = co_await call.send();
+    co_return grants.secrets.RedactJson(FromWire(reply.getTools()));
+  } catch (...) {
+    Fail(grants.secrets.Redact(CurrentFailure()));
+  }
+}
+
 }  // namespace
 
 Task<std::string> TellIdentity(Request request) {
@@ -99,9 +115,7 @@ Task<std::string> ListMcpTools(Request request) {
   Run& run = *request.run;
   const std::string id = request["id"], uuid = rpc::ParseUuid(id).value_or("");
   if (id.starts_with("system:")) return ListPackageTools(run, id);
-  if (run.sandbox().grants().config.mcp.contains(uuid)) {
-    Fail("the tools of " + uuid + " are known only once an agent that names it has a run.");
-  }
+  if (run.sandbox().grants().config.mcp.contains(uuid)) return ListServerTools(request, uuid);
   std::vector<std::string> known;
   for (const Json& server : UsableServers(run)) known.push_back(server.at("mcp_server_id"));
   Fail("there is no MCP server " + Quoted(id) + ". This sandbox has: " + Join(known) + ".");

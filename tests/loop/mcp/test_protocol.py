@@ -220,3 +220,15 @@ def test_an_agents_limit_and_exclusions_hold_for_a_servers_tools(chat, http):
     late, refused = (event["error"] for event in chat.seen("tool"))
     assert late["kind"] == "timeout" and "1.3 s" in late["message"] and http.hung_up.wait(60)
     assert refused["kind"] == "unknown_tool" and "die" not in offered(chat)
+
+
+def test_the_harness_package_lists_a_servers_tools_outside_any_run(node, box, http):
+    for name in "http", "handshake":
+        tools = box.ok("harness_mcp_tools", mcp_server_id=server_id(name).upper())["tools"]
+        assert [tool["name"] for tool in tools] == [tool["name"] for tool in TOOLS]
+        assert (
+            tools[0]["input_schema"]["properties"]["region"]["description"] == "Not [secret TOKEN]."
+        )
+    error = box.error("harness_mcp_tools", mcp_server_id=server_id("broken"))
+    assert "bad [secret TOKEN]" in error["message"]
+    eventually(lambda: not ephemeral_sandboxes(node))
