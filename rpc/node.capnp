@@ -772,7 +772,8 @@ interface Run {
 
   evaluate @14 (name :Text, timeoutSeconds :Float64 = 600, provider :Text, model :Text)
       -> (outcome :Text);
-  # Runs one in a fresh fork of the sandbox. The outcome is a case of harness_run_evals.
+  # Runs each trial of one in a fresh fork of the sandbox. docs/protocols.md has the outcome, as
+  # that of "eval.score".
 
   actors @15 () -> (actors :Text);
   # Those that the harness's programs declare: [{"name", "program", "agent", "overrides",

@@ -195,6 +195,8 @@ Task<std::string> RunForEval(Request request) {
   co_return ObjectText({{"events", "[" + events + "]"}, {"timed_out", Dump(!in_time)}});
 }
 
+bool IsEvalFork(const Sandbox& sandbox) { return sandbox.spec().labels.contains(kEvalLabel); }
+
 bool IsEvalChatOf(std::string_view chat, const Sandbox& source) {
   return chat.starts_with(ChatPrefix(source.id()));
 }

@@ -20,6 +20,9 @@ Task<std::string> EvaluateInFork(Node& node, Sandbox& source, EvalCase asked);
 // For such an attempt: has an agent answer a message in the fork.
 Task<std::string> RunForEval(Request request);
 
+// Whether it is a fork in which an attempt is made.
+bool IsEvalFork(const Sandbox& sandbox);
+
 // Whether RunForEval began that chat in a fork of `source`.
 bool IsEvalChatOf(std::string_view chat, const Sandbox& source);
 

@@ -5,6 +5,7 @@
 #include "images/digest.h"
 #include "rpc/wire.h"
 #include "supervisor/audit_entry.h"
+#include "supervisor/packages/evals.h"
 #include "supervisor/runs/code_agents.h"
 #include "supervisor/runs/providers.h"
 #include "supervisor/store/harness_store.h"
@@ -88,7 +89,11 @@ Task<std::string> TellHarnessId(Request request) {
 
 Task<std::string> ReadHarnessStore(Request request) {
   HarnessStore store(request.node.site.store.database());
-  co_return store.Get(HarnessIdOf(request.run->sandbox()), request["key"]);
+  const Sandbox& sandbox = request.run->sandbox();
+  std::optional<std::string> json;
+  if (IsEvalFork(sandbox)) json = store.Get(HarnessStore::IdWithin(sandbox.id()), request["key"]);
+  if (!json) json = store.Get(HarnessIdOf(sandbox), request["key"]);
+  co_return json.value_or("null");
 }
 
 Task<std::string> WriteHarnessStore(Request request) {
@@ -101,7 +106,15 @@ Task<std::string> WriteHarnessStore(Request request) {
   }
   request.node.site.space.RequireReserve();
   HarnessStore store(request.node.site.store.database());
-  store.Set(HarnessIdOf(request.run->sandbox()), key, json);
+  const Sandbox& sandbox = request.run->sandbox();
+  if (IsEvalFork(sandbox)) {
+    // What a trial writes, a null too, hides the harness's value and goes with the fork.
+    store.Set(HarnessStore::IdWithin(sandbox.id()), key, json);
+  } else if (json == "null") {
+    store.Remove(HarnessIdOf(sandbox), key);
+  } else {
+    store.Set(HarnessIdOf(sandbox), key, json);
+  }
   co_return "null";
 }
 

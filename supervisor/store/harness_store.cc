@@ -11,8 +11,8 @@ constexpr int64_t kMostStoreKeys = 1000;
 
 }  // namespace
 
-std::string HarnessStore::Get(const std::string& harness, const std::string& key) {
-  std::string json = "null";
+std::optional<std::string> HarnessStore::Get(const std::string& harness, const std::string& key) {
+  std::optional<std::string> json;
   database_.Run("SELECT value FROM harness_store WHERE harness = ? AND key = ?", {harness, key},
                 [&](auto& row) { json = row.Text(0); });
   return json;
@@ -20,9 +20,6 @@ std::string HarnessStore::Get(const std::string& harness, const std::string& key
 
 void HarnessStore::Set(const std::string& harness, const std::string& key,
                        const std::string& json) {
-  if (json == "null") {
-    return database_.Run("DELETE FROM harness_store WHERE harness = ? AND key = ?", {harness, key});
-  }
   if (key.size() > kLongestStoreKey) Fail("a key of t.store is at most 1024 bytes.");
   if (json.size() > kLargestStoreValue) {
     Fail("a value of t.store is at most 256 KB of JSON, and this one is " +
@@ -35,6 +32,10 @@ void HarnessStore::Set(const std::string& harness, const std::string& key,
     Fail("a harness's t.store has at most 1000 keys. Set a key to None to remove it.");
   }
   database_.Run("INSERT OR REPLACE INTO harness_store VALUES (?, ?, ?)", {harness, key, json});
+}
+
+void HarnessStore::Remove(const std::string& harness, const std::string& key) {
+  database_.Run("DELETE FROM harness_store WHERE harness = ? AND key = ?", {harness, key});
 }
 
 void HarnessStore::KeepAnswer(const std::string& sandbox_id, const std::string& key,

@@ -208,3 +208,18 @@ def test_a_grader_asks_a_model_and_sees_the_trials_files(box, server):
     [line] = box.ok("harness_eval", scenarios=draft)["cases"]
     assert line["verdict"] == "flaky" and line["message"].endswith("it scored 0.2: rated"), line
     assert asked(server)[2] == ["Rate text and written"]
+
+
+def test_a_trial_reads_the_harnesss_store_and_leaves_it_as_it_was(sandbox, server):
+    guard = """
+        def on_input(t, msg):
+            t.store.set("n", (t.store.get("n") or 0) + 1)
+            t.store.set("flag", None if t.store.get("flag") else "set")
+            return f"{t.store.get('n')} {t.store.get('flag')}"
+    """
+    box = sandbox(harness={**PROGRAM, "hooks/guard.py": guard})
+    server.expect(*[answer("plum")] * 4)
+    box.run("go")
+    box.ok("harness_eval", scenarios=[{**DRAFT[0], "trials": 2}])
+    box.run("go")
+    assert asked(server) == [["1 set"], *[["2 None"]] * 3]
