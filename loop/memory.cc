@@ -47,6 +47,17 @@ void ForgetCounts(std::vector<Message>& history) {
   for (Message& message : history) message.usage = {};
 }
 
+// The file or URL that the call of `result` names, or else empty text.
+std::string SourceOfImage(std::span<const Message> earlier, const Message& result) {
+  for (auto message = earlier.rbegin(); message != earlier.rend(); ++message) {
+    const auto call = std::ranges::find(message->calls, result.call_id, &Call::id);
+    if (call == message->calls.end()) continue;
+    const Json arguments = ParseJsonOrNull(call->arguments);
+    return KeepBothEnds(TextMember(arguments, "path") + TextMember(arguments, "url"), 200);
+  }
+  return "";
+}
+
 void Fold(std::vector<Message>& history, const Message& summary) {
   const auto end =
       history.end() - static_cast<ptrdiff_t>(std::min<size_t>(*summary.keeps, history.size()));
@@ -170,7 +181,11 @@ void EvictImages(std::vector<Message>& history, size_t most) {
   for (auto message = history.rbegin(); message != history.rend(); ++message) {
     while (message->images.size() > most) {
       message->images.erase(message->images.begin());
-      message->text += "\n[An image is no longer shown here, to save room.]";
+      const std::string source =
+          SourceOfImage(std::span(history).first(history.rend() - message), *message);
+      message->text.append("\n[An image")
+          .append(source.empty() ? "" : " from " + source)
+          .append(" is no longer shown here, to save room.]");
     }
     most -= message->images.size();
   }

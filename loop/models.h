@@ -37,18 +37,23 @@ class Models {
   std::map<std::pair<std::string, bool>, std::unique_ptr<Model>> open_;
 };
 
-// For a request whose answer is not the agent's. It passes on only the retries, if it is given
-// somewhere to.
+// For a request whose answer is not the agent's. It passes on its retries if it is given somewhere
+// to, and with `asks_about_failures` its failures too.
 class Unshown final : public Progress {
  public:
-  explicit Unshown(Progress* shown = nullptr) : shown_(shown) {}
+  explicit Unshown(Progress* shown = nullptr, bool asks_about_failures = false)
+      : shown_(shown), asks_about_failures_(asks_about_failures) {}
 
   asio::awaitable<void> Show(const Delta&) override { co_return; }
   asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
                                  std::chrono::milliseconds delay) override;
+  asio::awaitable<bool> Failed(const std::string& reason) override {
+    return asks_about_failures_ ? shown_->Failed(reason) : Progress::Failed(reason);
+  }
 
  private:
   Progress* shown_;
+  bool asks_about_failures_;
 };
 
 // One question without tools or history.

@@ -29,6 +29,17 @@ bool Requests::IsCutDue() const {
 }
 
 asio::awaitable<void> Requests::Compact() {
+  for (repeats_ = 0;; ++repeats_) {
+    try {
+      co_return co_await CutOnce();
+    } catch (const std::runtime_error&) {
+      if (!repeat_after_) throw;
+    }
+    co_await WaitToRepeat();
+  }
+}
+
+asio::awaitable<void> Requests::CutOnce() {
   state_.window.KeepImages(state_.memory.max_last_images);
   const size_t cut = is_scripted ? 0 : FindCut(state_.window.messages(), state_.memory);
   if (cut == 0) co_return;
@@ -49,8 +60,9 @@ asio::awaitable<void> Requests::Summarize(size_t cut) {
     const Message log{.text = "<chat>\n" +
                               Transcript(history.first(cut), TranscriptBytes(state_.memory)) +
                               "</chat>"};
-    const Prompt prompt{state_.model.model, system, "{}", {}, std::span(&log, 1)};
-    Unshown progress(this);
+    const std::string name = state_.model.model;
+    const Prompt prompt{name, system, "{}", {}, std::span(&log, 1)};
+    Unshown progress(this, true);
     Message summary = co_await model->Ask(prompt, progress);
     state_.Count(summary.usage);
     if (summary.text.empty()) {
@@ -100,10 +112,14 @@ asio::awaitable<Message> Requests::AskForReply() {
     } catch (const std::runtime_error&) {
       if (!repeat_after_) throw;
     }
-    rpc::Wakeup never(co_await asio::this_coro::executor);
-    const auto due = std::chrono::steady_clock::now() + *std::exchange(repeat_after_, {});
-    co_await never.Wait(due);
+    co_await WaitToRepeat();
   }
+}
+
+asio::awaitable<void> Requests::WaitToRepeat() {
+  rpc::Wakeup never(co_await asio::this_coro::executor);
+  const auto due = std::chrono::steady_clock::now() + *std::exchange(repeat_after_, {});
+  co_await never.Wait(due);
 }
 
 asio::awaitable<Message> Requests::AskWithPlan() {

@@ -31,13 +31,15 @@ class Requests final : public Progress {
   asio::awaitable<bool> Failed(const std::string& reason) override;
 
  private:
+  asio::awaitable<void> CutOnce();
   asio::awaitable<void> Summarize(size_t cut);
   asio::awaitable<Message> AskWithPlan();
+  asio::awaitable<void> WaitToRepeat();
   asio::awaitable<bool> Switch(Overrides to);
 
   RunState& state_;
   RequestPlan plan_;
-  unsigned repeats_ = 0;  // Of this round's request, that errors.on has asked for.
+  unsigned repeats_ = 0;  // Of the request in progress, that errors.on has asked for.
   std::optional<std::chrono::milliseconds> repeat_after_;
 };
 

@@ -37,7 +37,7 @@ Ending FindDefect(const Message& answer) {
 }
 
 Outcome Rejected(const char* guard, const std::string& why) {
-  return {"stopped", why, std::string("the hook ") + guard + " rejected it: " + why};
+  return {"stopped", why, std::string("the hook ") + guard + " rejected it: " + why, "rejected"};
 }
 
 class AgentRun {
@@ -77,9 +77,8 @@ class AgentRun {
     const std::string who = AgentEvent(state.agent, requests_.is_scripted);
     if (!is_resumed) co_return co_await ReceiveTask(who, answerer.message);
     state.store.Append(who);
-    const Message last = state.window.messages().back();
-    if (last.role != Message::Role::kAssistant || last.goes_on) co_return std::nullopt;
-    co_return co_await Conclude(last, true);  // It was cut off after its answer.
+    if (!cut_off_answer_) co_return std::nullopt;
+    co_return co_await Conclude(*cut_off_answer_, true);
   }
 
   kj::Promise<void> TellSupervisor() {
@@ -109,6 +108,10 @@ class AgentRun {
       ++state.iteration;
       last_text_ = step.text;
       is_past_cap_ = step.goes_on;
+    }
+    if (!own.empty() && own.back().role == Message::Role::kAssistant && own.back().calls.empty() &&
+        !own.back().goes_on) {
+      cut_off_answer_ = own.back();
     }
     is_to_think_ = state.iteration == 0 && requests_.thought_by.empty() &&
                    ThinksAbout(state.agent, task_.message);
@@ -241,7 +244,7 @@ class AgentRun {
     if (judged.stop.Is("done")) Rewrite(reply, reply.text);
     reply.goes_on =
         judged.stop.Is("ask_again") || (judged.stop.Is("answered") && judged.stop.value.is_null());
-    if (reply.goes_on || !reply.calls.empty()) co_return judged;
+    if (reply.goes_on || !reply.calls.empty() || reply.text.empty()) co_return judged;
     judged.guard = co_await GuardOutput(reply.text);
     if (judged.guard.Is("answered")) Rewrite(reply, judged.guard.text());
     if (judged.guard.Is("reject")) Rewrite(reply, judged.guard.reason);
@@ -320,6 +323,7 @@ class AgentRun {
   const std::shared_ptr<RunState> state_;
   Requests requests_;
   std::optional<kj::Promise<void>> checkpoint_;
+  std::optional<Message> cut_off_answer_;  // A resumed run's last step, if that was its answer.
   std::string last_text_;
   bool is_past_cap_ = false;  // stop.done has asked for the next round, whatever max_iterations is.
   bool is_to_think_ = false;

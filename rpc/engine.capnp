@@ -30,7 +30,7 @@ struct Outcome {
   status @0 :Text;
   text @1 :Text;
   error @2 :Text;
-  errorKind @3 :Text;  # "schema" if the answer never matched the request's, and otherwise empty.
+  errorKind @3 :Text;  # The "kind" of the error in run.finished, or empty.
 }
 
 interface Journal {

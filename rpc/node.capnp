@@ -889,8 +889,9 @@ interface EventSink {
   #                  "earlier_run" and "checkpoint": where the chat and the disk stood.
   #   run.finished   Last. "chat", "status", "text", "iterations", "usage" {"input_tokens",
   #                  "output_tokens"}, and "error", null or {"message"}, with "kind": "schema" if
-  #                  the answer never matched its schema. The status is completed,
-  #                  max_iterations, stopped, cancelled, interrupted, failed or rewound.
+  #                  the answer never matched its schema, or "rejected" if a guard ended the run.
+  #                  The status is completed, max_iterations, stopped, cancelled, interrupted,
+  #                  failed or rewound.
   #
   # Not stored, and skipped for a follower that lags:
   #

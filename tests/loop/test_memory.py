@@ -48,7 +48,7 @@ def test_only_the_newest_images_are_shown(chat, most, shown):
     chat.box.sh(f"echo {PIXEL} | base64 -d > p.png")
     chat.run(use(*[("compute_read_file", {"path": "p.png"})] * 9), answer("done"))
     assert json.dumps(chat.server.requests[-1]).count(PIXEL) == shown
-    dropped = ["no longer shown" in text for text in chat.server.results()]
+    dropped = ["from p.png is no longer shown" in text for text in chat.server.results()]
     assert dropped == [True] * (9 - shown) + [False] * shown
 
 

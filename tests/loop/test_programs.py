@@ -137,3 +137,23 @@ def test_a_script_that_a_run_starts_goes_on_calling_agents_after_it(chat):
 def test_the_provider_splox_is_the_configs_to_name(chat):
     chat.declare(provider="splox")
     assert '[providers.splox]\n    api = "openai-chat"' in chat.failure()
+
+
+def test_a_script_imports_the_harnesss_modules_and_their_agents_have_its_hooks(chat):
+    files = {
+        "lib/make.py": "from splox import agent\n"
+        "def make(): return agent('M', model='m', provider='mock')",
+        "programs/a/main.py": "from lib.make import make\nmake()('go', wait=True)",
+    }
+    chat.box.edit({**program("a"), **files})
+    chat.server.expect(answer("ok"))
+    chat.box.sh("cd harness/programs/a && python3 main.py")
+    assert asked(chat) == ("m", ["go in a"])
+
+
+def test_within_handle_program_is_the_one_that_is_asked(chat):
+    chat.box.edit(
+        program("a", "def handle(msg): return {'agent': worker, 'message': program().MODEL}")
+    )
+    chat.run(answer("ok"), flags=("--program", "a"))
+    assert asked(chat) == ("a", ["a in a"])

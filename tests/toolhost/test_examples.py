@@ -60,7 +60,7 @@ def test_the_starter_routes_a_review_and_tells_the_model_of_its_sandbox(server):
         box = node.sandbox("--harness", STARTER, "--mount", f"{DEMO / 'project'}:/mnt/project")
         box.sh("mkdir memory; echo 'Prefers tabs.' > memory/INDEX.md")
         server.expect(answer("Fine."))
-        box.run("/review the parser", "--provider", "mock")
+        box.run("/review\nthe parser", "--provider", "mock")
     [request] = server.requests
     system, message = (each["content"] for each in request["messages"])
     assert message == "the parser" and system.startswith("You review code")

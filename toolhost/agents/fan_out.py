@@ -106,8 +106,8 @@ def _do_unit(results: Results, number: int, fn: Callable[[Any], Any]) -> None:
     spawning.made.set(runs)
     try:
         value = fn(results.items[number])
-        # The empty output of a run that failed is no result.
-        if runs and (value is None or (isinstance(value, str) and not value)):
+        # What a run that failed has as its output is no result.
+        if runs and (value is None or (isinstance(value, str) and value == runs[-1].output())):
             results.errors[number] = runs[-1].error()
         if results.errors[number] is None:
             results[number] = value

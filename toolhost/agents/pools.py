@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from splox import AgentRun, spawning
 from splox.governor import of_declarations
+
+# The process's own cap, and then that of each open block. Those of threads may end in any order.
+_caps: dict[object, int] = {None: of_declarations.cap}
+_lock = threading.Lock()
 
 
 def get_cap() -> int:
@@ -16,18 +21,24 @@ def get_cap() -> int:
 
 def set_cap(n: int) -> None:
     """A lower cap cancels nothing: further calls wait until enough agents have ended."""
-    of_declarations.set_cap(n)
+    with _lock:
+        of_declarations.set_cap(n)
+        _caps[next(reversed(_caps))] = n
 
 
 @contextmanager
 def Pool(n: int) -> Iterator[None]:
     """Sets the cap of the whole process for the length of a `with` block."""
-    earlier = get_cap()
-    set_cap(n)
+    block = object()
+    with _lock:
+        of_declarations.set_cap(n)
+        _caps[block] = n
     try:
         yield
     finally:
-        set_cap(earlier)
+        with _lock:
+            del _caps[block]
+            of_declarations.set_cap(_caps[next(reversed(_caps))])
 
 
 @contextmanager

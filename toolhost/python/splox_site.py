@@ -1,4 +1,4 @@
-"""Makes `tools` mean the projection.
+"""Makes `tools` mean the projection, and lets a program's script import the harness's modules.
 
 Every Python in a sandbox imports this, however old, so it does no work and types are in comments.
 """
@@ -22,5 +22,20 @@ class ProjectionFinder:
         return find_spec(name, path)
 
 
+class HarnessFinder:
+    """It is asked last, as the harness's root is in a tool host."""
+
+    @staticmethod
+    def find_spec(name, path=None, target=None):
+        # type: (str, Sequence[str] | None, object) -> ModuleSpec | None
+        home, found, _ = (sys.path[0] if sys.path else "").partition("/harness/programs/")
+        if path is not None or not found:
+            return None
+        from importlib.machinery import PathFinder
+
+        return PathFinder.find_spec(name, [home + "/harness"])
+
+
 if sys.hexversion >= 0x03090000:
     sys.meta_path.insert(0, ProjectionFinder)
+    sys.meta_path.append(HarnessFinder)

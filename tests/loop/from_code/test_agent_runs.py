@@ -4,7 +4,7 @@ import json
 
 import pytest
 from loop.chat_server import answer, hang, refuse, shell
-from loop.from_code.desk import script, statuses
+from loop.from_code.desk import PRELUDE, script, statuses
 from loop.obedient import do
 from node import eventually
 
@@ -131,3 +131,21 @@ def test_a_background_script_keeps_waiting_after_the_run_that_started_it_has_end
     assert end["status"] == "completed" and statuses(box) == ["running", "completed"]
     box.sh("touch go")
     assert eventually(lambda: box.sh("cat log")) == "succeeded\n"
+
+
+def test_a_run_that_ends_before_its_call_returns_keeps_its_answer(box):
+    hook = """
+        from splox import AgentRun
+        def after(t, result): AgentRun(result["value"]["run_id"]).wait()
+    """
+    box.edit({"hooks/tools.py": hook})
+    assert script(box, "show(echo('a').output())") == ["re: a"]
+
+
+def test_a_handle_that_is_taken_for_text_fails_loudly(box):
+    assert (
+        b"wait=True" in box.exec("python3", "-c", PRELUDE + "echo('a') == 'no'", check=False).stderr
+    )
+    guard = "import splox\nagent = splox.agent\n_judge = agent('J')\ndef before(t, call):\n"
+    box.edit({"hooks/tools.py": guard + "    if 'bad' in f'{_judge(call)}': return t.Deny('no')"})
+    assert "tools.py:5: A call of an agent" in box.error("compute_exec", command="true")["message"]

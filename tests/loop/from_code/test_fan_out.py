@@ -5,7 +5,7 @@ import textwrap
 import threading
 
 import pytest
-from loop.chat_server import answer
+from loop.chat_server import answer, delta, shell
 from loop.from_code.desk import CONFIG, HARNESS, PRELUDE, script, statuses
 from loop.obedient import do, obey
 from node import Node
@@ -155,3 +155,27 @@ def test_schema_builds_what_the_validator_reads(box):
             "e": {"type": "array", "items": {"type": "string"}},
         }
     )
+
+
+def test_a_run_that_was_rejected_or_cut_short_is_a_hole(box, server):
+    box.edit(
+        {"hooks/guard.py": "def on_input(t, msg): return t.Reject('No.') if msg == 'a' else msg"}
+    )
+    server.expect(shell("true", before=[delta(content="Let me look.")]))
+    source = """
+        short, said = agent("Short", model="m", provider="mock", max_iterations=1), {}
+        found = parallel("ab", lambda m: said.setdefault(m, short(m, wait=True).output()))
+        show(said, found, [error.status for error in found.errors])
+    """
+    assert flows(box, source) == [{"a": "No.", "b": ""}, [None] * 2, ["stopped", "max_iterations"]]
+
+
+def test_pools_may_end_in_any_order(box):
+    source = """
+        first, second = Pool(5), Pool(7)
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        during = get_cap()
+        second.__exit__(None, None, None)
+        show(during, get_cap())
+    """
+    assert flows(box, source) == [7, 3]

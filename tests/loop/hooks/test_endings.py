@@ -88,7 +88,8 @@ def test_text_is_the_answer_and_drops_the_calls(chat):
 
 
 def test_done_ends_on_what_was_said_and_records_the_reason(chat):
-    chat.declare(hooks(stop="def done(t, reply): return t.Done('Enough.')"))
+    guard = "def on_output(t, ans): return ans.strip()"
+    chat.declare(hooks(stop="def done(t, reply): return t.Done('Enough.')", guard=guard))
     end = chat.run(shell("touch ran", before=[delta(content="So far.")]))
     assert (end["status"], end["text"]) == ("completed", "So far.") and not exists(chat, "ran")
     assert chat.seen("hook.called")[0]["reason"] == "Enough."

@@ -144,3 +144,20 @@ def test_a_hook_that_overruns_fails_while_the_host_keeps_its_state(chat):
     assert "did not return within 2 s" in chat.server.results()[0]
     assert decisions(chat, "context.build") == ["answered", "failed", "answered"]
     assert not exists(chat, "ran") and exists(chat, "later")
+
+
+def test_an_old_name_is_found_in_a_helper_and_in_an_import(chat):
+    chat.declare(hooks(stop="from ._policy import check", _policy="def check(t): pass"))
+    assert "Write done(t, reply)" in chat.failure(answer("ok"))
+    chat.box.edit(hooks(stop="", tools="def before(t, call): pass", _policy="['email_list']"))
+    assert "_policy.py:1: The tool email_list is now email_inbox" in chat.failure(answer("ok"))
+
+
+def test_a_resumed_run_does_not_take_an_earlier_answer_for_its_own(chat, node):
+    flags = ("--chat", chat.run(answer("earlier"))["chat"])
+    keep = "def keep(t): t.history.rewind(t.history.tags[1]); 1 / 0"
+    chat.box.edit(hooks(memory=keep))
+    run = chat.run(flags=flags)["run"]
+    chat.box.edit(hooks(memory=""))
+    chat.server.expect(answer("own"))
+    assert node.lines("runs", "resume", run)[-1]["text"] == "own"

@@ -194,3 +194,10 @@ def test_a_switch_lasts_for_the_rest_of_the_run(chat):
 def test_a_switch_that_leads_nowhere_leaves_the_nodes_own_rule(chat, switch):
     chat.declare(hooks(errors=f"def on(t, err): return {switch}"))
     assert chat.run(refuse(429), answer("ok"))["text"] == "ok" and models(chat) == ["m", "m"]
+
+
+def test_errors_on_is_asked_about_a_summary_too(chat):
+    files = hooks(errors="def on(t, err): return t.Switch('mock', 'spare')")
+    chat.declare(files, context_memory={"max_messages": 4})
+    end = chat.run(shell("true"), shell("true"), refuse(400), answer("gist"), answer("ok"))
+    assert end["text"] == "ok" and models(chat) == ["m", "m", "m", "spare", "spare"]

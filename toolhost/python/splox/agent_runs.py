@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from . import node
+from .renamed import CALL_AS_TEXT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,6 +30,14 @@ class AgentRun:
     def __repr__(self) -> str:
         return f"AgentRun({self.run_id!r})"
 
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, str):  # A guard that took this for the answer would let all through.
+            raise TypeError(f"an AgentRun is compared with text. {CALL_AS_TEXT}")
+        return isinstance(other, AgentRun) and other.run_id == self.run_id
+
+    def __hash__(self) -> int:
+        return hash((AgentRun, self.run_id))
+
     @property
     def run_id(self) -> str:
         return str(self._state["run"])
@@ -45,9 +54,11 @@ class AgentRun:
         return "working" if self._state["has_begun"] else "starting"
 
     def output(self) -> str:
-        """The run's answer, or empty text while it has none. It does not wait."""
+        """The run's answer, or why a guard rejected it, or else empty text. It does not wait."""
         end = self._end("agents.state")
-        return str(end["text"]) if end else ""
+        if not end or not (end["status"] == "completed" or _kind_of_error(end) == "rejected"):
+            return ""
+        return str(end["text"])
 
     def error(self) -> node.FlowError | None:
         """Why the run did not succeed. None if it did, or is still at work."""
@@ -55,7 +66,7 @@ class AgentRun:
         if not end or end["status"] == "completed":
             return None
         cause = end["error"] or {}
-        kind = node.SchemaError if cause.get("kind") == "schema" else node.AgentError
+        kind = node.SchemaError if _kind_of_error(end) == "schema" else node.AgentError
         message = f"the agent did not finish ({end['status']}). {cause.get('message', '')}"
         return kind(message.rstrip(), end["status"], self.run_id, end["text"])
 
@@ -78,3 +89,7 @@ class AgentRun:
             self._state = node.call(request, run=self.run_id)
         end: dict[str, Any] | None = self._state["end"]
         return end
+
+
+def _kind_of_error(end: dict[str, Any]) -> object:
+    return (end["error"] or {}).get("kind")

@@ -103,7 +103,7 @@ class _Call:
     def __init__(
         self, agent: Declaration, prompt: str, loop: AbstractEventLoop | None, **options: object
     ) -> None:
-        self._agent, self._loop = agent, loop
+        self._agent, self._loop, self._waits = agent, loop, options["waits"]
         self._tools: dict[str, dict[str, Tool]] = {}  # By source and name.
         self._running: dict[str, MethodCall] = {}
         self._received = bytearray()
@@ -163,7 +163,7 @@ class _Call:
         if not outcome["state"]:
             message = f"hooks/tools.py changed the call of {self._agent} to that of a tool."
             raise ToolError("failed", message)
-        if end and "result" in outcome:
+        if self._waits and end and "result" in outcome:
             replaced = outcome["result"]  # By `after`, if it has a say.
             end["text"] = replaced if isinstance(replaced, str) else frames.as_text(replaced)
         return AgentRun._of(outcome["state"])

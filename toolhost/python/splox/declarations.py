@@ -133,7 +133,9 @@ class Declaration:
         self, owner: Agent, name: str, fields: dict[str, Any], place: tuple[str, int]
     ) -> None:
         self.owner, self.name, self.fields, self.place = owner, name, fields, place
-        self.program = asked_program.get() or _program_of(place[0])  # Whose hooks its runs have.
+        self.program = (
+            asked_program.get() or _program_of(place[0]) or _program_of_script()
+        )  # Whose hooks its runs have.
         self.mistakes: list[tuple[str, str]] = []  # Each with its field.
         self.methods: dict[str, Method] = {}  # Those that are tools, by their names as such.
 
@@ -183,6 +185,11 @@ def _program_of(file: str) -> str:
     folder, below, rest = os.path.realpath(file).partition(f"{PROGRAMS}/")
     is_in_program = below and not folder and "/" in rest and not file.startswith("<")
     return rest.partition("/")[0] if is_in_program else ""
+
+
+def _program_of_script() -> str:
+    script = getattr(sys.modules.get("__main__"), "__file__", None)
+    return _program_of(script) if script else ""
 
 
 def read_method_source(source: str) -> tuple[str, str]:

@@ -67,8 +67,7 @@ def program(name: str = "") -> Declared:
     modules = process_modules()
     modules.refresh()
     try:
-        if not name and not asked_program.get():
-            name = node.call("run.turn").get("program", "")
+        name = name or asked_program.get() or node.call("run.turn").get("program", "")
         read = program_files.read_afresh(program_files.choose(name), lambda found: found)
     except Failure as failure:
         raise LookupError(failure.message) from None

@@ -38,7 +38,14 @@ MEMORY_KEYS = {
     "summary_prompt": "summarize_prompt",
 }
 
-FIND_AGENT = (
-    'find_agent is gone. Write program("NAME").VARIABLE, or program()["Agent\'s name"]. A call of '
-    "that returns an AgentRun, so ask for text with agent(message, wait=True).output()."
+CALL_AS_TEXT = (
+    "A call of an agent now returns an AgentRun. For its answer, write "
+    "agent(message, wait=True).output()."
 )
+
+FIND_AGENT = (
+    'find_agent is gone. Write program("NAME").VARIABLE, or program()["AGENT NAME"]. '
+    + CALL_AS_TEXT
+)
+
+CHECK = "check(t) is gone. Write done(t, reply)."

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _WORDS = [
     word.encode()
     for word in (
+        "agent(",
         "find_agent",
         *renamed.TOOLS,
         *renamed.ARGUMENTS,
@@ -33,7 +34,7 @@ def find(source: bytes, is_hook: bool) -> list[tuple[int, str]]:
         nodes = _below(ast.parse(source))
     except (SyntaxError, ValueError):
         return []  # Importing the file says more about that.
-    found = {*_in_imports(nodes), *_in_calls(nodes)}
+    found = {*_in_imports(nodes), *_in_calls(nodes), *_runs_used_as_text(nodes)}
     if is_hook:
         found |= {*_of_t(nodes), *_in_comparisons(nodes)}
     return sorted(found)
@@ -84,6 +85,25 @@ def _in_calls(nodes: list[Any]) -> Found:
         for keyword in call.keywords:
             if keyword.arg in renamed.ARGUMENTS.get(tool, ()):
                 yield keyword.lineno, _argument_advice(tool, keyword.arg)
+
+
+def _runs_used_as_text(nodes: list[Any]) -> Found:
+    """Calls of a variable that agent() made, whose result the file compares or formats."""
+    agents = {
+        getattr(target, "id", None)
+        for assignment in _of_kind(nodes, "Assign")
+        if getattr(getattr(assignment.value, "func", None), "id", "") == "agent"
+        for target in assignment.targets
+    } - {None}
+    operands = [node.value for node in _of_kind(nodes, "FormattedValue")]
+    operands += (node.value for node in _of_kind(nodes, "Attribute") if hasattr("", node.attr))
+    for node in _of_kind(nodes, "BinOp"):
+        operands += (node.left, node.right)
+    for node in _of_kind(nodes, "Compare"):
+        operands += (node.left, *node.comparators)
+    for call in _of_kind(operands, "Call"):
+        if getattr(call.func, "id", None) in agents and not call.keywords:
+            yield call.lineno, renamed.CALL_AS_TEXT
 
 
 def _functions(nodes: list[Any]) -> list[Any]:

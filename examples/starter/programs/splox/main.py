@@ -39,7 +39,7 @@ coder = agent(
 
 def handle(msg: Any) -> object:
     """A message that starts with /review goes to the agent that can only read."""
-    command, _, rest = msg.text.strip().partition(" ")
-    if command == "/review":
+    if msg.text.split()[:1] == ["/review"]:
+        rest = msg.text.strip().removeprefix("/review").strip()
         return {"agent": reviewer, "message": rest or "Review the projects under /mnt."}
     return coder

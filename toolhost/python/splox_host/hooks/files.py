@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from splox import renamed
 from splox.places import HARNESS
 
 from ..loading import sources
@@ -52,6 +53,8 @@ def stray_functions(stem: str, module: ModuleType) -> list[tuple[Any, str]]:
 
     points = points_of(stem)
     spelled = " and ".join(point.signature for point in points.values())
+    if stem == "stop" and "check" in vars(module) and "done" not in vars(module):
+        return [(vars(module)["check"], renamed.CHECK)]  # Also if it is imported from elsewhere.
     return [
         (
             function,
@@ -128,5 +131,9 @@ def _refuse_old_names(modules: Modules, path: str) -> None:
     """A guard that waits for a tool's old name would let the new one through."""
     from ..old_names import find
 
-    for line, advice in find(_source(modules, path), is_hook=True):
-        raise HookFileError(f"{path}.py:{line}: {advice}")
+    folder = os.path.dirname(path)
+    names = sorted(os.listdir(os.path.join(HARNESS, folder)))
+    helpers = [f"{folder}/{name[:-3]}" for name in names if name[0] == "_" and name[-3:] == ".py"]
+    for file in (path, *helpers):
+        for line, advice in find(_source(modules, file), is_hook=True):
+            raise HookFileError(f"{file}.py:{line}: {advice}")
