@@ -6,6 +6,7 @@
 #include "supervisor/names.h"
 #include "supervisor/runs/code_agents.h"
 #include "supervisor/sandboxes/capacity.h"
+#include "supervisor/tools/slow_commands.h"
 #include "supervisor/wording.h"
 
 namespace splox {
@@ -190,6 +191,7 @@ std::shared_ptr<Run> Runs::Resume(Sandbox& sandbox, const RunRecord& record) {
   }
   auto run = Prepare(sandbox, record.id, record.chat, {});
   site_.store.ReopenRun(record.id);
+  ExpectSlowCommandsAgain(*run);
   Launch(run, request);
   return run;
 }

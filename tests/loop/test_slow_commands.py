@@ -112,3 +112,15 @@ def test_it_outlives_a_cancelled_run(chat, node):
     eventually(lambda: chat.box.sh(CALLERS_OF_JOBS) == "0\n")
     chat.box.sh("touch go")
     assert chat.box.ok("compute_job", job="job-1", action="wait")["output"] == "late\n"
+
+
+def test_a_run_that_is_resumed_after_a_restart_still_gets_the_result(chat, node):
+    client, run = start(chat, slow(GATE + "; echo late"), answer("waiting"))
+    until_it_waits(client)
+    node.kill()
+    finish(client)
+    node.start()
+    let_end(chat.box)(None)
+    chat.server.expect(answer("waiting"), answer("done"))
+    node.cli("runs", "resume", run)
+    assert [each["stdout"] for each in wake_ups(chat)] == ["late\n"]
