@@ -24,6 +24,9 @@ bool LowerTimeout(Json& arguments, double seconds) {
   const auto timeout = arguments.find("timeout");
   if (timeout == arguments.end() || arguments.value("background", false)) return false;
   if (!timeout->is_null() && *timeout < seconds) return false;
+  // On another machine the wait is a deadline too.
+  const bool is_remote = arguments.value("target", "").starts_with("ssh:");
+  if (is_remote && arguments.value("timeout_seconds", seconds) < seconds) return false;
   arguments["timeout"] = seconds;
   return true;
 }

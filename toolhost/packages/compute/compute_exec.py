@@ -37,7 +37,7 @@ def compute_exec(
         user: "root" may install packages and change owners, inside this sandbox only.
         background: Start the command as a job and return at once, with only `job`: its name for
             compute_job. Use it for servers and watchers. It has no time limit and sends no message.
-        timeout_seconds: How long the call waits for the command.
+        timeout_seconds: How long the call waits for the command. On an SSH target it is then killed.
         target: The machine, as compute_target lists it. The default is the sandbox.
 
     Returns:
