@@ -1,6 +1,7 @@
 #include "jail/sessions/series.h"
 
 #include <algorithm>
+#include <random>
 
 namespace splox::jail {
 namespace {
@@ -60,7 +61,9 @@ void Series::ForgetOld(Call& call) const {
 
 std::string Series::NextName(const Registry& registry) const {
   const std::vector<uint64_t> numbers = Numbers(*this, registry);
-  return NameOf(*this, numbers.empty() ? 1 : numbers.back() + 1);
+  if (!numbers.empty()) return NameOf(*this, numbers.back() + 1);
+  std::random_device source;
+  return NameOf(*this, std::uniform_int_distribution(100'000, 899'999)(source));
 }
 
 ToolAnswer Series::Start(Call& call, void (*serve)(Session&)) const {

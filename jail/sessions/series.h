@@ -15,8 +15,10 @@ inline std::string_view ShownCommand(std::string_view script) {
   return WithoutCutEnd(script.substr(0, 200));
 }
 
-// Sessions that the node numbers, as in "job-1" and "job-2". Each answers the action "describe"
-// with its state, in which `exit_code` is null until it has ended, and exits on "forget".
+// Sessions that the node numbers, as in "job-482113" and "job-482114". The first number is random,
+// so that a name from before a stop of the sandbox does not reach a new session. Each answers the
+// action "describe" with its state, in which `exit_code` is null until it has ended, and exits on
+// "forget".
 struct Series {
   // None if `name` is not that of a session of this series.
   Fd Connect(const std::string& name) const;

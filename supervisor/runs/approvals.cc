@@ -2,6 +2,7 @@
 
 #include "rpc/log.h"
 #include "supervisor/names.h"
+#include "supervisor/packages/evals.h"
 #include "supervisor/wording.h"
 
 namespace splox {
@@ -32,6 +33,7 @@ Task<std::optional<ToolResult>> AwaitApproval(Run& run, std::string tool, std::s
                             {"arguments", arguments},
                             {"reason", Quote(reason)}}));
 
+  if (IsEvalFork(run.sandbox())) approval.decided->fulfill({false, "an eval approves nothing."});
   const Approval::Decision decision = co_await answer.promise;
   log::Info(run.id(), ": ", tool, decision.approved ? " was approved" : " was denied");
   Announce(run, ObjectText({{"type", Quote("approval.decided")},

@@ -193,6 +193,7 @@ class Attempt {
 
   kj::Promise<ToolResult> ExecuteNative() {
     FillDefaults(tool_, arguments_);
+    FillWait(arguments_);
     if (asked_timeout_ == 0) return CallNative(0);
     if (!LowerTimeout(arguments_, asked_timeout_)) return Limited(CallNative(kUntimedSeconds));
     return CallNative(0).then([seconds = asked_timeout_](ToolResult result) {

@@ -24,8 +24,10 @@ const std::map<std::string, Task<ToolResult> (*)(Run&, const Json&)> kNativeTool
 
 kj::Promise<ToolResult> CallNativeTool(Run& run, const std::string& name, const Json& arguments,
                                        double worker_seconds) {
-  // These two deal with their target themselves.
-  if (NamesAnotherMachine(arguments) && name != "compute_download" && name != "compute_target") {
+  // The `target` of repo_diff is a revision, and these two deal with their target themselves.
+  const bool is_routed =
+      name.starts_with("compute_") && name != "compute_download" && name != "compute_target";
+  if (is_routed && NamesAnotherMachine(arguments)) {
     return CallOnTarget(run, name, arguments, worker_seconds);
   }
   const auto native = kNativeTools.find(name);

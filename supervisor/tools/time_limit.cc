@@ -5,6 +5,8 @@
 namespace splox {
 namespace {
 
+constexpr int kUsualWaitSeconds = 120;
+
 std::string EndedAtLimit(double seconds) {
   return kj::str("the call was ended at its time limit of ", seconds,
                  " s. It may have done all, part or none of its work.")
@@ -18,6 +20,13 @@ kj::Promise<ToolResult> WithinLimit(Run& run, double seconds, kj::Promise<ToolRe
   auto due = jail.AfterRunning(seconds).Promise().attach(kj::addRef(jail));
   return call.exclusiveJoin(due.then(
       [seconds] { return ToolResult::Error(error_kind::kTimeout, EndedAtLimit(seconds)); }));
+}
+
+void FillWait(Json& arguments) {
+  const auto wait = arguments.find("timeout_seconds");
+  if (wait == arguments.end() || !wait->is_null()) return;
+  const Json& timeout = arguments.at("timeout");
+  *wait = timeout.is_null() ? Json(kUsualWaitSeconds) : timeout;
 }
 
 bool LowerTimeout(Json& arguments, double seconds) {

@@ -34,6 +34,13 @@ def test_an_empty_repository_works_up_to_its_first_commit(empty):
     assert "+new\n" in empty.ok("repo_show")["diff"]
 
 
+def test_the_target_of_a_diff_is_a_revision(repo):
+    repo.sh("echo later > harness/a.txt")
+    repo.ok("repo_commit", message="second")
+    repo.sh("echo uncommitted > harness/a.txt")
+    assert repo.ok("repo_diff", base="HEAD~1", target="HEAD")["diff"].endswith("+later\n")
+
+
 def test_names_come_back_as_they_are_and_are_never_patterns(repo):
     names = ["año 1.txt", "-n", 'q"\tx\ny', "*.txt", ":(top)z", "deep/er/file"]
     repo.sh("mkdir -p harness/deep/er")

@@ -7,7 +7,7 @@ from loop.test_runs import finish, start
 from node import eventually
 
 GATE = "until [ -e go ]; do sleep 0.02; done"
-CALLERS_OF_JOBS = "grep -c ' 03 .*/job-1/socket' /proc/net/unix || true"
+CALLERS_OF_JOBS = "grep -c ' 03 .*/job-[0-9]*/socket' /proc/net/unix || true"
 
 
 def slow(command, **more):
@@ -18,12 +18,21 @@ def jobs(box):
     return box.ok("compute_job", action="list")["jobs"]
 
 
+def next_job(box):
+    earlier = box.ok("compute_exec", command="true", background=True)["job"]
+    return f"job-{int(earlier.removeprefix('job-')) + 1}"
+
+
+def wait_for_last_job(box):
+    return box.ok("compute_job", job=jobs(box)[-1]["job"], action="wait")
+
+
 def let_end(box):
     """Runs in the midst of a model's reply. An operator's look does not count as the run's."""
 
     def step(_):
         box.sh("touch go")
-        assert box.ok("compute_job", job="job-1", action="wait")["status"] != "running"
+        assert wait_for_last_job(box)["status"] != "running"
 
     return step
 
@@ -63,7 +72,7 @@ def test_a_model_that_has_stopped_is_woken_with_the_whole_result(chat):
 
 
 def test_a_model_that_waits_with_compute_job_is_not_told_again(chat):
-    wait = ("compute_job", {"job": "job-1", "action": "wait"})
+    wait = ("compute_job", {"job": next_job(chat.box), "action": "wait"})
     release = ("compute_exec", {"command": "(sleep 0.2; touch go) &"})
     end = chat.run(slow(GATE), use(release, wait), answer("done"))
     assert (end["text"], wake_ups(chat)) == ("done", [])
@@ -71,7 +80,7 @@ def test_a_model_that_waits_with_compute_job_is_not_told_again(chat):
 
 
 def test_nor_is_one_that_reads_a_result_which_was_already_on_its_way(chat):
-    read = use(("compute_job", {"job": "job-1"}), before=[let_end(chat.box)])
+    read = use(("compute_job", {"job": next_job(chat.box)}), before=[let_end(chat.box)])
     end = chat.run(slow(GATE), read, answer("done"))
     assert (end["text"], wake_ups(chat)) == ("done", [])
 
@@ -111,7 +120,7 @@ def test_it_outlives_a_cancelled_run(chat, node):
     assert [job["status"] for job in jobs(chat.box)] == ["running"]
     eventually(lambda: chat.box.sh(CALLERS_OF_JOBS) == "0\n")
     chat.box.sh("touch go")
-    assert chat.box.ok("compute_job", job="job-1", action="wait")["output"] == "late\n"
+    assert wait_for_last_job(chat.box)["output"] == "late\n"
 
 
 def test_a_run_that_is_resumed_after_a_restart_still_gets_the_result(chat, node):

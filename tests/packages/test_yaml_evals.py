@@ -223,3 +223,25 @@ def test_a_trial_reads_the_harnesss_store_and_leaves_it_as_it_was(sandbox, serve
     box.ok("harness_eval", scenarios=[{**DRAFT[0], "trials": 2}])
     box.run("go")
     assert asked(server) == [["1 set"], *[["2 None"]] * 3]
+
+
+def test_nobody_is_waited_for_and_running_out_of_rounds_is_an_error(sandbox, server):
+    case = """
+        scenarios:
+          - id: asks
+            user: go
+            expect:
+              - hook_called: {name: tools.before, decision: ask}
+              - result_contains: {name: compute_exec, substring: approves nothing}
+          - {id: loops, user: go, expect: [no_error: true]}
+    """
+    program = PROGRAM["programs/splox/main.py"].replace("model=", "max_iterations=2, model=")
+    harness = {
+        "programs/splox/main.py": program,
+        "hooks/tools.py": "def before(t, call): return t.Ask('Sure?')",
+        "evals/cases/c.yaml": case,
+    }
+    server.expect(shell("ls"), answer("no"), shell("ls"), shell("ls"))
+    asks, loops = sandbox(harness=harness).ok("harness_eval")["cases"]
+    assert (asks["verdict"], loops["verdict"]) == ("pass", "fail")
+    assert "max_iterations" in str(loops)

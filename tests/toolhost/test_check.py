@@ -56,6 +56,10 @@ BROKEN = {
     """,
     "tools/syntax.py": "\ndef f(:  # error: SyntaxError",
     "tools/kept.py": "class Kept:\n def get(self): pass\ndef put(): pass  # warning: no tool",
+    "tools/marked.py": "from splox.toolkit import tool  # warning: no effect on a method\n"
+    "class Crm:\n @tool\n def get(self): pass",
+    "evals/stray.yaml": "scenarios: []  # error: Move it to evals/cases/",
+    "evals/data.yaml": "cities: []",
     "tools/two.py": "class A: pass  # error: classes A and B\nclass B: pass",
     "tools/imports.py": "\n\nimport not_installed  # error: not_installed",
     "hooks/tools.py": """

@@ -40,6 +40,8 @@ scenarios:
       - tool_called: shell  # is a mapping of name, args
       - tool_called: {name: a, args: b}  # `args` takes a mapping
       - tool_not_called: {name: a, args: {}}  # has no key `args`
+      - tool_not_called: {name: shell.run}  # No tool can be called `shell.run`
+      - tool_not_called: {name: email_list}  # is now email_inbox
       - tool_order: {first: a}  # needs `then`
       - min_tool_calls: {name: a, count: many}  # whole number
       - hook_called: {name: tool.before}  # Did you mean `tools.before`?

@@ -27,7 +27,7 @@ def test_a_call_forwards_its_arguments_and_the_runs_token(machine, requests):
     code = "import pathlib, tools.compute as c; c.compute_exec('é', cwd=pathlib.Path('/tmp'))"
     machine.python("-c", code)
     args = {"command": "é", "cwd": "/tmp", "user": "user", "background": False}
-    args |= {"timeout_seconds": 120, "target": ""}
+    args |= {"target": ""}
     assert requests == [{"token": "the-token", "tool": "compute_exec", "args": args}]
 
 
@@ -96,11 +96,6 @@ def test_the_listings_derive_from_the_tool_files(machine):
     assert all(f"- `{name}`: " in (folder / "INDEX.md").read_text() for name in tools)
     parameters = tools["compute_exec"]["properties"]
     assert all(parameter["description"] for parameter in parameters.values())
-    assert (
-        parameters["timeout_seconds"]["exclusiveMinimum"],
-        parameters["timeout_seconds"]["maximum"],
-    ) == (
-        0,
-        86400,
-    )
+    wait = tools["compute_shell"]["properties"]["timeout"]
+    assert (wait["exclusiveMinimum"], wait["maximum"]) == (0, 86400)
     assert parameters["user"]["enum"] == ["user", "root"]

@@ -43,6 +43,13 @@ def test_the_library_follows_the_harness(sandbox):
     assert index(box) == nodes
 
 
+def test_a_copy_of_an_entry_becomes_a_skill_of_its_own(sandbox):
+    box = sandbox(harness=skill("deploy"))
+    box.sh("cp -r skills/deploy skills/mine")
+    box.sh("sed -i 's/Does it/Mine/' skills/mine/SKILL.md")
+    assert (index(box)["mine"], index(box)["deploy"]) == ("Mine.", "Does it.")
+
+
 def test_bundled_scripts_run_however_they_were_saved(sandbox):
     script = "#!/usr/bin/env python3\nimport words\nprint(words.WORD, {})\n"
     files = {
@@ -92,6 +99,7 @@ RULES = {
     "long": (f"description: {'é' * 1025}", "may have 1,024"),
     "lines": ("description: |\n  a\n  b", "one line"),
     "angle": ("description: Use <b>.", "< or >"),
+    "cut": ("description: Fix issue #12 and more.", "ends the description at its #"),
     "needs": (f"description: x\ncompatibility: {'x' * 501}", "may have 500"),
     "list": ("description: x\nmetadata:\n  - a", "key: text"),
     "number": ("description: x\nmetadata:\n  version: 1.0", "in quotes"),

@@ -169,6 +169,10 @@ def test_classes_that_only_describe_data_stand_beside_functions_or_a_tool_class(
         ("def look(): return Client().get()", ["look"]),
         ("_client = Client()\ndef look(): return _client.get()", ["look"]),
         ("def look(): pass", ["get"]),
+        ("def look(): return Client().get()\nif __name__ == '__main__': look()", ["look"]),
+        ("def look(): return Client().get()\nCOMMANDS = {'l': look}", ["look"]),
+        ("def clip(): pass\nif __name__ == '__main__': Client().get()", ["get"]),
+        (" _fields = ('a', 'b')", ["get"]),
         ("def main(): Client().get()\nif __name__ == '__main__': main()", ["get"]),
     ],
 )

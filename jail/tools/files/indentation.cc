@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 namespace splox::jail {
@@ -9,6 +10,7 @@ namespace {
 
 constexpr size_t kUsualTabWidth = 4;
 constexpr size_t kWidestTab = 8;
+constexpr size_t kSampledBytes = 64 << 10;
 
 double Width(std::string_view indent, size_t tab_width) {
   return indent.size() + std::ranges::count(indent, '\t') * (tab_width - 1);
@@ -30,6 +32,23 @@ size_t LikelyTabWidth(std::initializer_list<std::span<const SplitLine>> passages
   return kUsualTabWidth;
 }
 
+// By how many spaces the file most often goes one level deeper. None if it never does.
+std::optional<size_t> UsualStep(std::string_view file) {
+  std::map<size_t, size_t> counts;
+  std::optional<size_t> above;
+  for (const SplitLine& line : SplitLines(file.substr(0, kSampledBytes))) {
+    if (line.body.empty()) continue;
+    if (above && line.indent.size() > *above + 1) ++counts[line.indent.size() - *above];
+    above = line.indent.size();
+  }
+  if (counts.empty()) return std::nullopt;
+  return std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; })->first;
+}
+
+bool HasTabs(std::span<const SplitLine> lines) {
+  return std::ranges::any_of(lines, [](const SplitLine& l) { return l.indent.starts_with('\t'); });
+}
+
 }  // namespace
 
 Indentation::Indentation(std::span<const SplitLine> quoted, std::span<const SplitLine> actual,
@@ -43,7 +62,24 @@ Indentation::Indentation(std::span<const SplitLine> quoted, std::span<const Spli
     uses_tabs_ = uses_tabs_ || actual[i].indent.starts_with('\t');
   }
   if (!shows_indentation) uses_tabs_ = file.find("\n\t") < file.find("\n  ");
-  rule_ = FindRule(uses_tabs_ ? LikelyTabWidth({quoted, written}) : LikelyTabWidth({actual}));
+  if (StartsWithinALine()) {
+    known_.front().first = known_.front().second;
+    return;
+  }
+  const size_t models_step = LikelyTabWidth({quoted, written});
+  const size_t step = uses_tabs_ ? models_step : UsualStep(file).value_or(models_step);
+  rule_ = FindRule(step);
+  const bool shows_a_step =
+      std::ranges::any_of(known_, [&](const auto& pair) { return pair != known_.front(); });
+  // One depth alone cannot tell a shift from another step.
+  is_rule_sure_ = shows_a_step || step == models_step || HasTabs(quoted) || HasTabs(written);
+}
+
+// Whether only the first line lacks its indentation, as when a model copies from its first word.
+bool Indentation::StartsWithinALine() const {
+  const auto rest = std::span(known_).subspan(1);
+  return differs_ && known_.front().first.empty() && !rest.empty() &&
+         std::ranges::all_of(rest, [](const auto& pair) { return pair.first == pair.second; });
 }
 
 // The first rule that fits every known line. A shift alone is likelier than another step.
@@ -69,7 +105,7 @@ std::optional<std::string> Indentation::Translate(std::string_view indent) const
     if (quoted == indent) seen.insert(actual);
   }
   if (seen.size() == 1) return std::string(*seen.begin());
-  if (!rule_) return std::nullopt;
+  if (!rule_ || !is_rule_sure_) return std::nullopt;
   const double width = std::ceil(rule_->scale * Width(indent, rule_->tab_width) + rule_->shift);
   if (width < 0) return std::nullopt;
   const auto columns = static_cast<size_t>(width);

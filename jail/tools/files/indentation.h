@@ -30,12 +30,14 @@ class Indentation {
     size_t tab_width;
   };
 
+  bool StartsWithinALine() const;
   std::optional<Rule> FindRule(size_t likely_tab_width) const;
 
   std::vector<std::pair<std::string_view, std::string_view>> known_;  // The model's and the file's.
   bool differs_ = false;
   bool uses_tabs_ = false;
   std::optional<Rule> rule_;
+  bool is_rule_sure_ = false;  // For a depth that no quoted line has.
 };
 
 }  // namespace splox::jail

@@ -16,16 +16,20 @@ constexpr Leniency kByIndentation{"normalized_indentation", "their indentation"}
 constexpr Leniency kByTrimming{"trimmed_lines", "white space at the start or end of lines"};
 constexpr Leniency kByAnchors{"block_anchors", "small differences between the first and last line"};
 
-// Blank lines around the old text are not searched for, so the new text does not bring them again.
+// Blank lines around the old text are not searched for if the new text has them too. Nor is the
+// outermost, which is only a line end. Any others are there to be deleted.
 void DropBlankEnds(Lines& quoted, Lines& written) {
-  while (!quoted.empty() && quoted.back().body.empty()) {
+  for (bool outermost = true; !quoted.empty() && quoted.back().body.empty(); outermost = false) {
+    const bool repeated = !written.empty() && written.back().body.empty();
+    if (!repeated && !outermost) break;
     quoted = quoted.first(quoted.size() - 1);
-    if (!written.empty() && written.back().body.empty())
-      written = written.first(written.size() - 1);
+    written = written.first(written.size() - repeated);
   }
-  while (!quoted.empty() && quoted.front().body.empty()) {
+  for (bool outermost = true; !quoted.empty() && quoted.front().body.empty(); outermost = false) {
+    const bool repeated = !written.empty() && written.front().body.empty();
+    if (!repeated && !outermost) break;
     quoted = quoted.subspan(1);
-    if (!written.empty() && written.front().body.empty()) written = written.subspan(1);
+    written = written.subspan(repeated);
   }
 }
 
@@ -63,10 +67,30 @@ std::vector<Origin> TraceOrigins(Lines quoted, Lines written) {
   return origins;
 }
 
+std::string WithoutStyle(std::string_view line) {
+  std::string rest(line);
+  std::erase_if(rest,
+                [](char c) { return std::string_view(" \t'\"`,;").find(c) != std::string::npos; });
+  return rest;
+}
+
+// Whether a line would be changed or deleted that says something else than the model thought.
+bool LosesUnseenText(Lines actual, Lines quoted, const std::vector<Origin>& origins) {
+  std::vector<bool> is_kept(quoted.size());
+  for (const auto [kind, i] : origins) {
+    if (kind == Origin::kKept) is_kept[i] = true;
+  }
+  for (size_t i = 0; i < quoted.size(); ++i) {
+    if (!is_kept[i] && WithoutStyle(actual[i].body) != WithoutStyle(quoted[i].body)) return true;
+  }
+  return false;
+}
+
 // What takes the place of `actual`. `usual_end` is for a line that had none and is no longer last.
 std::optional<std::string> Rewrite(Lines actual, Lines quoted, Lines written,
                                    const Indentation& indentation, std::string_view usual_end) {
   const std::vector<Origin> origins = TraceOrigins(quoted, written);
+  if (LosesUnseenText(actual, quoted, origins)) return std::nullopt;
   std::string lines;
   for (size_t j = 0; j < written.size(); ++j) {
     const auto [kind, i] = origins[j];
@@ -109,7 +133,8 @@ LooseEdit EditLoosely(std::string_view text, std::string_view old, std::string_v
   const std::vector<SplitLine> old_lines = SplitLines(old), new_lines = SplitLines(replacement);
   Lines quoted = old_lines, written = new_lines;
   DropBlankEnds(quoted, written);
-  if (quoted.empty()) return {};
+  if (std::ranges::all_of(quoted, [](const SplitLine& line) { return line.body.empty(); }))
+    return {};
 
   LooseMatches found = FindLoosely(text, quoted);
   LooseEdit edit{std::move(found.places), found.by_anchors ? &kByAnchors : &kByTrimming};

@@ -120,3 +120,12 @@ def test_it_outlives_a_pause_and_the_supervisor_and_gets_sigterm_at_a_stop():
         node.cli("sandbox", "stop", box.name)
         node.cli("sandbox", "start", box.name)
         assert box.sh("cat left") == "clean\n"
+
+
+def test_a_name_from_before_a_stop_does_not_reach_a_new_job(sandbox):
+    box = sandbox()
+    before = start(box, "sleep 600")
+    for step in "stop", "start":
+        box.node.cli("sandbox", step, box.name)
+    start(box, "sleep 600")
+    assert "there is no job" in box.error("compute_job", job=before, action="kill")["message"]

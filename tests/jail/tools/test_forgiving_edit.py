@@ -62,6 +62,21 @@ APPLIED = {
         INDENTED,
     ),
     "CRLF for LF": ("a\nb\nc\n", "a\r\nb\r\n", "a\r\nx\r\ny\r\n", "a\nx\ny\nc\n", TRIMMED),
+    "a first line quoted from its first word": (
+        "def f():\n    if a: \n        x()\n",
+        "if a:\n        x()",
+        "if a:\n        x()\n    z()",
+        "def f():\n    if a: \n        x()\n    z()\n",
+        TRIMMED,
+    ),
+    "one depth, and the file's own step": (
+        "def f():\n    if a:\n        x()\n",
+        "            x()\n",
+        "            x()\n        y()\n",
+        "def f():\n    if a:\n        x()\n    y()\n",
+        INDENTED,
+    ),
+    "a deletion with its blank line": ("a\n\tb\n\nc\n", "  b\n\n", "", "a\nc\n", INDENTED),
     "a deletion": ("a\n\tb\n\tc\nd\n", "  b\n  c\n", "", "a\nd\n", INDENTED),
     "a misremembered line that the edit leaves alone": (
         "def area(r):\n    # The area of a circle.\n    return 3 * r * r\n",
@@ -87,6 +102,19 @@ REFUSED = {
     "a part of a line": ("\tx = f(a)\n\ty\n", "f(a)\n  y", "g", NOT_FOUND),
     "a new line of unclear depth": ("if a:\n    b\n", "if a:\nb", "if a:\nb\nc", NOT_FOUND),
     "a depth left of the margin": ("a\nb\n", "  a\n  b", "  a\nb", NOT_FOUND),
+    "one depth, and another step": (
+        "def f():\n  if a:\n    x()\n",
+        "        x()\n",
+        "        x()\n    y()\n",
+        NOT_FOUND,
+    ),
+    "a changed line that says more than was quoted": (
+        "a\ncharge(amount, retries=3, dry=True)\nz\n",
+        "a\ncharge(amount, retries=3)\nz",
+        "a\ncharge(amount, retries=5)\nz",
+        NOT_FOUND,
+    ),
+    "the deletion of a similar neighbour": ("{\nalice1\n}\n", "{\nalice2\n}\n", "", NOT_FOUND),
     "only white space": ("a\n\nb\n", " \n", "x", NOT_FOUND),
     "an edit made twice": ("a\nn = 22\nz\n", "a\nn = 21\nz", "a\nn = 22\nz", "new_string already"),
 }

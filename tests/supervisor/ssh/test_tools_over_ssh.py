@@ -233,6 +233,8 @@ def test_a_terminal_keeps_its_state_and_takes_control_characters(sshd, box):
     shows("7030", "\n~.\nsleep 7030\n")  # To ssh, "~." would mean that it should hang up.
     eventually(lambda: sshd.running("sleep 7030"))
     shows("^C", "\x03")
+    long = box.ok("compute_shell", op="write", session_id=session, chars="#" * 4096 + "\n")
+    assert "4,095 bytes" in long["message"]
     shows("/tmp-deploy", "echo $word; sleep 7031\n")
     [listed] = box.ok("compute_shell", op="list", target=BUILD)["sessions"]
     assert (listed["session_id"], listed["command"]) == (session, "bash")

@@ -13,7 +13,7 @@ def compute_exec(
     stdin: str | None = None,
     user: Literal["user", "root"] = "user",
     background: bool = False,
-    timeout_seconds: Annotated[float, Range(gt=0, le=86400)] = 120,
+    timeout_seconds: Annotated[float, Range(gt=0, le=86400)] | None = None,
     target: str = "",
 ) -> dict[str, Any]:
     """Run a shell command in the sandbox, and return its output and exit status.
@@ -37,7 +37,8 @@ def compute_exec(
         user: "root" may install packages and change owners, inside this sandbox only.
         background: Start the command as a job and return at once, with only `job`: its name for
             compute_job. Use it for servers and watchers. It has no time limit and sends no message.
-        timeout_seconds: How long the call waits for the command. On an SSH target it is then killed.
+        timeout_seconds: How long the call waits for the command: by default 120, or `timeout` if
+            you give that. On an SSH target the command is then killed.
         target: The machine, as compute_target lists it. The default is the sandbox.
 
     Returns:

@@ -29,8 +29,8 @@ def compute_shell(
         command: The script, run exactly as written. At most 1 MiB. For "open", the default is an
             interactive shell.
         shell: Without `op`: a name. Each name is a separate shell, whose calls take turns.
-        timeout: Without `op`: seconds after which the command and what it started are killed. The
-            shell keeps its state unless it cannot be interrupted.
+        timeout: Seconds after which the command and what it started are killed. The shell keeps
+            its state unless it cannot be interrupted. With `op`, it only ends the wait.
         op: "open" starts a terminal. "write" types `chars`, and "read" types nothing; both return
             the new output. "peek" returns all output, and leaves it unread. "kill" ends the
             terminal and all that it started. "list" shows the terminals.

@@ -190,12 +190,23 @@ def _apply(plan: _Plan) -> None:
 def _set_links(wanted: dict[str, str]) -> None:
     found = skills.nodes_links()
     os.makedirs(LIBRARY, exist_ok=True)
+    standing = {target for name, target in found.items() if wanted.get(name) == target}
     for name, target in found.items():
         if wanted.get(name) != target:
             os.remove(f"{LIBRARY}/{name}")
+            if name not in wanted and target in standing:
+                _copy(target, f"{LIBRARY}/{name}")
     for name, target in wanted.items():
         if found.get(name) != target:
             os.symlink(target, f"{LIBRARY}/{name}")
+
+
+def _copy(source: str, place: str) -> None:
+    """Completes a `cp -r` of one of the node's entries, which has copied only the link."""
+    import subprocess
+
+    subprocess.run(["cp", "-RL", source, place])
+    subprocess.run(["chmod", "-R", "u+w", place])
 
 
 def _build_stand_in(place: str, folder: str, files: Files) -> None:

@@ -15,6 +15,7 @@ from .supervisor import call_native
 
 _MOST_SCRIPT_BYTES = 64 << 10  # In base64, it is one argument of the host's shell.
 _SHOWN_CHARACTERS = 200
+_LONGEST_LINE_BYTES = 4095
 _PASSED_ON = ("op", "command", "workdir", "chars", "timeout", "timeout_seconds")
 _COMMANDS = Path.home() / "terminals"  # A file for each, with the command that "list" shows.
 
@@ -56,6 +57,12 @@ def operate(connection: Connection, args: dict[str, Any]) -> Any:
         result["session_id"] += suffix
     if "target" in result:
         result["target"] = connection.target
+    # Whether the program on the host reads whole lines cannot be seen from here.
+    if any(len(line) > _LONGEST_LINE_BYTES for line in args["chars"].encode().splitlines()):
+        result["message"] = (
+            "A line was longer than 4,095 bytes. A program that reads whole lines has got only "
+            "those, so write such text to a file."
+        )
     return result
 
 

@@ -97,7 +97,7 @@ class Check:
                 self._report(self._here(line), message, warning)
         elif folder == "tools":
             tools.describe("/".join(rest).removesuffix(".py"))
-            self._hidden_functions(modules.load(self._file.removesuffix(".py")))
+            self._unmeant_tools(modules.load(self._file.removesuffix(".py")))
         elif folder == "evals":
             for line, message in evals.mistakes(self._file):
                 self._report(self._here(line), message)
@@ -197,9 +197,14 @@ class Check:
         for problem in skill_check.examine((_ROOT / self._file).parent):
             self._report(self._here(problem.line), problem.message, warning=problem.is_usable)
 
-    def _hidden_functions(self, module: ModuleType) -> None:
-        """A function that nothing uses was probably meant as a tool."""
+    def _unmeant_tools(self, module: ModuleType) -> None:
+        """A function that nothing uses was probably meant as a tool, and an unmarked method not."""
         kind = classes.tool_class(module)
+        if kind and classes.marked_methods(kind):
+            message = (
+                "@tool has no effect on a method. Start the name of one that is no tool with _."
+            )
+            self._report(self._here(), message, warning=True)
         for name in classes.unused_functions(module) if kind else ():
             message = (
                 f"{name} is no tool, because the file has a public class. Make it a method, mark "

@@ -16,7 +16,7 @@ from splox.places import HARNESS
 
 from ..evals import document, trials
 from ..evals.cases import Case
-from ..evals.files import case_files, path_of, read
+from ..evals.files import case_files, misplaced_cases, path_of, read
 from ..event_loops import EventLoop
 from ..failures import Failure, explain
 from ..loading import sources
@@ -30,7 +30,7 @@ _DRAFT = "draft"
 def files(modules: Modules) -> list[str]:
     """Those that `harness check` examines, relative to the harness."""
     python = [f"{file}.py" for file in _modules(modules) if not file.startswith("results/")]
-    return [f"evals/{file}" for file in python + case_files()]
+    return [f"evals/{file}" for file in python + case_files() + misplaced_cases()]
 
 
 def mistakes(file: str) -> list[tuple[int, str]]:
@@ -38,6 +38,8 @@ def mistakes(file: str) -> list[tuple[int, str]]:
     if file.endswith(".py"):
         ast.parse(Path(HARNESS, file).read_bytes(), os.path.join(HARNESS, file))
         return []
+    if not file.startswith("evals/cases/"):
+        return [(1, "No eval runs this case. Move it to evals/cases/.")]
     return [(m.line, m.message) for m in read(file.removeprefix("evals/")).mistakes]
 
 

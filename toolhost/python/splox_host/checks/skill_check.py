@@ -53,6 +53,8 @@ def _name(entry: Entry, folder: str) -> Iterator[Problem]:
 def _description(entry: Entry) -> Iterator[Problem]:
     if "\n" in entry.text().strip():
         yield Problem(entry.line, "The description must be one line. YAML's > joins several.")
+    if " #" in entry.parts[0] and entry.parts[0][0] not in "\"'|>":
+        yield Problem(entry.line, "YAML ends the description at its #. Put it in quotes.")
     if re.search("[<>]", entry.text()):
         yield Problem(entry.line, "The description must not hold < or >.")
 

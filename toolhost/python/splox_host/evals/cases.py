@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any
+
+from splox import renamed
 
 from ..hooks.points import POINTS
 from . import graders, values
@@ -35,6 +38,17 @@ def _grader(item: Item, name: str) -> str:
     return grader
 
 
+def _tool(item: Item, name: str) -> str:
+    """A name that no tool can have would make an assertion that it is not called hold for ever."""
+    tool = text(item, name)
+    if tool in renamed.TOOLS:
+        raise Mistake(item.line, f"The tool {tool} is now {renamed.TOOLS[tool]}.")
+    if not re.fullmatch("[A-Za-z0-9_-]+", tool):
+        advice = "Write it as the model sees it, such as `shell__run` for run in tools/shell.py."
+        raise Mistake(item.line, f"No tool can be called `{tool:.100}`. {advice}")
+    return tool
+
+
 def _turns(item: Item, name: str) -> list[str]:
     turns = item.value if isinstance(item.value, list) else [item]
     if not turns or not all(text(turn, name).strip() for turn in turns):
@@ -45,12 +59,12 @@ def _turns(item: Item, name: str) -> list[str]:
 _COUNT = values.whole_number(0)
 # An assertion takes one value, or a mapping. A key that ends with ? may be left out.
 _ASSERTIONS: dict[str, Reader | dict[str, Reader]] = {
-    "tool_called": {"name": text, "args?": values.arguments},
-    "tool_not_called": {"name": text},
-    "tool_order": {"first": text, "then": text},
-    "min_tool_calls": {"name": text, "count": _COUNT},
-    "max_tool_calls": {"name": text, "count": _COUNT},
-    "result_contains": {"name": text, "substring": text},
+    "tool_called": {"name": _tool, "args?": values.arguments},
+    "tool_not_called": {"name": _tool},
+    "tool_order": {"first": _tool, "then": _tool},
+    "min_tool_calls": {"name": _tool, "count": _COUNT},
+    "max_tool_calls": {"name": _tool, "count": _COUNT},
+    "result_contains": {"name": _tool, "substring": text},
     "final_answer_contains": text,
     "final_answer_not_contains": text,
     "final_answer_max_chars": _COUNT,

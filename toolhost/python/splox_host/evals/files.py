@@ -24,6 +24,17 @@ def case_files() -> list[str]:
     return sorted(found)
 
 
+def misplaced_cases() -> list[str]:
+    """Those beside evals/cases/, where nothing would run them. Other YAML there is data."""
+    beside = (p for p in _EVALS.glob("[!_.]*") if p.suffix in (".yaml", ".yml") and p.is_file())
+    return sorted(path.name for path in beside if _has_scenarios(path))
+
+
+def _has_scenarios(path: Path) -> bool:
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        return "\nscenarios:" in "\n" + stream.read(MOST_BYTES)
+
+
 def path_of(file: str) -> str:
     """What reports call the case: "cases/tone"."""
     return file.rpartition(".")[0]

@@ -12,7 +12,12 @@ from splox import ToolError, evals, node
 
 from . import graders
 
-_BROKEN_RUNS = ("failed", "cancelled", "interrupted")
+_BROKEN_RUNS = {
+    "failed": "it failed",
+    "cancelled": "it was cancelled",
+    "interrupted": "it was interrupted",
+    "max_iterations": "it reached max_iterations before it had an answer",
+}
 _SECONDS_OF_SLACK = 60
 
 
@@ -92,7 +97,7 @@ def _duration_ms(results: list[evals.Result]) -> int:
 
 def _recorded(results: list[evals.Result]) -> dict[str, Any]:
     events = [event for result in results for event in result.events]
-    errors = (r.error or f"it was {r.status}" for r in results if r.status in _BROKEN_RUNS)
+    errors = (r.error or _BROKEN_RUNS[r.status] for r in results if r.status in _BROKEN_RUNS)
     return {
         **totals(results),
         "duration_ms": _duration_ms(results),

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-# The attributes by which Enum, TypedDict and NamedTuple classes are known.
-_MARKS_OF_VALUES = ("__members__", "__total__", "_fields")
+# The attributes by which Enum and TypedDict classes are known.
+_MARKS_OF_VALUES = ("__members__", "__total__")
 # Those of dataclasses, attrs classes and Pydantic models, which may be either data or tools.
 _MARKS_OF_RECORDS = ("__dataclass_fields__", "__attrs_attrs__", "model_fields", "__fields__")
 
@@ -67,19 +67,29 @@ def unused_functions(module: ModuleType) -> list[str]:
 
 
 def _names_used(module: ModuleType) -> set[str]:
-    """A definition that mentions only itself does not count."""
+    """Those that a definition mentions, other than its own, and those called during the import."""
     import ast
 
     with open(str(module.__file__), "rb") as file:
         statements = ast.parse(file.read()).body
-    return {
-        node.id
-        for statement in statements
-        for node in ast.walk(statement)
-        if isinstance(node, ast.Name)
-        and isinstance(node.ctx, ast.Load)
-        and node.id != getattr(statement, "name", None)
-    }
+    used: set[str] = set()
+    for statement in statements:
+        if isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test):
+            used.add("main")  # Whatever else a script's trial run calls is still meant as a tool.
+            continue
+        own_name = getattr(statement, "name", None)
+        for node in ast.walk(statement):
+            mention = node if own_name else getattr(node, "func", None)
+            if isinstance(mention, ast.Attribute):
+                mention = mention.value
+            if isinstance(mention, ast.Name) and isinstance(mention.ctx, ast.Load):
+                used.update([] if mention.id == own_name else [mention.id])
+    return used
+
+
+def marked_methods(kind: type) -> list[str]:
+    members = vars(kind).items()
+    return [name for name, member in members if is_function(member) and _is_marked(member)]
 
 
 def method_names(kind: type) -> list[str]:
@@ -144,7 +154,7 @@ def _is_marked(function: Any) -> bool:
 
 def _is_no_tool(kind: type) -> bool:
     return (
-        issubclass(kind, (BaseException, Agent))
+        issubclass(kind, (BaseException, Agent, tuple))
         or getattr(kind, "_is_protocol", False)
         or any(hasattr(kind, mark) for mark in _MARKS_OF_VALUES)
     )
