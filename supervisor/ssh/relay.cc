@@ -9,6 +9,7 @@
 #include "supervisor/packages/service.h"
 #include "supervisor/tools/arguments.h"
 #include "supervisor/tools/native.h"
+#include "supervisor/tools/time_limit.h"
 
 namespace splox::ssh {
 namespace {
@@ -145,6 +146,7 @@ Task<ToolResult> Relay::CallInRelay(std::string tool, Json arguments) {
   if (described == nullptr || !described->native) Fail(tool + " is no native tool");
   if (const auto problem = FindProblem(*described, arguments)) Fail(*problem);
   FillDefaults(*described, arguments);
+  FillWait(arguments);
   co_return co_await CallNativeTool(run_, tool, arguments, 0);
 }
 

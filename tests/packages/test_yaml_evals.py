@@ -238,7 +238,8 @@ def test_nobody_is_waited_for_and_running_out_of_rounds_is_an_error(sandbox, ser
     program = PROGRAM["programs/splox/main.py"].replace("model=", "max_iterations=2, model=")
     harness = {
         "programs/splox/main.py": program,
-        "hooks/tools.py": "def before(t, call): return t.Ask('Sure?')",
+        "hooks/tools.py": "def before(t, call):\n"
+        " return t.Ask('Sure?') if call['name'] == 'compute_exec' else call",
         "evals/cases/c.yaml": case,
     }
     server.expect(shell("ls"), answer("no"), shell("ls"), shell("ls"))

@@ -114,7 +114,10 @@ def test_runs_chats_and_artifacts_are_a_tenants_own(node, acme, beta, tmp_path):
 
 def test_an_agent_that_code_calls_has_only_the_tenants_providers(acme, tmp_path):
     box = acme.sandbox(*harness(tmp_path))
-    code = "import splox, sys; print(splox.agent('B', model='m', provider=sys.argv[1])('go'))"
+    code = (
+        "import splox, sys; agent = splox.agent('B', model='m', provider=sys.argv[1])\n"
+        "run = agent('go', wait=True); print(run.output()); sys.exit(run.error() or 0)"
+    )
     assert box.exec("python3", "-c", code, "granted").stdout == b"done\n"
     refused = box.exec("python3", "-c", code, "withheld", check=False).stderr.decode()
     assert 'this tenant has no provider "withheld"' in refused

@@ -75,10 +75,12 @@ std::string WithoutStyle(std::string_view line) {
 }
 
 // Whether a line would be changed or deleted that says something else than the model thought.
-bool LosesUnseenText(Lines actual, Lines quoted, const std::vector<Origin>& origins) {
+bool LosesUnseenText(Lines actual, Lines quoted, Lines written,
+                     const std::vector<Origin>& origins) {
   std::vector<bool> is_kept(quoted.size());
-  for (const auto [kind, i] : origins) {
-    if (kind == Origin::kKept) is_kept[i] = true;
+  for (size_t j = 0; j < origins.size(); ++j) {
+    const auto [kind, i] = origins[j];
+    if (kind == Origin::kKept || written[j].body == actual[i].body) is_kept[i] = true;
   }
   for (size_t i = 0; i < quoted.size(); ++i) {
     if (!is_kept[i] && WithoutStyle(actual[i].body) != WithoutStyle(quoted[i].body)) return true;
@@ -90,7 +92,7 @@ bool LosesUnseenText(Lines actual, Lines quoted, const std::vector<Origin>& orig
 std::optional<std::string> Rewrite(Lines actual, Lines quoted, Lines written,
                                    const Indentation& indentation, std::string_view usual_end) {
   const std::vector<Origin> origins = TraceOrigins(quoted, written);
-  if (LosesUnseenText(actual, quoted, origins)) return std::nullopt;
+  if (LosesUnseenText(actual, quoted, written, origins)) return std::nullopt;
   std::string lines;
   for (size_t j = 0; j < written.size(); ++j) {
     const auto [kind, i] = origins[j];
