@@ -87,7 +87,9 @@ asio::awaitable<std::optional<std::string>> UploadedFiles::Next() {
         throw HttpError(400, "a part's head is longer than 16 KiB.");
       co_await Fill();
     }
-    auto name = Parameter(std::string_view(unread_).substr(0, end), "filename");
+    const std::string_view head = std::string_view(unread_).substr(0, end);
+    auto name = Parameter(head, "filename");
+    if (!name && Parameter(head, "name") == "file") name = "";
     unread_.erase(0, end + 4);
     if (name) co_return name;
   }

@@ -5,7 +5,7 @@
 namespace splox::gateway::e2b {
 
 // The files of a request's body, a piece at a time: the parts of a form, or else the body itself,
-// with gzip or without.
+// with gzip or without. A part is a file if it has a filename, or is the field "file".
 class UploadedFiles {
  public:
   explicit UploadedFiles(Exchange& exchange);

@@ -75,6 +75,8 @@ asio::awaitable<void> Upload(Exchange& exchange, BoxPtr box) {
     Json entry = co_await UploadOne(exchange, *box, files, path);
     written.push_back(std::move(entry));
   }
+  if (written.empty())
+    throw HttpError(400, "the form has no file. Send it in a part with the name \"file\".");
   co_await exchange.Reply(200, written);
 }
 

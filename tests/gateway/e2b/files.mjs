@@ -179,6 +179,27 @@ test("a signed URL opens one path in one direction, until it expires", async () 
   assert.equal((await fetch(download, { method: "POST", body })).status, 401);
 });
 
+test("a form's file needs no filename, and a form without a file is refused", async () => {
+  const upload = async (query, fields) => {
+    const body = new FormData();
+    for (const [name, value] of Object.entries(fields)) body.append(name, value);
+    const url = `${process.env.E2B_API_URL}/files${query}`;
+    const reply = await fetch(url, { method: "POST", body, headers: tokenOf(box) });
+    return [reply.status, await reply.json()];
+  };
+  const [status, [written]] = await upload("?path=nameless", { note: "no", file: "é sent" });
+  assert.deepEqual([status, written.path], [200, "/home/user/nameless"]);
+  for (const [query, fields, cause] of [
+    ["", { file: "lost" }, /name the file/],
+    ["?path=nameless", { data: "lost" }, /has no file/],
+  ]) {
+    const [refusal, { message }] = await upload(query, fields);
+    assert.equal(refusal, 400);
+    assert.match(message, cause);
+  }
+  assert.equal(await files.read("nameless"), "é sent");
+});
+
 test("an upload that is no good leaves the file alone", async () => {
   await files.write("precious", "kept");
   for (const headers of [
