@@ -18,6 +18,8 @@
 namespace splox {
 namespace {
 
+constexpr size_t kShortestGatewayKey = 16;
+
 constexpr uint16_t kDefaultHttpPort = 7070;
 constexpr double kReopenSeconds = 0.2;
 
@@ -100,6 +102,12 @@ void FrontDoors::AddKey(const std::string& table, const ApiKey& source, const st
                         bool admin) {
   const std::string secret = ReadCredential(table, "key", source.env, source.file);
   if (secret.empty()) return;
+  if (secret.size() < kShortestGatewayKey) {
+    Fail("the key of " + table + ", in " +
+         (source.file.empty() ? source.env : source.file.string()) +
+         ", is too easy to guess: it needs at least " + std::to_string(kShortestGatewayKey) +
+         " characters. Make one with: openssl rand -hex 32");
+  }
   if (std::ranges::count(keys_, secret, &Key::secret) > 0) {
     Fail(table + " has the same key as another table. Give each its own.");
   }

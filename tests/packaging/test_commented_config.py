@@ -12,7 +12,7 @@ ALL_ON = re.sub(r"(?m)^#(?=\S)", "", SHIPPED).replace('"splox"', '"root"')
 
 def test_the_node_starts_with_every_setting_on():
     config = ALL_ON.replace(":7419", ":0").replace(":7070", ":0").replace(":4222", ":9")
-    with Node(config, {"SPLOX_GATEWAY_KEY": "key"}, serve=False) as node:
+    with Node(config, {"SPLOX_GATEWAY_KEY": "the-operators-key"}, serve=False) as node:
         node.cli("certs", node.dir / "certs", "--host", "127.0.0.1")
         (node.dir / "packages").mkdir()
         node.start()

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from node import ROOT, Node
 
-KEY, ACME_KEY = "the-operators-key", "the-key-of-acme"
+KEY, ACME_KEY = "the-operators-key", "the-tenant's-key"
 NODE_JS, MODULES = ROOT / "build/node/bin/node", ROOT / "build/npm/node_modules"
 
 

@@ -33,6 +33,11 @@ def test_without_the_table_nothing_listens_or_is_shared():
         ("", "needs api_key_env or api_key_file"),
         ('api_key_env = "UNSET"', "UNSET"),
         ('api_key_env = "EMPTY"', "is empty"),
+        (
+            'api_key_env = "SHORT"',
+            "[gateway], in SHORT, is too easy to guess: it needs at least 16",
+        ),
+        ('[clients.a]\nrole = "tenant"\napi_key_env = "SHORT"', "[clients.a], in SHORT, is too"),
         ('api_key_env = "KEY"\napi_key_file = "f"', "Keep one"),
         ('api_key_env = "KEY"\ncertificate = "f"', "both certificate and private_key"),
         ('api_key_env = "KEY"\nports_url = "ports.example.com"', "must be like"),
@@ -41,7 +46,9 @@ def test_without_the_table_nothing_listens_or_is_shared():
     ],
 )
 def test_a_bad_table_stops_the_node_and_says_why(table, cause):
-    with Node(f"[gateway]\n{table}", {"KEY": KEY, "EMPTY": ""}, serve=False) as node:
+    with Node(
+        f"[gateway]\n{table}", {"KEY": KEY, "EMPTY": "", "SHORT": KEY[:15]}, serve=False
+    ) as node:
         assert cause in node.refusal("serve")
 
 

@@ -57,7 +57,7 @@ class Stage:
 
 @pytest.fixture(scope="module")
 def node(server):
-    keys = {name: f"{name.lower()}-key" for name in ("ADMIN", "HOOK", "ANN")}
+    keys = {name: f"{name.lower()}-key-0123456789" for name in ("ADMIN", "HOOK", "ANN")}
     with Node(provider(server) + textwrap.dedent(CONFIG), env=keys) as running:
         yield running
 

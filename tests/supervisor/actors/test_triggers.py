@@ -90,18 +90,22 @@ def test_a_webhook_delivers_once_for_a_key_and_can_wait(stage, server):
     assert made["triggers"][0]["url"].endswith("/hooks/one/own")
     server.expect(answer("seen é"), answer("other"))
     body = '\ufeff{"a": "é"}'.encode() + b"\xff"
-    status, first = post(stage.node, "one/own", body, "hook-key", Idempotency_Key="1")
+    status, first = post(stage.node, "one/own", body, "hook-key-0123456789", Idempotency_Key="1")
     assert (status, first["repeated"]) == (202, False)
     stage.settled("one")
     assert stage.heard() == ['Look:\n\n{"a": "é"}\ufffd']
     stage.restart()
-    status, again = post(stage.node, "one/own?wait=true", body, "hook-key", Idempotency_Key="1")
+    status, again = post(
+        stage.node, "one/own?wait=true", body, "hook-key-0123456789", Idempotency_Key="1"
+    )
     assert (status, again["letter"], again["repeated"]) == (200, first["letter"], True)
     assert (again["status"], again["answer"], len(server.requests)) == ("completed", "seen é", 1)
-    other = post(stage.node, "one/keyed?wait=true", b"x", "admin-key", Idempotency_Key="1")[1]
+    other = post(
+        stage.node, "one/keyed?wait=true", b"x", "admin-key-0123456789", Idempotency_Key="1"
+    )[1]
     assert other["answer"] == "other"
-    assert post(stage.node, "one/keyed", b"", "admin-key")[0] == 400
-    assert post(stage.node, "one/keyed", b"x" * (9 << 20), "admin-key")[0] == 400
+    assert post(stage.node, "one/keyed", b"", "admin-key-0123456789")[0] == 400
+    assert post(stage.node, "one/keyed", b"x" * (9 << 20), "admin-key-0123456789")[0] == 400
 
 
 def test_a_webhook_takes_only_its_own_credential(stage):
@@ -114,21 +118,23 @@ def test_a_webhook_takes_only_its_own_credential(stage):
 
     refusals = [
         post(node, "one/own"),
-        post(node, "one/own", token="admin-key"),
-        post(node, "one/own", **signed(b"hook-key", b"another body")),
-        post(node, "one/keyed", token="hook-key"),
-        post(node, "one/keyed", token="ann-key"),
+        post(node, "one/own", token="admin-key-0123456789"),
+        post(node, "one/own", **signed(b"hook-key-0123456789", b"another body")),
+        post(node, "one/keyed", token="hook-key-0123456789"),
+        post(node, "one/keyed", token="ann-key-0123456789"),
         post(node, "one/keyed", **signed(b"")),
-        post(node, "one/nothing", token="admin-key"),
+        post(node, "one/nothing", token="admin-key-0123456789"),
         post(node, "nobody/own", **signed(b"")),
     ]
     assert refusals == [(401, refusals[0][1])] * 8 and stage.show("one")["mail"] == []
-    deliveries = [post(node, "one/own", X_GitHub_Delivery="d", **signed(b"hook-key")) for _ in "12"]
+    deliveries = [
+        post(node, "one/own", X_GitHub_Delivery="d", **signed(b"hook-key-0123456789")) for _ in "12"
+    ]
     assert [(status, reply["repeated"]) for status, reply in deliveries] == [
         (202, False),
         (202, True),
     ]
-    assert post(node, "one/own?wait=true", token="hook-key")[0] == 202
+    assert post(node, "one/own?wait=true", token="hook-key-0123456789")[0] == 202
     assert "hook-key" not in Sandbox(node, "actor-one").sh("env")
     stage.declare('actor("one", ada, triggers=[webhook("w", secret="NONE")])')
     assert "[secrets.NONE]" in node.refusal("actor", "up", stage.folder)
@@ -137,7 +143,9 @@ def test_a_webhook_takes_only_its_own_credential(stage):
 def test_actors_and_their_webhooks_are_a_tenants_own(stage, server):
     config = provider(server) + '[gateway]\nlisten = "127.0.0.1:0"\napi_key_env = "ADMIN"\n'
     granted = 'providers = ["mock"]\napi_key_env = "ACME"\ncapacity.sandboxes = 1'
-    with TlsNode(config, granted, env={"ADMIN": "admin-key", "ACME": "acme-key"}) as node:
+    with TlsNode(
+        config, granted, env={"ADMIN": "admin-key-0123456789", "ACME": "acme-key-0123456789"}
+    ) as node:
         acme, beta = node.client("acme"), node.client("beta")
         stage.declare('actor("one", ada, triggers=[webhook("w")])')
         assert acme.json("actor", "up", stage.folder)[0]["sandbox"] == "actor-one"
@@ -147,7 +155,10 @@ def test_actors_and_their_webhooks_are_a_tenants_own(stage, server):
             assert "there is no actor" in beta.refusal("actor", "send", name, "hi")
         assert "cannot mount" in beta.refusal("actor", "create", "x", "--harness", stage.folder)
         server.expect(answer("by hook"), answer("by RPC"))
-        assert post(node, "one@acme/w?wait=true", token="acme-key")[1]["answer"] == "by hook"
+        assert (
+            post(node, "one@acme/w?wait=true", token="acme-key-0123456789")[1]["answer"]
+            == "by hook"
+        )
         scenario(node, "mentions_an_actor")
         assert stage.heard() == ["body", "hello"]
 
