@@ -50,7 +50,8 @@ interface Node {
 
   listRuns @8 (sandbox :Text, chat :Text, limit :UInt32 = 50) -> (runs :List(RunInfo));
   # The latest agent runs, newest first, and the standing runs that wait for an approval. An empty
-  # sandbox or chat matches all.
+  # sandbox or chat matches all. Past the limit follow the older runs that wait for an approval, and
+  # those in progress that no parent waits for.
 
   getRun @9 (id :Text) -> (run :Run);
   # Of a run that has ended, only inspect, follow and cancel work.

@@ -1,5 +1,8 @@
 #include "supervisor/servers/run_info.h"
 
+#include <algorithm>
+#include <set>
+
 #include "rpc/wire.h"
 #include "supervisor/wording.h"
 
@@ -33,6 +36,24 @@ void WriteRunInfo(Node& node, Run& run, const Client& client, rpc::RunInfo::Buil
                 .sandbox_name = run.sandbox().name(),
                 .status = run.ended() ? "cancelled" : "running"},
                &run, client, info);
+}
+
+std::vector<RunRecord> ListedRuns(Node& node, RunFilter filter) {
+  std::vector<RunRecord> records = node.site.store.Runs(filter);
+  if (std::ssize(records) < filter.limit) return records;
+  std::set<std::string> listed;
+  for (const RunRecord& record : records) listed.insert(record.id);
+  std::vector<RunRecord> older;
+  filter.limit = 1;
+  for (const auto& run : node.runs.List()) {
+    if (run->events() == nullptr || run->ended() || listed.contains(run->id())) continue;
+    if (run->parent() != nullptr && run->approvals().empty()) continue;
+    filter.id = run->id();
+    std::ranges::move(node.site.store.Runs(filter), std::back_inserter(older));
+  }
+  std::ranges::sort(older, std::greater(), &RunRecord::started_at);
+  std::ranges::move(older, std::back_inserter(records));
+  return records;
 }
 
 void WriteApproval(const Approval& approval, rpc::Approval::Builder wire) {
