@@ -46,11 +46,12 @@ export async function* stream(route, signal) {
   }
 }
 
-/** Calls `refresh` now, and then each second while the tab is shown. */
-export async function poll(signal, refresh, report) {
+/** Calls `refresh` now and then each second, or `whileHidden` in its place in a hidden tab. */
+export async function poll(signal, refresh, report, whileHidden) {
   for (let isFirst = true; !signal.aborted; isFirst = false) {
-    if (isFirst || !document.hidden) {
-      const failure = await refresh().then(() => "", (error) => error.message);
+    const call = isFirst || !document.hidden ? refresh : whileHidden;
+    if (call) {
+      const failure = await call().then(() => "", (error) => error.message);
       if (!signal.aborted) report.textContent = failure;
     }
     await new Promise((wake) => setTimeout(wake, 1000));

@@ -65,26 +65,49 @@ export function fold(selector, summary, content, open = false) {
   return details;
 }
 
-/** A modal question. It stays open, with the reason, if `act` fails. */
-export function ask({title, text, verb, field, act}) {
+/**
+ * A modal question. It stays open, with the reason, if `act` fails. Without `act` it is a notice.
+ * `stakes` fetches what `act` would affect, to be shown. If that has changed by the time of the
+ * answer, the question is asked again.
+ */
+export function ask({title, text, verb, field, act, stakes}) {
   const input = field && h("input", {value: field.value ?? "", spellcheck: false});
-  const error = h("p.error", {role: "alert"});
+  const error = h("p.error", {role: "alert"}), shown = h(".stakes");
   const confirm = h("button.primary", verb);
+  const attempt = async (work) => {
+    confirm.disabled = true;
+    await work().catch((failure) => {
+      if (dialog.open) fill(error, failure.message);
+      else ask({title: "That did not work", text: failure.message});
+    });
+    confirm.disabled = false;
+  };
+  const showStakes = async () => fill(shown, await stakes?.());
+  const answer = async () => {
+    const seen = shown.textContent;
+    await showStakes();
+    if (!dialog.open) return;
+    if (shown.textContent !== seen) throw new Error("More has happened meanwhile. Look again.");
+    await act(input?.value.trim());
+    dialog.close();
+  };
   const onsubmit = (event) => {
     event.preventDefault();
-    confirm.disabled = true;
-    act(input?.value.trim()).then(() => dialog.close(), (failure) => {
-      fill(error, failure.message);
-      confirm.disabled = false;
-    });
+    attempt(answer);
   };
   const close = h("button", {type: "button", onclick: () => dialog.close()}, "Close");
   const dialog = h("dialog.card", {onclose: () => dialog.remove(), ariaLabel: title},
-    h("form", {onsubmit}, h("h2", title), h("p.dim", text), field && h("label", field.label, input),
-      error, h(".actions", close, confirm)));
+    h("form", {onsubmit}, h("h2", title), h("p.dim", text), stakes && shown,
+      field && h("label", field.label, input), error, h(".actions", close, act && confirm)));
   document.body.append(dialog);
   dialog.showModal();
   input?.select();
+  if (stakes) attempt(showStakes);
+}
+
+/** A question is about the page on which it was asked, so it must not outlast that page. */
+export function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
 }
 
 export const asking = (label, question) => h("button", {onclick: () => ask(question)}, label);
@@ -92,9 +115,11 @@ export const asking = (label, question) => h("button", {onclick: () => ask(quest
 /** A button that acts at once. It is off meanwhile, and a refusal shows as a dialog. */
 export function action(label, act, classes = "") {
   const onclick = async () => {
+    const page = location.hash;
     button.disabled = true;
     await act().catch((failure) => {
-      ask({title: `${label} failed`, text: failure.message, verb: "Try again", act});
+      const again = page === location.hash && {verb: "Try again", act};
+      ask({title: `${label} failed`, text: failure.message, ...again});
     });
     button.disabled = false;
   };

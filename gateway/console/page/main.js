@@ -1,7 +1,7 @@
 // Signs in, keeps the node's lists fresh, and shows the page that the address names.
 import {get, key, poll} from "./api.js";
-import {fill} from "./dom.js";
-import {runPage, runsPage} from "./runs.js";
+import {closeDialogs, fill} from "./dom.js";
+import {runPage, runsPage, topRuns} from "./runs.js";
 import {sample, sandboxPage, sandboxesPage} from "./sandboxes.js";
 
 const $ = (selector) => document.querySelector(selector);
@@ -12,6 +12,7 @@ let lists;           // The latest {status, sandboxes, runs}, which a page's `up
 
 function route() {
   visit?.abort();
+  closeDialogs();
   if (!lists) return;
   visit = new AbortController();
   const [, named, id = ""] = location.hash.split("/");
@@ -25,15 +26,20 @@ function route() {
   }
 }
 
+/** Fetches the runs, and counts in the title and in the bar those that wait for an approval. */
+async function refreshRuns(signal, {name}) {
+  const {runs = []} = await get("runs", signal);
+  const waiting = topRuns(runs).filter((run) => run.status === "waiting").length;
+  document.title = `${waiting ? `(${waiting}) ` : ""}${name} · splox-node`;
+  fill($("#waiting"), waiting || "");
+  return runs;
+}
+
 async function refresh(signal) {
   const {status} = await get("status", signal);
   const {sandboxes = []} = await get("sandboxes", signal);
   sample(sandboxes);
-  const {runs = []} = await get("runs", signal);
-  const waiting = runs.filter((run) => run.status === "waiting" && !run.parent).length;
-  lists = {status, sandboxes, runs};
-  document.title = `${waiting ? `(${waiting}) ` : ""}${status.name} · splox-node`;
-  fill($("#waiting"), waiting || "");
+  lists = {status, sandboxes, runs: await refreshRuns(signal, status)};
   fill($("#who"), status.tenant && `${status.client} on `, status.name);
   if ($("main").firstChild) $("main").firstChild.update(lists);
   else route();
@@ -44,7 +50,8 @@ function begin() {
   const {signal} = session = new AbortController();
   $("#sign-in").hidden = true;
   $("#bar").hidden = false;
-  poll(signal, () => refresh(signal), $("#trouble"));
+  poll(signal, () => refresh(signal), $("#trouble"),
+    () => lists ? refreshRuns(signal, lists.status) : refresh(signal));
 }
 
 function signOut(reason) {
@@ -52,7 +59,8 @@ function signOut(reason) {
   session?.abort();
   visit?.abort();
   lists = null;
-  $("dialog")?.close();
+  closeDialogs();
+  document.title = "splox-node";
   for (const part of ["main", "#trouble", "#who", "#waiting"]) fill($(part));
   fill($("#sign-in .error"), reason);
   $("#bar").hidden = true;
@@ -69,6 +77,12 @@ $("#sign-in").onsubmit = (event) => {
 $("#sign-out").onclick = () => signOut();
 addEventListener("keyrefused", () => signOut("The node has no such key."));
 addEventListener("hashchange", route);
+// The first click of a double click may put another button under the pointer.
+addEventListener("click", (event) => {
+  if (event.detail < 2 || !event.target.closest("button:not(.more)")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, {capture: true});
 
 if (key.get()) begin();
 else signOut();

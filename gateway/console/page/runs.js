@@ -6,6 +6,7 @@ import {Timeline, changes, fields} from "./timeline.js";
 
 const LIVE = ["running", "waiting"];
 const RESUMABLE = ["interrupted", "cancelled", "failed", "rewound"];
+const APPROVAL_HOLD_MS = 1000;
 
 const titleOf = (run) => run.message || "Tool calls without an agent";
 const elapsed = (run) => duration((+run.finishedAt || Date.now()) - run.startedAt);
@@ -18,11 +19,20 @@ function runRow(run, current) {
     +run.startedAt > 0 && moment(run.startedAt));
 }
 
-/** Sub-agents' runs are left out: they show inside their parents'. */
+/**
+ * Leaves out sub-agents' runs, which show inside their parents'. One that has outlived its parent
+ * and waits for an approval stays, since its question shows nowhere else.
+ */
+export function topRuns(runs) {
+  const asked = new Map(runs.map(({id, approvals = []}) => [id, approvals.map((each) => each.id)]));
+  return runs.filter(({id, parent}) =>
+    !parent || asked.get(id).some((approval) => !asked.get(parent)?.includes(approval)));
+}
+
 export function runList(current) {
   const list = h(".runs"), show = keyed(list, (run) => runRow(run, current));
   list.dataset.empty = "No runs yet. Start one with: splox-node run -s NAME MESSAGE";
-  list.show = (runs = []) => show(runs.filter((run) => !run.parent));
+  list.show = (runs = [], matches = () => true) => show(topRuns(runs).filter(matches));
   return list;
 }
 
@@ -33,7 +43,7 @@ export function runsPage() {
     [id, message, agent, sandbox, status, chat].join(" ").toLowerCase()
       .includes(search.value.toLowerCase());
   const update = ({runs = all}) => {
-    list.show((all = runs).filter(matches));
+    list.show(all = runs, matches);
     if (all.length) list.dataset.empty = "No run matches.";
   };
   Object.assign(search, {oninput: update, ariaLabel: "Filter the runs"});
@@ -44,7 +54,7 @@ function approvalCard(run, {id, tool, reason, arguments: given}) {
   const decide = (answer) => post(path`runs/${run}/decide`, {approval: id, ...answer});
   return h("section.card.approval",
     h("header", h("h2", h("code", tool), " waits for your approval"),
-      h(".actions",
+      h("fieldset.actions",
         asking("Deny", {
           title: `Deny ${tool}?`, text: "The model is told the reason.", verb: "Deny",
           field: {label: "Reason"}, act: (why) => decide({approve: false, reason: why}),
@@ -53,12 +63,47 @@ function approvalCard(run, {id, tool, reason, arguments: given}) {
     h("p", reason), fields(parse(given), Infinity));
 }
 
-function stepControls(id, sandbox, step) {
+/**
+ * Returns a function that shows a run's approvals. When they change, the cards move under the
+ * pointer, so their buttons are off for a moment.
+ */
+function approvalCards(parent, run) {
+  const show = keyed(parent, (each) => approvalCard(run, each));
+  const hold = (isHeld) => {
+    for (const buttons of parent.querySelectorAll("fieldset")) buttons.disabled = isHeld;
+  };
+  let shown, timer;
+  return (approvals = []) => {
+    const ids = approvals.map((each) => each.id).join();
+    if (ids === shown) return;
+    shown = ids;
+    show(approvals);
+    hold(true);
+    clearTimeout(timer);
+    timer = setTimeout(hold, APPROVAL_HOLD_MS, false);
+  };
+}
+
+/** Names the other runs whose work goes too if the sandbox is taken back to a moment of `run`. */
+async function laterWork(run) {
+  const {runs = []} = await get(path`runs?sandbox=${run.sandbox}`);
+  const later = runs.filter(({id, parent, finishedAt}) =>
+    id !== run.id && !parent && (+finishedAt || Infinity) > +run.startedAt);
+  const nameOf = (each) => each.status === "rewound" ? "A rewind or an undo" : titleOf(each);
+  return later.length > 0 && [
+    h("p.error", `It also takes back what these later runs did in ${run.sandbox}:`),
+    h("ul", later.map((each) => h("li", nameOf(each), " ", h("code.dim", each.id)))),
+  ];
+}
+
+function stepControls(run, step) {
+  const {id, sandbox} = run;
   const rewind = (fork) => post(path`runs/${id}/rewind`, {step, fork}).then(open);
   const when = step ? `after step ${step}` : "before the first step";
   return [
     asking("Rewind", {
       title: `Rewind to step ${step}?`, verb: "Rewind", act: () => rewind(),
+      stakes: () => laterWork(run),
       text: `The files of ${sandbox} and the chat become as they were ${when}, and its ` +
         "processes end. You can undo it.",
     }),
@@ -71,13 +116,16 @@ function stepControls(id, sandbox, step) {
   ];
 }
 
-function heading({id, status, title, parent, canUndo}) {
+function heading(run) {
+  const {id, status, title, parent, canUndo} = run;
   const call = (verb) => post(path`runs/${id}/${verb}`);
   return h("header", h("h1", title), badge(status), h(".actions",
     LIVE.includes(status) && action("Cancel", () => call("cancel"), ".danger"),
     canUndo && asking("Undo rewind", {
       title: "Undo the rewind?", verb: "Undo", act: () => call("undo").then(open),
-      text: "The files and the chat become as they were just before it.",
+      stakes: () => laterWork(run),
+      text: `The files of ${run.sandbox} and the chat become as they were just before the rewind. ` +
+        "Every change since then is taken back, and the processes end. You can undo this too.",
     }),
     RESUMABLE.includes(status) && !parent && action("Resume", () => call("resume"), ".primary")));
 }
@@ -99,19 +147,20 @@ export function runPage(id, signal) {
   const showHead = keyed(head, heading);
   const showFacts = keyed(facts, ([name, text, href]) =>
     fact(name, href ? h("a", {href}, text) : text));
-  const showApprovals = keyed(approvals, (each) => approvalCard(id, each));
+  const showApprovals = approvalCards(approvals, id);
   const showWhole = keyed(whole, () =>
     fold(".whole", "All changes of this run", () => changes(path`runs/${id}/diff`, signal)));
   let run;
   const draw = () => {
     const canUndo = timeline.canUndo && run.status === "rewound";
-    showHead([{id, status: run.status, title: titleOf(run), parent: run.parent, canUndo}]);
+    const {status, parent, sandbox, startedAt} = run;
+    showHead([{id, status, parent, sandbox, startedAt, title: titleOf(run), canUndo}]);
     showFacts(factsOf(run, timeline));
     showApprovals(run.approvals);
     showWhole(timeline.hasCheckpoints && +run.finishedAt ? [run.finishedAt] : []);
   };
   const timeline = new Timeline(id, signal, {
-    controls: (step) => stepControls(id, run.sandbox, step), onchange: draw,
+    controls: (step) => stepControls(run, step), onchange: draw,
   });
   poll(signal, async () => {
     ({info: run} = await get(path`runs/${id}`, signal));

@@ -1,6 +1,7 @@
 // Headless Chromium for test_console.py. Usage: driver.mjs NODE_MODULES
 // Each line of input is [selector, method, ...arguments], for Playwright's locator, or with a null
-// selector for its page. Each line of output is {value} or {error}, and what the page did since.
+// selector for its page, or with "mouse" for its mouse. Each line of output is {value} or {error},
+// and what the page did since.
 import {createRequire} from "node:module";
 import {createInterface} from "node:readline";
 
@@ -19,7 +20,8 @@ page.on("console", (message) => {  // Chromium logs every refusal of the policy 
 
 for await (const line of createInterface({input: process.stdin})) {
   const [selector, method, ...given] = JSON.parse(line);
-  const reply = await (selector ? page.locator(selector) : page)[method](...given).then(
+  const target = selector === "mouse" ? page.mouse : selector ? page.locator(selector) : page;
+  const reply = await target[method](...given).then(
     (value) => ({value: ["goto", "reload"].includes(method) ? value?.headers() : value}),
     (error) => ({error: error.message}));
   console.log(JSON.stringify({...reply, requests: requests.splice(0), faults: faults.splice(0)}));

@@ -253,6 +253,133 @@ def test_a_call_is_shown_exactly_and_is_denied_or_approved(page, box, server):
     assert box.sh("ls r*-?") == "risky-2\n"
 
 
+def test_a_double_click_approves_only_the_call_that_was_seen(page, box, server):
+    calls = [("compute_exec", {"command": f"touch risky_{name}"}) for name in ("seen", "unseen")]
+    run = start(server, box, use(*calls), answer("ok"))
+    page.open(f"runs/{run}")
+    page.shows(".approval", "risky_seen")
+    page.script("""new MutationObserver(() => {
+        const left = document.querySelector(".approval .primary");
+        if (left && !left.closest(".approvals").innerText.includes("risky_seen")) {
+          window.wasHeld ??= left.matches(":disabled");
+        }
+      }).observe(document.querySelector(".approvals"), {childList: true}), 0""")
+    page.press("Approve", ".approval:has-text('risky_seen')")
+    page.do(".approval:has-text('risky_seen')", "waitFor", {"state": "detached"})
+    page.do(".approval:has-text('risky_unseen') .primary:enabled", "hover")
+    assert page.script("window.wasHeld")
+    for half in ("down", "up"):  # However late it comes, this is a double click's second click.
+        page.do("mouse", half, {"clickCount": 2})
+    page.press("Deny")
+    page.press("Deny", "dialog")
+    page.shows(".end", "completed")
+    assert box.sh("ls r*seen") == "risky_seen\n"
+
+
+def test_a_hidden_tabs_title_counts_the_approvals(page, box, server):
+    page.open("runs")
+    page.script("Object.defineProperty(document, 'hidden', {value: true, configurable: true}), 0")
+    try:
+        for _ in range(2):  # A refresh that had begun could see the first.
+            run = start(server, box, shell("true risky"), answer("ok"))
+            eventually(lambda: page.do(None, "title").startswith("(1) "))
+            box.node.cli("runs", "cancel", run)
+            eventually(lambda: not page.do(None, "title").startswith("("))
+    finally:
+        page.script("delete document.hidden")
+
+
+def test_runs_that_wait_or_work_stay_listed_behind_200_newer_ones(page, node, server):
+    program = """
+        from splox import agent
+        common = dict(model="m", provider="mock", tools=["ask", "system:compute"])
+        agent("Ada", agents=[agent("Helper", **common)], **common)
+    """
+    tool = """
+        from splox import program
+        def leave(prompt: str):
+            return program()["Helper"](prompt).run_id
+        async def many():
+            for _ in range(200):
+                await program()["Helper"].arun("hello")
+    """
+    harness = {"programs/splox/main.py": program, "tools/ask.py": tool, "hooks/tools.py": ASK}
+    box = node.sandbox(harness=harness)
+    server.expect(*[obey] * 220)
+    asks = do(("compute_exec", {"command": "true risky"}))
+    hidden = asks.replace("risky", "\\u0072isky")  # The hook is to stop only the child's call.
+    started = []
+    for message in (asks, "hang"):
+        with node.spawn("run", "-s", box.name, "--json", message) as client:
+            started.append(json.loads(client.stdout.readline())["run"])
+            client.kill()
+    assert box.run(do(("ask__leave", {"prompt": hidden})))[-1]["status"] == "completed"
+    page.open("runs")
+    page.shows("#waiting", "2")
+    assert box.run(do(("ask__many", {})))[-1]["status"] == "completed"
+
+    listed = node.json("runs", "list", "--limit", "200")
+    assert [run["message"] for run in listed[:200]] == ["hello"] * 200
+    assert [run["status"] for run in listed[200:]] == ["waiting", "running", "waiting"]
+    assert node.json("runs", "list", "--limit", "1", "--chat", listed[0]["chat"]) == listed[:1]
+    page.do(None, "reload")
+    page.shows("#waiting", "2")
+    assert page.do(None, "title").startswith("(2) ")
+    assert page.do(".run .badge", "allInnerTexts") == ["waiting", "running", "waiting"]
+    page.do(f".run[href$='{started[0]}']", "click")
+    page.press("Approve")
+    page.shows(".end", "completed")
+    node.cli("sandbox", "stop", box.name)
+
+
+def test_an_undo_names_the_later_work_that_it_takes_back(page, node, server):
+    box = create(node, "undone")
+    run = work(server, box, "echo one > f", "echo two > f")["run"]
+    rewound = node.json("runs", "rewind", run, "--step", "1")["run"]
+    page.open(f"runs/{rewound}")
+    page.press("Undo rewind")
+    page.shows("dialog .primary:enabled")
+    assert not page.do("dialog li", "count")
+    page.press("Undo", "dialog")
+    page.shows(".note", "Rewound to step 3")
+    work(server, box, "echo three > f", message="In between.")
+
+    page.open(f"runs/{rewound}")
+    page.shows(".facts", rewound)
+    page.press("Undo rewind")
+    page.shows("dialog li", "In between.")
+    work(server, box, "echo four > f", message="While it asks.")
+    page.press("Undo", "dialog")
+    page.shows("dialog .error", "More has happened")
+    page.shows("dialog li", "While it asks.")
+    assert box.sh("cat f") == "four\n"
+    page.press("Undo", "dialog")
+    page.shows(".note", "Rewound to step 3")
+    assert box.sh("cat f") == "two\n"
+    page.press("Undo rewind")
+    page.press("Undo", "dialog")
+    page.do("dialog", "waitFor", {"state": "detached"})
+    assert box.sh("cat f") == "four\n"
+
+    page.open(f"runs/{run}")
+    page.shows(".facts", run)
+    page.press("Rewind", step(1))
+    page.shows("dialog li", "In between.")
+    page.press("Close", "dialog")
+
+
+def test_going_back_closes_the_dialog_of_the_former_run(page, box, server):
+    runs = [work(server, box, f"echo {word} > f")["run"] for word in ("one", "two")]
+    for run in runs:
+        page.open(f"runs/{run}")
+        page.shows(".facts", run)
+    page.press("Rewind", step(1))
+    page.shows("dialog", "Rewind to step 1?")
+    page.script("history.back()")
+    page.shows(".facts", runs[0])
+    assert not page.do("dialog[open]", "count")
+
+
 def test_a_step_is_forked_rewound_to_and_the_rewind_undone(page, box, server):
     run = work(server, box, "echo one | tee f", "echo two | tee f")["run"]
     page.open(f"runs/{run}")
