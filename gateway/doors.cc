@@ -35,12 +35,22 @@ asio::awaitable<void> Doors::ServePorts(kj::AutoCloseFd listener) {
 
 asio::awaitable<void> Doors::Answer(Exchange& exchange) {
   if (exchange.Matches("GET /healthz")) return AnswerHealth(exchange, keys_.all().at(0));
-  if (exchange.Matches("GET /metrics")) return AnswerMetrics(exchange, keys_.Of(exchange), main_);
+  if (exchange.Matches("GET /metrics")) return AnswerForMetrics(exchange);
   if (exchange.Matches("POST /hooks/*/*")) return AnswerWebhook(exchange, keys_, webhooks_);
   if ((exchange.path() + "/").starts_with("/mcp/")) return mcp_.Answer(exchange, keys_);
-  if (exchange.path().starts_with("/api/")) return console::AnswerApi(exchange, keys_.Of(exchange));
+  if (exchange.path().starts_with("/api/")) return AnswerForConsole(exchange);
   if (console::IsPage(exchange)) return console::AnswerPage(exchange);
   return e2b_.Answer(exchange);
+}
+
+asio::awaitable<void> Doors::AnswerForMetrics(Exchange& exchange) {
+  Key* const key = co_await keys_.Of(exchange);
+  co_await AnswerMetrics(exchange, *key, main_);
+}
+
+asio::awaitable<void> Doors::AnswerForConsole(Exchange& exchange) {
+  Key* const key = co_await keys_.Of(exchange);
+  co_await console::AnswerApi(exchange, *key);
 }
 
 asio::awaitable<void> Doors::AnswerForPort(Exchange& exchange) {

@@ -16,6 +16,8 @@ class Doors {
 
  private:
   asio::awaitable<void> Answer(Exchange& exchange);
+  asio::awaitable<void> AnswerForMetrics(Exchange& exchange);
+  asio::awaitable<void> AnswerForConsole(Exchange& exchange);
   asio::awaitable<void> AnswerForPort(Exchange& exchange);
 
   asio::io_context& io_;

@@ -2,6 +2,8 @@
 
 #include <strings.h>
 
+#include <algorithm>
+
 namespace splox::gateway {
 
 rpc::Sandbox::Client Key::GetSandbox(const std::string& name) {
@@ -23,11 +25,13 @@ std::string_view Keys::GivenIn(const Exchange& exchange) {
   return std::string_view(authorization).substr(kScheme.size());
 }
 
-Key& Keys::Of(Exchange& exchange) {
+asio::awaitable<Key*> Keys::Of(Exchange& exchange) {
   const std::string_view given = GivenIn(exchange);
-  for (Key& key : keys_) {
-    if (IsSecret(given, key.secret)) return key;
-  }
+  co_await guesses_.Delay(exchange, given);
+  const auto found =
+      std::ranges::find_if(keys_, [&](const Key& key) { return IsSecret(given, key.secret); });
+  guesses_.Note(exchange, given, found != keys_.end());
+  if (found != keys_.end()) co_return &*found;
   exchange.AddHeader("WWW-Authenticate", "Bearer");
   throw HttpError(401, given.empty()
                            ? "send a key of the node's config, as `Authorization: Bearer KEY`."

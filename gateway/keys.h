@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gateway/http/exchange.h"
+#include "gateway/http/guesses.h"
 #include "rpc/gateway.capnp.h"
 
 namespace splox::gateway {
@@ -22,12 +22,14 @@ class Keys {
   static std::string_view GivenIn(const Exchange& exchange);
 
   // Refuses a request without one.
-  Key& Of(Exchange& exchange);
+  asio::awaitable<Key*> Of(Exchange& exchange);
 
   std::vector<Key>& all() { return keys_; }
+  Guesses& guesses() { return guesses_; }
 
  private:
   std::vector<Key> keys_;
+  Guesses guesses_;
 };
 
 }  // namespace splox::gateway

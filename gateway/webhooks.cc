@@ -34,6 +34,24 @@ bool HasCredential(Exchange& exchange, Keys& keys, rpc::Webhooks::FindResults::R
          });
 }
 
+// The body of a request that has the webhook's credential, or is signed with its secret.
+asio::awaitable<std::string> ReadAuthorized(Exchange& exchange, Keys& keys,
+                                            rpc::Webhooks::FindResults::Reader hook) {
+  const std::string signature = exchange.Header(kSignatureHeader), secret = hook.getSecret();
+  std::string guess(Keys::GivenIn(exchange));
+  if (!signature.empty()) guess += "\n" + signature;
+  // A signed body is read first, so that a guess is counted as soon as its delay is over.
+  std::string body;
+  if (!signature.empty()) body = co_await exchange.ReadBody();
+  co_await keys.guesses().Delay(exchange, guess);
+  const bool is_right = HasCredential(exchange, keys, hook) ||
+                        (!secret.empty() && IsSecret(signature, SignatureOf(body, secret)));
+  keys.guesses().Note(exchange, guess, is_right);
+  if (!is_right) RefuseStranger(exchange);
+  if (signature.empty()) body = co_await exchange.ReadBody();
+  co_return body;
+}
+
 Json Report(rpc::Letter::Reader letter, bool repeated) {
   const std::string run = letter.getRun();
   return {{"letter", letter.getId()},
@@ -51,12 +69,7 @@ asio::awaitable<void> AnswerWebhook(Exchange& exchange, Keys& keys,
   find.setActor(AsText(actor));
   find.setTrigger(AsText(trigger));
   const auto hook = co_await rpc::Await(find.send());
-  const bool is_known = HasCredential(exchange, keys, hook);
-  const std::string signature = exchange.Header(kSignatureHeader), secret = hook.getSecret();
-  if (!is_known && signature.empty()) RefuseStranger(exchange);
-  const std::string body = co_await exchange.ReadBody();
-  if (!is_known && (secret.empty() || !IsSecret(signature, SignatureOf(body, secret))))
-    RefuseStranger(exchange);
+  const std::string body = co_await ReadAuthorized(exchange, keys, hook);
 
   auto deliver = webhooks.deliverRequest();
   deliver.setActor(AsText(actor));

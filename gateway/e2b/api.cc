@@ -32,7 +32,8 @@ asio::awaitable<void> Api::Answer(Exchange& exchange) {
   if (!exchange.Header("E2b-Sandbox-Id").empty() || exchange.path() == "/files") {
     co_return co_await AnswerForSandbox(exchange);
   }
-  const Control control{exchange, keys_.Of(exchange), sandboxes_, domain_, internet_};
+  Key* const key = co_await keys_.Of(exchange);
+  const Control control{exchange, *key, sandboxes_, domain_, internet_};
   co_await AnswerControl(control);
 }
 

@@ -32,11 +32,13 @@ HttpError CurrentHttpError() {
   }
 }
 
-Exchange::Exchange(Stream& stream, MessageReader& reader, Head head, const HttpLimits& limits)
+Exchange::Exchange(Stream& stream, MessageReader& reader, Head head, const HttpLimits& limits,
+                   HttpConnection& connection)
     : stream_(stream),
       reader_(reader),
       head_(std::move(head)),
       limits_(limits),
+      connection_(connection),
       path_(head_.target.substr(0, head_.target.find('?'))),
       query_(ReadQuery(head_.target.substr(std::min(path_.size() + 1, head_.target.size())))),
       awaits_continue_(!Header("Expect").empty()) {}
@@ -156,6 +158,13 @@ asio::awaitable<bool> Exchange::AwaitUntil(kj::Promise<void> promise, rpc::Deadl
   if (has_left) throw HttpError(499, "the client has left");
   KJ_IF_MAYBE (error, failure) kj::throwFatalException(kj::mv(*error));
   co_return in_time;
+}
+
+asio::awaitable<void> Exchange::Stall(std::chrono::milliseconds time) {
+  WaitingSockets& waiting = connection_.waiting;
+  const auto place = waiting.insert(waiting.end(), stream_.fd());
+  KJ_DEFER(waiting.erase(place));
+  co_await AwaitUntil(kj::NEVER_DONE, In(time));
 }
 
 void Exchange::NoteRelayed(int status, bool is_reusable) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <span>
 
 #include "gateway/http/encodings.h"
@@ -30,9 +31,20 @@ struct HttpLimits {
   uint64_t body_bytes;  // Of one that is read whole.
 };
 
+// The sockets that wait for a request or are stalled, oldest first. They give way when the listener
+// is full, so that strangers lock nobody out.
+using WaitingSockets = std::list<int>;
+
+// What the requests of one connection share.
+struct HttpConnection {
+  WaitingSockets& waiting;
+  std::string right_credential;  // The last one that it sent, unless that was wrong.
+};
+
 class Exchange {
  public:
-  Exchange(Stream& stream, MessageReader& reader, Head head, const HttpLimits& limits);
+  Exchange(Stream& stream, MessageReader& reader, Head head, const HttpLimits& limits,
+           HttpConnection& connection);
 
   const Head& head() const { return head_; }
   const std::string& Header(std::string_view name) const { return head_.Get(name); }
@@ -68,6 +80,11 @@ class Exchange {
   }
   asio::awaitable<bool> AwaitUntil(kj::Promise<void> promise, rpc::Deadline deadline);
 
+  // Does nothing for that long. Fails if the client leaves, or the connection has to give way.
+  asio::awaitable<void> Stall(std::chrono::milliseconds time);
+
+  HttpConnection& connection() { return connection_; }
+
   // For a proxy, which writes the response itself.
   Stream& stream() { return stream_; }
   MessageReader& reader() { return reader_; }
@@ -84,6 +101,7 @@ class Exchange {
   MessageReader& reader_;
   const Head head_;
   const HttpLimits& limits_;
+  HttpConnection& connection_;
   std::string path_;
   std::map<std::string, std::string> query_;
   Head response_;

@@ -2,17 +2,11 @@
 
 #include <sys/socket.h>
 
-#include <list>
-
 namespace splox::gateway {
 namespace {
 
 constexpr size_t kMostHttpConnections = 4096;
 constexpr std::chrono::milliseconds kPauseWhenFull(1), kLingering(2000);
-
-// The sockets that wait for a request, oldest first. They give way, so that silent strangers lock
-// nobody out.
-using Waiting = std::list<int>;
 
 // Closing with unread input would reset the connection, and might take the response with it.
 asio::awaitable<void> Linger(Stream& stream) {
@@ -39,8 +33,9 @@ asio::awaitable<void> AnswerOrRefuse(HttpServer& server, Exchange& exchange,
   ++server.responses[exchange.status()];
 }
 
-asio::awaitable<void> Converse(Stream& stream, HttpServer& server, Waiting& waiting) {
+asio::awaitable<void> Converse(Stream& stream, HttpServer& server, WaitingSockets& waiting) {
   MessageReader reader(stream);
+  HttpConnection connection{waiting, ""};
   for (bool goes_on = true; goes_on;) {
     std::optional<Head> head;
     std::optional<HttpError> error;
@@ -58,7 +53,7 @@ asio::awaitable<void> Converse(Stream& stream, HttpServer& server, Waiting& wait
                     std::string("this is no HTTP request: ") + bad.what());
     }
     stream.LimitWaits(server.limits.idle);
-    Exchange exchange(stream, reader, std::move(head).value_or(Head()), server.limits);
+    Exchange exchange(stream, reader, std::move(head).value_or(Head()), server.limits, connection);
     co_await AnswerOrRefuse(server, exchange, error);
     goes_on = exchange.is_reusable();
   }
@@ -66,7 +61,7 @@ asio::awaitable<void> Converse(Stream& stream, HttpServer& server, Waiting& wait
 }
 
 asio::awaitable<void> ServeConnection(asio::io_context& io, kj::AutoCloseFd socket,
-                                      HttpServer& server, Waiting& waiting) {
+                                      HttpServer& server, WaitingSockets& waiting) {
   KJ_DEFER(--server.connections);
   Stream stream(io.get_executor(), std::move(socket));
   co_await Converse(stream, server, waiting);
@@ -77,7 +72,7 @@ asio::awaitable<void> ServeConnection(asio::io_context& io, kj::AutoCloseFd sock
 asio::awaitable<void> ServeHttp(asio::io_context& io, kj::AutoCloseFd listener,
                                 HttpServer& server) {
   Stream accepting(io.get_executor(), std::move(listener));
-  Waiting waiting;
+  WaitingSockets waiting;
   for (rpc::Wakeup pause(io.get_executor());;) {
     co_await accepting.Readable();
     const bool is_full = server.connections >= kMostHttpConnections;
@@ -87,7 +82,11 @@ asio::awaitable<void> ServeHttp(asio::io_context& io, kj::AutoCloseFd listener,
       rpc::Spawn(io, ServeConnection(io, std::move(socket), server, waiting))
           .detach([](kj::Exception&&) {});
     } else if (is_full || errno != EAGAIN) {
-      if (!waiting.empty()) shutdown(waiting.front(), SHUT_RDWR);
+      if (!waiting.empty()) {
+        shutdown(waiting.front(), SHUT_RDWR);
+        // A stalled one with unread input does not notice at once, so the next turn takes another.
+        waiting.splice(waiting.end(), waiting, waiting.begin());
+      }
       co_await pause.Wait(In(kPauseWhenFull));
     }
   }

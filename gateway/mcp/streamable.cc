@@ -59,7 +59,8 @@ asio::awaitable<void> SendAsEvent(Exchange& exchange, kj::Promise<Json> reply,
 
 asio::awaitable<void> Streamable::Answer(Exchange& exchange, Keys& keys) {
   RefuseForeignOrigin(exchange.Header("Origin"));
-  Key& key = keys.Of(exchange);
+  Key* const found = co_await keys.Of(exchange);
+  Key& key = *found;
   if (exchange.Matches("POST /mcp/*")) co_return co_await Post(exchange, key, exchange.parts[0]);
   if (exchange.Matches("DELETE /mcp/*")) {
     Find(exchange, key, exchange.parts[0]).session->CancelAll();
