@@ -1,10 +1,16 @@
 #include "supervisor/audit_entry.h"
 
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
 #include "toolhost/json_text.h"
 
 namespace splox {
 
 constexpr size_t kMostAuditedBytes = 4096, kLongestAuditedName = 160;
+constexpr std::string_view kAuditedNames[] = {
+    "actor",  "artifact", "decision", "eval",     "fork", "id",   "image", "in_place_of", "kind",
+    "letter", "model",    "port",     "provider", "run",  "step", "tool",  "user"};
 
 AuditEntry::AuditEntry(std::string_view client, std::string_view action, Sandbox* sandbox)
     : secrets_(sandbox ? &sandbox->grants().secrets : nullptr),
@@ -17,18 +23,28 @@ AuditEntry& AuditEntry::About(const std::string& sandbox) {
 }
 
 AuditEntry& AuditEntry::Add(std::string_view key, const std::string& text) {
-  // Redacted before it is cut, or the start of a secret could stay.
-  std::string kept = secrets_ ? secrets_->Redact(text) : text;
-  if (kept.size() > kMostAuditedBytes) {
-    const std::string note = "... [" + std::to_string(kept.size()) + " bytes in all]";
-    kept.replace(kMostAuditedBytes, std::string::npos, note);
-  }
-  json_ = WithMember(std::move(json_), key, Quote(kept));
-  return *this;
+  if (secrets_ == nullptr) return AddRedacted(key, text);
+  const bool is_name = std::ranges::count(kAuditedNames, key) > 0;
+  return AddRedacted(key, is_name ? secrets_->RedactName(text) : secrets_->Redact(text));
 }
 
 AuditEntry& AuditEntry::AddJsonAsText(std::string_view key, const std::string& json) {
-  return Add(key, secrets_ ? secrets_->RedactJson(json) : json);
+  if (secrets_ == nullptr) return AddRedacted(key, json);
+  // Numbers may hold a value too, and so may any part of what is not JSON.
+  const std::string kept = secrets_->RedactJson(json, JsonPlace::kText);
+  std::string as_text = secrets_->Redact(kept);
+  if (as_text == kept || !Json::accept(kept)) return AddRedacted(key, std::move(as_text));
+  return AddRedacted(key, secrets_->RedactName(kept));
+}
+
+// A text is redacted before it is cut, or the start of a secret could stay.
+AuditEntry& AuditEntry::AddRedacted(std::string_view key, std::string text) {
+  if (text.size() > kMostAuditedBytes) {
+    const std::string note = "... [" + std::to_string(text.size()) + " bytes in all]";
+    text.replace(kMostAuditedBytes, std::string::npos, note);
+  }
+  json_ = WithMember(std::move(json_), key, Quote(text));
+  return *this;
 }
 
 void AuditEntry::WriteTo(Site& site) { site.audit.Add(std::move(sandbox_), std::move(json_)); }

@@ -23,6 +23,8 @@ class AuditEntry {
   void WriteTo(Site& site);
 
  private:
+  AuditEntry& AddRedacted(std::string_view key, std::string text);
+
   const Secrets* secrets_;
   std::string sandbox_;
   std::string json_;

@@ -46,6 +46,7 @@ supervisor = declare_dependency(
     'sandboxes/installer.cc',
     'packages/harness_requests.cc',
     'tools/slow_commands.cc',
+    'json_place.cc',
     dependencies: [supervisor_dependencies, dependency('tomlplusplus')]),
   dependencies: supervisor_dependencies)
 

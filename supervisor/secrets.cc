@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "jail/check.h"
+#include "jail/layout.h"
 #include "supervisor/wording.h"
 #include "toolhost/json_text.h"
 
@@ -14,9 +15,33 @@ namespace {
 constexpr size_t kShortestValue = 4;
 constexpr size_t kLongestValue = 64 << 10;
 
+// Whether a name may have the value by chance: it is short, or a word such as `tool_choice`.
+bool IsPlainValue(std::string_view value) {
+  constexpr size_t kLongestByChance = 7, kLongestWord = 20;
+  const auto is_of_word = [](unsigned char c) {
+    return islower(c) || c == '_' || c == '.' || c == '-';
+  };
+  return value.size() <= kLongestByChance ||
+         (value.size() <= kLongestWord && std::ranges::all_of(value.substr(1), is_of_word));
+}
+
+// `token` has its quotes. One with a bad escape is taken as it is written.
+std::string TextOfString(std::string_view token) {
+  if (token.find('\\') != std::string_view::npos) {
+    const Json parsed = Json::parse(token, nullptr, false);
+    if (parsed.is_string()) return parsed;
+  }
+  return std::string(token.substr(1, token.size() - 2));
+}
+
 }  // namespace
 
-Secrets::Secrets(std::map<std::string, SecretConfig> sources) : sources_(std::move(sources)) {
+std::string Secrets::MarkerOf(const std::string& key) {
+  return std::string(kMarkerStart) + key + "]";
+}
+
+Secrets::Secrets(std::map<std::string, SecretConfig> sources)
+    : sources_(std::move(sources)), own_words_{jail::kHome} {
   for (const auto& [key, secret] : sources_) {
     kj::runCatchingExceptions([this, &key = key] { Read(key); });
   }
@@ -47,41 +72,71 @@ void Secrets::Learn(const std::string& key, const std::string& value) {
   // A program that prints it as JSON escapes it once more.
   const std::string quoted = Quote(value);
   for (const std::string& form : {value, quoted.substr(1, quoted.size() - 2)}) {
-    if (std::ranges::count(known_, form, &Known::value) > 0) continue;
-    known_.push_back({form, key});
+    const auto is_same = [&](const Known& known) {
+      return known.value == form && known.key == key;
+    };
+    if (std::ranges::none_of(known_, is_same)) known_.push_back({form, key, IsPlainValue(value)});
   }
+  own_words_.insert(MarkerOf(key));
   std::ranges::stable_sort(known_, std::greater(),
                            [](const Known& known) { return known.value.size(); });
 }
 
-std::string Secrets::Redact(std::string text) const {
-  for (const auto& [value, key] : known_) {
+bool Secrets::IsInOwnWords(std::string_view text, size_t at, std::string_view value) const {
+  for (const std::string& words : own_words_) {
+    for (size_t in = words.find(value); in != std::string::npos; in = words.find(value, in + 1)) {
+      if (in <= at && text.substr(at - in).starts_with(words)) return true;
+    }
+  }
+  return false;
+}
+
+std::string Secrets::Replace(std::string text, bool is_text) const {
+  for (const auto& [value, key, is_plain] : known_) {
+    if (is_plain && !is_text) continue;
     std::string redacted;
     size_t from = 0;
-    for (size_t at; (at = text.find(value, from)) != std::string::npos; from = at + value.size()) {
-      redacted.append(text, from, at - from).append("[secret " + key + "]");
+    for (size_t at = text.find(value); at != std::string::npos;) {
+      if (!IsInOwnWords(text, at, value)) {
+        redacted.append(text, from, at - from).append(MarkerOf(key));
+        from = at + value.size();
+      }
+      at = text.find(value, std::max(from, at + 1));
     }
     if (from > 0) text = std::move(redacted.append(text, from));
   }
   return text;
 }
 
-std::string Secrets::RedactJson(std::string json) const {
+// It scans the text, because parsing would reorder keys and round long integers. The arguments of
+// a call come here before they are checked, so the text may be no JSON at all.
+std::string Secrets::RedactJson(std::string json, JsonPlace place) const {
   if (known_.empty()) return json;
+  std::vector<JsonPlace> objects;  // The places of those that are open.
   std::string redacted;
   size_t from = 0;
-  for (size_t open; (open = json.find('"', from)) != std::string::npos;) {
-    size_t close = open + 1;
-    while (close < json.size() && json[close] != '"') close += json[close] == '\\' ? 2 : 1;
-    if (close >= json.size()) break;
-    const std::string_view token = std::string_view(json).substr(open, close + 1 - open);
-    const Json parsed = Json::parse(token, nullptr, false);
-    const std::string text = parsed.is_string() ? parsed.get<std::string>() : std::string(token);
-    const std::string clean = Redact(text);
-    redacted.append(json, from, open - from)
-        .append(clean == text ? std::string(token) : Quote(clean));
-    from = close + 1;
+  for (size_t at = 0; at < json.size(); ++at) {
+    if (json[at] == '{') objects.push_back(place);
+    if (json[at] == '}' && !objects.empty()) {
+      place = objects.back();
+      objects.pop_back();
+    }
+    if (json[at] != '"') continue;
+    const size_t open = at;
+    while (++at < json.size() && json[at] != '"') at += json[at] == '\\';
+    if (at >= json.size()) break;
+
+    const std::string text = TextOfString(std::string_view(json).substr(open, at + 1 - open));
+    const size_t next = json.find_first_not_of(" \t\r\n", at + 1);
+    const bool is_key = !objects.empty() && next != std::string::npos && json[next] == ':';
+    if (is_key) place = PlaceOfMember(objects.back(), text);
+    if (place == JsonPlace::kModelChoice && !is_key) continue;
+    const std::string clean = Replace(text, !is_key && HoldsText(place));
+    if (clean == text) continue;
+    redacted.append(json, from, open - from).append(Quote(clean));
+    from = at + 1;
   }
+  if (from == 0) return json;
   return redacted.append(json, from);
 }
 

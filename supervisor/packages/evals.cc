@@ -86,7 +86,7 @@ Task<std::string> AskHost(Node& node, Sandbox& sandbox, std::string request, dou
   }
   if (!reply.ok()) Fail(run->secrets().Redact(reply.text));
   // Of a plan too: an assertion about a secret then meets the redacted events in the same form.
-  co_return run->secrets().RedactJson(std::move(reply.text));
+  co_return run->secrets().RedactJson(std::move(reply.text), JsonPlace::kRecord);
 }
 
 Task<std::string> AskFork(Node& node, Sandbox& source, std::string request, double seconds) {

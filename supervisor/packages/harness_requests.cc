@@ -91,7 +91,7 @@ Task<std::string> ListServerTools(Request request, std::string id) {
   co_await WriteMcpServer(request.node, grants, id, call.initServer());
   try {
     const auto reply = co_await call.send();
-    co_return grants.secrets.RedactJson(FromWire(reply.getTools()));
+    co_return grants.secrets.RedactJson(FromWire(reply.getTools()), JsonPlace::kDeclaration);
   } catch (...) {
     Fail(grants.secrets.Redact(CurrentFailure()));
   }

@@ -61,7 +61,7 @@ Task<ToolResult> Service::Call(std::string tool, std::string arguments, double t
                                     {"settings", ReadSettings(tool)}});
   const auto self = shared_from_this();
   ToolResult result = co_await Ask(std::move(request), timeout_seconds);
-  result.text = result.ok() ? credentials_.RedactJson(std::move(result.text))
+  result.text = result.ok() ? credentials_.RedactJson(std::move(result.text), JsonPlace::kText)
                             : credentials_.Redact(std::move(result.text));
   co_return result;
 }

@@ -18,7 +18,7 @@ void Announce(Run& run, const std::string& event) {
 
 Task<std::optional<ToolResult>> AwaitApproval(Run& run, std::string tool, std::string arguments,
                                               std::string reason) {
-  arguments = run.secrets().RedactJson(std::move(arguments));
+  arguments = run.secrets().RedactJson(std::move(arguments), JsonPlace::kText);
   reason = run.secrets().Redact(std::move(reason));
   auto answer = kj::newPromiseAndFulfiller<Approval::Decision>();
   Approval approval{"ask_" + RandomId(4), tool, arguments, reason, kj::mv(answer.fulfiller)};

@@ -194,7 +194,8 @@ Task<std::string> ShowTasks(Request request) {
   if (run.events() != nullptr) {
     run.events()->Append({event});
   } else {
-    run.site().events.Add(run.sandbox().name(), run.secrets().RedactJson(event));
+    run.site().events.Add(run.sandbox().name(),
+                          run.secrets().RedactJson(event, JsonPlace::kRecord));
   }
   co_return "null";
 }

@@ -30,6 +30,16 @@ Json Summarize(const std::vector<std::string>& messages) {
   return {{"iterations", iterations}, {"usage", usage}};
 }
 
+std::string RedactEvent(const Secrets& secrets, std::string event) {
+  if (secrets.empty()) return event;
+  std::string redacted = secrets.RedactJson(event, JsonPlace::kRecord);
+  // A provider refuses reasoning that differs from what it signed, and so every later turn.
+  if (redacted != event && MemberText(redacted, "replay") != MemberText(event, "replay")) {
+    ReplaceMember(redacted, "replay", "null");
+  }
+  return redacted;
+}
+
 }  // namespace
 
 EventLog::EventLog(Site& site, std::string run, std::string chat, std::string sandbox)
@@ -53,7 +63,7 @@ void EventLog::AppendWithNext(std::string event) {
 }
 
 void EventLog::Show(std::string event) {
-  event = WithMember(secrets_.RedactJson(std::move(event)), "run", Quote(run_));
+  event = WithMember(RedactEvent(secrets_, std::move(event)), "run", Quote(run_));
   for (Follower& follower : followers_) {
     if (follower.shown.size() < kMostShownWaiting) follower.shown.emplace_back(count_, event);
   }
@@ -85,7 +95,7 @@ void EventLog::Write(std::vector<std::string> events, const std::string& status)
   held_.clear();
   std::vector<EventRecord> records;
   for (std::string& event : events) {
-    event = WithMember(secrets_.RedactJson(std::move(event)), "run", Quote(run_));
+    event = WithMember(RedactEvent(secrets_, std::move(event)), "run", Quote(run_));
     event = WithMember(std::move(event), "seq", std::to_string(count_ + records.size()));
     event = WithMember(std::move(event), "time", std::to_string(NowMilliseconds()));
     records.push_back(EventRecord::Of(std::move(event)));

@@ -77,7 +77,7 @@ Task<std::string> AskHarness(Run& run, std::string request) {
   const double timeout = run.site().config.tool_timeout;
   ToolResult reply = co_await run.tool_host()->Ask(std::move(request), timeout);
   if (!reply.ok()) Fail(run.Outgoing(std::move(reply.text)));
-  co_return run.OutgoingJson(std::move(reply.text));
+  co_return run.OutgoingJson(std::move(reply.text), JsonPlace::kDeclaration);
 }
 
 std::string AgentRequest(const std::string& program, const std::string& name,

@@ -101,7 +101,7 @@ Task<std::string> WriteHarnessStore(Request request) {
   CheckJson(json);
   const Secrets& secrets = request.run->secrets();
   // Redacting it would store another value than the hook will expect.
-  if (secrets.Redact(key) != key || secrets.RedactJson(json) != json) {
+  if (secrets.RedactName(key) != key || secrets.RedactJson(json, JsonPlace::kText) != json) {
     Fail("t.store does not keep the value of a secret. Nothing was stored.");
   }
   request.node.site.space.RequireReserve();

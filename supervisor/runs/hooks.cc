@@ -103,7 +103,7 @@ Task<std::string> AskLoopHooks(Run& run, std::string points, std::string asked) 
   if (run.loop.hook_tokens > 0) {
     reply.text = WithMember(std::move(reply.text), "tokens", std::to_string(run.loop.hook_tokens));
   }
-  co_return run.OutgoingJson(std::move(reply.text));
+  co_return run.OutgoingJson(std::move(reply.text), JsonPlace::kHookAnswers);
 }
 
 }  // namespace splox

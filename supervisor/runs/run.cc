@@ -39,9 +39,9 @@ std::string Run::Outgoing(std::string text) const {
   return ValidText(events_ ? secrets().Redact(std::move(text)) : text);
 }
 
-std::string Run::OutgoingJson(std::string json) const {
+std::string Run::OutgoingJson(std::string json, JsonPlace place) const {
   if (!events_) return json;
-  return secrets().RedactJson(std::move(json));
+  return secrets().RedactJson(std::move(json), place);
 }
 
 void Run::LeaveParent() {

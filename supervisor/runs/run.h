@@ -64,7 +64,7 @@ class Run {
 
   // For what goes to the run's holder. An agent's run passes that on to a model, so gets no secret.
   std::string Outgoing(std::string text) const;
-  std::string OutgoingJson(std::string json) const;
+  std::string OutgoingJson(std::string json, JsonPlace place) const;
 
   // Null unless it is a sub-agent's.
   Run* parent() { return parent_.get(); }

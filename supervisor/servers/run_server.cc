@@ -65,7 +65,7 @@ class RunServer final : public Audited<rpc::Run> {
       const Tool& tool = listing.tools[i];
       tools[i].setName(AsText(tool.name));
       tools[i].setDescription(AsText(run_->Outgoing(tool.description)));
-      tools[i].setInputSchema(AsText(run_->OutgoingJson(tool.schema_text)));
+      tools[i].setInputSchema(AsText(run_->OutgoingJson(tool.schema_text, JsonPlace::kSchema)));
       tools[i].setSource(AsText(SourceOf(tool)));
     }
     auto problems = context.getResults().initProblems(listing.problems.size());
@@ -91,8 +91,9 @@ class RunServer final : public Audited<rpc::Run> {
     const capnp::MessageSize size{result.text.size() / sizeof(capnp::word) + 16, 0};
     auto wire = context.getResults(size).initResult();
     if (!result.shown.empty())
-      context.getResults().setShown(AsText(run_->OutgoingJson(result.shown)));
-    if (result.ok()) co_return wire.setValue(AsText(run_->OutgoingJson(result.text)));
+      context.getResults().setShown(AsText(run_->OutgoingJson(result.shown, JsonPlace::kText)));
+    if (result.ok())
+      co_return wire.setValue(AsText(run_->OutgoingJson(result.text, JsonPlace::kText)));
     auto error = wire.initError();
     error.setKind(AsText(result.kind));
     error.setMessage(AsText(run_->Outgoing(result.text)));
@@ -101,7 +102,8 @@ class RunServer final : public Audited<rpc::Run> {
   kj::Promise<void> agent(AgentContext context) override {
     if (run_->from_code) {
       const std::string name = FromWire(context.getParams().getName());
-      WriteAgent(run_->OutgoingJson(run_->from_code->Declaration(name)), context.getResults());
+      WriteAgent(run_->OutgoingJson(run_->from_code->Declaration(name), JsonPlace::kDeclaration),
+                 context.getResults());
       return kj::READY_NOW;
     }
     return WhenAwake(&RunServer::Agent, context);
@@ -270,7 +272,8 @@ class RunServer final : public Audited<rpc::Run> {
         return CallProvider(*provider, name, arguments);
       });
       tool.setDescription(AsText(run_->Outgoing(FromWire(tool.getDescription()))));
-      tool.setInputSchema(AsText(run_->OutgoingJson(FromWire(tool.getInputSchema()))));
+      tool.setInputSchema(
+          AsText(run_->OutgoingJson(FromWire(tool.getInputSchema()), JsonPlace::kSchema)));
     }
     co_return;
   }
