@@ -46,7 +46,7 @@ supervisor = declare_dependency(
     'sandboxes/installer.cc',
     'packages/harness_requests.cc',
     'tools/slow_commands.cc',
-    'json_place.cc',
+    'json_place.cc', 'tools/secret_markers.cc',
     dependencies: [supervisor_dependencies, dependency('tomlplusplus')]),
   dependencies: supervisor_dependencies)
 

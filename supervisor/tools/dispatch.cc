@@ -10,6 +10,7 @@
 #include "supervisor/tools/catalog.h"
 #include "supervisor/tools/native.h"
 #include "supervisor/tools/pictures.h"
+#include "supervisor/tools/secret_markers.h"
 #include "supervisor/tools/time_limit.h"
 #include "supervisor/wording.h"
 
@@ -48,6 +49,10 @@ class Attempt {
 
   Task<ToolResult> Go() {
     if (auto refusal = SetArguments(std::move(text_))) co_return *refusal;
+    // Code, and callers with a loop of their own, get results whole, so their markers are meant.
+    if (!is_for_code_ && run_.events() != nullptr) {
+      if (const auto why = WhyMarkerIsRefused(run_, text_)) co_return Invalid(*why);
+    }
     if (host_ && (scan_ = host_->last_scan())) {
       provisional_ = true;
       const ToolResult result = co_await Proceed();

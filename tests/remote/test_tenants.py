@@ -161,6 +161,15 @@ def test_redaction_does_not_confirm_a_guess_at_anothers_secret(acme, tmp_path):
     assert said == "[secret MINE] or their-value"
 
 
+def test_anothers_secret_changes_no_result_and_refuses_no_call(node, acme, tmp_path):
+    command = "echo their-value '[secret THEIRS]' my-value"
+    call = {"name": "compute_exec", "arguments": {"command": command}}
+    (node.dir / "replies.json").write_text(json.dumps([{"calls": [call]}, {"text": "done"}]))
+    events = acme.sandbox(*harness(tmp_path)).run("go")
+    [result] = [event["result"] for event in events if event.get("role") == "tool"]
+    assert result["stdout"] == "their-value [secret THEIRS] [secret MINE]\n"
+
+
 def test_a_tenant_has_only_the_providers_and_servers_that_it_is_granted(node, acme, tmp_path):
     box = acme.sandbox(*harness(tmp_path, provider="withheld"))
     assert "[clients.acme], or use one of: granted." in box.run("go")[-1]["error"]["message"]
