@@ -60,6 +60,18 @@ std::string Described(const fs::path& file, const std::string& name, Plan& plan)
          (skill.front_matter ? "" : "\n") + skill.body;
 }
 
+void FindSkillsBelow(const fs::path& directory, const std::string& prefix,
+                     std::map<std::string, fs::path>& found) {
+  for (const fs::path& folder : Entries(directory)) {
+    const std::string name = prefix + folder.filename().string();
+    std::error_code error;
+    if (fs::is_regular_file(folder / "SKILL.md", error)) found[name] = folder;
+    if (!fs::is_symlink(folder) && !folder.filename().string().starts_with('.')) {
+      FindSkillsBelow(folder, name + "/", found);
+    }
+  }
+}
+
 }  // namespace
 
 void FindSkills(const fs::path& directory, std::map<std::string, fs::path>& found) {
@@ -68,13 +80,17 @@ void FindSkills(const fs::path& directory, std::map<std::string, fs::path>& foun
   }
 }
 
-std::string CopySkill(const fs::path& source, Plan& plan) {
+void FindNestedSkills(const fs::path& directory, std::map<std::string, fs::path>& found) {
+  FindSkillsBelow(directory, "", found);
+}
+
+std::string CopySkill(const fs::path& source, Plan& plan, std::string theirs) {
   const fs::path file = fs::is_directory(source) ? source / "SKILL.md" : source;
   const fs::path real = fs::canonical(file.parent_path() / ".") / file.filename();
   std::string& name = plan.skill_names[real];
   if (!name.empty()) return name;
   const bool is_folder = file.filename() == "SKILL.md";
-  const std::string theirs = is_folder ? real.parent_path().filename() : real.stem();
+  if (theirs.empty()) theirs = is_folder ? real.parent_path().filename() : real.stem();
   name = Unique(Slug(theirs, "skill"), '-', [&](const std::string& candidate) {
     return plan.skills.contains("skills/" + candidate + "/SKILL.md");
   });

@@ -71,6 +71,7 @@ Words ToolSet::Covering(const std::string& theirs) const {
       if (all_) tools.push_back(other);
     }
   }
+  if (all_ && Has(tools, "compute_read_file")) tools.push_back("compute_view");
   return tools;
 }
 

@@ -24,6 +24,7 @@ class ToolSet {
   // Each reports `where` if there is no such tool here.
   void Enable(const std::string& theirs, const Value& where);
   void Describe(const std::string& theirs, const Value& note);
+  void ReportIfLacking(const std::string& theirs, const Value& where) const { Ours(theirs, where); }
 
   void Disable(const std::string& theirs, const Value& where);
 
@@ -32,6 +33,8 @@ class ToolSet {
 
   // For skills, which an agent reads as files.
   void EnableReading(const Place& agent, Plan& plan);
+
+  bool Offers(const std::string& ours) const;
 
   // Ours for that name, with the others that can do the same if the agent has them.
   Words Covering(const std::string& theirs) const;
@@ -42,7 +45,6 @@ class ToolSet {
  private:
   const ToolName* Find(const std::string& theirs) const;
   Words Ours(const std::string& theirs, const Value& where) const;
-  bool Offers(const std::string& ours) const;
 
   std::span<const ToolName> names_;
   bool all_ = false;

@@ -3,77 +3,100 @@
 #include <algorithm>
 
 #include "supervisor/cli/import/frameworks/frameworks.h"
+#include "supervisor/cli/import/frameworks/openprogram_tools.h"
 #include "supervisor/cli/import/providers.h"
 #include "supervisor/cli/import/skills.h"
 #include "supervisor/cli/import/syntax/parsers.h"
-#include "supervisor/cli/import/tool_set.h"
 
 namespace splox::importer {
 namespace {
 
-constexpr ToolName kOpenProgramTools[] = {
-    {"bash", "compute_exec"},
-    {"read", "compute_read_file"},
-    {"write", "compute_write_file"},
-    {"edit apply_patch", "compute_edit"},
-    {"glob list", "compute_glob"},
-    {"grep", "compute_grep"},
-    {"send_file", "compute_download"},
-    {"web_search", "search"},
-    {"web_fetch", "fetch"},
-    {"agent list_agents send_message", "", "List the agents that this one may call in `agents`."},
-    {"todo_create todo_update todo_list", "", "A file can hold the list."},
-};
+constexpr int kOpenProgramRounds = 50;  // Fixed in its loop.
+constexpr const char* kWorkspacePrompts[] = {"AGENTS.md", "SOUL.md", "USER.md"};
 
-bool MatchesAny(const Value& patterns, const std::string& name) {
-  bool matches = false;
-  for (const Value& pattern : patterns.Items()) {
-    matches |= fnmatch(pattern.Text().c_str(), name.c_str(), 0) == 0;
+// A skill without a category passes, as in OpenProgram.
+bool IsInCategories(const Value& categories, const fs::path& skill) {
+  if (categories.Items().empty()) return true;
+  const fs::path file = skill / "SKILL.md";
+  const std::string front_matter = SplitFrontMatter(ReadText(file)).front_matter.value_or("");
+  if (front_matter.find("\ncategory:") == std::string::npos) return true;
+  try {
+    Value category = ParseYaml(front_matter, file)["category"];
+    if (category.Is(Kind::kList)) category = category.IsEmpty() ? Value() : category.Items()[0];
+    return category.IsEmpty() || MatchesAny(categories, category.Spelling());
+  } catch (const BadInput&) {
+    return false;
   }
-  return matches;
 }
 
-ToolSet ReadOpenProgramTools(const Value& setting) {
-  ToolSet tools(kOpenProgramTools);
-  const Value table = setting.Is(Kind::kList) ? Value() : setting;
-  std::vector<Value> named = setting.Is(Kind::kList) ? setting.Items() : table["enabled"].Items();
-  for (const Value& tool : table["allowed"].Items()) named.push_back(tool);
-  const std::string mode = table["mode"].Text(setting.Is(Kind::kList) ? "selected" : "automatic");
-  if (mode == "automatic" && named.empty()) tools.EnableAll();
-  if (!Has({"automatic", "selected", "none"}, mode)) {
-    table["mode"].LeaveOut("The importer does not know this mode, and gave only the tools named.");
-  }
-  for (const Value& tool : named) {
-    if (mode == "none") {
-      tool.LeaveOut("The mode is none.");
-    } else {
-      tools.Enable(tool.Text(), tool);
-    }
-  }
-  for (const Value& tool : table["disabled"].Items()) tools.Disable(tool.Text(), tool);
-  return tools;
-}
-
-Words ReadOpenProgramSkills(const Value& setting, const std::map<std::string, fs::path>& local,
-                            Plan& plan) {
-  setting["categories"].LeaveOut("Skills have no categories here. List them by name.");
+// By their names in OpenProgram.
+std::map<std::string, fs::path> PermittedSkills(const Value& setting, const Value& config,
+                                                std::map<std::string, fs::path> skills) {
   const Value allowed = setting["allowed"], disabled = setting["disabled"];
   for (const Value& pattern : allowed.Items()) {
     const std::string text = pattern.Text();
-    if (std::ranges::none_of(local, [&](const auto& skill) {
+    if (std::ranges::none_of(skills, [&](const auto& skill) {
           return fnmatch(text.c_str(), skill.first.c_str(), 0) == 0;
         })) {
       pattern.LeaveOut("No skill in the source's skills/ matches " + Literal(text) + ".");
     }
   }
-  for (const Value& pattern : disabled.Items()) pattern.Text();
-  Words names;
-  for (const auto& [name, folder] : local) {
-    if ((allowed.Items().empty() || MatchesAny(allowed, name)) && !MatchesAny(disabled, name)) {
-      names.push_back(CopySkill(folder, plan));
-    }
+  for (const Value& patterns : {disabled, setting["categories"]}) {
+    for (const Value& pattern : patterns.Items()) pattern.Text();
   }
-  return names;
+  std::erase_if(skills, [&](const auto& skill) {
+    const auto& [name, folder] = skill;
+    for (const Value& patterns : {disabled, config["skills"]["disabled"]}) {
+      if (MatchesAny(patterns, name) || MatchesAny(patterns, folder.filename())) return true;
+    }
+    return (!allowed.Items().empty() && !MatchesAny(allowed, name)) ||
+           !IsInCategories(setting["categories"], folder);
+  });
+  return skills;
+}
+
+void ReadOpenProgramToolsAndSkills(const Value& spec, const fs::path& folder, const fs::path& state,
+                                   Agent& agent, Plan& plan) {
+  // These limits hold even if only this agent is imported. The file also has credentials, so it is
+  // not among the documents whose other keys are reported.
+  const fs::path above = fs::canonical(folder / ".").parent_path();
+  const fs::path file = (state.empty() ? above.parent_path() : state) / "config.json";
+  const bool has_config = (!state.empty() || above.filename() == "agents") && fs::exists(file);
+  const Value config = has_config ? ParseJson(ReadText(file), file) : Value();
+  auto [tools, loads_skills] = ReadOpenProgramTools(spec["tools"], config);
+
+  std::map<std::string, fs::path> local;
+  if (!state.empty()) FindNestedSkills(state / "skills", local);
+  if (!state.empty()) FindNestedSkills(state / "cache/skills", local);
+  FindNestedSkills(folder / "skills", local);
+  const auto permitted = PermittedSkills(spec["skills"], config, local);
+  Words skills;
+  if (loads_skills || tools.Offers("compute_read_file")) {
+    for (const auto& [name, path] : permitted) AddOnce(skills, CopySkill(path, plan, name));
+  } else if (!permitted.empty()) {
+    plan.Note(spec["tools"], "The agent has no skills, since it has no tool to read them with.");
+  }
+  if (!skills.empty()) tools.EnableReading(spec.place(), plan);
+  tools.Declare(agent.fields, plan);
+  if (!skills.empty()) agent.fields.emplace_back("skills", StrList(skills));
+}
+
+// The agent could write to its workspace, so a link there may lead to any file of the host.
+void ReadWorkspace(const fs::path& workspace, Agent& agent, Plan& plan) {
+  Words taken;
+  for (const char* name : kWorkspacePrompts) {
+    std::error_code error;
+    if (!fs::is_regular_file(fs::symlink_status(workspace / name, error))) continue;
+    taken.push_back(name);
+    const std::string text = Trim(ReadText(workspace / name));
+    if (!text.empty()) agent.prompt += (agent.prompt.empty() ? "" : "\n\n") + text;
+  }
+  for (const fs::path& other : Entries(workspace)) {
+    if (Has(taken, other.filename().string())) continue;
+    plan.left_out.insert({{.file = other},
+                          "Only AGENTS.md, SOUL.md and USER.md join the prompt, and not if they "
+                          "are links. Give a sandbox other files with --mount."});
+  }
 }
 
 std::string ReadEffort(const Value& effort) {
@@ -113,20 +136,16 @@ Agent ReadOpenProgramAgent(const Value& spec, const fs::path& state, Plan& plan)
   AddText(agent.fields, "model", model.Text());
   if (provider.Text().empty() || model.Text().empty()) NoteMissingModel(model.place(), plan);
 
-  std::map<std::string, fs::path> local;
-  if (!state.empty()) FindSkills(state / "skills", local);
-  FindSkills(folder / "skills", local);
-  ToolSet tools = ReadOpenProgramTools(spec["tools"]);
-  const Words skills = ReadOpenProgramSkills(spec["skills"], local, plan);
-  if (!skills.empty()) tools.EnableReading(spec.place(), plan);
-  tools.Declare(agent.fields, plan);
-  if (!skills.empty()) agent.fields.emplace_back("skills", StrList(skills));
+  ReadWorkspace(folder / "workspace", agent, plan);
+  ReadOpenProgramToolsAndSkills(spec, folder, state, agent, plan);
   AddText(agent.fields, "reasoning", ReadEffort(spec["thinking_effort"]));
+  agent.fields.emplace_back("max_iterations", Num(kOpenProgramRounds));
   LeaveOutOfOpenProgramAgent(spec);
   if (folder.parent_path().filename() != "agents") return agent;
   for (const fs::path& other : Entries(folder)) {
-    if (other.filename() == "agent.json" || other.filename() == "skills") continue;
-    plan.left_out.insert({{.file = other}, "Only agent.json and skills/ are imported."});
+    if (Has({"agent.json", "skills", "workspace"}, other.filename().string())) continue;
+    plan.left_out.insert(
+        {{.file = other}, "Only agent.json, skills/ and workspace/ are imported."});
   }
   return agent;
 }
@@ -158,8 +177,6 @@ void ReadAgentIndex(const Value& index, Plan& plan) {
 Plan ReadOpenProgram(const std::vector<fs::path>& agent_files, const fs::path& state) {
   if (agent_files.empty()) throw BadInput({.file = state}, "it has no agents/ID/agent.json.");
   Plan plan{.format = "OpenProgram"};
-  plan.Note(
-      "agent.json has no cap on rounds, so ours of 10 applies. Raise it with max_iterations.");
   std::vector<std::pair<std::string, Value>> claims;
   for (const fs::path& file : agent_files) {
     const Value spec = plan.documents.emplace_back(ParseJson(ReadText(file), file));

@@ -23,9 +23,9 @@ std::vector<std::shared_ptr<Element>> Originals(const std::shared_ptr<Element>& 
   return node->origins.empty() ? std::vector{node} : node->origins;
 }
 
-bool IsEmpty(const Element& node) {
+bool HoldsNothing(const Element& node) {
   return node.text.empty() &&
-         std::ranges::all_of(node.children, [](const auto& child) { return IsEmpty(*child); });
+         std::ranges::all_of(node.children, [](const auto& child) { return HoldsNothing(*child); });
 }
 
 void UseAll(Element& node) {
@@ -66,6 +66,8 @@ std::string KeyBelow(const std::string& path, const std::string& key) {
   const bool plain = !key.empty() && key.find_first_of(". \t\n\"[") == std::string::npos;
   return (path.empty() ? "" : path + ".") + (plain ? key : Literal(key));
 }
+
+bool Value::IsEmpty() const { return HoldsNothing(*node_); }
 
 void Value::Use(Kind kind) const {
   if (*this && !Is(kind))
@@ -147,7 +149,7 @@ int Value::Count(int fallback, int least) const {
 
 void Value::LeaveOut(const std::string& reason) const {
   for (const auto& node : Originals(node_)) {
-    if (IsEmpty(*node)) {
+    if (HoldsNothing(*node)) {
       UseAll(*node);
     } else {
       node->left_out.insert(reason);

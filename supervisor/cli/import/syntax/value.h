@@ -59,6 +59,7 @@ class Value {
 
   explicit operator bool() const { return !Is(Kind::kNothing); }
   bool Is(Kind kind) const { return node_->kind == kind; }
+  bool IsEmpty() const;  // Absent, or without any text, number or flag in it.
   const Place& place() const { return node_->place; }
   const std::string& name() const { return node_->name; }
 
