@@ -184,3 +184,23 @@ def test_a_skill_gets_the_description_that_it_needs(tmp_path):
     made = agentfile(tmp_path, "agents: {a: {skills: [tips.md]}}", **{"tips.md": "# Be: kind\n"})
     expected = b'---\nname: tips\ndescription: "Be: kind"\n---\n# Be: kind\n'
     assert made.files()["skills/tips/SKILL.md"] == expected
+
+
+def test_the_cap_on_rounds_is_twenty_or_the_lower_of_those_given(tmp_path):
+    made = agentfile(
+        tmp_path,
+        """
+        agents:
+          usual: {}
+          steps: {execution: {max_steps: 40}}
+          both: {runtime: {max_turns: 5}, execution: {max_steps: 40}}
+        """,
+    )
+    assert [made[name]["max_iterations"] for name in ("usual", "steps", "both")] == [20, 40, 5]
+
+
+def test_approval_of_file_tools_covers_those_that_ninetrix_lacks(tmp_path):
+    approval = "governance: {human_approval: {actions: [write_file, read_file]}}"
+    made = agentfile(tmp_path, f"{approval}\nagents: {{a: {{tools: all}}}}")
+    tools = [f"compute_{name}" for name in ("write_file", "edit", "read_file", "view")]
+    assert made.approvals() == {"a": tools}

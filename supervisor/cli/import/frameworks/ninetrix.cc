@@ -129,7 +129,9 @@ void ReadGovernance(const Value& governance, const ToolSet& tools, Agent& agent,
   }
   for (const Value& action : approval["actions"].Items()) {
     Words ours = tools.Covering(action.Text());
-    if (action.Text() == "transfer_to_agent") {
+    // Ninetrix has no tool for edits, so there every change of a file is a write.
+    if (tools.all() && Has(ours, "compute_write_file")) ours.push_back("compute_edit");
+    if (Has({"transfer_to_agent", "transfer_to_agents_parallel"}, action.Text())) {
       agent.asks_to_delegate = true;
     } else if (ours.empty()) {
       ours = {action.Text()};
@@ -164,10 +166,12 @@ void ReadThinking(const Value& thinking, Agent& agent, Plan& plan) {
 }
 
 void ReadExecution(const Value& execution, const Value& max_turns, Agent& agent, Plan& plan) {
-  const int turns = max_turns.Count(10);
-  const int steps = execution["max_steps"].Count(turns);
-  if (steps != turns) max_turns.LeaveOut("There is one cap, and execution.max_steps gave it.");
-  agent.fields.emplace_back("max_iterations", Num(steps));
+  // Ninetrix's loop is bound by max_turns, but its manual says that it is bound by max_steps.
+  const Value max_steps = execution["max_steps"];
+  const int turns = max_turns.Count(max_steps.Count(20)), steps = max_steps.Count(turns);
+  if (steps < turns) max_turns.LeaveOut("There is one cap, and execution.max_steps is lower.");
+  if (turns < steps) plan.Note(max_turns, "There is one cap, and this is below max_steps.");
+  agent.fields.emplace_back("max_iterations", Num(std::min(turns, steps)));
   ReadThinking(execution["thinking"], agent, plan);
   if (execution["mode"].Choice({"direct", "planned"}) == "planned") {
     execution["mode"].LeaveOut("There is one loop. thinking= has an agent plan before it acts.");
