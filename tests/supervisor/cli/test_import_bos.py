@@ -176,3 +176,88 @@ def test_what_belongs_to_the_runtime_of_bos_is_reported(tmp_path):
         "runtime.channels[0]": 12,
         "src/.bos/extensions": None,
     }
+
+
+@pytest.mark.parametrize("built_in, key", [("BOS", "main_actor"), ("_default", "default_actor")])
+def test_the_main_actors_agent_is_the_default_with_the_actors_team(tmp_path, built_in, key):
+    made = project(
+        tmp_path,
+        f"""
+        [agents.poet]
+        [agents.analyst]
+        [runtime]
+        {key} = "main"
+        [runtime.actors.main]
+        agent = "{built_in}"
+        agent_cfg.plugin-bindings.SubagentPlugin.enabled = ["analyst"]
+        [runtime.actors.bard]
+        agent = "poet"
+        """,
+    )
+    assert made.default == made.actors["main"]["agent"] == f"{built_in}-for-main"
+    assert made.sub_agents(made.default) == ["analyst"]
+
+
+def test_the_default_agent_has_the_main_actors_limits(tmp_path):
+    made = project(
+        tmp_path, '[agents.main]\n[runtime.actors.main]\nagent_cfg.tools.enabled = ["Bash"]'
+    )
+    assert made[made.default]["tools"] == ["system:compute#compute_exec"]
+
+
+def test_an_older_config_allows_only_what_it_lists(tmp_path):
+    config = """
+        [platform.agent_defaults]
+        model = "openai/m"
+        skills = []
+        exclude_subagents = []
+        [[platform.agents]]
+        name = "lead"
+        tools = ["AskSubagent", "LoadSkill", "ReadFile"]
+        skills = "*"
+        exclude_skills = ["b"]
+        subagents = ["scout", "bare"]
+        system_prompt = { _default = "Lead.", memory = "Recall." }
+        [[platform.agents]]
+        name = "scout"
+        tools = "*"
+        exclude_tools = ["WebFetch"]
+        [[platform.agents]]
+        name = "bare"
+        [harness.skills_loader]
+        skill_dirs = ["mine"]
+        [main]
+        agent = "lead"
+        actors.bob.agent = "scout"
+        """
+    files = {f"mine/{name}/SKILL.md": SKILL.format(name) for name in "ab"}
+    files["agents/filed.md"] = "---\ntools: [Bash, Repl]\nexclude_tools: [Repl]\n---\nFiled."
+    made = Imported(tmp_path, {"bos.toml": config, **files})
+    assert made.default == "lead" and made.sub_agents("lead") == ["scout", "bare"]
+    lead, scout = made["lead"], made["scout"]
+    assert (lead["system_prompt"], lead["model"], lead["skills"]) == (
+        "Lead.\n\nRecall.",
+        "m",
+        ["a"],
+    )
+    assert lead["tools"] == ["system:compute#compute_read_file"]
+    assert (scout["tools"], scout["exclude_tools"]) == (ALL[:2], ["fetch"])
+    assert "skills" not in scout and "tools" not in made["bare"]
+    assert made["filed"]["tools"] == ["system:compute#compute_exec"]
+    assert made.actors == {"bob": {"agent": "scout"}} and set(made.left_out()) == {"src/mine/b"}
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [
+        'tools.disabled = ["*"]',
+        'plugin-bindings = { SkillsPlugin.exclude = ["*"], SubagentPlugin.disabled = ["*"] }',
+        "plugin-bindings = { SkillsPlugin.allow = [], SubagentPlugin.enabled = [] }",
+    ],
+)
+def test_excluding_everything_leaves_no_skill_or_sub_agent(tmp_path, limit):
+    defaults = 'SubagentPlugin.enabled = ["*"]\nSkillsPlugin.allow = ["*"]'
+    config = f"[agent.defaults.plugin-bindings]\n{defaults}\n[agents.other]\n[agents.main]\n{limit}"
+    made = project(tmp_path, config, {"skills/a/SKILL.md": SKILL.format("a")})
+    assert "skills" not in made["main"] and made.sub_agents("main") == []
+    assert made["other"]["skills"] == ["a"] and made.sub_agents("other") == ["main"]

@@ -40,6 +40,7 @@ struct BosProject {
   Words agents;
   BosModel fallback_model;
   std::map<std::string, fs::path> skills;
+  bool is_older = false;  // Its config has [[platform.agents]], their defaults, or [main].
 };
 
 Words TextsOf(const Value& list) {
@@ -151,45 +152,52 @@ class BosPlugins {
   Words disabled_;
 };
 
-ToolSet ReadBosTools(const Value& settings, const BosPlugins& plugins) {
+// Which tools, skills or sub-agents an agent may use. Each list has names, or "*" for all.
+struct BosAccess {
+  Value allowed;
+  Value excluded;
+  bool is_open = false;  // Without an `allowed` list, all are allowed.
+
+  bool Excludes(const std::string& name) const {
+    const Words names = TextsOf(excluded);
+    return Has(names, name) || Has(names, "*");
+  }
+  bool Allows(const std::string& name) const {
+    const Words names = TextsOf(allowed);
+    return !Excludes(name) && (Has(names, name) || Has(names, "*") || (is_open && !allowed));
+  }
+};
+
+ToolSet ChooseBosTools(const BosAccess& access) {
   ToolSet tools(kBosTools);
-  const Value enabled = settings["enabled"];
-  for (const Value& usage : settings["usages"].Members()) tools.Describe(usage.name(), usage);
-  if (Has(TextsOf(settings["disabled"]), "*")) return tools;
-  if (!enabled || Has(TextsOf(enabled), "*")) tools.EnableAll();
-  for (const Value& tool : NamedIn(enabled)) {
+  if (access.Excludes("*")) return tools;
+  if (access.Allows("*")) tools.EnableAll();
+  for (const Value& tool : NamedIn(access.allowed)) {
     // These two come with the agent's sub-agents and skills.
     if (!Has({"AskSubagent", "LoadSkill"}, tool.Text())) tools.Enable(tool.Text(), tool);
   }
-  for (const Value& tool : NamedIn(settings["disabled"])) tools.Disable(tool.Text(), tool);
-  if (plugins.IsAskedFor("MemoryPlugin")) tools.EnableMemory();
-  if (!plugins.IsOn("MemoryPlugin")) tools.DisableMemory();
-  for (const Value& setting : plugins.Binding("MemoryPlugin").Members()) {
-    setting.LeaveOut("Memory is notes and earlier chats here. Say in the prompt what to keep.");
-  }
+  for (const Value& tool : NamedIn(access.excluded)) tools.Disable(tool.Text(), tool);
   return tools;
 }
 
-Words ReadBosSkills(const Value& binding, const BosProject& project, Agent& agent, Plan& plan) {
-  const Words allowed = TextsOf(binding["allow"]), excluded = TextsOf(binding["exclude"]);
-  for (const char* key : {"allow", "preload"}) {
-    for (const Value& skill : NamedIn(binding[key])) {
+Words ReadBosSkills(const BosAccess& access, const Value& preload, const BosProject& project,
+                    Agent& agent, Plan& plan) {
+  for (const Value& list : {access.allowed, preload}) {
+    for (const Value& skill : NamedIn(list)) {
       if (project.skills.contains(skill.Text())) continue;
       skill.LeaveOut("The project has no skill " + Literal(skill.Text()) + " of its own.");
     }
   }
-  const Words preloaded = TextsOf(binding["preload"]);
+  for (const Value& list : {access.allowed, access.excluded}) TextsOf(list);  // Counts as read.
   Words names;
   for (const auto& [name, folder] : project.skills) {
-    if (Has(excluded, name)) continue;
-    if (Has(preloaded, name)) {
+    if (access.Excludes(name)) continue;
+    if (Has(TextsOf(preload), name)) {
       agent.prompt += (agent.prompt.empty() ? "" : "\n\n") +
                       Trim(SplitFrontMatter(ReadText(folder / "SKILL.md")).body);
-      plan.Note(binding["preload"], "The text of each skill was added to the agent's prompt.");
+      plan.Note(preload, "The text of each skill was added to the agent's prompt.");
     }
-    if (allowed.empty() || Has(allowed, "*") || Has(allowed, name)) {
-      names.push_back(CopySkill(folder, plan));
-    }
+    if (access.Allows(name)) names.push_back(CopySkill(folder, plan));
   }
   return names;
 }
@@ -202,17 +210,92 @@ std::string DefinedAgent(const Value& name, const std::string& text, const BosPr
   return text;
 }
 
-Words ReadBosSubAgents(const Value& binding, const std::string& self, const BosProject& project) {
+Words ReadBosSubAgents(const BosAccess& access, const std::string& self,
+                       const BosProject& project) {
   Words names;
-  if (Has(TextsOf(binding["enabled"]), "*")) {
+  if (access.Allows("*")) {
     names = project.agents;
     std::erase(names, self);
   }
-  for (const Value& name : NamedIn(binding["enabled"])) {
+  for (const Value& name : NamedIn(access.allowed)) {
     AddOnce(names, DefinedAgent(name, name.Text(), project));
   }
-  for (const std::string& name : TextsOf(binding["disabled"])) std::erase(names, name);
+  std::erase_if(names, [&](const std::string& name) { return access.Excludes(name); });
   return names;
+}
+
+void DeclareBosTools(ToolSet tools, const Words& skills, Agent& agent, Plan& plan) {
+  if (!skills.empty()) tools.EnableReading(agent.place, plan);
+  tools.Declare(agent.fields, plan);
+  if (!skills.empty()) agent.fields.emplace_back("skills", StrList(skills));
+}
+
+constexpr char kBosMemoryAdvice[] =
+    "Memory is notes and earlier chats here. Say in the prompt what to keep.";
+
+// Today's BOS has a table of tools, and plugins for skills, sub-agents and memory.
+void ReadBosPlugins(const Value& settings, const BosProject& project, Agent& agent, Plan& plan) {
+  const BosPlugins plugins(settings);
+  const BosAccess access{settings["tools"]["enabled"], settings["tools"]["disabled"], true};
+  ToolSet tools = ChooseBosTools(access);
+  for (const Value& usage : settings["tools"]["usages"].Members()) {
+    tools.Describe(usage.name(), usage);
+  }
+  if (access.Excludes("*")) return DeclareBosTools(tools, {}, agent, plan);
+  if (plugins.IsAskedFor("MemoryPlugin")) tools.EnableMemory();
+  if (!plugins.IsOn("MemoryPlugin")) tools.DisableMemory();
+  for (const Value& setting : plugins.Binding("MemoryPlugin").Members()) {
+    setting.LeaveOut(kBosMemoryAdvice);
+  }
+
+  Words skills;
+  if (plugins.IsOn("SkillsPlugin") && !access.Excludes("LoadSkill") &&
+      (access.Allows("LoadSkill") || plugins.IsAskedFor("SkillsPlugin"))) {
+    const Value binding = plugins.Binding("SkillsPlugin");
+    skills = ReadBosSkills({binding["allow"], binding["exclude"], true}, binding["preload"],
+                           project, agent, plan);
+  }
+  DeclareBosTools(tools, skills, agent, plan);
+  if (!access.Excludes("AskSubagent")) {
+    const Value binding = plugins.Binding("SubagentPlugin");
+    agent.sub_agents =
+        ReadBosSubAgents({binding["enabled"], binding["disabled"]}, agent.name, project);
+  }
+  if (Has(TextsOf(settings["plugins"]["enabled"]), "*")) {
+    plan.Note(settings["plugins"]["enabled"],
+              "Of all plugins, those for sub-agents, skills and memory have a match.");
+  }
+}
+
+// An older BOS has two lists for each kind, and allows nothing that they do not name.
+void ReadOlderBosLists(const Value& settings, const BosProject& project, Agent& agent, Plan& plan) {
+  const auto access = [&](const std::string& kind) {
+    return BosAccess{settings[kind], settings["exclude_" + kind]};
+  };
+  const BosAccess memories = access("memories");
+  ToolSet tools = ChooseBosTools(access("tools"));
+  if (tools.all() && !(memories.Allows("*") && memories.excluded.IsEmpty())) tools.DisableMemory();
+  for (const Value& list : {memories.allowed, memories.excluded}) list.LeaveOut(kBosMemoryAdvice);
+  for (const char* key : {"skills", "exclude_skills", "subagents", "exclude_subagents"}) {
+    if (settings[key].IsEmpty()) TextsOf(settings[key]);  // An empty list needs no report.
+    settings[key].IfUnread("It needs the tool LoadSkill or AskSubagent, which is not enabled.");
+  }
+  Words skills;
+  if (access("tools").Allows("LoadSkill")) {
+    skills = ReadBosSkills(access("skills"), Value(), project, agent, plan);
+  }
+  DeclareBosTools(tools, skills, agent, plan);
+  if (access("tools").Allows("AskSubagent")) {
+    agent.sub_agents = ReadBosSubAgents(access("subagents"), agent.name, project);
+  }
+}
+
+// The first versions of BOS had a table of sections.
+std::string BosPrompt(const Value& prompt) {
+  if (!prompt.Is(Kind::kTable)) return prompt.Text();
+  Words sections;
+  for (const Value& section : prompt.Members()) sections.push_back(Trim(section.Text()));
+  return Join(sections, "\n\n");
 }
 
 void LeaveOutOfBosAgent(const Value& settings) {
@@ -231,29 +314,15 @@ void LeaveOutOfBosAgent(const Value& settings) {
 
 Agent ReadBosAgent(const BosSpec& spec, const BosProject& project, Plan& plan) {
   const Value& settings = spec.settings;
-  Agent agent{.name = spec.name, .place = spec.place, .prompt = settings["system_prompt"].Text()};
+  Agent agent{
+      .name = spec.name, .place = spec.place, .prompt = BosPrompt(settings["system_prompt"])};
   AddText(agent.fields, "description", settings["description"].Text());
   ReadBosModel(settings["model"], project, agent, plan);
 
-  const BosPlugins plugins(settings);
-  ToolSet tools = ReadBosTools(settings["tools"], plugins);
-  const Words enabled = TextsOf(settings["tools"]["enabled"]);
-  const Words disabled = TextsOf(settings["tools"]["disabled"]);
-  Words skills;
-  if (plugins.IsOn("SkillsPlugin") && !Has(disabled, "LoadSkill") &&
-      (tools.all() || Has(enabled, "LoadSkill") || plugins.IsAskedFor("SkillsPlugin"))) {
-    skills = ReadBosSkills(plugins.Binding("SkillsPlugin"), project, agent, plan);
-  }
-  if (!skills.empty()) tools.EnableReading(spec.place, plan);
-  tools.Declare(agent.fields, plan);
-  if (!skills.empty()) agent.fields.emplace_back("skills", StrList(skills));
-  if (!Has(disabled, "AskSubagent")) {
-    agent.sub_agents = ReadBosSubAgents(plugins.Binding("SubagentPlugin"), spec.name, project);
-  }
-  if (Has(TextsOf(settings["plugins"]["enabled"]), "*")) {
-    plan.Note(settings["plugins"]["enabled"],
-              "Of all plugins, those for sub-agents, skills and memory have a match.");
-  }
+  const Value tools = settings["tools"];
+  const bool is_older =
+      tools ? !tools.Is(Kind::kTable) : project.is_older || settings["exclude_tools"];
+  (is_older ? ReadOlderBosLists : ReadBosPlugins)(settings, project, agent, plan);
 
   AddText(agent.fields, "reasoning",
           settings["reasoning_effort"].Choice({"low", "medium", "high"}));
@@ -277,8 +346,10 @@ void AddOverrides(const Agent& base, const Agent& changed, Actor& actor) {
   }
 }
 
-void ReadBosActor(const Value& entry, const std::vector<BosSpec>& specs, const BosProject& project,
-                  Plan& plan) {
+// Returns the name of its agent. That of the default actor holds the actor's overrides itself, so
+// that they also apply to a message that addresses no actor.
+std::string ReadBosActor(const Value& entry, bool is_default, const std::vector<BosSpec>& specs,
+                         const BosProject& project, Plan& plan) {
   const std::string kind = DefinedAgent(entry["agent"], entry["agent"].Text(entry.name()), project);
   Actor& actor = plan.AddActor(entry.name(), kind, entry);
   AddText(actor.fields, "display_name", entry["display_name"].Text());
@@ -288,24 +359,32 @@ void ReadBosActor(const Value& entry, const std::vector<BosSpec>& specs, const B
   if (const Value most = entry["max_restarts"]) {
     actor.fields.emplace_back("max_restarts", Num(most.Count(0, 0)));
   }
-  if (entry["agent_cfg"].Members().empty()) return;
+  if (entry["agent_cfg"].Members().empty()) return kind;
   const Value settings = std::ranges::find(specs, kind, &BosSpec::name)->settings;
   Agent changed =
       ReadBosAgent({kind, entry.place(), Merge(settings, entry["agent_cfg"])}, project, plan);
   const Agent& base = *std::ranges::find(plan.agents, kind, &Agent::name);
-  if (changed.sub_agents == base.sub_agents) return AddOverrides(base, changed, actor);
+  if (changed.sub_agents == base.sub_agents && !is_default) {
+    AddOverrides(base, changed, actor);
+    return kind;
+  }
   changed.name = actor.agent =
       Unique(kind + "-for-" + actor.name, '-', [&](const std::string& name) {
         return std::ranges::count(plan.agents, name, &Agent::name) > 0;
       });
   plan.Note(entry["agent_cfg"],
-            "An actor cannot override sub-agents, so it has an agent of its own, " +
-                Literal(changed.name) + ".");
+            std::string(is_default ? "These settings also apply to the default agent"
+                                   : "An actor cannot override sub-agents") +
+                ", so the actor has an agent of its own, " + Literal(changed.name) + ".");
   plan.Add(std::move(changed));
+  return actor.agent;
 }
 
 std::map<std::string, fs::path> ProjectSkills(const Value& config, const fs::path& home) {
-  const Value listed = config["exts"]["pep_skills_loader"]["FileSystemSkillsLoader"]["skill_dirs"];
+  const Value loader = config["harness"]["skills_loader"];
+  const Value listed =
+      Merge(loader.Is(Kind::kTable) ? loader["skill_dirs"] : Value(),
+            config["exts"]["pep_skills_loader"]["FileSystemSkillsLoader"]["skill_dirs"]);
   std::map<std::string, fs::path> skills;
   if (!listed) FindSkills(home / "skills", skills);
   for (const Value& directory : listed.Items()) {
@@ -318,9 +397,7 @@ std::map<std::string, fs::path> ProjectSkills(const Value& config, const fs::pat
   return skills;
 }
 
-std::string BosEntry(const Value& config, const Value& main_actor, const BosProject& project,
-                     Plan& plan) {
-  const Value actors = config["runtime"]["actors"];
+void CheckMainActor(const Value& main_actor, const Value& actors) {
   if (const std::string name = main_actor.Text(); actors[name] && !name.empty()) {
     main_actor.LeaveOut("No actor is the default. Address it as @" + Slug(name, "actor") + ".");
   } else if (actors && !name.empty()) {
@@ -328,15 +405,25 @@ std::string BosEntry(const Value& config, const Value& main_actor, const BosProj
   } else {
     main_actor.LeaveOut("There are no actors.");
   }
-  if (const Value named = config["default_agent"]; !named.Text().empty()) {
-    return DefinedAgent(named, named.Text(), project);
+}
+
+// Adds the actors, and chooses the default agent. `named` is the setting that names one.
+void ReadBosRuntime(const Value& runtime, const Value& named, const std::vector<BosSpec>& specs,
+                    const BosProject& project, Plan& plan) {
+  const Value main_actor = Merge(runtime["default_actor"], runtime["main_actor"]);
+  CheckMainActor(main_actor, runtime["actors"]);
+  if (!named.Text().empty()) plan.entry = DefinedAgent(named, named.Text(), project);
+  for (const Value& actor : runtime["actors"].Members()) {
+    const bool is_default = plan.entry.empty() && actor.name() == main_actor.Text("main");
+    const std::string agent = ReadBosActor(actor, is_default, specs, project, plan);
+    if (is_default) plan.entry = agent;
   }
-  if (project.agents.size() == 1) return project.agents[0];
-  if (Has(project.agents, "main")) return "main";
-  const std::string name = main_actor.Text("main");
-  if (actors[name]) return actors[name]["agent"].Text(name);
-  plan.Note("The source names no default agent, so it is the first. The last in main.py answers.");
-  return project.agents[0];
+  if (!plan.entry.empty()) return;
+  plan.entry = Has(project.agents, "main") ? "main" : project.agents[0];
+  if (plan.entry != "main" && project.agents.size() > 1) {
+    plan.Note(
+        "The source names no default agent, so it is the first. The last in main.py answers.");
+  }
 }
 
 void LeaveOutExtensionSettings(const Value& settings) {
@@ -346,8 +433,9 @@ void LeaveOutExtensionSettings(const Value& settings) {
   for (const Value& member : settings.Members()) LeaveOutExtensionSettings(member);
 }
 
-void LeaveOutOfProject(const Value& config, const fs::path& home, Plan& plan) {
-  const Value platform = config["platform"], runtime = config["runtime"];
+void LeaveOutOfProject(const Value& config, const Value& runtime, const fs::path& home,
+                       Plan& plan) {
+  const Value platform = config["platform"];
   platform["envfile"].LeaveOut(
       "Credentials are not copied. Providers' keys go in the node's "
       "environment, and an agent's own in --secret.");
@@ -358,7 +446,7 @@ void LeaveOutOfProject(const Value& config, const fs::path& home, Plan& plan) {
   }
   const std::string code = "Extensions are code for BOS. Rewrite them in tools/ and hooks/.";
   for (const Value& extension : platform["extensions"].Items()) {
-    if (extension.Text() != "bos.exts") extension.LeaveOut(code);
+    if (!Has({"bos.exts", "bos.extensions.all"}, extension.Text())) extension.LeaveOut(code);
   }
   if (!platform["extensions"] && !Entries(home / "extensions").empty()) {
     plan.left_out.insert({{.file = home / "extensions"}, code});
@@ -367,6 +455,7 @@ void LeaveOutOfProject(const Value& config, const fs::path& home, Plan& plan) {
     plan.left_out.insert({{.file = home / "messages"}, "Chats are not imported."});
   }
   for (const Value& service : config["harness"].Members()) {
+    if (service.name() == "skills_loader" && service.Is(Kind::kTable)) continue;
     service.LeaveOut("The node has its own stores and services. Hooks stand in for interceptors.");
   }
   LeaveOutExtensionSettings(config["exts"]);
@@ -386,8 +475,9 @@ Plan ReadBos(const fs::path& file) {
   const Value config = ParseToml(ReadText(file), file);
   const fs::path home = file.parent_path();
   Plan plan{.format = "BOS", .documents = {config}};
-  const Value runtime = config["runtime"];
-  Words wanted = {config["default_agent"].Text()};
+  const Value runtime = Merge(config["main"], config["runtime"]);  // It was once called [main].
+  const Value named = Merge(runtime["agent"], config["default_agent"]);
+  Words wanted = {named.Text()};
   for (const Value& actor : runtime["actors"].Members()) {
     wanted.push_back(actor["agent"].Text(actor.name()));
   }
@@ -396,16 +486,16 @@ Plan ReadBos(const fs::path& file) {
     config.Fail("as a BOS config it defines no agent, in [agents.NAME] or in its agent_dirs.");
   }
   BosProject project{{}, FallbackModel(config, home), ProjectSkills(config, home)};
+  project.is_older =
+      config["platform"]["agents"] || config["platform"]["agent_defaults"] || config["main"];
   for (const BosSpec& spec : specs) project.agents.push_back(spec.name);
   for (const BosSpec& spec : specs) plan.Add(ReadBosAgent(spec, project, plan));
-  for (const Value& actor : runtime["actors"].Members()) ReadBosActor(actor, specs, project, plan);
-  plan.entry =
-      BosEntry(config, Merge(runtime["default_actor"], runtime["main_actor"]), project, plan);
+  ReadBosRuntime(runtime, named, specs, project, plan);
   for (const auto& [name, folder] : project.skills) {
     if (plan.skill_names.contains(fs::canonical(folder) / "SKILL.md")) continue;
     plan.left_out.insert({{.file = folder}, "No agent may load this skill."});
   }
-  LeaveOutOfProject(config, home, plan);
+  LeaveOutOfProject(config, runtime, home, plan);
   return plan;
 }
 

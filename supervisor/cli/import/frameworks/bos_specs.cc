@@ -9,7 +9,7 @@
 namespace splox::importer {
 namespace {
 
-constexpr char kBuiltInAgent[] = "BOS";
+constexpr const char* kBuiltInAgents[] = {"BOS", "_default"};  // Its name, and its earlier one.
 constexpr char kBuiltInNote[] =
     "The built-in agent BOS is code, so its own prompt and settings are not carried over.";
 
@@ -74,6 +74,10 @@ std::vector<fs::path> AgentDirectories(const Value& listed, const fs::path& home
 
 std::vector<BosSpec> DefinedSpecs(const Value& config, const fs::path& home, Plan& plan) {
   std::vector<BosSpec> specs;
+  for (const Value& spec : config["platform"]["agents"].Items()) {
+    if (Trim(spec["name"].Text()).empty()) spec.Fail("this agent needs a name.");
+    Define({Trim(spec["name"].Text()), spec.place(), spec}, specs, plan);
+  }
   for (const Value& spec : config["agents"].Members()) {
     Define({spec.name(), spec.place(), spec}, specs, plan);
   }
@@ -102,8 +106,9 @@ std::vector<Value> Ancestry(const BosSpec& spec, const std::vector<BosSpec>& spe
   for (Value parent; !(parent = chain.back()["_parent"]).Text().empty();) {
     const std::string name = parent.Text();
     const auto found = std::ranges::find(specs, name, &BosSpec::name);
-    if (name == kBuiltInAgent) plan.Note(parent, kBuiltInNote);
-    if (name == kBuiltInAgent && found == specs.end()) break;
+    const bool is_built_in = std::ranges::count(kBuiltInAgents, name) > 0;
+    if (is_built_in) plan.Note(parent, kBuiltInNote);
+    if (is_built_in && found == specs.end()) break;
     if (Has(names, name))
       parent.Fail("the parents form a cycle: " + Join(names, " -> ") + " -> " + name + ".");
     if (found == specs.end()) {
@@ -121,13 +126,18 @@ std::vector<Value> Ancestry(const BosSpec& spec, const std::vector<BosSpec>& spe
 
 std::vector<BosSpec> ReadBosSpecs(const Value& config, const fs::path& home, const Words& wanted,
                                   Plan& plan) {
-  const Value defaults = config["agent"]["defaults"];
+  const Value defaults = Merge(config["platform"]["agent_defaults"], config["agent"]["defaults"]);
   defaults.Members();
   std::vector<BosSpec> specs = DefinedSpecs(config, home, plan);
-  const bool defined = std::ranges::find(specs, kBuiltInAgent, &BosSpec::name) != specs.end();
-  const bool implied = Has(wanted, kBuiltInAgent) || (specs.empty() && defaults);
-  if (implied && !defined) specs.push_back({kBuiltInAgent, config.place(), Value()});
-  if (implied || defined) plan.Note(kBuiltInNote);
+  for (const char* name : kBuiltInAgents) {
+    const bool defined = std::ranges::find(specs, name, &BosSpec::name) != specs.end();
+    if (Has(wanted, name) && !defined) specs.push_back({name, config.place(), Value()});
+    if (Has(wanted, name) || defined) plan.Note(kBuiltInNote);
+  }
+  if (specs.empty() && defaults) {
+    specs.push_back({kBuiltInAgents[0], config.place(), Value()});
+    plan.Note(kBuiltInNote);
+  }
 
   std::vector<BosSpec> resolved = specs;
   for (BosSpec& spec : resolved) {

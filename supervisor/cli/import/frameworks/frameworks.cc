@@ -6,7 +6,8 @@ namespace splox::importer {
 namespace {
 
 constexpr char kLookedFor[] =
-    "agentfile.yaml or agentfile.yml (Ninetrix), .bos/config.toml or config.toml (BOS), and "
+    "agentfile.yaml or agentfile.yml (Ninetrix), .bos/config.toml, bos.toml or config.toml (BOS), "
+    "and "
     "agents/ID/agent.json, .openprogram/agents/ID/agent.json or agent.json (OpenProgram)";
 
 std::vector<fs::path> AgentFilesOf(const fs::path& state) {
@@ -20,7 +21,8 @@ std::vector<fs::path> AgentFilesOf(const fs::path& state) {
 // A file, or OpenProgram's state directory.
 fs::path FindInDirectory(const fs::path& directory) {
   Words found;
-  for (const char* name : {"agentfile.yaml", "agentfile.yml", ".bos/config.toml", "agent.json"}) {
+  for (const char* name :
+       {"agentfile.yaml", "agentfile.yml", ".bos/config.toml", "bos.toml", "agent.json"}) {
     if (fs::exists(directory / name)) found.push_back(directory / name);
   }
   for (const fs::path& state : {directory, directory / ".openprogram"}) {
