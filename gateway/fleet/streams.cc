@@ -2,13 +2,25 @@
 
 #include <kj/encoding.h>
 
+#include <algorithm>
+
+#include "rpc/log.h"
+
 namespace splox::gateway::fleet {
 namespace {
 
 // JetStream's own.
 constexpr int kNoMessage = 10037, kNoStream = 10059, kNameInUse = 10058, kWrongLast = 10071,
               kNotClustered = 10074;
-constexpr int kUnavailable = 10008;
+constexpr int kNoPeers = 10005, kNeedsMaxBytes = 10113, kAccountFull = 10002, kNotStored = 10077;
+// There is no leader; a message with this id, or to this subject, is on its way to the replicas;
+// or the stream has too many requests. In each case nothing was stored or compared.
+constexpr int kNotNow[] = {10008, 10158, 10164, 10167};
+// The account, or a server, cannot reserve that size.
+constexpr int kNoRoom[] = {kAccountFull, 10023, 10047, 10122};
+
+constexpr int kUsualReplicas = 3;
+constexpr int64_t kSmallStreamBytes = 16 << 20, kLargeStreamBytes = 1 << 30;
 
 constexpr Duration kRetryGap(100);
 constexpr int kMostPullers = 8192;
@@ -17,9 +29,39 @@ int ErrorOf(const Json& reply) {
   return Member(reply, "error").is_object() ? reply["error"].value("err_code", -1) : 0;
 }
 
+const std::string& DescriptionOf(const Json& reply) {
+  return TextMember(Member(reply, "error"), "description");
+}
+
+bool Mentions(const Json& reply, const char* words) {
+  return DescriptionOf(reply).find(words) != std::string::npos;
+}
+
+bool LacksRoom(const Json& reply) {
+  return std::ranges::count(kNoRoom, ErrorOf(reply)) > 0 ||
+         (ErrorOf(reply) == kNoPeers && Mentions(reply, "storage"));
+}
+
+// As opposed to a cluster of three, one of whose servers is down.
+bool LacksServers(const Json& reply) {
+  return ErrorOf(reply) == kNoPeers && !Mentions(reply, "offline") && !LacksRoom(reply);
+}
+
+std::string AdviceOn(const Json& reply) {
+  if (LacksRoom(reply)) {
+    return ". Give the fleet's account more file storage: it needs at least 80 MiB a replica.";
+  }
+  if (ErrorOf(reply) == kNoPeers) return ". Start every server of the cluster.";
+  if (ErrorOf(reply) == kNotStored && Mentions(reply, "maximum bytes")) {
+    return ". Raise max_bytes of the full stream, as with `nats stream edit SPLOX_RUNS --max-bytes "
+           "10G`.";
+  }
+  return "";
+}
+
 void RequireSuccess(const Json& reply) {
   if (ErrorOf(reply) != 0)
-    throw std::runtime_error("NATS refuses: " + TextMember(reply["error"], "description"));
+    throw std::runtime_error("NATS refuses: " + DescriptionOf(reply) + AdviceOn(reply));
 }
 
 int64_t Nanoseconds(double seconds) { return static_cast<int64_t>(seconds * 1e9); }
@@ -45,8 +87,8 @@ asio::awaitable<Json> Streams::Call(std::string subject, std::string data, Heade
     try {
       const std::string text = co_await bus_.Request(subject, data, patience(), header);
       Json reply = exact::ParseJson(text);
-      if (ErrorOf(reply) != kUnavailable) co_return reply;
-      throw Unanswered("JetStream has no leader");
+      if (std::ranges::count(kNotNow, ErrorOf(reply)) == 0) co_return reply;
+      throw Unanswered("JetStream is electing a leader, or is busy: " + DescriptionOf(reply));
     } catch (const Unanswered&) {
       if (In({}) > deadline) throw;
     }
@@ -54,26 +96,59 @@ asio::awaitable<Json> Streams::Call(std::string subject, std::string data, Heade
   }
 }
 
-asio::awaitable<Json> Streams::Ensure(Topic stream, Json config) {
+asio::awaitable<Json> Streams::Create(Topic stream, Json config, int64_t most_bytes) {
+  const std::string create = std::string("$JS.API.STREAM.CREATE.") + stream.name,
+                    info = std::string("$JS.API.STREAM.INFO.") + stream.name;
+  for (bool has_waited = false;;) {
+    config["num_replicas"] = replicas_;
+    Json reply = co_await Call(create, DumpJson(config));
+    if (ErrorOf(reply) == kNameInUse) reply = co_await Call(info, "");
+    if (ErrorOf(reply) == kNoStream) {  // Another node is making it.
+      co_await Sleep(kRetryGap);
+    } else if (ErrorOf(reply) == kNotClustered && replicas_ > 1) {
+      replicas_ = 1;
+    } else if (LacksServers(reply) && !std::exchange(has_waited, true)) {
+      co_await Sleep(patience());  // The third server may be starting.
+    } else if (LacksServers(reply) && replicas_ == kUsualReplicas) {
+      replicas_ = 2;
+    } else if (ErrorOf(reply) == kNeedsMaxBytes && !config.contains("max_bytes")) {
+      config["max_bytes"] = most_bytes;
+      config["discard"] = "new";  // Otherwise a full stream would drop its oldest records.
+    } else if (LacksRoom(reply) && config.contains("max_bytes") && most_bytes > kSmallStreamBytes) {
+      config["max_bytes"] = most_bytes /= 2;
+    } else {
+      RequireSuccess(reply);
+      co_return reply["config"];
+    }
+  }
+}
+
+asio::awaitable<Json> Streams::Ensure(Topic stream, Json config, int64_t most_bytes) {
   const std::string info = std::string("$JS.API.STREAM.INFO.") + stream.name,
-                    create = std::string("$JS.API.STREAM.CREATE.") + stream.name;
+                    update = std::string("$JS.API.STREAM.UPDATE.") + stream.name;
   config.update({{"name", stream.name},
                  {"subjects", {stream.prefix + std::string("*")}},
                  {"storage", "file"},
                  {"description", "splox-node, format 1"}});
-  for (;;) {
-    Json reply = co_await Call(info, "");
-    config["num_replicas"] = replicas_;
-    if (ErrorOf(reply) == kNoStream) reply = co_await Call(create, DumpJson(config));
-    if (ErrorOf(reply) == kNotClustered && std::exchange(replicas_, 1) > 1) continue;
-    if (ErrorOf(reply) == kNameInUse) continue;
+  const Json reply = co_await Call(info, "");
+  Json actual = Member(reply, "config");
+  if (ErrorOf(reply) == kNoStream) {
+    actual = co_await Create(stream, config, most_bytes);
+  } else {
     RequireSuccess(reply);
-    if (reply["config"]["description"] != config["description"]) {
-      throw std::runtime_error(std::string("the stream ") + stream.name +
-                               " is not in a format that this splox-node knows.");
-    }
-    co_return reply["config"];
   }
+  if (actual["description"] != config["description"]) {
+    throw std::runtime_error(std::string("the stream ") + stream.name +
+                             " is not in a format that this splox-node knows.");
+  }
+  if (actual["num_replicas"] != 2) co_return actual;
+  actual["num_replicas"] = kUsualReplicas;
+  const Json grown = co_await Call(update, DumpJson(actual));
+  if (ErrorOf(grown) != 0) {
+    log::Warning("fleet: ", stream.name,
+                 " has two replicas, and stops if either server does. Add a third NATS server.");
+  }
+  co_return actual;
 }
 
 asio::awaitable<void> Streams::Open(double lease_seconds, double keep_seconds) {
@@ -83,11 +158,12 @@ asio::awaitable<void> Streams::Open(double lease_seconds, double keep_seconds) {
   const Json queue{{"retention", "workqueue"}}, log{{"max_age", Nanoseconds(keep_seconds)}};
   const Json table{{"max_msgs_per_subject", 1}},
       aging_table{{"max_msgs_per_subject", 1}, {"max_age", Nanoseconds(keep_seconds)}};
-  const Json nodes = co_await Ensure(kNodes, expiring);
-  co_await Ensure(kJobs, queue);
-  co_await Ensure(kRuns, log);
-  co_await Ensure(kChats, aging_table);
-  co_await Ensure(kPlaces, table);
+  replicas_ = kUsualReplicas;
+  const Json nodes = co_await Ensure(kNodes, expiring, kSmallStreamBytes);
+  co_await Ensure(kJobs, queue, kSmallStreamBytes);
+  co_await Ensure(kChats, aging_table, kSmallStreamBytes);
+  co_await Ensure(kPlaces, table, kSmallStreamBytes);
+  co_await Ensure(kRuns, log, kLargeStreamBytes);  // Last, since it takes what room is left.
   lease_ = Duration(nodes.at("max_age").get<int64_t>() / 1'000'000);
 }
 

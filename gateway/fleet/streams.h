@@ -34,7 +34,7 @@ struct Record {
   uint64_t seq = 0;  // Zero if there is no such record.
 };
 
-// Each call tries again while NATS is unreachable or electing, for up to a lease.
+// Each call tries again while NATS is unreachable, electing or busy, for up to a lease.
 class Streams {
  public:
   explicit Streams(Bus& bus) : bus_(bus) {}
@@ -66,12 +66,14 @@ class Streams {
     return Call(std::move(subject), std::move(data), Header());
   }
   asio::awaitable<Json> Call(std::string subject, std::string data, Header header);
-  asio::awaitable<Json> Ensure(Topic stream, Json config);
+  // Each returns the stream's config. `most_bytes` is only for an account that requires a size.
+  asio::awaitable<Json> Ensure(Topic stream, Json config, int64_t most_bytes);
+  asio::awaitable<Json> Create(Topic stream, Json config, int64_t most_bytes);
   asio::awaitable<Record> Get(Topic stream, Json query);
 
   Bus& bus_;
   Duration lease_ = std::chrono::seconds(10);
-  int replicas_ = 3;
+  int replicas_ = 0;  // Of the streams that Open() makes. It falls to what NATS can give.
 };
 
 }  // namespace splox::gateway::fleet
