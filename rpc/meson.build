@@ -14,7 +14,7 @@ foreach name : ['node', 'engine', 'gateway']
 endforeach
 
 rpc_library = static_library('rpc', schema_sources, schema_headers,
-  'direct_pipe.cc', 'local_socket.cc', 'log.cc', 'quantities.cc',
+  'direct_pipe.cc', 'local_socket.cc', 'log.cc', 'quantities.cc', 'sink_writer.cc',
   include_directories: root, dependencies: capnp.partial_dependency(compile_args: true))
 
 # Without Cap'n Proto's libraries, so that each program chooses static or shared ones.

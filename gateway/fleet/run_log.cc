@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rpc/log.h"
+#include "rpc/sink_writer.h"
 
 namespace splox::gateway::fleet {
 namespace {
@@ -43,21 +44,24 @@ Json Totals(const std::vector<std::string>& events) {
   return {{"iterations", iterations}, {"usage", usage}};
 }
 
-asio::awaitable<void> SendEvent(rpc::EventSink::Client& sink, const std::string& event) {
-  auto request = sink.eventRequest();
-  request.setJson(AsText(event));
-  co_await rpc::Await(request.send());
-}
+struct Follower {
+  asio::awaitable<void> Send(const std::string& event) {
+    co_await rpc::Await(writer.Send(sink, event));
+  }
+
+  rpc::EventSink::Client sink;
+  rpc::SinkWriter writer;
+};
 
 // Passes on what is shown after the record `seq`, until there may be a later one.
-asio::awaitable<void> RelayNews(Inbox& news, uint64_t seq, rpc::EventSink::Client& sink) {
+asio::awaitable<void> RelayNews(Inbox& news, uint64_t seq, Follower& follower) {
   for (;;) {
     const std::optional<Message> message = co_await news.Next(In(kPollTime));
     if (!message) co_return;
     const Record shown = Record::Parse(message->data);
     if (Member(shown.head, "after") > seq) co_return;
     if (Member(shown.head, "after") != seq) continue;
-    for (const std::string& event : EventLines().Take(shown)) co_await SendEvent(sink, event);
+    for (const std::string& event : EventLines().Take(shown)) co_await follower.Send(event);
   }
 }
 
@@ -191,6 +195,7 @@ asio::awaitable<std::vector<std::string>> RunLog::ReadEvents() {
 asio::awaitable<void> RunLog::Follow(uint64_t from, rpc::EventSink::Client sink, bool wait) {
   Inbox news(streams_.bus(), Inbox::For::kDeliveries, NewsSubject());
   co_await Require();
+  Follower follower{kj::mv(sink), {}};
   EventLines lines;
   for (Record last;;) {
     Record record;
@@ -201,19 +206,20 @@ asio::awaitable<void> RunLog::Follow(uint64_t from, rpc::EventSink::Client sink,
       continue;
     }
     if (record.seq == 0) {
-      if (!wait) co_return;
-      co_await RelayNews(news, last.seq, sink);
+      if (!wait) break;
+      co_await RelayNews(news, last.seq, follower);
       continue;
     }
     const bool is_past = record.seq <= tail_.seq;
     for (const std::string& text : lines.Take(record)) {
       const Json seq = Member(exact::ParseJsonOrNull(text), "seq");
       if (seq.is_number() ? seq < from : is_past) continue;
-      co_await SendEvent(sink, text);
+      co_await follower.Send(text);
     }
-    if (record["state"] == "finished" && record.seq >= tail_.seq) co_return;
+    if (record["state"] == "finished" && record.seq >= tail_.seq) break;
     last = std::move(record);
   }
+  co_await rpc::Await(follower.writer.WhenAllTaken());
 }
 
 }  // namespace splox::gateway::fleet

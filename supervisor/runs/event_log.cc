@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "jail/check.h"
-#include "rpc/wire.h"
+#include "rpc/sink_writer.h"
 #include "supervisor/clock.h"
 #include "supervisor/names.h"
 #include "toolhost/json_text.h"
@@ -128,19 +128,17 @@ void EventLog::Wake() {
 Task<void> EventLog::Follow(uint64_t from, rpc::EventSink::Client sink, bool wait) {
   const auto follower = followers_.emplace(followers_.end());
   KJ_DEFER(followers_.erase(follower));
+  rpc::SinkWriter writer;
   for (uint64_t position = from;;) {
     const std::vector<std::string> events = TakeNext(*follower, position);
-    for (const std::string& event : events) {
-      auto request = sink.eventRequest();
-      request.setJson(AsText(event));
-      co_await request.send();
-    }
+    for (const std::string& event : events) co_await writer.Send(sink, event);
     if (!events.empty()) continue;
-    if (finished_ || !wait) co_return;
+    if (finished_ || !wait) break;
     auto woken = kj::newPromiseAndFulfiller<void>();
     follower->wake = kj::mv(woken.fulfiller);
     co_await woken.promise;
   }
+  co_await writer.WhenAllTaken();
 }
 
 std::vector<std::string> EventLog::TakeNext(Follower& follower, uint64_t& position) {

@@ -65,6 +65,7 @@ Task<void> OutputPump::Pump(kj::ForkedPromise<void>& command_ended) {
       co_await pipe_.WhenReadable().exclusiveJoin(counted.addBranch());
     }
   }
+  co_await writer_.WhenAllTaken();
 }
 
 Task<void> OutputPump::AskForPipe() {
@@ -75,16 +76,11 @@ Task<void> OutputPump::AskForPipe() {
 }
 
 kj::Promise<void> OutputPump::Send(size_t size) {
-  auto request = sink_.writeRequest(capnp::MessageSize{size / sizeof(capnp::word) + 8, 0});
-  auto bytes = request.initBytes(size).asChars();
-  if (const size_t count = pipe_.Read(std::span(bytes.begin(), size)); count < size) {
-    auto shorter = request.disownBytes();
-    shorter.truncate(count);
-    request.adoptBytes(kj::mv(shorter));
-  }
   if (left_) *left_ -= size;
   sent_ += size;
-  return request.send();
+  return writer_.Send(sink_, size, [this](kj::ArrayPtr<char> bytes) {
+    return pipe_.Read(std::span(bytes.begin(), bytes.size()));
+  });
 }
 
 kj::Promise<void> OutputPump::Splice(size_t size) {

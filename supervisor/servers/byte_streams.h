@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "jail/host/pipe_reader.h"
-#include "rpc/node.capnp.h"
+#include "rpc/sink_writer.h"
 
 namespace splox {
 
@@ -30,6 +30,7 @@ class OutputPump {
   EventLoop& loop_;
   jail::PipeReader pipe_;
   rpc::ByteSink::Client sink_;
+  rpc::SinkWriter writer_;
   std::optional<size_t> left_;
   size_t sent_ = 0;
   Fd direct_;

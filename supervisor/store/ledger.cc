@@ -7,7 +7,7 @@
 
 #include "jail/check.h"
 #include "rpc/log.h"
-#include "rpc/wire.h"
+#include "rpc/sink_writer.h"
 #include "supervisor/clock.h"
 #include "supervisor/names.h"
 #include "toolhost/json_text.h"
@@ -83,6 +83,7 @@ Task<void> Ledger::Follow(Query query, rpc::EventSink::Client sink) {
   const int64_t end = Next();
   int64_t position = query.from;
   if (position < 0) position = co_await StartOfLast(-std::max(position, -end), query);
+  rpc::SinkWriter writer;
   while (query.wait || position < end) {
     if (position >= next_) {
       auto added = kj::newPromiseAndFulfiller<void>();
@@ -94,13 +95,10 @@ Task<void> Ledger::Follow(Query query, rpc::EventSink::Client sink) {
     const int64_t from = std::max(position, First());
     position = std::min(from + kEntriesAtOnce, next_);
     const std::vector<std::string> entries = Read(from, position, query);
-    for (const std::string& entry : entries) {
-      auto request = sink.eventRequest();
-      request.setJson(AsText(entry));
-      co_await request.send();
-    }
+    for (const std::string& entry : entries) co_await writer.Send(sink, entry);
     if (entries.empty()) co_await loop_.Yield();
   }
+  co_await writer.WhenAllTaken();
 }
 
 Task<int64_t> Ledger::StartOfLast(int64_t count, const Query& query) {

@@ -60,6 +60,68 @@ async def a_run_held_through_sleep(node):
     assert "has ended" in (await refusal(shell(run, "true"))).description
 
 
+class SlowEvents(API.EventSink.Server):
+    def __init__(self):
+        self.events = []
+
+    async def event(self, _context, **_):
+        await asyncio.sleep(0.001)
+        self.events.append(json.loads(_context.params.json))
+
+
+class SlowBytes(API.ByteSink.Server):
+    def __init__(self):
+        self.bytes = b""
+
+    async def write(self, bytes, **_):
+        await asyncio.sleep(0.01)
+        self.bytes += bytes
+
+    async def end(self, **_):
+        pass
+
+
+async def every_event_of_a_run(node):
+    sandbox = (await node.getSandbox("follows")).sandbox
+    run = (await sandbox.startRun({"message": "Work."})).run
+    live, later = SlowEvents(), SlowEvents()
+    await run.follow(sink=live)
+    stored = [event for event in live.events if "seq" in event]
+    assert [event["seq"] for event in stored] == list(range(len(stored))) and len(stored) > 30
+    assert stored[-1]["type"] == "run.finished"
+    await run.follow(sink=later)
+    assert later.events == stored
+
+
+async def every_entry_of_both_logs(node):
+    for number in range(10):
+        made = await node.createSandbox(f"logged{number}")
+        await made.sandbox.remove()
+    for method in node.events, node.audit:
+        sink = SlowEvents()
+        await method(query={"from": 0, "wait": False}, sink=sink)
+        assert "logged9" in sink.events[-1]["sandbox"] and len(sink.events) >= 20
+
+
+async def every_byte_of_each_stream(node):
+    sandbox = (await node.createSandbox("streams")).sandbox
+    lines = "".join(f"{number}\n" for number in range(1, 400001)).encode()
+    out, err, tree, read, archive = (SlowBytes() for _ in range(5))
+    script = b"seq 400000 | tee lines; for n in 1 2 3; do echo $n >&2; sleep 0.001; done"
+    started = await sandbox.exec(command={"argv": [b"sh", b"-c", script]}, stdout=out, stderr=err)
+    await started.process.wait()
+    assert (out.bytes, err.bytes) == (lines, b"1\n2\n3\n")
+    await (await sandbox.copyOut(path=b"lines", tree=tree)).process.wait()
+    assert tree.bytes.endswith(lines)
+    await (await sandbox.useFile({"kind": "read", "path": "lines"}, read)).process.wait()
+    assert read.bytes.endswith(lines)
+    await sandbox.exportTo(archive)
+    imported = await node.importSandbox(name="streamed")
+    await imported.archive.write(archive.bytes)
+    await imported.archive.end()
+    await imported.job.wait()
+
+
 async def too_many_calls(node):
     class Sink(API.EventSink.Server):
         async def event(self, **_):

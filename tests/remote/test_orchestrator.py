@@ -5,8 +5,10 @@ import subprocess
 
 import host
 import pytest
-from node import ROOT, eventually
+from loop.chat_server import answer, shell
+from node import ROOT, eventually, write_tree
 from remote.tls_node import PYCAPNP, SCHEMA, TlsNode, scenario
+from supervisor.checkpoints.agents import provider
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +41,26 @@ def test_the_example_places_jobs_on_nodes_with_room_and_finds_them_again(node):
 
 @pytest.mark.parametrize(
     "name",
-    ["concurrent_creates", "a_run_held_through_sleep", "too_many_calls", "too_many_standing_runs"],
+    [
+        "every_entry_of_both_logs",
+        "every_byte_of_each_stream",
+        "concurrent_creates",
+        "a_run_held_through_sleep",
+        "too_many_calls",
+        "too_many_standing_runs",
+    ],
 )
 def test_scenario(node, name):
     scenario(node, name)
+
+
+def test_a_follower_has_every_event_when_its_call_returns(server, tmp_path):
+    agent = "import splox; splox.agent('A', model='m', provider='mock', tools=['system:compute'])"
+    write_tree(tmp_path, {"programs/splox/main.py": agent})
+    with TlsNode(provider(server), 'providers = ["mock"]') as node:
+        node.client("acme").cli("sandbox", "create", "follows", "--harness-copy", tmp_path)
+        server.expect(*(shell("true") for _ in range(15)), answer("done"))
+        scenario(node, "every_event_of_a_run")
 
 
 @pytest.mark.parametrize(
