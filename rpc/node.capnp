@@ -48,10 +48,11 @@ interface Node {
 
   removeArtifact @7 (id :Text);
 
-  listRuns @8 (sandbox :Text, chat :Text, limit :UInt32 = 50) -> (runs :List(RunInfo));
+  listRuns @8 (sandbox :Text, chat :Text, limit :UInt32 = 50, withActive :Bool)
+      -> (runs :List(RunInfo));
   # The latest agent runs, newest first, and the standing runs that wait for an approval. An empty
-  # sandbox or chat matches all. Past the limit follow the older runs that wait for an approval, and
-  # those in progress that no parent waits for.
+  # sandbox or chat matches all. `withActive` adds, past the limit, the older runs that wait for an
+  # approval, and those in progress that no parent waits for.
 
   getRun @9 (id :Text) -> (run :Run);
   # Of a run that has ended, only inspect, follow and cancel work.
@@ -671,7 +672,7 @@ interface Process {
 
   wait @0 () -> (exit :Exit);
   # Returns when the program has ended and its output has been sent, whatever it left running in the
-  # background. Every write is delivered to the sinks before this answer.
+  # background. The sinks have answered every write before this returns.
 
   signal @1 (number :Int32);
   # Signals the program's process group.

@@ -50,7 +50,6 @@ class ChangeCollector final : public rpc::ChangeSink::Server {
   const std::shared_ptr<std::string> list_;
 };
 
-// An empty event is ours, and follows all of the node's.
 class EventLines final : public rpc::EventSink::Server {
  public:
   explicit EventLines(std::shared_ptr<Feed> feed) : feed_(std::move(feed)) {}
@@ -58,7 +57,6 @@ class EventLines final : public rpc::EventSink::Server {
  private:
   kj::Promise<void> event(EventContext context) override {
     std::string line = FromWire(context.getParams().getJson());
-    if (line.empty()) feed_->Close();
     std::ranges::replace(line, '\n', ' ');
     return feed_->Push(line + "\n");
   }
@@ -101,6 +99,7 @@ kj::Promise<std::string> ListRuns(const ApiCall& call) {
   auto request = call.key.node.listRunsRequest();
   request.setSandbox(AsText(call.exchange.Query("sandbox")));
   request.setLimit(kListedRuns);
+  request.setWithActive(true);
   return Ask(kj::mv(request));
 }
 
@@ -180,13 +179,12 @@ constexpr struct {
 // A line for each event, until the run ends.
 asio::awaitable<void> FollowRun(const ApiCall& call) {
   const auto feed = std::make_shared<Feed>();
-  rpc::EventSink::Client events = kj::heap<EventLines>(feed);
   auto request = call.Run().followRequest();
   request.setFrom(strtoull(call.exchange.Query("from").c_str(), nullptr, 10));
-  request.setSink(events);
+  request.setSink(kj::heap<EventLines>(feed));
   const auto following =
       request.send()
-          .then([events](auto&&) mutable { return events.eventRequest().send(); })
+          .then([feed](auto&&) { feed->Close(); })
           .eagerlyEvaluate([feed](kj::Exception&& failure) { feed->Close(kj::mv(failure)); });
   call.exchange.Begin("application/x-ndjson");
   co_await call.exchange.Relay(*feed, "\n");

@@ -137,7 +137,8 @@ class NodeServer final : public Audited<rpc::Node> {
                      .chat = FromWire(params.getChat()),
                      .limit = std::min(params.getLimit(), kMostListedRuns)};
     if (!client_->admin()) filter.tenant = client_->tenant;
-    const std::vector<RunRecord> records = ListedRuns(node_, filter);
+    const std::vector<RunRecord> records =
+        params.getWithActive() ? ListedRuns(node_, filter) : node_.site.store.Runs(filter);
     auto standing = node_.runs.List();
     std::erase_if(standing, [&](const auto& run) {
       const bool matches = filter.chat.empty() && (filter.sandbox_name.empty() ||

@@ -50,6 +50,7 @@ int ListRuns(const Arguments& arguments) {
   request.setSandbox(arguments.Text("--sandbox"));
   request.setChat(arguments.Text("--chat"));
   if (limit > 0) request.setLimit(limit);
+  request.setWithActive(limit == 0);
   const auto response = connection.Wait(request.send());
 
   Json runs = Json::array();

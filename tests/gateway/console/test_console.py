@@ -318,10 +318,11 @@ def test_runs_that_wait_or_work_stay_listed_behind_200_newer_ones(page, node, se
     page.shows("#waiting", "2")
     assert box.run(do(("ask__many", {})))[-1]["status"] == "completed"
 
-    listed = node.json("runs", "list", "--limit", "200")
-    assert [run["message"] for run in listed[:200]] == ["hello"] * 200
-    assert [run["status"] for run in listed[200:]] == ["waiting", "running", "waiting"]
-    assert node.json("runs", "list", "--limit", "1", "--chat", listed[0]["chat"]) == listed[:1]
+    limited = node.json("runs", "list", "--limit", "200")
+    assert [run["message"] for run in limited] == ["hello"] * 200
+    listed = node.json("runs", "list")
+    assert [run["status"] for run in listed[50:]] == ["waiting", "running", "waiting"]
+    assert node.json("runs", "list", "--chat", listed[0]["chat"]) == listed[:1]
     page.do(None, "reload")
     page.shows("#waiting", "2")
     assert page.do(None, "title").startswith("(2) ")
