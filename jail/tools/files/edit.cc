@@ -74,6 +74,18 @@ Edited ReplaceLoosely(const EditRequest& edit, Result& notes) {
   return std::move(*loose.edited);
 }
 
+bool AddsMoreThanAscii(std::string_view text, const Edited& edited) {
+  const auto beyond_ascii = [](std::string_view whole, Span span) {
+    std::string bytes(whole.substr(span.begin, span.end - span.begin));
+    std::erase_if(bytes, [](char byte) { return (byte & 0x80) == 0; });
+    return bytes;
+  };
+  return std::ranges::any_of(edited.changes, [&](const Change& change) {
+    const std::string added = beyond_ascii(edited.text, change.after);
+    return !added.empty() && added != beyond_ascii(text, change.before);
+  });
+}
+
 }  // namespace
 
 Result ComputeEdit(Call& call) {
@@ -98,6 +110,8 @@ Result ComputeEdit(Call& call) {
   const Edited edited = matches.empty()
                             ? ReplaceLoosely(edit, notes)
                             : ReplaceExactly(edit, std::move(matches), call["replace_all"]);
+  if (AddsMoreThanAscii(text, edited) && HasLegacyEncoding(text))
+    FailAsLegacyEncoding(file.path(), "new_string would have put a second encoding in it");
   Result result{{"replacements", edited.changes.size()},
                 {"diff", UnifiedDiff(call["path"], text, edited)}};
   result.update(notes);

@@ -1,4 +1,4 @@
-// What a file's first bytes say about the rest.
+// What a file's bytes say about its encoding.
 #pragma once
 
 #include <bit>
@@ -22,5 +22,12 @@ std::string_view WithoutCutPair(std::string_view bytes, std::endian order);
 
 // As git and ripgrep judge it: by a NUL near the start.
 bool IsBinary(std::string_view text);
+
+// Whether it is in an encoding such as Windows-1252 or Shift JIS: of its bytes beyond ASCII, more
+// than one in ten is not part of a UTF-8 character. UTF-8 with a few damaged bytes is still UTF-8.
+bool HasLegacyEncoding(std::string_view text);
+
+// Refuses a change to such a file. `harm` says what the change would do.
+[[noreturn]] void FailAsLegacyEncoding(const std::string& path, const char* harm);
 
 }  // namespace splox::jail

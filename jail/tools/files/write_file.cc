@@ -4,8 +4,10 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "jail/tools/files/encoding.h"
 #include "jail/tools/files/files.h"
 #include "jail/tools/files/regular_file.h"
+#include "jail/tools/files/replacement.h"
 
 namespace splox::jail {
 namespace {
@@ -25,6 +27,15 @@ void MakeParents(const fs::path& path, std::vector<fs::path>& made) {
   }
 }
 
+// compute_read_file shows U+FFFD for each byte that is not UTF-8, and a model may write that back.
+void RefuseToLoseCharacters(const RegularFile& file, std::string_view content) {
+  if (content.find("\ufffd") == std::string_view::npos) return;
+  const std::string bytes = file.Read(0, std::min(file.size(), kMostEditedBytes));
+  if (Utf16Order(bytes) || IsBinary(bytes) || !HasLegacyEncoding(bytes)) return;
+  FailAsLegacyEncoding(file.path(),
+                       "each \ufffd in content would have replaced one of its letters");
+}
+
 }  // namespace
 
 Result ComputeWriteFile(Call& call) {
@@ -37,7 +48,9 @@ Result ComputeWriteFile(Call& call) {
   std::vector<fs::path> made;
   try {
     if (created) MakeParents(path, made);
-    RegularFile(path, O_RDWR | O_CREAT).ReplaceFrom(0, content);
+    RegularFile file(path, O_RDWR | O_CREAT);
+    RefuseToLoseCharacters(file, content);
+    file.ReplaceFrom(0, content);
   } catch (...) {
     // Through a link that dangled, what is new is the target. If that is not empty, it is the work
     // of another call.

@@ -192,6 +192,33 @@ def test_an_edit_keeps_other_bytes_and_follows_the_line_ends(box, before, old, n
     assert get(box, "edited") == after
 
 
+@pytest.mark.parametrize(
+    ("greeting", "encoding"), [("Grüße", "cp1252"), ("Привет", "cp1251"), ("你好，世界", "gbk")]
+)
+def test_a_file_in_a_legacy_encoding_gets_no_second_one_and_loses_no_letter(
+    box, greeting, encoding
+):
+    before = f"greeting={greeting}\nfarewell=TODO\nend\n".encode(encoding)
+    put(box, "legacy", before)
+    read = box.ok("compute_read_file", path="legacy")["content"]
+    for tool, arguments in [
+        ("compute_edit", {"old_string": "TODO", "new_string": "Tschüss"}),
+        ("compute_edit", {"old_string": "  farewell=TODO\n  end", "new_string": "  ü\n  end"}),
+        ("compute_write_file", {"content": read}),
+    ]:
+        assert "is not UTF-8" in box.error(tool, path="legacy", **arguments)["message"]
+        assert get(box, "legacy") == before
+    box.ok("compute_write_file", path="legacy", content=greeting)
+    assert get(box, "legacy") == greeting.encode()
+
+
+def test_utf_8_with_a_damaged_byte_still_takes_any_text(box):
+    before = "Grüße für Jürgen, Jörg\n".encode() + b"\xc3\n"
+    put(box, "damaged", before + b"TODO")
+    box.ok("compute_edit", path="damaged", old_string="TODO", new_string="Tschüss")
+    assert get(box, "damaged") == before + "Tschüss".encode()
+
+
 def test_an_edit_returns_a_unified_diff(box):
     box.sh("seq 9 > nine")
     diff = box.ok("compute_edit", path="nine", old_string="4\n5\n6", new_string="4\nfive\n6")[
