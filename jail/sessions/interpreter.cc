@@ -17,6 +17,7 @@
 #include "jail/layout.h"
 #include "jail/sessions/deadline.h"
 #include "jail/sessions/registry.h"
+#include "jail/setup/dev.h"
 #include "jail/symptoms.h"
 
 namespace splox::jail {
@@ -65,7 +66,8 @@ class Interpreter {
       : session_(session),
         dialect_(dialect),
         outputs_{{session.directory + "/out"}, {session.directory + "/err"}},
-        lost_state_(session.had_predecessor) {}
+        // Nothing records which names were in use before the sandbox's last start.
+        lost_state_(session.had_predecessor || access(kRestartMark, F_OK) == 0) {}
 
   void Serve() {
     while (!stopping_ || !ReapChildren(session_.children).none_left) {

@@ -5,6 +5,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include <cstring>
+
 #include "jail/mount_api.h"
 #include "jail/setup/targets.h"
 
@@ -33,7 +35,7 @@ void AttachBelow(int dev, const char* name, const Fd& mount) {
 
 }  // namespace
 
-void MountDev(int root, uint64_t shm_bytes, bool borrow) {
+void MountDev(int root, uint64_t shm_bytes, bool borrow, bool restarted) {
   // The one file system that allows devices. No process inside may make one.
   const Fd dev = NewFileSystem("tmpfs", {{"mode", "755"}, {"size", "64m"}, {"nr_inodes", "8192"}},
                                MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
@@ -48,6 +50,8 @@ void MountDev(int root, uint64_t shm_bytes, bool borrow) {
   for (const auto& [name, target] : kLinks) {
     Check(symlinkat(target, dev, name), "make the link", name);
   }
+  if (restarted)
+    Check(mknodat(dev, basename(kRestartMark), S_IFREG | 0444, 0), "make", kRestartMark);
   AttachBelow(dev, "pts",
               NewFileSystem("devpts", {{"ptmxmode", "666"}, {"mode", "620"}, {"max", "256"}},
                             MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC));

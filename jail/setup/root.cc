@@ -70,10 +70,11 @@ RootBuilder::RootBuilder(const LaunchSpec& spec, Fd disk)
 void RootBuilder::Build(Fd user_namespace) {
   MakeDirectory("disk");
   if (spec_.has_disk()) MountDisk(user_namespace);
+  const bool restarted = spec_.has_disk() && access("disk/work", F_OK) == 0;
   for (const Overlay& overlay : spec_.overlays()) MountOverlay(overlay, user_namespace);
   if (!spec_.home_in_root()) MountPlainDirectory("disk/home", kHome, 0755, kUserId);
   MountPlainDirectory("disk/tmp", "/tmp", 01777, 0);
-  MountDev(root_, spec_.shm_bytes(), spec_.one_id());
+  MountDev(root_, spec_.shm_bytes(), spec_.one_id(), restarted);
   MakeDirectoryInRoot(root_, "/proc");
   if (spec_.shows_disk()) {
     AttachInRoot(CloneMount(AT_FDCWD, "disk", Submounts::kLeave, 0), root_, kDiskPlace);

@@ -28,7 +28,7 @@ def compute_python(
         images: Up to 8 pictures: figures, and a final value that can show itself as PNG or JPEG.
         status: "ok", "error" or "timeout"; or "exited", "signaled" or "oom" if the interpreter
             ended, which loses its variables.
-        restarted: True if the interpreter had ended, so that this code ran in a new one.
+        restarted: True if this ran in a new interpreter, as the last one or its sandbox had ended.
         omitted_bytes, duration_ms, message: As for compute_shell.
     """
     result: dict[str, Any] = node.call("compute_python", **locals())

@@ -42,7 +42,7 @@ def compute_shell(
 
     Returns:
         stdout, stderr, exit_code, status, omitted_bytes, duration_ms: As for compute_exec.
-        restarted: True if the shell had ended, so that this command ran in a new one.
+        restarted: True if this ran in a new shell, as the last one or its sandbox had ended.
         message: What became of the shell, after a time-out or if it ended.
         session_id, output: With `op`. `output` is cut as `stdout` is, and `status` is "alive" or
             "closed".
