@@ -67,7 +67,7 @@ jail_inside = declare_dependency(
       'sessions/prompt.cc', 'sessions/series.cc', 'sessions/shell_tool.cc',
       'sessions/terminal_session.cc',
       'tools/files/image.cc', 'tools/files/indentation.cc', 'tools/files/loose_edit.cc',
-      'tools/files/loose_match.cc',
+      'tools/files/loose_match.cc', 'setup/disk_reserve.cc',
       include_directories: root, dependencies: [jail_inside_libraries, json]),
     jail_shared, jail_messages],
   sources: proto_headers, include_directories: root, dependencies: jail_inside_libraries)

@@ -1,5 +1,7 @@
 #include "jail/host/limit_watch.h"
 
+#include <sys/statvfs.h>
+
 #include <cctype>
 
 #include "jail/host_root.h"
@@ -10,6 +12,13 @@ namespace {
 std::string InWholeUnits(uint64_t bytes) {
   const uint64_t mib = bytes >> 20;
   return mib % 1024 == 0 ? std::to_string(mib / 1024) + " GiB" : std::to_string(mib) + " MiB";
+}
+
+// How many inodes the sandbox's disk has, if all are in use. Otherwise zero.
+uint64_t ExhaustedInodes(pid_t init) {
+  struct statvfs disk;
+  if (statvfs(("/proc/" + std::to_string(init) + "/root").c_str(), &disk) < 0) return 0;
+  return disk.f_favail == 0 ? disk.f_files : 0;
 }
 
 }  // namespace
@@ -82,6 +91,11 @@ std::string LimitWatch::ExplainSpace(const Symptoms& symptoms) const {
   const bool is_capped = jail_.facts().disk_is_memory() &&
                          jail_.facts().disk_bytes() == MostScratchBytes(jail_.limits());
   const char* setting = is_capped ? "--memory, which holds an ephemeral one's files" : "--disk";
+  if (const uint64_t inodes = ExhaustedInodes(jail_.pid()); inodes > 0) {
+    return "the sandbox is at its inode limit of " + std::to_string(inodes) +
+           " files and directories, which follows from its " + limit +
+           ". Delete files, however small, or create the sandbox with more " + setting + ".";
+  }
   // The command may have deleted what it could not finish, or have written to a host mount.
   return (disk_is_full ? "the sandbox is at its " + limit
                        : "a write found no space; the sandbox has a " + limit) +

@@ -63,7 +63,6 @@ Facts GatherFacts(const LaunchSpec& spec, uint64_t disk_bytes) {
   EnterNewNetwork();  // The slowest step, so it runs while the launcher builds the root.
   char built;
   if (read(root_is_built, &built, 1) != 1) _exit(1);  // The launcher has said why.
-  root_is_built = nullptr;
   PivotIntoRoot();
   init.oom_score = OpenOwnOomScore();
   SetNamespacedSysctls();
@@ -71,6 +70,8 @@ Facts GatherFacts(const LaunchSpec& spec, uint64_t disk_bytes) {
   StartCleanSession(spec.pids());
   DropCapabilities(!spec.one_id());
   LoadFilter(spec.filter());  // Last: the steps above need calls that it refuses.
+  ReadAll(root_is_built);     // The launcher closes it once it has finished with the disk.
+  root_is_built = nullptr;
   RunInit(std::move(init), GatherFacts(spec, disk_bytes));
 }
 
@@ -100,6 +101,7 @@ void Launch(const LaunchSpec& spec, int control, Fd first_worker, Fd disk) {
 
   root.Build(spec.one_id() ? MapOnlyUser(pid) : MapSandboxIds(pid, spec.first_host_id()));
   WriteAll(root_is_built.write, "!");
+  root.Finish();
 }
 
 }  // namespace splox::jail

@@ -15,6 +15,7 @@
 #include "jail/loop_device.h"
 #include "jail/mount_api.h"
 #include "jail/setup/dev.h"
+#include "jail/setup/disk_reserve.h"
 #include "jail/setup/namespaces.h"
 #include "jail/setup/second_home.h"
 #include "jail/setup/targets.h"
@@ -71,6 +72,7 @@ void RootBuilder::Build(Fd user_namespace) {
   MakeDirectory("disk");
   if (spec_.has_disk()) MountDisk(user_namespace);
   const bool restarted = spec_.has_disk() && access("disk/work", F_OK) == 0;
+  if (has_image() && restarted) ReleaseReserveIfFull();
   for (const Overlay& overlay : spec_.overlays()) MountOverlay(overlay, user_namespace);
   if (!spec_.home_in_root()) MountPlainDirectory("disk/home", kHome, 0755, kUserId);
   MountPlainDirectory("disk/tmp", "/tmp", 01777, 0);
@@ -81,6 +83,10 @@ void RootBuilder::Build(Fd user_namespace) {
   }
   for (const HostMount& mount : spec_.mounts()) MountHostPath(mount);
   if (spec_.second_home()) AddSecondHome(root_, "disk/" + spec_.overlays(0).name());
+}
+
+void RootBuilder::Finish() const {
+  if (has_image()) HoldReserve(disk_bytes_);
 }
 
 void RootBuilder::MountDisk(int user_namespace) {

@@ -14,6 +14,7 @@ namespace splox::jail {
 //   disk/     the disk image, a directory of the host, or one of the stage's tmpfs
 //               NAME/, work/NAME/   each overlay's changes and scratch space
 //               home/, tmp/         /home/user and /tmp
+//               reserve/            room for the next start of a full disk
 //   layer*/   the image's layers
 //   root/     the finished tree
 class RootBuilder {
@@ -22,6 +23,9 @@ class RootBuilder {
   RootBuilder(const LaunchSpec& spec, Fd disk);
 
   void Build(Fd user_namespace);
+
+  // After that, and before anything runs in the sandbox. The child may enter the tree meanwhile.
+  void Finish() const;
 
   // Zero if there is no quota.
   uint64_t disk_bytes() const { return disk_bytes_; }
@@ -32,6 +36,7 @@ class RootBuilder {
   }
 
  private:
+  bool has_image() const { return spec_.has_disk() && !spec_.one_id(); }
   void MountDisk(int user_namespace);
   std::string Stage(const std::string& source, uint64_t attributes, int user_namespace);
   void MountOverlay(const Overlay& overlay, int user_namespace);
