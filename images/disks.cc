@@ -165,6 +165,10 @@ void Disks::RemoveImage(const std::string& id) {
 }
 
 std::vector<std::string> Disks::List() {
+  // Store() would make the pool, and the failure to do that may be what is being cleaned up.
+  if (jail::IsHostRoot() && !fs::exists(directory_ / "pool.xfs") &&
+      !fs::exists(directory_ / "files"))
+    return {};
   const Fd plain = jail::IsHostRoot() ? Fd() : OpenDirectory(PlainDirectory(""));
   std::vector<std::string> ids;
   for (const fs::path& path :

@@ -47,6 +47,7 @@ supervisor = declare_dependency(
     'packages/harness_requests.cc',
     'tools/slow_commands.cc',
     'json_place.cc', 'tools/secret_markers.cc',
+    'sandboxes/bad_records.cc',
     dependencies: [supervisor_dependencies, dependency('tomlplusplus')]),
   dependencies: supervisor_dependencies)
 

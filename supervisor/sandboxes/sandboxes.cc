@@ -7,6 +7,7 @@
 #include "rpc/wire.h"
 #include "supervisor/clock.h"
 #include "supervisor/names.h"
+#include "supervisor/sandboxes/bad_records.h"
 #include "supervisor/sandboxes/shortfalls.h"
 #include "supervisor/wording.h"
 
@@ -29,7 +30,12 @@ Sandboxes::Sandboxes(Site& site, std::function<void(Sandbox&)> on_halt)
 Task<void> Sandboxes::Open() {
   const std::vector<SandboxRecord> records = site_.store.Sandboxes();
   kj::Vector<kj::Promise<void>> recovering;
-  for (const SandboxRecord& record : records) recovering.add(Recover(record));
+  ForgetBadRecords(site_.state_dir);
+  for (const SandboxRecord& record : records) {
+    recovering.add(Recover(record).Promise().catch_([this, record](kj::Exception&& failure) {
+      NoteBadRecord(site_.state_dir, record, failure.getDescription());
+    }));
+  }
   co_await kj::joinPromises(recovering.releaseAsArray());
   co_await Reconnect();
 
@@ -46,7 +52,7 @@ void Sandboxes::StartWanted() {
   pool_.Open();
   std::vector<std::shared_ptr<Sandbox>> lost;
   for (const SandboxRecord& record : site_.store.Sandboxes()) {
-    if (!record.whole || record.wanted != "running") continue;
+    if (!record.whole || record.wanted != "running" || !Has(record.name)) continue;
     const std::shared_ptr<Sandbox> sandbox = Get(record.name);
     if (sandbox->asleep() && sandbox->spec().idle_seconds == 0) lost.push_back(sandbox);
   }
@@ -82,7 +88,8 @@ Task<void> Sandboxes::StartInTurn(std::vector<std::shared_ptr<Sandbox>> sandboxe
 
 Task<void> Sandboxes::Recover(SandboxRecord record) {
   const Sandbox::Identity identity{record.id, record.name, record.created_at, false};
-  const Spec spec = Deserialize<rpc::SandboxSpec>(record.spec, ReadSpec);
+  // What is only to be removed needs no spec, so a damaged one is no obstacle.
+  const Spec spec = record.whole ? Deserialize<rpc::SandboxSpec>(record.spec, ReadSpec) : Spec();
   const auto sandbox = record.whole ? Add(identity, spec) : Make(identity, spec);
   sandbox->disk().SwitchTo(record.disk);
   sandbox->note = record.note;
@@ -214,7 +221,11 @@ Task<void> Sandboxes::Build(std::shared_ptr<Sandbox> sandbox, Sandbox::Origin or
   } catch (...) {
     failure = CurrentFailure();
   }
-  co_await Remove(sandbox);
+  try {
+    co_await Remove(sandbox);
+  } catch (...) {
+    NoteBadRecord(site_.state_dir, sandbox->NewRecord(), CurrentFailure());
+  }
   Fail(failure);
 }
 

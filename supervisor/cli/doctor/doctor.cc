@@ -43,6 +43,7 @@ Findings ExamineOwnNode(const NodeLocation& location, kj::AutoCloseFd socket) {
     findings.push_back(ProblemFromFailure("node", "`splox-node serve` shows its log."));
     return findings;
   }
+  Append(findings, CheckRecords(location));
   const pid_t pid = PeerPid(node.socket);
   Connection& connection = Connection::Open(std::move(node.socket));
   SandboxChecks checks(connection, /*sees_host=*/true);

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <fstream>
 
 #include "jail/host_root.h"
 #include "rpc/quantities.h"
@@ -16,6 +17,7 @@
 #include "supervisor/cli/host_process.h"
 #include "supervisor/cli/node/node_start.h"
 #include "supervisor/cli/terminal.h"
+#include "supervisor/sandboxes/bad_records.h"
 
 namespace splox::cli::doctor {
 namespace {
@@ -151,6 +153,15 @@ Findings CheckHost(const NodeLocation& location) {
 
 Findings CheckNodeFiles(const NodeLocation& location) {
   return {CheckConfig(location), CheckStateDirectory(location.state_dir)};
+}
+
+Findings CheckRecords(const NodeLocation& location) {
+  Findings findings;
+  std::ifstream file(location.state_dir / kBadRecordsFile);
+  for (std::string problem, fix; std::getline(file, problem, '\t') && std::getline(file, fix);) {
+    findings.push_back({"sandbox record", Finding::kProblem, problem, fix});
+  }
+  return findings;
 }
 
 Finding FreeSpaceFinding(uint64_t bytes, const std::string& place) {

@@ -12,6 +12,9 @@ Findings CheckHost(const NodeLocation& location);
 // The config and the state directory. With a problem in either, no node starts.
 Findings CheckNodeFiles(const NodeLocation& location);
 
+// Once the node has started: the records of sandboxes that it had to leave out.
+Findings CheckRecords(const NodeLocation& location);
+
 Finding FreeSpaceFinding(uint64_t bytes, const std::string& place);
 
 }  // namespace splox::cli::doctor

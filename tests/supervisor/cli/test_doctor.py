@@ -1,6 +1,7 @@
 """Each broken host is made in namespaces of the test's own."""
 
 import json
+import shutil
 
 import host
 import pytest
@@ -114,3 +115,53 @@ def test_ubuntus_apparmor_rule_gets_a_profile_for_this_copy_alone():
         fix = examine(node, *after_mounts(pretend))["problem"]["AppArmor"]["fix"]
         assert f'"{node.dir}/programs/splox-supervisor"' in fix
     assert "userns," in fix and "sysctl" not in fix
+
+
+def test_a_create_that_cannot_make_its_disk_leaves_no_record():
+    hide = """
+        for program in $(PATH=$PATH:/usr/sbin which -a mkfs.xfs mkfs.ext4); do
+            mount --bind /dev/null $program
+        done
+    """
+    with Node(serve=False) as node:
+        plain, node.command = node.command, [*after_mounts(hide), *node.command]
+        node.start()
+        node.command = plain
+        assert "mkfs" in node.refusal("sandbox", "create", "first")
+        assert not host.query(node, "SELECT * FROM sandboxes")
+
+
+def test_the_node_starts_despite_bad_records_and_they_are_named():
+    def restart_after(*changes):
+        node.cli("shutdown", "--stop-sandboxes")
+        node.process.wait()
+        for change in changes:
+            host.query(node, *change)
+        node.start()
+
+    def report():
+        checks = json.loads(node.cli("doctor", "--json", check=False).stdout)["checks"]
+        return " ".join(each["detail"] for each in checks if each["check"] == "sandbox record")
+
+    with Node() as node:
+        sound, garbled, stuck = (node.sandbox() for _ in range(3))
+        [[spec]] = host.query(node, "SELECT spec FROM sandboxes WHERE name = ?", garbled.name)
+        garbled.sh("echo kept > file")
+        # A directory in the place of its socket cannot be removed as a file can.
+        [[stuck_id]] = host.query(node, "SELECT id FROM sandboxes WHERE name = ?", stuck.name)
+        node.cli("sandbox", "stop", stuck.name)
+        obstacle = node.state / f"jails/{stuck_id}.sock/file"
+        obstacle.parent.mkdir()
+        obstacle.touch()
+        set_spec = "UPDATE sandboxes SET spec = ?, wanted = 'running' WHERE name = ?"
+        restart_after(
+            (set_spec, b"\xff" * 16, garbled.name),
+            ("UPDATE sandboxes SET whole = 0 WHERE name = ?", stuck.name),
+        )
+        assert sound.sh("echo works") == "works\n"
+        named = report()
+        assert garbled.name in named and stuck.name in named and sound.name not in named
+
+        shutil.rmtree(obstacle.parent, ignore_errors=True)
+        restart_after((set_spec, spec, garbled.name))
+        assert not report() and garbled.sh("cat file") == "kept\n"
