@@ -62,15 +62,18 @@ Share Shares::Add(const std::string& sandbox_id, uint16_t port, bool stored, int
 
 bool Shares::Revoke(const std::string& sandbox_id, uint16_t port, Which which) {
   const bool all = which == Which::kAll;
-  const size_t ended = EraseIf([&](const Share& share) {
+  const auto ends = [&](const Share& share) {
     return share.sandbox_id == sandbox_id && share.port == port && (all || share.is_preview());
-  });
-  if (ended == 0) return false;
+  };
+  if (std::ranges::none_of(by_token_, [&](const auto& open) { return ends(open.second.share); }))
+    return false;
+  // The record goes first. If the store refuses that, the share stays listed, as it would after a
+  // restart.
   database_.Transact(Database::Commit::kSynced, [&] {
     database_.Run("DELETE FROM shares WHERE sandbox_id = ? AND port = ? AND (? OR expires_at)",
                   {sandbox_id, int64_t{port}, int64_t{all}});
   });
-  return true;
+  return EraseIf(ends) > 0;
 }
 
 void Shares::Forget(const std::string& sandbox_id) {

@@ -1,8 +1,10 @@
 """URLs that reach a port in a sandbox."""
 
+import contextlib
 import json
 import random
 import socket
+import sqlite3
 import subprocess
 from urllib.parse import urlsplit
 
@@ -146,3 +148,17 @@ def test_a_host_name_for_each_share_lasts_through_a_restart():
         seen = json.loads(fetch(f"http://{address}/page", headers={"Host": host}).data)
         assert seen["path"] == "/page" and seen["X-Forwarded-Host"] == host
         assert fetch(f"http://{address}/page", headers={"Host": "a.ports.test"}).status == 404
+
+
+def test_a_share_whose_revocation_cannot_be_stored_stays_listed():
+    with Door() as node:
+        box = node.sandbox()
+        share(box, 8000)
+        node.kill()
+        with contextlib.closing(sqlite3.connect(node.state / "node.db")) as database:
+            database.executescript(
+                "CREATE TRIGGER t BEFORE DELETE ON shares BEGIN SELECT RAISE(FAIL, 'full'); END"
+            )
+        node.start()
+        assert node.cli("sandbox", "ports", box.name, "--revoke", "8000", check=False).returncode
+        assert [each["port"] for each in node.json("sandbox", "ports", box.name)] == [8000]
