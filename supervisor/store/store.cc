@@ -146,9 +146,12 @@ std::string Store::LastRunOf(const std::string& chat, const std::string& tenant)
 }
 
 bool Store::DeleteOldChats(int64_t before) {
+  // DISTINCT has a chat that goes on examined once, and not once for each of its old runs.
   const auto runs = Texts(
       "SELECT id FROM runs WHERE (chat, tenant) IN ("
-      "  SELECT chat, tenant FROM runs AS old WHERE finished_at < ?1 AND NOT EXISTS ("
+      "  SELECT chat, tenant FROM ("
+      "    SELECT DISTINCT chat, tenant FROM runs INDEXED BY runs_by_end WHERE finished_at < ?1"
+      "  ) AS old WHERE NOT EXISTS ("
       "    SELECT 1 FROM runs AS own WHERE chat = old.chat AND tenant = old.tenant "
       "      AND (finished_at IS NULL OR finished_at >= ?1 OR EXISTS ("
       "        SELECT 1 FROM runs WHERE follows = own.id AND chat != own.chat))) LIMIT 16)",
