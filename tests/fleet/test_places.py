@@ -21,7 +21,7 @@ def fleet(cluster):
     for node in cluster.nodes.values():
         node.cli("fleet", "drain", "--cancel")
         for box in node.json("sandbox", "list"):
-            node.cli("sandbox", "rm", box["name"], check=False)
+            node.cli("sandbox", "rm", box["name"], "--force", check=False)
 
 
 def said(fleet):

@@ -175,3 +175,12 @@ def test_a_call_outside_an_agents_run_is_parked_too_and_says_so(chat, node):
     with node.spawn(*call, stderr=-1) as client:
         node.cli(*client.stderr.readline().split()[-3:])
         assert json.loads(client.stdout.read())["result"]["stdout"] == "risky\n"
+
+
+def test_a_sandbox_with_a_run_in_progress_is_removed_only_by_force(chat, node):
+    client, run = start(chat, shell("sleep 600"))
+    refused = node.cli("sandbox", "rm", chat.box.name, check=False)
+    assert refused.returncode != 0 and f"{run} is in progress" in refused.stderr.decode()
+    assert chat.box.sh("echo whole") == "whole\n"
+    node.cli("sandbox", "rm", chat.box.name, "--force")
+    assert finish(client)[-1]["status"] != "completed"

@@ -42,7 +42,7 @@ class Clients:
     def remove(self, name: str) -> None:
         while True:
             with contextlib.suppress(CutOff):
-                self.target.ask("sandbox", "rm", name)
+                self.target.ask("sandbox", "rm", name, "--force")
                 break
             if not self.exists(name):
                 break

@@ -80,8 +80,24 @@ int ResumeSandbox(const Arguments& arguments) {
   return Change(arguments, &rpc::Sandbox::Client::resumeRequest, "running");
 }
 
+void RequireNoRun(Connection& connection, const std::string& name) {
+  auto request = connection.node().listRunsRequest();
+  request.setSandbox(name);
+  request.setLimit(0);
+  request.setWithActive(true);
+  const auto response = connection.Wait(request.send());
+  if (response.getRuns().size() == 0) return;
+  throw std::runtime_error(std::string(response.getRuns()[0].getId()) + " is in progress in \"" +
+                           name + "\", so nothing was removed. Wait for it, or add --force.");
+}
+
 int RemoveSandbox(const Arguments& arguments) {
-  return Change(arguments, &rpc::Sandbox::Client::removeRequest, "removed");
+  const std::string name = arguments.Text("NAME");
+  Connection& connection = Connection::Reach(arguments);
+  if (!arguments.Has("--force")) RequireNoRun(connection, name);
+  connection.Wait(GetSandbox(connection.node(), name).removeRequest().send());
+  Print(ReportSandboxState(name, "removed", arguments.json()));
+  return 0;
 }
 
 int ChangeNetwork(const Arguments& arguments) {
@@ -109,6 +125,8 @@ constexpr Option kName[] = {{"NAME", "", "The sandbox's name", Option::kRequired
 constexpr OptionGroup kNameGroup{"Arguments", kName};
 constexpr Option kCreateOptions[] = {
     {"--if-absent", "", "Succeed if a sandbox of this name and SPEC exists already"}};
+constexpr Option kRemoveOptions[] = {
+    {"--force", "", "Remove it even if a run is in progress in it"}};
 constexpr Option kSandboxListOptions[] = {
     {"--label", "K=V", "Only those with this label; may be repeated", Option::kRepeated}};
 
@@ -206,11 +224,11 @@ constexpr Command kSandboxNetwork{
 
 constexpr Command kSandboxRemove{
     .name = "sandbox rm",
-    .usage = "NAME",
+    .usage = "NAME [--force]",
     .summary = "Stop a sandbox and delete its files and checkpoints",
     .details = "Its harness and other host directories that it mounts are left alone.",
     .example = "splox-node sandbox rm dev",
-    .groups = {kNameGroup},
+    .groups = {kNameGroup, {"Options", kRemoveOptions}},
     .run = RemoveSandbox,
 };
 
