@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "rpc/log.h"
+#include "supervisor/sandboxes/sandboxes.h"
 #include "supervisor/store/store.h"
 #include "supervisor/wording.h"
 
@@ -29,6 +30,15 @@ void NoteBadRecord(const std::filesystem::path& state_dir, const SandboxRecord& 
                         : "Remove that cause, and restart the node, which then tries again.";
   log::Warning(problem);
   std::ofstream(state_dir / kBadRecordsFile, std::ios::app) << problem << '\t' << fix << '\n';
+}
+
+std::vector<std::string> UnreadSandboxes(Site& site, const Sandboxes& sandboxes) {
+  std::vector<std::string> names;
+  if (!std::filesystem::exists(site.state_dir / kBadRecordsFile)) return names;
+  for (const SandboxRecord& record : site.store.Sandboxes()) {
+    if (record.whole && !sandboxes.Has(record.name)) names.push_back(record.name);
+  }
+  return names;
 }
 
 }  // namespace splox

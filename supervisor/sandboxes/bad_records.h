@@ -4,17 +4,23 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 namespace splox {
 
 // In the state directory, if there are any. A line has the problem, a tab and the fix.
 inline constexpr char kBadRecordsFile[] = "bad-records-1";
 
+class Sandboxes;
 struct SandboxRecord;
+struct Site;
 
 // Neither of these fails.
 void ForgetBadRecords(const std::filesystem::path& state_dir);
 void NoteBadRecord(const std::filesystem::path& state_dir, const SandboxRecord& record,
                    std::string cause);
+
+// The names of the sandboxes whose disks are kept although their records cannot be read.
+std::vector<std::string> UnreadSandboxes(Site& site, const Sandboxes& sandboxes);
 
 }  // namespace splox

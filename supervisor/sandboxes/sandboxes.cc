@@ -12,6 +12,18 @@
 #include "supervisor/wording.h"
 
 namespace splox {
+namespace {
+
+// No command could reach its processes, and they would keep ids that others may be given.
+Task<void> StopUnlisted(Site& site, std::string id) {
+  Fd control = rpc::ConnectLocal(site.InitSocket(id));
+  if (control.get() < 0) co_return;
+  auto adopted = site.jailer.Adopt(std::move(control), jail::Limits());
+  auto jail = co_await adopted;
+  co_await jail->Stop();
+}
+
+}  // namespace
 
 Sandboxes::Sandboxes(Site& site, std::function<void(Sandbox&)> on_halt)
     : site_(site),
@@ -89,7 +101,17 @@ Task<void> Sandboxes::StartInTurn(std::vector<std::shared_ptr<Sandbox>> sandboxe
 Task<void> Sandboxes::Recover(SandboxRecord record) {
   const Sandbox::Identity identity{record.id, record.name, record.created_at, false};
   // What is only to be removed needs no spec, so a damaged one is no obstacle.
-  const Spec spec = record.whole ? Deserialize<rpc::SandboxSpec>(record.spec, ReadSpec) : Spec();
+  Spec spec;
+  std::string damage;
+  try {
+    if (record.whole) spec = Deserialize<rpc::SandboxSpec>(record.spec, ReadSpec);
+  } catch (...) {
+    damage = CurrentFailure();
+  }
+  if (!damage.empty()) {
+    co_await StopUnlisted(site_, record.id);
+    Fail(damage);
+  }
   const auto sandbox = record.whole ? Add(identity, spec) : Make(identity, spec);
   sandbox->disk().SwitchTo(record.disk);
   sandbox->note = record.note;
@@ -152,6 +174,10 @@ Load Sandboxes::LoadOf(const std::string& tenant) const {
 
 void Sandboxes::CheckFree(const std::string& name) const {
   CheckName("sandbox", TenantOf(name).empty() ? name : WithoutTenant(name));
+  if (std::ranges::count(UnreadSandboxes(site_, *this), name) > 0) {
+    Fail("sandbox " + Quoted(name) +
+         " exists, but its record cannot be read. `splox-node doctor` says what to do.");
+  }
   if (!by_name_.contains(name)) return;
   Fail("sandbox " + Quoted(name) +
        " exists already. Choose another name, or remove it: " + "splox-node sandbox rm " + name);

@@ -3,6 +3,7 @@
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
 #include "supervisor/names.h"
+#include "supervisor/sandboxes/bad_records.h"
 #include "supervisor/servers/audited.h"
 #include "supervisor/wording.h"
 
@@ -17,6 +18,10 @@ std::vector<std::string> UsersOf(Node& node, const ImageRecord& record, const Cl
         client.Sees(sandbox->name())) {
       names.push_back(client.Shown(sandbox->name()));
     }
+  }
+  // Any image may be theirs.
+  for (const std::string& name : UnreadSandboxes(node.site, node.sandboxes)) {
+    if (client.Sees(name)) names.push_back(client.Shown(name));
   }
   return names;
 }

@@ -2,10 +2,12 @@
 
 import json
 import shutil
+import subprocess
+from pathlib import Path
 
 import host
 import pytest
-from node import Node
+from node import Node, eventually
 from unprivileged import UnprivilegedNode
 
 LIMITS = {"open-file limit", "process limit", "memory limit", "CPU limit", "named sandbox"}
@@ -165,3 +167,18 @@ def test_the_node_starts_despite_bad_records_and_they_are_named():
         shutil.rmtree(obstacle.parent, ignore_errors=True)
         restart_after((set_spec, spec, garbled.name))
         assert not report() and garbled.sh("cat file") == "kept\n"
+
+
+def test_a_sandbox_with_a_bad_record_is_stopped_and_keeps_its_name_and_every_image(tmp_path):
+    (tmp_path / "file").touch()
+    subprocess.run(["tar", "-C", tmp_path, "-cf", tmp_path / "image.tar", "file"], check=True)
+    with Node() as node:
+        node.cli("image", "import", "kept", tmp_path / "image.tar")
+        box = node.sandbox()
+        pid = box.info()["pid"]
+        node.kill()
+        host.query(node, "UPDATE sandboxes SET spec = ?", b"\xff" * 16)
+        node.start()
+        eventually(lambda: not Path(f"/proc/{pid}/root").exists())
+        assert "record cannot be read" in node.refusal("sandbox", "create", box.name)
+        assert box.name in node.refusal("image", "rm", "kept")
