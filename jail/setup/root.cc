@@ -86,7 +86,9 @@ void RootBuilder::Build(Fd user_namespace) {
 }
 
 void RootBuilder::Finish() const {
-  if (has_image()) HoldReserve(disk_bytes_);
+  // A jail that no later supervisor can reach only compares the disk or fills it from an archive,
+  // which may need all of its room.
+  if (has_image() && !spec_.listen_path().empty()) HoldReserve(disk_bytes_);
 }
 
 void RootBuilder::MountDisk(int user_namespace) {

@@ -42,12 +42,25 @@ def test_a_full_sandbox_starts_forks_exports_and_can_be_emptied(node, sandbox, l
         node.cli("sandbox", "rm", each.name)
 
 
-def test_a_disk_that_was_filled_before_it_had_a_reserve_starts(node, sandbox, tmp_path):
-    box = sandbox("--disk", "32M")
+def drop_reserve(box, tmp_path):
     mounts = Path(f"/proc/{box.info()['pid']}/mounts").read_text().splitlines()
     [device] = [line.split()[0] for line in mounts if line.split()[1] == "/tmp"]
     drop = f"mount -o noatime {device} {tmp_path}; rm -r {tmp_path}/reserve"
     subprocess.run(["unshare", "--mount", "sh", "-ec", drop], check=True)
+
+
+def test_an_archive_may_use_the_room_of_the_reserve(node, sandbox, tmp_path):
+    box = sandbox("--disk", "128M")
+    drop_reserve(box, tmp_path)
+    size = box.sh("yes > big; truncate -s -600K big; stat -c %s big")
+    node.cli("sandbox", "export", box.name, tmp_path / "archive")
+    node.cli("sandbox", "import", "tight", tmp_path / "archive")
+    assert Sandbox(node, "tight").sh("stat -c %s big") == size
+
+
+def test_a_disk_that_was_filled_before_it_had_a_reserve_starts(node, sandbox, tmp_path):
+    box = sandbox("--disk", "32M")
+    drop_reserve(box, tmp_path)
     box.sh("echo mine > work; mkdir many; cd many; ! seq 5000 | xargs touch")
     for _ in range(2):
         node.cli("sandbox", "stop", box.name)
