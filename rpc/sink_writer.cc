@@ -1,5 +1,7 @@
 #include "rpc/sink_writer.h"
 
+#include <kj/function.h>
+
 #include <algorithm>
 
 namespace splox::rpc {
@@ -42,7 +44,7 @@ kj::Promise<void> SinkWriter::Send(ByteSink::Client& sink, size_t size,
 kj::Promise<void> SinkWriter::Start(capnp::Request<capnp::AnyPointer, capnp::AnyPointer> request,
                                     size_t bytes) {
   auto answered = request.send().ignoreResult().eagerlyEvaluate([this](kj::Exception&& failure) {
-    if (!failure_) failure_ = kj::mv(failure);
+    if (!failure_) failure_.emplace(kj::mv(failure));
   });
   calls_.push_back({kj::mv(answered), std::max(bytes, kLeastCallBytes)});
   bytes_ += calls_.back().bytes;

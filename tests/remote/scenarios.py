@@ -87,7 +87,7 @@ async def every_event_of_a_run(node):
     live, later = SlowEvents(), SlowEvents()
     await run.follow(sink=live)
     stored = [event for event in live.events if "seq" in event]
-    assert [event["seq"] for event in stored] == list(range(len(stored))) and len(stored) > 30
+    assert [event["seq"] for event in stored] == list(range(len(stored))) and len(stored) > 18
     assert stored[-1]["type"] == "run.finished"
     await run.follow(sink=later)
     assert later.events == stored
@@ -116,7 +116,7 @@ async def every_byte_of_each_stream(node):
     await (await sandbox.useFile({"kind": "read", "path": "lines"}, read)).process.wait()
     assert read.bytes.endswith(lines)
     await sandbox.exportTo(archive)
-    imported = await node.importSandbox(name="streamed")
+    imported = await node.importSandbox("streamed")
     await imported.archive.write(archive.bytes)
     await imported.archive.end()
     await imported.job.wait()

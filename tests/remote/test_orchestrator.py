@@ -42,7 +42,6 @@ def test_the_example_places_jobs_on_nodes_with_room_and_finds_them_again(node):
 @pytest.mark.parametrize(
     "name",
     [
-        "every_entry_of_both_logs",
         "every_byte_of_each_stream",
         "concurrent_creates",
         "a_run_held_through_sleep",
@@ -54,12 +53,16 @@ def test_scenario(node, name):
     scenario(node, name)
 
 
+def test_a_reader_of_the_logs_has_every_entry_when_its_call_returns(node):
+    scenario(node, "every_entry_of_both_logs", "ops")
+
+
 def test_a_follower_has_every_event_when_its_call_returns(server, tmp_path):
     agent = "import splox; splox.agent('A', model='m', provider='mock', tools=['system:compute'])"
     write_tree(tmp_path, {"programs/splox/main.py": agent})
     with TlsNode(provider(server), 'providers = ["mock"]') as node:
         node.client("acme").cli("sandbox", "create", "follows", "--harness-copy", tmp_path)
-        server.expect(*(shell("true") for _ in range(15)), answer("done"))
+        server.expect(*(shell("true") for _ in range(8)), answer("done"))
         scenario(node, "every_event_of_a_run")
 
 

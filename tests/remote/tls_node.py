@@ -51,10 +51,10 @@ role = "tenant"
         return client
 
 
-def scenario(node, name):
+def scenario(node, name, client="acme"):
     argv = [PYCAPNP, "-B", ROOT / "tests/remote/scenarios.py", name, SCHEMA]
     done = subprocess.run(
-        [*argv, node.address, node.certs / "acme.pem"], capture_output=True, timeout=100
+        [*argv, node.address, node.certs / f"{client}.pem"], capture_output=True, timeout=100
     )
     assert done.returncode == 0, done.stderr.decode()
 

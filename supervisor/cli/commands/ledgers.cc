@@ -44,7 +44,7 @@ class EntryPrinter final : public rpc::EventSink::Server {
   kj::Promise<void> event(EventContext context) override {
     const std::string_view entry = AsView(context.getParams().getJson());
     try {
-      Print(json_ ? Escape(entry) + "\n" : EntryLine(entry));
+      if (!entry.empty()) Print(json_ ? Escape(entry) + "\n" : EntryLine(entry));
     } catch (...) {
       failure_ = std::current_exception();
       failed_.fulfiller->fulfill();
@@ -82,7 +82,9 @@ int ShowLedger(const Arguments& arguments, Method method) {
   request.getQuery().setWait(arguments.Has("--follow"));
   request.getQuery().setSandbox(arguments.Text("--sandbox"));
   request.setSink(sink);
-  connection.Wait(request.send().ignoreResult().exclusiveJoin(printer.WhenFailed()));
+  // The empty entry queues behind those that have arrived.
+  auto printed = request.send().then([&sink](auto&&) { return sink.eventRequest().send(); });
+  connection.Wait(printed.exclusiveJoin(printer.WhenFailed()));
   if (printer.failure()) std::rethrow_exception(printer.failure());
   return 0;
 }

@@ -36,9 +36,11 @@ class EventPrinter {
     request.setSink(sink);
     request.setFrom(from);
     request.setWait(options_.wait);
-    return request.send().ignoreResult().catch_([sink](kj::Exception&& error) mutable {
-      return Drain(sink).then([error]() mutable { kj::throwFatalException(std::move(error)); });
-    });
+    return request.send().then(
+        [sink](auto&&) mutable { return Drain(sink); },
+        [sink](kj::Exception&& error) mutable {
+          return Drain(sink).then([error]() mutable { kj::throwFatalException(std::move(error)); });
+        });
   }
 
  private:
