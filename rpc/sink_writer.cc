@@ -1,7 +1,5 @@
 #include "rpc/sink_writer.h"
 
-#include <kj/function.h>
-
 #include <algorithm>
 
 namespace splox::rpc {

@@ -1,6 +1,8 @@
 // Sends to a client's sink, and knows when the client has taken all of it.
 #pragma once
 
+#include <kj/function.h>
+
 #include <list>
 #include <optional>
 #include <string_view>

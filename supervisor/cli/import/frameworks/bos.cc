@@ -350,7 +350,7 @@ void AddOverrides(const Agent& base, const Agent& changed, Actor& actor) {
 // that they also apply to a message that addresses no actor.
 std::string ReadBosActor(const Value& entry, bool is_default, const std::vector<BosSpec>& specs,
                          const BosProject& project, Plan& plan) {
-  const std::string kind = DefinedAgent(entry["agent"], entry["agent"].Text(entry.name()), project);
+  std::string kind = DefinedAgent(entry["agent"], entry["agent"].Text(entry.name()), project);
   Actor& actor = plan.AddActor(entry.name(), kind, entry);
   AddText(actor.fields, "display_name", entry["display_name"].Text());
   if (const Value restart = entry["restart_on_error"]) {
