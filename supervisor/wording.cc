@@ -1,8 +1,8 @@
 #include "supervisor/wording.h"
 
 #include <algorithm>
-#include <numeric>
-#include <utility>
+
+#include "jail/edit_distance.h"
 
 namespace splox {
 namespace {
@@ -10,18 +10,7 @@ namespace {
 constexpr size_t kLongestShown = 100;
 
 size_t EditDistance(std::string_view a, std::string_view b) {
-  a = a.substr(0, kLongestShown);
-  b = b.substr(0, kLongestShown);
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char from : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 0; j < b.size(); ++j) {
-      const size_t best = std::min({row[j] + 1, row[j + 1] + 1, diagonal + (from != b[j])});
-      diagonal = std::exchange(row[j + 1], best);
-    }
-  }
-  return row.back();
+  return jail::EditsBetween(a.substr(0, kLongestShown), b.substr(0, kLongestShown));
 }
 
 }  // namespace

@@ -52,6 +52,7 @@ BROKEN = {
         def later():
             from splox import find_agent  # error: find_agent is gone
             from tools.compute import compute_share_port  # error: now compute_preview
+            compute_read_file("f", 10, 5)  # error: num_lines= or max_kb=
             compute_edit("f", old="a", new_string="b")  # error: now old_string
     """,
     "tools/syntax.py": "\ndef f(:  # error: SyntaxError",

@@ -1,9 +1,9 @@
 #include "jail/tools/files/loose_match.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
+#include "jail/edit_distance.h"
 #include "jail/text.h"
 #include "jail/tools/files/lines.h"
 
@@ -24,19 +24,6 @@ SplitLine LineAt(std::string_view text, size_t at) {
   split.indent = split.whole.substr(0, first);
   split.body = split.whole.substr(first, split.whole.find_last_not_of(" \t") + 1 - first);
   return split;
-}
-
-size_t EditsBetween(std::string_view a, std::string_view b) {
-  std::vector<size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char from : a) {
-    size_t diagonal = row[0]++;
-    for (size_t j = 0; j < b.size(); ++j) {
-      const size_t best = std::min({row[j] + 1, row[j + 1] + 1, diagonal + (from != b[j])});
-      diagonal = std::exchange(row[j + 1], best);
-    }
-  }
-  return row.back();
 }
 
 class LooseSearch {

@@ -277,3 +277,8 @@ def test_the_tools_can_be_imported(box):
         compute_edit("imported", "a", "b")
         print(json.dumps(compute_read_file("imported")))"""
     assert json.loads(box.exec("python3", "-c", code).stdout)["content"] == "b"
+
+
+def test_a_third_positional_argument_of_a_read_is_refused(box):
+    code = "from tools.compute import *; compute_read_file('/etc/passwd', 1, 5)"
+    assert b"num_lines= or max_kb=" in box.exec("python3", "-c", code, check=False).stderr

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .renamed import ARGUMENTS
+from .renamed import ARGUMENTS, THIRD_ARGUMENTS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +19,8 @@ def refuses_former_arguments(tool: Function) -> Function:
         former = [f"{names[name]} in place of {name}" for name in keywords if name in names]
         if former:
             raise TypeError(f"{tool.__name__}() takes {', and '.join(former)}")
+        if len(positional) > 2 and tool.__name__ in THIRD_ARGUMENTS:
+            raise TypeError(THIRD_ARGUMENTS[tool.__name__])
         return tool(*positional, **keywords)
 
     # As functools.wraps would, whose import takes longer than a call of a tool.

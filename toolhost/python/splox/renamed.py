@@ -21,6 +21,11 @@ ARGUMENTS = {
     "media_transcribe_audio": {"path_or_url": "url"},
 }
 
+# Where the third positional argument has changed its meaning, and the old value would be accepted.
+THIRD_ARGUMENTS = {
+    "compute_read_file": "Name the third argument of compute_read_file: num_lines= or max_kb=.",
+}
+
 OF_T = {
     "Rewrite": 't.Rewrite is gone. Return the edited call: {**call, "args": args}.',
     "Model": 't.Model is gone. Return the name, or {"model": name, "provider": slug}.',

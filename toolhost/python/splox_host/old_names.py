@@ -82,6 +82,8 @@ def _in_imports(nodes: list[Any]) -> Found:
 def _in_calls(nodes: list[Any]) -> Found:
     for call in _of_kind(nodes, "Call"):
         tool: str = getattr(call.func, "id", "") or getattr(call.func, "attr", "")
+        if len(call.args) > 2 and tool in renamed.THIRD_ARGUMENTS:
+            yield call.lineno, renamed.THIRD_ARGUMENTS[tool]
         for keyword in call.keywords:
             if keyword.arg in renamed.ARGUMENTS.get(tool, ()):
                 yield keyword.lineno, _argument_advice(tool, keyword.arg)
