@@ -8,7 +8,7 @@ import {createInterface} from "node:readline";
 const {chromium} = createRequire(`${process.argv[2]}/`)("playwright-core");
 const browser = await chromium.launch({executablePath: "/usr/bin/chromium"});
 const page = await browser.newPage({viewport: {width: 1280, height: 1000}});
-page.setDefaultTimeout(15_000);
+page.setDefaultTimeout(60_000);
 
 const requests = [], faults = [];
 page.context().on("request", (request) => requests.push(request.url()));

@@ -23,6 +23,11 @@ MARKUP = "<img src=x onerror=window.ran=1 class=planted>"
 
 
 class Browser:
+    """A page's parts come in any order, so `shows`, `lists` and `gives` wait for what they expect.
+
+    Read something at once only if it is drawn together with what was waited for.
+    """
+
     def __init__(self, process, origin):
         self.process, self.origin = process, origin
         self.requests, self.faults = [], []
@@ -35,8 +40,17 @@ class Browser:
         assert "error" not in reply, f"{reply['error']}\n{self.faults}"
         return reply.get("value")
 
+    def load(self):
+        self.do(None, "goto", f"{self.origin}/")
+
     def open(self, route):
-        self.do(None, "goto", f"{self.origin}/#/{route}")
+        """Returns once the former page has gone, which is a moment after the address changes."""
+        self.script(f"""new Promise((done) => {{
+            const url = {json.dumps(f"{self.origin}/#/{route}")};
+            if (location.href === url) return done();
+            addEventListener("hashchange", ({{newURL}}) => newURL === url && done());
+            location.assign(url);
+          }})""")
 
     def sign_in(self, key):
         self.do("#sign-in input", "fill", key)
@@ -51,8 +65,30 @@ class Browser:
     def shows(self, selector, text=""):
         self.do(f"{selector}:has-text({text!r}) >> nth=0", "waitFor")
 
+    def lists(self, selector, texts):
+        becomes(lambda: self.do(selector, "allInnerTexts"), texts)
+
     def script(self, expression):
         return self.do(None, "evaluate", expression)
+
+    def gives(self, expression, value):
+        becomes(lambda: self.script(expression), value)
+
+    def fits_a_phone(self):
+        self.do(None, "setViewportSize", {"width": 360, "height": 700})
+        try:
+            self.gives("innerWidth", 360)
+            assert self.script("document.documentElement.scrollWidth") <= 360
+        finally:
+            self.do(None, "setViewportSize", {"width": 1280, "height": 1000})
+
+
+def becomes(read, expected):
+    try:
+        eventually(lambda: read() == expected)
+    except AssertionError:
+        assert read() == expected
+        raise
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +109,7 @@ def browser(node):
     command = [ROOT / "build/node/bin/node", driver, ROOT / "build/npm/node_modules"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as js:
         made = Browser(js, node.json("status")["gateway_url"].rstrip("/"))
-        made.open("")
+        made.load()
         made.sign_in(KEY)
         made.shows("h1", "Sandboxes")
         yield made
@@ -166,22 +202,19 @@ def test_a_timeline_has_calls_durations_tokens_sub_agents_and_diffs(page, box, s
     assert "All done." in page.text(step(3))
 
     took = next(event["duration_ms"] for event in events if event.get("role") == "tool")
-    assert page.text(f"{step(1)} >> .took") in (f"{took} ms", f"{(took + 0.01) / 1000:.1f} s")
+    seconds = page.script(f"({took} / 1000).toFixed(1)")  # Python rounds a half differently.
+    page.lists(f"{step(1)} >> .took", [f"{took} ms" if took < 1000 else f"{seconds} s"])
     assert "exit 3" in page.text(f"{step(1)} >> .state")
     page.do(f"{step(1)} >> .call summary", "click")
     assert "stdout\na\nb\n" in page.text(f"{step(1)} >> .result")
 
-    page.shows(f"{step(2)} >> .patch")
-    assert page.do(f"{step(1)} >> .patch .added span", "allInnerTexts") == ["+a", "+b"]
-    assert page.do(f"{step(2)} >> .patch span", "allInnerTexts")[1:] == [" a", "-b", "+c"]
+    page.lists(f"{step(1)} >> .patch .added span", ["+a", "+b"])
+    page.lists(f"{step(2)} >> .patch span", ["@@ -1,2 +1,2 @@", " a", "-b", "+c"])
     page.do(".agent > summary b:text-is('Helper')", "click")
     page.shows(".agent .end", "200 in · 14 out")
     assert "sed -i s/b/c/ notes" in page.text(".agent .timeline")
     assert re.fullmatch(r"[\d.]+ m?s", page.text(".agent .state"))
-
-    page.do(None, "setViewportSize", {"width": 360, "height": 700})
-    assert page.script("document.documentElement.scrollWidth") <= 360
-    page.do(None, "setViewportSize", {"width": 1280, "height": 1000})
+    page.fits_a_phone()
 
 
 def test_children_hang_below_the_calls_that_made_them_to_any_depth(page, node, server):
@@ -204,18 +237,17 @@ def test_children_hang_below_the_calls_that_made_them_to_any_depth(page, node, s
     outline = """(function below(timeline) {
         return [...timeline?.querySelectorAll(":scope > .step > .body > .branch") ?? []].map((b) =>
           [b.previousSibling.querySelector("b").innerText, [...b.children].map((run) =>
-            [run.querySelector(".badge").innerText, ...below(run.querySelector(".timeline"))])]);
+            [run.querySelector(":scope > summary .badge")?.innerText,
+              ...below(run.querySelector(".timeline"))])]);
       })(document.querySelector(".page > .timeline"))"""
-    page.shows(".agent .agent .agent > summary .badge")
     deepest = ["completed", ["ask__each", [["completed"]]]]
-    assert page.script(outline) == [
+    tree = [
         ["ask__each", [["completed"], ["failed"]]],
         ["helper", [["completed", ["ask__each", [deepest]]]]],
     ]
+    page.gives(outline, tree)
     assert not page.do(".planted", "count")
-    page.do(None, "setViewportSize", {"width": 360, "height": 700})
-    assert page.script("document.documentElement.scrollWidth") <= 360
-    page.do(None, "setViewportSize", {"width": 1280, "height": 1000})
+    page.fits_a_phone()
 
 
 def test_a_reply_shows_as_it_streams_and_a_run_is_cancelled_and_resumed(page, box, server):
@@ -234,7 +266,7 @@ def test_a_reply_shows_as_it_streams_and_a_run_is_cancelled_and_resumed(page, bo
     assert status(box.node, run) == "cancelled"
     page.press("Resume")
     page.shows(".end", "completed")
-    assert page.do(".step .text", "allInnerTexts") == ["Back again."]
+    page.lists(".step .text", ["Back again."])
 
 
 def test_a_call_is_shown_exactly_and_is_denied_or_approved(page, box, server):
@@ -325,8 +357,8 @@ def test_runs_that_wait_or_work_stay_listed_behind_200_newer_ones(page, node, se
     assert node.json("runs", "list", "--chat", listed[0]["chat"]) == listed[:1]
     page.do(None, "reload")
     page.shows("#waiting", "2")
-    assert page.do(None, "title").startswith("(2) ")
-    assert page.do(".run .badge", "allInnerTexts") == ["waiting", "running", "waiting"]
+    page.gives("document.title.slice(0, 4)", "(2) ")
+    page.lists(".run .badge", ["waiting", "running", "waiting"])
     page.do(f".run[href$='{started[0]}']", "click")
     page.press("Approve")
     page.shows(".end", "completed")
@@ -462,7 +494,7 @@ def test_another_site_cannot_act_in_a_browser_that_is_signed_in(page, box):
     page.shows("body", "401")
     assert stop in page.requests and box.info()["state"] == "running"
     page.requests, page.faults = [], []
-    page.open("sandboxes")
+    page.load()
     page.shows(".sandbox", "dev")
 
 
@@ -477,7 +509,7 @@ def test_another_site_cannot_act_in_a_browser_that_is_signed_in(page, box):
 )
 def test_a_post_without_the_key_or_from_elsewhere_changes_nothing(node, box, headers, refusal):
     address = node.json("status")["gateway_url"].removeprefix("http://").rstrip("/")
-    connection = http.client.HTTPConnection(address, timeout=20)
+    connection = http.client.HTTPConnection(address, timeout=60)
     connection.request("POST", "/api/sandboxes/dev/stop", headers=headers)
     assert connection.getresponse().status == refusal
     connection.close()

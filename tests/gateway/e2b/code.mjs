@@ -7,6 +7,16 @@ after(() => box.kill());
 const text = async (code, options) => (await box.runCode(code, options)).text;
 const printed = async (code, options) => (await box.runCode(code, options)).logs.stdout.join("");
 
+// Fires the SDK's timer when the code first prints, so that it is the code that is interrupted.
+async function timesOut(t, code, options) {
+  const timeoutMs = 123_456;
+  const { mock } = t.mock.method(globalThis, "setTimeout");
+  const onStdout = () => mock.calls.find((call) => call.arguments[1] === timeoutMs).arguments[0]();
+  await assert.rejects(box.runCode(code, { ...options, timeoutMs, onStdout }), {
+    name: "TimeoutError",
+  });
+}
+
 test("code keeps its state, and gives its output and last value", async () => {
   const first = await box.runCode(
     "import os, sys\nx = 20\nprint('é\\0')\nprint('ü', file=sys.stderr)",
@@ -93,7 +103,7 @@ test("contexts are apart, and are listed, restarted and removed", async () => {
   assert.match((await box.runCode("1", { context: lost })).error.value, /\/missing/);
 });
 
-test("bash keeps its state, and other languages are refused", async () => {
+test("bash keeps its state, and other languages are refused", async (t) => {
   const bash = { language: "bash" };
   assert.equal(
     await printed("cd /tmp; v='é'; f() { echo $v $PWD $A; }; cat; f", bash),
@@ -102,16 +112,14 @@ test("bash keeps its state, and other languages are refused", async () => {
   assert.equal(await printed("f", { ...bash, envs: { A: "it's once" } }), "é /tmp it's once\n");
   assert.equal((await box.runCode("(exit 3)", bash)).error.value, "exit status 3");
   assert.ok((await box.runCode("if 'open", bash)).error);
-  await assert.rejects(box.runCode("sleep 600", { ...bash, timeoutMs: 300 }), {
-    name: "TimeoutError",
-  });
+  await timesOut(t, "sh -c 'echo began; exec sleep 600'", bash);
   assert.equal(await printed("f", bash), "é /tmp sandbox\n");
   await box.runCode("exit", bash);
   assert.equal(await printed("echo new $v", bash), "new\n");
   await assert.rejects(box.runCode("1", { language: "r" }), /commands\.run/);
 });
 
-test("javascript keeps its state", async () => {
+test("javascript keeps its state", async (t) => {
   const js = { language: "js" };
   assert.equal(await printed("const a = await Promise.resolve(20); console.log('é')", js), "é\n");
   assert.equal(await text("const b = [a + 22]; b", js), "[ 42 ]");
@@ -123,9 +131,7 @@ test("javascript keeps its state", async () => {
     assert.equal((await box.runCode(code, js)).error.name, name);
   }
   assert.equal((await printed("console.log('x'.repeat(1e6))", js)).length, 1_000_001);
-  await assert.rejects(box.runCode("for (;;);", { ...js, timeoutMs: 300 }), {
-    name: "TimeoutError",
-  });
+  await timesOut(t, "console.log('began'); for (;;);", js);
   assert.equal(await text("typeof a", js), "undefined");
 });
 

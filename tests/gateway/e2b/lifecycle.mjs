@@ -165,12 +165,10 @@ test("metrics show what it uses", async (t) => {
   assert.deepEqual(await box.getMetrics({ end: new Date(Date.now() - HOUR) }), []);
   const hog = "python3 -c 'import time; a = b\"x\" * (64 << 20); time.sleep(600)'";
   await box.commands.run(hog, { background: true });
-  const shows = (sample) => sample.memUsed > 64 << 20;
-  const samples = await eventually(async () => {
+  await eventually(async () => {
     const all = await box.getMetrics();
-    return all.some(shows) && all;
+    return all.some((each) => each.memUsed > 64 << 20) && all.some((each) => each.cpuUsedPct > 0);
   });
-  assert.ok(samples.some((sample) => sample.cpuUsedPct > 0));
 });
 
 test("what the node lacks is refused with the reason", async () => {

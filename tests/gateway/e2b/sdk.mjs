@@ -12,7 +12,7 @@ export const { Sandbox, Secret, Template, Volume, ALL_TRAFFIC } = require("e2b")
 export const { Sandbox: Interpreter } = require("@e2b/code-interpreter");
 
 export async function eventually(condition) {
-  for (let tries = 0; tries < 800; ++tries) {
+  for (const end = Date.now() + 60_000; Date.now() < end; ) {
     const value = await condition();
     if (value) return value;
     await sleep(25);

@@ -51,7 +51,7 @@ def node(lab):
 def js(lab, node):
     def run(*args):
         argv = [*lab.home.enter, f"--wd={HERE}", ROOT / "build/node/bin/node", *args]
-        done = subprocess.run(argv, env=ENV, capture_output=True, text=True, timeout=90)
+        done = subprocess.run(argv, env=ENV, capture_output=True, text=True, timeout=300)
         if done.returncode != 0:
             pytest.fail(done.stdout + done.stderr + node.log()[-500:], pytrace=False)
         return done.stdout

@@ -23,9 +23,12 @@ SHOP = """<!doctype html><meta charset="utf-8"><title>Shop</title><body style="h
   const query = new URLSearchParams(location.search);
   if (query.has("user")) document.cookie = "user=" + query.get("user");
   asked.textContent = `Asked for ${query.get("q")}`;
+  if (query.has("q")) requestAnimationFrame(() => setTimeout(() => (document.title = "Found")));
   setTimeout(() => (stock.textContent = "In stock: " + 6 * 7), 1000);
   onscroll = () => (document.title = `${query.get("q")} at ${scrollY}`);
 </script>"""
+# An agent looks at the screen between actions. The test waits for these titles in its place.
+TITLE_BEFORE = {"click": "Shop", "scroll": "Found", "screenshot": "crème brûlée at 600"}
 PROGRAM = """
 from splox import agent
 shared = dict(model="m", provider="mock", tools=["system:compute"])
@@ -87,6 +90,19 @@ def tabs(box):
     return [tab["url"] for tab in listed if tab["type"] == "page"]
 
 
+def window(box):
+    return box.ok("compute_computer", action="screenshot")["window"]
+
+
+def paced(code):
+    look = 'compute_computer(action="screenshot", screenshot=False)["window"]'
+    return re.sub(
+        rf'(?m)^.*action="({"|".join(TITLE_BEFORE)})"',
+        lambda line: f"while {look} != '{TITLE_BEFORE[line[1]]} - Chromium': pass\n{line[0]}",
+        code,
+    )
+
+
 def test_the_recipe_has_the_version_that_is_tested_and_help_starts_no_browser(box):
     (version,) = re.findall(r"agent-browser@(\S+)", RECIPE)
     assert box.sh("agent-browser --version") == f"agent-browser {version}\n"
@@ -104,7 +120,7 @@ def test_the_skills_own_commands_work(box):
         if language == "text":
             assert printed.endswith(code)
         else:
-            printed += box.sh({"sh": "sh -e", "python": "python3 -"}[language], stdin=code)
+            printed += box.sh({"sh": "sh -e", "python": "python3 -"}[language], stdin=paced(code))
     assert "Asked for thé vert\n0\n" in printed
     assert "Screenshot (1280x800px) of crème brûlée at 600 - Chromium\n" in printed
     assert '<p id="stock">In stock: 42</p>' in printed
@@ -114,9 +130,8 @@ def test_the_skills_own_commands_work(box):
 def test_the_cli_has_what_the_desktop_signed_in_to_and_its_page_is_still_drawn(site):
     browse(site, "a", f"open {SITE}/other.html")
     site.ok("compute_computer", action="open_url", url=f"{SITE}/?user=ada", screenshot=False)
-    assert browse(site, "a", "eval '[document.title, document.cookie, document.hidden]+[]'") == (
-        '"Other,user=ada,false"'
-    )
+    facts = "eval '[document.title, document.cookie, document.hidden]+[]'"
+    eventually(lambda: browse(site, "a", facts) == '"Other,user=ada,false"')
 
 
 def test_a_session_keeps_its_page_and_is_drawn_behind_anothers_window(site):
@@ -125,7 +140,7 @@ def test_a_session_keeps_its_page_and_is_drawn_behind_anothers_window(site):
     browse(site, "a", "screenshot /tmp/covered.png")
     assert browse(site, "a", "eval '[document.title, document.hidden]+[]'") == '"Shop,false"'
     assert browse(site, "b", "get title") == "Other"
-    assert site.ok("compute_computer", action="screenshot")["window"] == "Other - Chromium"
+    eventually(lambda: window(site) == "Other - Chromium")
     assert browse(site, "a", "--session mine get url") == "about:blank"
 
 
@@ -159,5 +174,6 @@ def test_the_next_command_brings_back_a_browser_that_has_ended(site):
     for job in site.ok("compute_job", action="list")["jobs"]:
         if "chromium" in job["command"] and job["status"] == "running":
             site.ok("compute_job", job=job["job"], action="kill")
+    site.sh("while curl -s 127.0.0.1:61222/json/version; do sleep 0.05; done")
     assert browse(site, "a", "get url") == "about:blank"
     assert "Shop" in browse(site, "a", f"open {SITE}/")
