@@ -8,7 +8,7 @@ _MOST_CHARACTERS = 1000
 
 
 class Content(NamedTuple):
-    kind: str  # Which reader made it: "page", "wikipedia" or "pdf".
+    kind: str  # Which reader made it, such as "page" or "pdf".
     text: str
     title: str = ""
     description: str = ""

@@ -6,7 +6,9 @@ import gzip
 import re
 import threading
 import zlib
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 from splox import service
 
@@ -28,17 +30,39 @@ class Document:
     url: str
     content_type: str
     content: Content
+    message: str = ""  # What was tried first, or read in the place of the address.
+    error: str = ""  # The site's status, if it refused. Then the content is empty.
 
 
-def read(url: str) -> Document:
-    got = service.download(url, _MOST_BYTES)
+def read(url: str, post: object = None, stands_for: str = "") -> Document:
+    """`stands_for` is the address of which this one holds a copy."""
+    got = service.download(url, _MOST_BYTES, post=post)
+    got = replace(got, url=stands_for or got.url)
     kind = got.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-    with _decoding:
+    with _turn_to_decode():
         content = _decode(got, kind)
     content = content or read_pdf(got.path, got.url)
     got.path.unlink()  # The service's files count as its memory.
     lang = content.lang or short_line(got.headers.get("Content-Language", ""))
     return Document(got.url, kind, content._replace(lang=lang))
+
+
+def from_html(html: str, url: str) -> Content:
+    with _turn_to_decode():
+        return convert(html.encode(), url, "utf-8", "utf-8")
+
+
+@contextmanager
+def _turn_to_decode() -> Iterator[None]:
+    try:
+        with _decoding:
+            yield
+    except ModuleNotFoundError as missing:
+        raise service.Refusal(
+            f"this needs Python's {missing.name}, which the node lacks. The operator can install "
+            "Debian's python3-html5lib and python3-html2text on the host, or in the package's "
+            "`image`."
+        ) from None
 
 
 def _decode(got: service.Download, kind: str) -> Content | None:
@@ -48,19 +72,12 @@ def _decode(got: service.Download, kind: str) -> Content | None:
         got.path.write_bytes(body)
         return None
     declared, likely = got.headers.get_content_charset(), _likely_charset(body)
-    try:
-        import webencodings  # type: ignore[import]
+    import webencodings  # type: ignore[import]
 
-        charset = webencodings.lookup(declared or "") or webencodings.lookup(likely) or "utf-8"
-        text: str = webencodings.decode(body, charset)[0]
-        if kind in _HTML_TYPES or (not kind and _HTML_START.match(text)):
-            return convert(body, got.url, declared, likely)
-    except ModuleNotFoundError as missing:
-        raise service.Refusal(
-            f"this needs Python's {missing.name}, which the node lacks. The operator can install "
-            "Debian's python3-html5lib and python3-html2text on the host, or in the package's "
-            "`image`."
-        ) from None
+    charset = webencodings.lookup(declared or "") or webencodings.lookup(likely) or "utf-8"
+    text: str = webencodings.decode(body, charset)[0]
+    if kind in _HTML_TYPES or (not kind and _HTML_START.match(text)):
+        return convert(body, got.url, declared, likely)
     # By content, since servers give source code all kinds of types.
     if _NEVER_IN_TEXT.search(text, 0, 4096):
         raise service.Refusal(

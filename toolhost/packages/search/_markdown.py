@@ -9,7 +9,9 @@ from xml.etree.ElementTree import Element
 
 from splox import service
 
+from ._arxiv import find_paper
 from ._content import Content, short_line
+from ._hackernews import find_item
 from ._wikipedia import find_article
 
 _MOST_BYTES = 8 << 20
@@ -35,15 +37,17 @@ def convert(body: bytes, url: str, declared: str | None, likely: str) -> Content
     root = parser.parse(body, transport_encoding=declared, likely_encoding=likely, useChardet=False)
     kind, lang, base = "page", root.get("lang", ""), root.find(".//base[@href]")
     title, description = root.findtext(".//title", ""), _description(root)
-    if article := find_article(root, url):
-        kind, (title, description, root) = "wikipedia", article
+    summary = ""
+    if article := find_article(root, url) or find_item(root, url) or find_paper(root, url):
+        kind, title, description, root, summary = article
     _tidy(root, url if base is None else _absolute(url, base.get("href")) or url)
     writer = html2text.HTML2Text(bodywidth=0)
     writer.unicode_snob = True
     writer.ignore_emphasis = True  # It would add spaces to "<b>un</b>done".
     text = writer.handle(html5lib.serialize(root, omit_optional_tags=False))
     text = re.sub(r"\n{3,}", "\n\n", text).strip("\n")
-    return Content(kind, text, *map(short_line, (title, description, _summary(root), lang)))
+    summary = summary or _summary(root)
+    return Content(kind, text, *map(short_line, (title, description, summary, lang)))
 
 
 def _description(root: Element) -> str:

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 from xml.etree.ElementTree import Element
+
+from ._article import Article
 
 _ADDRESS = re.compile(r"https?://([\w-]+\.)*wikipedia\.org(:\d+)?/wiki/", re.IGNORECASE)
 # Classes of the links for editing, the marks of footnotes, and the boxes of related articles.
 _CLUTTER = {"mw-editsection", "reference", "navbox", "printfooter", "shortdescription"}
-
-
-class Article(NamedTuple):
-    title: str
-    description: str
-    body: Element
 
 
 def find_article(root: Element, url: str) -> Article | None:
@@ -30,4 +25,4 @@ def find_article(root: Element, url: str) -> Article | None:
         if not _CLUTTER.isdisjoint(classes):
             element.set("hidden", "")
     body.tail = None
-    return Article("".join(heading.itertext()), description, body)
+    return Article("wikipedia", "".join(heading.itertext()), description, body)

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from splox import Range, service
 
 from ._batch import failure, run_batch
-from ._document import read
 from ._recent import recall, remember
+from ._sites import read_address
 
 _PAGE_CHARACTERS = 20_000
 
@@ -15,7 +15,8 @@ def fetch(url: str | list[str], page: Annotated[int, Range(ge=1)] = 1) -> dict[s
     """Read a web page or a PDF as text, about 20,000 characters at a time, or several at once.
 
     HTML becomes Markdown with absolute links. Other text, such as JSON or source code, comes as it
-    is. No JavaScript runs and no cookie is sent.
+    is. No JavaScript runs and no cookie is sent. Wikipedia, GitHub, Hacker News, Reddit and arXiv
+    come without their menus, and a YouTube video as its transcript.
 
     Args:
         url: An http or https address, or a list of at most 32, which are fetched in parallel. The
@@ -26,9 +27,10 @@ def fetch(url: str | list[str], page: Annotated[int, Range(ge=1)] = 1) -> dict[s
         content, content_chars: This part of the text, and its length.
         truncated, page, pages: Whether more follows, this part's number, and how many there are.
         url: The address after the redirects.
-        kind, content_type: How it was read (`page`, `wikipedia` or `pdf`), and its media type.
+        kind, content_type: How it was read, such as `page` or `github_issue`, and its media type.
         title, description, summary, lang: Empty if the page has none.
         error: Takes the place of the text if the site refused, as in `HTTP 404`.
+        message: Why it was not read in the usual way.
         results: For a list, such a result for each address in order, with `error` for any failure.
             `requested`, `succeeded` and `failed` count them.
     """
@@ -38,13 +40,11 @@ def fetch(url: str | list[str], page: Annotated[int, Range(ge=1)] = 1) -> dict[s
 
 
 def _fetch_one(url: str, page: int) -> dict[str, Any]:
-    document = recall(url) if page > 1 else None
-    if document is None:
-        try:
-            document = read(url)
-        except service.BadStatus as refusal:
-            return failure(url, f"HTTP {refusal.status}")
-        remember(url, document)
+    document = (recall(url) if page > 1 else None) or read_address(url)
+    note = {"message": document.message} if document.message else {}
+    if document.error:
+        return {**failure(url, document.error), **note}
+    remember(url, document)
     content = document.content
     pages = _split(content.text)
     if page > len(pages):
@@ -62,6 +62,7 @@ def _fetch_one(url: str, page: int) -> dict[str, Any]:
         "content_type": document.content_type,
         "page": page,
         "pages": len(pages),
+        **note,
     }
 
 

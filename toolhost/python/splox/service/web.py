@@ -93,11 +93,20 @@ def request(
         return Response(answer.status, answer.headers, b"".join(_pieces(answer, url, limit)))
 
 
-def download(url: str, limit: int = MOST_FILE_BYTES, timeout: float = 60) -> Download:
-    """Gets a URL that the agent chose. The caller's egress rules hold for it and each redirect."""
+def download(
+    url: str, limit: int = MOST_FILE_BYTES, timeout: float = 60, post: object = None
+) -> Download:
+    """Gets a URL that the agent chose. The caller's egress rules hold for it and each redirect.
+
+    A value for `post` is sent as JSON, and then no redirect is followed.
+    """
+    method, headers, body = "GET", {"Accept": "*/*"}, None
+    if post is not None:
+        method, body = "POST", json.dumps(post).encode()
+        headers["Content-Type"] = "application/json"
     for _ in range(_MOST_REDIRECTS + 1):
-        with _exchange("GET", url, {"Accept": "*/*"}, None, timeout, for_caller=True) as answer:
-            if answer.status in _REDIRECTS and (place := answer.headers["Location"]):
+        with _exchange(method, url, headers, body, timeout, for_caller=True) as answer:
+            if not body and answer.status in _REDIRECTS and (place := answer.headers["Location"]):
                 url = urljoin(url, quote(place, _KEPT_IN_A_URL + "#", "latin-1"))
                 continue
             if answer.status != 200:
