@@ -1,6 +1,8 @@
 """Makes the files that the media tests read, and looks into those that they get."""
 
 import base64
+import json
+import struct
 import subprocess
 
 RED, GREEN, BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
@@ -70,3 +72,13 @@ def has_ink(image):
         "-i", "-", "-pix_fmt", "gray", "-f", "rawvideo", "-", stdin=base64.b64decode(image)
     )
     return min(grey) < 100 and max(grey) > 200
+
+
+def glb(faces=1):
+    scene = {
+        "asset": {"version": "2.0"},
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "indices": 1}]}],
+        "accessors": [{"count": 3}, {"count": 3 * faces}],
+    }
+    text = json.dumps(scene).encode().ljust(256)
+    return struct.pack("<4sIII4s", b"glTF", 2, 20 + len(text), len(text), b"JSON") + text

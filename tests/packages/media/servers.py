@@ -3,19 +3,24 @@
 import base64
 import email
 import email.policy
+import hashlib
+import hmac
 import json
 import re
 import threading
+import time
 import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "sk-media-0123456789"
+SECRET_ID = "AKIDtest"
 RATIOS = {"1:1", "2:3", "3:2", "3:4", "4:3", "9:16", "16:9", "21:9"}
 SIZES = {
     "gpt-image-2": None,  # Any, within limits.
     "dall-e-3": {"1024x1024", "1792x1024", "1024x1792"},
 }
 MAGIC = {"image/jpeg": b"\xff\xd8\xff", "image/png": b"\x89PNG", "audio/flac": b"fLaC"}
+MAGIC["model/gltf-binary"] = b"glTF"
 
 
 class Server(ThreadingHTTPServer):
@@ -39,7 +44,7 @@ class Server(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.got.append(self.path)
-        if self.path.startswith("/status/"):
+        if self.path.startswith(("/status/", "/openapi/v2/tasks/")):
             bearer(self.headers)
             return self.send(self.server.replies.pop(0))
         self.send(self.server.pages.get(self.path, (404, b"", {})))
@@ -220,7 +225,68 @@ def hunyuan3d(headers, body):
     return {**given, "image": base64.b64decode(given["image"], validate=True)}
 
 
+def check_signature(headers, body):
+    def digest(text):
+        return hashlib.sha256(text).hexdigest()
+
+    form = r"TC3-HMAC-SHA256 Credential=(\w+)/(\S+), SignedHeaders=(\S+), Signature=(\w+)"
+    who, scope, names, signature = re.fullmatch(form, headers["Authorization"]).groups()
+    moment = headers["X-TC-Timestamp"]
+    assert abs(int(moment) - time.time()) < 300 and len(headers.get_all("Host")) == 1
+    day = time.strftime("%Y-%m-%d", time.gmtime(int(moment)))
+    assert (who, scope, names) == (SECRET_ID, f"{day}/ai3d/tc3_request", "content-type;host")
+    signed = "".join(f"{name}:{headers[name]}\n" for name in names.split(";"))
+    request = "\n".join(["POST", "/", "", signed, names, digest(body)])
+    statement = "\n".join(["TC3-HMAC-SHA256", moment, scope, digest(request.encode())])
+    key = b"TC3" + KEY.encode()
+    for part in day, "ai3d", "tc3_request":
+        key = hmac.new(key, part.encode(), hashlib.sha256).digest()
+    assert signature == hmac.new(key, statement.encode(), hashlib.sha256).hexdigest()
+
+
+def tencent_cloud(headers, body):
+    check_signature(headers, body)
+    assert (headers["X-TC-Version"], headers["X-TC-Region"]) == ("2025-05-13", "ap-guangzhou")
+    if headers["X-TC-Action"] == "QueryHunyuanTo3DProJob":
+        return fields(headers, body, ["JobId"])
+    assert headers["X-TC-Action"] == "SubmitHunyuanTo3DProJob"
+    options = ["Model", "MultiViewImages", "EnablePBR", "FaceCount", "GenerateType"]
+    given = fields(headers, body, [], ["Prompt", "ImageBase64", *options])
+    assert ("Prompt" in given) != ("ImageBase64" in given) and len(given.get("Prompt", "")) <= 1024
+    assert given.get("GenerateType", "Normal") in ("Normal", "Geometry")
+    assert 3000 <= given.get("FaceCount", 500_000) <= 1_500_000
+    more = {"3.0": [], "3.1": ["top", "bottom", "left_front", "right_front"]}
+    known = ["left", "right", "back", *more[given.get("Model", "3.0")]]
+    pictures = {}
+    if "ImageBase64" in given:
+        pictures["front"] = base64.b64decode(given.pop("ImageBase64"), validate=True)
+    for view in given.pop("MultiViewImages", []):
+        name, content = view.pop("ViewType"), base64.b64decode(view.pop("ViewImageBase64"))
+        assert not view and name in known and name not in pictures
+        assert content.startswith((MAGIC["image/png"], MAGIC["image/jpeg"]))
+        pictures[name] = content
+    assert sum(map(len, pictures.values())) <= 6 << 20
+    return {**given, "pictures": pictures}
+
+
+def meshy_rigging(headers, body):
+    bearer(headers)
+    given = fields(headers, body, ["model_url"], ["height_meters"])
+    assert given.get("height_meters", 0) >= 0
+    return {**given, "model_url": from_data_url(given["model_url"])}
+
+
+def meshy_animations(headers, body):
+    bearer(headers)
+    given = fields(headers, body, ["rig_task_id", "action_id"])
+    assert given["action_id"] in range(32768)
+    return given
+
+
 ROUTES = {
+    "/": tencent_cloud,
+    "/openapi/v2/rigging": meshy_rigging,
+    "/openapi/v2/animations": meshy_animations,
     "/v1/audio/transcriptions": transcriptions,
     "/v1/images/generations": images,
     "/v1/images/edits": edits,

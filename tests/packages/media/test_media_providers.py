@@ -1,14 +1,12 @@
 """Transcription, images, descriptions and 3D models, against mocks of the providers."""
 
 import base64
-import json
 import random
 import re
-import struct
 
 import pytest
 from node import Node
-from packages.media.samples import BLUE, GREEN, RED, ffmpeg, look, picture, video
+from packages.media.samples import BLUE, GREEN, RED, ffmpeg, glb, look, picture, video
 from packages.media.servers import KEY, candidate, failure
 
 OPENAI = "openai-responses"
@@ -48,16 +46,6 @@ def drawn(content, **more):
 
 def next_start(transcript):
     return float(re.search(r"call again with start=([\d.]+)\.\]$", transcript)[1])
-
-
-def glb(faces=1):
-    scene = {
-        "asset": {"version": "2.0"},
-        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "indices": 1}]}],
-        "accessors": [{"count": 3}, {"count": 3 * faces}],
-    }
-    text = json.dumps(scene).encode().ljust(256)
-    return struct.pack("<4sIII4s", b"glTF", 2, 20 + len(text), len(text), b"JSON") + text
 
 
 def finished(model):

@@ -1,4 +1,4 @@
-"""Looks into a binary glTF file, since the 3D server does not say what it left undone."""
+"""Gets a binary glTF file and looks into it, since a 3D server does not say what it left undone."""
 
 from __future__ import annotations
 
@@ -8,6 +8,18 @@ import struct
 from splox import service
 
 _MAGIC = b"glTF"
+_MOST_BYTES = 256 << 20
+
+
+def download(url: object) -> bytes:
+    """A model that a provider has put on a host of its choice, where the caller's rules hold."""
+    if not isinstance(url, str):
+        raise service.Refusal("the 3D server's answer has no address of a GLB.")
+    file = service.download(url, _MOST_BYTES).path
+    model = file.read_bytes()
+    file.unlink()  # The service's files count as its memory.
+    inspect(model)
+    return model
 
 
 def is_unfinished(model: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""3D models in the making.
+"""The records of 3D models in the making.
 
 A job's record is a file in the agent's sandbox. So a later run can collect the model, although the
 package's own sandbox has ended, and no other sandbox can.
@@ -10,79 +10,73 @@ import json
 import re
 import secrets
 import time
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Literal, TypeVar
 
 from splox import ToolError, service
 
-from . import _glb, _hunyuan, _saving
+from . import _meshy, _saving
 
 _FOLDER = "~/.cache/splox/media-jobs"
 _VERSION = 1
 _MOST_RECORD_BYTES = 1 << 16
 _LONGEST_PAUSE_SECONDS = 3
-# Hunyuan3D reports a job that failed as "processing" for ever.
-_GIVE_UP_MINUTES = 30
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
 class Job:
     uid: str  # The server's.
-    started: float
     path: str
-    face_count: int | None
-    pbr: bool
+    server: Literal["hunyuan", "tencent", "meshy"] = "hunyuan"
+    face_count: int | None = None
+    pbr: bool = False
+    motions: dict[str, str | None] = field(default_factory=dict)  # Each one's task, once ordered.
+    started: float = field(default_factory=time.time)
+    id: str = field(default_factory=lambda: f"job-{secrets.token_hex(6)}")
 
 
-def record(job: Job) -> str:
-    """Returns the job's id."""
-    job_id = f"job-{secrets.token_hex(6)}"
+def record(job: Job) -> None:
     text = json.dumps({"version": _VERSION, **asdict(job)})
-    _saving.save(text.encode(), f"{_FOLDER}/{job_id}.json")
-    return job_id
+    _saving.save(text.encode(), f"{_FOLDER}/{job.id}.json")
 
 
 def find(job_id: str) -> Job:
     if not re.fullmatch("job-[0-9a-f]{12}", job_id):
-        raise service.InvalidArguments(f"{job_id!r:.100} is no job_id of media_generate_3d.")
+        raise service.InvalidArguments(f"{job_id!r:.100} is no job_id of this package.")
     path = f"{_FOLDER}/{job_id}.json"
     try:
         fields = json.loads(service.read_file(path, _MOST_RECORD_BYTES).read_bytes())
         if fields.pop("version") != _VERSION:
             raise service.Refusal("another version of the node wrote its record.")
-        return Job(**fields)
+        job = replace(Job(**fields), id=job_id)
+        if job.motions.keys() - _meshy.ACTIONS:
+            raise ValueError
+        return job
     except ToolError as error:
         raise service.InvalidArguments(f"this sandbox has no {job_id}: {error.message}") from None
     except (ValueError, LookupError, TypeError, AttributeError):
         raise service.Refusal(f"the record of {job_id}, {path}, is damaged.") from None
 
 
-def outcome(job_id: str, job: Job, seconds: float) -> dict[str, Any]:
-    """Waits that long for the model, and saves it if it is ready."""
-    deadline, pause = time.monotonic() + seconds, 0.1
-    try:
-        while (model := _hunyuan.collect(job.uid)) is None and time.monotonic() < deadline:
-            time.sleep(min(pause, max(deadline - time.monotonic(), 0)))
+class Unfinished(Exception):
+    """The call has waited for as long as it was asked to."""
+
+
+class Patience:
+    """The time that one call may spend waiting for a job."""
+
+    def __init__(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+
+    def wait_for(self, ask: Callable[..., _T | None], *arguments: str) -> _T:
+        """Asks at least once, and until the answer is not None."""
+        pause = 0.1
+        while (answer := ask(*arguments)) is None:
+            if (left := self._deadline - time.monotonic()) <= 0:
+                raise Unfinished
+            time.sleep(min(pause, left))
             pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
-        if model is not None:
-            return {"status": "completed", "job_id": job_id, **_saved(job, model)}
-    except ToolError as error:
-        raise service.Refusal(f'{error.message} (media_job("{job_id}") asks again.)') from None
-    if time.time() > job.started + 60 * _GIVE_UP_MINUTES:
-        raise service.Refusal(
-            f"the 3D server has not finished {job_id} in {_GIVE_UP_MINUTES} minutes, so it has "
-            "probably failed. Only its log has the cause. A server that was started without "
-            "--enable_tex needs geometry_only=True."
-        )
-    return {"status": "processing", "job_id": job_id}
-
-
-def _saved(job: Job, model: bytes) -> dict[str, Any]:
-    faces, has_pbr = _glb.inspect(model)
-    result = {"path": _saving.save(model, job.path), "bytes": len(model), "faces": faces}
-    undone = []
-    if job.face_count and faces > job.face_count:
-        undone.append(f"The 3D server did not reduce the model to {job.face_count} faces.")
-    if job.pbr and not has_pbr:
-        undone.append("The 3D server made no PBR maps.")
-    return {**result, "message": " ".join(undone)} if undone else result
+        return answer
