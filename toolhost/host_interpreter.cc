@@ -2,6 +2,8 @@
 
 #include <sys/socket.h>
 
+#include <csignal>
+
 #include "jail/framing.h"
 #include "jail/layout.h"
 #include "jail/text.h"
@@ -12,6 +14,13 @@ namespace {
 constexpr const char* kArgv[] = {"python3", "-B", "/run/splox/python/splox_host/__main__.py"};
 constexpr size_t kMostLanes = 64;
 constexpr double kExitSeconds = 2;  // From a lane's end to the process's.
+constexpr double kStopSeconds = 10, kNudgeSeconds = 0.25;
+
+ToolResult TimedOut(double seconds, const char* consequence) {
+  const kj::String message =
+      kj::str("TimeoutError: no answer after ", seconds, " s. ", consequence);
+  return ToolResult::Error(error_kind::kTimeout, message.cStr());
+}
 
 std::string Explain(const jail::Outcome& outcome) {
   using Kind = jail::Outcome::Kind;
@@ -35,16 +44,16 @@ HostInterpreter::HostInterpreter(jail::Jail& jail, const std::vector<std::string
     : jail_(kj::addRef(jail)), loop_(jail.loop()), output_(std::move(output)) {
   Pipe pipe = MakePipe();
   SocketPair lane = MakeSocketPair();
-  SocketPair new_lanes = MakeSocketPair();
+  SocketPair control = MakeSocketPair();
   pipe_.emplace(loop_, std::move(pipe.read));
   lanes_.emplace_back(loop_, std::move(lane.ours));
-  new_lanes_ = std::move(new_lanes.ours);
+  control_ = std::move(control.ours);
 
   std::vector<Fd> attached;
   attached.push_back(Duplicate(pipe.write));
   attached.push_back(std::move(pipe.write));
   attached.push_back(std::move(lane.theirs));
-  attached.push_back(std::move(new_lanes.theirs));
+  attached.push_back(std::move(control.theirs));
   jail::Exec exec;
   exec.set_descriptors(attached.size());
   attached.push_back(pipe_->Duplicate());
@@ -57,7 +66,8 @@ HostInterpreter::HostInterpreter(jail::Jail& jail, const std::vector<std::string
   ended_ = watching_.wrap(Watch().Promise()).catch_([](kj::Exception&&) {}).fork();
 }
 
-Task<ToolResult> HostInterpreter::Exchange(std::string_view request, double timeout_seconds) {
+Task<ToolResult> HostInterpreter::Exchange(std::string_view request, double timeout_seconds,
+                                           uint64_t call) {
   if (request.size() > jail::kMaxFrameBytes) {
     co_return ToolResult::Error(error_kind::kFailed, "the tool host takes at most 32 MiB at once");
   }
@@ -68,6 +78,7 @@ Task<ToolResult> HostInterpreter::Exchange(std::string_view request, double time
                                 "hook call itself without end?");
   }
   lane->busy = true;
+  lane->call = call;
   lane->stream.Send(jail::EncodeFrame(request));
 
   bool timed_out = false;
@@ -75,22 +86,25 @@ Task<ToolResult> HostInterpreter::Exchange(std::string_view request, double time
                       .Promise()
                       .then([&] {
                         timed_out = true;
+                        if (call != 0) return Stop(call);
                         Kill("the tool host was restarted because another call ran out of time");
                       })
                       .eagerlyEvaluate(nullptr);
   auto reply = co_await lane->stream.Receive();
   deadline = nullptr;
+  lane->insisting = nullptr;
+  lane->call = 0;
   if (reply) {
     lane->busy = false;
     RelayAvailableOutput();
-    co_return ToolResult::Value(std::move(*reply));
+    if (!timed_out) co_return ToolResult::Value(std::move(*reply));
+    co_return TimedOut(timeout_seconds,
+                       "The call was stopped. It may have done all, part or none of its work.");
   }
   if (timed_out) {
-    co_return ToolResult::Error(
-        error_kind::kTimeout,
-        kj::str("no answer after ", timeout_seconds,
-                " s. The tool host was restarted, so modules lost their state.")
-            .cStr());
+    Kill("the tool host was restarted because another call ran out of time");
+    co_return TimedOut(timeout_seconds,
+                       "The tool host was restarted, so modules lost their state.");
   }
   co_await loop_.Within(kExitSeconds, ended_.addBranch());
   Kill("the tool host broke its protocol");
@@ -98,6 +112,27 @@ Task<ToolResult> HostInterpreter::Exchange(std::string_view request, double time
   co_return ToolResult::Error(
       error_kind::kCrashed,
       death_ + ". The call may have had effects, and is not repeated; modules lost their state.");
+}
+
+void HostInterpreter::Stop(uint64_t call) {
+  for (Lane& lane : lanes_) {
+    if (lane.call != call) continue;
+    lane.call = 0;
+    std::string order = "!";
+    for (int shift = 0; shift < 64; shift += 8) order += static_cast<char>(call >> shift);
+    jail::SendWithDescriptors(control_, order, {}, MSG_DONTWAIT);
+    lane.insisting = InsistOnStop(&lane == &lanes_.front()).Promise().eagerlyEvaluate(nullptr);
+  }
+}
+
+// A regular expression that backtracks keeps every other thread from running, also the one that is
+// to read the order. It does make way for a signal, though only on the first lane's thread.
+Task<void> HostInterpreter::InsistOnStop(bool is_first_lane) {
+  for (int nudges = 0; nudges * kNudgeSeconds < kStopSeconds; ++nudges) {
+    co_await jail_->AfterRunning(kNudgeSeconds);
+    if (is_first_lane && alive()) command_->Signal(SIGURG);
+  }
+  Kill("the tool host was restarted because another call could not be stopped");
 }
 
 void HostInterpreter::Kill(const std::string& why) {
@@ -115,7 +150,7 @@ HostInterpreter::Lane* HostInterpreter::FindFreeLane() {
   if (lanes_.size() == kMostLanes) return nullptr;
   SocketPair sockets = MakeSocketPair();
   const int attached[] = {sockets.theirs};
-  jail::SendWithDescriptors(new_lanes_, "+", attached, MSG_DONTWAIT);  // Else the lane just ends.
+  jail::SendWithDescriptors(control_, "+", attached, MSG_DONTWAIT);  // Else the lane just ends.
   return &lanes_.emplace_back(loop_, std::move(sockets.ours));
 }
 

@@ -18,10 +18,15 @@ class HostInterpreter {
 
   HostInterpreter(jail::Jail& jail, const std::vector<std::string>& env, Output output);
 
-  // The reply's frame, or else a `crashed` or `timeout` error, after which the process is gone.
-  // Dropping the promise leaves a lane unusable, so Kill the process or let the promise finish.
-  // `request` is sent before this returns.
-  Task<ToolResult> Exchange(std::string_view request, double timeout_seconds);
+  // The reply's frame, or else a `crashed` or `timeout` error. Dropping the promise leaves a lane
+  // unusable, so Kill the process or let the promise finish. `request` is sent before this returns.
+  //
+  // `call` is the request's "id", if it has one. At the time limit such a request is stopped, and
+  // for any other the process is killed.
+  Task<ToolResult> Exchange(std::string_view request, double timeout_seconds, uint64_t call = 0);
+
+  // Has the host end the request with that id, and kills a host that does not answer it soon.
+  void Stop(uint64_t call);
 
   // `why` is what the requests in progress are told.
   void Kill(const std::string& why);
@@ -34,9 +39,12 @@ class HostInterpreter {
 
     jail::FrameStream stream;
     bool busy = false;
+    uint64_t call = 0;  // Of its request, until that is answered or told to stop.
+    kj::Promise<void> insisting = nullptr;
   };
 
   Lane* FindFreeLane();
+  Task<void> InsistOnStop(bool is_first_lane);
   Task<void> Watch();
   Task<void> RelayOutput();
   bool RelayAvailableOutput();
@@ -45,7 +53,7 @@ class HostInterpreter {
   EventLoop& loop_;
   Output output_;
   std::list<Lane> lanes_;
-  Fd new_lanes_;
+  Fd control_;
   std::optional<jail::PipeReader> pipe_;
   std::optional<jail::Command> command_;
   std::string unrelayed_;  // Half a character.

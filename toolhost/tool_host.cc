@@ -53,11 +53,13 @@ void ToolHost::Start() {
 }
 
 Task<ToolResult> ToolHost::Ask(std::string request, double timeout_seconds, OnCancel on_cancel) {
-  ToolResult reply = co_await AskOnce(request, timeout_seconds, on_cancel);
+  const uint64_t call = on_cancel == OnCancel::kStop ? ++stoppable_calls_ : 0;
+  if (call != 0) request = WithMember(std::move(request), "id", std::to_string(call));
+  ToolResult reply = co_await AskOnce(request, timeout_seconds, on_cancel, call);
   if (reply.kind != kWantsInstall) co_return reply;
   const std::string failure = co_await InstallAndTell(reply.text);
   request = WithMember(std::move(request), "install_failure", Quote(failure));
-  reply = co_await AskOnce(request, timeout_seconds, on_cancel);
+  reply = co_await AskOnce(request, timeout_seconds, on_cancel, call);
   if (reply.kind != kWantsInstall) co_return reply;
   co_return ToolResult::Error(error_kind::kCrashed, "the tool host broke its protocol");
 }
@@ -89,12 +91,13 @@ kj::Promise<void> ToolHost::UpdateSkills() {
 }
 
 Task<ToolResult> ToolHost::AskOnce(const std::string& request, double timeout_seconds,
-                                   OnCancel on_cancel) {
+                                   OnCancel on_cancel, uint64_t call) {
   if (!interpreter_->alive()) Start();
   const std::shared_ptr<HostInterpreter> interpreter = interpreter_;
-  auto exchange = interpreter->Exchange(request, timeout_seconds).Promise().fork();
+  auto exchange = interpreter->Exchange(request, timeout_seconds, call).Promise().fork();
   bool answered = false;
   KJ_DEFER(if (!answered) {
+    if (on_cancel == OnCancel::kStop) interpreter->Stop(call);
     if (on_cancel == OnCancel::kRestart) {
       interpreter->Kill("the tool host was restarted because another call was cancelled");
     }

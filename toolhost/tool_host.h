@@ -50,15 +50,20 @@ class ToolHost {
   Task<ToolResult> Rescan(double timeout_seconds, Use use = Use::kForRun);
   Task<ToolResult> Describe(std::shared_ptr<Scan> scan, std::string file, double timeout_seconds);
 
-  // Python cannot be interrupted from outside, so cancelling a tool restarts the host. Any other
-  // request is left to finish.
-  enum class OnCancel { kLetFinish, kRestart };
+  // What dropping the promise does. At its time limit a request with kStop is stopped too, and any
+  // other costs a restart.
+  enum class OnCancel {
+    kLetFinish,
+    kStop,     // The host ends that one call, and keeps its state. For own tools and methods.
+    kRestart,  // For a package, whose threads must end with its call.
+  };
   Task<ToolResult> Ask(std::string request, double timeout_seconds,
                        OnCancel on_cancel = OnCancel::kLetFinish);
 
  private:
   void Start();
-  Task<ToolResult> AskOnce(const std::string& request, double timeout_seconds, OnCancel on_cancel);
+  Task<ToolResult> AskOnce(const std::string& request, double timeout_seconds, OnCancel on_cancel,
+                           uint64_t call);
   Task<std::string> InstallAndTell(std::string wanted);
 
   kj::Own<jail::Jail> jail_;
@@ -66,6 +71,7 @@ class ToolHost {
   std::string token_;
   Install install_;
   bool told_of_install_ = false;
+  uint64_t stoppable_calls_ = 0;
   std::shared_ptr<HostInterpreter::Output> output_;
   std::shared_ptr<HostInterpreter> interpreter_;
   std::shared_ptr<Scan> scan_;

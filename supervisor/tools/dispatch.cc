@@ -193,7 +193,7 @@ class Attempt {
                            {"function", Quote(tool_.function)},
                            {"args", text_},
                            {"for_model", model_call_.empty() ? "false" : "true"}}),
-               ToolHost::OnCancel::kRestart, asked_timeout_);
+               ToolHost::OnCancel::kStop, asked_timeout_);
   }
 
   kj::Promise<ToolResult> ExecuteNative() {

@@ -24,8 +24,9 @@ Task<ToolResult> CallInWaitingCode(Run& run, std::string call, double timeout_se
   code->tell(ObjectText({{"start", Quote(id)}, {"token", Quote(run.token())}, {"call", call}}));
 
   auto late = run.sandbox().jail().AfterRunning(timeout_seconds).Promise().then([timeout_seconds] {
-    return ToolResult::Error(error_kind::kTimeout,
-                             kj::str("no answer after ", timeout_seconds, " s.").cStr());
+    return ToolResult::Error(
+        error_kind::kTimeout,
+        kj::str("TimeoutError: no answer after ", timeout_seconds, " s.").cStr());
   });
   const ToolResult outcome = co_await result.promise.exclusiveJoin(kj::mv(late));
   returned = outcome.kind != error_kind::kTimeout;
@@ -35,7 +36,7 @@ Task<ToolResult> CallInWaitingCode(Run& run, std::string call, double timeout_se
 kj::Promise<ToolResult> CallMethod(Run& run, std::string call, double timeout_seconds) {
   if (run.from_code) return CallInWaitingCode(run, std::move(call), timeout_seconds);
   return run.tool_host()->Ask(WithMember(std::move(call), "op", Quote("method")), timeout_seconds,
-                              toolhost::ToolHost::OnCancel::kRestart);
+                              toolhost::ToolHost::OnCancel::kStop);
 }
 
 Task<std::string> DescribeMethods(Run& run, std::string source) {

@@ -125,6 +125,7 @@ class _Call:
             self.connection.close()
             raise self._unreachable(error) from None
         _connections.add(self.connection)
+        self._pending.connection = self.connection
         node.pending.append(self._pending)
         return self
 

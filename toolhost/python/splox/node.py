@@ -14,7 +14,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from splox_host.stoppable import Call
+
 in_hook = ContextVar("in_hook", default=False)
+# In a tool host: the call of the own tool that this code belongs to.
+own_call: ContextVar[Call | None] = ContextVar("own_call", default=None)
 
 
 class ToolError(RuntimeError):
@@ -89,6 +93,16 @@ class PendingCall:
         self.from_hook = in_hook.get()
         self.blocks_for_own_tools = "__" in tool
         self.is_agent = False
+        self.origin = own_call.get()
+        self.connection: _socket.socket | None = None
+
+    def hang_up(self) -> None:
+        """Has the node cancel the call. Another thread may be waiting for it."""
+        try:
+            if self.connection:
+                self.connection.shutdown(_socket.SHUT_RDWR)
+        except OSError:  # It has just returned.
+            pass
 
 
 # What this process is waiting for. A tool host recognises its own calls by it when they come back.
@@ -102,7 +116,7 @@ def call(tool: str, /, **arguments: object) -> Any:
     this = PendingCall(tool, frames.decode(frame)["args"] if in_hook.get() else args)
     pending.append(this)
     try:
-        reply = _exchange(frame)
+        reply = _exchange(frame, this)
     except OSError as error:
         message = f"cannot reach the node at {TOOLS_SOCKET} to call {tool}: {error}."
         raise ToolError("failed", message) from None
@@ -118,6 +132,10 @@ def call(tool: str, /, **arguments: object) -> Any:
 
 
 def request(tool: str, args: dict[str, Any]) -> bytes:
+    if (origin := own_call.get()) and not origin.may_ask_node():
+        raise ToolError(
+            "failed", f"{tool} was not called, because the tool that calls it was stopped."
+        )
     if method := scope.get():
         caller = {"token": method.token, "within": method.call}
     else:
@@ -128,8 +146,8 @@ def request(tool: str, args: dict[str, Any]) -> bytes:
         raise ToolError("invalid_arguments", f"cannot send the call of {tool}: {error}.") from None
 
 
-def _exchange(frame: bytes) -> Any:
-    connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
+def _exchange(frame: bytes, call: PendingCall) -> Any:
+    connection = call.connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
     try:
         connection.setblocking(True)  # Whatever the program gave socket.setdefaulttimeout.
         connection.connect(TOOLS_SOCKET)

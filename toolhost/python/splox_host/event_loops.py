@@ -8,6 +8,7 @@ from _collections_abc import Awaitable
 from splox import node
 
 from .process import exit_if_forked
+from .stoppable import CallEnded, is_loop_stuck
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class EventLoop:
             return returned
         import asyncio
 
-        if self._waits_for_an_own_tool():
+        if self._waits_for_an_own_tool() or is_loop_stuck(self._thread):
             value, error = asyncio.run(_outcome(returned))
         else:
             value, error = asyncio.run_coroutine_threadsafe(
@@ -56,11 +57,22 @@ class EventLoop:
 
 async def _outcome(awaitable: Awaitable[Any]) -> tuple[object, BaseException | None]:
     """Returns an exception, because asyncio lets SystemExit stop the loop and rewrites others."""
+    import asyncio
+
+    call = node.own_call.get()
     try:
+        if call and (task := asyncio.current_task()):
+            call.task = task, _thread.get_ident()
+            if call.is_stopped:  # While it waited for the loop.
+                asyncio.ensure_future(awaitable).cancel()
+                raise CallEnded
         value = await awaitable
     except BaseException as error:
         exit_if_forked(error)
         return None, error
+    finally:
+        if call:
+            call.task = None
     exit_if_forked()
     return value, None
 
@@ -69,5 +81,5 @@ def _run_forever(loop: AbstractEventLoop) -> None:
     from contextlib import suppress
 
     while True:
-        with suppress(SystemExit, KeyboardInterrupt):  # From a task that a tool started.
+        with suppress(SystemExit, KeyboardInterrupt, CallEnded):  # From a tool's task.
             loop.run_forever()

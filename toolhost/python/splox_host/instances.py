@@ -7,6 +7,7 @@ import sys
 from contextvars import ContextVar
 
 from .schemas.classes import context_parameter
+from .stoppable import keeping_processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ class Instances:
             return self._make()
         with self._making:
             if not self._kept:
-                self._kept.append(self._make())
+                self._kept.append(keeping_processes(self._make))
             return self._kept[0]
 
     def caller(self, method: str) -> Callable[..., object]:

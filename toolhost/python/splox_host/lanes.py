@@ -11,23 +11,24 @@ import time
 import splox_site  # noqa: F401 (a command's PYTHONPATH may have kept it from loading)
 from splox import frames
 
-from . import process, watchdog
+from . import process, stand_ins, stoppable, watchdog
 from .requests import Requests
 
 _FIRST_LANE = 3
-_NEW_LANES = 4
+_CONTROL = 4
 _FD_BYTES = 4
+_ID_BYTES = 8
 
 
 class _Lanes:
     def __init__(self) -> None:
-        self._open = {_FIRST_LANE, _NEW_LANES}
+        self._open = {_FIRST_LANE, _CONTROL}
         for fd in self._open:
             os.set_inheritable(fd, False)
             os.set_blocking(fd, True)
         # A child that kept a lane open would hide the host's death from the supervisor.
         os.register_at_fork(after_in_child=self._close_all)
-        self._arrivals = _socket.socket(fileno=_NEW_LANES)
+        self._control = _socket.socket(fileno=_CONTROL)
         self._requests = Requests()
 
     def serve(self, lane: int, owed: bytes = b"") -> None:
@@ -62,29 +63,47 @@ class _Lanes:
         self._open.discard(lane)
         os.close(lane)
 
-    def accept(self) -> None:
+    def obey(self) -> None:
         room = _socket.CMSG_LEN(_FD_BYTES)
-        while attached := self._arrivals.recvmsg(1, room, _socket.MSG_CMSG_CLOEXEC)[1]:
-            lane = int.from_bytes(attached[0][2], sys.byteorder)
-            self._open.add(lane)
-            os.set_blocking(lane, True)
-            try:
-                _thread.start_new_thread(self.serve, (lane,))
-            except RuntimeError as error:
-                print(f"The tool host cannot serve another call at once: {error}", file=sys.stderr)
-                self._open.discard(lane)
-                os.close(lane)
+        while True:
+            order, attached, _, _ = self._control.recvmsg(1, room, _socket.MSG_CMSG_CLOEXEC)
+            if order == b"!":
+                number = self._control.recv(_ID_BYTES, _socket.MSG_WAITALL)
+                self._stop(int.from_bytes(number, "little"))
+            elif attached:
+                self._accept(int.from_bytes(attached[0][2], sys.byteorder))
+            else:
+                return
+
+    def _stop(self, number: int) -> None:
+        stop = stoppable.call_numbered(number).stop
+        try:
+            _thread.start_new_thread(stop, ())
+        except RuntimeError:  # The call may have used up the sandbox's processes.
+            stop()
+
+    def _accept(self, lane: int) -> None:
+        self._open.add(lane)
+        os.set_blocking(lane, True)
+        try:
+            _thread.start_new_thread(self.serve, (lane,))
+        except RuntimeError as error:
+            print(f"The tool host cannot serve another call at once: {error}", file=sys.stderr)
+            self._open.discard(lane)
+            os.close(lane)
 
     def _close_all(self) -> None:
-        self._arrivals.detach()
+        self._control.detach()
         while self._open:
             os.close(self._open.pop())
 
 
 def serve() -> None:
+    stand_ins.install()
+    stoppable.handle_signals()
     lanes = _Lanes()
     process.prepare_output()
-    _thread.start_new_thread(lanes.accept, ())
+    _thread.start_new_thread(lanes.obey, ())
     lanes.serve(_FIRST_LANE)
     while True:  # Another thread has taken over that lane, and ends the process when it closes.
         time.sleep(3600)

@@ -11,15 +11,12 @@ from typing import TYPE_CHECKING, Any
 from splox import frames, node
 
 from .failures import Failure, describe
+from .stoppable import CallEnded, raiser_for
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
     from .schemas.signatures import Tool
-
-
-class CallEnded(BaseException):
-    """Raised in a method whose call is over. `except Exception` does not hold it up."""
 
 
 class MethodCall:
@@ -113,8 +110,5 @@ def _error(kind: str, message: str) -> str:
 
 
 def _raise_in(thread: int) -> None:
-    """It takes effect at the thread's next line of Python."""
     with suppress(ImportError):  # A Python may be built without ctypes.
-        from ctypes import c_ulong, py_object, pythonapi
-
-        pythonapi.PyThreadState_SetAsyncExc(c_ulong(thread), py_object(CallEnded))
+        raiser_for(thread)()

@@ -14,6 +14,7 @@ from .loading import sources
 from .methods import add_instances
 from .schemas import classes
 from .schemas.signatures import Tool
+from .stoppable import CallEnded, keeping_processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -78,6 +79,8 @@ class OwnTools:
         positional, keywords = tool.arguments(args)
         try:
             return self._loop.finish(tool.function(*positional, **keywords))
+        except CallEnded:
+            raise
         except BaseException as error:
             raise Failure("failed", explain_tool(error)) from None
 
@@ -89,7 +92,7 @@ class OwnTools:
         if file not in self.files():
             raise Failure("unknown_tool", f"The harness has no tools/{file}.py.")
         try:
-            module = self._modules.load(f"tools/{file}")
+            module = keeping_processes(lambda: self._modules.load(f"tools/{file}"))
             read = known if known and known.module is module else self._read(file, module)
         except BaseException as error:
             raise Failure("failed", explain(f"Importing tools/{file}.py", error)) from None

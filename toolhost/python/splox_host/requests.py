@@ -15,6 +15,7 @@ from .methods import ProgramMethods
 from .own_tools import OwnTools
 from .programs import Programs
 from .skill_library import SkillLibrary
+from .stoppable import call_numbered
 from .watchdog import Overtaken
 
 TYPE_CHECKING = False
@@ -63,13 +64,14 @@ class Requests:
         }
 
     def answer(self, request: dict[str, Any]) -> bytes:
+        call = call_numbered(request["id"]) if "id" in request else None
         try:
             version = self._refresh()
             if request.get("version", version) != version:
                 return _STALE
             if wanted := self._dependencies.wanted(request):
                 return frames.encode({"install": wanted})
-            return frames.encode({"value": self._operations[request["op"]](request)})
+            return call.run(lambda: self._perform(request)) if call else self._perform(request)
         except Overtaken:
             raise
         except Failure as failure:
@@ -78,7 +80,13 @@ class Requests:
             kind, message = "failed", f"The call ran, but its result cannot be sent: {error}."
         except BaseException as error:  # Encoding runs user code too, such as a generator's.
             kind, message = "failed", explain(f"The {request.get('op')} request", error)
+        finally:
+            if call:
+                call.forget()
         return frames.encode({"error": {"kind": kind, "message": message}})
+
+    def _perform(self, request: dict[str, Any]) -> bytes:
+        return frames.encode({"value": self._operations[request["op"]](request)})
 
     # These import late, so that a host starts without `re` and `inspect`.
 

@@ -1,0 +1,82 @@
+"""Wraps the functions that sleep or start a process, so that a call which is stopped can end those.
+
+Python cannot wake a thread from time.sleep, and nothing else tells which of the calls that run side
+by side has started a process. Outside an own tool's call, each function works as ever.
+"""
+
+from __future__ import annotations
+
+import _posixsubprocess
+import _thread
+import os
+import time
+
+from splox import node
+
+from .stoppable import CallEnded
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from types import ModuleType
+    from typing import Any
+
+    from .stoppable import Call
+
+_SHORT_SLEEP_SECONDS = 0.5  # A stopped call gets its exception soon enough after such a one.
+
+
+class _StandIn:
+    """Like the built-in function, it is pickled by its name and does not become a method."""
+
+    def __init__(self, module: ModuleType, name: str, within_call: Callable[..., Any]) -> None:
+        self.__wrapped__ = real = getattr(module, name)
+        self.__module__, self.__doc__ = module.__name__, real.__doc__
+        self.__name__ = self.__qualname__ = name
+        self._within_call = within_call
+
+    def __call__(self, *positional: Any, **keywords: Any) -> Any:
+        if call := node.own_call.get():
+            return self._within_call(call, self.__wrapped__, *positional, **keywords)
+        return self.__wrapped__(*positional, **keywords)
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+
+def _sleep(call: Call, real: Callable[[float], None], seconds: float) -> None:
+    if not (isinstance(seconds, (int, float)) and seconds > _SHORT_SLEEP_SECONDS):
+        return real(seconds)
+    alarm = _thread.allocate_lock()
+    alarm.acquire()
+    call.sleeps.add(alarm)
+    try:
+        if alarm.acquire(timeout=seconds):
+            raise CallEnded
+    finally:
+        call.sleeps.discard(alarm)
+
+
+def _spawn(call: Call, real: Callable[..., Any], *positional: Any, **keywords: Any) -> Any:
+    return call.spawn(lambda: real(*positional, **keywords))
+
+
+def _system(call: Call, real: Callable[[Any], int], command: Any) -> int:
+    call.children.begin_shell()
+    try:
+        return real(command)
+    finally:
+        call.children.end_shell()
+
+
+def install() -> None:
+    """Call it before `subprocess` is imported, which keeps a reference to fork_exec."""
+    _wrap(time, "sleep", _sleep)
+    _wrap(os, "system", _system)
+    _wrap(_posixsubprocess, "fork_exec", _spawn)
+    for name in ("fork", "forkpty", "posix_spawn", "posix_spawnp"):
+        _wrap(os, name, _spawn)
+
+
+def _wrap(module: ModuleType, name: str, within_call: Callable[..., Any]) -> None:
+    setattr(module, name, _StandIn(module, name, within_call))
