@@ -44,7 +44,12 @@ std::string TextIn(std::string_view request, const std::string& key) {
 
 kj::Promise<ToolResult> Begin(Request asked, std::string_view request) {
   const std::string tool = TextIn(request, "tool"), arguments(MemberText(request, "args"));
-  if (!IsRequest(tool)) return CallTool(asked.run, tool, arguments, 0, {Caller::kSandbox});
+  if (!IsRequest(tool)) {
+    const auto standing = [&runs = asked.node.runs, &sandbox = asked.run->sandbox()] {
+      return runs.Standing(sandbox, "");
+    };
+    return CallTool(asked.run, tool, arguments, 0, {.name = Caller::kSandbox, .heir = standing});
+  }
   asked.arguments = std::make_shared<Json>(ParseJson(arguments));
   auto answered =
       Answer(tool, asked).then([](std::string json) { return ToolResult::Value(std::move(json)); });
@@ -72,7 +77,9 @@ Task<ToolResult> Call(Node& node, ImportSocket::Peer peer, std::string request,
 // Its sandbox is null if it is none of the node's.
 ImportSocket::Peer FindPeer(Node& node, int connection, uid_t uid) {
   if (auto sandbox = node.sandboxes.FindByConnection(connection, uid)) return {sandbox};
-  for (const auto& run : node.runs.List()) {
+  std::vector<std::shared_ptr<Run>> runs = node.runs.List();
+  for (auto& run : node.runs.Lingering()) runs.push_back(std::move(run));
+  for (const auto& run : runs) {
     for (const auto& [key, service] : run->services) {
       Sandbox* own = service->own_sandbox();
       if (own && own->jail().Made(connection, uid)) return {own->shared_from_this(), run, service};

@@ -144,7 +144,10 @@ kj::Promise<std::string> Answer(const std::string& name, const Request& request)
   }
   // A script may wait for an agent past the end of the run that started the script.
   if (name.starts_with("agents.")) return found->second.answer(request);
-  return request.run->Tie<std::string>([&] { return found->second.answer(request); });
+  const auto answer = [&] { return found->second.answer(request); };
+  const bool needs_run = name == "loop.ask" || name == "llm.ask" || name == "evals.run";
+  return needs_run ? request.run->Tie<std::string>(answer)
+                   : request.run->TieLoosely<std::string>(answer);
 }
 
 }  // namespace splox

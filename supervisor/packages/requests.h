@@ -19,7 +19,8 @@ struct Request {
   const Json& operator[](const char* key) const;
 };
 
-// Gives JSON. Dropping the promise cancels it. So does the run's end, except for agents.*.
+// Gives JSON. Dropping the promise cancels it. The run's end does so only if it needs the run's
+// loop, or if the run was cancelled.
 kj::Promise<std::string> Answer(const std::string& name, const Request& request);
 
 }  // namespace splox

@@ -72,14 +72,22 @@ const AddedTool* Run::FindAddedTool(const std::string& name) const {
   return found == added_tools_.end() ? nullptr : &found->second;
 }
 
-void Run::End(const std::string& why) {
+void Run::End(const std::string& why, bool spares_loose_calls) {
+  is_lingering_ = false;  // What is being cancelled still uses the tool host.
   why_ended_ = why;
   slept_ = sandbox_->asleep();
   tied_.cancel(why.c_str());
-  tool_host_ = nullptr;
+  if (!spares_loose_calls) loosely_tied_.cancel(why.c_str());
   inbox_.Close();
   loop = {};
   added_tools_.clear();
+  is_lingering_ = spares_loose_calls && loose_calls_ > 0;
+  if (!is_lingering_) Release();
+}
+
+void Run::Release() {
+  is_lingering_ = false;
+  tool_host_ = nullptr;
   services.clear();
 }
 

@@ -86,8 +86,23 @@ class Run {
     return tied_.wrap<T>(kj::Promise<T>(work()).attach(sandbox_->Hold()));
   }
 
-  // Cancels what is tied to it, and ends its tool host. Never call it from tied work.
-  void End(const std::string& why);
+  // The same for a call from code. A script in the background outlives the run that started it, so
+  // End may spare such calls. The run is then *lingering*: it keeps its tool host and services, and
+  // takes the further calls that those make, until the last call has returned.
+  template <typename T, typename Work>
+  kj::Promise<T> TieLoosely(Work work) {
+    if (ended() && !is_lingering_) Fail(*why_ended_);
+    ++loose_calls_;
+    auto counted = kj::defer([this] {
+      if (--loose_calls_ == 0 && is_lingering_) Release();
+    });
+    return loosely_tied_.wrap<T>(kj::Promise<T>(work()).attach(sandbox_->Hold(), kj::mv(counted)));
+  }
+  bool is_lingering() const { return is_lingering_; }
+
+  // Cancels what is tied to it, and ends its tool host. Never call it from tied work. Calling it
+  // again ends a lingering run's calls.
+  void End(const std::string& why, bool spares_loose_calls = false);
 
   std::string standing_name;
   bool has_checkpoints = false;
@@ -102,6 +117,7 @@ class Run {
   std::map<std::string, MethodCall*> method_calls;  // In progress, by id.
 
  private:
+  void Release();
   void LogOutput(std::string_view text);
 
   Site& site_;
@@ -119,6 +135,9 @@ class Run {
   size_t logged_bytes_ = 0;
   std::optional<std::string> why_ended_;
   bool slept_ = false;
+  bool is_lingering_ = false;
+  size_t loose_calls_ = 0;
+  kj::Canceler loosely_tied_;
   kj::Canceler tied_;
 };
 

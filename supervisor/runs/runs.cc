@@ -285,6 +285,14 @@ std::vector<std::shared_ptr<Run>> Runs::List() const {
   return all;
 }
 
+std::vector<std::shared_ptr<Run>> Runs::Lingering() const {
+  std::vector<std::shared_ptr<Run>> found;
+  for (const auto& each : lingering_) {
+    if (auto run = each.lock(); run && run->is_lingering()) found.push_back(std::move(run));
+  }
+  return found;
+}
+
 RunRecord Runs::Record(const std::string& id, const std::string& tenant) {
   auto found = id.empty() ? std::vector<RunRecord>() : site_.store.Runs({.id = id, .limit = 1});
   if (found.empty() || (!tenant.empty() && TenantOf(found[0].sandbox_name) != tenant))
@@ -294,7 +302,12 @@ RunRecord Runs::Record(const std::string& id, const std::string& tenant) {
 
 void Runs::End(const std::shared_ptr<Run>& run, const RunOutcome& outcome) {
   if (run->ended()) return;
-  run->End(outcome.error.empty() ? "the run has ended (" + outcome.status + ")" : outcome.error);
+  run->End(outcome.error.empty() ? "the run has ended (" + outcome.status + ")" : outcome.error,
+           outcome.status != "cancelled");
+  if (run->is_lingering()) {
+    std::erase_if(lingering_, [](const auto& each) { return each.expired(); });
+    lingering_.push_back(run);
+  }
   for (auto entry = runs_.lower_bound({run->sandbox().id(), ""});; ++entry) {
     if (entry->second != run) continue;
     runs_.erase(entry);
@@ -340,10 +353,14 @@ void Runs::SettleChildren(Run& ended, bool cancels) {
 
 void Runs::EndAllIn(Sandbox& sandbox, const std::string& why) {
   for (const auto& run : In(sandbox)) End(run, {"interrupted", "", why});
+  for (const auto& run : Lingering()) {
+    if (&run->sandbox() == &sandbox) run->End(why);
+  }
 }
 
 void Runs::EndAll(const std::string& why) {
   while (!runs_.empty()) End(std::shared_ptr(runs_.begin()->second), {"interrupted", "", why});
+  for (const auto& run : Lingering()) run->End(why);
 }
 
 std::vector<std::shared_ptr<Run>> Runs::In(const Sandbox& sandbox) const {

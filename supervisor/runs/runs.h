@@ -72,6 +72,9 @@ class Runs {
   std::shared_ptr<Run> Find(const std::string& id) const;
   std::vector<std::shared_ptr<Run>> List() const;
 
+  // Those that have ended, and still serve a call from code. See Run::TieLoosely.
+  std::vector<std::shared_ptr<Run>> Lingering() const;
+
   // Fails if there is none, or in the same words if a `tenant` is named and it is not that one's.
   RunRecord Record(const std::string& id, const std::string& tenant = "");
 
@@ -112,6 +115,7 @@ class Runs {
   Engine engine_;
   std::vector<std::pair<std::string, std::string>> cut_off_;  // Ids of a sandbox and its run.
   std::map<Key, std::shared_ptr<Run>> runs_;
+  std::vector<std::weak_ptr<Run>> lingering_;
   // From a tenant and its chat to the run that is answering.
   std::map<std::pair<std::string, std::string>, std::string> busy_chats_;
   std::map<const Run*, std::list<kj::Own<kj::PromiseFulfiller<RunOutcome>>>> awaited_;

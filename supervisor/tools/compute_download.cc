@@ -65,7 +65,8 @@ Task<ToolResult> ComputeDownload(Run& run, const Json& arguments) {
   const std::string kept = ObjectText({{"artifact", Quote(record.id)},
                                        {"name", Quote(record.name)},
                                        {"bytes", std::to_string(record.bytes)}});
-  if (run.events()) run.events()->Append({WithMember(kept, "type", Quote("artifact"))});
+  if (run.events() && !run.ended())
+    run.events()->Append({WithMember(kept, "type", Quote("artifact"))});
   Json result = LinkToArtifact(run.site(), record, arguments.at("expires_in_seconds"));
   result["filename"] = record.name;
   result.update(ParseJson(kept));

@@ -31,8 +31,10 @@ ToolResult Invalid(std::string message) {
 // is only provisional.
 class Attempt {
  public:
-  Attempt(Run& run, std::string name, std::string arguments, double timeout_seconds, Caller caller)
+  Attempt(Run& run, std::string name, std::string arguments, double timeout_seconds,
+          const Caller& caller)
       : run_(run),
+        heir_(caller.heir),
         host_(run.tool_host()),
         added_(caller.name != Caller::kSandbox ? run.FindAddedTool(name) : caller.tool),
         is_for_code_(caller.name == Caller::kSandbox),
@@ -152,8 +154,23 @@ class Attempt {
     if (verdict == "allow") co_return std::nullopt;
     if (verdict == "rewrite") co_return co_await Rewrite(reply.text);
     const std::string reason = ParseJson(MemberText(reply.text, "reason"));
-    if (verdict == "ask") co_return co_await AwaitApproval(run_, name_, text_, reason);
+    if (verdict == "ask") co_return co_await AskOperator(reason);
     co_return ToolResult::Error(error_kind::kDenied, reason);
+  }
+
+  Task<std::optional<ToolResult>> AskOperator(std::string reason) {
+    if (!heir_) co_return co_await AwaitApproval(run_, name_, text_, reason);
+    const auto ask_in = [&](Run& run) {
+      return run.Tie<std::optional<ToolResult>>(
+          [&] { return AwaitApproval(run, name_, text_, reason); });
+    };
+    try {
+      co_return co_await ask_in(run_);
+    } catch (...) {
+      if (!run_.ended()) throw;
+    }
+    const std::shared_ptr<Run> heir = heir_();
+    co_return co_await ask_in(*heir);
   }
 
   // Makes the call the one that `before` has answered with, or returns the refusal.
@@ -216,6 +233,7 @@ class Attempt {
   }
 
   Run& run_;
+  const decltype(Caller::heir)& heir_;
   ToolHost* host_;
   const AddedTool* added_;
   bool is_for_code_;
@@ -233,7 +251,7 @@ class Attempt {
 
 // Both entries of a call. The first comes before it runs, so that nothing can keep it out of the
 // log.
-AuditEntry EntryFor(Run& run, const std::string& tool, Caller caller) {
+AuditEntry EntryFor(Run& run, const std::string& tool, const Caller& caller) {
   AuditEntry entry(caller.name, "call", &run.sandbox());
   entry.Add("run", run.id()).Add("tool", tool);
   return entry;
@@ -266,9 +284,11 @@ Task<ToolResult> Perform(Run& run, std::string name, std::string arguments, doub
 kj::Promise<ToolResult> CallTool(std::shared_ptr<Run> run, std::string name, std::string arguments,
                                  double timeout_seconds, Caller caller) {
   if (!(timeout_seconds > 0)) timeout_seconds = 0;
-  auto result = run->Tie<ToolResult>([&] {
-    return Perform(*run, std::move(name), std::move(arguments), timeout_seconds, caller);
-  });
+  const bool outlasts_run = caller.heir != nullptr;
+  const auto perform = [&] {
+    return Perform(*run, std::move(name), std::move(arguments), timeout_seconds, std::move(caller));
+  };
+  auto result = outlasts_run ? run->TieLoosely<ToolResult>(perform) : run->Tie<ToolResult>(perform);
   return result.attach(std::move(run));
 }
 

@@ -9,6 +9,10 @@ struct Caller {
 
   std::string_view name;            // As the audit log has it. It lasts as long as the call.
   const AddedTool* tool = nullptr;  // One that it brings for this call, and keeps as long.
+
+  // If this is set, the call outlasts its run, unless that is cancelled. It gives the run that
+  // takes over the call's wait for an approval, since nobody can decide one of an ended run.
+  std::function<std::shared_ptr<Run>()> heir = nullptr;
 };
 
 // The one road of a tool call, whoever makes it: audit it, check the arguments, ask hooks/tools.py,

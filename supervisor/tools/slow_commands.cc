@@ -66,7 +66,7 @@ ToolResult ReportSlowCommand(Run& run, const ToolResult& answer, const Json& arg
   if (!answer.ok()) return answer;
   Json result = WithVerdict(ParseJson(answer.text));
   const std::string job = result.at("operation_id");
-  const bool has_model = run.events() != nullptr;
+  const bool has_model = run.events() != nullptr && !run.ended();
   if (has_model) ExpectSlowResult(run, job, arguments);
   result["message"] =
       std::string("The command is still running. ") +
