@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "supervisor/tools/dispatch.h"
+#include "supervisor/tools/secret_markers.h"
 #include "supervisor/wording.h"
 
 namespace splox {
@@ -58,12 +59,15 @@ std::string AsList(const std::vector<std::string>& elements) {
   return "[" + list + "]";
 }
 
-// "end" is its run.finished event, or null while it is at work.
-std::string StateOf(const Request& request, const std::string& id) {
+// "end" is its run.finished event, or null while it is at work. "marker" is that of a secret in the
+// answer which the code gets: `result` if there is one, and otherwise the text of that event.
+std::string StateOf(const Request& request, const std::string& id, std::string_view result = "") {
   const RunRecord record = RunOfCallersSandbox(request, id);
   const std::string end =
       record.status == "running" ? "" : request.node.site.store.LastEvent(id, "run.finished");
+  const auto key = FindMarkedKey(*request.run, result.empty() ? MemberText(end, "text") : result);
   return ObjectText({{"run", Quote(id)},
+                     {"marker", key ? Quote(Secrets::MarkerOf(*key)) : "null"},
                      {"chat", Quote(record.chat)},
                      {"has_begun", record.agent.empty() ? "false" : "true"},
                      {"end", end.empty() ? "null" : end}});
@@ -148,8 +152,10 @@ Task<std::string> CallAgentFromCode(Request request) {
   const std::string started = child ? child->id() : "";
   const bool wants_events = request.arguments->value("events", false) && child;
   Store& store = request.node.site.store;
+  std::string_view text;
+  if (waits && result && result->ok()) text = result->text;
   const std::string answer =
-      ObjectText({{"state", child ? StateOf(request, started) : "null"},
+      ObjectText({{"state", child ? StateOf(request, started, text) : "null"},
                   {"events", wants_events ? AsList(store.Events(started, 0, INT64_MAX)) : "null"}});
   if (!result) co_return answer;
   if (result->ok()) co_return WithMember(answer, "result", result->text);

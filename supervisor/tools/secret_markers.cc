@@ -28,16 +28,22 @@ std::string ExplainMarker(Sandbox& sandbox, const std::string& key) {
 
 }  // namespace
 
-std::optional<std::string> WhyMarkerIsRefused(Run& run, std::string_view arguments) {
+std::optional<std::string> FindMarkedKey(Run& run, std::string_view text) {
   constexpr size_t kLongestKey = 256;
-  for (size_t at = 0; (at = arguments.find(Secrets::kMarkerStart, at)) != std::string::npos;) {
+  for (size_t at = 0; (at = text.find(Secrets::kMarkerStart, at)) != std::string::npos;) {
     at += Secrets::kMarkerStart.size();
     // In a regular expression, the closing bracket has a backslash before it.
-    const std::string_view rest = arguments.substr(at, kLongestKey);
+    const std::string_view rest = text.substr(at, kLongestKey);
     const std::string key(rest.substr(0, rest.find_first_of("]\\")));
-    if (IsKeyOfMarker(run.sandbox().grants(), key)) return ExplainMarker(run.sandbox(), key);
+    if (IsKeyOfMarker(run.sandbox().grants(), key)) return key;
   }
   return std::nullopt;
+}
+
+std::optional<std::string> WhyMarkerIsRefused(Run& run, std::string_view arguments) {
+  const std::optional<std::string> key = FindMarkedKey(run, arguments);
+  if (!key) return std::nullopt;
+  return ExplainMarker(run.sandbox(), *key);
 }
 
 }  // namespace splox

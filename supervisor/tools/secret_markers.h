@@ -13,7 +13,10 @@
 
 namespace splox {
 
-// What to tell the model, if its arguments hold the marker of a secret of the run's tenant.
+// The key of the first marker in `text` that stands for a secret of the run's tenant.
+std::optional<std::string> FindMarkedKey(Run& run, std::string_view text);
+
+// What to tell the model, if its arguments hold such a marker.
 std::optional<std::string> WhyMarkerIsRefused(Run& run, std::string_view arguments);
 
 }  // namespace splox

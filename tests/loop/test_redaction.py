@@ -95,6 +95,36 @@ def test_what_only_looks_like_a_marker_and_the_markers_of_code_are_written(chat)
     )
 
 
+def test_a_marker_in_an_answer_reaches_code_only_as_an_error(chat):
+    code = """if True:
+        import json, splox
+        from tools.agents import gather, parallel, schema
+        ada = splox.program()["Ada"]
+        class Editor(splox.Agent): model, provider = "m", "mock"
+        def caught(ask):
+            try: return ask()
+            except splox.RedactedError as error:
+                assert "[secret TOKEN]" in error.message
+                assert splox.AgentRun(error.run).status() == "succeeded"
+                return {"refused": error.text}
+        asks = [
+            lambda: ada("a", wait=True).output(),
+            lambda: ada("a").wait().output(),
+            lambda: gather([ada("a")]),
+            lambda: ada("a", schema=schema(line=str)),
+            lambda: Editor()("a"),
+            lambda: parallel([lambda: ada("a", wait=True).status()])[0],
+            lambda: Editor()("a"),
+        ]
+        print(json.dumps([caught(ask) for ask in asks]))
+    """
+    marked = '{"line": "token=[secret TOKEN]"}'
+    chat.server.expect(*[answer(marked)] * 6, answer("[secret sauce]"))
+    *refused, status, other = json.loads(chat.box.exec("python3", "-c", code).stdout)
+    assert [json.loads(each["refused"]) for each in refused] == [json.loads(marked)] * 5
+    assert (status, other) == ("succeeded", "[secret sauce]")
+
+
 def test_the_model_is_asked_for_by_its_name_although_a_secret_has_it(chat):
     chat.run(answer("done"))
     assert chat.server.requests[0]["model"] == MODEL and MODEL not in str(chat.events)

@@ -1,6 +1,6 @@
 """Helpers for code that calls agents. It holds no agent: those come from splox.program()."""
 
-from splox import AgentError, AgentRun, FlowError, SchemaError
+from splox import AgentError, AgentRun, FlowError, RedactedError, SchemaError
 
 from .fan_out import NeedsReplan, Results, gather, parallel
 from .pools import Pool, capture, get_cap, set_cap
@@ -13,6 +13,7 @@ __all__ = [
     "FlowError",
     "NeedsReplan",
     "Pool",
+    "RedactedError",
     "Results",
     "SchemaError",
     "capture",

@@ -107,7 +107,7 @@ def _do_unit(results: Results, number: int, fn: Callable[[Any], Any]) -> None:
     try:
         value = fn(results.items[number])
         # What a run that failed has as its output is no result.
-        if runs and (value is None or (isinstance(value, str) and value == runs[-1].output())):
+        if runs and (value is None or (isinstance(value, str) and value == runs[-1]._text())):
             results.errors[number] = runs[-1].error()
         if results.errors[number] is None:
             results[number] = value

@@ -3,7 +3,7 @@
 from .actors import actor, schedule, webhook
 from .agent_runs import AgentRun
 from .declarations import Agent, agent
-from .node import AgentError, FlowError, SchemaError, ToolError
+from .node import AgentError, FlowError, RedactedError, SchemaError, ToolError
 from .programs import program
 from .ranges import Range
 
@@ -13,6 +13,7 @@ __all__ = [
     "AgentRun",
     "FlowError",
     "Range",
+    "RedactedError",
     "SchemaError",
     "ToolError",
     "actor",

@@ -54,7 +54,21 @@ class AgentRun:
         return "working" if self._state["has_begun"] else "starting"
 
     def output(self) -> str:
-        """The run's answer, or why a guard rejected it, or else empty text. It does not wait."""
+        """The run's answer, or why a guard rejected it, or else empty text. It does not wait.
+
+        Raises RedactedError if the answer has a marker in place of a secret's value.
+        """
+        text = self._text()
+        if text and (marker := self._state.get("marker")) and not self.error():
+            message = (
+                f"the agent's answer holds {marker} in place of a secret's value, so a file that "
+                "it is written to would lose that value. Let the agent edit the file itself. To "
+                "only read the answer, catch splox.RedactedError and take its `text`."
+            )
+            raise node.RedactedError(message, "completed", self.run_id, text)
+        return text
+
+    def _text(self) -> str:
         end = self._end("agents.state")
         if not end or not (end["status"] == "completed" or _kind_of_error(end) == "rejected"):
             return ""

@@ -76,6 +76,12 @@ class SchemaError(_RunError):
     __module__ = "splox"
 
 
+class RedactedError(_RunError):
+    """An answer that has a marker in place of a secret's value. `text` is that answer."""
+
+    __module__ = "splox"
+
+
 class Scope:
     """The call of a method tool. What the method asks of the node belongs to it, and to its run."""
 
