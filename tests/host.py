@@ -2,8 +2,22 @@
 
 import contextlib
 import os
+import socket
 import sqlite3
 from pathlib import Path
+
+RESERVED = []
+
+
+def reserve_port():
+    """A port of 127.0.0.1 that the kernel gives to no other test, also while its server is down.
+
+    A socket that does not listen holds it. The server can still bind it, with SO_REUSEADDR.
+    """
+    RESERVED.append(holder := socket.socket())
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder.getsockname()[1]
 
 
 def read(path):

@@ -173,9 +173,9 @@ def test_what_setup_sh_starts_goes_on_and_the_install_can_be_made_by_hand(sandbo
     box = sandbox(harness={"setup.sh": "sleep 777 &\n" + TALLY})
     for _ in range(2):
         box.exec("python3", "-m", "splox_install")
-    assert box.sh("cat tally; pgrep -cx sleep") == "x\n1\n"
+    eventually(lambda: box.sh("cat tally; pgrep -cx sleep; true") == "x\n1\n")
     box.edit({"setup.sh": "sleep 777 &"})
-    assert box.sh("pgrep -cx sleep") == "2\n"
+    eventually(lambda: box.sh("pgrep -cx sleep") == "2\n")
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ def test_a_script_that_a_run_starts_goes_on_calling_agents_after_it(chat):
                 time.sleep(0.02)
     """
     chat.declare({"programs/bot/main.py": bot})
-    start = "setsid nohup python3 ~/harness/programs/bot/main.py > log 2>&1 &"
+    start = "touch log; setsid nohup python3 ~/harness/programs/bot/main.py > log 2>&1 &"
     chat.run(shell(start), answer("started"), answer("first"), answer("second"))
     for text, log in (("one", "first\n"), ("two", "first\nsecond\n")):
         chat.box.sh(f"printf {text} > inbox")

@@ -6,6 +6,7 @@ import socket
 import subprocess
 
 import yaml
+from host import reserve_port
 from node import eventually
 from packages.answering_server import AnsweringServer
 
@@ -72,8 +73,7 @@ def engines(url):
 
 @contextlib.contextmanager
 def searx(folder, engine):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = reserve_port()
     # Debian's example is in /usr/share/doc, which some hosts leave empty.
     settings = yaml.safe_load(SETTINGS)
     settings["server"]["port"], settings["engines"] = port, engines(engine.url)

@@ -160,7 +160,12 @@ def test_a_time_out_cancels_the_run_and_a_failed_run_is_an_error_to_assert(node,
         {"id": "slow", "user": ["one", "two"], "timeout": "3s", "expect": [{"no_error": True}]},
         {"id": "refused", "user": ["three", "four"], "expect": [{"no_error": True}]},
     ]
-    server.expect(hang, refuse(400, "bad model"), answer("fine"))
+    replies = {"one": hang, "three": refuse(400, "bad model"), "four": answer("fine")}
+
+    def reply(handler):  # On a slow machine, the time-out may come before the first request.
+        replies[handler.body["messages"][-1]["content"].split()[-1]](handler)
+
+    server.expect(*[reply] * 3)
     slow, refused = box.ok("harness_eval", scenarios=draft)["cases"]
     assert (slow["status"], slow["message"]) == ("error", "it did not end within 3 s.")
     assert [node.json("runs", "show", run)["status"] for run in slow["runs"]] == ["cancelled"]

@@ -2,7 +2,6 @@
 
 import json
 import re
-import socket
 import subprocess
 import time
 from urllib.parse import urlsplit
@@ -17,8 +16,7 @@ from node import Node, eventually
 @pytest.fixture(scope="module")
 def node():
     """Its URLs stay the same through a restart."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    address = f"127.0.0.1:{host.reserve_port()}"
     with Door(f'ports_listen = "{address}"') as running:
         yield running
 
@@ -139,8 +137,7 @@ def test_a_url_lasts_from_a_second_to_a_day(box, seconds):
 
 
 def test_a_download_has_a_host_name_of_its_own_where_shares_do():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    address = f"127.0.0.1:{host.reserve_port()}"
     with Door(f'ports_listen = "{address}"\nports_url = "http://*.ports.test"') as node:
         box = node.sandbox()
         box.sh("echo hello > report.md")

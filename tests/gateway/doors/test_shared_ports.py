@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from gateway.doors.door import KEY, NODE_JS, Door, connect, fetch
+from host import reserve_port
 from node import eventually
 
 SERVER = """
@@ -138,8 +139,7 @@ def test_what_is_no_port_is_refused(box, port):
 
 
 def test_a_host_name_for_each_share_lasts_through_a_restart():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    address = f"127.0.0.1:{reserve_port()}"
     with Door(f'ports_listen = "{address}"\nports_url = "http://*.ports.test"') as node:
         host = urlsplit(share(serve(node.sandbox()), 8000)).netloc
         assert host.endswith(".ports.test")

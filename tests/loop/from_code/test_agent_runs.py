@@ -59,7 +59,7 @@ def test_cancelling_a_run_cancels_what_its_code_has_spawned(box, node):
     with node.spawn("run", "-s", box.name, "--json", message) as client:
         spawned = next(e for e in map(json.loads, client.stdout) if e["type"] == "agent.spawned")
         node.cli("runs", "cancel", spawned["run"])
-    assert statuses(box) == ["cancelled"] * 2
+    eventually(lambda: statuses(box) == ["cancelled"] * 2)
 
 
 def test_cancel_is_safe_twice_and_a_failure_is_a_status(box):

@@ -4,18 +4,19 @@ import json
 
 import pytest
 from loop.chat_server import KEY, answer, refuse, shell
-from loop.conftest import CONFIG
+from loop.conftest import CONFIG, Chat
 from loop.hooks.hooked import decisions, exists, hooks, said
 from node import Node
 
 HANG = "__import__('time').sleep(600)"
 
 
-@pytest.fixture(scope="module")
-def node(server):
+@pytest.fixture
+def hasty_chat(server):
+    """On a node of its own, so that no other test's hook has so little time."""
     config = "[node]\nhook_timeout = 2\n" + CONFIG.format(url=server.url, closed_port=1)
-    with Node(config, env={"MOCK_KEY": KEY}) as running:
-        yield running
+    with Node(config, env={"MOCK_KEY": KEY}) as node:
+        yield Chat(node.sandbox(harness={}), server)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +133,8 @@ def test_messages_are_never_replayed(chat):
     assert "IndexError" in chat.failure(shell("true"), shell("true"), answer("never asked for"))
 
 
-def test_a_hook_that_overruns_fails_while_the_host_keeps_its_state(chat):
+def test_a_hook_that_overruns_fails_while_the_host_keeps_its_state(hasty_chat):
+    chat = hasty_chat
     files = hooks(
         context=f"def build(t): return {HANG} if t.turn == 2 else {{'system': 'S'}}",
         model="def choose(t): t.state['n'] = t.state.get('n', 0) + 1; return str(t.state['n'])",

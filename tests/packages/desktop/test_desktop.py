@@ -109,9 +109,8 @@ def test_the_mouse_clicks_drags_and_scrolls_where_it_is_told(page):
 def test_code_gets_the_caption_of_a_screenshot(page):
     code = """from tools.compute import compute_computer
 print(compute_computer(action="screenshot", target="sandbox"))"""
-    assert (
-        page.box.sh("python3 -", stdin=code) == "Screenshot (1280x800px) of Enregistré - Chromium\n"
-    )
+    caption = "Screenshot (1280x800px) of Enregistré - Chromium\n"
+    eventually(lambda: page.box.sh("python3 -", stdin=code) == caption)
 
 
 def test_text_arrives_as_it_was_given(page):

@@ -6,7 +6,6 @@ through it ends with it.
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -54,8 +53,7 @@ class Sshd:
         self.dir = Path(tempfile.mkdtemp(prefix="splox-sshd-"))
         self.dir.chmod(0o755)
         self.home, self.identity = self.dir / "deploy", self.dir / "identity"
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = host.reserve_port()
         self.host_key = make_key(self.dir / "host_key")
         make_key(self.identity)
         (self.dir / "identity.pub").chmod(0o644)

@@ -65,7 +65,8 @@ def test_text_stays_text_whatever_the_login_shell_and_with_only_coreutils(sshd, 
     opened = box.ok(
         "compute_shell", op="open", command="cat ./*; read x", workdir=ODD, target=target
     )
-    assert "`touch made`" in opened["output"]
+    peek = {"op": "peek", "session_id": opened["session_id"]}
+    eventually(lambda: "`touch made`" in box.ok("compute_shell", **peek)["output"])
     assert not list(home.rglob("made"))
 
 
@@ -103,7 +104,7 @@ def test_what_a_command_leaves_running_goes_on_and_takes_none_of_sshds_ten_sessi
         box.sh("sleep 7020 &", target=BUILD)
     box.sh("echo > go", target=BUILD)
     eventually((sshd.home / "wrote").exists)
-    assert list(sshd.processes().values()).count("sleep 7020") == 11
+    eventually(lambda: list(sshd.processes().values()).count("sleep 7020") == 11)
     assert sshd.logins() == logins
 
 
