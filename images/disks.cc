@@ -15,6 +15,7 @@
 #include "jail/host/host_process.h"
 #include "jail/host_root.h"
 #include "jail/mount_api.h"
+#include "jail/pool_trim.h"
 
 namespace splox::images {
 namespace {
@@ -29,6 +30,7 @@ constexpr uint64_t kLargestPool = 8ULL << 40;
 constexpr char kPlainLock[] = "splox-plain-1.lock";
 constexpr char kFirstExtraFd[] = "/proc/self/fd/3";
 constexpr char kImageSuffix[] = ".ext4";
+constexpr std::chrono::milliseconds kTrimPatience(500);
 
 // A clone takes time for each extent, and without this hint XFS makes tens of times as many. But
 // with it a write of one block can take a whole extent, which is harmless only in the surplus of
@@ -95,6 +97,7 @@ void Disks::Copy(const std::string& from, const std::string& to) {
   const auto use = being_copied_.insert(from);
   lock.unlock();
   KJ_DEFER(lock.lock(); being_copied_.erase(use); use_ended_.notify_all());
+  if (damaged_.Has(from)) damaged_.Add(to);
   if (jail::IsHostRoot()) return CloneImage(OpenImage(from, O_RDONLY), to);
   KJ_ON_SCOPE_FAILURE(jail::RemoveUntrustedTree(PlainDirectory(to)));
   jail::RunHostProgram(chores_, {"splox-jail", "copy", PlainDirectory(from), PlainDirectory(to)});
@@ -126,6 +129,24 @@ Fd Disks::OpenExclusively(const std::string& id) {
   return disk;
 }
 
+bool Disks::RepairIfDamaged(const std::string& id, int disk) {
+  if (!jail::IsHostRoot() || (!damaged_.Has(id) && !RecordsErrors(disk))) return false;
+  damaged_.Add(id);
+  Repair(disk);
+  damaged_.Remove(id);
+  return true;
+}
+
+bool Disks::AwaitUnmount(const std::string& id) {
+  const Fd disk = OpenExclusively(id);
+  return jail::IsHostRoot() && (RecordsErrors(disk) || HasJournalInUse(disk)) && damaged_.Add(id);
+}
+
+void Disks::Compact(const std::string& id, Compaction& compaction,
+                    const std::function<bool(uint64_t)>& has_room) {
+  if (jail::IsHostRoot()) compaction.Compact(OpenImage(id, O_RDWR), Store(), has_room);
+}
+
 std::shared_ptr<LiveDisk> Disks::OpenLive(const std::string& id) {
   if (!jail::IsHostRoot()) return LiveDirectory(chores_, PlainDirectory(id));
   auto device = devices_.Find(OpenImage(id, O_RDONLY));
@@ -133,10 +154,10 @@ std::shared_ptr<LiveDisk> Disks::OpenLive(const std::string& id) {
   return LiveImage(std::move(*device));
 }
 
-uint64_t Disks::WrittenBytes(const std::string& id) {
-  const Fd image(openat(Store(), DiskName(id).c_str(), O_RDONLY | O_CLOEXEC));
-  const auto device = image.get() < 0 ? std::nullopt : devices_.Find(image);
-  return device ? device->WrittenBytes() : 0;
+std::string Disks::DeviceOf(const std::string& id) {
+  const auto device = devices_.Find(OpenImage(id, O_RDONLY));
+  if (!device) Fail("the sandbox has stopped");
+  return device->path;
 }
 
 void Disks::Remove(const std::vector<std::string>& ids) {
@@ -147,13 +168,15 @@ void Disks::Remove(const std::vector<std::string>& ids) {
     lock.unlock();
     KJ_DEFER(lock.lock(); being_removed_.erase(use));
     jail::IsHostRoot() ? RemoveImage(id) : jail::RemoveUntrustedTree(PlainDirectory(id));
+    damaged_.Remove(id);
   }
-  if (!ids.empty()) GiveBack();
+  if (!ids.empty()) GiveBack(kExtentBytes);  // The disk guard sees to the crumbs.
 }
 
-// It discards blocks once its log is written.
-void Disks::GiveBack() {
-  if (pool_ >= 0) syncfs(Store());
+uint64_t Disks::GiveBack(uint64_t least_bytes_of_a_piece) {
+  if (pool_ < 0) return 0;
+  return jail::TrimPool(Store(), Open(directory_ / jail::kPoolFile, O_RDONLY), kTrimPatience,
+                        least_bytes_of_a_piece);
 }
 
 void Disks::RemoveImage(const std::string& id) {
@@ -166,7 +189,7 @@ void Disks::RemoveImage(const std::string& id) {
 
 std::vector<std::string> Disks::List() {
   // Store() would make the pool, and the failure to do that may be what is being cleaned up.
-  if (jail::IsHostRoot() && !fs::exists(directory_ / "pool.xfs") &&
+  if (jail::IsHostRoot() && !fs::exists(directory_ / jail::kPoolFile) &&
       !fs::exists(directory_ / "files"))
     return {};
   const Fd plain = jail::IsHostRoot() ? Fd() : OpenDirectory(PlainDirectory(""));
@@ -209,7 +232,7 @@ int Disks::Store() {
   if (store_.get() < 0) {
     // Whichever place was chosen first stays the place.
     const bool in_place =
-        !fs::exists(directory_ / "pool.xfs") &&
+        !fs::exists(directory_ / jail::kPoolFile) &&
         (fs::exists(directory_ / "files") || HasReflinks(OpenDirectory(directory_)));
     store_ = in_place ? OpenDirectory(directory_ / "files") : MountPool();
   }
@@ -217,7 +240,7 @@ int Disks::Store() {
 }
 
 Fd Disks::MountPool() {
-  const fs::path path = directory_ / "pool.xfs";
+  const fs::path path = directory_ / jail::kPoolFile;
   if (!fs::exists(path)) {
     const Fd directory = OpenDirectory(directory_);
     const uint64_t bytes = std::min(fs::space(directory_).capacity + kPoolSurplus, kLargestPool);
@@ -235,8 +258,8 @@ Fd Disks::MountPool() {
     Check(flock(pool, LOCK_EX), "lock", path.native());
     device = jail::AttachLoopDevice(pool);
   }
-  pool_mount_ = jail::NewFileSystem("xfs", {{"source", device->path}, {"discard"}, {"nouuid"}},
-                                    jail::kNoPrivileges);
+  pool_mount_ =
+      jail::NewFileSystem("xfs", {{"source", device->path}, {"nouuid"}}, jail::kNoPrivileges);
   pool_ = pool_mount_;
   return Open(PathOf(pool_mount_), O_RDONLY | O_DIRECTORY);
 }

@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "images/compaction.h"
+#include "images/disk_health.h"
 #include "images/live_disk.h"
 #include "jail/loop_device.h"
 
@@ -40,15 +42,32 @@ class Disks {
   // it is a file in that, which pid 1 keeps.
   Fd OpenExclusively(const std::string& id);
 
-  // These two are for a disk that a sandbox has mounted. The count rises until it stops.
+  // Repairs the disk if it has had errors, and returns whether it did. `disk` is open exclusively.
+  bool RepairIfDamaged(const std::string& id, int disk);
+
+  // Waits until a sandbox that has ended has let go of the disk. Returns whether it left errors
+  // that were not known.
+  bool AwaitUnmount(const std::string& id);
+
+  // A copy of a damaged disk is damaged too.
+  DamagedDisks& damaged() { return damaged_; }
+
+  void Compact(const std::string& id, Compaction& compaction,
+               const std::function<bool(uint64_t)>& has_room);
+
+  // These two are for a disk that a sandbox has mounted. The second is the path of its loop device.
   std::shared_ptr<LiveDisk> OpenLive(const std::string& id);
-  uint64_t WrittenBytes(const std::string& id);
+  std::string DeviceOf(const std::string& id);
 
   // Waits for the copies that are being made of them.
   void Remove(const std::vector<std::string>& ids);
 
-  // Has the pool return to the host what was deleted in it, which it would do within a minute.
-  void GiveBack();
+  // Has the pool return to the host what was deleted in it, as the disk guard also does. It stops
+  // after a moment, and returns how many bytes are still to come.
+  uint64_t GiveBack(uint64_t least_bytes_of_a_piece = 0);
+
+  // The directory of the images, once one has been opened. It does not block.
+  int store() const { return store_; }
 
   std::vector<std::string> List();
 
@@ -77,6 +96,7 @@ class Disks {
   Fd store_;
   std::atomic<int> pool_{-1};  // `pool_mount_`, for those who may not wait for the mutex.
   jail::LoopIndex devices_;
+  DamagedDisks damaged_{directory_ / "damaged-1"};
 
   std::mutex use_mutex_;
   std::condition_variable use_ended_;

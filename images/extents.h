@@ -1,9 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 
+struct fiemap_extent;
+
 namespace splox::images {
+
+// In the order of the file. False if the file system does not tell, as ZFS does not.
+bool ForEachExtent(int file, const std::function<void(const fiemap_extent&)>& take);
 
 // A set of the bytes of one block device.
 class Extents {

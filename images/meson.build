@@ -9,6 +9,7 @@ images_shared = declare_dependency(
 images = declare_dependency(
   link_with: static_library('images', 'disks.cc', 'extents.cc', 'host_image.cc', 'layers.cc',
     'live_disk.cc',
+    'compaction.cc', 'disk_health.cc',
     dependencies: [jail, images_shared]),
   dependencies: [jail, images_shared])
 

@@ -10,6 +10,7 @@
 
 #include "jail/descriptors.h"
 #include "jail/exec_prelude.h"
+#include "jail/guard/guard.h"
 #include "jail/process_tree.h"
 #include "jail/setup/namespaces.h"
 
@@ -62,6 +63,8 @@ int DoChore(std::span<const std::string> words) {
       CopyPlainDisk(words[1], words[2]);
     } else if (is("survey", 1)) {
       SurveyPlainDisk(words[1]);
+    } else if (is("guard", 1)) {
+      RunGuard(std::stoull(words[1]));
     } else {
       return 2;
     }

@@ -13,6 +13,7 @@ namespace splox::jail {
 //   copy FROM TO      Copies a directory of a node without root, whatever its modes.
 //   survey DIRECTORY  Prints the bytes that such a directory takes, and a number that changes
 //                     with anything in it.
+//   guard RESERVE     Is the disk guard (guard/guard.h), which keeps that many bytes in reserve.
 int DoChore(std::span<const std::string> words);
 
 }  // namespace splox::jail

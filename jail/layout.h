@@ -13,6 +13,8 @@ inline constexpr uint32_t kIdsPerSandbox = 65536;
 inline constexpr uint32_t kUserId = 1000;  // Also its group's id.
 inline constexpr char kHome[] = "/home/user";
 inline constexpr char kDiskPlace[] = "/dev/.disk";
+// How a launcher's failure begins if a check of the disk may mend it.
+inline constexpr char kDiskIsDamaged[] = "the sandbox's disk is damaged: ";
 inline constexpr char kHostName[] = "sandbox";
 inline constexpr uint16_t kProxyPort = 61080;  // Above those that the kernel hands out.
 

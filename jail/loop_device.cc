@@ -72,4 +72,8 @@ std::string LoopDevice::Attribute(const char* name) const {
   return "/sys/block" / std::filesystem::path(path).filename() / name;
 }
 
+std::string LoopDevice::Ext4Attribute(const char* name) const {
+  return "/sys/fs/ext4" / std::filesystem::path(path).filename() / name;
+}
+
 }  // namespace splox::jail

@@ -16,8 +16,9 @@ struct LoopDevice {
   // A count that only rises.
   uint64_t WrittenBytes() const;
 
-  // The path of one of its files in /sys.
+  // The path of one of its files in /sys, and of one of the ext4 that is mounted from it.
   std::string Attribute(const char* name) const;
+  std::string Ext4Attribute(const char* name) const;
 
   std::string path;
   Fd fd;

@@ -15,6 +15,7 @@ endforeach
 
 # Apart from the next, so that the CLI, which uses that, needs no protobuf.
 jail_messages = static_library('jail_messages', proto_sources, proto_headers, 'symptoms.cc',
+  'host/cgroups.cc', 'pool_trim.cc',
   include_directories: root)
 
 # What both sides of the wall use.
@@ -27,7 +28,7 @@ jail_shared = static_library('jail_shared', proto_headers,
 jail = declare_dependency(
   link_with: [
     static_library('jail_host', proto_headers,
-      'host/cgroups.cc', 'host/command.cc', 'host/event_loop.cc', 'host/filter.cc',
+      'host/guard_process.cc', 'host/command.cc', 'host/event_loop.cc', 'host/filter.cc',
       'host/frame_stream.cc', 'host/host_process.cc', 'host/id_ranges.cc', 'host/jail.cc',
       'host/jailer.cc', 'host/limit_watch.cc', 'host/pipe_reader.cc',
       'host/remains.cc', 'host/scope.cc', 'host/shortfall.cc', 'host/veth.cc',
@@ -44,6 +45,8 @@ endforeach
 
 jail_inside = declare_dependency(
   link_with: [
+    static_library('jail_guard', proto_headers,
+      'guard/ballast.cc', 'guard/guard.cc', 'guard/guarded_disk.cc', include_directories: root),
     static_library('jail_inside', proto_headers,
       'init/capture.cc', 'init/children.cc', 'init/init.cc', 'init/listeners.cc',
       'init/output_pipe.cc',

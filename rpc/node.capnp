@@ -72,7 +72,8 @@ interface Node {
   events @13 (query :LogQuery, sink :EventSink);
   # What happens to sandboxes, runs and the node. Each event has "seq", "time" and "type":
   #
-  #   sandbox.created, sandbox.started, sandbox.paused, sandbox.resumed, sandbox.removed
+  #   sandbox.created, sandbox.started, sandbox.paused, sandbox.resumed, sandbox.removed,
+  #   sandbox.disk_errors, sandbox.disk_repaired
   #                   "sandbox", "id", "labels"
   #   sandbox.stopped The same, and "reason": asked, idle, died or restore.
   #   sandbox.restored  The same, and "reason". sandbox.paused has the reason `store` if the node
@@ -483,6 +484,7 @@ struct SandboxInfo {
   address @11 :Text;       # While it runs with a routed network.
   waitsForSpace @12 :Bool; # It is paused, since it wrote while the node's store was nearly full.
   note @13 :Text;          # From Sandbox.setNote.
+  diskErrors @14 :Bool;    # Its disk has had errors and takes no writes. Its next start repairs it.
 
   enum State {
     starting @0;
@@ -543,6 +545,8 @@ interface Sandbox {
 
   copyOut @8 (path :Data, user :Text, tree :ByteSink) -> (process :Process);
   # Sends what is at `path`, in the same format. The sandbox writes it, so trust nothing in it.
+  # A named sandbox that is paused, is stopped or cannot wake is read from a copy of its disk,
+  # which lacks its host mounts.
 
   pause @9 ();
   # Freezes every process of a named sandbox, which keeps its memory. Calls and agent runs in

@@ -48,6 +48,7 @@ supervisor = declare_dependency(
     'tools/slow_commands.cc',
     'json_place.cc', 'tools/secret_markers.cc',
     'sandboxes/bad_records.cc',
+    'checkpoints/give_way.cc',
     dependencies: [supervisor_dependencies, dependency('tomlplusplus')]),
   dependencies: supervisor_dependencies)
 

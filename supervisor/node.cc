@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rpc/log.h"
+#include "supervisor/checkpoints/give_way.h"
 #include "supervisor/checkpoints/steps.h"
 #include "supervisor/clock.h"
 #include "supervisor/packages/service.h"
@@ -38,7 +39,7 @@ Node::Node(EventLoop& loop, Config config, const std::filesystem::path& state_di
 }
 
 Task<void> Node::Open() {
-  site.loop.Detach(WatchSpace(site, sandboxes));
+  site.loop.Detach(WatchSpace(site, sandboxes, CheckpointsGiveWay(site, sandboxes)));
   co_await sandboxes.Open();
   co_await LoadOperatorsPackages(site);
   sandboxes.StartWanted();
@@ -76,6 +77,7 @@ Task<void> Node::CloseOn(kj::Promise<bool> request) {
     co_await site.loop.After(kPollSeconds);
   }
   co_await site.router.Settled();
+  co_await site.guard.EndIfIdle();
   site.jailer.RemoveNodeCgroups();
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "images/disks.h"
+#include "jail/host/guard_process.h"
 #include "jail/host/jailer.h"
 #include "jail/host/remains.h"
 #include "supervisor/child.h"
@@ -63,6 +64,7 @@ struct Site {
   jail::Jailer jailer;
   jail::Remains remains{loop};
   splox::images::Disks disks;
+  jail::GuardProcess guard{loop, jailer, state_dir / "disks", config.reserve};
   ImageStore images;
   toolhost::Projection projection;
   std::map<std::string, std::string> broken_packages;  // With the reason.

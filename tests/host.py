@@ -97,14 +97,36 @@ def find_process(start):
     )
 
 
-def disks(node):
-    """The names of sandboxes' disks and of their copies."""
-    found = {*node.state.glob("disks/plain/*"), *node.state.glob("disks/files/*.ext4")}
+def disk_guards(node):
+    """Their pids. Each holds the node's directory of disks open."""
+    guards = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            is_guard = read(process / "cmdline").startswith("splox-jail\0guard\0")
+            if is_guard and os.readlink(process / "fd/3") == str(node.state / "disks"):
+                guards.append(int(process.name))
+    return guards
+
+
+def disk_device(box):
+    mounts = read(f"/proc/{box.info()['pid']}/mounts").splitlines()
+    [device] = [line.split()[0] for line in mounts if line.split()[1] == "/tmp"]
+    return Path(device)
+
+
+def disk_images(node):
+    """The images of sandboxes' disks and of their copies, by name."""
+    found = set(node.state.glob("disks/files/*.ext4"))
     for fd in Path(f"/proc/{node.process.pid}/fd").iterdir():
         with contextlib.suppress(OSError):
             if os.readlink(fd) == "/":  # A detached mount, as the pool is.
                 found.update(fd.glob("*.ext4"))
-    return {path.stem for path in found}
+    return {path.stem: path for path in found}
+
+
+def disks(node):
+    """The names of sandboxes' disks and of their copies."""
+    return {*disk_images(node), *(path.stem for path in node.state.glob("disks/plain/*"))}
 
 
 def descriptors(node):

@@ -193,6 +193,11 @@ std::pair<std::string, std::string> Cgroup::HowToThaw() const {
   return {FreezerFile("freezer.state", "cgroup.freeze"), unified_ ? "0" : "THAWED"};
 }
 
+bool Cgroup::IsFreezing() const {
+  return Has("freezer") &&
+         ReadNumber("freezer", unified_ ? "cgroup.freeze" : "freezer.self_freezing") == 1;
+}
+
 bool Cgroup::IsFrozen() const {
   const std::string state = TryReadFile(FreezerFile("freezer.state", "cgroup.events")).value_or("");
   return state.find(unified_ ? "frozen 1" : "FROZEN") != std::string::npos;
@@ -228,8 +233,16 @@ uint64_t Cgroup::RefusedForks() const {
 uint64_t Cgroup::Throttlings() const { return ReadNumber("cpu", "cpu.stat", "nr_throttled "); }
 
 uint64_t Cgroup::UnwrittenBytes() const {
-  return ReadNumber("memory", "memory.stat", unified_ ? "\nfile_dirty " : "\ndirty ") +
-         ReadNumber("memory", "memory.stat", unified_ ? "\nfile_writeback " : "\nwriteback ");
+  if (!Has("memory")) return 0;
+  const std::string figures = TryReadFile(directories_.at("memory") + "/memory.stat").value_or("");
+  return NumberAfter(unified_ ? "\nfile_dirty " : "\ndirty ", figures.c_str()) +
+         NumberAfter(unified_ ? "\nfile_writeback " : "\nwriteback ", figures.c_str());
+}
+
+std::vector<pid_t> Cgroup::Processes() const {
+  if (!Has("pids")) return {};
+  std::istringstream pids(TryReadFile(directories_.at("pids") + "/cgroup.procs").value_or(""));
+  return {std::istream_iterator<pid_t>(pids), {}};
 }
 
 void Cgroup::LimitProcesses(uint32_t count) const {

@@ -51,14 +51,17 @@ class Cgroup {
   // Tells a launcher to create it.
   void Describe(const Limits& limits, LaunchSpec& spec) const;
 
-  // Processes stop a moment after Freeze, and IsFrozen says when all have.
+  // Processes stop a moment after Freeze. IsFreezing is true from then on, and IsFrozen once all
+  // have stopped.
   void Freeze() const;
   void Thaw() const;
+  bool IsFreezing() const;
   bool IsFrozen() const;
 
   // The file that Thaw writes to, and what.
   std::pair<std::string, std::string> HowToThaw() const;
 
+  std::vector<pid_t> Processes() const;
   void LimitProcesses(uint32_t count) const;
 
   // Each figure is zero without its controller. The first two are read before every command, so

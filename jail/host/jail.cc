@@ -46,10 +46,16 @@ kj::Promise<void> Jail::AwaitLaunch(pid_t launcher, Fd first_worker) {
 
 kj::Promise<void> Jail::AwaitGreeting(pid_t init) {
   init_.emplace(loop_, init);
-  // The last supervisor may have left it paused, or with spare room.
-  Thaw();
-  cgroup_.LimitProcesses(limits_.pids);
-  return FinishStart(kj::READY_NOW);
+  cgroup_.LimitProcesses(limits_.pids);  // The last supervisor may have left it spare room.
+  return KeepThawed().Promise().exclusiveJoin(FinishStart(kj::READY_NOW).Promise());
+}
+
+// The last supervisor may have left it paused, and its disk guard may pause it again.
+Task<void> Jail::KeepThawed() {
+  for (;;) {
+    Thaw();
+    co_await loop_.After(kPausedPollSeconds);
+  }
 }
 
 Task<void> Jail::FinishStart(kj::Promise<void> launcher_ended) {
@@ -69,6 +75,7 @@ Task<std::string> Jail::AwaitReady() {
     if (!frame || !report.ParseFromString(*frame)) co_return "splox-jail ended without a word";
     if (report.has_failure()) co_return report.failure();
     if (report.has_pid() && !init_) init_.emplace(loop_, report.pid());
+    if (report.has_disk_device()) disk_device_ = report.disk_device();
     facts_ = report.facts();
   }
   co_return "";

@@ -84,8 +84,12 @@ class Jail : public kj::Refcounted {
   const Limits& limits() const { return limits_; }
   const Facts& facts() const { return facts_; }
 
+  // The loop device of its disk image. Empty without one, and in an adopted sandbox.
+  const std::string& disk_device() const { return disk_device_; }
+
  private:
   void Thaw();
+  Task<void> KeepThawed();
 
   // Returns what went wrong, if anything.
   Task<std::string> AwaitReady();
@@ -101,6 +105,7 @@ class Jail : public kj::Refcounted {
   IdRanges::Claim ids_;
   Limits limits_;
   Facts facts_;
+  std::string disk_device_;
   std::map<std::string, int64_t> notices_;  // The latest, each with its time.
   bool has_spare_room_ = false;
   kj::Promise<void> room_taken_back_ = nullptr;

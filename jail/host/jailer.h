@@ -52,6 +52,7 @@ class Jailer {
   // Those launched or adopted, and not yet cleaned up.
   size_t jails() const { return jails_; }
 
+  const std::string& cgroup_name() const { return cgroup_name_; }
   bool unified_cgroups() const { return cgroup_.unified(); }
   const std::vector<Shortfall>& shortfalls() const { return shortfalls_; }
 

@@ -21,6 +21,13 @@ uint64_t ExhaustedInodes(pid_t init) {
   return disk.f_favail == 0 ? disk.f_files : 0;
 }
 
+// Whether the disk guard withholds free blocks, beyond the 16 MiB that ext4 keeps for itself.
+bool IsHeldBackByStore(pid_t init) {
+  struct statvfs disk;
+  if (statvfs(("/proc/" + std::to_string(init) + "/root").c_str(), &disk) < 0) return false;
+  return (disk.f_bfree - disk.f_bavail) * disk.f_frsize > 16 << 20;
+}
+
 }  // namespace
 
 LimitWatch::LimitWatch(Jail& jail)
@@ -95,6 +102,10 @@ std::string LimitWatch::ExplainSpace(const Symptoms& symptoms) const {
     return "the sandbox is at its inode limit of " + std::to_string(inodes) +
            " files and directories, which follows from its " + limit +
            ". Delete files, however small, or create the sandbox with more " + setting + ".";
+  }
+  if (IsHeldBackByStore(jail_.pid())) {
+    return "a write found no space. The node's store has less room than the sandbox's " + limit +
+           " allows. Delete files, or have the operator make room.";
   }
   // The command may have deleted what it could not finish, or have written to a host mount.
   return (disk_is_full ? "the sandbox is at its " + limit

@@ -100,6 +100,8 @@ void Launch(const LaunchSpec& spec, int control, Fd first_worker, Fd disk) {
   SendFrame(control, report);
 
   root.Build(spec.one_id() ? MapOnlyUser(pid) : MapSandboxIds(pid, spec.first_host_id()));
+  report.set_disk_device(root.disk_device());
+  if (!root.disk_device().empty()) SendFrame(control, report);
   WriteAll(root_is_built.write, "!");
   root.Finish();
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <filesystem>
 
 #include "jail/descriptors.h"
@@ -32,8 +33,32 @@ void MakeDirectory(const std::string& path, mode_t mode = 0755) {
   if (errno != EEXIST) FailWithErrno("make the sandbox's directory", path);
   struct stat existing;
   Check(lstat(path.c_str(), &existing), "examine", path);
-  if (!S_ISDIR(existing.st_mode))
-    Fail("the sandbox's disk is damaged: " + path + " is no directory");
+  if (!S_ISDIR(existing.st_mode)) Fail(kDiskIsDamaged + path + " is no directory");
+}
+
+// The image is sparse, so its inode tables read as zeros without being written. With access times,
+// reading would change it, and cost a checkpoint. After a write has failed, the disk takes no more.
+Fd MountExt4(const LoopDevice& device) {
+  try {
+    return NewFileSystem("ext4",
+                         {{"source", device.path},
+                          {"noinit_itable"},
+                          {"discard"},
+                          {"errors", "remount-ro"},
+                          {"data_err", "abort"}},
+                         kNoPrivileges | MOUNT_ATTR_NOATIME);
+  } catch (...) {
+    Fail(kDiskIsDamaged + CurrentFailure());
+  }
+}
+
+// A repair puts the files whose names it could not find where no sandbox would see them.
+void ShowLostFiles() {
+  constexpr char kLost[] = "disk/lost+found", kShown[] = "disk/tmp/lost+found";
+  std::error_code absent;
+  if (std::filesystem::is_empty(kLost, absent) || absent) return;
+  chmod(kLost, 0755);
+  renameat2(AT_FDCWD, kLost, AT_FDCWD, kShown, RENAME_NOREPLACE);
 }
 
 uint64_t QuotaOf(const LaunchSpec& spec, int disk) {
@@ -76,6 +101,7 @@ void RootBuilder::Build(Fd user_namespace) {
   for (const Overlay& overlay : spec_.overlays()) MountOverlay(overlay, user_namespace);
   if (!spec_.home_in_root()) MountPlainDirectory("disk/home", kHome, 0755, kUserId);
   MountPlainDirectory("disk/tmp", "/tmp", 01777, 0);
+  if (has_image() && restarted) ShowLostFiles();
   MountDev(root_, spec_.shm_bytes(), spec_.one_id(), restarted);
   MakeDirectoryInRoot(root_, "/proc");
   if (spec_.shows_disk()) {
@@ -98,11 +124,8 @@ void RootBuilder::MountDisk(int user_namespace) {
     return;
   }
   const LoopDevice device = AttachLoopDevice(disk_);
-  // The image is sparse, so its inode tables read as zeros without being written. With access
-  // times, reading would change it, and cost a checkpoint.
-  const Fd disk = NewFileSystem(
-      "ext4", {{"source", device.path}, {"noinit_itable"}, {"discard"}, {"errors", "remount-ro"}},
-      kNoPrivileges | MOUNT_ATTR_NOATIME);
+  disk_device_ = device.path;
+  const Fd disk = MountExt4(device);
   if (!TryMapIds(disk, user_namespace)) FailWithErrno("map the ids of the disk");
   Attach(disk, AT_FDCWD, "disk");
 }

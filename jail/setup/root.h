@@ -30,6 +30,9 @@ class RootBuilder {
   // Zero if there is no quota.
   uint64_t disk_bytes() const { return disk_bytes_; }
 
+  // Once it is built. Empty without a disk image.
+  const std::string& disk_device() const { return disk_device_; }
+
   // For the child, which must not keep a disk image. It does keep a directory's lock.
   void Abandon() {
     if (!spec_.one_id()) disk_ = nullptr;
@@ -48,6 +51,7 @@ class RootBuilder {
   const LaunchSpec& spec_;
   Fd disk_;
   uint64_t disk_bytes_;
+  std::string disk_device_;
   Fd root_;
   int layers_ = 0;
 };

@@ -13,29 +13,14 @@ namespace {
 constexpr double kRestsForOneTrim = 20;
 
 Task<void> TrimOnce(Sandbox& sandbox) {
-  Site& site = sandbox.site();
-  std::vector<CheckpointRecord> records = site.checkpoints.Of(sandbox.id());
-  std::ranges::reverse(records);
-  const auto automatic = std::stable_partition(records.begin(), records.end(),
-                                               std::not_fn(&CheckpointRecord::automatic));
-  if (automatic == records.end()) co_return;
-  std::set<std::string> spared{automatic->disk, site.checkpoints.LatestStartIn(sandbox.id())};
-  const auto undo = std::ranges::find_if(records, &CheckpointRecord::undoes);
-  if (undo != records.end()) spared.insert(undo->disk);
-  const auto is_spared = [&](auto& record) { return spared.contains(record.disk); };
-  const size_t first = automatic - records.begin();
-  const size_t unspared =
-      std::stable_partition(automatic, records.end(), is_spared) - records.begin();
-
-  const std::vector<uint64_t> sizes = co_await MeasureCheckpoints(sandbox, records);
-  const CheckpointConfig& most = site.config.checkpoints;
-  size_t kept = unspared;
-  for (uint64_t bytes = 0; kept < records.size(); ++kept) {
-    bytes += sizes[kept];
-    if (kept - first >= most.keep || bytes > most.space) break;
+  const CheckpointConfig& most = sandbox.site().config.checkpoints;
+  const std::vector<Expendable> expendable = co_await ExpendableCheckpoints(sandbox);
+  std::vector<CheckpointRecord> excess;
+  for (uint64_t bytes = 0; const Expendable& each : expendable) {
+    bytes += each.bytes;
+    if (each.newer >= most.keep || bytes > most.space) excess.push_back(each.record);
   }
-  records.erase(records.begin(), records.begin() + static_cast<ptrdiff_t>(kept));
-  co_await RemoveCheckpoints(site, records);
+  co_await RemoveCheckpoints(sandbox.site(), excess);
 }
 
 Task<void> TrimWhileDue(SandboxPtr sandbox) {
@@ -57,6 +42,30 @@ Task<void> TrimWhileDue(SandboxPtr sandbox) {
 }
 
 }  // namespace
+
+Task<std::vector<Expendable>> ExpendableCheckpoints(Sandbox& sandbox) {
+  Site& site = sandbox.site();
+  std::vector<Expendable> expendable;
+  std::vector<CheckpointRecord> records = site.checkpoints.Of(sandbox.id());
+  std::ranges::reverse(records);
+  const auto automatic = std::stable_partition(records.begin(), records.end(),
+                                               std::not_fn(&CheckpointRecord::automatic));
+  if (automatic == records.end()) co_return expendable;
+  std::set<std::string> spared{automatic->disk, site.checkpoints.LatestStartIn(sandbox.id())};
+  const auto undo = std::ranges::find_if(records, &CheckpointRecord::undoes);
+  if (undo != records.end()) spared.insert(undo->disk);
+  const auto is_spared = [&](auto& record) { return spared.contains(record.disk); };
+  const size_t first = automatic - records.begin();
+  const size_t unspared =
+      std::stable_partition(automatic, records.end(), is_spared) - records.begin();
+  if (unspared == records.size()) co_return expendable;
+
+  const std::vector<uint64_t> sizes = co_await MeasureCheckpoints(sandbox, records);
+  for (size_t i = unspared; i < records.size(); ++i) {
+    expendable.push_back({records[i], sizes[i], i - first});
+  }
+  co_return expendable;
+}
 
 void TrimCheckpoints(std::shared_ptr<Sandbox> sandbox) {
   auto& state = sandbox->disk().trimming;

@@ -54,6 +54,7 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
                  {"state", NameOf(info.getState(), kStates)},
                  {"asleep", info.getAsleep()},
                  {"waits_for_space", info.getWaitsForSpace()},
+                 {"disk_errors", info.getDiskErrors()},
                  {"id", AsView(info.getId())},
                  {"ephemeral", info.getEphemeral()},
                  {"created_at", info.getCreatedAt()},
@@ -143,6 +144,11 @@ std::string ReportSandbox(rpc::SandboxInfo::Reader info, bool json) {
   if (info.getWaitsForSpace()) {
     rows.push_back(
         {"Warning", "it wrote while the node's store was nearly full, and waits for room."});
+  }
+  if (info.getDiskErrors()) {
+    rows.push_back(
+        {"Warning",
+         "its disk has had errors, and takes no writes. Stop and start it to repair them."});
   }
   if (info.getHostChanged()) {
     rows.push_back({"Warning", "the host's packages have changed under it. Stop and start it."});

@@ -1,6 +1,7 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "jail/check.h"
 #include "jail/layout.h"
@@ -152,6 +153,9 @@ Config LoadConfig(const fs::path& path) {
   Config config;
   config.path = path;
   config.name = machine.nodename;
+  // Half of it must hold what all processors write between two looks of the disk guard.
+  config.reserve =
+      std::max<uint64_t>(config.reserve, std::thread::hardware_concurrency() * 32ULL << 20);
   config.providers = kPredefinedProviders;
 
   const auto read_providers = [](std::map<std::string, ProviderConfig>& providers) {

@@ -10,10 +10,18 @@ constexpr uint64_t kScratchBytes = 16 << 20;
 
 Task<ScratchJail::Ptr> LaunchScratchJail(Site& site, jail::JailRequest request, std::string disk,
                                          std::shared_ptr<const void> held) {
-  auto open = [&disks = site.disks, disk] { return disks.OpenExclusively(disk); };
+  auto open = [&disks = site.disks, disk] {
+    Fd image = disks.OpenExclusively(disk);
+    // What a failed repair has left may still be readable.
+    kj::runCatchingExceptions([&] { disks.RepairIfDamaged(disk, image); });
+    return image;
+  };
   if (!disk.empty()) request.disk = co_await site.loop.ComputeOnThread<Fd>(std::move(open));
   auto launched = site.jailer.Launch(std::move(request));
   auto jail = co_await launched;
+  if (!jail->disk_device().empty()) {
+    site.guard.Watch(*jail, jail->disk_device(), site.disks.store(), {});
+  }
   co_return std::make_shared<ScratchJail>(kj::mv(jail), std::move(held));
 }
 

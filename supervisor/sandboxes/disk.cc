@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include "jail/descriptors.h"
+#include "jail/layout.h"
+#include "rpc/log.h"
 #include "supervisor/names.h"
 #include "supervisor/sandboxes/sandbox.h"
 
@@ -11,7 +14,7 @@ namespace {
 // More than this is written out before the processes are paused.
 constexpr uint64_t kMostUnwrittenInAPause = 4 << 20;
 
-constexpr uint64_t kRoomForAClone = 16 << 20;
+constexpr uint64_t kRoomForAClone = 2 << 20;
 
 // The clock of files' times.
 int64_t CoarseNow() {
@@ -22,8 +25,8 @@ int64_t CoarseNow() {
 
 // A clone takes next to nothing, and restoring or exporting is a way out of a low store.
 Task<void> RequireRoomForCopy(Site& site, std::string name) {
-  if (site.space.FreeBytes() < std::min(site.config.reserve, kRoomForAClone))
-    site.space.RequireReserve();
+  if (site.space.FreeBytes() < kRoomForAClone) site.space.Balance();
+  if (site.space.FreeBytes() < kRoomForAClone) site.space.RequireReserve();
   if (!site.ids.shared()) co_return;
   auto measure = [&disks = site.disks, name] { return disks.CostOfCopy(name); };
   const uint64_t bytes = co_await site.loop.ComputeOnThread<uint64_t>(std::move(measure));
@@ -54,10 +57,110 @@ kj::Promise<void> RemoveDisks(Site& site, std::vector<std::string> names) {
       [&disks = site.disks, names = std::move(names)] { disks.Remove(names); });
 }
 
+Task<kj::Own<jail::Jail>> SandboxDisk::LaunchOn(std::function<jail::JailRequest()> plan) {
+  // Even to mount a disk writes to it.
+  if (!site_.ids.shared() && site_.space.FreeBytes() < site_.guard.levels().empty) {
+    FailForNow(
+        "the node's store is full, so a start could damage the sandbox's disk. Remove sandboxes, "
+        "checkpoints or artifacts. `splox-node cp` and `sandbox export` still reach its files.");
+  }
+  try {
+    co_return co_await LaunchOnce(plan());
+  } catch (...) {
+    if (site_.ids.shared() || CurrentFailure().find(jail::kDiskIsDamaged) == std::string::npos)
+      throw;
+  }
+  co_await NoteErrors();
+  co_return co_await LaunchOnce(plan());
+}
+
+Task<kj::Own<jail::Jail>> SandboxDisk::LaunchOnce(jail::JailRequest request) {
+  bool is_repaired = false;
+  auto open = [&] {
+    request.disk = site_.disks.OpenExclusively(name_);
+    try {
+      is_repaired = site_.disks.RepairIfDamaged(name_, request.disk);
+    } catch (...) {
+      Fail(
+          "the sandbox's disk has errors that could not be repaired. `splox-node cp` and "
+          "`sandbox export` may still reach its files. " +
+          CurrentFailure());
+    }
+  };
+  co_await site_.loop.OnThread(std::move(open));
+  if (is_repaired) {
+    log::Warning("the disk of sandbox ", sandbox_.name(), " had errors, and has been repaired");
+    sandbox_.Announce("disk_repaired");
+  }
+  auto launched = site_.jailer.Launch(std::move(request));
+  auto jail = co_await launched;
+  if (!site_.ids.shared()) Guard(*jail, jail->disk_device());
+  co_return kj::mv(jail);
+}
+
+Task<void> SandboxDisk::GuardAdopted() {
+  if (site_.ids.shared() || !sandbox_.has_processes()) co_return;
+  auto jail = kj::addRef(sandbox_.jail());
+  auto find = [&disks = site_.disks, name = name_] { return disks.DeviceOf(name); };
+  const std::string device = co_await site_.loop.ComputeOnThread<std::string>(std::move(find));
+  if (jail->alive()) Guard(*jail, device);
+}
+
+void SandboxDisk::Guard(jail::Jail& jail, std::string device) {
+  device_ = std::move(device);
+  const std::weak_ptr<Sandbox> owner = sandbox_.shared_from_this();
+  const auto on_paused = [owner, &jail] {
+    const auto sandbox = owner.lock();
+    const bool is_in_use = sandbox && sandbox->has_processes() && !sandbox->identity().spare;
+    if (is_in_use && sandbox->jail_if_any() == &jail) return sandbox->PauseForSpace();
+    jail.Kill();  // It is starting or stopping, and nobody would resume it.
+    jail.cgroup().Thaw();
+  };
+  const auto on_errors = [owner, name = name_] {
+    const auto sandbox = owner.lock();
+    if (!sandbox || sandbox->disk().name() != name) return;
+    sandbox->site().loop.Detach(sandbox->disk().NoteErrors().Promise().attach(kj::cp(sandbox)));
+  };
+  site_.guard.Watch(jail, device_, site_.disks.store(), {on_paused, on_errors});
+}
+
+Task<void> SandboxDisk::AwaitUnmount() {
+  auto await = [&disks = site_.disks, name = name_] { return disks.AwaitUnmount(name); };
+  if (co_await site_.loop.ComputeOnThread<bool>(std::move(await))) ReportErrors();
+}
+
+bool SandboxDisk::HasErrors() const {
+  if (site_.disks.damaged().Has(name_)) return true;
+  if (device_.empty() || !sandbox_.has_processes()) return false;
+  const jail::LoopDevice device{device_, Fd()};
+  return TryReadFile(device.Ext4Attribute("errors_count")).value_or("0\n") != "0\n";
+}
+
+Task<void> SandboxDisk::NoteErrors() {
+  auto note = [&disks = site_.disks, name = name_] { return disks.damaged().Add(name); };
+  if (co_await site_.loop.ComputeOnThread<bool>(std::move(note))) ReportErrors();
+}
+
+void SandboxDisk::ReportErrors() {
+  log::Error("the disk of sandbox ", sandbox_.name(),
+             " has had errors, and is checked before its next start");
+  sandbox_.Announce("disk_errors");
+}
+
 Task<void> SandboxDisk::CopyTo(std::string to, bool remember) {
+  if (sandbox_.has_processes() && HasErrors()) co_return co_await CopyDamaged(to);
   if (sandbox_.has_processes()) co_return co_await CopyLive(to, remember);
-  auto await_unmount = [&disks = site_.disks, name = name_] { disks.OpenExclusively(name); };
-  co_await site_.loop.OnThread(std::move(await_unmount));
+  auto prepare = [this] {
+    const Fd unmounted = site_.disks.OpenExclusively(name_);
+    Compact();
+  };
+  co_await site_.loop.OnThread(std::move(prepare));
+  co_await CopyDisk(site_, name_, to);
+}
+
+// Its file system takes no more writes, so there is nothing to wait for.
+Task<void> SandboxDisk::CopyDamaged(std::string to) {
+  co_await NoteErrors();
   co_await CopyDisk(site_, name_, to);
 }
 
@@ -74,8 +177,9 @@ Task<void> SandboxDisk::CopyLive(std::string to, bool remember) {
   auto prepare = [this, &live, is_behind] {
     if (!live) live = site_.disks.OpenLive(name_);
     if (is_behind) live->WriteOut();
+    Compact();
   };
-  if (!live || is_behind) co_await site_.loop.OnThread(std::move(prepare));
+  co_await site_.loop.OnThread(std::move(prepare));
 
   std::optional<uint64_t> mark;
   auto copy = [&] {
@@ -92,8 +196,20 @@ Task<void> SandboxDisk::CopyLive(std::string to, bool remember) {
   mark_ = *mark;
 }
 
+// On a thread. It only saves time, so it takes no room that others may need, and may fail.
+void SandboxDisk::Compact() {
+  const auto has_room = [this](uint64_t bytes) {
+    return site_.space.FreeBytes() >= site_.guard.levels().measure + bytes;
+  };
+  try {
+    site_.disks.Compact(name_, compaction_, has_room);
+  } catch (...) {
+    log::Info("cannot compact the disk ", name_, ": ", CurrentFailure());
+  }
+}
+
 Task<std::string> SandboxDisk::UnchangedCopy() {
-  if (remembered_.empty()) co_return "";
+  if (remembered_.empty() || HasErrors()) co_return "";
   auto look = [live = live_, mark = mark_] { return live->Mark() != mark; };
   if (co_await site_.loop.ComputeOnThread<bool>(std::move(look))) remembered_.clear();
   co_return remembered_;

@@ -39,6 +39,18 @@ class SandboxDisk {
   const std::string& name() const { return name_; }
   void SwitchTo(std::string name) { name_ = std::move(name); }
 
+  // Launches the sandbox on it, after a repair if it has had errors, and has the guard watch it.
+  Task<kj::Own<jail::Jail>> LaunchOn(std::function<jail::JailRequest()> plan);
+
+  // For a sandbox that an earlier supervisor launched.
+  Task<void> GuardAdopted();
+
+  // After the sandbox's processes have ended.
+  Task<void> AwaitUnmount();
+
+  // Whether its file system has had errors that no check has mended yet. It does not block.
+  bool HasErrors() const;
+
   // As it is at one moment, for which the processes stand still.
   Task<void> CopyTo(std::string to, bool remember = false);
 
@@ -58,12 +70,20 @@ class SandboxDisk {
   } trimming;
 
  private:
+  Task<kj::Own<jail::Jail>> LaunchOnce(jail::JailRequest request);
+  void Guard(jail::Jail& jail, std::string device);
+  Task<void> NoteErrors();
+  void ReportErrors();
   Task<void> CopyLive(std::string to, bool remember);
+  Task<void> CopyDamaged(std::string to);
+  void Compact();
 
   Site& site_;
   Sandbox& sandbox_;
   std::string name_;
+  std::string device_;  // While the sandbox has processes.
   std::shared_ptr<images::LiveDisk> live_;
+  images::Compaction compaction_;
   std::string remembered_;
   uint64_t mark_ = 0;
 };

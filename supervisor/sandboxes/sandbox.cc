@@ -205,14 +205,14 @@ Task<void> Sandbox::DoStart() {
 
 Task<kj::Own<jail::Jail>> Sandbox::Launch() {
   if (pooled_.get() != nullptr) co_return kj::mv(pooled_);
-  jail::JailRequest request = site_.PlanJail(id(), spec_, tenant());
-  request.tree.set_second_home(spec_.has_harness());
-  if (!identity_.ephemeral) {
-    auto open = [&disks = site_.disks, id = disk_.name()] { return disks.OpenExclusively(id); };
-    request.disk = co_await site_.loop.ComputeOnThread<Fd>(std::move(open));
-    request.tree.set_listen_path(site_.InitSocket(id()));
-  }
-  auto launched = site_.jailer.Launch(std::move(request));
+  const auto plan = [this] {
+    jail::JailRequest request = site_.PlanJail(id(), spec_, tenant());
+    request.tree.set_second_home(spec_.has_harness());
+    if (!identity_.ephemeral) request.tree.set_listen_path(site_.InitSocket(id()));
+    return request;
+  };
+  auto launched =
+      identity_.ephemeral ? site_.jailer.Launch(plan()) : disk_.LaunchOn(plan).Promise();
   co_return co_await launched;
 }
 
@@ -347,7 +347,6 @@ Task<void> Sandbox::DoPause() {
 }
 
 void Sandbox::PauseForSpace() {
-  if (state_ == State::STOPPING && jail_.get() != nullptr) jail_->Kill();
   if (state_ != State::RUNNING) return;
   log::Warning("pausing sandbox ", name(), ", which writes while the node's store is nearly full");
   state_ = State::PAUSED;
@@ -394,10 +393,8 @@ Task<void> Sandbox::EndProcesses(const char* reason) {
   jail_ = nullptr;
   if (identity_.ephemeral) co_return;
   std::filesystem::remove(site_.InitSocket(id()));
-  // The disk can be had again once it has been written out and unmounted.
-  auto await_unmount = [&disks = site_.disks, id = disk_.name()] { disks.OpenExclusively(id); };
   if (removed_) co_return;
-  co_await site_.loop.OnThread(std::move(await_unmount));
+  co_await disk_.AwaitUnmount();
   Announce("stopped", reason);
 }
 

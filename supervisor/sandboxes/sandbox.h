@@ -87,8 +87,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   kj::Promise<void> Resume();
   kj::Promise<void> Remove();
 
-  // At once, whatever has the turn; one that is stopping is killed. It is resumed only if nobody
-  // has paused it since.
+  // At once, whatever has the turn. It is resumed only if nobody has paused it since.
   void PauseForSpace();
   kj::Promise<void> ResumeWithSpace();
 

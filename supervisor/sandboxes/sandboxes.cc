@@ -49,6 +49,7 @@ Task<void> Sandboxes::Open() {
     }));
   }
   co_await kj::joinPromises(recovering.releaseAsArray());
+  co_await site_.guard.EndEarlierGuards();
   co_await Reconnect();
 
   std::set<std::string> cgroups_in_use;
@@ -128,6 +129,11 @@ Task<void> Sandboxes::Recover(SandboxRecord record) {
     co_await sandbox->Restore(record.wanted);
   } catch (...) {
     log::Warning("sandbox ", record.name, " should be ", record.wanted, ": ", CurrentFailure());
+  }
+  try {
+    co_await sandbox->disk().GuardAdopted();
+  } catch (...) {
+    log::Warning("cannot guard the disk of sandbox ", record.name, ": ", CurrentFailure());
   }
 }
 

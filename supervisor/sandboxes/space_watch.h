@@ -1,12 +1,17 @@
 #pragma once
 
+#include <functional>
+
 #include "supervisor/sandboxes/sandboxes.h"
 
 namespace splox {
 
-// Disks are sparse, so a write succeeds that a full store then loses. For as long as the promise is
-// held, this pauses the sandboxes that write once less than half the reserve would be left, and
-// resumes them when all of it is free.
-Task<void> WatchSpace(Site& site, Sandboxes& sandboxes);
+// Removes what the node can do without, until that many bytes are on their way back to the store.
+using GiveWay = std::function<Task<void>(uint64_t bytes)>;
+
+// The supervisor's part in keeping the store from filling, while the disk guard holds writers back.
+// For as long as the promise is held, this makes room when the store is low, and resumes the paused
+// writers once the reserve is free again.
+Task<void> WatchSpace(Site& site, Sandboxes& sandboxes, GiveWay give_way);
 
 }  // namespace splox

@@ -84,8 +84,11 @@ jail::ToolCall ReadCopy(const char* tool, capnp::Data::Reader path, capnp::Data:
 
 class ProcessServer final : public Audited<rpc::Process> {
  public:
-  ProcessServer(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox)
-      : Audited(site, std::move(client), sandbox.get()), sandbox_(std::move(sandbox)) {}
+  ProcessServer(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
+                ScratchJail::Ptr copy = nullptr)
+      : Audited(site, std::move(client), sandbox.get()),
+        sandbox_(std::move(sandbox)),
+        copy_(std::move(copy)) {}
 
   void RecordCopy(std::string_view action, capnp::Data::Reader path) {
     Entry(action).Add("path", FromWire(path)).WriteTo(site_);
@@ -110,7 +113,7 @@ class ProcessServer final : public Audited<rpc::Process> {
   void AddOutput(rpc::ByteSink::Client sink) {
     Pipe pipe = MakePipe();
     attached_.push_back(std::move(pipe.write));
-    pumps_.emplace_back(sandbox_->jail().loop(), std::move(pipe.read), kj::mv(sink));
+    pumps_.emplace_back(site_.loop, std::move(pipe.read), kj::mv(sink));
   }
 
   void Start(jail::Exec exec, double timeout_seconds) {
@@ -134,7 +137,8 @@ class ProcessServer final : public Audited<rpc::Process> {
   }
   void Start(jail::ToolCall call) {
     is_copy_ = true;
-    command_.emplace(sandbox_->jail(), std::move(call), std::move(attached_));
+    command_.emplace(copy_ ? copy_->jail() : sandbox_->jail(), std::move(call),
+                     std::move(attached_));
     finished_ = Attend(0).Promise().fork();
   }
 
@@ -174,7 +178,7 @@ class ProcessServer final : public Audited<rpc::Process> {
  private:
   Task<void> Attend(double timeout_seconds) {
     auto in_use = sandbox_->Hold();
-    KJ_DEFER(pumps_.clear(); command_.reset());
+    KJ_DEFER(pumps_.clear(); command_.reset(); copy_ = nullptr);
     auto ended = command_->Wait(timeout_seconds)
                      .Promise()
                      .then([this](jail::Outcome outcome) { outcome_ = std::move(outcome); })
@@ -190,6 +194,7 @@ class ProcessServer final : public Audited<rpc::Process> {
   }
 
   std::shared_ptr<Sandbox> sandbox_;
+  ScratchJail::Ptr copy_;  // Of the sandbox's disk, if the work is done there.
   std::vector<Fd> attached_;
   bool is_copy_ = false;
   std::list<OutputPump> pumps_;
@@ -224,9 +229,10 @@ void StartCopyIn(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
 }
 
 void StartCopyOut(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
-                  rpc::Sandbox::CopyOutParams::Reader params,
+                  ScratchJail::Ptr copy, rpc::Sandbox::CopyOutParams::Reader params,
                   rpc::Sandbox::CopyOutResults::Builder results) {
-  auto process = kj::heap<ProcessServer>(site, std::move(client), std::move(sandbox));
+  auto process =
+      kj::heap<ProcessServer>(site, std::move(client), std::move(sandbox), std::move(copy));
   process->RecordCopy("copyOut", params.getPath());
   process->AddOutput(params.getTree());
   process->Start(ReadCopy("copy_out", params.getPath(), {}, params.getUser()));

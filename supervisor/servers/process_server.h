@@ -1,6 +1,7 @@
 #pragma once
 
 #include "supervisor/clients/client.h"
+#include "supervisor/images/scratch_jail.h"
 #include "supervisor/sandboxes/sandbox.h"
 
 namespace splox {
@@ -14,8 +15,9 @@ void StartProcess(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox
 void StartCopyIn(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
                  rpc::Sandbox::CopyInParams::Reader params,
                  rpc::Sandbox::CopyInResults::Builder results);
+// If `copy` is set, the files are read there, and the sandbox need not run.
 void StartCopyOut(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
-                  rpc::Sandbox::CopyOutParams::Reader params,
+                  ScratchJail::Ptr copy, rpc::Sandbox::CopyOutParams::Reader params,
                   rpc::Sandbox::CopyOutResults::Builder results);
 
 void StartFileUse(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,

@@ -78,10 +78,18 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
     });
   }
 
-  kj::Promise<void> copyOut(CopyOutContext context) override {
-    return sandbox_->WhenAwake([this, context]() mutable {
-      StartCopyOut(site_, client_, sandbox_, context.getParams(), context.getResults());
-    });
+  kj::Promise<void> copyOut(CopyOutContext context) override { return CopyOut(context); }
+  Task<void> CopyOut(CopyOutContext context) {
+    try {
+      auto woken = sandbox_->WhenAwake([] {});
+      co_await woken;
+    } catch (...) {
+      if (sandbox_->identity().ephemeral) throw;
+    }
+    ScratchJail::Ptr copy;
+    if (sandbox_->state() != Sandbox::State::RUNNING)
+      copy = co_await ViewCopy(sandbox_, "", nullptr);
+    StartCopyOut(site_, client_, sandbox_, copy, context.getParams(), context.getResults());
   }
 
   kj::Promise<void> standingRun(StandingRunContext context) override {
@@ -258,6 +266,7 @@ void WriteInfo(Sandbox& sandbox, const Client& client, bool with_usage,
   WriteSpec(sandbox.spec(), info.initSpec());
   info.setAsleep(sandbox.asleep());
   info.setWaitsForSpace(sandbox.waits_for_space());
+  info.setDiskErrors(!sandbox.identity().ephemeral && sandbox.disk().HasErrors());
   info.setNote(AsText(sandbox.note));
   if (!sandbox.has_processes()) return;
   if (with_usage) {

@@ -21,7 +21,7 @@ uint64_t Space::FreeBytes() const {
 
 void Space::RequireReserve(uint64_t bytes) const {
   const uint64_t free = FreeBytes();
-  if (free >= reserve_ + bytes) return;
+  if (free + std::min(being_freed, reserve_ / 2) >= reserve_ + bytes) return;
   FailForNow("the node's store is nearly full: " + rpc::FormatSize(free) + " is free, " +
              (bytes > 0 ? "this needs " + rpc::FormatSize(bytes) + ", " : "") + "and it keeps " +
              rpc::FormatSize(reserve_) +

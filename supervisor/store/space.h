@@ -1,7 +1,10 @@
 #pragma once
 
+#include <kj/async.h>
+
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 
 #include "images/disks.h"
 
@@ -20,6 +23,12 @@ class Space {
   // Removing a sandbox takes a write, so a few blocks are kept back for when the disk is full.
   // This gives them up if it is, and takes them again once there is room.
   void Balance() const;
+
+  // Has automatic checkpoints give way if the store is low, and waits for that.
+  std::function<kj::Promise<void>()> make_room = [] { return kj::Promise<void>(kj::READY_NOW); };
+
+  // What those that are giving way hold. New work is not refused for lack of it.
+  uint64_t being_freed = 0;
 
  private:
   std::filesystem::path state_dir_;

@@ -1,8 +1,8 @@
 """A sandbox that has filled its disk can still be started, copied and tidied."""
 
 import subprocess
-from pathlib import Path
 
+import host
 import pytest
 from node import Sandbox
 
@@ -43,9 +43,7 @@ def test_a_full_sandbox_starts_forks_exports_and_can_be_emptied(node, sandbox, l
 
 
 def drop_reserve(box, tmp_path):
-    mounts = Path(f"/proc/{box.info()['pid']}/mounts").read_text().splitlines()
-    [device] = [line.split()[0] for line in mounts if line.split()[1] == "/tmp"]
-    drop = f"mount -o noatime {device} {tmp_path}; rm -r {tmp_path}/reserve"
+    drop = f"mount -o noatime {host.disk_device(box)} {tmp_path}; rm -r {tmp_path}/reserve"
     subprocess.run(["unshare", "--mount", "sh", "-ec", drop], check=True)
 
 

@@ -97,8 +97,11 @@ FULL_STORE = """
     free=$(df -m --output=avail "$SPLOX_STATE_DIR" | tail -1)
     fallocate -l $((free - 40))M "$SPLOX_STATE_DIR/other"
     "$0" sandbox create c; "$0" exec -- true; "$0" exec -s b -- echo nearly full
-    cat /dev/zero > "$SPLOX_STATE_DIR/rest"
-    "$0" exec -s b -- echo full; "$0" sandbox rm a
+    until "$0" sandbox inspect b | grep -q "waits for room"; do
+      cat /dev/zero >> "$SPLOX_STATE_DIR/rest" 2> /dev/null
+    done
+    cat /dev/zero >> "$SPLOX_STATE_DIR/rest"
+    "$0" sandbox stop b; "$0" sandbox start b; "$0" sandbox rm a
     rm "$SPLOX_STATE_DIR/other" "$SPLOX_STATE_DIR/rest"
     "$0" sandbox create c; "$0" audit -s b
 """
@@ -109,8 +112,9 @@ def test_a_nearly_full_store_refuses_new_work_and_a_full_one_can_be_emptied():
         argv = ["unshare", "--mount", "--propagation", "private", "sh", "-c", FULL_STORE, BINARY]
         done = subprocess.run(argv, env=node.env, capture_output=True, text=True, timeout=100)
         assert done.stderr.count("store is nearly full") == 2, done.stderr
-        assert "nearly full\nfull\nSandbox a is removed.\nSandbox c is running.\n" in done.stdout
-        assert '["echo","full"]' in done.stdout
+        assert "a start could damage" in done.stderr
+        assert "nearly full\nSandbox b is stopped.\nSandbox a is removed.\n" in done.stdout
+        assert " stop" in done.stdout.partition("Sandbox c is running.\n")[2]
 
 
 def test_a_stalled_client_holds_up_nobody_and_costs_no_memory(node, sandbox):

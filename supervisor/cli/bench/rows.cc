@@ -6,6 +6,7 @@
 
 #include "supervisor/cli/bench/checkpoints.h"
 #include "supervisor/cli/bench/churn.h"
+#include "supervisor/cli/bench/database.h"
 #include "supervisor/cli/bench/http.h"
 #include "supervisor/cli/bench/loop_probes.h"
 #include "supervisor/cli/bench/node_probes.h"
@@ -123,6 +124,7 @@ constexpr LoadRow kLoadRows[] = {
     {"http-command", "A command over HTTP", CommandOverHttp, /*only_if_named=*/true},
     {"http-files", "A file up and down over HTTP", FilesOverHttp, /*only_if_named=*/true},
     {"forks", "100 forks of those", ManyForks, /*only_if_named=*/true},
+    {"database", "Steps after random writes", CheckpointBesideDatabase, /*only_if_named=*/true},
     {"large-checkpoint", "3 of ten times as many", CheckpointAtScale, /*only_if_named=*/true},
     {"scale", "Exec among many named sandboxes", ExecAtScale, /*only_if_named=*/true},
 };

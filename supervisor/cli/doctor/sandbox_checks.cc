@@ -70,6 +70,7 @@ T SandboxChecks::Await(kj::Promise<T>&& answer) {
 
 Findings SandboxChecks::Run() {
   if (!Try("node", &SandboxChecks::CheckNode)) return findings_;
+  Try("disks", &SandboxChecks::CheckStoredDisks);
   cannot_build_ = !Try("sandbox", &SandboxChecks::CheckSandbox);
   if (cannot_build_) return findings_;
   if (!sees_host_) Try("programs", &SandboxChecks::CheckPrograms);
@@ -114,6 +115,23 @@ Finding SandboxChecks::CheckNode() {
           kj::str(status.getName(), ", version ", status.getVersion(), ", on cgroup v",
                   static_cast<int>(status.getCgroupVersion()))
               .cStr()};
+}
+
+Finding SandboxChecks::CheckStoredDisks() {
+  const auto response = Await(connection_.node().listSandboxesRequest().send());
+  std::string damaged, waiting;
+  for (const auto info : response.getSandboxes()) {
+    if (info.getDiskErrors()) damaged.append(damaged.empty() ? "" : ", ").append(info.getName());
+    if (info.getWaitsForSpace()) waiting.append(waiting.empty() ? "" : ", ").append(info.getName());
+  }
+  if (!waiting.empty()) {
+    more_.push_back(
+        {"store", Finding::kProblem, "these sandboxes wait for room: " + waiting,
+         "Remove sandboxes, checkpoints or artifacts. The others then go on by themselves."});
+  }
+  return Verdict(damaged.empty(), "none has had errors",
+                 "those of these sandboxes have had errors, and take no writes: " + damaged,
+                 "Stop and start each, which repairs its disk. `dmesg` shows the cause.");
 }
 
 Finding SandboxChecks::CheckSandbox() {

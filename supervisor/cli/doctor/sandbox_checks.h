@@ -33,6 +33,7 @@ class SandboxChecks {
   bool Try(const char* name, Check check);
 
   Finding CheckNode();
+  Finding CheckStoredDisks();
   Finding CheckSandbox();
   Finding CheckFilter();
   Finding CheckMemory();

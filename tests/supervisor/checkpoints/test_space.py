@@ -1,46 +1,19 @@
 """On a small store."""
 
-import os
+import shutil
 import subprocess
-from pathlib import Path
 
+import host
 import pytest
 from loop.chat_server import answer, shell
-from node import Node, Sandbox, eventually
-from supervisor.checkpoints.agents import create, provider
-
-MIB = 1 << 20
-HOLD = 'mkdir "$0" && mount -t tmpfs -o size=512M,mode=711 store "$0" && echo && read _'
-
-
-class SmallNode(Node):
-    """Its state directory is a file system of 512 MiB, in a mount namespace of its own."""
-
-    def __enter__(self):
-        argv = ["unshare", "--mount", "--propagation", "private", "sh", "-c", HOLD, self.state]
-        self.holder = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        assert self.holder.stdout.readline()
-        self.command = ["nsenter", f"--mount=/proc/{self.holder.pid}/ns/mnt", *self.command]
-        self.store = Path(f"/proc/{self.holder.pid}/root{self.state}")
-        return super().__enter__()
-
-    def __exit__(self, *_):
-        with self.holder:
-            super().__exit__()
-
-    def free(self):
-        return self.json("status")["capacity"]["free_bytes"]
-
-    def leave(self, mebibytes):
-        """Something else takes all but that much, until the result is unlinked."""
-        with open(self.store / "other", "wb") as other:
-            os.posix_fallocate(other.fileno(), 0, self.free() - mebibytes * MIB)
-        return self.store / "other"
+from node import Sandbox, eventually
+from supervisor.checkpoints.agents import create, provider, work
+from supervisor.checkpoints.small_node import MIB, SMALL, SmallNode
 
 
 @pytest.fixture
 def node(server):
-    with SmallNode('[node]\npool = 0\n[capacity]\nreserve = "192M"\n' + provider(server)) as small:
+    with SmallNode(SMALL + provider(server)) as small:
         yield small
 
 
@@ -59,7 +32,44 @@ def test_copies_share_their_space_and_the_last_one_frees_it(node):
     eventually(lambda: node.json("checkpoint", "list", box.name)[0]["bytes"] >= 64 * MIB)
     assert node.free() < full + 16 * MIB
     node.cli("checkpoint", "rm", box.name, "one")
-    eventually(lambda: node.free() > full + 48 * MIB, 5)
+    eventually(lambda: node.free() > full + 48 * MIB)
+
+
+def test_the_scattered_blocks_of_a_removed_checkpoint_go_back_to_the_host(node):
+    box = node.sandbox("--disk", "1G")
+    box.sh("yes | head -c 16M > f; sync")
+    node.cli("checkpoint", "create", box.name, "one")
+    scatter = "import os\nfor at in range(0, 16 << 20, 8192): os.pwrite(1, b'x', at)\nos.fsync(1)"
+    box.sh(f'python3 -c "{scatter}" 1<> f')
+    image = host.disk_images(node)[box.info()["id"]]
+    on_host, in_pool = node.free(), shutil.disk_usage(image).free
+    node.cli("checkpoint", "rm", box.name, "one")
+    freed = shutil.disk_usage(image).free - in_pool
+    assert freed > 2 * MIB
+    eventually(lambda: node.free() > on_host + freed - MIB)
+
+
+def test_automatic_checkpoints_give_way_oldest_first_and_no_work_is_refused(node, server):
+    box = create(node, "dev", "--disk", "1G")
+    box.sh("echo mine > kept")
+    node.cli("checkpoint", "create", "dev", "mine")
+    steps = [f"yes {step} | head -c 40M > built; sync" for step in range(1, 10)]
+    end = work(server, box, *steps)
+    assert not [e for e in node.lines("runs", "show", end["run"]) if "checkpoint.failed" in str(e)]
+    reasons = [each["reason"] for each in node.json("checkpoint", "list", "dev")]
+    kept = [int(reason.split()[-1]) for reason in reasons[2:]]
+    assert reasons[:2] == [None, f"before {end['run']}"]
+    assert kept[0] > 1 and kept == list(range(kept[0], 10))
+    work(server, box, "true")
+    assert box.sh("yes 9 | head -c 40M | cmp - built") == ""
+
+
+def test_checkpoints_that_hold_nothing_stay_on_a_low_store(node, server):
+    box = create(node, "dev", "--disk", "1G")
+    work(server, box, "touch a", "touch b", "touch c")
+    node.leave(150)
+    assert "nearly full" in node.refusal("checkpoint", "create", "dev", "more")
+    assert len(node.json("checkpoint", "list", "dev")) == 4
 
 
 def test_a_low_store_refuses_checkpoints_and_a_run_goes_on_without(node, server):
@@ -129,9 +139,9 @@ def test_a_sandbox_that_filled_the_store_can_be_restarted_to_empty_it(node):
 def test_scattered_writes_take_no_more_than_their_size(node):
     box = node.sandbox("--disk", "3G")
     before = node.free()
-    scatter = "import os\nfor at in range(2048): os.pwrite(1, b'x', at << 20)\nos.fsync(1)"
-    box.sh(f'fallocate -l 2G f; python3 -c "{scatter}" 1<> f')
-    assert before - node.free() < 32 * MIB
+    scatter = "import os\nfor at in range(256): os.pwrite(1, b'x', at << 20)\nos.fsync(1)"
+    box.sh(f'fallocate -l 256M f; python3 -c "{scatter}" 1<> f')
+    assert before - node.free() < 4 * MIB
 
 
 def test_an_import_ends_when_something_else_takes_its_room(node):

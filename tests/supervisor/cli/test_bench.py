@@ -75,6 +75,13 @@ def test_the_tail_is_measured_while_other_sandboxes_come_and_go(node):
     assert churn["met"] == (churn["p99_ms"] <= 3 * churn["p50_ms"])
 
 
+def test_steps_beside_a_database_are_compared_with_those_on_a_clean_disk(node):
+    [row] = node.json("bench", "--only", "database", "--rounds", "1", "--stream", "4M")["loads"]
+    assert row["error"] is None and row["first_step_ms"] > 0
+    is_quick = row["later_step_ms"] <= 3 * row["clean_step_ms"]
+    assert row["met"] == (is_quick and 0 < row["longest_neighbour_step_ms"] <= 1000)
+
+
 def test_checkpoints_are_compared_with_a_copy_with_git_and_with_more_files(node):
     only = "checkpoint,large-checkpoint"
     small, large = node.json("bench", "--only", only, "--rounds", "1", "--files", "100")["loads"]

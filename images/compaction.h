@@ -1,0 +1,26 @@
+// Makes a disk's image contiguous again.
+//
+// A clone takes time for each extent, and a database that writes at random leaves two extents for
+// each write. Rewriting a region costs about as much as a few clones of it and takes new space, so
+// it is done only where it will soon have paid off.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+namespace splox::images {
+
+// What one disk's earlier copies have shown. Call Compact before each.
+class Compaction {
+ public:
+  // The image may be in use: a region is replaced only if it still has the same content.
+  // `directory` is on its file system. The work ends early once `has_room` denies that many bytes.
+  void Compact(int image, int directory, const std::function<bool(uint64_t)>& has_room);
+
+ private:
+  uint64_t breaks_left_ = 0;  // After the last call.
+  uint32_t slow_copies_ = 0;  // In a row.
+  bool is_busy_ = false;      // It was compacted, and has fragmented again before every copy since.
+};
+
+}  // namespace splox::images

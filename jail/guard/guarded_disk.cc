@@ -1,0 +1,89 @@
+#include "jail/guard/guarded_disk.h"
+
+#include <fcntl.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "jail/descriptors.h"
+
+namespace splox::jail {
+namespace {
+
+// Zero if the process has ended.
+uint64_t BytesWrittenBy(pid_t pid) {
+  constexpr std::string_view kKey = "\nwrite_bytes:";
+  const std::string text = TryReadFile("/proc/" + std::to_string(pid) + "/io").value_or("");
+  const size_t at = text.find(kKey);
+  return at == std::string::npos ? 0 : strtoull(text.c_str() + at + kKey.size(), nullptr, 10);
+}
+
+}  // namespace
+
+GuardedDisk::GuardedDisk(const GuardRequest& request)
+    : pid_(request.pid()),
+      may_pause_(request.may_pause()),
+      process_(Open("/proc/" + std::to_string(pid_), O_PATH | O_DIRECTORY)),
+      device_{request.device(), Fd()},
+      cgroup_(Cgroup::Of(pid_).Below(request.node_cgroup())),
+      errors_(Open(device_.Ext4Attribute("errors_count"), O_RDONLY)),
+      reserved_blocks_(Open(device_.Ext4Attribute("reserved_clusters"), O_WRONLY)) {
+  // While the sandbox lives its disk is mounted, so the files above are that disk's.
+  if (cgroup_.Directories().empty() || OpenRoot().get() < 0) Fail("the sandbox has ended");
+}
+
+std::optional<uint64_t> GuardedDisk::Errors() const {
+  char text[32] = "";
+  if (pread(errors_, text, sizeof text - 1, 0) <= 0) return std::nullopt;
+  return strtoull(text, nullptr, 10);
+}
+
+bool GuardedDisk::Measure() {
+  // In this order a page that is being stored is counted twice, and never not at all.
+  unwritten_bytes_ = cgroup_.UnwrittenBytes();
+  const uint64_t accepted = unwritten_bytes_ + device_.WrittenBytes();
+  return std::exchange(accepted_bytes_, accepted) < accepted;
+}
+
+void GuardedDisk::LimitNewBlocks(uint64_t bytes) {
+  if (!is_limited_ && bytes >= disk_bytes_) return;
+  struct statvfs disk;
+  if (fstatvfs(OpenRoot(), &disk) < 0) return;
+  disk_bytes_ = disk.f_blocks * disk.f_frsize;
+  // What ext4 keeps back by itself, for the blocks of extent trees.
+  const uint64_t usual = std::min<uint64_t>(disk.f_blocks / 50, 4096);
+  const uint64_t withheld = disk.f_bfree - std::min(disk.f_bfree, bytes / disk.f_frsize);
+  const std::string blocks = std::to_string(std::max(usual, withheld));
+  if (pwrite(reserved_blocks_, blocks.data(), blocks.size(), 0) > 0) is_limited_ = withheld > usual;
+}
+
+bool GuardedDisk::Pause() {
+  if (!may_pause_ || !cgroup_.Has("freezer") || cgroup_.IsFreezing()) return false;
+  processes_seen_at_ = {};
+  cgroup_.Freeze();
+  return true;
+}
+
+int GuardedDisk::KillWriters() {
+  if (!may_pause_ || !cgroup_.Has("freezer") || cgroup_.IsFrozen()) return 0;
+  const auto now = std::chrono::steady_clock::now();
+  if (now - std::exchange(processes_seen_at_, now) > std::chrono::seconds(1)) {
+    written_by_process_.clear();
+  }
+  int killed = 0;
+  for (const pid_t process : cgroup_.Processes()) {
+    const uint64_t bytes = BytesWrittenBy(process);
+    const auto earlier = written_by_process_.try_emplace(process, bytes).first;
+    if (std::exchange(earlier->second, bytes) >= bytes || process == pid_) continue;
+    killed += kill(process, SIGKILL) == 0;
+  }
+  return killed;
+}
+
+Fd GuardedDisk::OpenRoot() const {
+  return Fd(openat(process_, "root", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+}  // namespace splox::jail

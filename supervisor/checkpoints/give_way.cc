@@ -1,0 +1,65 @@
+#include "supervisor/checkpoints/give_way.h"
+
+#include <algorithm>
+
+#include "rpc/log.h"
+#include "rpc/quantities.h"
+#include "supervisor/checkpoints/checkpoints.h"
+#include "supervisor/checkpoints/trim.h"
+#include "supervisor/clock.h"
+
+namespace splox {
+namespace {
+
+// Measuring reads every checkpoint's extents. When it finds nothing, it rests this much longer.
+constexpr int64_t kRestsForOneSearch = 10;
+
+// A sandbox keeps its newest checkpoints as long as they hold less than this together.
+constexpr uint64_t kNextToNothing = 8 << 20;
+
+// Of all sandboxes, oldest first.
+Task<std::vector<Expendable>> FindWorthRemoving(Sandboxes& sandboxes) {
+  std::vector<Expendable> all;
+  for (const SandboxPtr& sandbox : sandboxes.List()) {
+    if (sandbox->identity().ephemeral) continue;
+    const std::vector<Expendable> own = co_await ExpendableCheckpoints(*sandbox);
+    uint64_t bytes = 0;
+    std::ranges::copy_if(own, std::back_inserter(all),
+                         [&](auto& each) { return (bytes += each.bytes) >= kNextToNothing; });
+    co_await sandbox->site().loop.After(0);
+  }
+  std::ranges::reverse(all);
+  std::ranges::stable_sort(all, {}, [](auto& each) { return each.record.created_at; });
+  co_return all;
+}
+
+Task<void> RemoveOldest(Site& site, Sandboxes& sandboxes, uint64_t wanted, int64_t& rests_until) {
+  const int64_t began = NowMilliseconds();
+  if (began < rests_until) co_return;
+  const std::vector<Expendable> found = co_await FindWorthRemoving(sandboxes);
+  if (found.empty()) {
+    rests_until = began + (NowMilliseconds() - began) * kRestsForOneSearch;
+    co_return;
+  }
+  std::vector<CheckpointRecord> oldest;
+  uint64_t bytes = 0;
+  for (auto next = found.begin(); next != found.end() && bytes < wanted; ++next) {
+    oldest.push_back(next->record);
+    bytes += next->bytes;
+  }
+  log::Warning("the store is low, so ", oldest.size(), " automatic checkpoints of ",
+               rpc::FormatSize(bytes), " are removed");
+  site.space.being_freed = bytes;
+  KJ_DEFER(site.space.being_freed = 0);
+  co_await RemoveCheckpoints(site, oldest);
+}
+
+}  // namespace
+
+GiveWay CheckpointsGiveWay(Site& site, Sandboxes& sandboxes) {
+  return [&site, &sandboxes, rests_until = std::make_shared<int64_t>()](uint64_t bytes) {
+    return RemoveOldest(site, sandboxes, bytes, *rests_until);
+  };
+}
+
+}  // namespace splox
