@@ -19,5 +19,5 @@ gateway = declare_dependency(dependencies: gateway_dependencies,
     'e2b/multipart.cc', 'e2b/network.cc', 'e2b/listings.cc', 'metrics.cc', 'shared_ports.cc',
     'webhooks.cc', 'fleet/bus.cc', 'fleet/front.cc', 'fleet/hosting.cc', 'fleet/mover.cc',
     'fleet/peers.cc', 'fleet/run_log.cc', 'fleet/run_server.cc', 'fleet/streams.cc',
-    'fleet/worker.cc', 'downloads.cc', 'http/guesses.cc',
+    'fleet/worker.cc', 'downloads.cc', 'http/guesses.cc', 'fleet/syncing.cc',
     dependencies: gateway_dependencies))

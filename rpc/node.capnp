@@ -147,7 +147,8 @@ interface Fleet {
   resumeRun @2 (id :Text) -> (run :Run, from :UInt64);
   # Queues an interrupted, cancelled or failed run again. If its node is gone, another takes it.
 
-  status @3 () -> (nodes :List(FleetNode), queues :List(FleetQueue));
+  status @3 () -> (nodes :List(FleetNode), queues :List(FleetQueue), syncsAlways :Bool);
+  # `syncsAlways` is set if every NATS server has reported `sync_interval: always`.
 
   drain @4 (node :Text, cancel :Bool) -> (moved :List(Move));
   # Has a node, by default this one, take no more runs. Returns once it has none, and has tried to

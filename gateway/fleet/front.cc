@@ -6,6 +6,7 @@
 #include "gateway/fleet/run_log.h"
 #include "gateway/fleet/run_server.h"
 #include "gateway/fleet/structs.h"
+#include "gateway/fleet/syncing.h"
 #include "rpc/image_name.h"
 
 namespace splox::gateway::fleet {
@@ -139,6 +140,8 @@ class FleetServer final : public rpc::Fleet::Server {
   asio::awaitable<void> Status(StatusContext context) {
     const std::vector<Record> beats = co_await streams_.LastOfEach(kNodes);
     const std::map<std::string, uint64_t> jobs = co_await streams_.Counts(kJobs);
+    const bool syncs_always = co_await SyncsAlways(streams_);
+    context.getResults().setSyncsAlways(syncs_always);
     auto nodes = context.getResults().initNodes(beats.size());
     for (size_t i = 0; i < beats.size(); ++i) {
       const Json& beat = beats[i].head;

@@ -37,17 +37,6 @@ class UncopiedSink final : public rpc::EventSink::Server {
   const std::shared_ptr<Uncopied> uncopied_;
 };
 
-// A node's own events have its name in [node], but the fleet knows it by its name in [fleet].
-void UseFleetName(std::vector<std::string>& events, const std::string& node) {
-  for (std::string& text : events) {
-    if (text.find(R"("run.started")") == std::string::npos) continue;
-    Json event = exact::ParseJsonOrNull(text);
-    if (TextMember(event, "type") != "run.started") continue;
-    event["node"] = node;
-    text = DumpJson(event);
-  }
-}
-
 }  // namespace
 
 asio::awaitable<void> Disclaim(Streams& streams, rpc::Member::Client member, std::string sandbox,
@@ -199,7 +188,6 @@ asio::awaitable<bool> Hosting::Copy() {
       log_.Show(batch);
       continue;
     }
-    UseFleetName(batch, node_);
     const bool is_ours = co_await log_.AppendEvents(node_, std::move(batch));
     if (!is_ours) co_return false;
     if (!hold_) continue;

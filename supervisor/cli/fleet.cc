@@ -11,11 +11,11 @@
 namespace splox::cli {
 namespace {
 
-// NATS shows this setting only to its system account, so a node cannot check it.
 constexpr char kSyncWarning[] =
     "by default NATS syncs to disk every two minutes, so a power cut can lose runs that it has "
     "accepted. Make sure that each server has `sync_interval: always` in its jetstream block (NATS "
-    "2.10 or later). A node cannot see that setting.";
+    "2.10 or later). Not every server has reported that setting to this node; fleet.md says how to "
+    "let them.";
 
 // A run that no node takes would otherwise look hung.
 kj::Promise<void> NoticeQueued(Connection& connection, rpc::Run::Client run) {
@@ -46,9 +46,8 @@ auto AskNats(Connection& connection, Request request) {
 int FleetStatus(const Arguments& arguments) {
   Connection& connection = Connection::Reach(arguments);
   const auto status = AskNats(connection, GetFleet(connection).statusRequest());
-  Json report{{"nodes", Json::array()},
-              {"queues", Json::array()},
-              {"warnings", Json::array({kSyncWarning})}};
+  Json report{{"nodes", Json::array()}, {"queues", Json::array()}, {"warnings", Json::array()}};
+  if (!status.getSyncsAlways()) report["warnings"].push_back(kSyncWarning);
   std::vector<std::vector<std::string>> nodes{{"NODE", "RUNS", "IMAGES", "STATE"}},
       queues{{"IMAGE", "RUNS QUEUED OR IN PROGRESS"}};
   for (const auto node : status.getNodes()) {
@@ -71,7 +70,7 @@ int FleetStatus(const Arguments& arguments) {
   }
   Print(arguments.json() ? JsonLine(report)
                          : Table(nodes) + (queues.size() > 1 ? "\n" + Table(queues) : ""));
-  if (!arguments.json()) Notify(kSyncWarning);
+  if (!arguments.json() && !status.getSyncsAlways()) Notify(kSyncWarning);
   return 0;
 }
 

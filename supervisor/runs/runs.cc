@@ -248,9 +248,10 @@ void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader reque
   run->has_checkpoints = site_.config.checkpoints.automatic && !request.getNoCheckpoints() &&
                          !run->sandbox().identity().ephemeral && !run->parent();
   const std::string above = run->parent() ? run->parent()->id() : run->spawner;
+  const FleetConfig& fleet = site_.config.fleet;
   events.Append({ObjectText({{"type", Quote("run.started")},
                              {"chat", Quote(events.chat())},
-                             {"node", Quote(site_.config.name)},
+                             {"node", Quote(fleet.urls.empty() ? site_.config.name : fleet.name)},
                              {"sandbox", Quote(WithoutTenant(run->sandbox().name()))},
                              {"parent", above.empty() ? "null" : Quote(above)},
                              {"resumed", events.count() > 0 ? "true" : "false"},

@@ -11,6 +11,7 @@ import pytest
 from fleet.cluster import Planned, make_harness, output, plan, start_server
 from lab import Namespace
 from node import Node, eventually
+from remote.tls_node import TlsNode, scenario
 
 STREAMS = [f"SPLOX_{name}" for name in ("NODES", "JOBS", "CHATS", "PLACES", "RUNS")]
 MIB = 1 << 20
@@ -42,10 +43,10 @@ def configs(port):
     return [ask(port, f"STREAM.INFO.{name}")["config"] for name in STREAMS]
 
 
-def worker(stack, port, more="", make=lambda create: create()):
+def worker(stack, port, more="", make=lambda create: create(), kind=Node):
     fleet = f'[fleet]\nname = "a"\nurl = "nats://127.0.0.1:{port}"\n{more}'
     config = Planned().serve(stack, make) + '[node]\nname = "host"\npool = 0\n' + fleet
-    return Node(config, {"SECRET": "p"})
+    return kind(config, env={"SECRET": "p"})
 
 
 def run(node, folder, *flags):
@@ -68,6 +69,44 @@ def test_a_run_names_its_node_as_the_status_does_which_also_warns_of_syncing(sta
         assert [member["name"] for member in status["nodes"]] == ["a"]
         assert "sync_interval: always" in status["warnings"][0]
         assert b"sync_interval: always" in node.cli("fleet", "status").stderr
+        local = node.lines("run", "--harness", tmp_path / "harness", plan())[0]
+        assert (local["type"], local["node"]) == ("run.started", "a")
+
+
+def test_the_status_does_not_warn_once_every_server_says_that_it_syncs(stack, tmp_path):
+    """Debian's NATS is too old for the setting, so a client answers in the servers' place."""
+    port = serve(stack, tmp_path)
+    link = stack.enter_context(socket.create_connection(("127.0.0.1", port), 60))
+    lines = stack.enter_context(link.makefile("rb"))
+
+    def next_line(start):
+        while not (line := lines.readline()).startswith(start):
+            assert line
+            if line.startswith(b"PING"):
+                link.sendall(b"PONG\r\n")
+        return line
+
+    def warnings(node, *syncs):
+        with node.spawn("fleet", "status", "--json") as client:
+            reply = next_line(b"MSG").split()[3]
+            for number, always in enumerate(syncs):
+                data = {"server_id": f"s{number}", "config": {"sync_always": always}}
+                text = json.dumps({"data": data | {"meta_cluster": {"cluster_size": 2}}}).encode()
+                link.sendall(b"PUB %s %d\r\n%s\r\n" % (reply, len(text), text))
+            return json.load(client.stdout)["warnings"]
+
+    with worker(stack, port) as node:
+        eventually(lambda: has_joined(node))
+        link.sendall(b'CONNECT {"verbose": false}\r\nSUB $SYS.REQ.SERVER.PING.JSZ 1\r\nPING\r\n')
+        next_line(b"PONG")
+        assert warnings(node, True, False)
+        eventually(lambda: not warnings(node, True, True))  # A slow answer counts as none.
+
+
+def test_pycapnp_gets_every_event_of_a_fleets_run(stack, tmp_path):
+    with worker(stack, serve(stack, tmp_path), kind=TlsNode) as node:
+        run(node, tmp_path, "-s", "follows")
+        scenario(node, "every_event_of_a_fleets_run", "ops")
 
 
 class BusyRelay(socketserver.BaseRequestHandler):

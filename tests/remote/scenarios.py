@@ -93,6 +93,19 @@ async def every_event_of_a_run(node):
     assert later.events == stored
 
 
+async def every_event_of_a_fleets_run(node):
+    fleet = (await node.fleet()).fleet
+    message = json.dumps(["do", *["true"] * 6])
+    submitted = await fleet.submit(request={"message": message}, sandbox="follows")
+    live, later = SlowEvents(), SlowEvents()
+    await submitted.run.follow(sink=live)
+    stored = [event for event in live.events if "seq" in event]
+    assert [event["seq"] for event in stored] == list(range(len(stored))) and len(stored) > 14
+    assert (stored[-1]["type"], stored[-1]["status"]) == ("run.finished", "completed")
+    await (await fleet.getRun(submitted.id)).run.follow(sink=later)
+    assert later.events == stored
+
+
 async def every_entry_of_both_logs(node):
     for number in range(10):
         made = await node.createSandbox(f"logged{number}")
