@@ -162,6 +162,7 @@ std::string Disks::DeviceOf(const std::string& id) {
 
 void Disks::Remove(const std::vector<std::string>& ids) {
   for (const std::string& id : ids) {
+    if (pins_.Defers(id)) continue;
     std::unique_lock lock(use_mutex_);
     const auto use = being_removed_.insert(id);
     use_ended_.wait(lock, [&] { return !being_copied_.contains(id); });
@@ -223,6 +224,14 @@ uint64_t Disks::CostOfCopy(const std::string& id) {
 uint64_t Disks::FreeInPool() const {
   struct statvfs pool;
   return fstatvfs(pool_, &pool) == 0 ? pool.f_bavail * pool.f_frsize : UINT64_MAX;
+}
+
+Fd Disks::OpenStore() {
+  return jail::IsHostRoot() ? Duplicate(Store()) : OpenDirectory(PlainDirectory(""));
+}
+
+std::string Disks::NameInStore(const std::string& id) {
+  return jail::IsHostRoot() ? DiskName(id) : id;
 }
 
 fs::path Disks::PlainDirectory(const std::string& id) const { return directory_ / "plain" / id; }

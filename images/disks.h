@@ -13,6 +13,7 @@
 #include "images/compaction.h"
 #include "images/disk_health.h"
 #include "images/live_disk.h"
+#include "images/pins.h"
 #include "jail/loop_device.h"
 
 namespace splox::images {
@@ -59,8 +60,13 @@ class Disks {
   std::shared_ptr<LiveDisk> OpenLive(const std::string& id);
   std::string DeviceOf(const std::string& id);
 
-  // Waits for the copies that are being made of them.
+  // Waits for the copies that are being made of them. A pinned one goes when it is released.
   void Remove(const std::vector<std::string>& ids);
+  Pins& pins() { return pins_; }
+
+  // For a backup: the directory that holds the disks, and the name that one has there.
+  Fd OpenStore();
+  static std::string NameInStore(const std::string& id);
 
   // Has the pool return to the host what was deleted in it, as the disk guard also does. It stops
   // after a moment, and returns how many bytes are still to come.
@@ -102,6 +108,7 @@ class Disks {
   std::condition_variable use_ended_;
   std::multiset<std::string> being_copied_;
   std::multiset<std::string> being_removed_;
+  Pins pins_{[this](const auto& ids) { Remove(ids); }, directory_ / "removed"};
 };
 
 }  // namespace splox::images

@@ -7,6 +7,10 @@ inline constexpr char kDraftPlace[] = "/mnt/draft";
 inline constexpr char kSourcePlace[] = "/mnt/source";
 inline constexpr int kMostLayers = 256;
 
+// In a sandbox's archive, a file with this extended attribute is a patch: it has the new size, and
+// its holes stand for the bytes that stay.
+inline constexpr char kPatchAttribute[] = "splox.patch";
+
 // The failure of a step that passes its `most_bytes`.
 inline constexpr char kTooLarge[] = "too large";
 

@@ -22,7 +22,7 @@ jail_messages = static_library('jail_messages', proto_sources, proto_headers, 's
 jail_shared = static_library('jail_shared', proto_headers,
   'check.cc', 'descriptors.cc', 'exec_prelude.cc', 'framing.cc', 'host_root.cc', 'loop_device.cc',
   'mount_api.cc', 'process_table.cc', 'process_tree.cc', 'text.cc',
-  'tree/place.cc', 'tree/receiver.cc', 'tree/records.cc', 'tree/sender.cc',
+  'tree/place.cc', 'tree/receiver.cc', 'tree/records.cc', 'tree/sender.cc', 'own_root.cc',
   include_directories: root)
 
 jail = declare_dependency(

@@ -131,6 +131,10 @@ interface Node {
 
   fleet @27 () -> (fleet :Fleet);
   # The nodes that this one has joined by the config's [fleet]. For admins.
+
+  backup @28 (archive :ByteSink);
+  # Sends the node's records, disks, checkpoints, images and artifacts while it goes on working, and
+  # then calls `end`. `splox-node restore` reads the result. For admins.
 }
 
 interface Fleet {
@@ -584,8 +588,8 @@ interface Sandbox {
   fork @18 (name :Text, at :Text) -> (sandbox :Sandbox);
   # Starts a new sandbox of the same spec and tenant, on a copy of the disk or of a checkpoint.
 
-  exportTo @19 (archive :ByteSink);
-  # Sends its files, spec, image and chats, without checkpoints, and then calls `end`.
+  exportTo @19 (archive :ByteSink, noCheckpoints :Bool);
+  # Sends its files, spec, image, chats, checkpoints and artifacts, and then calls `end`.
 
   setNote @20 (note :Text);
   # Up to 1 MiB that the node keeps with it, for its client. Forks and exports leave it out.

@@ -2,9 +2,11 @@
 // need not load its libraries.
 #include <fcntl.h>
 #include <getopt.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
@@ -12,6 +14,9 @@
 #include "jail/host/scope.h"
 #include "jail/host_root.h"
 #include "rpc/log.h"
+#include "supervisor/backup/reader.h"
+#include "supervisor/backup/restore.h"
+#include "supervisor/backup/writer.h"
 #include "supervisor/lifecycle.h"
 
 namespace splox {
@@ -26,13 +31,21 @@ struct Options {
   // Set for a node started in the background: closed once it listens, or told why it cannot.
   int ready_fd = -1;
   bool only_check_config = false;
+  // In place of serving. See supervisor/backup/.
+  enum class Job { kNone, kWriteBackup, kReadBackup, kRestore } job = Job::kNone;
+  uint64_t reserve = 0;
 };
 
 Options ParseOptions(int argc, char** argv) {
-  const option known[] = {
-      {"state-dir", required_argument, nullptr, 's'}, {"config", required_argument, nullptr, 'c'},
-      {"idle-exit", required_argument, nullptr, 'i'}, {"ready-fd", required_argument, nullptr, 'r'},
-      {"check-config", no_argument, nullptr, 'k'},    {}};
+  const option known[] = {{"state-dir", required_argument, nullptr, 's'},
+                          {"config", required_argument, nullptr, 'c'},
+                          {"idle-exit", required_argument, nullptr, 'i'},
+                          {"ready-fd", required_argument, nullptr, 'r'},
+                          {"check-config", no_argument, nullptr, 'k'},
+                          {"write-backup", no_argument, nullptr, 'w'},
+                          {"read-backup", required_argument, nullptr, 'b'},
+                          {"restore", no_argument, nullptr, 'e'},
+                          {}};
   Options options;
   for (int key; (key = getopt_long(argc, argv, "", known, nullptr)) != -1 && key != '?';) {
     if (key == 's') options.state_dir = optarg;
@@ -40,6 +53,10 @@ Options ParseOptions(int argc, char** argv) {
     if (key == 'i') options.idle_seconds = atof(optarg);
     if (key == 'r') options.ready_fd = atoi(optarg);
     if (key == 'k') options.only_check_config = true;
+    if (key == 'w') options.job = Options::Job::kWriteBackup;
+    if (key == 'b') options.job = Options::Job::kReadBackup;
+    if (key == 'b') options.reserve = strtoull(optarg, nullptr, 10);
+    if (key == 'e') options.job = Options::Job::kRestore;
   }
   if (!options.state_dir.is_absolute()) Fail("splox-supervisor is started by `splox-node serve`");
   return options;
@@ -56,7 +73,24 @@ std::filesystem::path DefaultConfig() {
   return directory.starts_with('/') && access(path.c_str(), F_OK) == 0 ? path : "";
 }
 
+// Prints the job's result or its failure, for the process that has started it.
+int DoJob(const Options& options) try {
+  umask(077);
+  if (options.job == Options::Job::kWriteBackup) backup::WriterMain(options.state_dir);
+  if (options.job == Options::Job::kReadBackup)
+    backup::ReaderMain(options.state_dir, options.reserve);
+  if (options.job != Options::Job::kRestore) return 0;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const Config config = LoadConfig(options.config.empty() ? DefaultConfig() : options.config);
+  WriteAll(STDOUT_FILENO, backup::Restore(config, options.state_dir, STDIN_FILENO).native());
+  return 0;
+} catch (...) {
+  WriteAll(STDERR_FILENO, CurrentFailure());
+  return 1;
+}
+
 int Main(const Options& options, char** argv) {
+  if (options.job != Options::Job::kNone) _exit(DoJob(options));
   Config config = LoadConfig(options.config.empty() ? DefaultConfig() : options.config);
   if (options.only_check_config) _exit(WriteAll(STDOUT_FILENO, config.path.native()) ? 0 : 1);
   jail::EnsureOwnCgroup(argv);
@@ -68,6 +102,9 @@ int Main(const Options& options, char** argv) {
     dup2(Open(options.state_dir / "node.log", O_WRONLY | O_CREAT | O_APPEND, 0600), STDERR_FILENO);
   }
   log::Start("supervisor");
+  if (const auto replaced = backup::SettleRestore(options.state_dir); !replaced.empty()) {
+    log::Info("has completed a restore; the earlier state is in ", replaced.native());
+  }
   Serve(std::move(config), options.state_dir, options.idle_seconds,
         [&options] { close(options.ready_fd); });
 }

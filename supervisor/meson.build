@@ -1,5 +1,5 @@
 supervisor_dependencies = [images, toolhost, rpc, tls, capnp, dependency('capnp-json'),
-  dependency('sqlite3'), meson.get_compiler('cpp').find_library('cctz')]
+  dependency('sqlite3'), dependency('libzstd'), meson.get_compiler('cpp').find_library('cctz')]
 supervisor = declare_dependency(
   link_with: static_library('supervisor',
     'config/clients.cc', 'config/load.cc', 'config/mcp.cc', 'config/operator_files.cc',
@@ -49,6 +49,9 @@ supervisor = declare_dependency(
     'json_place.cc', 'tools/secret_markers.cc',
     'sandboxes/bad_records.cc',
     'checkpoints/give_way.cc',
+    'backup/backup.cc', 'backup/content_writer.cc', 'backup/format.cc', 'backup/reader.cc',
+    'backup/records.cc', 'backup/restore.cc', 'backup/writer.cc',
+    'transfer/artifact_arrival.cc', 'transfer/checkpoint_arrival.cc',
     dependencies: [supervisor_dependencies, dependency('tomlplusplus')]),
   dependencies: supervisor_dependencies)
 

@@ -44,6 +44,8 @@ Task<void> Node::Open() {
   co_await LoadOperatorsPackages(site);
   sandboxes.StartWanted();
   try {
+    auto remove_unpinned = [&pins = site.disks.pins()] { pins.RemoveLeftovers(); };
+    co_await site.loop.OnThread(std::move(remove_unpinned));
     co_await SweepDisks(site, sandboxes);
     ChatArrival::Sweep(site);
     site.memories.DropThoseWithoutSandbox();

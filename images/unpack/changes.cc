@@ -105,6 +105,7 @@ class ChangeFinder {
     if (!(path + "/").starts_with(request_.name() + "/")) {
       return request_.name().starts_with(path + "/");
     }
+    if (after != nullptr && after->is_untouched) return false;
     change_.Clear();
     const bool too_deep = path.size() >= PATH_MAX;
     const Entry& either = after ? *after : *before;

@@ -2,11 +2,14 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <climits>
+#include <cstring>
 #include <filesystem>
 #include <memory>
 
@@ -22,6 +25,21 @@ constexpr uint32_t kNobody = 65534;
 constexpr uint64_t kBytesOfAnEntry = 2048;  // Half a block, so that empty files count too.
 
 std::string ParentOf(const std::string& path) { return path.substr(0, path.rfind('/')); }
+
+// Without root, a directory's mode keeps even its owner from emptying it.
+void MakeRemovable(const std::filesystem::path& top) {
+  namespace fs = std::filesystem;
+  const auto open_up = [](const fs::path& path) {
+    const fs::file_status status = fs::symlink_status(path);
+    if (fs::is_directory(status) &&
+        (status.permissions() & fs::perms::owner_all) != fs::perms::owner_all) {
+      fs::permissions(path, fs::perms::owner_all, fs::perm_options::add);
+    }
+    return fs::is_directory(status);
+  };
+  if (!open_up(top)) return;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(top)) open_up(entry);
+}
 
 }  // namespace
 
@@ -123,6 +141,29 @@ void Draft::Write(int file, const std::string& path, std::string_view bytes, int
   }
 }
 
+Fd Draft::BeginPatch(const std::string& path, int64_t size) {
+  Count(kBytesOfAnEntry);
+  const auto [directory, name] = Locate(path);
+  struct stat status;
+  struct statfs holder;
+  if (kind_ != Kind::kDisk || fstatat(directory, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) < 0 ||
+      !S_ISREG(status.st_mode) || fstatfs(directory, &holder) < 0 ||
+      holder.f_type == PROC_SUPER_MAGIC) {
+    Fail("it is damaged: it patches " + path + ", which is no file");
+  }
+  if (has_one_id_) Check(fchmodat(directory, name.c_str(), 0600, 0), "set the mode of", path);
+  Fd file = CheckFd(openat(directory, name.c_str(), O_WRONLY | O_NOFOLLOW), "write", path);
+  if (status.st_size != size) Check(ftruncate(file, size), "write", path);
+  return file;
+}
+
+void Draft::Patch(int file, const std::string& path, std::string_view bytes, int64_t offset) {
+  const bool is_hole = bytes.find_first_not_of('\0') == std::string_view::npos;
+  const int punch = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
+  if (is_hole && fallocate(file, punch, offset, std::ssize(bytes)) == 0) return Count(bytes.size());
+  Write(file, path, bytes, offset);
+}
+
 void Draft::CloseFile(Fd file, const std::string& path, int64_t size,
                       const Attributes& attributes) {
   if (lseek(file, 0, SEEK_END) != size) Check(ftruncate(file, size), "write", path);
@@ -149,7 +190,13 @@ void Draft::SetAttributes(const std::string& path, const Attributes& attributes,
   Check(utimensat(directory, name.c_str(), times, AT_SYMLINK_NOFOLLOW), "set the time of", path);
 }
 
+// A disk's file may have others, from an earlier part or by its directory's default ACL.
 void Draft::SetExtended(int file, const Attributes& attributes) {
+  static char names[XATTR_LIST_MAX];
+  const ssize_t listed = kind_ == Kind::kDisk ? flistxattr(file, names, sizeof names) : 0;
+  for (const char* name = names; name < names + listed; name += strlen(name) + 1) {
+    if (IsPortableAttribute(name) && !attributes.extended.contains(name)) fremovexattr(file, name);
+  }
   for (const auto& [name, value] : attributes.extended) {
     Count(value.size());
     lost_attribute_ |= fsetxattr(file, name.c_str(), value.data(), value.size(), 0) < 0;
@@ -172,8 +219,10 @@ void Draft::Remove(const std::string& path) {
   last_directory_ = nullptr;
   const Fd parent = TryOpenInRoot(root_, ParentOf(path) + "/", O_PATH | O_DIRECTORY);
   if (parent.get() < 0) return;
+  const std::string own = PathOf(parent) + path.substr(path.rfind('/'));
+  if (has_one_id_ && kind_ == Kind::kDisk) MakeRemovable(own);
   std::error_code error;
-  std::filesystem::remove_all(PathOf(parent) + path.substr(path.rfind('/')), error);
+  std::filesystem::remove_all(own, error);
   if (error) Fail("cannot remove " + path + ": " + error.message());
 }
 

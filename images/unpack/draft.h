@@ -53,6 +53,10 @@ class Draft {
   void Write(int file, const std::string& path, std::string_view bytes, int64_t offset);
   void CloseFile(Fd file, const std::string& path, int64_t size, const Attributes& attributes);
 
+  // The same for a file that a disk has. What is never patched stays, and zeros become a hole.
+  Fd BeginPatch(const std::string& path, int64_t size);
+  void Patch(int file, const std::string& path, std::string_view bytes, int64_t offset);
+
   // Before a change that has the overlay copy the file up.
   void CountCopyOf(const std::string& path);
 

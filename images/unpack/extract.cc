@@ -2,6 +2,7 @@
 
 #include <archive_entry.h>
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <optional>
 #include <unordered_set>
@@ -98,11 +99,14 @@ class Extractor {
       if (!devices_.contains(target)) {
         if (!own_.contains(target)) draft_.CountCopyOf(target);
         draft_.AddHardLink(path, target);
+        devices_.erase(path);
       }
       return;
     }
+    devices_.erase(path);
     switch (archive_entry_filetype(entry)) {
       case AE_IFREG:
+        if (IsPatch(entry)) return PatchFile(path, archive_entry_size(entry), attributes);
         return AddFile(path, archive_entry_size(entry), attributes);
       case AE_IFDIR:
         return draft_.AddDirectory(path, attributes);
@@ -131,6 +135,24 @@ class Extractor {
       draft_.Write(file, path, bytes, offset);
     });
     if (content) Witness(content->Finish());
+    draft_.CloseFile(std::move(file), path, size, attributes);
+  }
+
+  bool IsPatch(archive_entry* entry) const {
+    const char* name;
+    const void* value;
+    size_t size;
+    for (archive_entry_xattr_reset(entry);
+         !part_.empty() && archive_entry_xattr_next(entry, &name, &value, &size) == ARCHIVE_OK;) {
+      if (std::string_view(name) == kPatchAttribute) return true;
+    }
+    return false;
+  }
+
+  void PatchFile(const std::string& path, int64_t size, const Draft::Attributes& attributes) {
+    Fd file = draft_.BeginPatch(path, size);
+    tar_.ReadData(
+        [&](std::string_view bytes, int64_t offset) { draft_.Patch(file, path, bytes, offset); });
     draft_.CloseFile(std::move(file), path, size, attributes);
   }
 
@@ -189,9 +211,12 @@ void ExtractMember(TarReader& tar, const std::string& name, int file, uint64_t m
          (tar.entry() ? tar.path().substr(0, 100) : "its end") + " in place of /" + name);
   }
   if (std::cmp_greater(archive_entry_size(tar.entry()), most_bytes)) Fail(kTooLarge);
-  tar.ReadData([&](std::string_view bytes, int64_t) {
-    if (!WriteAll(file, bytes)) FailWithErrno("write", name);
+  tar.ReadData([&](std::string_view bytes, int64_t offset) {
+    if (std::cmp_greater(offset, most_bytes - std::min<uint64_t>(most_bytes, bytes.size())))
+      Fail(kTooLarge);
+    if (lseek(file, offset, SEEK_SET) < 0 || !WriteAll(file, bytes)) FailWithErrno("write", name);
   });
+  Check(ftruncate(file, archive_entry_size(tar.entry())), "write", name);
   tar.Advance();
 }
 

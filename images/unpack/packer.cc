@@ -1,14 +1,12 @@
 #include "images/unpack/packer.h"
 
 #include <archive_entry.h>
-#include <linux/limits.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 
-#include "images/unpack/draft.h"
+#include "images/places.h"
 #include "jail/descriptors.h"
 
 namespace splox::images {
@@ -24,16 +22,6 @@ Header NewHeader(const std::string& name, mode_t mode) {
   archive_entry_set_mode(header.get(), mode);
   archive_entry_set_size(header.get(), 0);
   return header;
-}
-
-void AddExtendedAttributes(int file, archive_entry* header) {
-  static char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
-  const ssize_t listed = flistxattr(file, names, sizeof names);
-  for (const char* name = names; name < names + listed; name += strlen(name) + 1) {
-    const ssize_t size =
-        IsPortableAttribute(name) ? fgetxattr(file, name, value, sizeof value) : -1;
-    if (size >= 0) archive_entry_xattr_add_entry(header, name, value, size);
-  }
 }
 
 }  // namespace
@@ -75,46 +63,67 @@ void Packer::Checked(la_ssize_t result) {
 void Packer::AddMember(const std::string& name, int file) {
   const Header header = NewHeader(name, S_IFREG | 0600);
   archive_entry_set_mtime(header.get(), time(nullptr), 0);
-  Write(header.get(), file);
+  Write(header.get(), file, DataRunsOf(file));
 }
 
+// A directory comes before each change below it. The reader makes it writable, and in the end gives
+// it its mode and time.
 void Packer::AddPart(const std::string& name, int before, int after) {
-  linked_.clear();
-  WalkDifferences(before, after, [&](const std::string& path, const Entry*, const Entry* entry) {
-    if (path.size() >= PATH_MAX)
-      Fail("a path has 4096 bytes or more: " + path.substr(0, 100) + "…");
-    Add(name + path, path, entry);
-    return entry != nullptr && entry->Is(S_IFDIR);
-  });
+  using Change = Delta::Change;
+  const Delta delta = Delta::Between(before, after);
+  for (const bool is_freeing : {true, false}) {
+    const auto& parents = is_freeing ? delta.freeing_parents : delta.parents;
+    WalkDifferences(before, after, [&](const std::string& path, const Entry*, const Entry* entry) {
+      if (parents.contains(path) && entry != nullptr && entry->Is(S_IFDIR)) {
+        Add(name, path, *entry, {Change::kWhole});
+        return true;
+      }
+      const auto found = delta.changes.find(path);
+      if (found == delta.changes.end()) return false;
+      const Change& change = found->second;
+      if (change.kind == Change::kPatch) {
+        if (change.frees == is_freeing) Add(name, path, *entry, change);
+      } else if (is_freeing) {
+        if (change.frees) AddDeletion(name + path);
+      } else if (change.kind != Change::kDelete) {
+        Add(name, path, *entry, change);
+      }
+      return false;
+    });
+  }
 }
 
-void Packer::Add(const std::string& name, const std::string& path, const Entry* entry) {
-  if (entry == nullptr) return Write(NewHeader(name, S_IFCHR).get(), -1);
-  const struct statx& status = entry->status;
-  const Header header = NewHeader(name, status.stx_mode);
+void Packer::AddDeletion(const std::string& name) {
+  Checked(archive_write_header(writer_, NewHeader(name, S_IFCHR).get()));
+}
+
+void Packer::Add(const std::string& part, const std::string& path, const Entry& entry,
+                 const Delta::Change& change) {
+  const struct statx& status = entry.status;
+  const Header header = NewHeader(part + path, status.stx_mode);
   archive_entry_set_uid(header.get(), status.stx_uid);
   archive_entry_set_gid(header.get(), status.stx_gid);
   archive_entry_set_mtime(header.get(), status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec);
-  if (entry->Is(S_IFLNK)) archive_entry_set_symlink(header.get(), entry->Target(path).c_str());
-  if (!entry->Is(S_IFREG) && !entry->Is(S_IFDIR)) return Write(header.get(), -1);
-  if (entry->Is(S_IFREG) && status.stx_nlink > 1) {
-    const auto [first, is_new] = linked_.try_emplace({status.stx_dev_minor, status.stx_ino}, name);
-    if (!is_new) {
-      archive_entry_set_hardlink(header.get(), first->second.c_str());
-      return Write(header.get(), -1);
+  if (entry.Is(S_IFLNK)) archive_entry_set_symlink(header.get(), entry.Target(path).c_str());
+  if (change.kind == Delta::Change::kHardLink) {
+    archive_entry_set_hardlink(header.get(), (part + change.first).c_str());
+  } else if (entry.Is(S_IFREG) || entry.Is(S_IFDIR)) {
+    const Fd file = entry.Open(path);
+    std::map<std::string, std::string> extended = PortableAttributesOf(file);
+    const bool is_patch = change.kind == Delta::Change::kPatch;
+    if (is_patch) extended[kPatchAttribute] = "1";
+    for (const auto& [key, value] : extended) {
+      archive_entry_xattr_add_entry(header.get(), key.c_str(), value.data(), value.size());
     }
+    if (entry.Is(S_IFREG))
+      return Write(header.get(), file, is_patch ? change.runs : DataRunsOf(file));
   }
-  const Fd file = entry->Open(path);
-  AddExtendedAttributes(file, header.get());
-  Write(header.get(), entry->Is(S_IFREG) ? file.get() : -1);
+  Checked(archive_write_header(writer_, header.get()));
 }
 
-void Packer::Write(archive_entry* header, int file) {
-  if (file < 0) return Checked(archive_write_header(writer_, header));
+void Packer::Write(archive_entry* header, int file, Runs runs) {
   const off_t size = Check(lseek(file, 0, SEEK_END), "read a file");
   archive_entry_set_size(header, size);
-  std::vector<std::pair<off_t, off_t>> runs;
-  ForEachDataRun(file, [&](off_t begin, off_t end) { runs.emplace_back(begin, end); });
   if (runs.empty() || runs.back().second < size) runs.emplace_back(size, size);
   for (const auto& [begin, end] : runs) archive_entry_sparse_add_entry(header, begin, end - begin);
   Checked(archive_write_header(writer_, header));

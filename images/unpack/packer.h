@@ -3,11 +3,10 @@
 #include <archive.h>
 #include <zstd.h>
 
-#include <map>
 #include <memory>
 #include <string>
 
-#include "images/unpack/walk.h"
+#include "images/unpack/delta.h"
 
 namespace splox::images {
 
@@ -27,14 +26,15 @@ class Packer {
  private:
   static la_ssize_t Take(archive* writer, void* self, const void* bytes, size_t count);
   bool Compress(ZSTD_inBuffer input, ZSTD_EndDirective directive);
-  void Add(const std::string& name, const std::string& path, const Entry* entry);
-  void Write(archive_entry* header, int file);
+  void AddDeletion(const std::string& name);
+  void Add(const std::string& part, const std::string& path, const Entry& entry,
+           const Delta::Change& change);
+  void Write(archive_entry* header, int file, Runs runs);
   void Checked(la_ssize_t result);
 
   const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> zstd_{ZSTD_createCCtx(), ZSTD_freeCCtx};
   std::string compressed_ = std::string(ZSTD_CStreamOutSize(), '\0');
   std::string buffer_;
-  std::map<std::pair<uint32_t, uint64_t>, std::string> linked_;
   // Never freed, which would complete an archive that has failed.
   archive* const writer_ = archive_write_new();
 };

@@ -7,6 +7,7 @@
 #include <array>
 #include <climits>
 #include <map>
+#include <memory>
 #include <optional>
 
 #include "images/unpack/draft.h"
@@ -39,7 +40,11 @@ struct Side {
     Entry found{parent, name};
     Check(statx(parent, name.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS, &found.status),
           "examine", path);
-    if (found.Is(S_IFDIR)) GrantOwner(found, S_IRUSR | S_IXUSR);
+    if (found.Is(S_IFDIR) && GrantOwner(found, S_IRUSR | S_IXUSR)) {
+      grant = {nullptr, [found](void*) {
+                 fchmodat(found.parent, found.name.c_str(), found.status.stx_mode & ALLPERMS, 0);
+               }};
+    }
     if (std::ranges::any_of(std::array{S_IFREG, S_IFDIR, S_IFLNK, S_IFIFO},
                             [&](mode_t type) { return found.Is(type); })) {
       entry = std::move(found);
@@ -58,6 +63,7 @@ struct Side {
   Fd upper;         // The disk's own directory for it, if it has one.
   Fd directory;
   std::map<std::string, ino_t> children;
+  std::shared_ptr<void> grant;  // Puts a directory's mode back, for the next walk to see.
 };
 
 using Sides = std::array<Side, 2>;
@@ -110,9 +116,22 @@ class Walker {
       Sides child{Descend(0, sides[0], each.first, below), Descend(1, sides[1], each.first, below)};
       const bool is_left_out = child[1].IsMount() && !IsOverlay(below);
       if (child[0].IsMount() && !child[1].IsMount()) child[0] = {};  // An image has brought a home.
-      if (is_left_out || (!child[0].entry && !child[1].entry) || AreTheSame(child)) continue;
+      if (is_left_out || (!child[0].entry && !child[1].entry)) continue;
+      const bool is_same = AreTheSame(child);
+      if (is_same && (!child[1].entry->Is(S_IFREG) || child[1].entry->status.stx_nlink == 1))
+        continue;
+      for (size_t i = 0; i < 2; ++i) NoteWhetherOnDisk(sides[i], child[i]);
+      if (is_same && !child[1].entry->is_on_disk) continue;
+      if (is_same) child[1].entry->is_untouched = true;
       Step(below, child);
     }
+  }
+
+  static void NoteWhetherOnDisk(const Side& parent, Side& child) {
+    struct stat status;
+    if (!child.entry) return;
+    child.entry->is_on_disk =
+        fstatat(parent.upper, child.entry->name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0;
   }
 
   Side Descend(size_t which, const Side& parent, const std::string& name, const std::string& path) {

@@ -22,7 +22,9 @@ struct Entry {
   int parent;
   std::string name;
   struct statx status;
-  bool is_empty = false;  // For a directory.
+  bool is_empty = false;      // For a directory.
+  bool is_on_disk = false;    // It is not only the image's.
+  bool is_untouched = false;  // A file that both sides have, visited only since it has other names.
 };
 
 // Either may be null. Returns whether to go on below the path.

@@ -36,16 +36,6 @@ void AssumeSandboxId(uint32_t first_host_id) {
   if (!BecomeUser(first_host_id)) FailWithErrno("take the host id", std::to_string(first_host_id));
 }
 
-void AssumeOwnRoot() {
-  const std::string uid = std::to_string(geteuid()), gid = std::to_string(getegid());
-  Check(unshare(CLONE_NEWUSER), "create a user namespace (`splox-node doctor` says why)");
-  if (!TryWriteControl("/proc/self/setgroups", "deny") ||
-      !TryWriteControl("/proc/self/uid_map", "0 " + uid + " 1") ||
-      !TryWriteControl("/proc/self/gid_map", "0 " + gid + " 1")) {
-    FailWithErrno("use a user namespace (`splox-node doctor` says why)");
-  }
-}
-
 pid_t CloneIntoNamespaces(Fd cgroup) {
   clone_args arguments{.flags = CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |
                                 CLONE_NEWCGROUP | CLONE_PARENT};

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "jail/check.h"
+#include "jail/own_root.h"
 
 namespace splox::jail {
 
@@ -13,10 +14,6 @@ namespace splox::jail {
 // belong to the sandbox, and so does its user namespace: the kernel charges what is used inside,
 // such as inotify instances, to the namespace's owner, which must not be the host's root.
 void AssumeSandboxId(uint32_t first_host_id);
-
-// In place of that, without root: becomes the root of a user namespace that maps only the caller,
-// which is enough to build the tree.
-void AssumeOwnRoot();
 
 // Like fork, into new user, pid, ipc, uts and cgroup namespaces, and into `cgroup` if there is one.
 // The child's parent is the supervisor. It still shares the caller's mount namespace.

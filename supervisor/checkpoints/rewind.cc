@@ -130,7 +130,7 @@ Task<Rewound> UndoRewind(Node& node, std::string run) {
   const RunRecord earlier = node.runs.Record(rewound.at("earlier_run"), sandbox->tenant());
   const CheckpointRecord saved = FindCheckpoint(*sandbox, label);
   if (earlier.chat != node.runs.Record(run).chat || saved.created_at > rewound.at("time")) {
-    Fail(run + " was rewound before its sandbox came here, and checkpoints do not move.");
+    Fail(run + " was rewound before its sandbox came here, and that checkpoint did not come.");
   }
   const Steps steps(node.site, earlier);
   const RewindPoint point{earlier, steps.last(), steps.EventsThroughLast(), saved.disk};

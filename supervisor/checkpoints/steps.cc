@@ -103,7 +103,7 @@ const std::string& Steps::Required(const std::string& disk, uint64_t step) const
   const std::string others = Ranges(has);
   const std::string subject =
       step == 0 ? "the start of " + run_ : "step " + std::to_string(step) + " of " + run_;
-  if (!has_saved_) Fail(run_ + " has no checkpoints: it was imported, or made none.");
+  if (!has_saved_) Fail(run_ + " has no checkpoints: it made none, or was imported without them.");
   if (is_running_ && step == last()) Fail(subject + " has no checkpoint yet: it is not over.");
   Fail(subject +
        " has no checkpoint: it was removed, by hand or as [checkpoints] keep and space ask, or "

@@ -18,7 +18,7 @@ cli_library = static_library('cli',
   'checkpoints/rewind.cc', 'checkpoints/transfer.cc', 'commands/top.cc', 'doors/mcp.cc',
   'doors/ports.cc', 'commands/eval.cc', 'chat/line_reader.cc', 'actors/commands.cc',
   'actors/letters.cc', 'actors/making.cc', 'actors/reports.cc', 'harness_defaults.cc', 'fleet.cc',
-  'evals/artifact_file.cc', 'evals/reports.cc',
+  'evals/artifact_file.cc', 'evals/reports.cc', 'checkpoints/download.cc', 'commands/backup.cc',
   link_with: [cli_bench, cli_doctor], dependencies: [cli_dependencies, dependency('CLI11')])
 
 # UBSan's checks of types keep parts of jail_shared that the CLI never calls.

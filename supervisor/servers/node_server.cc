@@ -261,6 +261,13 @@ class NodeServer final : public Audited<rpc::Node> {
     return kj::READY_NOW;
   }
 
+  kj::Promise<void> backup(BackupContext context) override {
+    rpc::AllowCancellation(context);
+    client_->RequireAdmin();
+    Record("backup");
+    return SendBackup(node_, context.getParams().getArchive());
+  }
+
   kj::Promise<void> diffRun(DiffRunContext context) override { return DiffRun(context); }
   Task<void> DiffRun(DiffRunContext context) {
     rpc::AllowCancellation(context);

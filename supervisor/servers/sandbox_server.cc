@@ -188,7 +188,8 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
   kj::Promise<void> exportTo(ExportToContext context) override {
     rpc::AllowCancellation(context);
     Record("export");
-    return SendExport(sandbox_, context.getParams().getArchive());
+    return SendExport(sandbox_, !context.getParams().getNoCheckpoints(),
+                      context.getParams().getArchive());
   }
 
   kj::Promise<void> setNote(SetNoteContext context) override {

@@ -3,6 +3,7 @@
 #include "jail/descriptors.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
+#include "supervisor/backup/backup.h"
 #include "supervisor/servers/audited.h"
 #include "supervisor/servers/byte_streams.h"
 #include "supervisor/servers/image_server.h"
@@ -48,13 +49,20 @@ class ImportServer final : public Audited<rpc::SandboxImport> {
   kj::ForkedPromise<SandboxPtr> done_;
 };
 
-Task<void> PumpExport(SandboxPtr sandbox, rpc::ByteSink::Client sink) {
+using WriteArchive = std::function<Task<void>(Fd pipe)>;
+
+Task<void> PumpArchive(EventLoop& loop, WriteArchive write, rpc::ByteSink::Client sink) {
   Pipe pipe = MakePipe();
-  OutputPump pump(sandbox->site().loop, std::move(pipe.read), sink);
-  // While we hold the pipe open, the pump waits for the export's own word.
-  auto packed = ExportSandbox(sandbox, Duplicate(pipe.write)).Promise().fork();
-  co_await pump.Pump(packed);
-  co_await packed.addBranch();
+  OutputPump pump(loop, std::move(pipe.read), sink);
+  // While we hold the pipe open, the pump waits for the writer's own word.
+  auto written = write(Duplicate(pipe.write)).Promise().fork();
+  co_await pump.Pump(written);
+  co_await written.addBranch();
+}
+
+Task<void> SendArchive(EventLoop& loop, WriteArchive write, rpc::ByteSink::Client sink) {
+  co_await PumpArchive(loop, write, sink);
+  co_await sink.endRequest().send().ignoreResult();
 }
 
 }  // namespace
@@ -70,9 +78,19 @@ void StartImport(Node& node, SandboxImport asked,
                                         std::move(archive.read)));
 }
 
-Task<void> SendExport(SandboxPtr sandbox, rpc::ByteSink::Client sink) {
-  co_await PumpExport(sandbox, sink);
-  co_await sink.endRequest().send().ignoreResult();
+kj::Promise<void> SendExport(SandboxPtr sandbox, bool with_checkpoints,
+                             rpc::ByteSink::Client sink) {
+  const auto write = [sandbox, with_checkpoints](Fd pipe) {
+    return ExportSandbox(sandbox, with_checkpoints, std::move(pipe));
+  };
+  return SendArchive(sandbox->site().loop, write, kj::mv(sink)).Promise();
+}
+
+kj::Promise<void> SendBackup(Node& node, rpc::ByteSink::Client sink) {
+  const auto write = [&node](Fd pipe) {
+    return backup::BackUp(node.site, node.sandboxes, std::move(pipe));
+  };
+  return SendArchive(node.site.loop, write, kj::mv(sink)).Promise();
 }
 
 }  // namespace splox

@@ -1,4 +1,4 @@
-// Node.importSandbox and Sandbox.exportTo.
+// Node.importSandbox, Node.backup and Sandbox.exportTo.
 #pragma once
 
 #include "supervisor/transfer/import.h"
@@ -7,6 +7,7 @@ namespace splox {
 
 void StartImport(Node& node, SandboxImport asked, rpc::Node::ImportSandboxResults::Builder results);
 
-Task<void> SendExport(SandboxPtr sandbox, rpc::ByteSink::Client sink);
+kj::Promise<void> SendExport(SandboxPtr sandbox, bool with_checkpoints, rpc::ByteSink::Client sink);
+kj::Promise<void> SendBackup(Node& node, rpc::ByteSink::Client sink);
 
 }  // namespace splox

@@ -43,15 +43,35 @@ Task<Artifacts::Unnamed> Artifacts::Collect(Fd pipe) {
   co_return unnamed;
 }
 
-void Artifacts::Keep(const Unnamed& unnamed, const ArtifactRecord& record) {
-  if (store_.ArtifactBytes() + record.bytes > kMostBytesInAll) {
+void Artifacts::RequireRoom(int64_t bytes) {
+  if (store_.ArtifactBytes() + bytes > kMostBytesInAll) {
     Fail("the node keeps at most " + rpc::FormatSize(kMostBytesInAll) +
          " of artifacts. Its operator can make room with `splox-node artifact rm`.");
   }
+}
+
+void Artifacts::Keep(const Unnamed& unnamed, const ArtifactRecord& record) {
+  RequireRoom(record.bytes);
   const std::filesystem::path path = directory_ / record.id;
   Check(linkat(AT_FDCWD, PathOf(*unnamed.file).c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW),
         "store the file");
   store_.AddArtifact(record);
+}
+
+// A standing run has no record, so its artifacts are known only by the sandbox's name.
+std::vector<ArtifactRecord> Artifacts::Of(const std::string& sandbox_id,
+                                          const std::string& sandbox_name,
+                                          int64_t sandbox_created_at) {
+  std::vector<ArtifactRecord> records;
+  store_.database().Run(
+      "SELECT id, run, sandbox_name, name, bytes, created_at FROM artifacts "
+      "WHERE run IN (SELECT id FROM runs WHERE sandbox_id = ?) "
+      "  OR (sandbox_name = ? AND created_at >= ?) ORDER BY rowid",
+      {sandbox_id, sandbox_name, sandbox_created_at}, [&](const Database::Row& row) {
+        records.push_back(
+            {row.Text(0), row.Text(1), row.Text(2), row.Text(3), row.Integer(4), row.Integer(5)});
+      });
+  return records;
 }
 
 ArtifactRecord Artifacts::Find(const std::string& id, const std::string& tenant) {
@@ -72,9 +92,14 @@ kj::Promise<std::string> Artifacts::Read(const std::string& id, uint64_t offset)
 }
 
 kj::Promise<void> Artifacts::Remove(const std::string& id) {
-  std::filesystem::path path = directory_ / Find(id).id;
-  store_.DeleteArtifact(id);
-  return loop_.OnThread([path = std::move(path)] { std::filesystem::remove(path); });
+  store_.DeleteArtifact(Find(id).id);
+  return loop_.OnThread([this, id] { RemoveFiles({id}); });
+}
+
+void Artifacts::RemoveFiles(const std::vector<std::string>& ids) {
+  for (const std::string& id : ids) {
+    if (!pins_.Defers(id)) std::filesystem::remove(directory_ / id);
+  }
 }
 
 }  // namespace splox

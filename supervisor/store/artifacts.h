@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "images/pins.h"
 #include "jail/check.h"
 #include "jail/host/event_loop.h"
 #include "supervisor/store/store.h"
@@ -27,15 +28,29 @@ class Artifacts {
   Task<Unnamed> Collect(Fd pipe);
   void Keep(const Unnamed& unnamed, const ArtifactRecord& record);
 
+  // Fails unless the node may keep that many more bytes of artifacts.
+  void RequireRoom(int64_t bytes);
+
+  // Those that the sandbox has handed over, oldest first. An earlier one may have had its name.
+  std::vector<ArtifactRecord> Of(const std::string& sandbox_id, const std::string& sandbox_name,
+                                 int64_t sandbox_created_at);
+
+  // It has a file for each, named by its id. The next supervisor deletes files without a record.
+  const std::filesystem::path& directory() const { return directory_; }
+  images::Pins& pins() { return pins_; }
+
   // These fail, saying what to do, for an id that is unknown, or is not of the `tenant` named.
   ArtifactRecord Find(const std::string& id, const std::string& tenant = "");
   kj::Promise<std::string> Read(const std::string& id, uint64_t offset);
   kj::Promise<void> Remove(const std::string& id);
 
  private:
+  void RemoveFiles(const std::vector<std::string>& ids);
+
   EventLoop& loop_;
   Store& store_;
   std::filesystem::path directory_;
+  images::Pins pins_{[this](const auto& ids) { RemoveFiles(ids); }};
 };
 
 }  // namespace splox

@@ -1,5 +1,7 @@
 #include "supervisor/store/checkpoint_store.h"
 
+#include <cstring>
+
 #include "supervisor/clock.h"
 
 namespace splox {
@@ -7,6 +9,12 @@ namespace {
 
 CheckpointRecord ReadCheckpoint(const Database::Row& row) {
   return {row.Text(0), row.Text(1), row.Text(2), row.Text(3), row.Integer(4)};
+}
+
+void InsertCheckpoint(Database& database, const CheckpointRecord& checkpoint) {
+  database.Run("INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?)",
+               {checkpoint.disk, checkpoint.sandbox_id, checkpoint.label, checkpoint.reason,
+                checkpoint.created_at});
 }
 
 }  // namespace
@@ -21,11 +29,17 @@ CheckpointRecord CheckpointStore::Add(CheckpointRecord checkpoint) {
           {checkpoint.sandbox_id},
           [&](auto& row) { checkpoint.label = kAutomaticPrefix + row.Text(0); });
     }
-    database_.Run("INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?)",
-                  {checkpoint.disk, checkpoint.sandbox_id, checkpoint.label, checkpoint.reason,
-                   checkpoint.created_at});
+    InsertCheckpoint(database_, checkpoint);
   });
   return checkpoint;
+}
+
+void CheckpointStore::Adopt(const CheckpointRecord& checkpoint) {
+  InsertCheckpoint(database_, checkpoint);
+  if (!checkpoint.automatic()) return;
+  const int64_t number = std::stoll(checkpoint.label.substr(strlen(kAutomaticPrefix)));
+  database_.Run("UPDATE sandboxes SET last_checkpoint = max(last_checkpoint, ?) WHERE id = ?",
+                {number, checkpoint.sandbox_id});
 }
 
 void CheckpointStore::Delete(const std::string& disk) {
@@ -57,6 +71,10 @@ void CheckpointStore::CopySteps(const std::string& from, uint64_t before, const 
       "INSERT INTO steps SELECT ?, step, ended_with, went_on_from FROM steps "
       "WHERE run = ? AND step < ?",
       {to, from, static_cast<int64_t>(before)});
+}
+
+void CheckpointStore::ForgetSteps(const std::string& run) {
+  database_.Run("DELETE FROM steps WHERE run = ?", {run});
 }
 
 std::vector<StepRecord> CheckpointStore::Steps(const std::string& run) {

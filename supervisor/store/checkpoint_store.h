@@ -37,12 +37,16 @@ class CheckpointStore {
   CheckpointRecord Add(CheckpointRecord checkpoint);
   void Delete(const std::string& disk);
 
+  // Adds one from another node, with its label and time. Later automatic ones count on from it.
+  void Adopt(const CheckpointRecord& checkpoint);
+
   std::optional<CheckpointRecord> Find(const std::string& disk);
   std::vector<CheckpointRecord> Of(const std::string& sandbox_id);  // Oldest first.
 
   // The first to say what a step ended with is believed, and the last to say what came next.
   void NoteStep(const std::string& run, uint64_t step, const StepRecord& record);
   void CopySteps(const std::string& from, uint64_t before, const std::string& to);
+  void ForgetSteps(const std::string& run);
   std::vector<StepRecord> Steps(const std::string& run);  // From step 0 to the last noted.
 
   // The disk of step 0 of the sandbox's latest run that has one. Otherwise empty.

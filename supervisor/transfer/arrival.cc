@@ -15,6 +15,7 @@ constexpr size_t kLongestLine = 64 << 20;
 constexpr size_t kMostRunBytes = 256 << 20;  // Of the records alone, which are held in memory.
 constexpr size_t kMostRuns = 100'000;
 constexpr size_t kMostRunning = 1000;
+constexpr size_t kMostSteps = 200'000;
 constexpr size_t kBytesStagedAtOnce = 256 << 10;
 constexpr std::streamoff kMostLateBytes = 64 << 20;
 
@@ -68,7 +69,7 @@ Task<void> ChatArrival::Stage(Fd file) {
 
 void ChatArrival::Index() {
   std::set<std::string> earlier{""};
-  for (size_t bytes = 0, running = 0; lines_.peek() != EOF;) {
+  for (size_t bytes = 0, running = 0, steps = 0; lines_.peek() != EOF;) {
     const std::string line = ReadLine();
     if ((bytes += line.size()) > kMostRunBytes || runs_.size() == kMostRuns) {
       Fail("it has more than 100,000 runs, or 256 MiB of their first messages");
@@ -86,6 +87,8 @@ void ChatArrival::Index() {
       EventRecord::Of(std::move(event));
     }
     run.end = lines_.tellg();
+    if (run.is_own) own_runs_.insert(run.record.id);
+    if ((steps += run.steps.size()) > kMostSteps) Fail("more than 200,000 steps have checkpoints");
     if (run.record.status == "running" && ++running > kMostRunning) {
       Fail("it has more than 1000 runs in progress");
     }
@@ -178,11 +181,15 @@ std::string ChatArrival::IdOf(const std::string& run) const {
   return found == run_ids_.end() ? "" : found->second;
 }
 
+std::string ChatArrival::IdOfOwnRun(const std::string& run) const {
+  return own_runs_.contains(run) ? IdOf(run) : "";
+}
+
 std::string ChatArrival::SandboxOf(const Run& run) const {
   return run.is_own ? sandbox_ : WithTenant(run.record.sandbox_name, TenantOf(sandbox_));
 }
 
-void ChatArrival::Record(const Sandbox& made) {
+void ChatArrival::Record(const Sandbox& made, const CheckpointArrival& checkpoints) {
   Store& store = node_.site.store;
   Database& database = store.database();
   for (const auto& [chat, last] : last_runs_) {
@@ -204,6 +211,12 @@ void ChatArrival::Record(const Sandbox& made) {
     if (run.is_own) {
       database.Run("UPDATE runs SET sandbox_id = ?, sandbox_name = ?, memory = ? WHERE id = ?",
                    {made.id(), sandbox_, made.memory_scope(), id});
+      node_.site.checkpoints.ForgetSteps(id);
+      for (const archive::ListedStep& each : run.steps) {
+        node_.site.checkpoints.NoteStep(
+            id, each.step,
+            {checkpoints.DiskOf(each.ended_with), checkpoints.DiskOf(each.went_on_from)});
+      }
     }
     if (run.known_events > 0 && run.known_events == run.events) continue;
     database.Run("UPDATE runs SET status = ?, started_at = ?, finished_at = ? WHERE id = ?",

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "supervisor/node.h"
+#include "supervisor/transfer/checkpoint_arrival.h"
 #include "supervisor/transfer/format.h"
 
 namespace splox {
@@ -23,7 +24,10 @@ class ChatArrival {
   Task<void> Stage(Fd file);
 
   // In the transaction that makes the sandbox exist.
-  void Record(const Sandbox& made);
+  void Record(const Sandbox& made, const CheckpointArrival& checkpoints);
+
+  // The node's id for a run of the archive's sandbox. Empty for any other run.
+  std::string IdOfOwnRun(const std::string& run) const;
 
   // From the archive's ids to those that the chats had to be given, without those of sub-agents.
   std::map<std::string, std::string> RenamedChats() const;
@@ -50,6 +54,7 @@ class ChatArrival {
   std::unique_ptr<char[]> buffer_;
   std::streamoff late_bytes_ = 0;  // Of the events that Record adds to runs which the node has.
   std::vector<Run> runs_;
+  std::set<std::string> own_runs_;
   std::map<std::string, std::vector<Run*>> by_chat_;
   std::map<std::string, std::string> run_ids_, chat_ids_;  // From the archive's to the node's.
   std::map<std::string, std::string> last_runs_;           // Of the chats that keep their ids.

@@ -1,11 +1,15 @@
 #include "supervisor/transfer/export.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "jail/descriptors.h"
 #include "supervisor/checkpoints/compare.h"
+#include "supervisor/checkpoints/steps.h"
 #include "supervisor/images/unpacker.h"
 #include "supervisor/transfer/format.h"
+#include "supervisor/transfer/pinning.h"
 
 namespace splox {
 namespace {
@@ -31,6 +35,30 @@ std::vector<archive::ListedRun> RunsOf(Sandbox& sandbox) {
   return runs;
 }
 
+void AddSteps(Site& site, const std::vector<CheckpointRecord>& checkpoints,
+              std::vector<archive::ListedRun>& runs) {
+  std::map<std::string, std::string> labels;
+  for (const CheckpointRecord& record : checkpoints) labels[record.disk] = record.label;
+  for (archive::ListedRun& run : runs) {
+    if (!run.is_own || checkpoints.empty()) continue;
+    const std::vector<StepRecord> steps = site.checkpoints.Steps(run.record.id);
+    for (uint64_t step = 0; step < steps.size(); ++step) {
+      const archive::ListedStep listed{step, labels[steps[step].ended_with],
+                                       labels[steps[step].went_on_from]};
+      if (!listed.ended_with.empty() || !listed.went_on_from.empty()) run.steps.push_back(listed);
+    }
+  }
+}
+
+// They may be trimmed or removed while the reader takes its time.
+std::vector<std::shared_ptr<void>> PinListed(Site& site, const archive::Head& head) {
+  const auto disks = std::make_shared<std::set<std::string>>();
+  const auto files = std::make_shared<std::set<std::string>>();
+  for (const CheckpointRecord& record : head.checkpoints) disks->insert(record.disk);
+  for (const ArtifactRecord& record : head.artifacts) files->insert(record.id);
+  return {Pin(site.loop, site.disks.pins(), disks), Pin(site.loop, site.artifacts.pins(), files)};
+}
+
 Task<Fd> SpoolChats(Site& site, std::vector<archive::ListedRun> runs) {
   Fd file = archive::NewSpoolFile(site.state_dir);
   uint64_t bytes = 0;
@@ -52,7 +80,7 @@ Task<Fd> SpoolChats(Site& site, std::vector<archive::ListedRun> runs) {
   co_return std::move(file);
 }
 
-Task<void> PackMember(Unpacker& packer, const char* name, Fd file) {
+Task<void> PackMember(Unpacker& packer, std::string name, Fd file) {
   std::vector<Fd> attached;
   attached.push_back(std::move(file));
   co_await packer.Ask(archive::Step(images::UnpackRequest::PACK_MEMBER, name), std::move(attached));
@@ -69,17 +97,45 @@ Task<void> PackImage(Site& site, Unpacker& packer, bool on_host, ScratchJail::Pt
   co_await packer.AskAbout(archive::Step(images::UnpackRequest::PACK_PART, archive::kImage), trees);
 }
 
+// Newest first, each as its difference from the one before. `trees` ends with the sandbox's disk.
+Task<void> PackCheckpoints(SandboxPtr sandbox, Unpacker& packer,
+                           const std::vector<CheckpointRecord>& records,
+                           std::vector<ScratchJail::Ptr> trees) {
+  for (auto record = records.rbegin(); record != records.rend(); ++record) {
+    trees[0] = std::move(trees[1]);
+    std::string failure;
+    try {
+      auto copied = ViewCopy(sandbox, record->disk, packer.ids());
+      trees[1] = co_await copied;
+      const images::UnpackRequest part =
+          archive::Step(images::UnpackRequest::PACK_PART, archive::PartOfCheckpoint(record->label));
+      co_await packer.AskAbout(part, trees);
+    } catch (...) {
+      failure = CurrentFailure();
+    }
+    if (failure.empty()) continue;
+    Fail("cannot export the checkpoint " + record->label +
+         ", which --no-checkpoints would leave out: " + failure);
+  }
+}
+
 }  // namespace
 
-Task<void> ExportSandbox(SandboxPtr sandbox, Fd pipe) {
+Task<void> ExportSandbox(SandboxPtr sandbox, bool with_checkpoints, Fd pipe) {
   Site& site = sandbox->site();
   sandbox->RequireDisk();
   const Unpacker::Ptr packer =
       co_await Unpacker::Start(site, sandbox->tenant(), Fd(), std::move(pipe));
-  const archive::Head head{sandbox->spec(), site.images.Get(sandbox->spec().image_id),
-                           site.memories.Notes(sandbox->id())};
+  co_await AwaitSteps(*sandbox);
+  archive::Head head{sandbox->spec(), site.images.Get(sandbox->spec().image_id),
+                     site.memories.Notes(sandbox->id())};
+  if (with_checkpoints) head.checkpoints = site.checkpoints.Of(sandbox->id());
+  head.artifacts =
+      site.artifacts.Of(sandbox->id(), sandbox->name(), sandbox->identity().created_at);
+  const std::vector<std::shared_ptr<void>> pins = PinListed(site, head);
   // In this order, so that the files are no older than what the chats say of them.
-  const std::vector<archive::ListedRun> runs = RunsOf(*sandbox);
+  std::vector<archive::ListedRun> runs = RunsOf(*sandbox);
+  AddSteps(site, head.checkpoints, runs);
   auto copied = ViewCopy(sandbox, "", packer->ids());
   auto blank =
       ScratchJail::View(site, ScratchJail::Purpose::kCompare, head.image, "", packer->ids());
@@ -88,11 +144,18 @@ Task<void> ExportSandbox(SandboxPtr sandbox, Fd pipe) {
   trees[1] = co_await copied;
   Fd chats = co_await SpoolChats(site, runs);
 
-  co_await PackMember(*packer, archive::kHead, MakeMemoryFile("head", archive::WriteHead(head)));
+  auto write_head = [head] { return MakeMemoryFile("head", archive::WriteHead(head)); };
+  Fd head_file = co_await site.loop.ComputeOnThread<Fd>(std::move(write_head));
+  co_await PackMember(*packer, archive::kHead, std::move(head_file));
   if (!head.spec.image_id.empty())
     co_await PackImage(site, *packer, head.image.on_host(), trees[0]);
   co_await packer->AskAbout(archive::Step(images::UnpackRequest::PACK_PART, archive::kDisk), trees);
+  co_await PackCheckpoints(sandbox, *packer, head.checkpoints, std::move(trees));
   co_await PackMember(*packer, archive::kChats, std::move(chats));
+  for (const ArtifactRecord& record : head.artifacts) {
+    Fd file = Open(site.artifacts.directory() / record.id, O_RDONLY);
+    co_await PackMember(*packer, archive::MemberOfArtifact(record.id), std::move(file));
+  }
   co_await packer->Ask(archive::Step(images::UnpackRequest::PACK_END), std::vector<Fd>());
 }
 

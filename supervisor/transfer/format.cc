@@ -4,16 +4,24 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <cstring>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "jail/descriptors.h"
 #include "rpc/wire.h"
 #include "supervisor/names.h"
+#include "supervisor/store/artifacts.h"
 #include "supervisor/wording.h"
 #include "toolhost/json_text.h"
 
 namespace splox::archive {
 namespace {
+
+constexpr size_t kMostListedCheckpoints = 10'000, kMostLabelled = 1000;
+constexpr size_t kMostListedArtifacts = 100'000;
+constexpr size_t kLongestListedText = 1024;
+constexpr size_t kMostLabelDigits = 15;
 
 constexpr std::string_view kStatuses[] = {"running",   "completed",   "max_iterations", "stopped",
                                           "cancelled", "interrupted", "failed",         "rewound"};
@@ -41,16 +49,84 @@ Value Member(std::string_view object, const char* key) {
   }
 }
 
+// None if the object lacks that list.
+std::vector<std::string_view> Elements(std::string_view object, const char* key) {
+  const std::string_view list = MemberText(object, key);
+  return list.starts_with('[') ? ElementTexts(list) : std::vector<std::string_view>();
+}
+
+void CheckCounts(size_t checkpoints, size_t artifacts) {
+  if (checkpoints > kMostListedCheckpoints || artifacts > kMostListedArtifacts) {
+    Fail("an archive has at most 10,000 checkpoints and 100,000 artifacts");
+  }
+}
+
+std::vector<CheckpointRecord> ReadCheckpoints(const std::vector<std::string_view>& listed) {
+  std::vector<CheckpointRecord> records;
+  std::set<std::string> labels;
+  size_t labelled = 0;
+  for (const std::string_view each : listed) {
+    const CheckpointRecord record{.label = Member<std::string>(each, "label"),
+                                  .reason = Member<std::string>(each, "reason"),
+                                  .created_at = Member<int64_t>(each, "created_at")};
+    CheckName("checkpoint", record.label);
+    const std::string number =
+        record.automatic() ? record.label.substr(strlen(kAutomaticPrefix)) : "1";
+    if (!labels.insert(record.label).second || record.reason.size() > kLongestListedText ||
+        number.empty() || number.size() > kMostLabelDigits ||
+        number.find_first_not_of("0123456789") != std::string::npos) {
+      Fail("it is damaged: no node makes a checkpoint like its " + Quoted(record.label));
+    }
+    if (!record.automatic() && ++labelled > kMostLabelled) {
+      Fail("a sandbox has at most 1000 checkpoints with labels of yours");
+    }
+    records.push_back(record);
+  }
+  return records;
+}
+
+ArtifactRecord ReadListedArtifact(std::string_view text) {
+  ArtifactRecord record{.id = Member<std::string>(text, "id"),
+                        .run = Member<std::string>(text, "run"),
+                        .name = Member<std::string>(text, "name"),
+                        .bytes = Member<int64_t>(text, "bytes"),
+                        .created_at = Member<int64_t>(text, "created_at")};
+  CheckName("file of an artifact", record.id);
+  if (record.name.size() > kLongestListedText || record.name == "." || record.name == ".." ||
+      record.name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) {
+    Fail("it is damaged: the name of the artifact " + record.id + " is not that of a file");
+  }
+  if (record.bytes < 0 || record.bytes > Artifacts::kMostBytesEach) {
+    Fail("an artifact has at most 1 GiB");
+  }
+  return record;
+}
+
 }  // namespace
 
 std::string WriteHead(const Head& head) {
+  CheckCounts(head.checkpoints.size(), head.artifacts.size());
   const images::Image& image = head.image;
   const Json env = std::vector(image.env().begin(), image.env().end());
   Json notes = Json::array();
   for (const Note& note : head.notes) notes.push_back({{"text", note.text}, {"time", note.time}});
+  Json checkpoints = Json::array(), artifacts = Json::array();
+  for (const CheckpointRecord& each : head.checkpoints) {
+    checkpoints.push_back(
+        {{"label", each.label}, {"reason", each.reason}, {"created_at", each.created_at}});
+  }
+  for (const ArtifactRecord& each : head.artifacts) {
+    artifacts.push_back({{"id", each.id},
+                         {"run", each.run},
+                         {"name", each.name},
+                         {"bytes", each.bytes},
+                         {"created_at", each.created_at}});
+  }
   return ObjectText({{"format", std::to_string(kVersion)},
                      {"spec", ToJsonText<rpc::SandboxSpec>(SerializeSpec(head.spec))},
                      {"notes", Dump(notes)},
+                     {"checkpoints", Dump(checkpoints)},
+                     {"artifacts", Dump(artifacts)},
                      {"image", Dump({{"on_host", image.on_host()},
                                      {"has_home", image.has_home()},
                                      {"env", env}})}}) +
@@ -59,8 +135,8 @@ std::string WriteHead(const Head& head) {
 
 Head ReadHead(const std::string& text) {
   CheckJson(text);
-  if (const int version = Member<int>(text, "format"); version != kVersion) {
-    Fail("it has format " + std::to_string(version) + ", and this splox-node reads format " +
+  if (const int version = Member<int>(text, "format"); version < 1 || version > kVersion) {
+    Fail("it has format " + std::to_string(version) + ", and this splox-node reads up to format " +
          std::to_string(kVersion) + ". Use a newer one.");
   }
   Head head{Deserialize<rpc::SandboxSpec>(FromJsonText<rpc::SandboxSpec>(MemberText(text, "spec")),
@@ -70,16 +146,24 @@ Head ReadHead(const std::string& text) {
   head.image.set_has_home(Member<bool>(image, "has_home"));
   for (const auto& entry : Member<std::vector<std::string>>(image, "env"))
     head.image.add_env(entry);
-  if (const std::string_view notes = MemberText(text, "notes"); notes.starts_with('[')) {
-    for (const std::string_view note : ElementTexts(notes)) {
-      head.notes.push_back({0, Member<int64_t>(note, "time"), Member<std::string>(note, "text")});
-    }
+  for (const std::string_view note : Elements(text, "notes")) {
+    head.notes.push_back({0, Member<int64_t>(note, "time"), Member<std::string>(note, "text")});
   }
+  const auto checkpoints = Elements(text, "checkpoints"), artifacts = Elements(text, "artifacts");
+  CheckCounts(checkpoints.size(), artifacts.size());
+  head.checkpoints = ReadCheckpoints(checkpoints);
+  std::ranges::transform(artifacts, std::back_inserter(head.artifacts), ReadListedArtifact);
   return head;
 }
 
 std::string WriteRun(const ListedRun& run) {
   const RunRecord& record = run.record;
+  Json steps = Json::array();
+  for (const ListedStep& each : run.steps) {
+    steps.push_back({{"step", each.step},
+                     {"ended_with", each.ended_with},
+                     {"went_on_from", each.went_on_from}});
+  }
   return WithMember(Dump({{"run", record.id},
                           {"chat", record.chat},
                           {"sandbox", WithoutTenant(record.sandbox_name)},
@@ -89,7 +173,8 @@ std::string WriteRun(const ListedRun& run) {
                           {"status", record.status},
                           {"started_at", record.started_at},
                           {"finished_at", record.finished_at},
-                          {"events", run.events}}),
+                          {"events", run.events},
+                          {"steps", steps}}),
                     "request", ToJsonText<rpc::RunRequest>(record.request));
 }
 
@@ -111,10 +196,18 @@ ListedRun ReadRun(const std::string& line) {
   if (std::ranges::count(kStatuses, record.status) == 0) {
     Fail("it is damaged: a run has the status " + Quoted(record.status));
   }
-  return {record, Member<bool>(line, "own"), Member<uint64_t>(line, "events")};
+  ListedRun run{record, Member<bool>(line, "own"), Member<uint64_t>(line, "events")};
+  for (const std::string_view each : Elements(line, "steps")) {
+    run.steps.push_back({Member<uint64_t>(each, "step"), Member<std::string>(each, "ended_with"),
+                         Member<std::string>(each, "went_on_from")});
+    if (run.steps.back().step > run.events || run.steps.size() > run.events + 1) {
+      Fail("it is damaged: " + record.id + " has more steps than events");
+    }
+  }
+  return run;
 }
 
-images::UnpackRequest Step(images::UnpackRequest::Step step, const char* name,
+images::UnpackRequest Step(images::UnpackRequest::Step step, const std::string& name,
                            uint64_t most_bytes) {
   images::UnpackRequest request;
   request.set_step(step);

@@ -7,16 +7,19 @@
 #include "images/image.pb.h"
 #include "jail/check.h"
 #include "supervisor/sandboxes/spec.h"
+#include "supervisor/store/checkpoint_store.h"
 #include "supervisor/store/memories.h"
 #include "supervisor/store/store.h"
 
 namespace splox::archive {
 
-inline constexpr int kVersion = 1;
+inline constexpr int kVersion = 2;  // Format 1 lacks checkpoints and artifacts.
 inline constexpr char kHead[] = "splox-sandbox.json";
 inline constexpr char kImage[] = "image";
 inline constexpr char kDisk[] = "disk";
+inline std::string PartOfCheckpoint(const std::string& label) { return "checkpoints/" + label; }
 inline constexpr char kChats[] = "chats.jsonl";
+inline std::string MemberOfArtifact(const std::string& id) { return "artifacts/" + id; }
 
 inline constexpr uint64_t kLargestHead = 64 << 20;
 inline constexpr uint64_t kLargestChats = 4ULL << 30;
@@ -25,22 +28,33 @@ struct Head {
   Spec spec;
   images::Image image;  // Without its layers.
   std::vector<Note> notes;
+  std::vector<CheckpointRecord> checkpoints;  // Oldest first. Their disks are not in the archive.
+  std::vector<ArtifactRecord> artifacts;
 };
 
+// Both fail if there are more checkpoints or artifacts than an archive may have.
 std::string WriteHead(const Head& head);
 Head ReadHead(const std::string& text);
+
+// As a StepRecord, with the labels of the checkpoints in place of their disks.
+struct ListedStep {
+  uint64_t step;
+  std::string ended_with;
+  std::string went_on_from;
+};
 
 // A line of kChats. Those of its events follow it.
 struct ListedRun {
   RunRecord record;  // Its sandbox has no id, and no tenant in its name.
   bool is_own;       // It ran in this sandbox, and is not only part of the same chats.
   uint64_t events;
+  std::vector<ListedStep> steps;
 };
 
 std::string WriteRun(const ListedRun& run);
 ListedRun ReadRun(const std::string& line);
 
-images::UnpackRequest Step(images::UnpackRequest::Step step, const char* name = "",
+images::UnpackRequest Step(images::UnpackRequest::Step step, const std::string& name = "",
                            uint64_t most_bytes = 0);
 
 // An unnamed file in the state directory.

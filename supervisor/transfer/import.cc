@@ -5,8 +5,9 @@
 #include "images/places.h"
 #include "jail/descriptors.h"
 #include "rpc/quantities.h"
+#include "supervisor/checkpoints/trim.h"
 #include "supervisor/images/image_job.h"
-#include "supervisor/transfer/arrival.h"
+#include "supervisor/transfer/artifact_arrival.h"
 #include "supervisor/transfer/format.h"
 #include "supervisor/wording.h"
 
@@ -76,25 +77,30 @@ class Importer : public std::enable_shared_from_this<Importer> {
         site_(node.site),
         import_(std::move(import)),
         reader_(std::move(reader)),
-        chats_(node, import_->name) {}
+        chats_(node, import_->name),
+        checkpoints_(site_),
+        artifacts_(site_, TenantOf(import_->name)) {}
   ~Importer() noexcept = default;
 
   Task<SandboxPtr> Run() {
-    const Fd text = MakeMemoryFile("head", "");
+    Fd text = MakeMemoryFile("head", "");
     co_await ReadMember(archive::kHead, text, archive::kLargestHead);
-    archive::Head head = archive::ReadHead(ReadFile(PathOf(text)));
-    Spec& spec = head.spec;
+    auto parse = [text = std::move(text)] { return archive::ReadHead(ReadFile(PathOf(text))); };
+    head_ = co_await site_.loop.ComputeOnThread<archive::Head>(std::move(parse));
+    Spec& spec = head_.spec;
     Adapt(spec);
-    co_await FindImage(spec, head.image);
+    co_await FindImage(spec, head_.image);
     Sandbox::Origin origin;
     origin.furnish = [self = shared_from_this()](Sandbox& made) {
       return self->Furnish(made).Promise();
     };
-    origin.record = [self = shared_from_this(), notes = head.notes](Sandbox& made) {
-      self->chats_.Record(made);
-      for (const Note& note : notes) self->site_.memories.Save(made.memory_scope(), note);
-    };
+    origin.record = [self = shared_from_this()](Sandbox& made) { self->Record(made); };
     const SandboxPtr sandbox = co_await node_.sandboxes.CreateNamed(import_->name, spec, origin);
+    if (!head_.checkpoints.empty()) TrimCheckpoints(sandbox);
+    for (const auto& [given, own] : artifacts_.renamed()) {
+      Warn(kj::str("the node has an artifact ", given, " already, so the archive's is ", own, ".")
+               .cStr());
+    }
     for (const auto& [given, own] : chats_.RenamedChats()) {
       Warn(kj::str("the node has a chat ", given, " already, so the archive's is ", own, ".")
                .cStr());
@@ -146,20 +152,38 @@ class Importer : public std::enable_shared_from_this<Importer> {
   }
 
   Task<void> Furnish(Sandbox& sandbox) {
-    auto viewed =
-        ScratchJail::View(site_, ScratchJail::Purpose::kFill,
-                          site_.images.Get(sandbox.spec().image_id), sandbox.id(), reader_->ids());
-    std::vector<ScratchJail::Ptr> disk(1);
-    disk[0] = co_await viewed;
-    Reading part = archive::Step(Reading::READ_PART, archive::kDisk, Room());
-    part.set_place("/");
-    const images::Unpacked done = co_await reader_->AskAbout(part, disk, WhileThereIsRoom());
-    for (const std::string& warning : done.warnings()) Warn(ValidText(warning));
-    co_await disk[0]->End();
+    co_await Fill(archive::kDisk, sandbox.id(), nullptr);
+    const CheckpointArrival::Fill fill = std::bind_front(&Importer::Fill, this);
+    co_await checkpoints_.Stage(sandbox, head_.checkpoints, fill);
+    co_await ReadChats();
+    const ArtifactArrival::Read read = std::bind_front(&Importer::ReadMember, this);
+    co_await artifacts_.Stage(head_.artifacts, chats_, read);
+    co_await reader_->Ask(archive::Step(Reading::READ_END), std::vector<Fd>());
+  }
 
+  void Record(Sandbox& made) {
+    chats_.Record(made, checkpoints_);
+    checkpoints_.Record();
+    artifacts_.Record(made);
+    for (const Note& note : head_.notes) site_.memories.Save(made.memory_scope(), note);
+  }
+
+  Task<void> Fill(std::string name, std::string disk, std::shared_ptr<const void> held) {
+    auto viewed =
+        ScratchJail::View(site_, ScratchJail::Purpose::kFill, site_.images.Get(head_.spec.image_id),
+                          disk, reader_->ids(), std::move(held));
+    std::vector<ScratchJail::Ptr> tree(1);
+    tree[0] = co_await viewed;
+    Reading part = archive::Step(Reading::READ_PART, name, Room());
+    part.set_place("/");
+    const images::Unpacked done = co_await reader_->AskAbout(part, tree, WhileThereIsRoom());
+    for (const std::string& warning : done.warnings()) Warn(ValidText(warning));
+    co_await tree[0]->End();
+  }
+
+  Task<void> ReadChats() {
     Fd chats = archive::NewSpoolFile(site_.state_dir);
     co_await ReadMember(archive::kChats, chats, std::min(archive::kLargestChats, Room() / 2));
-    co_await reader_->Ask(archive::Step(Reading::READ_END), std::vector<Fd>());
     // It reads on a thread, so it must outlast a promise that is dropped.
     auto staged = chats_.Stage(std::move(chats)).Promise().attach(shared_from_this());
     auto shared = staged.fork();
@@ -167,7 +191,7 @@ class Importer : public std::enable_shared_from_this<Importer> {
     co_await shared.addBranch();
   }
 
-  Task<void> ReadMember(const char* name, int file, uint64_t most_bytes) {
+  Task<void> ReadMember(std::string name, int file, uint64_t most_bytes) {
     std::vector<Fd> attached;
     attached.push_back(Duplicate(file));
     co_await reader_->Ask(archive::Step(Reading::READ_MEMBER, name, most_bytes),
@@ -187,13 +211,19 @@ class Importer : public std::enable_shared_from_this<Importer> {
     };
   }
 
-  void Warn(std::string warning) { import_->warnings.push_back(std::move(warning)); }
+  void Warn(std::string warning) {
+    if (told_.insert(warning).second) import_->warnings.push_back(std::move(warning));
+  }
 
   Node& node_;
   Site& site_;
   const std::shared_ptr<SandboxImport> import_;
   const Unpacker::Ptr reader_;
+  archive::Head head_;
   ChatArrival chats_;
+  CheckpointArrival checkpoints_;
+  ArtifactArrival artifacts_;
+  std::set<std::string> told_;
 };
 
 }  // namespace

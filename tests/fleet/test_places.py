@@ -65,7 +65,7 @@ def test_a_chat_leaves_a_node_that_lacks_the_image_or_is_closed(fleet):
     fleet.nodes[other].cli("drain", "--cancel")
 
 
-def test_a_drain_keeps_the_last_writes_and_every_turn(fleet):
+def test_a_drain_keeps_the_last_writes_every_turn_checkpoints_and_artifacts(fleet):
     leave_only(fleet, "a")
     writer = "(trap 'echo last > f; exit' TERM; while :; do sleep 0.05; done) &"
     turns = [(plan(writer), "one"), (plan("true"), "two"), (plan(":"), "one")]
@@ -79,9 +79,14 @@ def test_a_drain_keeps_the_last_writes_and_every_turn(fleet):
     fleet.nodes["a"].cli("drain", "--cancel")
     for message, sandbox in turns[1:]:
         fleet.run(message, "-s", sandbox, "--chat", "spans")
+    fleet.nodes["a"].cli("checkpoint", "create", "one@fleet", "labelled")
+    download = ("compute_download", {"path": "harness/hooks/tools.py"})
+    [made] = [e for e in fleet.run(plan(download), "-s", "one") if e["type"] == "artifact"]
     fleet.nodes["a"].cli("fleet", "drain")
     assert output(fleet.run(plan("cat f"), "-s", "one", "--chat", "spans")) == ["last\n"]
     assert said(fleet) == [message for message, _ in turns] + [plan("cat f")]
+    fleet.nodes["b"].cli("checkpoint", "restore", "one@fleet", "labelled")
+    assert b"risky" in fleet.nodes["b"].cli("artifact", "get", made["artifact"], "-").stdout
 
 
 def test_a_stale_copy_is_set_aside_when_its_name_comes_back(fleet):

@@ -99,8 +99,7 @@ def test_the_documented_backup_restores_files_records_and_settings(machine):
     machine.call("compute_download", path="note")
     [artifact] = machine.json("artifact list")
     machine.follow("Back up")
-    assert machine.sh("stat -c %a splox-backup.tar") == "600\n"
-    assert (machine.home / "splox-backup.tar").stat().st_size < 1 << 30
+    assert machine.sh("stat -c %a node.backup node-config.tar") == "600\n600\n"
 
     machine.sh(f"""
         rm /etc/splox-node/environment

@@ -1,15 +1,12 @@
 // sandbox export and import.
-#include <fcntl.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <cstring>
 #include <optional>
 
-#include "jail/tree/place.h"
 #include "rpc/quantities.h"
+#include "supervisor/cli/checkpoints/download.h"
 #include "supervisor/cli/commands/commands.h"
-#include "supervisor/cli/failure.h"
 #include "supervisor/cli/images/sources.h"
 #include "supervisor/cli/json_line.h"
 #include "supervisor/cli/sandbox_choice.h"
@@ -21,64 +18,25 @@
 namespace splox::cli {
 namespace {
 
-// Never resolves.
-kj::Promise<void> ShowPosition(Connection& connection, ProgressBar& bar, const char* step, int file,
-                               uint64_t total) {
-  return connection.timer().afterDelay(100 * kj::MILLISECONDS).then([=, &connection, &bar] {
-    bar.ShowStep(step, std::max<off_t>(lseek(file, 0, SEEK_CUR), 0), total);
-    return ShowPosition(connection, bar, step, file, total);
-  });
-}
-
-// Returns the number of the signal that stopped it, or 0.
-int ReceiveArchive(Connection& connection, rpc::Sandbox::Client& sandbox, int file, bool shows) {
-  auto stop = kj::newPromiseAndFulfiller<void>();
-  int signal = 0, write_error = 0;
-  const auto interrupt = [&](int number) {
-    signal = number;
-    stop.fulfiller->fulfill();
-  };
-  const auto watching = connection.OnSecondSignal({SIGINT, SIGTERM, SIGHUP}, interrupt)
-                            .then([](int number) { _exit(128 + number); })
-                            .eagerlyEvaluate(nullptr);
-  static Download& download = *new Download(file, [&](int error) {
-    write_error = error;
-    stop.fulfiller->fulfill();
-  });
-  auto request = sandbox.exportToRequest();
-  request.setArchive(download.sink());
-  ProgressBar bar(shows);
-  connection.Wait(stop.promise.exclusiveJoin(request.send().ignoreResult())
-                      .exclusiveJoin(ShowPosition(connection, bar, "Exporting", file, 0)));
-  if (write_error != 0) ThrowOutputError(write_error);
-  return signal;
-}
-
 int ExportSandbox(const Arguments& arguments) {
   const std::string name = arguments.Text("NAME"), path = arguments.Text("FILE");
-  if (path == "-" && isatty(STDOUT_FILENO) == 1) {
-    throw UsageError("standard output is a terminal, and no place for an archive.");
-  }
+  RefuseTerminalForArchive(path);
   Connection& connection = Connection::Reach(arguments);
   auto sandbox = GetSandbox(connection.node(), name);
   NotifyOfMounts(connection.Wait(sandbox.inspectRequest().send()).getInfo(),
                  "so the archive lacks it", /*read_only_too=*/true);
-  if (path == "-") {
-    const int signal = ReceiveArchive(connection, sandbox, STDOUT_FILENO, false);
-    return signal == 0 ? 0 : 128 + signal;
-  }
-  const tree::Place place = tree::ChoosePlace(path, name + ".tar.zst", false);
-  tree::Draft draft(place);
-  const int file = draft.CreateFile(0600).release();  // A thread may write to it until we exit.
-  if (const int signal = ReceiveArchive(connection, sandbox, file, !arguments.json())) {
-    return 128 + signal;
-  }
-  Check(fsync(file), "write", place.path);
-  draft.Commit();
-  const uint64_t bytes = lseek(file, 0, SEEK_END);
-  Print(arguments.json() ? JsonLine({{"name", name}, {"path", place.path}, {"bytes", bytes}})
-                         : OneLine("Sandbox " + name + " is in " + place.path + ", " +
-                                   rpc::FormatSize(bytes) + ".") +
+  const auto ask = [&](rpc::ByteSink::Client sink) {
+    auto request = sandbox.exportToRequest();
+    request.setArchive(sink);
+    request.setNoCheckpoints(arguments.Has("--no-checkpoints"));
+    return request.send().ignoreResult();
+  };
+  const SavedArchive saved =
+      SaveArchive(connection, {path, name + ".tar.zst", "Exporting", !arguments.json(), ask});
+  if (saved.path.empty()) return saved.status;
+  Print(arguments.json() ? JsonLine({{"name", name}, {"path", saved.path}, {"bytes", saved.bytes}})
+                         : OneLine("Sandbox " + name + " is in " + saved.path + ", " +
+                                   rpc::FormatSize(saved.bytes) + ".") +
                                '\n');
   return 0;
 }
@@ -118,7 +76,9 @@ int ImportSandbox(const Arguments& arguments) {
 
 constexpr Option kExportOptions[] = {
     {"NAME", "", "The sandbox's name", Option::kRequired},
-    {"FILE", "", "A file, a directory, or - for standard output", Option::kRequired}};
+    {"FILE", "", "A file, a directory, or - for standard output", Option::kRequired},
+    {"--no-checkpoints", "",
+     "Leave out the checkpoints, which hold files that were deleted since"}};
 constexpr Option kSandboxImportOptions[] = {
     {"NAME", "", "The name that it gets here", Option::kRequired},
     {"FILE", "", "What `sandbox export` wrote, or - for standard input", Option::kRequired},
@@ -128,13 +88,13 @@ constexpr Option kSandboxImportOptions[] = {
 
 constexpr Command kSandboxExport{
     .name = "sandbox export",
-    .usage = "NAME FILE",
+    .usage = "NAME FILE [--no-checkpoints]",
     .summary = "Write a sandbox and its chats to an archive, for another node",
     .details =
-        "The sandbox goes on. The archive has its files, spec and image, and no processes, host\n"
-        "mounts or checkpoints.",
+        "The sandbox goes on. The archive has its files, spec, image, checkpoints and artifacts,\n"
+        "and no processes or host mounts.",
     .example = "splox-node sandbox export dev dev.tar.zst",
-    .groups = {{"Arguments", kExportOptions}},
+    .groups = {{"Options", kExportOptions}},
     .run = ExportSandbox,
 };
 

@@ -20,6 +20,7 @@ std::span<const Command* const> AllCommands() {
       &kCheckpointRemove,
       &kImage, &kImageImport, &kImagePull, &kImageBuild, &kImageList, &kImageRemove, &kImagePrune,
       &kServe, &kStatus, &kTop, &kDoctor, &kEvents, &kAudit, &kDrain, &kShutdown, &kCerts,
+      &kBackup, &kRestore,
       &kFleet, &kFleetStatus, &kFleetDrain,
       &kBench,
   };

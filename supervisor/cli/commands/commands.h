@@ -9,7 +9,7 @@
 namespace splox::cli {
 
 extern const Command kServe, kStatus, kDoctor, kDrain, kShutdown, kCerts;
-extern const Command kEvents, kAudit;
+extern const Command kEvents, kAudit, kBackup, kRestore;
 extern const Command kSandbox, kSandboxCreate, kSandboxList, kSandboxInspect, kSandboxStop,
     kSandboxStart, kSandboxPause, kSandboxResume, kSandboxNetwork, kSandboxCommit, kSandboxRemove;
 extern const Command kSandboxFork, kSandboxExport, kSandboxImport, kSandboxPorts;

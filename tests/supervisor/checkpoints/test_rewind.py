@@ -159,7 +159,7 @@ def test_a_step_that_cannot_be_had_is_refused_with_those_that_can(node, server):
     assert node.json("runs", "list", "--limit", "1")[0]["run"] == run
 
     unsaved = work(server, box, "touch h", flags=["--no-checkpoints"])["run"]
-    assert "it was imported, or made none" in node.refusal("runs", "diff", unsaved)
+    assert "it made none, or was imported" in node.refusal("runs", "diff", unsaved)
     server.expect(answer("done"))
     ephemeral = node.lines("run", "--harness", node.dir / "harness", "go")[0]["run"]
     assert "ephemeral" in node.refusal("runs", "diff", ephemeral)

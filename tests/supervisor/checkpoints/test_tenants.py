@@ -40,6 +40,21 @@ def test_a_tenant_s_checkpoints_hold_no_more_than_the_config_allows(node):
     assert "at most 4 MiB" in box.node.refusal("checkpoint", "create", box.name, "two")
 
 
+def test_an_import_brings_a_tenant_no_more_checkpoints_than_it_could_make(node):
+    acme, box = node.client("acme"), node.sandbox("--memory", "256M")
+    box.sh("head -c 8M /dev/urandom > f")
+    node.cli("checkpoint", "create", box.name, "one")
+    box.sh("rm f")
+    node.cli("checkpoint", "create", box.name, "two")
+    archive = node.cli("sandbox", "export", box.name, "-").stdout
+    refused = acme.cli("sandbox", "import", "new", "-", stdin=archive, check=False)
+    assert b"at most 4 MiB" in refused.stderr
+    node.cli("checkpoint", "rm", box.name, "two")
+    archive = node.cli("sandbox", "export", box.name, "-").stdout
+    acme.cli("sandbox", "import", "new", "-", stdin=archive)
+    assert [each["label"] for each in acme.json("checkpoint", "list", "new")] == ["one"]
+
+
 def test_an_import_gives_a_tenant_no_more_than_it_could_ask_for(node, server):
     acme = node.client("acme")
     node.cli("image", "import", "small", "-", stdin=tar(*BUSYBOX))

@@ -1,0 +1,46 @@
+// node.db, on its way into a backup and out of one.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "jail/check.h"
+
+struct sqlite3;
+
+namespace splox::backup {
+
+// The records as they were at one moment, on a connection of its own that holds up no writer. One
+// thread at a time may use it.
+class RecordsSnapshot {
+ public:
+  explicit RecordsSnapshot(const std::filesystem::path& database);
+
+  // Chooses the moment. It alone does not block.
+  void Begin();
+
+  struct Sandbox {
+    std::string id;
+    std::string name;
+    std::string disk;
+    std::vector<std::string> checkpoints;  // Their disks, newest first.
+  };
+
+  // Without those that are half made or half removed, which a restored node sweeps.
+  std::vector<Sandbox> Sandboxes();
+  std::vector<std::string> Artifacts();
+
+  // Returns a file without a name, and ends the snapshot.
+  Fd CopyInto(const std::filesystem::path& directory);
+
+ private:
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
+};
+
+// Makes restored records those of a new node, and returns the disks of its sandboxes. Fails if
+// they are of a later format.
+std::vector<std::string> AdoptRecords(const std::filesystem::path& database);
+
+}  // namespace splox::backup

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <functional>
+
+#include "supervisor/sandboxes/sandbox.h"
+
+namespace splox {
+
+// The checkpoints of a sandbox's archive, on their way into the store. Each starts as a clone of
+// the next newer one, or of the sandbox's disk, and the archive's difference is then written to it.
+// They are removed with this object, unless they are recorded.
+class CheckpointArrival {
+ public:
+  // Writes the archive's part of that name to the disk, which `held` keeps.
+  using Fill = std::function<Task<void>(std::string part, std::string disk,
+                                        std::shared_ptr<const void> held)>;
+
+  explicit CheckpointArrival(Site& site) : site_(site) {}
+
+  // Once the sandbox's own disk is filled. `records` are oldest first, and have no disks yet.
+  Task<void> Stage(Sandbox& sandbox, std::vector<CheckpointRecord> records, Fill fill);
+
+  // In the transaction that makes the sandbox exist.
+  void Record();
+
+  // Empty for a label that the archive lacks.
+  std::string DiskOf(const std::string& label) const;
+
+ private:
+  Task<uint64_t> Measure(std::vector<std::string> disks);
+  Task<void> AdmitLabelled(Sandbox& sandbox);
+
+  Site& site_;
+  std::vector<CheckpointRecord> records_;
+  std::map<std::string, std::shared_ptr<DraftDisk>> drafts_;  // By label.
+};
+
+}  // namespace splox
