@@ -2,25 +2,73 @@
 
 #include <zlib.h>
 
+#include <algorithm>
+
 namespace splox::gateway::e2b {
 namespace {
 
 constexpr size_t kLongestPartHead = 16 << 10;
 constexpr size_t kExpandedAtOnce = 64 << 10;
+constexpr char kHeaderBlanks[] = " \t\r\n";
 
-// Of a header such as `form-data; name="file"`. Nothing if it has none.
-std::optional<std::string> Parameter(std::string_view header, const std::string& name) {
-  size_t at = header.find(" " + name + "=");
-  if (at == std::string::npos) at = header.find(";" + name + "=");
-  if (at == std::string::npos) return std::nullopt;
-  header.remove_prefix(at + name.size() + 2);
-  if (!header.starts_with('"')) return std::string(header.substr(0, header.find_first_of("; \r")));
-  std::string value(header.substr(1, header.find('"', 1) - 1));
+std::string InLowerCase(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return tolower(c); });
+  return lower;
+}
+
+// Removes the start of `text` up to one of `stops`, and returns it.
+std::string_view TakeUntil(std::string_view& text, const char* stops) {
+  const std::string_view taken = text.substr(0, text.find_first_of(stops));
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+void SkipAnyOf(std::string_view& text, const char* letters) {
+  text.remove_prefix(std::min(text.find_first_not_of(letters), text.size()));
+}
+
+// httpx doubles a backslash and Go also puts one before a quote, while browsers escape neither.
+std::string TakeParameterValue(std::string_view& header) {
+  if (!header.starts_with('"')) return std::string(TakeUntil(header, "; \t\r"));
+  const size_t last_quote = header.rfind('"');
+  std::string value;
+  size_t at = 1;
+  for (; at < header.size() && header[at] != '"'; ++at) {
+    const std::string_view pair = header.substr(at, 2);
+    if (pair == "\\\\" || (pair == "\\\"" && at + 1 < last_quote)) ++at;
+    value += header[at];
+  }
+  header.remove_prefix(at);
   for (const char* escape : {"%22", "%0A", "%0D"}) {  // All that a form escapes.
     for (at = 0; (at = value.find(escape, at)) != std::string::npos;)
       value.replace(at, 3, FromPercent(escape));
   }
   return value;
+}
+
+// Of a header such as `form-data; name="file"`. Nothing if it has none.
+std::optional<std::string> Parameter(std::string_view header, std::string_view name) {
+  for (TakeUntil(header, ";"); !header.empty(); TakeUntil(header, ";")) {
+    header.remove_prefix(1);
+    SkipAnyOf(header, kHeaderBlanks);
+    const std::string key = InLowerCase(TakeUntil(header, "=;"));
+    if (!header.starts_with('=')) continue;
+    header.remove_prefix(1);
+    std::string value = TakeParameterValue(header);
+    if (key == name) return value;
+  }
+  return std::nullopt;
+}
+
+// That header of a part's head, with the indented lines that continue it. Empty if it has none.
+std::string_view DispositionIn(std::string_view head) {
+  const size_t start = InLowerCase(head).find("\r\ncontent-disposition:");
+  if (start == std::string::npos) return {};
+  size_t end = head.find("\r\n", start + 2);
+  while (end < head.size() - 2 && (head[end + 2] == ' ' || head[end + 2] == '\t'))
+    end = head.find("\r\n", end + 2);
+  return head.substr(0, end).substr(start + 2);
 }
 
 }  // namespace
@@ -39,7 +87,7 @@ UploadedFiles::UploadedFiles(Exchange& exchange) : exchange_(exchange) {
                     &encoding = exchange.Header("Content-Encoding");
   if (encoding == "gzip") gunzip_ = std::make_unique<Gunzip>();
   if (!gunzip_ && !encoding.empty()) throw HttpError(415, "the only Content-Encoding is gzip.");
-  if (!type.starts_with("multipart/")) return;
+  if (!InLowerCase(type).starts_with("multipart/")) return;
   const std::string boundary = Parameter(type, "boundary").value_or("");
   if (boundary.empty()) throw HttpError(400, "the form has no boundary.");
   delimiter_ = "\r\n--" + boundary;
@@ -82,15 +130,18 @@ asio::awaitable<std::optional<std::string>> UploadedFiles::Next() {
     while (unread_.size() < delimiter_.size() + 2) co_await Fill();
     if (unread_.compare(delimiter_.size(), 2, "--") == 0) break;
     size_t end;
-    while ((end = unread_.find("\r\n\r\n", delimiter_.size())) == std::string::npos) {
-      if (unread_.size() > kLongestPartHead)
-        throw HttpError(400, "a part's head is longer than 16 KiB.");
+    while ((end = unread_.find("\r\n\r\n", delimiter_.size())) == std::string::npos &&
+           unread_.size() < kLongestPartHead + 4) {
       co_await Fill();
     }
-    const std::string_view head = std::string_view(unread_).substr(0, end);
-    auto name = Parameter(head, "filename");
-    if (!name && Parameter(head, "name") == "file") name = "";
-    unread_.erase(0, end + 4);
+    if (end > kLongestPartHead) throw HttpError(400, "a part's head is longer than 16 KiB.");
+    const std::string_view disposition = DispositionIn(std::string_view(unread_).substr(0, end));
+    auto name = Parameter(disposition, "filename");
+    if (!name && Parameter(disposition, "name") == "file") name = "";
+    // In a part without a body, the empty line after the head already belongs to the delimiter.
+    unread_.erase(0, end + 2);
+    while (unread_.size() < delimiter_.size()) co_await Fill();
+    if (!unread_.starts_with(delimiter_)) unread_.erase(0, 2);
     if (name) co_return name;
   }
   for (std::string rest = "."; !rest.empty();) rest = co_await ReadDecoded();
