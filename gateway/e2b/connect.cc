@@ -11,11 +11,21 @@ constexpr std::pair<int, const char*> kConnectCodes[] = {
     {409, "already_exists"},   {413, "resource_exhausted"}, {501, "unimplemented"},
     {502, "unavailable"},      {503, "unavailable"},        {504, "deadline_exceeded"}};
 
+std::string FrameHead(char flags, size_t size) {
+  std::string head(1, flags);
+  for (int shift = 24; shift >= 0; shift -= 8) head += static_cast<char>(size >> shift);
+  return head;
+}
+
 std::string Framed(char flags, const Json& message) {
   const std::string text = DumpJson(message);
-  std::string frame(1, flags);
-  for (int shift = 24; shift >= 0; shift -= 8) frame += static_cast<char>(text.size() >> shift);
-  return frame + text;
+  return FrameHead(flags, text.size()) + text;
+}
+
+std::string Unframed(const std::string& body) {
+  if (!body.starts_with(FrameHead(0, body.size() - kFrameHeadBytes)))
+    throw HttpError(400, "the request must be one whole frame, without compression.");
+  return body.substr(kFrameHeadBytes);
 }
 
 Json ErrorOf(const HttpError& error) {
@@ -62,7 +72,7 @@ asio::awaitable<void> AnswerConnect(Exchange& exchange, BoxPtr box,
   Json reply;
   try {
     std::string body = co_await exchange.ReadBody();
-    if (is_stream) body.erase(0, kFrameHeadBytes);
+    if (is_stream) body = Unframed(body);
     call.request = body.empty() ? Json::object() : exact::ParseJson(body);
     if (is_stream) exchange.Begin(kStreamType);
     reply = co_await answer(call);
