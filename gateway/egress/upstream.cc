@@ -18,7 +18,10 @@ Destination Destination::Parse(const std::string& authority, uint16_t default_po
   if (parsed.host.starts_with('[') && parsed.host.ends_with(']')) {
     parsed.host = parsed.host.substr(1, parsed.host.size() - 2);
   }
-  if (parsed.host.empty() || parsed.port == 0) throw Rejection(400, "the target is not HOST:PORT");
+  if (parsed.host.empty() || parsed.host.find_first_of("[]") != std::string::npos ||
+      parsed.port == 0) {
+    throw Rejection(400, "the target is not HOST:PORT");
+  }
   return parsed;
 }
 

@@ -88,7 +88,8 @@ class BeastParser final : public MessageReader::Parser, beast::http::basic_parse
     draft_.target = target;
     draft_.version = version;
   }
-  void on_response_impl(int status, Text reason, int version, Error&) override {
+  void on_response_impl(int status, Text reason, int version, Error& error) override {
+    if (status < 100) error = beast::http::error::bad_status;
     draft_.status = status;
     draft_.reason = reason;
     draft_.version = version;
