@@ -1,9 +1,9 @@
 #include "gateway/egress/dns.h"
 
 #include <fstream>
-#include <sstream>
 
 #include "gateway/egress/dial.h"
+#include "gateway/egress/resolvers.h"
 #include "gateway/http/pump.h"
 
 namespace splox::gateway {
@@ -13,15 +13,8 @@ constexpr std::chrono::seconds kAnswerTime(2), kLastAnswerTime(10);
 constexpr size_t kLargestAnswer = 65535;
 
 std::vector<std::string> Resolvers() {
-  std::vector<std::string> addresses;
   std::ifstream settings("/etc/resolv.conf");
-  for (std::string line; std::getline(settings, line);) {
-    std::string key, address;
-    std::istringstream{line} >> key >> address;
-    if (key == "nameserver") addresses.push_back(address);
-  }
-  if (addresses.empty()) addresses.emplace_back("127.0.0.1");
-  return addresses;
+  return ReadResolvers(settings);
 }
 
 // Empty if that resolver gives no answer.
