@@ -204,3 +204,10 @@ def test_approval_of_file_tools_covers_those_that_ninetrix_lacks(tmp_path):
     made = agentfile(tmp_path, f"{approval}\nagents: {{a: {{tools: all}}}}")
     tools = [f"compute_{name}" for name in ("write_file", "edit", "read_file", "view")]
     assert made.approvals() == {"a": tools}
+
+
+@pytest.mark.parametrize("cron", ["@daily", "0 9 ? * Fri-sun"])
+def test_a_schedule_that_the_node_takes_is_imported(tmp_path, cron):
+    trigger = f"{{type: schedule, cron: '{cron}', message: Go.}}"
+    made = agentfile(tmp_path, f"agents: {{a: {{triggers: [{trigger}]}}}}")
+    assert made.actors["a"]["triggers"] == [("schedule", "schedule", cron, "Go.")]

@@ -1,8 +1,9 @@
 #include "supervisor/cli/import/frameworks/ninetrix_triggers.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "jail/check.h"
+#include "supervisor/actors/cron.h"
 #include "supervisor/wording.h"
 
 namespace splox::importer {
@@ -10,54 +11,15 @@ namespace {
 
 constexpr size_t kMostTriggers = 500;
 
-struct CronField {
-  const char* name;
-  int least, most;
-  const char* words;
-};
-
-constexpr CronField kCronFields[] = {
-    {"second", 0, 59, ""},
-    {"minute", 0, 59, ""},
-    {"hour", 0, 23, ""},
-    {"day", 1, 31, ""},
-    {"month", 1, 12, "jan feb mar apr may jun jul aug sep oct nov dec"},
-    {"day of the week", 0, 7, "sun mon tue wed thu fri sat"},
-};
-
-bool IsBetween(const std::string& digits, int least, int most) {
-  int number = 0;
-  const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number);
-  return error == std::errc() && *stop == '\0' && number >= least && number <= most;
-}
-
-bool FitsCronField(const std::string& item, const CronField& field) {
-  const size_t slash = item.find('/');
-  if (slash != std::string::npos && !IsBetween(item.substr(slash + 1), 1, INT32_MAX)) return false;
-  const std::string range = Lower(item.substr(0, slash));
-  const auto fits = [&](const std::string& end) {
-    return IsBetween(end, field.least, field.most) || Has(Split(field.words, " "), end);
-  };
-  const size_t dash = range.find('-');
-  return range == "*" || (fits(range.substr(0, dash)) && fits(range.substr(dash + 1)));
-}
-
-// The node has the last word, but by then the line in the source is unknown.
+// The node checks it again, but by then the line in the source is unknown.
 std::string CheckedCron(const Value& cron) {
-  const Words fields = Split(cron.Text(), " \t\n");
-  if (fields.size() != 5 && fields.size() != 6) {
-    cron.Fail("a schedule needs five fields here, as in \"0 9 * * 1-5\".");
+  std::string expression = Join(Split(cron.Text(), " \t\r\n"), " ");
+  try {
+    Cron(expression, "").Next(0);
+  } catch (const kj::Exception&) {
+    cron.Fail(CurrentFailure());
   }
-  for (size_t i = 0; i < fields.size(); ++i) {
-    const CronField& field = kCronFields[i + 6 - fields.size()];
-    const Words items = Split(fields[i], ",");
-    const auto fits = [&](const std::string& item) { return FitsCronField(item, field); };
-    if (items.empty() || !std::ranges::all_of(items, fits)) {
-      cron.Fail(std::string("its ") + field.name + " must be *, or values and ranges from " +
-                Decimal(field.least) + " to " + Decimal(field.most) + ".");
-    }
-  }
-  return Join(fields, " ");
+  return expression;
 }
 
 std::string FreeTriggerName(const Actor& actor, const std::string& wish) {
