@@ -51,6 +51,13 @@ void ExposeNode(rpc::NodeStatus::Reader status, Exposition& out) {
       .Add(capacity.getDiskBytes());
 }
 
+void ExposeTurns(rpc::NodeStatus::Reader status, Exposition& out) {
+  out.Begin("longest_turn_seconds", "gauge", "The event loop's longest turn since the start.")
+      .Add(static_cast<double>(status.getLongestTurnMicroseconds()) / 1e6);
+  out.Begin("recent_turn_seconds", "gauge", "Its longest turn in the last one to two minutes.")
+      .Add(static_cast<double>(status.getRecentTurnMicroseconds()) / 1e6);
+}
+
 void ExposeSandboxes(capnp::List<rpc::SandboxInfo>::Reader sandboxes, Exposition& out) {
   std::array<uint32_t, kStateLabels.size()> counts{};
   for (const auto info : sandboxes) ++counts.at(static_cast<size_t>(info.getState()));
@@ -95,6 +102,7 @@ asio::awaitable<void> AnswerMetrics(Exchange& exchange, Key& key, const HttpServ
   ExposeNode(answer.getStatus(), out);
   ExposeSandboxes(listed.getSandboxes(), out);
   if (key.tenant.empty()) {
+    ExposeTurns(answer.getStatus(), out);
     out.Begin("http_connections", "gauge", "Open connections.").Add(server.connections);
     out.Begin("http_responses_total", "counter", "Responses since the gateway started.");
     for (const auto& [status, count] : server.responses) out.Add("status", status, count);

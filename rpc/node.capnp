@@ -372,6 +372,11 @@ struct NodeStatus {
   shortfalls @17 :List(Shortfall);
   gatewayUrl @18 :Text;    # Where it serves HTTP. Empty if it does not.
   spares @19 :UInt32;      # Ready with a harness that is in demand, beside those in the pool.
+
+  longestTurnMicroseconds @20 :UInt64;
+  recentTurnMicroseconds @21 :UInt64;
+  # The longest that the node's event loop has been busy at a stretch, while every call had to wait:
+  # since the node began to serve, and in the last one to two minutes. Zero for a tenant.
 }
 
 struct Capacity {

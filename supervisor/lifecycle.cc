@@ -127,6 +127,7 @@ void Serve(Config config, const fs::path& state_dir, double idle_seconds,
             node.sandboxes.List().size(), " sandboxes, on cgroup v",
             node.site.jailer.unified_cgroups() ? 2 : 1);
   ready();
+  loop.turns().Reset();  // Nobody was served so far.
 
   node.WhenClosed().wait(loop.io().waitScope);
   socket.StopListening();

@@ -1,14 +1,32 @@
 #include "jail/host/event_loop.h"
 
 #include <algorithm>
+#include <future>
 #include <thread>
 
 #include "jail/check.h"
 
 namespace splox {
+namespace {
+
+// KJ sets up I/O only together with an event loop, which it binds to the calling thread and whose
+// turns cannot be timed. So another thread sets it up, and that loop never runs and never ends.
+kj::AsyncIoContext& IoWithoutLoop() {
+  static auto* const io = std::async(std::launch::async, [] {
+                            return new kj::AsyncIoContext(kj::setupAsyncIo());
+                          }).get();
+  return *io;
+}
+
+}  // namespace
 
 EventLoop::EventLoop(std::function<void(kj::StringPtr)> on_failure)
-    : on_failure_(std::move(on_failure)) {}
+    : on_failure_(std::move(on_failure)),
+      turns_(IoWithoutLoop().unixEventPort),
+      io_{{IoWithoutLoop().lowLevelProvider.get(), kj::NullDisposer::instance},
+          {IoWithoutLoop().provider.get(), kj::NullDisposer::instance},
+          scope_,
+          IoWithoutLoop().unixEventPort} {}
 
 kj::Promise<void> EventLoop::After(double seconds) {
   constexpr double kLongest = 1e9;  // Still fits the clock.

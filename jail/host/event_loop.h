@@ -7,8 +7,12 @@
 #include <memory>
 
 #include "jail/host/task.h"
+#include "jail/host/turn_timer.h"
 
 namespace splox {
+
+// Parsing a text of this size can take a few milliseconds, so a larger one is for a thread.
+inline constexpr size_t kMostBytesParsedOnLoop = 64 << 10;
 
 // The supervisor's one event loop.
 class EventLoop : private kj::TaskSet::ErrorHandler {
@@ -18,7 +22,9 @@ class EventLoop : private kj::TaskSet::ErrorHandler {
 
   kj::AsyncIoContext& io() { return io_; }
   kj::UnixEventPort& port() { return io_.unixEventPort; }
+  TurnTimer& turns() { return turns_; }
 
+  // After no time at all, it ends the turn, so that calls and timers get theirs.
   kj::Promise<void> After(double seconds);
 
   // Lets everything else that is ready go first.
@@ -51,11 +57,21 @@ class EventLoop : private kj::TaskSet::ErrorHandler {
     });
   }
 
+  // For work on a text of that size. With a small one it runs at once, and may throw.
+  template <typename T>
+  kj::Promise<T> ComputeBySize(size_t bytes, kj::Function<T()> work) {
+    if (bytes <= kMostBytesParsedOnLoop) return work();
+    return ComputeOnThread<T>(kj::mv(work));
+  }
+
  private:
   void taskFailed(kj::Exception&& exception) override { on_failure_(exception.getDescription()); }
 
   std::function<void(kj::StringPtr)> on_failure_;
-  kj::AsyncIoContext io_ = kj::setupAsyncIo();
+  TurnTimer turns_;
+  kj::EventLoop events_{turns_};
+  kj::WaitScope scope_{events_};
+  kj::AsyncIoContext io_;
   kj::TaskSet tasks_{*this};
 };
 

@@ -40,6 +40,9 @@ void WriteForAdmin(Node& node, rpc::NodeStatus::Builder status) {
   status.setPooled(node.sandboxes.pooled());
   status.setSpares(node.sandboxes.spares());
   status.setEndingSandboxes(node.ending_sandboxes());
+  constexpr std::chrono::microseconds kUnit(1);
+  status.setLongestTurnMicroseconds(site.loop.turns().longest() / kUnit);
+  status.setRecentTurnMicroseconds(site.loop.turns().recent_longest() / kUnit);
 }
 
 }  // namespace

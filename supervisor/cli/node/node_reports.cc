@@ -36,6 +36,8 @@ Json StatusJson(rpc::NodeStatus::Reader status) {
           {"rpc_address", OrNull(AsView(status.getRpcAddress()))},
           {"gateway_url", OrNull(AsView(status.getGatewayUrl()))},
           {"next_event", status.getNextEvent()},
+          {"longest_turn_ms", static_cast<double>(status.getLongestTurnMicroseconds()) / 1000},
+          {"recent_turn_ms", static_cast<double>(status.getRecentTurnMicroseconds()) / 1000},
           {"capacity",
            {{"sandboxes", use(capacity.getSandboxes(), capacity.getMaxSandboxes())},
             {"memory_bytes", use(capacity.getMemoryBytes(), capacity.getMaxMemoryBytes())},
@@ -59,6 +61,14 @@ std::string DescribeCapacity(rpc::Capacity::Reader capacity) {
   add(capacity.getDiskBytes(), capacity.getMaxDiskBytes(), rpc::FormatSize, " of disk");
   add(capacity.getRuns(), capacity.getMaxRuns(), count, " runs");
   return text;
+}
+
+std::string DescribeTurns(rpc::NodeStatus::Reader status) {
+  const auto show = [](uint64_t microseconds) {
+    return std::to_string((microseconds + 999) / 1000) + " ms";
+  };
+  return show(status.getLongestTurnMicroseconds()) + " (recently " +
+         show(status.getRecentTurnMicroseconds()) + ")";
 }
 
 std::string ShortfallsAsText(rpc::NodeStatus::Reader status) {
@@ -98,6 +108,7 @@ std::string ReportStatus(rpc::NodeStatus::Reader status, bool json) {
       {"Runs", std::to_string(status.getRuns()) + " in progress"},
       {"Capacity", DescribeCapacity(capacity)},
       {"Store", rpc::FormatSize(capacity.getFreeBytes()) + " free"},
+      {"Longest turn", for_admin(DescribeTurns(status))},
       {"Refuses work", capacity.getRefusal()}};
   std::erase_if(rows, [](const auto& row) { return row[1].empty(); });
   return Table(rows) + ShortfallsAsText(status);

@@ -29,6 +29,7 @@ def test_metrics_parse_and_follow_the_sandboxes(node, sandbox):
     cpu = ("splox_sandbox_cpu_seconds_total", box.name)
     assert after[cpu] > before[cpu]
     assert after["splox_http_responses_total", "401"] == 1
+    assert after[("splox_longest_turn_seconds",)] >= after[("splox_recent_turn_seconds",)] > 0
 
 
 def test_a_draining_node_is_not_healthy(node):
