@@ -12,6 +12,18 @@ constexpr std::string_view kAuditedNames[] = {
     "actor",  "artifact", "decision", "eval",     "fork", "id",   "image", "in_place_of", "kind",
     "letter", "model",    "port",     "provider", "run",  "step", "tool",  "user"};
 
+namespace {
+
+// Numbers may hold a value too, and so may any part of what is not JSON.
+std::string RedactJsonAsText(const Secrets& secrets, const std::string& json) {
+  const std::string kept = secrets.RedactJson(json, JsonPlace::kText);
+  std::string as_text = secrets.Redact(kept);
+  if (as_text == kept || !Json::accept(kept)) return as_text;
+  return secrets.RedactName(kept);
+}
+
+}  // namespace
+
 AuditEntry::AuditEntry(std::string_view client, std::string_view action, Sandbox* sandbox)
     : secrets_(sandbox ? &sandbox->grants().secrets : nullptr),
       sandbox_(sandbox ? sandbox->name() : ""),
@@ -29,12 +41,19 @@ AuditEntry& AuditEntry::Add(std::string_view key, const std::string& text) {
 }
 
 AuditEntry& AuditEntry::AddJsonAsText(std::string_view key, const std::string& json) {
-  if (secrets_ == nullptr) return AddRedacted(key, json);
-  // Numbers may hold a value too, and so may any part of what is not JSON.
-  const std::string kept = secrets_->RedactJson(json, JsonPlace::kText);
-  std::string as_text = secrets_->Redact(kept);
-  if (as_text == kept || !Json::accept(kept)) return AddRedacted(key, std::move(as_text));
-  return AddRedacted(key, secrets_->RedactName(kept));
+  return AddRedacted(key, secrets_ == nullptr ? json : RedactJsonAsText(*secrets_, json));
+}
+
+Task<void> AuditEntry::AddLargeJsonAsText(EventLoop& loop, const char* key, std::string json) {
+  if (secrets_ != nullptr && !secrets_->empty()) {
+    if (json.size() <= kMostBytesParsedOnLoop) {
+      json = RedactJsonAsText(*secrets_, json);
+    } else {
+      auto redact = [secrets = *secrets_, json] { return RedactJsonAsText(secrets, json); };
+      json = co_await loop.ComputeOnThread<std::string>(std::move(redact));
+    }
+  }
+  AddRedacted(key, std::move(json));
 }
 
 // A text is redacted before it is cut, or the start of a secret could stay.

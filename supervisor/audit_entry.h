@@ -20,6 +20,9 @@ class AuditEntry {
   AuditEntry& Add(std::string_view key, const std::string& text);
   AuditEntry& AddJsonAsText(std::string_view key, const std::string& json);
 
+  // The same for JSON that may be too large to redact on the event loop.
+  Task<void> AddLargeJsonAsText(EventLoop& loop, const char* key, std::string json);
+
   void WriteTo(Site& site);
 
  private:

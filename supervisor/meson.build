@@ -52,6 +52,8 @@ supervisor = declare_dependency(
     'backup/backup.cc', 'backup/content_writer.cc', 'backup/format.cc', 'backup/reader.cc',
     'backup/records.cc', 'backup/restore.cc', 'backup/writer.cc',
     'transfer/artifact_arrival.cc', 'transfer/checkpoint_arrival.cc',
+    'store/old_chats.cc', 'store/readers.cc', 'store/write_ahead_log.cc',
+    'tools/call_arguments.cc',
     dependencies: [supervisor_dependencies, dependency('tomlplusplus')]),
   dependencies: supervisor_dependencies)
 

@@ -6,6 +6,7 @@
 #include "supervisor/checkpoints/give_way.h"
 #include "supervisor/checkpoints/steps.h"
 #include "supervisor/clock.h"
+#include "supervisor/images/scratch_jail.h"
 #include "supervisor/packages/service.h"
 #include "supervisor/sandboxes/space_watch.h"
 #include "supervisor/servers/journal_server.h"
@@ -20,6 +21,13 @@ namespace {
 constexpr double kCleanupSeconds = 10;
 constexpr double kPollSeconds = 0.002;
 constexpr double kDrainPollSeconds = 0.05;
+
+// An export's would otherwise last for as long as its client does not read.
+void KillScratchJails(Site& site) {
+  for (const auto& each : std::exchange(site.scratch_jails, {})) {
+    if (const auto scratch = each.lock()) scratch->jail().Kill();
+  }
+}
 
 }  // namespace
 
@@ -39,6 +47,7 @@ Node::Node(EventLoop& loop, Config config, const std::filesystem::path& state_di
 }
 
 Task<void> Node::Open() {
+  site.store.database().StartCheckpoints(site.loop);
   site.loop.Detach(WatchSpace(site, sandboxes, CheckpointsGiveWay(site, sandboxes)));
   co_await sandboxes.Open();
   co_await LoadOperatorsPackages(site);
@@ -48,7 +57,7 @@ Task<void> Node::Open() {
     co_await site.loop.OnThread(std::move(remove_unpinned));
     co_await SweepDisks(site, sandboxes);
     ChatArrival::Sweep(site);
-    site.memories.DropThoseWithoutSandbox();
+    site.memories.DropThoseWithoutSandbox(site.loop);
     HarnessStore(site.store.database()).DropThoseWithoutSandbox();
   } catch (...) {
     log::Warning("cannot remove what was half made: ", CurrentFailure());
@@ -76,10 +85,12 @@ Task<void> Node::CloseOn(kj::Promise<bool> request) {
   co_await sandboxes.Close(stop_sandboxes);
   for (double waited = 0; ending_sandboxes() > 0 && waited < kCleanupSeconds;
        waited += kPollSeconds) {
+    KillScratchJails(site);
     co_await site.loop.After(kPollSeconds);
   }
   co_await site.router.Settled();
   co_await site.guard.EndIfIdle();
+  co_await site.store.database().StopCheckpoints();
   site.jailer.RemoveNodeCgroups();
 }
 

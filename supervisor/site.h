@@ -22,6 +22,8 @@
 
 namespace splox {
 
+class ScratchJail;
+
 namespace ssh {
 class Relay;
 }
@@ -75,6 +77,9 @@ struct Site {
 
   // By the id of the sandbox that each serves, and that of its [ssh.ID].
   std::map<std::pair<std::string, std::string>, std::shared_ptr<ssh::Relay>> ssh_relays;
+
+  // Those of exports, imports, diffs and images, which a shutdown ends.
+  std::vector<std::weak_ptr<ScratchJail>> scratch_jails;
 
  private:
   std::map<std::string, Grants> grants_;

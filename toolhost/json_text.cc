@@ -10,6 +10,16 @@ namespace {
 constexpr int kDeepestNesting = 200;
 constexpr size_t kMostValues = 1'000'000;  // Parsed, each takes up to 100 bytes.
 
+// The position of the quote that closes the string at `open`, or else the size of the text.
+size_t EndOfString(std::string_view text, size_t open) {
+  for (size_t at = open; (at = text.find('"', at + 1)) != std::string_view::npos;) {
+    size_t backslashes = 0;
+    while (text[at - 1 - backslashes] == '\\') ++backslashes;
+    if (backslashes % 2 == 0) return at;
+  }
+  return text.size();
+}
+
 // Calls `visit` with the position of each bracket, comma and colon outside strings, and the depth
 // there.
 template <typename Visit>
@@ -18,7 +28,7 @@ void VisitStructure(std::string_view text, Visit visit) {
   for (size_t at = 0; at < text.size(); ++at) {
     const char c = text[at];
     if (c == '"') {
-      while (++at < text.size() && text[at] != '"') at += text[at] == '\\';
+      at = EndOfString(text, at);
       continue;
     }
     const bool opens = c == '{' || c == '[', closes = c == '}' || c == ']';

@@ -103,7 +103,7 @@ Task<ToolResult> ToolHost::AskOnce(const std::string& request, double timeout_se
     }
     jail_->loop().Detach(exchange.addBranch().ignoreResult().attach(std::shared_ptr(interpreter)));
   });
-  const ToolResult reply = co_await exchange.addBranch();
+  ToolResult reply = co_await exchange.addBranch();
   answered = true;
   if (!reply.ok()) co_return reply;
   try {
@@ -111,7 +111,9 @@ Task<ToolResult> ToolHost::AskOnce(const std::string& request, double timeout_se
       CheckJson(reply.text);
       co_return ToolResult::Error(kWantsInstall, std::string(MemberText(reply.text, "install")));
     }
-    co_return InterpretReply(reply.text);
+    const size_t bytes = reply.text.size();
+    auto interpret = [frame = std::move(reply.text)] { return InterpretReply(frame); };
+    co_return co_await jail_->loop().ComputeBySize<ToolResult>(bytes, std::move(interpret));
   } catch (...) {
     const std::string why = "the tool host sent a bad reply: " + CurrentFailure();
     interpreter->Kill(why);

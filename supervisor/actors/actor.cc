@@ -61,7 +61,7 @@ bool Actor::needs_node() {
 void Actor::Change(ActorRecord record) {
   RequirePresent();
   const ActorSpec spec = Deserialize<rpc::ActorSpec>(record.spec, ActorSpec::Read);
-  node_.site.store.database().Transact(Database::Commit::kSynced, [&] {
+  node_.site.store.database().Transact(Database::Commit::kWritten, [&] {
     std::map<std::string, int64_t> kept;
     for (const Trigger& trigger : spec.triggers) {
       if (trigger.cron) kept[trigger.rule] = mail_.Due(record.name, trigger.rule);
@@ -190,7 +190,7 @@ Task<void> Actor::Answer(Letter letter) {
       kj::str("Message ", letter.id, " ", outcome.status == "failed" ? "failed" : "was interrupted",
               ": ", outcome.error)
           .cStr();
-  node_.site.store.database().Transact(Database::Commit::kSynced, [&] {
+  node_.site.store.database().Transact(Database::Commit::kWritten, [&] {
     Close(letter, outcome.status);
     Halt("failed", why);
   });
@@ -199,10 +199,12 @@ Task<void> Actor::Answer(Letter letter) {
                         ObjectText({{"type", Quote("actor.failed")},
                                     {"actor", Quote(WithoutTenant(record_.name))},
                                     {"reason", Quote(why)}}));
+  co_await node_.site.store.database().Sync(node_.site.loop);
 }
 
 // Null if the letter needs no run after all.
 Task<std::shared_ptr<Run>> Actor::Launch(Letter& letter) {
+  co_await node_.site.store.database().WhenWritable();
   if (auto resumed = node_.runs.Find(letter.run)) co_return resumed;
   node_.RequireOpen();
   const std::shared_ptr<Sandbox> sandbox = node_.sandboxes.FindById(record_.sandbox_id);
@@ -235,8 +237,8 @@ Task<std::shared_ptr<Run>> Actor::Launch(Letter& letter) {
   std::shared_ptr<Run> run;
   // One flushed transaction, before the loop hears of it: no crash has a letter answered twice.
   try {
-    store.database().Transact(Database::Commit::kSynced, [&] {
-      run = node_.runs.StartAgent(*sandbox, request);
+    store.database().Transact(Database::Commit::kWritten, [&] {
+      run = node_.runs.StartAgentOnceFlushed(*sandbox, request);
       letter.run = run->id();
       letter.status = "running";
       mail_.Update(letter);

@@ -6,7 +6,8 @@
 
 namespace splox {
 
-// Answers the letters of one mailbox in order, and fills it by its schedules.
+// Answers the letters of one mailbox in order, and fills it by its schedules. No method flushes
+// what it changes, so a caller acknowledges that only after Database::Sync.
 class Actor {
  public:
   struct Delivery {

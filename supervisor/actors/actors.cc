@@ -77,6 +77,7 @@ Task<bool> Actors::Put(std::string name, std::string serialized_spec, Spec asked
     Mail(node_.site.store.database()).Put(record);
     by_name_[name] = std::make_shared<Actor>(node_, record);
   }
+  co_await node_.site.store.database().Sync(node_.site.loop);
   co_return existed;
 }
 
@@ -87,11 +88,19 @@ Task<void> Actors::CheckAgent(Sandbox& sandbox, std::string request) {
   co_await asked;
 }
 
-kj::Promise<void> Actors::Remove(std::shared_ptr<Actor> actor) {
+Task<void> Actors::Remove(std::shared_ptr<Actor> actor) {
+  Database& database = node_.site.store.database();
+  auto step = [&actor] {
+    actor->RequirePresent();
+    return actor->mail().DeleteAnsweredOf(actor->record().name);
+  };
+  co_await database.WriteInSlices(node_.site.loop, step);
   actor->Remove();
   by_name_.erase(actor->record().name);
   const std::shared_ptr<Sandbox> sandbox = node_.sandboxes.FindById(actor->record().sandbox_id);
-  return sandbox ? node_.sandboxes.Remove(sandbox) : kj::READY_NOW;
+  // Removing a sandbox flushes too.
+  auto removed = sandbox ? node_.sandboxes.Remove(sandbox) : database.Sync(node_.site.loop);
+  co_await removed;
 }
 
 std::shared_ptr<Actor> Actors::Get(const std::string& name) const {

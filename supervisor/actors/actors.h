@@ -22,7 +22,8 @@ class Actors {
   // Returns whether it existed, with its sandbox. Otherwise that is made from `sandbox`.
   Task<bool> Put(std::string name, std::string serialized_spec, Spec sandbox);
 
-  kj::Promise<void> Remove(std::shared_ptr<Actor> actor);
+  // With its mail and its sandbox.
+  Task<void> Remove(std::shared_ptr<Actor> actor);
 
   // Fails if there is none, and suggests only names of the same tenant.
   std::shared_ptr<Actor> Get(const std::string& name) const;

@@ -43,10 +43,10 @@ Task<CheckpointRecord> MakeCheckpoint(Sandbox& sandbox, std::string label, std::
   co_await sandbox.disk().CopyTo(copy.name(), label.empty());
   co_await FlushDisk(site, copy.name());
   CheckpointRecord record{copy.name(), sandbox.id(), label, reason};
-  site.store.database().Transact(
-      label.empty() ? Database::Commit::kWritten : Database::Commit::kSynced,
-      [&] { record = site.checkpoints.Add(record); });
+  co_await site.store.database().WhenWritable();
+  record = site.checkpoints.Add(record);
   copy.Keep();
+  if (!label.empty()) co_await site.store.database().Sync(site.loop);
   co_return record;
 }
 

@@ -18,6 +18,7 @@ Task<void> SaveInTurn(Sandbox& sandbox, StepToSave asked) {
       asked.is_first ? "before " + asked.run : asked.run + " step " + std::to_string(asked.step);
   if (sandbox.disk().name() == asked.disk) saved = co_await SaveAutomatically(sandbox, reason);
   const bool is_resumed = asked.is_first && asked.step > 0;
+  co_await sandbox.site().store.database().WhenWritable();
   sandbox.site().checkpoints.NoteStep(asked.run, asked.step, {is_resumed ? "" : saved, saved});
 }
 

@@ -69,10 +69,8 @@ bool Shares::Revoke(const std::string& sandbox_id, uint16_t port, Which which) {
     return false;
   // The record goes first. If the store refuses that, the share stays listed, as it would after a
   // restart.
-  database_.Transact(Database::Commit::kSynced, [&] {
-    database_.Run("DELETE FROM shares WHERE sandbox_id = ? AND port = ? AND (? OR expires_at)",
-                  {sandbox_id, int64_t{port}, int64_t{all}});
-  });
+  database_.Run("DELETE FROM shares WHERE sandbox_id = ? AND port = ? AND (? OR expires_at)",
+                {sandbox_id, int64_t{port}, int64_t{all}});
   return EraseIf(ends) > 0;
 }
 

@@ -36,7 +36,7 @@ class Shares {
   // there is none. Only a `stored` one outlives the supervisor.
   Share Add(const std::string& sandbox_id, uint16_t port, bool stored, int64_t expires_at = 0);
 
-  // Returns whether the port had such a share.
+  // Returns whether the port had such a share. Acknowledge it only after Database::Sync.
   enum class Which { kAll, kPreviews };
   bool Revoke(const std::string& sandbox_id, uint16_t port, Which which);
 

@@ -217,6 +217,7 @@ Task<ImageRecord> ImageJob::Keep() {
   record_.created_at = NowMilliseconds();
   site_.images.Add(record_);
   site_.loop.Detach(CleanUp());
+  co_await site_.store.database().Sync(site_.loop);
   co_return record_;
 }
 

@@ -75,7 +75,7 @@ void ImageStore::Describe(const images::Image& image, jail::LaunchSpec& spec) co
 }
 
 void ImageStore::Add(const ImageRecord& record) {
-  database_.Transact(Database::Commit::kSynced, [&] {
+  database_.Transact(Database::Commit::kWritten, [&] {
     if (!record.replaced) {
       database_.Run("UPDATE images SET replaced = 1 WHERE name = ?", {record.name});
     }
@@ -88,9 +88,8 @@ void ImageStore::Add(const ImageRecord& record) {
 }
 
 void ImageStore::Remove(const ImageRecord& record) {
-  database_.Transact(Database::Commit::kSynced, [&] {
-    database_.Run("DELETE FROM images WHERE name = ? AND id = ?", {record.name, record.image.id()});
-  });
+  database_.Run("DELETE FROM images WHERE name = ? AND id = ?", {record.name, record.image.id()});
+  ++removals_;
   Load();
 }
 
@@ -99,6 +98,12 @@ std::shared_ptr<void> ImageStore::Pin(const std::string& layer) {
 }
 
 kj::Promise<uint64_t> ImageStore::Sweep() {
+  if (flushed_removals_ < removals_) {
+    return database_.Sync(loop_).then([this, flushed = removals_] {
+      flushed_removals_ = std::max(flushed_removals_, flushed);
+      return Sweep();
+    });
+  }
   std::set<std::string> kept(pinned_.begin(), pinned_.end());
   for (const ImageRecord& record : records_) {
     kept.insert(record.image.layers().begin(), record.image.layers().end());

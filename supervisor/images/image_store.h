@@ -38,7 +38,7 @@ class ImageStore {
   // Adds it as a sandbox's root.
   void Describe(const images::Image& image, jail::LaunchSpec& spec) const;
 
-  // Its layers are in place.
+  // Its layers are in place. Acknowledge it only after Database::Sync.
   void Add(const ImageRecord& record);
   void Remove(const ImageRecord& record);
 
@@ -46,6 +46,7 @@ class ImageStore {
   std::shared_ptr<void> Pin(const std::string& layer);
 
   // Deletes the layers that nothing has, and discarded drafts. Gives the bytes of those layers.
+  // It first flushes what Remove has done, so that no power failure brings back their images.
   kj::Promise<uint64_t> Sweep();
 
   images::Layers& layers() { return layers_; }
@@ -61,6 +62,8 @@ class ImageStore {
   images::Layers layers_;
   std::vector<ImageRecord> records_;
   std::multiset<std::string> pinned_;
+  uint64_t removals_ = 0;
+  uint64_t flushed_removals_ = 0;
 };
 
 }  // namespace splox

@@ -22,7 +22,10 @@ Task<ScratchJail::Ptr> LaunchScratchJail(Site& site, jail::JailRequest request, 
   if (!jail->disk_device().empty()) {
     site.guard.Watch(*jail, jail->disk_device(), site.disks.store(), {});
   }
-  co_return std::make_shared<ScratchJail>(kj::mv(jail), std::move(held));
+  const auto scratch = std::make_shared<ScratchJail>(kj::mv(jail), std::move(held));
+  std::erase_if(site.scratch_jails, [](const auto& other) { return other.expired(); });
+  site.scratch_jails.push_back(scratch);
+  co_return scratch;
 }
 
 }  // namespace

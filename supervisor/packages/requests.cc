@@ -38,19 +38,23 @@ Task<std::string> WriteCallersFile(Request request) {
                       Dump({{"path", request["path"]}, {"bytes", request["bytes"]}})});
 }
 
+std::string Search(Memories memories, const std::string& scope, const Json& asked) {
+  const std::string what = asked.at("what");
+  const int64_t limit = asked.at("limit");
+  if (what == "match") return memories.Match(scope, asked.at("query"), limit);
+  if (what == "containing") return memories.Containing(scope, Dump(asked.at("query")), limit);
+  if (what == "chats") return memories.Chats(scope, asked.at("offset"), limit);
+  return memories.Messages(scope, asked.at("chat"), asked.at("offset"), limit);
+}
+
 Task<std::string> Recall(Request request) {
   Site& site = request.node.site;
-  Memories& memories = site.memories;
-  const std::string scope = request.run->sandbox().memory_scope(), what = request["what"];
-  const std::vector<std::string> behind = memories.Survey(scope);
-  for (const std::string& run : behind) {
-    while (memories.CatchUp(scope, run)) co_await site.loop.After(0);
-  }
-  const int64_t limit = request["limit"];
-  if (what == "match") co_return memories.Match(scope, request["query"], limit);
-  if (what == "containing") co_return memories.Containing(scope, Dump(request["query"]), limit);
-  if (what == "chats") co_return memories.Chats(scope, request["offset"], limit);
-  co_return memories.Messages(scope, request["chat"], request["offset"], limit);
+  const std::string scope = request.run->sandbox().memory_scope();
+  co_await site.memories.Update(site.loop, scope);
+  auto search = [scope, asked = request.arguments](Database& reader) {
+    return Search(Memories(reader), scope, *asked);
+  };
+  co_return co_await site.store.database().Read<std::string>(site.loop, std::move(search));
 }
 
 Task<std::string> SaveNote(Request request) {
@@ -66,11 +70,15 @@ Task<std::string> ForgetNote(Request request) {
 }
 
 Task<std::string> ListNotes(Request request) {
-  Json notes = Json::array();
-  for (const Note& note : request.node.site.memories.Notes(request.run->sandbox().memory_scope())) {
-    notes.push_back({{"id", note.id}, {"time", note.time}, {"text", note.text}});
-  }
-  co_return Dump(notes);
+  Site& site = request.node.site;
+  auto list = [scope = request.run->sandbox().memory_scope()](Database& reader) {
+    Json notes = Json::array();
+    for (const Note& note : Memories(reader).Notes(scope)) {
+      notes.push_back({{"id", note.id}, {"time", note.time}, {"text", note.text}});
+    }
+    return Dump(notes);
+  };
+  co_return co_await site.store.database().Read<std::string>(site.loop, std::move(list));
 }
 
 Task<std::string> TellChat(Request request) {

@@ -15,21 +15,6 @@ constexpr size_t kMostShownWaiting = 4096;
 constexpr uint64_t kEventsAtOnce = 16;
 constexpr size_t kMostHeldEvents = 64;
 
-Json Summarize(const std::vector<std::string>& messages) {
-  uint64_t iterations = 0;
-  Json usage{{"input_tokens", 0}, {"output_tokens", 0}};
-  for (const std::string& message : messages) {
-    iterations += MemberText(message, "role") == R"("assistant")";
-    const Json counts = Json::parse(MemberText(message, "usage"), nullptr, false);
-    if (!counts.is_object()) continue;
-    for (const auto& [key, count] : counts.items()) {
-      if (count.is_number_integer())
-        usage[key] = usage.value(key, int64_t{0}) + count.get<int64_t>();
-    }
-  }
-  return {{"iterations", iterations}, {"usage", usage}};
-}
-
 std::string RedactEvent(const Secrets& secrets, std::string event) {
   if (secrets.empty()) return event;
   std::string redacted = secrets.RedactJson(event, JsonPlace::kRecord);
@@ -42,6 +27,16 @@ std::string RedactEvent(const Secrets& secrets, std::string event) {
 
 }  // namespace
 
+void EventLog::Totals::Add(std::string_view event) {
+  iterations += MemberText(event, "role") == R"("assistant")";
+  const std::string_view text = MemberText(event, "usage");
+  if (!text.starts_with('{')) return;
+  const Json counts = Json::parse(text, nullptr, false);
+  for (const auto& [key, count] : counts.items()) {
+    if (count.is_number_integer()) usage[key] += count.get<int64_t>();
+  }
+}
+
 EventLog::EventLog(Site& site, std::string run, std::string chat, std::string sandbox)
     : store_(site.store),
       node_events_(site.events),
@@ -49,7 +44,9 @@ EventLog::EventLog(Site& site, std::string run, std::string chat, std::string sa
       sandbox_(std::move(sandbox)),
       run_(std::move(run)),
       chat_(std::move(chat)),
-      count_(store_.EventCount(run_)) {}
+      count_(store_.EventCount(run_)) {
+  if (count_ == 0) totals_ = Totals();
+}
 
 void EventLog::Append(std::vector<std::string> events) {
   if (finished_) Fail("run " + run_ + " has ended");
@@ -77,15 +74,18 @@ void EventLog::Finish(const std::string& status, const std::string& text, const 
   node_events_.Add(sandbox_, ObjectText({{"type", Quote("run.finished")},
                                          {"run", Quote(run_)},
                                          {"status", Quote(status)}}));
-  const Json totals = Summarize(store_.RunSpending(run_));
+  if (!totals_) {
+    totals_ = Totals();
+    for (const std::string& event : store_.RunSpending(run_)) totals_->Add(event);
+  }
   std::string failure = ObjectText({{"message", Quote(error)}});
   if (!error_kind.empty()) failure = WithMember(std::move(failure), "kind", Quote(error_kind));
   Write({ObjectText({{"type", Quote("run.finished")},
                      {"chat", Quote(chat_)},
                      {"status", Quote(status)},
                      {"text", Quote(text)},
-                     {"iterations", Dump(totals["iterations"])},
-                     {"usage", Dump(totals["usage"])},
+                     {"iterations", std::to_string(totals_->iterations)},
+                     {"usage", Dump(totals_->usage)},
                      {"error", error.empty() ? "null" : failure}})},
         status);
 }
@@ -102,6 +102,9 @@ void EventLog::Write(std::vector<std::string> events, const std::string& status)
   }
   store_.AppendEvents(run_, count_, records, status);
   count_ += records.size();
+  for (const auto& [type, json] : records) {
+    if (totals_ && (type == "message" || type == "model.used")) totals_->Add(json);
+  }
   Wake();
 }
 

@@ -49,6 +49,14 @@ class EventLog {
     kj::Own<kj::PromiseFulfiller<void>> wake;
   };
 
+  // What run.finished reports.
+  struct Totals {
+    void Add(std::string_view event);
+
+    uint64_t iterations = 0;
+    std::map<std::string, int64_t> usage{{"input_tokens", 0}, {"output_tokens", 0}};
+  };
+
   void Write(std::vector<std::string> events, const std::string& status);
   std::vector<std::string> TakeNext(Follower& follower, uint64_t& position);
   void Wake();
@@ -60,6 +68,7 @@ class EventLog {
   std::string run_;
   std::string chat_;
   uint64_t count_;
+  std::optional<Totals> totals_;   // Kept as it goes, unless the run had events before.
   std::vector<std::string> held_;  // By AppendWithNext.
   bool finished_ = false;
   std::optional<uint64_t> copied_;

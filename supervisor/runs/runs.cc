@@ -84,8 +84,13 @@ std::shared_ptr<Run> Runs::StartAgent(Sandbox& sandbox, rpc::RunRequest::Reader 
   return Start(sandbox, request, {}, id.empty() ? NewRunId() : id);
 }
 
+std::shared_ptr<Run> Runs::StartAgentOnceFlushed(Sandbox& sandbox,
+                                                 rpc::RunRequest::Reader request) {
+  return Start(sandbox, request, {}, NewRunId(), /*once_flushed=*/true);
+}
+
 std::shared_ptr<Run> Runs::Start(Sandbox& sandbox, rpc::RunRequest::Reader request, Lineage lineage,
-                                 const std::string& id) {
+                                 const std::string& id, bool once_flushed) {
   if (request.getMessage().size() > kLongestMessage) Fail("a message is at most 8 MiB");
   if (request.getUserId().size() > kLongestUserId) Fail("a user's id is at most 256 bytes");
   if (request.getOutputSchema().size() > kLongestSchema) Fail("a schema is at most 1 MiB");
@@ -99,7 +104,7 @@ std::shared_ptr<Run> Runs::Start(Sandbox& sandbox, rpc::RunRequest::Reader reque
   redacted.setMessage(AsText(run->secrets().Redact(FromWire(request.getMessage()))));
   site_.store.AddRun({run->id(), chat, sandbox.id(), sandbox.name(), Serialize(stored), above,
                       site_.store.LastRunOf(chat, sandbox.tenant()), sandbox.memory_scope()});
-  Launch(run, redacted);
+  Launch(run, redacted, once_flushed);
   return run;
 }
 
@@ -242,7 +247,8 @@ uint32_t Runs::agent_runs(const std::string& tenant) const {
   return std::ranges::count(busy_chats_, tenant, [](auto& busy) { return busy.first.first; });
 }
 
-void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader request) {
+void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader request,
+                  bool once_flushed) {
   EventLog& events = *run->events();
   run->overrides = FromWire(request.getOverrides());
   run->has_checkpoints = site_.config.checkpoints.automatic && !request.getNoCheckpoints() &&
@@ -262,14 +268,32 @@ void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader reque
                    ObjectText({{"type", Quote("run.started")}, {"run", Quote(run->id())}}));
 
   auto answered = kj::evalNow([&] {
-    auto [capability, journal] = serve_(run);
-    auto answer = engine_.Answer(request, *run, kj::mv(capability), kj::mv(journal));
-    return run->Tie<RunOutcome>([&] { return kj::mv(answer); });
+    return run->Tie<RunOutcome>([&] {
+      return once_flushed ? AnswerOnceFlushed(run, request).Promise() : Answer(run, request);
+    });
   });
-  site_.loop.Detach(answered.then([this, run](RunOutcome outcome) { End(run, outcome); },
-                                  [this, run](kj::Exception&& failure) {
-                                    End(run, {"failed", "", failure.getDescription().cStr()});
+  const auto end = [this, run](RunOutcome outcome) {
+    return site_.store.database().WhenWritable(
+        [this, run, outcome = std::move(outcome)] { End(run, outcome); });
+  };
+  site_.loop.Detach(answered.then([end](RunOutcome outcome) { return end(std::move(outcome)); },
+                                  [end](kj::Exception&& failure) {
+                                    return end({"failed", "", failure.getDescription().cStr()});
                                   }));
+}
+
+kj::Promise<RunOutcome> Runs::Answer(const std::shared_ptr<Run>& run,
+                                     rpc::RunRequest::Reader request) {
+  auto [capability, journal] = serve_(run);
+  return engine_.Answer(request, *run, kj::mv(capability), kj::mv(journal));
+}
+
+Task<RunOutcome> Runs::AnswerOnceFlushed(std::shared_ptr<Run> run,
+                                         rpc::RunRequest::Reader request) {
+  const kj::Own<rpc::RunRequest::Reader> copy = capnp::clone(request);
+  co_await site_.loop.Yield();  // The caller's transaction ends first.
+  co_await site_.store.database().Sync(site_.loop);
+  co_return co_await Answer(run, *copy);
 }
 
 std::shared_ptr<Run> Runs::Find(const std::string& id) const {

@@ -45,6 +45,10 @@ class Runs {
   std::shared_ptr<Run> StartAgent(Sandbox& sandbox, rpc::RunRequest::Reader request,
                                   const std::string& id = "");
 
+  // The same, but the agent begins only once the run's record has been flushed, together with the
+  // transaction that this is called in.
+  std::shared_ptr<Run> StartAgentOnceFlushed(Sandbox& sandbox, rpc::RunRequest::Reader request);
+
   // Starts a child run, or for a standing run a run of its own. One that is awaited is drawn within
   // its caller. Either kind goes on after its caller has ended, unless that is cancelled.
   std::shared_ptr<Run> StartChild(const std::shared_ptr<Run>& caller, const ChildCall& call,
@@ -103,12 +107,15 @@ class Runs {
   };
 
   std::shared_ptr<Run> Start(Sandbox& sandbox, rpc::RunRequest::Reader request, Lineage lineage,
-                             const std::string& id);
+                             const std::string& id, bool once_flushed = false);
   std::shared_ptr<Run> Prepare(Sandbox& sandbox, const std::string& id, const std::string& chat,
                                Lineage lineage);
   void SettleChildren(Run& ended, bool cancels);
   void Admit(const std::string& tenant);
-  void Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader request);
+  void Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader request,
+              bool once_flushed = false);
+  kj::Promise<RunOutcome> Answer(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader request);
+  Task<RunOutcome> AnswerOnceFlushed(std::shared_ptr<Run> run, rpc::RunRequest::Reader request);
 
   Site& site_;
   Serve serve_;

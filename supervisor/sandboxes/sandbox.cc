@@ -243,7 +243,11 @@ Task<void> Sandbox::DoChangeNetwork(NetworkSpec network) {
   variables_.reset();
   installer_.ForgetFailure();
   if (spec_.network.kind != network.kind) next_tool_host_ = nullptr;
-  if (failure.empty()) co_return RecordSpec();
+  if (failure.empty()) {
+    RecordSpec();
+    if (!identity_.ephemeral) co_await site_.store.database().Sync(site_.loop);
+    co_return;
+  }
   if (has_processes()) co_await link_.Arrange(*jail_);
   Fail(failure);
 }
@@ -282,12 +286,13 @@ Task<void> Sandbox::SwitchDisk(DraftDisk& other, std::string reason, std::functi
   const bool restarts = has_processes();
   asleep_ |= restarts;  // Calls wait for it.
   co_await EndProcesses("restore");
-  site_.store.database().Transact(Database::Commit::kSynced, [&] {
+  site_.store.database().Transact(Database::Commit::kWritten, [&] {
     record();
     site_.store.ChangeDisk(id(), other.name());
   });
   other.Keep();
   disk_.SwitchTo(other.name());
+  co_await site_.store.database().Sync(site_.loop);
   Announce("restored", reason);
   try {
     if (restarts) co_await DoStart();
@@ -392,8 +397,9 @@ Task<void> Sandbox::EndProcesses(const char* reason) {
   state_ = State::STOPPED;
   jail_ = nullptr;
   if (identity_.ephemeral) co_return;
-  std::filesystem::remove(site_.InitSocket(id()));
   if (removed_) co_return;
+  auto unlink = [socket = site_.InitSocket(id())] { std::filesystem::remove(socket); };
+  co_await site_.loop.OnThread(std::move(unlink));
   co_await disk_.AwaitUnmount();
   Announce("stopped", reason);
 }
@@ -403,7 +409,8 @@ Task<void> Sandbox::DoRemove() {
   asleep_ = false;
   co_await EndProcesses("asked");
   if (identity_.ephemeral) co_return;
-  std::filesystem::remove(site_.InitSocket(id()));
+  auto unlink = [socket = site_.InitSocket(id())] { std::filesystem::remove(socket); };
+  co_await site_.loop.OnThread(std::move(unlink));
   co_await site_.store.database().Sync(site_.loop);  // No power failure brings its record back.
   co_await disk_.Remove();
   site_.store.DeleteSandbox(id());

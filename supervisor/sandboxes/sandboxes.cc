@@ -291,6 +291,7 @@ void Sandboxes::ForgetImage(const std::string& image_id) {
 }
 
 kj::Promise<void> Sandboxes::Remove(std::shared_ptr<Sandbox> sandbox) {
+  kj::Promise<void> forgotten = kj::READY_NOW;
   if (IsListed(sandbox)) {
     if (!sandbox->identity().ephemeral) {
       site_.space.Balance();
@@ -299,10 +300,10 @@ kj::Promise<void> Sandboxes::Remove(std::shared_ptr<Sandbox> sandbox) {
     }
     by_name_.erase(sandbox->name());
     site_.shares.Forget(sandbox->id());
-    site_.memories.Drop(sandbox->id());
+    forgotten = site_.memories.Drop(site_.loop, sandbox->id());
     sandbox->Announce("removed");
   }
-  return sandbox->Remove();
+  return sandbox->Remove().then([rest = kj::mv(forgotten)]() mutable { return kj::mv(rest); });
 }
 
 void Sandboxes::Rename(const std::shared_ptr<Sandbox>& sandbox, const std::string& name) {

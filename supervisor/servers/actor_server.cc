@@ -44,19 +44,24 @@ class ActorServer final : public Audited<rpc::Actor> {
 
   kj::Promise<void> send(SendContext context) override {
     const auto params = context.getParams();
-    WriteDelivery(SendTo(node_, *actor_, client_->name, FromWire(params.getMessage()),
-                         FromWire(params.getKey())),
-                  context.getResults());
-    return kj::READY_NOW;
+    return SendTo(node_, actor_, client_->name, FromWire(params.getMessage()),
+                  FromWire(params.getKey()))
+        .then([context](const Actor::Delivery& delivery) mutable {
+          WriteDelivery(delivery, context.getResults());
+        });
   }
 
   kj::Promise<void> mail(MailContext context) override {
     actor_->RequirePresent();
-    const auto letters = actor_->mail().Latest(
-        actor_->record().name, std::min(context.getParams().getLimit(), kMostListedLetters));
-    auto wire = context.getResults().initLetters(letters.size());
-    for (size_t i = 0; i < letters.size(); ++i) WriteLetter(letters[i], wire[i]);
-    return kj::READY_NOW;
+    auto list = [name = actor_->record().name,
+                 limit = std::min(context.getParams().getLimit(), kMostListedLetters)](
+                    Database& reader) { return Mail(reader).Latest(name, limit); };
+    return site_.store.database()
+        .Read<std::vector<Letter>>(site_.loop, std::move(list))
+        .then([context](const std::vector<Letter>& letters) mutable {
+          auto wire = context.getResults().initLetters(letters.size());
+          for (size_t i = 0; i < letters.size(); ++i) WriteLetter(letters[i], wire[i]);
+        });
   }
 
   kj::Promise<void> awaitRun(AwaitRunContext context) override { return AwaitRun(context); }
@@ -98,15 +103,15 @@ class ActorServer final : public Audited<rpc::Actor> {
   }
 
   kj::Promise<void> remove(RemoveContext) override {
-    auto removed = node_.actors.Remove(actor_);
+    actor_->RequirePresent();
     EntryAbout(*actor_, client_->name, "removeActor").WriteTo(site_);
-    return removed;
+    return node_.actors.Remove(actor_);
   }
 
  private:
   kj::Promise<void> Done(const char* action) {
     EntryAbout(*actor_, client_->name, action).WriteTo(site_);
-    return kj::READY_NOW;
+    return site_.store.database().Sync(site_.loop);
   }
 
   Node& node_;
@@ -145,11 +150,12 @@ class WebhooksServer final : public rpc::Webhooks::Server {
     const std::string message =
         trigger->message + (trigger->message.empty() || body.empty() ? "" : "\n\n") + body;
     const std::shared_ptr<Actor> actor = node_.actors.Get(name);
-    WriteDelivery(SendTo(node_, *actor, source, message, key.empty() ? "" : source + ":" + key),
-                  context.getResults());
     const auto client = std::make_shared<Client>(Client{source, TenantOf(name)});
     context.getResults().setActor(ServeActor(node_, client, actor));
-    return kj::READY_NOW;
+    return SendTo(node_, actor, source, message, key.empty() ? "" : source + ":" + key)
+        .then([context](const Actor::Delivery& delivery) mutable {
+          WriteDelivery(delivery, context.getResults());
+        });
   }
 
  private:
@@ -172,14 +178,19 @@ rpc::Actor::Client ServeActor(Node& node, ClientPtr client, std::shared_ptr<Acto
 
 rpc::Webhooks::Client ServeWebhooks(Node& node) { return kj::heap<WebhooksServer>(node); }
 
-Actor::Delivery SendTo(Node& node, Actor& actor, const std::string& source,
-                       const std::string& message, const std::string& key) {
-  Actor::Delivery delivery = actor.Deliver(message, source, key);
-  if (!delivery.repeated)
-    EntryAbout(actor, source, "send")
-        .Add("letter", std::to_string(delivery.letter.id))
-        .WriteTo(node.site);
-  return delivery;
+kj::Promise<Actor::Delivery> SendTo(Node& node, std::shared_ptr<Actor> actor, std::string source,
+                                    std::string message, std::string key) {
+  Site& site = node.site;
+  return site.store.database().WhenWritable([=, &site, message = std::move(message)] {
+    Actor::Delivery delivery = actor->Deliver(message, source, key);
+    if (!delivery.repeated) {
+      EntryAbout(*actor, source, "send")
+          .Add("letter", std::to_string(delivery.letter.id))
+          .WriteTo(site);
+    }
+    // Also for a repeated one, whose first delivery may still be waiting for its flush.
+    return site.store.database().Sync(site.loop).then([delivery] { return delivery; });
+  });
 }
 
 void WriteActorInfo(Node& node, Actor& actor, const Client& client, rpc::ActorInfo::Builder info) {

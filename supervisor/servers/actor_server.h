@@ -11,9 +11,9 @@ rpc::Webhooks::Client ServeWebhooks(Node& node);
 void WriteActorInfo(Node& node, Actor& actor, const Client& client, rpc::ActorInfo::Builder info);
 void WriteLetter(const Letter& letter, rpc::Letter::Builder wire);
 
-// Delivers and audits it.
-Actor::Delivery SendTo(Node& node, Actor& actor, const std::string& source,
-                       const std::string& message, const std::string& key);
+// Delivers and audits it, and resolves once it has been flushed.
+kj::Promise<Actor::Delivery> SendTo(Node& node, std::shared_ptr<Actor> actor, std::string source,
+                                    std::string message, std::string key);
 
 template <typename Results>
 void WriteDelivery(const Actor::Delivery& delivery, Results results) {

@@ -15,17 +15,38 @@
 namespace splox {
 namespace {
 
+constexpr size_t kHistoryBytesInATurn = 1 << 20;
+
 class JournalServer final : public rpc::Journal::Server {
  public:
   JournalServer(Node& node, std::shared_ptr<Run> run) : node_(node), run_(std::move(run)) {}
 
+  // The loop sends calls without waiting for those before, so all queue behind a write that waits.
+  DispatchCallResult dispatchCall(
+      uint64_t interface, uint16_t method,
+      capnp::CallContext<capnp::AnyPointer, capnp::AnyPointer> context) override {
+    auto dispatch = [this, interface, method, context] {
+      return rpc::Journal::Server::dispatchCall(interface, method, context).promise;
+    };
+    return {node_.site.store.database().WhenWritable(dispatch), /*isStreaming=*/false};
+  }
+
  protected:
-  kj::Promise<void> history(HistoryContext context) override {
-    const auto messages =
-        run_->site().store.ChatMessages(run_->events()->chat(), run_->sandbox().tenant());
+  kj::Promise<void> history(HistoryContext context) override { return History(context); }
+  Task<void> History(HistoryContext context) {
+    Site& site = node_.site;
+    auto read = [chat = run_->events()->chat(), tenant = run_->sandbox().tenant()](Store& reader) {
+      return reader.ChatMessages(chat, tenant);
+    };
+    auto messages = co_await site.store.Read<std::vector<std::string>>(site.loop, std::move(read));
     auto wire = context.getResults().initMessages(messages.size());
-    for (size_t i = 0; i < messages.size(); ++i) wire.set(i, AsText(messages[i]));
-    return kj::READY_NOW;
+    for (size_t i = 0, bytes = 0; i < messages.size(); ++i) {
+      wire.set(i, AsText(messages[i]));
+      bytes += std::exchange(messages[i], {}).size();
+      if (bytes < kHistoryBytesInATurn) continue;
+      bytes = 0;
+      co_await site.loop.After(0);
+    }
   }
 
   kj::Promise<void> append(AppendContext context) override {

@@ -27,6 +27,7 @@ namespace splox {
 namespace {
 
 constexpr uint32_t kMostListedRuns = 10'000;
+constexpr size_t kListedInATurn = 256, kListedBytesInATurn = 1 << 20;
 constexpr size_t kLargestSpec = 2 << 20;
 
 void WriteArtifact(const ArtifactRecord& record, const Client& client,
@@ -131,14 +132,17 @@ class NodeServer final : public Audited<rpc::Node> {
     return kj::READY_NOW;
   }
 
-  kj::Promise<void> listRuns(ListRunsContext context) override {
+  kj::Promise<void> listRuns(ListRunsContext context) override { return ListRuns(context); }
+  Task<void> ListRuns(ListRunsContext context) {
+    rpc::AllowCancellation(context);
     const auto params = context.getParams();
     RunFilter filter{.sandbox_name = client_->Qualified(FromWire(params.getSandbox())),
                      .chat = FromWire(params.getChat()),
                      .limit = std::min(params.getLimit(), kMostListedRuns)};
     if (!client_->admin()) filter.tenant = client_->tenant;
-    const std::vector<RunRecord> records =
-        params.getWithActive() ? ListedRuns(node_, filter) : node_.site.store.Runs(filter);
+    auto find = [filter](Store& reader) { return reader.Runs(filter); };
+    auto records = co_await site_.store.Read<std::vector<RunRecord>>(site_.loop, std::move(find));
+    if (params.getWithActive()) AddActiveRuns(node_, filter, records);
     auto standing = node_.runs.List();
     std::erase_if(standing, [&](const auto& run) {
       const bool matches = filter.chat.empty() && (filter.sandbox_name.empty() ||
@@ -149,9 +153,15 @@ class NodeServer final : public Audited<rpc::Node> {
     auto wire = context.getResults().initRuns(standing.size() + records.size());
     size_t next = 0;
     for (const auto& run : standing) WriteRunInfo(node_, *run, *client_, wire[next++]);
-    for (const RunRecord& record : records)
-      WriteRunInfo(record, node_.runs.Find(record.id).get(), *client_, wire[next++]);
-    return kj::READY_NOW;
+    size_t bytes = 0;
+    for (RunRecord& record : records) {
+      const auto live = record.status == "running" ? node_.runs.Find(record.id) : nullptr;
+      WriteRunInfo(record, live.get(), *client_, wire[next++]);
+      bytes += std::exchange(record, {}).request.size();
+      if (next % kListedInATurn != 0 && bytes < kListedBytesInATurn) continue;
+      bytes = 0;
+      co_await site_.loop.After(0);
+    }
   }
 
   kj::Promise<void> getRun(GetRunContext context) override {
@@ -191,11 +201,22 @@ class NodeServer final : public Audited<rpc::Node> {
   }
 
   kj::Promise<void> listArtifacts(ListArtifactsContext context) override {
-    auto records = site_.store.Artifacts(FromWire(context.getParams().getRun()));
-    std::erase_if(records, [&](const auto& record) { return !client_->Sees(record.sandbox_name); });
+    return ListArtifacts(context);
+  }
+  Task<void> ListArtifacts(ListArtifactsContext context) {
+    rpc::AllowCancellation(context);
+    auto find = [run = FromWire(context.getParams().getRun()), client = *client_](Store& reader) {
+      auto found = reader.Artifacts(run);
+      std::erase_if(found, [&](const auto& record) { return !client.Sees(record.sandbox_name); });
+      return found;
+    };
+    auto records =
+        co_await site_.store.Read<std::vector<ArtifactRecord>>(site_.loop, std::move(find));
     auto wire = context.getResults().initArtifacts(records.size());
-    for (size_t i = 0; i < records.size(); ++i) WriteArtifact(records[i], *client_, wire[i]);
-    return kj::READY_NOW;
+    for (size_t i = 0; i < records.size(); ++i) {
+      WriteArtifact(std::exchange(records[i], {}), *client_, wire[i]);
+      if ((i + 1) % kListedInATurn == 0) co_await site_.loop.After(0);
+    }
   }
 
   kj::Promise<void> readArtifact(ReadArtifactContext context) override {
@@ -361,11 +382,11 @@ class NodeServer final : public Audited<rpc::Node> {
     if (mention.name.empty())
       Fail("the message does not start with \"@NAME\", so it is to no actor.");
     const auto actor = node_.actors.Get(WithTenant(mention.name, client_->tenant));
-    WriteDelivery(
-        SendTo(node_, *actor, client_->name, mention.rest, FromWire(context.getParams().getKey())),
-        context.getResults());
     context.getResults().setActor(ServeActor(node_, client_, actor));
-    return kj::READY_NOW;
+    return SendTo(node_, actor, client_->name, mention.rest, FromWire(context.getParams().getKey()))
+        .then([context](const Actor::Delivery& delivery) mutable {
+          WriteDelivery(delivery, context.getResults());
+        });
   }
 
  private:

@@ -1,7 +1,7 @@
 #include "supervisor/servers/run_info.h"
 
 #include <algorithm>
-#include <set>
+#include <unordered_set>
 
 #include "rpc/wire.h"
 #include "supervisor/wording.h"
@@ -38,10 +38,9 @@ void WriteRunInfo(Node& node, Run& run, const Client& client, rpc::RunInfo::Buil
                &run, client, info);
 }
 
-std::vector<RunRecord> ListedRuns(Node& node, RunFilter filter) {
-  std::vector<RunRecord> records = node.site.store.Runs(filter);
-  if (std::ssize(records) < filter.limit) return records;
-  std::set<std::string> listed;
+void AddActiveRuns(Node& node, RunFilter filter, std::vector<RunRecord>& records) {
+  if (std::ssize(records) < filter.limit) return;
+  std::unordered_set<std::string_view> listed;
   for (const RunRecord& record : records) listed.insert(record.id);
   std::vector<RunRecord> older;
   filter.limit = 1;
@@ -53,7 +52,6 @@ std::vector<RunRecord> ListedRuns(Node& node, RunFilter filter) {
   }
   std::ranges::sort(older, std::greater(), &RunRecord::started_at);
   std::ranges::move(older, std::back_inserter(records));
-  return records;
 }
 
 void WriteApproval(const Approval& approval, rpc::Approval::Builder wire) {

@@ -10,9 +10,9 @@ void WriteRunInfo(const RunRecord& record, Run* live, const Client& client,
                   rpc::RunInfo::Builder info);
 void WriteRunInfo(Node& node, Run& run, const Client& client, rpc::RunInfo::Builder info);
 
-// The runs that `filter` finds, and after them those that its limit would hide although someone may
-// have to act on them: each run that waits for an approval, or is in progress and has no parent.
-std::vector<RunRecord> ListedRuns(Node& node, RunFilter filter);
+// Adds to the runs that `filter` has found those that its limit hides although someone may have to
+// act on them: each run that waits for an approval, or is in progress and has no parent.
+void AddActiveRuns(Node& node, RunFilter filter, std::vector<RunRecord>& records);
 
 void WriteApproval(const Approval& approval, rpc::Approval::Builder wire);
 

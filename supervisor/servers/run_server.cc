@@ -17,21 +17,35 @@
 namespace splox {
 namespace {
 
-kj::Promise<ToolResult> CallProvider(rpc::ToolProvider::Client& provider, const std::string& tool,
-                                     const std::string& arguments) {
+kj::Promise<ToolResult> CallProvider(EventLoop& loop, rpc::ToolProvider::Client& provider,
+                                     const std::string& tool, const std::string& arguments) {
   auto request = provider.callRequest();
   request.setTool(AsText(tool));
   request.setArguments(AsText(arguments));
-  return request.send().then([](capnp::Response<rpc::ToolProvider::CallResults> response) {
-    const auto result = response.getResult();
-    if (result.isError()) {
-      const std::string kind = FromWire(result.getError().getKind());
-      return ToolResult::Error(kind.empty() ? error_kind::kFailed : kind,
-                               FromWire(result.getError().getMessage()));
-    }
-    CheckJson(FromWire(result.getValue()));
-    return ToolResult::Value(FromWire(result.getValue()));
-  });
+  return request.send().then(
+      [&loop](capnp::Response<rpc::ToolProvider::CallResults> response) -> kj::Promise<ToolResult> {
+        const auto result = response.getResult();
+        if (result.isError()) {
+          const std::string kind = FromWire(result.getError().getKind());
+          return ToolResult::Error(kind.empty() ? error_kind::kFailed : kind,
+                                   FromWire(result.getError().getMessage()));
+        }
+        return loop.ComputeBySize<ToolResult>(result.getValue().size(),
+                                              [json = FromWire(result.getValue())]() mutable {
+                                                CheckJson(json);
+                                                return ToolResult::Value(std::move(json));
+                                              });
+      });
+}
+
+// As Run::OutgoingJson, for what may be large.
+kj::Promise<std::string> OutgoingResult(Run& run, std::string json) {
+  if (json.size() <= kMostBytesParsedOnLoop || run.events() == nullptr || run.secrets().empty())
+    return run.OutgoingJson(std::move(json), JsonPlace::kText);
+  return run.site().loop.ComputeOnThread<std::string>(
+      [secrets = run.secrets(), json = std::move(json)]() mutable {
+        return secrets.RedactJson(std::move(json), JsonPlace::kText);
+      });
 }
 
 template <typename Builder>
@@ -87,13 +101,14 @@ class RunServer final : public Audited<rpc::Run> {
     auto called = CallTool(run_, FromWire(params.getTool()), FromWire(params.getArguments()),
                            params.getTimeoutSeconds(), {client_->name});
     context.releaseParams();
-    const ToolResult result = co_await called;
+    ToolResult result = co_await called;
+    if (!result.shown.empty())
+      result.shown = co_await OutgoingResult(*run_, std::move(result.shown));
+    if (result.ok()) result.text = co_await OutgoingResult(*run_, std::move(result.text));
     const capnp::MessageSize size{result.text.size() / sizeof(capnp::word) + 16, 0};
     auto wire = context.getResults(size).initResult();
-    if (!result.shown.empty())
-      context.getResults().setShown(AsText(run_->OutgoingJson(result.shown, JsonPlace::kText)));
-    if (result.ok())
-      co_return wire.setValue(AsText(run_->OutgoingJson(result.text, JsonPlace::kText)));
+    if (!result.shown.empty()) context.getResults().setShown(AsText(result.shown));
+    if (result.ok()) co_return wire.setValue(AsText(result.text));
     auto error = wire.initError();
     error.setKind(AsText(result.kind));
     error.setMessage(AsText(run_->Outgoing(result.text)));
@@ -267,9 +282,9 @@ class RunServer final : public Audited<rpc::Run> {
       // Behind a pointer, since a capability cannot be copied from a constant.
       auto provider =
           std::make_shared<rpc::ToolProvider::Client>(context.getParams().getProvider());
-      run_->AddTool(tool, [provider, name = FromWire(tool.getName())](const std::string& arguments,
-                                                                      const CallTerms&) {
-        return CallProvider(*provider, name, arguments);
+      run_->AddTool(tool, [&loop = site_.loop, provider, name = FromWire(tool.getName())](
+                              const std::string& arguments, const CallTerms&) {
+        return CallProvider(loop, *provider, name, arguments);
       });
       tool.setDescription(AsText(run_->Outgoing(FromWire(tool.getDescription()))));
       tool.setInputSchema(
@@ -280,12 +295,15 @@ class RunServer final : public Audited<rpc::Run> {
 
  private:
   // A standing run that ended as its sandbox fell asleep begins anew. An agent's calls are never
-  // refused for a pause: they wait.
+  // refused for a pause: they wait. They also stay behind its events that wait to be stored.
   template <typename MethodContext>
   kj::Promise<void> WhenAwake(Task<void> (RunServer::*method)(MethodContext),
                               MethodContext context) {
-    if (run_->events() != nullptr || (run_->ended() && !run_->slept()))
-      return (this->*method)(context);
+    if (run_->events() != nullptr) {
+      return site_.store.database().WhenWritable(
+          [this, method, context] { return (this->*method)(context).Promise(); });
+    }
+    if (run_->ended() && !run_->slept()) return (this->*method)(context);
     return run_->sandbox().WhenAwake([this, method, context] {
       if (run_->slept()) run_ = node_.runs.Standing(run_->sandbox(), run_->standing_name);
       return (this->*method)(context).Promise();

@@ -100,6 +100,9 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
   }
 
   kj::Promise<void> startRun(StartRunContext context) override {
+    return site_.store.database().WhenWritable([this, context] { return StartRun(context); });
+  }
+  kj::Promise<void> StartRun(StartRunContext context) {
     return sandbox_->WhenAwake([this, context]() mutable {
       node_.RequireOpen();
       auto run = node_.runs.StartAgent(*sandbox_, context.getParams().getRequest());
@@ -214,7 +217,7 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
     if (!site_.shares.Revoke(sandbox_->id(), port, Shares::Which::kAll))
       Fail("port " + std::to_string(port) + " is not shared.");
     Entry("revokePort").Add("port", std::to_string(port)).WriteTo(site_);
-    return kj::READY_NOW;
+    return site_.store.database().Sync(site_.loop);
   }
 
   kj::Promise<void> listShares(ListSharesContext context) override {

@@ -1,17 +1,15 @@
 #include "supervisor/store/database.h"
 
-#include <fcntl.h>
 #include <sqlite3.h>
-#include <unistd.h>
 
-#include "jail/descriptors.h"
+#include "supervisor/clock.h"
+#include "supervisor/store/readers.h"
+#include "supervisor/store/write_ahead_log.h"
 
 namespace splox {
 namespace {
 
-constexpr int kFlushPages = 100;
-constexpr int kCheckpointPages = 2000;
-constexpr int kLongestLogPages = 20000;
+constexpr double kSliceSeconds = 0.004, kSliceGapSeconds = 0.001;
 
 int Bind(sqlite3_stmt* statement, int index, const Database::Value& value) {
   if (const auto* integer = std::get_if<int64_t>(&value)) {
@@ -23,14 +21,6 @@ int Bind(sqlite3_stmt* statement, int index, const Database::Value& value) {
   }
   const std::string_view bytes = std::get<Database::Blob>(value).bytes;
   return sqlite3_bind_blob64(statement, index, bytes.data(), bytes.size(), SQLITE_STATIC);
-}
-
-void Checkpoint(sqlite3* connection) {
-  sqlite3_exec(connection, "PRAGMA wal_checkpoint(PASSIVE)", nullptr, nullptr, nullptr);
-}
-
-bool IsRunning(const std::future<void>& work) {
-  return work.valid() && work.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
 }
 
 }  // namespace
@@ -45,35 +35,25 @@ std::string Database::Row::Text(int column) const {
 }
 
 Database::Database(const std::filesystem::path& path, std::span<const char* const> migrations)
-    : path_(path), connection_(Connect()), checkpointer_(Connect()) {
+    : Database(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE) {
   Execute(
       "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
   Migrate(migrations);
-  log_ = std::make_shared<const Fd>(OpenLog());
-  flushed_log_ = OpenLog();
-  const auto hook = [](void* self, sqlite3*, const char*, int log_pages) {
-    static_cast<Database*>(self)->FlushIfDue(log_pages);
-    static_cast<Database*>(self)->CheckpointIfDue(log_pages);
-    return SQLITE_OK;
-  };
-  sqlite3_wal_hook(connection_.get(), hook, this);
+  log_ = std::make_unique<WriteAheadLog>(connection_.get(), path_);
+  readers_ = std::make_unique<Readers>(path_);
 }
 
-Database::Connection Database::Connect() {
+Database::Database(const std::filesystem::path& path, int flags)
+    : path_(path), connection_(nullptr, sqlite3_close) {
   sqlite3* raw = nullptr;
-  const int result =
-      sqlite3_open_v2(path_.c_str(), &raw,
-                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
-  Connection connection(raw, sqlite3_close);
+  const int result = sqlite3_open_v2(path_.c_str(), &raw, flags | SQLITE_OPEN_NOMUTEX, nullptr);
+  connection_.reset(raw);
   if (result != SQLITE_OK) Fail("cannot open " + path_.string() + ": " + sqlite3_errstr(result));
   sqlite3_busy_timeout(raw, 5000);
-  return connection;
 }
 
-// SQLite keeps the log while it is connected, and holds no lock on it that another descriptor's
-// close would release.
-Fd Database::OpenLog() {
-  return Open(sqlite3_filename_wal(sqlite3_db_filename(connection_.get(), "main")), O_RDONLY);
+Database::~Database() noexcept {
+  if (log_) sqlite3_busy_handler(connection_.get(), nullptr, nullptr);
 }
 
 void Database::Migrate(std::span<const char* const> migrations) {
@@ -118,19 +98,46 @@ void Database::Transact(Commit commit, const std::function<void()>& work) {
     work();
     Run("COMMIT");
   } catch (...) {
-    sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    RollBack();
     throw;
   }
 }
 
-// A commit is in the log until a checkpoint has flushed it to the database.
-kj::Promise<void> Database::Sync(EventLoop& loop) {
-  if (!is_directory_synced_) {
-    Check(fsync(Open(path_.parent_path(), O_RDONLY)), "write the directory of", path_.native());
-    is_directory_synced_ = true;
+kj::Promise<void> Database::Sync(EventLoop& loop) { return log_->Sync(loop); }
+
+kj::Promise<void> Database::WithReader(EventLoop& loop, kj::Function<void(Database&)> query) {
+  return readers_->Run(loop, kj::mv(query));
+}
+
+Task<void> Database::WriteInSlices(EventLoop& loop, std::function<bool()> step) {
+  bool goes_on = true;
+  const auto slice = [&] {
+    const double end = SteadySeconds() + kSliceSeconds;
+    while ((goes_on = step()) && SteadySeconds() < end) continue;
+  };
+  const auto commit = [&] { Transact(Commit::kWritten, slice); };
+  for (;;) {
+    auto written = WhenWritable(commit);
+    co_await written;
+    if (!goes_on) co_return;
+    co_await loop.After(kSliceGapSeconds);
+    co_await log_->WhenCheckpointed();  // Or the log would grow faster than a slow disk takes it.
   }
-  return loop.OnThread(
-      [log = log_, path = path_] { Check(fdatasync(*log), "write", path.native()); });
+}
+
+void Database::StartCheckpoints(EventLoop& loop) { log_->CheckpointOn(&loop); }
+
+kj::Promise<void> Database::StopCheckpoints() {
+  log_->CheckpointOn(nullptr);
+  return log_->WhenCheckpointed();
+}
+
+bool Database::is_paused() const { return log_->is_paused(); }
+
+void Database::Queue(kj::Function<void()> work) { log_->Queue(kj::mv(work)); }
+
+void Database::RollBack() {
+  sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
 }
 
 void Database::Execute(const std::string& script) {
@@ -139,25 +146,6 @@ void Database::Execute(const std::string& script) {
 
 void Database::Verify(int result) {
   if (result != SQLITE_OK) Fail(path_.string() + ": " + sqlite3_errmsg(connection_.get()));
-}
-
-// Without this, a synced commit waits for all that the commits before it left in memory. The kernel
-// reports a failed write once to each open file, so the next synced commit still hears of it.
-void Database::FlushIfDue(int log_pages) {
-  if (log_pages < flushed_pages_) flushed_pages_ = 0;
-  if (log_pages < flushed_pages_ + kFlushPages || IsRunning(flush_)) return;
-  flushed_pages_ = log_pages;
-  flush_ = std::async(std::launch::async, [this] { fdatasync(flushed_log_); });
-}
-
-// A checkpoint waits for the disk, so it runs on a thread. But the log starts over only when a
-// checkpoint has caught up with it, which under steady writes takes one made here.
-void Database::CheckpointIfDue(int log_pages) {
-  if (log_pages < kCheckpointPages) next_checkpoint_ = kCheckpointPages;
-  if (log_pages < next_checkpoint_ || IsRunning(checkpoint_)) return;
-  next_checkpoint_ = log_pages + kCheckpointPages;
-  if (log_pages >= kLongestLogPages) return Checkpoint(checkpointer_.get());
-  checkpoint_ = std::async(std::launch::async, Checkpoint, checkpointer_.get());
 }
 
 }  // namespace splox

@@ -1,10 +1,11 @@
-// SQLite, with cached statements and checkpoints off the event loop.
+// SQLite for an event loop. A commit only writes to the page cache, and a lookup by an index runs
+// in place. A flush goes through Sync, a query that grows with the store through Read, and a change
+// that grows with it through WriteInSlices.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <future>
 #include <initializer_list>
 #include <memory>
 #include <span>
@@ -20,6 +21,9 @@ struct sqlite3;
 struct sqlite3_stmt;
 
 namespace splox {
+
+class Readers;
+class WriteAheadLog;
 
 class Database {
  public:
@@ -40,42 +44,95 @@ class Database {
 
   // migrations[n] takes the database from version n to n + 1.
   Database(const std::filesystem::path& path, std::span<const char* const> migrations);
+  ~Database() noexcept;
 
   // `sql` must last, and not change: its address is the key of the statement cache.
   void Run(const char* sql, std::initializer_list<Value> values = {},
            const std::function<void(const Row&)>& each_row = nullptr);
 
   // Every commit survives the death of the process. A synced one also survives a power failure,
-  // with all those before it, and costs a flush. Within another, it is part of that.
+  // with all those before it, and blocks for a flush: on the event loop, call Sync in its place.
+  // Within another, it is part of that.
   enum class Commit { kWritten, kSynced };
   void Transact(Commit commit, const std::function<void()>& work);
 
   // Makes the commits so far synced ones, while the event loop goes on.
   kj::Promise<void> Sync(EventLoop& loop);
 
+  // Runs `query` on a thread, with a connection that can only read, and that sees one state of the
+  // database, no older than the commits so far. Dropping the promise may not stop it, so it owns
+  // its data.
+  template <typename T>
+  kj::Promise<T> Read(EventLoop& loop, kj::Function<T(Database&)> query) {
+    auto result = std::make_shared<T>();
+    auto read = [result, query = kj::mv(query)](Database& reader) mutable {
+      *result = query(reader);
+    };
+    return WithReader(loop, kj::mv(read)).then([result] { return kj::mv(*result); });
+  }
+
+  // Calls `step`, which does a little, until it returns false. The steps of a few milliseconds make
+  // one transaction, and the event loop does other work between two of those.
+  Task<void> WriteInSlices(EventLoop& loop, std::function<bool()> step);
+
+  // Between these two, threads copy the write-ahead log to the database.
+  void StartCheckpoints(EventLoop& loop);
+  kj::Promise<void> StopCheckpoints();
+
+  // While a thread starts that log over, a write succeeds but may block for a flush.
+  bool is_paused() const;
+
+  // Runs `work` at once, or during such a pause as that ends, in the order of the calls.
+  template <typename Work>
+  kj::PromiseForResult<Work, void> WhenWritable(Work work) {
+    if (!is_paused()) return Begin(work);
+    auto begun = kj::newPromiseAndFulfiller<kj::PromiseForResult<Work, void>>();
+    Queue([work = kj::mv(work), fulfiller = kj::mv(begun.fulfiller)]() mutable {
+      if (fulfiller->isWaiting()) fulfiller->fulfill(Begin(work));
+    });
+    return kj::mv(begun.promise);
+  }
+
+  // For a coroutine that is about to write.
+  kj::Promise<void> WhenWritable() {
+    return WhenWritable([] {});
+  }
+
  private:
+  friend Readers;
+  friend WriteAheadLog;
+
   using Connection = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
-  Connection Connect();
-  Fd OpenLog();
+  // A bare connection, with SQLite's flags for opening it.
+  Database(const std::filesystem::path& path, int flags);
+
+  // kj::evalNow, also for work without a result.
+  template <typename Work>
+  static kj::PromiseForResult<Work, void> Begin(Work& work) {
+    if constexpr (std::is_void_v<decltype(work())>) {
+      return kj::evalNow([&work]() -> kj::Promise<void> {
+        work();
+        return kj::READY_NOW;
+      });
+    } else {
+      return kj::evalNow([&work] { return work(); });
+    }
+  }
+
   void Migrate(std::span<const char* const> migrations);
   void Execute(const std::string& script);
+  void RollBack();  // If a transaction is open.
   void Verify(int result);
-  void FlushIfDue(int log_pages);
-  void CheckpointIfDue(int log_pages);
+  kj::Promise<void> WithReader(EventLoop& loop, kj::Function<void(Database&)> query);
+  void Queue(kj::Function<void()> work);
 
   std::filesystem::path path_;
   Connection connection_;
-  Connection checkpointer_;
   std::unordered_map<const char*, Statement> statements_;
-  std::future<void> checkpoint_;
-  int next_checkpoint_ = 0;
-  std::shared_ptr<const Fd> log_;
-  bool is_directory_synced_ = false;
-  Fd flushed_log_;
-  std::future<void> flush_;
-  int flushed_pages_ = 0;
+  std::unique_ptr<WriteAheadLog> log_;
+  std::unique_ptr<Readers> readers_;
 };
 
 }  // namespace splox

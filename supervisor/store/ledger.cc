@@ -39,7 +39,7 @@ Ledger::Ledger(EventLoop& loop, Database& database, const std::string& table)
 }
 
 void Ledger::Add(std::string sandbox, std::string json) {
-  if (unwritten_.size() < kMostUnwritten) {
+  if (unwritten_.size() < kMostUnwritten || !failing_) {
     unwritten_.push_back({NowMilliseconds(), std::move(sandbox), std::move(json)});
   }
   if (unwritten_.size() >= kMostInOneWrite && !failing_) Flush();
@@ -52,7 +52,14 @@ void Ledger::Add(std::string sandbox, std::string json) {
 }
 
 void Ledger::Flush() {
-  if (unwritten_.empty()) return;
+  if (unwritten_.empty() || awaits_database_) return;
+  if (database_.is_paused()) {
+    awaits_database_ = true;
+    return loop_.Detach(database_.WhenWritable([this] {
+      awaits_database_ = false;
+      Flush();
+    }));
+  }
   try {
     database_.Transact(Database::Commit::kWritten, [this] {
       for (int64_t seq = next_; const Entry& entry : unwritten_) {
@@ -76,11 +83,15 @@ void Ledger::Flush() {
 
 int64_t Ledger::Next() {
   Flush();
-  return next_;
+  return next_ + (failing_ ? 0 : std::ssize(unwritten_));
 }
 
 Task<void> Ledger::Follow(Query query, rpc::EventSink::Client sink) {
-  const int64_t end = Next();
+  auto flushed = database_.WhenWritable([this] {
+    Flush();
+    return next_;
+  });
+  const int64_t end = co_await flushed;
   int64_t position = query.from;
   if (position < 0) position = co_await StartOfLast(-std::max(position, -end), query);
   rpc::SinkWriter writer;

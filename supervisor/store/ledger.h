@@ -25,7 +25,8 @@ class Ledger {
   Ledger(EventLoop& loop, Database& database, const std::string& table);
 
   // `json` is the text of an object. It is written once the event loop has nothing else to do, so
-  // while the command that it tells of starts, and not before.
+  // while the command that it tells of starts, and not before. It also waits out a pause of the
+  // database.
   void Add(std::string sandbox, std::string json);
   void Flush();
 
@@ -55,6 +56,7 @@ class Ledger {
   int64_t next_ = 1;  // Of the first that is not written.
   std::vector<Entry> unwritten_;
   bool flush_due_ = false;
+  bool awaits_database_ = false;
   bool failing_ = false;
   std::vector<kj::Own<kj::PromiseFulfiller<void>>> waiting_;
 };

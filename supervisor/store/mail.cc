@@ -18,15 +18,13 @@ std::optional<Letter> FirstOf(std::vector<Letter> letters) {
 }  // namespace
 
 void Mail::Put(const ActorRecord& actor) {
-  database_.Transact(Database::Commit::kSynced, [&] {
-    database_.Run("INSERT OR REPLACE INTO actors VALUES (?, ?, ?, ?, ?, ?)",
-                  {actor.name, Database::Blob{actor.spec}, actor.sandbox_id, actor.chat, actor.halt,
-                   actor.error});
-  });
+  database_.Run("INSERT OR REPLACE INTO actors VALUES (?, ?, ?, ?, ?, ?)",
+                {actor.name, Database::Blob{actor.spec}, actor.sandbox_id, actor.chat, actor.halt,
+                 actor.error});
 }
 
 void Mail::Delete(const std::string& actor) {
-  database_.Transact(Database::Commit::kSynced, [&] {
+  database_.Transact(Database::Commit::kWritten, [&] {
     ForgetSchedules(actor);
     database_.Run("DELETE FROM letters WHERE actor = ?", {actor});
     database_.Run("DELETE FROM actors WHERE name = ?", {actor});
@@ -52,13 +50,11 @@ int64_t Mail::Add(const std::string& actor, const Letter& letter) {
         FailForNow("the mailbox is full: it holds 10,000 unanswered messages, or 256 MiB.");
       });
   int64_t id = 0;
-  database_.Transact(Database::Commit::kSynced, [&] {
-    database_.Run(
-        "INSERT INTO letters VALUES (NULL, ?, ?, ?, ?, 'waiting', '', 0, ?, substr(?6, 1, 200), "
-        "?6) RETURNING id",
-        {actor, letter.key, letter.source, letter.received_at, bytes, letter.message},
-        [&](auto& row) { id = row.Integer(0); });
-  });
+  database_.Run(
+      "INSERT INTO letters VALUES (NULL, ?, ?, ?, ?, 'waiting', '', 0, ?, substr(?6, 1, 200), "
+      "?6) RETURNING id",
+      {actor, letter.key, letter.source, letter.received_at, bytes, letter.message},
+      [&](auto& row) { id = row.Integer(0); });
   return id;
 }
 
@@ -109,6 +105,15 @@ bool Mail::DeleteAnswered(int64_t before) {
       "DELETE FROM letters WHERE id IN (SELECT id FROM letters WHERE received_at < ? AND "
       "NOT " SPLOX_IS_OPEN " LIMIT 256) RETURNING id",
       {before}, [&](auto&) { found = true; });
+  return found;
+}
+
+bool Mail::DeleteAnsweredOf(const std::string& actor) {
+  bool found = false;
+  database_.Run(
+      "DELETE FROM letters WHERE id IN (SELECT id FROM letters WHERE actor = ? AND "
+      "NOT " SPLOX_IS_OPEN " LIMIT 256) RETURNING id",
+      {actor}, [&](auto&) { found = true; });
   return found;
 }
 

@@ -31,6 +31,7 @@ struct Letter {
   int64_t restarts = 0;
 };
 
+// Nothing here flushes. A change is acknowledged only after Database::Sync.
 class Mail {
  public:
   explicit Mail(Database& database) : database_(database) {}
@@ -50,8 +51,9 @@ class Mail {
   int64_t CountOpen(const std::string& actor);
   bool HasWaitingFrom(const std::string& actor, const std::string& source);
 
-  // Does a little at a time, and returns whether to go on.
+  // These two do a little at a time, and return whether to go on.
   bool DeleteAnswered(int64_t before);
+  bool DeleteAnsweredOf(const std::string& actor);
 
   // When a schedule is next due, or zero. `rule` tells it from others, and from its earlier forms.
   int64_t Due(const std::string& actor, const std::string& rule);

@@ -7,7 +7,7 @@
 namespace splox {
 namespace {
 
-constexpr int64_t kEventsIndexedAtOnce = 32;
+constexpr int64_t kEventsIndexedAtOnce = 8;
 constexpr size_t kLongestMemoryNote = 16 << 10;
 constexpr int64_t kMostNoteBytes = 8 << 20, kMostNotes = 10'000;
 
@@ -30,15 +30,31 @@ std::string Memories::Scope(const std::string& sandbox_id, const std::string& te
   return "s" + std::string(kj::encodeHex(kj::str(tenant, "/", shared).asBytes()).cStr());
 }
 
-std::vector<std::string> Memories::Survey(const std::string& scope) {
-  database_.Run(SPLOX_LIVE_RUNS "DELETE FROM remembered WHERE scope = ?1 AND run NOT IN live",
-                {scope});
-  std::vector<std::string> behind;
+Task<void> Memories::Update(EventLoop& loop, std::string scope) {
+  auto survey = [scope](Database& reader) { return Memories(reader).Survey(scope); };
+  Lag lag = co_await database_.Read<Lag>(loop, std::move(survey));
+  size_t undone = 0, behind = 0;
+  auto step = [&] {
+    if (undone < lag.undone.size()) {
+      database_.Run("DELETE FROM remembered WHERE scope = ? AND run = ?",
+                    {scope, lag.undone[undone++]});
+      return true;
+    }
+    if (behind < lag.behind.size() && !CatchUp(scope, lag.behind[behind])) ++behind;
+    return behind < lag.behind.size();
+  };
+  co_await database_.WriteInSlices(loop, step);
+}
+
+Memories::Lag Memories::Survey(const std::string& scope) {
+  Lag lag;
+  database_.Run(SPLOX_LIVE_RUNS "SELECT run FROM remembered WHERE scope = ?1 AND run NOT IN live",
+                {scope}, [&](auto& row) { lag.undone.push_back(row.Text(0)); });
   database_.Run(SPLOX_LIVE_RUNS
                 "SELECT id FROM live WHERE EXISTS (SELECT 1 FROM events WHERE run = id AND seq >= "
                 "  coalesce((SELECT events FROM remembered WHERE scope = ?1 AND run = id), 0))",
-                {scope}, [&](auto& row) { behind.push_back(row.Text(0)); });
-  return behind;
+                {scope}, [&](auto& row) { lag.behind.push_back(row.Text(0)); });
+  return lag;
 }
 
 bool Memories::CatchUp(const std::string& scope, const std::string& run) {
@@ -144,21 +160,35 @@ void Memories::CopyNotes(const std::string& from, const std::string& to) {
 }
 
 // Most sandboxes have nothing here, and a read costs less than a write that changes nothing.
-void Memories::Drop(const std::string& scope) {
-  if (List("SELECT 1 FROM memories WHERE scope = ? LIMIT 1", {scope}) == "[]") return;
-  kj::runCatchingExceptions([&] {  // On a full disk, the next start does it.
-    database_.Run("DELETE FROM remembered WHERE scope = ?", {scope});
-    database_.Run("DELETE FROM memories WHERE scope = ?", {scope});
-  });
+kj::Promise<void> Memories::Drop(EventLoop& loop, const std::string& scope) {
+  if (List("SELECT 1 FROM memories WHERE scope = ? LIMIT 1", {scope}) == "[]") return kj::READY_NOW;
+  auto dropped = database_.WriteInSlices(loop, [this, scope] { return DropSome(scope); })
+                     .Promise()
+                     .catch_([](kj::Exception&&) {})  // On a full disk, the next start does it.
+                     .fork();
+  loop.Detach(dropped.addBranch());
+  return dropped.addBranch();
 }
 
-void Memories::DropThoseWithoutSandbox() {
+// A run's entries go with it, and the notes are left.
+bool Memories::DropSome(const std::string& scope) {
+  return List(
+             "DELETE FROM remembered WHERE rowid IN ("
+             "  SELECT rowid FROM remembered WHERE scope = ? LIMIT 1) RETURNING 1",
+             {scope}) != "[]" ||
+         List(
+             "DELETE FROM memories WHERE id IN ("
+             "  SELECT id FROM memories WHERE scope = ? LIMIT 16) RETURNING 1",
+             {scope}) != "[]";
+}
+
+void Memories::DropThoseWithoutSandbox(EventLoop& loop) {
   std::vector<std::string> scopes;
   database_.Run(
       "SELECT DISTINCT scope FROM memories WHERE scope < 's' "
       "AND scope NOT IN (SELECT id FROM sandboxes)",
       {}, [&](auto& row) { scopes.push_back(row.Text(0)); });
-  for (const std::string& scope : scopes) Drop(scope);
+  for (const std::string& scope : scopes) loop.Detach(Drop(loop, scope));
 }
 
 std::string Memories::List(const char* sql, std::initializer_list<Database::Value> values) {

@@ -22,13 +22,11 @@ class Memories {
   static std::string Scope(const std::string& sandbox_id, const std::string& tenant,
                            const std::string& shared);
 
-  // Takes out of the index what a rewind has undone, and returns the runs that it lags behind.
-  std::vector<std::string> Survey(const std::string& scope);
-
-  // Does a little at a time, and returns whether to go on.
-  bool CatchUp(const std::string& scope, const std::string& run);
+  // Takes out of the index what a rewind has undone, and adds what has been said since.
+  Task<void> Update(EventLoop& loop, std::string scope);
 
   // These return JSON lists. `match` is an FTS5 query, and `pieces` a JSON list of substrings.
+  // Their time grows with the scope, so they are for Database::Read.
   std::string Match(const std::string& scope, const std::string& match, int64_t limit);
   std::string Containing(const std::string& scope, const std::string& pieces, int64_t limit);
   std::string Chats(const std::string& scope, int64_t offset, int64_t limit);
@@ -41,10 +39,24 @@ class Memories {
   std::vector<Note> Notes(const std::string& scope);  // Oldest first.
   void CopyNotes(const std::string& from, const std::string& to);
 
-  void Drop(const std::string& scope);
-  void DropThoseWithoutSandbox();
+  // Goes on whoever waits for it, and never fails.
+  kj::Promise<void> Drop(EventLoop& loop, const std::string& scope);
+
+  // Only as the node starts, when no ephemeral sandbox has a scope.
+  void DropThoseWithoutSandbox(EventLoop& loop);
 
  private:
+  struct Lag {
+    std::vector<std::string> undone;  // Runs that the index should no longer have.
+    std::vector<std::string> behind;  // Runs with events that it lacks.
+  };
+
+  Lag Survey(const std::string& scope);
+
+  // These two do a little at a time, and return whether to go on.
+  bool CatchUp(const std::string& scope, const std::string& run);
+  bool DropSome(const std::string& scope);
+
   std::string List(const char* sql, std::initializer_list<Database::Value> values);
 
   Database& database_;

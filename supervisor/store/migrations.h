@@ -112,6 +112,7 @@ inline constexpr const char* kMigrations[] = {R"(
   CREATE TABLE download_links (
     token TEXT PRIMARY KEY, artifact TEXT NOT NULL, expires_at INTEGER NOT NULL);
   CREATE INDEX download_links_by_expiry ON download_links (expires_at);
+  CREATE INDEX runs_by_sandbox_name ON runs (sandbox_name);
 )"};
 
 }  // namespace splox

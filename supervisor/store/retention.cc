@@ -5,6 +5,7 @@
 #include "rpc/log.h"
 #include "supervisor/clock.h"
 #include "supervisor/store/mail.h"
+#include "supervisor/store/old_chats.h"
 
 namespace splox {
 namespace {
@@ -12,7 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr double kLongestSweepGap = 60, kShortestSweepGap = 0.1;
-constexpr double kStepGap = 0.002;
 
 double SweepGap(const RetentionConfig& retention) {
   double gap = kLongestSweepGap;
@@ -36,6 +36,25 @@ void RotateLog(const fs::path& log, uint64_t most_bytes) {
   fs::resize_file(log, 0);
 }
 
+Task<void> DeleteOldArtifacts(Site& site, int64_t before) {
+  auto find = [before](Store& reader) { return reader.OldArtifacts(before); };
+  const auto old = co_await site.store.Read<std::vector<std::string>>(site.loop, std::move(find));
+  for (const std::string& id : old) {
+    co_await site.store.database().WhenWritable();
+    if (site.store.FindArtifact(id)) co_await site.artifacts.Remove(id);
+  }
+}
+
+Task<void> DeleteOldChats(EventLoop& loop, Database& database, int64_t before) {
+  for (;;) {
+    auto find = [before](Database& reader) { return OldChats::Find(reader, before); };
+    OldChats old = co_await database.Read<OldChats>(loop, std::move(find));
+    if (old.empty()) co_return;
+    auto step = [&] { return old.DeleteSome(database); };
+    co_await database.WriteInSlices(loop, step);
+  }
+}
+
 Task<void> SweepStore(Site& site) {
   const RetentionConfig& retention = site.config.retention;
   EventLoop& loop = site.loop;
@@ -44,16 +63,16 @@ Task<void> SweepStore(Site& site) {
     RotateLog(log, most);
   };
   co_await loop.OnThread(std::move(rotate));
-  const auto artifacts = site.store.OldArtifacts(OldestKept(retention.artifacts));
-  for (const std::string& id : artifacts) {
-    if (site.store.FindArtifact(id)) co_await site.artifacts.Remove(id);
-  }
-  while (site.store.DeleteOldChats(OldestKept(retention.runs))) co_await loop.After(kStepGap);
+  Database& database = site.store.database();
+  if (retention.artifacts > 0) co_await DeleteOldArtifacts(site, OldestKept(retention.artifacts));
+  if (retention.runs > 0) co_await DeleteOldChats(loop, database, OldestKept(retention.runs));
   const int64_t before = OldestKept(retention.audit);
-  while (site.audit.Trim(before, retention.audit_entries)) co_await loop.After(kStepGap);
-  while (site.events.Trim(before, retention.audit_entries)) co_await loop.After(kStepGap);
-  while (Mail(site.store.database()).DeleteAnswered(before)) co_await loop.After(kStepGap);
-  while (site.store.Shrink()) co_await loop.After(kStepGap);
+  auto step = [&] {
+    return site.audit.Trim(before, retention.audit_entries) ||
+           site.events.Trim(before, retention.audit_entries) ||
+           Mail(database).DeleteAnswered(before) || site.store.Shrink();
+  };
+  co_await database.WriteInSlices(loop, step);
 }
 
 }  // namespace

@@ -31,7 +31,8 @@ EventRecord EventRecord::Of(std::string json) {
   return {std::move(type), std::move(json)};
 }
 
-Store::Store(const std::filesystem::path& path) : database_(path, kMigrations) {}
+Store::Store(const std::filesystem::path& path)
+    : own_(std::make_unique<Database>(path, kMigrations)), database_(*own_) {}
 
 std::string Store::NodeId() { return Texts("SELECT id FROM node", {}).at(0); }
 
@@ -62,9 +63,7 @@ void Store::WantSandbox(const std::string& id, const std::string& wanted) {
 }
 
 void Store::ChangeSandbox(const std::string& id, const std::string& spec) {
-  database_.Transact(Commit::kSynced, [&] {
-    database_.Run("UPDATE sandboxes SET spec = ? WHERE id = ?", {Database::Blob{spec}, id});
-  });
+  database_.Run("UPDATE sandboxes SET spec = ? WHERE id = ?", {Database::Blob{spec}, id});
 }
 
 void Store::ChangeDisk(const std::string& id, const std::string& disk) {
@@ -124,6 +123,8 @@ void Store::ReopenRun(const std::string& id) {
 std::vector<RunRecord> Store::Runs(const RunFilter& filter) {
   // Spelt out, so that SQLite sees which index it can use.
   const char* sql = SPLOX_SELECT_RUNS("TRUE");
+  if (!filter.sandbox_name.empty()) sql = SPLOX_SELECT_RUNS("sandbox_name = ?2");
+  if (filter.status == "running") sql = SPLOX_SELECT_RUNS("finished_at IS NULL");
   if (!filter.chat.empty()) sql = SPLOX_SELECT_RUNS("chat = ?3");
   if (!filter.id.empty()) sql = SPLOX_SELECT_RUNS("id = ?1 AND ?3 IN ('', chat)");
   std::vector<RunRecord> runs;
@@ -145,28 +146,10 @@ std::string Store::LastRunOf(const std::string& chat, const std::string& tenant)
   return last.empty() ? "" : last[0];
 }
 
-bool Store::DeleteOldChats(int64_t before) {
-  // DISTINCT has a chat that goes on examined once, and not once for each of its old runs.
-  const auto runs = Texts(
-      "SELECT id FROM runs WHERE (chat, tenant) IN ("
-      "  SELECT chat, tenant FROM ("
-      "    SELECT DISTINCT chat, tenant FROM runs INDEXED BY runs_by_end WHERE finished_at < ?1"
-      "  ) AS old WHERE NOT EXISTS ("
-      "    SELECT 1 FROM runs AS own WHERE chat = old.chat AND tenant = old.tenant "
-      "      AND (finished_at IS NULL OR finished_at >= ?1 OR EXISTS ("
-      "        SELECT 1 FROM runs WHERE follows = own.id AND chat != own.chat))) LIMIT 16)",
-      {before});
-  if (runs.empty()) return false;
-  database_.Transact(Commit::kWritten, [&] {
-    for (const std::string& run : runs) DeleteRun(run);
-  });
-  return true;
-}
-
 bool Store::Shrink() {
   const auto has_free_pages = [this] { return Texts("PRAGMA freelist_count", {}).at(0) != "0"; };
   if (!has_free_pages()) return false;
-  Texts("PRAGMA incremental_vacuum(256)", {});
+  Texts("PRAGMA incremental_vacuum(16)", {});
   return has_free_pages();
 }
 
@@ -189,7 +172,8 @@ std::vector<std::string> Store::Events(const std::string& run, uint64_t from, ui
 }
 
 uint64_t Store::EventCount(const std::string& run) {
-  return std::stoull(Texts("SELECT count(*) FROM events WHERE run = ?", {run}).at(0));
+  return std::stoull(
+      Texts("SELECT coalesce(max(seq) + 1, 0) FROM events WHERE run = ?", {run}).at(0));
 }
 
 std::vector<std::string> Store::RunMessages(const std::string& run) {

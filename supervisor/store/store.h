@@ -68,6 +68,15 @@ class Store {
  public:
   explicit Store(const std::filesystem::path& path);
 
+  // As Database::Read, for the methods whose time grows with the store or with a chat.
+  template <typename T>
+  kj::Promise<T> Read(EventLoop& loop, kj::Function<T(Store&)> query) {
+    return database_.Read<T>(loop, [query = kj::mv(query)](Database& reader) mutable {
+      Store store(reader);
+      return query(store);
+    });
+  }
+
   // Made once, with the store.
   std::string NodeId();
 
@@ -109,9 +118,7 @@ class Store {
   // The run's last event of that type, or empty text.
   std::string LastEvent(const std::string& run, const std::string& type);
 
-  // These two do a little at a time, and return whether to go on. A chat goes whole, once its last
-  // run has ended before that time and no other chat follows it.
-  bool DeleteOldChats(int64_t before);
+  // Gives a few free pages back to the file system, and returns whether to go on.
   bool Shrink();
 
   void AddArtifact(const ArtifactRecord& artifact);
@@ -126,9 +133,12 @@ class Store {
   Database& database() { return database_; }
 
  private:
+  explicit Store(Database& reader) : database_(reader) {}
+
   std::vector<std::string> Texts(const char* sql, std::initializer_list<Database::Value> values);
 
-  Database database_;
+  std::unique_ptr<Database> own_;  // Null within Read.
+  Database& database_;
 };
 
 }  // namespace splox

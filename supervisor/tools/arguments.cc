@@ -14,9 +14,7 @@ namespace {
 constexpr size_t kMostProblems = 8;
 constexpr size_t kLongestValueShown = 60;
 
-// An own tool's schema comes from the sandbox, and can make a check take any time.
 using Clock = std::chrono::steady_clock;
-constexpr std::chrono::seconds kLongestCheck(2);
 
 // Names that callers are known to use for an argument, and that are too unlike it for a guess.
 constexpr struct {
@@ -159,8 +157,9 @@ class Checker {
 
 }  // namespace
 
-std::optional<std::string> FindProblem(const Tool& tool, const Json& arguments) {
-  Checker checker(Clock::now() + kLongestCheck);
+std::optional<std::string> FindProblem(const Tool& tool, const Json& arguments,
+                                       std::chrono::milliseconds longest) {
+  Checker checker(Clock::now() + longest);
   checker.Check(*tool.schema, arguments, "");
   if (checker.problems.empty()) return std::nullopt;
   std::string message;
@@ -171,6 +170,11 @@ std::optional<std::string> FindProblem(const Tool& tool, const Json& arguments) 
   }
   const std::string parameters = Join(Keys(Member(*tool.schema, "properties")));
   return message + tool.name + " takes " + (parameters.empty() ? "no arguments" : parameters) + ".";
+}
+
+bool IsLongerThan(const Json& value, size_t bytes) {
+  auto room = static_cast<ptrdiff_t>(bytes);
+  return !MayFit(value, room);
 }
 
 void FillDefaults(const Tool& tool, Json& arguments) {

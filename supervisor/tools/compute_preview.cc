@@ -22,6 +22,7 @@ Task<ToolResult> ComputePreview(Run& run, const Json& arguments) {
   Json result{{"port", port}, {"url", nullptr}, {"expires_in_seconds", nullptr}};
   if (arguments.at("revoke") == true) {
     shares.Revoke(sandbox.id(), port, Shares::Which::kPreviews);
+    co_await run.site().store.database().Sync(run.site().loop);
     co_return ToolResult::Value(Dump(result));
   }
   std::string path = arguments.at("path");

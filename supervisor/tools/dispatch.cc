@@ -7,6 +7,7 @@
 #include "supervisor/runs/approvals.h"
 #include "supervisor/runs/hooks.h"
 #include "supervisor/tools/arguments.h"
+#include "supervisor/tools/call_arguments.h"
 #include "supervisor/tools/catalog.h"
 #include "supervisor/tools/native.h"
 #include "supervisor/tools/pictures.h"
@@ -47,10 +48,11 @@ class Attempt {
                                                                 : run.site().config.tool_timeout),
         hook_timeout_(timeout_seconds > 0 && run.events() == nullptr
                           ? timeout_seconds
-                          : HookRequestSeconds(run.site().config)) {}
+                          : HookRequestSeconds(run.site().config)),
+        arguments_(run.site().loop) {}
 
   Task<ToolResult> Go() {
-    if (auto refusal = SetArguments(std::move(text_))) co_return *refusal;
+    if (auto refusal = co_await SetArguments(std::move(text_))) co_return *refusal;
     // Code, and callers with a loop of their own, get results whole, so their markers are meant.
     if (!is_for_code_ && run_.events() != nullptr) {
       if (const auto why = WhyMarkerIsRefused(run_, text_)) co_return Invalid(*why);
@@ -71,7 +73,7 @@ class Attempt {
  private:
   Task<ToolResult> Proceed() {
     if (auto refusal = co_await FindTool()) co_return *refusal;
-    if (const auto problem = FindProblem(tool_, arguments_)) co_return Invalid(*problem);
+    if (const auto problem = co_await arguments_.Check(tool_)) co_return Invalid(*problem);
     // Only an own tool makes another request that would show a hook to have been added.
     if (HasHook("tools.before") || (provisional_ && tool_.file.empty())) {
       if (auto refusal = co_await AskBefore()) co_return *refusal;
@@ -108,15 +110,16 @@ class Attempt {
     co_return std::nullopt;
   }
 
-  std::optional<ToolResult> SetArguments(std::string text) {
-    if (text.size() > kMostArgumentBytes) return Invalid("the arguments are larger than 24 MiB.");
+  Task<std::optional<ToolResult>> SetArguments(std::string text) {
+    if (text.size() > kMostArgumentBytes)
+      co_return Invalid("the arguments are larger than 24 MiB.");
     text_ = text.empty() ? "{}" : std::move(text);
     try {
-      arguments_ = ParseJson(text_);
+      co_await arguments_.Parse(text_);
     } catch (...) {
-      return Invalid("the arguments cannot be read as JSON: " + CurrentFailure());
+      co_return Invalid("the arguments cannot be read as JSON: " + CurrentFailure());
     }
-    return std::nullopt;
+    co_return std::nullopt;
   }
 
   bool HasHook(const char* hook) const { return scan_ && scan_->hooks.contains(hook); }
@@ -175,7 +178,8 @@ class Attempt {
 
   // Makes the call the one that `before` has answered with, or returns the refusal.
   Task<std::optional<ToolResult>> Rewrite(std::string answer) {
-    if (auto refusal = SetArguments(std::string(MemberText(answer, "args")))) co_return refusal;
+    std::string rewritten(MemberText(answer, "args"));
+    if (auto refusal = co_await SetArguments(std::move(rewritten))) co_return refusal;
     if (const std::string name = ParseJson(MemberText(answer, "name")); name != name_) {
       const bool is_agents = !is_for_code_ && run_.events() != nullptr;
       if (is_agents && !run_.loop.tools.contains(name)) {
@@ -185,12 +189,13 @@ class Attempt {
       }
       AuditEntry entry(Caller::kSandbox, "call", &run_.sandbox());
       entry.Add("run", run_.id()).Add("tool", name).Add("in_place_of", name_);
-      entry.AddJsonAsText("arguments", text_).WriteTo(run_.site());
+      co_await entry.AddLargeJsonAsText(run_.site().loop, "arguments", text_);
+      entry.WriteTo(run_.site());
       name_ = name;
       added_ = is_for_code_ ? nullptr : run_.FindAddedTool(name_);
       if (auto refusal = co_await FindTool()) co_return refusal;
     }
-    const auto problem = FindProblem(tool_, arguments_);
+    const auto problem = co_await arguments_.Check(tool_);
     if (!problem) co_return std::nullopt;
     co_return Invalid("as hooks/tools.py rewrote the arguments: " + *problem);
   }
@@ -214,17 +219,18 @@ class Attempt {
   }
 
   kj::Promise<ToolResult> ExecuteNative() {
-    FillDefaults(tool_, arguments_);
-    FillWait(arguments_);
+    FillDefaults(tool_, arguments_.json());
+    FillWait(arguments_.json());
     if (asked_timeout_ == 0) return CallNative(0);
-    if (!LowerTimeout(arguments_, asked_timeout_)) return Limited(CallNative(kUntimedSeconds));
+    if (!LowerTimeout(arguments_.json(), asked_timeout_))
+      return Limited(CallNative(kUntimedSeconds));
     return CallNative(0).then([seconds = asked_timeout_](ToolResult result) {
       return ReportLimit(std::move(result), seconds);
     });
   }
 
   kj::Promise<ToolResult> CallNative(double worker_seconds) {
-    return CallNativeTool(run_, name_, arguments_, worker_seconds);
+    return CallNativeTool(run_, name_, arguments_.json(), worker_seconds);
   }
 
   kj::Promise<ToolResult> Limited(kj::Promise<ToolResult> call) {
@@ -243,7 +249,7 @@ class Attempt {
   double asked_timeout_;  // Or zero.
   double timeout_;
   double hook_timeout_;
-  Json arguments_;
+  CallArguments arguments_;
   Tool tool_;
   std::shared_ptr<toolhost::Scan> scan_;
   bool provisional_ = false;
@@ -259,8 +265,10 @@ AuditEntry EntryFor(Run& run, const std::string& tool, const Caller& caller) {
 
 Task<ToolResult> Perform(Run& run, std::string name, std::string arguments, double timeout_seconds,
                          Caller caller) {
-  EntryFor(run, name, caller).AddJsonAsText("arguments", arguments).WriteTo(run.site());
   Attempt attempt(run, name, arguments, timeout_seconds, caller);
+  AuditEntry entry = EntryFor(run, name, caller);
+  co_await entry.AddLargeJsonAsText(run.site().loop, "arguments", std::move(arguments));
+  entry.WriteTo(run.site());
   ToolResult result;
   try {
     result = co_await attempt.Go();

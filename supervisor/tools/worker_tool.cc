@@ -8,6 +8,7 @@
 #include "jail/host/command.h"
 #include "jail/tools/version.h"
 #include "supervisor/sandboxes/environment.h"
+#include "supervisor/tools/arguments.h"
 
 namespace splox {
 namespace {
@@ -29,10 +30,9 @@ std::vector<std::string> EnvironmentOfCall(Run& run, const Json& arguments) {
                      {{"SPLOX_RUN_TOKEN", run.token()}}, opens_terminal);
 }
 
-jail::ToolCall MakeToolCall(std::string name, const Json& arguments, std::vector<std::string> env) {
+jail::ToolCall MakeToolCall(std::string name, std::vector<std::string> env) {
   jail::ToolCall call;
   call.set_name(std::move(name));
-  call.set_arguments(Dump(arguments));
   for (std::string& entry : env) call.add_env(std::move(entry));
   return call;
 }
@@ -46,8 +46,19 @@ Task<ToolResult> AskWorker(jail::Jail& jail, jail::ToolCall call, double seconds
                                     " takes other arguments. Stop and start the sandbox.");
   }
   jail::Command command(jail, std::move(call), std::move(attached));
-  const jail::Outcome outcome = co_await command.Wait(seconds);
-  co_return ResultOfAnswer(outcome);
+  jail::Outcome outcome = co_await command.Wait(seconds);
+  const size_t bytes = outcome.answer.result().size();
+  auto read = [outcome = std::move(outcome)] { return ResultOfAnswer(outcome); };
+  co_return co_await jail.loop().ComputeBySize<ToolResult>(bytes, std::move(read));
+}
+
+// For arguments whose text takes long to write. `call` has all else.
+Task<ToolResult> AskWorkerWithLarge(Run& run, jail::ToolCall call, const Json& arguments,
+                                    double seconds, std::vector<Fd> attached) {
+  auto write = [arguments] { return Dump(arguments); };
+  std::string text = co_await run.site().loop.ComputeOnThread<std::string>(std::move(write));
+  call.set_arguments(std::move(text));
+  co_return co_await AskWorker(run.sandbox().jail(), std::move(call), seconds, std::move(attached));
 }
 
 }  // namespace
@@ -77,15 +88,20 @@ Task<ToolResult> CallInWorker(Run& run, std::string name, const Json& arguments,
   if (seconds == 0) seconds = run.site().config.tool_timeout;
   if (const Json own = arguments.value("timeout", Json()); own.is_number())
     seconds += own.get<double>();
-  jail::ToolCall call = MakeToolCall(std::move(name), arguments, EnvironmentOfCall(run, arguments));
+  jail::ToolCall call = MakeToolCall(std::move(name), EnvironmentOfCall(run, arguments));
   call.set_run(run.id());
+  if (IsLongerThan(arguments, kMostBytesParsedOnLoop)) {
+    return AskWorkerWithLarge(run, std::move(call), arguments, seconds, std::move(attached));
+  }
+  call.set_arguments(Dump(arguments));
   return AskWorker(run.sandbox().jail(), std::move(call), seconds, std::move(attached));
 }
 
 Task<ToolResult> CallInWorker(jail::Jail& jail, std::vector<std::string> env, double seconds,
                               std::string name, const Json& arguments, std::vector<Fd> attached) {
-  return AskWorker(jail, MakeToolCall(std::move(name), arguments, std::move(env)), seconds,
-                   std::move(attached));
+  jail::ToolCall call = MakeToolCall(std::move(name), std::move(env));
+  call.set_arguments(Dump(arguments));
+  return AskWorker(jail, std::move(call), seconds, std::move(attached));
 }
 
 Task<std::string> PipeWorkers(WorkerCall from, WorkerCall to) {

@@ -17,8 +17,7 @@ namespace {
 constexpr uint64_t kEventsExportedAtOnce = 16;
 
 // The runs of its chats and those that they follow, each after the one that it follows.
-std::vector<archive::ListedRun> RunsOf(Sandbox& sandbox) {
-  Store& store = sandbox.site().store;
+std::vector<archive::ListedRun> RunsOf(Store& store, const std::string& sandbox_id) {
   std::vector<std::string> ids;
   store.database().Run(
       "WITH RECURSIVE wanted (id) AS ("
@@ -26,11 +25,11 @@ std::vector<archive::ListedRun> RunsOf(Sandbox& sandbox) {
       "    SELECT chat, tenant FROM runs WHERE sandbox_id = ?) "
       "  UNION SELECT follows FROM wanted JOIN runs USING (id)) "
       "SELECT id FROM wanted JOIN runs USING (id) ORDER BY number",
-      {sandbox.id()}, [&](auto& row) { ids.push_back(row.Text(0)); });
+      {sandbox_id}, [&](auto& row) { ids.push_back(row.Text(0)); });
   std::vector<archive::ListedRun> runs;
   for (const std::string& id : ids) {
     const RunRecord record = store.Runs({.id = id}).at(0);
-    runs.push_back({record, record.sandbox_id == sandbox.id(), store.EventCount(id)});
+    runs.push_back({record, record.sandbox_id == sandbox_id, store.EventCount(id)});
   }
   return runs;
 }
@@ -134,7 +133,8 @@ Task<void> ExportSandbox(SandboxPtr sandbox, bool with_checkpoints, Fd pipe) {
       site.artifacts.Of(sandbox->id(), sandbox->name(), sandbox->identity().created_at);
   const std::vector<std::shared_ptr<void>> pins = PinListed(site, head);
   // In this order, so that the files are no older than what the chats say of them.
-  std::vector<archive::ListedRun> runs = RunsOf(*sandbox);
+  auto list = [id = sandbox->id()](Store& reader) { return RunsOf(reader, id); };
+  auto runs = co_await site.store.Read<std::vector<archive::ListedRun>>(site.loop, std::move(list));
   AddSteps(site, head.checkpoints, runs);
   auto copied = ViewCopy(sandbox, "", packer->ids());
   auto blank =

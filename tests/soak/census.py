@@ -95,7 +95,7 @@ class Census:
             for _thread in entries(process / "task"):
                 yield Item("process", owner, name)
             for target in map(link, entries(process / "fd")):
-                if target.endswith("node.db-wal"):  # Opened again by the first checkpoint.
+                if target.endswith(("node.db", "node.db-wal")):  # Opened by a reader's first query.
                     continue
                 what = re.sub(r"[0-9a-f]{12,}|\d+", "N", target)
                 yield Item("fd", owner, f"{what} of {name}")

@@ -1,0 +1,126 @@
+"""What the supervisor keeps off its event loop. strace watches it, and no time is judged."""
+
+import contextlib
+import subprocess
+
+import host
+import pytest
+from loop.chat_server import answer
+from node import Node, eventually, write_tree
+from supervisor.checkpoints.agents import provider
+
+CONFIG = """
+[gateway]
+listen = "127.0.0.1:0"
+api_key_env = "KEY"
+[secrets.TOKEN]
+env = "TOKEN"
+"""
+TOKEN = "a-value-to-hide-0123"
+HARNESS = {
+    "programs/splox/main.py": """
+        from splox import actor, agent
+        actor("one", agent("Ada", model="m", provider="mock"), restart_on_error=False)
+    """,
+    "tools/bulk.py": '''
+        def echo(rows: list[dict[str, int]], note: str = "") -> list[dict[str, int]]:
+            """Return the rows."""
+            return rows
+    ''',
+}
+
+
+@pytest.fixture(scope="module")
+def node(server):
+    with Node(provider(server) + CONFIG, env={"KEY": "k" * 32, "TOKEN": TOKEN}) as running:
+        write_tree(running.dir / "harness", HARNESS)
+        yield running
+
+
+@contextlib.contextmanager
+def traced(node, *options):
+    """Without -f, strace sees only the main thread, which runs the event loop."""
+    log = node.dir / "trace"
+    argv = ["strace", "-o", log, "-p", str(node.process.pid), *options]
+    with subprocess.Popen(argv, stderr=subprocess.PIPE) as strace:
+        try:
+            assert b"attached" in strace.stderr.readline()
+            yield log
+        finally:
+            strace.terminate()
+            strace.communicate()
+
+
+def log_generation(node):
+    """SQLite changes this salt whenever its log starts over."""
+    with open(node.state / "node.db-wal", "rb") as log:
+        return log.read(20)[16:]
+
+
+def test_the_status_has_the_longest_turn(node):
+    with traced(node, "-e", "trace=pwrite64", "-e", "inject=pwrite64:delay_enter=300ms:when=1"):
+        node.cli("drain", "--cancel")  # Its entry in the audit log is a write.
+        node.cli("audit")
+    status = node.json("status")
+    assert status["longest_turn_ms"] >= status["recent_turn_ms"] >= 300
+    assert b"Longest turn" in node.cli("status").stdout
+
+
+def test_the_event_loop_never_flushes(node, server):
+    server.expect(answer("done"))
+    with traced(node, "-e", "trace=fsync,fdatasync,syncfs,pwrite64") as log:
+        box = node.sandbox()
+        node.cli("checkpoint", "create", box.name, "saved")
+        node.cli("checkpoint", "restore", box.name, "saved")
+        node.cli("sandbox", "ports", box.name, "--share", "8000")
+        node.cli("sandbox", "ports", box.name, "--revoke", "8000")
+        node.cli("sandbox", "network", box.name, "--allow", "example.test")
+        node.cli("sandbox", "rm", box.name)
+        node.cli("actor", "up", node.dir / "harness")
+        node.cli("actor", "up", node.dir / "harness")
+        node.cli("actor", "send", "one", "hello")
+        node.cli("actor", "stop", "one")
+        first = log_generation(node)
+        while log_generation(node) == first:
+            node.cli("actor", "send", "one", "--no-wait", "-", stdin=b"x" * (3 << 20))
+        node.cli("actor", "rm", "one")
+    assert "pwrite64(" in log.read_text()
+    assert [line for line in log.read_text().splitlines() if line.startswith(("f", "s"))] == []
+    assert host.query(node, "PRAGMA quick_check") == [("ok",)]
+
+
+def test_mail_is_neither_acknowledged_nor_answered_before_it_is_flushed(node, server):
+    server.expect()
+    node.cli("actor", "up", node.dir / "harness")
+    with traced(node, "-f", "-e", "trace=fdatasync", "-e", "inject=fdatasync:error=EIO"):
+        for _ in "first", "repeated":
+            assert "Input/output" in node.refusal("actor", "send", "one", "--key", "k", "hello")
+        eventually(lambda: node.json("actor", "show", "one")["state"] == "failed")
+    assert "Input/output" in node.json("actor", "show", "one")["error"] and not server.requests
+    node.cli("actor", "rm", "one")
+
+
+def test_arguments_and_results_that_are_large_enough_for_a_thread_are_treated_alike(node, sandbox):
+    box = sandbox(harness=HARNESS)
+    rows = [{"n" * 100: n} for n in range(1000)]
+    assert box.ok("bulk__echo", note=TOKEN, rows=rows) == rows
+    assert '"rows[1000].n" must be' in box.error("bulk__echo", rows=[*rows, {"n": ""}])["message"]
+    audit = node.cli("audit", "-s", box.name, "--json").stdout.decode()
+    assert "[secret TOKEN]" in audit and TOKEN not in audit
+    text = 'a "line" \\\n' * 20000
+    box.ok("compute_write_file", path="f", content=text)
+    assert box.exec("cat", "f").stdout.decode() == text
+
+
+def test_a_shutdown_ends_an_export_whose_reader_has_stalled():
+    with Node() as node:
+        box = node.sandbox()
+        box.sh("head -c 16M /dev/urandom > f")
+        with node.spawn("sandbox", "export", box.name, "-") as export:
+            export.stdout.read(1)
+            node.cli("shutdown", "--stop-sandboxes")
+            # A supervisor that had given up waiting would leave those of the export's sandboxes.
+            assert not host.cgroups(node)
+            export.stdout.read()
+            assert export.wait() != 0
+        assert node.process.wait() == 0
