@@ -104,9 +104,9 @@ void Rig::StopNode(const NodeLocation& location) {
   Program(CliArgv({"shutdown", "--stop-sandboxes"}), env).Run(kShutdownTimeoutMs);
 }
 
-rpc::Node::Client Rig::StartSecondNode(std::string_view config) {
+rpc::Node::Client Rig::StartSecondNode(std::string_view config, std::string name) {
   NodeLocation location = location_;
-  const std::string name = "other-" + std::to_string(other_clients_.size());
+  if (name.empty()) name = "other-" + std::to_string(other_clients_.size());
   location.state_dir = directory() / name;
   if (!config.empty()) location.config = WriteFile(name + ".toml", config);
   kj::Own<kj::AsyncIoStream> stream = connection_.io().wrapSocketFd(StartNode(location).socket);

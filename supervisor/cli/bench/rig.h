@@ -41,7 +41,8 @@ class Rig {
   MockModel& model() { return model_; }
 
   // Another node, which also ends with the rig. It has the same config, unless it is given one.
-  rpc::Node::Client StartSecondNode(std::string_view config = "");
+  // `name` is that of its state directory, under directory().
+  rpc::Node::Client StartSecondNode(std::string_view config = "", std::string name = "");
 
   // Makes the file, and its parents, under directory().
   std::filesystem::path WriteFile(const std::filesystem::path& relative, std::string_view content);

@@ -12,6 +12,7 @@
 #include "supervisor/cli/bench/node_probes.h"
 #include "supervisor/cli/bench/peer_probes.h"
 #include "supervisor/cli/bench/scale.h"
+#include "supervisor/cli/bench/turns.h"
 #include "supervisor/cli/failure.h"
 
 namespace splox::cli::bench {
@@ -120,6 +121,7 @@ constexpr LoadRow kLoadRows[] = {
     {"loop-concurrent", "200 runs at once", ConcurrentRuns},
     {"loop-long", "A run of 1,000 rounds", LongRun},
     {"churn", "compute_exec while others come and go", ExecUnderChurn},
+    {"turns", "The event loop's longest turn", LongestTurn},
     {"checkpoint", "3 of many files changed", CheckpointBesidePeers},
     {"http-command", "A command over HTTP", CommandOverHttp, /*only_if_named=*/true},
     {"http-files", "A file up and down over HTTP", FilesOverHttp, /*only_if_named=*/true},

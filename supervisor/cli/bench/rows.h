@@ -57,6 +57,7 @@ struct LoadSize {
   uint32_t sandboxes;
   uint32_t files;
   uint64_t stream_bytes;
+  uint32_t runs;
 };
 
 struct LoadRow {

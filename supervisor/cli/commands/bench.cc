@@ -13,6 +13,7 @@ constexpr uint32_t kDefaultRounds = 50;
 constexpr uint32_t kDefaultSandboxes = 500;
 constexpr uint32_t kDefaultScale = 1000;
 constexpr uint32_t kDefaultFiles = 50'000;
+constexpr uint32_t kDefaultStoredRuns = 100'000;
 constexpr uint32_t kMostWorkloadRounds = 7;
 constexpr uint64_t kDefaultStreamBytes = 1 << 30;
 
@@ -37,7 +38,8 @@ bench::Results Measure(const Arguments& arguments) {
   }
   const bench::LoadSize size{
       results.rounds, arguments.Has("--sandboxes") ? results.sandboxes : kDefaultScale,
-      arguments.Has("--files") ? arguments.Count("--files") : kDefaultFiles, results.stream_bytes};
+      arguments.Has("--files") ? arguments.Count("--files") : kDefaultFiles, results.stream_bytes,
+      arguments.Has("--runs") ? arguments.Count("--runs") : kDefaultStoredRuns};
   for (const bench::LoadRow* row : rows.loads) {
     Notify("measuring " + std::string(row->id));
     results.loads.push_back(bench::MeasureLoad(rig, *row, size));
@@ -75,6 +77,7 @@ constexpr Option kBenchOptions[] = {
      Option::kRepeated},
     {"--sandboxes", "N", "How many the memory rows make (default: 500), or scale (1000)"},
     {"--files", "N", "How many the rows of checkpoints and forks have (default: 50000)"},
+    {"--runs", "N", "How many the turns row has in its store (default: 100000)"},
     {"--stream", "SIZE", "How much the stream-, cp- and http- rows move (default: 1G)"},
 };
 

@@ -82,6 +82,13 @@ def test_steps_beside_a_database_are_compared_with_those_on_a_clean_disk(node):
     assert row["met"] == (is_quick and 0 < row["longest_neighbour_step_ms"] <= 1000)
 
 
+def test_the_longest_turn_is_measured_on_a_filled_store(node):
+    sizes = "--rounds", "1", "--runs", "600", "--stream", "1M"
+    [turns] = node.json("bench", "--only", "turns", *sizes)["loads"]
+    assert (turns["error"], turns["runs"], turns["chat_runs"]) == (None, 600, 12)
+    assert turns["longest_turn_ms"] > 0 and turns["met"] == (turns["longest_turn_ms"] <= 50)
+
+
 def test_checkpoints_are_compared_with_a_copy_with_git_and_with_more_files(node):
     only = "checkpoint,large-checkpoint"
     small, large = node.json("bench", "--only", only, "--rounds", "1", "--files", "100")["loads"]
