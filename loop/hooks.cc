@@ -67,7 +67,7 @@ asio::awaitable<HookAnswer> Hooks::AskOrReplay(std::string point, std::string ag
 
 asio::awaitable<HookAnswer> Hooks::Fetch(std::string point, std::string given) {
   if (!at_hand_.contains(point)) {
-    if (defined_ && !defined_->contains(point)) co_return HookAnswer{"absent"};
+    if (!MayHave(point)) co_return HookAnswer{"absent"};
     co_await Trip(point, std::move(given), false);
   }
   auto answer = at_hand_.extract(point);

@@ -52,6 +52,9 @@ class Hooks {
   // The same, but the point's last good answer for `agent` stands in for a hook that has failed.
   asio::awaitable<HookAnswer> AskOrReplay(std::string point, std::string agent);
 
+  // False if the harness is known to have no hook at that point.
+  bool MayHave(const std::string& point) const { return !defined_ || defined_->contains(point); }
+
   // Whether a hook that may edit the window is being asked.
   bool allows_edits() const { return allows_edits_; }
 

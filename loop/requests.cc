@@ -141,9 +141,11 @@ asio::awaitable<Message> Requests::AskWithPlan() {
 }
 
 asio::awaitable<void> Requests::Show(const Delta& delta) {
+  // What the guard may yet rewrite or reject is shown to nobody.
+  if (state_.hooks.MayHave(point::kOnOutput)) co_return;
   auto request = state_.store.journal().showRequest();
   request.setEvent(AsText(DeltaEvent(delta)));
-  return rpc::Await(request.send());
+  co_await rpc::Await(request.send());
 }
 
 asio::awaitable<void> Requests::Retrying(unsigned attempt, const std::string& reason,

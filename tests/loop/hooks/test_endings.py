@@ -49,17 +49,23 @@ def test_a_rejected_message_never_reaches_the_model(chat):
     assert said(chat) == ["good"]
 
 
-def test_on_output_changes_what_is_stored_and_returned_but_not_the_stream(chat):
+def test_on_output_changes_what_is_stored_and_returned_and_nothing_is_shown_before_it(chat):
     guard = "def on_output(t, ans): return t.Reject('No.') if 'bad' in ans else ans.upper()"
     chat.declare(hooks(guard=guard))
     end = chat.run(answer("quiet"))
-    assert (end["text"], chat.seen("text.delta")[0]["text"]) == ("QUIET", "quiet")
+    assert (end["text"], chat.seen("text.delta")) == ("QUIET", [])
     flags = ("--chat", end["chat"])
     end = chat.run(answer("bad"), flags=flags)
     assert (end["status"], end["text"]) == ("stopped", "No.")
     assert "bad" not in json.dumps(chat.box.node.json("runs", "show", end["run"])["events"])
     chat.run(answer("ok"), flags=flags)
     assert said(chat) == ["go", "QUIET", "go", "No.", "go"]
+
+
+def test_a_guard_of_the_input_alone_holds_back_no_words(chat):
+    chat.declare(hooks(guard="def on_input(t, msg): return None"))
+    chat.run(answer("now"))
+    assert [event["text"] for event in chat.seen("text.delta")] == ["now"]
 
 
 def test_the_last_words_of_a_run_that_is_cut_short_pass_the_guard(chat):
