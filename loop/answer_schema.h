@@ -11,8 +11,7 @@ struct CheckedAnswer {
   std::string problem;  // Empty if it matches.
 };
 
-// It checks type, const, enum, anyOf, properties, required, additionalProperties, items, minItems,
-// maxItems, minLength, maxLength, minimum and maximum. The model reads any other keyword too.
+// Throws if the schema asks for something that cannot be checked.
 CheckedAnswer CheckAnswer(std::string_view answer, std::string_view schema);
 
 // The end of the system prompt, and the message that answers a `problem`.

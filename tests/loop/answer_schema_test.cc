@@ -30,12 +30,52 @@ constexpr SchemaCase kSchemaCases[] = {
      "answer.a[1] must be 1, and is 2"},
     {R"({"additionalProperties":false})", "{}", R"({"b":2})", "answer.b is not allowed"},
     {R"({"anyOf":[{"const":1},{"const":2}]})", "2", "3", "answer has none of the forms in anyOf"},
+    {R"({"oneOf":[{"minimum":1},{"maximum":2}]})", "3", "2",
+     "answer must have exactly one of the forms in oneOf"},
+    {R"({"allOf":[{"minimum":1},{"maximum":2}]})", "2", "3", "answer must be at most 2, and is 3"},
+    {R"({"not":{"const":1}})", "2", "1", "answer has the form that not forbids"},
+    {R"({"if":{"minimum":5},"then":{"const":7},"else":{"const":1}})", "1", "6",
+     "answer must be 7, and is 6"},
+    {R"({"$defs":{"n":{"const":1}},"items":{"$ref":"#/$defs/n"}})", "[1]", "[2]",
+     "answer[0] must be 1, and is 2"},
+    {R"({"type":"array","items":{"$ref":"#"}})", "[[[]]]", "[[1]]",
+     R"(answer[0][0] must have the type "array", and is 1)"},
+    {R"({"const":{"a":1,"b":2}})", R"({"b":2.0,"a":1})", "{}",
+     R"(answer must be {"a":1,"b":2}, and is {})"},
+    {R"({"exclusiveMinimum":0})", "0.1", "0", "answer must be more than 0, and is 0"},
+    {R"({"exclusiveMaximum":1})", "0", "100000000000000000000",
+     "answer must be less than 1, and is 100000000000000000000"},
+    {R"({"multipleOf":0.1})", "0.3", "0.35", "answer must be a multiple of 0.1, and is 0.35"},
+    {R"({"pattern":"^.\\d$"})", R"("é1")", R"("é1\n")",
+     R"(answer must match the pattern "^.\\d$", and is "é1\n")"},
+    {R"({"uniqueItems":true})", R"([1,"1",[1,2],[2,1]])", "[1,2,1]", "answer has 1 twice"},
+    {R"({"prefixItems":[{"const":1}],"items":false})", "[1]", "[1,1]", "answer[1] is not allowed"},
+    {R"({"items":[{"const":1}]})", "[1,2]", "[2]", "answer[0] must be 1, and is 2"},
+    {R"({"contains":{"const":1}})", "[2,1]", "[2]", "answer has no item of the form in contains"},
+    {R"({"contains":{"const":1},"maxContains":1})", "[2,1]", "[1,1]",
+     "the number of items of answer with the form in contains must be at most 1, and is 2"},
+    {R"({"minProperties":1})", R"({"a":1})", "{}",
+     "answer must be at least 1 members long, and is 0"},
+    {R"({"propertyNames":{"maxLength":1}})", R"({"a":1})", R"({"ab":1})",
+     "the name of answer.ab must be at most 1 characters long, and is 2"},
+    {R"({"patternProperties":{"^x":true},"additionalProperties":false})", R"({"xa":1})",
+     R"({"a":1})", "answer.a is not allowed"},
+    {R"({"dependentRequired":{"a":["b"]}})", R"({"c":1})", R"({"a":1})", R"(answer lacks "b")"},
 };
 
 TEST(AnswerSchemaTest, EachKeywordAcceptsOneValueAndNamesTheFaultOfAnother) {
   for (const auto& [schema, good, bad, problem] : kSchemaCases) {
     EXPECT_EQ(CheckAnswer(good, schema).problem, "") << schema;
     EXPECT_EQ(CheckAnswer(bad, schema).problem, problem);
+  }
+}
+
+TEST(AnswerSchemaTest, NoAnswerPassesASchemaThatCannotBeChecked) {
+  for (const char* schema :
+       {R"({"$ref":"#"})", R"({"$ref":"#/absent"})", R"({"$ref":"other.json"})",
+        R"({"pattern":"["})", R"({"pattern":"^(a+)+$"})", R"({"unevaluatedProperties":false})"}) {
+    EXPECT_THROW(CheckAnswer('"' + std::string(60, 'a') + "!\"", schema), std::runtime_error)
+        << schema;
   }
 }
 
