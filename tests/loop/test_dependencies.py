@@ -102,6 +102,19 @@ def test_the_three_files_are_applied_in_order_before_anything_is_imported(sandbo
     assert (logged(chat), chat.box.sh("cat tally")) == ("", "été 3.0 99.0\n")
 
 
+def test_an_edit_of_an_included_file_is_applied(sandbox, mirror):
+    files = {
+        "requirements.txt": windows("-r deps/all.txt  # The rest.\n"),
+        "deps/all.txt": "--requirement=more.txt\n",
+        "deps/more.txt": "# Nothing yet.\n",
+        "tools/t.py": "def version():\n import beads\n return beads.VERSION",
+    }
+    box = sandbox(*index(mirror), "--allow", mirror, harness=files)
+    assert "beads" in box.error("t__version")["message"]
+    box.edit({"deps/more.txt": "beads\n"})
+    assert box.ok("t__version") == "3.0"
+
+
 def test_a_blocked_install_names_the_rule_and_is_made_once_that_exists(sandbox, server, mirror):
     files = {"requirements.txt": "beads", "setup.sh": TALLY, "tools/t.py": USES.format("beads")}
     chat = Chat(box := sandbox(*index(mirror), harness=files), server)

@@ -24,7 +24,7 @@ class Gate:
         if version == self._open_at or request["op"].startswith("package"):
             return None
         files = stamp.find_files(self._read)
-        digest = stamp.digest_of(files) if files else ""
+        digest = stamp.digest_of(files, self._read) if files else ""
         if not files or stamp.is_stamped(digest):
             self._open_at, stamp.failure = version, None
         elif request.get("idle"):

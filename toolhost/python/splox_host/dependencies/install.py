@@ -50,7 +50,7 @@ def apply(variables: dict[str, str], seconds: float = BUDGET_SECONDS) -> None:
     with open(record.with_suffix(".lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         files = stamp.find_files(_read)
-        digest = stamp.digest_of(files)
+        digest = stamp.digest_of(files, _read)
         if stamp.is_stamped(digest):
             return
         record.unlink(missing_ok=True)  # Half of this install may undo the one that it records.

@@ -16,6 +16,7 @@ LOG = "/tmp/splox-harness-deps.log"
 STAMP = os.path.join(HOME, ".local/state/splox/dependencies")
 _FORMAT = "splox-dependencies-1"
 _IN_ORDER = ("requirements.txt", "pyproject.toml", "setup.sh")
+_INCLUDES = (b"-r", b"-c", b"--requirement", b"--constraint")
 
 # In a tool host that goes on without the dependencies: the file that failed, and what to say of it.
 failure: tuple[str, str] | None = None
@@ -32,8 +33,32 @@ def find_files(read: Callable[[str], bytes | None]) -> dict[str, bytes]:
     }
 
 
-def digest_of(files: dict[str, bytes]) -> str:
+def _with_included(
+    files: dict[str, bytes], read: Callable[[str], bytes | None]
+) -> dict[str, bytes]:
+    """Adds the files of the harness that requirements.txt names with -r or -c, at any depth."""
+    found = dict(files)
+    unread = [name for name in files if name == "requirements.txt"]
+    while unread:
+        including = unread.pop()
+        for line in found[including].removeprefix(b"\xef\xbb\xbf").splitlines():
+            line = line.partition(b" #")[0].strip()
+            option = next(filter(line.startswith, _INCLUDES), None)
+            if option is None:
+                continue
+            given = os.fsdecode(line[len(option) :].strip(b" \t=\"'"))
+            name = os.path.normpath(os.path.join(os.path.dirname(including), given))
+            if name in found or name.startswith(("/", "../")) or "\0" in name:
+                continue
+            if data := read(os.path.join(HARNESS, name)):
+                found[name] = data
+                unread.append(name)
+    return found
+
+
+def digest_of(files: dict[str, bytes], read: Callable[[str], bytes | None]) -> str:
     """It covers the version of Python, since each has its own packages."""
+    files = _with_included(files, read)
     # Not hashlib, whose import of OpenSSL would add a third to a tool host's start.
     hashed = __import__("_blake2").blake2s(repr((sys.version_info[:2], files)).encode())
     return f"{_FORMAT} {hashed.hexdigest()}"
