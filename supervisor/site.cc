@@ -1,5 +1,7 @@
 #include "supervisor/site.h"
 
+#include <algorithm>
+
 #include "supervisor/wording.h"
 
 namespace splox {
@@ -19,6 +21,12 @@ std::vector<std::string> Models(const Config& config) {
   return {models.begin(), models.end()};
 }
 
+std::vector<std::string> ModelsOfEveryone(const Config& config) {
+  const auto is_admin = [](const auto& client) { return client.second.admin; };
+  return std::ranges::all_of(config.clients, is_admin) ? Models(config)
+                                                       : std::vector<std::string>();
+}
+
 }  // namespace
 
 Site::Site(EventLoop& loop, Config config, const fs::path& state_dir)
@@ -36,7 +44,7 @@ Site::Site(EventLoop& loop, Config config, const fs::path& state_dir)
              {program_dir / "splox-jail", state_dir / "jails", "splox-node-" + store.NodeId()}),
       disks(state_dir / "disks", jailer.program()),
       images(loop, store, state_dir),
-      projection(program_dir / "share", state_dir / "runtime", Models(this->config)),
+      projection(program_dir / "share", state_dir / "runtime", ModelsOfEveryone(this->config)),
       mirrors(loop, this->config, ids, state_dir / "git"),
       gateway(loop, ids, program_dir / "splox-gateway", kForGateway),
       router(loop, store.NodeId(), this->config.subnet, state_dir / "jails/routed"),
@@ -62,7 +70,10 @@ void Site::PublishTools() {
 
 const std::string& Site::CatalogOf(const std::string& tenant) {
   std::string& text = catalogs_[tenant];
-  if (text.empty()) text = projection.Catalog(std::bind_front(&Site::WhyAbsent, this, tenant), {});
+  if (text.empty()) {
+    text = projection.Catalog(std::bind_front(&Site::WhyAbsent, this, tenant), {},
+                              Models(GrantsOf(tenant).config));
+  }
   return text;
 }
 
@@ -76,9 +87,10 @@ jail::JailRequest Site::PlanJail(const std::string& id, const Spec& spec,
   jail::LaunchSpec& tree = request.tree;
   images.Describe(images.Get(spec.image_id), tree);
   const auto why_absent = std::bind_front(&Site::WhyAbsent, this, tenant);
-  projection.Describe(
-      spec.secrets.empty() ? CatalogOf(tenant) : projection.Catalog(why_absent, spec.secrets),
-      tree);
+  projection.Describe(spec.secrets.empty() ? CatalogOf(tenant)
+                                           : projection.Catalog(why_absent, spec.secrets,
+                                                                Models(GrantsOf(tenant).config)),
+                      tree);
   tree.set_scratch_bytes(spec.disk_bytes);
   tree.set_shm_bytes(spec.limits.memory_bytes / 4);
 

@@ -124,7 +124,7 @@ void Projection::Publish(const std::set<std::string>& keys, const WhyAbsent& why
     }
   }
   ReplacePublicFile(mounted_ / "tools/__init__.py", ReadFile(share_ / "tools/__init__.py"));
-  catalog_ = Catalog(why_absent, {});
+  catalog_ = Catalog(why_absent, {}, models_);
   ReplacePublicFile(mounted_ / "tools" / kCatalog, catalog_);
 }
 
@@ -147,8 +147,8 @@ void Projection::PublishPackage(const std::string& key, const WhyAbsent& why_abs
   ReplacePublicFile(folder / "INDEX.md", ReadFile(folder / "INDEX.md") + absent + ".\n");
 }
 
-std::string Projection::Catalog(const WhyAbsent& why_absent,
-                                const std::set<std::string>& secrets) const {
+std::string Projection::Catalog(const WhyAbsent& why_absent, const std::set<std::string>& secrets,
+                                const std::vector<std::string>& models) const {
   Json servers = Json::array();
   for (const auto& [key, package] : packages_) {
     Json names = Json::array();
@@ -158,7 +158,7 @@ std::string Projection::Catalog(const WhyAbsent& why_absent,
     if (!names.empty())
       servers.push_back({{"key", key}, {"name", package.title}, {"tools", names}});
   }
-  return Json{{"servers", servers}, {"env_secrets", secrets}, {"models", models_}}.dump(2) + "\n";
+  return Json{{"servers", servers}, {"env_secrets", secrets}, {"models", models}}.dump(2) + "\n";
 }
 
 void Projection::Describe(const std::string& text, jail::LaunchSpec& spec) const {

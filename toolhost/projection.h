@@ -19,6 +19,7 @@ class Projection {
   using WhyAbsent = std::function<std::string(const std::string& package, const std::string& tool)>;
 
   // Knows the packages of `share`. `directory` is changed in place: running sandboxes have it.
+  // Every sandbox can read the catalog there, which lists `models`.
   Projection(const std::filesystem::path& share, const std::filesystem::path& directory,
              std::vector<std::string> models);
 
@@ -32,7 +33,8 @@ class Projection {
   // Brings ~/tools up to date. It leaves alone what it shows of `keys` that are yet to be added.
   void Publish(const std::set<std::string>& keys, const WhyAbsent& why_absent);
 
-  std::string Catalog(const WhyAbsent& why_absent, const std::set<std::string>& secrets) const;
+  std::string Catalog(const WhyAbsent& why_absent, const std::set<std::string>& secrets,
+                      const std::vector<std::string>& models) const;
 
   // Adds the mounts for /run/splox and ~/tools.
   void Describe(const std::string& catalog, jail::LaunchSpec& spec) const;

@@ -13,7 +13,9 @@ CONFIG = """
     [providers.granted]
     api = "script"
     file = "replies.json"
+    models = ["open-model"]
     [providers.withheld]
+    models = ["private-model"]
     api = "script"
     file = "replies.json"
     [secrets.MINE]
@@ -177,6 +179,13 @@ def test_a_tenant_has_only_the_providers_and_servers_that_it_is_granted(node, ac
     assert box.run("go", "--provider", "granted")[-1]["status"] == "completed"
     box = acme.sandbox(*harness(tmp_path, tool="5d1f0c3a-8e52-4b7e-9a64-0c2f7b1d9e10"))
     assert "this tenant has no MCP server" in box.run("go")[-1]["error"]["message"]
+
+
+def test_a_tenant_learns_only_the_models_of_its_providers(node, acme):
+    box = acme.sandbox()
+    assert json.loads(box.sh("cat tools/catalog.json"))["models"] == ["open-model"]
+    assert "private-model" not in box.sh("cat /run/splox/tools/catalog.json")
+    assert "private-model" in node.sandbox().sh("cat tools/catalog.json")
 
 
 def test_a_tenants_limits_are_its_defaults_and_its_most(acme, beta):
