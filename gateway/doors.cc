@@ -14,6 +14,7 @@ Doors::Doors(asio::io_context& io, rpc::Gateway::ServeHttpParams::Reader params)
       ports_(params.getPorts()),
       webhooks_(params.getWebhooks()),
       ports_domain_(params.getSettings().getPortsDomain()),
+      local_names_(params.getSettings().getLocalNames()),
       e2b_(io, keys_, params.getSettings()) {
   const auto settings = params.getSettings();
   const std::chrono::duration<double> idle(std::min(settings.getIdleSeconds(), 1e9));
@@ -54,7 +55,7 @@ asio::awaitable<void> Doors::AnswerForConsole(Exchange& exchange) {
 }
 
 asio::awaitable<void> Doors::AnswerForPort(Exchange& exchange) {
-  PortRequest request = ReadPortRequest(exchange, ports_domain_);
+  PortRequest request = ReadPortRequest(exchange, ports_domain_, local_names_);
   if (!request.redirect.empty()) {
     exchange.AddHeader("Location", request.redirect);
     co_return co_await exchange.Reply(307, Json());

@@ -25,6 +25,7 @@ class Doors {
   rpc::Ports::Client ports_;
   rpc::Webhooks::Client webhooks_;
   const std::string ports_domain_;
+  const bool local_names_;
   e2b::Api e2b_;
   mcp::Streamable mcp_;
   HttpServer main_, for_ports_;

@@ -20,5 +20,5 @@ gateway = declare_dependency(dependencies: gateway_dependencies,
     'webhooks.cc', 'fleet/bus.cc', 'fleet/front.cc', 'fleet/hosting.cc', 'fleet/mover.cc',
     'fleet/peers.cc', 'fleet/run_log.cc', 'fleet/run_server.cc', 'fleet/streams.cc',
     'fleet/worker.cc', 'downloads.cc', 'http/guesses.cc', 'fleet/syncing.cc',
-    'egress/resolvers.cc',
+    'egress/resolvers.cc', 'origins.cc',
     dependencies: gateway_dependencies))

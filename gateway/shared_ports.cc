@@ -8,6 +8,7 @@
 
 #include "gateway/downloads.h"
 #include "gateway/http/pump.h"
+#include "gateway/origins.h"
 
 namespace splox::gateway {
 namespace {
@@ -50,13 +51,15 @@ asio::awaitable<std::unique_ptr<Stream>> ConnectInside(asio::io_context& io, int
 
 class PortRelay {
  public:
-  PortRelay(Exchange& exchange, Stream& server, const PortRequest& request, uint16_t port)
+  PortRelay(Exchange& exchange, Stream& server, const PortRequest& request, uint16_t port,
+            bool is_confined)
       : exchange_(exchange),
         client_(exchange.stream()),
         server_(server),
         responses_(server),
         request_(request),
-        port_(port) {}
+        port_(port),
+        is_confined_(is_confined) {}
 
   asio::awaitable<void> Run() {
     using asio::experimental::awaitable_operators::operator||;
@@ -82,6 +85,7 @@ class PortRelay {
     head.target.erase(0, request_.prefix.size());
     head.Set("Host", own);
     if (head.Get("Origin").ends_with("//" + host)) head.Set("Origin", "http://" + own);
+    if (is_confined_) ConfineRequest(head);
     head.Set("X-Forwarded-Host", host);
     head.Set("X-Forwarded-Proto", scheme);
     head.Remove("X-Forwarded-Prefix");
@@ -123,6 +127,7 @@ class PortRelay {
         head = co_await responses_.ReadHead(kind);
         if (!head) throw std::runtime_error("it closed the connection");
         is_final = head->status >= 200 || head->status == 101;
+        if (is_confined_) ConfineResponse(exchange_.head(), *head);
         if (!is_final) co_await client_.Write(head->Text());
       }
       const bool has_end = responses_.IsDone() || !head->Get("Content-Length").empty() ||
@@ -146,6 +151,7 @@ class PortRelay {
   MessageReader responses_;
   const PortRequest& request_;
   const uint16_t port_;
+  const bool is_confined_;
   const Substitution no_secrets_;
   bool has_sent_all_ = false;
   std::optional<HttpError> failure_{std::in_place, 499, "the client has left"};
@@ -153,13 +159,23 @@ class PortRelay {
 
 }  // namespace
 
-PortRequest ReadPortRequest(const Exchange& exchange, const std::string& domain) {
+PortRequest ReadPortRequest(const Exchange& exchange, const std::string& domain, bool local_names) {
   const std::string &host = exchange.Header("Host"), &target = exchange.head().target;
   if (!target.starts_with('/')) throw HttpError(400, "the request's target is no path.");
-  if (!domain.empty()) return {host.substr(0, host.find('.'))};
+  if (!domain.empty()) return {.token = host.substr(0, host.find('.')), .has_own_origin = true};
+  if (const std::string token = TokenIn("/" + std::string(LocalNameIn(host))); !token.empty()) {
+    // A link that was made for the path's form has the token twice.
+    const std::string prefix = "/" + token;
+    return {.token = token,
+            .prefix = target.starts_with(prefix + "/") ? prefix : "",
+            .has_own_origin = true};
+  }
   if (const std::string token = TokenIn(target); !token.empty()) {
     const std::string prefix = "/" + token, rest = target.substr(prefix.size());
-    return {token, prefix, rest.starts_with('/') ? "" : prefix + "/" + rest};
+    return {.token = token,
+            .prefix = prefix,
+            .redirect = rest.starts_with('/') ? "" : prefix + "/" + rest,
+            .own_origin = local_names ? LocalOriginFor(exchange.head(), token) : ""};
   }
   // A page has linked to an absolute path.
   const std::string& referrer = exchange.Header("Referer");
@@ -179,6 +195,15 @@ asio::awaitable<void> RelayToPort(asio::io_context& io, Exchange& exchange,
     throw HttpError(502, "the sandbox is not running.");
   }
   if (opened->getPort() == 0) co_return co_await AnswerDownload(exchange, ports, request.token);
+  if (!request.own_origin.empty()) {
+    exchange.AddHeader("Location",
+                       request.own_origin + exchange.head().target.substr(request.prefix.size()));
+    co_return co_await exchange.Reply(307, Json());
+  }
+  const bool is_confined = opened->getOfTenant() && !request.has_own_origin;
+  if (is_confined && IsConfinedPreflight(exchange.head())) {
+    co_return co_await AnswerConfinedPreflight(exchange);
+  }
   auto hand_over = opened->getHandOver();
   const kj::Maybe<int> fd = co_await rpc::Await(hand_over.getFd());
   const auto server = co_await ConnectInside(io, fd.orDefault(-1), opened->getPort());
@@ -187,7 +212,7 @@ asio::awaitable<void> RelayToPort(asio::io_context& io, Exchange& exchange,
   };
   const auto watching =
       opened->getLease().watchRequest().send().then(cut).eagerlyEvaluate([](kj::Exception&&) {});
-  PortRelay relay(exchange, *server, request, opened->getPort());
+  PortRelay relay(exchange, *server, request, opened->getPort(), is_confined);
   co_await relay.Run();
 }
 

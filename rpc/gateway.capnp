@@ -75,6 +75,7 @@ struct HttpSettings {
   mostBodyBytes @2 :UInt64;
   portsDomain @3 :Text;    # With its port, if it has one. Empty if tokens are in the path.
   internet @4 :Bool;       # An E2B sandbox has it unless it declines.
+  localNames @5 :Bool;     # A browser that comes by the loopback is sent to TOKEN.localhost.
 }
 
 struct Key {
@@ -84,7 +85,7 @@ struct Key {
 }
 
 interface Ports {
-  open @0 (token :Text) -> (port :UInt16, handOver :Api.Descriptor, lease :Lease);
+  open @0 (token :Text) -> (port :UInt16, handOver :Api.Descriptor, lease :Lease, ofTenant :Bool);
   # The sandbox's pid 1 sends two TCP sockets on `handOver`, for IPv4 and IPv6, which connect
   # within the sandbox. The port is zero if no share has that token.
 

@@ -139,6 +139,7 @@ kj::Promise<void> FrontDoors::Open(kj::ForkedPromise<void>& closed) {
   settings.setIdleSeconds(config_.idle_timeout);
   settings.setMostBodyBytes(config_.body_limit);
   settings.setPortsDomain(AsText(ports_domain_));
+  settings.setLocalNames(config_.ports_url.empty() && identity_.empty());
   settings.setInternet(config_.e2b_internet);
   auto keys = http.initKeys(keys_.size());
   for (size_t i = 0; const Key& key : keys_) {

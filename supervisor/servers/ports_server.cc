@@ -65,6 +65,7 @@ class PortsServer final : public rpc::Ports::Server {
     Fd hand_over = co_await jail->AskToHandOver(std::move(request));
     if (hand_over.get() < 0) Fail("the sandbox was started by an older node. Stop and start it.");
     context.getResults().setPort(share->port);
+    context.getResults().setOfTenant(!sandbox->grants().tenant.empty());
     context.getResults().setHandOver(rpc::OfferDescriptor(std::move(hand_over)));
     context.getResults().setLease(kj::heap<LeaseServer>(*sandbox, *share));
   }
