@@ -54,6 +54,7 @@ supervisor = declare_dependency(
     'transfer/artifact_arrival.cc', 'transfer/checkpoint_arrival.cc',
     'store/old_chats.cc', 'store/readers.cc', 'store/write_ahead_log.cc',
     'tools/call_arguments.cc',
+    'clients/rationed_stream.cc',
     dependencies: [supervisor_dependencies, dependency('tomlplusplus')]),
   dependencies: supervisor_dependencies)
 

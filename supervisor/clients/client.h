@@ -3,6 +3,8 @@
 #include <memory>
 #include <string>
 
+#include "supervisor/clients/holdings.h"
+
 namespace splox {
 
 // Who is at the other end of one connection, and what it makes the node hold.
@@ -24,8 +26,7 @@ struct Client {
   std::string name;  // uid:NUMBER, tls:NAME or agent.
   std::string tenant;
   bool limited = true;  // Only the node's own loop is not.
-  size_t calls = 0;
-  size_t objects = 0;
+  std::shared_ptr<Holdings> holdings = std::make_shared<Holdings>();
 };
 
 using ClientPtr = std::shared_ptr<Client>;

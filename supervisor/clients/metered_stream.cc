@@ -2,6 +2,8 @@
 
 #include <capnp/rpc.capnp.h>
 
+#include <utility>
+
 #include "jail/check.h"
 
 namespace splox {
@@ -11,13 +13,44 @@ constexpr size_t kMostQuestions = 65536;
 constexpr size_t kBacklogThatPauses = 16 << 20, kMostBacklog = 256 << 20;
 constexpr double kBacklogPollSeconds = 0.02;
 
+// Each costs the node many times its bytes in the message. No method takes more than a few.
+constexpr size_t kMostObjectsInAMessage = 16;
+
+size_t ObjectsIn(capnp::rpc::Message::Reader message) {
+  if (message.isCall()) return message.getCall().getParams().getCapTable().size();
+  const bool has_results = message.isReturn() && message.getReturn().isResults();
+  return has_results ? message.getReturn().getResults().getCapTable().size() : 0;
+}
+
 }  // namespace
+
+MeteredStream::MeteredStream(EventLoop& loop, capnp::MessageStream& inner, Holdings& holdings,
+                             std::function<size_t()> queued_bytes)
+    : loop_(loop),
+      inner_(inner),
+      holdings_(holdings),
+      queued_bytes_(holdings.backlogs.insert(holdings.backlogs.end(), std::move(queued_bytes))) {}
+
+MeteredStream::~MeteredStream() {
+  holdings_.questions -= questions_;
+  holdings_.backlogs.erase(queued_bytes_);
+}
+
+// Whether the client's connections together have more than `backlog` bytes unread, and this one
+// has no less than their average. So those that do take their answers are left alone.
+bool MeteredStream::IsPastItsShareOf(size_t backlog) const {
+  const size_t if_all_alike = (*queued_bytes_)() * holdings_.backlogs.size();
+  if (if_all_alike <= backlog) return false;
+  size_t all = 0;
+  for (const auto& queued_bytes : holdings_.backlogs) all += queued_bytes();
+  return all > backlog && if_all_alike >= all;
+}
 
 kj::Promise<MeteredStream::Received> MeteredStream::tryReadMessage(
     kj::ArrayPtr<kj::AutoCloseFd> fds, capnp::ReaderOptions options,
     kj::ArrayPtr<capnp::word> scratch) {
   // A client that does not take its answers gets to ask nothing more.
-  if (queued_bytes_() > kBacklogThatPauses) {
+  if (IsPastItsShareOf(kBacklogThatPauses)) {
     return loop_.After(kBacklogPollSeconds).then([this, fds, options, scratch] {
       return tryReadMessage(fds, options, scratch);
     });
@@ -37,10 +70,17 @@ kj::Promise<MeteredStream::Received> MeteredStream::tryReadMessage(
 
 // The node keeps each answer until the client says that it has finished with it.
 void MeteredStream::Count(capnp::MessageReader& message) {
-  const auto kind = message.getRoot<capnp::rpc::Message>().which();
-  if (kind == capnp::rpc::Message::FINISH && questions_ > 0) --questions_;
-  if (kind != capnp::rpc::Message::CALL && kind != capnp::rpc::Message::BOOTSTRAP) return;
-  if (++questions_ > kMostQuestions) Refuse("a connection has at most 65536 unfinished questions");
+  const auto root = message.getRoot<capnp::rpc::Message>();
+  if (ObjectsIn(root) > kMostObjectsInAMessage) Refuse("a message names at most 16 objects");
+  if (root.isFinish() && questions_ > 0) {
+    --questions_;
+    --holdings_.questions;
+  }
+  if (!root.isCall() && !root.isBootstrap()) return;
+  ++questions_;
+  if (++holdings_.questions > kMostQuestions) {
+    Refuse("a client has at most 65536 unfinished questions");
+  }
 }
 
 kj::Promise<void> MeteredStream::writeMessage(kj::ArrayPtr<const int> fds, Segments segments) {
@@ -60,13 +100,14 @@ kj::Promise<void> MeteredStream::Watch(kj::Promise<void> written) {
 
 kj::Promise<void> MeteredStream::WatchBacklog() {
   return loop_.After(kBacklogPollSeconds * 5).then([this] {
-    if (queued_bytes_() > kMostBacklog) Refuse("the client left 256 MiB of answers unread");
+    if (IsPastItsShareOf(kMostBacklog)) Refuse("the client left 256 MiB of answers unread");
     return WatchBacklog();
   });
 }
 
 void MeteredStream::Refuse(std::string why) {
   refusal_ = std::move(why);
+  holdings_.questions -= std::exchange(questions_, 0);
   over_.fulfiller->fulfill();
   Fail(refusal_);
 }

@@ -5,18 +5,20 @@
 #include <functional>
 
 #include "jail/host/event_loop.h"
+#include "supervisor/clients/holdings.h"
 
 namespace splox {
 
-// A client's messages, within the limits that keep one connection from filling the node's memory.
+// A client's messages, within the limits that keep its connections from filling the node's memory.
 // Past one of them, reading or writing fails, which ends the connection.
 class MeteredStream final : public capnp::MessageStream {
  public:
   static constexpr size_t kLargestMessage = 64 << 20;
 
   // `queued_bytes` tells how much waits to be sent to the client.
-  MeteredStream(EventLoop& loop, capnp::MessageStream& inner, std::function<size_t()> queued_bytes)
-      : loop_(loop), inner_(inner), queued_bytes_(std::move(queued_bytes)) {}
+  MeteredStream(EventLoop& loop, capnp::MessageStream& inner, Holdings& holdings,
+                std::function<size_t()> queued_bytes);
+  ~MeteredStream();
 
   // Why the node ended the connection. Empty if it did not.
   const std::string& refusal() const { return refusal_; }
@@ -38,13 +40,15 @@ class MeteredStream final : public capnp::MessageStream {
 
  private:
   void Count(capnp::MessageReader& message);
+  bool IsPastItsShareOf(size_t backlog) const;
   kj::Promise<void> Watch(kj::Promise<void> written);
   kj::Promise<void> WatchBacklog();
   [[noreturn]] void Refuse(std::string why);
 
   EventLoop& loop_;
   capnp::MessageStream& inner_;
-  std::function<size_t()> queued_bytes_;
+  Holdings& holdings_;
+  const std::list<std::function<size_t()>>::iterator queued_bytes_;  // In the holdings.
   size_t questions_ = 0;
   std::string refusal_;
   kj::PromiseFulfillerPair<void> over_ = kj::newPromiseAndFulfiller<void>();

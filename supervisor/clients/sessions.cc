@@ -22,26 +22,35 @@ constexpr size_t kMostRefusalsASecond = 5;
 
 Sessions::Sessions(Node& node) : node_(node), last_left_at_(NowMilliseconds()) {}
 
+ClientPtr Sessions::NewClient(std::string name, std::string tenant) {
+  auto client = std::make_shared<Client>(Client{std::move(name), std::move(tenant)});
+  if (!client->admin()) {
+    client->holdings = of_tenants_.try_emplace(client->tenant, client->holdings).first->second;
+  }
+  return client;
+}
+
 Task<void> Sessions::Serve(capnp::MessageStream& stream, ClientPtr client) {
   ++count_;
   auto left = kj::newPromiseAndFulfiller<void>();
   KJ_DEFER(--count_; last_left_at_ = NowMilliseconds(); left.fulfiller->fulfill());
   rpc::Node::Client root = ServeNode(node_, client, kj::mv(left.promise));
-  co_await Converse(stream, client->name, kj::mv(root));
+  co_await Converse(stream, client, kj::mv(root));
 }
 
-Task<void> Sessions::TurnAway(capnp::MessageStream& stream, std::string client, std::string why) {
-  RecordRefusal(client, why);
+Task<void> Sessions::TurnAway(capnp::MessageStream& stream, ClientPtr client, std::string why) {
+  RecordRefusal(client->name, why);
   capnp::Capability::Client broken(capnp::newBrokenCap(why.c_str()));
   auto told = Converse(stream, client, kj::mv(broken)).Promise();
   co_await node_.site.loop.Within(kTurnAwaySeconds, kj::mv(told));
 }
 
-Task<void> Sessions::Converse(capnp::MessageStream& stream, std::string client,
+Task<void> Sessions::Converse(capnp::MessageStream& stream, ClientPtr client,
                               capnp::Capability::Client root) {
   kj::Own<capnp::TwoPartyVatNetwork> network;
-  MeteredStream metered(node_.site.loop, stream,
-                        [&network] { return network->getCurrentQueueSize(); });
+  MeteredStream metered(node_.site.loop, stream, *client->holdings, [&network] {
+    return network.get() == nullptr ? 0 : network->getCurrentQueueSize();
+  });
   capnp::ReaderOptions options;
   options.traversalLimitInWords = MeteredStream::kLargestMessage / sizeof(capnp::word);
   network = kj::heap<capnp::TwoPartyVatNetwork>(metered, /*maxFdsPerMessage=*/1,
@@ -51,7 +60,7 @@ Task<void> Sessions::Converse(capnp::MessageStream& stream, std::string client,
   system.setFlowLimit(kMostBytesInCalls / sizeof(capnp::word));
   co_await network->onDisconnect().exclusiveJoin(metered.WhenOver());
   if (metered.refusal().empty()) co_return;
-  RecordRefusal(client, metered.refusal());
+  RecordRefusal(client->name, metered.refusal());
   co_await node_.site.loop.After(kFarewellSeconds);  // For the reason to reach the client.
 }
 

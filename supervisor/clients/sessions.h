@@ -2,6 +2,8 @@
 
 #include <capnp/serialize-async.h>
 
+#include <map>
+
 #include "supervisor/clients/client.h"
 #include "supervisor/node.h"
 
@@ -12,11 +14,14 @@ class Sessions {
  public:
   explicit Sessions(Node& node);
 
+  // For a new connection. `tenant` is empty for an admin.
+  ClientPtr NewClient(std::string name, std::string tenant);
+
   // Until the client leaves, or goes past a limit.
   Task<void> Serve(capnp::MessageStream& stream, ClientPtr client);
 
   // Answers the client's calls with the reason, briefly.
-  Task<void> TurnAway(capnp::MessageStream& stream, std::string client, std::string why);
+  Task<void> TurnAway(capnp::MessageStream& stream, ClientPtr client, std::string why);
 
   void RecordRefusal(const std::string& client, const std::string& why);
 
@@ -24,10 +29,11 @@ class Sessions {
   int64_t last_left_at() const { return last_left_at_; }
 
  private:
-  Task<void> Converse(capnp::MessageStream& stream, std::string client,
+  Task<void> Converse(capnp::MessageStream& stream, ClientPtr client,
                       capnp::Capability::Client root);
 
   Node& node_;
+  std::map<std::string, std::shared_ptr<Holdings>> of_tenants_;
   size_t count_ = 0;
   int64_t last_left_at_;
   int64_t refusal_second_ = 0;

@@ -5,6 +5,7 @@
 #include "rpc/log.h"
 #include "rpc/tls.h"
 #include "supervisor/audit_entry.h"
+#include "supervisor/clients/rationed_stream.h"
 #include "supervisor/wording.h"
 
 namespace splox {
@@ -83,7 +84,6 @@ Task<void> TlsListener::Serve(kj::AuthenticatedStream plain) {
     co_return sessions_.RecordRefusal(
         "tcp:" + from, "the TLS handshake failed: " + rpc::PlainReason(CurrentFailure()));
   }
-  capnp::AsyncIoMessageStream messages(*secure.stream);
   const auto& clients = site_.config.clients;
   const auto known =
       std::ranges::find(clients, certificate, [](auto& entry) { return entry.second.certificate; });
@@ -100,11 +100,16 @@ Task<void> TlsListener::Serve(kj::AuthenticatedStream plain) {
     refusal = "the node's config has no client with the certificate " + Quoted(certificate) +
               ". Its operator can add [clients." + Shortened(certificate) + "].";
   }
-  if (!refusal.empty()) co_return co_await sessions_.TurnAway(messages, name, refusal);
+  const bool is_tenant = refusal.empty() && !known->second.admin;
+  const ClientPtr client = sessions_.NewClient(name, is_tenant ? known->first : "");
+  if (!refusal.empty()) client->holdings = turned_away_;
+  RationedStream messages(site_.loop, *secure.stream, client->holdings);
+  if (!refusal.empty()) co_return co_await sessions_.TurnAway(messages, client, refusal);
 
   AuditEntry(name, "connect").Add("from", from).WriteTo(site_);
-  auto client = std::make_shared<Client>(Client{name, known->second.admin ? "" : known->first});
-  co_await sessions_.Serve(messages, client);
+  // A connection that is not being read would otherwise keep its holdings after the client is gone.
+  auto served = sessions_.Serve(messages, client).Promise();
+  co_await served.exclusiveJoin(secure.stream->whenWriteDisconnected());
 }
 
 }  // namespace splox

@@ -1,26 +1,47 @@
 #include "supervisor/servers/audited.h"
 
 namespace splox {
+namespace {
 
-constexpr size_t kMostCalls = 4096, kMostObjects = 16384;
+constexpr size_t kMostCalls = 4096, kMostObjects = 16384, kMostBytesInATenantsCalls = 256 << 20;
+
+[[noreturn]] void FailAtLimit(const Client& client, const std::string& limit) {
+  FailForNow((client.admin() ? "a connection has at most "
+                             : "a tenant's connections together have at most ") +
+             limit);
+}
+
+}  // namespace
 
 Auditor::Auditor(Site& site, ClientPtr client, Sandbox* sandbox)
     : site_(site), client_(std::move(client)), subject_(sandbox) {
-  if (client_->limited && client_->objects >= kMostObjects) {
-    FailForNow("a connection holds at most 16384 sandboxes, runs and processes. Drop some.");
+  if (client_->limited && client_->holdings->objects >= kMostObjects) {
+    FailAtLimit(*client_, "16384 sandboxes, runs and processes. Drop some.");
   }
-  ++client_->objects;
+  ++client_->holdings->objects;
 }
 
-Auditor::~Auditor() { --client_->objects; }
+Auditor::~Auditor() { --client_->holdings->objects; }
 
 kj::Promise<void> Auditor::Oversee(capnp::InterfaceSchema interface, uint16_t method,
-                                   std::string about,
+                                   std::string about, capnp::AnyPointer::Reader params,
                                    kj::FunctionParam<kj::Promise<void>()> dispatch) {
-  auto counted = kj::defer([client = client_] { --client->calls; });
-  const bool too_many = ++client_->calls > kMostCalls && client_->limited;
+  const bool is_weighed = client_->limited && !client_->admin();
+  const size_t bytes = is_weighed ? params.targetSize().wordCount * sizeof(capnp::word) : 0;
+  Holdings& held = *client_->holdings;
+  ++held.calls;
+  held.bytes_in_calls += bytes;
+  auto counted = kj::defer([held = client_->holdings, bytes] {
+    --held->calls;
+    held->bytes_in_calls -= bytes;
+  });
   auto done = kj::evalNow([&] {
-    if (too_many) FailForNow("a connection has at most 4096 calls in progress. Wait for some.");
+    if (client_->limited && held.calls > kMostCalls) {
+      FailAtLimit(*client_, "4096 calls in progress. Wait for some.");
+    }
+    if (held.bytes_in_calls > kMostBytesInATenantsCalls) {
+      FailAtLimit(*client_, "256 MiB in calls in progress. Wait for some.");
+    }
     return dispatch();
   });
   auto record = [this, interface, method, about = std::move(about)](kj::Exception&& refusal) {

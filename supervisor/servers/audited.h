@@ -18,8 +18,9 @@ class Auditor {
   AuditEntry Entry(std::string_view action) const { return {client_->name, action, subject_}; }
   void Record(std::string_view action) { Entry(action).WriteTo(site_); }
 
-  // Counts the call against the connection's limits, and records why it was refused, if it is.
+  // Counts the call against the client's limits, and records why it was refused, if it is.
   kj::Promise<void> Oversee(capnp::InterfaceSchema interface, uint16_t method, std::string about,
+                            capnp::AnyPointer::Reader params,
                             kj::FunctionParam<kj::Promise<void>()> dispatch);
 
   Site& site_;
@@ -39,7 +40,8 @@ class Audited : public Interface::Server, protected Auditor {
     auto dispatch = [&] {
       return Interface::Server::dispatchCall(interface, method, context).promise;
     };
-    return {Oversee(capnp::Schema::from<Interface>(), method, About(method, context), dispatch),
+    return {Oversee(capnp::Schema::from<Interface>(), method, About(method, context),
+                    context.getParams(), dispatch),
             /*isStreaming=*/false};
   }
 

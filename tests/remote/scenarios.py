@@ -1,12 +1,14 @@
 """Run by pycapnp's Python: scenarios.py NAME SCHEMA HOST:PORT IDENTITY."""
 
 import asyncio
+import concurrent.futures
 import contextlib
 import json
 import socket
 import ssl
 import struct
 import sys
+import tempfile
 from pathlib import Path
 
 import capnp
@@ -15,8 +17,26 @@ NAME, SCHEMA, ADDRESS, IDENTITY = sys.argv[1:]
 HOST, PORT = ADDRESS.split(":")
 PACKAGE = Path(capnp.__file__).parent
 API = capnp.load(SCHEMA, imports=[str(PACKAGE.parent)])
-TLS = ssl.create_default_context(cafile=IDENTITY)
-TLS.load_cert_chain(IDENTITY)
+
+
+def tls_of(identity):
+    context = ssl.create_default_context(cafile=identity)
+    context.load_cert_chain(identity)
+    return context
+
+
+TLS = tls_of(IDENTITY)
+CONNECTIONS = []
+
+
+async def connect(tls=TLS):
+    stream = await capnp.AsyncIoStream.create_connection(HOST, int(PORT), ssl=tls)
+    CONNECTIONS.append(capnp.TwoPartyClient(stream))
+    return CONNECTIONS[-1].bootstrap().cast_as(API.Node)
+
+
+async def another_tenant():
+    return await connect(tls_of(Path(IDENTITY).with_name("beta.pem")))
 
 
 async def refusal(call):
@@ -144,6 +164,38 @@ async def too_many_calls(node):
     waiting = [node.events(query={"from": 1 << 60}, sink=sink) for _ in range(4096)]
     error = await refusal(node.status())
     assert error.type == "OVERLOADED" and "4096 calls" in error.description and waiting
+    assert "4096 calls" in (await refusal((await connect()).status())).description
+    await (await another_tenant()).status()
+
+
+async def too_many_bytes_in_calls(node):
+    """The bulk is in a field that the node does not know, so that no time goes to parsing it."""
+    with tempfile.NamedTemporaryFile("w", suffix=".capnp") as schema:
+        schema.write(f"""@0xd1c2b3a495867768; interface Run @{API.Run.schema.node.id:#x} {{
+            unused @0 ();
+            call @1 (tool :Text, arguments :Text, timeout :Float64, bulk :Data); }}""")
+        schema.flush()
+        parser = capnp.SchemaParser()
+        padded = parser.load(schema.name).Run
+    await node.createSandbox("heavy")
+    calls, bulk = [], bytes(45 << 20)
+    for connection in node, await connect():
+        sandbox = (await connection.getSandbox("heavy")).sandbox
+        run = (await sandbox.standingRun("held")).run.cast_as(padded)
+        for _ in range(3):
+            calls.append(refusal(run.call("compute_exec", '{"command": "sleep 600"}', 0, bulk)))
+    error = await next(asyncio.as_completed(calls))
+    assert error.type == "OVERLOADED" and "256 MiB in calls" in error.description
+
+
+async def too_many_objects(node):
+    await node.createSandbox("held")
+    second, held = await connect(), []
+    for connection in [node, second] * 7 + [node]:
+        held += await asyncio.gather(*(connection.getSandbox("held") for _ in range(1024)))
+    error = await refusal(asyncio.gather(*(second.getSandbox("held") for _ in range(1024))))
+    assert error.type == "OVERLOADED" and "16384 sandboxes" in error.description
+    await (await another_tenant()).createSandbox()
 
 
 async def too_many_standing_runs(node):
@@ -162,8 +214,9 @@ class RawPeer:
             "/usr/include/capnp/rpc.capnp", imports=[str(PACKAGE.parent)]
         ).Message
         self.socket = TLS.wrap_socket(
-            socket.create_connection((HOST, int(PORT)), 3), server_hostname=HOST
+            socket.create_connection((HOST, int(PORT)), 60), server_hostname=HOST
         )
+        self.socket.settimeout(3)
         self.socket.sendall(self.messages.new_message(bootstrap={"questionId": 0}).to_bytes())
 
     def ask(self, method, count):
@@ -198,20 +251,46 @@ async def unfinished_questions(node):
     await node.status()
 
 
+async def too_many_objects_in_a_message(node):
+    peer = RawPeer()
+    call = {"questionId": 1, "params": {"capTable": [{"senderHosted": n} for n in range(17)]}}
+    peer.socket.sendall(peer.messages.new_message(call=call).to_bytes())
+    peer.await_end()
+    await node.status()
+
+
+async def unfinished_messages(node):
+    """The node has room for three of them at a time, and takes another as each is given up."""
+    nearly_all = struct.pack("<II", 0, (60 << 20) // 8) + bytes(59 << 20)
+
+    def send(peer):
+        peer.socket.settimeout(90)
+        peer.socket.sendall(nearly_all)
+        return peer
+
+    with concurrent.futures.ThreadPoolExecutor(7) as threads:
+        sending, sent = [threads.submit(send, RawPeer()) for _ in range(7)], []
+        for done in concurrent.futures.as_completed(sending):
+            sent.append(done.result())
+            await node.status()
+            if len(sent) == 3:
+                sent.pop(0).socket.close()
+
+
 async def unread_answers(node):
     env = [{"name": f"V{number}", "value": b"x" * 100_000} for number in range(10)]
     large = await node.createSandbox(spec={"env": env})
-    peer = RawPeer()
-    peer.ask(method=4, count=5000)  # listSandboxes: 5 GB of answers in all.
+    peers = [RawPeer() for _ in range(32)]
+    for peer in peers:
+        peer.ask(method=4, count=200)  # listSandboxes: 6 GB of answers in all.
     for _ in range(20):
         await asyncio.sleep(0.05)
         await large.sandbox.inspect()
 
 
 async def main():
-    stream = await capnp.AsyncIoStream.create_connection(HOST, int(PORT), ssl=TLS)
-    connection = capnp.TwoPartyClient(stream)
-    await globals()[NAME](connection.bootstrap().cast_as(API.Node))
+    await globals()[NAME](await connect())
+    CONNECTIONS.clear()
 
 
 asyncio.run(capnp.run(main()))

@@ -45,12 +45,17 @@ def test_the_example_places_jobs_on_nodes_with_room_and_finds_them_again(node):
         "every_byte_of_each_stream",
         "concurrent_creates",
         "a_run_held_through_sleep",
-        "too_many_calls",
         "too_many_standing_runs",
     ],
 )
 def test_scenario(node, name):
     scenario(node, name)
+
+
+@pytest.mark.parametrize("name", ["too_many_calls", "too_many_bytes_in_calls", "too_many_objects"])
+def test_a_tenants_connections_share_its_limits_and_get_them_back(node, name):
+    scenario(node, name)
+    eventually(lambda: node.client("acme").cli("exec", "--", "true", check=False).returncode == 0)
 
 
 def test_a_reader_of_the_logs_has_every_entry_when_its_call_returns(node):
@@ -71,6 +76,7 @@ def test_a_follower_has_every_event_when_its_call_returns(server, tmp_path):
     [
         ("a_huge_message", "larger than 64 MiB"),
         ("unfinished_questions", "65536 unfinished questions"),
+        ("too_many_objects_in_a_message", "at most 16 objects"),
     ],
 )
 def test_a_connection_past_a_limit_is_ended_and_audited(node, name, words):
@@ -78,9 +84,10 @@ def test_a_connection_past_a_limit_is_ended_and_audited(node, name, words):
     eventually(lambda: any(words in entry.get("refused", "") for entry in node.lines("audit")))
 
 
-def test_a_client_that_takes_no_answers_cannot_fill_the_nodes_memory(node):
+@pytest.mark.parametrize("name", ["unfinished_messages", "unread_answers"])
+def test_many_connections_of_a_tenant_cannot_fill_the_nodes_memory(node, name):
     host.forget_peak_memory(node)
     before = host.peak_memory(node)
-    scenario(node, "unread_answers")
-    assert host.peak_memory(node) - before < 400 << 20
+    scenario(node, name)
+    assert host.peak_memory(node) - before < 320 << 20
     assert node.cli("exec", "--", "echo", "alive").stdout == b"alive\n"
