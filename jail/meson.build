@@ -32,7 +32,7 @@ jail = declare_dependency(
       'host/frame_stream.cc', 'host/host_process.cc', 'host/id_ranges.cc', 'host/jail.cc',
       'host/jailer.cc', 'host/limit_watch.cc', 'host/pipe_reader.cc',
       'host/remains.cc', 'host/scope.cc', 'host/shortfall.cc', 'host/veth.cc',
-      'host/turn_timer.cc',
+      'host/turn_timer.cc', 'host/link_seal.cc',
       include_directories: root,
       dependencies: [dependency('libseccomp'), dependency('libnl-route-3.0')]),
     jail_shared, jail_messages],

@@ -23,6 +23,18 @@ NAMES["arxiv.org"] = NAMES["wikipedia.org"] = PUBLIC  # Only in the lab's own re
 CLONE_NEWNET = 0x40000000
 
 
+def make_in_network_of(pid, create):
+    """Calls it on a thread in that process's network namespace, so that its sockets are there."""
+
+    def inside():
+        with open(f"/proc/{pid}/ns/net") as network:
+            assert ctypes.CDLL(None).setns(network.fileno(), CLONE_NEWNET) == 0
+        return create()
+
+    with concurrent.futures.ThreadPoolExecutor(1) as thread:
+        return thread.submit(inside).result()
+
+
 class Namespace:
     """A network and a mount namespace, held by a process that ends with ours."""
 
@@ -36,15 +48,7 @@ class Namespace:
         return subprocess.check_output([*self.enter, "sh", "-ec", script], text=True)
 
     def make(self, create):
-        """Calls it on a thread inside, so that its sockets are there."""
-
-        def inside():
-            with open(f"/proc/{self.holder.pid}/ns/net") as network:
-                assert ctypes.CDLL(None).setns(network.fileno(), CLONE_NEWNET) == 0
-            return create()
-
-        with concurrent.futures.ThreadPoolExecutor(1) as thread:
-            return thread.submit(inside).result()
+        return make_in_network_of(self.holder.pid, create)
 
 
 class Handler(http.server.SimpleHTTPRequestHandler):

@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "jail/descriptors.h"
+#include "jail/host/link_seal.h"
 #include "jail/layout.h"
 
 namespace splox::jail {
@@ -58,6 +59,12 @@ class Links {
                  "make a veth link (the kernel needs the module veth)");
   }
 
+  void Seal(const std::string& name, const std::string& inner_address) {
+    const auto link = Find(name);
+    if (!link) Fail("the link " + name + " has gone");
+    SealLink(socket(), rtnl_link_get_ifindex(link.get()), inner_address);
+  }
+
   // Returns its index.
   int BringUp(const std::string& name, const std::string& own, const std::string& peer) {
     const auto link = Find(name);
@@ -104,6 +111,7 @@ void ConnectVeth(const Veth& veth, int network) {
     if (const auto stale = outer.Find(veth.name)) rtnl_link_delete(outer.socket(), stale.get());
     outer.AddVeth(veth.name, network);
   }
+  outer.Seal(veth.name, veth.inner_address);
   outer.BringUp(veth.name, veth.host_address, veth.inner_address);
   const int index = inner.BringUp(kInnerLink, veth.inner_address, veth.host_address);
   inner.SetDefaultRoute(index, veth.host_address);

@@ -1,5 +1,6 @@
 #include "supervisor/network/firewall.h"
 
+#include "jail/host/link_seal.h"
 #include "supervisor/network/policy.h"
 #include "supervisor/wording.h"
 
@@ -45,6 +46,14 @@ std::string FromSandbox(const Firewall& wall) {
          "ip daddr { " + Join(special) + " }" + kRefuse;
 }
 
+std::string RestoreSources(const std::map<std::string, std::string>& addresses) {
+  std::string pairs;
+  for (const auto& [link, address] : addresses) {
+    pairs.append("\"").append(link).append("\" : ").append(address).append(", ");
+  }
+  return "ip saddr set iifname map { " + pairs + "}\n";
+}
+
 std::string Chain(const std::string& name, const std::string& body) {
   return "chain " + name + " {\n" + body + "}\n";
 }
@@ -55,9 +64,12 @@ std::string Firewall::Script() const {
   const std::string named = " table inet " + table + "\n";
   if (links.empty()) return "add" + named + "delete" + named;
   const std::string ours = "\"" + link_prefix + "*\"";
+  // "unseal" comes after fragments are joined, and before anything looks at their source.
   // "prerouting" comes after connection tracking, and before anyone's port forwarding.
   return "add" + named + "flush" + named + "table inet " + table + " {\n" +
          Chain("from_sandbox", FromSandbox(*this)) +
+         Chain("unseal",
+               "type filter hook prerouting priority raw - 50\n" + RestoreSources(addresses)) +
          Chain("prerouting", "type filter hook prerouting priority mangle\niifname " + ours +
                                  " jump from_sandbox\n") +
          Chain("forward", "type filter hook forward priority filter\noifname " + ours +
@@ -65,6 +77,8 @@ std::string Firewall::Script() const {
                               " ct state != { established, related } drop\n") +
          Chain("postrouting", "type nat hook postrouting priority srcnat\niifname " + ours +
                                   " oifname != " + ours + " masquerade\n") +
+         Chain("admit", "type filter hook postrouting priority srcnat + 50\noifname " + ours +
+                            " meta mark set " + std::to_string(jail::kAdmittedMark) + "\n") +
          "}\n";
 }
 

@@ -1,4 +1,5 @@
-// The node's nftables table, as text for nft.
+// The node's nftables table, as text for nft. It alone can open the seal of a routed sandbox's
+// link, so without it the sandbox is cut off. See jail/host/link_seal.h.
 #pragma once
 
 #include <map>
@@ -15,7 +16,8 @@ struct Firewall {
   std::string table;
   std::string link_prefix;
   Range sandboxes;
-  std::map<std::string, Rules> links;  // By name.
+  std::map<std::string, Rules> links;            // By name.
+  std::map<std::string, std::string> addresses;  // Of the sandbox behind each of those.
 };
 
 }  // namespace splox::network

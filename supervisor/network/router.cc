@@ -20,6 +20,7 @@ namespace {
 
 constexpr size_t kIdDigitsInALinkName = 8;  // It has 15 letters at most.
 constexpr int kRoomForChanges = 64 << 20;   // A reload announces every rule.
+constexpr double kRestoreAgainSeconds = 1;
 
 // No two running sandboxes of a machine have the same ids, so addresses need no record.
 uint16_t IndexOf(const jail::Jail& jail) { return jail.first_host_id() >> 16; }
@@ -51,9 +52,10 @@ Fd ListenToFirewall() {
   return changes;
 }
 
-// Reads all that has come. Our own reload deletes rules too, but ends by adding some.
+// Reads all that has come. Our own reload deletes rules too, but ends by adding some. A table that
+// was deleted and made again may be an outdated copy, from a ruleset that someone has saved.
 bool HasLostRules(int changes, const std::string& table) {
-  bool lost = false;
+  bool lost = false, deleted = false;
   alignas(nlmsghdr) char buffer[32 << 10];
   for (ssize_t size; (size = recv(changes, buffer, sizeof buffer, 0)) > 0 || errno == ENOBUFS;) {
     for (auto* at = reinterpret_cast<nlmsghdr*>(buffer); size > 0 && NLMSG_OK(at, size);
@@ -61,10 +63,11 @@ bool HasLostRules(int changes, const std::string& table) {
       if (memmem(at, at->nlmsg_len, table.data(), table.size()) == nullptr) continue;
       const int type = NFNL_MSG_TYPE(at->nlmsg_type);
       if (type == NFT_MSG_NEWRULE) lost = false;
-      lost |= type == NFT_MSG_DELTABLE || type == NFT_MSG_DELCHAIN || type == NFT_MSG_DELRULE;
+      deleted |= type == NFT_MSG_DELTABLE;
+      lost |= type == NFT_MSG_DELCHAIN || type == NFT_MSG_DELRULE;
     }
   }
-  return lost;
+  return lost || deleted;
 }
 
 }  // namespace
@@ -125,7 +128,10 @@ kj::Promise<void> Router::InTurn(kj::Function<kj::Promise<void>()> work) {
 
 Task<void> Router::Apply() {
   Firewall wall = frame_;
-  for (const auto& [name, link] : links_) wall.links[name] = link.rules;
+  for (const auto& [name, link] : links_) {
+    wall.links[name] = link.rules;
+    wall.addresses[name] = AddressOf(*link.jail);
+  }
   const std::string script = wall.Script();
   std::string state = script + Join(KeysOf(wall.links));
   if (state == applied_) co_return;
@@ -158,12 +164,18 @@ Task<void> Router::KeepTable() {
       if (HasLostRules(changes, frame_.table) && !links_.empty()) applied_.clear();
       return Apply().Promise();
     };
-    auto restored = InTurn(restore).catch_([](kj::Exception&& failure) {
-      log::Error("cannot restore the firewall: ", failure.getDescription());
-    });
-    co_await restored;
-    if (pollfd more{changes, POLLIN}; poll(&more, 1, 0) == 0)
+    auto restored = InTurn(restore).then([] { return true; },
+                                         [](kj::Exception&& failure) {
+                                           log::Error("cannot restore the firewall: ",
+                                                      failure.getDescription());
+                                           return false;
+                                         });
+    const bool is_restored = co_await restored;
+    if (!is_restored) {
+      co_await loop_.After(kRestoreAgainSeconds);
+    } else if (pollfd more{changes, POLLIN}; poll(&more, 1, 0) == 0) {
       co_await observer.whenBecomesReadable();
+    }
   }
 }
 

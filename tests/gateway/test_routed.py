@@ -3,9 +3,10 @@
 import os
 import signal
 import socket
+import subprocess
 
 import pytest
-from lab import NODE, PRIVATE, PUBLIC
+from lab import NODE, PRIVATE, PUBLIC, make_in_network_of
 from node import eventually
 
 SERVE = "echo hello > hello; python3 -m http.server 8000"
@@ -70,6 +71,66 @@ def test_the_rules_outlive_the_supervisor_and_a_flush_of_the_firewall(lab, node,
         lab.home.sh(flush)
         eventually(lambda: lab.home.sh("ip -o link; nft list ruleset") == before)
     assert reaches(box, "inner.test") and not reaches(box, "inner.test:8080")
+
+
+def datagram_socket(pid):
+    made = make_in_network_of(pid, lambda: socket.socket(socket.AF_INET, socket.SOCK_DGRAM))
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
+    made.settimeout(60)
+    made.bind(("0.0.0.0", 0))
+    return made
+
+
+@pytest.mark.parametrize("flush", ["nft flush ruleset", "nft flush $(nft list tables)"])
+def test_without_the_firewall_no_packet_passes_until_the_node_is_back(lab, node, sandbox, flush):
+    box = sandbox("--net", "routed", "--allow", NODE, "--allow", PRIVATE)
+    address = box.info()["address"]
+    pids = box.info()["pid"], lab.home.holder.pid, lab.world.holder.pid
+    inside, host, world = map(datagram_socket, pids)
+    lab.world.sh(f"ip route replace {address} via {NODE}")
+
+    def send(words, source, target, *addresses):
+        for each in addresses:
+            source.sendto(words, (each, target.getsockname()[1]))
+
+    with inside, host, world:
+        node.kill()
+        lab.home.sh(flush)
+        send(b"early", inside, host, NODE, "10.213.0.0", "203.0.113.255", "255.255.255.255")
+        send(b"early", inside, host, "224.0.0.1")
+        send(b"early", inside, world, PRIVATE, PUBLIC)
+        send(b"early", world, inside, address)
+        node.start()
+        assert reaches(box, "site.test")
+        late = b"late" * 2000  # It travels in fragments.
+        routes = (inside, host, NODE), (inside, world, PRIVATE), (host, inside, address)
+        for source, target, to in routes:
+            send(late, source, target, to)
+            assert target.recv(1 << 16) == late
+
+
+def test_an_outdated_copy_of_the_table_is_replaced(lab, node, sandbox):
+    box = sandbox("--net", "routed", "--allow", PRIVATE)
+    saved = lab.work / "nftables.conf"
+    saved.write_text("flush ruleset\n" + lab.home.sh("nft list ruleset"))
+    node.cli("sandbox", "network", box.name, "--revoke", PRIVATE)
+    current = lab.home.sh("nft list ruleset")
+    lab.home.sh(f"nft --file {saved}")
+    eventually(lambda: lab.home.sh("nft list ruleset") == current)
+    assert reaches(box, "site.test") and not reaches(box, "inner.test")
+
+
+def test_a_firewall_that_cannot_be_restored_at_once_is_restored_later(lab, node, sandbox):
+    box = sandbox("--net", "routed")
+    table = lab.home.sh("nft list tables").strip()
+    # Nobody else may change a table with an owner, and it goes when its owner does.
+    argv = [*lab.home.enter, "nft", "--interactive"]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as owner:
+        owner.stdin.write(f"flush ruleset; add {table} {{ flags owner; }}\n".encode())
+        owner.stdin.flush()
+        eventually(lambda: node.log().count("cannot restore the firewall") > 1)
+    eventually(lambda: "masquerade" in lab.home.sh("nft list ruleset"))
+    assert reaches(box, "site.test")
 
 
 @pytest.mark.parametrize("end", ["stop", "rm", "none", "died", "swept"])
