@@ -23,6 +23,7 @@ jail_shared = static_library('jail_shared', proto_headers,
   'check.cc', 'descriptors.cc', 'exec_prelude.cc', 'framing.cc', 'host_root.cc', 'loop_device.cc',
   'mount_api.cc', 'process_table.cc', 'process_tree.cc', 'text.cc',
   'tree/place.cc', 'tree/receiver.cc', 'tree/records.cc', 'tree/sender.cc', 'own_root.cc',
+  'tree/unnamed_file.cc',
   include_directories: root)
 
 jail = declare_dependency(
@@ -72,6 +73,7 @@ jail_inside = declare_dependency(
       'sessions/terminal_session.cc',
       'tools/files/image.cc', 'tools/files/indentation.cc', 'tools/files/loose_edit.cc',
       'tools/files/loose_match.cc', 'setup/disk_reserve.cc',
+      'tools/files/in_place.cc', 'tools/files/rewrite.cc',
       include_directories: root, dependencies: [jail_inside_libraries, json]),
     jail_shared, jail_messages],
   sources: proto_headers, include_directories: root, dependencies: jail_inside_libraries)

@@ -637,7 +637,7 @@ struct FileRequest {
     move @3;               # To `destination`.
     remove @4;             # With all below it. The first line is {}.
     read @5;               # The file's bytes follow.
-    write @6;              # `input`, in place. `metadata` replaces the file's.
+    write @6;              # `input`, once its `end` is called. `metadata` replaces the file's.
     watch @7;              # Entries follow with "event": create, write, remove, rename or chmod.
                            # With a `depth`, also from the directories below.
     space @8;              # The first line is {"used", "total"}, of its file system.

@@ -30,6 +30,7 @@ Reaped ReapChildren(int watch, pid_t wanted) {
   pid_t pid;
   while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
     if (pid == wanted) reaped.status = status;
+    reaped.any_killed |= WIFSIGNALED(status);
   }
   reaped.none_left = pid < 0;
   return reaped;

@@ -16,6 +16,7 @@ Fd WatchChildren();
 struct Reaped {
   std::optional<int> status;  // That of the child asked about, if it was among them.
   bool none_left;
+  bool any_killed;  // By a signal.
 };
 
 // Collects every child that has ended.

@@ -18,6 +18,7 @@
 #include "jail/init/listeners.h"
 #include "jail/init/spawn.h"
 #include "jail/init/worker.h"
+#include "jail/tools/files/in_place.h"
 #include "jail/tools/version.h"
 
 namespace splox::jail {
@@ -43,7 +44,9 @@ class Init {
       if (poll(events, std::size(events), -1) < 0) continue;
       if (events[1].revents != 0) TakeRequest();
       if (events[2].revents != 0) Greet(Fd(accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)));
-      if (ReapChildren(children_).none_left && stopping_) return;
+      const Reaped reaped = ReapChildren(children_);
+      if (reaped.none_left && stopping_) return;
+      if (reaped.any_killed && HasUndoRecords()) ForkToUndoWrites();
     }
   }
 
@@ -94,6 +97,14 @@ class Init {
     void* const room = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     if (room != MAP_FAILED) munmap(room, kBytes);
+  }
+
+  // Pid 1 itself opens none of the sandbox's files, any of which could hold it up.
+  static void ForkToUndoWrites() {
+    if (fork() != 0) return;
+    close_range(STDERR_FILENO + 1, ~0U, 0);
+    UndoCutWrites();
+    _exit(0);
   }
 
   void ForkWorker(Fd socket) {

@@ -19,6 +19,7 @@
 #include "jail/sessions/job.h"
 #include "jail/sessions/job_tools.h"
 #include "jail/symptoms.h"
+#include "jail/tools/files/in_place.h"
 #include "jail/tools/table.h"
 
 namespace splox::jail {
@@ -71,6 +72,7 @@ Streams AttachedStreams(const Exec& exec, std::vector<Fd> attached, int null) {
 class Worker {
  public:
   void Serve() {
+    UndoCutWrites();  // The sandbox may have been killed during one.
     for (;;) {
       WorkerRequest request;
       std::vector<Fd> attached;
@@ -78,6 +80,7 @@ class Worker {
       pollfd arrival{kSocket, POLLIN};
       poll(&arrival, 1, -1);
       if (!ReceiveFrame(kSocket, request, attached)) return;
+      UndoCutWrites();  // Pid 1 may not have got to it yet.
       // Any other request was meant for a command that has ended meanwhile.
       if (request.has_tool()) {
         if (!Answer(request.tool(), std::move(attached))) return;

@@ -9,6 +9,7 @@
 
 #include "jail/descriptors.h"
 #include "jail/layout.h"
+#include "jail/tools/files/rewrite.h"
 #include "jail/tree/receiver.h"
 #include "jail/tree/sender.h"
 
@@ -34,7 +35,7 @@ Result OnStream(Call& call, Work work) {
 
 Result CopyIn(Call& call) {
   return OnStream(call, [&call](const std::string& path, int stream) {
-    tree::Receive(stream, path, Bytes(call, "name"));
+    tree::Receive(stream, path, Bytes(call, "name"), {}, tree::Drafts::kUnnamed);
   });
 }
 
@@ -44,7 +45,7 @@ Result CopyOut(Call& call) {
 
 Result Download(Call& call) {
   const std::string path = call.Path("path");
-  const Fd file = Open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  const Fd file = CheckFd(OpenWithoutWaiting(path, O_RDONLY).release(), "open", path);
   struct stat status;
   Check(fstat(file, &status), "read", path);
   if (S_ISDIR(status.st_mode)) {
@@ -72,21 +73,17 @@ Result ReceiveFile(Call& call) {
   const fs::path path = fs::weakly_canonical(asked, ignored);
   if (!path.has_filename() || fs::is_directory(path, ignored)) Fail(asked + " is a directory.");
   fs::create_directories(path.parent_path(), ignored);
-  const Fd file = Open(path.parent_path(), O_TMPFILE | O_WRONLY, DEFFILEMODE);
+  FileDraft draft(path);
   const int stream = call.attached.at(0);
   std::vector<char> buffer(tree::kChunkBytes);
   uint64_t bytes = 0;
   for (size_t count = 1; count > 0; bytes += count) {
     call.Await(stream, POLLIN);
     count = Check(read(stream, buffer.data(), buffer.size()), "receive", asked);
-    if (!WriteAll(file, {buffer.data(), count})) FailWithErrno("write", asked);
+    draft.Append({buffer.data(), count});
   }
   if (!call["bytes"].is_null() && call["bytes"] != bytes) Fail("the copy was cut short");
-  const fs::path draft = path.parent_path() / (".splox-" + std::to_string(getpid()));
-  Check(linkat(AT_FDCWD, PathOf(file).c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW), "write",
-        asked);
-  KJ_DEFER(unlink(draft.c_str()));
-  Check(rename(draft.c_str(), path.c_str()), "write", asked);
+  draft.Commit();
   return path.native();
 }
 

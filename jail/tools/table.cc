@@ -1,8 +1,5 @@
 #include "jail/tools/table.h"
 
-#include <sys/fsuid.h>
-#include <sys/prctl.h>
-
 #include "jail/init/spawn.h"
 #include "jail/layout.h"
 #include "jail/sessions/interpreter.h"
@@ -11,6 +8,7 @@
 #include "jail/tools/call.h"
 #include "jail/tools/copy.h"
 #include "jail/tools/file_use/file_use.h"
+#include "jail/tools/file_user.h"
 #include "jail/tools/files/files.h"
 #include "jail/tools/repo/tools.h"
 #include "jail/tools/search/tools.h"
@@ -66,12 +64,6 @@ const std::map<std::string, ToolAnswer (*)(Call&)> kSessionTools = {
     {"compute_shell", CallShell},
 };
 
-void OpenFilesAs(uint32_t id) {
-  setfsgid(id);
-  setfsuid(id);
-  prctl(PR_SET_DUMPABLE, 0);  // A change of ids resets it.
-}
-
 }  // namespace
 
 ToolAnswer AnswerCall(const ToolCall& request, std::vector<Fd> attached, int supervisor,
@@ -86,8 +78,7 @@ ToolAnswer AnswerCall(const ToolCall& request, std::vector<Fd> attached, int sup
     }
     for (const auto& [name, run] : kTools) {
       if (name != request.name()) continue;
-      OpenFilesAs(call.as_root() ? 0 : kUserId);
-      KJ_DEFER(OpenFilesAs(0));
+      const FileUser user(call.as_root() ? 0 : kUserId);
       return run(call);
     }
     Fail("this sandbox was started by an older node, which lacks " + request.name() +

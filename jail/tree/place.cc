@@ -33,13 +33,17 @@ Place ChoosePlace(const std::string& destination, const std::string& name, bool 
   return {OpenParent(path.has_parent_path() ? path.parent_path() : "."), path.filename(), path};
 }
 
-Draft::Draft(Place place) : place_(std::move(place)) {
+void RequireReplaceable(const Place& place) {
   struct stat existing;
-  if (fstatat(*place_.parent, place_.name.c_str(), &existing, AT_SYMLINK_NOFOLLOW) == 0 &&
+  if (fstatat(*place.parent, place.name.c_str(), &existing, AT_SYMLINK_NOFOLLOW) == 0 &&
       !S_ISREG(existing.st_mode) && !S_ISLNK(existing.st_mode)) {
-    Fail("cannot replace " + place_.path + ": it is " +
+    Fail("cannot replace " + place.path + ": it is " +
          (S_ISDIR(existing.st_mode) ? "a directory" : "a device, socket or FIFO"));
   }
+}
+
+Draft::Draft(Place place) : place_(std::move(place)) {
+  RequireReplaceable(place_);
   uint64_t number;
   Check(getrandom(&number, sizeof number, 0), "make a name");
   name_ = ".splox-" + std::to_string(number);

@@ -18,10 +18,13 @@ struct Place {
 // As cp decides it: `name` in `destination` if that is a directory, and else `destination` itself.
 Place ChoosePlace(const std::string& destination, const std::string& name, bool for_directory);
 
+// Fails if the place holds anything but a file or a link.
+void RequireReplaceable(const Place& place);
+
 // A hidden name beside a place. What is made there is removed unless it is committed.
 class Draft {
  public:
-  // Fails if the place holds anything but a file or a link.
+  // The place must be replaceable.
   explicit Draft(Place place);
   ~Draft();
   Draft(const Draft&) = delete;

@@ -11,6 +11,7 @@
 
 #include "jail/descriptors.h"
 #include "jail/tree/place.h"
+#include "jail/tree/unnamed_file.h"
 
 namespace splox::tree {
 namespace {
@@ -32,7 +33,8 @@ void SetModeAndTime(int fd, const Header& header, const Place& place) {
 
 class Receiver {
  public:
-  Receiver(int stream, const Watcher& watcher) : stream_(stream), watcher_(watcher) {}
+  Receiver(int stream, const Watcher& watcher, Drafts drafts)
+      : stream_(stream), watcher_(watcher), drafts_(drafts) {}
 
   Tally ReceiveAll(const std::string& destination, const std::string& name) {
     const Header begin = TakeHeader();
@@ -61,8 +63,24 @@ class Receiver {
   }
 
   void ReceiveFile(const Header& header, const Place& place) {
-    Draft draft(place);
-    Fd file = draft.CreateFile(S_IRUSR | S_IWUSR);
+    if (drafts_ == Drafts::kUnnamed) {
+      RequireReplaceable(place);
+      UnnamedFile file(*place.parent, S_IRUSR | S_IWUSR);
+      Fill(Check(file.fd(), "write", place.path), header, place);
+      if (!file.Create(place.name) && (errno != EEXIST || !file.Replace(place.name))) {
+        FailWithErrno("write", place.path);
+      }
+    } else {
+      Draft draft(place);
+      Fd file = draft.CreateFile(S_IRUSR | S_IWUSR);
+      Fill(file, header, place);
+      Check(close(file.release()), "write", place.path);
+      draft.Commit();
+    }
+    ++tally_.files;
+  }
+
+  void Fill(int file, const Header& header, const Place& place) {
     for (uint64_t left = header.size; left > 0;) {
       const size_t count = TakeSome(stream_, {buffer_.data(), std::min(left, buffer_.size())});
       if (!WriteAll(file, {buffer_.data(), count})) FailWithErrno("write", place.path);
@@ -71,9 +89,6 @@ class Receiver {
       watcher_.on_progress(tally_);
     }
     SetModeAndTime(file, header, place);
-    Check(close(file.release()), "write", place.path);
-    draft.Commit();
-    ++tally_.files;
   }
 
   void ReceiveLink(const Header& header, const Place& place) {
@@ -119,6 +134,7 @@ class Receiver {
 
   int stream_;
   const Watcher& watcher_;
+  Drafts drafts_;
   Tally tally_;
   std::vector<char> buffer_ = std::vector<char>(kChunkBytes);
 };
@@ -126,8 +142,8 @@ class Receiver {
 }  // namespace
 
 Tally Receive(int stream, const std::string& destination, const std::string& name,
-              const Watcher& watcher) {
-  return Receiver(stream, watcher).ReceiveAll(destination, name);
+              const Watcher& watcher, Drafts drafts) {
+  return Receiver(stream, watcher, drafts).ReceiveAll(destination, name);
 }
 
 }  // namespace splox::tree

@@ -110,6 +110,8 @@ class ProcessServer final : public Audited<rpc::Process> {
     attached_.push_back(std::move(pipe.read));
     return ServeInput(sandbox_->jail().loop(), std::move(pipe.write));
   }
+  // Only its `end` closes this one, so that a client that leaves has not sent a shorter file.
+  rpc::ByteSink::Client AddFileInput() { return file_input_ = AddInput(); }
   void AddOutput(rpc::ByteSink::Client sink) {
     Pipe pipe = MakePipe();
     attached_.push_back(std::move(pipe.write));
@@ -198,6 +200,7 @@ class ProcessServer final : public Audited<rpc::Process> {
   std::vector<Fd> attached_;
   bool is_copy_ = false;
   std::list<OutputPump> pumps_;
+  rpc::ByteSink::Client file_input_ = nullptr;  // Outlives the command.
   std::optional<jail::Command> command_;
   jail::Outcome outcome_{};
   std::optional<kj::ForkedPromise<int>> pid_;
@@ -263,7 +266,7 @@ void StartFileUse(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox
     call.add_env(std::move(entry));
   auto process = kj::heap<ProcessServer>(site, std::move(client), std::move(sandbox));
   process->RecordFileUse(request);
-  results.setInput(process->AddInput());
+  results.setInput(process->AddFileInput());
   process->AddOutput(params.getOutput());
   process->Start(std::move(call));
   results.setProcess(kj::mv(process));

@@ -10,8 +10,8 @@
 #include <filesystem>
 #include <set>
 
-#include "jail/descriptors.h"
 #include "jail/tools/file_use/entries.h"
+#include "jail/tools/files/rewrite.h"
 #include "jail/tree/records.h"
 
 namespace splox::jail {
@@ -46,9 +46,8 @@ class FileUse {
     return path;
   }
 
-  // Opening a FIFO must not hold the worker.
-  Fd OpenRegular(int flags) {
-    Fd file(open(path_.c_str(), flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, DEFFILEMODE));
+  Fd OpenRegular() {
+    Fd file = OpenWithoutWaiting(path_, O_RDONLY);
     struct stat status;
     if (file.get() < 0 || fstat(file, &status) < 0) RefuseWithErrno(path_);
     errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
@@ -105,7 +104,7 @@ class FileUse {
   }
 
   void Read() {
-    const Fd file = OpenRegular(O_RDONLY);
+    const Fd file = OpenRegular();
     Examine();
     std::vector<char> buffer(tree::kChunkBytes);
     while (const size_t count = Check(read(file, buffer.data(), buffer.size()), "read", path_)) {
@@ -115,20 +114,23 @@ class FileUse {
 
   void Write() {
     MakeParentOf(path_);
-    const Fd file = OpenRegular(O_WRONLY | O_CREAT | O_TRUNC);
+    FileDraft draft(path_);
     const int input = call_.attached.at(0);
     std::vector<char> buffer(tree::kChunkBytes);
     for (size_t count = 1; count > 0;) {
       call_.Await(input, POLLIN);
       count = Check(read(input, buffer.data(), buffer.size()), "receive", path_);
-      if (!WriteAll(file, {buffer.data(), count})) RefuseWithErrno(path_);
+      draft.Append({buffer.data(), count});
     }
+    draft.Commit();
     const std::string prefix(kMetadataPrefix);
     const Result had = writer_.Describe(path_)["metadata"];
-    for (const auto& old : had.items()) fremovexattr(file, (prefix + old.key()).c_str());
+    for (const auto& old : had.items()) removexattr(path_.c_str(), (prefix + old.key()).c_str());
     for (const auto& given : call_["metadata"].items()) {
       const std::string name = prefix + given.key(), value = given.value();
-      if (fsetxattr(file, name.c_str(), value.data(), value.size(), 0) < 0) RefuseWithErrno(path_);
+      if (setxattr(path_.c_str(), name.c_str(), value.data(), value.size(), 0) < 0) {
+        RefuseWithErrno(path_);
+      }
     }
     Examine();
   }

@@ -1,10 +1,13 @@
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/inotify.h>
 #include <unistd.h>
 
 #include <filesystem>
+#include <set>
 
 #include "jail/tools/file_use/entries.h"
+#include "jail/tree/unnamed_file.h"
 
 namespace splox::jail {
 namespace {
@@ -17,6 +20,13 @@ constexpr struct {
                       {IN_DELETE, "remove"},
                       {IN_MOVED_FROM, "rename"},
                       {IN_ATTRIB, "chmod"}};
+
+// The kernel reports a file that has no name yet as "#" and the number of its inode.
+bool IsUnnamed(std::string_view name, const std::string& path) {
+  return name.size() > 1 && name[0] == '#' &&
+         name.find_first_not_of("0123456789", 1) == std::string_view::npos &&
+         faccessat(AT_FDCWD, path.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) < 0;
+}
 
 class DirectoryWatch {
  public:
@@ -45,10 +55,17 @@ class DirectoryWatch {
  private:
   void Report(const inotify_event& event) {
     const std::string path = std::filesystem::path(paths_[event.wd]) / event.name;
-    const bool is_new = (event.mask & kWatchedEvents[0].mask) != 0;
+    // A draft is not shown, and its rename over a file is shown as a write of that file.
+    if (std::string_view(event.name).starts_with(tree::UnnamedFile::kHiddenPrefix)) {
+      if (event.cookie != 0) draft_cookies_.insert(event.cookie);
+      return;
+    }
+    if (IsUnnamed(event.name, path)) return;
+    const uint32_t happened = draft_cookies_.erase(event.cookie) > 0 ? IN_MODIFY : event.mask;
+    const bool is_new = (happened & kWatchedEvents[0].mask) != 0;
     if (recursive_ && is_new && (event.mask & IN_ISDIR) != 0) Add(path);
     for (const auto& [mask, name] : kWatchedEvents) {
-      if ((event.mask & mask) == 0) continue;
+      if ((happened & mask) == 0) continue;
       Result line = writer_.TryDescribe(path);
       line["path"] = path;
       line["event"] = name;
@@ -74,6 +91,7 @@ class DirectoryWatch {
   const bool recursive_;
   const Fd inotify_;
   std::map<int, std::string> paths_;
+  std::set<uint32_t> draft_cookies_;  // Of renames whose second event is still to come.
   int top_ = -1;
 };
 

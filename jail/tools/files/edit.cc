@@ -8,7 +8,7 @@
 #include "jail/tools/files/lines.h"
 #include "jail/tools/files/loose_edit.h"
 #include "jail/tools/files/mismatch.h"
-#include "jail/tools/files/regular_file.h"
+#include "jail/tools/files/rewrite.h"
 
 namespace splox::jail {
 namespace {
@@ -119,7 +119,11 @@ Result ComputeEdit(Call& call) {
   const std::string encoded = utf16 ? ToUtf16(edited.text, *utf16) : "";
   const std::string_view written = utf16 ? encoded : edited.text;
   const size_t unchanged = std::ranges::mismatch(bytes, written).in1 - bytes.begin();
-  file.ReplaceFrom(unchanged, written.substr(unchanged));
+  try {
+    Rewrite(file, written, unchanged);
+  } catch (const std::system_error& refusal) {
+    FailAsUnchanged(file.path(), refusal);
+  }
   return result;
 }
 

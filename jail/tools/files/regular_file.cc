@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,7 +11,7 @@
 #include <cstring>
 #include <thread>
 
-#include "jail/descriptors.h"
+#include "jail/tools/files/in_place.h"
 
 namespace splox::jail {
 namespace {
@@ -51,39 +52,51 @@ void RequireRegular(const std::string& path, const struct stat& status) {
   Fail(message);
 }
 
-bool Lock(int fd, int kind, std::chrono::milliseconds patience) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+using LockClock = std::chrono::steady_clock;
+
+bool Lock(int fd, int kind, LockClock::time_point deadline) {
   while (flock(fd, kind | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
+    if (LockClock::now() > deadline) return false;
     std::this_thread::sleep_for(1ms);
   }
   return true;
 }
 
-bool WriteAt(int fd, size_t offset, std::string_view bytes) {
-  return lseek(fd, offset, SEEK_SET) >= 0 && WriteAll(fd, bytes);
-}
-
-bool Reserve(int fd, size_t offset, size_t size) {
-  return size == 0 || fallocate(fd, FALLOC_FL_KEEP_SIZE, offset, size) == 0 || errno == EOPNOTSUPP;
-}
-
 }  // namespace
 
 RegularFile::RegularFile(std::string path, int flags) : path_(std::move(path)) {
-  if (stat(path_.c_str(), &status_) == 0) RequireRegular(path_, status_);
-  const bool writing = (flags & O_ACCMODE) != O_RDONLY;
-  fd_ = Fd(open(path_.c_str(), flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666));
-  if (const int error = errno; fd_.get() < 0) {
-    FailWithAdvice((writing ? "write " : "read ") + path_, error);
+  if ((flags & O_ACCMODE) == O_RDONLY) {
+    OpenPath(flags);
+    Lock(fd_, LOCK_SH, LockClock::now() + kReaderPatience);
+  } else {
+    // The writer that had the lock may have put another file in this one's place.
+    const LockClock::time_point deadline = LockClock::now() + kWriterPatience;
+    do {
+      OpenPath(flags);
+      if (LockClock::now() > deadline || !Lock(fd_, LOCK_EX, deadline)) {
+        Fail("cannot write " + path_ +
+             ": another program keeps it locked. Try again when it is done.");
+      }
+    } while (!IsAt(AT_FDCWD, path_));
+    UndoCutWrites(this);
   }
-  if (!writing) {
-    Lock(fd_, LOCK_SH, kReaderPatience);
-  } else if (!Lock(fd_, LOCK_EX, kWriterPatience)) {
-    Fail("cannot write " + path_ + ": another program keeps it locked. Try again when it is done.");
+  Check(fstat(fd_, &status_), "examine", path_);
+}
+
+void RegularFile::OpenPath(int flags) {
+  if (stat(path_.c_str(), &status_) == 0) RequireRegular(path_, status_);
+  fd_ = OpenWithoutWaiting(path_, flags);
+  if (const int error = errno; fd_.get() < 0) {
+    FailWithAdvice(((flags & O_ACCMODE) == O_RDONLY ? "read " : "write ") + path_, error);
   }
   Check(fstat(fd_, &status_), "examine", path_);
   RequireRegular(path_, status_);
+}
+
+bool RegularFile::IsAt(int directory, const std::string& name) const {
+  struct stat there;
+  return fstatat(directory, name.c_str(), &there, 0) == 0 && there.st_dev == status_.st_dev &&
+         there.st_ino == status_.st_ino;
 }
 
 std::string RegularFile::Read(size_t offset, size_t most) const {
@@ -100,25 +113,34 @@ std::string RegularFile::Read(size_t offset, size_t most) const {
   return bytes;
 }
 
-void RegularFile::ReplaceFrom(size_t offset, std::string_view bytes) {
-  const std::string saved = Read(offset, std::min(bytes.size(), size() - offset));
-  // What needs new room comes first, so that a full disk is met before any old byte is touched.
-  const bool grown = Reserve(fd_, offset, bytes.size()) &&
-                     WriteAt(fd_, offset + saved.size(), bytes.substr(saved.size()));
-  const bool done = grown && WriteAt(fd_, offset, bytes.substr(0, saved.size())) &&
-                    ftruncate(fd_, offset + bytes.size()) == 0;
-  const int error = errno;
-  bool intact = true;
-  if (!done) {
-    intact = ftruncate(fd_, size()) == 0;
-    if (grown && !WriteAt(fd_, offset, saved))
-      intact = intact && Read(offset, saved.size()) == saved;
+MappedFile::MappedFile(int fd) {
+  const size_t size = Check(lseek(fd, 0, SEEK_END), "measure a draft");
+  if (size == 0) return;
+  const void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fd, 0);
+  if (start == MAP_FAILED) FailWithErrno("read a draft");
+  bytes_ = {static_cast<const char*>(start), size};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+Fd OpenWithoutWaiting(const std::string& path, int flags) {
+  Fd file(open(path.c_str(), flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  // The file has a lease, which another worker takes for an instant before a rename.
+  if (file.get() < 0 && errno == EWOULDBLOCK) {
+    return Fd(open(path.c_str(), flags | O_NOCTTY | O_CLOEXEC));
   }
-  if ((status_.st_mode & (S_ISUID | S_ISGID)) != 0)
-    fchmod(fd_, status_.st_mode);  // Writes clear them.
-  if (done) return;
-  FailWithAdvice("write " + path_, error,
-                 intact ? " Nothing was changed." : " The file may be damaged: check it.");
+  return file;
+}
+
+void RefuseToWrite(const std::string& path) {
+  const int error = errno;
+  throw std::system_error(error, std::generic_category(), "cannot write " + path);
+}
+
+void FailAsUnchanged(const std::string& path, const std::system_error& refusal) {
+  FailWithAdvice("write " + path, refusal.code().value(), " Nothing was changed.");
 }
 
 }  // namespace splox::jail

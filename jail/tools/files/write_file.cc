@@ -6,8 +6,8 @@
 
 #include "jail/tools/files/encoding.h"
 #include "jail/tools/files/files.h"
-#include "jail/tools/files/regular_file.h"
 #include "jail/tools/files/replacement.h"
+#include "jail/tools/files/rewrite.h"
 
 namespace splox::jail {
 namespace {
@@ -27,6 +27,19 @@ void MakeParents(const fs::path& path, std::vector<fs::path>& made) {
   }
 }
 
+void CreateWithParents(const std::string& path, std::string_view content) {
+  std::vector<fs::path> made;
+  try {
+    MakeParents(path, made);
+    FileDraft draft(path);
+    draft.Append(content);
+    draft.Commit();
+  } catch (...) {
+    for (const fs::path& directory : made) rmdir(directory.c_str());
+    throw;
+  }
+}
+
 // compute_read_file shows U+FFFD for each byte that is not UTF-8, and a model may write that back.
 void RefuseToLoseCharacters(const RegularFile& file, std::string_view content) {
   if (content.find("\ufffd") == std::string_view::npos) return;
@@ -43,20 +56,18 @@ Result ComputeWriteFile(Call& call) {
   const auto& content = call["content"].get_ref<const std::string&>();
   if (path.ends_with('/')) throw InvalidArguments{"\"path\" ends with /, so it names no file."};
 
-  std::error_code ignored;
-  const bool created = !fs::exists(path, ignored);
-  std::vector<fs::path> made;
+  struct stat status;
+  const bool created = stat(path.c_str(), &status) < 0 && errno == ENOENT;
   try {
-    if (created) MakeParents(path, made);
-    RegularFile file(path, O_RDWR | O_CREAT);
-    RefuseToLoseCharacters(file, content);
-    file.ReplaceFrom(0, content);
-  } catch (...) {
-    // Through a link that dangled, what is new is the target. If that is not empty, it is the work
-    // of another call.
-    if (created && fs::file_size(path, ignored) == 0) unlink(fs::canonical(path, ignored).c_str());
-    for (const fs::path& directory : made) rmdir(directory.c_str());
-    throw;
+    if (created) {
+      CreateWithParents(path, content);
+    } else {
+      const RegularFile file(path, O_RDWR);
+      RefuseToLoseCharacters(file, content);
+      Rewrite(file, content);
+    }
+  } catch (const std::system_error& refusal) {
+    FailAsUnchanged(path, refusal);
   }
   return {{"bytes", content.size()}, {"created", created}};
 }

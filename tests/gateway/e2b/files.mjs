@@ -133,6 +133,17 @@ test("a watch reports each kind of change, also in new directories", async () =>
   for (const watch of watches) await watch.stop();
 });
 
+test("a watch shows a file's replacement as a write, and no draft", async () => {
+  await files.write("replaced/file", "long");
+  const seen = [];
+  const watch = await files.watchDir("replaced", ({ type, name }) => seen.push(`${type} ${name}`));
+  await files.write("replaced/file", "x");
+  await files.makeDir("replaced/end");
+  await eventually(() => seen.includes("create end"));
+  assert.deepEqual([...new Set(seen)], ["write file", "create end"]);
+  await watch.stop();
+});
+
 test("a watch ends with its directory or its time", async () => {
   const ended = (options) => {
     const { promise, resolve } = Promise.withResolvers();

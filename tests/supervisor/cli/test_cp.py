@@ -9,6 +9,7 @@ import subprocess
 import threading
 from contextlib import suppress
 
+import host
 import pytest
 from node import eventually, write_tree
 
@@ -108,16 +109,27 @@ def test_a_full_disk_leaves_the_old_file(node, sandbox, tmp_path):
     assert small.sh("ls -A d; cat d/f") == "f\nold\n"
 
 
+def open_files_if_alive(pid):
+    with suppress(OSError):
+        return host.open_files(pid)
+    return []
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_a_cut_copy_in_leaves_the_old_file(node, box, tmp_path, number):
     box.sh("mkdir -p cut; echo old > cut/f")
     with open(tmp_path / "f", "wb") as file:
         file.truncate(1 << 40)
     process = node.spawn("cp", tmp_path / "f", f"{box.name}:cut")
-    eventually(lambda: box.sh("ls -A cut") != "f\n")
+
+    def is_receiving():
+        files = [name for pid in host.processes(node) for name in open_files_if_alive(pid)]
+        return any(name.startswith("/home/user/cut/") for name in files)
+
+    eventually(is_receiving)
     process.send_signal(number)
     assert process.wait(30) in (128 + number, -number)
-    eventually(lambda: box.sh("ls -A cut; cat cut/f") == "f\nold\n")
+    eventually(lambda: not is_receiving() and box.sh("ls -A cut; cat cut/f") == "f\nold\n")
 
 
 def test_a_cut_copy_out_leaves_the_old_file(node, box, tmp_path):
