@@ -3,16 +3,19 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstring>
 
 #include "jail/chores.h"
 #include "jail/frames.pb.h"
 #include "jail/framing.h"
 #include "jail/launch.pb.h"
 #include "jail/setup/launcher.h"
+#include "jail/sudo/sudo.h"
 
 int main(int argc, char** argv) {
   using namespace splox;
   constexpr int kControl = 3;
+  if (argc > 0 && strcmp(basename(argv[0]), "sudo") == 0) return jail::RunSudo(argc, argv);
   prctl(PR_SET_NAME, "splox-jail");
   if (argc > 1) {
     const int status = jail::DoChore(std::vector<std::string>(argv + 1, argv + argc));

@@ -74,6 +74,8 @@ jail_inside = declare_dependency(
       'tools/files/image.cc', 'tools/files/indentation.cc', 'tools/files/loose_edit.cc',
       'tools/files/loose_match.cc', 'setup/disk_reserve.cc',
       'tools/files/in_place.cc', 'tools/files/rewrite.cc',
+      'sudo/accounts.cc', 'sudo/keeper.cc', 'sudo/options.cc', 'sudo/relay.cc', 'sudo/request.cc',
+      'sudo/sudo.cc',
       include_directories: root, dependencies: [jail_inside_libraries, json]),
     jail_shared, jail_messages],
   sources: proto_headers, include_directories: root, dependencies: jail_inside_libraries)

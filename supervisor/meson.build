@@ -55,6 +55,7 @@ supervisor = declare_dependency(
     'store/old_chats.cc', 'store/readers.cc', 'store/write_ahead_log.cc',
     'tools/call_arguments.cc',
     'clients/rationed_stream.cc',
+    'tools/sudo.cc',
     dependencies: [supervisor_dependencies, dependency('tomlplusplus')]),
   dependencies: supervisor_dependencies)
 

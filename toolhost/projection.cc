@@ -9,6 +9,7 @@
 #include "jail/descriptors.h"
 #include "jail/layout.h"
 #include "jail/ripgrep.h"
+#include "jail/sudo/places.h"
 #include "toolhost/ripgrep_copy.h"
 
 namespace splox::toolhost {
@@ -78,6 +79,9 @@ Projection::Projection(const fs::path& share, const fs::path& directory,
   const fs::path ripgrep = mounted_ / fs::path(jail::kRipgrepDirectory).filename();
   MakePublicDirectory(ripgrep);
   CopyRipgrep(ripgrep);
+  const fs::path programs = mounted_ / fs::path(jail::kSudoDirectory).filename();
+  MakePublicDirectory(programs);
+  CopyIfChanged(share.parent_path() / "splox-jail", programs / "sudo");
 }
 
 void Projection::Add(const std::string& key, std::string_view described) {

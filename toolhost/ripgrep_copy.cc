@@ -65,6 +65,8 @@ std::map<std::string, fs::path> NeededFiles() {
   return files;
 }
 
+}  // namespace
+
 void CopyIfChanged(const fs::path& from, const fs::path& to) {
   const fs::file_time_type time = fs::last_write_time(from);
   if (fs::exists(to) && fs::last_write_time(to) == time &&
@@ -77,8 +79,6 @@ void CopyIfChanged(const fs::path& from, const fs::path& to) {
   fs::last_write_time(draft, time);
   fs::rename(draft, to);
 }
-
-}  // namespace
 
 void CopyRipgrep(const fs::path& directory) {
   const auto files = NeededFiles();

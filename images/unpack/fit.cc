@@ -9,6 +9,7 @@
 #include "images/etc_files.h"
 #include "jail/descriptors.h"
 #include "jail/layout.h"
+#include "jail/sudo/places.h"
 
 namespace splox::images {
 namespace {
@@ -66,6 +67,10 @@ void Fit(Draft& draft) {
     if (!file.only_if_missing || !Holds(draft, path)) PutText(draft, path, file.text);
   }
   if (!Holds(draft, "/root")) draft.AddDirectory("/root", {0700});
+  // A login shell takes its PATH from the image.
+  if (Holds(draft, "/usr/local/bin/")) {
+    draft.AddSymlink("/usr/local/bin/sudo", jail::kSudoProgram, {0777});
+  }
   // The node mounts something on each, which a file or a dangling link would prevent.
   draft.AddDirectory(jail::kHome, {0755, jail::kUserId, jail::kUserId});
   draft.AddDirectory("/tmp", {01777});

@@ -5,6 +5,7 @@
 #include "jail/sessions/interpreter.h"
 #include "jail/sessions/job_tools.h"
 #include "jail/sessions/shell_tool.h"
+#include "jail/sudo/keeper.h"
 #include "jail/tools/call.h"
 #include "jail/tools/copy.h"
 #include "jail/tools/file_use/file_use.h"
@@ -56,12 +57,13 @@ const std::initializer_list<Entry> kTools = {
     {"compute_download", Download},
 };
 
-// These pass the call on to a session, which gives the answer.
+// These pass the call on to a process that outlives it.
 const std::map<std::string, ToolAnswer (*)(Call&)> kSessionTools = {
     {"compute_exec", StartJob},
     {"compute_job", CallJob},
     {"compute_python", [](Call& call) { return CallInterpreter(call, kPython); }},
     {"compute_shell", CallShell},
+    {"sudo", StartSudoKeeper},
 };
 
 }  // namespace

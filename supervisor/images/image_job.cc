@@ -15,7 +15,7 @@ namespace splox {
 
 using Step = images::UnpackRequest;
 
-constexpr char kFitting[] = "fit-1";  // Raise it with any change to images/unpack/fit.cc.
+constexpr char kFitting[] = "fit-2";  // Raise it with any change to images/unpack/fit.cc.
 
 ImageJob::ImageJob(Site& site, std::string name, std::string source)
     : site_(site), record_{.name = std::move(name), .source = std::move(source)} {

@@ -9,6 +9,7 @@
 #include "supervisor/runs/harness.h"
 #include "supervisor/runs/hook_requests.h"
 #include "supervisor/tools/method_tools.h"
+#include "supervisor/tools/sudo.h"
 #include "supervisor/tools/worker_tool.h"
 #include "supervisor/wording.h"
 
@@ -129,6 +130,7 @@ const std::map<std::string, Handler> kHandlers = {
     {"agents.cancel", {"", CancelRunForCode}},
     {"agents.messages", {"", TellRunMessages}},
     {"agents.tasks", {"", ShowTasks}},
+    {"sudo.run", {"", GrantSudo}},
     {"run.conversation", {"", NameConversation}},
     {"run.turn", {"", TellTurn}},
     {"memory.window", {"memory", TellTurn}},

@@ -1,6 +1,7 @@
 #include "supervisor/sandboxes/environment.h"
 
 #include "jail/layout.h"
+#include "jail/sudo/places.h"
 #include "supervisor/wording.h"
 
 namespace splox {
@@ -41,6 +42,9 @@ std::vector<std::string> Environment(bool root, const Variables& sandbox, const 
     merged.insert(layer->begin(), layer->end());
   }
   if (!attended) merged.insert(kForUnattended.begin(), kForUnattended.end());
+  // Whatever PATH the image or the spec gives, the node's sudo comes first.
+  const std::string path = std::string(jail::kSudoDirectory).append(":").append(merged["PATH"]);
+  if (!command.contains("PATH")) merged["PATH"] = path;
   std::vector<std::string> entries;
   entries.reserve(merged.size());
   for (const auto& [name, value] : merged)

@@ -58,6 +58,7 @@ def test_the_tools_work(box):
 def test_there_is_no_user_root(node, box):
     assert "without root" in box.error("compute_exec", command="true", user="root")["message"]
     assert "without root" in refusal(node, "exec", "--user", "root", "--", "true")
+    assert "sudo: this sandbox has no user root" in refusal(node, "exec", "--", "sudo", "true")
 
 
 @pytest.mark.parametrize("limit", [("--memory", "2G"), ("--cpus", "1"), ("--disk", "1G")])

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from debs import make_mirror
 from loop.chat_server import answer, use
 from loop.conftest import Chat
 from node import Node, eventually, write_tree
@@ -44,6 +45,7 @@ def mirror(tmp_path_factory):
     publish(root, "abacus", "1.2", "Requires-Dist: beads\n")
     publish(root, "beads", "3.0")
     publish(root, "yaml", "99.0")  # Debian's Python has an older module of this name.
+    make_mirror(root / "debian", "greet", {"usr/bin/greet": "#!/bin/sh\necho from apt\n"})
     with ThreadingHTTPServer(("127.0.0.2", 0), functools.partial(Quiet, directory=root)) as server:
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         yield f"127.0.0.2:{server.server_port}"
@@ -133,6 +135,37 @@ def test_a_blocked_install_names_the_rule_and_is_made_once_that_exists(sandbox, 
 
     box.node.cli("sandbox", "network", box.name, "--allow", mirror)
     assert (box.ok("t__version"), box.sh("cat tally")) == ("3.0", "x\n")
+
+
+def test_setup_sh_installs_an_apt_package_with_sudo_if_the_guard_allows(node, sandbox, mirror):
+    base = sandbox()
+    database = f"""mkdir -p /etc/apt/apt.conf.d /var/lib/dpkg/updates /var/log/apt
+        touch /var/lib/dpkg/status
+        echo 'deb [trusted=yes] http://{mirror}/debian ./' > /etc/apt/sources.list"""
+    base.sh(database, user="root")
+    node.cli("sandbox", "commit", base.name, "with-apt")
+    files = {
+        "requirements.txt": "beads",
+        "setup.sh": """
+            set -e
+            sudo rm -r /etc/apt 2> ~/refusal || true
+            sudo apt-get update
+            sudo DEBIAN_FRONTEND=noninteractive apt-get install -y greet
+        """,
+        "hooks/tools.py": """
+            import beads
+
+            def before(t, call):
+                if call["args"].get("user") == "root" and "apt-get" not in call["args"]["command"]:
+                    return t.Deny(f"Only apt, says beads {beads.VERSION}.")
+
+            def after(t, result):
+                return t.USE_DEFAULT
+        """,
+    }
+    box = sandbox("--image", "with-apt", *index(mirror), "--allow", mirror, harness=files)
+    said = box.sh(f"greet || cat {LOG}; cat refusal")
+    assert said == "from apt\nsudo: denied: Only apt, says beads 3.0.\n"
 
 
 def test_each_new_hash_is_applied_once_however_many_hosts_ask(chat):

@@ -13,6 +13,11 @@ if TYPE_CHECKING:
     from ..loading.modules import Modules
 
 
+def _is_about_sudo(request: dict[str, Any]) -> bool:
+    call = request["call"] if request["op"] in ("before", "after") else {}
+    return call.get("name") == "compute_exec" and "SUDO_USER" in (call["args"].get("env") or ())
+
+
 class Gate:
     def __init__(self, modules: Modules) -> None:
         self._modules = modules
@@ -29,6 +34,8 @@ class Gate:
             self._open_at, stamp.failure = version, None
         elif request.get("idle"):
             return None
+        elif _is_about_sudo(request) and stamp.is_being_applied():
+            pass  # It may be that of setup.sh, which waits for the hooks' answer.
         elif "install_failure" not in request:
             return {"digest": digest, "files": ", ".join(files)}
         elif why := request["install_failure"]:

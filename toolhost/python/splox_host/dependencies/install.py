@@ -47,7 +47,7 @@ def apply(variables: dict[str, str], seconds: float = BUDGET_SECONDS) -> None:
     """Does nothing if the files are stamped. The first step that fails ends it."""
     record = Path(stamp.STAMP)
     record.parent.mkdir(parents=True, exist_ok=True)
-    with open(record.with_suffix(".lock"), "w") as lock:
+    with open(stamp.LOCK, "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         files = stamp.find_files(_read)
         digest = stamp.digest_of(files, _read)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 LOG = "/tmp/splox-harness-deps.log"
 # Beside the packages, so that a checkpoint, a fork or an image has both or neither.
 STAMP = os.path.join(HOME, ".local/state/splox/dependencies")
+LOCK = f"{STAMP}.lock"  # An install holds it.
 _FORMAT = "splox-dependencies-1"
 _IN_ORDER = ("requirements.txt", "pyproject.toml", "setup.sh")
 _INCLUDES = (b"-r", b"-c", b"--requirement", b"--constraint")
@@ -70,3 +71,14 @@ def is_stamped(digest: str) -> bool:
             return stamp.read().strip() == digest.encode()
     except OSError:
         return False
+
+
+def is_being_applied() -> bool:
+    import fcntl
+
+    try:
+        with open(LOCK, "rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
