@@ -21,6 +21,9 @@
 #include "jail/tools/files/in_place.h"
 #include "jail/tools/version.h"
 
+// The linker's bounds of this program's code and constants.
+extern "C" char __executable_start[], etext[];  // NOLINT
+
 namespace splox::jail {
 namespace {
 
@@ -70,6 +73,7 @@ class Init {
       ends_with_supervisor_ = request.ends_with_supervisor();
     } else if (request.open_worker() && attached.size() == 1) {
       MakeRoomToFork();
+      UnmapCode();
       ForkWorker(std::move(attached[0]));
     } else if (request.hand_over_root() && attached.size() == 1) {
       const Fd root(open("/", O_PATH | O_CLOEXEC));
@@ -85,6 +89,13 @@ class Init {
       stopping_ = true;
       kill(-1, SIGTERM);
     }
+  }
+
+  // While it forks, pid 1 has a worker's score, and any process may reach the memory limit just
+  // then. The kernel kills the one with the most mapped pages, and pid 1's code alone outweighs a
+  // small program. The few pages that it needs are mapped again as it touches them.
+  static void UnmapCode() {
+    madvise(__executable_start, etext - __executable_start, MADV_DONTNEED);
   }
 
   static void HandOver(int socket, const std::vector<int>& fds) {
