@@ -171,11 +171,17 @@ void Disks::Remove(const std::vector<std::string>& ids) {
     jail::IsHostRoot() ? RemoveImage(id) : jail::RemoveUntrustedTree(PlainDirectory(id));
     damaged_.Remove(id);
   }
-  if (!ids.empty()) GiveBack(kExtentBytes);  // The disk guard sees to the crumbs.
+  if (ids.empty()) return;
+  has_removed_ = true;
+  if (pool_ >= 0) GiveBack(kExtentBytes);  // The disk guard sees to the crumbs.
 }
 
 uint64_t Disks::GiveBack(uint64_t least_bytes_of_a_piece) {
-  if (pool_ < 0) return 0;
+  if (pool_ < 0) {
+    // btrfs counts space as free only after its next commit.
+    if (has_removed_.exchange(false) && jail::IsHostRoot()) syncfs(Store());
+    return 0;
+  }
   return jail::TrimPool(Store(), Open(directory_ / jail::kPoolFile, O_RDONLY), kTrimPatience,
                         least_bytes_of_a_piece);
 }

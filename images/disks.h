@@ -101,6 +101,7 @@ class Disks {
   Fd pool_mount_;
   Fd store_;
   std::atomic<int> pool_{-1};  // `pool_mount_`, for those who may not wait for the mutex.
+  std::atomic<bool> has_removed_ = false;  // Since the last GiveBack.
   jail::LoopIndex devices_;
   DamagedDisks damaged_{directory_ / "damaged-1"};
 

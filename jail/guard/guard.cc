@@ -78,7 +78,7 @@ class Guard {
       last_look_ = GuardClock::now() - now_;
       // Without a supervisor, the guard should end soon after its last disk.
       if (now_ - checked_at_ > (has_supervisor_ ? 2s : 200ms)) CheckDisks();
-      Report();
+      has_supervisor_ ? Report() : ResumeIfThereIsRoom();
     }
   }
 
@@ -95,7 +95,12 @@ class Guard {
     std::vector<Fd> none;
     has_supervisor_ = ReceiveFrame(kGuardSocket, request, none);
     if (!has_supervisor_) return;
-    kj::runCatchingExceptions([&] { disks_.emplace_back(request).LimitNewBlocks(Window()); });
+    // This fails only if the sandbox has ended meanwhile.
+    if (kj::runCatchingExceptions([&] { disks_.emplace_back(request); }) != nullptr) return;
+    disks_.back().LimitNewBlocks(Window());
+    if (!disks_.back().can_be_limited()) {
+      warning_ = "/sys/fs/ext4 is read-only, so one very large write can overfill the store";
+    }
   }
 
   void Look() {
@@ -159,8 +164,8 @@ class Guard {
     if (disk.accepted_bytes() <= *disk.accepted_when_low + Allowance()) return;
     if (disk.Pause()) {
       disk.pause_is_untold = true;
-    } else if (room_ < levels_.kill) {
-      killed_ += disk.KillWriters();
+    } else if (room_ < levels_.kill && disk.KillWriters() > 0) {
+      warning_ = "a process was killed, since its one write would have overfilled the store";
     }
   }
 
@@ -217,15 +222,24 @@ class Guard {
     });
   }
 
+  // A sandbox of whose pause a supervisor has heard is that one's to resume: its user may have
+  // paused it as well.
+  void ResumeIfThereIsRoom() {
+    if (room_ < levels_.reserve) return;
+    for (GuardedDisk& disk : disks_) {
+      if (std::exchange(disk.pause_is_untold, false) && disk.Errors()) disk.Resume();
+    }
+  }
+
   void Report() {
-    if (!has_supervisor_) return;
     for (GuardedDisk& disk : disks_) {
       if (!disk.pause_is_untold) continue;
       GuardReport report = Figures();
       report.set_paused(disk.pid());
       disk.pause_is_untold = !Send(report);
     }
-    const bool is_news = killed_ > 0 || Distance(unwritten_, told_unwritten_) > levels_.empty ||
+    const bool is_news = !warning_.empty() ||
+                         Distance(unwritten_, told_unwritten_) > levels_.empty ||
                          (room_ < levels_.give_way) != told_low_;
     if (is_news) Send(Figures());
   }
@@ -233,7 +247,7 @@ class Guard {
   GuardReport Figures() const {
     GuardReport report;
     report.set_unwritten_bytes(unwritten_);
-    report.set_killed(killed_);
+    report.set_warning(warning_);
     return report;
   }
 
@@ -242,7 +256,7 @@ class Guard {
     if (SendWithDescriptors(kGuardSocket, EncodeFrame(report), {}, MSG_DONTWAIT) < 0) return false;
     told_unwritten_ = unwritten_;
     told_low_ = room_ < levels_.give_way;
-    killed_ = 0;
+    warning_.clear();
     return true;
   }
 
@@ -263,7 +277,7 @@ class Guard {
 
   uint64_t told_unwritten_ = 0;
   bool told_low_ = false;
-  uint32_t killed_ = 0;
+  std::string warning_;
 };
 
 // Busy sandboxes must not keep it from a processor, nor a lack of memory end it. A container may

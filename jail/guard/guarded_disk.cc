@@ -12,6 +12,9 @@
 namespace splox::jail {
 namespace {
 
+// What may wait to be written besides the blocks of files.
+constexpr uint64_t kMetadataBytes = 2 << 20;
+
 // Zero if the process has ended.
 uint64_t BytesWrittenBy(pid_t pid) {
   constexpr std::string_view kKey = "\nwrite_bytes:";
@@ -29,20 +32,31 @@ GuardedDisk::GuardedDisk(const GuardRequest& request)
       device_{request.device(), Fd()},
       cgroup_(Cgroup::Of(pid_).Below(request.node_cgroup())),
       errors_(Open(device_.Ext4Attribute("errors_count"), O_RDONLY)),
-      reserved_blocks_(Open(device_.Ext4Attribute("reserved_clusters"), O_WRONLY)) {
+      warnings_(Open(device_.Ext4Attribute("warning_count"), O_RDONLY)),
+      reserved_blocks_(
+          open(device_.Ext4Attribute("reserved_clusters").c_str(), O_WRONLY | O_CLOEXEC)) {
   // While the sandbox lives its disk is mounted, so the files above are that disk's.
   if (cgroup_.Directories().empty() || OpenRoot().get() < 0) Fail("the sandbox has ended");
 }
 
 std::optional<uint64_t> GuardedDisk::Errors() const {
-  char text[32] = "";
-  if (pread(errors_, text, sizeof text - 1, 0) <= 0) return std::nullopt;
-  return strtoull(text, nullptr, 10);
+  uint64_t count = 0;
+  for (const int counter : {errors_.get(), warnings_.get()}) {
+    char text[32] = "";
+    if (pread(counter, text, sizeof text - 1, 0) <= 0) return std::nullopt;
+    count += strtoull(text, nullptr, 10);
+  }
+  return count;
 }
 
 bool GuardedDisk::Measure() {
   // In this order a page that is being stored is counted twice, and never not at all.
   unwritten_bytes_ = cgroup_.UnwrittenBytes();
+  // The cgroup also counts what goes to host mounts, but no more can wait than the disk holds.
+  if (struct statvfs disk; unwritten_bytes_ > kMetadataBytes && fstatvfs(OpenRoot(), &disk) == 0) {
+    const uint64_t used = (disk.f_blocks - disk.f_bfree) * disk.f_frsize;
+    unwritten_bytes_ = std::min(unwritten_bytes_, used + kMetadataBytes);
+  }
   const uint64_t accepted = unwritten_bytes_ + device_.WrittenBytes();
   return std::exchange(accepted_bytes_, accepted) < accepted;
 }
@@ -62,9 +76,11 @@ void GuardedDisk::LimitNewBlocks(uint64_t bytes) {
 bool GuardedDisk::Pause() {
   if (!may_pause_ || !cgroup_.Has("freezer") || cgroup_.IsFreezing()) return false;
   processes_seen_at_ = {};
-  cgroup_.Freeze();
-  return true;
+  // The cgroup goes before the disk is unmounted.
+  return kj::runCatchingExceptions([this] { cgroup_.Freeze(); }) == nullptr;
 }
+
+void GuardedDisk::Resume() { cgroup_.Thaw(); }
 
 int GuardedDisk::KillWriters() {
   if (!may_pause_ || !cgroup_.Has("freezer") || cgroup_.IsFrozen()) return 0;

@@ -20,7 +20,11 @@ class GuardedDisk {
 
   pid_t pid() const { return pid_; }
 
-  // How many errors its file system has met. Empty once that is unmounted.
+  // False where /sys is read-only, as in some containers.
+  bool can_be_limited() const { return reserved_blocks_.get() >= 0; }
+
+  // How many errors its file system has met. Empty once that is unmounted. Its warnings count
+  // too, since Linux 6.1 has no more than that for a file whose data could not be stored.
   std::optional<uint64_t> Errors() const;
 
   // Reads the two figures below anew, and returns whether the second has grown.
@@ -34,6 +38,7 @@ class GuardedDisk {
 
   // Freezes the sandbox's processes. Returns false if they were being frozen already.
   bool Pause();
+  void Resume();
 
   // A process freezes only when its system call returns. One call can overwrite 2 GiB, and needs no
   // new block for that, so only a kill stops it. In a paused sandbox, this kills each process that
@@ -58,7 +63,7 @@ class GuardedDisk {
   const Cgroup cgroup_;
 
   // Files of ext4 in /sys. Being open, they never come to mean a later disk on the same device.
-  const Fd errors_, reserved_blocks_;
+  const Fd errors_, warnings_, reserved_blocks_;
 
   uint64_t disk_bytes_ = 0;
   bool is_limited_ = true;  // An earlier guard may have left it so.

@@ -68,6 +68,7 @@ Task<void> GuardProcess::Attend() {
     }
     co_await process_->WhenEnded();
     if (is_ending_) co_return;
+    on_report(0);
     on_warning("the disk guard has died, and is started again");
     for (bool started = false; !started;) {
       co_await loop_.After(kGuardRestartSeconds);
@@ -79,10 +80,7 @@ Task<void> GuardProcess::Attend() {
 }
 
 void GuardProcess::Hear(const GuardReport& report) {
-  unwritten_bytes_ = report.unwritten_bytes();
-  if (report.killed() > 0) {
-    on_warning("the disk guard killed a process whose one write would have overfilled the store");
-  }
+  if (!report.warning().empty()) on_warning("the disk guard says: " + report.warning());
   // Copies, since a listener may end its sandbox.
   if (const auto found = watched_.find(report.paused()); found != watched_.end()) {
     std::function(found->second.listener.on_paused)();
@@ -90,7 +88,7 @@ void GuardProcess::Hear(const GuardReport& report) {
   if (const auto found = watched_.find(report.has_errors()); found != watched_.end()) {
     std::function(found->second.listener.on_errors)();
   }
-  on_report();
+  on_report(report.unwritten_bytes());
 }
 
 // A guard that has died may have paused sandboxes without a word.

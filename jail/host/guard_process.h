@@ -35,11 +35,9 @@ class GuardProcess {
 
   const RoomLevels& levels() const { return levels_; }
 
-  // What sandboxes have written that has yet to reach the store. Zero while that has much room.
-  uint64_t unwritten_bytes() const { return unwritten_bytes_; }
-
-  // Is called when that figure has changed much, or the store has become low.
-  std::function<void()> on_report = [] {};
+  // Is told what sandboxes have written that has yet to reach the store, when that has changed much
+  // or the store has become low. The figure is zero while the store has much room.
+  std::function<void(uint64_t unwritten_bytes)> on_report = [](uint64_t) {};
 
   // Is called with a sentence for the log.
   std::function<void(const std::string&)> on_warning = [](const std::string&) {};
@@ -66,7 +64,6 @@ class GuardProcess {
   std::optional<FrameStream> stream_;
   kj::ForkedPromise<void> attending_ = nullptr;
   bool is_ending_ = false;
-  uint64_t unwritten_bytes_ = 0;
 };
 
 }  // namespace splox::jail

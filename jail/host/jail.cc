@@ -50,7 +50,8 @@ kj::Promise<void> Jail::AwaitGreeting(pid_t init) {
   return KeepThawed().Promise().exclusiveJoin(FinishStart(kj::READY_NOW).Promise());
 }
 
-// The last supervisor may have left it paused, and its disk guard may pause it again.
+// The last supervisor may have left it paused, and its disk guard may pause it again. On cgroup v1
+// a frozen process neither answers nor dies.
 Task<void> Jail::KeepThawed() {
   for (;;) {
     Thaw();
@@ -218,8 +219,9 @@ Task<void> Jail::Stop() {
   InitRequest request;
   request.set_stop(true);
   control_.Send(EncodeFrame(request));
-  if (!co_await loop_.Within(kStopGraceSeconds, WhenEnded())) Kill();
-  co_await WhenEnded();
+  if (co_await loop_.Within(kStopGraceSeconds, WhenEnded())) co_return;
+  Kill();
+  co_await WhenEnded().exclusiveJoin(KeepThawed().Promise());
 }
 
 void Jail::Kill() {

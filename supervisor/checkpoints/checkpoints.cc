@@ -37,7 +37,7 @@ Task<void> AdmitNamed(Sandbox& sandbox, std::string label) {
 // An empty label makes it automatic.
 Task<CheckpointRecord> MakeCheckpoint(Sandbox& sandbox, std::string label, std::string reason) {
   Site& site = sandbox.site();
-  if (site.space.FreeBytes() < site.config.reserve) co_await site.space.make_room();
+  if (site.space.RoomBytes() < site.config.reserve) co_await site.space.make_room();
   site.space.RequireReserve();
   DraftDisk copy(site, sandbox.id());
   co_await sandbox.disk().CopyTo(copy.name(), label.empty());

@@ -146,9 +146,7 @@ std::string ReportSandbox(rpc::SandboxInfo::Reader info, bool json) {
         {"Warning", "it wrote while the node's store was nearly full, and waits for room."});
   }
   if (info.getDiskErrors()) {
-    rows.push_back(
-        {"Warning",
-         "its disk has had errors, and takes no writes. Stop and start it to repair them."});
+    rows.push_back({"Warning", "its disk has had errors. Stop and start it to repair them."});
   }
   if (info.getHostChanged()) {
     rows.push_back({"Warning", "the host's packages have changed under it. Stop and start it."});

@@ -160,7 +160,7 @@ UnpackStep ImageJob::Plan(images::UnpackRequest::Step kind) {
 Task<images::Unpacked> ImageJob::Run(UnpackStep step) {
   uint64_t allowed = site_.config.image_limit;
   for (const Layer& layer : layers_) allowed -= std::min(allowed, layer.draft_bytes.value_or(0));
-  const uint64_t free = site_.space.FreeBytes();
+  const uint64_t free = site_.space.RoomBytes();
   const uint64_t room = free - std::min(free, site_.config.reserve);
   step.request.set_most_bytes(std::min(allowed, room));
   try {

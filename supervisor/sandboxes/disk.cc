@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+
 #include "jail/descriptors.h"
 #include "jail/layout.h"
 #include "rpc/log.h"
@@ -133,7 +136,10 @@ bool SandboxDisk::HasErrors() const {
   if (site_.disks.damaged().Has(name_)) return true;
   if (device_.empty() || !sandbox_.has_processes()) return false;
   const jail::LoopDevice device{device_, Fd()};
-  return TryReadFile(device.Ext4Attribute("errors_count")).value_or("0\n") != "0\n";
+  // For a file whose data could not be stored, Linux 6.1 has only a warning.
+  return std::ranges::any_of(std::array{"errors_count", "warning_count"}, [&](const char* counter) {
+    return TryReadFile(device.Ext4Attribute(counter)).value_or("0\n") != "0\n";
+  });
 }
 
 Task<void> SandboxDisk::NoteErrors() {
@@ -158,9 +164,14 @@ Task<void> SandboxDisk::CopyTo(std::string to, bool remember) {
   co_await CopyDisk(site_, name_, to);
 }
 
-// Its file system takes no more writes, so there is nothing to wait for.
+// A file system that takes no more writes cannot be written out, and is copied as it is.
 Task<void> SandboxDisk::CopyDamaged(std::string to) {
   co_await NoteErrors();
+  try {
+    co_return co_await CopyLive(to, false);
+  } catch (...) {
+    log::Info("copying the damaged disk ", name_, " as it is: ", CurrentFailure());
+  }
   co_await CopyDisk(site_, name_, to);
 }
 
@@ -199,7 +210,7 @@ Task<void> SandboxDisk::CopyLive(std::string to, bool remember) {
 // On a thread. It only saves time, so it takes no room that others may need, and may fail.
 void SandboxDisk::Compact() {
   const auto has_room = [this](uint64_t bytes) {
-    return site_.space.FreeBytes() >= site_.guard.levels().measure + bytes;
+    return site_.space.RoomBytes() >= site_.guard.levels().measure + bytes;
   };
   try {
     site_.disks.Compact(name_, compaction_, has_room);

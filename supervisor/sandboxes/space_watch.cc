@@ -1,7 +1,5 @@
 #include "supervisor/sandboxes/space_watch.h"
 
-#include <algorithm>
-
 #include "rpc/log.h"
 
 namespace splox {
@@ -22,18 +20,13 @@ class SpaceWatch {
   }
 
  private:
-  uint64_t Room() const {
-    const uint64_t free = site_.space.FreeBytes();
-    return free - std::min(free, site_.guard.unwritten_bytes());
-  }
-
   Task<void> LookWhileDue() {
     is_looking_ = true;
     KJ_DEFER(is_looking_ = false);
     while (std::exchange(is_due_, false)) {
       try {
         co_await MakeRoom();
-        if (Room() >= site_.guard.levels().reserve) ResumeAll();
+        if (site_.space.RoomBytes() >= site_.guard.levels().reserve) ResumeAll();
       } catch (...) {
         log::Warning("cannot make room in the store: ", CurrentFailure());
       }
@@ -42,10 +35,10 @@ class SpaceWatch {
 
   Task<void> MakeRoom() {
     const uint64_t wanted = site_.guard.levels().give_way;
-    if (Room() >= wanted) co_return;
+    if (site_.space.RoomBytes() >= wanted) co_return;
     auto give_back = [&disks = site_.disks] { return disks.GiveBack(); };
     const uint64_t on_its_way = co_await site_.loop.ComputeOnThread<uint64_t>(std::move(give_back));
-    const uint64_t room = Room() + on_its_way;
+    const uint64_t room = site_.space.RoomBytes() + on_its_way;
     if (room < wanted) co_await give_way_(wanted - room);
   }
 
@@ -67,7 +60,10 @@ class SpaceWatch {
 Task<void> WatchSpace(Site& site, Sandboxes& sandboxes, GiveWay give_way) {
   SpaceWatch watch(site, sandboxes, std::move(give_way));
   site.guard.on_warning = [](const std::string& text) { log::Warning(text); };
-  site.guard.on_report = [&] { site.loop.Detach(watch.Look()); };
+  site.guard.on_report = [&](uint64_t unwritten) {
+    site.space.unwritten = unwritten;
+    site.loop.Detach(watch.Look());
+  };
   site.space.make_room = [&] { return watch.Look(); };
   for (;;) {
     co_await site.loop.After(kSpaceGapSeconds);

@@ -19,8 +19,13 @@ uint64_t Space::FreeBytes() const {
   return std::min<uint64_t>(std::filesystem::space(state_dir_).available, disks_.FreeInPool());
 }
 
-void Space::RequireReserve(uint64_t bytes) const {
+uint64_t Space::RoomBytes() const {
   const uint64_t free = FreeBytes();
+  return free - std::min(free, unwritten.load());
+}
+
+void Space::RequireReserve(uint64_t bytes) const {
+  const uint64_t free = RoomBytes();
   if (free + std::min(being_freed, reserve_ / 2) >= reserve_ + bytes) return;
   FailForNow("the node's store is nearly full: " + rpc::FormatSize(free) + " is free, " +
              (bytes > 0 ? "this needs " + rpc::FormatSize(bytes) + ", " : "") + "and it keeps " +

@@ -2,6 +2,7 @@
 
 #include <kj/async.h>
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -17,6 +18,9 @@ class Space {
 
   uint64_t FreeBytes() const;
 
+  // Less what sandboxes have written that is still on its way. Any thread may ask.
+  uint64_t RoomBytes() const;
+
   // Refuses new work if less than the reserve is free, or would be after it took `bytes`.
   void RequireReserve(uint64_t bytes = 0) const;
 
@@ -29,6 +33,9 @@ class Space {
 
   // What those that are giving way hold. New work is not refused for lack of it.
   uint64_t being_freed = 0;
+
+  // As the disk guard last said.
+  std::atomic<uint64_t> unwritten = 0;
 
  private:
   std::filesystem::path state_dir_;

@@ -199,7 +199,7 @@ class Importer : public std::enable_shared_from_this<Importer> {
   }
 
   uint64_t Room() const {
-    const uint64_t free = site_.space.FreeBytes();
+    const uint64_t free = site_.space.RoomBytes();
     return free - std::min(free, site_.config.reserve);
   }
 

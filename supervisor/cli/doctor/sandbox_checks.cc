@@ -130,7 +130,7 @@ Finding SandboxChecks::CheckStoredDisks() {
          "Remove sandboxes, checkpoints or artifacts. The others then go on by themselves."});
   }
   return Verdict(damaged.empty(), "none has had errors",
-                 "those of these sandboxes have had errors, and take no writes: " + damaged,
+                 "those of these sandboxes have had errors: " + damaged,
                  "Stop and start each, which repairs its disk. `dmesg` shows the cause.");
 }
 

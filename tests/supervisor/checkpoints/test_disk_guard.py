@@ -142,13 +142,31 @@ def test_another_program_that_takes_the_last_byte_costs_no_write(node):
     box = node.sandbox("--disk", "1G")
     box.sh("yes | head -c 10M > f")
     eventually(lambda: int(box.sh("df -m --output=avail . | tail -1")) < 512)
-    with open(node.store / "other", "wb") as other, contextlib.suppress(OSError):
-        os.posix_fallocate(other.fileno(), 0, node.free())
-    eventually(lambda: node.free() > MIB)
+
+    def take_all():
+        """It fails if a flush takes some of the space meanwhile."""
+        with contextlib.suppress(OSError):
+            return node.leave(0)
+
+    eventually(take_all)
+    eventually(lambda: node.free() > 2 * MIB)
     node.cli("sandbox", "stop", box.name)
     assert not box.info()["disk_errors"]
     node.cli("cp", f"{box.name}:f", node.dir / "f")
     assert (node.dir / "f").read_bytes() == b"y\n" * (5 * MIB)
+
+
+def test_a_writer_goes_on_by_itself_when_room_returns_with_no_supervisor(node):
+    writer = ready_writer(node, "many overwrites")
+    other = node.leave(200)
+    node.kill()
+    (writer.shm / "go").touch()
+    eventually(writer.is_frozen)
+    other.unlink()
+    eventually((writer.shm / "ended").exists)
+    assert int(writer.acked()[-1]) == 170 * MIB
+    node.start()
+    assert_has_what_it_was_told(writer)
 
 
 def test_one_guard_lives_for_as_long_as_a_disk_is_mounted(node):
