@@ -27,7 +27,9 @@ kj::Promise<void> Auditor::Oversee(capnp::InterfaceSchema interface, uint16_t me
                                    std::string about, capnp::AnyPointer::Reader params,
                                    kj::FunctionParam<kj::Promise<void>()> dispatch) {
   const bool is_weighed = client_->limited && !client_->admin();
-  const size_t bytes = is_weighed ? params.targetSize().wordCount * sizeof(capnp::word) : 0;
+  // Unlike a pointer's targetSize, this leaves the message's traversal limit for the method to use.
+  const size_t words = is_weighed ? params.getAs<capnp::AnyStruct>().totalSize().wordCount : 0;
+  const size_t bytes = words * sizeof(capnp::word);
   Holdings& held = *client_->holdings;
   ++held.calls;
   held.bytes_in_calls += bytes;
