@@ -73,7 +73,7 @@ class Backup {
  private:
   // A low store is a reason to make a backup, so the copy may use half of the reserve.
   void RequireRoomFor(uint64_t bytes) {
-    if (site_.space.FreeBytes() < bytes + site_.config.reserve / 2)
+    if (site_.space.RoomBytes() < bytes + site_.config.reserve / 2)
       site_.space.RequireReserve(bytes);
   }
 
@@ -123,10 +123,13 @@ class Backup {
       plan.paths.insert(plan.paths.end(), layers.begin(), layers.end());
       for (const std::string& id : inventory->artifacts) plan.paths.push_back("artifacts/" + id);
       const auto name = images::Disks::NameInStore;
+      const images::DamagedDisks& damaged = site.disks.damaged();
       for (size_t i = 0; const RecordsSnapshot::Sandbox& sandbox : inventory->sandboxes) {
+        if (damaged.Has(sources[i])) plan.damaged.push_back(sandbox.disk);
         plan.disks.push_back({name(sources[i++]), name(sandbox.disk), false});
         for (const std::string& disk : sandbox.checkpoints) {
           plan.disks.push_back({name(disk), name(disk), true});
+          if (damaged.Has(disk)) plan.damaged.push_back(disk);
         }
       }
       if (!plan.disks.empty()) plan.store = site.disks.OpenStore();

@@ -126,6 +126,8 @@ void RunWriter(const std::filesystem::path& state_dir, const Plan& plan, int pip
   std::ostringstream text;
   text << plan.paths.size() << '\n';
   for (const std::string& path : plan.paths) text << path << '\n';
+  text << plan.damaged.size() << '\n';
+  for (const std::string& id : plan.damaged) text << id << '\n';
   for (const Plan::Disk& disk : plan.disks) {
     text << disk.source << ' ' << disk.name << ' ' << disk.follows << '\n';
   }
@@ -151,6 +153,16 @@ void WriterMain(const std::filesystem::path& state_dir) {
   size_t count = 0;
   plan >> count;
   for (std::string path; count > 0 && plan >> path; --count) trees.AddTree({state, path, path}, {});
+  // The marks of images::DamagedDisks. The node's own may go meanwhile, so these are not copies.
+  plan >> count;
+  const std::string marks = "disks/damaged-1";
+  if (count > 0) {
+    output.Add(Record::kNode, "disks", S_IFDIR, 0, "");
+    output.Add(Record::kNode, marks, S_IFDIR, 0, "");
+  }
+  for (std::string id; count > 0 && plan >> id; --count) {
+    output.Add(Record::kFile, marks + "/" + id, 0);
+  }
   TreePlace last;
   for (Plan::Disk disk; plan >> disk.source >> disk.name >> disk.follows;) {
     if (last.parent < 0) {

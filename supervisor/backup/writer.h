@@ -22,6 +22,7 @@ struct Plan {
   std::vector<std::string> paths;  // In the state directory.
   Fd store;                        // The directory of the disks, if there are any.
   std::vector<Disk> disks;
+  std::vector<std::string> damaged;  // The ids, after a restore, of disks that await a repair.
 };
 
 // Runs that process, and blocks until it has ended. It ends early if the pipe loses its reader.

@@ -146,6 +146,19 @@ def test_shared_blocks_are_stored_once_and_shared_again_in_a_pool_and_with_refli
         assert box.sh("cksum f") == sums["c0"]
 
 
+def test_a_damaged_disk_is_still_repaired_after_a_restore():
+    with Node("[node]\npool = 0") as node:
+        box = node.sandbox("--disk", "64M")
+        box.sh("echo mine > work; sync")
+        Path("/sys/fs/ext4", host.disk_device(box).name, "trigger_fs_error").write_text("a test")
+        eventually(lambda: "sandbox.disk_errors" in str(node.lines("events", "-s", box.name)))
+        node.cli("sandbox", "stop", box.name)
+        restore(node, backup(node))
+        assert box.info()["disk_errors"]
+        node.cli("sandbox", "start", box.name)
+        assert box.sh("cat work") == "mine\n" and not box.info()["disk_errors"]
+
+
 @pytest.fixture(scope="module")
 def node(server):
     """Its backup is too large for any pipe's or socket's buffer."""
