@@ -7,6 +7,7 @@
 #include "supervisor/checkpoints/checkpoints.h"
 #include "supervisor/checkpoints/trim.h"
 #include "supervisor/clock.h"
+#include "supervisor/transfer/pinning.h"
 
 namespace splox {
 namespace {
@@ -28,6 +29,8 @@ Task<std::vector<Expendable>> FindWorthRemoving(Sandboxes& sandboxes) {
                          [&](auto& each) { return (bytes += each.bytes) >= kNextToNothing; });
     co_await sandbox->site().loop.After(0);
   }
+  // These would free nothing, so one after another all of them would be removed in vain.
+  std::erase_if(all, [](const Expendable& each) { return IsBeingRead(each.record.disk); });
   std::ranges::reverse(all);
   std::ranges::stable_sort(all, {}, [](auto& each) { return each.record.created_at; });
   co_return all;

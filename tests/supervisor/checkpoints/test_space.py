@@ -72,6 +72,23 @@ def test_checkpoints_that_hold_nothing_stay_on_a_low_store(node, server):
     assert len(node.json("checkpoint", "list", "dev")) == 4
 
 
+def test_checkpoints_give_way_only_after_the_backup_that_holds_them(node, server):
+    def count():
+        return len(node.json("checkpoint", "list", "dev"))
+
+    box = create(node, "dev", "--disk", "1G")
+    work(server, box, *["head -c 10M /dev/urandom > built; sync"] * 4)
+    with node.spawn("backup", "-") as client:
+        client.stdout.read(1)
+        before = count()
+        node.leave(150)
+        assert "nearly full" in node.refusal("checkpoint", "create", "dev", "more")
+        assert count() == before
+        client.stdout.read()
+    assert client.returncode == 0
+    eventually(lambda: count() < before)
+
+
 def test_a_low_store_refuses_checkpoints_and_a_run_goes_on_without(node, server):
     box = create(node, "dev", "--disk", "1G")
     node.cli("checkpoint", "create", "dev", "one")
