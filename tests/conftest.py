@@ -14,11 +14,12 @@ for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
     del os.environ[name]
 os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1")
 
-# A sanitizer build is too large or too slow for these.
+# A sanitizer build is too large or too slow for these, or its sudo needs shared libraries.
 UNSANITIZED = (
     "test_pid_1_survives_when_many_small_processes_use_up_the_memory",
     "test_a_connection_past_a_limit_is_ended_and_audited[unfinished_questions",
     "test_a_long_run_is_compared_with_its_growing_request",
+    "test_it_comes_before_an_images_own_also_with_the_images_path",
 )
 
 
