@@ -62,9 +62,12 @@ bool WriteAt(int fd, size_t offset, std::string_view bytes) {
   return lseek(fd, offset, SEEK_SET) >= 0 && WriteAll(fd, bytes);
 }
 
-// A write clears these bits.
+// A write clears these bits. The others stay, since a record's path may lead to another file by
+// now.
 void KeepSetIdBits(int fd, mode_t mode) {
-  if ((mode & (S_ISUID | S_ISGID)) != 0) fchmod(fd, mode);
+  const mode_t bits = mode & (S_ISUID | S_ISGID);
+  struct stat status;
+  if (bits != 0 && fstat(fd, &status) == 0) fchmod(fd, status.st_mode | bits);
 }
 
 // False if the write was finished, or if another program has changed those bytes since.
@@ -111,6 +114,13 @@ Fd LockUndoDirectory() {
   Fd directory(open(kUndoDirectory, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   if (directory.get() >= 0) flock(directory, LOCK_EX);
   return directory;
+}
+
+// A record says whose rights it is played back with, so nobody else may have been able to add one.
+bool IsOnlyForWorkers(int directory) {
+  struct stat status;
+  return fstat(directory, &status) == 0 && status.st_uid == geteuid() &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
 std::string UndoNameOf(const RegularFile& file) {
@@ -215,7 +225,7 @@ void UndoCutWrites(const RegularFile* locked) noexcept {
       if (flock(record, waits ? LOCK_EX : LOCK_EX | LOCK_NB) < 0) continue;
       // Its writer may have finished since the record was opened.
       if (faccessat(directory, name.c_str(), F_OK, 0) < 0) continue;
-      UndoIfHalfWritten(record);
+      if (IsOnlyForWorkers(directory)) UndoIfHalfWritten(record);
       unlinkat(directory, name.c_str(), 0);
     }
     rmdir(kUndoDirectory);

@@ -3,9 +3,11 @@
 The tests stop the worker at each system call. What a file holds then is what a kill would leave.
 """
 
+import base64
 import contextlib
 import json
 import os
+import struct
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -194,6 +196,19 @@ def test_what_another_program_has_written_since_the_kill_stays(node, box):
     (node.dir / "single").write_text(OLD.upper())
     restart(box)
     assert box.sh("cat shared/single") == OLD.upper()
+
+
+@pytest.mark.parametrize("maker, left", [("root", "xb"), ("user", "ab")])
+def test_only_a_record_of_roots_is_played_back(node, maker, left):
+    box = node.sandbox()  # One with a writable mount could set no set-id bit.
+    box.sh("printf ab > /etc/canary; chmod 1777 /", user="root")
+    path, new, old = b"/etc/canary", b"ay", b"xb"
+    header = struct.pack("16s2I4Q", b"splox-undo-1", 0, 0o4777, len(path), 0, len(old), len(new))
+    record = base64.b64encode(header + path + new + old).decode()
+    script = "mkdir -m 700 /made; base64 -d > /made/record; mv /made /.splox-undo"
+    box.sh(script, stdin=record, user=maker)
+    said = box.sh("chmod 755 /; cat /etc/canary; find /etc/canary -perm -o+w", user="root")
+    assert said == left
 
 
 def test_a_replaced_file_keeps_its_mode_attributes_and_the_links_to_it(box):
