@@ -1,5 +1,6 @@
 #include "toolhost/json_text.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "jail/check.h"
@@ -65,7 +66,11 @@ std::string Dump(const Json& value) {
 
 std::string Quote(std::string_view text) { return Dump(Json(text)); }
 
-std::string ValidText(std::string_view bytes) { return Json::parse(Quote(bytes)); }
+std::string ValidText(std::string_view bytes) {
+  if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; }))
+    return std::string(bytes);
+  return Json::parse(Quote(bytes));
+}
 
 Json ParseJson(std::string_view text) {
   CheckShape(text, kMostValues);

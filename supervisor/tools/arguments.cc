@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "jail/check.h"
@@ -13,8 +14,6 @@ namespace {
 
 constexpr size_t kMostProblems = 8;
 constexpr size_t kLongestValueShown = 60;
-
-using Clock = std::chrono::steady_clock;
 
 // Names that callers are known to use for an argument, and that are too unlike it for a guess.
 constexpr struct {
@@ -69,14 +68,41 @@ std::vector<std::string> Keys(const Json& object) {
   return keys;
 }
 
+// An amount of this thread's processor time, so that a busy machine refuses no good arguments.
+class CheckBudget {
+ public:
+  explicit CheckBudget(std::chrono::nanoseconds amount)
+      : end_(ThreadTime() + amount), next_look_(Clock::now() + amount) {}
+
+  // The processor's time takes a system call to read, and passes no faster than the clock's.
+  bool IsSpent() {
+    if (Clock::now() < next_look_) return false;
+    const std::chrono::nanoseconds left = end_ - ThreadTime();
+    next_look_ = Clock::now() + left;
+    return left.count() <= 0;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  static std::chrono::nanoseconds ThreadTime() {
+    timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+  }
+
+  std::chrono::nanoseconds end_;
+  Clock::time_point next_look_;
+};
+
 class Checker {
  public:
-  explicit Checker(Clock::time_point deadline) : deadline_(deadline) {}
+  explicit Checker(CheckBudget& budget) : budget_(budget) {}
 
   std::vector<std::string> problems;
 
   void Check(const Json& schema, const Json& value, const std::string& path) {
-    if (Clock::now() > deadline_) Fail("the arguments have too many parts to check");
+    if (budget_.IsSpent()) Fail("the arguments have too many parts to check");
     if (problems.size() >= kMostProblems) return;
     if (!FitsType(schema, value)) return Refuse(path, Expected(schema), value);
     if (schema.contains("anyOf")) CheckOptions(schema, value, path);
@@ -102,7 +128,7 @@ class Checker {
   void CheckOptions(const Json& schema, const Json& value, const std::string& path) {
     std::vector<std::string> nearest;  // Those of an option that has the right type.
     for (const Json& option : schema["anyOf"]) {
-      Checker trial(deadline_);
+      Checker trial(budget_);
       trial.Check(option, value, path);
       if (trial.problems.empty()) return;
       if (FitsType(option, value)) nearest = std::move(trial.problems);
@@ -152,14 +178,15 @@ class Checker {
     }
   }
 
-  Clock::time_point deadline_;
+  CheckBudget& budget_;
 };
 
 }  // namespace
 
 std::optional<std::string> FindProblem(const Tool& tool, const Json& arguments,
                                        std::chrono::milliseconds longest) {
-  Checker checker(Clock::now() + longest);
+  CheckBudget budget(longest);
+  Checker checker(budget);
   checker.Check(*tool.schema, arguments, "");
   if (checker.problems.empty()) return std::nullopt;
   std::string message;

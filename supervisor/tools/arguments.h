@@ -10,7 +10,8 @@
 namespace splox {
 
 // What is wrong with the arguments, written for the model that made the call. An own tool's schema
-// comes from the sandbox, and can make a check take any time, so it fails after `longest`.
+// comes from the sandbox, and can make a check take any time, so it fails after using the processor
+// for `longest`.
 std::optional<std::string> FindProblem(const Tool& tool, const Json& arguments,
                                        std::chrono::milliseconds longest = std::chrono::seconds(2));
 
