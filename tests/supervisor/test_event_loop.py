@@ -1,6 +1,7 @@
 """What the supervisor keeps off its event loop. strace watches it, and no time is judged."""
 
 import contextlib
+import math
 import subprocess
 
 import host
@@ -51,6 +52,14 @@ def traced(node, *options):
             strace.communicate()
 
 
+@contextlib.contextmanager
+def no_flush_on_the_loop(node):
+    with traced(node, "-e", "trace=fsync,fdatasync,syncfs,pwrite64") as log:
+        yield
+    assert "pwrite64(" in log.read_text()
+    assert [line for line in log.read_text().splitlines() if line.startswith(("f", "s"))] == []
+
+
 def log_generation(node):
     """SQLite changes this salt whenever its log starts over."""
     with open(node.state / "node.db-wal", "rb") as log:
@@ -68,7 +77,7 @@ def test_the_status_has_the_longest_turn(node):
 
 def test_the_event_loop_never_flushes(node, server):
     server.expect(answer("done"))
-    with traced(node, "-e", "trace=fsync,fdatasync,syncfs,pwrite64") as log:
+    with no_flush_on_the_loop(node):
         box = node.sandbox()
         node.cli("checkpoint", "create", box.name, "saved")
         node.cli("checkpoint", "restore", box.name, "saved")
@@ -80,12 +89,22 @@ def test_the_event_loop_never_flushes(node, server):
         node.cli("actor", "up", node.dir / "harness")
         node.cli("actor", "send", "one", "hello")
         node.cli("actor", "stop", "one")
-        first = log_generation(node)
-        while log_generation(node) == first:
-            node.cli("actor", "send", "one", "--no-wait", "-", stdin=b"x" * (3 << 20))
         node.cli("actor", "rm", "one")
-    assert "pwrite64(" in log.read_text()
-    assert [line for line in log.read_text().splitlines() if line.startswith(("f", "s"))] == []
+
+
+def test_the_event_loop_does_not_flush_when_the_log_starts_over(node):
+    node.cli("actor", "up", node.dir / "harness")
+    node.cli("actor", "stop", "one")
+
+    def write_until_it_starts_over(most_bytes):
+        first, log = log_generation(node), node.state / "node.db-wal"
+        while log_generation(node) == first and log.stat().st_size < most_bytes:
+            node.cli("actor", "send", "one", "--no-wait", "-", stdin=b"x" * (3 << 20))
+
+    write_until_it_starts_over(72 << 20)  # Most of the way, without the cost of strace.
+    with no_flush_on_the_loop(node):
+        write_until_it_starts_over(math.inf)
+    node.cli("actor", "rm", "one")
     assert host.query(node, "PRAGMA quick_check") == [("ok",)]
 
 
