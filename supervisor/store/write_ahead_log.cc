@@ -124,6 +124,9 @@ Task<void> WriteAheadLog::Checkpoint(EventLoop& loop) {
 }
 
 // Holds up no writer, and so fails if there was one. It leaves the log pinned.
+//
+// The pin must come before the copy. SQLite before 3.51.3 can corrupt the database if a commit
+// starts the log over just as a checkpoint begins: https://sqlite.org/wal.html#walresetbug
 Task<bool> WriteAheadLog::CatchUp(EventLoop& loop) {
   pin_.RollBack();
   pin_.Execute("BEGIN; PRAGMA schema_version");
