@@ -59,14 +59,29 @@ def insist(step: Callable[[], T]) -> T:
             continue
 
 
+def wait_until(condition: Callable[[], T | None], what: str) -> T:
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise Fault(f"waited {PATIENCE} s in vain for {what}")
+        time.sleep(0.02)
+    return value
+
+
+def new_directory() -> Path:
+    return Path(tempfile.mkdtemp(prefix="splox-soak-"))
+
+
 class Target:
-    def __init__(self, binary: Path) -> None:
+    """Its state is in `directory`/state. `settings` are further tables of its config."""
+
+    def __init__(self, binary: Path, directory: Path | None = None, settings: str = "") -> None:
         self.binary = binary
-        self.dir = Path(tempfile.mkdtemp(prefix="splox-soak-"))
+        self.dir = directory or new_directory()
         self.state = self.dir / "state"
         self.harness = self.dir / "harness"
         self.log = self.dir / "log"
-        (self.dir / "config.toml").write_text(CONFIG)
+        (self.dir / "config.toml").write_text(CONFIG + settings)
         (self.dir / "replies.json").write_text(json.dumps(REPLIES))
         for name, text in HARNESS.items():
             (self.harness / name).parent.mkdir(parents=True)
@@ -113,33 +128,46 @@ class Target:
     def kill_and_restart(self, *start_up_kills: float) -> None:
         """Kills the supervisor, and then one successor after each of these many seconds."""
         try:
-            self._kill()
+            self.kill()
             for seconds in start_up_kills:
                 self.supervisor = self._spawn_supervisor()
                 time.sleep(seconds)
-                self._kill()
+                self.kill()
+        except BaseException:
+            self._admit_requests()
+            raise
+        self.restart()
+
+    def restart(self) -> None:
+        try:
             self.supervisor = self._spawn_supervisor()
             self.start_up_seconds = self._await_answer()
         finally:
-            with self._turn:
-                self._down = False
-                self._turn.notify_all()
+            self._admit_requests()
 
     def shut_down(self) -> None:
         if self.supervisor.poll() is not None:
-            self.supervisor = self._spawn_supervisor()  # Only it can stop what the last one left.
-            self._await_answer()
-        self.ask("shutdown", "--stop-sandboxes")
+            self.restart()  # Only a supervisor can stop what the last one left.
+        self.leave("--stop-sandboxes")
+
+    def leave(self, *flags: str) -> None:
+        self.ask("shutdown", *flags)
         if status := self.supervisor.wait(PATIENCE):
             raise Fault(f"the supervisor shut down with status {status}")
 
-    def _kill(self) -> None:
+    def kill(self) -> None:
+        """Requests wait from now until restart()."""
         with self._turn:
             self._down = True
             self.kills += 1
         self.supervisor.kill()
         if (status := self.supervisor.wait()) != -signal.SIGKILL:
             raise Fault(f"the supervisor had ended by itself, with status {status}")
+
+    def _admit_requests(self) -> None:
+        with self._turn:
+            self._down = False
+            self._turn.notify_all()
 
     def _spawn_supervisor(self) -> subprocess.Popen[bytes]:
         with self.log.open("ab") as log:
