@@ -20,6 +20,10 @@ class Plan:
     calls: int
     kills: int
     clients: int
+    spells: int
+    store: int
+    absence: int
+    part: str | None
     seed: int
 
 

@@ -8,19 +8,29 @@ import host
 import pytest
 from node import BINARY, ROOT, eventually
 
+from soak import disks
 from soak.audit import Audit
 from soak.clients import Clients
 from soak.target import Fault, Target
+from soak.writer import Work, Writer, create_sandbox
+
+
+def soak(*plan):
+    done = subprocess.run([ROOT / "scripts/soak", *plan], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    reports = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
+    return {report["part"]: report for report in reports}
 
 
 def test_a_short_soak_loses_and_leaks_nothing():
     plan = ["--lives", "100", "--calls", "1000", "--kills", "5"]
-    done = subprocess.run([ROOT / "scripts/soak", *plan], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    did = json.loads(done.stdout.splitlines()[-1])
+    parts = soak(*plan, "--spells", "1", "--store", "512", "--absence", "1")
+    did, filled = parts["kills"], parts["store"]
     assert did["named lives"] + did["ephemeral lives"] >= 100 and did["calls"] >= 1000
     assert did["writes read back"] >= did["calls"] - did["ephemeral lives"]
     assert did["kills"] == 5 and did["requests cut off"] > 0
+    assert filled["spells without a supervisor"] == filled["disks out of inodes"] == 1
+    assert filled["disks checked"] == 8 and filled["bytes read back"] > 64 << 20
 
 
 @pytest.fixture(scope="module")
@@ -78,3 +88,25 @@ def test_the_audit_notices_a_sandbox_that_lost_its_processes(audit):
     audit.clients.change("plain", "stop", "start")
     with pytest.raises(Fault, match="sandboxes lost: .*plain"):
         audit.check()
+
+
+def test_the_audit_notices_a_wrong_byte_and_a_damaged_disk(audit):
+    target = audit.target
+    name = create_sandbox(target, "damaged", "--disk", "16M")
+    earlier = None
+    for size in (9000, 5000):
+        earlier = Writer(target, name, Work(size, file_bytes=4000, call_bytes=3000), earlier)
+        earlier.go()
+        eventually(earlier.has_ended)
+    assert earlier.verify(name) == 5000
+    for damage, complaint in [("rm data/2", "byte 8000 is neither"), ("cp data/1 data/0", "lost")]:
+        target.ask("exec", "-s", name, "--", *damage.split())
+        with pytest.raises(Fault, match=complaint):
+            earlier.verify(name)
+
+    target.ask("sandbox", "stop", name)
+    assert disks.check_disks(target, name) == 1
+    for damage, complaint in [("clri <11>", "e2fsck finds"), ("ssv error_count 1", "had errors")]:
+        subprocess.run(["debugfs", "-wR", damage, *disks.images(target, name)], check=True)
+        with pytest.raises(Fault, match=complaint):
+            disks.check_disks(target, name)
