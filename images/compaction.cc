@@ -65,8 +65,8 @@ class Rewriter {
     size = Check(pwrite(copy_, buffer_.data(), size, to), "compact a disk");
 
     // The kernel compares and swaps in one step, during which nothing writes to the image.
-    uint64_t words[(sizeof(file_dedupe_range) + sizeof(file_dedupe_range_info)) / 8] = {};
-    auto& swap = *reinterpret_cast<file_dedupe_range*>(words);
+    std::vector<uint64_t> words((sizeof(file_dedupe_range) + sizeof(file_dedupe_range_info)) / 8);
+    auto& swap = *reinterpret_cast<file_dedupe_range*>(words.data());
     swap.src_offset = bytes_;
     swap.src_length = size;
     swap.dest_count = 1;

@@ -58,8 +58,8 @@ uint64_t NextHeld(int image, uint64_t at) {
 // As much of the range's beginning as the host can free in a moment.
 PoolRange FirstPiece(int image, PoolRange range) {
   range.end = std::min(range.end, range.begin + kMostBytesAtOnce);
-  uint64_t buffer[(sizeof(fiemap) + kHostExtentsAtOnce * sizeof(fiemap_extent)) / 8] = {};
-  auto& map = *reinterpret_cast<fiemap*>(buffer);
+  std::vector<uint64_t> buffer((sizeof(fiemap) + kHostExtentsAtOnce * sizeof(fiemap_extent)) / 8);
+  auto& map = *reinterpret_cast<fiemap*>(buffer.data());
   map.fm_start = range.begin;
   map.fm_length = range.size();
   map.fm_extent_count = kHostExtentsAtOnce;
