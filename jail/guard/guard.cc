@@ -161,7 +161,8 @@ class Guard {
   void Restrain(GuardedDisk& disk) {
     disk.accepted_when_low =
         std::min(disk.accepted_when_low.value_or(UINT64_MAX), disk.accepted_bytes());
-    if (disk.accepted_bytes() <= *disk.accepted_when_low + Allowance()) return;
+    if (!HasUsedItsAllowance(disk)) return;
+    disk.LimitNewBlocks(WindowOf(disk));
     if (disk.Pause()) {
       disk.pause_is_untold = true;
     } else if (room_ < levels_.kill && disk.KillWriters() > 0) {
@@ -198,15 +199,24 @@ class Guard {
 
   uint64_t Allowance() const { return std::clamp(room_ / 16, kLeastAllowance, kMostAllowance); }
 
+  bool HasUsedItsAllowance(const GuardedDisk& disk) const {
+    return disk.accepted_when_low && disk.accepted_bytes() > *disk.accepted_when_low + Allowance();
+  }
+
   // How much of new blocks any one disk may take. A small writer is paused before it meets that.
   uint64_t Window() const {
     return std::max(Minus(room_, levels_.no_space), std::min(room_ / 2, 4 * Allowance()));
   }
 
+  // One large write goes on although its sandbox is paused, and would use every window anew.
+  uint64_t WindowOf(const GuardedDisk& disk) const {
+    return HasUsedItsAllowance(disk) ? Minus(room_, levels_.no_space) : Window();
+  }
+
   void LimitNewBlocks() {
     window_ = Window();
     limited_at_ = now_;
-    for (GuardedDisk& disk : disks_) disk.LimitNewBlocks(window_);
+    for (GuardedDisk& disk : disks_) disk.LimitNewBlocks(WindowOf(disk));
   }
 
   void CheckDisks() {

@@ -15,6 +15,9 @@ namespace {
 // What may wait to be written besides the blocks of files.
 constexpr uint64_t kMetadataBytes = 2 << 20;
 
+// A paused process may finish a write call of this size.
+constexpr uint64_t kLargestOrdinaryWrite = 2 << 20;
+
 // Zero if the process has ended.
 uint64_t BytesWrittenBy(pid_t pid) {
   constexpr std::string_view kKey = "\nwrite_bytes:";
@@ -91,8 +94,8 @@ int GuardedDisk::KillWriters() {
   int killed = 0;
   for (const pid_t process : cgroup_.Processes()) {
     const uint64_t bytes = BytesWrittenBy(process);
-    const auto earlier = written_by_process_.try_emplace(process, bytes).first;
-    if (std::exchange(earlier->second, bytes) >= bytes || process == pid_) continue;
+    const uint64_t at_first = written_by_process_.try_emplace(process, bytes).first->second;
+    if (bytes <= at_first + kLargestOrdinaryWrite || process == pid_) continue;
     killed += kill(process, SIGKILL) == 0;
   }
   return killed;

@@ -41,8 +41,8 @@ class GuardedDisk {
   void Resume();
 
   // A process freezes only when its system call returns. One call can overwrite 2 GiB, and needs no
-  // new block for that, so only a kill stops it. In a paused sandbox, this kills each process that
-  // has written since the last call, if that was a moment ago. Returns how many.
+  // new block for that, so only a kill stops it. Called again and again for a paused sandbox, this
+  // kills each process that goes on writing. Returns how many.
   int KillWriters();
 
   // A descriptor with which to flush it, which keeps it mounted. Null if the sandbox has ended.

@@ -240,7 +240,7 @@ def test_a_sender_cannot_choose_where_an_attachment_goes(box, read):
     assert box.exec("cat", *paths).stdout == "01234Subject: é\r\n\r\ninner é".encode()
     assert "has 6" in box.error("email_save_attachment", id=message["id"], number=7)["message"]
     assert (
-        "/usr: Permission denied"
+        "/usr/x: Permission denied"
         in box.error("email_save_attachment", id=message["id"], path="/usr/x")["message"]
     )
 

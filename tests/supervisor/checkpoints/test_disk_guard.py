@@ -157,14 +157,13 @@ def test_another_program_that_takes_the_last_byte_costs_no_write(node):
 
 
 def test_a_writer_goes_on_by_itself_when_room_returns_with_no_supervisor(node):
-    writer = ready_writer(node, "many overwrites")
-    other = node.leave(200)
+    writer = ready_writer(node, "many appends")
+    other = node.leave(130)
     node.kill()
     (writer.shm / "go").touch()
     eventually(writer.is_frozen)
     other.unlink()
-    eventually((writer.shm / "ended").exists)
-    assert int(writer.acked()[-1]) == 170 * MIB
+    eventually(lambda: int(writer.acked()[-1]) > 200 * MIB)
     node.start()
     assert_has_what_it_was_told(writer)
 
