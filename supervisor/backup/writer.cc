@@ -161,7 +161,7 @@ void WriterMain(const std::filesystem::path& state_dir) {
     output.Add(Record::kNode, marks, S_IFDIR, 0, "");
   }
   for (std::string id; count > 0 && plan >> id; --count) {
-    output.Add(Record::kFile, marks + "/" + id, 0);
+    output.Add(Record::kFile, id.insert(0, marks + "/"), 0);
   }
   TreePlace last;
   for (Plan::Disk disk; plan >> disk.source >> disk.name >> disk.follows;) {
