@@ -66,7 +66,7 @@ TcProgram ReplaceSource(uint32_t source) {
                  {{BPF_ST | BPF_MEM | BPF_W, BPF_REG_10, 0, -4, static_cast<int32_t>(source)},
                   SetRegister(BPF_REG_2, kSourceInAFrame),
                   {BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_3, BPF_REG_10, 0, 0},
-                  {BPF_ALU64 | BPF_SUB | BPF_K, BPF_REG_3, 0, 0, 4},
+                  {BPF_ALU64 | BPF_ADD, BPF_REG_3, 0, 0, -4},
                   SetRegister(BPF_REG_4, 4),
                   SetRegister(BPF_REG_5, 0),
                   {BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_skb_store_bytes}});
