@@ -1,6 +1,7 @@
 #include "images/disks.h"
 
 #include <fcntl.h>
+#include <linux/fiemap.h>
 #include <linux/fs.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
@@ -9,6 +10,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <thread>
 
 #include "images/extents.h"
 #include "jail/descriptors.h"
@@ -31,6 +33,8 @@ constexpr char kPlainLock[] = "splox-plain-1.lock";
 constexpr char kFirstExtraFd[] = "/proc/self/fd/3";
 constexpr char kImageSuffix[] = ".ext4";
 constexpr std::chrono::milliseconds kTrimPatience(500);
+constexpr int kUnmountPatienceMs = 60'000;
+constexpr uint64_t kExtentsFreedAtOnce = 1000;
 
 // A clone takes time for each extent, and without this hint XFS makes tens of times as many. But
 // with it a write of one block can take a whole extent, which is harmless only in the surplus of
@@ -60,6 +64,16 @@ void Publish(int file, int directory, const std::string& name) {
 bool HasReflinks(int directory) {
   const Fd original = NewUnnamedFile(directory, 4096);
   return ioctl(NewUnnamedFile(directory, 0), FICLONE, original.get()) == 0;
+}
+
+// The kernel detaches a loop device, which holds this lock, a moment after the unmount.
+bool LockWithin(int disk, int milliseconds) {
+  for (; flock(disk, LOCK_EX | LOCK_NB) < 0; --milliseconds) {
+    if (errno != EWOULDBLOCK) FailWithErrno("lock a disk");
+    if (milliseconds == 0) return false;
+    usleep(1000);
+  }
+  return true;
 }
 
 Fd OpenDirectory(const fs::path& path) {
@@ -119,12 +133,8 @@ Fd Disks::OpenImage(const std::string& id, int flags) {
 Fd Disks::OpenExclusively(const std::string& id) {
   Fd disk =
       jail::IsHostRoot() ? OpenImage(id, O_RDWR) : Open(PlainDirectory(id) / kPlainLock, O_RDONLY);
-  // The kernel detaches a loop device a moment after the unmount.
-  for (int waits_left = 60'000; flock(disk, LOCK_EX | LOCK_NB) < 0; --waits_left) {
-    if (errno != EWOULDBLOCK) FailWithErrno("lock the disk", id);
-    if (waits_left == 0)
-      Fail("the sandbox's disk is still in use; `losetup` or `lslocks` shows by what");
-    usleep(1000);
+  if (!LockWithin(disk, kUnmountPatienceMs)) {
+    Fail("the sandbox's disk is still in use; `losetup` or `lslocks` shows by what");
   }
   return disk;
 }
@@ -190,8 +200,19 @@ void Disks::RemoveImage(const std::string& id) {
   const Fd image(openat(Store(), DiskName(id).c_str(), O_WRONLY | O_CLOEXEC));
   if (image.get() < 0 && errno == ENOENT) return;
   Check(unlinkat(Store(), DiskName(id).c_str(), 0), "delete the disk", id);
-  // XFS would free its blocks some time later.
-  if (flock(image, LOCK_EX | LOCK_NB) == 0) Check(ftruncate(image, 0), "empty the disk", id);
+  // XFS would free its blocks some time later, and all in one go, for which the other disks wait.
+  std::vector<off_t> cuts;
+  uint64_t extents = 0;
+  ForEachExtent(image, [&](const fiemap_extent& extent) {
+    if (++extents % kExtentsFreedAtOnce == 0) cuts.push_back(static_cast<off_t>(extent.fe_logical));
+  });
+  if (!LockWithin(image, cuts.empty() ? 0 : kUnmountPatienceMs)) return;
+  for (; !cuts.empty(); cuts.pop_back()) {
+    const auto began = std::chrono::steady_clock::now();
+    Check(ftruncate(image, cuts.back()), "empty the disk", id);
+    std::this_thread::sleep_for(std::chrono::steady_clock::now() - began);
+  }
+  Check(ftruncate(image, 0), "empty the disk", id);
 }
 
 std::vector<std::string> Disks::List() {
