@@ -42,6 +42,8 @@ test("a full disk is reported as such", async (t) => {
   const box = await create(t, rival);
   const write = box.files.write("large", new ArrayBuffer(80 << 20));
   await assert.rejects(write, { name: "NotEnoughSpaceError" });
+  assert.equal(await box.files.exists("large"), false);
+  await box.commands.run("sync; head -c 40M /dev/zero > half");
   const { diskUsed, diskTotal } = (await box.getMetrics()).at(-1);
   assert.ok(diskUsed > diskTotal / 2 && diskTotal <= 64 << 20, `${diskUsed} of ${diskTotal}`);
 });
