@@ -36,13 +36,18 @@ threads = dependency('threads')
 # The programs find each other, and share/, beside their own executable.
 program_dir = get_option('libexecdir') / 'splox-node'
 
-subdir('jail')
+subdir('base')
 subdir('rpc')
+subdir('jail')
+subdir('guest')
 subdir('images')
 subdir('toolhost')
 subdir('supervisor')
 subdir('loop')
 subdir('gateway')
+subdir('cli')
+subdir('importer')
+subdir('bench')
 
 # Programs are declared here so that they stand together at the top of the build directory.
 custom_target('share', output: 'share', input: 'toolhost/share/assemble.py', depfile: 'share.d',
@@ -63,7 +68,7 @@ if sanitized
   subdir('tests/sanitize')
 endif
 
-executable('splox-node', cli_main,
+executable('splox-node', 'cli/main.cc',
   dependencies: [cli, dependency('capnp-rpc', static: true), sanitizer_reports],
   link_args: static_link_args,
   install: true, install_dir: program_dir)
@@ -77,11 +82,16 @@ executable('splox-client', dependencies: [client, sanitizer_reports],
 executable('splox-import', dependencies: [importer, sanitizer_reports],
   install: true, install_dir: program_dir)
 
+# Static like the CLI, since a child's peak memory starts at that of the process that starts it.
+executable('splox-bench', 'bench/main.cc',
+  dependencies: [bench, dependency('capnp-rpc', static: true), sanitizer_reports],
+  link_args: static_link_args, install: true, install_dir: program_dir)
+
 executable('splox-supervisor', 'supervisor/main.cc',
   dependencies: [supervisor, log_sinks, sanitizer_reports], install: true, install_dir: program_dir)
 
-executable('splox-jail', 'jail/main.cc',
-  dependencies: [jail_inside, sanitizer_reports], link_args: static_link_args,
+executable('splox-jail', 'guest/main.cc',
+  dependencies: [guest, sanitizer_reports], link_args: static_link_args,
   install: true, install_dir: program_dir)
 
 executable('splox-loop', 'loop/main.cc',

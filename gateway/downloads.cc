@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "rpc/percent.h"
+#include "base/percent.h"
 #include "rpc/wire.h"
 
 namespace splox::gateway {
@@ -16,7 +16,7 @@ std::string AttachmentNamed(const std::string& name) {
            std::string_view("\"\\%;").find(static_cast<char>(c)) != std::string_view::npos;
   };
   std::ranges::replace_if(plain, needs_escape, '_');
-  return "attachment; filename=\"" + plain + "\"; filename*=UTF-8''" + rpc::ToPercent(name);
+  return "attachment; filename=\"" + plain + "\"; filename*=UTF-8''" + ToPercent(name);
 }
 
 // A sandbox chose the file's bytes, so a browser is told to save them and never to show or run

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/log.h"
 #include "gateway/doors.h"
 #include "gateway/egress/listeners.h"
 #include "gateway/fleet/front.h"
@@ -9,7 +10,6 @@
 #include "gateway/mcp/lines.h"
 #include "rpc/cancellation.h"
 #include "rpc/child_main.h"
-#include "rpc/log.h"
 
 namespace splox::gateway {
 namespace {

@@ -10,8 +10,8 @@
 #include <map>
 #include <vector>
 
+#include "base/check.h"
 #include "images/extents.h"
-#include "jail/check.h"
 
 namespace splox::images {
 namespace {

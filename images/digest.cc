@@ -3,7 +3,7 @@
 #include <kj/encoding.h>
 #include <openssl/sha.h>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox::images {
 

@@ -6,8 +6,8 @@
 
 #include <cstring>
 
-#include "jail/descriptors.h"
-#include "jail/host/host_process.h"
+#include "base/descriptors.h"
+#include "base/host_process.h"
 
 namespace splox::images {
 namespace {
@@ -35,7 +35,7 @@ bool HasJournalInUse(int image) {
 
 void Repair(int image) {
   const auto check = [image] {
-    jail::RunSystemProgram({"e2fsck", "-f", "-y", "/proc/self/fd/3"}, "e2fsprogs", {image});
+    RunSystemProgram({"e2fsck", "-f", "-y", "/proc/self/fd/3"}, "e2fsprogs", {image});
   };
   // It fails whenever it has changed something, so a second run tells whether all is well.
   if (kj::runCatchingExceptions(check) != nullptr) check();

@@ -12,10 +12,10 @@
 #include <cerrno>
 #include <thread>
 
+#include "base/descriptors.h"
+#include "base/host_process.h"
+#include "base/host_root.h"
 #include "images/extents.h"
-#include "jail/descriptors.h"
-#include "jail/host/host_process.h"
-#include "jail/host_root.h"
 #include "jail/mount_api.h"
 #include "jail/pool_trim.h"
 
@@ -84,7 +84,7 @@ Fd OpenDirectory(const fs::path& path) {
 }  // namespace
 
 void Disks::Create(const std::string& id, uint64_t bytes) {
-  if (!jail::IsHostRoot()) {
+  if (!IsHostRoot()) {
     const Fd directory = OpenDirectory(PlainDirectory(id));
     Check(fsync(Open(PlainDirectory(id) / kPlainLock, O_WRONLY | O_CREAT, 0600)), "write", id);
     Check(fsync(directory), "write the directory of", id);
@@ -112,13 +112,13 @@ void Disks::Copy(const std::string& from, const std::string& to) {
   lock.unlock();
   KJ_DEFER(lock.lock(); being_copied_.erase(use); use_ended_.notify_all());
   if (damaged_.Has(from)) damaged_.Add(to);
-  if (jail::IsHostRoot()) return CloneImage(OpenImage(from, O_RDONLY), to);
-  KJ_ON_SCOPE_FAILURE(jail::RemoveUntrustedTree(PlainDirectory(to)));
-  jail::RunHostProgram(chores_, {"splox-jail", "copy", PlainDirectory(from), PlainDirectory(to)});
+  if (IsHostRoot()) return CloneImage(OpenImage(from, O_RDONLY), to);
+  KJ_ON_SCOPE_FAILURE(RemoveUntrustedTree(PlainDirectory(to)));
+  RunHostProgram(chores_, {"splox-jail", "copy", PlainDirectory(from), PlainDirectory(to)});
 }
 
 void Disks::Flush(const std::string& id) {
-  if (jail::IsHostRoot()) {
+  if (IsHostRoot()) {
     Check(fsync(OpenImage(id, O_RDONLY)), "write the disk", id);
     Check(fsync(Store()), "write the directory of", id);
   } else {
@@ -131,8 +131,7 @@ Fd Disks::OpenImage(const std::string& id, int flags) {
 }
 
 Fd Disks::OpenExclusively(const std::string& id) {
-  Fd disk =
-      jail::IsHostRoot() ? OpenImage(id, O_RDWR) : Open(PlainDirectory(id) / kPlainLock, O_RDONLY);
+  Fd disk = IsHostRoot() ? OpenImage(id, O_RDWR) : Open(PlainDirectory(id) / kPlainLock, O_RDONLY);
   if (!LockWithin(disk, kUnmountPatienceMs)) {
     Fail("the sandbox's disk is still in use; `losetup` or `lslocks` shows by what");
   }
@@ -140,7 +139,7 @@ Fd Disks::OpenExclusively(const std::string& id) {
 }
 
 bool Disks::RepairIfDamaged(const std::string& id, int disk) {
-  if (!jail::IsHostRoot() || (!damaged_.Has(id) && !RecordsErrors(disk))) return false;
+  if (!IsHostRoot() || (!damaged_.Has(id) && !RecordsErrors(disk))) return false;
   damaged_.Add(id);
   Repair(disk);
   damaged_.Remove(id);
@@ -149,16 +148,16 @@ bool Disks::RepairIfDamaged(const std::string& id, int disk) {
 
 bool Disks::AwaitUnmount(const std::string& id) {
   const Fd disk = OpenExclusively(id);
-  return jail::IsHostRoot() && (RecordsErrors(disk) || HasJournalInUse(disk)) && damaged_.Add(id);
+  return IsHostRoot() && (RecordsErrors(disk) || HasJournalInUse(disk)) && damaged_.Add(id);
 }
 
 void Disks::Compact(const std::string& id, Compaction& compaction,
                     const std::function<bool(uint64_t)>& has_room) {
-  if (jail::IsHostRoot()) compaction.Compact(OpenImage(id, O_RDWR), Store(), has_room);
+  if (IsHostRoot()) compaction.Compact(OpenImage(id, O_RDWR), Store(), has_room);
 }
 
 std::shared_ptr<LiveDisk> Disks::OpenLive(const std::string& id) {
-  if (!jail::IsHostRoot()) return LiveDirectory(chores_, PlainDirectory(id));
+  if (!IsHostRoot()) return LiveDirectory(chores_, PlainDirectory(id));
   auto device = devices_.Find(OpenImage(id, O_RDONLY));
   if (!device) Fail("the sandbox has stopped");
   return LiveImage(std::move(*device));
@@ -178,7 +177,7 @@ void Disks::Remove(const std::vector<std::string>& ids) {
     use_ended_.wait(lock, [&] { return !being_copied_.contains(id); });
     lock.unlock();
     KJ_DEFER(lock.lock(); being_removed_.erase(use));
-    jail::IsHostRoot() ? RemoveImage(id) : jail::RemoveUntrustedTree(PlainDirectory(id));
+    IsHostRoot() ? RemoveImage(id) : RemoveUntrustedTree(PlainDirectory(id));
     damaged_.Remove(id);
   }
   if (ids.empty()) return;
@@ -189,7 +188,7 @@ void Disks::Remove(const std::vector<std::string>& ids) {
 uint64_t Disks::GiveBack(uint64_t least_bytes_of_a_piece) {
   if (pool_ < 0) {
     // btrfs counts space as free only after its next commit.
-    if (has_removed_.exchange(false) && jail::IsHostRoot()) syncfs(Store());
+    if (has_removed_.exchange(false) && IsHostRoot()) syncfs(Store());
     return 0;
   }
   return jail::TrimPool(Store(), Open(directory_ / jail::kPoolFile, O_RDONLY), kTrimPatience,
@@ -217,10 +216,10 @@ void Disks::RemoveImage(const std::string& id) {
 
 std::vector<std::string> Disks::List() {
   // Store() would make the pool, and the failure to do that may be what is being cleaned up.
-  if (jail::IsHostRoot() && !fs::exists(directory_ / jail::kPoolFile) &&
+  if (IsHostRoot() && !fs::exists(directory_ / jail::kPoolFile) &&
       !fs::exists(directory_ / "files"))
     return {};
-  const Fd plain = jail::IsHostRoot() ? Fd() : OpenDirectory(PlainDirectory(""));
+  const Fd plain = IsHostRoot() ? Fd() : OpenDirectory(PlainDirectory(""));
   std::vector<std::string> ids;
   for (const fs::path& path :
        fs::directory_iterator(PathOf(plain.get() < 0 ? Store() : plain.get()))) {
@@ -234,7 +233,7 @@ std::vector<uint64_t> Disks::Measure(const std::vector<std::string>& ids) {
   bytes.reserve(ids.size());
   Extents seen;
   for (const std::string& id : ids) {
-    if (!jail::IsHostRoot()) {
+    if (!IsHostRoot()) {
       bytes.push_back(CostOfCopy(id));
       continue;
     }
@@ -245,7 +244,7 @@ std::vector<uint64_t> Disks::Measure(const std::vector<std::string>& ids) {
 }
 
 uint64_t Disks::CostOfCopy(const std::string& id) {
-  return jail::IsHostRoot() ? 0 : SurveyDirectory(chores_, PlainDirectory(id)).bytes;
+  return IsHostRoot() ? 0 : SurveyDirectory(chores_, PlainDirectory(id)).bytes;
 }
 
 uint64_t Disks::FreeInPool() const {
@@ -254,12 +253,10 @@ uint64_t Disks::FreeInPool() const {
 }
 
 Fd Disks::OpenStore() {
-  return jail::IsHostRoot() ? Duplicate(Store()) : OpenDirectory(PlainDirectory(""));
+  return IsHostRoot() ? Duplicate(Store()) : OpenDirectory(PlainDirectory(""));
 }
 
-std::string Disks::NameInStore(const std::string& id) {
-  return jail::IsHostRoot() ? DiskName(id) : id;
-}
+std::string Disks::NameInStore(const std::string& id) { return IsHostRoot() ? DiskName(id) : id; }
 
 fs::path Disks::PlainDirectory(const std::string& id) const { return directory_ / "plain" / id; }
 
@@ -281,9 +278,9 @@ Fd Disks::MountPool() {
     const Fd directory = OpenDirectory(directory_);
     const uint64_t bytes = std::min(fs::space(directory_).capacity + kPoolSurplus, kLargestPool);
     const Fd pool = NewUnnamedFile(directory, bytes & ~0xfffffULL);
-    jail::RunSystemProgram({"mkfs.xfs", "-q", "-K", "-L", kPoolFormat, "-m", "reflink=1", "-s",
-                            "size=4096", "-l", "size=64m", kFirstExtraFd},
-                           "xfsprogs", {pool});
+    RunSystemProgram({"mkfs.xfs", "-q", "-K", "-L", kPoolFormat, "-m", "reflink=1", "-s",
+                      "size=4096", "-l", "size=64m", kFirstExtraFd},
+                     "xfsprogs", {pool});
     Publish(pool, directory, path.filename());
   }
   // Sandboxes that outlived the last supervisor keep the pool mounted. Through their loop device
@@ -306,10 +303,10 @@ Fd Disks::OpenTemplate(uint64_t bytes) {
   Fd existing(openat(Store(), name.c_str(), O_RDONLY | O_CLOEXEC));
   if (existing.get() >= 0) return existing;
   Fd made = NewUnnamedFile(Store(), bytes);
-  jail::RunSystemProgram({"mkfs.ext4", "-q", "-F", "-L", kDiskFormat, "-b", "4096", "-i", "8192",
-                          "-I", "256", "-m", "0", "-O", "^resize_inode,sparse_super2", "-E",
-                          "lazy_itable_init=1,lazy_journal_init=1,nodiscard", kFirstExtraFd},
-                         "e2fsprogs", {made});
+  RunSystemProgram({"mkfs.ext4", "-q", "-F", "-L", kDiskFormat, "-b", "4096", "-i", "8192", "-I",
+                    "256", "-m", "0", "-O", "^resize_inode,sparse_super2", "-E",
+                    "lazy_itable_init=1,lazy_journal_init=1,nodiscard", kFirstExtraFd},
+                   "e2fsprogs", {made});
   Publish(made, Store(), name);
   return made;
 }

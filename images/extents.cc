@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox::images {
 

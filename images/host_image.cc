@@ -9,10 +9,10 @@
 #include <cstring>
 #include <string_view>
 
+#include "base/descriptors.h"
+#include "base/host_process.h"
+#include "base/host_root.h"
 #include "images/etc_files.h"
-#include "jail/descriptors.h"
-#include "jail/host/host_process.h"
-#include "jail/host_root.h"
 
 namespace splox::images {
 namespace {
@@ -155,8 +155,8 @@ void ArchiveLocale(const fs::path& tree) {
   MakeDirectories(ours.parent_path());
   try {
     if (fs::exists(archive)) fs::copy_file(archive, ours);
-    jail::RunSystemProgram({"localedef", "--prefix", tree, "--replace", "--add-to-archive", locale},
-                           "libc-bin");
+    RunSystemProgram({"localedef", "--prefix", tree, "--replace", "--add-to-archive", locale},
+                     "libc-bin");
     Check(chmod(ours.c_str(), 0644), "set the mode of", ours.native());
   } catch (...) {
     fs::remove(ours);  // Not every host has that program and locale, and it is only slower without.
@@ -173,7 +173,7 @@ void Generate(const fs::path& tree) {
   }
   for (const char* pattern : kFromHost) CopyFromHost(pattern, tree / "root");
   ArchiveLocale(tree);
-  const char* opaque = jail::IsHostRoot() ? "trusted.overlay.opaque" : "user.overlay.opaque";
+  const char* opaque = IsHostRoot() ? "trusted.overlay.opaque" : "user.overlay.opaque";
   for (const char* path : kMasked) {
     MakeDirectories(tree / path);
     Check(setxattr((tree / path).c_str(), opaque, "y", 1, 0),

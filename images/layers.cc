@@ -6,10 +6,10 @@
 #include <chrono>
 #include <mutex>
 
+#include "base/descriptors.h"
+#include "base/host_process.h"
+#include "base/host_root.h"
 #include "images/digest.h"
-#include "jail/descriptors.h"
-#include "jail/host/host_process.h"
-#include "jail/host_root.h"
 
 namespace splox::images {
 namespace {
@@ -93,7 +93,7 @@ void Layers::DeleteDiscarded() const {
   const std::vector<fs::path> discarded = Children(directory_ / kDiscarded);
   if (discarded.empty()) return;
   FlushNames();  // Or a power failure could bring back half a layer.
-  for (const fs::path& tree : discarded) jail::RemoveUntrustedTree(tree);
+  for (const fs::path& tree : discarded) RemoveUntrustedTree(tree);
 }
 
 void DescribeOverlays(const std::vector<fs::path>& layers, const fs::path& host_tree,
@@ -111,7 +111,7 @@ void DescribeOverlays(const std::vector<fs::path>& layers, const fs::path& host_
   };
   add("root", place.empty() ? "/" : place);
   // Without root, a sandbox cannot change the host's /usr.
-  if (host_tree.empty() || (!draft.empty() && !jail::IsHostRoot())) return;
+  if (host_tree.empty() || (!draft.empty() && !IsHostRoot())) return;
   // An overlay does not see mounts inside a layer, so /usr needs one of its own.
   add("usr", place + "/usr").add_layers("/usr");
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "jail/launch.pb.h"
+#include "jail/protocol/launch.pb.h"
 
 namespace splox::images {
 

@@ -6,8 +6,8 @@
 
 #include <sstream>
 
-#include "jail/descriptors.h"
-#include "jail/host/host_process.h"
+#include "base/descriptors.h"
+#include "base/host_process.h"
 #include "jail/mount_api.h"
 
 namespace splox::images {
@@ -77,8 +77,8 @@ std::shared_ptr<LiveDisk> LiveDirectory(int chores, std::filesystem::path direct
 
 DirectorySurvey SurveyDirectory(int chores, const std::filesystem::path& directory) {
   DirectorySurvey survey;
-  std::istringstream(jail::RunHostProgram(chores, {"splox-jail", "survey", directory})) >>
-      survey.bytes >> survey.fingerprint;
+  std::istringstream(RunHostProgram(chores, {"splox-jail", "survey", directory})) >> survey.bytes >>
+      survey.fingerprint;
   return survey;
 }
 

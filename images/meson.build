@@ -18,6 +18,5 @@ unpack = declare_dependency(
     'unpack/extract.cc', 'unpack/fit.cc', 'unpack/main.cc', 'unpack/manifest.cc',
     'unpack/packer.cc', 'unpack/tar_reader.cc', 'unpack/walk.cc', 'unpack/node_links.cc',
     'unpack/delta.cc'),
-  link_with: jail_shared, include_directories: root,
-  dependencies: [images_shared, json, threads, dependency('kj'), dependency('libarchive'),
+  dependencies: [jail_shared, images_shared, json, threads, dependency('kj'), dependency('libarchive'),
                  dependency('libzstd'), dependency('zlib')])

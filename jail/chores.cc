@@ -8,8 +8,8 @@
 #include <csignal>
 #include <cstdio>
 
-#include "jail/descriptors.h"
-#include "jail/exec_prelude.h"
+#include "base/descriptors.h"
+#include "base/exec_prelude.h"
 #include "jail/guard/guard.h"
 #include "jail/process_tree.h"
 #include "jail/setup/namespaces.h"

@@ -10,7 +10,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 
 namespace splox::jail {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox::jail {
 

@@ -7,7 +7,7 @@
 #include <initializer_list>
 #include <string>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox::jail {
 

@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 
 namespace splox::jail {
 

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 
 namespace splox::jail {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rpc/exact_json.h"
+#include "base/exact_json.h"
 
 namespace splox::loop {
 using namespace exact;

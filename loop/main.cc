@@ -1,12 +1,12 @@
 // splox-loop: serves the Engine of rpc/engine.capnp to the supervisor that started it.
 
+#include "base/log.h"
 #include "loop/events.h"
 #include "loop/mcp/servers.h"
 #include "loop/models.h"
 #include "loop/run.h"
 #include "rpc/cancellation.h"
 #include "rpc/child_main.h"
-#include "rpc/log.h"
 
 namespace splox::loop {
 namespace {

@@ -8,7 +8,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "rpc/log.h"
+#include "base/log.h"
 
 namespace splox::rpc {
 namespace {

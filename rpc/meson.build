@@ -14,23 +14,16 @@ foreach name : ['node', 'engine', 'gateway']
 endforeach
 
 rpc_library = static_library('rpc', schema_sources, schema_headers,
-  'direct_pipe.cc', 'local_socket.cc', 'log.cc', 'quantities.cc', 'sink_writer.cc',
+  'direct_pipe.cc', 'local_socket.cc', 'sink_writer.cc',
   include_directories: root, dependencies: capnp.partial_dependency(compile_args: true))
 
 # Without Cap'n Proto's libraries, so that each program chooses static or shared ones.
-rpc = declare_dependency(link_with: rpc_library, sources: schema_headers, include_directories: root)
+rpc = declare_dependency(link_with: rpc_library, sources: schema_headers, dependencies: base)
 
 tls_libraries = [dependency('kj-tls'), dependency('openssl')]
 tls = declare_dependency(dependencies: tls_libraries,
   link_with: static_library('tls', 'authority.cc', 'tls.cc',
     include_directories: root, dependencies: tls_libraries))
-
-log_sinks = declare_dependency(
-  link_with: static_library('log_sinks', 'log_sinks.cc',
-    include_directories: root, dependencies: dependency('spdlog')))
-
-exact_json = declare_dependency(dependencies: json,
-  link_with: static_library('exact_json', 'exact_json.cc', include_directories: root))
 
 asio = [dependency('boost', version: '>=1.81'), threads]
 asio_bridge = declare_dependency(dependencies: [asio, capnp],

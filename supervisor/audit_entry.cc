@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "toolhost/json_text.h"
+#include "base/json_text.h"
 
 namespace splox {
 
@@ -27,7 +27,8 @@ std::string RedactJsonAsText(const Secrets& secrets, const std::string& json) {
 AuditEntry::AuditEntry(std::string_view client, std::string_view action, Sandbox* sandbox)
     : secrets_(sandbox ? &sandbox->grants().secrets : nullptr),
       sandbox_(sandbox ? sandbox->name() : ""),
-      json_(ObjectText({{"client", Quote(client)}, {"action", Quote(action)}})) {}
+      json_(ObjectText(
+          {{"client", EncodeJsonString(client)}, {"action", EncodeJsonString(action)}})) {}
 
 AuditEntry& AuditEntry::About(const std::string& sandbox) {
   sandbox_ = sandbox.substr(0, kLongestAuditedName);
@@ -62,7 +63,7 @@ AuditEntry& AuditEntry::AddRedacted(std::string_view key, std::string text) {
     const std::string note = "... [" + std::to_string(text.size()) + " bytes in all]";
     text.replace(kMostAuditedBytes, std::string::npos, note);
   }
-  json_ = WithMember(std::move(json_), key, Quote(text));
+  json_ = WithMember(std::move(json_), key, EncodeJsonString(text));
   return *this;
 }
 

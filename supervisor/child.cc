@@ -4,9 +4,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "jail/descriptors.h"
-#include "jail/host/host_process.h"
-#include "rpc/log.h"
+#include "base/descriptors.h"
+#include "base/host_process.h"
+#include "base/log.h"
 
 namespace splox {
 
@@ -33,12 +33,12 @@ struct Child::Process {
     for (const std::string name : child.passed_on_) {
       if (const char* value = getenv(name.c_str())) env.push_back(name + "=" + value);
     }
-    return jail::StartHostProgram(
+    return StartHostProgram(
         {program, {child.program_.filename()}, env, {null, null, STDERR_FILENO, socket}, user});
   }
 
   jail::IdRanges::Claim ids;
-  jail::HostProcess process;
+  HostProcess process;
   kj::Own<kj::AsyncCapabilityStream> stream;
   capnp::TwoPartyVatNetwork connection;
   capnp::RpcSystem<capnp::rpc::twoparty::VatId> system;

@@ -6,7 +6,7 @@
 #include <memory>
 #include <span>
 
-#include "jail/host/event_loop.h"
+#include "base/event_loop.h"
 #include "jail/host/id_ranges.h"
 
 namespace splox {

@@ -9,12 +9,12 @@
 #include <algorithm>
 #include <csignal>
 
-#include "jail/descriptors.h"
-#include "rpc/log.h"
+#include "base/clock.h"
+#include "base/descriptors.h"
+#include "base/log.h"
 #include "supervisor/clients/import_socket.h"
 #include "supervisor/clients/node_socket.h"
 #include "supervisor/clients/tls_listener.h"
-#include "supervisor/clock.h"
 #include "supervisor/doors/front_doors.h"
 #include "supervisor/fleet/membership.h"
 #include "supervisor/store/retention.h"

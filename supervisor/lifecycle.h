@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "jail/check.h"
+#include "base/check.h"
 #include "supervisor/config.h"
 
 namespace splox {

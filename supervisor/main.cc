@@ -10,10 +10,10 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
+#include "base/host_root.h"
+#include "base/log.h"
 #include "jail/host/scope.h"
-#include "jail/host_root.h"
-#include "rpc/log.h"
 #include "supervisor/backup/reader.h"
 #include "supervisor/backup/restore.h"
 #include "supervisor/backup/writer.h"
@@ -66,7 +66,7 @@ Options ParseOptions(int argc, char** argv) {
 std::filesystem::path DefaultConfig() {
   const char *given = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
   std::string directory = "/etc";
-  if (!jail::IsHostRoot()) {
+  if (!IsHostRoot()) {
     directory = given && *given == '/' ? given : home ? home + std::string("/.config") : "";
   }
   const std::string path = directory + "/splox-node/config.toml";

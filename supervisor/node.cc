@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "rpc/log.h"
+#include "base/clock.h"
+#include "base/log.h"
 #include "supervisor/checkpoints/give_way.h"
 #include "supervisor/checkpoints/steps.h"
-#include "supervisor/clock.h"
 #include "supervisor/images/scratch_jail.h"
 #include "supervisor/packages/service.h"
 #include "supervisor/sandboxes/space_watch.h"
@@ -115,7 +115,7 @@ Task<void> Node::WhenDrained() {
 }
 
 void Node::Announce(const std::string& what) {
-  site.events.Add("", ObjectText({{"type", Quote("node." + what)}}));
+  site.events.Add("", ObjectText({{"type", EncodeJsonString("node." + what)}}));
 }
 
 size_t Node::ending_sandboxes() {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "jail/check.h"
-#include "jail/layout.h"
-#include "supervisor/wording.h"
-#include "toolhost/json_text.h"
+#include "base/check.h"
+#include "base/json_text.h"
+#include "base/wording.h"
+#include "jail/protocol/layout.h"
 
 namespace splox {
 namespace {
@@ -49,7 +49,7 @@ Secrets::Secrets(std::map<std::string, SecretConfig> sources)
 
 std::string Secrets::Read(const std::string& key) {
   const auto found = sources_.find(key);
-  const std::string table = "[secrets." + Shortened(key) + "]";
+  const std::string table = "[secrets." + Abbreviate(key) + "]";
   if (found == sources_.end()) {
     Fail("this node has no secret " + Quoted(key) + "." + Suggestion(key, KeysOf(sources_)) +
          " Add " + table + " to the config, with env or file.");
@@ -70,7 +70,7 @@ std::string Secrets::Read(const std::string& key) {
 void Secrets::Learn(const std::string& key, const std::string& value) {
   if (value.size() < kShortestValue) return;
   // A program that prints it as JSON escapes it once more.
-  const std::string quoted = Quote(value);
+  const std::string quoted = EncodeJsonString(value);
   for (const std::string& form : {value, quoted.substr(1, quoted.size() - 2)}) {
     const auto is_same = [&](const Known& known) {
       return known.value == form && known.key == key;
@@ -133,7 +133,7 @@ std::string Secrets::RedactJson(std::string json, JsonPlace place) const {
     if (place == JsonPlace::kModelChoice && !is_key) continue;
     const std::string clean = Replace(text, !is_key && HoldsText(place));
     if (clean == text) continue;
-    redacted.append(json, from, open - from).append(Quote(clean));
+    redacted.append(json, from, open - from).append(EncodeJsonString(clean));
     from = at + 1;
   }
   if (from == 0) return json;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "supervisor/wording.h"
+#include "base/wording.h"
 
 namespace splox {
 

@@ -1,7 +1,11 @@
 gtest = [dependency('gtest', main: true), dependency('gmock')]
+unoptimised = ['optimization=0']  # Tests take longer to compile than to run.
 
-subdir('jail')
+subdir('base')
 subdir('rpc')
-subdir('toolhost')
+subdir('jail')
+subdir('guest')
 subdir('supervisor')
 subdir('loop')
+subdir('cli')
+subdir('bench')

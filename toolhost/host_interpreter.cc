@@ -4,9 +4,9 @@
 
 #include <csignal>
 
-#include "jail/framing.h"
-#include "jail/layout.h"
-#include "jail/text.h"
+#include "base/text.h"
+#include "jail/protocol/framing.h"
+#include "jail/protocol/layout.h"
 
 namespace splox::toolhost {
 namespace {
@@ -174,8 +174,8 @@ bool HostInterpreter::RelayAvailableOutput() {
   char buffer[64 * 1024];
   const size_t count = pipe_->Read(buffer);
   unrelayed_.append(buffer, count);
-  const std::string_view whole = jail::WithoutCutEnd(unrelayed_);
-  if (!whole.empty()) output_(jail::WithoutNuls(whole));
+  const std::string_view whole = WithoutCutEnd(unrelayed_);
+  if (!whole.empty()) output_(WithoutNuls(whole));
   unrelayed_.erase(0, whole.size());
   return count > 0;
 }

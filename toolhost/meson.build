@@ -1,4 +1,7 @@
-toolhost = declare_dependency(
-  link_with: static_library('toolhost', 'json_text.cc', 'projection.cc', 'tool_host.cc',
-    'host_interpreter.cc', 'ripgrep_copy.cc', dependencies: [jail, json]),
-  dependencies: [jail, json])
+toolhost = declare_dependency(dependencies: [jail, base_json],
+  link_with: static_library('toolhost',
+    'host_interpreter.cc',
+    'projection.cc',
+    'ripgrep_copy.cc',
+    'tool_host.cc',
+    dependencies: [jail, base_json]))

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "jail/descriptors.h"
-#include "jail/layout.h"
-#include "jail/ripgrep.h"
-#include "jail/sudo/places.h"
+#include "base/descriptors.h"
+#include "jail/protocol/layout.h"
+#include "jail/protocol/ripgrep.h"
+#include "jail/protocol/sudo_places.h"
 #include "toolhost/ripgrep_copy.h"
 
 namespace splox::toolhost {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "jail/launch.pb.h"
+#include "jail/protocol/launch.pb.h"
 #include "toolhost/tool.h"
 
 namespace splox::toolhost {

@@ -8,9 +8,9 @@
 #include <map>
 #include <sstream>
 
-#include "jail/descriptors.h"
-#include "jail/host/host_process.h"
-#include "jail/ripgrep.h"
+#include "base/descriptors.h"
+#include "base/host_process.h"
+#include "jail/protocol/ripgrep.h"
 
 namespace splox::toolhost {
 namespace {
@@ -38,10 +38,10 @@ fs::path FindRipgrep() {
 std::string TraceLibraries(const fs::path& program) {
   const Fd executable = Open(program, O_RDONLY), null = Open("/dev/null", O_RDWR);
   Pipe output = MakePipe();
-  const pid_t pid = jail::StartHostProgram({.executable = executable,
-                                            .argv = {program, "--version"},
-                                            .env = {"LD_TRACE_LOADED_OBJECTS=1"},
-                                            .fds = {null, output.write, null}});
+  const pid_t pid = StartHostProgram({.executable = executable,
+                                      .argv = {program, "--version"},
+                                      .env = {"LD_TRACE_LOADED_OBJECTS=1"},
+                                      .fds = {null, output.write, null}});
   output.write = nullptr;
   std::string listing = ReadAll(output.read).value_or("");
   waitpid(pid, nullptr, 0);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "toolhost/json_text.h"
+#include "base/json_text.h"
 
 namespace splox {
 

@@ -58,7 +58,7 @@ Task<ToolResult> ToolHost::Ask(std::string request, double timeout_seconds, OnCa
   ToolResult reply = co_await AskOnce(request, timeout_seconds, on_cancel, call);
   if (reply.kind != kWantsInstall) co_return reply;
   const std::string failure = co_await InstallAndTell(reply.text);
-  request = WithMember(std::move(request), "install_failure", Quote(failure));
+  request = WithMember(std::move(request), "install_failure", EncodeJsonString(failure));
   reply = co_await AskOnce(request, timeout_seconds, on_cancel, call);
   if (reply.kind != kWantsInstall) co_return reply;
   co_return ToolResult::Error(error_kind::kCrashed, "the tool host broke its protocol");

@@ -4,7 +4,7 @@
 #include <set>
 #include <thread>
 
-#include "rpc/log.h"
+#include "base/log.h"
 #include "rpc/wire.h"
 
 namespace splox::gateway::e2b {

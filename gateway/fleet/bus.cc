@@ -7,8 +7,8 @@
 #include <atomic>
 #include <boost/asio/post.hpp>
 
+#include "base/log.h"
 #include "gateway/http/exchange.h"
-#include "rpc/log.h"
 #include "rpc/wire.h"
 
 namespace splox::gateway::fleet {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "rpc/log.h"
+#include "base/log.h"
 #include "rpc/sink_writer.h"
 
 namespace splox::gateway::fleet {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "rpc/log.h"
+#include "base/log.h"
 
 namespace splox::gateway::fleet {
 namespace {

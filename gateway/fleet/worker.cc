@@ -1,7 +1,7 @@
 #include "gateway/fleet/worker.h"
 
+#include "base/log.h"
 #include "gateway/fleet/peers.h"
-#include "rpc/log.h"
 
 namespace splox::gateway::fleet {
 namespace {

@@ -5,10 +5,10 @@
 #include <list>
 #include <span>
 
+#include "base/exact_json.h"
 #include "gateway/http/encodings.h"
 #include "gateway/http/feed.h"
 #include "gateway/http/messages.h"
-#include "rpc/exact_json.h"
 
 namespace splox::gateway {
 

@@ -8,9 +8,9 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/descriptors.h"
+#include "base/exec_prelude.h"
 #include "images/unpack/walk.h"
-#include "jail/descriptors.h"
-#include "jail/exec_prelude.h"
 
 namespace splox::images {
 namespace {
@@ -72,7 +72,7 @@ std::string Hunks(const std::string& before, const std::string& after) {
   for (const int fd : {old.get(), now.get()}) posix_spawn_file_actions_adddup2(&actions, fd, fd);
   const std::vector<std::string> argv{"diff", "-au", PathOf(old), PathOf(now)};
   pid_t pid;
-  errno = posix_spawnp(&pid, "diff", &actions, nullptr, jail::ExecArray(argv).data(), environ);
+  errno = posix_spawnp(&pid, "diff", &actions, nullptr, ExecArray(argv).data(), environ);
   if (errno != 0) FailWithErrno("run diff, from the package diffutils");
   int status;
   Check(waitpid(pid, &status, 0), "wait for diff");

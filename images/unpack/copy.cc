@@ -7,9 +7,9 @@
 #include <climits>
 #include <map>
 
+#include "base/descriptors.h"
 #include "images/unpack/node_links.h"
-#include "jail/descriptors.h"
-#include "jail/layout.h"
+#include "jail/protocol/layout.h"
 
 namespace splox::images {
 namespace {

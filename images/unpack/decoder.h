@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox::images {
 

@@ -13,9 +13,9 @@
 #include <filesystem>
 #include <memory>
 
+#include "base/descriptors.h"
 #include "images/places.h"
-#include "jail/descriptors.h"
-#include "jail/layout.h"
+#include "jail/protocol/layout.h"
 
 namespace splox::images {
 namespace {

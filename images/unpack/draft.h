@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox::images {
 

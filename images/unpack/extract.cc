@@ -7,9 +7,9 @@
 #include <optional>
 #include <unordered_set>
 
+#include "base/descriptors.h"
 #include "images/digest.h"
 #include "images/places.h"
-#include "jail/descriptors.h"
 
 namespace splox::images {
 namespace {

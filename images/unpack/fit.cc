@@ -6,10 +6,10 @@
 #include <filesystem>
 #include <sstream>
 
+#include "base/descriptors.h"
 #include "images/etc_files.h"
-#include "jail/descriptors.h"
-#include "jail/layout.h"
-#include "jail/sudo/places.h"
+#include "jail/protocol/layout.h"
+#include "jail/protocol/sudo_places.h"
 
 namespace splox::images {
 namespace {

@@ -7,6 +7,7 @@
 #include <future>
 #include <optional>
 
+#include "base/descriptors.h"
 #include "images/places.h"
 #include "images/unpack/changes.h"
 #include "images/unpack/copy.h"
@@ -14,8 +15,7 @@
 #include "images/unpack/fit.h"
 #include "images/unpack/manifest.h"
 #include "images/unpack/packer.h"
-#include "jail/descriptors.h"
-#include "jail/framing.h"
+#include "jail/protocol/framing.h"
 
 namespace splox::images {
 namespace {

@@ -9,10 +9,10 @@
 #include <optional>
 #include <set>
 
+#include "base/descriptors.h"
 #include "images/digest.h"
 #include "images/places.h"
 #include "images/unpack/draft.h"
-#include "jail/descriptors.h"
 
 namespace splox::images {
 namespace {

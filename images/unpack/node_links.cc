@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "images/unpack/draft.h"
-#include "jail/node_links.h"
+#include "jail/protocol/node_links.h"
 
 namespace splox::images {
 namespace {

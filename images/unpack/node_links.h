@@ -5,7 +5,7 @@
 namespace splox::images {
 
 // Whether the entry `name` of `parent`, which is at `path`, is one of the links of
-// jail/node_links.h, or a directory that is there only to hold such links.
+// jail/protocol/node_links.h, or a directory that is there only to hold such links.
 bool IsPutByNode(int parent, const std::string& name, const std::string& path);
 
 }  // namespace splox::images

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/descriptors.h"
 #include "images/places.h"
-#include "jail/descriptors.h"
 
 namespace splox::images {
 namespace {

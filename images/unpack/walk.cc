@@ -10,10 +10,10 @@
 #include <memory>
 #include <optional>
 
+#include "base/descriptors.h"
 #include "images/unpack/draft.h"
 #include "images/unpack/node_links.h"
-#include "jail/descriptors.h"
-#include "jail/layout.h"
+#include "jail/protocol/layout.h"
 
 namespace splox::images {
 namespace {

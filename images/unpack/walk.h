@@ -6,7 +6,7 @@
 #include <functional>
 #include <string>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox::images {
 

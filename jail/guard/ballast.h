@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox::jail {
 

@@ -15,12 +15,12 @@
 #include <list>
 #include <thread>
 
-#include "jail/descriptors.h"
-#include "jail/framing.h"
+#include "base/descriptors.h"
 #include "jail/guard/ballast.h"
 #include "jail/guard/guarded_disk.h"
 #include "jail/guard/levels.h"
 #include "jail/pool_trim.h"
+#include "jail/protocol/framing.h"
 
 namespace splox::jail {
 namespace {

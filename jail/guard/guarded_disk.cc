@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 
 namespace splox::jail {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "jail/host/cgroups.h"
-#include "jail/launch.pb.h"
 #include "jail/loop_device.h"
+#include "jail/protocol/launch.pb.h"
 
 namespace splox::jail {
 

@@ -13,9 +13,9 @@
 #include <memory>
 #include <sstream>
 
-#include "jail/descriptors.h"
-#include "jail/host_root.h"
-#include "jail/launch.pb.h"
+#include "base/descriptors.h"
+#include "base/host_root.h"
+#include "jail/protocol/launch.pb.h"
 
 namespace splox::jail {
 namespace {

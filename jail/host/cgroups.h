@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "jail/check.h"
+#include "base/check.h"
 #include "jail/process_tree.h"
 
 namespace splox::jail {

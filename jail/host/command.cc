@@ -4,9 +4,9 @@
 
 #include <csignal>
 
-#include "jail/framing.h"
-#include "jail/layout.h"
-#include "jail/symptoms.h"
+#include "jail/protocol/framing.h"
+#include "jail/protocol/layout.h"
+#include "jail/protocol/symptoms.h"
 
 namespace splox::jail {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "jail/frames.pb.h"
 #include "jail/host/jail.h"
 #include "jail/host/limit_watch.h"
+#include "jail/protocol/frames.pb.h"
 
 namespace splox::jail {
 

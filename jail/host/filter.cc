@@ -17,7 +17,7 @@
 #include <sstream>
 #include <vector>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 
 namespace splox::jail {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <cerrno>
 
-#include "jail/descriptors.h"
-#include "jail/framing.h"
+#include "base/descriptors.h"
+#include "jail/protocol/framing.h"
 
 namespace splox::jail {
 

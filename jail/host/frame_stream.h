@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "jail/check.h"
-#include "jail/framing.h"
-#include "jail/host/event_loop.h"
+#include "base/check.h"
+#include "base/event_loop.h"
+#include "jail/protocol/framing.h"
 
 namespace splox::jail {
 

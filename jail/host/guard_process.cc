@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 #include "jail/guard/guard.h"
 
 namespace splox::jail {

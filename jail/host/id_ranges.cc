@@ -5,9 +5,9 @@
 
 #include <random>
 
-#include "jail/descriptors.h"
-#include "jail/host_root.h"
-#include "jail/layout.h"
+#include "base/descriptors.h"
+#include "base/host_root.h"
+#include "jail/protocol/layout.h"
 
 namespace splox::jail {
 

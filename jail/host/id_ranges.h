@@ -4,7 +4,7 @@
 #include <memory>
 #include <set>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox::jail {
 

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <chrono>
 
-#include "jail/descriptors.h"
-#include "jail/frames.pb.h"
-#include "jail/framing.h"
-#include "jail/layout.h"
+#include "base/descriptors.h"
 #include "jail/process_tree.h"
+#include "jail/protocol/frames.pb.h"
+#include "jail/protocol/framing.h"
+#include "jail/protocol/layout.h"
 
 namespace splox::jail {
 namespace {

@@ -7,11 +7,11 @@
 #include <memory>
 #include <optional>
 
-#include "jail/frames.pb.h"
+#include "base/host_process.h"
 #include "jail/host/cgroups.h"
 #include "jail/host/frame_stream.h"
-#include "jail/host/host_process.h"
 #include "jail/host/id_ranges.h"
+#include "jail/protocol/frames.pb.h"
 
 namespace splox::jail {
 

@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <fstream>
 
-#include "jail/descriptors.h"
-#include "jail/framing.h"
+#include "base/descriptors.h"
+#include "jail/protocol/framing.h"
 
 namespace splox::jail {
 namespace {

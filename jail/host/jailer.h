@@ -7,7 +7,7 @@
 #include "jail/host/filter.h"
 #include "jail/host/jail.h"
 #include "jail/host/shortfall.h"
-#include "jail/launch.pb.h"
+#include "jail/protocol/launch.pb.h"
 
 namespace splox::jail {
 

@@ -4,7 +4,7 @@
 
 #include <cctype>
 
-#include "jail/host_root.h"
+#include "base/host_root.h"
 
 namespace splox::jail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "jail/frames.pb.h"
 #include "jail/host/jail.h"
+#include "jail/protocol/frames.pb.h"
 
 namespace splox::jail {
 

@@ -15,7 +15,7 @@
 #include <cstring>
 #include <vector>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox::jail {
 namespace {

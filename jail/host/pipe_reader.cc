@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "jail/symptoms.h"
+#include "jail/protocol/symptoms.h"
 
 namespace splox::jail {
 

@@ -3,8 +3,8 @@
 #include <span>
 #include <string>
 
-#include "jail/descriptors.h"
-#include "jail/host/event_loop.h"
+#include "base/descriptors.h"
+#include "base/event_loop.h"
 
 namespace splox::jail {
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "jail/check.h"
-#include "jail/host/event_loop.h"
+#include "base/check.h"
+#include "base/event_loop.h"
 
 namespace splox::jail {
 

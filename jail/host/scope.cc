@@ -10,9 +10,9 @@
 #include <filesystem>
 #include <vector>
 
-#include "jail/check.h"
+#include "base/check.h"
+#include "base/host_root.h"
 #include "jail/host/cgroups.h"
-#include "jail/host_root.h"
 
 namespace splox::jail {
 namespace {

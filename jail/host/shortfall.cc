@@ -1,7 +1,7 @@
 #include "jail/host/shortfall.h"
 
+#include "base/host_root.h"
 #include "jail/host/cgroups.h"
-#include "jail/host_root.h"
 
 namespace splox::jail {
 namespace {

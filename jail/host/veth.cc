@@ -9,9 +9,9 @@
 
 #include <memory>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 #include "jail/host/link_seal.h"
-#include "jail/layout.h"
+#include "jail/protocol/layout.h"
 
 namespace splox::jail {
 namespace {

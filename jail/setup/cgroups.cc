@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 
 namespace splox::jail {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "jail/check.h"
-#include "jail/launch.pb.h"
+#include "base/check.h"
+#include "jail/protocol/launch.pb.h"
 
 namespace splox::jail {
 

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 
 namespace splox::jail {
 namespace {

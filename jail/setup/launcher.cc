@@ -11,10 +11,9 @@
 #include <csignal>
 #include <filesystem>
 
-#include "jail/descriptors.h"
-#include "jail/frames.pb.h"
-#include "jail/framing.h"
-#include "jail/init/init.h"
+#include "base/descriptors.h"
+#include "jail/protocol/frames.pb.h"
+#include "jail/protocol/framing.h"
 #include "jail/setup/cgroups.h"
 #include "jail/setup/namespaces.h"
 #include "jail/setup/network.h"
@@ -59,7 +58,7 @@ Facts GatherFacts(const LaunchSpec& spec, uint64_t disk_bytes) {
 
 // Runs with every capability in the new user namespace, and none on the host.
 [[noreturn]] void EnterJail(const LaunchSpec& spec, uint64_t disk_bytes, Fd root_is_built,
-                            InitDescriptors init) {
+                            InitDescriptors init, InitMain run_init) {
   EnterNewNetwork();  // The slowest step, so it runs while the launcher builds the root.
   char built;
   if (read(root_is_built, &built, 1) != 1) _exit(1);  // The launcher has said why.
@@ -72,13 +71,14 @@ Facts GatherFacts(const LaunchSpec& spec, uint64_t disk_bytes) {
   LoadFilter(spec.filter());  // Last: the steps above need calls that it refuses.
   ReadAll(root_is_built);     // The launcher closes it once it has finished with the disk.
   root_is_built = nullptr;
-  RunInit(std::move(init), GatherFacts(spec, disk_bytes));
+  run_init(std::move(init), GatherFacts(spec, disk_bytes));
+  _exit(1);
 }
 
 }  // namespace
 
 // Runs with the node's privileges.
-void Launch(const LaunchSpec& spec, int control, Fd first_worker, Fd disk) {
+void Launch(const LaunchSpec& spec, int control, Fd first_worker, Fd disk, InitMain run_init) {
   EndWithSupervisor(control);
   Fd cgroup = CreateCgroups(spec);
   Fd listener = BindForAdoption(spec.listen_path());
@@ -93,7 +93,7 @@ void Launch(const LaunchSpec& spec, int control, Fd first_worker, Fd disk) {
     root.Abandon();
     root_is_built.write = nullptr;
     EnterJail(spec, root.disk_bytes(), std::move(root_is_built.read),
-              {control, std::move(listener), std::move(first_worker)});
+              {control, std::move(listener), std::move(first_worker)}, run_init);
   }
   InitReport report;
   report.set_pid(pid);

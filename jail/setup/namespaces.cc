@@ -11,9 +11,9 @@
 
 #include <csignal>
 
-#include "jail/descriptors.h"
-#include "jail/exec_prelude.h"
-#include "jail/layout.h"
+#include "base/descriptors.h"
+#include "base/exec_prelude.h"
+#include "jail/protocol/layout.h"
 
 namespace splox::jail {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "jail/check.h"
+#include "base/check.h"
 #include "jail/own_root.h"
 
 namespace splox::jail {

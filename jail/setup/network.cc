@@ -8,8 +8,8 @@
 
 #include <memory>
 
-#include "jail/check.h"
-#include "jail/layout.h"
+#include "base/check.h"
+#include "jail/protocol/layout.h"
 
 namespace splox::jail {
 namespace {

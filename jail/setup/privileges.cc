@@ -14,8 +14,8 @@
 #include <cerrno>
 #include <memory>
 
-#include "jail/check.h"
-#include "jail/layout.h"
+#include "base/check.h"
+#include "jail/protocol/layout.h"
 
 namespace splox::jail {
 namespace {

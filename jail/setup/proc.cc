@@ -4,7 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 #include "jail/mount_api.h"
 
 namespace splox::jail {

@@ -1,7 +1,7 @@
 // What is done through the sandbox's fresh /proc, and then to it.
 #pragma once
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox::jail {
 

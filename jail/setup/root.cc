@@ -11,10 +11,10 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "jail/descriptors.h"
-#include "jail/layout.h"
+#include "base/descriptors.h"
 #include "jail/loop_device.h"
 #include "jail/mount_api.h"
+#include "jail/protocol/layout.h"
 #include "jail/setup/dev.h"
 #include "jail/setup/disk_reserve.h"
 #include "jail/setup/namespaces.h"

@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "jail/check.h"
-#include "jail/launch.pb.h"
+#include "base/check.h"
+#include "jail/protocol/launch.pb.h"
 
 namespace splox::jail {
 

@@ -7,10 +7,10 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "jail/descriptors.h"
-#include "jail/layout.h"
+#include "base/descriptors.h"
 #include "jail/mount_api.h"
-#include "jail/node_links.h"
+#include "jail/protocol/layout.h"
+#include "jail/protocol/node_links.h"
 
 namespace splox::jail {
 

@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 #include "jail/mount_api.h"
 
 namespace splox::jail {

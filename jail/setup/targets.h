@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox::jail {
 

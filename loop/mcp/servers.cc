@@ -8,10 +8,10 @@
 #include <set>
 #include <sstream>
 
+#include "base/uuid.h"
 #include "loop/mcp/client.h"
 #include "loop/mcp/result.h"
 #include "rpc/cancellation.h"
-#include "rpc/uuid.h"
 #include "rpc/wire.h"
 
 namespace splox::loop::mcp {
@@ -35,7 +35,7 @@ struct Server {
 };
 
 std::optional<std::string> ServerOf(const std::string& source) {
-  return rpc::ParseUuid(source.substr(0, source.find('#')));
+  return ParseUuid(source.substr(0, source.find('#')));
 }
 
 std::map<std::string, Wanted> ReadSources(const std::vector<std::string>& sources) {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "rpc/log.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/names.h"
+#include "base/wording.h"
 #include "rpc/wire.h"
 #include "supervisor/audit_entry.h"
-#include "supervisor/clock.h"
-#include "supervisor/names.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -196,9 +196,9 @@ Task<void> Actor::Answer(Letter letter) {
   });
   log::Warning("actor ", record_.name, " has failed. ", why);
   node_.site.events.Add(run->sandbox().name(),
-                        ObjectText({{"type", Quote("actor.failed")},
-                                    {"actor", Quote(WithoutTenant(record_.name))},
-                                    {"reason", Quote(why)}}));
+                        ObjectText({{"type", EncodeJsonString("actor.failed")},
+                                    {"actor", EncodeJsonString(WithoutTenant(record_.name))},
+                                    {"reason", EncodeJsonString(why)}}));
   co_await node_.site.store.database().Sync(node_.site.loop);
 }
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/names.h"
+#include "base/wording.h"
 #include "rpc/wire.h"
 #include "supervisor/actors/actor.h"
-#include "supervisor/names.h"
 #include "supervisor/runs/harness.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/cron.h"
 #include "rpc/node.capnp.h"
-#include "supervisor/actors/cron.h"
 
 namespace splox {
 

@@ -1,9 +1,9 @@
 #include "supervisor/backup/backup.h"
 
+#include "base/wording.h"
 #include "supervisor/backup/records.h"
 #include "supervisor/backup/writer.h"
 #include "supervisor/transfer/pinning.h"
-#include "supervisor/wording.h"
 
 namespace splox::backup {
 namespace {

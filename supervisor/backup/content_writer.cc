@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/check.h"
 #include "images/extents.h"
-#include "jail/check.h"
 
 namespace splox::backup {
 namespace {

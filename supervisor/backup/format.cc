@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 
 namespace splox::backup {
 namespace {

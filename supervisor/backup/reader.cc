@@ -11,12 +11,12 @@
 #include <csignal>
 #include <utility>
 
+#include "base/descriptors.h"
+#include "base/host_process.h"
+#include "base/host_root.h"
+#include "base/quantities.h"
 #include "images/disks.h"
-#include "jail/descriptors.h"
-#include "jail/host/host_process.h"
-#include "jail/host_root.h"
 #include "jail/own_root.h"
-#include "rpc/quantities.h"
 #include "supervisor/backup/format.h"
 #include "supervisor/backup/records.h"
 
@@ -186,13 +186,13 @@ class TreeReader {
     Check(syncfs(root_), "write out", directory_.native());
     if (std::filesystem::space(directory_).available >= reserve_) return;
     Fail("the store has no room for the backup beside what the node has, and its reserve of " +
-         rpc::FormatSize(reserve_) + ". Make room, or lower reserve in [capacity].");
+         FormatSize(reserve_) + ". Make room, or lower reserve in [capacity].");
   }
 
   Input& input_;
   const std::filesystem::path directory_;
   const uint64_t reserve_;
-  const bool has_root_ = jail::IsHostRoot();
+  const bool has_root_ = IsHostRoot();
   images::Disks disks_{directory_ / "disks", /*chores=*/-1};
   bool has_disks_ = false;
   Fd root_;
@@ -204,14 +204,13 @@ class TreeReader {
 }  // namespace
 
 void RunReader(const std::filesystem::path& directory, uint64_t reserve, int backup, int lock) {
-  jail::RunHostProgram(
-      Open("/proc/self/exe", O_PATH),
-      {"restore", "--read-backup", std::to_string(reserve), "--state-dir", directory},
-      {backup, lock});
+  RunHostProgram(Open("/proc/self/exe", O_PATH),
+                 {"restore", "--read-backup", std::to_string(reserve), "--state-dir", directory},
+                 {backup, lock});
 }
 
 void ReaderMain(const std::filesystem::path& directory, uint64_t reserve) {
-  const bool has_root = jail::IsHostRoot();
+  const bool has_root = IsHostRoot();
   if (!has_root) jail::AssumeOwnRoot();
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   Input input(kBackupFd);

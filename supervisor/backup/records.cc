@@ -6,8 +6,8 @@
 
 #include <map>
 
-#include "jail/descriptors.h"
-#include "supervisor/names.h"
+#include "base/descriptors.h"
+#include "base/names.h"
 #include "supervisor/store/migrations.h"
 
 namespace splox::backup {

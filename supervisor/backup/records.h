@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 struct sqlite3;
 

@@ -7,12 +7,12 @@
 #include <algorithm>
 #include <ctime>
 
-#include "jail/descriptors.h"
-#include "jail/host/host_process.h"
+#include "base/descriptors.h"
+#include "base/host_process.h"
+#include "base/names.h"
 #include "rpc/local_socket.h"
 #include "supervisor/backup/reader.h"
 #include "supervisor/lifecycle.h"
-#include "supervisor/names.h"
 
 namespace splox::backup {
 namespace {
@@ -53,7 +53,7 @@ void ShutDownWithSandboxes(const Config& config, const fs::path& state_dir) {
   const auto run = [&](const char* first, const char* second) {
     std::vector<std::string> argv{"splox-node", first, second, "--state-dir", state_dir};
     if (!config.path.empty()) argv.insert(argv.end(), {"--config", config.path});
-    jail::RunHostProgram(cli, argv);
+    RunHostProgram(cli, argv);
   };
   run("sandbox", "list");
   run("shutdown", "--stop-sandboxes");
@@ -120,8 +120,8 @@ fs::path Restore(const Config& config, const fs::path& state_dir, int backup) {
   const Fd only = LockRestores(state_dir);
   if (only.get() < 0) Fail("another restore to " + state_dir.string() + " is in progress.");
   const fs::path draft = state_dir / kRestoreDraft;
-  jail::RemoveUntrustedTree(draft);
-  KJ_DEFER(jail::RemoveUntrustedTree(draft));
+  RemoveUntrustedTree(draft);
+  KJ_DEFER(RemoveUntrustedTree(draft));
   for (const char* part : {"new", "old"}) fs::create_directories(draft / part);
   RunReader(draft / "new", config.reserve, backup, only);
 
@@ -135,7 +135,7 @@ fs::path Restore(const Config& config, const fs::path& state_dir, int backup) {
 fs::path SettleRestore(const fs::path& state_dir) {
   if (fs::exists(state_dir / kRestoreDraft)) {
     const Fd only = LockRestores(state_dir);
-    if (only.get() >= 0) jail::RemoveUntrustedTree(state_dir / kRestoreDraft);
+    if (only.get() >= 0) RemoveUntrustedTree(state_dir / kRestoreDraft);
   }
   return ExchangeStates(state_dir);
 }

@@ -9,9 +9,9 @@
 #include <cstring>
 #include <sstream>
 
-#include "jail/descriptors.h"
-#include "jail/host/host_process.h"
-#include "jail/host_root.h"
+#include "base/descriptors.h"
+#include "base/host_process.h"
+#include "base/host_root.h"
 #include "jail/own_root.h"
 #include "supervisor/backup/content_writer.h"
 
@@ -134,12 +134,12 @@ void RunWriter(const std::filesystem::path& state_dir, const Plan& plan, int pip
   const Fd listed = MakeMemoryFile("plan", text.str());
   std::vector<int> fds{pipe, listed, plan.records};
   if (!plan.disks.empty()) fds.push_back(plan.store);
-  jail::RunHostProgram(Open("/proc/self/exe", O_PATH),
-                       {"backup", "--write-backup", "--state-dir", state_dir}, std::move(fds));
+  RunHostProgram(Open("/proc/self/exe", O_PATH),
+                 {"backup", "--write-backup", "--state-dir", state_dir}, std::move(fds));
 }
 
 void WriterMain(const std::filesystem::path& state_dir) {
-  const bool has_root = jail::IsHostRoot();
+  const bool has_root = IsHostRoot();
   std::istringstream plan(ReadFile(PathOf(kPlanFd)));
   const Fd state = Open(state_dir, O_RDONLY | O_DIRECTORY);
   if (!has_root) jail::AssumeOwnRoot();

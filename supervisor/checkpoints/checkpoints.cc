@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "rpc/quantities.h"
+#include "base/names.h"
+#include "base/quantities.h"
+#include "base/wording.h"
 #include "supervisor/checkpoints/trim.h"
-#include "supervisor/names.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -30,7 +30,7 @@ Task<void> AdmitNamed(Sandbox& sandbox, std::string label) {
   const std::vector<uint64_t> sizes = co_await MeasureCheckpoints(sandbox, named);
   if (std::reduce(sizes.begin(), sizes.end()) <= site.config.checkpoints.space) co_return;
   Fail("the checkpoints of a tenant's sandbox hold at most " +
-       rpc::FormatSize(site.config.checkpoints.space) +
+       FormatSize(site.config.checkpoints.space) +
        ". Remove some, or have the operator raise space in [checkpoints].");
 }
 

@@ -1,6 +1,6 @@
 #include "supervisor/checkpoints/compare.h"
 
-#include "jail/layout.h"
+#include "jail/protocol/layout.h"
 #include "rpc/wire.h"
 #include "supervisor/images/unpacker.h"
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "rpc/log.h"
-#include "rpc/quantities.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/quantities.h"
 #include "supervisor/checkpoints/checkpoints.h"
 #include "supervisor/checkpoints/trim.h"
-#include "supervisor/clock.h"
 #include "supervisor/transfer/pinning.h"
 
 namespace splox {
@@ -51,7 +51,7 @@ Task<void> RemoveOldest(Site& site, Sandboxes& sandboxes, uint64_t wanted, int64
     bytes += next->bytes;
   }
   log::Warning("the store is low, so ", oldest.size(), " automatic checkpoints of ",
-               rpc::FormatSize(bytes), " are removed");
+               FormatSize(bytes), " are removed");
   site.space.being_freed = bytes;
   KJ_DEFER(site.space.being_freed = 0);
   co_await RemoveCheckpoints(site, oldest);

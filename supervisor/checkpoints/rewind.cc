@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/names.h"
 #include "supervisor/checkpoints/steps.h"
-#include "supervisor/names.h"
 
 namespace splox {
 namespace {
@@ -22,23 +22,23 @@ struct RewindPoint {
 void AddRewoundRun(Sandbox& sandbox, const RewindPoint& point, const std::string& id,
                    const std::string& chat, const std::string& disk, const std::string& undo = "") {
   Site& site = sandbox.site();
-  std::string rewound = ObjectText({{"type", Quote("run.rewound")},
-                                    {"from", Quote(point.run.id)},
+  std::string rewound = ObjectText({{"type", EncodeJsonString("run.rewound")},
+                                    {"from", EncodeJsonString(point.run.id)},
                                     {"step", std::to_string(point.step)}});
   if (!undo.empty()) {
     const std::string earlier = site.store.LastRunOf(chat, sandbox.tenant());
-    rewound = WithMember(std::move(rewound), "earlier_run", Quote(earlier));
-    rewound = WithMember(std::move(rewound), "checkpoint", Quote(undo));
+    rewound = WithMember(std::move(rewound), "earlier_run", EncodeJsonString(earlier));
+    rewound = WithMember(std::move(rewound), "checkpoint", EncodeJsonString(undo));
   }
   site.store.AddRun({id, chat, sandbox.id(), sandbox.name(), point.run.request, "",
                      point.run.follows, sandbox.memory_scope()});
-  const std::string name = Quote(WithoutTenant(sandbox.name()));
+  const std::string name = EncodeJsonString(WithoutTenant(sandbox.name()));
   for (uint64_t at = 0; at < point.events; at += kEventsCopiedAtOnce) {
     std::vector<EventRecord> copies;
     for (std::string& event :
          site.store.Events(point.run.id, at, std::min(at + kEventsCopiedAtOnce, point.events))) {
-      ReplaceMember(event, "run", Quote(id));
-      ReplaceMember(event, "chat", Quote(chat));
+      ReplaceMember(event, "run", EncodeJsonString(id));
+      ReplaceMember(event, "chat", EncodeJsonString(chat));
       ReplaceMember(event, "sandbox", name);
       copies.push_back(EventRecord::Of(std::move(event)));
     }
@@ -48,7 +48,8 @@ void AddRewoundRun(Sandbox& sandbox, const RewindPoint& point, const std::string
   const bool is_foreign = !undo.empty() && point.run.sandbox_id != sandbox.id();
   if (!is_foreign) site.checkpoints.CopySteps(point.run.id, point.step, id);
   site.checkpoints.NoteStep(id, point.step, {disk, disk});
-  site.events.Add(sandbox.name(), ObjectText({{"type", Quote("run.started")}, {"run", Quote(id)}}));
+  site.events.Add(sandbox.name(), ObjectText({{"type", EncodeJsonString("run.started")},
+                                              {"run", EncodeJsonString(id)}}));
   EventLog log(site, id, chat, sandbox.name());
   log.Append({rewound});
   log.Finish("rewound", "", "");

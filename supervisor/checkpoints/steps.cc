@@ -1,6 +1,6 @@
 #include "supervisor/checkpoints/steps.h"
 
-#include "rpc/log.h"
+#include "base/log.h"
 
 namespace splox {
 namespace {
@@ -46,9 +46,10 @@ kj::Promise<void> SaveStep(std::shared_ptr<Run> run, uint64_t step, bool is_firs
   auto saved = Save(run->sandbox(), run->id(), step, is_first);
   return saved.catch_([run = std::move(run), step](kj::Exception&& failure) {
     if (run->ended()) return;
-    run->events()->Append({ObjectText({{"type", Quote("checkpoint.failed")},
-                                       {"step", std::to_string(step)},
-                                       {"reason", Quote(failure.getDescription().cStr())}})});
+    run->events()->Append(
+        {ObjectText({{"type", EncodeJsonString("checkpoint.failed")},
+                     {"step", std::to_string(step)},
+                     {"reason", EncodeJsonString(failure.getDescription().cStr())}})});
   });
 }
 

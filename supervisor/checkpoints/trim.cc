@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "rpc/log.h"
+#include "base/clock.h"
+#include "base/log.h"
 #include "supervisor/checkpoints/checkpoints.h"
-#include "supervisor/clock.h"
 
 namespace splox {
 namespace {

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "rpc/log.h"
+#include "base/log.h"
 
 namespace splox {
 

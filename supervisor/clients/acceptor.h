@@ -4,8 +4,8 @@
 
 #include <functional>
 
-#include "jail/check.h"
-#include "jail/host/event_loop.h"
+#include "base/check.h"
+#include "base/event_loop.h"
 
 namespace splox {
 

@@ -1,8 +1,8 @@
 #include "supervisor/clients/client.h"
 
-#include "jail/check.h"
-#include "supervisor/names.h"
-#include "supervisor/wording.h"
+#include "base/check.h"
+#include "base/names.h"
+#include "base/wording.h"
 
 namespace splox {
 

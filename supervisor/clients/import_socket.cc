@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "jail/framing.h"
+#include "jail/protocol/framing.h"
 #include "rpc/local_socket.h"
 #include "supervisor/clients/acceptor.h"
 #include "supervisor/packages/requests.h"

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "jail/host/event_loop.h"
+#include "base/event_loop.h"
 #include "supervisor/clients/holdings.h"
 
 namespace splox {

@@ -2,10 +2,10 @@
 
 #include <capnp/rpc-twoparty.h>
 
-#include "rpc/log.h"
+#include "base/clock.h"
+#include "base/log.h"
 #include "supervisor/audit_entry.h"
 #include "supervisor/clients/metered_stream.h"
-#include "supervisor/clock.h"
 #include "supervisor/servers/node_server.h"
 
 namespace splox {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "rpc/log.h"
+#include "base/log.h"
+#include "base/wording.h"
 #include "rpc/tls.h"
 #include "supervisor/audit_entry.h"
 #include "supervisor/clients/rationed_stream.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -88,7 +88,7 @@ Task<void> TlsListener::Serve(kj::AuthenticatedStream plain) {
   const auto known =
       std::ranges::find(clients, certificate, [](auto& entry) { return entry.second.certificate; });
   const std::string name =
-      "tls:" + (known == clients.end() ? Shortened(certificate) : known->first);
+      "tls:" + (known == clients.end() ? Abbreviate(certificate) : known->first);
   size_t& connections = connections_[name];
   ++connections;
   KJ_DEFER(if (--connections == 0) connections_.erase(name));
@@ -98,7 +98,7 @@ Task<void> TlsListener::Serve(kj::AuthenticatedStream plain) {
   if (connections > kMostConnectionsEach) refusal = "a client has at most 256 connections.";
   if (known == clients.end()) {
     refusal = "the node's config has no client with the certificate " + Quoted(certificate) +
-              ". Its operator can add [clients." + Shortened(certificate) + "].";
+              ". Its operator can add [clients." + Abbreviate(certificate) + "].";
   }
   const bool is_tenant = refusal.empty() && !known->second.admin;
   const ClientPtr client = sessions_.NewClient(name, is_tenant ? known->first : "");

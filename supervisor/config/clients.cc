@@ -1,7 +1,7 @@
-#include "jail/check.h"
+#include "base/check.h"
+#include "base/names.h"
+#include "base/wording.h"
 #include "supervisor/config/tables.h"
-#include "supervisor/names.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {

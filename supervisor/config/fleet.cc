@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "jail/check.h"
+#include "base/check.h"
+#include "base/names.h"
 #include "supervisor/config/tables.h"
-#include "supervisor/names.h"
 
 namespace splox {
 namespace {

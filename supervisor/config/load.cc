@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <thread>
 
-#include "jail/check.h"
-#include "jail/layout.h"
+#include "base/check.h"
+#include "jail/protocol/layout.h"
 #include "supervisor/config/tables.h"
 
 namespace splox {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "rpc/uuid.h"
+#include "base/uuid.h"
+#include "base/wording.h"
 #include "supervisor/config/tables.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -11,7 +11,7 @@ namespace fs = std::filesystem;
 
 std::string KnownSecret(const Setting& place, const std::string& key, const Config& config) {
   if (config.secrets.contains(key)) return key;
-  place.Refuse("names the secret " + Quoted(key) + ". Add [secrets." + Shortened(key) + "].");
+  place.Refuse("names the secret " + Quoted(key) + ". Add [secrets." + Abbreviate(key) + "].");
 }
 
 std::string ReadHeader(const std::string& name, const Setting& value) {
@@ -39,7 +39,7 @@ std::string ReadSecretHeader(const std::string& name, const Setting& value, cons
 }  // namespace
 
 void ReadMcp(const std::string& name, const Setting& table, Config& config) {
-  const std::string id = rpc::ParseUuid(name).value_or("");
+  const std::string id = ParseUuid(name).value_or("");
   if (id.empty()) table.Refuse("must be named by a uuid, such as one that uuidgen prints.");
   if (config.mcp.contains(id)) table.Refuse("is there twice.");
   McpConfig& mcp = config.mcp[id];

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "jail/descriptors.h"
-#include "jail/text.h"
+#include "base/descriptors.h"
+#include "base/text.h"
 #include "supervisor/config.h"
 
 namespace splox {
@@ -31,11 +31,11 @@ std::string ReadAsSaved(const fs::path& path) {
 
 }  // namespace
 
-std::string ReadOperatorFile(const fs::path& path) { return jail::AsPlainText(ReadAsSaved(path)); }
+std::string ReadOperatorFile(const fs::path& path) { return AsPlainText(ReadAsSaved(path)); }
 
 std::string ReadSecretValue(const std::string& table, const SecretConfig& secret) {
   if (!secret.file.empty()) {
-    std::string value(jail::WithoutBom(ReadAsSaved(secret.file)));
+    std::string value(WithoutBom(ReadAsSaved(secret.file)));
     return value.erase(value.find_last_not_of("\r\n") + 1);
   }
   if (const char* value = getenv(secret.env.c_str())) return value;

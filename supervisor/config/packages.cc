@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "jail/check.h"
+#include "base/check.h"
+#include "base/json_text.h"
+#include "base/wording.h"
 #include "supervisor/config/tables.h"
-#include "supervisor/wording.h"
-#include "toolhost/json_text.h"
 
 namespace splox {
 namespace {

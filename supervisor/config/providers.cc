@@ -1,7 +1,7 @@
 #include <sstream>
 
+#include "base/wording.h"
 #include "supervisor/config/tables.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "jail/check.h"
-#include "rpc/quantities.h"
+#include "base/check.h"
+#include "base/quantities.h"
+#include "base/wording.h"
 #include "supervisor/config.h"
 #include "supervisor/git/address.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 
@@ -80,13 +80,13 @@ double Setting::Cpus() const {
 }
 
 double Setting::Seconds() const {
-  const auto seconds = node_.is_string() ? rpc::ParseSeconds(Text()) : node_.value<double>();
+  const auto seconds = node_.is_string() ? ParseSeconds(Text()) : node_.value<double>();
   if (!(seconds > 0)) Refuse("must be a time above zero, such as 90 or \"5m\".");
   return *seconds;
 }
 
 uint64_t Setting::AnySize() const {
-  const auto size = node_.is_string() ? rpc::ParseSize(Text()) : std::nullopt;
+  const auto size = node_.is_string() ? ParseSize(Text()) : std::nullopt;
   if (!size) Refuse("must be a size in quotes, such as \"512M\" or \"2G\".");
   return *size;
 }

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <sstream>
 
-#include "jail/check.h"
+#include "base/check.h"
+#include "base/names.h"
 #include "supervisor/config/tables.h"
-#include "supervisor/names.h"
 
 namespace splox {
 namespace {

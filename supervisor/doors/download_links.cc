@@ -1,7 +1,7 @@
 #include "supervisor/doors/download_links.h"
 
-#include "supervisor/clock.h"
-#include "supervisor/names.h"
+#include "base/clock.h"
+#include "base/names.h"
 
 namespace splox {
 

@@ -5,15 +5,15 @@
 
 #include <algorithm>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
+#include "base/log.h"
+#include "base/wording.h"
 #include "rpc/direct_pipe.h"
-#include "rpc/log.h"
 #include "rpc/tls.h"
 #include "rpc/wire.h"
 #include "supervisor/servers/actor_server.h"
 #include "supervisor/servers/node_server.h"
 #include "supervisor/servers/ports_server.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {

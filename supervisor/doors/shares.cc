@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "jail/check.h"
-#include "supervisor/clock.h"
-#include "supervisor/names.h"
+#include "base/check.h"
+#include "base/clock.h"
+#include "base/names.h"
 
 namespace splox {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/names.h"
+#include "base/wording.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
 #include "supervisor/audit_entry.h"
-#include "supervisor/names.h"
 #include "supervisor/sandboxes/harness_defaults.h"
 #include "supervisor/servers/run_server.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -29,7 +29,7 @@ std::string NoteOfLostFiles(const std::vector<std::string>& messages) {
       const bool writes =
           call.at("name") == "compute_write_file" || call.at("name") == "compute_edit";
       if (writes && arguments.contains("path") && paths.size() < kMostNamedFiles)
-        paths.insert(Shortened(Dump(arguments["path"])));
+        paths.insert(Abbreviate(Dump(arguments["path"])));
     }
   }
   if (!has_calls) return "";

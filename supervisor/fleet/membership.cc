@@ -1,11 +1,11 @@
 #include "supervisor/fleet/membership.h"
 
+#include "base/log.h"
+#include "base/wording.h"
 #include "rpc/gateway.capnp.h"
-#include "rpc/log.h"
 #include "rpc/wire.h"
 #include "supervisor/fleet/member_server.h"
 #include "supervisor/servers/node_server.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {

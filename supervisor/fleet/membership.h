@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/wording.h"
 #include "supervisor/node.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 

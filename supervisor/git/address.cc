@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox::git {
 namespace {

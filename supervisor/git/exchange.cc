@@ -2,11 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "jail/descriptors.h"
-#include "jail/layout.h"
+#include "base/descriptors.h"
+#include "base/wording.h"
+#include "jail/protocol/layout.h"
 #include "supervisor/sandboxes/environment.h"
 #include "supervisor/tools/worker_tool.h"
-#include "supervisor/wording.h"
 
 namespace splox::git {
 namespace {

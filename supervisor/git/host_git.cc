@@ -14,8 +14,8 @@
 
 #include <csignal>
 
-#include "jail/host/host_process.h"
-#include "jail/host_root.h"
+#include "base/host_process.h"
+#include "base/host_root.h"
 #include "jail/mount_api.h"
 #include "supervisor/git/address.h"
 
@@ -63,7 +63,7 @@ void EnterPrivateView() {
   Check(unshare(CLONE_FS), "give git a working directory");
   Check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no_new_privs");
   umask(022);
-  if (!jail::IsHostRoot()) return;
+  if (!IsHostRoot()) return;
   Check(unshare(CLONE_NEWNS), "make a mount namespace for git");
   Check(syscall(SYS_mount, nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr), "detach mounts");
   fs::create_directory(kView);
@@ -73,7 +73,7 @@ void EnterPrivateView() {
 
 // Returns where git finds the directory.
 std::string Show(int directory, const char* place) {
-  if (!jail::IsHostRoot()) return fs::read_symlink(PathOf(directory));
+  if (!IsHostRoot()) return fs::read_symlink(PathOf(directory));
   fs::create_directory(place);
   jail::Attach(jail::CloneMount(directory, "", jail::Submounts::kInclude, jail::kNoPrivileges),
                AT_FDCWD, place);
@@ -83,8 +83,8 @@ std::string Show(int directory, const char* place) {
 // A git and what it started. SIGTERM comes first, on which git removes its lock files.
 class Child {
  public:
-  explicit Child(jail::HostProgram program)
-      : pid_(jail::StartHostProgram(std::move(program))),
+  explicit Child(HostProgram program)
+      : pid_(StartHostProgram(std::move(program))),
         ended_(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0))) {}
 
   ~Child() noexcept {
@@ -156,7 +156,7 @@ HostGit::HostGit(const Remote& remote, const fs::path& home, uint32_t user, Leas
     : remote_(remote),
       user_(user),
       leash_(leash),
-      program_(jail::FindSystemProgram("git", "git")),
+      program_(FindSystemProgram("git", "git")),
       null_(Open("/dev/null", O_RDWR)),
       token_(ReadCredential("[remotes." + remote.name + "]", "token", remote.settings.token_env,
                             remote.settings.token_file)) {

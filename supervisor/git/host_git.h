@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 #include "supervisor/git/remote.h"
 
 namespace splox::git {

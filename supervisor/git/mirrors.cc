@@ -9,11 +9,11 @@
 #include <sstream>
 #include <utility>
 
-#include "jail/host_root.h"
-#include "jail/layout.h"
-#include "rpc/quantities.h"
+#include "base/host_root.h"
+#include "base/quantities.h"
+#include "jail/protocol/layout.h"
+#include "rpc/sandbox_toml.h"
 #include "supervisor/git/host_git.h"
-#include "supervisor/sandbox_toml.h"
 
 namespace splox::git {
 namespace {
@@ -93,7 +93,7 @@ class Mirror {
     fs::remove_all(home / "scratch");
     if (!sound_) fs::remove_all(home / "mirror");
     fs::create_directories(home);
-    if (jail::IsHostRoot()) Check(chown(home.c_str(), user, user), "hand over", home.native());
+    if (IsHostRoot()) Check(chown(home.c_str(), user, user), "hand over", home.native());
   }
 
   Fetched Fetch(HostGit& git, const Words& tips, bool find_default_branch) {
@@ -125,7 +125,7 @@ class Mirror {
       bundle = nullptr;
       if (!said.ok) {
         Fail("nothing was pushed: the node takes only commits that pass git fsck, and at most " +
-             rpc::FormatSize(limit) + " at a time. " + said.err);
+             FormatSize(limit) + " at a time. " + said.err);
       }
     }
     const Said said =

@@ -6,7 +6,7 @@
 #include <map>
 #include <memory>
 
-#include "jail/host/event_loop.h"
+#include "base/event_loop.h"
 #include "jail/host/id_ranges.h"
 #include "supervisor/git/remote.h"
 

@@ -1,7 +1,7 @@
 #include "supervisor/git/remote.h"
 
+#include "base/wording.h"
 #include "supervisor/git/address.h"
-#include "supervisor/wording.h"
 
 namespace splox::git {
 

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
+#include "base/names.h"
+#include "base/quantities.h"
+#include "base/wording.h"
 #include "images/digest.h"
 #include "images/places.h"
-#include "jail/layout.h"
-#include "rpc/quantities.h"
-#include "supervisor/clock.h"
-#include "supervisor/names.h"
+#include "jail/protocol/layout.h"
 #include "supervisor/sandboxes/environment.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 
@@ -171,10 +171,10 @@ Task<images::Unpacked> ImageJob::Run(UnpackStep step) {
     if (CurrentFailure() != images::kTooLarge) throw;
   }
   if (room < allowed) {
-    Fail("it needs more than the " + rpc::FormatSize(room) +
+    Fail("it needs more than the " + FormatSize(room) +
          " that the node's store has free beyond its reserve.");
   }
-  Fail("it expands to more than " + rpc::FormatSize(site_.config.image_limit) +
+  Fail("it expands to more than " + FormatSize(site_.config.image_limit) +
        ". The operator can raise image_limit in [node].");
 }
 

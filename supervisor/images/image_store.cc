@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "jail/check.h"
+#include "base/check.h"
+#include "base/names.h"
+#include "base/wording.h"
 #include "rpc/image_name.h"
-#include "supervisor/names.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 

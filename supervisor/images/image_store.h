@@ -2,11 +2,11 @@
 
 #include <set>
 
+#include "base/event_loop.h"
+#include "base/names.h"
 #include "images/host_image.h"
 #include "images/image.pb.h"
 #include "images/layers.h"
-#include "jail/host/event_loop.h"
-#include "supervisor/names.h"
 #include "supervisor/store/store.h"
 
 namespace splox {

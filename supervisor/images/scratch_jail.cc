@@ -1,6 +1,6 @@
 #include "supervisor/images/scratch_jail.h"
 
-#include "supervisor/names.h"
+#include "base/names.h"
 
 namespace splox {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
+#include "base/descriptors.h"
+#include "base/host_root.h"
+#include "base/json_text.h"
 #include "images/places.h"
-#include "jail/descriptors.h"
-#include "jail/host_root.h"
-#include "toolhost/json_text.h"
 
 namespace splox {
 namespace {
@@ -72,7 +72,7 @@ Unpacker::Unpacker(ScratchJail::Ptr jail, Fd input, Fd output) : jail_(std::move
   jail::Exec exec;
   exec.add_argv(kUnpackerPlace);
   exec.set_cwd("/");
-  exec.set_root(jail::IsHostRoot());
+  exec.set_root(IsHostRoot());
   exec.set_has_stdin(true);
   exec.set_descriptors(attached.size());
   command_.emplace(jail_->jail(), std::move(exec), std::move(attached));

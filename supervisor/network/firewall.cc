@@ -1,8 +1,8 @@
 #include "supervisor/network/firewall.h"
 
+#include "base/wording.h"
 #include "jail/host/link_seal.h"
 #include "supervisor/network/policy.h"
-#include "supervisor/wording.h"
 
 namespace splox::network {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
 #include "supervisor/audit_entry.h"
-#include "supervisor/clock.h"
 #include "supervisor/network/policy.h"
 #include "supervisor/network/upstream_proxy.h"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "jail/layout.h"
+#include "base/log.h"
+#include "jail/protocol/layout.h"
 #include "rpc/direct_pipe.h"
-#include "rpc/log.h"
 #include "supervisor/network/gate.h"
 #include "supervisor/sandboxes/sandbox.h"
 

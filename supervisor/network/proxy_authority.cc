@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "jail/descriptors.h"
+#include "base/clock.h"
+#include "base/descriptors.h"
 #include "rpc/authority.h"
-#include "supervisor/clock.h"
 #include "toolhost/projection.h"
 
 namespace splox::network {

@@ -9,11 +9,11 @@
 
 #include <cstring>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
+#include "base/host_root.h"
+#include "base/log.h"
+#include "base/wording.h"
 #include "jail/host/veth.h"
-#include "jail/host_root.h"
-#include "rpc/log.h"
-#include "supervisor/wording.h"
 
 namespace splox::network {
 namespace {
@@ -37,8 +37,8 @@ void Install(const Firewall& wall, const std::string& script) {
   for (const std::string& name : jail::LinksNamed(wall.link_prefix)) {
     if (!wall.links.contains(name)) jail::DeleteLink(name);
   }
-  jail::RunSystemProgram({"nft", "--file", "/proc/self/fd/3"}, "nftables",
-                         {MakeMemoryFile("rules", script)});
+  RunSystemProgram({"nft", "--file", "/proc/self/fd/3"}, "nftables",
+                   {MakeMemoryFile("rules", script)});
 }
 
 Fd ListenToFirewall() {
@@ -79,8 +79,8 @@ Router::Router(EventLoop& loop, const std::string& node_id, Range sandboxes,
       marker_(std::move(marker)) {}
 
 void Router::RequireSupport() {
-  if (!jail::IsHostRoot()) Fail("--net routed needs a node that runs as root. Use --net allow.");
-  jail::FindSystemProgram("nft", "nftables");
+  if (!IsHostRoot()) Fail("--net routed needs a node that runs as root. Use --net allow.");
+  FindSystemProgram("nft", "nftables");
   if (ReadFile("/proc/sys/net/ipv4/ip_forward").starts_with('0')) {
     Fail(
         "--net routed needs the host to forward packets. Run `sysctl net.ipv4.ip_forward=1` and "

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "jail/check.h"
-#include "supervisor/wording.h"
+#include "base/check.h"
+#include "base/wording.h"
 
 namespace splox::network {
 namespace {

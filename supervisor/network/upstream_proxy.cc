@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox::network {
 namespace {

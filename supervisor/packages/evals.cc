@@ -2,11 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/clock.h"
+#include "base/names.h"
 #include "rpc/wire.h"
 #include "supervisor/audit_entry.h"
 #include "supervisor/checkpoints/checkpoints.h"
-#include "supervisor/clock.h"
-#include "supervisor/names.h"
 #include "supervisor/sandboxes/capacity.h"
 #include "supervisor/tools/worker_tool.h"
 
@@ -145,8 +145,8 @@ void WriteTurn(const Request& request, rpc::RunRequest::Builder wire) {
 Task<std::string> EvaluateInFork(Node& node, Sandbox& source, EvalCase asked) {
   if (!source.spec().has_harness()) Fail("this sandbox has no harness.");
   const double host_seconds = node.site.config.tool_timeout;
-  std::string request = ObjectText({{"op", Quote("eval.plan")},
-                                    {"name", Quote(asked.name)},
+  std::string request = ObjectText({{"op", EncodeJsonString("eval.plan")},
+                                    {"name", EncodeJsonString(asked.name)},
                                     {"timeout", Dump(asked.timeout_seconds)},
                                     {"draft", asked.draft}});
   const std::string plan = co_await AskHost(node, source, std::move(request), host_seconds);
@@ -155,18 +155,18 @@ Task<std::string> EvaluateInFork(Node& node, Sandbox& source, EvalCase asked) {
 
   std::string attempts;
   for (size_t number = 0; number < limits.size(); ++number) {
-    request = ObjectText({{"op", Quote("eval")},
+    request = ObjectText({{"op", EncodeJsonString("eval")},
                           {"case", planned},
                           {"number", std::to_string(number)},
-                          {"provider", Quote(asked.provider)},
-                          {"model", Quote(asked.model)}});
+                          {"provider", EncodeJsonString(asked.provider)},
+                          {"model", EncodeJsonString(asked.model)}});
     const size_t room = kMostRecordedBytes - std::min(kMostRecordedBytes, attempts.size());
     const std::string made =
         co_await MakeAttempt(node, source, std::move(request), limits[number], room);
     attempts.append(number == 0 ? "" : ",").append(made);
   }
-  request = ObjectText({{"op", Quote("eval.score")},
-                        {"name", Quote(asked.name)},
+  request = ObjectText({{"op", EncodeJsonString("eval.score")},
+                        {"name", EncodeJsonString(asked.name)},
                         {"case", planned},
                         {"attempts", "[" + attempts + "]"}});
   co_return co_await AskHost(node, source, std::move(request), host_seconds);

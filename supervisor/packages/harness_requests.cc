@@ -2,11 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include "jail/descriptors.h"
-#include "rpc/uuid.h"
+#include "base/clock.h"
+#include "base/descriptors.h"
+#include "base/names.h"
+#include "base/uuid.h"
+#include "base/wording.h"
 #include "rpc/wire.h"
-#include "supervisor/clock.h"
-#include "supervisor/names.h"
 #include "supervisor/packages/evals.h"
 #include "supervisor/runs/harness.h"
 #include "supervisor/runs/hook_requests.h"
@@ -14,7 +15,6 @@
 #include "supervisor/servers/mcp_server.h"
 #include "supervisor/tools/catalog.h"
 #include "supervisor/tools/worker_tool.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -76,9 +76,10 @@ Task<std::string> ListPackageTools(Run& run, std::string source) {
   if (listing.tools.empty()) Fail(Join(listing.problems));
   std::string tools;
   for (const Tool& tool : listing.tools) {
-    tools += (tools.empty() ? "" : ",") + ObjectText({{"name", Quote(tool.name)},
-                                                      {"description", Quote(tool.description)},
-                                                      {"input_schema", tool.schema_text}});
+    tools += (tools.empty() ? "" : ",") +
+             ObjectText({{"name", EncodeJsonString(tool.name)},
+                         {"description", EncodeJsonString(tool.description)},
+                         {"input_schema", tool.schema_text}});
   }
   co_return "[" + tools + "]";
 }
@@ -113,7 +114,7 @@ Task<std::string> ListMcpServers(Request request) {
 
 Task<std::string> ListMcpTools(Request request) {
   Run& run = *request.run;
-  const std::string id = request["id"], uuid = rpc::ParseUuid(id).value_or("");
+  const std::string id = request["id"], uuid = ParseUuid(id).value_or("");
   if (id.starts_with("system:")) return ListPackageTools(run, id);
   if (run.sandbox().grants().config.mcp.contains(uuid)) return ListServerTools(request, uuid);
   std::vector<std::string> known;
@@ -137,8 +138,9 @@ Task<std::string> ReadHookEvents(Request request) {
     from += kTracedEventsAtOnce;
     co_await site.loop.After(0);
   }
-  co_return ObjectText(
-      {{"run", Quote(run)}, {"program", Quote(record->program)}, {"events", "[" + events + "]"}});
+  co_return ObjectText({{"run", EncodeJsonString(run)},
+                        {"program", EncodeJsonString(record->program)},
+                        {"events", "[" + events + "]"}});
 }
 
 Task<std::string> TryBeforeHook(Request request) {
@@ -147,8 +149,9 @@ Task<std::string> TryBeforeHook(Request request) {
   const std::string program = Dump(request["program"]);
   if (MemberText(turn, "program").empty()) turn = WithMember(std::move(turn), "program", program);
   ReplaceMember(turn, "program", program);
-  return AskHarness(
-      run, ObjectText({{"op", Quote("before")}, {"turn", turn}, {"call", Dump(request["call"])}}));
+  return AskHarness(run, ObjectText({{"op", EncodeJsonString("before")},
+                                     {"turn", turn},
+                                     {"call", Dump(request["call"])}}));
 }
 
 Task<std::string> EvaluateForPackage(Request request) {
@@ -180,7 +183,7 @@ Task<std::string> KeepEvalArtifact(Request request) {
                               .bytes = file.bytes,
                               .created_at = NowMilliseconds()};
   site.artifacts.Keep(file, record);
-  co_return Quote(record.id);
+  co_return EncodeJsonString(record.id);
 }
 
 }  // namespace splox

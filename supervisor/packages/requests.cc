@@ -2,7 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "supervisor/clock.h"
+#include "base/clock.h"
+#include "base/wording.h"
 #include "supervisor/packages/evals.h"
 #include "supervisor/packages/harness_requests.h"
 #include "supervisor/runs/code_agents.h"
@@ -11,7 +12,6 @@
 #include "supervisor/tools/method_tools.h"
 #include "supervisor/tools/sudo.h"
 #include "supervisor/tools/worker_tool.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -85,14 +85,14 @@ Task<std::string> ListNotes(Request request) {
 Task<std::string> TellChat(Request request) {
   Run* top = request.run.get();
   while (top->parent() != nullptr) top = top->parent();
-  co_return top->events() != nullptr ? Quote(top->events()->chat()) : "null";
+  co_return top->events() != nullptr ? EncodeJsonString(top->events()->chat()) : "null";
 }
 
 // A sub-agent has a chat of its own, and a standing run has only its name.
 Task<std::string> NameConversation(Request request) {
   Run& run = *request.run;
-  if (run.events() == nullptr) co_return Quote("standing run " + run.standing_name);
-  co_return Quote("chat " + run.events()->chat());
+  if (run.events() == nullptr) co_return EncodeJsonString("standing run " + run.standing_name);
+  co_return EncodeJsonString("chat " + run.events()->chat());
 }
 
 Task<std::string> AskCallersHarness(Request request) {

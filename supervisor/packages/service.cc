@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "jail/layout.h"
-#include "rpc/log.h"
-#include "supervisor/clock.h"
-#include "supervisor/names.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/names.h"
+#include "jail/protocol/layout.h"
 #include "supervisor/sandboxes/environment.h"
 
 namespace splox {
@@ -54,9 +54,9 @@ Task<ToolResult> Service::Describe() {
 }
 
 Task<ToolResult> Service::Call(std::string tool, std::string arguments, double timeout_seconds) {
-  std::string request = ObjectText({{"op", Quote("package.call")},
-                                    {"folder", Quote(Folder())},
-                                    {"tool", Quote(tool)},
+  std::string request = ObjectText({{"op", EncodeJsonString("package.call")},
+                                    {"folder", EncodeJsonString(Folder())},
+                                    {"tool", EncodeJsonString(tool)},
                                     {"args", arguments},
                                     {"settings", ReadSettings(tool)}});
   const auto self = shared_from_this();
@@ -80,7 +80,7 @@ std::string Service::ReadSettings(const std::string& tool) {
   for (const auto& [name, secret] : values.secrets) {
     const std::string value = ReadSecretValue(table, secret);
     credentials_.Learn(name, value);
-    settings = WithMember(std::move(settings), name, Quote(value));
+    settings = WithMember(std::move(settings), name, EncodeJsonString(value));
   }
   for (const auto& [name, provider] : values.providers) {
     // A key that is missing must not keep the package's other tools from working.

@@ -1,9 +1,9 @@
 #include "supervisor/runs/approvals.h"
 
-#include "rpc/log.h"
-#include "supervisor/names.h"
+#include "base/log.h"
+#include "base/names.h"
+#include "base/wording.h"
 #include "supervisor/packages/evals.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -26,20 +26,20 @@ Task<std::optional<ToolResult>> AwaitApproval(Run& run, std::string tool, std::s
     each->approvals().push_back(&approval);
   KJ_DEFER(for (Run* each = &run; each != nullptr; each = each->parent()) each->approvals().remove(
       &approval));
-  log::Info(run.id(), " waits for an approval of ", tool, ": ", Shortened(reason));
-  Announce(run, ObjectText({{"type", Quote("approval.requested")},
-                            {"approval", Quote(approval.id)},
-                            {"tool", Quote(tool)},
+  log::Info(run.id(), " waits for an approval of ", tool, ": ", Abbreviate(reason));
+  Announce(run, ObjectText({{"type", EncodeJsonString("approval.requested")},
+                            {"approval", EncodeJsonString(approval.id)},
+                            {"tool", EncodeJsonString(tool)},
                             {"arguments", arguments},
-                            {"reason", Quote(reason)}}));
+                            {"reason", EncodeJsonString(reason)}}));
 
   if (IsEvalFork(run.sandbox())) approval.decided->fulfill({false, "an eval approves nothing."});
   const Approval::Decision decision = co_await answer.promise;
   log::Info(run.id(), ": ", tool, decision.approved ? " was approved" : " was denied");
-  Announce(run, ObjectText({{"type", Quote("approval.decided")},
-                            {"approval", Quote(approval.id)},
+  Announce(run, ObjectText({{"type", EncodeJsonString("approval.decided")},
+                            {"approval", EncodeJsonString(approval.id)},
                             {"approved", decision.approved ? "true" : "false"},
-                            {"reason", Quote(decision.reason)}}));
+                            {"reason", EncodeJsonString(decision.reason)}}));
   if (decision.approved) co_return std::nullopt;
   co_return ToolResult::Error(error_kind::kDenied,
                               "the operator was asked (" + reason + ") and denied the call" +

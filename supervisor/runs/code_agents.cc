@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/wording.h"
 #include "supervisor/tools/dispatch.h"
 #include "supervisor/tools/secret_markers.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -47,7 +47,7 @@ Task<ToolResult> AnswerInChild(Request request, ChildCall call, std::shared_ptr<
   if (request.run->events() == nullptr) request.node.RequireOpen();
   const bool waits = request["waits"];
   child = runs.StartChild(request.run, call, waits);
-  if (!waits) co_return ToolResult::Value(ObjectText({{"run_id", Quote(child->id())}}));
+  if (!waits) co_return ToolResult::Value(ObjectText({{"run_id", EncodeJsonString(child->id())}}));
   auto ended = runs.WhenEnded(*child);
   const RunOutcome outcome = co_await ended;
   co_return ResultOfChild(outcome, call.agent);
@@ -66,9 +66,9 @@ std::string StateOf(const Request& request, const std::string& id, std::string_v
   const std::string end =
       record.status == "running" ? "" : request.node.site.store.LastEvent(id, "run.finished");
   const auto key = FindMarkedKey(*request.run, result.empty() ? MemberText(end, "text") : result);
-  return ObjectText({{"run", Quote(id)},
-                     {"marker", key ? Quote(Secrets::MarkerOf(*key)) : "null"},
-                     {"chat", Quote(record.chat)},
+  return ObjectText({{"run", EncodeJsonString(id)},
+                     {"marker", key ? EncodeJsonString(Secrets::MarkerOf(*key)) : "null"},
+                     {"chat", EncodeJsonString(record.chat)},
                      {"has_begun", record.agent.empty() ? "false" : "true"},
                      {"end", end.empty() ? "null" : end}});
 }
@@ -88,7 +88,7 @@ std::string CodeAgents::Declaration(const std::string& name) const {
   const auto found = specs.find(name);
   if (found == specs.end()) Fail("the code that started this run gave no agent " + Quoted(name));
   CheckJson(found->second);
-  return ObjectText({{"program", Quote(program)}, {"spec", found->second}});
+  return ObjectText({{"program", EncodeJsonString(program)}, {"spec", found->second}});
 }
 
 RunRecord RunOfCallersSandbox(const Request& request, const std::string& id) {
@@ -159,9 +159,9 @@ Task<std::string> CallAgentFromCode(Request request) {
                   {"events", wants_events ? AsList(store.Events(started, 0, INT64_MAX)) : "null"}});
   if (!result) co_return answer;
   if (result->ok()) co_return WithMember(answer, "result", result->text);
-  co_return WithMember(
-      answer, "error",
-      ObjectText({{"kind", Quote(result->kind)}, {"message", Quote(result->text)}}));
+  co_return WithMember(answer, "error",
+                       ObjectText({{"kind", EncodeJsonString(result->kind)},
+                                   {"message", EncodeJsonString(result->text)}}));
 }
 
 Task<std::string> TellRunState(Request request) { co_return StateOf(request, request["run"]); }

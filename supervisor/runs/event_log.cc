@@ -2,11 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
-#include "jail/check.h"
+#include "base/check.h"
+#include "base/clock.h"
+#include "base/json_text.h"
+#include "base/names.h"
 #include "rpc/sink_writer.h"
-#include "supervisor/clock.h"
-#include "supervisor/names.h"
-#include "toolhost/json_text.h"
 
 namespace splox {
 namespace {
@@ -60,7 +60,7 @@ void EventLog::AppendWithNext(std::string event) {
 }
 
 void EventLog::Show(std::string event) {
-  event = WithMember(RedactEvent(secrets_, std::move(event)), "run", Quote(run_));
+  event = WithMember(RedactEvent(secrets_, std::move(event)), "run", EncodeJsonString(run_));
   for (Follower& follower : followers_) {
     if (follower.shown.size() < kMostShownWaiting) follower.shown.emplace_back(count_, event);
   }
@@ -71,19 +71,20 @@ void EventLog::Finish(const std::string& status, const std::string& text, const 
                       const std::string& error_kind) {
   if (std::exchange(finished_, true)) return;
   Wake();  // Also if the store refuses the event.
-  node_events_.Add(sandbox_, ObjectText({{"type", Quote("run.finished")},
-                                         {"run", Quote(run_)},
-                                         {"status", Quote(status)}}));
+  node_events_.Add(sandbox_, ObjectText({{"type", EncodeJsonString("run.finished")},
+                                         {"run", EncodeJsonString(run_)},
+                                         {"status", EncodeJsonString(status)}}));
   if (!totals_) {
     totals_ = Totals();
     for (const std::string& event : store_.RunSpending(run_)) totals_->Add(event);
   }
-  std::string failure = ObjectText({{"message", Quote(error)}});
-  if (!error_kind.empty()) failure = WithMember(std::move(failure), "kind", Quote(error_kind));
-  Write({ObjectText({{"type", Quote("run.finished")},
-                     {"chat", Quote(chat_)},
-                     {"status", Quote(status)},
-                     {"text", Quote(text)},
+  std::string failure = ObjectText({{"message", EncodeJsonString(error)}});
+  if (!error_kind.empty())
+    failure = WithMember(std::move(failure), "kind", EncodeJsonString(error_kind));
+  Write({ObjectText({{"type", EncodeJsonString("run.finished")},
+                     {"chat", EncodeJsonString(chat_)},
+                     {"status", EncodeJsonString(status)},
+                     {"text", EncodeJsonString(text)},
                      {"iterations", std::to_string(totals_->iterations)},
                      {"usage", Dump(totals_->usage)},
                      {"error", error.empty() ? "null" : failure}})},
@@ -95,7 +96,7 @@ void EventLog::Write(std::vector<std::string> events, const std::string& status)
   held_.clear();
   std::vector<EventRecord> records;
   for (std::string& event : events) {
-    event = WithMember(RedactEvent(secrets_, std::move(event)), "run", Quote(run_));
+    event = WithMember(RedactEvent(secrets_, std::move(event)), "run", EncodeJsonString(run_));
     event = WithMember(std::move(event), "seq", std::to_string(count_ + records.size()));
     event = WithMember(std::move(event), "time", std::to_string(NowMilliseconds()));
     records.push_back(EventRecord::Of(std::move(event)));

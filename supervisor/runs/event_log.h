@@ -5,7 +5,7 @@
 #include <map>
 #include <optional>
 
-#include "jail/host/event_loop.h"
+#include "base/event_loop.h"
 #include "rpc/node.capnp.h"
 #include "supervisor/site.h"
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "supervisor/actors/cron.h"
+#include "base/cron.h"
+#include "base/wording.h"
 #include "supervisor/tools/catalog.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {

@@ -48,9 +48,9 @@ void NoteSpending(Run& run, const std::string& model, const std::string& usage) 
   const Json counts = ParseJson(usage);
   run.loop.hook_tokens +=
       counts.at("input_tokens").get<uint64_t>() + counts.at("output_tokens").get<uint64_t>();
-  run.events()->Append({ObjectText({{"type", Quote("model.used")},
-                                    {"for", Quote("t.llm")},
-                                    {"model", Quote(model)},
+  run.events()->Append({ObjectText({{"type", EncodeJsonString("model.used")},
+                                    {"for", EncodeJsonString("t.llm")},
+                                    {"model", EncodeJsonString(model)},
                                     {"usage", usage}})});
 }
 
@@ -80,11 +80,11 @@ Task<std::string> AskModelForHook(Request request) {
   const bool is_in_time = co_await run.site().loop.Within(seconds, kj::mv(answered));
   if (!is_in_time) Fail(kj::str("t.llm got no answer within ", seconds, " s.").cStr());
   NoteSpending(run, model, usage);
-  co_return ObjectText({{"text", Quote(text)}, {"usage", usage}});
+  co_return ObjectText({{"text", EncodeJsonString(text)}, {"usage", usage}});
 }
 
 Task<std::string> TellHarnessId(Request request) {
-  co_return Quote(HarnessIdOf(request.run->sandbox()));
+  co_return EncodeJsonString(HarnessIdOf(request.run->sandbox()));
 }
 
 Task<std::string> ReadHarnessStore(Request request) {

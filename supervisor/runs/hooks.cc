@@ -8,10 +8,10 @@ namespace {
 constexpr size_t kLongestHookField = 32 << 10;
 
 std::string FailedAnswer(const std::string& hook, const std::string& error) {
-  return ObjectText({{"hook", Quote(hook)},
-                     {"decision", Quote("failed")},
+  return ObjectText({{"hook", EncodeJsonString(hook)},
+                     {"decision", EncodeJsonString("failed")},
                      {"duration_ms", "0"},
-                     {"error", Quote(error)}});
+                     {"error", EncodeJsonString(error)}});
 }
 
 // The pictures of a result still reach the model, beside the hook's text.
@@ -33,9 +33,10 @@ double HookRequestSeconds(const Config& config) {
 }
 
 std::string ToolHookRequest(Run& run, const char* hook, const HookedCall& call) {
-  const std::string described =
-      ObjectText({{"id", Quote(call.id)}, {"name", Quote(call.name)}, {"args", call.arguments}});
-  return ObjectText({{"op", Quote(hook)}, {"turn", run.turn()}, {"call", described}});
+  const std::string described = ObjectText({{"id", EncodeJsonString(call.id)},
+                                            {"name", EncodeJsonString(call.name)},
+                                            {"args", call.arguments}});
+  return ObjectText({{"op", EncodeJsonString(hook)}, {"turn", run.turn()}, {"call", described}});
 }
 
 void RecordHook(Run& run, std::string_view answer) {
@@ -56,8 +57,9 @@ void RecordHookFailure(Run& run, const std::string& hook, const std::string& err
 
 Task<ToolResult> AskAfter(Run& run, HookedCall call, ToolResult result, bool is_for_code,
                           double seconds) {
-  const std::string error = ObjectText(
-      {{"kind", Quote(result.kind)}, {"message", Quote(result.ok() ? "" : result.text)}});
+  const std::string error =
+      ObjectText({{"kind", EncodeJsonString(result.kind)},
+                  {"message", EncodeJsonString(result.ok() ? "" : result.text)}});
   std::string request =
       WithMember(ToolHookRequest(run, "after", call), result.ok() ? "result" : "error",
                  result.ok() ? result.text : error);
@@ -86,8 +88,8 @@ Task<std::string> AskLoopHooks(Run& run, std::string points, std::string asked) 
   }
   run.SetTurn(MemberText(asked, "turn"));
   const std::string_view given = MemberText(asked, "given");
-  std::string request = ObjectText({{"op", Quote("hooks")},
-                                    {"points", Quote(points)},
+  std::string request = ObjectText({{"op", EncodeJsonString("hooks")},
+                                    {"points", EncodeJsonString(points)},
                                     {"turn", run.turn()},
                                     {"given", given.empty() ? "{}" : given}});
   const double seconds = HookRequestSeconds(run.site().config);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "toolhost/json_text.h"
+#include "base/json_text.h"
 
 namespace splox {
 namespace {
@@ -18,8 +18,8 @@ void Inbox::Expect(std::string operation, kj::Promise<std::string> result, std::
   Entry& entry = entries_.emplace_back();
   entry.late = {std::move(operation), std::move(tool), std::move(arguments)};
   const auto report_failure = [](kj::Exception&& failure) {
-    return ObjectText(
-        {{"status", Quote("lost")}, {"message", Quote(failure.getDescription().cStr())}});
+    return ObjectText({{"status", EncodeJsonString("lost")},
+                       {"message", EncodeJsonString(failure.getDescription().cStr())}});
   };
   auto settled = result.catch_(kj::cp(report_failure)).then([this, &entry](std::string json) {
     entry.late.result = std::move(json);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "jail/host/event_loop.h"
+#include "base/event_loop.h"
 
 namespace splox {
 

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/wording.h"
 #include "supervisor/runs/hooks.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {

@@ -1,8 +1,8 @@
 #include "supervisor/runs/providers.h"
 
+#include "base/wording.h"
 #include "rpc/wire.h"
 #include "supervisor/audit_entry.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "rpc/log.h"
+#include "base/log.h"
+#include "base/names.h"
+#include "base/wording.h"
 #include "rpc/wire.h"
-#include "supervisor/names.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -103,7 +103,8 @@ void Run::LogOutput(std::string_view text) {
   if (!events_) return log::Info("tool host of ", sandbox_->name(), ": ", shown);
   // This is also called from destructors, and a throw would stop the pipe from being emptied.
   try {
-    events_->Append({ObjectText({{"type", Quote("log")}, {"text", Quote(shown)}})});
+    events_->Append(
+        {ObjectText({{"type", EncodeJsonString("log")}, {"text", EncodeJsonString(shown)}})});
   } catch (...) {
     log::Error("cannot store the output of ", id_, ": ", CurrentFailure());
   }

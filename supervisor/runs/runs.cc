@@ -1,13 +1,13 @@
 #include "supervisor/runs/runs.h"
 
-#include "rpc/log.h"
+#include "base/log.h"
+#include "base/names.h"
+#include "base/wording.h"
 #include "rpc/wire.h"
 #include "supervisor/checkpoints/steps.h"
-#include "supervisor/names.h"
 #include "supervisor/runs/code_agents.h"
 #include "supervisor/sandboxes/capacity.h"
 #include "supervisor/tools/slow_commands.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -23,19 +23,19 @@ void Copy(const std::string& request, capnp::MessageBuilder& into) {
 
 void AnnounceChild(Run& caller, const char* type, const ChildCall& call, const Run& child) {
   if (caller.events() == nullptr) return;
-  caller.events()->Append(
-      {ObjectText({{"type", Quote(type)},
-                   {"agent", Quote(call.agent)},
-                   {"child", Quote(child.id())},
-                   {"call", call.model_call.empty() ? "null" : Quote(call.model_call)},
-                   {"prompt", Quote(Shortened(caller.secrets().Redact(call.prompt)))}})});
+  caller.events()->Append({ObjectText(
+      {{"type", EncodeJsonString(type)},
+       {"agent", EncodeJsonString(call.agent)},
+       {"child", EncodeJsonString(child.id())},
+       {"call", call.model_call.empty() ? "null" : EncodeJsonString(call.model_call)},
+       {"prompt", EncodeJsonString(Abbreviate(caller.secrets().Redact(call.prompt)))}})});
 }
 
 }  // namespace
 
 ToolResult ResultOfChild(const RunOutcome& outcome, const std::string& agent) {
   const auto& [status, text, error, error_kind] = outcome;
-  if (status == "completed") return ToolResult::Value(Quote(text));
+  if (status == "completed") return ToolResult::Value(EncodeJsonString(text));
   return ToolResult::Error(error_kind::kFailed,
                            "the agent " + Quoted(agent) + " did not finish (" + status + ")." +
                                (error.empty() ? "" : " " + error) +
@@ -255,17 +255,18 @@ void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader reque
                          !run->sandbox().identity().ephemeral && !run->parent();
   const std::string above = run->parent() ? run->parent()->id() : run->spawner;
   const FleetConfig& fleet = site_.config.fleet;
-  events.Append({ObjectText({{"type", Quote("run.started")},
-                             {"chat", Quote(events.chat())},
-                             {"node", Quote(fleet.urls.empty() ? site_.config.name : fleet.name)},
-                             {"sandbox", Quote(WithoutTenant(run->sandbox().name()))},
-                             {"parent", above.empty() ? "null" : Quote(above)},
-                             {"resumed", events.count() > 0 ? "true" : "false"},
-                             {"checkpoints", run->has_checkpoints ? "true" : "false"}})});
+  events.Append(
+      {ObjectText({{"type", EncodeJsonString("run.started")},
+                   {"chat", EncodeJsonString(events.chat())},
+                   {"node", EncodeJsonString(fleet.urls.empty() ? site_.config.name : fleet.name)},
+                   {"sandbox", EncodeJsonString(WithoutTenant(run->sandbox().name()))},
+                   {"parent", above.empty() ? "null" : EncodeJsonString(above)},
+                   {"resumed", events.count() > 0 ? "true" : "false"},
+                   {"checkpoints", run->has_checkpoints ? "true" : "false"}})});
   runs_[{run->sandbox().id(), "/" + run->id()}] = run;
   busy_chats_[{run->sandbox().tenant(), events.chat()}] = run->id();
-  site_.events.Add(run->sandbox().name(),
-                   ObjectText({{"type", Quote("run.started")}, {"run", Quote(run->id())}}));
+  site_.events.Add(run->sandbox().name(), ObjectText({{"type", EncodeJsonString("run.started")},
+                                                      {"run", EncodeJsonString(run->id())}}));
 
   auto answered = kj::evalNow([&] {
     return run->Tie<RunOutcome>([&] {
@@ -350,9 +351,9 @@ void Runs::End(const std::shared_ptr<Run>& run, const RunOutcome& outcome) {
       events->Finish(outcome.status, outcome.text, outcome.error, outcome.error_kind);
     }
     if (Run* parent = run->parent()) {
-      parent->events()->Append({ObjectText({{"type", Quote("agent.finished")},
-                                            {"child", Quote(run->id())},
-                                            {"status", Quote(outcome.status)},
+      parent->events()->Append({ObjectText({{"type", EncodeJsonString("agent.finished")},
+                                            {"child", EncodeJsonString(run->id())},
+                                            {"status", EncodeJsonString(outcome.status)},
                                             {"children", std::to_string(run->children)}})});
     }
     if (run->has_checkpoints && outcome.status != "completed") {

@@ -3,16 +3,17 @@
 #include <algorithm>
 #include <fstream>
 
-#include "rpc/log.h"
+#include "base/log.h"
+#include "base/wording.h"
+#include "rpc/local_socket.h"
 #include "supervisor/sandboxes/sandboxes.h"
 #include "supervisor/store/store.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 
 void ForgetBadRecords(const std::filesystem::path& state_dir) {
   std::error_code ignored;
-  std::filesystem::remove(state_dir / kBadRecordsFile, ignored);
+  std::filesystem::remove(state_dir / rpc::kBadRecordsFile, ignored);
 }
 
 void NoteBadRecord(const std::filesystem::path& state_dir, const SandboxRecord& record,
@@ -29,12 +30,12 @@ void NoteBadRecord(const std::filesystem::path& state_dir, const SandboxRecord& 
                           "`sandboxes`."
                         : "Remove that cause, and restart the node, which then tries again.";
   log::Warning(problem);
-  std::ofstream(state_dir / kBadRecordsFile, std::ios::app) << problem << '\t' << fix << '\n';
+  std::ofstream(state_dir / rpc::kBadRecordsFile, std::ios::app) << problem << '\t' << fix << '\n';
 }
 
 std::vector<std::string> UnreadSandboxes(Site& site, const Sandboxes& sandboxes) {
   std::vector<std::string> names;
-  if (!std::filesystem::exists(site.state_dir / kBadRecordsFile)) return names;
+  if (!std::filesystem::exists(site.state_dir / rpc::kBadRecordsFile)) return names;
   for (const SandboxRecord& record : site.store.Sandboxes()) {
     if (record.whole && !sandboxes.Has(record.name)) names.push_back(record.name);
   }

@@ -8,9 +8,6 @@
 
 namespace splox {
 
-// In the state directory, if there are any. A line has the problem, a tab and the fix.
-inline constexpr char kBadRecordsFile[] = "bad-records-1";
-
 class Sandboxes;
 struct SandboxRecord;
 struct Site;

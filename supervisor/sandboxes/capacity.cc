@@ -1,7 +1,7 @@
 #include "supervisor/sandboxes/capacity.h"
 
-#include "jail/check.h"
-#include "rpc/quantities.h"
+#include "base/check.h"
+#include "base/quantities.h"
 
 namespace splox {
 
@@ -13,7 +13,7 @@ void RequireRoom(const Grants& grants, const Load& used, const Load& more) {
     const auto of = [=](const Load& load) -> uint64_t { return bytes ? load.*bytes : load.*count; };
     if (of(most) == 0 || of(more) == 0 || of(used) + of(more) <= of(most)) return;
     const auto show = [=](const Load& load) {
-      return bytes ? rpc::FormatSize(of(load)) : std::to_string(of(load));
+      return bytes ? FormatSize(of(load)) : std::to_string(of(load));
     };
     FailForNow(std::string(own ? "the node" : "this tenant") +
                " is at its capacity: " + show(used) + " of " + show(most) + " " + counted +

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 
-#include "jail/descriptors.h"
-#include "jail/layout.h"
-#include "rpc/log.h"
-#include "supervisor/names.h"
+#include "base/descriptors.h"
+#include "base/log.h"
+#include "base/names.h"
+#include "jail/protocol/layout.h"
 #include "supervisor/sandboxes/sandbox.h"
 
 namespace splox {

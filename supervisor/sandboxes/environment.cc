@@ -1,8 +1,8 @@
 #include "supervisor/sandboxes/environment.h"
 
-#include "jail/layout.h"
-#include "jail/sudo/places.h"
-#include "supervisor/wording.h"
+#include "base/wording.h"
+#include "jail/protocol/layout.h"
+#include "jail/protocol/sudo_places.h"
 
 namespace splox {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/check.h"
+#include "base/quantities.h"
+#include "base/wording.h"
 #include "images/host_image.h"
-#include "jail/check.h"
-#include "rpc/quantities.h"
 #include "supervisor/network/policy.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -47,8 +47,8 @@ void Grants::CheckAsked(const Spec& asked) const {
          " in [clients." + tenant + ".sandbox].");
   };
   at_most(asked.limits.memory_bytes > config.memory, "memory",
-          rpc::FormatSize(config.memory) + " of memory");
-  at_most(asked.disk_bytes > config.disk, "disk", rpc::FormatSize(config.disk) + " of disk");
+          FormatSize(config.memory) + " of memory");
+  at_most(asked.disk_bytes > config.disk, "disk", FormatSize(config.disk) + " of disk");
   at_most(asked.limits.pids > config.pids, "pids", std::to_string(config.pids) + " processes");
   at_most(config.cpus > 0 && asked.limits.cpus > config.cpus, "cpus",
           kj::str(config.cpus, " CPUs").cStr());
@@ -78,7 +78,7 @@ std::string Grants::ReadSecret(const std::string& key) {
 }
 
 std::string Grants::HowToGet(const std::string& table, const std::string& key) const {
-  if (tenant.empty()) return "Add [" + table + "." + Shortened(key) + "] to the config";
+  if (tenant.empty()) return "Add [" + table + "." + Abbreviate(key) + "] to the config";
   return "The operator can grant it with " + table + " in [clients." + tenant + "]";
 }
 

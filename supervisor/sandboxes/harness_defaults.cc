@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/names.h"
+#include "rpc/sandbox_toml.h"
 #include "supervisor/config/setting.h"
 #include "supervisor/git/address.h"
-#include "supervisor/names.h"
-#include "supervisor/sandbox_toml.h"
 #include "supervisor/sandboxes/environment.h"
 
 namespace splox {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/clock.h"
 #include "jail/host/jail.h"
-#include "supervisor/clock.h"
 
 namespace splox {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/clock.h"
 #include "jail/host/command.h"
-#include "supervisor/clock.h"
 #include "supervisor/sandboxes/sandbox.h"
 
 namespace splox {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "jail/host/task.h"
+#include "base/task.h"
 
 namespace splox {
 

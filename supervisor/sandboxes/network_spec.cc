@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "jail/check.h"
+#include "base/check.h"
+#include "base/wording.h"
 #include "rpc/wire.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -50,7 +50,7 @@ NetworkSpec NetworkSpec::Changed(rpc::Sandbox::ChangeNetworkParams::Reader chang
   for (const auto text : change.getRevoke()) {
     const Rule rule = Rule::Parse(FromWire(text));
     if (std::erase(spec.rules, rule) > 0) continue;
-    Fail("the sandbox has no rule " + rule.Text() + ". Its network is: " + Shortened(Text()));
+    Fail("the sandbox has no rule " + rule.Text() + ". Its network is: " + Abbreviate(Text()));
   }
   spec = Widened(std::move(spec), change.getNetwork(), change.getAllow());
   RequireAddresses(spec);

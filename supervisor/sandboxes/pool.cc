@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/names.h"
 #include "jail/host/command.h"
-#include "rpc/log.h"
-#include "supervisor/clock.h"
-#include "supervisor/names.h"
 
 namespace splox {
 namespace {

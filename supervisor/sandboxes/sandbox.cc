@@ -1,15 +1,15 @@
 #include "supervisor/sandboxes/sandbox.h"
 
-#include "jail/host_root.h"
-#include "jail/layout.h"
-#include "jail/node_links.h"
-#include "rpc/log.h"
-#include "supervisor/clock.h"
+#include "base/clock.h"
+#include "base/host_root.h"
+#include "base/log.h"
+#include "base/names.h"
+#include "base/wording.h"
+#include "jail/protocol/layout.h"
+#include "jail/protocol/node_links.h"
 #include "supervisor/git/exchange.h"
-#include "supervisor/names.h"
 #include "supervisor/sandboxes/environment.h"
 #include "supervisor/sandboxes/shortfalls.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 
@@ -58,7 +58,7 @@ kj::Promise<void> Sandbox::Restore(const std::string& wanted) {
 // An older node may have started the sandbox, and the launcher makes this link only at a start.
 Task<void> Sandbox::LinkSecondHome() {
   jail::Exec exec;
-  exec.set_root(jail::IsHostRoot());
+  exec.set_root(IsHostRoot());
   exec.set_cwd("/");
   exec.set_script(std::string("test -e ") + jail::kSecondHome + " || ln -s " +
                   jail::kSecondHomeTarget + " " + jail::kSecondHome);
@@ -438,10 +438,11 @@ void Sandbox::Announce(const std::string& what, const std::string& reason) {
   if (identity_.spare) return;
   std::string labels = "{}";
   for (const auto& [key, value] : spec_.labels)
-    labels = WithMember(std::move(labels), key, Quote(value));
-  std::string event =
-      ObjectText({{"type", Quote("sandbox." + what)}, {"id", Quote(id())}, {"labels", labels}});
-  if (!reason.empty()) event = WithMember(std::move(event), "reason", Quote(reason));
+    labels = WithMember(std::move(labels), key, EncodeJsonString(value));
+  std::string event = ObjectText({{"type", EncodeJsonString("sandbox." + what)},
+                                  {"id", EncodeJsonString(id())},
+                                  {"labels", labels}});
+  if (!reason.empty()) event = WithMember(std::move(event), "reason", EncodeJsonString(reason));
   site_.events.Add(name(), std::move(event));
 }
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "jail/frames.pb.h"
+#include "jail/protocol/frames.pb.h"
 #include "supervisor/network/link.h"
 #include "supervisor/sandboxes/disk.h"
 #include "supervisor/sandboxes/idle_watch.h"

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/names.h"
+#include "base/wording.h"
 #include "rpc/local_socket.h"
-#include "rpc/log.h"
 #include "rpc/wire.h"
-#include "supervisor/clock.h"
-#include "supervisor/names.h"
 #include "supervisor/sandboxes/bad_records.h"
 #include "supervisor/sandboxes/shortfalls.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {

@@ -1,6 +1,6 @@
 #include "supervisor/sandboxes/space_watch.h"
 
-#include "rpc/log.h"
+#include "base/log.h"
 
 namespace splox {
 namespace {

@@ -7,10 +7,10 @@
 
 #include <algorithm>
 
-#include "jail/descriptors.h"
-#include "rpc/log.h"
-#include "supervisor/clock.h"
-#include "supervisor/names.h"
+#include "base/clock.h"
+#include "base/descriptors.h"
+#include "base/log.h"
+#include "base/names.h"
 #include "supervisor/sandboxes/pool.h"
 
 namespace splox {

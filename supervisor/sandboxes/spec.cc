@@ -4,17 +4,17 @@
 #include <cmath>
 #include <filesystem>
 
+#include "base/check.h"
+#include "base/json_text.h"
+#include "base/names.h"
+#include "base/quantities.h"
+#include "base/wording.h"
 #include "images/host_image.h"
-#include "jail/check.h"
-#include "jail/layout.h"
-#include "jail/node_links.h"
-#include "rpc/quantities.h"
+#include "jail/protocol/layout.h"
+#include "jail/protocol/node_links.h"
 #include "rpc/wire.h"
 #include "supervisor/git/address.h"
-#include "supervisor/names.h"
 #include "supervisor/sandboxes/environment.h"
-#include "supervisor/wording.h"
-#include "toolhost/json_text.h"
 
 namespace splox {
 namespace {
@@ -66,7 +66,7 @@ void ResolveMount(MountSpec& mount) {
 
 void CheckSize(const char* what, uint64_t bytes) {
   if (bytes >= kLeastBytes && bytes <= kMostBytes) return;
-  Fail(std::string(what) + " of " + rpc::FormatSize(bytes) + " is not between 16 MiB and 4 TiB");
+  Fail(std::string(what) + " of " + FormatSize(bytes) + " is not between 16 MiB and 4 TiB");
 }
 
 }  // namespace

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/names.h"
 #include "rpc/cancellation.h"
-#include "rpc/log.h"
 #include "rpc/wire.h"
-#include "supervisor/clock.h"
-#include "supervisor/names.h"
 #include "supervisor/servers/audited.h"
 #include "supervisor/servers/run_server.h"
 

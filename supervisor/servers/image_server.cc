@@ -1,11 +1,11 @@
 #include "supervisor/servers/image_server.h"
 
+#include "base/names.h"
+#include "base/wording.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
-#include "supervisor/names.h"
 #include "supervisor/sandboxes/bad_records.h"
 #include "supervisor/servers/audited.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -114,7 +114,7 @@ kj::Promise<uint64_t> RemoveImage(Node& node, const std::string& name) {
                             .image = node.site.images.Get(node.site.images.IdOf(name))};
   if (const std::vector<std::string> users = UsersOf(node, current); !users.empty()) {
     Fail("the image " + Quoted(name) +
-         " is in use. First remove its sandboxes: " + Shortened(Join(users)));
+         " is in use. First remove its sandboxes: " + Abbreviate(Join(users)));
   }
   return RemoveImages(node, UnusedImages(node, [&](auto& record) { return record.name == name; }));
 }

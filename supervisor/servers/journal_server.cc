@@ -2,15 +2,15 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/clock.h"
+#include "base/wording.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
 #include "supervisor/checkpoints/steps.h"
-#include "supervisor/clock.h"
 #include "supervisor/runs/late_results.h"
 #include "supervisor/runs/providers.h"
 #include "supervisor/servers/mcp_server.h"
 #include "supervisor/store/harness_store.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {

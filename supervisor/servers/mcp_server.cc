@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/wording.h"
 #include "rpc/wire.h"
 #include "supervisor/servers/sandbox_server.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -53,7 +53,7 @@ kj::Promise<void> WriteStdio(Node& node, const McpConfig& config,
 
 kj::Promise<void> WriteMcpServer(Node& node, Grants& grants, const std::string& id,
                                  rpc::McpServer::Builder wire) {
-  const std::string table = "[mcp." + Shortened(id) + "]";
+  const std::string table = "[mcp." + Abbreviate(id) + "]";
   const McpConfig& config = grants.config.mcp.at(id);
   wire.setTimeoutSeconds(config.timeout);
   return kj::evalNow([&]() -> kj::Promise<void> {

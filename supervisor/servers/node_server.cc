@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/names.h"
+#include "base/wording.h"
 #include "rpc/cancellation.h"
 #include "rpc/mention.h"
 #include "rpc/wire.h"
@@ -10,7 +12,6 @@
 #include "supervisor/checkpoints/rewind.h"
 #include "supervisor/checkpoints/steps.h"
 #include "supervisor/fleet/membership.h"
-#include "supervisor/names.h"
 #include "supervisor/sandboxes/harness_defaults.h"
 #include "supervisor/servers/actor_server.h"
 #include "supervisor/servers/audited.h"
@@ -21,7 +22,6 @@
 #include "supervisor/servers/run_server.h"
 #include "supervisor/servers/sandbox_server.h"
 #include "supervisor/servers/transfer_server.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {

@@ -1,9 +1,9 @@
 #include "supervisor/servers/ports_server.h"
 
+#include "base/clock.h"
 #include "rpc/cancellation.h"
 #include "rpc/direct_pipe.h"
 #include "rpc/wire.h"
-#include "supervisor/clock.h"
 #include "supervisor/doors/download_links.h"
 
 namespace splox {

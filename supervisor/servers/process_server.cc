@@ -4,14 +4,14 @@
 #include <csignal>
 #include <list>
 
+#include "base/wording.h"
 #include "jail/host/command.h"
-#include "jail/tree/records.h"
+#include "jail/protocol/tree/records.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
 #include "supervisor/sandboxes/environment.h"
 #include "supervisor/servers/audited.h"
 #include "supervisor/servers/byte_streams.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -78,7 +78,7 @@ jail::ToolCall ReadCopy(const char* tool, capnp::Data::Reader path, capnp::Data:
   call.set_name(tool);
   call.set_arguments(ObjectText({{"path", list(path)},
                                  {"name", list(name)},
-                                 {"user", Quote(MeansRoot(user) ? "root" : "user")}}));
+                                 {"user", EncodeJsonString(MeansRoot(user) ? "root" : "user")}}));
   return call;
 }
 
@@ -120,7 +120,8 @@ class ProcessServer final : public Audited<rpc::Process> {
 
   void Start(jail::Exec exec, double timeout_seconds) {
     std::string argv;
-    for (const std::string& word : exec.argv()) argv += (argv.empty() ? "" : ",") + Quote(word);
+    for (const std::string& word : exec.argv())
+      argv += (argv.empty() ? "" : ",") + EncodeJsonString(word);
     Entry("exec")
         .Add("user", exec.root() ? "root" : "user")
         .AddJsonAsText("argv", "[" + argv + "]")
@@ -251,17 +252,18 @@ void StartFileUse(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox
   }
   std::string metadata = "{}";
   for (const auto& [key, value] : ReadLabels(request.getMetadata())) {
-    metadata = WithMember(std::move(metadata), key, Quote(value));
+    metadata = WithMember(std::move(metadata), key, EncodeJsonString(value));
   }
   jail::ToolCall call;
   call.set_name("use_file");
   const bool root = MeansRoot(request.getUser());
-  call.set_arguments(ObjectText({{"kind", std::to_string(static_cast<int>(request.getKind()))},
-                                 {"path", Quote(FromWire(request.getPath()))},
-                                 {"destination", Quote(FromWire(request.getDestination()))},
-                                 {"depth", std::to_string(request.getDepth())},
-                                 {"metadata", metadata},
-                                 {"user", Quote(root ? "root" : "user")}}));
+  call.set_arguments(
+      ObjectText({{"kind", std::to_string(static_cast<int>(request.getKind()))},
+                  {"path", EncodeJsonString(FromWire(request.getPath()))},
+                  {"destination", EncodeJsonString(FromWire(request.getDestination()))},
+                  {"depth", std::to_string(request.getDepth())},
+                  {"metadata", metadata},
+                  {"user", EncodeJsonString(root ? "root" : "user")}}));
   for (std::string& entry : Environment(root, sandbox->variables(), {}))
     call.add_env(std::move(entry));
   auto process = kj::heap<ProcessServer>(site, std::move(client), std::move(sandbox));

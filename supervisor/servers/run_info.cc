@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/wording.h"
 #include "rpc/wire.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 
@@ -20,7 +20,7 @@ void WriteRunInfo(const RunRecord& record, Run* live, const Client& client,
   info.setFinishedAt(record.finished_at);
   if (!record.request.empty()) {
     Deserialize<rpc::RunRequest>(record.request, [&](rpc::RunRequest::Reader request) {
-      info.setMessage(AsText(ValidText(Shortened(FromWire(request.getMessage())))));
+      info.setMessage(AsText(ValidText(Abbreviate(FromWire(request.getMessage())))));
     });
   }
   if (live == nullptr || live->approvals().empty()) return;

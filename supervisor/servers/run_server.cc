@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/cron.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
-#include "supervisor/actors/cron.h"
 #include "supervisor/packages/evals.h"
 #include "supervisor/runs/code_agents.h"
 #include "supervisor/runs/harness.h"

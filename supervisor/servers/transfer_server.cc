@@ -1,6 +1,6 @@
 #include "supervisor/servers/transfer_server.h"
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
 #include "supervisor/backup/backup.h"

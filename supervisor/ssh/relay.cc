@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
+#include "base/names.h"
 #include "jail/host/command.h"
-#include "jail/ripgrep.h"
-#include "supervisor/names.h"
+#include "jail/protocol/ripgrep.h"
 #include "supervisor/packages/service.h"
 #include "supervisor/tools/arguments.h"
 #include "supervisor/tools/native.h"
@@ -98,8 +98,8 @@ kj::Promise<ToolResult> Relay::Call(std::string tool, const Json& arguments, dou
                   {"port", host_.address.port},
                   {"user", host_.user},
                   {"host_keys", host_.host_keys}};
-  std::string request =
-      ObjectText({{"tool", Quote(tool)}, {"args", Dump(arguments)}, {"host", Dump(host)}});
+  std::string request = ObjectText(
+      {{"tool", EncodeJsonString(tool)}, {"args", Dump(arguments)}, {"host", Dump(host)}});
   was_used_ = true;
   auto answered = run_.Tie<ToolResult>([&] {
     return Converse(std::move(request), seconds + AskedSeconds(arguments), std::move(output));
@@ -130,14 +130,15 @@ Task<ToolResult> Relay::Converse(std::string request, double seconds, Fd output)
       auto called = CallInRelay(ParseJson(tool), ParseJson(MemberText(*frame, "args")));
       result = co_await called;
     } else if (!MemberText(*frame, "identity").empty()) {
-      result = ToolResult::Value(Quote(ReadOperatorFile(host_.identity_file)));
+      result = ToolResult::Value(EncodeJsonString(ReadOperatorFile(host_.identity_file)));
     } else {
       co_await ended;
       co_return toolhost::InterpretReply(*frame);
     }
-    stream.Send(jail::EncodeFrame(
-        result.ok() ? ObjectText({{"value", result.text}})
-                    : ObjectText({{"kind", Quote(result.kind)}, {"error", Quote(result.text)}})));
+    stream.Send(jail::EncodeFrame(result.ok()
+                                      ? ObjectText({{"value", result.text}})
+                                      : ObjectText({{"kind", EncodeJsonString(result.kind)},
+                                                    {"error", EncodeJsonString(result.text)}})));
   }
 }
 

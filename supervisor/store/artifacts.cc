@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "jail/descriptors.h"
-#include "rpc/quantities.h"
-#include "supervisor/names.h"
-#include "supervisor/wording.h"
+#include "base/descriptors.h"
+#include "base/names.h"
+#include "base/quantities.h"
+#include "base/wording.h"
 
 namespace splox {
 namespace {
@@ -32,7 +32,7 @@ Task<Artifacts::Unnamed> Artifacts::Collect(Fd pipe) {
     count = co_await input->tryRead(buffer->data(), kChunkBytes, kChunkBytes);
     unnamed.bytes += static_cast<int64_t>(count);
     if (unnamed.bytes > kMostBytesEach) {
-      Fail("the file grew past " + rpc::FormatSize(kMostBytesEach) + ", the most for a download.");
+      Fail("the file grew past " + FormatSize(kMostBytesEach) + ", the most for a download.");
     }
     auto write = [file = unnamed.file, buffer, count] {
       if (!WriteAll(*file, {buffer->data(), count})) FailWithErrno("store the file");
@@ -45,7 +45,7 @@ Task<Artifacts::Unnamed> Artifacts::Collect(Fd pipe) {
 
 void Artifacts::RequireRoom(int64_t bytes) {
   if (store_.ArtifactBytes() + bytes > kMostBytesInAll) {
-    Fail("the node keeps at most " + rpc::FormatSize(kMostBytesInAll) +
+    Fail("the node keeps at most " + FormatSize(kMostBytesInAll) +
          " of artifacts. Its operator can make room with `splox-node artifact rm`.");
   }
 }

@@ -4,9 +4,9 @@
 #include <filesystem>
 #include <memory>
 
+#include "base/check.h"
+#include "base/event_loop.h"
 #include "images/pins.h"
-#include "jail/check.h"
-#include "jail/host/event_loop.h"
 #include "supervisor/store/store.h"
 
 namespace splox {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "supervisor/clock.h"
+#include "base/clock.h"
 
 namespace splox {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <sqlite3.h>
 
-#include "supervisor/clock.h"
+#include "base/clock.h"
 #include "supervisor/store/readers.h"
 #include "supervisor/store/write_ahead_log.h"
 

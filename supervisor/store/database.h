@@ -14,8 +14,8 @@
 #include <unordered_map>
 #include <variant>
 
-#include "jail/check.h"
-#include "jail/host/event_loop.h"
+#include "base/check.h"
+#include "base/event_loop.h"
 
 struct sqlite3;
 struct sqlite3_stmt;

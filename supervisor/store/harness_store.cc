@@ -1,6 +1,6 @@
 #include "supervisor/store/harness_store.h"
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox {
 namespace {

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "jail/check.h"
-#include "rpc/log.h"
+#include "base/check.h"
+#include "base/clock.h"
+#include "base/json_text.h"
+#include "base/log.h"
+#include "base/names.h"
 #include "rpc/sink_writer.h"
-#include "supervisor/clock.h"
-#include "supervisor/names.h"
-#include "toolhost/json_text.h"
 
 namespace splox {
 namespace {
@@ -131,7 +131,7 @@ std::vector<std::string> Ledger::Read(int64_t from, int64_t until, const Query& 
     std::string entry = ObjectText({{"seq", row.Text(0)}, {"time", row.Text(1)}});
     if (const std::string sandbox = row.Text(2); !sandbox.empty()) {
       entry = WithMember(std::move(entry), "sandbox",
-                         Quote(query.tenant.empty() ? sandbox : WithoutTenant(sandbox)));
+                         EncodeJsonString(query.tenant.empty() ? sandbox : WithoutTenant(sandbox)));
     }
     entry.back() = ',';
     entries.push_back(entry.append(row.Text(3), 1));

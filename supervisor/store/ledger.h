@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "jail/host/event_loop.h"
+#include "base/event_loop.h"
 #include "rpc/node.capnp.h"
 #include "supervisor/store/database.h"
 

@@ -2,7 +2,7 @@
 
 #include <kj/encoding.h>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "rpc/log.h"
-#include "supervisor/clock.h"
+#include "base/clock.h"
+#include "base/log.h"
 #include "supervisor/store/mail.h"
 #include "supervisor/store/old_chats.h"
 

@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "jail/check.h"
-#include "rpc/quantities.h"
+#include "base/check.h"
+#include "base/quantities.h"
 
 namespace splox {
 
@@ -27,9 +27,9 @@ uint64_t Space::RoomBytes() const {
 void Space::RequireReserve(uint64_t bytes) const {
   const uint64_t free = RoomBytes();
   if (free + std::min(being_freed, reserve_ / 2) >= reserve_ + bytes) return;
-  FailForNow("the node's store is nearly full: " + rpc::FormatSize(free) + " is free, " +
-             (bytes > 0 ? "this needs " + rpc::FormatSize(bytes) + ", " : "") + "and it keeps " +
-             rpc::FormatSize(reserve_) +
+  FailForNow("the node's store is nearly full: " + FormatSize(free) + " is free, " +
+             (bytes > 0 ? "this needs " + FormatSize(bytes) + ", " : "") + "and it keeps " +
+             FormatSize(reserve_) +
              " in reserve. Remove sandboxes, checkpoints or artifacts, or lower reserve in "
              "[capacity].");
 }

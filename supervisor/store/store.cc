@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "jail/check.h"
-#include "supervisor/clock.h"
-#include "supervisor/names.h"
+#include "base/check.h"
+#include "base/clock.h"
+#include "base/json_text.h"
+#include "base/names.h"
 #include "supervisor/store/harness_store.h"
 #include "supervisor/store/migrations.h"
-#include "toolhost/json_text.h"
 
 namespace splox {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <thread>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 
 namespace splox {
 namespace {

@@ -6,8 +6,8 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
-#include "jail/check.h"
-#include "supervisor/wording.h"
+#include "base/check.h"
+#include "base/wording.h"
 
 namespace splox {
 namespace {
@@ -167,7 +167,7 @@ class Checker {
       // An MCP server's patterns are left for it to check.
       if (!properties.contains(key) && schema.contains("patternProperties")) continue;
       const Json& property = properties.contains(key) ? properties[key] : others;
-      if (property.is_object()) Check(property, value, prefix + Shortened(key));
+      if (property.is_object()) Check(property, value, prefix + Abbreviate(key));
       if (property != false || problems.size() >= kMostProblems) continue;
       problems.push_back(Quoted(prefix + key) + " is unknown." + Suggestion(key, Keys(properties)));
     }

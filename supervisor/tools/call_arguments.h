@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "jail/host/event_loop.h"
+#include "base/event_loop.h"
 #include "toolhost/tool.h"
 
 namespace splox {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/wording.h"
 #include "supervisor/tools/method_tools.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {

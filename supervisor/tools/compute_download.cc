@@ -2,13 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include "jail/descriptors.h"
-#include "jail/tree/records.h"
+#include "base/clock.h"
+#include "base/descriptors.h"
+#include "base/names.h"
+#include "base/percent.h"
+#include "jail/protocol/tree/records.h"
 #include "rpc/direct_pipe.h"
-#include "rpc/percent.h"
-#include "supervisor/clock.h"
 #include "supervisor/doors/download_links.h"
-#include "supervisor/names.h"
 #include "supervisor/tools/targets.h"
 #include "supervisor/tools/worker_tool.h"
 
@@ -38,7 +38,7 @@ Json LinkToArtifact(Site& site, const ArtifactRecord& record, int64_t seconds) {
   }
   const std::string token =
       AddDownloadLink(site.store.database(), record.id, NowMilliseconds() + seconds * 1000);
-  return {{"url", site.shares.UrlOf(token) + rpc::ToPercent(record.name)},
+  return {{"url", site.shares.UrlOf(token) + ToPercent(record.name)},
           {"expires_in_seconds", seconds}};
 }
 
@@ -62,11 +62,11 @@ Task<ToolResult> ComputeDownload(Run& run, const Json& arguments) {
                               .bytes = file.bytes,
                               .created_at = NowMilliseconds()};
   artifacts.Keep(file, record);
-  const std::string kept = ObjectText({{"artifact", Quote(record.id)},
-                                       {"name", Quote(record.name)},
+  const std::string kept = ObjectText({{"artifact", EncodeJsonString(record.id)},
+                                       {"name", EncodeJsonString(record.name)},
                                        {"bytes", std::to_string(record.bytes)}});
   if (run.events() && !run.ended())
-    run.events()->Append({WithMember(kept, "type", Quote("artifact"))});
+    run.events()->Append({WithMember(kept, "type", EncodeJsonString("artifact"))});
   Json result = LinkToArtifact(run.site(), record, arguments.at("expires_in_seconds"));
   result["filename"] = record.name;
   result.update(ParseJson(kept));

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "jail/host/command.h"
-#include "jail/layout.h"
+#include "jail/protocol/layout.h"
 #include "supervisor/sandboxes/environment.h"
 #include "supervisor/tools/slow_commands.h"
 #include "supervisor/tools/worker_tool.h"
@@ -41,13 +41,14 @@ ToolResult Report(const jail::Outcome& outcome, std::chrono::steady_clock::durat
   std::string result =
       ObjectText({{"success", outcome.code == 0 ? "true" : "false"},
                   {"exit_code", std::to_string(outcome.code)},
-                  {"stdout", Quote(outcome.out)},
-                  {"stderr", Quote(outcome.err)},
+                  {"stdout", EncodeJsonString(outcome.out)},
+                  {"stderr", EncodeJsonString(outcome.err)},
                   {"duration_ms", std::to_string(duration / std::chrono::milliseconds(1))},
-                  {"cause", Quote(CauseOf(status, outcome.code == 0))},
-                  {"status", Quote(status)},
+                  {"cause", EncodeJsonString(CauseOf(status, outcome.code == 0))},
+                  {"status", EncodeJsonString(status)},
                   {"omitted_bytes", std::to_string(outcome.omitted_bytes)}});
-  if (!outcome.message.empty()) result = WithMember(result, "message", Quote(outcome.message));
+  if (!outcome.message.empty())
+    result = WithMember(result, "message", EncodeJsonString(outcome.message));
   return ToolResult::Value(std::move(result));
 }
 

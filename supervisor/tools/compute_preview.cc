@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "rpc/percent.h"
-#include "supervisor/clock.h"
+#include "base/clock.h"
+#include "base/percent.h"
 
 namespace splox {
 namespace {
@@ -33,7 +33,7 @@ Task<ToolResult> ComputePreview(Run& run, const Json& arguments) {
   const int64_t seconds = arguments.at("expires_in_seconds");
   const Share share = shares.Add(sandbox.id(), port, !sandbox.identity().ephemeral,
                                  NowMilliseconds() + seconds * 1000);
-  result["url"] = shares.UrlOf(share.token) + rpc::ToPercent(path, kKeptInPreviewPath);
+  result["url"] = shares.UrlOf(share.token) + ToPercent(path, kKeptInPreviewPath);
   result["expires_in_seconds"] = seconds;
   co_return ToolResult::Value(Dump(result));
 }

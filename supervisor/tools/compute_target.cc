@@ -2,9 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/wording.h"
 #include "supervisor/ssh/relay.h"
 #include "supervisor/tools/targets.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/wording.h"
 #include "supervisor/audit_entry.h"
 #include "supervisor/packages/service.h"
 #include "supervisor/runs/approvals.h"
@@ -13,7 +14,6 @@
 #include "supervisor/tools/pictures.h"
 #include "supervisor/tools/secret_markers.h"
 #include "supervisor/tools/time_limit.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {
@@ -210,9 +210,9 @@ class Attempt {
       // A service's own clock would go on while the caller's sandbox is paused.
       return Limited(CallPackage(run_, tool_, text_, asked_timeout_ > 0 ? kUntimedSeconds : 0));
     }
-    return Ask(ObjectText({{"op", Quote("call")},
-                           {"file", Quote(tool_.file)},
-                           {"function", Quote(tool_.function)},
+    return Ask(ObjectText({{"op", EncodeJsonString("call")},
+                           {"file", EncodeJsonString(tool_.file)},
+                           {"function", EncodeJsonString(tool_.function)},
                            {"args", text_},
                            {"for_model", model_call_.empty() ? "false" : "true"}}),
                ToolHost::OnCancel::kStop, asked_timeout_);

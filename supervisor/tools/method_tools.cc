@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "supervisor/names.h"
+#include "base/names.h"
 #include "supervisor/runs/code_agents.h"
 #include "supervisor/runs/harness.h"
 #include "toolhost/projection.h"
@@ -20,8 +20,9 @@ Task<ToolResult> CallInWaitingCode(Run& run, std::string call, double timeout_se
   run.method_calls[id] = &method;
   bool returned = false;
   KJ_DEFER(run.method_calls.erase(id); method.started.cancel("the method's call has ended.");
-           if (!returned && code->tell) code->tell(ObjectText({{"stop", Quote(id)}})));
-  code->tell(ObjectText({{"start", Quote(id)}, {"token", Quote(run.token())}, {"call", call}}));
+           if (!returned && code->tell) code->tell(ObjectText({{"stop", EncodeJsonString(id)}})));
+  code->tell(ObjectText(
+      {{"start", EncodeJsonString(id)}, {"token", EncodeJsonString(run.token())}, {"call", call}}));
 
   auto late = run.sandbox().jail().AfterRunning(timeout_seconds).Promise().then([timeout_seconds] {
     return ToolResult::Error(
@@ -35,8 +36,8 @@ Task<ToolResult> CallInWaitingCode(Run& run, std::string call, double timeout_se
 
 kj::Promise<ToolResult> CallMethod(Run& run, std::string call, double timeout_seconds) {
   if (run.from_code) return CallInWaitingCode(run, std::move(call), timeout_seconds);
-  return run.tool_host()->Ask(WithMember(std::move(call), "op", Quote("method")), timeout_seconds,
-                              toolhost::ToolHost::OnCancel::kStop);
+  return run.tool_host()->Ask(WithMember(std::move(call), "op", EncodeJsonString("method")),
+                              timeout_seconds, toolhost::ToolHost::OnCancel::kStop);
 }
 
 Task<std::string> DescribeMethods(Run& run, std::string source) {
@@ -59,9 +60,11 @@ Task<std::vector<Tool>> OfferMethods(Run& run, std::string source) {
     tools.push_back(toolhost::ParseTool(entry));
     auto call = [&run, source, name = tools.back().name](const std::string& arguments,
                                                          const CallTerms& terms) {
-      return CallMethod(
-          run, ObjectText({{"source", Quote(source)}, {"tool", Quote(name)}, {"args", arguments}}),
-          terms.timeout_seconds);
+      return CallMethod(run,
+                        ObjectText({{"source", EncodeJsonString(source)},
+                                    {"tool", EncodeJsonString(name)},
+                                    {"args", arguments}}),
+                        terms.timeout_seconds);
     };
     run.SetTool({tools.back(), std::move(call)});
   }

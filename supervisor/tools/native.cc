@@ -12,7 +12,7 @@
 namespace splox {
 namespace {
 
-// These have a part in the supervisor. The others are all in jail/tools/.
+// These have a part in the supervisor. The others are all in guest/tools/.
 const std::map<std::string, Task<ToolResult> (*)(Run&, const Json&)> kNativeTools = {
     {"compute_download", ComputeDownload}, {"compute_exec", ComputeExec},
     {"repo_clone", git::RepoClone},        {"repo_pull", git::RepoPull},

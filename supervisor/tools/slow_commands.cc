@@ -71,7 +71,8 @@ ToolResult ReportSlowCommand(Run& run, const ToolResult& answer, const Json& arg
   result["message"] =
       std::string("The command is still running. ") +
       (has_model ? "Its result will arrive as a message, so there is no need to poll. " : "") +
-      "compute_job with job=" + Quote(job) + " reads its output, waits for it or kills it.";
+      "compute_job with job=" + EncodeJsonString(job) +
+      " reads its output, waits for it or kills it.";
   return ToolResult::Value(Dump(result));
 }
 

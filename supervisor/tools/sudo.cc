@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "jail/layout.h"
+#include "jail/protocol/layout.h"
 #include "supervisor/sandboxes/environment.h"
 #include "supervisor/tools/arguments.h"
 #include "supervisor/tools/dispatch.h"
@@ -29,7 +29,7 @@ std::string ExecArgumentsOf(const Request& request) {
   std::erase_if(variables,
                 [&](const auto& each) { return entries.contains(each.first + "=" + each.second); });
   return ObjectText({{"command", Dump(request["command"])},
-                     {"user", Quote("root")},
+                     {"user", EncodeJsonString("root")},
                      {"cwd", Dump(request["cwd"])},
                      {"env", Dump(Json(variables))}});
 }

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/wording.h"
 #include "supervisor/ssh/relay.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {

@@ -4,9 +4,9 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 #include "jail/host/command.h"
-#include "jail/tools/version.h"
+#include "jail/protocol/tools_version.h"
 #include "supervisor/sandboxes/environment.h"
 #include "supervisor/tools/arguments.h"
 

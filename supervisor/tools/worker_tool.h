@@ -10,7 +10,7 @@ namespace jail {
 struct Outcome;
 }
 
-// Has a worker of the run's sandbox answer with the tool of that name in jail/tools/table.cc. The
+// Has a worker of the run's sandbox answer with the tool of that name in guest/tools/table.cc. The
 // call ends after `seconds`, or else the node's `tool_timeout`; a tool with a `timeout` argument
 // gets that much more.
 Task<ToolResult> CallInWorker(Run& run, std::string name, const Json& arguments,

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "jail/descriptors.h"
-#include "rpc/log.h"
-#include "supervisor/names.h"
-#include "supervisor/wording.h"
+#include "base/descriptors.h"
+#include "base/log.h"
+#include "base/names.h"
+#include "base/wording.h"
 
 namespace splox {
 namespace {
@@ -163,14 +163,14 @@ uint64_t ChatArrival::CopySomeEvents(const Run& run, uint64_t from) {
 }
 
 std::string ChatArrival::Renamed(std::string event, const Run& run) const {
-  ReplaceMember(event, "run", Quote(IdOf(run.record.id)));
-  ReplaceMember(event, "chat", Quote(chat_ids_.at(run.record.chat)));
-  ReplaceMember(event, "sandbox", Quote(WithoutTenant(SandboxOf(run))));
+  ReplaceMember(event, "run", EncodeJsonString(IdOf(run.record.id)));
+  ReplaceMember(event, "chat", EncodeJsonString(chat_ids_.at(run.record.chat)));
+  ReplaceMember(event, "sandbox", EncodeJsonString(WithoutTenant(SandboxOf(run))));
   for (const char* key : {"parent", "child", "from", "earlier_run"}) {
     const std::string_view quoted = MemberText(event, key);
     if (!quoted.starts_with('"')) continue;
     const std::string id = IdOf(std::string(quoted.substr(1, quoted.size() - 2)));
-    if (!id.empty()) ReplaceMember(event, key, Quote(id));
+    if (!id.empty()) ReplaceMember(event, key, EncodeJsonString(id));
   }
   return event;
 }

@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "jail/descriptors.h"
-#include "supervisor/clock.h"
-#include "supervisor/names.h"
+#include "base/clock.h"
+#include "base/descriptors.h"
+#include "base/names.h"
 
 namespace splox {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "rpc/quantities.h"
+#include "base/quantities.h"
 #include "supervisor/transfer/format.h"
 
 namespace splox {
@@ -21,7 +21,7 @@ kj::Promise<void> CloneInto(Site& site, const std::string& from, std::shared_ptr
 
 [[noreturn]] void RefuseTenantsCheckpoints(const Site& site) {
   Fail("the checkpoints of a tenant's sandbox hold at most " +
-       rpc::FormatSize(site.config.checkpoints.space) +
+       FormatSize(site.config.checkpoints.space) +
        ". Export it with fewer, or have the operator raise space in [checkpoints].");
 }
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 #include "supervisor/checkpoints/compare.h"
 #include "supervisor/checkpoints/steps.h"
 #include "supervisor/images/unpacker.h"

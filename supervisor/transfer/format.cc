@@ -8,12 +8,12 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
+#include "base/json_text.h"
+#include "base/names.h"
+#include "base/wording.h"
 #include "rpc/wire.h"
-#include "supervisor/names.h"
 #include "supervisor/store/artifacts.h"
-#include "supervisor/wording.h"
-#include "toolhost/json_text.h"
 
 namespace splox::archive {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include "base/check.h"
 #include "images/image.pb.h"
-#include "jail/check.h"
 #include "supervisor/sandboxes/spec.h"
 #include "supervisor/store/checkpoint_store.h"
 #include "supervisor/store/memories.h"

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "base/descriptors.h"
+#include "base/quantities.h"
+#include "base/wording.h"
 #include "images/places.h"
-#include "jail/descriptors.h"
-#include "rpc/quantities.h"
 #include "supervisor/checkpoints/trim.h"
 #include "supervisor/images/image_job.h"
 #include "supervisor/transfer/artifact_arrival.h"
 #include "supervisor/transfer/format.h"
-#include "supervisor/wording.h"
 
 namespace splox {
 namespace {

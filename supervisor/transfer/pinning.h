@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/event_loop.h"
 #include "images/pins.h"
-#include "jail/host/event_loop.h"
 
 namespace splox {
 

@@ -1,11 +1,11 @@
 // An actor's schedule. The input is its expression, and on a second line the seconds since 1970.
-#include "supervisor/actors/cron.h"
+#include "base/cron.h"
 
 #include <iterator>
 #include <optional>
 #include <sstream>
 
-#include "jail/check.h"
+#include "base/check.h"
 #include "tests/fuzz/target.h"
 
 namespace splox::fuzz {

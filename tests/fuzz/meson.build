@@ -25,10 +25,7 @@ fuzz_targets = {
     sources: fuzzing ? files('../../gateway/e2b/connect.cc') : []),
   'proxy_messages': connection,
   'resolvers': declare_dependency(sources: files('../../gateway/egress/resolvers.cc')),
-  'cron': declare_dependency(
-    dependencies: [dependency('kj'), meson.get_compiler('cpp').find_library('cctz')],
-    sources: files('../../supervisor/actors/cron.cc', '../../supervisor/wording.cc',
-      '../../jail/check.cc')),
+  'cron': declare_dependency(dependencies: [cron, dependency('kj')]),
 }
 
 fuzz_driver = static_library('fuzz_driver', 'target.cc', fuzzing ? [] : 'replay.cc',

@@ -1,10 +1,10 @@
 // The bytes on a socket to pid 1 or a worker, as each side reads them.
 #include <sys/socket.h>
 
-#include "jail/descriptors.h"
-#include "jail/frames.pb.h"
-#include "jail/framing.h"
+#include "base/descriptors.h"
 #include "jail/host/frame_stream.h"
+#include "jail/protocol/frames.pb.h"
+#include "jail/protocol/framing.h"
 #include "tests/fuzz/target.h"
 
 namespace splox::fuzz {

@@ -5,9 +5,9 @@
 #include <optional>
 #include <set>
 
-#include "jail/check.h"
+#include "base/check.h"
+#include "base/json_text.h"
 #include "tests/fuzz/target.h"
-#include "toolhost/json_text.h"
 #include "toolhost/projection.h"
 #include "toolhost/tool_host.h"
 
@@ -44,7 +44,8 @@ void CheckUncheckedText(std::string_view text) {
            "a member lies within its object");
   }
   const std::string valid = ValidText(text);
-  Expect(ValidText(valid) == valid && Means(Quote(text), valid), "any bytes become valid text");
+  Expect(ValidText(valid) == valid && Means(EncodeJsonString(text), valid),
+         "any bytes become valid text");
 }
 
 void CheckCuts(std::string_view text, const Json& whole) {

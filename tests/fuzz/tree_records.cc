@@ -8,9 +8,9 @@
 #include <map>
 #include <optional>
 
-#include "jail/descriptors.h"
-#include "jail/tree/receiver.h"
-#include "jail/tree/sender.h"
+#include "base/descriptors.h"
+#include "jail/protocol/tree/receiver.h"
+#include "jail/protocol/tree/sender.h"
 #include "tests/fuzz/target.h"
 
 namespace splox::fuzz {

@@ -1,2 +1,3 @@
-test('jail', executable('jail_test', 'capture_test.cc', 'sessions/backlog_test.cc',
-  'tools/files_test.cc', 'tree/receiver_test.cc', dependencies: [jail_inside, gtest]))
+test('jail', executable('jail_test',
+  'tree/receiver_test.cc',
+  dependencies: [jail, gtest], override_options: unoptimised))

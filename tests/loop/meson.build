@@ -1,3 +1,7 @@
-test('loop', executable('loop_test', 'answer_schema_test.cc', 'history_test.cc', 'memory_test.cc',
-  'openai_chat_stream_test.cc', 'sse_test.cc',
-  dependencies: [loop, gtest]))
+test('loop', executable('loop_test',
+  'answer_schema_test.cc',
+  'history_test.cc',
+  'memory_test.cc',
+  'openai_chat_stream_test.cc',
+  'sse_test.cc',
+  dependencies: [loop, gtest], override_options: unoptimised))

@@ -4,7 +4,7 @@ import pytest
 from node import ROOT
 
 PRELUDE = """
-#include "jail/host/task.h"
+#include "base/task.h"
 struct Pair { int a, b; };
 kj::Promise<bool> Ask(Pair = Pair());
 template <typename Work> kj::Promise<void> Do(Work) { return nullptr; }

@@ -9,8 +9,8 @@ def test_an_include_against_the_order_is_named_with_its_line(tmp_path):
     write_tree(
         tmp_path,
         {
-            "loop/a.cc": '#include "rpc/log.h"\n#include <vector>\n#include "jail/check.h"\n',
-            "jail/b.h": '#include <rpc/log.h>\n#include "jail/../rpc/log.h"\n',
+            "loop/a.cc": '#include "base/log.h"\n#include <vector>\n#include "base/check.h"\n',
+            "jail/b.h": '#include <base/log.h>\n#include "jail/../base/log.h"\n',
             "supervisor/c.cc": '#include "images/disks.h"\n',
         },
     )

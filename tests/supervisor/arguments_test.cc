@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "jail/check.h"
-#include "supervisor/wording.h"
+#include "base/check.h"
+#include "base/wording.h"
 
 namespace splox {
 namespace {

@@ -1,5 +1,7 @@
-test('supervisor', executable('supervisor_test', 'arguments_test.cc', 'git/remote_test.cc',
-  'network/policy_test.cc', 'actors/cron_test.cc', 'time_limit_test.cc', 'old_chats_test.cc',
-  dependencies: [supervisor, gtest], override_options: ['optimization=0']))
-
-subdir('cli')
+test('supervisor', executable('supervisor_test',
+  'arguments_test.cc',
+  'old_chats_test.cc',
+  'time_limit_test.cc',
+  'git/remote_test.cc',
+  'network/policy_test.cc',
+  dependencies: [supervisor, gtest], override_options: unoptimised))

@@ -1,4 +1,4 @@
-"""The interpreter behind compute_python. jail/sessions/dialects.h says how it is driven."""
+"""The interpreter behind compute_python. guest/sessions/dialects.h says how it is driven."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-#include "jail/tree/receiver.h"
+#include "jail/protocol/tree/receiver.h"
 
 #include <gtest/gtest.h>
 #include <sys/stat.h>
@@ -8,7 +8,7 @@
 #include <fstream>
 #include <set>
 
-#include "jail/descriptors.h"
+#include "base/descriptors.h"
 
 namespace splox::tree {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "jail/check.h"
+#include "base/check.h"
 #include "supervisor/git/address.h"
 
 namespace splox::git {

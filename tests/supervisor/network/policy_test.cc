@@ -6,7 +6,7 @@
 
 #include <random>
 
-#include "jail/check.h"
+#include "base/check.h"
 
 namespace splox::network {
 namespace {

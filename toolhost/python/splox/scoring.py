@@ -11,7 +11,7 @@ from typing import Any
 
 from . import assertions
 
-# The CLI writes it too, in supervisor/cli/evals/artifact_file.cc.
+# The CLI writes it too, in cli/evals/artifact_file.cc.
 FORMAT = "splox-evals-1"
 
 

@@ -11,7 +11,7 @@ from .failures import Failure
 
 OWN = os.path.join(HARNESS, "skills")
 LIBRARY = os.path.join(HOME, "skills")
-# Starts the target of each link that the node keeps in the library. See jail/node_links.h.
+# Starts the target of each link that the node keeps in the library. See jail/protocol/node_links.h.
 LINK_MARK = "/./"
 _SYSTEM = "system:"
 

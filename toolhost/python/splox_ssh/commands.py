@@ -32,7 +32,7 @@ _UNATTENDED = {
 
 
 class _Capture:
-    """Keeps the start and the end of a stream, as jail/init/capture.cc does."""
+    """Keeps the start and the end of a stream, as guest/init/capture.cc does."""
 
     def __init__(self) -> None:
         self._kept = bytearray()

@@ -1,0 +1,48 @@
+#include "base/names.h"
+
+#include <kj/encoding.h>
+#include <sys/random.h>
+
+#include <algorithm>
+
+#include "base/check.h"
+#include "base/wording.h"
+
+namespace splox {
+namespace {
+
+constexpr size_t kLongestName = 63;
+
+}  // namespace
+
+void CheckName(std::string_view noun, std::string_view name) {
+  const auto fits = [](unsigned char c) { return isalnum(c) || c == '.' || c == '_' || c == '-'; };
+  if (!name.empty() && name.size() <= kLongestName && std::ranges::all_of(name, fits) &&
+      isalnum(name[0])) {
+    return;
+  }
+  Fail(Quoted(name) + " cannot name a " + std::string(noun) +
+       ". Use 1 to 63 ASCII letters, digits, \".\", \"_\" and \"-\", starting with a letter or "
+       "digit.");
+}
+
+std::string RandomId(size_t bytes) {
+  auto random = kj::heapArray<kj::byte>(bytes);
+  Check(getrandom(random.begin(), bytes, 0), "get random bytes");
+  return kj::encodeHex(random).cStr();
+}
+
+std::string TenantOf(std::string_view sandbox) {
+  const size_t at = sandbox.rfind('@');
+  return std::string(at == std::string_view::npos ? "" : sandbox.substr(at + 1));
+}
+
+std::string WithoutTenant(std::string_view sandbox) {
+  return std::string(sandbox.substr(0, sandbox.rfind('@')));
+}
+
+std::string WithTenant(const std::string& name, const std::string& tenant) {
+  return tenant.empty() || TenantOf(name) == tenant ? name : name + "@" + tenant;
+}
+
+}  // namespace splox

@@ -1,0 +1,45 @@
+#include "base/wording.h"
+
+#include <algorithm>
+
+#include "base/edit_distance.h"
+
+namespace splox {
+namespace {
+
+constexpr size_t kLongestShown = 100;
+
+size_t EditDistance(std::string_view a, std::string_view b) {
+  return EditsBetween(a.substr(0, kLongestShown), b.substr(0, kLongestShown));
+}
+
+}  // namespace
+
+std::string Nearest(std::string_view word, const std::vector<std::string>& candidates) {
+  const auto nearest = std::ranges::min_element(
+      candidates, {}, [word](const std::string& other) { return EditDistance(word, other); });
+  return nearest == candidates.end() ? "" : *nearest;
+}
+
+std::string Suggestion(std::string_view word, const std::vector<std::string>& candidates) {
+  const std::string nearest = Nearest(word, candidates);
+  if (nearest.empty() || EditDistance(word, nearest) > 1 + word.size() / 4) return "";
+  return " Did you mean " + Quoted(nearest) + "?";
+}
+
+std::string Abbreviate(std::string_view text) {
+  if (text.size() <= kLongestShown) return std::string(text);
+  size_t end = kLongestShown;
+  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;  // Back to the start of a character.
+  return std::string(text.substr(0, end)) + "...";
+}
+
+std::string Quoted(std::string_view text) { return "\"" + Abbreviate(text) + "\""; }
+
+std::string Join(const std::vector<std::string>& words) {
+  std::string joined;
+  for (const std::string& word : words) joined += (joined.empty() ? "" : ", ") + word;
+  return joined;
+}
+
+}  // namespace splox

@@ -1,0 +1,16 @@
+// Checkpoints and forks of sandboxes with many files.
+#pragma once
+
+#include "bench/rows.h"
+
+namespace splox::cli::bench {
+
+// Beside `cp -a` and a git commit of the same files on the host.
+Finding CheckpointBesidePeers(Rig& rig, LoadSize size);
+
+// With ten times the files, in turns with the smaller sandbox.
+Finding CheckpointAtScale(Rig& rig, LoadSize size);
+
+Finding ManyForks(Rig& rig, LoadSize size);
+
+}  // namespace splox::cli::bench

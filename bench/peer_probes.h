@@ -1,0 +1,23 @@
+// Other ways to do the same work on this machine. Each throws if its program is missing or fails.
+#pragma once
+
+#include "bench/rows.h"
+
+namespace splox::cli::bench {
+
+// From the spawn to the exit status, with the output on pipes.
+Probe WholeProcess(std::vector<std::string> argv, std::vector<std::string> env);
+
+Probe BareSpawn(Rig& rig);
+Probe BareTrue(Rig& rig);
+Probe Bubblewrap(Rig& rig);
+Probe RuncRun(Rig& rig);
+Probe RuncExec(Rig& rig);
+Probe RunscRun(Rig& rig);
+Probe RunscExec(Rig& rig);
+Probe HostRipgrep(Rig& rig);
+
+// The directory of 50,000 files that searches go through. The last of each thousand has "needle".
+std::string SourceTree(Rig& rig);
+
+}  // namespace splox::cli::bench

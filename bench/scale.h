@@ -1,0 +1,10 @@
+// Whether a command is as quick among many named sandboxes as in a node's only one.
+#pragma once
+
+#include "bench/rows.h"
+
+namespace splox::cli::bench {
+
+Finding ExecAtScale(Rig& rig, LoadSize size);
+
+}  // namespace splox::cli::bench

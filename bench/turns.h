@@ -1,0 +1,10 @@
+// The longest turn of a supervisor's event loop, with a large store and beside a heavy writer.
+#pragma once
+
+#include "bench/rows.h"
+
+namespace splox::cli::bench {
+
+Finding LongestTurn(Rig& rig, LoadSize size);
+
+}  // namespace splox::cli::bench

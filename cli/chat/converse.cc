@@ -1,0 +1,203 @@
+#include "cli/chat/converse.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "cli/actors/letters.h"
+#include "cli/chat/approver.h"
+#include "cli/chat/editor.h"
+#include "cli/runs/follow.h"
+#include "cli/runs/run_request.h"
+#include "cli/standard_streams.h"
+#include "cli/terminal.h"
+#include "rpc/mention.h"
+
+namespace splox::cli {
+namespace {
+
+// The options that the command for continuing a chat repeats, beside those of its SPEC.
+constexpr const char* kRepeated[] = {"--state-dir", "--config",   "--sandbox", "--program",
+                                     "--agent",     "--provider", "--model",   "--token-budget",
+                                     "--user-id",   "--chat"};
+
+bool IsBlank(const std::string& text) {
+  return text.find_first_not_of(" \t\n") == std::string::npos;
+}
+
+// A Ctrl-C that came too late for the last turn is not meant for the next.
+void ForgetInterrupt() {
+  sigset_t interrupt;
+  sigemptyset(&interrupt);
+  sigaddset(&interrupt, SIGINT);
+  const timespec at_once{};
+  sigtimedwait(&interrupt, nullptr, &at_once);
+}
+
+std::string CommandToContinue(const Arguments& arguments) {
+  std::string command = "splox-node chat";
+  const auto repeat = [&](std::string_view key, bool is_flag) {
+    if (is_flag && arguments.Has(key)) command.append(" ").append(key);
+    if (is_flag) return;
+    for (const std::string& value : arguments.All(key)) {
+      command.append(" ").append(key).append(" ").append(ShellWord(value));
+    }
+  };
+  for (const Option& option : kSpecOptions) repeat(option.key(), option.value.empty());
+  for (const char* key : kRepeated) repeat(key, false);
+  return command;
+}
+
+class Chat {
+ public:
+  Chat(const Arguments& arguments, SandboxChoice& choice)
+      : arguments_(arguments),
+        connection_(Connection::Reach(arguments)),
+        actor_(arguments.Text("ACTOR")) {
+    if (!actor_.empty()) {
+      connection_.Wait(GetActor(connection_, actor_).whenResolved());
+    } else if (ChoosesHarness(arguments) || Actors().empty()) {
+      sandbox_ = choice.OpenForRuns(connection_);
+      is_named_ = !choice.name().empty();
+      has_sandbox_ = true;
+      CheckSandbox();
+    } else {
+      RefuseRunOptions(arguments);
+    }
+  }
+
+  int AtTerminal() {
+    Editor editor;
+    Notify("Ctrl-C cancels a turn, and Ctrl-D ends the chat.");
+    while (const std::optional<std::string> message = editor.Read()) {
+      if (IsBlank(*message)) continue;
+      ForgetInterrupt();
+      Turn(*message, true);
+      WriteAll(STDERR_FILENO, "\n");
+    }
+    return 0;
+  }
+
+  int FromPipe() {
+    LineReader lines(connection_);
+    while (!cancelled_) {
+      const std::optional<std::string> message = AwaitLine(lines);
+      if (!message) break;
+      if (!IsBlank(*message)) Turn(*message, false);
+    }
+    return all_completed_ ? 0 : 1;
+  }
+
+  void SayHowToContinue() const {
+    if (!begun_) return;
+    Notify(std::string(is_named_ ? "to continue this chat:"
+                                 : "to continue this chat, in a new sandbox:") +
+           "\n    " + CommandToContinue(arguments_));
+  }
+
+ private:
+  // Throws if the sandbox or the node is gone, or no turn could ever work.
+  void CheckSandbox() {
+    const auto response = connection_.Wait(sandbox_.inspectRequest().send());
+    const rpc::SandboxInfo::Reader info = response.getInfo();
+    if (info.getState() != rpc::SandboxInfo::State::RUNNING) {
+      // A stopped one can be started again. A removed one still answers, but not to its name.
+      sandbox_ = GetSandbox(connection_.node(), info.getName());
+      connection_.Wait(sandbox_.whenResolved());
+    }
+    const rpc::SandboxSpec::Reader spec = info.getSpec();
+    if (spec.hasHarness() || spec.hasHarnessGit() || spec.getOwnHarness()) return;
+    throw std::runtime_error(
+        "a chat needs a sandbox with a harness. Give it one with --harness DIR or --harness-git "
+        "URL; `splox-node harness init DIR` writes a starter.");
+  }
+
+  std::optional<std::string> AwaitLine(LineReader& lines) {
+    const auto leave = [this](int number) {
+      SayHowToContinue();
+      _exit(128 + number);
+    };
+    auto interrupts = connection_.OnSecondSignal({SIGINT}, leave).eagerlyEvaluate(nullptr);
+    return connection_.Wait(lines.Read());
+  }
+
+  std::vector<std::string> Actors() {
+    const auto response = connection_.Wait(connection_.node().listActorsRequest().send());
+    std::vector<std::string> names;
+    for (const auto info : response.getActors()) names.push_back(info.getName());
+    return names;
+  }
+
+  // Beside a sandbox's own agent, "@word" is only text unless an actor has that name.
+  void Turn(const std::string& message, bool can_ask) {
+    const rpc::Mention mention = rpc::ReadMention(message);
+    const bool mentions =
+        !mention.name.empty() && (!has_sandbox_ || std::ranges::count(Actors(), mention.name) > 0);
+    if (mentions) actor_ = mention.name;
+    if (has_sandbox_ && !mentions) return OwnTurn(message, can_ask);
+    if (actor_.empty()) {
+      all_completed_ = false;
+      return Notify("start the message with @NAME. `splox-node actor list` shows the actors.");
+    }
+    if (mentions && mention.rest.empty()) return;
+    Sending sending{mentions ? mention.rest : message};
+    sending.prepare = [&](RunView& view) {
+      if (!can_ask) view.ShowUserMessages();
+    };
+    sending.follow = [&](rpc::Run::Client run, RunView& view, FollowOptions options) {
+      FollowAsking(kj::mv(run), view, std::move(options), can_ask);
+    };
+    const Answered answered =
+        SendToActor(connection_, GetActor(connection_, actor_), sending, arguments_);
+    all_completed_ &= answered == Answered::kCompleted;
+    cancelled_ = answered == Answered::kCancelled;
+  }
+
+  void FollowAsking(rpc::Run::Client run, RunView& view, FollowOptions options, bool can_ask) {
+    Approver approver(connection_, run);
+    options.after_event = [&] {
+      if (can_ask) approver.Update(view.approvals());
+    };
+    Follow(connection_, run, view, std::move(options));
+  }
+
+  void OwnTurn(const std::string& message, bool can_ask) {
+    RunView view(ChooseFormat(arguments_), arguments_.Text("--chat"));
+    view.ShowAsTurn(!begun_);
+    if (!can_ask) view.ShowUserMessages();
+    const auto follow = [&] {
+      FollowAsking(StartRun(sandbox_, arguments_, message), view, {}, can_ask);
+    };
+    all_completed_ &= Conclude(view, follow) == 0;
+    cancelled_ = view.cancelled();
+    if (view.started()) {
+      begun_ = true;
+      arguments_.Set("--chat", {view.chat()});
+    }
+    if (!view.completed()) CheckSandbox();
+  }
+
+  Arguments arguments_;
+  Connection& connection_;
+  std::string actor_;  // The last one addressed.
+  rpc::Sandbox::Client sandbox_ = nullptr;
+  bool has_sandbox_ = false;
+  bool is_named_ = false;
+  bool begun_ = false;
+  bool cancelled_ = false;
+  bool all_completed_ = true;
+};
+
+}  // namespace
+
+int Converse(const Arguments& arguments) {
+  if (arguments.Has("ACTOR")) RefuseRunOptions(arguments);
+  SandboxChoice choice(arguments);
+  arguments.Count("--token-budget");  // Bad usage is refused now, and not at every turn.
+  Chat chat(arguments, choice);
+  KJ_DEFER(chat.SayHowToContinue());
+  return isatty(STDIN_FILENO) && isatty(STDERR_FILENO) ? chat.AtTerminal() : chat.FromPipe();
+}
+
+}  // namespace splox::cli

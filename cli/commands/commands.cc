@@ -1,0 +1,31 @@
+#include "cli/commands/commands.h"
+
+namespace splox::cli {
+
+std::span<const Command* const> AllCommands() {
+  // clang-format off
+  static constexpr const Command* kAll[] = {
+      &kRun, &kChat, &kExec, &kCp, &kTools, &kCall, &kMcp,
+      &kArtifact, &kArtifactList, &kArtifactGet, &kArtifactRemove,
+      &kRuns, &kRunsList, &kRunsShow, &kRunsFollow, &kRunsCancel, &kRunsResume, &kRunsDiff,
+      &kRunsRewind, &kRunsApprove, &kRunsDeny,
+      &kActor, &kActorUp, &kActorCreate, &kActorList, &kActorShow, &kActorSend, &kActorFeed,
+      &kActorWithdraw, &kActorStop, &kActorStart, &kActorRemove,
+      &kAgent, &kAgentList, &kAgentShow,
+      &kHarness, &kHarnessInit, &kHarnessImport, &kHarnessCheck, &kHarnessEval,
+      &kSandbox, &kSandboxCreate, &kSandboxList, &kSandboxInspect, &kSandboxStop, &kSandboxStart,
+      &kSandboxPause, &kSandboxResume, &kSandboxNetwork, &kSandboxFork, &kSandboxCommit,
+      &kSandboxPorts, &kSandboxExport, &kSandboxImport, &kSandboxRemove,
+      &kCheckpoint, &kCheckpointCreate, &kCheckpointList, &kCheckpointDiff, &kCheckpointRestore,
+      &kCheckpointRemove,
+      &kImage, &kImageImport, &kImagePull, &kImageBuild, &kImageList, &kImageRemove, &kImagePrune,
+      &kServe, &kStatus, &kTop, &kDoctor, &kEvents, &kAudit, &kDrain, &kShutdown, &kCerts,
+      &kBackup, &kRestore,
+      &kFleet, &kFleetStatus, &kFleetDrain,
+      &kBench,
+  };
+  // clang-format on
+  return kAll;
+}
+
+}  // namespace splox::cli

@@ -1,0 +1,37 @@
+// Each file of this folder and of ../actors, ../checkpoints and ../doors defines a few commands. A
+// new one joins the list in commands.cc.
+#pragma once
+
+#include <span>
+
+#include "cli/command.h"
+
+namespace splox::cli {
+
+extern const Command kServe, kStatus, kDoctor, kDrain, kShutdown, kCerts;
+extern const Command kEvents, kAudit, kBackup, kRestore;
+extern const Command kSandbox, kSandboxCreate, kSandboxList, kSandboxInspect, kSandboxStop,
+    kSandboxStart, kSandboxPause, kSandboxResume, kSandboxNetwork, kSandboxCommit, kSandboxRemove;
+extern const Command kSandboxFork, kSandboxExport, kSandboxImport, kSandboxPorts;
+extern const Command kMcp, kTop;
+extern const Command kCheckpoint, kCheckpointCreate, kCheckpointList, kCheckpointDiff,
+    kCheckpointRestore, kCheckpointRemove;
+extern const Command kImage, kImageImport, kImagePull, kImageBuild, kImageList, kImageRemove,
+    kImagePrune;
+extern const Command kExec, kCp;
+extern const Command kArtifact, kArtifactList, kArtifactGet, kArtifactRemove;
+extern const Command kTools, kCall;
+extern const Command kRun, kChat;
+extern const Command kRuns, kRunsList, kRunsShow, kRunsFollow, kRunsCancel, kRunsResume, kRunsDiff,
+    kRunsRewind, kRunsApprove, kRunsDeny;
+extern const Command kHarness, kHarnessInit, kHarnessCheck, kHarnessEval, kHarnessImport;
+extern const Command kAgent, kAgentList, kAgentShow;
+extern const Command kActor, kActorUp, kActorCreate, kActorList, kActorShow, kActorSend, kActorFeed,
+    kActorWithdraw, kActorStop, kActorStart, kActorRemove;
+extern const Command kFleet, kFleetStatus, kFleetDrain;
+extern const Command kBench;
+
+// In the order of the help.
+std::span<const Command* const> AllCommands();
+
+}  // namespace splox::cli

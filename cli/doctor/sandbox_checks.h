@@ -1,0 +1,64 @@
+// What doctor learns through the RPC alone, from sandboxes that it builds.
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "cli/doctor/finding.h"
+#include "cli/node/connection.h"
+
+namespace splox::cli::doctor {
+
+class SandboxChecks {
+ public:
+  // `sees_host`: the caller looks at the host's programs and free space itself.
+  SandboxChecks(Connection& connection, bool sees_host)
+      : connection_(connection), sees_host_(sees_host) {}
+
+  Findings Run();
+
+  // The node answered, and could not run a command.
+  bool cannot_build() const { return cannot_build_; }
+
+ private:
+  struct Ran {
+    rpc::Exit::Kind kind;
+    int code;
+    std::string output;
+    std::string message;
+  };
+
+  using Check = Finding (SandboxChecks::*)();
+
+  bool Try(const char* name, Check check);
+
+  Finding CheckNode();
+  Finding CheckStoredDisks();
+  Finding CheckSandbox();
+  Finding CheckFilter();
+  Finding CheckMemory();
+  Finding CheckCpu();
+  Finding CheckProcesses();
+  Finding CheckOpenFiles();
+  Finding CheckDisk();
+  Finding CheckPrograms();
+  Finding CheckHostImage();
+
+  rpc::Sandbox::Client Create(const std::string& name,
+                              const std::function<void(rpc::SandboxSpec::Builder)>& describe);
+  Ran RunScript(rpc::Sandbox::Client sandbox, std::string_view script);
+
+  // Throws if the node takes too long.
+  template <typename T>
+  T Await(kj::Promise<T>&& answer);
+
+  Connection& connection_;
+  bool sees_host_;
+  bool cannot_build_ = false;
+  std::set<std::string> lacking_;
+  Findings findings_;
+  Findings more_;  // What the current check found besides.
+  rpc::Sandbox::Client plain_ = nullptr;
+};
+
+}  // namespace splox::cli::doctor

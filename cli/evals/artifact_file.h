@@ -1,0 +1,14 @@
+// The file in which `harness eval` records every trial. docs/evals.md has its format.
+#pragma once
+
+#include "cli/json_line.h"
+#include "cli/node/connection.h"
+
+namespace splox::cli {
+
+// Writes it to evals/results/ of DIR or of the sandbox's harness, or else to a folder of the
+// user's. Gives the members of the report that say where it is.
+Json SaveEvalArtifact(const Arguments& arguments, Connection& connection,
+                      rpc::Sandbox::Client& sandbox, Json records);
+
+}  // namespace splox::cli

@@ -1,0 +1,12 @@
+// Sees an image through to its name, with a progress bar. Both print the result, and return the
+// exit status.
+#pragma once
+
+#include "cli/images/sources.h"
+
+namespace splox::cli {
+
+int ImportImage(const Arguments& arguments, const std::string& name, const ImageSource& source);
+int CommitImage(const Arguments& arguments, const std::string& sandbox, const std::string& name);
+
+}  // namespace splox::cli

@@ -1,0 +1,117 @@
+#include "cli/images/sources.h"
+
+#include <fcntl.h>
+#include <kj/io.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/failure.h"
+#include "cli/node/locations.h"
+#include "cli/standard_streams.h"
+#include "cli/terminal.h"
+
+namespace splox::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// skopeo cannot write to a pipe.
+constexpr char kPull[] =
+    R"("$1" copy --remove-signatures --retry-times=2 $3 --tmpdir="$4" \
+  "$2" "oci:$4/layout:pulled" >&2 && exec tar --create --file - --directory "$4/layout" .)";
+constexpr size_t kLargestRecipe = 1 << 20;
+
+std::string FindPackaged(const std::string& program) {
+  try {
+    return FindProgram(program);
+  } catch (const std::runtime_error&) {
+    throw std::runtime_error("this needs " + program + ". Install the package " + program + ".");
+  }
+}
+
+fs::path FindRecipe(const std::string& given) {
+  const fs::path shipped = OwnExecutable().parent_path() / "share/recipes";
+  std::string names;
+  for (const fs::path& recipe : fs::directory_iterator(shipped)) {
+    if (recipe.filename() == given) return recipe;
+    names += recipe.filename().string() + ", ";
+  }
+  if (std::error_code error; fs::is_regular_file(given, error)) return given;
+  throw BadValue("RECIPE", given, names + "or a file");
+}
+
+std::vector<std::string> ReadRecipe(const fs::path& path) {
+  const kj::AutoCloseFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file.get() < 0) throw SystemError("cannot read " + path.string());
+  const std::string text = ReadAll(file, kLargestRecipe);
+  if (text.size() > kLargestRecipe || text.find('\0') != std::string::npos) {
+    throw std::runtime_error(path.string() + " is no recipe, which is UTF-8 text of at most 1 MiB");
+  }
+  std::vector<std::string> words;
+  for (const std::string_view line : Lines(WithoutBom(text))) {
+    const size_t first = line.find_first_not_of(" \t\r");
+    if (first == std::string::npos || line[first] == '#') continue;
+    words.emplace_back(line.substr(first, line.find_last_not_of(" \t\r") + 1 - first));
+  }
+  return words;
+}
+
+}  // namespace
+
+ImageSource SourceToImport(const Arguments& arguments) {
+  const std::string given = arguments.Text("SOURCE");
+  if (given == "-") return {"standard input", given};
+  const fs::path path = Absolute(given);
+  if (std::error_code error; !fs::is_directory(path, error)) return {path, path};
+  return {
+      .note = path,
+      .argv = {FindPackaged("tar"), "--create", "--numeric-owner", "--one-file-system", "--sparse",
+               "--sort=name", "--blocking-factor=256", "--file", "-", "--directory", path, "."},
+      .program = "tar"};
+}
+
+ImageSource SourceToPull(const Arguments& arguments) {
+  std::string reference = arguments.Text("REF");
+  if (!reference.starts_with("docker://")) reference.insert(0, "docker://");
+  std::string pinned = reference;  // skopeo takes a tag or a digest, and not both.
+  if (const size_t at = pinned.find('@'); at != std::string::npos) {
+    const size_t tag = pinned.find_last_of(":/", at);
+    if (pinned[tag] == ':') pinned.erase(tag, at - tag);
+  }
+  return {.note = reference,
+          .argv = {"/bin/sh", "-c", kPull, "sh", FindPackaged("skopeo"), pinned,
+                   arguments.Has("--insecure") ? "--src-tls-verify=false" : ""},
+          .program = "skopeo",
+          .has_own_progress = true,
+          .needs_scratch = true};
+}
+
+ImageSource SourceToBuild(const Arguments& arguments) {
+  const std::string given = arguments.Text("RECIPE");
+  ImageSource source{
+      .note = "the recipe " + given, .program = "mmdebstrap", .has_own_progress = true};
+  // With a mount namespace of its own, it leaves no mount behind however it ends.
+  std::vector<std::string> options{"--mode=unshare", "--format=tar"}, places;
+  for (std::string& word : ReadRecipe(FindRecipe(given))) {
+    (word.starts_with('-') ? options : places).push_back(std::move(word));
+  }
+  if (places.empty())
+    throw std::runtime_error(given + " needs a line with a suite, such as bookworm");
+  if (arguments.Has("--mirror")) places.resize(1);
+  places.insert(places.begin() + 1, "-");
+  for (const std::string& mirror : arguments.All("--mirror")) places.push_back(mirror);
+  source.argv = {FindPackaged("mmdebstrap")};
+  source.argv.insert(source.argv.end(), options.begin(), options.end());
+  source.argv.emplace_back("--");
+  source.argv.insert(source.argv.end(), places.begin(), places.end());
+  return source;
+}
+
+int OpenArchive(const std::filesystem::path& path) {
+  const int file = path == "-" ? STDIN_FILENO : open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) throw SystemError("cannot read " + path.string());
+  if (isatty(file) == 1) throw UsageError("standard input is a terminal, and no archive.");
+  return file;
+}
+
+}  // namespace splox::cli

@@ -1,0 +1,35 @@
+// Slow to compile: include it only where JSON is built or read.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <span>
+#include <string>
+
+#include "cli/terminal.h"
+
+namespace splox::cli {
+
+using Json = nlohmann::ordered_json;
+
+inline Json OrNull(std::string_view text) { return text.empty() ? Json() : Json(text); }
+
+template <typename List>
+Json JsonTexts(List texts) {
+  Json list = Json::array();
+  for (const auto text : texts) list.push_back(std::string(text));
+  return list;
+}
+
+// `names` is in the order of the schema's enum, to which a newer node may have added.
+template <typename Enum>
+const char* NameOf(Enum value, std::span<const char* const> names) {
+  return static_cast<size_t>(value) < names.size() ? names[static_cast<size_t>(value)] : "unknown";
+}
+
+inline std::string Dump(const Json& value) {
+  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+inline std::string JsonLine(const Json& value) { return Escape(Dump(value)) + '\n'; }
+
+}  // namespace splox::cli

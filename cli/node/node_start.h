@@ -1,0 +1,30 @@
+// Finding the supervisor's socket, and starting a supervisor if there is none.
+#pragma once
+
+#include <kj/io.h>
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "cli/node/locations.h"
+
+namespace splox::cli {
+
+std::vector<std::string> SupervisorArgv(const NodeLocation& location);
+
+// Holds no descriptor if no node serves the directory.
+kj::AutoCloseFd FindNode(const NodeLocation& location);
+
+// The process that listens on the other side. Zero if it is outside our pid namespace.
+pid_t PeerPid(int socket);
+
+struct StartedNode {
+  kj::AutoCloseFd socket;
+  bool ours;  // False if another command was quicker.
+};
+
+// In the background. The node exits after ten idle minutes.
+StartedNode StartNode(const NodeLocation& location);
+
+}  // namespace splox::cli

@@ -1,0 +1,27 @@
+// Printing a run's events as they come.
+#pragma once
+
+#include <functional>
+
+#include "cli/node/connection.h"
+#include "cli/runs/run_view.h"
+
+namespace splox::cli {
+
+struct FollowOptions {
+  uint64_t from = 0;
+  bool wait = true;
+  bool owns_run = true;                       // Ctrl-C cancels it, and only a second one exits.
+  std::function<void()> after_event = [] {};  // Called when one has been printed.
+};
+
+// Returns when the events end.
+void Follow(Connection& connection, rpc::Run::Client run, RunView& view,
+            FollowOptions options = {});
+
+RunView::Format ChooseFormat(const Arguments& arguments);
+
+// Calls `follow`, ends the view whatever became of that, and returns the command's exit status.
+int Conclude(RunView& view, const std::function<void()>& follow);
+
+}  // namespace splox::cli

@@ -1,0 +1,407 @@
+#include "cli/runs/transcript.h"
+
+#include <utility>
+
+#include "base/quantities.h"
+#include "cli/runs/event_fields.h"
+
+namespace splox::cli {
+namespace {
+
+using event_fields::At, event_fields::Number, event_fields::Text;
+
+constexpr size_t kLineWidth = 100;
+constexpr size_t kHeadLines = 3;
+constexpr size_t kTailLines =
+    5;  // More than the head: test runners and tracebacks end on the point.
+
+constexpr std::string_view kBold = "1";
+constexpr std::string_view kDim = "2";
+constexpr std::string_view kRed = "31";
+constexpr std::string_view kGreen = "32";
+constexpr std::string_view kYellow = "33";
+constexpr std::string_view kCyan = "36";
+
+// A lone argument needs no name, and a command reads best without JSON's quoting.
+std::string DescribeArguments(const Json& given) {
+  const Json parsed = given.is_string() ? Json::parse(Text(given), nullptr, false) : given;
+  if (!parsed.is_object()) return Text(given);
+  std::string text;
+  for (const auto& [name, value] : parsed.items()) {
+    if (!text.empty()) text += "  ";
+    text += parsed.size() == 1 || name == "command" ? Text(value) : name + "=" + Dump(value);
+  }
+  return text;
+}
+
+struct Outcome {
+  std::string label;
+  std::string_view colour;
+  std::string body;
+};
+
+Json WithoutImageData(Json result) {
+  if (!At(result, "images").is_array()) return result;
+  for (Json& image : result["images"]) {
+    if (image.contains("media_type")) image.erase("data");
+  }
+  return result;
+}
+
+Outcome DescribeOutcome(const Json& message) {
+  if (At(message, "ok") != true) {
+    const std::string kind = Text(At(At(message, "error"), "kind"));
+    return {kind, kind == "denied" ? kYellow : kRed, Text(At(At(message, "error"), "message"))};
+  }
+  const Json result = WithoutImageData(At(message, "result"));
+  if (!result.contains("exit_code") || !result.contains("stdout")) {
+    return {"ok", kGreen, Text(result)};
+  }
+  const std::string status = Text(At(result, "status"));
+  const std::string output = Indent(Text(At(result, "stdout")), "") + Text(At(result, "stderr"));
+  if (status == "running")
+    return {"running as " + Text(At(result, "operation_id")), kYellow, output};
+  const std::string code = "exit " + Text(At(result, "exit_code"));
+  return {status.empty() || status == "exited" ? code : status + ", " + code,
+          At(result, "exit_code") == 0 ? kGreen : kRed, output};
+}
+
+// The first and last lines that are not blank, each cut to the width.
+std::string Excerpt(std::string_view text) {
+  std::vector<std::string_view> lines = Lines(text);
+  std::erase(lines, "");
+  std::string gap;
+  if (lines.size() > kHeadLines + kTailLines + 1) {
+    gap = "… " + Counted(lines.size() - kHeadLines - kTailLines, "more line");
+    lines.erase(lines.begin() + kHeadLines + 1, lines.end() - kTailLines);
+    lines[kHeadLines] = gap;
+  }
+  // A lone line, such as the reason for a denial, may take the room of several.
+  const size_t width = lines.size() == 1 ? 4 * kLineWidth : kLineWidth;
+  std::string excerpt;
+  for (const std::string_view line : lines) excerpt += "    " + OneLine(line, width) + '\n';
+  return excerpt;
+}
+
+}  // namespace
+
+std::string Transcript::Show(const Json& event) {
+  using Handler = void (Transcript::*)(const Json&);
+  static constexpr std::pair<std::string_view, Handler> kHandlers[] = {
+      {"run.started", &Transcript::OnStarted},
+      {"summary", &Transcript::OnSummary},
+      {"thinking", &Transcript::OnThinking},
+      {"user", &Transcript::OnUser},
+      {"agent.started", &Transcript::OnSubAgent},
+      {"approval.requested", &Transcript::OnApprovalRequested},
+      {"approval.decided", &Transcript::OnApprovalDecided},
+      {"run.agent", &Transcript::OnAgent},
+      {"text.delta", &Transcript::OnText},
+      {"reasoning.delta", &Transcript::OnReasoning},
+      {"assistant", &Transcript::OnAssistant},
+      {"tool", &Transcript::OnToolResult},
+      {"model.retry", &Transcript::OnRetry},
+      {"model.switched", &Transcript::OnSwitched},
+      {"hook.called", &Transcript::OnHook},
+      {"hook.fallback", &Transcript::OnFallback},
+      {"edit", &Transcript::OnEdit},
+      {"run.waiting", &Transcript::OnWaiting},
+      {"agent.spawned", &Transcript::OnSpawned},
+      {"tasks", &Transcript::OnTasks},
+      {"log", &Transcript::OnLog},
+      {"artifact", &Transcript::OnArtifact},
+      {"checkpoint.failed", &Transcript::OnCheckpointFailed},
+      {"run.rewound", &Transcript::OnRewound},
+      {"run.finished", &Transcript::OnFinished},
+  };
+  const std::string kind = Text(At(event, At(event, "type") == "message" ? "role" : "type"));
+  for (const auto& [name, handler] : kHandlers) {
+    if (name == kind) (this->*handler)(event);
+  }
+  return std::exchange(out_, "");
+}
+
+std::unique_ptr<Transcript> Transcript::ForChild() const {
+  auto child = std::make_unique<Transcript>(colour_);
+  child->is_child_ = true;
+  child->shows_chat = false;
+  return child;
+}
+
+std::string Transcript::Ending(const std::string& failure) const {
+  if (!failure.empty()) return Paint(kYellow, OneLine("Cannot be shown: " + failure)) + '\n';
+  return ending_.empty() ? Paint(kDim, "Still at work") + '\n' : ending_;
+}
+
+void Transcript::OnStarted(const Json& event) {
+  has_checkpoints_ = At(event, "checkpoints") == true;
+  if (At(event, "resumed") != true) return;
+  EndBlock();
+  Begin(Block::kNote);
+  Write(Paint(kYellow, "Resumed.") + '\n');
+}
+
+void Transcript::OnUser(const Json& event) {
+  if (event.contains("from")) {
+    Note(kDim, "The model is told:");
+    return Write(Paint(kDim, Excerpt(Text(At(event, "text")))));
+  }
+  if (is_child_) {
+    return Write(Paint(kBold, "> " + OneLine(Text(At(event, "text")), kLineWidth)) + '\n');
+  }
+  if (!shows_user) return;
+  Begin(Block::kText);
+  Write(Paint(kBold, Indent(Escape(Text(At(event, "text"))), "> ")));
+  EndBlock();
+}
+
+void Transcript::OnSummary(const Json&) {
+  Begin(Block::kNote);
+  Write(Paint(kDim, "The earlier messages were summarised, to save room.") + '\n');
+}
+
+void Transcript::OnThinking(const Json& event) {
+  Begin(Block::kReasoning);
+  Write(Paint(
+      kDim, OneLine("Thinking · " + Text(At(event, "provider")) + "/" + Text(At(event, "model"))) +
+                '\n' + Indent(Escape(Text(At(event, "text"))), "    ")));
+  EndBlock();
+}
+
+void Transcript::OnSubAgent(const Json& event) {
+  Begin(Block::kTools);
+  Write("    ┌ " + numbers_[Text(At(event, "call"))] +
+        Paint(kBold, OneLine(Text(At(event, "agent")), kLineWidth)) +
+        Paint(kDim, OneLine(" · " + Text(At(event, "child")))) + '\n');
+}
+
+// The arguments are shown whole, since they are what is being approved.
+void Transcript::OnApprovalRequested(const Json& event) {
+  const std::string which = OneLine(Text(At(event, "run")) + " " + Text(At(event, "approval")));
+  Begin(Block::kTools);
+  Write(Paint(kYellow, "? " + OneLine(Text(At(event, "tool")) +
+                                      " waits for approval: " + Text(At(event, "reason")))) +
+        '\n');
+  Write(Indent(Escape(DescribeArguments(At(event, "arguments"))), "    "));
+  Write(Paint(kDim, "    splox-node runs approve " + which + "   (or deny)") + '\n');
+}
+
+void Transcript::OnApprovalDecided(const Json& event) {
+  Begin(Block::kTools);
+  if (At(event, "approved") == true) Write(Paint(kGreen, "    approved") + '\n');
+}
+
+void Transcript::OnAgent(const Json& event) {
+  if (!shows_agent) return;
+  Begin(Block::kNote);
+  const std::string model = OneLine(Text(At(event, "provider")) + "/" + Text(At(event, "model")));
+  if (is_child_) {
+    return Write(Paint(kDim, model) +
+                 Paint(kYellow, At(event, "scripted") == true ? " · scripted" : "") + '\n');
+  }
+  Write(Paint(kBold, OneLine(Text(At(event, "agent")))) + Paint(kDim, " · " + model) + '\n');
+  if (At(event, "scripted") == true) {
+    Write(Paint(kYellow, "Scripted model: its replies come from a file. The tool calls are real.") +
+          '\n');
+  }
+}
+
+void Transcript::OnText(const Json& event) {
+  const std::string text = Text(At(event, "text"));
+  streamed_ += text;
+  Stream(Block::kText, "", text);
+}
+
+void Transcript::OnReasoning(const Json& event) {
+  Stream(Block::kReasoning, kDim, Text(At(event, "text")));
+}
+
+void Transcript::OnAssistant(const Json& event) {
+  const std::string text = Text(At(event, "text"));
+  // The node skips deltas for a follower that lags. After a gap, the text is shown again whole.
+  if (!text.starts_with(streamed_)) {
+    streamed_.clear();
+    EndBlock();
+  }
+  Stream(Block::kText, "", std::string_view(text).substr(streamed_.size()));
+  streamed_.clear();
+  EndLine();
+  if (At(event, "finish") == "token_limit") {
+    Write(Paint(kYellow, "The reply was cut off at the model's token limit.") + '\n');
+  }
+  EndBlock();
+
+  numbers_.clear();
+  const Json& calls = At(event, "calls");
+  for (const Json& call : calls) {
+    // The results follow all the calls of a reply, so a number ties each to its own.
+    const std::string number =
+        calls.size() > 1 ? "[" + std::to_string(numbers_.size() + 1) + "] " : "";
+    numbers_[Text(At(call, "id"))] = number;
+    Begin(Block::kTools);
+    Write(Paint(kCyan, "→ " + number + OneLine(Text(At(call, "name")), kLineWidth)) + " " +
+          OneLine(DescribeArguments(At(call, "arguments")), kLineWidth) + '\n');
+  }
+}
+
+void Transcript::OnToolResult(const Json& event) {
+  const Outcome outcome = DescribeOutcome(event);
+  const bool is_step = has_checkpoints_ && event.contains("step");
+  has_steps_ |= is_step;
+  Begin(Block::kTools);
+  Write(Paint(outcome.colour, "← " + numbers_[Text(At(event, "id"))] + OneLine(outcome.label)) +
+        Paint(kDim, " · " + FormatDuration(Number(At(event, "duration_ms"))) +
+                        (is_step ? OneLine(" · step " + Text(At(event, "step"))) : "")) +
+        '\n');
+  Write(Paint(kDim, Excerpt(outcome.body)));
+}
+
+void Transcript::OnRetry(const Json& event) {
+  Begin(Block::kNote);
+  Write(Paint(kYellow, OneLine("Retrying the model in " +
+                               FormatDuration(Number(At(event, "delay_ms"))) + " (attempt " +
+                               Text(At(event, "attempt")) + "): " + Text(At(event, "reason")))) +
+        '\n');
+  if (!streamed_.empty()) Write(Paint(kYellow, "The unfinished reply above is void.") + '\n');
+  streamed_.clear();
+}
+
+void Transcript::OnSwitched(const Json& event) {
+  Note(kYellow, "errors.on has switched the run to " + Text(At(event, "provider")) + "/" +
+                    Text(At(event, "model")) + ".");
+}
+
+// A failure is shown by what it leads to, but nothing else tells of an answer that was ignored.
+void Transcript::OnHook(const Json& event) {
+  const std::string hook = Text(At(event, "hook"));
+  if (At(event, "decision") == "malformed") {
+    Note(kYellow, "The answer of " + hook + " was not used: " + Text(At(event, "error")));
+  } else if (At(event, "decision") == "done") {
+    Note(kDim, hook + " has ended the run: " + Text(At(event, "reason")));
+  }
+}
+
+void Transcript::OnFallback(const Json& event) {
+  Note(kYellow, Text(At(event, "hook")) + " failed, so its answer of " +
+                    FormatDuration(Number(At(event, "age_ms"))) + " ago is used:");
+  Write(Paint(kYellow, Excerpt(Text(At(event, "error")))));
+}
+
+void Transcript::OnEdit(const Json& event) {
+  Note(kDim, At(event, "expands") == true
+                 ? "A hook has put back the messages that were summarised."
+                 : "A hook has dropped " + Counted(Number(At(event, "drops")), "message") +
+                       " from what the model is given.");
+}
+
+void Transcript::OnWaiting(const Json& event) {
+  std::string operations;
+  for (const Json& operation : At(event, "operations")) operations += " " + Text(operation);
+  Note(kYellow, "Waiting up to " + FormatDuration(Number(At(event, "seconds")) * 1000) +
+                    " for what is still running:" + operations);
+}
+
+void Transcript::OnSpawned(const Json& event) {
+  Begin(Block::kTools);
+  Write(Paint(kDim, "    " + OneLine(Text(At(event, "agent")) + " works on in the background · " +
+                                     Text(At(event, "child")))) +
+        '\n');
+}
+
+void Transcript::OnTasks(const Json& event) {
+  Begin(Block::kTools);
+  Write(Paint(kBold, "    " + OneLine(Text(At(event, "board")), kLineWidth)) + '\n');
+  for (const Json& row : At(event, "rows")) {
+    Write(Paint(kDim, "    - " + OneLine(DescribeArguments(row), kLineWidth)) + '\n');
+  }
+}
+
+void Transcript::OnLog(const Json& event) {
+  Begin(Block::kTools);
+  Write(Paint(kDim, Indent(Escape(Text(At(event, "text"))), "    log: ")));
+}
+
+void Transcript::OnArtifact(const Json& event) {
+  artifacts_ += "Artifact " + Paint(kBold, OneLine(Text(At(event, "name")), kLineWidth)) +
+                Paint(kDim, OneLine(" · " + FormatSize(Number(At(event, "bytes"))) +
+                                    " · save it with: splox-node artifact get " +
+                                    ShellWord(Text(At(event, "artifact"))))) +
+                '\n';
+}
+
+void Transcript::OnCheckpointFailed(const Json& event) {
+  Begin(Block::kNote);
+  Write(Paint(kYellow, OneLine("Step " + Text(At(event, "step")) +
+                               " has no checkpoint: " + Text(At(event, "reason")))) +
+        '\n');
+}
+
+void Transcript::OnRewound(const Json& event) {
+  Begin(Block::kNote);
+  Write(Paint(kYellow, OneLine("Rewound to step " + Text(At(event, "step")) + " of " +
+                               Text(At(event, "from")) + ".")) +
+        '\n');
+}
+
+void Transcript::OnFinished(const Json& event) {
+  const std::string status = Text(At(event, "status"));
+  const Json& usage = At(event, "usage");
+  std::string facts = " · " + Counted(Number(At(event, "iterations")), "iteration");
+  if (Number(At(usage, "input_tokens")) + Number(At(usage, "output_tokens")) > 0) {
+    facts += " · " + Text(At(usage, "input_tokens")) + " tokens in, " +
+             Text(At(usage, "output_tokens")) + " out";
+  }
+  if (const std::string chat = Text(At(event, "chat")); shows_chat && !chat.empty()) {
+    facts += std::string(" · continue with ") + (is_of_fleet ? "--fleet " : "") + "--chat " +
+             ShellWord(chat);
+  }
+  EndBlock();
+  Begin(Block::kNote);
+  Write(artifacts_);
+  if (has_steps_ && shows_chat && !is_of_fleet) {
+    Write(Paint(kDim, OneLine("See any changes: splox-node runs diff " + Text(At(event, "run")))) +
+          '\n');
+  }
+  const std::string_view colour = status == "completed" ? kGreen : kRed;
+  ending_ =
+      Paint(colour, "Run " + OneLine(status == "max_iterations" ? "reached " + status : status)) +
+      Paint(kDim, OneLine(facts)) + '\n';
+  Write(is_child_ ? Paint(kRed, Excerpt(Text(At(At(event, "error"), "message")))) : ending_);
+}
+
+void Transcript::Note(std::string_view colour, const std::string& line) {
+  Begin(Block::kNote);
+  Write(Paint(colour, OneLine(line)) + '\n');
+}
+
+void Transcript::Stream(Block block, std::string_view colour, std::string_view text) {
+  if (text.empty()) return;
+  if (block_ != block) Begin(block);
+  out_ += Paint(colour, Escape(text));
+  mid_line_ = !text.ends_with('\n');
+}
+
+// A blank line parts blocks of different kinds.
+void Transcript::Begin(Block block) {
+  EndLine();
+  if (block_ != block && block_ != Block::kNone && !is_child_) out_ += '\n';
+  block_ = block;
+}
+
+void Transcript::EndBlock() {
+  EndLine();
+  if (block_ != Block::kNone) block_ = Block::kEnded;
+}
+
+void Transcript::EndLine() {
+  if (std::exchange(mid_line_, false)) out_ += '\n';
+}
+
+void Transcript::Write(const std::string& lines) { out_ += lines; }
+
+std::string Transcript::Paint(std::string_view colour, const std::string& text) const {
+  if (!colour_ || colour.empty() || text.empty()) return text;
+  return "\x1b[" + std::string(colour) + "m" + text + std::string(kPlainAgain);
+}
+
+}  // namespace splox::cli

@@ -1,0 +1,155 @@
+#include "guest/init/init.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+
+#include "base/descriptors.h"
+#include "guest/init/children.h"
+#include "guest/init/listeners.h"
+#include "guest/init/spawn.h"
+#include "guest/init/worker.h"
+#include "guest/tools/files/in_place.h"
+#include "jail/protocol/frames.pb.h"
+#include "jail/protocol/framing.h"
+#include "jail/protocol/tools_version.h"
+
+// The linker's bounds of this program's code and constants.
+extern "C" char __executable_start[], etext[];  // NOLINT
+
+namespace splox::jail {
+namespace {
+
+class Init {
+ public:
+  Init(InitDescriptors& descriptors, Facts facts)
+      : facts_(std::move(facts)),
+        listener_(std::move(descriptors.listener)),
+        oom_score_(std::move(descriptors.oom_score)) {
+    // Listening here, and not in the launcher, gives pid 1's own identity to whoever connects.
+    if (listener_.get() >= 0) Check(listen(listener_, 1), "listen for supervisors");
+    ForkWorker(std::move(descriptors.first_worker));
+    Greet(Fd(descriptors.supervisor));
+    // Its successor may have looked for this sandbox already, and would never learn of it.
+    if (supervisor_.get() < 0) _exit(1);
+  }
+
+  void Serve() {
+    while (supervisor_.get() >= 0 || listener_.get() >= 0) {
+      pollfd events[] = {{children_, POLLIN}, {supervisor_, POLLIN}, {listener_, POLLIN}};
+      if (poll(events, std::size(events), -1) < 0) continue;
+      if (events[1].revents != 0) TakeRequest();
+      if (events[2].revents != 0) Greet(Fd(accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)));
+      const Reaped reaped = ReapChildren(children_);
+      if (reaped.none_left && stopping_) return;
+      if (reaped.any_killed && HasUndoRecords()) ForkToUndoWrites();
+    }
+  }
+
+ private:
+  void Greet(Fd supervisor) {
+    InitReport report;
+    report.set_ready(true);
+    *report.mutable_facts() = facts_;
+    report.mutable_facts()->set_tools_version(kToolsVersion);
+    if (SendFrame(supervisor, report)) supervisor_ = std::move(supervisor);
+  }
+
+  void TakeRequest() {
+    InitRequest request;
+    std::vector<Fd> attached;
+    if (!ReceiveFrame(supervisor_, request, attached)) {
+      supervisor_ = nullptr;
+      if (stopping_) _exit(0);  // Nobody is left to end the grace period.
+      if (ends_with_supervisor_) _exit(0);
+    } else if (request.has_ends_with_supervisor()) {
+      ends_with_supervisor_ = request.ends_with_supervisor();
+    } else if (request.open_worker() && attached.size() == 1) {
+      MakeRoomToFork();
+      UnmapCode();
+      ForkWorker(std::move(attached[0]));
+    } else if (request.hand_over_root() && attached.size() == 1) {
+      const Fd root(open("/", O_PATH | O_CLOEXEC));
+      HandOver(attached[0], {root});
+    } else if (request.has_hand_over_listeners() && attached.size() == 1) {
+      const auto sockets = gateway_listeners_.Arrange(request.hand_over_listeners());
+      if (sockets) HandOver(attached[0], *sockets);
+    } else if (request.hand_over_sockets() && attached.size() == 1) {
+      const Fd four(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+      const Fd six(socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0));
+      six.get() < 0 ? HandOver(attached[0], {four}) : HandOver(attached[0], {four, six});
+    } else if (request.stop()) {
+      stopping_ = true;
+      kill(-1, SIGTERM);
+    }
+  }
+
+  // While it forks, pid 1 has a worker's score, and any process may reach the memory limit just
+  // then. The kernel kills the one with the most mapped pages, and pid 1's code alone outweighs a
+  // small program. The few pages that it needs are mapped again as it touches them.
+  static void UnmapCode() {
+    madvise(__executable_start, etext - __executable_start, MADV_DONTNEED);
+  }
+
+  static void HandOver(int socket, const std::vector<int>& fds) {
+    SendWithDescriptors(socket, EncodeFrame(""), fds);
+  }
+
+  // At the memory limit, the kernel is to choose its victim before pid 1 has a worker's score.
+  static void MakeRoomToFork() {
+    constexpr size_t kBytes = 512 << 10;
+    void* const room = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (room != MAP_FAILED) munmap(room, kBytes);
+  }
+
+  // Pid 1 itself opens none of the sandbox's files, any of which could hold it up.
+  static void ForkToUndoWrites() {
+    if (fork() != 0) return;
+    close_range(STDERR_FILENO + 1, ~0U, 0);
+    UndoCutWrites();
+    _exit(0);
+  }
+
+  void ForkWorker(Fd socket) {
+    // The worker and its commands inherit this, so the kernel picks them before pid 1.
+    WriteAll(oom_score_, std::to_string(std::min(own_score_ + 500, 1000)));
+    const pid_t pid = fork();
+    if (pid == 0) RunWorker(socket);
+    const int error = errno;
+    WriteAll(oom_score_, std::to_string(own_score_));
+    if (pid > 0) return;
+    WorkerReply reply;
+    reply.mutable_not_started()->set_message(ExplainForkFailure(error));
+    reply.set_retired(true);
+    SendFrame(socket, reply);
+  }
+
+  const Facts facts_;
+  // A user's services start above zero, and may not go lower.
+  const int own_score_ = std::max(0, std::stoi(ReadFile("/proc/self/oom_score_adj")));
+  Fd supervisor_;
+  Fd listener_;
+  Fd oom_score_;
+  GatewayListeners gateway_listeners_;
+  Fd children_ = WatchChildren();
+  bool stopping_ = false;
+  bool ends_with_supervisor_ = false;
+};
+
+}  // namespace
+
+void RunInit(InitDescriptors descriptors, Facts facts) {
+  prctl(PR_SET_NAME, "splox-init");
+  Init(descriptors, std::move(facts)).Serve();
+  _exit(0);  // The kernel kills the rest of the pid namespace.
+}
+
+}  // namespace splox::jail

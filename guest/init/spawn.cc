@@ -1,0 +1,131 @@
+#include "guest/init/spawn.h"
+
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "base/check.h"
+#include "base/exec_prelude.h"
+#include "jail/protocol/layout.h"
+
+namespace splox::jail {
+namespace {
+
+constexpr size_t kMaxArgumentBytes = 128 * 1024 - 1;  // The kernel's MAX_ARG_STRLEN.
+static_assert(kMaxScriptBytes <= 9 * kMaxArgumentBytes);
+
+// A script too long for one argument travels in several, which the shell joins again. The last
+// word is $0: given that as the first, bash would search PATH for itself.
+std::vector<std::string> ShellArguments(const std::string& script) {
+  if (script.size() <= kMaxArgumentBytes) return {"/bin/bash", "-c", "--", script, "bash"};
+  std::vector<std::string> argv{"bash", "-c", R"(eval "set --; $1$2$3$4$5$6$7$8$9")", "bash"};
+  for (size_t at = 0; at < script.size(); at += kMaxArgumentBytes) {
+    argv.push_back(script.substr(at, kMaxArgumentBytes));
+  }
+  return argv;
+}
+
+bool HasOnlyUser() { return getuid() == kUserId; }
+
+enum class Step { kNone, kPrepare, kEnterDirectory, kExec };
+
+// Returns only the step that failed.
+Step BecomeCommand(const Exec& exec, std::span<int> fds, char** argv) {
+  if (setsid() < 0 || !ArrangeDescriptors(fds)) return Step::kPrepare;
+  if (exec.has_terminal() && ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0) return Step::kPrepare;
+  if (!exec.root() && !HasOnlyUser() && !BecomeUser(kUserId)) return Step::kPrepare;
+  // After the change of user, which would otherwise make exec fail at the limit.
+  if (!exec.of_session() && !GiveUpSpareProcesses()) return Step::kPrepare;
+  if (chdir(exec.cwd().c_str()) < 0) return Step::kEnterDirectory;
+  UnblockSignals();
+  if (exec.argv_size() > 0) {
+    execvp(argv[0], argv);
+  } else if (execv("/bin/bash", argv) < 0 && errno == ENOENT) {
+    argv[0] = argv[exec.script().size() <= kMaxArgumentBytes ? 4 : 3] = const_cast<char*>("sh");
+    execv("/bin/sh", argv);
+  }
+  return Step::kExec;
+}
+
+// The child runs on this stack frame, and reports through `failed` and errno.
+[[gnu::noinline]] pid_t ForkCommand(const Exec& exec, std::span<int> fds, char** argv,
+                                    volatile Step& failed) {
+  const pid_t pid = vfork();
+  if (pid != 0) return pid;
+  failed = BecomeCommand(exec, fds, argv);
+  _exit(127);
+}
+
+}  // namespace
+
+std::string ExplainForkFailure(int error) {
+  if (error == EAGAIN) return "cannot start a process: too many processes";
+  return std::string("cannot start a process: ") + strerror(error);
+}
+
+bool GiveUpSpareProcesses() {
+  rlimit limit;
+  if (getrlimit(RLIMIT_NPROC, &limit) < 0) return false;
+  limit.rlim_max -= std::min<rlim_t>(limit.rlim_max, kSpareProcesses);
+  limit.rlim_cur = limit.rlim_max;
+  return setrlimit(RLIMIT_NPROC, &limit) == 0;
+}
+
+void RequireRootUser() {
+  if (!HasOnlyUser()) return;
+  Fail(
+      "this sandbox has no user root, because its node runs without root. Do it as `user`, or run "
+      "the node as root.");
+}
+
+std::variant<pid_t, NotStarted> Spawn(const Exec& exec, std::vector<int> fds) {
+  if (exec.root()) RequireRootUser();
+  const bool is_script = exec.argv_size() == 0;
+  const auto shell = is_script ? ShellArguments(exec.script()) : std::vector<std::string>();
+  std::vector<char*> argv = is_script ? ExecArray(shell) : ExecArray(exec.argv());
+  std::vector<char*> env = ExecArray(exec.env());
+
+  char** const own_environment = std::exchange(environ, env.data());  // For execvp's PATH.
+  volatile Step failed = Step::kNone;
+  const pid_t pid = ForkCommand(exec, fds, argv.data(), failed);
+  const int error = errno;
+  environ = own_environment;
+  prctl(PR_SET_DUMPABLE, 0);  // The child's change of user reset it, in the memory we shared.
+  if (pid > 0 && failed == Step::kNone) return pid;
+
+  NotStarted failure;
+  if (pid > 0) waitpid(pid, nullptr, 0);
+  if (pid < 0 || error == EAGAIN) {
+    failure.set_message(ExplainForkFailure(error));
+    return failure;
+  }
+  const std::string action = failed == Step::kEnterDirectory ? "enter the directory " + exec.cwd()
+                                                             : std::string("run ") + argv[0];
+  failure.set_message("cannot " + action + ": " + strerror(error));
+  failure.set_not_found(failed == Step::kExec && error == ENOENT);
+  return failure;
+}
+
+pid_t SpawnOrFail(const Exec& exec, std::vector<int> fds) {
+  const auto spawned = Spawn(exec, std::move(fds));
+  if (const auto* failure = std::get_if<NotStarted>(&spawned)) Fail(failure->message());
+  return std::get<pid_t>(spawned);
+}
+
+void SetVariable(Exec& exec, const std::string& entry) {
+  const std::string_view prefix(entry.data(), entry.find('=') + 1);
+  for (std::string& existing : *exec.mutable_env()) {
+    if (!existing.starts_with(prefix)) continue;
+    existing = entry;
+    return;
+  }
+  exec.add_env(entry);
+}
+
+}  // namespace splox::jail

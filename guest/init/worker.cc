@@ -1,0 +1,240 @@
+#include "guest/init/worker.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/descriptors.h"
+#include "guest/init/capture.h"
+#include "guest/init/children.h"
+#include "guest/init/output_pipe.h"
+#include "guest/init/spawn.h"
+#include "guest/init/terminal.h"
+#include "guest/sessions/job.h"
+#include "guest/sessions/job_tools.h"
+#include "guest/tools/files/in_place.h"
+#include "guest/tools/table.h"
+#include "jail/protocol/frames.pb.h"
+#include "jail/protocol/framing.h"
+#include "jail/protocol/symptoms.h"
+
+namespace splox::jail {
+namespace {
+
+constexpr int kSocket = 3;
+
+// The descriptors of one command.
+struct Streams {
+  std::vector<int> numbered;      // As the command gets them.
+  std::vector<Fd> given;          // Those of them that are the worker's to close.
+  std::vector<Fd> outputs;        // The read ends of its output pipes.
+  std::vector<Capture> captures;  // One for each output, if the worker is the reader.
+  Backlog backlog;                // What they captured, for the job that a slow command becomes.
+  std::unique_ptr<Terminal> terminal;
+};
+
+Streams CapturedStreams(const Exec& exec, int null) {
+  Streams streams;
+  if (exec.has_input()) streams.given.push_back(MakeMemoryFile("stdin", exec.input()));
+  streams.numbered.push_back(exec.has_input() ? streams.given[0].get() : null);
+  for (int output = 0; output < 2; ++output) {
+    Pipe pipe = MakeOutputPipe();
+    streams.numbered.push_back(pipe.write);
+    streams.given.push_back(std::move(pipe.write));
+    streams.outputs.push_back(std::move(pipe.read));
+    streams.captures.emplace_back(exec.capture_bytes());
+  }
+  return streams;
+}
+
+Streams AttachedStreams(const Exec& exec, std::vector<Fd> attached, int null) {
+  if (attached.size() < exec.descriptors()) Fail("the command's descriptors did not arrive");
+  Streams streams;
+  if (!exec.has_stdin()) streams.numbered.push_back(null);
+  for (Fd& fd : attached) {
+    const bool for_command = streams.given.size() < exec.descriptors();
+    if (for_command) streams.numbered.push_back(fd);
+    (for_command ? streams.given : streams.outputs).push_back(std::move(fd));
+  }
+  if (exec.has_terminal()) {
+    Fd keyboard = exec.has_stdin() ? std::move(streams.given.at(0)) : Fd();
+    Fd& screen = streams.given.at(exec.has_stdin() ? 1 : 0);
+    streams.terminal = std::make_unique<Terminal>(exec, std::move(keyboard), std::move(screen));
+    streams.numbered.assign(3, streams.terminal->device());
+  }
+  return streams;
+}
+
+class Worker {
+ public:
+  void Serve() {
+    UndoCutWrites();  // The sandbox may have been killed during one.
+    for (;;) {
+      WorkerRequest request;
+      std::vector<Fd> attached;
+      // A worker that waited in the read itself would be woken when the supervisor takes its reply.
+      pollfd arrival{kSocket, POLLIN};
+      poll(&arrival, 1, -1);
+      if (!ReceiveFrame(kSocket, request, attached)) return;
+      UndoCutWrites();  // Pid 1 may not have got to it yet.
+      // Any other request was meant for a command that has ended meanwhile.
+      if (request.has_tool()) {
+        if (!Answer(request.tool(), std::move(attached))) return;
+      } else if (request.has_exec()) {
+        if (!Execute(request.exec(), std::move(attached))) return;
+      }
+    }
+  }
+
+ private:
+  // Like Execute, returns whether the worker can take another request.
+  bool Answer(const ToolCall& request, std::vector<Fd> attached) {
+    WorkerReply reply;
+    *reply.mutable_answer() = AnswerCall(request, std::move(attached), kSocket, children_);
+    // What a tool's programs left running must not count among the next command's descendants.
+    reply.set_retired(!ReapChildren(children_).none_left);
+    SendFrame(kSocket, reply);
+    return !reply.retired();
+  }
+
+  // Returns whether the worker can take another request.
+  bool Execute(const Exec& exec, std::vector<Fd> attached) {
+    Streams streams = exec.capture_bytes() > 0 ? CapturedStreams(exec, null_)
+                                               : AttachedStreams(exec, std::move(attached), null_);
+    WorkerReply reply;
+    auto spawned = Spawn(exec, streams.numbered);
+    // While the worker holds a captured pipe open, the command's exit wakes it once, not thrice.
+    if (streams.captures.empty()) streams.given.clear();
+    if (const pid_t* pid = std::get_if<pid_t>(&spawned)) {
+      if (exec.reports_pid()) {
+        reply.set_started(*pid);
+        SendFrame(kSocket, reply);
+      }
+      reply.set_retired(AwaitEnd(exec, *pid, streams, *reply.mutable_ended()));
+      streams.given.clear();
+      if (streams.terminal) HangUp(streams, reply.ended().killed());
+      if (std::ranges::any_of(streams.outputs, HasWriters)) reply.set_retired(true);
+      CollectOutput(streams, *reply.mutable_ended());
+      NoteFullness(*reply.mutable_ended()->mutable_symptoms());
+    } else {
+      *reply.mutable_not_started() = std::get<NotStarted>(std::move(spawned));
+    }
+    SendFrame(kSocket, reply);
+    if (reply.retired()) Retire(streams);
+    return !reply.retired();
+  }
+
+  // Returns whether the command left descendants behind.
+  bool AwaitEnd(const Exec& exec, pid_t pid, Streams& streams, Ended& ended) {
+    const Deadline age(0);
+    std::vector<pollfd> events{{children_, POLLIN}, {kSocket, POLLIN}};
+    for (size_t i = 0; i < streams.captures.size(); ++i) {
+      events.push_back({streams.outputs[i], POLLIN});
+    }
+    for (;;) {
+      if (!Poll(events, streams.terminal.get())) continue;
+      for (size_t i = 0; i < streams.captures.size(); ++i) {
+        if (events[2 + i].revents != 0)
+          ReadInto(streams.captures[i], streams.outputs[i], &streams.backlog);
+      }
+      if (events[0].revents != 0) {
+        if (const Reaped reaped = ReapChildren(children_, pid); reaped.status) {
+          ended.set_wait_status(*reaped.status);
+          return !reaped.none_left;
+        }
+      }
+      if (events[1].revents == 0) continue;
+      const WorkerRequest request = Obey(pid, streams);
+      if (request.has_keep_as_job())
+        BecomeJob(request.keep_as_job(), {pid, exec.script(), age}, streams);
+      if (request.kill()) {
+        KillDescendants();
+        ended.set_wait_status(SIGKILL);
+        ended.set_killed(true);
+        return false;
+      }
+    }
+  }
+
+  [[noreturn]] void BecomeJob(const ToolCall& request, SlowCommand command, Streams& streams) {
+    KJ_ON_SCOPE_FAILURE(KillDescendants());  // Nothing else would ever know of them.
+    Call call(request, {}, kSocket, children_);
+    Session session = RegisterAsJob(call);
+    streams.given.clear();
+    command.outputs = std::move(streams.outputs);
+    command.captures = std::move(streams.captures);
+    command.backlog = std::move(streams.backlog);
+    ServeSlowCommand(session, std::move(command), request, Fd(kSocket));
+    _exit(0);
+  }
+
+  // Relays the terminal, if there is one, while it waits.
+  static bool Poll(std::vector<pollfd>& events, Terminal* terminal) {
+    if (terminal == nullptr) return poll(events.data(), events.size(), -1) >= 0;
+    const Terminal::Events wanted = terminal->Wanted();
+    events.insert(events.end(), wanted.begin(), wanted.end());
+    const int ready = poll(events.data(), events.size(), terminal->patience_ms());
+    events.resize(events.size() - wanted.size());
+    terminal->Relay();
+    return ready >= 0;
+  }
+
+  static void HangUp(Streams& streams, bool killed) {
+    if (killed) streams.terminal->Relay();
+    while (!killed && !streams.terminal->Drain(kSocket)) killed = Obey(0, streams).kill();
+    streams.terminal = nullptr;
+  }
+
+  // Takes the supervisor's next request, which is to kill if it has left, and returns it. Signals
+  // and new sizes are passed on here.
+  static WorkerRequest Obey(pid_t group, Streams& streams) {
+    WorkerRequest request;
+    std::vector<Fd> attached;
+    if (!ReceiveFrame(kSocket, request, attached)) request.set_kill(true);
+    if (request.has_resize() && streams.terminal) streams.terminal->Resize(request.resize());
+    if (request.has_signal() && group != 0) kill(-group, request.signal());
+    return request;
+  }
+
+  static void CollectOutput(Streams& streams, Ended& ended) {
+    std::string* const texts[] = {ended.mutable_out(), ended.mutable_err()};
+    for (size_t i = 0; i < streams.captures.size(); ++i) {
+      ReadRestInto(streams.captures[i], streams.outputs[i]);
+      auto [text, omitted_bytes] = streams.captures[i].Finish();
+      *texts[i] = std::move(text);
+      ended.set_omitted_bytes(ended.omitted_bytes() + omitted_bytes);
+    }
+  }
+
+  void Retire(Streams& streams) {
+    ReadAll(kSocket);  // The supervisor may be reading the pipes until it closes this.
+    DiscardUntilClosed(streams.outputs, children_);
+  }
+
+  const Fd null_ = Open("/dev/null", O_RDWR);
+  const Fd children_ = WatchChildren();
+};
+
+}  // namespace
+
+void RunWorker(int socket) {
+  dup2(socket, kSocket);
+  close_range(kSocket + 1, ~0U, 0);
+  prctl(PR_SET_NAME, "splox-worker");
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  try {
+    Worker().Serve();
+  } catch (...) {
+    WorkerReply reply;
+    reply.mutable_not_started()->set_message(CurrentFailure());
+    reply.set_retired(true);
+    SendFrame(kSocket, reply);
+  }
+  _exit(0);
+}
+
+}  // namespace splox::jail

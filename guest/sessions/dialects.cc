@@ -1,0 +1,68 @@
+#include "guest/sessions/dialects.h"
+
+#include <unistd.h>
+
+namespace splox::jail {
+namespace {
+
+bool HasBash() { return access("/bin/bash", X_OK) == 0; }
+
+// Only an interactive shell lives through a syntax error, and leaves a whole command line on
+// SIGINT.
+std::vector<std::string> ShellArgv() {
+  if (HasBash()) return {"/bin/bash", "--norc", "--noediting", "+m", "+H", "-i"};
+  return {"/bin/sh", "+m", "-i"};
+}
+
+std::string ShellGreeting() {
+  return std::string(HasBash() ? "set +o history; " : "") + "unset HISTFILE; trap 'kill -INT $$' " +
+         std::to_string(kInterrupt) + "\n";
+}
+
+// The redirections are undone afterwards, whatever the command did to those descriptors. The report
+// has a line of its own, since an interrupt discards the rest of the one being run.
+std::string ShellInstruction(const std::string& directory, const std::string& token) {
+  const std::string at = directory + "/";
+  return "\\export SPLOX_RUN_TOKEN=" + token + "; " + (HasBash() ? "\\. " : "\\command . ") + at +
+         "input </dev/null >" + at + "out 2>" + at + "err\n" + "\\command printf '%d\\n' \"$?\" >" +
+         at + "report\n";
+}
+
+// Some shells also discard the lines that they had read ahead.
+std::string ShellRollCall(const std::string& directory) {
+  return "\\command echo back >" + directory + "/report\n";
+}
+
+void ReadShellReport(const std::string& report, Result& result) {
+  if (!report.empty()) result["exit_code"] = atoi(report.c_str());
+}
+
+std::vector<std::string> PythonArgv() { return {"python3", "/run/splox/python/splox_context.py"}; }
+
+std::string PythonInstruction(const std::string& directory, const std::string& token) {
+  return directory + " " + token + "\n";
+}
+
+void ReadPythonReport(const std::string& report, Result& result) {
+  result.erase("exit_code");
+  result.update(Result{{"value", nullptr}, {"error", nullptr}, {"images", Result::array()}});
+  if (report.empty()) return;
+  result.update(Result::parse(report));
+  result["status"] = result["error"].is_null() ? "ok" : "error";
+}
+
+}  // namespace
+
+const Dialect kShell{"shell",          "command",     ShellArgv, ShellGreeting,
+                     ShellInstruction, ShellRollCall, "back\n",  ReadShellReport};
+
+const Dialect kPython{"context",
+                      "code",
+                      PythonArgv,
+                      [] { return std::string(); },
+                      PythonInstruction,
+                      [](const std::string&) { return std::string(); },
+                      "\n",
+                      ReadPythonReport};
+
+}  // namespace splox::jail

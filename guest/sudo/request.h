@@ -1,0 +1,21 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/check.h"
+
+namespace splox::jail {
+
+struct SudoCommand {
+  std::vector<std::string> argv;
+  std::string directory;
+  std::map<std::string, std::string> variables;  // Over those that it would have anyway.
+};
+
+// Asks the node to run the command as root, and fails with the reason if it will not. Returns the
+// connection to the command's keeper, which waits for the streams.
+Fd RequestRoot(const SudoCommand& command, bool on_terminal);
+
+}  // namespace splox::jail

@@ -1,0 +1,76 @@
+// What a tool that runs in a worker is given.
+#pragma once
+
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/check.h"
+#include "jail/protocol/frames.pb.h"
+
+namespace splox::jail {
+
+// A tool's result. Bytes that are not UTF-8, and NUL, reach the caller as U+FFFD.
+using Result = nlohmann::ordered_json;
+
+// A tool refuses with this, or with Fail if its arguments were in order. Write either for a model.
+struct InvalidArguments {
+  std::string message;
+};
+
+struct Program {
+  std::vector<std::string> argv;
+  std::string cwd;
+  std::vector<std::string> env;  // NAME=VALUE, over the call's.
+  std::string input;
+  std::vector<int> more_fds;  // Its descriptors from 3 on.
+
+  // Gets standard output as it comes, and returns false to have the program killed. Without it, the
+  // output is collected, and more than 16 MiB is a failure.
+  std::function<bool(std::string_view)> on_output;
+};
+
+struct Finished {
+  int code;  // As a shell would give it.
+  std::string out;
+  std::string err;  // Its head and tail.
+};
+
+// One call of a tool. Files are opened, and programs run, as `user`, unless the argument "user"
+// says "root".
+class Call {
+ public:
+  Call(const ToolCall& request, std::vector<Fd> attached, int supervisor, int children);
+
+  const ToolCall& request() const { return request_; }
+  const nlohmann::json& operator[](const char* argument) const { return arguments_.at(argument); }
+
+  bool as_root() const { return arguments_.value("user", "") == "root"; }
+
+  // A path argument, made absolute.
+  std::string Path(const char* argument) const;
+
+  // Runs a program to its end. Fails if it cannot be started.
+  Finished Run(const Program& program);
+
+  // Waits until `fd` is ready for the poll `events`. Like Run, it ends the worker and what that is
+  // running if the supervisor gives up the call meanwhile.
+  void Await(int fd, short events);
+
+  std::vector<Fd> attached;
+
+ private:
+  [[noreturn]] static void GiveUp();
+
+  const ToolCall& request_;
+  nlohmann::json arguments_;
+  int supervisor_;
+  int children_;
+};
+
+// Runs `tool`, and turns its result or refusal into an answer.
+ToolAnswer Conclude(const std::function<Result()>& tool);
+
+}  // namespace splox::jail

@@ -1,0 +1,63 @@
+#include "guest/tools/files/image.h"
+
+#include <fcntl.h>
+#include <kj/encoding.h>
+
+#include "guest/tools/files/files.h"
+
+namespace splox::jail {
+namespace {
+
+constexpr size_t kMostImageBytes = 3'750'000;  // In base64, the 5 MB that every provider takes.
+constexpr size_t kMagicBytes = 16;
+
+constexpr struct {
+  size_t offset;
+  std::string_view magic;
+  const char* media_type;
+} kImageFormats[] = {
+    {0, "\x89PNG\r\n\x1a\n", "image/png"},
+    {0, "\xff\xd8\xff", "image/jpeg"},
+    {0, "GIF87a", "image/gif"},
+    {0, "GIF89a", "image/gif"},
+    {8, "WEBPVP8", "image/webp"},
+};
+
+}  // namespace
+
+const char* ImageType(std::string_view head) {
+  for (const auto& [offset, magic, media_type] : kImageFormats) {
+    if (head.substr(std::min(offset, head.size())).starts_with(magic)) return media_type;
+  }
+  return nullptr;
+}
+
+std::string ImageFacts(const RegularFile& file, const char* media_type) {
+  return std::string("(") + media_type + ", " + std::to_string(file.size()) + " bytes)";
+}
+
+Result EncodeImage(const RegularFile& file, const char* media_type) {
+  if (file.size() > kMostImageBytes) {
+    Fail(file.path() + " " + ImageFacts(file, media_type) +
+         " was not shown. A model takes at most 3.75 MB, which is 5 MB as it is sent. Make a "
+         "smaller copy with compute_exec, and look at that.");
+  }
+  const std::string bytes = file.Read(0, kMostImageBytes);
+  const kj::String data = kj::encodeBase64(kj::arrayPtr(bytes.data(), bytes.size()).asBytes());
+  return Result::array({{{"media_type", media_type}, {"data", data.cStr()}}});
+}
+
+Result ComputeView(Call& call) {
+  const RegularFile file(call.Path("path"), O_RDONLY);
+  const char* media_type = ImageType(file.Read(0, kMagicBytes));
+  if (media_type == nullptr) {
+    Fail(file.path() +
+         " is not a PNG, JPEG, GIF or WebP image. Read text with compute_read_file, or convert the "
+         "file with compute_exec.");
+  }
+  const std::string name = file.path().substr(file.path().rfind('/') + 1);
+  return {{"caption", name + " " + ImageFacts(file, media_type)},
+          {"images", EncodeImage(file, media_type)}};
+}
+
+}  // namespace splox::jail

@@ -1,0 +1,14 @@
+// What a model needs to know to repair an edit that did not match exactly once.
+#pragma once
+
+#include "guest/tools/files/replacement.h"
+
+namespace splox::jail {
+
+// The numbered lines of the passage that is most like `old`, or that none is.
+std::string DescribeNearest(std::string_view text, std::string_view old);
+
+// The numbered line of each of the first matches.
+std::string DescribeMatches(std::string_view text, const std::vector<Span>& matches);
+
+}  // namespace splox::jail

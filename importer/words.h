@@ -1,0 +1,33 @@
+// How text is spelled in names, and in the generated files.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/wording.h"
+
+namespace splox::importer {
+
+using Words = std::vector<std::string>;
+
+bool Has(const Words& words, std::string_view word);
+void AddOnce(Words& words, const std::string& word);
+Words Split(std::string_view text, std::string_view separators);  // Without empty pieces.
+std::string Join(const Words& words, std::string_view separator);
+std::string Trim(std::string_view text);
+std::string Lower(std::string text);
+std::string Decimal(double number);
+
+// In double quotes, with only the escapes that Python, TOML and YAML share.
+std::string Literal(std::string_view text);
+
+// Fit to name an actor, a trigger, a sandbox or a folder, with room for Unique() to add a number.
+std::string Slug(std::string_view text, const std::string& fallback);
+
+// `name`, or else the first of name-2, name-3 and so on that is not taken.
+std::string Unique(const std::string& name, char separator,
+                   const std::function<bool(const std::string&)>& taken);
+
+}  // namespace splox::importer

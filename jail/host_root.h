@@ -1,9 +1,0 @@
-#pragma once
-
-namespace splox::jail {
-
-// Whether this process is the machine's root. That of an unprivileged container is not, and can do
-// no more than any other user.
-bool IsHostRoot();
-
-}  // namespace splox::jail

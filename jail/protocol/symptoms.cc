@@ -1,0 +1,57 @@
+#include "jail/protocol/symptoms.h"
+
+#include <sys/statvfs.h>
+
+#include <algorithm>
+#include <initializer_list>
+
+namespace splox::jail {
+namespace {
+
+// A file system gives back a little of what it had reserved for the write that failed.
+constexpr uint64_t kNearlyNothingBytes = 1 << 20;
+
+bool IsFull(const char* path) {
+  struct statvfs space;
+  if (statvfs(path, &space) < 0) return false;
+  return space.f_bavail * space.f_frsize < kNearlyNothingBytes ||
+         (space.f_files > 0 && space.f_favail == 0);
+}
+
+}  // namespace
+
+void NoteComplaints(std::string_view errors, Symptoms& symptoms) {
+  errors.remove_prefix(errors.size() - std::min(errors.size(), kLastWordsBytes));
+  const auto mentions = [errors](std::initializer_list<std::string_view> phrases) {
+    return std::ranges::any_of(phrases,
+                               [&](auto text) { return errors.find(text) != errors.npos; });
+  };
+  // Without their first letters, which Go and Node do not capitalise.
+  symptoms.set_complained(!errors.empty());
+  symptoms.set_of_space(mentions({"o space left on device"}));
+  symptoms.set_of_open_files(mentions({"oo many open files"}));
+  symptoms.set_of_processes(mentions({"esource temporarily unavailable", "annot fork",
+                                      "an't start new thread", "too many processes"}));
+  symptoms.set_of_network(
+      mentions({"ould not resolve host", "emporary failure in name resolution",
+                "emporary failure resolving", "EAI_AGAIN", "etwork is unreachable"}));
+}
+
+void NoteFullness(Symptoms& symptoms) {
+  symptoms.set_disk_is_full(IsFull("/"));
+  symptoms.set_shm_is_full(IsFull("/dev/shm"));
+}
+
+Aftermath ExamineAftermath(const ToolCall& request, bool failed, std::string_view errors) {
+  Aftermath aftermath;
+  aftermath.set_oom_kills(request.oom_kills());
+  aftermath.set_refused_forks(request.refused_forks());
+  aftermath.set_asked_at(request.asked_at());
+  Symptoms& symptoms = *aftermath.mutable_symptoms();
+  symptoms.set_failed(failed);
+  NoteComplaints(errors, symptoms);
+  if (failed || symptoms.complained()) NoteFullness(symptoms);
+  return aftermath;
+}
+
+}  // namespace splox::jail

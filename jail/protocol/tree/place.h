@@ -1,0 +1,41 @@
+// Where something that arrives is put, whole or not at all.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/check.h"
+
+namespace splox::tree {
+
+// One name in an open directory, so that no link is followed on the way there.
+struct Place {
+  std::shared_ptr<const Fd> parent;
+  std::string name;
+  std::string path;  // For messages.
+};
+
+// As cp decides it: `name` in `destination` if that is a directory, and else `destination` itself.
+Place ChoosePlace(const std::string& destination, const std::string& name, bool for_directory);
+
+// Fails if the place holds anything but a file or a link.
+void RequireReplaceable(const Place& place);
+
+// A hidden name beside a place. What is made there is removed unless it is committed.
+class Draft {
+ public:
+  // The place must be replaceable.
+  explicit Draft(Place place);
+  ~Draft();
+  Draft(const Draft&) = delete;
+
+  Fd CreateFile(mode_t mode) const;
+  const char* name() const { return name_.c_str(); }
+  void Commit();
+
+ private:
+  Place place_;
+  std::string name_;
+};
+
+}  // namespace splox::tree

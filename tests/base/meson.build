@@ -1,0 +1,5 @@
+test('base', executable('base_test',
+  'cron_test.cc',
+  'json_text_test.cc',
+  'quantities_test.cc',
+  dependencies: [base_json, base_async, cron, gtest], override_options: unoptimised))
