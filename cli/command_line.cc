@@ -83,7 +83,7 @@ std::vector<std::string> Rest(const CLI::App& parser) {
   return rest;
 }
 
-void Check(const Option& option, const Arguments& arguments) {
+void CheckOption(const Option& option, const Arguments& arguments) {
   const std::string key(option.key());
   const std::span<const std::string> values = arguments.All(key);
   if (values.empty() && (option.arity == Option::kRequired || option.arity == Option::kRest)) {
@@ -184,12 +184,12 @@ CommandLine::Parsed CommandLine::Parse() const {
   }
   if (takes_rest != nullptr) {
     parsed.arguments.Set(takes_rest->key(), std::move(rest));
-    Check(*takes_rest, parsed.arguments);
+    CheckOption(*takes_rest, parsed.arguments);
   } else if (!rest.empty()) {
     throw UsageError("unexpected argument \"" + rest[0] +
                      "\". Put quotes around text with spaces.");
   }
-  for (const auto& [option, given] : declared) Check(*option, parsed.arguments);
+  for (const auto& [option, given] : declared) CheckOption(*option, parsed.arguments);
   return parsed;
 }
 

@@ -14,7 +14,7 @@ namespace splox::gateway {
 namespace {
 
 constexpr size_t kTokenDigits = 32;
-constexpr std::chrono::seconds kConnectTime(10);
+constexpr std::chrono::seconds kPortConnectTime(10);
 
 // The token that a path starts with, or empty.
 std::string TokenIn(std::string_view path) {
@@ -27,7 +27,7 @@ std::string TokenIn(std::string_view path) {
 asio::awaitable<std::unique_ptr<Stream>> ConnectInside(asio::io_context& io, int hand_over,
                                                        uint16_t port) {
   Stream from_init(io.get_executor(), kj::AutoCloseFd(dup(hand_over)));
-  co_await from_init.Readable(In(kConnectTime));
+  co_await from_init.Readable(In(kPortConnectTime));
   std::vector<kj::AutoCloseFd> sockets;
   char frame[4];
   rpc::ReceiveWithDescriptors(from_init.fd(), frame, sockets);
@@ -40,7 +40,7 @@ asio::awaitable<std::unique_ptr<Stream>> ConnectInside(asio::io_context& io, int
     const int begun = connect(stream->fd(), static_cast<const sockaddr*>(address),
                               i == 0 ? sizeof four : sizeof six);
     if (begun < 0 && errno != EINPROGRESS) continue;
-    const bool in_time = co_await stream->Writable(In(kConnectTime));
+    const bool in_time = co_await stream->Writable(In(kPortConnectTime));
     int error = 0;
     socklen_t size = sizeof error;
     getsockopt(stream->fd(), SOL_SOCKET, SO_ERROR, &error, &size);

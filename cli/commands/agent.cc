@@ -98,7 +98,7 @@ std::vector<Problem> FindProblems(const Arguments& arguments) {
   return problems;
 }
 
-int Check(const Arguments& arguments) {
+int CheckAgents(const Arguments& arguments) {
   const std::filesystem::path directory = arguments.Text("DIR");
   Json listed = Json::array();
   std::string text;
@@ -170,7 +170,7 @@ constexpr Command kHarnessCheck{
         "The exit status is 1 if there is an error, and 0 if there are only warnings.",
     .example = "splox-node harness check my-harness",
     .groups = {{"Options", kCheckOptions}},
-    .run = Check,
+    .run = CheckAgents,
 };
 
 }  // namespace splox::cli

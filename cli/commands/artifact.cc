@@ -122,7 +122,7 @@ constexpr Option kId{"ID", "", "As `run` or `artifact list` shows it", Option::k
 constexpr Option kArtifactListOptions[] = {{"--run", "RUN", "Only those of this run"}};
 constexpr Option kGetOptions[] = {
     kId, {"PATH", "", "A file, a directory, or - for standard output (default: .)"}};
-constexpr Option kRemoveOptions[] = {kId};
+constexpr Option kRemoveArtifactOptions[] = {kId};
 
 }  // namespace
 
@@ -157,7 +157,7 @@ constexpr Command kArtifactRemove{
     .usage = "ID",
     .summary = "Delete an artifact",
     .example = "splox-node artifact rm 3f9c2a71be04",
-    .groups = {{"Options", kRemoveOptions}},
+    .groups = {{"Options", kRemoveArtifactOptions}},
     .run = RemoveArtifact,
 };
 

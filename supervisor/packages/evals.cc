@@ -17,7 +17,7 @@ constexpr char kEvalLabel[] = "splox/eval-of";
 constexpr char kSourceIdLabel[] = "splox/eval-of-id";
 // Of the trials of one case, which have to fit into a frame together.
 constexpr size_t kMostRecordedBytes = 24 << 20;
-constexpr double kRoomPollSeconds = 0.1;
+constexpr double kSlotPollSeconds = 0.1;
 
 // The names of an eval's chats say whose eval it was, also once its fork is gone.
 std::string ChatPrefix(const std::string& source_id) { return "eval_" + source_id + "_"; }
@@ -97,7 +97,7 @@ Task<std::string> AskFork(Node& node, Sandbox& source, std::string request, doub
   spec.labels[kSourceIdLabel] = source.id();
   spec.memory_scope.clear();
   spec.idle_seconds = 0;
-  while (MustWaitForRoom(node, source)) co_await node.site.loop.After(kRoomPollSeconds);
+  while (MustWaitForRoom(node, source)) co_await node.site.loop.After(kSlotPollSeconds);
   auto made = source.identity().ephemeral ? MakeTwin(node, source, spec).Promise()
                                           : ForkForAWhile(node, source, spec);
   const SandboxPtr fork = co_await made;

@@ -21,7 +21,7 @@ const std::map<Kind, const char*> kStatuses = {{Kind::kExited, "exited"},
                                                {Kind::kTimeout, "timeout"},
                                                {Kind::kOutOfMemory, "oom"}};
 
-std::optional<std::string> FindProblem(const jail::Exec& exec) {
+std::optional<std::string> FindExecProblem(const jail::Exec& exec) {
   if (exec.script().size() > jail::kMaxScriptBytes) {
     return "the command is longer than 1 MiB. Pass long text as stdin, or write it to a file.";
   }
@@ -63,7 +63,7 @@ Task<ToolResult> ComputeExec(Run& run, const Json& arguments) {
   exec.set_script(arguments["command"].get<std::string>());
   exec.set_capture_bytes(jail::kKeptOutputBytes);
   if (!input.is_null()) exec.set_input(input.get<std::string>());
-  for (const auto& problem : {FindProblem(exec), FindProblem(variables)}) {
+  for (const auto& problem : {FindExecProblem(exec), FindProblem(variables)}) {
     if (problem) co_return ToolResult::Error(error_kind::kInvalidArguments, *problem);
   }
 
