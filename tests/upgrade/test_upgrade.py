@@ -6,7 +6,7 @@ import uuid
 
 import host
 import pytest
-from gateway.doors.door import fetch
+from gateway.http.gateway_node import fetch
 from loop.chat_server import answer, use
 from node import Sandbox, eventually
 from upgrade.stored import FIXTURES, KINDS, files, new_node, survey, unpack

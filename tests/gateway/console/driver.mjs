@@ -1,4 +1,4 @@
-// Headless Chromium for test_console.py. Usage: driver.mjs NODE_MODULES
+// Headless Chromium for browser.py. Usage: driver.mjs NODE_MODULES
 // Each line of input is [selector, method, ...arguments], for Playwright's locator, or with a null
 // selector for its page, or with "mouse" for its mouse. Each line of output is {value} or {error},
 // and what the page did since.

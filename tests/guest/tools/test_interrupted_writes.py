@@ -14,7 +14,7 @@ from pathlib import Path
 
 import host
 import pytest
-from gateway.doors.door import Door, connect
+from gateway.http.gateway_node import GatewayNode, connect
 from node import Sandbox, eventually
 from stepping import Stepper
 
@@ -24,7 +24,7 @@ SHORTER, LONGER = OLD.replace("first", "1"), OLD.replace("first", "the very firs
 
 @pytest.fixture(scope="module")
 def node():
-    with Door() as running:
+    with GatewayNode() as running:
         yield running
 
 

@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 import websockets
-from gateway.doors.door import Door, fetch
+from gateway.http.gateway_node import GatewayNode, fetch
 from node import eventually
 
 
@@ -29,7 +29,7 @@ async def visit(address, pointer, has_moved):
 
 
 def test_a_person_sees_and_drives_the_screen_only_with_the_whole_link():
-    with Door() as node:
+    with GatewayNode() as node:
         box = node.sandbox()
         first = box.ok("compute_computer", action="vnc_url")
         shared = box.ok("compute_computer", action="vnc_url", expires_in_seconds=1800)

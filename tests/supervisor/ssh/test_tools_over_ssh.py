@@ -6,7 +6,7 @@ import os
 import signal
 
 import pytest
-from gateway.doors.door import Door, fetch
+from gateway.http.gateway_node import GatewayNode, fetch
 from node import eventually
 
 BUILD = "ssh:build"
@@ -19,7 +19,7 @@ PNG = base64.b64decode(
 @pytest.fixture(scope="module")
 def node(sshd):
     tables = sshd.table("build") + sshd.table("bare", "bare") + sshd.table("fish", "fish")
-    with Door(tables) as running:
+    with GatewayNode(tables) as running:
         yield running
 
 

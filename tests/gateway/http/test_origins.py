@@ -7,8 +7,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from gateway.console.test_console import Browser
-from gateway.doors.door import MODULES, NODE_JS, Door, fetch
+from gateway.console.browser import open_browser
+from gateway.http.gateway_node import MODULES, NODE_JS, GatewayNode, fetch
 from node import Sandbox, eventually
 
 SERVER = """
@@ -60,15 +60,14 @@ def share_for_each_owner(node):
 
 @pytest.fixture(scope="module")
 def urls():
-    with Door(BETA) as node:
+    with GatewayNode(BETA) as node:
         yield share_for_each_owner(node)
 
 
 @pytest.fixture(scope="module")
 def browser():
-    command = [NODE_JS, Path(__file__).parents[1] / "console/driver.mjs", MODULES]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as js:
-        yield Browser(js, "")
+    with open_browser() as made:
+        yield made
 
 
 def visit_twice(browser, urls):
@@ -119,7 +118,7 @@ def test_by_default_each_page_has_an_origin_with_its_own_cookies_and_storage(url
 def test_without_names_a_tenants_page_works_and_finds_nothing_of_anothers(browser):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
-    with Door(f'ports_listen = "{address}"\nports_url = "http://{address}"\n{BETA}') as node:
+    with GatewayNode(f'ports_listen = "{address}"\nports_url = "http://{address}"\n{BETA}') as node:
         seen = visit_twice(browser, share_for_each_owner(node))
     assert seen["admin"]["storage"] == ["admin"] and "admin_server" in seen["admin"]["sent"]
     refused = {

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 import host
 import pytest
-from gateway.doors.door import Door, connect, fetch
-from gateway.doors.test_shared_ports import serve
+from gateway.http.gateway_node import GatewayNode, connect, fetch
+from gateway.http.test_shared_ports import serve
 from node import Node, eventually
 
 
@@ -17,7 +17,7 @@ from node import Node, eventually
 def node():
     """Its URLs stay the same through a restart."""
     address = f"127.0.0.1:{host.reserve_port()}"
-    with Door(f'ports_listen = "{address}"') as running:
+    with GatewayNode(f'ports_listen = "{address}"') as running:
         yield running
 
 
@@ -138,7 +138,7 @@ def test_a_url_lasts_from_a_second_to_a_day(box, seconds):
 
 def test_a_download_has_a_host_name_of_its_own_where_shares_do():
     address = f"127.0.0.1:{host.reserve_port()}"
-    with Door(f'ports_listen = "{address}"\nports_url = "http://*.ports.test"') as node:
+    with GatewayNode(f'ports_listen = "{address}"\nports_url = "http://*.ports.test"') as node:
         box = node.sandbox()
         box.sh("echo hello > report.md")
         url = urlsplit(download(box))

@@ -9,7 +9,7 @@ import subprocess
 from urllib.parse import urlsplit
 
 import pytest
-from gateway.doors.door import KEY, NODE_JS, Door, connect, fetch
+from gateway.http.gateway_node import KEY, NODE_JS, GatewayNode, connect, fetch
 from host import reserve_port
 from node import eventually
 
@@ -140,7 +140,7 @@ def test_what_is_no_port_is_refused(box, port):
 
 def test_a_host_name_for_each_share_lasts_through_a_restart():
     address = f"127.0.0.1:{reserve_port()}"
-    with Door(f'ports_listen = "{address}"\nports_url = "http://*.ports.test"') as node:
+    with GatewayNode(f'ports_listen = "{address}"\nports_url = "http://*.ports.test"') as node:
         host = urlsplit(share(serve(node.sandbox()), 8000)).netloc
         assert host.endswith(".ports.test")
         node.kill()
@@ -151,7 +151,7 @@ def test_a_host_name_for_each_share_lasts_through_a_restart():
 
 
 def test_a_share_whose_revocation_cannot_be_stored_stays_listed():
-    with Door() as node:
+    with GatewayNode() as node:
         box = node.sandbox()
         share(box, 8000)
         node.kill()

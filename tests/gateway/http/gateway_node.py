@@ -29,7 +29,7 @@ def fetch(url, method="GET", body=None, headers=None, context=None):
     return response
 
 
-class Door(Node):
+class GatewayNode(Node):
     """Its keys are the operator's, and that of the tenant acme."""
 
     def __init__(self, gateway="", listen="127.0.0.1:0", **options):

@@ -8,7 +8,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from gateway.doors.door import ACME_KEY, KEY, MODULES, NODE_JS, fetch
+from gateway.http.gateway_node import ACME_KEY, KEY, MODULES, NODE_JS, fetch
 from node import BINARY, eventually
 
 DOT = (

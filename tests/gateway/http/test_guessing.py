@@ -10,7 +10,7 @@ from contextlib import closing
 from urllib.parse import urlsplit
 
 import pytest
-from gateway.doors.door import ACME_KEY, KEY
+from gateway.http.gateway_node import ACME_KEY, KEY
 
 
 @pytest.fixture(scope="module")

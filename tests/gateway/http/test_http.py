@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from gateway.doors.door import ACME_KEY, KEY, Door, connect, fetch
+from gateway.http.gateway_node import ACME_KEY, KEY, GatewayNode, connect, fetch
 from node import Node, Sandbox, eventually
 from unprivileged import UnprivilegedNode
 
@@ -96,7 +96,7 @@ def test_requests_follow_each_other_on_one_connection(node):
 
 
 def test_heads_bodies_and_silence_have_limits():
-    with Door('body_limit = "1K"\nidle_timeout = "300ms"') as node:
+    with GatewayNode('body_limit = "1K"\nidle_timeout = "300ms"') as node:
         assert node.ask("GET /healthz", headers={"X": "x" * 200_000}).status == 431
         for body in (b" " * 2000, iter([b" " * 500] * 4)):
             refusal = node.ask("POST /sandboxes", body)
@@ -125,7 +125,7 @@ def test_mangled_requests_never_end_the_gateway(node):
 
 
 def test_tls_serves_both_listeners_and_nothing_in_the_clear():
-    with Door('certificate = "cert.pem"\nprivate_key = "key.pem"', serve=False) as node:
+    with GatewayNode('certificate = "cert.pem"\nprivate_key = "key.pem"', serve=False) as node:
         make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=node -keyout key.pem"
         make += " -out cert.pem -addext subjectAltName=IP:127.0.0.1"
         subprocess.run(make.split(), cwd=node.dir, check=True, capture_output=True)
@@ -156,7 +156,7 @@ def test_a_client_that_stops_reading_holds_up_nobody_and_is_not_buffered_for(nod
             assert int(peak) < 512 << 10
 
 
-def test_without_root_the_doors_work_too():
+def test_without_root_the_gateway_works_too():
     config = '[gateway]\nlisten = "127.0.0.1:0"\napi_key_env = "KEY"'
     with UnprivilegedNode(config, {"KEY": KEY}) as node:
         url = node.json("status")["gateway_url"]
