@@ -56,8 +56,8 @@ def index(mirror):
     return "--env", f"PIP_INDEX_URL=http://{mirror}/"
 
 
-def windows(text):
-    return text.replace("\n", "\r\n").encode("utf-8-sig")
+def windows(text, encoding="utf-8-sig"):
+    return text.replace("\n", "\r\n").encode(encoding)
 
 
 def logged(chat):
@@ -73,7 +73,7 @@ def test_the_three_files_are_applied_in_order_before_anything_is_imported(sandbo
     project = '[build-system]\nrequires = ["absent"]\n[project]\ndependencies = ["yaml>=99"]\n'
     files = {
         "requirements.txt": windows("# Für sums.\nabacus==1.2\n"),
-        "pyproject.toml": windows(project),
+        "pyproject.toml": windows(project, "utf-16"),
         "setup.sh": windows(script),
         "types.py": "1 / 0",
         "tools/t.py": USES.format("yaml"),
@@ -104,17 +104,78 @@ def test_the_three_files_are_applied_in_order_before_anything_is_imported(sandbo
     assert (logged(chat), chat.box.sh("cat tally")) == ("", "été 3.0 99.0\n")
 
 
-def test_an_edit_of_an_included_file_is_applied(sandbox, mirror):
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_included_file_is_applied_once_it_is_there(sandbox, mirror, encoding):
     files = {
-        "requirements.txt": windows("-r deps/all.txt  # The rest.\n"),
-        "deps/all.txt": "--requirement=more.txt\n",
-        "deps/more.txt": "# Nothing yet.\n",
+        "requirements.txt": windows("-r deps/all.txt  # The rest.\n", encoding),
+        "deps/all.txt": windows("--requirement=more.txt\n", encoding),
         "tools/t.py": "def version():\n import beads\n return beads.VERSION",
     }
     box = sandbox(*index(mirror), "--allow", mirror, harness=files)
     assert "beads" in box.error("t__version")["message"]
     box.edit({"deps/more.txt": "beads\n"})
     assert box.ok("t__version") == "3.0"
+
+
+def test_setup_sh_runs_again_when_what_it_reads_changes_and_only_then(sandbox):
+    files = {
+        "setup.sh": TALLY + "sh scripts/more.sh\nif [ -f extra ]; then cp extra ~; fi",
+        "scripts/more.sh": "cat parts/* > ~/whole",
+        "parts/a": "1",
+        "README.md": "",
+        "tools/t.py": "def f(): return 1",
+        "programs/splox/main.py": "",
+    }
+    box = sandbox(harness=files)
+    assert (box.ok("t__f"), box.sh("cat tally whole")) == (1, "x\n1")
+    box.edit({"README.md": "New.", "tools/t.py": "def f(): return 2", "tools/u.py": ""})
+    box.edit({"programs/splox/main.py": "# New.", "parts/.a.swp": "", "parts/a": "1"})
+    assert (box.ok("t__f"), box.sh("cat tally whole")) == (2, "x\n1")
+    edits = [
+        ({"parts/a": "2"}, "2"),
+        ({"parts/b": "3"}, "23"),
+        ({"scripts/more.sh": "cat parts/b parts/a > ~/whole"}, "32"),
+        ({"parts/a": "1"}, "31"),
+        ({"extra": ""}, "31"),
+    ]
+    for installs, (edit, whole) in enumerate(edits, 2):
+        box.edit(edit)
+        assert box.sh("cat tally whole") == box.sh("cat tally whole") == "x\n" * installs + whole
+
+
+def test_an_input_stays_one_until_it_has_changed_and_is_not_read(sandbox):
+    script = TALLY + "[ -e ~/once ] || cat a b > ~/once"
+    box = sandbox(harness={"setup.sh": script, "a": "", "b": ""})
+    assert box.sh("cat tally") == "x\n"
+    for name, text, installs in ("a", "1", 2), ("a", "2", 2), ("b", "1", 3):
+        box.edit({name: text})
+        assert box.sh("cat tally") == "x\n" * installs
+
+
+def test_an_edit_during_the_install_is_applied(sandbox):
+    script = "cp list ~/copy; until [ -e ~/go ]; do sleep 0.02; done"
+    box = sandbox(harness={"setup.sh": script, "list": "old"})
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(box.sh, "true")
+        eventually(lambda: box.exec("cat", "copy", check=False).stdout == b"old")
+        box.edit({"list": "newer"})
+        box.exec("touch", "go")
+        first.result()
+    assert box.sh("cat copy") == "newer"
+
+
+def test_a_script_that_rewrites_its_own_input_does_not_run_for_ever(node, tmp_path):
+    write_tree(tmp_path, {"setup.sh": TALLY + "echo $(cat count)x > count", "count": ""})
+    box = node.sandbox("--harness", f"{tmp_path}:rw")
+    box.sh("true")
+    assert box.sh("cat tally") == box.sh("cat tally") == "x\nx\n"
+
+
+def test_an_edit_of_an_input_ends_the_wait_after_a_failure(sandbox):
+    box = sandbox(harness={"setup.sh": TALLY + "grep -q good word", "word": "bad"})
+    for installs, word in enumerate(["bad", "worse", "good"], 1):
+        box.edit({"word": word})
+        assert box.sh("cat tally") == box.sh("cat tally") == "x\n" * installs
 
 
 def test_a_blocked_install_names_the_rule_and_is_made_once_that_exists(sandbox, server, mirror):

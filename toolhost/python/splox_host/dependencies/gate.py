@@ -4,18 +4,29 @@ from __future__ import annotations
 
 from ..loading import sources
 from ..loading.modules import notice_new_packages
-from . import stamp
+from . import inputs, stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from ..loading.modules import Modules
+    from ..loading.watch import Watch
+
+_OWNER = "scan:dependencies"
 
 
 def _is_about_sudo(request: dict[str, Any]) -> bool:
     call = request["call"] if request["op"] in ("before", "after") else {}
     return call.get("name") == "compute_exec" and "SUDO_USER" in (call["args"].get("env") or ())
+
+
+def _probe_input(watch: Watch, path: str) -> str:
+    if sources.kind(watch, path) == "directory":
+        watch.listing(path)
+    else:
+        watch.content(path)
+    return inputs.fingerprint(path)
 
 
 class Gate:
@@ -29,7 +40,7 @@ class Gate:
         if version == self._open_at or request["op"].startswith("package"):
             return None
         files = stamp.find_files(self._read)
-        digest = stamp.digest_of(files, self._read) if files else ""
+        digest = self._digest_of(files) if files else ""
         if not files or stamp.is_stamped(digest):
             self._open_at, stamp.failure = version, None
         elif request.get("idle"):
@@ -45,9 +56,14 @@ class Gate:
             notice_new_packages()
         return None
 
+    def _digest_of(self, files: dict[str, bytes]) -> str:
+        look = self._modules.sources.look
+        changes = inputs.Inputs.load().latest_changes(lambda path: look(_OWNER, _probe_input, path))
+        return stamp.digest_of(stamp.with_included(files, self._read), changes)
+
     def _read(self, path: str) -> bytes | None:
         look = self._modules.sources.look
-        if not look("scan:dependencies", sources.kind, path):
+        if not look(_OWNER, sources.kind, path):
             return None
-        data = look("scan:dependencies", sources.content, path)
+        data = look(_OWNER, sources.content, path)
         return data if isinstance(data, bytes) else b"?"  # The installer will say why.

@@ -19,6 +19,8 @@ from typing import TextIO
 from splox.places import HARNESS
 
 from . import stamp
+from .input_watch import InputWatch
+from .inputs import Inputs, fingerprint
 
 BUDGET_SECONDS = 240.0
 
@@ -35,7 +37,6 @@ _RUN_PIP = (
     "import sys; sys.path[:] = filter(None, sys.path); import runpy; "
     "runpy.run_module('pip', run_name='__main__', alter_sys=True)"
 )
-_BOM = b"\xef\xbb\xbf"
 _LAST_WORDS_BYTES = 300
 
 
@@ -50,23 +51,33 @@ def apply(variables: dict[str, str], seconds: float = BUDGET_SECONDS) -> None:
     with open(stamp.LOCK, "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         files = stamp.find_files(_read)
-        digest = stamp.digest_of(files, _read)
+        hashed = stamp.with_included(files, _read)
+        earlier = Inputs.load()
+        changes = earlier.latest_changes(fingerprint)
+        digest = stamp.digest_of(hashed, changes)
         if stamp.is_stamped(digest):
             return
         record.unlink(missing_ok=True)  # Half of this install may undo the one that it records.
-        deadline = time.monotonic() + seconds
-        environment = {**_PIP_SETTINGS, **os.environ, **variables}
-        Path(stamp.LOG).unlink(missing_ok=True)  # A server that setup.sh started may still have it.
-        with open(stamp.LOG, "a", encoding="utf-8", buffering=1) as log:
-            for name, data in files.items():
-                print(f"==> {name}", file=log)
-                try:
-                    if command := _COMMANDS[name](data):
-                        _run(command, environment, log, deadline, seconds)
-                except InstallError as error:
-                    print(f"==> {name} {error}", file=log)
-                    raise InstallError(f"{name} {error}") from None
+        watch = InputWatch(earlier, changes)
+        try:
+            _run_steps(files, {**_PIP_SETTINGS, **os.environ, **variables}, seconds)
+        finally:  # After a failure too, so that an edit which may mend it is tried at once.
+            watch.finish(stamp.as_utf8(files.get("setup.sh", b"")), leave_out=hashed).save()
         record.write_text(f"{digest}\n", encoding="utf-8")
+
+
+def _run_steps(files: dict[str, bytes], environment: dict[str, str], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    Path(stamp.LOG).unlink(missing_ok=True)  # A server that setup.sh started may still have it.
+    with open(stamp.LOG, "a", encoding="utf-8", buffering=1) as log:
+        for name, data in files.items():
+            print(f"==> {name}", file=log)
+            try:
+                if command := _COMMANDS[name](data):
+                    _run(command, environment, log, deadline, seconds)
+            except InstallError as error:
+                print(f"==> {name} {error}", file=log)
+                raise InstallError(f"{name} {error}") from None
 
 
 def _read(path: str) -> bytes | None:
@@ -122,7 +133,7 @@ def _pip(*arguments: str) -> list[str]:
 
 def _for_requirements(data: bytes) -> list[str]:
     """An image without pip is no problem for a file of comments."""
-    lines = (line.strip() for line in data.removeprefix(_BOM).splitlines())
+    lines = (line.strip() for line in stamp.as_utf8(data).splitlines())
     is_empty = all(not line or line.startswith(b"#") for line in lines)
     return [] if is_empty else _pip("-r", "requirements.txt")
 
@@ -132,7 +143,7 @@ def _for_project(data: bytes) -> list[str]:
         toml = importlib.import_module(
             "tomllib" if sys.version_info >= (3, 11) else "pip._vendor.tomli"
         )
-        project = toml.loads(data.decode("utf-8-sig")).get("project", {})
+        project = toml.loads(stamp.as_utf8(data).decode()).get("project", {})
     except (ImportError, ValueError) as error:
         raise InstallError(f"cannot be read: {error}.") from None
     wanted = project.get("dependencies", []) if isinstance(project, dict) else None
@@ -143,7 +154,7 @@ def _for_project(data: bytes) -> list[str]:
 
 def _for_script(data: bytes) -> list[str]:
     shell, path = shutil.which("bash") or "sh", os.path.join(HARNESS, "setup.sh")
-    clean = data.removeprefix(_BOM).replace(b"\r\n", b"\n")
+    clean = stamp.as_utf8(data).replace(b"\r\n", b"\n")
     if clean == data:
         return [shell, path]
     # The harness may be read-only, so the text is an argument. Only $0 names the file then.

@@ -7,9 +7,13 @@ import sys
 
 from splox.places import HARNESS, HOME
 
+from .inputs import hash_of
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from .inputs import Changes
 
 LOG = "/tmp/splox-harness-deps.log"
 # Beside the packages, so that a checkpoint, a fork or an image has both or neither.
@@ -18,9 +22,24 @@ LOCK = f"{STAMP}.lock"  # An install holds it.
 _FORMAT = "splox-dependencies-1"
 _IN_ORDER = ("requirements.txt", "pyproject.toml", "setup.sh")
 _INCLUDES = (b"-r", b"-c", b"--requirement", b"--constraint")
+# Windows PowerShell's `>` writes UTF-16. The first mark of UTF-32 starts like that of UTF-16.
+_BYTE_ORDER_MARKS = {
+    b"\xff\xfe\0\0": "utf-32",
+    b"\0\0\xfe\xff": "utf-32",
+    b"\xff\xfe": "utf-16",
+    b"\xfe\xff": "utf-16",
+}
 
 # In a tool host that goes on without the dependencies: the file that failed, and what to say of it.
 failure: tuple[str, str] | None = None
+
+
+def as_utf8(data: bytes) -> bytes:
+    """A file's text without a byte order mark, whichever encoding that mark stands for."""
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
+        if data.startswith(mark):
+            return data.decode(encoding, "replace").encode()
+    return data.removeprefix(b"\xef\xbb\xbf")
 
 
 def find_files(read: Callable[[str], bytes | None]) -> dict[str, bytes]:
@@ -30,11 +49,11 @@ def find_files(read: Callable[[str], bytes | None]) -> dict[str, bytes]:
     return {
         name: data
         for name, data in found.items()
-        if data and (name != "pyproject.toml" or b"dependencies" in data)
+        if data and (name != "pyproject.toml" or b"dependencies" in as_utf8(data))
     }
 
 
-def _with_included(
+def with_included(
     files: dict[str, bytes], read: Callable[[str], bytes | None]
 ) -> dict[str, bytes]:
     """Adds the files of the harness that requirements.txt names with -r or -c, at any depth."""
@@ -42,7 +61,7 @@ def _with_included(
     unread = [name for name in files if name == "requirements.txt"]
     while unread:
         including = unread.pop()
-        for line in found[including].removeprefix(b"\xef\xbb\xbf").splitlines():
+        for line in as_utf8(found[including]).splitlines():
             line = line.partition(b" #")[0].strip()
             option = next(filter(line.startswith, _INCLUDES), None)
             if option is None:
@@ -57,12 +76,9 @@ def _with_included(
     return found
 
 
-def digest_of(files: dict[str, bytes], read: Callable[[str], bytes | None]) -> str:
+def digest_of(files: dict[str, bytes], changes: Changes) -> str:
     """It covers the version of Python, since each has its own packages."""
-    files = _with_included(files, read)
-    # Not hashlib, whose import of OpenSSL would add a third to a tool host's start.
-    hashed = __import__("_blake2").blake2s(repr((sys.version_info[:2], files)).encode())
-    return f"{_FORMAT} {hashed.hexdigest()}"
+    return f"{_FORMAT} {hash_of(repr((sys.version_info[:2], files, changes)).encode())}"
 
 
 def is_stamped(digest: str) -> bool:

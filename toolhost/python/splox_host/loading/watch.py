@@ -11,10 +11,11 @@ from splox.places import HOME
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 _MODIFY, _ATTRIB, _CLOSE_WRITE, _MOVED, _CREATE, _DELETE = 0x2, 0x4, 0x8, 0xC0, 0x100, 0x200
-_OVERFLOW, _MASK_ADD = 0x4000, 0x20000000
+OVERFLOW, _MASK_ADD = 0x4000, 0x20000000
 _CONTENT_EVENTS = _MODIFY | _ATTRIB | _CLOSE_WRITE
 _ENTRY_EVENTS = _ATTRIB | _MOVED | _CREATE | _DELETE
 _EVENT_HEADER_BYTES = 16
@@ -33,7 +34,7 @@ _SHARED_FILE_SYSTEMS = {
 }
 
 
-class _Libc:
+class Libc:
     """Built on `_ctypes`, since `ctypes` costs four times the memory and start-up time."""
 
     def __init__(self) -> None:
@@ -64,7 +65,7 @@ class Watch:
         self._earlier: set[int] = set()
         self._resolved: dict[str, str] = {}
         try:
-            self._libc = _Libc()
+            self._libc = Libc()
             self._blind = False
         except (ImportError, OSError, AttributeError):
             self._blind = True
@@ -142,15 +143,20 @@ class Watch:
         self._events, self._blind = None, True
 
     def _matters(self, size: int) -> bool:
-        data, at = bytes(self._buffer[:size]), 0
-        while at < size:
-            watch, events, _, length = (
-                int.from_bytes(data[field : field + 4], sys.byteorder)
-                for field in range(at, at + _EVENT_HEADER_BYTES, 4)
-            )
-            at += _EVENT_HEADER_BYTES + length
+        for watch, events, name in parse_events(bytes(self._buffer[:size])):
             names = self._names.get(watch, ())
-            name = data[at - length : at].rstrip(b"\0")
-            if events & _OVERFLOW or name in names or _ANY_ENTRY in names:
+            if events & OVERFLOW or name in names or _ANY_ENTRY in names:
                 return True
         return False
+
+
+def parse_events(data: bytes) -> Iterator[tuple[int, int, bytes]]:
+    """The watch, the kinds of event and the entry's name, for each event that inotify gave."""
+    at = 0
+    while at < len(data):
+        watch, events, _, length = (
+            int.from_bytes(data[field : field + 4], sys.byteorder)
+            for field in range(at, at + _EVENT_HEADER_BYTES, 4)
+        )
+        at += _EVENT_HEADER_BYTES + length
+        yield watch, events, data[at - length : at].rstrip(b"\0")

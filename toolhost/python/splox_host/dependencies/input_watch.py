@@ -1,0 +1,112 @@
+"""Finds out which files and folders of the harness an install reads, by watching it with inotify.
+
+A script can read a file through any program, so its text does not tell. inotify does not say who
+reads, so a file that another process reads meanwhile counts too. That costs one needless install
+at most: an input is forgotten if it has changed and the next install does not read it.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from splox.places import HARNESS
+
+from ..loading.watch import OVERFLOW, Libc, parse_events
+from .inputs import GENERATED, Changes, Inputs, fingerprint, path_of
+
+_ACCESS, _CLOSE_NOWRITE = 0x1, 0x10
+# Recorded for an input that changed during the install. It differs from every real fingerprint.
+_UNSETTLED = "changed during the install"
+# inotify does not report a test such as `[ -f "$here/extra.txt" ]`.
+_TESTED_PATH = re.compile(
+    r"""(?:\[|\btest) +(?:! +)?-[defrsx] +["']?(?:\$\{?\w+\}?"?/|~/harness/)?([\w.][\w./-]*)"""
+)
+
+
+class InputWatch:
+    """It watches from when it is made until finish() is called."""
+
+    def __init__(self, earlier: Inputs, cause: Changes) -> None:
+        self._earlier, self._cause = earlier, cause
+        self._at_start = {name: fingerprint(path_of(name)) for name in earlier.fingerprints}
+        self._versions = {name: _version(name) for name in _walk()}
+        self._folders: dict[int, str] = {}  # By their inotify watches.
+        self._events = -1
+        self._is_blind = True
+        with suppress(ImportError, OSError, AttributeError):
+            self._watch_folders(Libc())
+
+    def finish(self, script: bytes, leave_out: Collection[str]) -> Inputs:
+        """The new record. `script` is the text of setup.sh."""
+        read = self._read_names()
+        tested = map(os.path.normpath, _TESTED_PATH.findall(os.fsdecode(script)))
+        # A tool such as make reads only what has changed, so the unchanged inputs stay inputs.
+        recorded = self._earlier.fingerprints
+        unchanged = (name for name in recorded if recorded[name] == self._at_start[name])
+        names = {*read, *self._links_to(read), *tested, *unchanged}.difference(leave_out)
+        return Inputs({name: self._to_record(name) for name in sorted(names)}, self._cause)
+
+    def _watch_folders(self, libc: Libc) -> None:
+        self._events = libc.init(os.O_NONBLOCK | os.O_CLOEXEC)
+        for name in self._versions:
+            path = path_of(name)
+            if name == "." or (os.path.isdir(path) and not os.path.islink(path)):
+                watch = libc.add(self._events, os.fsencode(path), _ACCESS | _CLOSE_NOWRITE)
+                if watch < 0 and os.access(path, os.R_OK):
+                    return
+                self._folders[watch] = name
+        self._is_blind = False
+
+    def _read_names(self) -> set[str]:
+        """Of what was there at the start. If inotify may have missed a read, that is everything."""
+        read = set()
+        if self._events >= 0:
+            with open(self._events, "rb", buffering=0) as events:
+                while data := events.read(1 << 16):
+                    for watch, kinds, entry in parse_events(data):
+                        self._is_blind |= bool(kinds & OVERFLOW)
+                        folder = self._folders.get(watch, ".")
+                        if kinds & (_ACCESS | _CLOSE_NOWRITE):
+                            read.add(os.path.normpath(os.path.join(folder, os.fsdecode(entry))))
+        return {name for name in self._versions if self._is_blind or name in read}
+
+    def _links_to(self, read: set[str]) -> Iterator[str]:
+        """inotify names only the file at the end of a link."""
+        for name in filter(lambda name: os.path.islink(path_of(name)), self._versions):
+            target = os.path.relpath(os.path.realpath(path_of(name)), os.path.realpath(HARNESS))
+            if any(f"{each}/".startswith(f"{target}/") for each in read):
+                yield name
+
+    def _to_record(self, name: str) -> str:
+        path = path_of(name)
+        now = fingerprint(path)
+        is_untouched = name not in self._versions or _version(name) == self._versions[name]
+        if is_untouched or now == self._at_start.get(name):
+            return now
+        # The install may have read it before an edit. But it may also have made the change itself,
+        # and a script that does so each time must not run for ever.
+        was_unsettled = self._earlier.fingerprints.get(name) == _UNSETTLED
+        is_own_change = os.access(path, os.W_OK) and (was_unsettled or os.path.isdir(path))
+        return now if is_own_change else _UNSETTLED
+
+
+def _walk() -> Iterator[str]:
+    yield "."
+    for folder, folders, files in os.walk(HARNESS):
+        folders[:] = (name for name in folders if name not in GENERATED)
+        inside = os.path.relpath(folder, HARNESS)
+        yield from (os.path.normpath(os.path.join(inside, name)) for name in (*folders, *files))
+
+
+def _version(name: str) -> object:
+    """Changes when the entry does. Unlike a fingerprint, it does not take reading a file."""
+    path = path_of(name)
+    if os.path.isdir(path):
+        return fingerprint(path)
+    with suppress(OSError):
+        status = os.lstat(path)
+        return status.st_ino, status.st_size, status.st_ctime_ns
+    return None
