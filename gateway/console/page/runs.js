@@ -1,6 +1,6 @@
 // The list of runs, and a run's page: its facts, its questions and its buttons.
 import {get, parse, path, poll, post} from "./api.js";
-import {action, asking, badge, duration, fact, fill, fold, h, keyed, moment, number}
+import {action, asking, badge, duration, fact, fold, h, keyed, moment, number}
   from "./dom.js";
 import {Timeline, changes, fields} from "./timeline.js";
 
