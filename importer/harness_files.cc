@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/tool_names.h"
 #include "base/wording.h"
 
 namespace splox::importer {
@@ -40,16 +41,6 @@ constexpr char kNoVariables[] =
     "elif else except finally for from global if import in is lambda nonlocal not or pass raise "
     "return try while with yield";
 
-// The rule of docs/runs.md.
-std::string SubAgentTool(const std::string& agent) {
-  std::string words;
-  for (const unsigned char c : Lower(agent)) {
-    if (isalnum(c) || c == ' ' || c == '.' || c == '-' || c == '_') words += static_cast<char>(c);
-  }
-  const std::string name = Join(Split(words, " .-_"), "_");
-  return (!name.empty() && isdigit(name[0]) ? "tool_" + name : name).substr(0, 64);
-}
-
 void RenameAgent(Agent& agent, const std::string& name, Plan& plan) {
   const std::string old = std::exchange(agent.name, name);
   for (Agent& other : plan.agents) std::ranges::replace(other.sub_agents, old, name);
@@ -68,18 +59,18 @@ void MakeSubAgentsCallable(Plan& plan) {
     called.insert(agent.sub_agents.begin(), agent.sub_agents.end());
   for (Agent& agent : plan.agents) {
     if (!called.contains(agent.name)) continue;
-    const std::string tool = SubAgentTool(agent.name);
+    const std::string tool = SubAgentToolName(agent.name);
     if (taken.contains(tool) || tool.starts_with("compute_") || tool.starts_with("memory_")) {
       const std::string stem = tool.size() > 50 ? tool.substr(0, 50) : agent.name;
       RenameAgent(agent,
                   Unique(stem + "-agent", '-',
                          [&](const std::string& name) {
-                           return taken.contains(SubAgentTool(name)) ||
+                           return taken.contains(SubAgentToolName(name)) ||
                                   std::ranges::count(plan.agents, name, &Agent::name) > 0;
                          }),
                   plan);
     }
-    taken.insert(SubAgentTool(agent.name));
+    taken.insert(SubAgentToolName(agent.name));
   }
 }
 
@@ -134,7 +125,7 @@ class ProgramWriter {
   }
 
   void Declare(const Agent& agent) {
-    const std::string tool = SubAgentTool(agent.name);
+    const std::string tool = SubAgentToolName(agent.name);
     const std::string variable =
         Unique(tool.empty() ? "agent" : tool, '_', [&](const std::string& name) {
           return used_variables_.contains(name) || Has(Split(kNoVariables, " "), name);
@@ -184,7 +175,7 @@ void WriteApprovals(const Plan& plan, Files& files) {
   for (const Agent& agent : plan.agents) {
     Words tools = agent.needs_approval;
     for (const std::string& name : agent.asks_to_delegate ? agent.sub_agents : Words()) {
-      tools.push_back(SubAgentTool(name));
+      tools.push_back(SubAgentToolName(name));
     }
     if (!tools.empty()) guarded.emplace_back(agent.name, StrList(tools));
   }

@@ -1,5 +1,6 @@
 #include "loop/agent.h"
 
+#include "base/tool_names.h"
 #include "loop/json.h"
 
 namespace splox::loop {
@@ -62,19 +63,13 @@ void ReadThinking(const Json& declared, const Overrides& overrides, Agent& agent
 }
 
 std::string ToolNameOf(const std::string& agent) {
-  std::string name;
-  for (const unsigned char c : agent) {
-    const bool parts_words = c == ' ' || c == '-' || c == '.' || c == '_';
-    if (parts_words && !name.empty() && name.back() != '_') name += '_';
-    if (std::isalnum(c)) name += static_cast<char>(std::tolower(c));
-  }
-  if (name.ends_with('_')) name.pop_back();
+  std::string name = SubAgentToolName(agent);
   if (name.empty()) {
     throw std::runtime_error(
         "the sub-agent \"" + agent +
         "\" needs an ASCII letter or digit in its name, which becomes a tool's.");
   }
-  return ((std::isdigit(name[0]) ? "tool_" : "") + name).substr(0, 64);
+  return name;
 }
 
 }  // namespace

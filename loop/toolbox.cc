@@ -5,12 +5,11 @@
 #include <random>
 #include <set>
 
+#include "base/tool_names.h"
 #include "loop/json.h"
 
 namespace splox::loop {
 namespace {
-
-constexpr size_t kMaxNameLength = 64;
 
 std::string Hex(uint32_t number) {
   char digits[9];
@@ -63,9 +62,9 @@ std::string PortableName(std::string_view name) {
   std::ranges::replace_if(
       portable, [](unsigned char c) { return !std::isalnum(c) && c != '-'; }, '_');
   if (!std::isalpha(portable[0]) && portable[0] != '_') portable.insert(0, "_");
-  if (portable == name && name.size() <= kMaxNameLength) return portable;
+  if (portable == name && name.size() <= kLongestToolName) return portable;
   const std::string suffix = "_" + Hex(Hash(name));
-  return portable.substr(0, kMaxNameLength - suffix.size()) + suffix;
+  return portable.substr(0, kLongestToolName - suffix.size()) + suffix;
 }
 
 void Toolbox::CheckFree(const std::string& name) const {

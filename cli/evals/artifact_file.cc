@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr char kArtifactFormat[] = "splox-evals-1";  // As in toolhost/python/splox/scoring.py.
+constexpr char kArtifactFormat[] = "splox-evals-1";
 
 // Each method writes it to one place and returns its path there, or throws.
 class ArtifactFile {

@@ -8,7 +8,7 @@ namespace splox::jail {
 inline constexpr char kSecondHome[] = "/home/daytona";
 inline constexpr char kSecondHomeTarget[] = "user";
 
-// splox_host/skill_library.py starts the target of each link that it puts here with the mark.
+// The tool host starts the target of each link that it puts here with the mark.
 inline constexpr char kSkillLibrary[] = "/home/user/skills";
 inline constexpr char kSkillLinkMark[] = "/./";
 

@@ -36,6 +36,8 @@ def test_its_name_is_sanitised_and_its_description_has_a_default(chat, name, too
     declare(chat, name)
     chat.run(answer("done"))
     assert offered(chat.server.requests[0])[tool]["description"] == f"Call the {name} agent"
+    code = f"import splox; print(splox.agent({name!r})._declaration.tool_name())"
+    assert chat.box.sh("python3", stdin=code) == f"{tool}\n"
 
 
 def test_a_name_that_is_taken_or_comes_out_empty_fails_the_run(chat):

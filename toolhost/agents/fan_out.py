@@ -9,7 +9,7 @@ from contextvars import copy_context
 from typing import Any
 
 from splox import AgentRun, FlowError, spawning
-from splox.governor import MOST_AT_ONCE
+from splox_constants import MOST_AGENTS_AT_ONCE
 
 
 class NeedsReplan(FlowError):
@@ -89,7 +89,7 @@ def parallel(items: Iterable[Any], fn: Callable[[Any], Any] | None = None) -> Re
                 return
             context.run(_do_unit, results, number, fn or (lambda thunk: thunk()))
 
-    count = min(len(results), MOST_AT_ONCE)
+    count = min(len(results), MOST_AGENTS_AT_ONCE)
     threads = [threading.Thread(target=work, daemon=True) for _ in range(count)]
     try:
         for thread in threads:

@@ -17,8 +17,8 @@ from collections.abc import Iterator
 from types import CodeType, ModuleType
 from typing import Any
 
-INTERRUPT = 63
-LONGEST_TEXT = 32 * 1024
+from splox_constants import INTERRUPT_SIGNAL, KEPT_OUTPUT_BYTES
+
 MOST_IMAGES = 8
 MOST_IMAGE_BYTES = 12 << 20  # All of a call's together.
 COROUTINE = 0x80  # inspect.CO_COROUTINE, without that slow import.
@@ -40,7 +40,7 @@ class Context:
 
     def run(self, source: str) -> dict[str, Any]:
         report: dict[str, Any] = {}
-        signal.signal(INTERRUPT, self.interrupt)
+        signal.signal(INTERRUPT_SIGNAL, self.interrupt)
         try:
             self.running = True
             value = self.evaluate(source)
@@ -89,9 +89,9 @@ def describe(error: BaseException) -> str:
 
 def shorten(text: str) -> str:
     text = text.encode(errors="replace").decode()
-    if len(text) <= LONGEST_TEXT:
+    if len(text) <= KEPT_OUTPUT_BYTES:
         return text
-    half, cut = LONGEST_TEXT // 2, len(text) - LONGEST_TEXT
+    half, cut = KEPT_OUTPUT_BYTES // 2, len(text) - KEPT_OUTPUT_BYTES
     return f"{text[:half]}\n[... {cut} characters omitted; print a slice ...]\n{text[-half:]}"
 
 

@@ -55,10 +55,13 @@ def copy_yaml(share: Path) -> None:
 
 def compile_bytecode(share: Path) -> None:
     """Unchecked, since copying changes the times that a check would compare."""
+    from splox_constants import NODE_SOCKET
+
+    in_sandbox = Path(NODE_SOCKET).parent
     for folder in ("python", "packages", "tools"):
         if not compileall.compile_dir(
             share / folder,
-            ddir=f"/run/splox/{folder}",
+            ddir=in_sandbox / folder,
             quiet=1,
             invalidation_mode=PycInvalidationMode.UNCHECKED_HASH,
         ):

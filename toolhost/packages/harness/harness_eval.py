@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any
 
 from splox import Range, node, scoring, service
+from splox_constants import EVALS_FORMAT
 
 from . import _artifacts
 from ._identity import require_own
@@ -65,7 +66,7 @@ def harness_eval(
     for kind, default_jobs in _DEFAULT_JOBS.items():
         with ThreadPoolExecutor(jobs or default_jobs) as pool:
             records += pool.map(record, [case for case in chosen if case["kind"] == kind])
-    artifact = {"format": scoring.FORMAT, "created_at": int(time.time() * 1000), "cases": records}
+    artifact = {"format": EVALS_FORMAT, "created_at": int(time.time() * 1000), "cases": records}
     if all(case["kind"] == "python" for case in chosen):
         return {**scoring.score(artifact), "artifact": None}
     return {**scoring.score(artifact), **_artifacts.save(artifact)}

@@ -2,7 +2,7 @@
 
 from .actors import actor, schedule, webhook
 from .agent_runs import AgentRun
-from .declarations import Agent, agent
+from .agents import Agent, agent
 from .node import AgentError, FlowError, RedactedError, SchemaError, ToolError
 from .programs import program
 from .ranges import Range

@@ -5,14 +5,15 @@ from __future__ import annotations
 import sys
 from contextvars import Context, ContextVar
 
-from . import declarations
+from splox_constants import LONGEST_ACTOR_NAME
+
+from . import agents, declarations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-_LONGEST_NAME = 57
 # Those of the program that is being asked.
 declared: ContextVar[tuple[Actor, ...]] = ContextVar("actors", default=())
 
@@ -45,7 +46,7 @@ class Actor:
     def __init__(
         self,
         name: str,
-        agent: declarations.Agent,
+        agent: agents.Agent,
         settings: dict[str, Any],
         triggers: list[Trigger],
         overrides: dict[str, Any],
@@ -68,7 +69,7 @@ class Actor:
 
 def actor(
     name: str,
-    agent: declarations.Agent,
+    agent: agents.Agent,
     *,
     display_name: str = "",
     restart_on_error: bool = True,
@@ -81,7 +82,7 @@ def actor(
     is_count = type(max_restarts) is int and 0 <= max_restarts < 1 << 31
     is_list = isinstance(triggers, (list, tuple)) and all(isinstance(t, Trigger) for t in triggers)
     for key, fits, wants in (
-        ("agent", isinstance(agent, declarations.Agent), "what agent() returned"),
+        ("agent", isinstance(agent, agents.Agent), "what agent() returned"),
         ("display_name", isinstance(display_name, str), "text"),
         ("restart_on_error", isinstance(restart_on_error, bool), "True or False"),
         ("max_restarts", is_count, "a whole number from 0 up"),
@@ -122,15 +123,15 @@ def _declare_alone(name: str, overrides: dict[str, Any]) -> declarations.Declara
     """For agent()'s own checks. In a context of its own, it joins no program."""
     if "agents" in overrides:
         raise TypeError(f"{name!r} cannot override agents. Declare another agent for that.")
-    alone = Context().run(lambda: declarations.agent(name, **overrides))
+    alone = Context().run(lambda: agents.agent(name, **overrides))
     return declarations.declaration_of(alone)
 
 
 def _check_name(kind: str, name: object) -> None:
     text = name if isinstance(name, str) else ""
     plain = text.isascii() and all(c.isalnum() or c in "._-" for c in text)
-    if not (plain and text[:1].isalnum() and len(text) <= _LONGEST_NAME):
+    if not (plain and text[:1].isalnum() and len(text) <= LONGEST_ACTOR_NAME):
         raise ValueError(
-            f"{kind}({name!r:.100}) needs a name of 1 to {_LONGEST_NAME} ASCII letters, digits, "
-            '".", "_" and "-", starting with a letter or digit.'
+            f"{kind}({name!r:.100}) needs a name of 1 to {LONGEST_ACTOR_NAME} ASCII letters, "
+            'digits, ".", "_" and "-", starting with a letter or digit.'
         )

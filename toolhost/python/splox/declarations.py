@@ -1,4 +1,4 @@
-"""agent() and Agent: declare an agent, and refuse a mistake on the line that made it."""
+"""What a program has declared of an agent, and the rules for each of its fields."""
 
 from __future__ import annotations
 
@@ -7,21 +7,29 @@ import sys
 from _collections_abc import Callable, Mapping
 from contextvars import ContextVar
 
+from splox_constants import LONGEST_TOOL_NAME
+
 from . import renamed
 from .places import PROGRAMS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import FrameType
-    from typing import Any, ClassVar
-
-    from .subclasses import Method
+    from typing import Any
 
 # Collects the declarations of the program that is being asked.
 declared: ContextVar[list[Declaration]] = ContextVar("declared")
 asked_program = ContextVar("asked_program", default="")
 # Set by a check, which wants every mistake and not only the first.
 lenient = ContextVar("lenient", default=False)
+
+
+class Method:
+    """A method of an Agent that is a tool of the agent's model."""
+
+    def __init__(self, attribute: str, notes: dict[str, str]) -> None:
+        self.attribute = attribute
+        self.notes = notes  # On its parameters.
 
 
 class _Rule:
@@ -67,70 +75,15 @@ def _one_of(*choices: str) -> _Rule:
     return _Rule(f"one of {', '.join(choices)}", str, lambda value: value in choices)
 
 
-class Agent:
-    """An agent. Call it with a message, or pass it in another's `agents` to make it a sub-agent.
-
-    A subclass sets agent()'s fields as class attributes, or takes them as keywords. `instructions`
-    is another word for `system_prompt`, and `name` defaults to the class's. A method with
-    {"tool": True} in `method_options` is a tool of the agent's model.
-    """
-
-    # Every other name is left to subclasses, so the rest is in a Declaration.
-    name: str
-    method_options: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        from .subclasses import check_class
-
-        super().__init_subclass__(**options)
-        check_class(cls)
-
-    def __init__(self, name: str | None = None, **fields: Any) -> None:
-        from .subclasses import settings, tool_methods
-
-        caller = sys._getframe(1)
-        while caller.f_code.co_name == "__init__" and caller.f_back:
-            caller = caller.f_back
-        given = settings(self, fields if name is None else {**fields, "name": name})
-        _declare(self, given.pop("name"), given, caller).methods = tool_methods(type(self))
-        vars(self).update((key, value) for key, value in fields.items() if key == "instructions")
-
-    def __setattr__(self, key: str, value: Any) -> None:
-        if key in SETTINGS and "_declaration" in vars(self):
-            _change(declaration_of(self), "system_prompt" if key == "instructions" else key, value)
-        super().__setattr__(key, value)
-
-    def __repr__(self) -> str:
-        return repr(vars(self).get("_declaration", type(self)))
-
-    def __call__(self, message: str | None = None, **keywords: Any) -> Any:
-        """Starts a run, and returns its AgentRun, or with `schema` its parsed answer.
-
-        The keywords are workspace, chat_id, wait, schema, attempts, backoff and destination_number.
-        For an instance of a subclass, a call without them waits and returns the answer's text.
-        """
-        agent, is_subclass = declaration_of(self), type(self) is not Agent
-        given: Any = keywords.pop("prompt", message) if is_subclass else message
-        if is_subclass and not keywords:
-            from .calls import ask
-
-            return ask(agent, given)
-        from .spawning import call
-
-        return call(agent, given, **keywords)
-
-    async def arun(self, prompt: str) -> str:
-        """The answer's text, or an AgentError. Cancelling the task cancels the run."""
-        from .calls import ask_async
-
-        return await ask_async(declaration_of(self), prompt)
+class AgentBase:
+    """The base class of Agent. It lets the code that an Agent calls recognise one."""
 
 
 class Declaration:
     """What an Agent is to the node."""
 
     def __init__(
-        self, owner: Agent, name: str, fields: dict[str, Any], place: tuple[str, int]
+        self, owner: AgentBase, name: str, fields: dict[str, Any], place: tuple[str, int]
     ) -> None:
         self.owner, self.name, self.fields, self.place = owner, name, fields, place
         self.program = (
@@ -172,12 +125,12 @@ class Declaration:
         return "methods:" + path.replace("%", "%25").replace("#", "%23")
 
     def tool_name(self) -> str:
-        """Its name as a sub-agent, by the rules of loop/agent.cc. It may be empty."""
+        """Its name as a sub-agent, by the rule of base/tool_names.h. It may be empty."""
         import re
 
         words = re.sub(r"[^A-Za-z0-9_]", "", re.sub(r"[ .-]", "_", self.name)).lower()
         name = re.sub("_+", "_", words).strip("_")
-        return (f"tool_{name}" if name[:1].isdigit() else name)[:64]
+        return (f"tool_{name}" if name[:1].isdigit() else name)[:LONGEST_TOOL_NAME]
 
 
 def _program_of(file: str) -> str:
@@ -199,7 +152,7 @@ def read_method_source(source: str) -> tuple[str, str]:
     return program, name
 
 
-def declaration_of(agent: Agent) -> Declaration:
+def declaration_of(agent: AgentBase) -> Declaration:
     found: Declaration | None = vars(agent).get("_declaration")
     if found is None:
         raise TypeError(f"{type(agent).__name__}.__init__ must call super().__init__().")
@@ -228,7 +181,9 @@ _RULES = {
     "provider": _NAME,
     "tools": _TEXTS,
     "skills": _TEXTS,
-    "agents": _Rule("a list of what agent() returned, not of names", (list, tuple), items=Agent),
+    "agents": _Rule(
+        "a list of what agent() returned, not of names", (list, tuple), items=AgentBase
+    ),
     "max_iterations": _COUNT,
     "reasoning": _one_of("off", "minimal", "low", "medium", "high", "max"),
     "max_output_tokens": _COUNT,
@@ -297,22 +252,7 @@ _OLD_NAMES = {
 _CONFIG_NAMES = {"model": "text_llm_model", "provider": "text_llm_provider"}
 
 
-def agent(name: str, **fields: Any) -> Agent:
-    """Declares the agent `name` of this program. A field that is None counts as unset.
-
-    What it is: system_prompt, model, provider, tools, skills, agents, max_iterations.
-    How it generates: reasoning, max_output_tokens, temperature, top_p, top_k, seed, stop,
-    cache_control, modalities.
-    How it works: tool_timeout, exclude_tools, tool_notes, thinking.
-    The rest: text_llm_endpoint_id, voice_llm_model, voice_llm_endpoint_id, tool_choice,
-    description, context_memory, additional_realtime_config.
-    """
-    made = Agent.__new__(Agent)
-    _declare(made, name, fields, sys._getframe(1))
-    return made
-
-
-def _declare(owner: Agent, name: str, fields: dict[str, Any], caller: FrameType) -> Declaration:
+def declare(owner: AgentBase, name: str, fields: dict[str, Any], caller: FrameType) -> Declaration:
     if wrong_name := _mistake(name, "name", name, _NAME):
         raise wrong_name
     mistakes: dict[str, Exception] = {}
@@ -342,7 +282,7 @@ def _declare(owner: Agent, name: str, fields: dict[str, Any], caller: FrameType)
     return made
 
 
-def _change(agent: Declaration, key: str, value: Any) -> None:
+def change_field(agent: Declaration, key: str, value: Any) -> None:
     rule = _NAME if key == "name" else _RULES[key]
     if (value is not None or key == "name") and (mistake := _mistake(agent.name, key, value, rule)):
         raise mistake

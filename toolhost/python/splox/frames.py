@@ -9,21 +9,19 @@ from __future__ import annotations
 import _json
 import os
 
+from splox_constants import MOST_FRAME_BYTES
+
+from .values import MAX_DIGITS, NotJsonError, to_json
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# Below the frame limit of 32 MiB, so that the node can pass a value on in a frame of its own.
-MAX_JSON_BYTES = 30 << 20
-# A JSON parser refuses a number that overflows a double.
-MAX_DIGITS = 308
+# Below the limit of a frame, so that the node can pass a value on in a frame of its own.
+MAX_JSON_BYTES = MOST_FRAME_BYTES - (2 << 20)
 
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _LONG_NUMBER = b"0" * (MAX_DIGITS + 1)
-
-
-class NotJsonError(ValueError):
-    """A value cannot be sent. The message says why."""
 
 
 class _Syntax:
@@ -51,8 +49,6 @@ def encode(message: object) -> bytes:
     except (TypeError, ValueError, RecursionError):
         plain = False
     if not plain:
-        from .values import to_json
-
         text = "".join(_dump(to_json(message), 0)).encode()
     if len(text) > MAX_JSON_BYTES:
         raise NotJsonError(

@@ -7,13 +7,13 @@ import threading
 import time
 from typing import TYPE_CHECKING
 
+from splox_constants import MOST_AGENTS_AT_ONCE
+
 from . import node
 
 if TYPE_CHECKING:
     from .agent_runs import AgentRun
 
-# The node has no more places than this for a sandbox, and each waiting call holds a connection.
-MOST_AT_ONCE = 32
 _CHECK_SECONDS = 0.1
 
 
@@ -60,7 +60,8 @@ class Governor:
         # A hook or a method may be called for the very runs that hold all the places.
         if node.in_hook.get() or node.scope.get():
             return True
-        room = min(self.cap, MOST_AT_ONCE) - self._taken
+        # The node has no more places for a sandbox, and each call that waits holds a connection.
+        room = min(self.cap, MOST_AGENTS_AT_ONCE) - self._taken
         if len(self._unattended) >= room and time.monotonic() - self._checked >= _CHECK_SECONDS:
             self._unattended = [run for run in self._unattended if _is_at_work(run)]
             self._checked = time.monotonic()
@@ -76,4 +77,4 @@ def _is_at_work(run: AgentRun) -> bool:
 
 # Calls of declarations have the cap that tools.agents sets. Those that return text have their own.
 of_declarations = Governor(3)
-of_text_calls = Governor(MOST_AT_ONCE)
+of_text_calls = Governor(MOST_AGENTS_AT_ONCE)

@@ -9,16 +9,19 @@ from contextvars import ContextVar
 
 from . import frames
 from .places import TOOLS_SOCKET
+from .values import NotJsonError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Protocol
 
-    from splox_host.stoppable import Call
+    class OwnCall(Protocol):
+        def may_ask_node(self) -> bool: ...
+
 
 in_hook = ContextVar("in_hook", default=False)
 # In a tool host: the call of the own tool that this code belongs to.
-own_call: ContextVar[Call | None] = ContextVar("own_call", default=None)
+own_call: ContextVar[OwnCall | None] = ContextVar("own_call", default=None)
 
 
 class ToolError(RuntimeError):
@@ -148,7 +151,7 @@ def request(tool: str, args: dict[str, Any]) -> bytes:
         caller = {"token": os.environ.get("SPLOX_RUN_TOKEN", "")}
     try:
         return frames.encode({**caller, "tool": tool, "args": args})
-    except frames.NotJsonError as error:
+    except NotJsonError as error:
         raise ToolError("invalid_arguments", f"cannot send the call of {tool}: {error}.") from None
 
 

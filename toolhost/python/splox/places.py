@@ -2,11 +2,13 @@
 
 import os
 
+from splox_constants import NODE_SOCKET
+
 PYTHON = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 RUNTIME = os.path.dirname(PYTHON)
 PROJECTION = os.path.join(RUNTIME, "tools")
 SKILLS = os.path.join(RUNTIME, "skills")
-TOOLS_SOCKET = os.path.join(RUNTIME, "tools.sock")
+TOOLS_SOCKET = os.path.join(RUNTIME, os.path.basename(NODE_SOCKET))
 HOME = os.path.realpath(os.path.expanduser("~"))
 HARNESS = os.path.join(HOME, "harness")
 PROGRAMS = os.path.join(HARNESS, "programs")

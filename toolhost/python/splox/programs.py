@@ -5,7 +5,8 @@ from __future__ import annotations
 import sys
 
 from . import node
-from .declarations import Agent, asked_program, declaration_of, reachable
+from .agents import Agent
+from .declarations import asked_program, declaration_of, reachable
 from .places import HARNESS
 
 TYPE_CHECKING = False
@@ -28,7 +29,7 @@ class Declared:
 
     def __getitem__(self, name: str) -> Agent:
         agent = self._read.find(name)
-        if agent is None:
+        if agent is None or not isinstance(agent.owner, Agent):
             raise LookupError(self._lacks(name))
         return agent.owner
 

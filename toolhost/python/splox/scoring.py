@@ -9,16 +9,15 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
-from . import assertions
+from splox_constants import EVALS_FORMAT
 
-# The CLI writes it too, in cli/evals/artifact_file.cc.
-FORMAT = "splox-evals-1"
+from . import assertions
 
 
 def score(artifact: dict[str, Any]) -> dict[str, Any]:
     """The report on an artifact of evals/results/, by today's rules."""
-    if not isinstance(artifact, dict) or artifact.get("format") != FORMAT:
-        raise ValueError(f'this is not an artifact of evals: its "format" is not "{FORMAT}".')
+    if not isinstance(artifact, dict) or artifact.get("format") != EVALS_FORMAT:
+        raise ValueError(f'this is not an artifact of evals: its "format" is not "{EVALS_FORMAT}".')
     lines = [line for case in artifact["cases"] for line in score_case(case)]
     statuses = Counter(line["status"] for line in lines)
     return {

@@ -6,20 +6,17 @@ import inspect
 import re
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
-from typing import Any, NamedTuple
+from typing import Any
 
-from .declarations import SETTINGS, Agent
+from splox_constants import LONGEST_TOOL_NAME
+
+from .declarations import SETTINGS, AgentBase, Method
 
 _PROMPTS = ("instructions", "system_prompt")
 _OPTIONS = ("tool", "name", "input", "expose")
 
 
-class Method(NamedTuple):
-    attribute: str
-    notes: dict[str, str]  # On its parameters.
-
-
-def check_class(cls: type[Agent]) -> None:
+def check_class(cls: type[AgentBase]) -> None:
     for key, value in vars(cls).items():
         is_code = callable(value) or hasattr(type(value), "__get__")
         if not (key in SETTINGS or key == "method_options" or is_code or _is_own(key)):
@@ -32,7 +29,7 @@ def check_class(cls: type[Agent]) -> None:
     tool_methods(cls)
 
 
-def settings(agent: Agent, keywords: dict[str, Any]) -> dict[str, Any]:
+def settings(agent: AgentBase, keywords: dict[str, Any]) -> dict[str, Any]:
     """As agent() takes them, with the name. Keywords come before attributes."""
     _refuse_two_prompts(f"{type(agent).__name__}()", keywords)
     found: dict[str, tuple[str, Any]] = {}
@@ -50,7 +47,7 @@ def _field_of(setting: str) -> str:
     return "system_prompt" if setting in _PROMPTS else setting
 
 
-def tool_methods(cls: type[Agent]) -> dict[str, Method]:
+def tool_methods(cls: type[AgentBase]) -> dict[str, Method]:
     """By their names as tools. A subclass's options for a method replace those of its bases."""
     merged: dict[str, Any] = {}
     for base in reversed(cls.__mro__):
@@ -64,10 +61,11 @@ def tool_methods(cls: type[Agent]) -> dict[str, Method]:
         if not options.get("tool"):
             continue
         name = options.get("name", attribute)
-        if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+        is_plain = isinstance(name, str) and re.fullmatch(r"[A-Za-z0-9_-]+", name)
+        if not is_plain or len(name) > LONGEST_TOOL_NAME:
             raise ValueError(
                 f"{where} gives the tool name {name!r:.200}, which model providers refuse. "
-                'Give a "name" of at most 64 ASCII letters, digits, _ and -.'
+                f'Give a "name" of at most {LONGEST_TOOL_NAME} ASCII letters, digits, _ and -.'
             )
         if name in tools:
             raise ValueError(f"{where} and {tools[name].attribute} are both the tool {name!r}.")
@@ -79,7 +77,7 @@ def _is_own(key: str) -> bool:
     return key.startswith("_") or key.isupper()
 
 
-def _attribute(agent: Agent, key: str, written: Any) -> Any:
+def _attribute(agent: AgentBase, key: str, written: Any) -> Any:
     if key in _PROMPTS and isinstance(written, property):
         return lambda: getattr(agent, key)
     if inspect.isfunction(written) and not inspect.signature(written).parameters:
@@ -122,7 +120,7 @@ def _check_options(where: str, options: Mapping[str, Any]) -> None:
         )
 
 
-def _parameters(cls: type[Agent], attribute: str, where: str) -> list[str]:
+def _parameters(cls: type[AgentBase], attribute: str, where: str) -> list[str]:
     method: Any = getattr(cls, str(attribute), None)
     if not inspect.isfunction(inspect.unwrap(getattr(method, "__func__", method))):
         methods = [name for name, _ in inspect.getmembers(cls, inspect.isroutine)]

@@ -5,15 +5,19 @@ from __future__ import annotations
 import os
 from _collections_abc import Iterable, Mapping, Set
 
-from .frames import MAX_DIGITS, NotJsonError
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+# A JSON parser refuses a number that overflows a double.
+MAX_DIGITS = 308
 _TOO_LARGE = 10**MAX_DIGITS
 _NOT_FINITE = {"nan": "NaN", "inf": "Infinity", "-inf": "-Infinity"}
 _WRITTEN_AS_TEXT = {"Decimal", "Fraction", "UUID", "timedelta"}
+
+
+class NotJsonError(ValueError):
+    """A value cannot be sent. The message says why."""
 
 
 def to_json(value: object) -> Any:

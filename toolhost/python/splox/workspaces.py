@@ -7,11 +7,11 @@ import os
 import re
 import subprocess
 
+from splox_constants import SECOND_HOME
+
 from .node import FlowError
 from .places import HOME
 
-# Splox's name for the home directory, which every sandbox with a harness has.
-_SHOWN_HOME = "/home/daytona"
 _CHECKOUT = os.path.join(HOME, "workspace")
 _IDENTITY = {"user.name": "Agent", "user.email": "agent@localhost"}
 
@@ -30,7 +30,7 @@ def prepare(name: str) -> str:
         _make_worktree(name)
     finally:
         os.close(folder)
-    checkout = f"{_SHOWN_HOME}/workspace"
+    checkout = f"{SECOND_HOME}/workspace"
     return (
         f"Your workspace is {checkout}-{name}, a git worktree on the branch {name}. It has been "
         f"made with: git -C {checkout} worktree add {checkout}-{name} {name}\n"

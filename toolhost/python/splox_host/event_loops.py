@@ -8,7 +8,7 @@ from _collections_abc import Awaitable
 from splox import node
 
 from .process import exit_if_forked
-from .stoppable import CallEnded, is_loop_stuck
+from .stopping.stoppable import CallEnded, current_call, is_loop_stuck
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ async def _outcome(awaitable: Awaitable[Any]) -> tuple[object, BaseException | N
     """Returns an exception, because asyncio lets SystemExit stop the loop and rewrites others."""
     import asyncio
 
-    call = node.own_call.get()
+    call = current_call()
     try:
         if call and (task := asyncio.current_task()):
             call.task = task, _thread.get_ident()

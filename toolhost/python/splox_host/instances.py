@@ -7,7 +7,7 @@ import sys
 from contextvars import ContextVar
 
 from .schemas.classes import context_parameter
-from .stoppable import keeping_processes
+from .stopping.stoppable import keeping_processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,8 +11,9 @@ import time
 import splox_site  # noqa: F401 (a command's PYTHONPATH may have kept it from loading)
 from splox import frames
 
-from . import process, stand_ins, stoppable, watchdog
+from . import process
 from .requests import Requests
+from .stopping import stand_ins, stoppable, watchdog
 
 _FIRST_LANE = 3
 _CONTROL = 4

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from splox.places import HOME
+from splox_constants import MOST_CALLS_AT_ONCE
 
 MOST_CHARACTERS = 20_000
 _HEAD, _TAIL = 4000, 1000
-_MOST_REMEMBERED = 64  # As many calls as a host serves at once.
 
 # The whole text of each result that was shortened lately, by its short form.
 _originals: dict[str, str] = {}
@@ -31,7 +31,7 @@ def shorten(text: str) -> str:
     short = f"{text[:end]}\n\n{note}\n\n{text[start:]}"
     short = short.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # As it is sent.
     _originals[short] = text
-    for old in list(_originals)[:-_MOST_REMEMBERED]:
+    for old in list(_originals)[:-MOST_CALLS_AT_ONCE]:
         _originals.pop(old, None)
     return short
 

@@ -9,9 +9,10 @@ from contextvars import copy_context
 from typing import TYPE_CHECKING, Any
 
 from splox import frames, node
+from splox.values import NotJsonError
 
 from .failures import Failure, describe
-from .stoppable import CallEnded, raiser_for
+from .stopping.stoppable import CallEnded, raiser_for
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -77,7 +78,7 @@ class MethodCall:
             raise
         except Failure as failure:
             return _error(failure.kind, failure.message)
-        except frames.NotJsonError as error:
+        except NotJsonError as error:
             return _error("failed", f"The call ran, but its result cannot be sent: {error}.")
         except BaseException as error:
             return _error("failed", describe("", error))

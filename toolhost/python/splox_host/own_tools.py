@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from splox.places import HARNESS
+from splox_constants import LONGEST_TOOL_NAME
 
 from . import long_results
 from .event_loops import EventLoop
@@ -14,7 +15,7 @@ from .loading import sources
 from .methods import add_instances
 from .schemas import classes
 from .schemas.signatures import Tool
-from .stoppable import CallEnded, keeping_processes
+from .stopping.stoppable import CallEnded, keeping_processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .loading.modules import Modules
-
-_MAX_NAME = 64
 
 
 class _File:
@@ -138,9 +137,9 @@ def _prefix(file: str) -> str:
 
 def _check_name(file: str, name: str, culprit: str) -> None:
     plain = name.isascii() and name.replace("_", "a").replace("-", "a").isalnum()
-    if not plain or len(name) > _MAX_NAME:
+    if not plain or len(name) > LONGEST_TOOL_NAME:
         raise Failure(
             "failed",
             f'tools/{file}.py gives the tool name "{name}", which model providers refuse: a name '
-            f"is at most {_MAX_NAME} ASCII letters, digits, _ and -. Rename {culprit}.",
+            f"is at most {LONGEST_TOOL_NAME} ASCII letters, digits, _ and -. Rename {culprit}.",
         )

@@ -8,12 +8,12 @@ from typing import Any
 
 from splox import ToolError
 from splox.service.call import in_progress
+from splox_constants import LONGEST_TOOL_NAME
 
 from .failures import Failure, explain
 from .loading.modules import add_package
 from .schemas.signatures import Tool, public_functions
 
-_MAX_NAME = 64
 _loaded: dict[Path, Tool] = {}
 
 
@@ -21,8 +21,12 @@ def load(file: Path) -> Tool:
     if file in _loaded:
         return _loaded[file]
     name, package = file.stem, f"_package_{file.parent.name}"
-    if not (name.isascii() and name.isidentifier()) or "__" in name or len(name) > _MAX_NAME:
-        rule = f"at most {_MAX_NAME} ASCII letters, digits and single _"
+    if (
+        not (name.isascii() and name.isidentifier())
+        or "__" in name
+        or len(name) > LONGEST_TOOL_NAME
+    ):
+        rule = f"at most {LONGEST_TOOL_NAME} ASCII letters, digits and single _"
         raise Failure("failed", f"{file.name} cannot name a tool. Use {rule}.")
     if package not in sys.modules:
         add_package(package, str(file.parent))

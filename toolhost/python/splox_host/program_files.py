@@ -7,8 +7,8 @@ import os
 import sys
 from contextvars import Context
 
+from splox.agents import Agent
 from splox.declarations import (
-    Agent,
     Declaration,
     asked_program,
     declaration_of,

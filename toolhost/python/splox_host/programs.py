@@ -1,20 +1,30 @@
-"""Asks a program who an agent is, and who answers a message."""
+"""Asks a program who an agent is, which method tools it has, and who answers a message."""
 
 from __future__ import annotations
 
 from contextvars import Context
 
 from splox import actors
-from splox.declarations import Agent, Declaration, asked_program, declaration_of, reachable
+from splox.agents import Agent
+from splox.declarations import (
+    Declaration,
+    asked_program,
+    declaration_of,
+    reachable,
+    read_method_source,
+)
 
 from .event_loops import EventLoop
 from .failures import Failure, explain
+from .methods import tools_of
 from .program_files import Program, choose, names, read_afresh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, TypeVar
+
+    from .schemas.signatures import Tool
 
     Answer = TypeVar("Answer")
 
@@ -72,6 +82,28 @@ class Programs:
 
     def visit_agent(self, program: str, name: str, read: Callable[[Declaration], Answer]) -> Answer:
         return read_afresh(choose(program), lambda found: read(_choose_agent(found, name)))
+
+
+class ProgramMethods:
+    """Those of programs' agents. An instance lasts as long as the host."""
+
+    def __init__(self, programs: Programs) -> None:
+        self._programs = programs
+        self._tools: dict[str, dict[str, Tool]] = {}
+
+    def describe(self, source: str) -> list[dict[str, Any]]:
+        return [tool.describe() for tool in self._load(source).values()]
+
+    def find(self, source: str, name: str) -> Tool:
+        tool = (self._tools.get(source) or self._load(source)).get(name)
+        if tool is None:
+            raise Failure("unknown_tool", f"The agent's class no longer has the tool {name}.")
+        return tool
+
+    def _load(self, source: str) -> dict[str, Tool]:
+        program, name = read_method_source(source)
+        self._tools[source] = self._programs.visit_agent(program, name, tools_of)
+        return self._tools[source]
 
 
 def _choose_agent(program: Program, name: str) -> Declaration:

@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 
 from splox import frames
+from splox.values import NotJsonError
 
 from . import program_files
 from .dependencies.gate import Gate
 from .failures import Failure, explain
 from .hooks.asking import Hooks
 from .loading.modules import process_modules
-from .methods import ProgramMethods
 from .own_tools import OwnTools
-from .programs import Programs
-from .skill_library import SkillLibrary
-from .stoppable import call_numbered
-from .watchdog import Overtaken
+from .programs import ProgramMethods, Programs
+from .skills.library import SkillLibrary
+from .stopping.stoppable import call_numbered
+from .stopping.watchdog import Overtaken
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class Requests:
             raise
         except Failure as failure:
             kind, message = failure.kind, failure.message
-        except frames.NotJsonError as error:
+        except NotJsonError as error:
             kind, message = "failed", f"The call ran, but its result cannot be sent: {error}."
         except BaseException as error:  # Encoding runs user code too, such as a generator's.
             kind, message = "failed", explain(f"The {request.get('op')} request", error)
@@ -91,7 +91,7 @@ class Requests:
     # These import late, so that a host starts without `re` and `inspect`.
 
     def _skills(self, request: dict[str, Any]) -> object:
-        from .skills import describe
+        from .skills.lookup import describe
 
         return describe(request["names"])
 

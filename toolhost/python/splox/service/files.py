@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from pathlib import Path, PurePosixPath
 
+from splox_constants import MOST_COPIED_BYTES
+
 from splox import node
 
 from .call import scratch
-from .web import MOST_FILE_BYTES, download
+from .web import download
 
 
-def read_file(path: str, limit: int = MOST_FILE_BYTES) -> Path:
+def read_file(path: str, limit: int = MOST_COPIED_BYTES) -> Path:
     """A copy of that regular file, named `file` and its suffix, in a scratch directory."""
     copy = scratch() / f"file{_plain_suffix(path)}"
     node.call("files.read", path=path, to=str(copy), most_bytes=limit)
     return copy
 
 
-def obtain(path_or_url: str, limit: int = MOST_FILE_BYTES) -> Path:
+def obtain(path_or_url: str, limit: int = MOST_COPIED_BYTES) -> Path:
     """As `download` for an http(s) URL, and otherwise as `read_file`."""
     if not path_or_url.lower().startswith(("http://", "https://")):
         return read_file(path_or_url, limit)

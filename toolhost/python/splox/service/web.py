@@ -16,9 +16,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
 
+from splox_constants import MOST_COPIED_BYTES
+
 from .call import InvalidArguments, Refusal, scratch
 
-MOST_FILE_BYTES = 512 << 20
 _MOST_REDIRECTS = 10
 _REDIRECTS = (301, 302, 303, 307, 308)
 _PORTS = {"http": 80, "https": 443}
@@ -94,7 +95,7 @@ def request(
 
 
 def download(
-    url: str, limit: int = MOST_FILE_BYTES, timeout: float = 60, post: object = None
+    url: str, limit: int = MOST_COPIED_BYTES, timeout: float = 60, post: object = None
 ) -> Download:
     """Gets a URL that the agent chose. The caller's egress rules hold for it and each redirect.
 

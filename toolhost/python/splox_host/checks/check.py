@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, Any
 from splox import actors, frames
 from splox.declarations import Declaration, reachable
 from splox.places import HARNESS
+from splox.values import NotJsonError
 
-from .. import old_names, program_files
+from .. import program_files
 from ..dependencies import stamp
 from ..failures import Failure, explain
 from ..hooks.files import folder_of
+from ..loading import old_names
 from ..schemas import classes
 from ..schemas.signatures import unwrapped
 from . import declaration_check, evals, hook_check, skill_check
@@ -150,7 +152,7 @@ class Check:
             try:
                 frames.encode(agent.spec())
             except (Exception, SystemExit) as error:
-                field = "" if isinstance(error, frames.NotJsonError) else "system_prompt"
+                field = "" if isinstance(error, NotJsonError) else "system_prompt"
                 message = explain(f"Asking for {agent}", error).partition("\n")[0]
                 self._report(self._place_of(agent, field), message)
             self._agents.append(

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from splox.declarations import Declaration
 
-from .. import skills
 from ..failures import Failure
+from ..skills import lookup
 
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _CREDENTIALS = {"provider": "providers", "text_llm_endpoint_id": "endpoints"}
@@ -31,7 +31,7 @@ def examine(agent: Declaration, node: Mapping[str, list[str]]) -> Iterator[Findi
             yield Finding("tools", f"This node's config has no [mcp.{server}].", warning=True)
     for name in agent.fields.get("skills", ()):
         try:
-            skills.locate(name)
+            lookup.locate(name)
         except Failure as failure:
             yield Finding("skills", failure.message)
 

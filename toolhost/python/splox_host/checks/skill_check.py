@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import front_matter
-from ..front_matter import Entry
+from ..skills import front_matter
+from ..skills.front_matter import Entry
 
 _NAME = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 _LONGEST = {"name": 64, "description": 1024, "compatibility": 500}

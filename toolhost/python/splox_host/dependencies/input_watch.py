@@ -42,11 +42,11 @@ class InputWatch:
     def finish(self, script: bytes, leave_out: Collection[str]) -> Inputs:
         """The new record. `script` is the text of setup.sh."""
         read = self._read_names()
-        tested = map(os.path.normpath, _TESTED_PATH.findall(os.fsdecode(script)))
+        tested: list[str] = _TESTED_PATH.findall(os.fsdecode(script))
         # A tool such as make reads only what has changed, so the unchanged inputs stay inputs.
         recorded = self._earlier.fingerprints
         unchanged = (name for name in recorded if recorded[name] == self._at_start[name])
-        names = {*read, *self._links_to(read), *tested, *unchanged}.difference(leave_out)
+        names = read.union(self._links_to(read), tested, unchanged).difference(leave_out)
         return Inputs({name: self._to_record(name) for name in sorted(names)}, self._cause)
 
     def _watch_folders(self, libc: Libc) -> None:

@@ -53,9 +53,7 @@ def find_files(read: Callable[[str], bytes | None]) -> dict[str, bytes]:
     }
 
 
-def with_included(
-    files: dict[str, bytes], read: Callable[[str], bytes | None]
-) -> dict[str, bytes]:
+def with_included(files: dict[str, bytes], read: Callable[[str], bytes | None]) -> dict[str, bytes]:
     """Adds the files of the harness that requirements.txt names with -r or -c, at any depth."""
     found = dict(files)
     unread = [name for name in files if name == "requirements.txt"]

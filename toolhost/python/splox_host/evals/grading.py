@@ -13,8 +13,8 @@ import splox_site  # noqa: F401 (a command's PYTHONPATH may have kept it from lo
 from .. import process
 from ..event_loops import EventLoop
 from ..failures import explain
+from ..hooks.turn import Turn
 from ..loading.modules import process_modules
-from ..turn import Turn
 
 _LONGEST_REASON = 16000
 

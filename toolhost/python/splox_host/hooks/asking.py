@@ -6,12 +6,13 @@ import time
 
 from splox import frames, node
 
-from .. import long_results, watchdog
+from .. import long_results
 from ..event_loops import EventLoop
 from ..failures import Failure, explain
-from ..turn import Shared, Turn
+from ..stopping import watchdog
 from .files import HookFileError, ProgramHooks, tool_hooks
 from .points import POINTS, Point
+from .turn import Shared, Turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -129,7 +129,7 @@ def _source(modules: Modules, path: str) -> bytes:
 
 def _refuse_old_names(modules: Modules, path: str) -> None:
     """A guard that waits for a tool's old name would let the new one through."""
-    from ..old_names import find
+    from ..loading.old_names import find
 
     folder = os.path.dirname(path)
     names = sorted(os.listdir(os.path.join(HARNESS, folder)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .malformed import MalformedError, is_text, kind_of, refuse_unknown_keys
 from .verdicts import USE_DEFAULT, Verdict
 
 TYPE_CHECKING = False
@@ -10,10 +11,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     Answer = dict[str, Any]
-
-
-class MalformedError(Exception):
-    """A hook returned what its point cannot read. The message continues "It returned ..."."""
 
 
 class Point:
@@ -38,22 +35,6 @@ class Point:
         except MalformedError as error:
             message = f"It returned {error}. Return {self._wants} or t.USE_DEFAULT."
             return {"decision": "malformed", "error": message}
-
-
-def kind_of(value: object) -> str:
-    if isinstance(value, str):
-        return "text" if value.strip() else "empty text"
-    return "None" if value is None else f"a value of type {type(value).__name__}"
-
-
-def is_text(value: object) -> bool:
-    return isinstance(value, str) and bool(value.strip())
-
-
-def refuse_unknown_keys(given: dict[Any, Any], known: tuple[str, ...]) -> None:
-    for key in given:
-        if key not in known:
-            raise MalformedError(f"the key {key!r:.100}, which is none of {', '.join(known)}")
 
 
 def _text(returned: object) -> Answer:
@@ -120,3 +101,12 @@ FILES = sorted({point.file for point in POINTS.values()})
 def points_of(file: str) -> dict[str, Point]:
     """By the names of their functions."""
     return {point.function: point for point in POINTS.values() if point.file == file}
+
+
+class Defaults:
+    """t.default.done(reply), and the same for each other point."""
+
+    def __getattr__(self, name: str) -> Callable[..., Verdict]:
+        if not any(point.function == name for point in POINTS.values()):
+            raise AttributeError(f"t.default has no {name}, which is not a hook point")
+        return lambda *args, **keywords: USE_DEFAULT

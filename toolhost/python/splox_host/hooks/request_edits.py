@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from splox.declarations import GENERATION_FIELDS, field_mistake
 
-from .points import MalformedError, is_text, kind_of, refuse_unknown_keys
+from .malformed import MalformedError, is_text, kind_of, refuse_unknown_keys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,17 +5,18 @@ from __future__ import annotations
 from splox import node
 from splox.places import HARNESS
 
-from .failures import Failure
-from .hooks.history import History
-from .hooks.store import Store
-from .hooks.verdicts import Verdicts
+from ..failures import Failure
+from .history import History
+from .points import Defaults
+from .store import Store
+from .verdicts import Verdicts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from .own_tools import OwnTools
+    from ..own_tools import OwnTools
 
 _WITHOUT_AGENT: dict[str, Any] = {
     "system": "",
@@ -51,6 +52,7 @@ class Said(str):
 
 
 class Turn(Verdicts):
+    default = Defaults()
     store = Store()
 
     def __init__(self, fields: dict[str, Any], shared: Shared | None = None) -> None:

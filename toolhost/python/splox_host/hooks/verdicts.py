@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-
 
 class Verdict:
     def __init__(self, spelling: str, points: tuple[str, ...], **answer: object) -> None:
@@ -24,20 +20,8 @@ class Verdict:
 USE_DEFAULT = Verdict("t.USE_DEFAULT", ())
 
 
-class _Defaults:
-    """t.default.done(reply), and the same for each other point."""
-
-    def __getattr__(self, name: str) -> Callable[..., Verdict]:
-        from .points import POINTS
-
-        if not any(point.function == name for point in POINTS.values()):
-            raise AttributeError(f"t.default has no {name}, which is not a hook point")
-        return lambda *args, **keywords: USE_DEFAULT
-
-
 class Verdicts:
     USE_DEFAULT = USE_DEFAULT
-    default = _Defaults()
 
     @staticmethod
     def Deny(reason: object = "") -> Verdict:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import sys
 
-from splox.declarations import Agent
+from splox.agents import Agent
 
 from . import docstrings
 from .signatures import Tool, as_method, is_function, public_functions, unwrapped

@@ -8,8 +8,7 @@ from __future__ import annotations
 import _collections_abc as abc
 import sys
 
-from splox.frames import NotJsonError
-from splox.values import to_json
+from splox.values import NotJsonError, to_json
 
 from .string_hints import evaluate
 

@@ -5,7 +5,7 @@ It does without `re`, since each tool host reads these files as it starts.
 
 from __future__ import annotations
 
-from .failures import Failure
+from ..failures import Failure
 
 _MOST_CHARACTERS = 1 << 16
 _HEX_DIGITS = frozenset("0123456789abcdefABCDEF")

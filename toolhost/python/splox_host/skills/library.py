@@ -11,14 +11,16 @@ import _thread
 import os
 import sys
 
-from . import skills
+from splox_constants import SKILL_LINK_MARK
+
+from . import lookup
 from .front_matter import SkillError
-from .skills import LIBRARY, LINK_MARK, OWN
+from .lookup import LIBRARY, OWN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .loading.modules import Modules
-    from .loading.watch import Watch
+    from ..loading.modules import Modules
+    from ..loading.watch import Watch
 
     # The files of a stand-in: each one's path in the skill, and its bytes unless it is a link.
     Files = tuple[tuple[str, bytes | None], ...]
@@ -38,21 +40,21 @@ class _Plan:
         _watch_skills(watch)
         self.links: dict[str, str] = {}
         self.stand_ins: dict[str, tuple[str, Files]] = {}
-        users, descriptions = set(skills.users_entries()), {}
-        for _, skill in skills.find_all():
+        users, descriptions = set(lookup.users_entries()), {}
+        for _, skill in lookup.find_all():
             descriptions[skill.name] = _description(skill)
             if skill.name not in users:
                 self.links[skill.name] = self._target_for(watch, skill)
         lines = (f"- `{name}`: {text}\n" for name, text in sorted(descriptions.items()))
         self.index = (_INDEX_HEAD + "".join(lines)).encode(errors="replace")
-        index_name = skills.free_name(_INDEX, "platform-", {*users, *descriptions})
+        index_name = lookup.free_name(_INDEX, "platform-", {*users, *descriptions})
         self.links[index_name] = _marked(f"{_IN_MEMORY}/{_INDEX}")
-        self.found = skills.nodes_links()
+        self.found = lookup.nodes_links()
 
     def __hash__(self) -> int:
         return hash((self.index, *self.links.items(), self.found == self.links))
 
-    def _target_for(self, watch: Watch, skill: skills.Skill) -> str:
+    def _target_for(self, watch: Watch, skill: lookup.Skill) -> str:
         files = _files_of(watch, skill.folder) if skill.folder.startswith(OWN) else ()
         if all(data is None for _, data in files):
             return _marked(skill.folder)
@@ -92,18 +94,18 @@ class SkillLibrary:
 
 
 def _marked(path: str) -> str:
-    return LINK_MARK + path.lstrip("/")
+    return SKILL_LINK_MARK + path.lstrip("/")
 
 
 def _watch_skills(watch: Watch) -> None:
     for folder in (OWN, LIBRARY):
         watch.listing(folder)
-    for folder, names in ((OWN, skills.entries(OWN)), (LIBRARY, skills.users_entries())):
+    for folder, names in ((OWN, lookup.entries(OWN)), (LIBRARY, lookup.users_entries())):
         for name in names:
             watch.content(f"{folder}/{name}/SKILL.md")
 
 
-def _description(skill: skills.Skill) -> str:
+def _description(skill: lookup.Skill) -> str:
     try:
         return skill.description()
     except SkillError as error:
@@ -114,7 +116,7 @@ def _files_of(watch: Watch, folder: str, below: str = "") -> Files:
     """Scripts are looked for beside SKILL.md and anywhere in scripts/."""
     watch.listing(f"{folder}/{below}".rstrip("/"))
     files: list[tuple[str, bytes | None]] = []
-    for name in skills.entries(f"{folder}/{below}"):
+    for name in lookup.entries(f"{folder}/{below}"):
         inside, path = below + name, f"{folder}/{below}{name}"
         is_for_scripts = inside == "scripts" or (below and name not in _NOT_SEARCHED)
         if is_for_scripts and os.path.isdir(path) and not os.path.islink(path):
@@ -188,7 +190,7 @@ def _apply(plan: _Plan) -> None:
 
 
 def _set_links(wanted: dict[str, str]) -> None:
-    found = skills.nodes_links()
+    found = lookup.nodes_links()
     os.makedirs(LIBRARY, exist_ok=True)
     standing = {target for name, target in found.items() if wanted.get(name) == target}
     for name, target in found.items():

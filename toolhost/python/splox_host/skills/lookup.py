@@ -5,14 +5,13 @@ from __future__ import annotations
 import os
 
 from splox.places import HARNESS, HOME, SKILLS
+from splox_constants import SKILL_LINK_MARK
 
+from ..failures import Failure
 from . import front_matter
-from .failures import Failure
 
 OWN = os.path.join(HARNESS, "skills")
 LIBRARY = os.path.join(HOME, "skills")
-# Starts the target of each link that the node keeps in the library. See jail/protocol/node_links.h.
-LINK_MARK = "/./"
 _SYSTEM = "system:"
 
 
@@ -46,7 +45,7 @@ def nodes_links() -> dict[str, str]:
             target = os.readlink(os.path.join(LIBRARY, name))
         except OSError:
             continue
-        if target.startswith(LINK_MARK):
+        if target.startswith(SKILL_LINK_MARK):
             links[name] = target
     return links
 

@@ -11,9 +11,7 @@ import _thread
 import os
 import time
 
-from splox import node
-
-from .stoppable import CallEnded
+from .stoppable import CallEnded, current_call
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +34,7 @@ class _StandIn:
         self._within_call = within_call
 
     def __call__(self, *positional: Any, **keywords: Any) -> Any:
-        if call := node.own_call.get():
+        if call := current_call():
             return self._within_call(call, self.__wrapped__, *positional, **keywords)
         return self.__wrapped__(*positional, **keywords)
 

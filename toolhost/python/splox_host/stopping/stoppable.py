@@ -38,7 +38,7 @@ class CallEnded(BaseException):
 
     def __init__(self, *args: object) -> None:
         super().__init__(*args)
-        if call := node.own_call.get():
+        if call := current_call():
             call.has_noticed = True
 
 
@@ -157,6 +157,12 @@ _calls: dict[int, Call] = {}
 _abandoned: set[Call] = set()
 
 
+def current_call() -> Call | None:
+    """The call that the running code belongs to, if there is one."""
+    call = node.own_call.get()
+    return call if isinstance(call, Call) else None
+
+
 def call_numbered(number: int) -> Call:
     """The order to stop a call may arrive before its request."""
     return _calls.setdefault(number, Call(number))
@@ -164,7 +170,7 @@ def call_numbered(number: int) -> Call:
 
 def handle_signals() -> None:
     def on_signal(*_: object) -> None:
-        if call := node.own_call.get():
+        if call := current_call():
             if not call.is_stopped:  # The supervisor's signal: let another thread read its order.
                 time.sleep(_YIELD_SECONDS)
             call.raise_if_signalled()
@@ -187,7 +193,7 @@ def is_loop_stuck(thread: int) -> bool:
 
 def keeping_processes(make: Callable[[], T]) -> T:
     """For making what outlasts the call. Its processes stay if the call is stopped later."""
-    call = node.own_call.get()
+    call = current_call()
     if call is None:
         return make()
     count = len(call.children.pids)
