@@ -45,6 +45,7 @@ asio::awaitable<void> AnswerDownload(Exchange& exchange, rpc::Ports::Client port
   if (!found.hasDownload()) {
     throw HttpError(404, "nothing is shared under this URL. It may have expired.");
   }
+  exchange.AssignTo(FromWire(found.getTenant()));
   const std::string& method = exchange.head().method;
   if (method != "GET" && method != "HEAD") {
     exchange.AddHeader("Allow", "GET, HEAD");
@@ -52,7 +53,7 @@ asio::awaitable<void> AnswerDownload(Exchange& exchange, rpc::Ports::Client port
   }
   const std::string head = HeadOfDownload(FromWire(found.getName()), found.getBytes()).Text();
   exchange.NoteRelayed(200, false);
-  co_await exchange.stream().Write(head);
+  co_await exchange.Write(head);
   if (method == "HEAD") co_return;
   for (uint64_t sent = 0; sent < found.getBytes();) {
     auto read = found.getDownload().readRequest();
@@ -60,7 +61,7 @@ asio::awaitable<void> AnswerDownload(Exchange& exchange, rpc::Ports::Client port
     const auto piece = co_await rpc::Await(read.send());
     const std::string_view bytes = AsView(piece.getBytes());
     if (bytes.empty()) throw HttpError(500, "the artifact's file is shorter than its record says.");
-    co_await exchange.stream().Write(bytes);
+    co_await exchange.Write(bytes);
     sent += bytes.size();
   }
 }

@@ -31,7 +31,10 @@ asio::awaitable<Key*> Keys::Of(Exchange& exchange) {
   const auto found =
       std::ranges::find_if(keys_, [&](const Key& key) { return IsSecret(given, key.secret); });
   guesses_.Note(exchange, given, found != keys_.end());
-  if (found != keys_.end()) co_return &*found;
+  if (found != keys_.end()) {
+    exchange.AssignTo(found->tenant);
+    co_return &*found;
+  }
   exchange.AddHeader("WWW-Authenticate", "Bearer");
   throw HttpError(401, given.empty()
                            ? "send a key of the node's config, as `Authorization: Bearer KEY`."

@@ -21,7 +21,7 @@ class Keys {
   // From X-API-Key, or from Authorization as a bearer's.
   static std::string_view GivenIn(const Exchange& exchange);
 
-  // Refuses a request without one.
+  // Refuses a request without one. The key's tenant becomes the request's owner.
   asio::awaitable<Key*> Of(Exchange& exchange);
 
   std::vector<Key>& all() { return keys_; }

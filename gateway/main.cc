@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "gateway/doors.h"
+#include "gateway/routes.h"
 #include "gateway/egress/listeners.h"
 #include "gateway/fleet/front.h"
 #include "gateway/fleet/worker.h"
@@ -30,16 +30,16 @@ class GatewayServer final : public rpc::Gateway::Server {
   }
 
   kj::Promise<void> serveHttp(ServeHttpContext context) override {
-    if (doors_) std::_Exit(EXIT_FAILURE);  // Only a new process can start afresh.
-    doors_.emplace(io_, context.getParams());
+    if (routes_) std::_Exit(EXIT_FAILURE);  // Only a new process can start afresh.
+    routes_.emplace(io_, context.getParams());
     return Receive(context.getParams().getListener()).then([this](kj::AutoCloseFd own) {
-      return rpc::Spawn(io_, doors_->Serve(std::move(own)));
+      return rpc::Spawn(io_, routes_->Serve(std::move(own)));
     });
   }
 
   kj::Promise<void> servePorts(ServePortsContext context) override {
     return Receive(context.getParams().getListener()).then([this](kj::AutoCloseFd own) {
-      return rpc::Spawn(io_, doors_.value().ServePorts(std::move(own)));
+      return rpc::Spawn(io_, routes_.value().ServePorts(std::move(own)));
     });
   }
 
@@ -71,7 +71,7 @@ class GatewayServer final : public rpc::Gateway::Server {
   }
 
   asio::io_context& io_;
-  std::optional<Doors> doors_;
+  std::optional<HttpRoutes> routes_;
   std::unique_ptr<fleet::Bus> bus_;
   std::optional<fleet::Worker> worker_;
 };

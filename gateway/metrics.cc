@@ -103,7 +103,7 @@ asio::awaitable<void> AnswerMetrics(Exchange& exchange, Key& key, const HttpServ
   ExposeSandboxes(listed.getSandboxes(), out);
   if (key.tenant.empty()) {
     ExposeTurns(answer.getStatus(), out);
-    out.Begin("http_connections", "gauge", "Open connections.").Add(server.connections);
+    out.Begin("http_connections", "gauge", "Open connections.").Add(server.connections.size());
     out.Begin("http_responses_total", "counter", "Responses since the gateway started.");
     for (const auto& [status, count] : server.responses) out.Add("status", status, count);
   }

@@ -1,7 +1,7 @@
 // Keeps shared ports apart in a browser, where their URLs differ only in the path.
 //
 // A browser on the node's own machine is sent on to TOKEN.localhost, a name that it resolves by
-// itself. Where no name is to be had, a tenant's pages are *confined*: each runs in a nameless
+// itself. Where no name is to be had, pages are *confined*: each runs in a nameless
 // origin of its own, without the cookies and the storage of the origin in its URL.
 #pragma once
 

@@ -51,15 +51,13 @@ asio::awaitable<std::unique_ptr<Stream>> ConnectInside(asio::io_context& io, int
 
 class PortRelay {
  public:
-  PortRelay(Exchange& exchange, Stream& server, const PortRequest& request, uint16_t port,
-            bool is_confined)
+  PortRelay(Exchange& exchange, Stream& server, const PortRequest& request, uint16_t port)
       : exchange_(exchange),
         client_(exchange.stream()),
         server_(server),
         responses_(server),
         request_(request),
-        port_(port),
-        is_confined_(is_confined) {}
+        port_(port) {}
 
   asio::awaitable<void> Run() {
     using asio::experimental::awaitable_operators::operator||;
@@ -85,7 +83,7 @@ class PortRelay {
     head.target.erase(0, request_.prefix.size());
     head.Set("Host", own);
     if (head.Get("Origin").ends_with("//" + host)) head.Set("Origin", "http://" + own);
-    if (is_confined_) ConfineRequest(head);
+    if (!request_.has_own_origin) ConfineRequest(head);
     head.Set("X-Forwarded-Host", host);
     head.Set("X-Forwarded-Proto", scheme);
     head.Remove("X-Forwarded-Prefix");
@@ -127,7 +125,7 @@ class PortRelay {
         head = co_await responses_.ReadHead(kind);
         if (!head) throw std::runtime_error("it closed the connection");
         is_final = head->status >= 200 || head->status == 101;
-        if (is_confined_) ConfineResponse(exchange_.head(), *head);
+        if (!request_.has_own_origin) ConfineResponse(exchange_.head(), *head);
         if (!is_final) co_await client_.Write(head->Text());
       }
       const bool has_end = responses_.IsDone() || !head->Get("Content-Length").empty() ||
@@ -151,7 +149,6 @@ class PortRelay {
   MessageReader responses_;
   const PortRequest& request_;
   const uint16_t port_;
-  const bool is_confined_;
   const Substitution no_secrets_;
   bool has_sent_all_ = false;
   std::optional<HttpError> failure_{std::in_place, 499, "the client has left"};
@@ -195,13 +192,13 @@ asio::awaitable<void> RelayToPort(asio::io_context& io, Exchange& exchange,
     throw HttpError(502, "the sandbox is not running.");
   }
   if (opened->getPort() == 0) co_return co_await AnswerDownload(exchange, ports, request.token);
+  exchange.AssignTo(FromWire(opened->getTenant()));
   if (!request.own_origin.empty()) {
     exchange.AddHeader("Location",
                        request.own_origin + exchange.head().target.substr(request.prefix.size()));
     co_return co_await exchange.Reply(307, Json());
   }
-  const bool is_confined = opened->getOfTenant() && !request.has_own_origin;
-  if (is_confined && IsConfinedPreflight(exchange.head())) {
+  if (!request.has_own_origin && IsConfinedPreflight(exchange.head())) {
     co_return co_await AnswerConfinedPreflight(exchange);
   }
   auto hand_over = opened->getHandOver();
@@ -212,7 +209,7 @@ asio::awaitable<void> RelayToPort(asio::io_context& io, Exchange& exchange,
   };
   const auto watching =
       opened->getLease().watchRequest().send().then(cut).eagerlyEvaluate([](kj::Exception&&) {});
-  PortRelay relay(exchange, *server, request, opened->getPort(), is_confined);
+  PortRelay relay(exchange, *server, request, opened->getPort());
   co_await relay.Run();
 }
 

@@ -10,7 +10,7 @@ struct PortRequest {
   std::string token;
   std::string prefix;           // What the path has before the server's own.
   std::string redirect;         // If set, the client should ask for that instead.
-  bool has_own_origin = false;  // The token is in the host's name.
+  bool has_own_origin = false;  // The token is in the host's name. Otherwise pages are confined.
   std::string own_origin;       // If set, a browser should open the share's page there instead.
 };
 

@@ -9,6 +9,8 @@ namespace splox::gateway {
 namespace {
 
 constexpr char kSignatureHeader[] = "X-Hub-Signature-256";
+// The supervisor's store knows this prefix, and keeps such keys for good.
+constexpr char kSignedKeyPrefix[] = "signed-body:";
 constexpr const char* kKeyHeaders[] = {"Idempotency-Key", "X-GitHub-Delivery", "Webhook-Id"};
 
 std::string SignatureOf(const std::string& body, const std::string& secret) {
@@ -34,9 +36,29 @@ bool HasCredential(Exchange& exchange, Keys& keys, rpc::Webhooks::FindResults::R
          });
 }
 
-// The body of a request that has the webhook's credential, or is signed with its secret.
-asio::awaitable<std::string> ReadAuthorized(Exchange& exchange, Keys& keys,
-                                            rpc::Webhooks::FindResults::Reader hook) {
+struct WebhookMessage {
+  std::string body;
+  std::string key;  // A second message with the same key is not answered again. May be empty.
+  bool is_only_signed;
+};
+
+std::string KeyInHeaders(const Exchange& exchange) {
+  for (const char* header : kKeyHeaders) {
+    if (!exchange.Header(header).empty()) return exchange.Header(header);
+  }
+  return "";
+}
+
+// A signature covers no header, so whoever has seen a signed request can send it again with another
+// delivery id. Only the body can tell that it is the same one.
+std::string KeyOfSigned(const std::string& body) {
+  const std::string digest = Sha256(body);
+  return std::string(kSignedKeyPrefix) + kj::encodeHex(AsText(digest).asBytes()).cStr();
+}
+
+// Refuses a request that neither has the webhook's credential nor is signed with its secret.
+asio::awaitable<WebhookMessage> ReadAuthorized(Exchange& exchange, Keys& keys,
+                                               rpc::Webhooks::FindResults::Reader hook) {
   const std::string signature = exchange.Header(kSignatureHeader), secret = hook.getSecret();
   std::string guess(Keys::GivenIn(exchange));
   if (!signature.empty()) guess += "\n" + signature;
@@ -44,12 +66,16 @@ asio::awaitable<std::string> ReadAuthorized(Exchange& exchange, Keys& keys,
   std::string body;
   if (!signature.empty()) body = co_await exchange.ReadBody();
   co_await keys.guesses().Delay(exchange, guess);
-  const bool is_right = HasCredential(exchange, keys, hook) ||
-                        (!secret.empty() && IsSecret(signature, SignatureOf(body, secret)));
+  const bool has_credential = HasCredential(exchange, keys, hook);
+  const bool is_right =
+      has_credential || (!secret.empty() && IsSecret(signature, SignatureOf(body, secret)));
   keys.guesses().Note(exchange, guess, is_right);
   if (!is_right) RefuseStranger(exchange);
+  // Third parties hold the secrets of webhooks, and must not use up the share of the tenant's key.
+  exchange.AssignTo(std::string("webhooks of ") + hook.getTenant().cStr());
   if (signature.empty()) body = co_await exchange.ReadBody();
-  co_return body;
+  std::string key = has_credential ? KeyInHeaders(exchange) : KeyOfSigned(body);
+  co_return WebhookMessage{std::move(body), std::move(key), !has_credential};
 }
 
 Json Report(rpc::Letter::Reader letter, bool repeated) {
@@ -69,20 +95,19 @@ asio::awaitable<void> AnswerWebhook(Exchange& exchange, Keys& keys,
   find.setActor(AsText(actor));
   find.setTrigger(AsText(trigger));
   const auto hook = co_await rpc::Await(find.send());
-  const std::string body = co_await ReadAuthorized(exchange, keys, hook);
+  WebhookMessage message = co_await ReadAuthorized(exchange, keys, hook);
 
   auto deliver = webhooks.deliverRequest();
   deliver.setActor(AsText(actor));
   deliver.setTrigger(AsText(trigger));
-  const std::string text = body.substr(body.starts_with("\ufeff") ? 3 : 0);
-  deliver.setBody(AsText(text));
-  for (const char* header : kKeyHeaders) {
-    if (deliver.getKey().size() == 0) deliver.setKey(AsText(exchange.Header(header)));
-  }
+  if (message.body.starts_with("\ufeff")) message.body.erase(0, 3);
+  deliver.setBody(AsText(message.body));
+  deliver.setKey(AsText(message.key));
   auto delivered = co_await rpc::Await(deliver.send());
   const bool repeated = delivered.getRepeated();
   Json report = Report(delivered.getLetter(), repeated);
-  if (exchange.Query("wait") == "true") {
+  const bool may_be_replay = repeated && message.is_only_signed;  // It must not get the answer.
+  if (exchange.Query("wait") == "true" && !may_be_replay) {
     auto wait = delivered.getActor().awaitAnswerRequest();
     wait.setLetter(delivered.getLetter().getId());
     // If the actor is stopped, the message is kept all the same, and must not be sent again.

@@ -16,7 +16,7 @@ interface Gateway {
 
   serveHttp @1 (listener :Api.Descriptor, settings :HttpSettings, keys :List(Key), ports :Ports,
                 webhooks :Webhooks);
-  # Is the node's front doors, for good.
+  # Serves the node's HTTP API, console and webhooks, and never returns.
 
   servePorts @2 (listener :Api.Descriptor);
   # After the last: serves the shared ports and the downloads, which have an origin of their own.
@@ -85,11 +85,11 @@ struct Key {
 }
 
 interface Ports {
-  open @0 (token :Text) -> (port :UInt16, handOver :Api.Descriptor, lease :Lease, ofTenant :Bool);
+  open @0 (token :Text) -> (port :UInt16, handOver :Api.Descriptor, lease :Lease, tenant :Text);
   # The sandbox's pid 1 sends two TCP sockets on `handOver`, for IPv4 and IPv6, which connect
   # within the sandbox. The port is zero if no share has that token.
 
-  findDownload @1 (token :Text) -> (download :Download, name :Text, bytes :UInt64);
+  findDownload @1 (token :Text) -> (download :Download, name :Text, bytes :UInt64, tenant :Text);
   # `download` is null if no artifact has that token.
 }
 

@@ -86,6 +86,8 @@ class Handler(http.server.SimpleHTTPRequestHandler):
     def do_GET(self):
         if self.path.endswith("/echo"):
             return self.do_POST()
+        if self.path == "/socket":
+            return self.echo_over_web_socket()
         if self.path == "/reset":
             self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\nhalf")
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
@@ -97,6 +99,19 @@ class Handler(http.server.SimpleHTTPRequestHandler):
         self.wfile.write(b"HTTP/1.1 %d Open\r\n\r\nbegun\n" % (101 if upgrades else 200))
         while line := self.rfile.readline():
             self.wfile.write(line.upper())
+
+    def echo_over_web_socket(self):
+        """Sends the Authorization header whole, in a ping, a byte a fragment, and after 100 kB."""
+        said = self.headers["Authorization"].encode()
+        self.wfile.write(b"HTTP/1.1 101 Open\r\nUpgrade: websocket\r\n\r\n")
+        for first in 0x81, 0x89:
+            self.wfile.write(bytes([first, len(said)]) + said)
+        for at, byte in enumerate(said):
+            self.wfile.write(bytes([at == 0, 1, byte]))
+        self.wfile.write(b"\x80\0")
+        long = b"t" * 100_000 + said + b"t"
+        self.wfile.write(struct.pack(">BBQ", 0x82, 127, len(long)) + long)
+        self.rfile.read()
 
     def do_CONNECT(self):
         """As an upstream proxy, for which every name is this server's."""

@@ -8,6 +8,7 @@ namespace splox::gateway::console {
 namespace {
 
 constexpr uint32_t kListedRuns = 200;
+constexpr size_t kLargestShownDiff = 32 << 20;
 
 class DataAsText final : public capnp::JsonCodec::Handler<capnp::Data> {
   void encode(const capnp::JsonCodec&, capnp::Data::Reader bytes,
@@ -43,6 +44,10 @@ class ChangeCollector final : public rpc::ChangeSink::Server {
   kj::Promise<void> take(TakeContext context) override {
     for (const auto change : context.getParams().getChanges()) {
       list_->append(list_->empty() ? "" : ",").append(Encode(capnp::toDynamic(change)));
+    }
+    if (list_->size() > kLargestShownDiff) {
+      return kj::Exception(kj::Exception::Type::FAILED, "", 0,
+                           kj::str("the diff is over 32 MiB. See it with `splox-node runs diff`."));
     }
     return kj::READY_NOW;
   }

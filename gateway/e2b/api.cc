@@ -39,6 +39,7 @@ asio::awaitable<void> Api::Answer(Exchange& exchange) {
 
 asio::awaitable<void> Api::AnswerForSandbox(Exchange& exchange) {
   const BoxPtr box = Authorize(exchange);
+  exchange.AssignTo(box->key.tenant);
   const std::string& path = exchange.path();
   if (exchange.Matches("GET /health")) {
     auto state = box->sandbox.inspectRequest().send().then(

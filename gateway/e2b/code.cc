@@ -1,6 +1,7 @@
 #include "gateway/e2b/code.h"
 
 #include <algorithm>
+#include <climits>
 #include <csignal>
 
 #include "rpc/wire.h"
@@ -149,6 +150,7 @@ Context& AddContext(Box& box, const std::string& id, const Json& request) {
   if (box.contexts.size() >= kMostContexts)
     throw HttpError(400, "a sandbox has at most 64 contexts.");
   const std::string cwd = OptionalText(request, "cwd");
+  if (cwd.size() >= PATH_MAX) throw HttpError(400, "a path is shorter than 4096 bytes.");
   const Json description{
       {"id", id}, {"language", LanguageOf(request)}, {"cwd", cwd.empty() ? "/home/user" : cwd}};
   return *(box.contexts[id] = std::make_shared<Context>(Context{description}));

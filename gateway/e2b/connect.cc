@@ -8,7 +8,7 @@ constexpr size_t kFrameHeadBytes = 5;
 
 constexpr std::pair<int, const char*> kConnectCodes[] = {
     {400, "invalid_argument"}, {403, "permission_denied"},  {404, "not_found"},
-    {409, "already_exists"},   {413, "resource_exhausted"}, {501, "unimplemented"},
+    {409, "already_exists"},   {413, "resource_exhausted"}, {429, "resource_exhausted"}, {501, "unimplemented"},
     {502, "unavailable"},      {503, "unavailable"},        {504, "deadline_exceeded"}};
 
 std::string FrameHead(char flags, size_t size) {
@@ -73,6 +73,7 @@ asio::awaitable<void> AnswerConnect(Exchange& exchange, BoxPtr box,
   try {
     std::string body = co_await exchange.ReadBody();
     if (is_stream) body = Unframed(body);
+    exchange.HoldParsed(body);
     call.request = body.empty() ? Json::object() : exact::ParseJson(body);
     if (is_stream) exchange.Begin(kStreamType);
     reply = co_await answer(call);

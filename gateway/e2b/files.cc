@@ -39,7 +39,9 @@ asio::awaitable<Json> ListDirectory(ConnectCall& call) {
     if (count == kMostListedEntries || entries.size() > kMostListedEntries << 10) {
       throw HttpError(400, "there are more than 100,000 entries. Ask for less depth.");
     }
-    entries.append(count == 0 ? "" : ",").append(DumpJson(DescribeEntry(entry)));
+    const std::string described = DumpJson(DescribeEntry(entry));
+    call.exchange.Hold(described.size());
+    entries.append(count == 0 ? "" : ",").append(described);
   }
   co_return Json{{"entries", exact::Verbatim("[" + entries + "]")}};
 }

@@ -42,6 +42,7 @@ class Process : public std::enable_shared_from_this<Process> {
   ~Process() noexcept = default;
 
   void Start(ConnectCall& call) {
+    request_bytes_ = call.exchange.connection().TakeHeldBytes();
     auto request = call.box->sandbox.execRequest();
     WriteCommand(call, request.initCommand());
     auto out = Output(request.getCommand().hasTerminal() ? "pty" : "stdout"),
@@ -118,6 +119,7 @@ class Process : public std::enable_shared_from_this<Process> {
     }
   }
 
+  std::shared_ptr<void> request_bytes_;  // Counts `config` and `tag` against the tenant.
   std::vector<std::shared_ptr<Feed>> feeds_;
   kj::ForkedPromise<void> ended_ = nullptr;
 };

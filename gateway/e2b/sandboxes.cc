@@ -94,8 +94,16 @@ asio::awaitable<void> Sandboxes::Survey(bool adopts) {
     if (!tenants.insert(key.tenant).second) continue;
     auto request = key.node.listSandboxesRequest();
     request.setWithUsage(true);
-    const auto listed = co_await rpc::Await(request.send());
-    for (const auto info : listed.getSandboxes()) {
+    std::optional<capnp::Response<rpc::Node::ListSandboxesResults>> listed;
+    try {
+      listed.emplace(co_await rpc::Await(request.send()));
+    } catch (const kj::Exception& failure) {
+      // A tenant that has used up its calls misses a sample. Failing would end the whole gateway.
+      if (adopts || failure.getType() != kj::Exception::Type::OVERLOADED) throw;
+      std::erase_if(missing, [&](auto& entry) { return entry.second->key.tenant == key.tenant; });
+      continue;
+    }
+    for (const auto info : listed->getSandboxes()) {
       const std::string name = info.getName();
       if (adopts && IsOurName(name)) {
         const Json note = exact::ParseJsonOrNull(FromWire(info.getNote()));

@@ -1,6 +1,7 @@
 #include "gateway/egress/proxy.h"
 
 #include "gateway/egress/upstream.h"
+#include "gateway/egress/web_socket.h"
 #include "gateway/http/pump.h"
 
 namespace splox::gateway {
@@ -86,7 +87,7 @@ class ProxyClient {
     co_await Reach(destination, Use::kTunnel);
     co_await client_.Write("HTTP/1.1 200 Connection established\r\n\r\n");
     if (upstream_->use == Use::kTunnel) {
-      co_await JoinUpstream();
+      co_await JoinUpstream(false);
       co_return false;
     }
     if (!requests_.TakeUnread().empty()) throw std::runtime_error("TLS began before the answer");
@@ -95,12 +96,17 @@ class ProxyClient {
     co_return true;
   }
 
-  asio::awaitable<void> JoinUpstream() {
+  asio::awaitable<void> JoinUpstream(bool is_web_socket) {
+    Stream& host = *upstream_->stream;
     const std::string outgoing = requests_.TakeUnread();
     const std::string incoming = upstream_->responses->TakeUnread();
-    co_await upstream_->stream->Write(outgoing);
+    co_await host.Write(outgoing);
+    if (is_web_socket && !upstream_->secrets.empty()) {
+      auto masking = PumpMaskedFrames(host, incoming, client_, upstream_->secrets);
+      co_return co_await Both(PumpAndEnd(client_, host), std::move(masking));
+    }
     co_await client_.Write(incoming);
-    co_await Join(client_, *upstream_->stream);
+    co_await Join(client_, host);
   }
 
   // Leaves the request's target a path, and returns where it goes.
@@ -147,7 +153,7 @@ class ProxyClient {
     if (response->status != kSwitchingProtocols) {
       co_return sent_whole&& request.keep_alive && response->keep_alive;
     }
-    co_await JoinUpstream();
+    co_await JoinUpstream(IsForWebSocket(*response));
     co_return false;
   }
 

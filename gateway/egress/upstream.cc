@@ -112,6 +112,8 @@ void Upstream::Address(Head& request, const std::string& authority) {
     request.target = "http://" + authority + request.target;
     if (!proxy_authorization_.empty()) request.Set("Proxy-Authorization", proxy_authorization_);
   }
+  // A value in a compressed message could not be masked.
+  if (!secrets.empty()) request.Remove("Sec-WebSocket-Extensions");
   bool has_secret = false;
   for (auto& field : request.fields) has_secret |= secrets.FillIn(field.second);
   if (!has_secret) return;

@@ -10,6 +10,21 @@ namespace {
 
 constexpr std::chrono::seconds kHeartbeat(15);
 constexpr size_t kLongestRoutedPath = 4096;
+constexpr uint64_t kBytesOfAParsedValue = 64;
+constexpr uint64_t kBacklogOfAStream = 1 << 20;  // About what the node sends ahead of its sink.
+
+// At least as many as the text has values and keys, except for the outermost value.
+uint64_t CountJsonSeparators(std::string_view json) {
+  uint64_t count = 0;
+  bool in_string = false, is_escaped = false;
+  for (const char c : json) {
+    if (std::exchange(is_escaped, false)) continue;
+    if (c == '"') in_string = !in_string;
+    is_escaped = c == '\\';
+    if (!in_string && (c == ',' || c == ':' || c == '[' || c == '{')) ++count;
+  }
+  return count;
+}
 
 [[noreturn]] void RefuseType(const char* key, const char* wanted) {
   throw HttpError(400, std::string("\"") + key + "\" must be " + wanted + ".");
@@ -40,12 +55,29 @@ Exchange::Exchange(Stream& stream, MessageReader& reader, Head head, const HttpL
       limits_(limits),
       connection_(connection),
       path_(head_.target.substr(0, head_.target.find('?'))),
-      query_(ReadQuery(head_.target.substr(std::min(path_.size() + 1, head_.target.size())))),
       awaits_continue_(!Header("Expect").empty()) {}
 
 std::string Exchange::Query(const std::string& name) const {
-  const auto found = query_.find(name);
-  return found == query_.end() ? "" : found->second;
+  // Parsed for each use, since a parsed query can be many times the size of its text.
+  return ReadQuery(head_.target.substr(std::min(path_.size() + 1, head_.target.size())))[name];
+}
+
+void Exchange::AssignTo(const std::string& owner) {
+  if (connection_.TryAssignTo(owner)) return;
+  throw HttpError(429,
+                  "this client has as many requests in progress as the gateway allows it. Try "
+                  "again when some have ended.");
+}
+
+void Exchange::Hold(uint64_t bytes) {
+  if (connection_.TryHold(bytes)) return;
+  throw HttpError(429,
+                  "this client's requests need more of the gateway's memory than it allows them. "
+                  "Send smaller ones, or fewer at a time.");
+}
+
+void Exchange::HoldParsed(std::string_view json) {
+  Hold(json.size() + CountJsonSeparators(json) * kBytesOfAParsedValue);
 }
 
 bool Exchange::Matches(std::string_view route) {
@@ -80,14 +112,17 @@ asio::awaitable<std::string> Exchange::ReadBody() {
   require_room(strtoull(Header("Content-Length").c_str(), nullptr, 10));
   std::string body;
   do {
-    body += co_await ReadPiece();
-    require_room(body.size());
+    const std::string piece = co_await ReadPiece();
+    require_room(body.size() + piece.size());
+    Hold(piece.size());
+    body += piece;
   } while (!reader_.IsDone());
   co_return body;
 }
 
 asio::awaitable<Json> Exchange::ReadObject() {
   const std::string body = co_await ReadBody();
+  HoldParsed(body);
   Json object = body.empty() ? Json::object() : exact::ParseJson(body);
   if (!object.is_object()) throw HttpError(400, "the request must be a JSON object.");
   co_return object;
@@ -107,13 +142,26 @@ std::string Exchange::TakeHead() {
   return response_.Text();
 }
 
+asio::awaitable<void> Exchange::Write(std::string_view bytes, uint64_t backlog) {
+  if (std::exchange(is_writing_, true)) throw std::runtime_error("the response was cut short");
+  const uint64_t held = bytes.size() + backlog;
+  stream_.WriteWithoutWaiting(bytes);
+  if (!bytes.empty()) {
+    Hold(held);
+    KJ_DEFER(connection_.Release(held));
+    co_await stream_.Write(bytes);
+  }
+  is_writing_ = false;
+}
+
 asio::awaitable<void> Exchange::Reply(int status, std::string type, std::string body) {
   response_.status = status;
   response_.Remove("Transfer-Encoding");
   if (status != 204) AddHeader("Content-Length", std::to_string(body.size()));
   if (!body.empty()) AddHeader("Content-Type", type);
   if (head_.method == "HEAD") body.clear();
-  co_await stream_.Write(TakeHead() + body);
+  const std::string text = TakeHead() + body;
+  co_await Write(text, body.size());
   is_reusable_ = response_.Get("Connection").empty();
 }
 
@@ -132,7 +180,7 @@ asio::awaitable<void> Exchange::Send(std::string_view bytes, bool is_last) {
   const bool has_body = head_.method != "HEAD", in_chunks = head_.version >= 11;
   if (has_body && !bytes.empty()) text += in_chunks ? AsChunk(bytes) : bytes;
   if (has_body && is_last && in_chunks) text += AsChunk("");
-  co_await stream_.Write(text);
+  co_await Write(text, bytes.size() + kBacklogOfAStream);
   is_reusable_ = is_last && response_.Get("Connection").empty();
 }
 
@@ -158,13 +206,6 @@ asio::awaitable<bool> Exchange::AwaitUntil(kj::Promise<void> promise, rpc::Deadl
   if (has_left) throw HttpError(499, "the client has left");
   KJ_IF_MAYBE (error, failure) kj::throwFatalException(kj::mv(*error));
   co_return in_time;
-}
-
-asio::awaitable<void> Exchange::Stall(std::chrono::milliseconds time) {
-  WaitingSockets& waiting = connection_.waiting;
-  const auto place = waiting.insert(waiting.end(), stream_.fd());
-  KJ_DEFER(waiting.erase(place));
-  co_await AwaitUntil(kj::NEVER_DONE, In(time));
 }
 
 void Exchange::NoteRelayed(int status, bool is_reusable) {

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <functional>
-#include <list>
 #include <span>
 
 #include "base/exact_json.h"
+#include "gateway/http/connections.h"
 #include "gateway/http/encodings.h"
 #include "gateway/http/feed.h"
 #include "gateway/http/messages.h"
@@ -31,16 +31,6 @@ struct HttpLimits {
   uint64_t body_bytes;  // Of one that is read whole.
 };
 
-// The sockets that wait for a request or are stalled, oldest first. They give way when the listener
-// is full, so that strangers lock nobody out.
-using WaitingSockets = std::list<int>;
-
-// What the requests of one connection share.
-struct HttpConnection {
-  WaitingSockets& waiting;
-  std::string right_credential;  // The last one that it sent, unless that was wrong.
-};
-
 class Exchange {
  public:
   Exchange(Stream& stream, MessageReader& reader, Head head, const HttpLimits& limits,
@@ -54,6 +44,12 @@ class Exchange {
   // `route` is like "GET /runs/*". What stands for the stars is then in `parts`.
   bool Matches(std::string_view route);
   std::vector<std::string> parts;
+
+  // Call once the request has shown a credential. This and the next two count against the limits
+  // of connections.h until the request ends, and refuse it with 429 beyond them.
+  void AssignTo(const std::string& owner);
+  void Hold(uint64_t bytes);
+  void HoldParsed(std::string_view json);  // Call before parsing, which can multiply the size.
 
   asio::awaitable<std::string> ReadPiece();  // Empty at the end.
   asio::awaitable<std::string> ReadBody();
@@ -80,15 +76,15 @@ class Exchange {
   }
   asio::awaitable<bool> AwaitUntil(kj::Promise<void> promise, rpc::Deadline deadline);
 
-  // Does nothing for that long. Fails if the client leaves, or the connection has to give way.
-  asio::awaitable<void> Stall(std::chrono::milliseconds time);
-
   HttpConnection& connection() { return connection_; }
 
   // For a proxy, which writes the response itself.
   Stream& stream() { return stream_; }
   MessageReader& reader() { return reader_; }
   void NoteRelayed(int status, bool is_reusable);
+
+  // While the client makes it wait, it holds the bytes and `backlog`, which is what waits behind them.
+  asio::awaitable<void> Write(std::string_view bytes, uint64_t backlog = 0);
 
   int status() const { return response_.status; }
   bool has_begun() const { return has_begun_; }
@@ -103,10 +99,10 @@ class Exchange {
   const HttpLimits& limits_;
   HttpConnection& connection_;
   std::string path_;
-  std::map<std::string, std::string> query_;
   Head response_;
   bool awaits_continue_;
   bool has_begun_ = false;
+  bool is_writing_ = false;  // Stays set after a write that failed half way.
   bool is_reusable_ = false;
 };
 

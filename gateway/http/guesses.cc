@@ -38,7 +38,7 @@ asio::awaitable<void> Guesses::Delay(Exchange& exchange, std::string_view creden
   if (excess <= 0 || IsSecret(credential, exchange.connection().right_credential)) co_return;
   const std::chrono::milliseconds delay = std::min(excess * kDelayForAGuess, kLongestGuessDelay);
   exchange.AddHeader("Server-Timing", "wrong-keys;dur=" + std::to_string(delay.count()));
-  co_await exchange.Stall(delay);
+  co_await exchange.AwaitUntil(kj::NEVER_DONE, In(delay));
 }
 
 void Guesses::Note(Exchange& exchange, std::string_view credential, bool is_right) {

@@ -27,6 +27,7 @@ class MessageReader::Parser {
 namespace {
 
 constexpr uint32_t kLongestHead = 128 << 10;
+constexpr size_t kMostHeadFields = 512;  // A field takes far more memory than its shortest text.
 constexpr size_t kHeadReadAtOnce = 4 << 10, kBodyReadAtOnce = 64 << 10;
 
 bool IsNamed(const std::string& field, std::string_view name) {
@@ -94,8 +95,10 @@ class BeastParser final : public MessageReader::Parser, beast::http::basic_parse
     draft_.reason = reason;
     draft_.version = version;
   }
-  void on_field_impl(beast::http::field, Text name, Text value, Error&) override {
-    if (!head) draft_.fields.emplace_back(name, value);  // Trailers are dropped.
+  void on_field_impl(beast::http::field, Text name, Text value, Error& error) override {
+    if (head) return;  // Trailers are dropped.
+    draft_.fields.emplace_back(name, value);
+    if (draft_.fields.size() > kMostHeadFields) error = beast::http::error::header_limit;
   }
   size_t on_body_impl(Text bytes, Error&) override {
     body.append(bytes.data(), bytes.size());
@@ -151,6 +154,7 @@ asio::awaitable<bool> MessageReader::Fill() {
   unread_.resize(had + (parser_->head ? kBodyReadAtOnce : kHeadReadAtOnce));
   const size_t count = co_await stream_.ReadSome(std::span(unread_).subspan(had));
   unread_.resize(had + count);
+  if (on_head_bytes && !parser_->head) on_head_bytes(count);
   co_return count > 0;
 }
 
@@ -168,10 +172,11 @@ asio::awaitable<std::optional<Head>> MessageReader::ReadHead(Kind kind) {
   } else {
     parser_ = std::make_unique<BeastParser<false>>(kind == Kind::kResponseWithoutBody);
   }
+  unread_.shrink_to_fit();  // An idle connection keeps no large buffer of its last message.
   if (unread_.empty()) co_await Fill();
   if (unread_.empty()) co_return std::nullopt;
   while (!parser_->head) co_await Advance();
-  co_return parser_->head;
+  co_return std::exchange(*parser_->head, {});
 }
 
 bool MessageReader::IsDone() const { return parser_->IsDone(); }

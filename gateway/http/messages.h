@@ -1,6 +1,7 @@
 // HTTP/1 messages, as a head to look at and a body to read or pass on.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -55,6 +56,9 @@ class MessageReader {
 
   // What has been read beyond the last message.
   std::string TakeUnread() { return std::exchange(unread_, {}); }
+
+  // If set, it hears the size of each piece that is read for a head.
+  std::function<void(size_t)> on_head_bytes;
 
   class Parser;
 

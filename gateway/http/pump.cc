@@ -58,11 +58,6 @@ asio::awaitable<uint64_t> Splice(Stream& from, Stream& to, uint64_t bytes) {
   co_return moved;
 }
 
-asio::awaitable<void> PumpAndEnd(Stream& from, Stream& to) {
-  co_await Pump(from, to, kUntilTheEnd);
-  to.EndOutput();
-}
-
 }  // namespace
 
 asio::awaitable<void> Pump(Stream& from, Stream& to, uint64_t bytes) {
@@ -71,6 +66,11 @@ asio::awaitable<void> Pump(Stream& from, Stream& to, uint64_t bytes) {
   uint64_t moved = co_await Copy(from, to, first);
   if (moved == first && moved < bytes) moved += co_await Splice(from, to, bytes - moved);
   if (moved < bytes && bytes != kUntilTheEnd) throw std::runtime_error("the body was cut short");
+}
+
+asio::awaitable<void> PumpAndEnd(Stream& from, Stream& to) {
+  co_await Pump(from, to, kUntilTheEnd);
+  to.EndOutput();
 }
 
 asio::awaitable<void> Join(Stream& one, Stream& other) {

@@ -5,7 +5,6 @@
 namespace splox::gateway {
 namespace {
 
-constexpr size_t kMostHttpConnections = 4096;
 constexpr std::chrono::milliseconds kPauseWhenFull(1), kLingering(2000);
 
 // Closing with unread input would reset the connection, and might take the response with it.
@@ -33,18 +32,13 @@ asio::awaitable<void> AnswerOrRefuse(HttpServer& server, Exchange& exchange,
   ++server.responses[exchange.status()];
 }
 
-asio::awaitable<void> Converse(Stream& stream, HttpServer& server, WaitingSockets& waiting) {
+asio::awaitable<void> Converse(Stream& stream, HttpServer& server, HttpConnection& connection) {
   MessageReader reader(stream);
-  HttpConnection connection{waiting, ""};
-  for (bool goes_on = true; goes_on;) {
+  reader.on_head_bytes = [&](size_t count) { connection.TryHold(count); };
+  for (bool goes_on = true; goes_on; connection.EndRequest()) {
     std::optional<Head> head;
     std::optional<HttpError> error;
     try {
-      const auto place = waiting.insert(waiting.end(), stream.fd());
-      KJ_DEFER(waiting.erase(place));
-      if (!server.identity.empty() && !stream.is_secure()) {
-        co_await stream.Secure(TlsToClient(server.identity));
-      }
       stream.LimitWaits(server.limits.idle, In(server.limits.idle));
       head = co_await reader.ReadHead(MessageReader::Kind::kRequest);
       if (!head) co_return;
@@ -57,36 +51,49 @@ asio::awaitable<void> Converse(Stream& stream, HttpServer& server, WaitingSocket
     co_await AnswerOrRefuse(server, exchange, error);
     goes_on = exchange.is_reusable();
   }
-  co_await Linger(stream);
 }
 
 asio::awaitable<void> ServeConnection(asio::io_context& io, kj::AutoCloseFd socket,
-                                      HttpServer& server, WaitingSockets& waiting) {
-  KJ_DEFER(--server.connections);
+                                      HttpServer& server,
+                                      std::shared_ptr<HttpConnection> connection) {
   Stream stream(io.get_executor(), std::move(socket));
-  co_await Converse(stream, server, waiting);
+  if (!server.identity.empty()) co_await stream.Secure(TlsToClient(server.identity));
+  co_await Converse(stream, server, *connection);
+  co_await Linger(stream);
+}
+
+// An eviction cancels the connection's coroutine, whatever that is waiting for.
+void StartConnection(asio::io_context& io, kj::AutoCloseFd socket, HttpServer& server) {
+  auto evicted = kj::newPromiseAndFulfiller<void>();
+  const auto close = std::make_shared<decltype(evicted.fulfiller)>(kj::mv(evicted.fulfiller));
+  auto connection =
+      std::make_shared<HttpConnection>(server.connections, [close] { (*close)->fulfill(); });
+  rpc::Spawn(io, ServeConnection(io, std::move(socket), server, connection))
+      .exclusiveJoin(kj::mv(evicted.promise))
+      .attach(std::shared_ptr(connection))
+      .detach([](kj::Exception&&) {});
 }
 
 }  // namespace
 
+HttpServer::HttpServer(rpc::HttpSettings::Reader settings)
+    : limits{std::chrono::ceil<std::chrono::milliseconds>(
+                 std::chrono::duration<double>(std::min(settings.getIdleSeconds(), 1e9))),
+             settings.getMostBodyBytes()},
+      identity(settings.getIdentity()),
+      connections(limits.body_bytes) {}
+
 asio::awaitable<void> ServeHttp(asio::io_context& io, kj::AutoCloseFd listener,
                                 HttpServer& server) {
   Stream accepting(io.get_executor(), std::move(listener));
-  WaitingSockets waiting;
   for (rpc::Wakeup pause(io.get_executor());;) {
     co_await accepting.Readable();
-    const bool is_full = server.connections >= kMostHttpConnections;
+    const bool is_full = server.connections.is_full();
     kj::AutoCloseFd socket(is_full ? -1 : accept4(accepting.fd(), nullptr, nullptr, SOCK_CLOEXEC));
     if (socket.get() >= 0) {
-      ++server.connections;
-      rpc::Spawn(io, ServeConnection(io, std::move(socket), server, waiting))
-          .detach([](kj::Exception&&) {});
+      StartConnection(io, std::move(socket), server);
     } else if (is_full || errno != EAGAIN) {
-      if (!waiting.empty()) {
-        shutdown(waiting.front(), SHUT_RDWR);
-        // A stalled one with unread input does not notice at once, so the next turn takes another.
-        waiting.splice(waiting.end(), waiting, waiting.begin());
-      }
+      server.connections.EvictOldestUnowned();
       co_await pause.Wait(In(kPauseWhenFull));
     }
   }

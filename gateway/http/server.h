@@ -1,17 +1,21 @@
+// Accepts the connections of one listener, and answers their requests in turn.
 #pragma once
 
 #include "gateway/http/exchange.h"
+#include "rpc/gateway.capnp.h"
 
 namespace splox::gateway {
 
 struct HttpServer {
+  explicit HttpServer(rpc::HttpSettings::Reader settings);
+
   HttpLimits limits;
   std::string identity;  // For TLS, or empty.
 
   // If it throws before its response has begun, the client gets {"code", "message"}.
   std::function<asio::awaitable<void>(Exchange&)> answer;
 
-  size_t connections = 0;
+  ConnectionTable connections;
   std::map<int, uint64_t> responses;  // By status.
 };
 

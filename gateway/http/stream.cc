@@ -84,17 +84,22 @@ asio::awaitable<size_t> Stream::ReadSome(std::span<char> room) {
   }
 }
 
-asio::awaitable<void> Stream::Write(std::string_view bytes) {
+Stream::Socket::wait_type Stream::WriteUntilFull(std::string_view& bytes) {
   while (!bytes.empty()) {
     ERR_clear_error();
     const int size = static_cast<int>(bytes.size());
     const int count = tls_ ? SSL_write(tls_.get(), bytes.data(), size)
                            : static_cast<int>(send(fd(), bytes.data(), size, MSG_NOSIGNAL));
-    if (count > 0) {
-      bytes.remove_prefix(count);
-    } else {
-      co_await ReadyInTime(WhatToAwait(count, Socket::wait_write));
-    }
+    if (count <= 0) return WhatToAwait(count, Socket::wait_write);
+    bytes.remove_prefix(count);
+  }
+  return Socket::wait_write;
+}
+
+asio::awaitable<void> Stream::Write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const Socket::wait_type what = WriteUntilFull(bytes);
+    if (!bytes.empty()) co_await ReadyInTime(what);
   }
 }
 

@@ -34,6 +34,9 @@ class Stream {
   asio::awaitable<void> Write(std::string_view bytes);
   void EndOutput();
 
+  // Writes what the socket takes at once, and removes that from `bytes`. Pass the rest to Write.
+  void WriteWithoutWaiting(std::string_view& bytes) { WriteUntilFull(bytes); }
+
   // Makes the handshake.
   asio::awaitable<void> Secure(Tls tls);
 
@@ -54,6 +57,9 @@ class Stream {
 
   asio::awaitable<bool> Ready(Socket::wait_type what, rpc::Deadline deadline);
   asio::awaitable<void> ReadyInTime(Socket::wait_type what);
+
+  // Returns what to wait for, if bytes are left.
+  Socket::wait_type WriteUntilFull(std::string_view& bytes);
 
   // After a call that did nothing, with its result. Throws unless waiting would help.
   Socket::wait_type WhatToAwait(int result, Socket::wait_type without_tls);

@@ -8,6 +8,7 @@
 namespace splox::gateway::mcp {
 namespace {
 
+constexpr size_t kMostBatchedMessages = 256;
 constexpr char kStandingRun[] = "mcp";
 constexpr char kInstructions[] =
     "These tools act in one Linux sandbox, as `user` in /home/user. Files and jobs last between "
@@ -122,6 +123,8 @@ kj::Promise<Json> Session::Handle(const Json& message) {
 
 // Only the revision 2025-03-26 has them.
 kj::Promise<Json> Session::HandleBatch(const Json& messages) {
+  if (messages.size() > kMostBatchedMessages)
+    return ErrorReply(Json(), kInvalidRequest, "A batch has at most 256 messages.");
   kj::Vector<kj::Promise<Json>> replies;
   for (const Json& message : messages) replies.add(Handle(message.is_array() ? Json() : message));
   return kj::joinPromises(replies.releaseAsArray()).then([](kj::Array<Json> all) {

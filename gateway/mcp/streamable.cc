@@ -50,7 +50,9 @@ asio::awaitable<void> SendAsEvent(Exchange& exchange, kj::Promise<Json> reply,
             feed->Close();
           })
           .fork();
-  if (!ends_with_client) sent.addBranch().detach([](kj::Exception&&) {});
+  if (!ends_with_client) {
+    sent.addBranch().attach(exchange.connection().TakeHeldBytes()).detach([](kj::Exception&&) {});
+  }
   exchange.Begin("text/event-stream");
   co_await exchange.Relay(*feed, ": waiting\n\n");
 }
@@ -76,6 +78,7 @@ asio::awaitable<void> Streamable::Answer(Exchange& exchange, Keys& keys) {
 
 asio::awaitable<void> Streamable::Post(Exchange& exchange, Key& key, std::string name) {
   const std::string body = co_await exchange.ReadBody();
+  exchange.HoldParsed(body);
   const Json message = exact::ParseJsonOrNull(body);
   if (message.is_null())
     co_return co_await exchange.Reply(400, ErrorReply(Json(), kParseError, "This is no JSON."));

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include "base/descriptors.h"
 #include "rpc/cancellation.h"
 #include "rpc/direct_pipe.h"
 
@@ -11,8 +12,8 @@ namespace {
 
 class InputServer final : public rpc::ByteSink::Server {
  public:
-  InputServer(EventLoop& loop, Fd pipe)
-      : fd_(pipe), pipe_(loop.io().lowLevelProvider->wrapOutputFd(std::move(pipe))) {}
+  InputServer(EventLoop& loop, Fd pipe, Fd confirmation)
+      : confirmation_(std::move(confirmation)), fd_(pipe), pipe_(loop.io().lowLevelProvider->wrapOutputFd(std::move(pipe))) {}
 
  protected:
   kj::Promise<void> write(WriteContext context) override {
@@ -24,6 +25,7 @@ class InputServer final : public rpc::ByteSink::Server {
 
   kj::Promise<void> end(EndContext) override {
     pipe_ = nullptr;
+    if (const Fd once = std::exchange(confirmation_, {}); once.get() >= 0) WriteAll(once, "!");
     return kj::READY_NOW;
   }
 
@@ -38,14 +40,15 @@ class InputServer final : public rpc::ByteSink::Server {
     if (pipe_.get() == nullptr) Fail("the input has been ended");
   }
 
+  Fd confirmation_;
   int fd_;
   kj::Own<kj::AsyncOutputStream> pipe_;
 };
 
 }  // namespace
 
-rpc::ByteSink::Client ServeInput(EventLoop& loop, Fd pipe) {
-  return kj::heap<InputServer>(loop, std::move(pipe));
+rpc::ByteSink::Client ServeInput(EventLoop& loop, Fd pipe, Fd confirmation) {
+  return kj::heap<InputServer>(loop, std::move(pipe), std::move(confirmation));
 }
 
 Task<void> OutputPump::Pump(kj::ForkedPromise<void>& command_ended) {

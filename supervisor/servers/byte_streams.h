@@ -8,8 +8,8 @@
 
 namespace splox {
 
-// A sink that writes to `pipe`.
-rpc::ByteSink::Client ServeInput(EventLoop& loop, Fd pipe);
+// A sink that writes to `pipe`. Its `end` writes one byte to `confirmation`, if that is given.
+rpc::ByteSink::Client ServeInput(EventLoop& loop, Fd pipe, Fd confirmation = {});
 
 // Reads the pipe only as fast as the sink takes it.
 class OutputPump {

@@ -1,6 +1,7 @@
 #include "supervisor/servers/ports_server.h"
 
 #include "base/clock.h"
+#include "base/names.h"
 #include "rpc/cancellation.h"
 #include "rpc/direct_pipe.h"
 #include "rpc/wire.h"
@@ -65,7 +66,7 @@ class PortsServer final : public rpc::Ports::Server {
     Fd hand_over = co_await jail->AskToHandOver(std::move(request));
     if (hand_over.get() < 0) Fail("the sandbox was started by an older node. Stop and start it.");
     context.getResults().setPort(share->port);
-    context.getResults().setOfTenant(!sandbox->grants().tenant.empty());
+    context.getResults().setTenant(AsText(sandbox->grants().tenant));
     context.getResults().setHandOver(rpc::OfferDescriptor(std::move(hand_over)));
     context.getResults().setLease(kj::heap<LeaseServer>(*sandbox, *share));
   }
@@ -78,6 +79,7 @@ class PortsServer final : public rpc::Ports::Server {
     context.getResults().setDownload(kj::heap<DownloadServer>(site.artifacts, artifact->id));
     context.getResults().setName(AsText(artifact->name));
     context.getResults().setBytes(artifact->bytes);
+    context.getResults().setTenant(AsText(TenantOf(artifact->sandbox_name)));
     return kj::READY_NOW;
   }
 

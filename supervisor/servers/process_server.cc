@@ -105,13 +105,12 @@ class ProcessServer final : public Audited<rpc::Process> {
   }
 
   // Each adds a pipe to what the worker is attached.
-  rpc::ByteSink::Client AddInput() {
+  rpc::ByteSink::Client AddInput(Fd confirmation = {}) {
     Pipe pipe = MakePipe();
     attached_.push_back(std::move(pipe.read));
-    return ServeInput(sandbox_->jail().loop(), std::move(pipe.write));
+    return ServeInput(sandbox_->jail().loop(), std::move(pipe.write), std::move(confirmation));
   }
-  // Only its `end` closes this one, so that a client that leaves has not sent a shorter file.
-  rpc::ByteSink::Client AddFileInput() { return file_input_ = AddInput(); }
+  void Attach(Fd fd) { attached_.push_back(std::move(fd)); }
   void AddOutput(rpc::ByteSink::Client sink) {
     Pipe pipe = MakePipe();
     attached_.push_back(std::move(pipe.write));
@@ -201,7 +200,6 @@ class ProcessServer final : public Audited<rpc::Process> {
   std::vector<Fd> attached_;
   bool is_copy_ = false;
   std::list<OutputPump> pumps_;
-  rpc::ByteSink::Client file_input_ = nullptr;  // Outlives the command.
   std::optional<jail::Command> command_;
   jail::Outcome outcome_{};
   std::optional<kj::ForkedPromise<int>> pid_;
@@ -268,8 +266,10 @@ void StartFileUse(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox
     call.add_env(std::move(entry));
   auto process = kj::heap<ProcessServer>(site, std::move(client), std::move(sandbox));
   process->RecordFileUse(request);
-  results.setInput(process->AddFileInput());
+  Pipe confirmation = MakePipe();  // Tells the worker that the input is whole, and was not cut.
+  results.setInput(process->AddInput(std::move(confirmation.write)));
   process->AddOutput(params.getOutput());
+  process->Attach(std::move(confirmation.read));
   process->Start(std::move(call));
   results.setProcess(kj::mv(process));
 }

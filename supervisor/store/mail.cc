@@ -41,6 +41,9 @@ std::vector<ActorRecord> Mail::Actors() {
 }
 
 int64_t Mail::Add(const std::string& actor, const Letter& letter) {
+  // A webhook's signature never expires, so the key of a signed message outlasts the message.
+  database_.Run("SELECT 1 FROM spent_keys WHERE actor = ? AND key = ?", {actor, letter.key},
+                [](auto&) { Fail("this signed body has been delivered before."); });
   const auto bytes = static_cast<int64_t>(letter.message.size());
   database_.Run(
       "SELECT count(*), total(bytes) FROM letters INDEXED BY open_letters WHERE actor = ? "

@@ -109,6 +109,10 @@ inline constexpr const char* kMigrations[] = {R"(
   INSERT INTO expiring_shares SELECT sandbox_id, port, token, 0 FROM shares;
   DROP TABLE shares;
   ALTER TABLE expiring_shares RENAME TO shares;
+  CREATE TABLE spent_keys (actor TEXT, key TEXT, PRIMARY KEY (actor, key)) WITHOUT ROWID;
+  CREATE TRIGGER signed_letter_deleted AFTER DELETE ON letters
+    WHEN old.key GLOB 'webhook:*:signed-body:*' BEGIN
+    INSERT OR IGNORE INTO spent_keys VALUES (old.actor, old.key); END;
   CREATE TABLE download_links (
     token TEXT PRIMARY KEY, artifact TEXT NOT NULL, expires_at INTEGER NOT NULL);
   CREATE INDEX download_links_by_expiry ON download_links (expires_at);

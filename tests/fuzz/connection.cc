@@ -16,8 +16,8 @@ asio::awaitable<void> AnswerOne(
   std::optional<gateway::Head> head =
       co_await reader.ReadHead(gateway::MessageReader::Kind::kRequest);
   const gateway::HttpLimits limits{.body_bytes = 1 << 20};
-  gateway::WaitingSockets waiting;
-  gateway::HttpConnection connection{waiting};
+  gateway::ConnectionTable table(limits.body_bytes);
+  gateway::HttpConnection connection(table, [] {});
   gateway::Exchange exchange(stream, reader, std::move(head).value(), limits, connection);
   co_await answer(exchange);
 }

@@ -1,12 +1,41 @@
 """Secrets that an agent can use, and not read."""
 
 import base64
+import json
 
 import pytest
 from node import Node
 
 VALUE = "the-real-value"
 CURL = 'curl -sS --max-time 20 -H "Authorization: Bearer $TOKEN"'
+
+# Prints the opcode and the text of a WebSocket's first four messages.
+LISTEN = """
+import http.client, json, os
+
+host = http.client.HTTPSConnection("127.0.0.1", 61080, timeout=60)
+host.set_tunnel("api.site.test", 443)
+host.request("GET", "/socket", headers={
+    "Authorization": os.environ["TOKEN"],
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Extensions": "permessage-deflate",
+})
+stream = host.sock.makefile("rb")
+while stream.readline().strip():
+    pass
+messages = []
+for _ in range(4):
+    first, opcodes, text = 0, [], ""
+    while first < 0x80:
+        first, size = stream.read(2)
+        if size >= 126:
+            size = int.from_bytes(stream.read(2 if size == 126 else 8), "big")
+        opcodes.append(first & 0x7F)
+        text += stream.read(size).decode()
+    assert not any(opcodes[1:])
+    messages.append([opcodes[0], text])
+print(json.dumps(messages))
+"""
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +63,15 @@ def test_its_host_gets_the_value_and_the_sandbox_never_does(lab, node, box):
     search = f"cat /proc/*/environ | grep -c {VALUE}"
     search += f"; grep -rlF -e {VALUE} -e {key} /run/splox/*.* /etc"
     assert box.ok("compute_exec", command=search, user="root")["stdout"] == "0\n"
+
+
+def test_a_value_that_comes_back_over_a_web_socket_is_masked(lab, box):
+    lab.seen.clear()
+    messages = json.loads(box.exec("python3", "-c", LISTEN).stdout)
+    [(_, request, _)] = lab.seen
+    assert (request["Authorization"], request["Sec-WebSocket-Extensions"]) == (VALUE, None)
+    stars = "*" * len(VALUE)
+    assert messages == [[1, stars], [9, stars], [1, stars], [2, "t" * 100_000 + stars + "t"]]
 
 
 def test_it_works_as_a_basic_password(lab, box):

@@ -122,6 +122,7 @@ class FileUse {
       count = Check(read(input, buffer.data(), buffer.size()), "receive", path_);
       draft.Append({buffer.data(), count});
     }
+    RequireWholeInput();
     draft.Commit();
     const std::string prefix(kMetadataPrefix);
     const Result had = writer_.Describe(path_)["metadata"];
@@ -133,6 +134,15 @@ class FileUse {
       }
     }
     Examine();
+  }
+
+  // The input's pipe also ends when its sender dies. So the supervisor writes a byte to another
+  // pipe once the client has said that it has sent everything.
+  void RequireWholeInput() {
+    const int confirmation = call_.attached.at(2);
+    call_.Await(confirmation, POLLIN);
+    if (char byte; read(confirmation, &byte, 1) != 1)
+      Fail(path_ + " is unchanged, because its new content was cut short");
   }
 
   void Watch() { WatchDirectory(call_, writer_, path_, call_["depth"] > 0); }

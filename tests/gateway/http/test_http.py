@@ -98,6 +98,7 @@ def test_requests_follow_each_other_on_one_connection(node):
 def test_heads_bodies_and_silence_have_limits():
     with GatewayNode('body_limit = "1K"\nidle_timeout = "300ms"') as node:
         assert node.ask("GET /healthz", headers={"X": "x" * 200_000}).status == 431
+        assert node.ask("GET /healthz", headers={f"X{n}": "" for n in range(600)}).status == 431
         for body in (b" " * 2000, iter([b" " * 500] * 4)):
             refusal = node.ask("POST /sandboxes", body)
             assert refusal.status == 413 and b"body_limit" in refusal.data

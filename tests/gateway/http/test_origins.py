@@ -1,4 +1,4 @@
-"""What the shared ports of different owners have in common in a browser: nothing."""
+"""What the shared ports have in common in a browser: nothing."""
 
 import json
 import socket
@@ -41,6 +41,13 @@ LOOK = """async (owner) => {
     sent: [JSON.parse(document.body.innerText).Cookie, (await asked.json()).Cookie].join(" "),
   };
 }"""
+
+READ_FRAME = """(url) => new Promise((done) => {
+  const frame = Object.assign(document.createElement("iframe"), {src: url, onload() {
+    try { done(frame.contentWindow.document.body.innerText); } catch (error) { done(error.name); }
+  }});
+  document.body.append(frame);
+})"""
 
 OWNERS = {"admin": "dev", "acme": "dev@acme", "beta": "dev@beta"}
 BETA = '[clients.beta]\nrole = "tenant"'
@@ -97,9 +104,10 @@ def test_a_shares_name_serves_no_other_share(urls):
     assert fetch(urls["beta"], headers={"Host": name}).headers["Set-Cookie"].startswith("acme")
 
 
-def test_under_a_path_a_tenants_page_is_confined_and_has_no_cookies(urls):
+@pytest.mark.parametrize("owner", ["admin", "acme"])
+def test_under_a_path_a_page_is_confined_and_has_no_cookies(urls, owner):
     headers = {"Host": "node.test", "Sec-Fetch-Mode": "navigate", "Cookie": "anothers=1"}
-    answer = fetch(urls["acme"], headers=headers)
+    answer = fetch(urls[owner], headers=headers)
     policy = answer.headers["Content-Security-Policy"].split()
     assert policy[0] == "sandbox" and "allow-same-origin" not in policy
     assert "Cookie" not in json.loads(answer.data) and not answer.headers["Set-Cookie"]
@@ -115,16 +123,20 @@ def test_by_default_each_page_has_an_origin_with_its_own_cookies_and_storage(url
 
 
 @pytest.mark.peers
-def test_without_names_a_tenants_page_works_and_finds_nothing_of_anothers(browser):
+def test_without_names_a_page_works_and_finds_nothing_of_anothers(browser):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     with GatewayNode(f'ports_listen = "{address}"\nports_url = "http://{address}"\n{BETA}') as node:
-        seen = visit_twice(browser, share_for_each_owner(node))
-    assert seen["admin"]["storage"] == ["admin"] and "admin_server" in seen["admin"]["sent"]
+        urls = share_for_each_owner(node)
+        seen = visit_twice(browser, urls)
+        browser.do(None, "goto", urls["admin"])
+        neighbour = Sandbox(node, "dev").ok("compute_preview", port=8000)["url"]
+        for url in neighbour, node.url:
+            assert browser.script(f"({READ_FRAME})({url!r})") == "SecurityError"
     refused = {
         "origin": "null",
         "storage": "SecurityError",
         "cookies": "SecurityError",
         "sent": " ",
     }
-    assert seen["acme"] == seen["beta"] == refused
+    assert seen["admin"] == seen["acme"] == seen["beta"] == refused

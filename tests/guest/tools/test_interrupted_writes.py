@@ -5,8 +5,10 @@ The tests stop the worker at each system call. What a file holds then is what a 
 
 import base64
 import contextlib
+import ctypes
 import json
 import os
+import signal
 import struct
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -291,14 +293,59 @@ def test_an_upload_in_place_is_undone_after_a_kill(e2b):
     assert e2b.sh("cat twin") == LONGER
 
 
-def test_an_upload_whose_client_leaves_changes_nothing(node, e2b):
-    put(e2b, "cut", OLD)
-    watched = Watched(e2b, "cut")
+@contextlib.contextmanager
+def half_an_upload(box, path, is_form=False):
+    """Yields once the worker has written a good part of it to a draft."""
+    put(box, path, OLD)
+    watched = Watched(box, path)
     watched.worker.release()
-    fields = "".join(f"{key}: {value}\r\n" for key, value in e2b.headers.items())
-    head = f"POST /files?path=cut HTTP/1.1\r\n{fields}Content-Length: 9000000\r\n\r\n"
-    with connect(node.url) as client:
+    headers, start = {**box.headers, "Content-Length": 9_000_000}, ""
+    if is_form:
+        headers["Content-Type"] = "multipart/form-data; boundary=b"
+        start = '--b\r\nContent-Disposition: form-data; name="file"\r\n\r\n'
+    fields = "".join(f"{key}: {value}\r\n" for key, value in headers.items())
+    head = f"POST /files?path={path} HTTP/1.1\r\n{fields}\r\n{start}"
+    with connect(box.node.url) as client:
         client.sendall(head.encode() + b"x" * 2_000_000)
         eventually(lambda: any(size > 500_000 for size in watched.open_sizes()))
+        yield watched
+
+
+@pytest.mark.parametrize("is_form", [False, True], ids=["body", "form"])
+def test_an_upload_whose_client_leaves_changes_nothing(e2b, is_form):
+    with half_an_upload(e2b, "cut", is_form) as watched:
+        pass
     eventually(lambda: not watched.open_sizes())
+    assert e2b.sh("cat cut") == OLD
+
+
+def test_an_upload_whose_gateway_is_killed_changes_nothing(node, e2b):
+    with half_an_upload(e2b, "cut") as watched:
+        os.kill(node.gateway(), signal.SIGKILL)
+        eventually(lambda: not watched.open_sizes())
+    assert e2b.sh("cat cut") == OLD
+
+
+@contextlib.contextmanager
+def sockets_kept_open(pid):
+    """A killed process's descriptors close one by one. This makes its sockets the last."""
+    pidfd_getfd, process, copies = 438, os.pidfd_open(pid), []
+    for fd in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            if os.readlink(fd).startswith("socket:"):
+                copies.append(ctypes.CDLL(None).syscall(pidfd_getfd, process, int(fd.name), 0))
+    copies = [copy for copy in copies if copy >= 0]
+    assert copies
+    try:
+        yield
+    finally:
+        for fd in process, *copies:
+            os.close(fd)
+
+
+def test_an_upload_whose_supervisor_is_killed_changes_nothing(node, e2b):
+    with half_an_upload(e2b, "cut") as watched, sockets_kept_open(node.process.pid):
+        node.kill()
+        eventually(lambda: not watched.open_sizes())
+    node.start()
     assert e2b.sh("cat cut") == OLD

@@ -7,6 +7,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 import websockets
 from gateway.http.gateway_node import GatewayNode, fetch
+from gateway.console.browser import open_browser
+from host import reserve_port
 from node import eventually
 
 
@@ -46,6 +48,16 @@ def test_a_person_sees_and_drives_the_screen_only_with_the_whole_link():
         # The only port is websockify's, so a page in the sandbox cannot go around the token.
         listening = box.sh("awk '$4 == \"0A\" {print $2}' /proc/net/tcp*").split()
         assert listening == [f"0100007F:{61090:X}"]
+
+
+@pytest.mark.peers
+def test_the_page_also_connects_where_the_gateway_confines_it():
+    address = f"127.0.0.1:{reserve_port()}"
+    config = f'ports_listen = "{address}"\nports_url = "http://{address}"'
+    with GatewayNode(config) as node, open_browser() as browser:
+        browser.do(None, "goto", node.sandbox().ok("compute_computer", action="vnc_url")["url"])
+        browser.do("html.noVNC_connected", "waitFor", {"state": "attached"})
+        assert browser.script("window.origin") == "null"
 
 
 def test_what_a_link_lacks_is_named(sandbox):

@@ -140,6 +140,42 @@ def test_a_webhook_takes_only_its_own_credential(stage):
     assert "[secrets.NONE]" in node.refusal("actor", "up", stage.folder)
 
 
+def signed_post(node, body, delivery, query=""):
+    signature = "sha256=" + hmac.new(b"hook-key-0123456789", body, "sha256").hexdigest()
+    headers = {"X_Hub_Signature_256": signature, "X_GitHub_Delivery": delivery}
+    return post(node, "one/own" + query, body, **headers)
+
+
+def test_a_signed_body_is_answered_once_whatever_its_delivery_id(stage, server):
+    stage.up(HOOKS)
+    node = stage.node
+    server.expect(answer("private"), answer("next"))
+    status, first = signed_post(node, b"push 1", "a", "?wait=true")
+    assert (status, first["answer"]) == (200, "private")
+    for delivery in "a", "b", "":
+        status, again = signed_post(node, b"push 1", delivery, "?wait=true")
+        assert (status, again["letter"], again["repeated"]) == (202, first["letter"], True)
+        assert "answer" not in again
+    # A replay has not used up the id that it came with.
+    assert signed_post(node, b"push 2", "b", "?wait=true")[1]["answer"] == "next"
+
+    node.kill()
+    host.query(node, "DELETE FROM letters")  # As retention does.
+    node.start()
+    status, late = signed_post(node, b"push 1", "c")
+    assert status == 400 and "delivered before" in late["message"]
+    assert stage.show("one")["mail"] == [] and len(server.requests) == 2
+
+
+def test_a_sender_with_the_secret_may_send_the_same_body_again(stage):
+    stage.up(HOOKS)
+    stage.node.cli("actor", "stop", "one")
+    for headers in {}, {}, {"X_GitHub_Delivery": "a"}, {"X_GitHub_Delivery": "b"}:
+        reply = post(stage.node, "one/own", b"tick", "hook-key-0123456789", **headers)[1]
+        assert not reply["repeated"]
+    assert len(stage.show("one")["mail"]) == 4
+
+
 def test_actors_and_their_webhooks_are_a_tenants_own(stage, server):
     config = provider(server) + '[gateway]\nlisten = "127.0.0.1:0"\napi_key_env = "ADMIN"\n'
     granted = 'providers = ["mock"]\napi_key_env = "ACME"\ncapacity.sandboxes = 1'

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+import shutil
 import socket
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from ._desktop import FOLDER
 
 _PORT = 61090  # Above the ports that the kernel hands out.
 _NOVNC = Path("/usr/share/novnc")
+_WEB = FOLDER / "novnc"
 _SOCKET = FOLDER / "vnc.sock"
 _TOKENS = FOLDER / "vnc.tokens"
 
@@ -22,11 +24,24 @@ _TOKENS = FOLDER / "vnc.tokens"
 # has no port, and websockify wants a token. Both end with the display.
 _SCRIPT = f"""# The live view of compute_computer
 cd {FOLDER} || exit
-websockify --web {_NOVNC} --token-plugin TokenFile --token-source {_TOKENS} \\
+websockify --web {_WEB} --token-plugin TokenFile --token-source {_TOKENS} \\
   127.0.0.1:{_PORT} &
 x11vnc -unixsock {_SOCKET} -rfbport 0 -rfbportv6 0 -no6 \\
   -forever -shared -noshm -nopw -norc -quiet &
 wait -n; kill 0"""
+
+# noVNC keeps its settings in localStorage, which a browser denies to a page that the gateway
+# confines. There they last only as long as the page.
+_STORAGE_STAND_IN = b"""<script>
+try { localStorage.length; } catch {
+  const kept = new Map();
+  Object.defineProperty(window, "localStorage", {value: {
+    getItem: (name) => kept.get(name) ?? null,
+    setItem: (name, value) => kept.set(name, String(value)),
+    removeItem: (name) => kept.delete(name),
+  }});
+}
+</script>"""
 
 
 def link(seconds: int) -> dict[str, Any]:
@@ -34,6 +49,7 @@ def link(seconds: int) -> dict[str, Any]:
     if not _is_up():
         _SOCKET.unlink(missing_ok=True)
         _TOKENS.write_text(f"{secrets.token_hex(16)}: unix_socket:{_SOCKET}\n")
+        _make_web_folder()
         _desktop.start_server("the live view", _SCRIPT, _is_up)
     try:
         shared = node.call("compute_preview", port=_PORT, expires_in_seconds=seconds)
@@ -44,6 +60,18 @@ def link(seconds: int) -> dict[str, Any]:
     path = f"{urlsplit(base).path}/websockify?token={token}".lstrip("/")
     options = urlencode({"autoconnect": 1, "resize": "scale", "path": path})
     return {"url": f"{base}/vnc.html#{options}", "expires_in_seconds": shared["expires_in_seconds"]}
+
+
+def _make_web_folder() -> None:
+    shutil.rmtree(_WEB, ignore_errors=True)
+    _WEB.mkdir()
+    page = _NOVNC / "vnc.html"
+    for entry in _NOVNC.iterdir():
+        if entry != page:
+            (_WEB / entry.name).symlink_to(entry)
+    (_WEB / page.name).write_bytes(
+        page.read_bytes().replace(b"</head>", _STORAGE_STAND_IN + b"</head>", 1)
+    )
 
 
 def _is_up() -> bool:

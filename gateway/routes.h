@@ -1,3 +1,4 @@
+// Hands each request on the two HTTP listeners to the part of the gateway that answers it.
 #pragma once
 
 #include "gateway/e2b/api.h"
@@ -6,10 +7,10 @@
 
 namespace splox::gateway {
 
-// All that the gateway serves over HTTP. It lasts for good.
-class Doors {
+// It must last as long as the process.
+class HttpRoutes {
  public:
-  Doors(asio::io_context& io, rpc::Gateway::ServeHttpParams::Reader params);
+  HttpRoutes(asio::io_context& io, rpc::Gateway::ServeHttpParams::Reader params);
 
   asio::awaitable<void> Serve(kj::AutoCloseFd listener);
   asio::awaitable<void> ServePorts(kj::AutoCloseFd listener);

@@ -1,4 +1,4 @@
-#include "gateway/doors.h"
+#include "gateway/routes.h"
 
 #include "gateway/console/console.h"
 #include "gateway/http/pump.h"
@@ -8,33 +8,30 @@
 
 namespace splox::gateway {
 
-Doors::Doors(asio::io_context& io, rpc::Gateway::ServeHttpParams::Reader params)
+HttpRoutes::HttpRoutes(asio::io_context& io, rpc::Gateway::ServeHttpParams::Reader params)
     : io_(io),
       keys_(params.getKeys()),
       ports_(params.getPorts()),
       webhooks_(params.getWebhooks()),
       ports_domain_(params.getSettings().getPortsDomain()),
       local_names_(params.getSettings().getLocalNames()),
-      e2b_(io, keys_, params.getSettings()) {
-  const auto settings = params.getSettings();
-  const std::chrono::duration<double> idle(std::min(settings.getIdleSeconds(), 1e9));
-  main_.limits = {std::chrono::ceil<std::chrono::milliseconds>(idle), settings.getMostBodyBytes()};
-  main_.identity = settings.getIdentity();
-  for_ports_ = main_;
+      e2b_(io, keys_, params.getSettings()),
+      main_(params.getSettings()),
+      for_ports_(params.getSettings()) {
   main_.answer = [this](Exchange& exchange) { return Answer(exchange); };
   for_ports_.answer = [this](Exchange& exchange) { return AnswerForPort(exchange); };
 }
 
-asio::awaitable<void> Doors::Serve(kj::AutoCloseFd listener) {
+asio::awaitable<void> HttpRoutes::Serve(kj::AutoCloseFd listener) {
   co_await e2b_.sandboxes().Load();
   co_await Both(ServeHttp(io_, std::move(listener), main_), e2b_.sandboxes().Tend());
 }
 
-asio::awaitable<void> Doors::ServePorts(kj::AutoCloseFd listener) {
+asio::awaitable<void> HttpRoutes::ServePorts(kj::AutoCloseFd listener) {
   return ServeHttp(io_, std::move(listener), for_ports_);
 }
 
-asio::awaitable<void> Doors::Answer(Exchange& exchange) {
+asio::awaitable<void> HttpRoutes::Answer(Exchange& exchange) {
   if (exchange.Matches("GET /healthz")) return AnswerHealth(exchange, keys_.all().at(0));
   if (exchange.Matches("GET /metrics")) return AnswerForMetrics(exchange);
   if (exchange.Matches("POST /hooks/*/*")) return AnswerWebhook(exchange, keys_, webhooks_);
@@ -44,17 +41,17 @@ asio::awaitable<void> Doors::Answer(Exchange& exchange) {
   return e2b_.Answer(exchange);
 }
 
-asio::awaitable<void> Doors::AnswerForMetrics(Exchange& exchange) {
+asio::awaitable<void> HttpRoutes::AnswerForMetrics(Exchange& exchange) {
   Key* const key = co_await keys_.Of(exchange);
   co_await AnswerMetrics(exchange, *key, main_);
 }
 
-asio::awaitable<void> Doors::AnswerForConsole(Exchange& exchange) {
+asio::awaitable<void> HttpRoutes::AnswerForConsole(Exchange& exchange) {
   Key* const key = co_await keys_.Of(exchange);
   co_await console::AnswerApi(exchange, *key);
 }
 
-asio::awaitable<void> Doors::AnswerForPort(Exchange& exchange) {
+asio::awaitable<void> HttpRoutes::AnswerForPort(Exchange& exchange) {
   PortRequest request = ReadPortRequest(exchange, ports_domain_, local_names_);
   if (!request.redirect.empty()) {
     exchange.AddHeader("Location", request.redirect);

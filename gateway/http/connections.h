@@ -1,0 +1,85 @@
+// Shares one listener's connections and memory between its clients, so that none locks out another.
+//
+// A request gets an *owner*, such as a tenant, once it has shown a credential. An owner may hold
+// half of what the other owners leave free, and is refused more. Its requests never give way.
+// Every other connection, an idle one too, is *unowned*. Those are closed to make room: the oldest
+// when the listener is full, and the largest when they hold too much memory together.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+
+namespace splox::gateway {
+
+class HttpConnection;
+
+// The open connections of one listener. It must outlive them.
+class ConnectionTable {
+ public:
+  // The memory that it shares out grows with `body_limit`, so that the largest body always fits.
+  explicit ConnectionTable(uint64_t body_limit);
+
+  size_t size() const { return size_; }
+  bool is_full() const;
+  void EvictOldestUnowned();
+
+ private:
+  friend HttpConnection;
+
+  struct Account {
+    uint64_t requests = 0;
+    uint64_t bytes = 0;
+  };
+
+  bool HasRoom(const Account& owner, uint64_t Account::*what, uint64_t more, uint64_t all) const;
+  void TrimUnowned();
+
+  const uint64_t owned_bytes_limit_;
+  size_t size_ = 0;
+  std::map<std::string, Account> owners_;
+  Account unowned_account_;
+  std::list<HttpConnection*> unowned_;  // Oldest first.
+};
+
+// One connection's entry in the table, and what its requests share.
+class HttpConnection {
+ public:
+  // `close` is called if the connection has to give way. It must not destroy this object at once.
+  HttpConnection(ConnectionTable& table, std::function<void()> close);
+  ~HttpConnection();
+  HttpConnection(const HttpConnection&) = delete;
+  HttpConnection& operator=(const HttpConnection&) = delete;
+
+  // These two count the current request, and memory that it uses. False if there is no room.
+  bool TryAssignTo(const std::string& owner);
+  bool TryHold(uint64_t bytes);
+  void Release(uint64_t bytes);
+
+  // For data that outlives the request: what it holds now stays counted until the result is dropped.
+  std::shared_ptr<void> TakeHeldBytes();
+
+  // Releases all that the request held, and leaves the connection unowned.
+  void EndRequest();
+
+  std::string right_credential;  // The last one that it sent, unless that was wrong.
+
+ private:
+  friend ConnectionTable;
+
+  bool is_unowned() const { return account_ == &table_.unowned_account_; }
+  void Enter(ConnectionTable::Account& account);
+  void Leave();
+  void Evict();
+
+  ConnectionTable& table_;
+  const std::function<void()> close_;
+  ConnectionTable::Account* account_ = nullptr;  // Null once it has been evicted.
+  std::list<HttpConnection*>::iterator place_;   // Valid while it is unowned.
+  uint64_t bytes_ = 0;
+};
+
+}  // namespace splox::gateway
