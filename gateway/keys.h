@@ -1,3 +1,4 @@
+// The keys that clients send over HTTP, each with the RPC client that has its rights.
 #pragma once
 
 #include "gateway/http/guesses.h"

@@ -1,3 +1,4 @@
+// Checks a webhook's credential or signature, and delivers its body to an actor.
 #pragma once
 
 #include "gateway/keys.h"

@@ -1,3 +1,4 @@
+// Checks the credential of a request to E2B's API, and hands the request to its handler.
 #pragma once
 
 #include "gateway/e2b/sandboxes.h"

@@ -1,3 +1,4 @@
+// Runs one file operation in a sandbox for E2B's API, and reads its answer.
 #pragma once
 
 #include "gateway/e2b/sandboxes.h"

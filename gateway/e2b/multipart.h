@@ -1,3 +1,4 @@
+// Reads the files of an E2B upload as they arrive.
 #pragma once
 
 #include "gateway/http/exchange.h"

@@ -1,3 +1,4 @@
+// Turns E2B's network options into the node's rules.
 #pragma once
 
 #include "gateway/e2b/sandboxes.h"

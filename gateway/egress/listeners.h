@@ -1,3 +1,4 @@
+// Accepts the proxy connections and DNS queries of one sandbox.
 #pragma once
 
 #include "rpc/asio_bridge.h"

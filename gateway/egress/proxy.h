@@ -1,3 +1,4 @@
+// The HTTP proxy through which a sandbox reaches the hosts that its rules allow.
 #pragma once
 
 #include "rpc/asio_bridge.h"

@@ -1,3 +1,4 @@
+// Finds the name servers to which the DNS relay passes queries.
 #pragma once
 
 #include <istream>

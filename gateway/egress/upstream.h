@@ -1,3 +1,4 @@
+// The proxy's connection to a host, directly or through another proxy.
 #pragma once
 
 #include <functional>

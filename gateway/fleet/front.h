@@ -1,3 +1,4 @@
+// Serves the RPC's Fleet object, with which clients submit runs and see the nodes.
 #pragma once
 
 #include "gateway/fleet/streams.h"

@@ -1,3 +1,4 @@
+// Serves the RPC's Run object for a run whose events are in NATS.
 #pragma once
 
 #include "gateway/fleet/streams.h"

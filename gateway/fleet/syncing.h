@@ -1,3 +1,4 @@
+// Asks the NATS servers whether a power cut could lose what they have acknowledged.
 #pragma once
 
 #include "gateway/fleet/streams.h"

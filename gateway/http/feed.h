@@ -1,3 +1,4 @@
+// Passes bytes between the RPC's sinks and HTTP requests and responses.
 #pragma once
 
 #include <functional>

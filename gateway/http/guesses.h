@@ -1,3 +1,4 @@
+// Protects keys and webhook secrets from being guessed.
 #pragma once
 
 #include <array>

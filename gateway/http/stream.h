@@ -1,3 +1,4 @@
+// Reads and writes a socket from coroutines, with time limits.
 #pragma once
 
 #include <boost/asio/posix/stream_descriptor.hpp>

@@ -1,3 +1,4 @@
+// Lets a sandbox use a secret in HTTP requests without seeing its value.
 #pragma once
 
 #include <set>

@@ -1,3 +1,4 @@
+// Sets up OpenSSL for either end of a connection.
 #pragma once
 
 #include <openssl/types.h>

@@ -1,3 +1,4 @@
+// Serves a sandbox's tools to an MCP client over standard input and output.
 #pragma once
 
 #include "rpc/node.capnp.h"

@@ -1,3 +1,4 @@
+// Serves a sandbox's tools to MCP clients over HTTP, and keeps their sessions.
 #pragma once
 
 #include "gateway/keys.h"
