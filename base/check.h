@@ -1,4 +1,4 @@
-// Checked system calls, whose failures read as sentences.
+// Errors: throwing one that reads as a sentence, checking a system call, describing one.
 #pragma once
 
 #include <kj/exception.h>

@@ -1,3 +1,4 @@
+// Cron schedules, for the triggers of actors.
 #pragma once
 
 #include <cctz/time_zone.h>

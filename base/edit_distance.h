@@ -1,3 +1,4 @@
+// How alike two texts are.
 #pragma once
 
 #include <algorithm>

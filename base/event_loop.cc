@@ -2,12 +2,19 @@
 
 #include <algorithm>
 #include <future>
-#include <thread>
 
 #include "base/check.h"
 
 namespace splox {
 namespace {
+
+// These leave room for a burst, such as hundreds of sandboxes that start or clone at once.
+constexpr size_t kMostDiskThreads = 256;
+constexpr size_t kMostRemoteThreads = 256;
+// The store runs one flush, one checkpoint and four queries at a time, so none of them queues.
+constexpr size_t kMostDatabaseThreads = 8;
+// Enough that a few long texts only share the processors with the others, and hold up none.
+constexpr size_t kMostParsingThreads = 32;
 
 // KJ sets up I/O only together with an event loop, which it binds to the calling thread and whose
 // turns cannot be timed. So another thread sets it up, and that loop never runs and never ends.
@@ -22,6 +29,8 @@ kj::AsyncIoContext& IoWithoutLoop() {
 
 EventLoop::EventLoop(std::function<void(kj::StringPtr)> on_failure)
     : on_failure_(std::move(on_failure)),
+      pools_{ThreadPool(kMostDiskThreads), ThreadPool(kMostRemoteThreads),
+             ThreadPool(kMostDatabaseThreads), ThreadPool(kMostParsingThreads)},
       turns_(IoWithoutLoop().unixEventPort),
       io_{{IoWithoutLoop().lowLevelProvider.get(), kj::NullDisposer::instance},
           {IoWithoutLoop().provider.get(), kj::NullDisposer::instance},
@@ -39,13 +48,9 @@ kj::Promise<bool> EventLoop::Within(double seconds, kj::Promise<void> promise) {
   return promise.then([] { return true; }).exclusiveJoin(After(seconds).then([] { return false; }));
 }
 
-kj::Promise<void> EventLoop::OnThread(kj::Function<void()> work) {
-  auto [promise, fulfiller] = kj::newPromiseAndCrossThreadFulfiller<void>();
-  // Behind a pointer, since std::thread holds nothing whose destructor may throw.
-  auto job = std::make_unique<std::pair<decltype(work), decltype(fulfiller)>>(kj::mv(work),
-                                                                              kj::mv(fulfiller));
-  std::thread([job = std::move(job)] {
-    auto& [work, fulfiller] = *job;
+kj::Promise<void> EventLoop::OnThread(kj::Function<void()> work, WorkKind kind) {
+  auto done = kj::newPromiseAndCrossThreadFulfiller<void>();
+  auto job = [work = kj::mv(work), fulfiller = kj::mv(done.fulfiller)]() mutable {
     try {
       work();
       fulfiller->fulfill();
@@ -53,8 +58,9 @@ kj::Promise<void> EventLoop::OnThread(kj::Function<void()> work) {
       const std::string failure = CurrentFailure();
       fulfiller->rejectIfThrows([&failure] { Fail(failure); });
     }
-  }).detach();
-  return kj::mv(promise);
+  };
+  pools_[static_cast<size_t>(kind)].Run(kj::mv(job));
+  return kj::mv(done.promise);
 }
 
 }  // namespace splox

@@ -1,12 +1,15 @@
+// The supervisor's one event loop, and the threads that do its slow work.
 #pragma once
 
 #include <kj/async-io.h>
 #include <kj/async-unix.h>
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 
 #include "base/task.h"
+#include "base/thread_pool.h"
 #include "base/turn_timer.h"
 
 namespace splox {
@@ -14,7 +17,15 @@ namespace splox {
 // Parsing a text of this size can take a few milliseconds, so a larger one is for a thread.
 inline constexpr size_t kMostBytesParsedOnLoop = 64 << 10;
 
-// The supervisor's one event loop.
+// The kinds of work for threads. Each has a ThreadPool of its own, and so never queues behind
+// another kind. A job may wait for another only if that was handed in earlier or is running.
+enum class WorkKind : uint8_t {
+  kDisk,      // Waits for the kernel or a program of the host: mkfs, a copy, an unmount.
+  kRemote,    // Waits for as long as somebody outside likes: a git server, a backup's reader.
+  kDatabase,  // Flushes or queries node.db.
+  kParsing,   // Only computes: parses, checks or redacts a large text.
+};
+
 class EventLoop : private kj::TaskSet::ErrorHandler {
  public:
   // `on_failure` hears of background work that threw.
@@ -47,27 +58,28 @@ class EventLoop : private kj::TaskSet::ErrorHandler {
   }
 
   // Runs blocking work on a thread. Dropping the promise does not stop it, so it owns its data.
-  kj::Promise<void> OnThread(kj::Function<void()> work);
+  // Other work gets the thread next, so work that would change it must use OnThrowawayThread().
+  kj::Promise<void> OnThread(kj::Function<void()> work, WorkKind kind = WorkKind::kDisk);
 
   template <typename T>
-  kj::Promise<T> ComputeOnThread(kj::Function<T()> work) {
+  kj::Promise<T> ComputeOnThread(kj::Function<T()> work, WorkKind kind = WorkKind::kDisk) {
     auto result = std::make_shared<T>();
-    return OnThread([result, work = kj::mv(work)]() mutable { *result = work(); }).then([result] {
-      return kj::mv(*result);
-    });
+    auto compute = [result, work = kj::mv(work)]() mutable { *result = work(); };
+    return OnThread(kj::mv(compute), kind).then([result] { return kj::mv(*result); });
   }
 
   // For work on a text of that size. With a small one it runs at once, and may throw.
   template <typename T>
   kj::Promise<T> ComputeBySize(size_t bytes, kj::Function<T()> work) {
     if (bytes <= kMostBytesParsedOnLoop) return work();
-    return ComputeOnThread<T>(kj::mv(work));
+    return ComputeOnThread<T>(kj::mv(work), WorkKind::kParsing);
   }
 
  private:
   void taskFailed(kj::Exception&& exception) override { on_failure_(exception.getDescription()); }
 
   std::function<void(kj::StringPtr)> on_failure_;
+  ThreadPool pools_[4];  // By WorkKind.
   TurnTimer turns_;
   kj::EventLoop events_{turns_};
   kj::WaitScope scope_{events_};

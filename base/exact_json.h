@@ -1,20 +1,20 @@
-// JSON that keeps the order of keys and every digit of an integer.
+// JSON that keeps the order of keys and every digit of an integer. Finding a key takes a look at
+// every key, so base/json_text.h has the kind for values that a sandbox may have made huge.
 #pragma once
 
 #include <nlohmann/json.hpp>
-#include <stdexcept>
 #include <string>
 #include <string_view>
+
+#include "base/json_codec.h"
 
 namespace splox::exact {
 
 using Json = nlohmann::ordered_json;
 
-inline constexpr size_t kMaxJsonDepth = 200;
+using JsonError = json_codec::Error;
 
-struct JsonError : std::runtime_error {
-  using runtime_error::runtime_error;
-};
+inline constexpr size_t kMaxJsonDepth = json_codec::kMostDepth;
 
 // Throws a JsonError that gives the place. An integer beyond 64 bits becomes a Verbatim value.
 Json ParseJson(std::string_view text, size_t max_depth = kMaxJsonDepth);

@@ -1,3 +1,4 @@
+// Whether the node runs with root.
 #pragma once
 
 namespace splox {

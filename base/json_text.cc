@@ -1,14 +1,15 @@
 #include "base/json_text.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <utility>
 
+#include "base/ascii.h"
 #include "base/check.h"
+#include "base/json_codec.h"
 
 namespace splox {
 namespace {
 
-constexpr int kDeepestNesting = 200;
 constexpr size_t kMostValues = 1'000'000;  // Parsed, each takes up to 100 bytes.
 
 // The position of the quote that closes the string at `open`, or else the size of the text.
@@ -39,18 +40,13 @@ void VisitStructure(std::string_view text, Visit visit) {
   }
 }
 
-std::string_view Trimmed(std::string_view text) {
-  constexpr char kSpace[] = " \t\r\n";
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(kSpace)));
-  return text.substr(0, text.find_last_not_of(kSpace) + 1);
-}
-
 void CheckShape(std::string_view text, size_t most_values) {
   size_t values = 0;
   VisitStructure(text, [&](size_t at, int depth) {
     values += text[at] == ',' || text[at] == '[' || text[at] == '{';
     if (values > most_values) Fail("it holds more than a million values");
-    if (depth > kDeepestNesting) Fail("it is nested more than 200 levels deep");
+    if (std::cmp_greater(depth, json_codec::kMostDepth))
+      Fail("it is nested more than 200 levels deep");
   });
   // The parser would take a NUL for the end, and skip a byte order mark; spliced, both would show.
   if (text.find('\0') != std::string_view::npos || text.starts_with("\ufeff")) {
@@ -60,25 +56,22 @@ void CheckShape(std::string_view text, size_t most_values) {
 
 }  // namespace
 
-std::string Dump(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
+std::string Dump(const Json& value) { return json_codec::Write(value); }
 
 std::string EncodeJsonString(std::string_view text) { return Dump(Json(text)); }
 
 std::string ValidText(std::string_view bytes) {
   if (std::ranges::all_of(bytes, [](unsigned char byte) { return byte < 0x80; }))
     return std::string(bytes);
-  return Json::parse(EncodeJsonString(bytes));
+  return json_codec::Parse<Json>(EncodeJsonString(bytes), 0);
 }
 
 Json ParseJson(std::string_view text) {
   CheckShape(text, kMostValues);
   try {
-    return Json::parse(text);
-  } catch (const Json::exception& error) {
-    const std::string_view what = error.what();
-    Fail(what.substr(what.find("] ") + 2, 300));
+    return json_codec::Parse<Json>(text, json_codec::kMostDepth);
+  } catch (const json_codec::Error& error) {
+    Fail(error.what());
   }
 }
 
@@ -89,7 +82,7 @@ void CheckJson(std::string_view text) {
 
 std::string WithMember(std::string object, std::string_view key, std::string_view value) {
   object.resize(object.rfind('}'));
-  object.append(Trimmed(object) == "{" ? "\"" : ",\"");
+  object.append(TrimmedView(object) == "{" ? "\"" : ",\"");
   return std::move(object.append(key).append("\":").append(value).append("}"));
 }
 
@@ -109,7 +102,7 @@ std::vector<std::string_view> ElementTexts(std::string_view array) {
   size_t start = 0;
   VisitStructure(array, [&](size_t at, int depth) {
     if (depth != 1) return;
-    const std::string_view piece = Trimmed(array.substr(start, at - start));
+    const std::string_view piece = TrimmedView(array.substr(start, at - start));
     start = at + 1;
     if (!piece.empty()) elements.push_back(piece);
   });
@@ -122,7 +115,7 @@ std::string_view MemberText(std::string_view object, std::string_view key) {
   bool wanted = false;
   VisitStructure(object, [&](size_t at, int depth) {
     if (depth != 1) return;
-    const std::string_view piece = Trimmed(object.substr(start, at - start));
+    const std::string_view piece = TrimmedView(object.substr(start, at - start));
     start = at + 1;
     if (wanted) found = piece;
     wanted = object[at] == ':' && !piece.empty() && piece.substr(1, piece.size() - 2) == key;

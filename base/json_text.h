@@ -1,4 +1,5 @@
-// JSON that comes from a sandbox or a client, or goes to one.
+// JSON that comes from a sandbox or a client, or goes to one: as a value with sorted keys, or as
+// text that is passed on unparsed. base/exact_json.h has the kind of value that keeps the order.
 #pragma once
 
 #include <nlohmann/json_fwd.hpp>

@@ -1,14 +1,20 @@
 # Every program links this library, so it needs nothing but KJ, which each program links itself.
 base = declare_dependency(include_directories: root,
   link_with: static_library('base',
+    'ascii.cc',
     'check.cc',
+    'clock.cc',
     'descriptors.cc',
     'exec_prelude.cc',
+    'host_program.cc',
     'host_root.cc',
     'log.cc',
     'names.cc',
     'quantities.cc',
+    'random.cc',
     'text.cc',
+    'thread_pool.cc',
+    'unnamed_file.cc',
     'wording.cc',
     include_directories: root))
 

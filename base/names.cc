@@ -1,8 +1,5 @@
 #include "base/names.h"
 
-#include <kj/encoding.h>
-#include <sys/random.h>
-
 #include <algorithm>
 
 #include "base/check.h"
@@ -24,12 +21,6 @@ void CheckName(std::string_view noun, std::string_view name) {
   Fail(Quoted(name) + " cannot name a " + std::string(noun) +
        ". Use 1 to 63 ASCII letters, digits, \".\", \"_\" and \"-\", starting with a letter or "
        "digit.");
-}
-
-std::string RandomId(size_t bytes) {
-  auto random = kj::heapArray<kj::byte>(bytes);
-  Check(getrandom(random.begin(), bytes, 0), "get random bytes");
-  return kj::encodeHex(random).cStr();
 }
 
 std::string TenantOf(std::string_view sandbox) {

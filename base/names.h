@@ -4,13 +4,12 @@
 #include <string>
 #include <string_view>
 
+#include "base/random.h"
+
 namespace splox {
 
 // Fails unless `name` is fit to name a `noun`, such as "sandbox".
 void CheckName(std::string_view noun, std::string_view name);
-
-// Unguessable, in hexadecimal.
-std::string RandomId(size_t bytes);
 
 inline std::string NewSandboxId() { return RandomId(6); }
 inline std::string NewRunId() { return "run_" + RandomId(8); }

@@ -1,3 +1,4 @@
+// Percent-encoding, as URLs and HTTP headers use it.
 #pragma once
 
 #include <string>

@@ -1,10 +1,11 @@
 #include "base/quantities.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <span>
+
+#include "base/ascii.h"
 
 namespace splox {
 namespace {
@@ -24,12 +25,6 @@ constexpr const char* kSizeNames[] = {"B", "KiB", "MiB", "GiB", "TiB"};
 // So that a quantity fits the signed integers of the kernel and of SQLite.
 constexpr double kLargest = 0x1p62;
 
-std::string Lowered(std::string_view text) {
-  std::string lowered(text);
-  for (char& c : lowered) c = std::tolower(static_cast<unsigned char>(c));
-  return lowered;
-}
-
 std::optional<double> Parse(std::string_view text, std::span<const Unit> units) {
   double number = 0;
   const char* end = text.data() + text.size();
@@ -46,7 +41,7 @@ std::optional<double> Parse(std::string_view text, std::span<const Unit> units) 
 }  // namespace
 
 std::optional<uint64_t> ParseSize(std::string_view text) {
-  std::string lowered = Lowered(text);
+  std::string lowered = Lowercase(text);
   if (lowered.ends_with('b')) lowered.pop_back();
   const std::optional<double> bytes = Parse(lowered, kSizeUnits);
   if (!bytes) return std::nullopt;
@@ -55,7 +50,7 @@ std::optional<uint64_t> ParseSize(std::string_view text) {
 }
 
 std::optional<double> ParseSeconds(std::string_view text) {
-  return Parse(Lowered(text), kTimeUnits);
+  return Parse(Lowercase(text), kTimeUnits);
 }
 
 std::string FormatSize(uint64_t bytes) {

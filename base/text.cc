@@ -8,14 +8,21 @@ namespace {
 
 constexpr size_t kMostContinuationBytes = 3;
 
-bool IsContinuation(char byte) { return (byte & 0xc0) == 0x80; }
-
 }  // namespace
+
+size_t CountCharacters(std::string_view text) {
+  return std::ranges::count_if(text, StartsCharacter);
+}
+
+size_t CharacterStart(std::string_view text, size_t at) {
+  while (at > 0 && at < text.size() && !StartsCharacter(text[at])) --at;
+  return at;
+}
 
 std::string_view WithoutCutEnd(std::string_view text) {
   for (size_t back = 1; back <= std::min(text.size(), kMostContinuationBytes); ++back) {
     const char byte = text[text.size() - back];
-    if (IsContinuation(byte)) continue;
+    if (!StartsCharacter(byte)) continue;
     const size_t length = std::countl_one(static_cast<unsigned char>(byte));
     return length > back ? text.substr(0, text.size() - back) : text;
   }
@@ -24,7 +31,7 @@ std::string_view WithoutCutEnd(std::string_view text) {
 
 std::string_view WithoutCutStart(std::string_view text) {
   size_t cut = 0;
-  while (cut < std::min(text.size(), kMostContinuationBytes) && IsContinuation(text[cut])) ++cut;
+  while (cut < std::min(text.size(), kMostContinuationBytes) && !StartsCharacter(text[cut])) ++cut;
   return text.substr(cut);
 }
 

@@ -1,10 +1,16 @@
-// Bytes on their way to becoming text.
+// UTF-8: where its characters start, and what keeps bytes from being plain text.
 #pragma once
 
 #include <string>
 #include <string_view>
 
 namespace splox {
+
+inline bool StartsCharacter(char byte) { return (byte & 0xc0) != 0x80; }
+size_t CountCharacters(std::string_view text);
+
+// The start of the character that holds the byte at `at`.
+size_t CharacterStart(std::string_view text, size_t at);
 
 // Without the part of a UTF-8 character that a cut has left at that end.
 std::string_view WithoutCutEnd(std::string_view text);

@@ -1,3 +1,4 @@
+// Uuids, which name MCP servers.
 #pragma once
 
 #include <cctype>

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/edit_distance.h"
+#include "base/text.h"
 
 namespace splox {
 namespace {
@@ -29,16 +30,16 @@ std::string Suggestion(std::string_view word, const std::vector<std::string>& ca
 
 std::string Abbreviate(std::string_view text) {
   if (text.size() <= kLongestShown) return std::string(text);
-  size_t end = kLongestShown;
-  while (end > 0 && (text[end] & 0xc0) == 0x80) --end;  // Back to the start of a character.
-  return std::string(text.substr(0, end)) + "...";
+  return std::string(text.substr(0, CharacterStart(text, kLongestShown))) + "...";
 }
 
 std::string Quoted(std::string_view text) { return "\"" + Abbreviate(text) + "\""; }
 
-std::string Join(const std::vector<std::string>& words) {
+std::string Join(const std::vector<std::string>& words, std::string_view separator) {
   std::string joined;
-  for (const std::string& word : words) joined += (joined.empty() ? "" : ", ") + word;
+  for (const std::string& word : words) {
+    joined.append(&word == words.data() ? "" : separator).append(word);
+  }
   return joined;
 }
 

@@ -17,7 +17,7 @@ std::string Suggestion(std::string_view word, const std::vector<std::string>& ca
 std::string Abbreviate(std::string_view text);
 std::string Quoted(std::string_view text);
 
-std::string Join(const std::vector<std::string>& words);
+std::string Join(const std::vector<std::string>& words, std::string_view separator = ", ");
 
 template <typename Map>
 std::vector<std::string> KeysOf(const Map& map) {

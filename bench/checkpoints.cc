@@ -6,10 +6,10 @@
 #include "bench/report.h"
 #include "bench/rig.h"
 #include "bench/stopwatch.h"
-#include "cli/host_process.h"
-#include "cli/sandbox_choice.h"
+#include "cli/program.h"
+#include "cli/sandboxes/choice.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 constexpr int kScriptTimeoutMs = 1'800'000;
@@ -32,7 +32,7 @@ std::string ChangeScript(uint32_t round) {
 double TimeProgram(Rig& rig, std::vector<std::string> argv) {
   std::vector<std::string> env = rig.CliEnvironment();
   env.push_back("HOME=" + rig.directory().string());
-  const Program program(std::move(argv), std::move(env));
+  const cli::Program program(std::move(argv), std::move(env));
   rig.Flush();
   const Stopwatch watch;
   program.Run(kScriptTimeoutMs);
@@ -168,4 +168,4 @@ Finding ManyForks(Rig& rig, LoadSize size) {
   return {{{"forks", kForks}, {"bytes", taken}, {"ratio", ratio}}, sentence, ratio <= kForksTarget};
 }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

@@ -3,7 +3,7 @@
 
 #include "bench/rows.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 
 // Beside `cp -a` and a git commit of the same files on the host.
 Finding CheckpointBesidePeers(Rig& rig, LoadSize size);
@@ -13,4 +13,4 @@ Finding CheckpointAtScale(Rig& rig, LoadSize size);
 
 Finding ManyForks(Rig& rig, LoadSize size);
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

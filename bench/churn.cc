@@ -8,9 +8,9 @@
 #include "bench/peer_probes.h"
 #include "bench/report.h"
 #include "bench/rig.h"
-#include "cli/host_process.h"
+#include "cli/program.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 constexpr double kTailTarget = 3;
@@ -24,7 +24,7 @@ uint32_t Churn(const Rig& rig, const std::atomic<bool>& enough) {
                                             rig.CliArgv({"sandbox", "rm", "passing"})};
   uint32_t lives = 0;
   do {
-    for (const auto& argv : steps) Program(argv, rig.CliEnvironment()).Run(kChurnTimeoutMs);
+    for (const auto& argv : steps) cli::Program(argv, rig.CliEnvironment()).Run(kChurnTimeoutMs);
     lives += 2;
   } while (!enough);
   return lives;
@@ -64,4 +64,4 @@ Finding ExecUnderChurn(Rig& rig, LoadSize size) {
           p99 <= kTailTarget * p50};
 }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

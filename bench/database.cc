@@ -7,9 +7,9 @@
 #include "bench/rig.h"
 #include "bench/stopwatch.h"
 #include "bench/timing.h"
-#include "cli/host_process.h"
+#include "cli/program.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 constexpr int kDatabaseTimeoutMs = 1'800'000;
@@ -49,7 +49,7 @@ class DatabaseSandbox {
 
  private:
   double Cli(std::initializer_list<std::string> words) {
-    const Program program(rig_.CliArgv(words), rig_.CliEnvironment());
+    const cli::Program program(rig_.CliArgv(words), rig_.CliEnvironment());
     const Stopwatch watch;
     program.Run(kDatabaseTimeoutMs);
     return watch.Milliseconds();
@@ -105,4 +105,4 @@ Finding CheckpointBesideDatabase(Rig& rig, LoadSize size) {
           used_ms <= kLaterStepsTarget * clean_ms && stall_ms <= kStallTargetMs};
 }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

@@ -9,7 +9,7 @@
 #include "bench/rig.h"
 #include "cli/failure.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 constexpr int64_t kReserveBytes = 256 << 20;
@@ -81,10 +81,10 @@ Footprint MeasureFootprint(Rig& rig, const MemoryRow& row, uint32_t count) {
   try {
     footprint.bytes_each = crowd.Fill(row, count);
   } catch (const std::exception&) {
-    footprint.error = DescribeCurrentException();
+    footprint.error = cli::DescribeCurrentException();
   }
   crowd.Remove();
   return footprint;
 }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

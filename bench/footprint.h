@@ -4,7 +4,7 @@
 
 #include "bench/rows.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 
 struct Footprint {
   const MemoryRow* row;
@@ -34,4 +34,4 @@ class Crowd {
 
 Footprint MeasureFootprint(Rig& rig, const MemoryRow& row, uint32_t count);
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

@@ -6,15 +6,16 @@
 #include <cstdio>
 #include <fstream>
 #include <nlohmann/json.hpp>
-#include <random>
+#include <stdexcept>
 
+#include "base/check.h"
+#include "base/random.h"
 #include "bench/report.h"
 #include "bench/rig.h"
 #include "bench/stopwatch.h"
-#include "cli/failure.h"
-#include "cli/sandbox_choice.h"
+#include "cli/sandboxes/choice.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 constexpr double kHttpTarget = 1.5, kMostGrowthMebibytes = 32;
@@ -27,7 +28,7 @@ class HttpConnection {
   explicit HttpConnection(uint16_t port) : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
     const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
     if (connect(socket_, reinterpret_cast<const sockaddr*>(&address), sizeof address) < 0) {
-      throw SystemError("cannot connect to the gateway");
+      FailWithErrno("connect to the gateway");
     }
   }
 
@@ -59,8 +60,7 @@ class HttpConnection {
 // A sandbox of E2B's, on a node of its own.
 struct HttpSandbox {
   explicit HttpSandbox(Rig& rig) {
-    std::random_device chance;
-    const std::string key = kj::str(chance(), chance(), chance(), chance()).cStr();
+    const std::string key = RandomId(16);
     const std::filesystem::path file = rig.WriteFile("key", key);
     node = rig.StartSecondNode("[gateway]\nlisten = \"127.0.0.1:0\"\napi_key_file = \"" +
                                file.filename().string() + "\"\n");
@@ -75,7 +75,7 @@ struct HttpSandbox {
     const auto made = nlohmann::json::parse(response.substr(response.find("\r\n\r\n")));
     const std::string name = made.at("sandboxID"), token = made.at("envdAccessToken");
     fields = "E2b-Sandbox-Id: " + name + "\r\nX-Access-Token: " + token + "\r\n";
-    sandbox = GetSandbox(node, name);
+    sandbox = cli::GetSandbox(node, name);
   }
 
   std::string Head(const std::string& route, uint64_t bytes, const std::string& type = "json") {
@@ -186,4 +186,4 @@ Finding FilesOverHttp(Rig& rig, LoadSize size) {
           growth <= kMostGrowthMebibytes};
 }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

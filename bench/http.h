@@ -3,7 +3,7 @@
 
 #include "bench/rows.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 
 // `true` over one kept connection each, and again beside a client that has stopped reading.
 Finding CommandOverHttp(Rig& rig, LoadSize size);
@@ -11,4 +11,4 @@ Finding CommandOverHttp(Rig& rig, LoadSize size);
 // With the peak memory of the gateway and the supervisor.
 Finding FilesOverHttp(Rig& rig, LoadSize size);
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

@@ -8,7 +8,7 @@
 #include "bench/stopwatch.h"
 #include "cli/runs/run_request.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 constexpr size_t kRoundsOfAShortRun = 25;
@@ -46,7 +46,7 @@ rpc::Sandbox::Client AgentSandbox(Rig& rig, const std::string& name, bool has_ho
   capnp::MallocMessageBuilder message;
   auto spec = message.initRoot<rpc::SandboxSpec>();
   spec.initHarness().setSource(harness.native());
-  return CreateSandbox(rig.node(), name, spec);
+  return cli::CreateSandbox(rig.node(), name, spec);
 }
 
 struct Tally {
@@ -70,9 +70,9 @@ class Counter final : public rpc::EventSink::Server {
 
 // Follows a new run to its end. Fails unless it completes after that many successful calls.
 kj::Promise<void> Complete(rpc::Sandbox::Client sandbox, size_t calls, bool checkpoints = true) {
-  Arguments options;
+  cli::Arguments options;
   if (!checkpoints) options.Set("--no-checkpoints", {""});
-  auto run = StartRun(sandbox, options, "Go.");
+  auto run = cli::StartRun(sandbox, options, "Go.");
   const auto tally = std::make_shared<Tally>();
   auto request = run.followRequest();
   request.setSink(kj::heap<Counter>(tally));
@@ -199,4 +199,4 @@ Finding LongRun(Rig& rig, LoadSize) {
           late_ms / early_ms <= late_bytes / early_bytes};
 }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

@@ -3,7 +3,7 @@
 
 #include "bench/rows.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 
 Probe LoopRound(Rig& rig);
 
@@ -17,4 +17,4 @@ Probe UnwatchedRound(Rig& rig);
 Finding ConcurrentRuns(Rig& rig, LoadSize);
 Finding LongRun(Rig& rig, LoadSize);
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

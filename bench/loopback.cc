@@ -5,10 +5,10 @@
 
 #include <string>
 
-#include "cli/failure.h"
+#include "base/check.h"
 #include "cli/standard_streams.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 void ServeDownloads(int listener, uint64_t bytes) {
@@ -17,9 +17,9 @@ void ServeDownloads(int listener, uint64_t bytes) {
   std::string block(1 << 20, 'x');
   for (int accepted; (accepted = accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;) {
     const kj::AutoCloseFd client(accepted);
-    ssize_t count = ReadSome(client, block) > 0 ? WriteAll(client, head) : -1;
+    ssize_t count = cli::ReadSome(client, block) > 0 ? cli::WriteOutput(client, head) : -1;
     for (uint64_t left = bytes; count > 0 && left > 0; left -= count) {
-      count = WriteAll(client, std::string_view(block).substr(0, left));
+      count = cli::WriteOutput(client, std::string_view(block).substr(0, left));
     }
   }
 }
@@ -32,7 +32,7 @@ LoopbackPort::LoopbackPort() : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXE
   socklen_t size = sizeof address;
   if (bind(fd(), generic, size) != 0 || listen(fd(), SOMAXCONN) != 0 ||
       getsockname(fd(), generic, &size) != 0) {
-    throw SystemError("cannot listen on loopback");
+    FailWithErrno("listen on loopback");
   }
   number_ = ntohs(address.sin_port);
 }
@@ -41,4 +41,4 @@ DownloadServer::DownloadServer(uint64_t bytes) : serving_(ServeDownloads, port_.
 
 DownloadServer::~DownloadServer() noexcept { shutdown(port_.fd(), SHUT_RDWR); }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

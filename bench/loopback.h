@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <thread>
 
-namespace splox::cli::bench {
+namespace splox::bench {
 
 class LoopbackPort {
  public:
@@ -33,4 +33,4 @@ class DownloadServer {
   std::jthread serving_;
 };
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

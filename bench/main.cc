@@ -8,7 +8,7 @@
 #include "cli/standard_streams.h"
 #include "cli/terminal.h"
 
-namespace splox::cli {
+namespace splox::bench {
 namespace {
 
 constexpr uint32_t kDefaultRounds = 50;
@@ -19,42 +19,42 @@ constexpr uint32_t kDefaultStoredRuns = 100'000;
 constexpr uint32_t kMostWorkloadRounds = 7;
 constexpr uint64_t kDefaultStreamBytes = 1 << 30;
 
-bench::Results Measure(const Arguments& arguments) {
-  const bench::Selection rows = bench::SelectRows(arguments.All("--only"));
-  bench::Results results{
+Results Measure(const cli::Arguments& arguments) {
+  const Selection rows = SelectRows(arguments.All("--only"));
+  Results results{
       .rounds = arguments.Has("--rounds") ? arguments.Count("--rounds") : kDefaultRounds,
       .sandboxes =
           arguments.Has("--sandboxes") ? arguments.Count("--sandboxes") : kDefaultSandboxes,
       .stream_bytes = arguments.Has("--stream") ? arguments.Size("--stream") : kDefaultStreamBytes};
-  bench::Rig rig(arguments.Text("--config"));
+  Rig rig(arguments.Text("--config"));
   // First, since a child's peak memory starts at its parent's.
-  for (const bench::WorkloadRow* row : rows.workloads) {
-    Notify("measuring " + std::string(row->id));
-    results.workloads.push_back(bench::MeasureWorkload(
+  for (const WorkloadRow* row : rows.workloads) {
+    cli::Notify("measuring " + std::string(row->id));
+    results.workloads.push_back(MeasureWorkload(
         rig, *row, std::min(results.rounds, kMostWorkloadRounds), results.stream_bytes));
   }
   if (!rows.timed.empty()) {
-    Notify("timing " + Counted(rows.timed.size(), "row") + " for " +
-           Counted(results.rounds, "round"));
-    results.timings = bench::MeasureTimes(rig, rows.timed, results.rounds);
+    cli::Notify("timing " + cli::Counted(rows.timed.size(), "row") + " for " +
+                cli::Counted(results.rounds, "round"));
+    results.timings = MeasureTimes(rig, rows.timed, results.rounds);
   }
-  const bench::LoadSize size{
+  const LoadSize size{
       results.rounds, arguments.Has("--sandboxes") ? results.sandboxes : kDefaultScale,
       arguments.Has("--files") ? arguments.Count("--files") : kDefaultFiles, results.stream_bytes,
       arguments.Has("--runs") ? arguments.Count("--runs") : kDefaultStoredRuns};
-  for (const bench::LoadRow* row : rows.loads) {
-    Notify("measuring " + std::string(row->id));
-    results.loads.push_back(bench::MeasureLoad(rig, *row, size));
+  for (const LoadRow* row : rows.loads) {
+    cli::Notify("measuring " + std::string(row->id));
+    results.loads.push_back(MeasureLoad(rig, *row, size));
   }
-  for (const bench::MemoryRow* row : rows.memory) {
-    Notify("measuring " + std::string(row->id));
-    results.footprints.push_back(bench::MeasureFootprint(rig, *row, results.sandboxes));
+  for (const MemoryRow* row : rows.memory) {
+    cli::Notify("measuring " + std::string(row->id));
+    results.footprints.push_back(MeasureFootprint(rig, *row, results.sandboxes));
   }
   return results;
 }
 
 // A peer that is missing or fails is no failure of ours.
-bool NodeFailed(const bench::Results& results) {
+bool NodeFailed(const Results& results) {
   return std::ranges::any_of(
              results.timings,
              [](auto& each) { return !each.error.empty() && !each.row->peer.empty(); }) ||
@@ -63,23 +63,23 @@ bool NodeFailed(const bench::Results& results) {
          std::ranges::any_of(results.footprints, [](auto& each) { return !each.error.empty(); });
 }
 
-int Bench(const Arguments& arguments) {
+int Bench(const cli::Arguments& arguments) {
   try {
-    const bench::Results results = Measure(arguments);
-    Print(bench::Report(results, arguments.json()));
+    const Results results = Measure(arguments);
+    cli::Print(Report(results, arguments.json()));
     return NodeFailed(results) ? 1 : 0;
-  } catch (const bench::Interrupted& interrupted) {
+  } catch (const Interrupted& interrupted) {
     return 128 + interrupted.signal;
   }
 }
 
 }  // namespace
-}  // namespace splox::cli
+}  // namespace splox::bench
 
 int main(int argc, char** argv) {
-  using namespace splox::cli;
-  Command command = kBench;
-  command.run = Bench;
-  const Command* const commands[] = {&command};
-  Main(commands, argc, argv, nullptr);
+  using namespace splox;
+  cli::Command command = cli::kBench;
+  command.run = bench::Bench;
+  const cli::Command* const commands[] = {&command};
+  cli::Main(commands, argc, argv, nullptr);
 }

@@ -4,7 +4,7 @@
 
 #include "cli/failure.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 std::string Stream(const std::string& delta, const std::string& finish) {
@@ -79,7 +79,7 @@ class MockModel::Service final : private kj::TaskSet::ErrorHandler {
   kj::TaskSet clients_{*this};
 };
 
-MockModel::MockModel(Connection& connection, const ModelPort& port) {
+MockModel::MockModel(cli::Connection& connection, const ModelPort& port) {
   auto receiver = connection.io().wrapListenSocketFd(port.fd());
   auto service = kj::heap<Service>(*this);
   auto serving = service->Serve(*receiver);
@@ -108,4 +108,4 @@ std::string MockModel::Call(size_t number) {
 
 std::string MockModel::Answer() { return Stream(R"({"content":"Done."})", "stop"); }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

@@ -9,7 +9,7 @@
 #include "bench/loopback.h"
 #include "cli/node/connection.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 
 // Made before the node, whose config must name it.
 struct ModelPort : LoopbackPort {
@@ -25,7 +25,7 @@ class MockModel {
     kj::Own<kj::PromiseFulfiller<std::string>> reply;
   };
 
-  MockModel(Connection& connection, const ModelPort& port);
+  MockModel(cli::Connection& connection, const ModelPort& port);
 
   // One caller at a time.
   kj::Promise<Request> Next();
@@ -42,4 +42,4 @@ class MockModel {
   kj::Promise<void> serving_ = nullptr;
 };
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

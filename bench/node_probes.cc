@@ -5,9 +5,9 @@
 #include "bench/peer_probes.h"
 #include "bench/rig.h"
 #include "bench/stopwatch.h"
-#include "cli/sandbox_choice.h"
+#include "cli/sandboxes/choice.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 constexpr int kHarnessFiles = 50;
@@ -94,7 +94,7 @@ IdleSandbox Serving(Rig& rig, const std::string& name, const std::string& harnes
   capnp::MallocMessageBuilder message;
   auto spec = message.initRoot<rpc::SandboxSpec>();
   if (!harness.empty()) spec.initHarness().setSource(harness);
-  IdleSandbox idle{CreateSandbox(rig.node(), name, spec)};
+  IdleSandbox idle{cli::CreateSandbox(rig.node(), name, spec)};
   idle.run = idle.sandbox.standingRunRequest().send().getRun();
   Call(rig, idle.run, call);
   return idle;
@@ -121,13 +121,13 @@ Probe CallOnFiles(Rig& rig, const std::string& name, const std::string& director
   auto mount = spec.initMounts(1)[0];
   mount.setSource(directory);
   mount.setTarget("/mnt");
-  IdleSandbox idle{CreateSandbox(rig.node(), name, spec)};
+  IdleSandbox idle{cli::CreateSandbox(rig.node(), name, spec)};
   idle.run = idle.sandbox.standingRunRequest().send().getRun();
   return Calling(rig, std::move(idle), call);
 }
 
 IdleSandbox RanTrue(Rig& rig, const std::string& name, bool unpooled = false) {
-  IdleSandbox idle{CreateSandbox(rig.node(), name, {}, unpooled)};
+  IdleSandbox idle{cli::CreateSandbox(rig.node(), name, {}, unpooled)};
   Exec(rig, idle.sandbox, {"/bin/true"});
   return idle;
 }
@@ -142,7 +142,7 @@ Probe FreshSandbox(Rig& rig, bool unpooled) {
 
 // The image is what `script` makes of the `host` image.
 Probe ColdOnImage(Rig& rig, const std::string& name, const char* script) {
-  auto builder = CreateSandbox(rig.node(), name, {});
+  auto builder = cli::CreateSandbox(rig.node(), name, {});
   Exec(rig, builder, {"/bin/sh", "-ec", script});
   auto commit = builder.commitRequest();
   commit.setImage(name);
@@ -152,7 +152,7 @@ Probe ColdOnImage(Rig& rig, const std::string& name, const char* script) {
     capnp::MallocMessageBuilder message;
     message.initRoot<rpc::SandboxSpec>().setImage(name);
     const Stopwatch watch;
-    auto sandbox = CreateSandbox(rig.node(), "", message.getRoot<rpc::SandboxSpec>(), true);
+    auto sandbox = cli::CreateSandbox(rig.node(), "", message.getRoot<rpc::SandboxSpec>(), true);
     Exec(rig, sandbox, {"/bin/true"});
     return watch.Milliseconds();
   };
@@ -219,7 +219,7 @@ Probe CliLive(Rig& rig) {
 
 double TimeExec(Rig& rig, rpc::Node::Client& node, const std::string& sandbox) {
   const Stopwatch watch;
-  auto found = GetSandbox(node, sandbox);
+  auto found = cli::GetSandbox(node, sandbox);
   Exec(rig, found, {"/bin/true"});
   return watch.Milliseconds();
 }
@@ -233,11 +233,11 @@ IdleSandbox IdleWithToolHost(Rig& rig, const std::string&) {
 }
 
 std::vector<std::string> SandboxEnvironment(Rig& rig) {
-  auto sandbox = CreateSandbox(rig.node(), "", {});
+  auto sandbox = cli::CreateSandbox(rig.node(), "", {});
   std::istringstream listing(Exec(rig, sandbox, {"env", "-0"}));
   std::vector<std::string> variables;
   for (std::string each; std::getline(listing, each, '\0');) variables.push_back(each);
   return variables;
 }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

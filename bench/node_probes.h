@@ -3,7 +3,7 @@
 
 #include "bench/rows.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 
 Probe PooledSandbox(Rig& rig);
 Probe SpareSandbox(Rig& rig);
@@ -35,4 +35,4 @@ IdleSandbox IdleWithToolHost(Rig& rig, const std::string& name);
 // The variables that a command in a sandbox gets, as NAME=VALUE.
 std::vector<std::string> SandboxEnvironment(Rig& rig);
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

@@ -8,11 +8,11 @@
 #include "bench/node_probes.h"
 #include "bench/rig.h"
 #include "bench/stopwatch.h"
-#include "cli/host_process.h"
+#include "cli/program.h"
 #include "cli/standard_streams.h"
 #include "jail/protocol/ripgrep.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 namespace fs = std::filesystem;
@@ -29,7 +29,7 @@ Words Joined(Words first, const Words& second) {
   return first;
 }
 
-Words PeerEnvironment() { return {"PATH=" + SearchPath()}; }
+Words PeerEnvironment() { return {"PATH=" + cli::SearchPath()}; }
 
 // One container of an OCI runtime, deleted with the rig.
 class Container {
@@ -40,7 +40,7 @@ class Container {
         name_(runtime[0] + "-" + role),
         id_(rig.directory().filename().string() + "-" + name_),
         bundle_(rig.directory() / name_) {
-    runtime[0] = FindProgram(runtime[0]);
+    runtime[0] = cli::FindProgram(runtime[0]);
     runtime_ = Joined(runtime, {"--root", bundle_ / "state"});
     fs::create_directories(bundle_ / "root");
     for (const char* link : kLinks)
@@ -59,7 +59,7 @@ class Container {
                        {"type": "uts"}],
         "cgroupsPath": ")" + id_ + R"("}})");
     rig.Defer([argv = Joined(runtime_, {"delete", "--force", id_})] {
-      Program(argv, PeerEnvironment()).Run(kPeerTimeoutMs);
+      cli::Program(argv, PeerEnvironment()).Run(kPeerTimeoutMs);
     });
   }
 
@@ -69,11 +69,11 @@ class Container {
   // Its errors go to a file, because the container would hold a pipe open.
   void StartDetached() const {
     const kj::AutoCloseFd log(open(rig_.WriteFile(name_ + "/log", "").c_str(), O_RDWR | O_CLOEXEC));
-    const Program run(Joined(runtime_, {"run", "--detach", "--bundle", bundle_, id_}),
-                      PeerEnvironment());
-    if (Reap(run.Spawn(Program::Own::kSession, {-1, -1, log})) == 0) return;
+    const cli::Program run(Joined(runtime_, {"run", "--detach", "--bundle", bundle_, id_}),
+                           PeerEnvironment());
+    if (cli::Reap(run.Spawn(cli::Program::Own::kSession, {-1, -1, log})) == 0) return;
     lseek(log, 0, SEEK_SET);
-    throw std::runtime_error(runtime_[0] + " did not start: " + ReadAll(log, kMaxLogBytes));
+    throw std::runtime_error(runtime_[0] + " did not start: " + cli::ReadInput(log, kMaxLogBytes));
   }
 
  private:
@@ -102,7 +102,7 @@ Probe LiveContainer(Rig& rig, Words runtime) {
 }  // namespace
 
 Probe WholeProcess(Words argv, Words env) {
-  return [program = std::make_unique<Program>(std::move(argv), std::move(env))] {
+  return [program = std::make_unique<cli::Program>(std::move(argv), std::move(env))] {
     const Stopwatch watch;
     program->Run(kPeerTimeoutMs);
     return watch.Milliseconds();
@@ -123,7 +123,7 @@ std::string SourceTree(Rig& rig) {
 }
 
 Probe HostRipgrep(Rig& rig) {
-  Words argv{FindProgram(jail::kRipgrepProgram)};
+  Words argv{cli::FindProgram(jail::kRipgrepProgram)};
   std::ranges::copy(jail::kRipgrepWalkFlags, std::back_inserter(argv));
   std::ranges::copy(jail::kRipgrepLineFlags, std::back_inserter(argv));
   return WholeProcess(
@@ -138,7 +138,7 @@ Probe BareSpawn(Rig& rig) {
 Probe BareTrue(Rig& rig) { return WholeProcess({"/bin/true"}, SandboxEnvironment(rig)); }
 
 Probe Bubblewrap(Rig&) {
-  Words argv = {FindProgram("bwrap"),
+  Words argv = {cli::FindProgram("bwrap"),
                 "--unshare-all",
                 "--ro-bind",
                 "/usr",
@@ -163,4 +163,4 @@ Probe RunscRun(Rig& rig) { return FreshContainer(rig, Runsc()); }
 
 Probe RunscExec(Rig& rig) { return LiveContainer(rig, Runsc()); }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

@@ -3,7 +3,7 @@
 
 #include "bench/rows.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 
 // From the spawn to the exit status, with the output on pipes.
 Probe WholeProcess(std::vector<std::string> argv, std::vector<std::string> env);
@@ -20,4 +20,4 @@ Probe HostRipgrep(Rig& rig);
 // The directory of 50,000 files that searches go through. The last of each thousand has "needle".
 std::string SourceTree(Rig& rig);
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

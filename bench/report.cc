@@ -9,8 +9,10 @@
 #include "base/quantities.h"
 #include "cli/json_line.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
+
+using exact::Json;
 
 constexpr const char* kPaceKeys[] = {"back_to_back", "after_quiet"};
 constexpr double kMebibyte = 1 << 20;
@@ -42,7 +44,7 @@ Json DescribeWorkload(const Workload& workload) {
   const double outside = measured ? Percentile(workload.outside_ms, 50) : 1;
   return {{"id", workload.row->id},
           {"label", workload.row->label},
-          {"error", OrNull(workload.error)},
+          {"error", cli::OrNull(workload.error)},
           {"samples", workload.inside_ms.size()},
           {"inside_ms", figure(inside)},
           {"outside_ms", figure(outside)},
@@ -58,8 +60,8 @@ Json Describe(const Results& results) {
   for (const Timing& timing : results.timings) {
     Json row = {{"id", timing.row->id},
                 {"label", timing.row->label},
-                {"peer", OrNull(timing.row->peer)},
-                {"error", OrNull(timing.error)}};
+                {"peer", cli::OrNull(timing.row->peer)},
+                {"error", cli::OrNull(timing.error)}};
     for (const Pace pace : kPaces) row[kPaceKeys[pace]] = DescribePace(results, timing, pace);
     times.push_back(row);
   }
@@ -67,8 +69,8 @@ Json Describe(const Results& results) {
   for (const auto& [row, finding, error] : results.loads) {
     Json described = {{"id", row->id},
                       {"label", row->label},
-                      {"error", OrNull(error)},
-                      {"summary", OrNull(finding.sentence)},
+                      {"error", cli::OrNull(error)},
+                      {"summary", cli::OrNull(finding.sentence)},
                       {"met", error.empty() ? Json(finding.met) : Json()}};
     for (const auto& [key, figure] : finding.figures) described[std::string(key)] = figure;
     loads.push_back(described);
@@ -78,7 +80,7 @@ Json Describe(const Results& results) {
     const bool met = std::cmp_less_equal(bytes, row->target_bytes);
     memory.push_back({{"id", row->id},
                       {"label", row->label},
-                      {"error", OrNull(error)},
+                      {"error", cli::OrNull(error)},
                       {"bytes_each", error.empty() ? Json(bytes) : Json()},
                       {"target_bytes", row->target_bytes},
                       {"met", error.empty() ? Json(met) : Json()}});
@@ -116,7 +118,8 @@ std::string Verdict(const Json& met) {
 }
 
 std::string NotMeasured(const Json& row) {
-  return "not measured: " + OneLine(Lines(row["error"].get_ref<const std::string&>()).front(), 200);
+  return "not measured: " +
+         cli::OneLine(cli::Lines(row["error"].get_ref<const std::string&>()).front(), 200);
 }
 
 std::string TimesTable(const Json& times, Pace pace) {
@@ -135,7 +138,7 @@ std::string TimesTable(const Json& times, Pace pace) {
                     Cell("%8.3f", figures["p99_ms"]), ratio, Cell("≤ %g×", figures["target"]),
                     Verdict(figures["met"])});
   }
-  return Table(rows);
+  return cli::Table(rows);
 }
 
 std::string LoadsTable(const Json& loads) {
@@ -145,7 +148,7 @@ std::string LoadsTable(const Json& loads) {
         row["error"].is_null() ? std::string(row["summary"]) : NotMeasured(row);
     rows.push_back({row["id"], row["label"], found, Verdict(row["met"])});
   }
-  return Table(rows);
+  return cli::Table(rows);
 }
 
 std::string MemoryTable(const Json& memory) {
@@ -159,7 +162,7 @@ std::string MemoryTable(const Json& memory) {
         {row["id"], row["label"], Formatted("%8.2f", row["bytes_each"].get<double>() / kMebibyte),
          Formatted("≤ %g", row["target_bytes"].get<double>() / kMebibyte), Verdict(row["met"])});
   }
-  return Table(rows);
+  return cli::Table(rows);
 }
 
 std::string WorkloadTable(const Json& workloads) {
@@ -176,7 +179,7 @@ std::string WorkloadTable(const Json& workloads) {
                     Cell("≤ %g×", row["target"]), Verdict(row["met"]),
                     mebibytes(row["cli_peak_bytes"]), mebibytes(row["supervisor_peak_bytes"])});
   }
-  return Table(rows);
+  return cli::Table(rows);
 }
 
 }  // namespace
@@ -189,11 +192,11 @@ double Percentile(std::vector<double> samples, int percent) {
 
 std::string Report(const Results& results, bool json) {
   const Json all = Describe(results);
-  if (json) return JsonLine(all);
+  if (json) return cli::JsonLine(all);
   std::string text = "splox-node " SPLOX_VERSION " on Linux " + std::string(all["kernel"]) + ", " +
-                     Counted(all["cpus"], "CPU") + "\n";
+                     cli::Counted(all["cpus"], "CPU") + "\n";
   if (!results.timings.empty()) {
-    const std::string rounds = ", " + Counted(results.rounds, "round") + "\n";
+    const std::string rounds = ", " + cli::Counted(results.rounds, "round") + "\n";
     text += "\nBack to back" + rounds + TimesTable(all["times"], kBackToBack);
     text += "\nAfter " + std::to_string(kQuietMs) + " ms of quiet" + rounds +
             TimesTable(all["times"], kAfterQuiet);
@@ -210,4 +213,4 @@ std::string Report(const Results& results, bool json) {
   return text;
 }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

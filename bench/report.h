@@ -3,7 +3,7 @@
 #include "bench/footprint.h"
 #include "bench/timing.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 
 struct Results {
   uint32_t rounds;
@@ -20,4 +20,4 @@ double Percentile(std::vector<double> samples, int percent);
 
 std::string Report(const Results& results, bool json);
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

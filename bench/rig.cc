@@ -8,12 +8,13 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "base/check.h"
 #include "cli/failure.h"
-#include "cli/host_process.h"
 #include "cli/node/node_start.h"
+#include "cli/program.h"
 #include "cli/standard_streams.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 namespace fs = std::filesystem;
@@ -40,14 +41,13 @@ bool HoldsMount(const fs::path& directory) {
 
 std::string ReadConfig(const fs::path& path) {
   if (path.empty()) return "";
-  const kj::AutoCloseFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (file.get() < 0) throw SystemError("cannot read " + path.string());
-  return ReadAll(file, kMostConfigBytes);
+  const Fd file = CheckFd(open(path.c_str(), O_RDONLY | O_CLOEXEC), "read", path.native());
+  return cli::ReadInput(file, kMostConfigBytes);
 }
 
-std::vector<std::string> EnvironmentFor(const NodeLocation& location) {
+std::vector<std::string> EnvironmentFor(const cli::NodeLocation& location) {
   return {"SPLOX_STATE_DIR=" + location.state_dir.string(),
-          "SPLOX_CONFIG=" + location.config.string(), "PATH=" + SearchPath()};
+          "SPLOX_CONFIG=" + location.config.string(), "PATH=" + cli::SearchPath()};
 }
 
 }  // namespace
@@ -61,10 +61,10 @@ TemporaryDirectory::TemporaryDirectory() {
 
   // Not /tmp, which is often memory, where disks would count as what a sandbox costs.
   const char* chosen = getenv("TMPDIR");
-  const fs::path parent = Absolute(chosen == nullptr || *chosen == '\0' ? "/var/tmp" : chosen);
+  const fs::path parent = cli::Absolute(chosen == nullptr || *chosen == '\0' ? "/var/tmp" : chosen);
   std::string name = parent / "splox-bench-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) {
-    throw SystemError("cannot make a directory in " + parent.string() + " (TMPDIR names another)");
+    FailWithErrno("make a directory in", parent.native() + " (TMPDIR names another)");
   }
   path_ = name;
 }
@@ -72,17 +72,17 @@ TemporaryDirectory::TemporaryDirectory() {
 TemporaryDirectory::~TemporaryDirectory() {
   std::error_code error = std::make_error_code(std::errc::device_or_resource_busy);
   if (!HoldsMount(path_)) fs::remove_all(path_, error);
-  if (error) Notify("cannot remove " + path_.string() + ": " + error.message());
+  if (error) cli::Notify("cannot remove " + path_.string() + ": " + error.message());
 }
 
 Rig::Rig(const fs::path& config)
     : location_{directory() / "state",
                 WriteFile("config.toml", ReadConfig(config) + port_.ProviderTable())},
-      connection_(Connection::Open(StartNode(location_).socket)),
+      connection_(cli::Connection::Open(cli::StartNode(location_).socket)),
       model_(connection_, port_),
       second_signal_(
           connection_.OnSecondSignal(kStopSignals, [this](int number) { signal_ = number; })
-              .then([](int) { Notify("cleaning up."); })
+              .then([](int) { cli::Notify("cleaning up."); })
               .eagerlyEvaluate(nullptr)) {
   Defer([this] { StopNode(location_); });
 }
@@ -92,24 +92,25 @@ Rig::~Rig() {
     try {
       cleanups_.back()();
     } catch (const std::exception&) {
-      Notify("while cleaning up: " + DescribeCurrentException());
+      cli::Notify("while cleaning up: " + cli::DescribeCurrentException());
     }
   }
 }
 
 // Through the CLI, whose first command starts another node if ours died and left sandboxes behind.
-void Rig::StopNode(const NodeLocation& location) {
+void Rig::StopNode(const cli::NodeLocation& location) {
   const std::vector<std::string> env = EnvironmentFor(location);
-  Program(CliArgv({"sandbox", "list"}), env).Run(kShutdownTimeoutMs);
-  Program(CliArgv({"shutdown", "--stop-sandboxes"}), env).Run(kShutdownTimeoutMs);
+  cli::Program(CliArgv({"sandbox", "list"}), env).Run(kShutdownTimeoutMs);
+  cli::Program(CliArgv({"shutdown", "--stop-sandboxes"}), env).Run(kShutdownTimeoutMs);
 }
 
 rpc::Node::Client Rig::StartSecondNode(std::string_view config, std::string name) {
-  NodeLocation location = location_;
+  cli::NodeLocation location = location_;
   if (name.empty()) name = "other-" + std::to_string(other_clients_.size());
   location.state_dir = directory() / name;
   if (!config.empty()) location.config = WriteFile(name + ".toml", config);
-  kj::Own<kj::AsyncIoStream> stream = connection_.io().wrapSocketFd(StartNode(location).socket);
+  kj::Own<kj::AsyncIoStream> stream =
+      connection_.io().wrapSocketFd(cli::StartNode(location).socket);
   Defer([this, location] { StopNode(location); });
   other_clients_.push_back(kj::heap<capnp::TwoPartyClient>(*stream).attach(std::move(stream)));
   return other_clients_.back()->bootstrap().castAs<rpc::Node>();
@@ -119,13 +120,13 @@ fs::path Rig::WriteFile(const fs::path& relative, std::string_view content) {
   fs::path path = directory() / relative;
   fs::create_directories(path.parent_path());
   if (!(std::ofstream(path) << content << std::flush)) {
-    throw SystemError("cannot write " + path.string());
+    FailWithErrno("write", path.native());
   }
   return path;
 }
 
 std::vector<std::string> Rig::CliArgv(std::initializer_list<std::string> arguments) const {
-  std::vector<std::string> argv = {OwnExecutable().replace_filename("splox-node")};
+  std::vector<std::string> argv = {cli::OwnExecutable().replace_filename("splox-node")};
   argv.insert(argv.end(), arguments);
   return argv;
 }
@@ -181,4 +182,4 @@ void Rig::Settle() {
   }
 }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

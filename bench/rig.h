@@ -9,7 +9,7 @@
 #include "bench/mock_model.h"
 #include "cli/node/connection.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 
 // The user pressed Ctrl-C. It is no std::exception, so that no row takes it for its own failure.
 struct Interrupted {
@@ -82,12 +82,12 @@ class Rig {
   void Settle();
 
  private:
-  void StopNode(const NodeLocation& location);
+  void StopNode(const cli::NodeLocation& location);
 
   TemporaryDirectory directory_;
   ModelPort port_;
-  NodeLocation location_;
-  Connection& connection_;
+  cli::NodeLocation location_;
+  cli::Connection& connection_;
   MockModel model_;
   std::vector<kj::Own<capnp::TwoPartyClient>> other_clients_;
   std::vector<std::function<void()>> cleanups_;
@@ -96,4 +96,4 @@ class Rig {
   kj::Promise<void> second_signal_;
 };
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

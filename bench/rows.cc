@@ -15,7 +15,7 @@
 #include "bench/turns.h"
 #include "cli/failure.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 constexpr TimedRow kTimedRows[] = {
@@ -148,7 +148,7 @@ std::set<std::string_view> MatchingIds(const std::string& name) {
   for (const LoadRow& row : kLoadRows) consider(row.id, "");
   for (const MemoryRow& row : kMemoryRows) consider(row.id, "");
   for (const WorkloadRow& row : WorkloadRows()) consider(row.id, "");
-  if (ids.empty()) throw BadValue("--only", name, "some of " + known);
+  if (ids.empty()) throw cli::BadValue("--only", name, "some of " + known);
   return ids;
 }
 
@@ -176,4 +176,4 @@ Selection SelectRows(std::span<const std::string> only) {
   return selection;
 }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

@@ -12,7 +12,7 @@
 #include "bench/workloads.h"
 #include "rpc/node.capnp.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 
 class Rig;
 
@@ -79,4 +79,4 @@ struct Selection {
 // name that no row has.
 Selection SelectRows(std::span<const std::string> only);
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

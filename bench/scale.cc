@@ -8,9 +8,9 @@
 #include "bench/node_probes.h"
 #include "bench/report.h"
 #include "bench/rig.h"
-#include "cli/sandbox_choice.h"
+#include "cli/sandboxes/choice.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 constexpr double kScaleTarget = 1.2;
@@ -78,7 +78,7 @@ Finding Judge(const ScaleSeries& all, uint32_t sandboxes, double bytes_each) {
 
 Finding ExecAtScale(Rig& rig, LoadSize size) {
   rpc::Node::Client second = rig.StartSecondNode();
-  rig.Wait(CreateSandbox(second, kOnlySandbox, {}).inspectRequest().send());
+  rig.Wait(cli::CreateSandbox(second, kOnlySandbox, {}).inspectRequest().send());
   Crowd crowd(rig);
   size_t turn = 0;
   const auto only = [&] { return TimeExec(rig, second, kOnlySandbox); };
@@ -97,4 +97,4 @@ Finding ExecAtScale(Rig& rig, LoadSize size) {
   return Judge(all, size.sandboxes, static_cast<double>(bytes_each));
 }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

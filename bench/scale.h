@@ -3,8 +3,8 @@
 
 #include "bench/rows.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 
 Finding ExecAtScale(Rig& rig, LoadSize size);
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-namespace splox::cli::bench {
+namespace splox::bench {
 
 class Stopwatch {
  public:
@@ -15,4 +15,4 @@ class Stopwatch {
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
 };
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

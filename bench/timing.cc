@@ -3,7 +3,7 @@
 #include "bench/rig.h"
 #include "cli/failure.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 // A row that fails once has no result, and the others go on.
@@ -13,7 +13,7 @@ void Attempt(Result& result, Step step) {
   try {
     step();
   } catch (const std::exception&) {
-    result = {.row = result.row, .error = DescribeCurrentException()};
+    result = {.row = result.row, .error = cli::DescribeCurrentException()};
   }
 }
 
@@ -64,4 +64,4 @@ Load MeasureLoad(Rig& rig, const LoadRow& row, LoadSize size) {
   return load;
 }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

@@ -2,7 +2,7 @@
 
 #include "bench/rows.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 
 inline constexpr int kQuietMs = 60;
 
@@ -24,4 +24,4 @@ struct Load {
 
 Load MeasureLoad(Rig& rig, const LoadRow& row, LoadSize size);
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

@@ -6,11 +6,11 @@
 #include <sstream>
 
 #include "bench/rig.h"
-#include "cli/host_process.h"
 #include "cli/node/node_start.h"
-#include "cli/sandbox_choice.h"
+#include "cli/program.h"
+#include "cli/sandboxes/choice.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 constexpr double kTurnTargetMs = 50;
@@ -90,16 +90,17 @@ class TurnsScenario {
     actor.setName("clerk");
     auto spec = actor.initSpec().initSandbox();
     spec.initHarness().setSource(harness.native());
-    rig_.Wait(CreateSandbox(node_, "talker", spec).inspectRequest().send());
-    rig_.Wait(CreateSandbox(node_, "writer", {}).inspectRequest().send());
+    rig_.Wait(cli::CreateSandbox(node_, "talker", spec).inspectRequest().send());
+    rig_.Wait(cli::CreateSandbox(node_, "writer", {}).inspectRequest().send());
     rig_.Wait(actor.send());
     Chat();
-    const ProcessWatch supervisor(rig_.Wait(node_.statusRequest().send()).getStatus().getPid());
+    const cli::ProcessWatch supervisor(
+        rig_.Wait(node_.statusRequest().send()).getStatus().getPid());
     rig_.Wait(node_.shutdownRequest().send());
     supervisor.AwaitEnd(kTurnsPatienceMs);
-    Program({"/usr/bin/python3", "-c", kFillStore, rig_.directory() / kTurnsNode / "node.db",
-             std::to_string(size_.runs), std::to_string(size_.runs / 5),
-             std::to_string(chat_runs())})
+    cli::Program({"/usr/bin/python3", "-c", kFillStore, rig_.directory() / kTurnsNode / "node.db",
+                  std::to_string(size_.runs), std::to_string(size_.runs / 5),
+                  std::to_string(chat_runs())})
         .Run(kTurnsPatienceMs);
   }
 
@@ -229,4 +230,4 @@ Finding LongestTurn(Rig& rig, LoadSize size) {
           longest <= kTurnTargetMs};
 }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

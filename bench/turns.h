@@ -3,8 +3,8 @@
 
 #include "bench/rows.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 
 Finding LongestTurn(Rig& rig, LoadSize size);
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

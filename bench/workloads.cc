@@ -4,14 +4,15 @@
 
 #include <fstream>
 
+#include "base/check.h"
 #include "bench/rig.h"
 #include "bench/stopwatch.h"
 #include "cli/failure.h"
-#include "cli/host_process.h"
-#include "cli/sandbox_choice.h"
+#include "cli/program.h"
+#include "cli/sandboxes/choice.h"
 #include "cli/standard_streams.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 namespace fs = std::filesystem;
@@ -75,14 +76,13 @@ class Sites {
         bytes_(std::to_string(stream_bytes)),
         server_(stream_bytes),
         address_("127.0.0.1:" + std::to_string(server_.port())),
-        sandbox_(CreateSandbox(rig.node(), "work", {})) {
+        sandbox_(cli::CreateSandbox(rig.node(), "work", {})) {
     auto network = sandbox_.changeNetworkRequest();
     network.initAllow(1).set(0, address_);
     rig.Wait(network.send());
     fs::permissions(rig.directory(), fs::perms::others_exec, fs::perm_options::add);
     fs::create_directory(directory_);
-    if (chown(directory_.c_str(), kNobody, kNobody) < 0)
-      throw SystemError("cannot change an owner");
+    if (chown(directory_.c_str(), kNobody, kNobody) < 0) FailWithErrno("change an owner");
   }
 
   void Remove() {
@@ -92,7 +92,7 @@ class Sites {
 
   std::vector<std::string> Outside(const std::string& script) const {
     const std::string id = std::to_string(kNobody);
-    return {FindProgram("setpriv"),
+    return {cli::FindProgram("setpriv"),
             "--reuid",
             id,
             "--regid",
@@ -112,10 +112,10 @@ class Sites {
   // Returns the milliseconds that it took.
   double Run(std::vector<std::string> argv) {
     std::vector<std::string> env = rig_.CliEnvironment();
-    env.insert(env.end(),
-               {"HOME=" + directory_.string(),
-                "NODE=" + OwnExecutable().replace_filename("splox-node").string(), "LANG=C.UTF-8"});
-    const Program program(std::move(argv), std::move(env));
+    env.insert(env.end(), {"HOME=" + directory_.string(),
+                           "NODE=" + cli::OwnExecutable().replace_filename("splox-node").string(),
+                           "LANG=C.UTF-8"});
+    const cli::Program program(std::move(argv), std::move(env));
     rig_.Flush();
     const Stopwatch watch;
     program.Run(kTimeoutMs, &peak_bytes_);
@@ -180,10 +180,10 @@ Workload MeasureWorkload(Rig& rig, const WorkloadRow& row, uint32_t rounds, uint
   try {
     Sample(rig, sites, rounds, workload);
   } catch (const std::exception&) {
-    workload = {.row = &row, .error = DescribeCurrentException()};
+    workload = {.row = &row, .error = cli::DescribeCurrentException()};
   }
   sites.Remove();
   return workload;
 }
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

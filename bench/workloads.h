@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace splox::cli::bench {
+namespace splox::bench {
 
 class Rig;
 
@@ -40,4 +40,4 @@ int64_t PeakBytes(const std::filesystem::path& process);
 
 Workload MeasureWorkload(Rig& rig, const WorkloadRow& row, uint32_t rounds, uint64_t stream_bytes);
 
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

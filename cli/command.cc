@@ -1,9 +1,9 @@
 #include "cli/command.h"
 
-#include <charconv>
 #include <cmath>
 #include <optional>
 
+#include "base/parse_number.h"
 #include "base/quantities.h"
 #include "cli/failure.h"
 
@@ -17,10 +17,8 @@ std::optional<T> AboveZero(std::optional<T> value) {
 
 template <typename T>
 std::optional<T> ParsePositive(std::string_view text) {
-  T value{};
-  const auto [rest, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || rest != text.end()) return std::nullopt;
-  return AboveZero<T>(value);
+  const std::optional<T> value = ParseNumber<T>(text);
+  return value ? AboveZero<T>(*value) : std::nullopt;
 }
 
 std::optional<uint64_t> ParsePositiveSize(std::string_view text) {

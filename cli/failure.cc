@@ -2,8 +2,6 @@
 
 #include <kj/exception.h>
 
-#include <cerrno>
-
 #include "rpc/wire.h"
 
 namespace splox::cli {
@@ -29,10 +27,6 @@ std::string Describe(const kj::Exception& exception) {
 UsageError BadValue(std::string_view option, std::string_view value, std::string_view expected) {
   return UsageError(std::string(option) + " takes " + std::string(expected) + ", not \"" +
                     std::string(value) + "\".");
-}
-
-std::system_error SystemError(const std::string& what) {
-  return {errno, std::generic_category(), what};
 }
 
 std::string DescribeCurrentException() {

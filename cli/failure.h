@@ -4,7 +4,6 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <system_error>
 
 namespace splox::cli {
 
@@ -14,9 +13,6 @@ struct UsageError : std::runtime_error {
 };
 
 UsageError BadValue(std::string_view option, std::string_view value, std::string_view expected);
-
-// `what`, followed by the reason that errno gives.
-std::system_error SystemError(const std::string& what);
 
 // The exception being handled, as a message for a person.
 std::string DescribeCurrentException();

@@ -1,16 +1,14 @@
 #include "cli/hand_over.h"
 
-#include <fstream>
-
-#include "cli/host_process.h"
+#include "base/descriptors.h"
+#include "base/split.h"
 #include "cli/node/locations.h"
+#include "cli/program.h"
 
 namespace splox::cli {
 
 void HandOverTo(const char* program) {
-  std::vector<std::string> argv;
-  std::ifstream own("/proc/self/cmdline");
-  for (std::string word; std::getline(own, word, '\0');) argv.push_back(word);
+  std::vector<std::string> argv = Split(ReadFile("/proc/self/cmdline"), '\0');
   argv.at(0) = OwnExecutable().replace_filename(program);
   Program(std::move(argv)).Exec();
 }

@@ -1,15 +1,16 @@
 // Slow to compile: include it only where JSON is built or read.
 #pragma once
 
-#include <nlohmann/json.hpp>
 #include <span>
 #include <string>
 
+#include "base/exact_json.h"
 #include "cli/terminal.h"
 
 namespace splox::cli {
 
-using Json = nlohmann::ordered_json;
+using exact::DumpJson;
+using exact::Json;
 
 inline Json OrNull(std::string_view text) { return text.empty() ? Json() : Json(text); }
 
@@ -26,10 +27,6 @@ const char* NameOf(Enum value, std::span<const char* const> names) {
   return static_cast<size_t>(value) < names.size() ? names[static_cast<size_t>(value)] : "unknown";
 }
 
-inline std::string Dump(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
-inline std::string JsonLine(const Json& value) { return Escape(Dump(value)) + '\n'; }
+inline std::string JsonLine(const Json& value) { return Escape(DumpJson(value)) + '\n'; }
 
 }  // namespace splox::cli

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <system_error>
 
 #include "base/quantities.h"
 #include "base/text.h"
@@ -42,7 +43,7 @@ ssize_t ReadSome(int fd, std::span<char> buffer) {
   }
 }
 
-ssize_t WriteAll(int fd, std::string_view bytes) {
+ssize_t WriteOutput(int fd, std::string_view bytes) {
   for (std::string_view left = bytes; !left.empty();) {
     const ssize_t count = write(fd, left.data(), left.size());
     if (count >= 0) {
@@ -54,7 +55,7 @@ ssize_t WriteAll(int fd, std::string_view bytes) {
   return bytes.size();
 }
 
-std::string ReadAll(int fd, size_t limit) {
+std::string ReadInput(int fd, size_t limit) {
   std::string bytes;
   char buffer[1 << 16];
   while (bytes.size() <= limit) {
@@ -76,16 +77,17 @@ void ThrowOutputError(int error) {
 }
 
 void Print(std::string_view text) {
-  if (const ssize_t result = WriteAll(STDOUT_FILENO, text); result < 0) ThrowOutputError(-result);
+  if (const ssize_t result = WriteOutput(STDOUT_FILENO, text); result < 0)
+    ThrowOutputError(-result);
 }
 
 void Notify(std::string_view message) {
-  WriteAll(STDERR_FILENO, Indent("splox-node: " + Escape(message), ""));
+  WriteOutput(STDERR_FILENO, Indent("splox-node: " + Escape(message), ""));
 }
 
 std::string TextOrStdin(const std::string& argument) {
   if (argument != "-") return argument;
-  const std::string bytes = ReadAll(STDIN_FILENO, kMaxTextBytes);
+  const std::string bytes = ReadInput(STDIN_FILENO, kMaxTextBytes);
   if (bytes.size() > kMaxTextBytes) {
     throw std::runtime_error("standard input holds more than " + FormatSize(kMaxTextBytes) +
                              ". Give the sandbox large data as a file, with --mount or exec -i.");

@@ -1,5 +1,6 @@
 // Blocking I/O on inherited descriptors. Other processes share them, so their blocking mode is
-// never changed, and either mode works.
+// never changed, and either mode works. The functions of base/descriptors.h fail where they would
+// have to wait for a descriptor that does not block.
 #pragma once
 
 #include <sys/types.h>
@@ -18,10 +19,10 @@ void ReserveStandardDescriptors();
 
 // The number of bytes, or -errno.
 ssize_t ReadSome(int fd, std::span<char> buffer);
-ssize_t WriteAll(int fd, std::string_view bytes);
+ssize_t WriteOutput(int fd, std::string_view bytes);
 
 // Up to the end of the input, or until there are more than `limit` bytes.
-std::string ReadAll(int fd, size_t limit);
+std::string ReadInput(int fd, size_t limit);
 
 [[noreturn]] void ThrowInputError(int error);
 [[noreturn]] void ThrowOutputError(int error);

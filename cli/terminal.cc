@@ -3,9 +3,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <cstdlib>
+
+#include "base/clock.h"
+#include "base/text.h"
 
 namespace splox::cli {
 namespace {
@@ -49,10 +51,6 @@ size_t AppendEscaped(std::string_view text, std::string& out) {
   return 1;
 }
 
-bool StartsCharacter(char byte) { return (byte & 0xc0) != 0x80; }
-
-size_t Width(std::string_view text) { return std::ranges::count_if(text, StartsCharacter); }
-
 }  // namespace
 
 std::string Escape(std::string_view text) {
@@ -67,7 +65,7 @@ std::string OneLine(std::string_view text, size_t width) {
   for (const char c : Escape(text)) {
     line += c == '\n' ? std::string_view("\\n") : std::string_view(c == '\t' ? " " : &c, 1);
   }
-  if (Width(line) <= width) return line;
+  if (CountCharacters(line) <= width) return line;
   size_t end = 0;
   for (size_t kept = 0; !StartsCharacter(line[end]) || ++kept < width;) ++end;
   return line.substr(0, end) + "…";
@@ -96,7 +94,7 @@ std::string Table(const std::vector<std::vector<std::string>>& rows) {
     widths.resize(std::max(widths.size(), row.size()));
     // A row's last cell may run on under the columns that only other rows have.
     for (size_t i = 0; i + 1 < row.size(); ++i) {
-      widths[i] = std::max(widths[i], Width(OneLine(row[i])));
+      widths[i] = std::max(widths[i], CountCharacters(OneLine(row[i])));
     }
   }
   std::string out;
@@ -105,7 +103,7 @@ std::string Table(const std::vector<std::vector<std::string>>& rows) {
     for (size_t i = 0; i < row.size(); ++i) {
       const std::string cell = OneLine(row[i]);
       line += cell;
-      if (i + 1 < row.size()) line.append(widths[i] - Width(cell) + 2, ' ');
+      if (i + 1 < row.size()) line.append(widths[i] - CountCharacters(cell) + 2, ' ');
     }
     out += line.erase(line.find_last_not_of(' ') + 1) + '\n';
   }
@@ -133,8 +131,7 @@ std::string FormatDuration(double milliseconds) {
 }
 
 std::string Ago(int64_t time_ms) {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  const int64_t seconds = (now / std::chrono::milliseconds(1) - time_ms) / 1000;
+  const int64_t seconds = (NowMilliseconds() - time_ms) / 1000;
   return seconds < 1 ? "just now" : FormatDuration(seconds * 1000) + " ago";
 }
 

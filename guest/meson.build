@@ -1,4 +1,4 @@
-guest = declare_dependency(dependencies: jail_launcher,
+guest = declare_dependency(dependencies: [jail_launcher, base_json],
   link_with: static_library('guest',
     'init/capture.cc',
     'init/children.cc',
@@ -55,4 +55,4 @@ guest = declare_dependency(dependencies: jail_launcher,
     'tools/search/grep.cc',
     'tools/search/search.cc',
     'tools/table.cc',
-    dependencies: [jail_launcher, json]))
+    dependencies: [jail_launcher, base_json]))

@@ -3,8 +3,9 @@
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
+#include <stdexcept>
 
-#include "cli/failure.h"
+#include "base/check.h"
 
 namespace splox::importer {
 namespace {
@@ -13,8 +14,7 @@ namespace {
 class Draft {
  public:
   explicit Draft(const fs::path& parent) : folder_(parent / ".splox-import-XXXXXX") {
-    if (mkdtemp(folder_.data()) == nullptr)
-      throw cli::SystemError("cannot write in " + parent.string());
+    if (mkdtemp(folder_.data()) == nullptr) FailWithErrno("write in", parent.native());
   }
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
@@ -36,7 +36,7 @@ void WriteFiles(const Files& files, const fs::path& root) {
     std::ofstream stream(path, std::ios::binary);
     stream << file.content;
     stream.close();
-    if (!stream) throw cli::SystemError("cannot write " + name);
+    if (!stream) FailWithErrno("write", name);
     if (file.executable) fs::permissions(path, fs::status(path.parent_path()).permissions());
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/split.h"
 #include "base/tool_names.h"
 #include "base/wording.h"
 
@@ -128,7 +129,7 @@ class ProgramWriter {
     const std::string tool = SubAgentToolName(agent.name);
     const std::string variable =
         Unique(tool.empty() ? "agent" : tool, '_', [&](const std::string& name) {
-          return used_variables_.contains(name) || Has(Split(kNoVariables, " "), name);
+          return used_variables_.contains(name) || Has(SplitWords(kNoVariables, " "), name);
         });
     Keywords fields = agent.fields;
     if (!agent.prompt.empty()) {
@@ -155,7 +156,7 @@ class ProgramWriter {
       fields.emplace_back("system_prompt", Prompt("actor-" + actor.name, *actor.prompt));
     if (!actor.triggers.empty()) fields.emplace_back("triggers", List(actor.triggers));
     imports_.insert("actor");
-    for (const Python& trigger : actor.triggers) imports_.insert(Split(trigger.open, "(")[0]);
+    for (const Python& trigger : actor.triggers) imports_.insert(SplitWords(trigger.open, "(")[0]);
     body_ += "\n" + Statement("", Call("actor", {Str(actor.name)}, fields));
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "cli/terminal.h"
 #include "importer/syntax/text_file.h"
 
@@ -9,7 +10,7 @@ namespace splox::importer {
 
 void Plan::Add(Agent agent) {
   constexpr size_t kLongestAgentName = 200;
-  if (Trim(agent.name).empty() || agent.name.size() > kLongestAgentName || !IsUtf8(agent.name) ||
+  if (IsBlank(agent.name) || agent.name.size() > kLongestAgentName || !IsUtf8(agent.name) ||
       cli::OneLine(agent.name) != agent.name) {
     throw BadInput(agent.place, "an agent's name must be one line of 1 to 200 bytes of UTF-8.");
   }

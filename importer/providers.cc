@@ -1,5 +1,6 @@
 #include "importer/providers.h"
 
+#include "base/ascii.h"
 #include "base/wording.h"
 
 namespace splox::importer {
@@ -16,7 +17,8 @@ std::string ProviderSlug(const std::string& theirs, const Place& where, Plan& pl
                         : "its api, base_url and key";
   plan.notes.insert({where, "This provider is not predefined. The node's config needs [" +
                                 KeyBelow("providers", slug) + "], with " + needs +
-                                ". See docs/providers.md." + Suggestion(Lower(slug), predefined)});
+                                ". See docs/providers.md." +
+                                Suggestion(Lowercase(slug), predefined)});
   return slug;
 }
 

@@ -1,5 +1,6 @@
 #include "importer/python.h"
 
+#include "base/ascii.h"
 #include "base/wording.h"
 
 namespace splox::importer {
@@ -51,7 +52,7 @@ Python Call(const std::string& function, std::vector<Python> arguments, const Ke
 }
 
 void AddText(Keywords& keywords, const std::string& name, std::string_view text) {
-  if (!Trim(text).empty()) keywords.emplace_back(name, Str(text));
+  if (!IsBlank(text)) keywords.emplace_back(name, Str(text));
 }
 
 std::string Statement(const std::string& lead, const Python& expression) {

@@ -1,5 +1,6 @@
 #include "importer/report.h"
 
+#include "base/ascii.h"
 #include "base/wording.h"
 #include "cli/json_line.h"
 
@@ -65,7 +66,7 @@ std::string Report::Text() const {
 }
 
 std::string Report::JsonLine() const {
-  return cli::JsonLine({{"format", Lower(plan_.format)},
+  return cli::JsonLine({{"format", Lowercase(plan_.format)},
                         {"source", source_},
                         {"directory", directory_},
                         {"default_agent", plan_.entry},

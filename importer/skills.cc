@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
+#include "base/split.h"
 #include "cli/terminal.h"
 
 namespace splox::importer {
@@ -52,8 +54,8 @@ std::string Described(const fs::path& file, const std::string& name, Plan& plan)
   const Markdown skill = SplitFrontMatter(text);
   const std::string front_matter = skill.front_matter.value_or("\nname: " + name + "\n");
   if (front_matter.find("\ndescription:") != std::string::npos) return text;
-  const Words lines = Split(Trim(skill.body), "#\n");
-  const std::string description = cli::OneLine(lines.empty() ? name : Trim(lines[0]), 200);
+  const Words lines = SplitWords(Trimmed(skill.body), "#\n");
+  const std::string description = cli::OneLine(lines.empty() ? name : Trimmed(lines[0]), 200);
   plan.notes.insert({{.file = file}, "It has no description, so its first line became one."});
   return "---" + front_matter +
          "description: " + Literal(description.empty() ? name : description) + "\n---" +

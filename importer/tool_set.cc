@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/split.h"
 #include "base/wording.h"
 
 namespace splox::importer {
@@ -22,13 +23,13 @@ std::string PackageOf(const std::string& tool) {
 
 const ToolName* ToolSet::Find(const std::string& theirs) const {
   const auto found = std::ranges::find_if(
-      names_, [&](const ToolName& name) { return Has(Split(name.theirs, " "), theirs); });
+      names_, [&](const ToolName& name) { return Has(SplitWords(name.theirs, " "), theirs); });
   return found == names_.end() ? nullptr : &*found;
 }
 
 Words ToolSet::Ours(const std::string& theirs, const Value& where) const {
   const ToolName* name = Find(theirs);
-  if (name != nullptr && !name->ours.empty()) return Split(name->ours, " ");
+  if (name != nullptr && !name->ours.empty()) return SplitWords(name->ours, " ");
   where.LeaveOut("There is no tool " + Literal(theirs) + " here. " +
                  std::string(name != nullptr ? name->advice
                                              : "Write it as a function in the harness's tools/."));
@@ -51,7 +52,7 @@ void ToolSet::Disable(const std::string& theirs, const Value& where) {
 }
 
 void ToolSet::EnableMemory() {
-  for (const std::string& tool : Split(kEveryMemoryTool, " ")) AddOnce(enabled_, tool);
+  for (const std::string& tool : SplitWords(kEveryMemoryTool, " ")) AddOnce(enabled_, tool);
 }
 
 void ToolSet::EnableReading(const Place& agent, Plan& plan) {
@@ -65,9 +66,9 @@ void ToolSet::EnableReading(const Place& agent, Plan& plan) {
 
 Words ToolSet::Covering(const std::string& theirs) const {
   const ToolName* name = Find(theirs);
-  Words tools = name != nullptr ? Split(name->ours, " ") : Words();
+  Words tools = name != nullptr ? SplitWords(name->ours, " ") : Words();
   if (Has(tools, "compute_exec")) {
-    for (const std::string& other : Split(kOtherWaysToRunCommands, " ")) {
+    for (const std::string& other : SplitWords(kOtherWaysToRunCommands, " ")) {
       if (all_) tools.push_back(other);
     }
   }
@@ -90,7 +91,7 @@ void ToolSet::Declare(Keywords& fields, Plan& plan) const {
       if (PackageOf(tool) == package && Offers(tool)) chosen.push_back(tool);
     }
     if (!all_ && chosen.empty()) continue;
-    const size_t tools = package == "search" ? 2 : Split(kEveryMemoryTool, " ").size();
+    const size_t tools = package == "search" ? 2 : SplitWords(kEveryMemoryTool, " ").size();
     const bool whole = all_ || (package != "compute" && chosen.size() == tools);
     const Python source = Str("system:" + package + (whole ? "" : "#" + Join(chosen, ",")));
     sources.push_back(package == "search" ? Call("*if_set_up", {source}) : source);

@@ -16,32 +16,6 @@ void AddOnce(Words& words, const std::string& word) {
   if (!Has(words, word)) words.push_back(word);
 }
 
-Words Split(std::string_view text, std::string_view separators) {
-  Words pieces;
-  for (size_t start = 0, end = 0; start < text.size(); start = end + 1) {
-    end = std::min(text.find_first_of(separators, start), text.size());
-    if (end > start) pieces.emplace_back(text.substr(start, end - start));
-  }
-  return pieces;
-}
-
-std::string Join(const Words& words, std::string_view separator) {
-  std::string text;
-  for (const std::string& word : words) (text += &word == words.data() ? "" : separator) += word;
-  return text;
-}
-
-std::string Trim(std::string_view text) {
-  const size_t start = text.find_first_not_of(" \t\r\n");
-  if (start == std::string_view::npos) return "";
-  return std::string(text.substr(start, text.find_last_not_of(" \t\r\n") + 1 - start));
-}
-
-std::string Lower(std::string text) {
-  for (char& c : text) c = static_cast<char>(tolower(static_cast<unsigned char>(c)));
-  return text;
-}
-
 std::string Decimal(double number) {
   char digits[400];
   return {digits, std::to_chars(digits, std::end(digits), number, std::chars_format::fixed).ptr};

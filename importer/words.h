@@ -14,10 +14,6 @@ using Words = std::vector<std::string>;
 
 bool Has(const Words& words, std::string_view word);
 void AddOnce(Words& words, const std::string& word);
-Words Split(std::string_view text, std::string_view separators);  // Without empty pieces.
-std::string Join(const Words& words, std::string_view separator);
-std::string Trim(std::string_view text);
-std::string Lower(std::string text);
 std::string Decimal(double number);
 
 // In double quotes, with only the escapes that Python, TOML and YAML share.

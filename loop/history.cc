@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "loop/json.h"
 
 namespace splox::loop {
@@ -9,11 +10,6 @@ namespace {
 
 constexpr std::string_view kImageTypes[] = {"image/png", "image/jpeg", "image/gif", "image/webp"};
 constexpr size_t kMaxImageBytes = 5'000'000;  // In base64.
-
-size_t CharacterStart(const std::string& text, size_t at) {
-  while (at > 0 && (text[at] & 0xc0) == 0x80) --at;
-  return at;
-}
 
 std::string ReadableText(const ToolResult& result) {
   if (!result.shown.empty()) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/text.h"
 #include "loop/history.h"
 #include "loop/pattern.h"
 
@@ -106,8 +107,7 @@ std::string CheckAlone(const Json& value, const Json& schema) {
     return CheckBounds(value.size(), schema, "minProperties", "maxProperties", " members long");
   }
   if (!value.is_string()) return "";
-  const auto begins_character = [](char byte) { return (byte & 0xc0) != 0x80; };
-  const auto length = std::ranges::count_if(value.get_ref<const std::string&>(), begins_character);
+  const auto length = CountCharacters(value.get_ref<const std::string&>());
   return CheckBounds(length, schema, "minLength", "maxLength", " characters long");
 }
 

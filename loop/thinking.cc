@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "loop/memory.h"
 
 namespace splox::loop {
@@ -14,8 +15,7 @@ constexpr char kThinkingPrompt[] =
 
 bool ThinksAbout(const Agent& agent, std::string_view message) {
   if (!agent.thinking) return false;
-  const auto begins_character = [](char byte) { return (byte & 0xc0) != 0x80; };
-  const uint64_t length = std::ranges::count_if(message, begins_character);
+  const uint64_t length = CountCharacters(message);
   return length >= agent.thinking->min_input_length;
 }
 

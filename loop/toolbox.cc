@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <random>
 #include <set>
 
+#include "base/ascii.h"
+#include "base/random.h"
 #include "base/tool_names.h"
 #include "loop/json.h"
 
@@ -24,14 +25,11 @@ uint32_t Hash(std::string_view text) {
   return hash;
 }
 
-std::string NewCallId() {
-  std::random_device random;
-  return "call_" + Hex(random()) + Hex(random());
-}
+std::string NewCallId() { return "call_" + RandomId(8); }
 
 std::optional<ToolResult> NormalizeArguments(Call& call, Message::Finish finish) {
   const std::string written = std::exchange(call.arguments, "{}");
-  const bool blank = written.find_first_not_of(" \t\r\n") == std::string::npos;
+  const bool blank = IsBlank(written);
   if (blank && finish == Message::Finish::kComplete) return std::nullopt;
 
   std::string why = "are JSON, but not an object";

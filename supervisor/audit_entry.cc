@@ -51,7 +51,7 @@ Task<void> AuditEntry::AddLargeJsonAsText(EventLoop& loop, const char* key, std:
       json = RedactJsonAsText(*secrets_, json);
     } else {
       auto redact = [secrets = *secrets_, json] { return RedactJsonAsText(secrets, json); };
-      json = co_await loop.ComputeOnThread<std::string>(std::move(redact));
+      json = co_await loop.ComputeOnThread<std::string>(std::move(redact), WorkKind::kParsing);
     }
   }
   AddRedacted(key, std::move(json));

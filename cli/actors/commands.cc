@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "base/ascii.h"
 #include "cli/actors/letters.h"
 #include "cli/actors/reports.h"
 #include "cli/chat/line_reader.h"
@@ -58,7 +59,7 @@ int Feed(const Arguments& arguments) {
   };
   int status = 0;
   for (uint64_t number = 1; const std::optional<std::string> line = next_line(); ++number) {
-    if (line->find_first_not_of(" \t") == std::string::npos) continue;
+    if (IsBlank(*line)) continue;
     sending.message = *line;
     if (arguments.Has("--key"))
       sending.key = arguments.Text("--key") + ":" + std::to_string(number);

@@ -3,7 +3,7 @@
 #include "cli/commands/commands.h"
 #include "cli/failure.h"
 #include "cli/json_line.h"
-#include "cli/sandbox_choice.h"
+#include "cli/sandboxes/choice.h"
 #include "cli/standard_streams.h"
 
 namespace splox::cli {
@@ -28,7 +28,7 @@ capnp::Response<rpc::Actor::InspectResults> PutActor(Connection& connection, San
   spec.setSandbox(choice.spec());
   spec.setProgram(declared.value("program", ""));
   spec.setAgent(declared.value("agent", ""));
-  spec.setOverrides(Dump(declared.at("overrides")));
+  spec.setOverrides(DumpJson(declared.at("overrides")));
   spec.setDisplayName(declared.value("display_name", ""));
   spec.setRestartOnError(declared.value("restart_on_error", true));
   spec.setMaxRestarts(declared.value("max_restarts", spec.getMaxRestarts()));

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cmath>
 
+#include "base/clock.h"
 #include "cli/json_line.h"
 #include "cli/node/connection.h"
 
@@ -61,8 +62,7 @@ std::string DescribeTrigger(rpc::Trigger::Reader trigger) {
     return url.empty() ? "a webhook, closed until the config has a [gateway]" : "POST " + url;
   }
   const auto schedule = trigger.getSchedule();
-  const auto wait = std::chrono::milliseconds(schedule.getNext()) -
-                    std::chrono::system_clock::now().time_since_epoch();
+  const auto wait = std::chrono::milliseconds(schedule.getNext() - NowMilliseconds());
   return kj::str(schedule.getCron(), " ", schedule.getTimeZone(), ", next in ",
                  FormatDuration(
                      std::max(1.0, std::ceil(std::chrono::duration<double>(wait).count())) * 1000))
@@ -111,7 +111,7 @@ std::string ReportActor(rpc::ActorInfo::Reader info, capnp::List<rpc::Letter>::R
   if (info.getError().size() > 0) rows.push_back({"Because", info.getError()});
   rows.push_back({"Agent", AgentOf(spec)});
   if (!whole["overrides"].empty())
-    rows.push_back({"Overrides", OneLine(Dump(whole["overrides"]), 200)});
+    rows.push_back({"Overrides", OneLine(DumpJson(whole["overrides"]), 200)});
   rows.push_back({"Sandbox", info.getSandbox().size() > 0 ? info.getSandbox().cStr() : "removed"});
   rows.push_back({"Chat", info.getChat()});
   rows.push_back(

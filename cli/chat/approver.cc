@@ -4,6 +4,7 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "base/ascii.h"
 #include "cli/standard_streams.h"
 #include "cli/terminal.h"
 
@@ -12,11 +13,6 @@ namespace {
 
 bool Means(const std::string& answer, const char* letter, const char* word) {
   return strcasecmp(answer.c_str(), letter) == 0 || strcasecmp(answer.c_str(), word) == 0;
-}
-
-std::string Trimmed(std::string text) {
-  text.erase(text.find_last_not_of(" \t") + 1);
-  return text.erase(0, text.find_first_not_of(" \t"));
 }
 
 }  // namespace
@@ -28,8 +24,8 @@ void Approver::Update(const std::vector<RunView::Approval>& waiting) {
   question_ = nullptr;
   if (first.empty()) return;
   tcflush(STDIN_FILENO, TCIFLUSH);  // What was typed before the question is no answer to it.
-  WriteAll(STDERR_FILENO,
-           OneLine("Allow " + waiting[0].tool + " (" + first + ")? [y, N, or a reason to deny] "));
+  WriteOutput(STDERR_FILENO, OneLine("Allow " + waiting[0].tool + " (" + first +
+                                     ")? [y, N, or a reason to deny] "));
   question_ =
       answers_.Read()
           .then([this](std::optional<std::string> answer) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/ascii.h"
 #include "cli/actors/letters.h"
 #include "cli/chat/approver.h"
 #include "cli/chat/editor.h"
@@ -21,10 +22,6 @@ namespace {
 constexpr const char* kRepeated[] = {"--state-dir", "--config",   "--sandbox", "--program",
                                      "--agent",     "--provider", "--model",   "--token-budget",
                                      "--user-id",   "--chat"};
-
-bool IsBlank(const std::string& text) {
-  return text.find_first_not_of(" \t\n") == std::string::npos;
-}
 
 // A Ctrl-C that came too late for the last turn is not meant for the next.
 void ForgetInterrupt() {
@@ -74,7 +71,7 @@ class Chat {
       if (IsBlank(*message)) continue;
       ForgetInterrupt();
       Turn(*message, true);
-      WriteAll(STDERR_FILENO, "\n");
+      WriteOutput(STDERR_FILENO, "\n");
     }
     return 0;
   }

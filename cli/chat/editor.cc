@@ -31,7 +31,7 @@ constexpr std::pair<const char*, const char*> kBindings[] = {
 
 void SetEditing(EditLine* line, bool editing) {
   el_set(line, EL_PREP_TERM, editing ? 1 : 0);
-  WriteAll(STDERR_FILENO, editing ? kMarkPastes : kUnmarkPastes);
+  WriteOutput(STDERR_FILENO, editing ? kMarkPastes : kUnmarkPastes);
 }
 
 unsigned char Suspend(EditLine* line, wint_t) {
@@ -110,9 +110,9 @@ std::optional<std::string> Editor::ReadLine(const char* prompt) {
   int count = 0;
   const char* typed = el_gets(line_, &count);
   SetEditing(line_, false);
-  if (typed == nullptr) WriteAll(STDERR_FILENO, "\n");
+  if (typed == nullptr) WriteOutput(STDERR_FILENO, "\n");
   // If the window was resized, a message taller than it can leave the cursor in its middle.
-  WriteAll(STDERR_FILENO, kEraseBelow);
+  WriteOutput(STDERR_FILENO, kEraseBelow);
   if (cleared_) return "";
   if (typed == nullptr) return std::nullopt;
   std::string text = typed;

@@ -4,8 +4,8 @@
 #include "cli/commands/commands.h"
 #include "cli/failure.h"
 #include "cli/json_line.h"
-#include "cli/sandbox_choice.h"
-#include "cli/sandbox_reports.h"
+#include "cli/sandboxes/choice.h"
+#include "cli/sandboxes/reports.h"
 #include "cli/standard_streams.h"
 
 namespace splox::cli {

@@ -1,13 +1,13 @@
 // runs diff and rewind.
-#include <charconv>
 #include <set>
 
+#include "base/parse_number.h"
 #include "cli/checkpoints/changes.h"
 #include "cli/commands/commands.h"
 #include "cli/failure.h"
 #include "cli/json_line.h"
-#include "cli/sandbox_choice.h"
-#include "cli/sandbox_reports.h"
+#include "cli/sandboxes/choice.h"
+#include "cli/sandboxes/reports.h"
 #include "cli/standard_streams.h"
 
 namespace splox::cli {
@@ -16,10 +16,9 @@ namespace {
 int64_t ReadStep(const Arguments& arguments) {
   if (!arguments.Has("--step")) return -1;
   const std::string given = arguments.Text("--step");
-  uint32_t step = 0;
-  const auto [end, error] = std::from_chars(given.data(), given.data() + given.size(), step);
-  if (error != std::errc() || *end != '\0') throw BadValue("--step", given, "a number, from 0");
-  return step;
+  const auto step = ParseNumber<uint32_t>(given);
+  if (!step) throw BadValue("--step", given, "a number, from 0");
+  return *step;
 }
 
 void NotifyOfMountsIn(Connection& connection, rpc::RunInfo::Reader run, std::string_view what) {

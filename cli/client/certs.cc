@@ -7,7 +7,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <system_error>
 
+#include "base/descriptors.h"
+#include "base/unnamed_file.h"
 #include "cli/client/dial.h"
 #include "cli/failure.h"
 #include "cli/json_line.h"
@@ -70,21 +73,18 @@ struct Order {
 
 // The file is whole or as it was, and never readable by others in between.
 void Save(const fs::path& path, const std::string& text, mode_t mode) {
-  std::string draft = path.native() + ".XXXXXX";
-  const kj::AutoCloseFd file(mkostemp(draft.data(), O_CLOEXEC));
-  if (file.get() >= 0 && WriteAll(file, text) >= 0 && fchmod(file, mode) == 0 && fsync(file) == 0 &&
-      rename(draft.c_str(), path.c_str()) == 0) {
-    return;
+  const Fd directory = Open(fs::absolute(path).parent_path(), O_PATH | O_DIRECTORY);
+  UnnamedFile file(directory, 0600);
+  if (file.fd() < 0 || !WriteAll(file.fd(), text) || fchmod(file.fd(), mode) < 0 ||
+      fsync(file.fd()) < 0 || !file.Replace(path.filename())) {
+    FailWithErrno("write", path.native());
   }
-  const std::system_error failure = SystemError("cannot write " + path.string());
-  if (file.get() >= 0) unlink(draft.c_str());
-  throw std::system_error(failure);
 }
 
 Authority OpenAuthority(const fs::path& directory) {
   const auto read = [&](const char* name) {
     const kj::AutoCloseFd file(open((directory / name).c_str(), O_RDONLY | O_CLOEXEC));
-    if (file.get() < 0) throw SystemError(name);
+    if (file.get() < 0) throw std::system_error(errno, std::generic_category(), name);
     return ReadPem(file);
   };
   try {
@@ -110,11 +110,11 @@ std::string ConfigFor(const Order& order, const fs::path& directory) {
   std::string text;
   if (!order.hosts.empty()) {
     text = "\n[rpc]\nlisten = \"0.0.0.0:" + std::to_string(rpc::kDefaultPort) +
-           "\"\nidentity = " + Dump((directory / "node.pem").native()) + "\n";
+           "\"\nidentity = " + DumpJson((directory / "node.pem").native()) + "\n";
   }
   for (const auto& [name, role] : order.clients) {
     const bool bare = name.find('.') == std::string::npos;
-    text += "\n[clients." + (bare ? name : Dump(name)) + "]\nrole = " + Dump(role) + "\n";
+    text += "\n[clients." + (bare ? name : DumpJson(name)) + "]\nrole = " + DumpJson(role) + "\n";
   }
   return text;
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <kj/io.h>
 
+#include "base/check.h"
 #include "base/text.h"
 #include "cli/failure.h"
 #include "cli/standard_streams.h"
@@ -34,14 +35,13 @@ kj::Own<kj::TlsContext> ReadIdentity(const Arguments& arguments) {
     throw UsageError(
         "--node needs --identity FILE or SPLOX_IDENTITY: a client's file from `splox-node certs`.");
   }
-  const kj::AutoCloseFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (file.get() < 0) throw SystemError("cannot read the identity " + path);
+  const Fd file = CheckFd(open(path.c_str(), O_RDONLY | O_CLOEXEC), "read the identity", path);
   return rpc::LoadIdentity(ReadPem(file), path, rpc::Side::kClient);
 }
 
 }  // namespace
 
-std::string ReadPem(int file) { return AsPlainText(ReadAll(file, kLargestIdentity)); }
+std::string ReadPem(int file) { return AsPlainText(ReadInput(file, kLargestIdentity)); }
 
 kj::Own<kj::AsyncIoStream> Dial(kj::AsyncIoContext& io, const Arguments& arguments) {
   const rpc::Address address = ReadAddress(arguments);

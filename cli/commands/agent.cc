@@ -1,10 +1,11 @@
 // agent list and show, and harness check: what a harness says when it is asked.
+#include "base/wording.h"
 #include "cli/commands/commands.h"
 #include "cli/failure.h"
-#include "cli/harness_defaults.h"
 #include "cli/json_line.h"
 #include "cli/node/connection.h"
-#include "cli/sandbox_choice.h"
+#include "cli/sandboxes/choice.h"
+#include "cli/sandboxes/harness_defaults.h"
 #include "cli/standard_streams.h"
 #include "rpc/sandbox_toml.h"
 
@@ -19,8 +20,7 @@ SandboxChoice ChooseHarness(const Arguments& arguments) {
 }
 
 std::string Joined(const Json& names) {
-  std::string text;
-  for (const Json& name : names) text += (text.empty() ? "" : ", ") + name.get<std::string>();
+  const std::string text = Join(names.get<std::vector<std::string>>());
   return text.empty() ? "-" : text;
 }
 

@@ -74,7 +74,7 @@ class Fetch {
   }
 
   size_t Write(int fd, const Chunk& chunk) const {
-    const ssize_t count = WriteAll(fd, AsView(chunk.getBytes()));
+    const ssize_t count = WriteOutput(fd, AsView(chunk.getBytes()));
     if (count < 0) ThrowOutputError(-count);
     if (count == 0 && info().getBytes() > 0) Fail("the node's copy of the artifact is cut short");
     return count;

@@ -1,13 +1,14 @@
 // backup and restore.
 #include <csignal>
 
+#include "base/descriptors.h"
 #include "base/quantities.h"
 #include "cli/checkpoints/download.h"
 #include "cli/commands/commands.h"
-#include "cli/host_process.h"
 #include "cli/images/sources.h"
 #include "cli/json_line.h"
 #include "cli/node/node_start.h"
+#include "cli/program.h"
 #include "cli/standard_streams.h"
 #include "cli/terminal.h"
 
@@ -53,11 +54,11 @@ int RestoreNode(const Arguments& arguments) {
   std::vector<std::string> argv = SupervisorArgv(location);
   argv.emplace_back("--restore");
   signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, there would be no exit status to read.
-  Pipe report;
+  Pipe report = MakePipe();
   const pid_t child = Program(std::move(argv))
-                          .Spawn(Program::Own::kProcessGroup, {file, report.writer, report.writer});
-  report.writer = nullptr;
-  const std::string said = ReadAll(report.reader, kLongestRestoreReport);
+                          .Spawn(Program::Own::kProcessGroup, {file, report.write, report.write});
+  report.write = nullptr;
+  const std::string said = ReadInput(report.read, kLongestRestoreReport);
   if (Reap(child) != 0) throw std::runtime_error(said.empty() ? "the restore was killed." : said);
   if (arguments.json()) {
     Print(JsonLine({{"state_dir", location.state_dir.string()}, {"replaced", OrNull(said)}}));

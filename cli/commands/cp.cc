@@ -6,13 +6,13 @@
 #include <optional>
 #include <thread>
 
+#include "base/descriptors.h"
 #include "base/quantities.h"
 #include "cli/commands/commands.h"
 #include "cli/failure.h"
-#include "cli/host_process.h"
 #include "cli/json_line.h"
 #include "cli/node/connection.h"
-#include "cli/sandbox_choice.h"
+#include "cli/sandboxes/choice.h"
 #include "cli/standard_streams.h"
 #include "cli/streams/progress_bar.h"
 #include "cli/streams/relay.h"
@@ -41,7 +41,7 @@ class Copy {
  public:
   Copy(Connection& connection, const Arguments& arguments)
       : connection_(connection), user_(arguments.Text("--user")), bar_(!arguments.json()) {
-    rpc::WidenPipe(pipe_.reader);
+    rpc::WidenPipe(pipe_.read);
     Detach(connection
                .OnSecondSignal({SIGINT, SIGTERM, SIGHUP}, [this](int number) { signal_ = number; })
                .then([](int number) { _exit(128 + number); }));
@@ -55,7 +55,7 @@ class Copy {
     auto started = request.send();
     process_ = started.getProcess();
     Detach(upload_.SendTo(started.getTree()));
-    auto sent = OnThread(std::move(pipe_.writer), [this, source](int stream) {
+    auto sent = OnThread(std::move(pipe_.write), [this, source](int stream) {
       return tree::Send(source, stream, watcher_);
     });
     // After a refusal the sender may be blocked for good, and it has nothing to clean up.
@@ -75,14 +75,14 @@ class Copy {
     request.setTree(download_.sink());
     process_ = request.send().getProcess();
     const std::string name = tree::NameOfCopy(jail::InHome(source.path));
-    auto received = OnThread(std::move(pipe_.reader), [this, destination, name](int stream) {
+    auto received = OnThread(std::move(pipe_.read), [this, destination, name](int stream) {
       return tree::Receive(stream, destination, name, watcher_);
     });
     auto ended = process_.waitRequest().send().ignoreResult().fork();
     Detach(ended.addBranch()
                .catch_([](kj::Exception&&) {})
                .then([this] { return download_.Drain(); })
-               .then([this] { pipe_.writer = nullptr; }));
+               .then([this] { pipe_.write = nullptr; }));
     connection_.Wait(received);
     Conclude();
     if (tally_) return;
@@ -127,10 +127,10 @@ class Copy {
   Connection& connection_;
   std::string user_;
   kj::MutexGuarded<ProgressBar> bar_;
-  Pipe pipe_;
+  Pipe pipe_ = MakePipe();
   // Only the thread's end of the pipe can fail, by closing.
-  Upload upload_{pipe_.reader, [](int) {}};
-  Download download_{pipe_.writer, [](int) {}};
+  Upload upload_{pipe_.read, [](int) {}};
+  Download download_{pipe_.write, [](int) {}};
   rpc::Process::Client process_ = nullptr;
   std::atomic<int> signal_ = 0;  // Stops the host's end at its next chunk.
   kj::Own<kj::CrossThreadPromiseFulfiller<void>> thread_done_;

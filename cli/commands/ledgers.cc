@@ -1,7 +1,7 @@
 // events and audit.
-#include <charconv>
-#include <ctime>
 
+#include "base/clock.h"
+#include "base/parse_number.h"
 #include "cli/commands/commands.h"
 #include "cli/failure.h"
 #include "cli/json_line.h"
@@ -16,17 +16,14 @@ constexpr size_t kWidestValue = 300;
 
 std::string EntryLine(std::string_view json) {
   Json entry = Json::parse(json);
-  const time_t seconds = entry.at("time").get<int64_t>() / 1000;
-  tm parts{};
-  char stamp[32];
-  strftime(stamp, sizeof stamp, "%FT%TZ", gmtime_r(&seconds, &parts));
-  std::string line = Dump(entry.at("seq")) + "  " + stamp;
+  const std::string stamp = IsoTimeInSeconds(entry.at("time").get<int64_t>());
+  std::string line = DumpJson(entry.at("seq")) + "  " + stamp;
   for (const char* key : {"client", "action", "type", "sandbox"}) {
     if (entry.contains(key)) line += "  " + OneLine(entry[key].get<std::string>());
     entry.erase(key);
   }
   for (const auto& [key, value] : entry.items()) {
-    const std::string text = value.is_string() ? value.get<std::string>() : Dump(value);
+    const std::string text = value.is_string() ? value.get<std::string>() : DumpJson(value);
     if (key == "seq" || key == "time" || text.empty() || value.empty()) continue;
     line += "  " + OneLine(key) + "=" + OneLine(text, kWidestValue);
   }
@@ -64,9 +61,8 @@ int64_t ReadStart(const Arguments& arguments) {
   if (arguments.Has("--last"))
     throw UsageError("--from and --last both say where to start. Keep one.");
   const std::string text = arguments.Text("--from");
-  int64_t from = -1;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), from);
-  if (*rest != '\0' || from < 0) throw BadValue("--from", text, "an entry's number, or 0");
+  const int64_t from = ParseNumber<int64_t>(text).value_or(-1);
+  if (from < 0) throw BadValue("--from", text, "an entry's number, or 0");
   return from;
 }
 

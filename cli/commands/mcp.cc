@@ -1,13 +1,13 @@
 // mcp: splox-gateway speaks the protocol, and this process joins it to the node and to our streams.
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <cstring>
 
+#include "base/descriptors.h"
 #include "cli/commands/commands.h"
 #include "cli/failure.h"
-#include "cli/host_process.h"
-#include "cli/sandbox_choice.h"
+#include "cli/program.h"
+#include "cli/sandboxes/choice.h"
 #include "cli/standard_streams.h"
 #include "cli/streams/relay.h"
 #include "rpc/gateway.capnp.h"
@@ -16,14 +16,10 @@ namespace splox::cli {
 namespace {
 
 kj::AutoCloseFd StartGateway() {
-  int ends[2];
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
-    throw SystemError("cannot make a socket");
-  }
-  const kj::AutoCloseFd theirs(ends[1]);
+  SocketPair sockets = MakeSocketPair();
   Program({OwnExecutable().replace_filename("splox-gateway")}, std::vector<std::string>())
-      .Spawn(Program::Own::kProcessGroup, {-1, -1, STDERR_FILENO, theirs});
-  return kj::AutoCloseFd(ends[0]);
+      .Spawn(Program::Own::kProcessGroup, {-1, -1, STDERR_FILENO, sockets.theirs});
+  return std::move(sockets.ours);
 }
 
 int ServeMcp(const Arguments& arguments) {

@@ -2,10 +2,10 @@
 #include <optional>
 
 #include "cli/commands/commands.h"
-#include "cli/host_process.h"
 #include "cli/node/connection.h"
 #include "cli/node/node_reports.h"
 #include "cli/node/node_start.h"
+#include "cli/program.h"
 #include "cli/standard_streams.h"
 
 namespace splox::cli {

@@ -1,6 +1,6 @@
 // runs list, show, follow, cancel, resume, approve and deny.
-#include <charconv>
 
+#include "base/parse_number.h"
 #include "cli/commands/commands.h"
 #include "cli/failure.h"
 #include "cli/fleet.h"
@@ -95,7 +95,7 @@ std::string BranchOf(Connection& connection, const Json& started) {
     facts.update(ToJson(connection.Wait(child.inspectRequest().send()).getInfo()));
   } catch (const kj::Exception&) {  // Its record may have expired before its parent's.
     facts["error"] = DescribeCurrentException();
-    return Dump(facts);
+    return DumpJson(facts);
   }
   return TreeOf(connection, child, std::move(facts));
 }
@@ -115,7 +115,7 @@ std::string TreeOf(Connection& connection, rpc::Run::Client run, Json facts) {
     if (!parsed.is_object() || parsed.value("type", "") != "agent.started") continue;
     children.append(children.empty() ? "" : ",").append(BranchOf(connection, parsed));
   }
-  std::string object = Dump(facts);
+  std::string object = DumpJson(facts);
   object.pop_back();
   if (!children.empty()) object += ",\"children\":[" + children + "]";
   return object + ",\"events\":[" + events + "]}";
@@ -142,10 +142,9 @@ int ShowRun(const Arguments& arguments) {
 
 int FollowRun(const Arguments& arguments) {
   const std::string given = arguments.Has("--from") ? arguments.Text("--from") : "0";
-  uint64_t from = 0;
-  const auto [end, error] = std::from_chars(given.data(), given.data() + given.size(), from);
-  if (error != std::errc() || *end != '\0')
-    throw BadValue("--from", given, "an event's seq, from 0");
+  const auto parsed = ParseNumber<uint64_t>(given);
+  if (!parsed) throw BadValue("--from", given, "an event's seq, from 0");
+  const uint64_t from = *parsed;
   Connection& connection = Connection::Reach(arguments);
   auto run = GetRun(connection, arguments);
   RunView view(ChooseFormat(arguments), "");

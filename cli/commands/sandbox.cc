@@ -1,8 +1,8 @@
 // sandbox create, list, inspect, stop, start, pause, resume, network and rm.
 #include "cli/commands/commands.h"
 #include "cli/node/connection.h"
-#include "cli/sandbox_choice.h"
-#include "cli/sandbox_reports.h"
+#include "cli/sandboxes/choice.h"
+#include "cli/sandboxes/reports.h"
 #include "cli/standard_streams.h"
 
 namespace splox::cli {

@@ -2,7 +2,7 @@
 #include "cli/commands/commands.h"
 #include "cli/json_line.h"
 #include "cli/node/connection.h"
-#include "cli/sandbox_choice.h"
+#include "cli/sandboxes/choice.h"
 #include "cli/standard_streams.h"
 
 namespace splox::cli {
@@ -19,9 +19,9 @@ std::string ReportTools(capnp::List<rpc::Tool>::Reader tools, bool json) {
     // Schemas are passed on as text, like every JSON value of the RPC, so no number is rounded.
     std::string list;
     for (const auto tool : tools) {
-      std::string entry = Dump({{"name", AsView(tool.getName())},
-                                {"description", AsView(tool.getDescription())},
-                                {"source", AsView(tool.getSource())}});
+      std::string entry = DumpJson({{"name", AsView(tool.getName())},
+                                    {"description", AsView(tool.getDescription())},
+                                    {"source", AsView(tool.getSource())}});
       entry.insert(entry.size() - 1, ",\"input_schema\":" + std::string(tool.getInputSchema()));
       list += (list.empty() ? "" : ",") + entry;
     }

@@ -9,7 +9,7 @@
 #include "cli/commands/commands.h"
 #include "cli/json_line.h"
 #include "cli/node/connection.h"
-#include "cli/sandbox_reports.h"
+#include "cli/sandboxes/reports.h"
 #include "cli/standard_streams.h"
 
 namespace splox::cli {

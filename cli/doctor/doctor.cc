@@ -6,8 +6,8 @@
 #include "cli/doctor/sandbox_checks.h"
 #include "cli/doctor/suspects.h"
 #include "cli/failure.h"
-#include "cli/host_process.h"
 #include "cli/node/node_start.h"
+#include "cli/program.h"
 #include "cli/standard_streams.h"
 
 namespace splox::cli {

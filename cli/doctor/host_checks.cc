@@ -14,8 +14,8 @@
 #include "base/host_root.h"
 #include "base/quantities.h"
 #include "cli/failure.h"
-#include "cli/host_process.h"
 #include "cli/node/node_start.h"
+#include "cli/program.h"
 #include "cli/terminal.h"
 #include "rpc/local_socket.h"
 

@@ -6,7 +6,7 @@
 #include <random>
 
 #include "cli/doctor/host_checks.h"
-#include "cli/sandbox_choice.h"
+#include "cli/sandboxes/choice.h"
 #include "jail/protocol/ripgrep.h"
 #include "jail/protocol/shortfall_names.h"
 

@@ -4,9 +4,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include <fstream>
-#include <sstream>
-
+#include "base/descriptors.h"
 #include "base/host_root.h"
 #include "cli/node/locations.h"
 
@@ -16,11 +14,7 @@ namespace {
 constexpr char kProfile[] = "/etc/apparmor.d/splox-node";
 constexpr const char* kNamespaces[] = {"user", "mnt", "pid", "net", "ipc", "uts", "cgroup"};
 
-std::string TextOf(const std::string& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  return text.str();
-}
+std::string TextOf(const std::string& path) { return TryReadFile(path).value_or(""); }
 
 bool SysctlIs(const std::string& path, const char* value) {
   return TextOf("/proc/sys/" + path) == value + std::string("\n");

@@ -1,15 +1,16 @@
 #include "cli/evals/artifact_file.h"
 
 #include <fcntl.h>
-#include <kj/encoding.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <filesystem>
+#include <stdexcept>
+#include <system_error>
 
-#include "cli/failure.h"
+#include "base/check.h"
+#include "base/clock.h"
+#include "base/random.h"
 #include "cli/node/locations.h"
 #include "cli/standard_streams.h"
 #include "cli/streams/tree_upload.h"
@@ -25,18 +26,9 @@ constexpr char kArtifactFormat[] = "splox-evals-1";
 class ArtifactFile {
  public:
   explicit ArtifactFile(Json records) {
-    const auto now = std::chrono::system_clock::now().time_since_epoch();
-    const time_t seconds = now / std::chrono::seconds(1);
-    tm utc{};
-    char stamp[32];
-    strftime(stamp, sizeof(stamp), "%Y%m%dT%H%M%SZ", gmtime_r(&seconds, &utc));
-    kj::byte random[3];
-    if (getrandom(random, sizeof(random), 0) < 0) throw SystemError("cannot get random bytes");
-    name_ =
-        kj::str(stamp, "-", kj::encodeHex(kj::arrayPtr(random, sizeof(random))), ".json").cStr();
-    content_ = {{"format", kArtifactFormat},
-                {"created_at", now / std::chrono::milliseconds(1)},
-                {"cases", std::move(records)}};
+    const int64_t now = NowMilliseconds();
+    name_ = TimeForFileName(now) + "-" + RandomId(3) + ".json";
+    content_ = {{"format", kArtifactFormat}, {"created_at", now}, {"cases", std::move(records)}};
   }
 
   const Json& content() const { return content_; }
@@ -46,7 +38,7 @@ class ArtifactFile {
   std::string InHarness(const fs::path& harness) const {
     const kj::AutoCloseFd evals = OpenFolder(AT_FDCWD, harness / "evals");
     struct stat owner {};
-    if (fstat(evals, &owner) < 0) throw SystemError("cannot examine evals");
+    if (fstat(evals, &owner) < 0) FailWithErrno("examine evals");
     const bool is_new = mkdirat(evals, "results", 0777) == 0;
     const kj::AutoCloseFd results = OpenFolder(evals, "results");
     const kj::AutoCloseFd file = Write(results);
@@ -77,7 +69,7 @@ class ArtifactFile {
 
   std::string InTemporaryFolder() const {
     std::string folder = fs::temp_directory_path() / "splox-evals-XXXXXX";
-    if (mkdtemp(folder.data()) == nullptr) throw SystemError("cannot create " + folder);
+    if (mkdtemp(folder.data()) == nullptr) FailWithErrno("create", folder);
     Write(OpenFolder(AT_FDCWD, folder));
     return folder + "/" + name_;
   }
@@ -85,16 +77,16 @@ class ArtifactFile {
  private:
   static kj::AutoCloseFd OpenFolder(int parent, const fs::path& path) {
     const int fd = openat(parent, path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (fd < 0) throw SystemError("cannot open " + path.native());
+    if (fd < 0) FailWithErrno("open", path.native());
     return kj::AutoCloseFd(fd);
   }
 
   kj::AutoCloseFd Write(int folder) const {
     kj::AutoCloseFd file(
         openat(folder, name_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-    if (file.get() < 0) throw SystemError("cannot create " + name_);
+    if (file.get() < 0) FailWithErrno("create", name_);
     const std::string text = content_.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-    if (const ssize_t written = WriteAll(file, text); written < 0) {
+    if (const ssize_t written = WriteOutput(file, text); written < 0) {
       unlinkat(folder, name_.c_str(), 0);
       throw std::system_error(static_cast<int>(-written), std::generic_category(), name_);
     }
@@ -122,7 +114,7 @@ Json SaveEvalArtifact(const Arguments& arguments, Connection& connection,
     std::string path;
     if (kj::runCatchingExceptions([&] { path = write(); }) == nullptr) return {{"artifact", path}};
   }
-  Notify("no folder can be written, so the artifact follows here: " + Dump(file.content()));
+  Notify("no folder can be written, so the artifact follows here: " + DumpJson(file.content()));
   return Json::object();
 }
 

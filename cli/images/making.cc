@@ -2,16 +2,17 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <stdexcept>
 #include <utility>
 
-#include "cli/failure.h"
-#include "cli/host_process.h"
+#include "base/check.h"
+#include "base/descriptors.h"
 #include "cli/images/image_reports.h"
-#include "cli/sandbox_choice.h"
+#include "cli/program.h"
+#include "cli/sandboxes/choice.h"
 #include "cli/standard_streams.h"
 #include "cli/streams/progress_bar.h"
 #include "cli/streams/relay.h"
@@ -30,11 +31,11 @@ class Producer {
     if (source.needs_scratch) {
       const char* given = getenv("TMPDIR");
       scratch_ = Absolute(given != nullptr && *given != '\0' ? given : "/var/tmp") / "splox-XXXXXX";
-      if (mkdtemp(scratch_.data()) == nullptr) throw SystemError("cannot create " + scratch_);
+      if (mkdtemp(scratch_.data()) == nullptr) FailWithErrno("create", scratch_);
       source.argv.push_back(scratch_);
     }
     pid_ = Program(source.argv).Spawn(Program::Own::kProcessGroup, {-1, archive, STDERR_FILENO});
-    ended_ = kj::AutoCloseFd(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+    ended_ = TryOpenProcess(pid_);
   }
 
   ~Producer() noexcept {
@@ -123,8 +124,8 @@ class Maker {
 
 // The descriptors stay open and the upload alive, since its thread may be blocked until we exit.
 void Import(const Arguments& arguments, const std::string& name, const ImageSource& source) {
-  Pipe pipe;
-  const int archive = source.argv.empty() ? OpenArchive(source.file) : pipe.reader.release();
+  Pipe pipe = MakePipe();
+  const int archive = source.argv.empty() ? OpenArchive(source.file) : pipe.read.release();
   Maker maker(arguments);
   auto request = maker.connection.node().importImageRequest();
   request.setName(name);
@@ -141,13 +142,13 @@ void Import(const Arguments& arguments, const std::string& name, const ImageSour
   Detach(upload.SendTo(started.getArchive()));
   if (!source.argv.empty()) {
     // While we hold the pipe open the node sees no end, so the program's failure is the one shown.
-    Producer producer(source, pipe.writer);
+    Producer producer(source, pipe.write);
     auto refused = maker.job.waitRequest().send().then(
         [](auto&&) -> kj::Promise<void> { return kj::NEVER_DONE; });
     maker.Await(producer.WhenEnded(maker.connection).exclusiveJoin(kj::mv(refused)),
                 !source.has_own_progress);
     producer.RequireSuccess();
-    pipe.writer = nullptr;
+    pipe.write = nullptr;
   }
   maker.Keep();
 }

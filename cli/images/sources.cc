@@ -4,6 +4,8 @@
 #include <kj/io.h>
 #include <unistd.h>
 
+#include "base/ascii.h"
+#include "base/check.h"
 #include "base/text.h"
 #include "cli/failure.h"
 #include "cli/node/locations.h"
@@ -41,17 +43,15 @@ fs::path FindRecipe(const std::string& given) {
 }
 
 std::vector<std::string> ReadRecipe(const fs::path& path) {
-  const kj::AutoCloseFd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (file.get() < 0) throw SystemError("cannot read " + path.string());
-  const std::string text = ReadAll(file, kLargestRecipe);
+  const Fd file = CheckFd(open(path.c_str(), O_RDONLY | O_CLOEXEC), "read", path.native());
+  const std::string text = ReadInput(file, kLargestRecipe);
   if (text.size() > kLargestRecipe || text.find('\0') != std::string::npos) {
     throw std::runtime_error(path.string() + " is no recipe, which is UTF-8 text of at most 1 MiB");
   }
   std::vector<std::string> words;
   for (const std::string_view line : Lines(WithoutBom(text))) {
-    const size_t first = line.find_first_not_of(" \t\r");
-    if (first == std::string::npos || line[first] == '#') continue;
-    words.emplace_back(line.substr(first, line.find_last_not_of(" \t\r") + 1 - first));
+    const std::string_view word = TrimmedView(line);
+    if (!word.empty() && !word.starts_with('#')) words.emplace_back(word);
   }
   return words;
 }
@@ -109,7 +109,7 @@ ImageSource SourceToBuild(const Arguments& arguments) {
 
 int OpenArchive(const std::filesystem::path& path) {
   const int file = path == "-" ? STDIN_FILENO : open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) throw SystemError("cannot read " + path.string());
+  if (file < 0) FailWithErrno("read", path.native());
   if (isatty(file) == 1) throw UsageError("standard input is a terminal, and no archive.");
   return file;
 }

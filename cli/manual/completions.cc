@@ -1,5 +1,6 @@
 #include "cli/manual/completions.h"
 
+#include "base/split.h"
 #include "cli/manual/outline.h"
 
 namespace splox::cli::manual {

@@ -2,9 +2,10 @@
 
 #include <map>
 
+#include "base/split.h"
 #include "cli/command_line.h"
 #include "cli/manual/outline.h"
-#include "cli/sandbox_choice.h"
+#include "cli/sandboxes/choice.h"
 
 namespace splox::cli::manual {
 namespace {

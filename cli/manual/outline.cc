@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <iterator>
-#include <sstream>
 
 #include "cli/command_line.h"
 #include "cli/commands/commands.h"
@@ -50,13 +49,6 @@ std::vector<Option> NamedOptions(const Command& command) {
 std::vector<Option> Positionals(const Command& command) { return OwnOptions(command, true); }
 
 bool IsPositional(const Option& option) { return !option.names.starts_with('-'); }
-
-std::vector<std::string> Split(std::string_view text, char separator) {
-  std::istringstream stream{std::string(text)};
-  std::vector<std::string> parts;
-  for (std::string part; std::getline(stream, part, separator);) parts.push_back(part);
-  return parts;
-}
 
 std::string ValueKind(const Command& command, const Option& option) {
   const std::string_view value = IsPositional(option) ? option.names : option.value;

@@ -21,7 +21,6 @@ std::vector<Option> NamedOptions(const Command& command);
 std::vector<Option> Positionals(const Command& command);
 
 bool IsPositional(const Option& option);
-std::vector<std::string> Split(std::string_view text, char separator);
 
 // What a shell can offer for its value: "sandbox", "directory", "file" or "text". Or "flag".
 std::string ValueKind(const Command& command, const Option& option);

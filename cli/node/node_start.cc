@@ -5,10 +5,12 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <stdexcept>
 #include <thread>
 
-#include "cli/failure.h"
-#include "cli/host_process.h"
+#include "base/check.h"
+#include "base/descriptors.h"
+#include "cli/program.h"
 #include "cli/standard_streams.h"
 #include "rpc/local_socket.h"
 
@@ -46,7 +48,7 @@ kj::AutoCloseFd FindNode(const NodeLocation& location) {
                              ". Run as the node's owner or in its configured group, or name "
                              "another directory with --state-dir.");
   }
-  throw SystemError("cannot connect to " + path.string());
+  FailWithErrno("connect to", path.native());
 }
 
 pid_t PeerPid(int socket) {
@@ -71,10 +73,10 @@ StartedNode StartNode(const NodeLocation& location) {
 
   // The directory's holder may be about to listen or about to exit, so each round tries both.
   for (;;) {
-    Pipe ready;
-    const pid_t child = supervisor.Spawn(Program::Own::kSession, {-1, -1, -1, ready.writer});
-    ready.writer = nullptr;
-    const std::string reason = ReadAll(ready.reader, kMaxReasonBytes);
+    Pipe ready = MakePipe();
+    const pid_t child = supervisor.Spawn(Program::Own::kSession, {-1, -1, -1, ready.write});
+    ready.write = nullptr;
+    const std::string reason = ReadInput(ready.read, kMaxReasonBytes);
     if (reason.empty()) {
       kj::AutoCloseFd socket = FindNode(location);
       const bool ours = PeerPid(socket) == child;

@@ -13,7 +13,7 @@ inline const Json& At(const Json& object, const char* key) {
 
 inline std::string Text(const Json& value) {
   if (value.is_null()) return "";
-  return value.is_string() ? value.get<std::string>() : Dump(value);
+  return value.is_string() ? value.get<std::string>() : DumpJson(value);
 }
 
 inline double Number(const Json& value) { return value.is_number() ? value.get<double>() : 0; }

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "cli/sandbox_choice.h"
+#include "cli/sandboxes/choice.h"
 #include "rpc/node.capnp.h"
 
 namespace splox::cli {

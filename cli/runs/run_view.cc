@@ -113,17 +113,18 @@ std::string RunView::Abandon(const std::string& reason) {
   std::string out;
   while (!branches_.empty()) out += LeaveChild(reason);
   if (refused) {
-    out = Show(Dump(
+    out = Show(DumpJson(
         {{"type", "run.started"}, {"run", nullptr}, {"chat", OrNull(chat_)}, {"node", nullptr}}));
   }
-  out += Show(Dump({{"type", "run.finished"},
-                    {"run", OrNull(run_)},
-                    {"chat", OrNull(chat_)},
-                    {"status", refused ? "failed" : "interrupted"},
-                    {"text", ""},
-                    {"iterations", iterations_},
-                    {"usage", {{"input_tokens", input_tokens_}, {"output_tokens", output_tokens_}}},
-                    {"error", {{"message", reason}}}}));
+  out += Show(
+      DumpJson({{"type", "run.finished"},
+                {"run", OrNull(run_)},
+                {"chat", OrNull(chat_)},
+                {"status", refused ? "failed" : "interrupted"},
+                {"text", ""},
+                {"iterations", iterations_},
+                {"usage", {{"input_tokens", input_tokens_}, {"output_tokens", output_tokens_}}},
+                {"error", {{"message", reason}}}}));
   return refused && transcript_ ? "" : out;
 }
 

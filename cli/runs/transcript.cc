@@ -29,7 +29,7 @@ std::string DescribeArguments(const Json& given) {
   std::string text;
   for (const auto& [name, value] : parsed.items()) {
     if (!text.empty()) text += "  ";
-    text += parsed.size() == 1 || name == "command" ? Text(value) : name + "=" + Dump(value);
+    text += parsed.size() == 1 || name == "command" ? Text(value) : name + "=" + DumpJson(value);
   }
   return text;
 }

@@ -31,7 +31,7 @@ ssize_t CopyAll(int from, int to) {
   std::string buffer(128 << 10, '\0');
   for (;;) {
     ssize_t count = ReadSome(from, buffer);
-    if (count > 0) count = WriteAll(to, {buffer.data(), static_cast<size_t>(count)});
+    if (count > 0) count = WriteOutput(to, {buffer.data(), static_cast<size_t>(count)});
     if (count <= 0) return count;
   }
 }
@@ -62,8 +62,8 @@ kj::Promise<ssize_t> AsyncStream::Read(std::span<char> buffer) {
 kj::Promise<ssize_t> AsyncStream::Write(std::string_view bytes) {
   // A pipe that polls as writable has room for PIPE_BUF bytes, so short output needs no thread.
   pollfd writable{fd_, POLLOUT};
-  if (bytes.size() <= PIPE_BUF && poll(&writable, 1, 0) == 1) return WriteAll(fd_, bytes);
-  return OnThread([fd = fd_, bytes] { return WriteAll(fd, bytes); });
+  if (bytes.size() <= PIPE_BUF && poll(&writable, 1, 0) == 1) return WriteOutput(fd_, bytes);
+  return OnThread([fd = fd_, bytes] { return WriteOutput(fd, bytes); });
 }
 
 kj::Promise<ssize_t> AsyncStream::CopyTo(kj::AutoCloseFd pipe) {

@@ -47,12 +47,12 @@ void ProgressBar::Draw(std::string line) {
   if (winsize size{}; ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
     line = line.substr(0, size.ws_col - 1);
   }
-  WriteAll(STDERR_FILENO, "\r" + line + "\x1b[K");
+  WriteOutput(STDERR_FILENO, "\r" + line + "\x1b[K");
   drawn_ = true;
 }
 
 void ProgressBar::Erase() {
-  if (std::exchange(drawn_, false)) WriteAll(STDERR_FILENO, "\r\x1b[K");
+  if (std::exchange(drawn_, false)) WriteOutput(STDERR_FILENO, "\r\x1b[K");
 }
 
 }  // namespace splox::cli

@@ -6,7 +6,7 @@
 
 #include <csignal>
 
-#include "cli/failure.h"
+#include "base/check.h"
 
 namespace splox::cli {
 namespace {
@@ -50,7 +50,7 @@ void Handle(void (*handler)(int)) {
 }  // namespace
 
 RawMode::RawMode() {
-  if (tcgetattr(STDIN_FILENO, &original) < 0) throw SystemError("cannot use the terminal");
+  if (tcgetattr(STDIN_FILENO, &original) < 0) FailWithErrno("use the terminal");
   Handle(RestoreAndObey);
   MakeRaw();
 }

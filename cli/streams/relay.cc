@@ -3,7 +3,7 @@
 #include <cerrno>
 #include <utility>
 
-#include "cli/host_process.h"
+#include "base/descriptors.h"
 #include "cli/node/connection.h"
 #include "rpc/direct_pipe.h"
 
@@ -58,9 +58,9 @@ kj::Promise<void> Download::end(EndContext) { return std::exchange(pipe_emptied_
 
 kj::Promise<void> Download::openPipe(OpenPipeContext context) {
   if (most_collected_ > 0) return Server::openPipe(context);
-  Pipe pipe;
-  context.getResults().setPipe(rpc::OfferPipe(std::move(pipe.writer)));
-  pipe_emptied_ = Checked(stream_.CopyFrom(std::move(pipe.reader))).eagerlyEvaluate(nullptr);
+  Pipe pipe = MakePipe();
+  context.getResults().setPipe(rpc::OfferPipe(std::move(pipe.write)));
+  pipe_emptied_ = Checked(stream_.CopyFrom(std::move(pipe.read))).eagerlyEvaluate(nullptr);
   return kj::READY_NOW;
 }
 

@@ -3,7 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cli/failure.h"
+#include <stdexcept>
+
+#include "base/check.h"
 #include "cli/standard_streams.h"
 #include "jail/protocol/tree/sender.h"
 
@@ -15,7 +17,7 @@ constexpr uint64_t kLargestUpload = 1 << 30;
 void UploadTree(Connection& connection, rpc::Sandbox::Client& sandbox, const std::string& directory,
                 const std::string& path) {
   const kj::AutoCloseFd records(memfd_create("tree", MFD_CLOEXEC));
-  if (records.get() < 0) throw SystemError("cannot read " + directory);
+  if (records.get() < 0) FailWithErrno("read", directory);
   const auto limit = [&](const tree::Tally& tally) {
     if (std::max(tally.bytes, tally.expected_bytes) <= kLargestUpload) return;
     throw std::runtime_error(directory + " holds more than 1 GiB. Use `splox-node cp` for that.");

@@ -1,5 +1,6 @@
 #include "gateway/e2b/api.h"
 
+#include "base/clock.h"
 #include "gateway/e2b/code.h"
 #include "gateway/e2b/control.h"
 #include "gateway/e2b/files.h"

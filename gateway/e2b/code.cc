@@ -4,6 +4,7 @@
 #include <climits>
 #include <csignal>
 
+#include "base/random.h"
 #include "rpc/wire.h"
 
 namespace splox::gateway::e2b {
@@ -193,7 +194,7 @@ asio::awaitable<void> AnswerCode(Exchange& exchange, BoxPtr box) {
   if (exchange.Matches("POST /execute")) co_return co_await Execute(exchange, *box, request);
   Json reply;
   if (exchange.Matches("POST /contexts")) {
-    reply = AddContext(*box, RandomHex(16), request).description;
+    reply = AddContext(*box, RandomId(16), request).description;
   } else if (exchange.Matches("GET /contexts")) {
     ContextFor(*box, Json());
     for (const auto& [id, context] : box->contexts) reply.push_back(context->description);

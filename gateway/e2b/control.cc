@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
+#include "base/random.h"
 #include "gateway/e2b/file_call.h"
 #include "gateway/e2b/listings.h"
 #include "gateway/e2b/network.h"
@@ -83,8 +85,8 @@ asio::awaitable<BoxPtr> FromImage(const Control& call, std::string image) {
 
 // Makes a new one known, or else removes it.
 asio::awaitable<void> Establish(const Control& call, BoxPtr box, double seconds) {
-  box->note.update({{"token", RandomHex(24)},
-                    {"traffic_token", RandomHex(24)},
+  box->note.update({{"token", RandomId(24)},
+                    {"traffic_token", RandomId(24)},
                     {"started_at", NowMilliseconds()}});
   try {
     if (box->is_snapshot()) {

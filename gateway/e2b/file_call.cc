@@ -2,6 +2,8 @@
 
 #include <cerrno>
 
+#include "base/clock.h"
+
 namespace splox::gateway::e2b {
 namespace {
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
+#include "base/random.h"
 #include "gateway/e2b/file_call.h"
 
 namespace splox::gateway::e2b {
@@ -68,8 +70,7 @@ class Watcher {
     file_.TakeFromFeed();
     Json events = Json::array();
     for (Json line; !(line = file_.TakeLine()).is_null();) {
-      std::string type = TextMember(line, "event");
-      std::ranges::transform(type, type.begin(), toupper);
+      const std::string type = Uppercase(TextMember(line, "event"));
       events.push_back(
           {{"name", TextMember(line, "path").substr(top_.size())}, {"type", "EVENT_TYPE_" + type}});
       if (with_entries_ && line.contains("type")) events.back()["entry"] = DescribeEntry(line);
@@ -111,7 +112,7 @@ asio::awaitable<Json> CreateWatcher(ConnectCall& call) {
     throw HttpError(400, "a sandbox has at most 64 watchers.");
   const auto watcher = std::make_shared<Watcher>(call);
   co_await watcher->Start(call.exchange);
-  co_return Json{{"watcherId", call.box->watchers.emplace(RandomHex(8), watcher).first->first}};
+  co_return Json{{"watcherId", call.box->watchers.emplace(RandomId(8), watcher).first->first}};
 }
 
 }  // namespace

@@ -4,18 +4,14 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
+
 namespace splox::gateway::e2b {
 namespace {
 
 constexpr size_t kLongestPartHead = 16 << 10;
 constexpr size_t kExpandedAtOnce = 64 << 10;
 constexpr char kHeaderBlanks[] = " \t\r\n";
-
-std::string InLowerCase(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return tolower(c); });
-  return lower;
-}
 
 // Removes the start of `text` up to one of `stops`, and returns it.
 std::string_view TakeUntil(std::string_view& text, const char* stops) {
@@ -52,7 +48,7 @@ std::optional<std::string> Parameter(std::string_view header, std::string_view n
   for (TakeUntil(header, ";"); !header.empty(); TakeUntil(header, ";")) {
     header.remove_prefix(1);
     SkipAnyOf(header, kHeaderBlanks);
-    const std::string key = InLowerCase(TakeUntil(header, "=;"));
+    const std::string key = Lowercase(TakeUntil(header, "=;"));
     if (!header.starts_with('=')) continue;
     header.remove_prefix(1);
     std::string value = TakeParameterValue(header);
@@ -63,7 +59,7 @@ std::optional<std::string> Parameter(std::string_view header, std::string_view n
 
 // That header of a part's head, with the indented lines that continue it. Empty if it has none.
 std::string_view DispositionIn(std::string_view head) {
-  const size_t start = InLowerCase(head).find("\r\ncontent-disposition:");
+  const size_t start = Lowercase(head).find("\r\ncontent-disposition:");
   if (start == std::string::npos) return {};
   size_t end = head.find("\r\n", start + 2);
   while (end < head.size() - 2 && (head[end + 2] == ' ' || head[end + 2] == '\t'))
@@ -87,7 +83,7 @@ UploadedFiles::UploadedFiles(Exchange& exchange) : exchange_(exchange) {
                     &encoding = exchange.Header("Content-Encoding");
   if (encoding == "gzip") gunzip_ = std::make_unique<Gunzip>();
   if (!gunzip_ && !encoding.empty()) throw HttpError(415, "the only Content-Encoding is gzip.");
-  if (!InLowerCase(type).starts_with("multipart/")) return;
+  if (!Lowercase(type).starts_with("multipart/")) return;
   const std::string boundary = Parameter(type, "boundary").value_or("");
   if (boundary.empty()) throw HttpError(400, "the form has no boundary.");
   delimiter_ = "\r\n--" + boundary;

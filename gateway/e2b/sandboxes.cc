@@ -4,7 +4,9 @@
 #include <set>
 #include <thread>
 
+#include "base/clock.h"
 #include "base/log.h"
+#include "base/random.h"
 #include "rpc/wire.h"
 
 namespace splox::gateway::e2b {
@@ -81,7 +83,7 @@ void Box::WriteVariables(std::map<std::string, std::string> more,
 }
 
 std::string Sandboxes::NewId(bool for_snapshot) {
-  return std::string(for_snapshot ? kSnapshotPrefix : kSandboxPrefix) + RandomHex(kIdBytes);
+  return std::string(for_snapshot ? kSnapshotPrefix : kSandboxPrefix) + RandomId(kIdBytes);
 }
 
 asio::awaitable<void> Sandboxes::Load() { return Survey(true); }

@@ -4,6 +4,7 @@
 
 #include <deque>
 
+#include "base/clock.h"
 #include "gateway/keys.h"
 
 namespace splox::gateway::e2b {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "gateway/e2b/file_call.h"
 #include "gateway/e2b/multipart.h"
 
@@ -12,7 +13,7 @@ void WriteMetadata(const Exchange& exchange, rpc::FileRequest::Builder request) 
   constexpr std::string_view kPrefix = "x-metadata-";
   std::map<std::string, std::string> metadata;
   for (auto [name, value] : exchange.head().fields) {
-    std::ranges::transform(name, name.begin(), tolower);
+    name = Lowercase(name);
     if (name.starts_with(kPrefix)) metadata[name.substr(kPrefix.size())] = value;
   }
   auto labels = request.initMetadata(metadata.size());

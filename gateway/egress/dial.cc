@@ -4,7 +4,6 @@
 
 #include <boost/asio/post.hpp>
 #include <cstring>
-#include <thread>
 
 namespace splox::gateway {
 namespace {
@@ -12,6 +11,7 @@ namespace {
 // An address that stays silent gets less time if there is another to try.
 constexpr std::chrono::seconds kConnectTime(20), kTimeBeforeTheNext(3);
 constexpr size_t kMostAddresses = 16;
+constexpr size_t kMostLookups = 64;  // Of one sandbox at a time. Further ones wait.
 
 using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
 
@@ -46,15 +46,16 @@ kj::AutoCloseFd BeginToConnect(const std::string& address, uint16_t port, int ty
 
 }  // namespace
 
-// Asio's resolver has one thread, on which a slow name would hold up every other.
-asio::awaitable<Lookup> LookUp(std::string host) {
+NameLookups::NameLookups() : threads_(std::make_shared<ThreadPool>(kMostLookups)) {}
+
+asio::awaitable<Lookup> NameLookups::LookUp(std::string host) const {
   const asio::any_io_executor executor = co_await asio::this_coro::executor;
   const auto found = std::make_shared<Lookup>();
   const auto done = std::make_shared<rpc::Wakeup>(executor);
-  std::thread([executor, found, done = done, host = std::move(host)]() mutable {
+  threads_->Run([executor, found, done = done, host = std::move(host)]() mutable {
     *found = LookUpAndWait(host);
     asio::post(executor, [done = std::move(done)] { done->Notify(); });
-  }).detach();
+  });
   co_await done->Wait();
   co_return *found;
 }

@@ -1,9 +1,11 @@
 // Finding and reaching another host.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
+#include "base/thread_pool.h"
 #include "gateway/http/stream.h"
 
 namespace splox::gateway {
@@ -13,7 +15,18 @@ struct Lookup {
   std::vector<std::string> addresses;
   std::string failure;
 };
-asio::awaitable<Lookup> LookUp(std::string host);
+
+// Looks up names for one sandbox, on threads that only its copies share. Asio's resolver has a
+// single thread, on which one sandbox's slow name would hold up every other sandbox.
+class NameLookups {
+ public:
+  NameLookups();
+
+  asio::awaitable<Lookup> LookUp(std::string host) const;
+
+ private:
+  std::shared_ptr<ThreadPool> threads_;
+};
 
 // To the first of the addresses that answers. `type` is SOCK_STREAM or SOCK_DGRAM.
 asio::awaitable<std::unique_ptr<Stream>> Dial(std::vector<std::string> addresses, uint16_t port,

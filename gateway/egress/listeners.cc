@@ -57,6 +57,7 @@ asio::awaitable<void> ServeConnections(asio::io_context& io, kj::AutoCloseFd fd,
   sockaddr_in address{};
   socklen_t size = sizeof address;
   getsockname(listener.fd(), reinterpret_cast<sockaddr*>(&address), &size);
+  const NameLookups lookups;
   for (Connections connections(io);;) {
     co_await connections.AwaitNext(listener);
     kj::AutoCloseFd accepted(accept4(listener.fd(), nullptr, nullptr, SOCK_CLOEXEC));
@@ -65,7 +66,7 @@ asio::awaitable<void> ServeConnections(asio::io_context& io, kj::AutoCloseFd fd,
     } else if (ntohs(address.sin_port) == kDnsPort) {
       connections.Add(rpc::Spawn(io, RelayDnsConnection(std::move(accepted))));
     } else {
-      connections.Add(ServeProxyClient(io, std::move(accepted), gate));
+      connections.Add(ServeProxyClient(io, std::move(accepted), gate, lookups));
     }
   }
 }

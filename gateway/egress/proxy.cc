@@ -28,8 +28,11 @@ std::string ResponseFor(const Rejection& rejection) {
 class ProxyClient {
  public:
   ProxyClient(asio::io_context& io, kj::AutoCloseFd connection, rpc::Gate::Client gate,
-              kj::Own<kj::PromiseFulfiller<void>> cut)
-      : client_(io.get_executor(), std::move(connection)), gate_(kj::mv(gate)), cut_(kj::mv(cut)) {
+              NameLookups lookups, kj::Own<kj::PromiseFulfiller<void>> cut)
+      : client_(io.get_executor(), std::move(connection)),
+        gate_(kj::mv(gate)),
+        lookups_(std::move(lookups)),
+        cut_(kj::mv(cut)) {
     ResetOnClose(true);
   }
   ~ProxyClient() noexcept = default;
@@ -79,7 +82,7 @@ class ProxyClient {
     auto reaching = kj::newPromiseAndFulfiller<void>();  // Settles when it goes out of scope.
     reached_ = reaching.promise.catch_([](kj::Exception&&) {});
     const std::function<void()> cut = [this] { cut_->fulfill(); };
-    upstream_ = co_await Upstream::Open(gate_, std::move(destination), use, cut);
+    upstream_ = co_await Upstream::Open(gate_, lookups_, std::move(destination), use, cut);
   }
 
   // Returns whether requests follow, inside TLS.
@@ -211,6 +214,7 @@ class ProxyClient {
   Stream client_;
   MessageReader requests_{client_};
   rpc::Gate::Client gate_;
+  NameLookups lookups_;
   kj::Own<kj::PromiseFulfiller<void>> cut_;
   std::unique_ptr<Upstream> upstream_;
   kj::Promise<void> reached_ = kj::READY_NOW;
@@ -221,10 +225,10 @@ class ProxyClient {
 }  // namespace
 
 kj::Promise<void> ServeProxyClient(asio::io_context& io, kj::AutoCloseFd connection,
-                                   rpc::Gate::Client gate) {
+                                   rpc::Gate::Client gate, NameLookups lookups) {
   auto cut = kj::newPromiseAndFulfiller<void>();
-  auto client =
-      std::make_shared<ProxyClient>(io, std::move(connection), kj::mv(gate), kj::mv(cut.fulfiller));
+  auto client = std::make_shared<ProxyClient>(io, std::move(connection), kj::mv(gate),
+                                              std::move(lookups), kj::mv(cut.fulfiller));
   auto ended_early = client->WhenAbandoned().exclusiveJoin(kj::mv(cut.promise));
   return rpc::Spawn(io, ProxyClient::Run(client))
       .exclusiveJoin(kj::mv(ended_early))

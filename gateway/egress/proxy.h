@@ -1,6 +1,7 @@
 // The HTTP proxy through which a sandbox reaches the hosts that its rules allow.
 #pragma once
 
+#include "gateway/egress/dial.h"
 #include "rpc/asio_bridge.h"
 #include "rpc/gateway.capnp.h"
 
@@ -8,6 +9,6 @@ namespace splox::gateway {
 
 // Is an HTTP proxy for one connection from a sandbox. Dropping the promise ends that.
 kj::Promise<void> ServeProxyClient(asio::io_context& io, kj::AutoCloseFd connection,
-                                   rpc::Gate::Client gate);
+                                   rpc::Gate::Client gate, NameLookups lookups);
 
 }  // namespace splox::gateway

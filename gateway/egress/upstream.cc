@@ -1,8 +1,6 @@
 #include "gateway/egress/upstream.h"
 
-#include <charconv>
-
-#include "gateway/egress/dial.h"
+#include "base/parse_number.h"
 
 namespace splox::gateway {
 
@@ -11,9 +9,7 @@ Destination Destination::Parse(const std::string& authority, uint16_t default_po
   const size_t colon = authority.rfind(':');
   if (colon != std::string::npos && !authority.ends_with(']')) {
     parsed.host.erase(colon);
-    const char* end = authority.data() + authority.size();
-    const auto [stop, error] = std::from_chars(authority.data() + colon + 1, end, parsed.port);
-    if (error != std::errc() || stop != end) parsed.port = 0;
+    parsed.port = ParseNumber<uint16_t>(authority.substr(colon + 1)).value_or(0);
   }
   if (parsed.host.starts_with('[') && parsed.host.ends_with(']')) {
     parsed.host = parsed.host.substr(1, parsed.host.size() - 2);
@@ -31,6 +27,7 @@ std::string Destination::Text() const {
 }
 
 asio::awaitable<std::unique_ptr<Upstream>> Upstream::Open(rpc::Gate::Client gate,
+                                                          NameLookups lookups,
                                                           Destination destination, Use use,
                                                           std::function<void()> on_revoked) {
   auto request = gate.requestRequest();
@@ -52,7 +49,7 @@ asio::awaitable<std::unique_ptr<Upstream>> Upstream::Open(rpc::Gate::Client gate
   upstream->watch_ = revoked.then(std::move(on_revoked)).eagerlyEvaluate([](kj::Exception&&) {});
   auto report = route.getPassage().failRequest();
   try {
-    co_await upstream->Connect(route);
+    co_await upstream->Connect(route, lookups);
     co_return upstream;
   } catch (const Rejection&) {
     throw;
@@ -64,13 +61,13 @@ asio::awaitable<std::unique_ptr<Upstream>> Upstream::Open(rpc::Gate::Client gate
   throw Rejection(502, told.getRefusal());
 }
 
-asio::awaitable<void> Upstream::Connect(rpc::Route::Reader route) {
+asio::awaitable<void> Upstream::Connect(rpc::Route::Reader route, NameLookups lookups) {
   has_proxy_ = route.hasProxyHost();
   proxy_authorization_ = route.getProxyAuthorization();
-  Lookup found = co_await LookUp(destination.host);
+  Lookup found = co_await lookups.LookUp(destination.host);
   // Behind a proxy, often only that can look up outside names.
   if (found.failure.empty()) found.addresses = co_await Choose(route.getPassage(), found.addresses);
-  if (has_proxy_) found = co_await LookUp(route.getProxyHost());
+  if (has_proxy_) found = co_await lookups.LookUp(route.getProxyHost());
   if (!found.failure.empty()) throw std::runtime_error(found.failure);
   const uint16_t port = has_proxy_ ? route.getProxyPort() : destination.port;
   stream = co_await Dial(found.addresses, port);

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "gateway/egress/dial.h"
 #include "gateway/http/messages.h"
 #include "rpc/gateway.capnp.h"
 
@@ -38,6 +39,7 @@ class Upstream {
 
   // Throws a Rejection. `on_revoked` is called if the rules change against it later.
   static asio::awaitable<std::unique_ptr<Upstream>> Open(rpc::Gate::Client gate,
+                                                         NameLookups lookups,
                                                          Destination destination, Use use,
                                                          std::function<void()> on_revoked);
   ~Upstream() noexcept = default;
@@ -53,7 +55,7 @@ class Upstream {
   std::string identity;
 
  private:
-  asio::awaitable<void> Connect(rpc::Route::Reader route);
+  asio::awaitable<void> Connect(rpc::Route::Reader route, NameLookups lookups);
   asio::awaitable<std::vector<std::string>> Choose(rpc::Passage::Client passage,
                                                    std::vector<std::string> addresses);
   asio::awaitable<void> AskProxyForTunnel();

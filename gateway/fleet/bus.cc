@@ -8,6 +8,7 @@
 #include <boost/asio/post.hpp>
 
 #include "base/log.h"
+#include "base/random.h"
 #include "gateway/http/exchange.h"
 #include "rpc/wire.h"
 
@@ -94,7 +95,7 @@ struct Bus::Connection {
 };
 
 Bus::Bus(asio::io_context& io, rpc::FleetSettings::Reader settings)
-    : io_(io), reply_prefix_("_INBOX." + RandomHex(12) + ".") {
+    : io_(io), reply_prefix_("_INBOX." + RandomId(12) + ".") {
   natsOptions* options = nullptr;
   Require(natsOptions_Create(&options), "start libnats");
   KJ_DEFER(natsOptions_Destroy(options));

@@ -2,6 +2,7 @@
 
 #include <kj/encoding.h>
 
+#include "base/random.h"
 #include "gateway/fleet/peers.h"
 #include "gateway/fleet/run_log.h"
 #include "gateway/fleet/run_server.h"
@@ -15,7 +16,7 @@ namespace {
 constexpr Duration kDrainPollGap(100);
 
 std::string RunIdFor(const std::string& key) {
-  if (key.empty()) return "run_" + RandomHex(8);
+  if (key.empty()) return "run_" + RandomId(8);
   return "run_" + std::string(kj::encodeHex(AsText(Sha256(key)).asBytes()).cStr(), 16);
 }
 

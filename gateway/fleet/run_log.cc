@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
 #include "base/log.h"
+#include "base/random.h"
 #include "rpc/sink_writer.h"
 
 namespace splox::gateway::fleet {
@@ -134,7 +136,7 @@ asio::awaitable<bool> RunLog::AppendEvents(std::string node, std::vector<std::st
     Record piece{at + kMostRecordBytes < lines.size() ? before : after,
                  lines.substr(at, kMostRecordBytes)};
     if (at > 0) piece.head["continues"] = true;
-    piece.head["id"] = RandomHex(8);
+    piece.head["id"] = RandomId(8);
     for (bool is_stored = false; !is_stored;) {
       try {
         is_stored = co_await Append(piece);

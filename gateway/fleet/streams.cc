@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/random.h"
 
 namespace splox::gateway::fleet {
 namespace {
@@ -209,7 +210,7 @@ asio::awaitable<std::vector<Record>> Streams::LastOfEach(Topic stream) {
 
 asio::awaitable<uint64_t> Streams::Append(Topic stream, std::string key, Record record,
                                           uint64_t expected) {
-  if (record["id"].empty()) record.head["id"] = RandomHex(8);
+  if (record["id"].empty()) record.head["id"] = RandomId(8);
   const Header condition{"Nats-Expected-Last-Subject-Sequence", std::to_string(expected)};
   const Json reply = co_await Call(stream.Subject(key), record.Text(), condition);
   if (ErrorOf(reply) ==

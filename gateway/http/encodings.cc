@@ -2,13 +2,10 @@
 
 #include <kj/encoding.h>
 #include <openssl/crypto.h>
-#include <openssl/rand.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
-#include <chrono>
 #include <sstream>
-#include <stdexcept>
 
 namespace splox::gateway {
 namespace {
@@ -49,31 +46,9 @@ std::string Sha256(std::string_view bytes) {
   return {std::begin(digest), std::end(digest)};
 }
 
-std::string RandomHex(size_t bytes) {
-  auto random = kj::heapArray<kj::byte>(bytes);
-  if (RAND_bytes(random.begin(), static_cast<int>(bytes)) != 1)
-    throw std::runtime_error("no random bytes");
-  return TextOf(kj::encodeHex(random));
-}
-
 bool IsSecret(std::string_view given, std::string_view secret) {
   return !secret.empty() &&
          CRYPTO_memcmp(Sha256(given).data(), Sha256(secret).data(), SHA256_DIGEST_LENGTH) == 0;
-}
-
-int64_t NowMilliseconds() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return std::chrono::duration_cast<std::chrono::milliseconds>(now).count();
-}
-
-std::string IsoTime(int64_t milliseconds) {
-  const time_t seconds = std::clamp<int64_t>(milliseconds / 1000, 0, 253'402'300'799);
-  tm parts;
-  char text[40];
-  const size_t size = strftime(text, sizeof text, "%FT%T", gmtime_r(&seconds, &parts));
-  snprintf(text + size, sizeof text - size, ".%03dZ",
-           static_cast<int>(std::max<int64_t>(milliseconds, 0) % 1000));
-  return text;
 }
 
 }  // namespace splox::gateway

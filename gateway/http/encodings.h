@@ -1,7 +1,6 @@
 // Text and bytes, as URLs and JSON carry them.
 #pragma once
 
-#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
@@ -15,12 +14,8 @@ std::string ToBase64(std::string_view bytes);
 std::string FromBase64(std::string_view text);
 
 std::string Sha256(std::string_view bytes);
-std::string RandomHex(size_t bytes);
 
 // In a time that tells nothing of `secret`.
 bool IsSecret(std::string_view given, std::string_view secret);
-
-int64_t NowMilliseconds();
-std::string IsoTime(int64_t milliseconds);
 
 }  // namespace splox::gateway

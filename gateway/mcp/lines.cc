@@ -1,5 +1,6 @@
 #include "gateway/mcp/lines.h"
 
+#include "base/ascii.h"
 #include "gateway/mcp/session.h"
 
 namespace splox::gateway::mcp {
@@ -32,7 +33,7 @@ class LineServer final : public rpc::ByteSink::Server, private kj::TaskSet::Erro
  private:
   void TakeLine() {
     const std::string line = std::exchange(line_, {});
-    if (line.find_first_not_of(" \t\r") == std::string::npos) return;
+    if (IsBlank(line)) return;
     replies_.add(Answer(line).then([this](const Json& reply) -> kj::Promise<void> {
       return reply.is_null() ? kj::READY_NOW : Write(output_, DumpJson(reply) + "\n");
     }));

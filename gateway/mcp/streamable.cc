@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
+#include "base/random.h"
+
 namespace splox::gateway::mcp {
 namespace {
 
@@ -123,7 +126,7 @@ std::string Streamable::Remember(Known known) {
       kMostSessionsOfAKey) {
     sessions_.erase(std::ranges::min_element(sessions_, {}, age));
   }
-  return sessions_.emplace(RandomHex(16), std::move(known)).first->first;
+  return sessions_.emplace(RandomId(16), std::move(known)).first->first;
 }
 
 Streamable::Known& Streamable::Find(const Exchange& exchange, const Key& key,

@@ -3,12 +3,12 @@
 #include <grp.h>
 #include <pwd.h>
 
-#include <charconv>
 #include <cstdio>
 #include <memory>
 #include <optional>
 
 #include "base/check.h"
+#include "base/parse_number.h"
 #include "jail/protocol/layout.h"
 
 namespace splox::jail {
@@ -20,10 +20,8 @@ AccountFile OpenAccountFile(const char* path) { return {fopen(path, "re"), fclos
 
 std::optional<uint32_t> IdIn(const std::string& name) {
   if (!name.starts_with('#')) return std::nullopt;
-  uint32_t id = 0;
-  const char* end = name.data() + name.size();
-  const auto [stop, error] = std::from_chars(name.data() + 1, end, id);
-  if (error != std::errc() || stop != end || id >= kIdsPerSandbox) {
+  const std::optional<uint32_t> id = ParseNumber<uint32_t>(name.substr(1));
+  if (!id || *id >= kIdsPerSandbox) {
     Fail(name + " is no id from #0 to #65535.");
   }
   return id;

@@ -1,7 +1,6 @@
 #include "guest/sudo/request.h"
 
 #include <fcntl.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "base/random.h"
 #include "guest/sudo/rendezvous.h"
 #include "jail/protocol/framing.h"
 
@@ -110,9 +110,7 @@ Fd AcceptKeeper(int listener) {
 }  // namespace
 
 Fd RequestRoot(const SudoCommand& command, bool on_terminal) {
-  uint64_t number;
-  Check(getrandom(&number, sizeof number, 0), "make a name");
-  const std::string rendezvous = std::to_string(number);
+  const std::string rendezvous = std::to_string(RandomNumber());
   const Fd listener = AttachToRendezvous(rendezvous, bind);
   Check(listen(listener, SOMAXCONN), "listen for the keeper");
 

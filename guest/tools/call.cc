@@ -109,7 +109,7 @@ ToolAnswer Conclude(const std::function<Result()>& tool) {
   try {
     Result result = tool();
     ReplaceNuls(result);
-    answer.set_result(result.dump(-1, ' ', false, Result::error_handler_t::replace));
+    answer.set_result(exact::DumpJson(result));
   } catch (const InvalidArguments& refusal) {
     answer.set_invalid_arguments(WithoutNuls(refusal.message));
   } catch (...) {

@@ -2,18 +2,18 @@
 #pragma once
 
 #include <functional>
-#include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/check.h"
+#include "base/exact_json.h"
 #include "jail/protocol/frames.pb.h"
 
 namespace splox::jail {
 
 // A tool's result. Bytes that are not UTF-8, and NUL, reach the caller as U+FFFD.
-using Result = nlohmann::ordered_json;
+using Result = exact::Json;
 
 // A tool refuses with this, or with Fail if its arguments were in order. Write either for a model.
 struct InvalidArguments {

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/split.h"
 #include "base/wording.h"
 #include "cli/terminal.h"
 #include "importer/frameworks/bos_agents.h"
@@ -20,7 +21,7 @@ BosModel ModelInEnvFile(const fs::path& file) {
   const std::string text = ReadText(file);
   for (const std::string_view line : cli::Lines(text)) {
     ++number;
-    Words words = Split(line.substr(0, line.find(" #")), " \t=\"'");
+    Words words = SplitWords(line.substr(0, line.find(" #")), " \t=\"'");
     if (!words.empty() && words[0] == "export") words.erase(words.begin());
     if (words.size() == 2 && words[0] == "BOS_MODEL") model = {words[1], {file, number, words[0]}};
   }
@@ -182,7 +183,7 @@ void LeaveOutOfProject(const Value& config, const Value& runtime, const fs::path
 }  // namespace
 
 Plan ReadBos(const fs::path& file) {
-  const Value config = ParseToml(ReadText(file), file);
+  const Value config = ValueFromToml(ReadText(file), file);
   const fs::path home = file.parent_path();
   Plan plan{.format = "BOS", .documents = {config}};
   const Value runtime = Merge(config["main"], config["runtime"]);  // It was once called [main].

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/wording.h"
 #include "cli/terminal.h"
 #include "importer/providers.h"
@@ -51,7 +52,7 @@ void ReadBosModel(const Value& given, const BosProject& project, Agent& agent, P
   if (const size_t slash = name.find('/'); slash != std::string::npos) {
     provider = name.substr(0, slash);
     name.erase(0, slash + 1);
-    if (Trim(provider).empty() || Trim(name).empty()) {
+    if (IsBlank(provider) || IsBlank(name)) {
       throw BadInput(model.place, "it must be provider/model, as in openai/gpt-4o.");
     }
   }
@@ -150,7 +151,7 @@ Words ReadBosSkills(const BosAccess& access, const Value& preload, const BosProj
     if (access.Excludes(name)) continue;
     if (Has(TextsOf(preload), name)) {
       agent.prompt += (agent.prompt.empty() ? "" : "\n\n") +
-                      Trim(SplitFrontMatter(ReadText(folder / "SKILL.md")).body);
+                      Trimmed(SplitFrontMatter(ReadText(folder / "SKILL.md")).body);
       plan.Note(preload, "The text of each skill was added to the agent's prompt.");
     }
     if (access.Allows(name)) names.push_back(CopySkill(folder, plan));
@@ -242,7 +243,7 @@ void ReadOlderBosLists(const Value& settings, const BosProject& project, Agent& 
 std::string BosPrompt(const Value& prompt) {
   if (!prompt.Is(Kind::kTable)) return prompt.Text();
   Words sections;
-  for (const Value& section : prompt.Members()) sections.push_back(Trim(section.Text()));
+  for (const Value& section : prompt.Members()) sections.push_back(Trimmed(section.Text()));
   return Join(sections, "\n\n");
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/wording.h"
 #include "importer/builder.h"
 #include "importer/syntax/parsers.h"
@@ -18,7 +19,7 @@ Value ReadMarkdownAgent(const fs::path& file, Plan& plan) {
   Markdown markdown = SplitFrontMatter(text);
   Value settings;
   try {
-    if (markdown.front_matter) settings = ParseYaml(*markdown.front_matter, file);
+    if (markdown.front_matter) settings = ValueFromYaml(*markdown.front_matter, file);
   } catch (const BadInput& error) {
     markdown.body = text;
     plan.left_out.insert(
@@ -36,9 +37,9 @@ Value ReadMarkdownAgent(const fs::path& file, Plan& plan) {
   if (settings) plan.documents.push_back(settings);
   Builder body(file);
   body.Add(Kind::kTable, "", 1);
-  if (!Trim(markdown.body).empty()) {
+  if (!IsBlank(markdown.body)) {
     body.Key("system_prompt", 1);
-    body.Add(Kind::kText, Trim(markdown.body), 1);
+    body.Add(Kind::kText, Trimmed(markdown.body), 1);
   }
   return Merge(settings, body.Finish());
 }
@@ -75,8 +76,8 @@ std::vector<fs::path> AgentDirectories(const Value& listed, const fs::path& home
 std::vector<BosSpec> DefinedSpecs(const Value& config, const fs::path& home, Plan& plan) {
   std::vector<BosSpec> specs;
   for (const Value& spec : config["platform"]["agents"].Items()) {
-    if (Trim(spec["name"].Text()).empty()) spec.Fail("this agent needs a name.");
-    Define({Trim(spec["name"].Text()), spec.place(), spec}, specs, plan);
+    if (IsBlank(spec["name"].Text())) spec.Fail("this agent needs a name.");
+    Define({Trimmed(spec["name"].Text()), spec.place(), spec}, specs, plan);
   }
   for (const Value& spec : config["agents"].Members()) {
     Define({spec.name(), spec.place(), spec}, specs, plan);
@@ -86,7 +87,7 @@ std::vector<BosSpec> DefinedSpecs(const Value& config, const fs::path& home, Pla
       Value settings;
       if (file.filename().string().starts_with('.')) continue;
       if (file.extension() == ".toml") {
-        settings = plan.documents.emplace_back(ParseToml(ReadText(file), file));
+        settings = plan.documents.emplace_back(ValueFromToml(ReadText(file), file));
       } else if (file.extension() == ".md") {
         settings = ReadMarkdownAgent(file, plan);
       } else {

@@ -1,5 +1,6 @@
 #include "importer/frameworks/frameworks.h"
 
+#include "base/ascii.h"
 #include "base/wording.h"
 
 namespace splox::importer {
@@ -46,7 +47,8 @@ Plan ReadSource(const fs::path& source, const std::string& environment) {
   const fs::file_status status = fs::status(source, error);
   if (error) throw BadInput({.file = source}, "it cannot be read: " + error.message() + ".");
   const fs::path found = fs::is_directory(status) ? FindInDirectory(source) : source;
-  const std::string extension = fs::is_directory(found) ? "/" : Lower(found.extension());
+  const std::string extension =
+      fs::is_directory(found) ? "/" : Lowercase(found.extension().native());
   if (extension == ".yaml" || extension == ".yml") return ReadNinetrix(found, environment);
   if (!environment.empty()) {
     throw BadInput({.file = found}, "--environment is for Ninetrix's agentfile.yaml only.");

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/ascii.h"
 #include "base/quantities.h"
 #include "base/wording.h"
 #include "cli/terminal.h"
@@ -43,11 +44,11 @@ std::string PromptOf(const Value& metadata) {
   const auto add = [&](const std::string& before, const std::string& text, const char* after) {
     if (!text.empty()) sections.push_back(before + text + after);
   };
-  add("You are a ", Trim(metadata["role"].Text()), ".");
-  add("Goal: ", Trim(metadata["goal"].Text()), "");
-  add("Instructions:\n", Trim(metadata["instructions"].Text()), "");
+  add("You are a ", Trimmed(metadata["role"].Text()), ".");
+  add("Goal: ", Trimmed(metadata["goal"].Text()), "");
+  add("Instructions:\n", Trimmed(metadata["instructions"].Text()), "");
   for (const Value& item : metadata["constraints"].Items()) {
-    constraints.push_back("- " + Trim(item.Text()));
+    constraints.push_back("- " + Trimmed(item.Text()));
   }
   add("Constraints:\n", Join(constraints, "\n"), "");
   return Join(sections, "\n\n");
@@ -276,7 +277,7 @@ Agent ReadNinetrixAgent(const Value& spec, const Value& root, const Words& names
   if (metadata["name"].Text(agent.name) != agent.name) {
     metadata["name"].LeaveOut("An agent is named by its key.");
   }
-  AddText(agent.fields, "description", Trim(metadata["description"].Text()));
+  AddText(agent.fields, "description", Trimmed(metadata["description"].Text()));
   const Value provider = runtime["provider"];
   AddText(agent.fields, "provider",
           ProviderSlug(provider.Text("anthropic"), provider.place(), plan));
@@ -326,7 +327,7 @@ Value InEnvironment(const Value& document, const std::string& environment) {
 }  // namespace
 
 Plan ReadNinetrix(const fs::path& agentfile, const std::string& environment) {
-  Plan plan{.format = "Ninetrix", .documents = {ParseYaml(ReadText(agentfile), agentfile)}};
+  Plan plan{.format = "Ninetrix", .documents = {ValueFromYaml(ReadText(agentfile), agentfile)}};
   const Value root = InEnvironment(plan.documents[0], environment);
   for (const char* key : {"schema_version", "version"}) {
     if (!Has({"", "1", "1.0", "1.1"}, root[key].Spelling())) {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/check.h"
 #include "base/cron.h"
+#include "base/split.h"
 #include "base/wording.h"
 
 namespace splox::importer {
@@ -13,7 +15,7 @@ constexpr size_t kMostTriggers = 500;
 
 // The node checks it again, but by then the line in the source is unknown.
 std::string CheckedCron(const Value& cron) {
-  std::string expression = Join(Split(cron.Text(), " \t\r\n"), " ");
+  std::string expression = Join(SplitWords(cron.Text(), " \t\r\n"), " ");
   try {
     Cron(expression, "").Next(0);
   } catch (const kj::Exception&) {
@@ -30,7 +32,7 @@ std::string FreeTriggerName(const Actor& actor, const std::string& wish) {
 
 Python ReadSchedule(const Value& trigger, const Actor& actor, Plan& plan) {
   std::string message = trigger["message"].Text();
-  if (Trim(message).empty()) {
+  if (IsBlank(message)) {
     message = "Do your scheduled task.";
     plan.Note(trigger, "It has no message, so it sends " + Literal(message));
   }

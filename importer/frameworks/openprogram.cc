@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "importer/frameworks/frameworks.h"
 #include "importer/frameworks/openprogram_tools.h"
 #include "importer/providers.h"
@@ -21,7 +22,7 @@ bool IsInCategories(const Value& categories, const fs::path& skill) {
   const std::string front_matter = SplitFrontMatter(ReadText(file)).front_matter.value_or("");
   if (front_matter.find("\ncategory:") == std::string::npos) return true;
   try {
-    Value category = ParseYaml(front_matter, file)["category"];
+    Value category = ValueFromYaml(front_matter, file)["category"];
     if (category.Is(Kind::kList)) category = category.IsEmpty() ? Value() : category.Items()[0];
     return category.IsEmpty() || MatchesAny(categories, category.Spelling());
   } catch (const BadInput&) {
@@ -62,7 +63,7 @@ void ReadOpenProgramToolsAndSkills(const Value& spec, const fs::path& folder, co
   const fs::path above = fs::canonical(folder / ".").parent_path();
   const fs::path file = (state.empty() ? above.parent_path() : state) / "config.json";
   const bool has_config = (!state.empty() || above.filename() == "agents") && fs::exists(file);
-  const Value config = has_config ? ParseJson(ReadText(file), file) : Value();
+  const Value config = has_config ? ValueFromJson(ReadText(file), file) : Value();
   auto [tools, loads_skills] = ReadOpenProgramTools(spec["tools"], config);
 
   std::map<std::string, fs::path> local;
@@ -88,7 +89,7 @@ void ReadWorkspace(const fs::path& workspace, Agent& agent, Plan& plan) {
     std::error_code error;
     if (!fs::is_regular_file(fs::symlink_status(workspace / name, error))) continue;
     taken.push_back(name);
-    const std::string text = Trim(ReadText(workspace / name));
+    const std::string text = Trimmed(ReadText(workspace / name));
     if (!text.empty()) agent.prompt += (agent.prompt.empty() ? "" : "\n\n") + text;
   }
   for (const fs::path& other : Entries(workspace)) {
@@ -179,12 +180,12 @@ Plan ReadOpenProgram(const std::vector<fs::path>& agent_files, const fs::path& s
   Plan plan{.format = "OpenProgram"};
   std::vector<std::pair<std::string, Value>> claims;
   for (const fs::path& file : agent_files) {
-    const Value spec = plan.documents.emplace_back(ParseJson(ReadText(file), file));
+    const Value spec = plan.documents.emplace_back(ValueFromJson(ReadText(file), file));
     plan.Add(ReadOpenProgramAgent(spec, state, plan));
     if (spec["default"].Flag(false)) claims.emplace_back(plan.agents.back().name, spec["default"]);
   }
   if (const fs::path file = state / "agents.json"; !state.empty() && fs::exists(file)) {
-    ReadAgentIndex(plan.documents.emplace_back(ParseJson(ReadText(file), file)), plan);
+    ReadAgentIndex(plan.documents.emplace_back(ValueFromJson(ReadText(file), file)), plan);
   }
   if (plan.entry.empty()) plan.entry = claims.empty() ? plan.agents[0].name : claims[0].first;
   for (const auto& [name, claim] : claims) {

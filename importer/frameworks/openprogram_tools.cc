@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/split.h"
+
 namespace splox::importer {
 namespace {
 
@@ -63,7 +65,7 @@ struct Selection {
 Words KnownToolNames() {
   Words names;
   for (const ToolName& tool : kOpenProgramTools) {
-    for (const std::string& name : Split(tool.theirs, " ")) names.push_back(name);
+    for (const std::string& name : SplitWords(tool.theirs, " ")) names.push_back(name);
   }
   return names;
 }
@@ -89,7 +91,7 @@ Selection SelectToolset(const Value& name) {
     return {};
   }
   const std::string usual = toolset->has_usual_tools ? kUsualTools : "";
-  return {Split(usual + " " + std::string(toolset->others), " ")};
+  return {SplitWords(usual + " " + std::string(toolset->others), " ")};
 }
 
 Selection SelectPreset(const Value& name) {
@@ -145,7 +147,7 @@ Selection SelectByTable(const Value& table, const ToolSet& tools) {
   // A table from before OpenProgram had modes chooses among the default toolset.
   if (mode.empty() && !is_listed && toolset.Text().empty() && preset.Text().empty() &&
       (enabled || !allowed.Items().empty())) {
-    Narrow(selection, {Split(kUsualTools, " ")});
+    Narrow(selection, {SplitWords(kUsualTools, " ")});
   }
   for (const Value& pattern : mode == "selected" ? std::vector<Value>() : allowed.Items()) {
     const auto matches = [&](const std::string& name) { return MatchesPattern(pattern, name); };

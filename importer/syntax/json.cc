@@ -1,14 +1,14 @@
-#include <algorithm>
+// Turns the events of the JSON parser into a Value, in which every part knows its line.
 #include <sstream>
 
-#include "cli/json_line.h"
+#include "base/exact_json.h"
 #include "importer/builder.h"
 #include "importer/syntax/parsers.h"
 
 namespace splox::importer {
 namespace {
 
-class JsonEvents : public nlohmann::json_sax<cli::Json> {
+class JsonEvents : public nlohmann::json_sax<exact::Json> {
  public:
   JsonEvents(const std::string& text, std::istream& stream, Builder& builder)
       : text_(text), stream_(stream), builder_(builder) {}
@@ -30,10 +30,8 @@ class JsonEvents : public nlohmann::json_sax<cli::Json> {
     return true;
   }
 
-  // What it "last read" may be a credential.
-  bool parse_error(size_t, const std::string&, const cli::Json::exception& error) override {
-    std::string cause = error.what();
-    cause.resize(std::min(cause.find("; last read"), cause.size()));
+  bool parse_error(size_t, const std::string&, const exact::Json::exception& error) override {
+    const std::string cause = json_codec::Describe(error);
     const size_t dash = cause.find(" - ");
     builder_.Fail(Line(), "this is not valid JSON" +
                               (dash == std::string::npos ? "" : ": " + cause.substr(dash + 3)) +
@@ -61,11 +59,11 @@ class JsonEvents : public nlohmann::json_sax<cli::Json> {
 
 }  // namespace
 
-Value ParseJson(const std::string& text, const std::string& file) {
+Value ValueFromJson(const std::string& text, const std::string& file) {
   Builder builder(file);
   std::istringstream stream(text);
   JsonEvents events(text, stream, builder);
-  cli::Json::sax_parse(stream, &events);
+  exact::Json::sax_parse(stream, &events);
   return builder.Finish();
 }
 

@@ -5,8 +5,8 @@
 
 namespace splox::importer {
 
-Value ParseYaml(const std::string& text, const std::string& file);
-Value ParseToml(const std::string& text, const std::string& file);
-Value ParseJson(const std::string& text, const std::string& file);
+Value ValueFromYaml(const std::string& text, const std::string& file);
+Value ValueFromToml(const std::string& text, const std::string& file);
+Value ValueFromJson(const std::string& text, const std::string& file);
 
 }  // namespace splox::importer

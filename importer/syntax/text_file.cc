@@ -6,6 +6,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "importer/syntax/value.h"
@@ -63,7 +64,7 @@ std::vector<fs::path> Entries(const fs::path& directory) {
 Markdown SplitFrontMatter(const std::string& text) {
   const std::vector<std::string_view> lines = cli::Lines(text);
   const auto is_fence = [](std::string_view line) {
-    return line.starts_with("---") && Trim(line) == "---";
+    return line.starts_with("---") && Trimmed(line) == "---";
   };
   if (lines.empty() || !is_fence(lines[0])) return {.body = text};
   const auto fence = std::find_if(lines.begin() + 1, lines.end(), is_fence);

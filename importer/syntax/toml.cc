@@ -59,7 +59,7 @@ std::string WithoutExcerpts(std::string_view description) {
 
 }  // namespace
 
-Value ParseToml(const std::string& text, const std::string& file) {
+Value ValueFromToml(const std::string& text, const std::string& file) {
   Builder builder(file);
   // toml++ recurses once for each part of a dotted key, without a limit.
   constexpr int kMostDots = 20'000;

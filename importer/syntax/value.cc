@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/ascii.h"
 #include "base/wording.h"
 #include "importer/words.h"
 
@@ -123,7 +124,7 @@ std::string Value::Choice(const std::vector<std::string>& choices) const {
 
 bool Value::Flag(bool fallback) const {
   Use(Kind::kFlag);
-  return *this ? Has({"true", "yes", "on"}, Lower(node_->text)) : fallback;
+  return *this ? Has({"true", "yes", "on"}, Lowercase(node_->text)) : fallback;
 }
 
 // Quoted numbers count too: Ninetrix's own manual writes cpu: "1.0".

@@ -8,6 +8,7 @@
 #include <sstream>
 #include <utility>
 
+#include "base/ascii.h"
 #include "cli/terminal.h"
 #include "importer/builder.h"
 #include "importer/syntax/parsers.h"
@@ -18,7 +19,7 @@ namespace {
 
 // As YAML 1.1 has it, which is what Python's parser reads.
 Kind KindOfPlain(std::string text) {
-  if (Has({"true", "false", "yes", "no", "on", "off"}, Lower(text))) return Kind::kFlag;
+  if (Has({"true", "false", "yes", "no", "on", "off"}, Lowercase(text))) return Kind::kFlag;
   if (text.empty() || text.find_first_not_of("0123456789+-._eE") != std::string::npos ||
       text[0] == '_') {
     return Kind::kText;
@@ -180,7 +181,7 @@ std::string InvisibleCause(const std::string& text, size_t line) {
 
 }  // namespace
 
-Value ParseYaml(const std::string& text, const std::string& file) {
+Value ValueFromYaml(const std::string& text, const std::string& file) {
   Builder builder(file);
   RefuseWhatYamlCppMisreads(text, builder);
   // Without an end marker, yaml-cpp 0.7 lets an open quote swallow the rest of the file.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/clock.h"
 #include "base/descriptors.h"
 #include "jail/process_tree.h"
 #include "jail/protocol/frames.pb.h"
@@ -194,8 +195,7 @@ void Jail::Thaw() {
 }
 
 double Jail::RunningSeconds() const {
-  const std::chrono::duration<double> now = std::chrono::steady_clock::now().time_since_epoch();
-  return paused_at_.value_or(now.count() - paused_seconds_);
+  return paused_at_.value_or(SteadySeconds() - paused_seconds_);
 }
 
 Task<void> Jail::AfterRunning(double seconds) {

@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "base/descriptors.h"
+#include "base/thread_pool.h"
 #include "jail/host/link_seal.h"
 #include "jail/protocol/layout.h"
 
@@ -96,9 +97,8 @@ class Links {
   std::unique_ptr<nl_sock, void (*)(nl_sock*)> socket_ = Held(nl_socket_alloc(), nl_socket_free);
 };
 
-}  // namespace
-
-void ConnectVeth(const Veth& veth, int network) {
+// Leaves the calling thread in `network`.
+void EnterAndConnect(const Veth& veth, int network) {
   Links outer;
   Check(setns(network, CLONE_NEWNET), "enter the sandbox's network");
   // ping needs no raw socket then. The kernel takes only ids below 2^31.
@@ -115,6 +115,12 @@ void ConnectVeth(const Veth& veth, int network) {
   outer.BringUp(veth.name, veth.host_address, veth.inner_address);
   const int index = inner.BringUp(kInnerLink, veth.inner_address, veth.host_address);
   inner.SetDefaultRoute(index, veth.host_address);
+}
+
+}  // namespace
+
+void ConnectVeth(const Veth& veth, int network) {
+  OnThrowawayThread([&] { EnterAndConnect(veth, network); });
 }
 
 std::vector<std::string> LinksNamed(const std::string& prefix) {

@@ -14,8 +14,8 @@ struct Veth {
   uint32_t first_host_id;
 };
 
-// Does whatever is left to do, so it also completes the link of an adopted sandbox. The calling
-// thread is left in the network namespace `network`.
+// Does whatever is left to do, so it also completes the link of an adopted sandbox. `network` is
+// the sandbox's network namespace. Blocks.
 void ConnectVeth(const Veth& veth, int network);
 
 std::vector<std::string> LinksNamed(const std::string& prefix);

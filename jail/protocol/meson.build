@@ -21,5 +21,4 @@ jail_tree = static_library('jail_tree',
   'tree/receiver.cc',
   'tree/records.cc',
   'tree/sender.cc',
-  'tree/unnamed_file.cc',
   dependencies: base)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "loop/providers/failure.h"
 #include "loop/providers/pieces.h"
 #include "loop/providers/settings.h"

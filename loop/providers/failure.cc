@@ -3,10 +3,10 @@
 #include <curl/curl.h>
 
 #include <algorithm>
-#include <charconv>
 #include <ctime>
 #include <random>
 
+#include "base/parse_number.h"
 #include "loop/json.h"
 #include "loop/providers/dialect.h"
 
@@ -59,9 +59,8 @@ std::string OwnWords(const Json& parsed, std::string_view body) {
 
 std::optional<milliseconds> ReadDelay(const std::string& text, double unit_ms) {
   constexpr double kYearMs = 365 * 86400e3;
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || *end != '\0' || !(number >= 0)) return std::nullopt;
+  const double number = ParseNumber<double>(text).value_or(-1);
+  if (!(number >= 0)) return std::nullopt;
   return milliseconds(static_cast<int64_t>(std::min(number * unit_ms, kYearMs)));
 }
 

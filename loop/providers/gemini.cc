@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 
+#include "base/ascii.h"
 #include "loop/providers/failure.h"
 #include "loop/providers/pieces.h"
 #include "loop/providers/settings.h"
@@ -40,11 +41,6 @@ constexpr std::pair<std::string_view, Message::Finish> kFinishes[] = {
     {"PROHIBITED_CONTENT", Message::Finish::kFiltered},
     {"SPII", Message::Finish::kFiltered},
 };
-
-std::string Upper(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  return text;
-}
 
 Json TextPart(const std::string& text) { return {{"text", text}}; }
 
@@ -115,14 +111,14 @@ Json EncodeGeneration(const Settings& settings) {
     config["seed"] = static_cast<int32_t>(seed.get<int64_t>());
   }
   for (const Json& modality : settings.Value("modalities")) {
-    config["responseModalities"].push_back(Upper(modality.get<std::string>()));
+    config["responseModalities"].push_back(Uppercase(modality.get<std::string>()));
   }
   if (settings.effort().empty()) return config;
   Json& thinking = config["thinkingConfig"];
   if (settings.Thinks("budget")) {
     thinking["thinkingBudget"] = settings.Budget(kGeminiBudgets);
   } else {
-    thinking["thinkingLevel"] = Upper(settings.effort());
+    thinking["thinkingLevel"] = Uppercase(settings.effort());
   }
   if (settings.Value("reasoning") != "off") thinking["includeThoughts"] = true;
   return config;
@@ -206,7 +202,7 @@ HttpRequest EncodeGeminiRequest(const Provider& provider, const Prompt& prompt) 
   }
   if (const std::string& choice = settings.tool_choice(); !choice.empty()) {
     Json& calling = body["toolConfig"]["functionCallingConfig"];
-    calling["mode"] = choice == "required" ? "ANY" : Upper(choice);
+    calling["mode"] = choice == "required" ? "ANY" : Uppercase(choice);
     if (!settings.chosen_tool().empty()) {
       calling["allowedFunctionNames"].push_back(settings.chosen_tool());
     }

@@ -145,10 +145,6 @@ Json Turns::Take() {
   return std::move(turns_);
 }
 
-bool IsBlank(std::string_view text) {
-  return text.find_first_not_of(" \t\r\n") == std::string_view::npos;
-}
-
 std::string DataUrl(const Image& image) {
   return "data:" + image.media_type + ";base64," + image.data;
 }

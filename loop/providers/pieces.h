@@ -80,8 +80,6 @@ class Turns {
   Json turns_ = Json::array();
 };
 
-bool IsBlank(std::string_view text);
-
 std::string DataUrl(const Image& image);
 
 // `path`, below `version` unless the base URL ends in a version of its own.

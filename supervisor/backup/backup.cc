@@ -116,9 +116,8 @@ class Backup {
 
   // A sandbox's disk comes before its checkpoints, so that a restore lays it out in one piece.
   kj::Promise<void> Write(Fd records, Fd pipe) {
-    return site_.loop.OnThread([&site = site_, inventory = inventory_, sources = sources_,
-                                layers = layers_, records = std::move(records),
-                                pipe = std::move(pipe)]() mutable {
+    auto write = [&site = site_, inventory = inventory_, sources = sources_, layers = layers_,
+                  records = std::move(records), pipe = std::move(pipe)]() mutable {
       Plan plan{std::move(records), {"proxy-authority.pem"}};
       plan.paths.insert(plan.paths.end(), layers.begin(), layers.end());
       for (const std::string& id : inventory->artifacts) plan.paths.push_back("artifacts/" + id);
@@ -134,7 +133,8 @@ class Backup {
       }
       if (!plan.disks.empty()) plan.store = site.disks.OpenStore();
       RunWriter(site.state_dir, plan, pipe);
-    });
+    };
+    return site_.loop.OnThread(std::move(write), WorkKind::kRemote);
   }
 
   Site& site_;

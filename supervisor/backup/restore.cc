@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <ctime>
 
+#include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/host_process.h"
 #include "base/names.h"
@@ -79,11 +80,7 @@ Fd EndNode(const Config& config, const fs::path& state_dir) {
 }
 
 fs::path NameForReplacedState(const fs::path& state_dir) {
-  const time_t now = time(nullptr);
-  tm parts;
-  char date[32];
-  strftime(date, sizeof date, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &parts));
-  return state_dir / ("replaced." + std::string(date) + "." + RandomId(2));
+  return state_dir / ("replaced." + TimeForFileName(NowMilliseconds()) + "." + RandomId(2));
 }
 
 void MoveState(const fs::path& from, const fs::path& to) {

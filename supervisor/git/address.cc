@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/ascii.h"
 #include "base/check.h"
 
 namespace splox::git {
@@ -15,12 +16,6 @@ constexpr auto kNowhere = std::string_view::npos;
 
 constexpr std::pair<std::string_view, std::string_view> kSchemesAndPorts[] = {{"https://", ":443"},
                                                                               {"http://", ":80"}};
-
-std::string Lower(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) c = static_cast<char>(tolower(static_cast<unsigned char>(c)));
-  return lower;
-}
 
 std::string Decoded(std::string_view text) {
   const auto decoded = kj::decodeUriComponent(kj::arrayPtr(text.data(), text.size()));
@@ -55,7 +50,7 @@ std::string NormalPath(std::string_view path, bool of_url) {
 }
 
 std::string NormalHost(std::string_view authority, std::string_view default_port) {
-  std::string host = Lower(authority);
+  std::string host = Lowercase(authority);
   if (host.empty() ||
       host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-_:[]") != kNowhere) {
     Fail("the URL's host is not a name or an address, with an optional port");
@@ -74,7 +69,7 @@ std::string NormalAddress(std::string_view text) {
     return path.empty() ? "/" : path;
   }
   for (const auto& [scheme, port] : kSchemesAndPorts) {
-    if (!Lower(text).starts_with(scheme)) continue;
+    if (!Lowercase(text).starts_with(scheme)) continue;
     text.remove_prefix(scheme.size());
     const std::string_view authority = text.substr(0, text.find('/'));
     if (authority.find('@') != kNowhere) {

@@ -178,10 +178,14 @@ kj::Promise<T> Link::OnThread(Work work) {
     std::unique_lock turn(mirror->turn, std::defer_lock);
     while (!turn.try_lock()) leash->Await(-1);
     mirror->Tidy();
-    HostGit git(remote, mirror->home, mirror->user, *leash);
-    return work(*mirror, git);
+    T result;
+    OnThrowawayThread([&] {  // HostGit gives its thread a mount namespace and no_new_privs.
+      HostGit git(remote, mirror->home, mirror->user, *leash);
+      result = work(*mirror, git);
+    });
+    return result;
   };
-  return loop_.ComputeOnThread<T>(std::move(in_turn)).attach(kj::defer([leash] {
+  return loop_.ComputeOnThread<T>(std::move(in_turn), WorkKind::kRemote).attach(kj::defer([leash] {
     leash->Cancel();
   }));
 }

@@ -45,7 +45,8 @@ kj::Promise<std::string> OutgoingResult(Run& run, std::string json) {
   return run.site().loop.ComputeOnThread<std::string>(
       [secrets = run.secrets(), json = std::move(json)]() mutable {
         return secrets.RedactJson(std::move(json), JsonPlace::kText);
-      });
+      },
+      WorkKind::kParsing);
 }
 
 template <typename Builder>

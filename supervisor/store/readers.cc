@@ -30,7 +30,7 @@ Task<void> Readers::Work(EventLoop& loop) {
       query(*reader);
     };
     try {
-      co_await loop.OnThread(std::move(read));
+      co_await loop.OnThread(std::move(read), WorkKind::kDatabase);
       job.done->fulfill();
     } catch (...) {
       const std::string failure = CurrentFailure();

@@ -71,7 +71,7 @@ Task<void> WriteAheadLog::SyncForWaiting(EventLoop& loop) {
       Check(fdatasync(synced_log_), "write", path_.native());
     };
     try {
-      co_await loop.OnThread(std::move(sync));
+      co_await loop.OnThread(std::move(sync), WorkKind::kDatabase);
       for (auto& each : waiting) each->fulfill();
     } catch (...) {
       const std::string failure = CurrentFailure();
@@ -120,7 +120,7 @@ Task<void> WriteAheadLog::Checkpoint(EventLoop& loop) {
     has_caught_up = co_await CatchUp(loop);
   }
   auto start_over = [this, has_caught_up] { StartOver(has_caught_up); };
-  co_await loop.OnThread(std::move(start_over));
+  co_await loop.OnThread(std::move(start_over), WorkKind::kDatabase);
 }
 
 // Holds up no writer, and so fails if there was one. It leaves the log pinned.
@@ -132,7 +132,8 @@ Task<bool> WriteAheadLog::CatchUp(EventLoop& loop) {
   pin_.Execute("BEGIN; PRAGMA schema_version");
   const uint64_t commits = commits_;
   auto copy = [this] { return CopyPages(SQLITE_CHECKPOINT_PASSIVE); };
-  const bool has_copied_all = co_await loop.ComputeOnThread<bool>(std::move(copy));
+  const bool has_copied_all =
+      co_await loop.ComputeOnThread<bool>(std::move(copy), WorkKind::kDatabase);
   co_return commits == commits_&& has_copied_all;
 }
 

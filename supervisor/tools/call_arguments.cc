@@ -22,13 +22,16 @@ Task<std::optional<std::string>> CallArguments::Check(const Tool& tool) {
   } catch (const kj::Exception&) {  // A thread has more time.
   }
   auto check = [tool, json = json_] { return FindProblem(tool, *json); };
-  co_return co_await loop_.ComputeOnThread<std::optional<std::string>>(std::move(check));
+  co_return co_await loop_.ComputeOnThread<std::optional<std::string>>(std::move(check),
+                                                                       WorkKind::kParsing);
 }
 
 void CallArguments::Discard() {
   if (!is_large_ || !json_) return;
-  loop_.Detach(kj::evalNow(
-      [this] { return loop_.OnThread([json = std::move(json_)]() mutable { json = nullptr; }); }));
+  loop_.Detach(kj::evalNow([this] {
+    return loop_.OnThread([json = std::move(json_)]() mutable { json = nullptr; },
+                          WorkKind::kParsing);
+  }));
 }
 
 }  // namespace splox

@@ -56,7 +56,8 @@ Task<ToolResult> AskWorker(jail::Jail& jail, jail::ToolCall call, double seconds
 Task<ToolResult> AskWorkerWithLarge(Run& run, jail::ToolCall call, const Json& arguments,
                                     double seconds, std::vector<Fd> attached) {
   auto write = [arguments] { return Dump(arguments); };
-  std::string text = co_await run.site().loop.ComputeOnThread<std::string>(std::move(write));
+  std::string text =
+      co_await run.site().loop.ComputeOnThread<std::string>(std::move(write), WorkKind::kParsing);
   call.set_arguments(std::move(text));
   co_return co_await AskWorker(run.sandbox().jail(), std::move(call), seconds, std::move(attached));
 }

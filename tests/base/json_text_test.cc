@@ -6,6 +6,7 @@
 #include <random>
 
 #include "base/check.h"
+#include "base/exact_json.h"
 
 namespace splox {
 namespace {
@@ -55,6 +56,12 @@ TEST(JsonTextTest, SlicingAndSplicingAgreeWithTheParser) {
 TEST(JsonTextTest, TextPassedOnKeepsItsOrderAndLargeIntegers) {
   const std::string value = R"({"z":123456789012345678901234567890,"a":1.10})";
   EXPECT_EQ(MemberText(ObjectText({{"ok", "true"}, {"value", value}}), "value"), value);
+}
+
+TEST(JsonTextTest, OnlyTheExactKindOfValueKeepsOrderAndDigits) {
+  const std::string text = R"({"z":[{"\"":100000000000000000000},{}],"a":{"b":[1.5,"x",null]}})";
+  EXPECT_EQ(exact::DumpJson(exact::ParseJson(text)), text);
+  EXPECT_EQ(Dump(ParseJson(text)), R"({"a":{"b":[1.5,"x",null]},"z":[{"\"":1e+20},{}]})");
 }
 
 TEST(JsonTextTest, TheLastOfRepeatedKeysCountsAsForTheParser) {

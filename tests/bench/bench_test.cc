@@ -6,7 +6,7 @@
 
 #include "bench/report.h"
 
-namespace splox::cli::bench {
+namespace splox::bench {
 namespace {
 
 using testing::ContainsRegex;
@@ -55,4 +55,4 @@ TEST(Bench, MemoryInUseLeavesOutFileCacheAndEveryFreePage) {
 }
 
 }  // namespace
-}  // namespace splox::cli::bench
+}  // namespace splox::bench

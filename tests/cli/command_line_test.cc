@@ -6,7 +6,7 @@
 
 #include "cli/commands/commands.h"
 #include "cli/failure.h"
-#include "cli/sandbox_choice.h"
+#include "cli/sandboxes/choice.h"
 
 namespace splox::cli {
 namespace {

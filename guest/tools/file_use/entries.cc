@@ -65,9 +65,7 @@ const std::string& EntryWriter::NameOf(const char* file, uint32_t id) {
   return known->second;
 }
 
-void EntryWriter::WriteLine(const Result& line) {
-  Write(line.dump(-1, ' ', false, Result::error_handler_t::replace) + "\n");
-}
+void EntryWriter::WriteLine(const Result& line) { Write(exact::DumpJson(line) + "\n"); }
 
 void EntryWriter::Write(std::string_view bytes) {
   has_written_ = true;

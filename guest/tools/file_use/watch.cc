@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <set>
 
+#include "base/unnamed_file.h"
 #include "guest/tools/file_use/entries.h"
-#include "jail/protocol/tree/unnamed_file.h"
 
 namespace splox::jail {
 namespace {
@@ -56,7 +56,7 @@ class DirectoryWatch {
   void Report(const inotify_event& event) {
     const std::string path = std::filesystem::path(paths_[event.wd]) / event.name;
     // A draft is not shown, and its rename over a file is shown as a write of that file.
-    if (std::string_view(event.name).starts_with(tree::UnnamedFile::kHiddenPrefix)) {
+    if (std::string_view(event.name).starts_with(UnnamedFile::kHiddenPrefix)) {
       if (event.cookie != 0) draft_cookies_.insert(event.cookie);
       return;
     }

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/check.h"
+#include "base/text.h"
 
 namespace splox::jail {
 namespace {
@@ -22,8 +23,7 @@ size_t SequenceLength(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   const size_t length = std::countl_one(lead);
   if (lead < 0xc2 || lead > 0xf4 || length > text.size()) return 0;
-  const auto continues = [](char byte) { return (byte & 0xc0) == 0x80; };
-  return std::ranges::all_of(text.substr(1, length - 1), continues) ? length : 0;
+  return std::ranges::none_of(text.substr(1, length - 1), StartsCharacter) ? length : 0;
 }
 
 }  // namespace

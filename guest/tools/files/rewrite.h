@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/unnamed_file.h"
 #include "guest/tools/files/regular_file.h"
-#include "jail/protocol/tree/unnamed_file.h"
 
 namespace splox::jail {
 
@@ -36,7 +36,7 @@ class FileDraft {
   std::string path_;
   std::string name_;  // In `directory_`, where the path's links lead.
   Fd directory_;
-  std::optional<tree::UnnamedFile> draft_;
+  std::optional<UnnamedFile> draft_;
   bool is_beside_file_ = true;
 };
 

@@ -1,4 +1,6 @@
 // The repo tools that change a checkout and need no remote.
+#include "base/ascii.h"
+#include "base/split.h"
 #include "guest/tools/repo/checkout.h"
 #include "guest/tools/repo/tools.h"
 
@@ -41,7 +43,7 @@ bool IsBranch(Checkout& checkout, const std::string& name) {
 
 Result RepoCommit(Call& call) {
   const std::string message = call["message"];
-  if (message.find_first_not_of(" \t\r\n") == std::string::npos) {
+  if (IsBlank(message)) {
     throw InvalidArguments{"`message` is empty. Say what the change does."};
   }
   Checkout checkout(call);

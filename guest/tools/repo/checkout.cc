@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/split.h"
 #include "jail/protocol/layout.h"
 
 namespace splox::jail {
@@ -37,15 +38,6 @@ std::string Chomped(std::string text) {
 Words operator+(Words first, const Words& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
-}
-
-Words Split(std::string_view text, char end) {
-  Words parts;
-  while (!text.empty()) {
-    parts.emplace_back(text.substr(0, text.find(end)));
-    text.remove_prefix(std::min(text.size(), parts.back().size() + 1));
-  }
-  return parts;
 }
 
 void ListFiles(Result& result, const std::string& key, Words files) {

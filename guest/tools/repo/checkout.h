@@ -13,9 +13,6 @@ using Words = std::vector<std::string>;
 
 Words operator+(Words first, const Words& second);
 
-// Every part ends with `end`, except perhaps the last.
-Words Split(std::string_view text, char end);
-
 // Sets `key` to the first thousand names, and counts any others.
 void ListFiles(Result& result, const std::string& key, Words files);
 

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <set>
 
+#include "base/split.h"
 #include "guest/tools/repo/checkout.h"
 #include "guest/tools/repo/tools.h"
 

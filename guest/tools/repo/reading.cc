@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/split.h"
 #include "guest/init/capture.h"
 #include "guest/tools/repo/checkout.h"
 #include "guest/tools/repo/tools.h"

@@ -1,12 +1,13 @@
 #include "jail/protocol/tree/place.h"
 
 #include <fcntl.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <filesystem>
+
+#include "base/random.h"
 
 namespace splox::tree {
 namespace {
@@ -44,9 +45,7 @@ void RequireReplaceable(const Place& place) {
 
 Draft::Draft(Place place) : place_(std::move(place)) {
   RequireReplaceable(place_);
-  uint64_t number;
-  Check(getrandom(&number, sizeof number, 0), "make a name");
-  name_ = ".splox-" + std::to_string(number);
+  name_ = ".splox-" + std::to_string(RandomNumber());
 }
 
 Draft::~Draft() {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "base/descriptors.h"
+#include "base/unnamed_file.h"
 #include "jail/protocol/tree/place.h"
-#include "jail/protocol/tree/unnamed_file.h"
 
 namespace splox::tree {
 namespace {

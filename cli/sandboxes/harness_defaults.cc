@@ -1,12 +1,13 @@
-#include "cli/harness_defaults.h"
+#include "cli/sandboxes/harness_defaults.h"
 
 #include <fcntl.h>
 #include <kj/io.h>
 #include <sys/stat.h>
 
 #include <charconv>
+#include <stdexcept>
 
-#include "cli/failure.h"
+#include "base/check.h"
 #include "cli/terminal.h"
 #include "rpc/sandbox_toml.h"
 
@@ -16,7 +17,7 @@ std::string ReadHarnessDefaults(const std::filesystem::path& harness) {
   const std::filesystem::path path = harness / sandbox_toml::kName;
   const int fd = open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
   if (fd < 0 && (errno == ENOENT || errno == ENOTDIR)) return "";
-  if (fd < 0 && errno != ELOOP) throw SystemError("cannot read " + path.native());
+  if (fd < 0 && errno != ELOOP) FailWithErrno("read", path.native());
   if (fd < 0) throw std::runtime_error(sandbox_toml::kUnfit);
   kj::FdInputStream file{kj::AutoCloseFd(fd)};
   struct stat status;

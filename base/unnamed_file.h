@@ -1,3 +1,4 @@
+// Writing a file whole or not at all.
 #pragma once
 
 #include <sys/types.h>
@@ -7,7 +8,7 @@
 
 #include "base/check.h"
 
-namespace splox::tree {
+namespace splox {
 
 // A new file that gets its name only once it is whole, so that a writer which is killed leaves
 // nothing. Where the file system has no such files (overlays before Linux 6.10, NFS), it has a
@@ -37,4 +38,4 @@ class UnnamedFile {
   std::string hidden_name_;  // Or empty.
 };
 
-}  // namespace splox::tree
+}  // namespace splox

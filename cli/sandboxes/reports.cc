@@ -1,11 +1,11 @@
-#include "cli/sandbox_reports.h"
+#include "cli/sandboxes/reports.h"
 
 #include <algorithm>
 
 #include "base/quantities.h"
 #include "cli/json_line.h"
 #include "cli/node/connection.h"
-#include "cli/sandbox_choice.h"
+#include "cli/sandboxes/choice.h"
 #include "cli/standard_streams.h"
 
 namespace splox::cli {

@@ -1,11 +1,11 @@
-#include "cli/sandbox_choice.h"
+#include "cli/sandboxes/choice.h"
 
 #include <algorithm>
 
 #include "cli/failure.h"
-#include "cli/harness_defaults.h"
 #include "cli/node/connection.h"
 #include "cli/node/locations.h"
+#include "cli/sandboxes/harness_defaults.h"
 #include "cli/standard_streams.h"
 #include "cli/streams/tree_upload.h"
 

@@ -1,21 +1,19 @@
-#include "jail/protocol/tree/unnamed_file.h"
+#include "base/unnamed_file.h"
 
 #include <fcntl.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
 
 #include "base/descriptors.h"
+#include "base/random.h"
 
-namespace splox::tree {
+namespace splox {
 namespace {
 
 std::string NewHiddenName() {
-  uint64_t number;
-  Check(getrandom(&number, sizeof number, 0), "make a name");
-  return std::string(UnnamedFile::kHiddenPrefix) + std::to_string(number);
+  return std::string(UnnamedFile::kHiddenPrefix) + std::to_string(RandomNumber());
 }
 
 }  // namespace
@@ -57,4 +55,4 @@ bool UnnamedFile::Link(const std::string& name) const {
 // A network file system reports a failed write only when a descriptor is closed.
 bool UnnamedFile::Flush() const { return hidden_name_.empty() || close(dup(fd_)) == 0; }
 
-}  // namespace splox::tree
+}  // namespace splox

@@ -1,7 +1,6 @@
-// Other programs on this host.
+// The programs that the CLI starts or becomes.
 #pragma once
 
-#include <kj/io.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -9,22 +8,22 @@
 #include <string>
 #include <vector>
 
+#include "base/host_program.h"
+
 namespace splox::cli {
 
-// A program's start, prepared once. It gets / as its directory, default signal handling, and no
-// descriptor but those given.
+// A program that can be started any number of times. It gets / as its directory, default signal
+// handling, and no descriptor but those given.
 class Program {
  public:
   // argv[0] is a path. Without `env`, the program has ours.
   explicit Program(std::vector<std::string> argv,
                    std::optional<std::vector<std::string>> env = std::nullopt);
-  Program(const Program&) = delete;
 
-  // What it gets of its own. Either keeps it from our terminal's Ctrl-C.
-  enum class Own : uint8_t { kProcessGroup, kSession };
+  using Own = HostProgram::Own;
 
-  // The program's descriptor N is fds[N], or /dev/null for -1. Each must be at least N.
-  pid_t Spawn(Own own, std::initializer_list<int> fds) const;
+  // The program's descriptor N is fds[N], or /dev/null for -1.
+  pid_t Spawn(Own own, std::vector<int> fds) const;
 
   // Runs it to its end with its output on pipes, and returns its standard output. Throws, with what
   // it wrote on standard error, if it fails or falls silent for that long.
@@ -34,19 +33,8 @@ class Program {
   [[noreturn]] void Exec() const;
 
  private:
-  char* const* envp() const;
-
   std::vector<std::string> argv_;
-  std::optional<std::vector<std::string>> env_;
-  std::vector<char*> argv_pointers_;
-  std::vector<char*> env_pointers_;
-};
-
-struct Pipe {
-  Pipe();
-
-  kj::AutoCloseFd reader;
-  kj::AutoCloseFd writer;
+  std::vector<std::string> env_;
 };
 
 // Waits for a child. Its exit status, or 128 + the signal. `peak_bytes` gets the most memory
@@ -62,7 +50,7 @@ class ProcessWatch {
   bool AwaitEnd(int timeout_ms) const;
 
  private:
-  kj::AutoCloseFd fd_;
+  Fd fd_;
 };
 
 }  // namespace splox::cli

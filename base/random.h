@@ -1,0 +1,15 @@
+// Values that nobody can guess, from the kernel.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace splox {
+
+uint64_t RandomNumber();
+
+// That many bytes, in hexadecimal.
+std::string RandomId(size_t bytes);
+
+}  // namespace splox
