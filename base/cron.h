@@ -9,7 +9,7 @@
 
 namespace splox {
 
-// When a schedule fires. docs/actors.md has the syntax.
+// When a schedule fires. docs/guides/run-agents-unattended.md has the syntax.
 class Cron {
  public:
   // Fails, saying what is wrong. An empty zone is UTC.

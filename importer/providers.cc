@@ -17,7 +17,7 @@ std::string ProviderSlug(const std::string& theirs, const Place& where, Plan& pl
                         : "its api, base_url and key";
   plan.notes.insert({where, "This provider is not predefined. The node's config needs [" +
                                 KeyBelow("providers", slug) + "], with " + needs +
-                                ". See docs/providers.md." +
+                                ". See docs/reference/providers.md." +
                                 Suggestion(Lowercase(slug), predefined)});
   return slug;
 }

@@ -83,8 +83,8 @@ std::string Report::Readme() const {
   return "# Agents imported from " + plan_.format +
          "\n\n"
          "This is an ordinary harness, and does not read its source again. The agents are in\n"
-         "`programs/splox/main.py`. `docs/frameworks.md` in splox-node maps the source's words to\n"
-         "these. In this directory:\n\n" +
+         "`programs/splox/main.py`. `docs/guides/import-agents.md` in splox-node maps the\n"
+         "source's words to these. In this directory:\n\n" +
          cli::Indent(Join(Commands("."), "\n"), "    ") + "\n## The import's report\n\n" +
          cli::Indent(Findings(), "    ");
 }

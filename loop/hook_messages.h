@@ -1,4 +1,4 @@
-// Messages as hooks read and write them: one shape for every provider. docs/hooks.md shows it.
+// Messages as hooks read and write them, alike for every provider. See docs/guides/write-hooks.md.
 #pragma once
 
 #include <span>

@@ -69,7 +69,7 @@ interface Journal {
 }
 
 interface RunningLoop {
-  # What hooks ask of the loop that waits for them. docs/protocols.md has the JSON of both.
+  # What hooks ask of the loop that waits for them. docs/internals/protocols.md has the JSON.
 
   ask @0 (request :Text) -> (reply :Text);
 }

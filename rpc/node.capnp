@@ -84,7 +84,7 @@ interface Node {
   #   node.started, node.draining, node.undrained
 
   audit @14 (query :LogQuery, sink :EventSink);
-  # Who asked for what, and why anything was refused. docs/remote.md has the entries. For admins.
+  # Who asked for what, and why anything was refused. For admins. See docs/guides/connect-remotely.md.
 
   listImages @15 () -> (images :List(ImageInfo));
   # `host`, and then the others by name. A tenant sees those that it is granted.
@@ -772,7 +772,7 @@ interface Run {
 
   hook @9 (name :Text, turn :Text) -> (verdict :Text);
   # For the node's own loop: asks the hooks of the points in `name`, such as "stop.done".
-  # docs/protocols.md has the JSON of both.
+  # docs/internals/protocols.md has the JSON of both.
 
   agents @10 () -> (agents :List(DeclaredAgent), problems :List(Text));
   # The declarations of every program.
@@ -788,8 +788,8 @@ interface Run {
 
   evaluate @14 (name :Text, timeoutSeconds :Float64 = 600, provider :Text, model :Text)
       -> (outcome :Text);
-  # Runs each trial of one in a fresh fork of the sandbox. docs/protocols.md has the outcome, as
-  # that of "eval.score".
+  # Runs each trial of one in a fresh fork of the sandbox. docs/internals/protocols.md has the
+  # outcome, as that of "eval.score".
 
   actors @15 () -> (actors :Text);
   # Those that the harness's programs declare: [{"name", "program", "agent", "overrides",
@@ -883,7 +883,7 @@ interface EventSink {
   #                               all but the last "keeps" messages
   #                    edit       a hook has dropped the last "drops" messages from what the model
   #                               is given, or "expands" the summary into what it stood for
-  #   hook.called    "hook", such as "tools.before", its "decision" (docs/hooks.md has the words),
+  #   hook.called    "hook", such as "tools.before", its "decision" (see docs/guides/write-hooks.md),
   #                  "duration_ms", and where they apply "tool", "reason" and "error".
   #   hook.fallback  The "hook" failed with "error", and an answer of "age_ms" ago was used.
   #   model.switched "provider", "model": errors.on has moved the run there.

@@ -1,4 +1,4 @@
-"""Draws the README's chart: splox-node bench --json | scripts/chart.py > docs/speed.svg"""
+"""Draws the speed chart: splox-node bench --json | scripts/chart.py > docs/reference/speed.svg"""
 
 import json
 import math

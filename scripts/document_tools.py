@@ -1,4 +1,4 @@
-"""Writes docs/tools.md from the files of toolhost/packages. A test checks that it is current."""
+"""Writes docs/reference/tools.md from toolhost/packages. A test checks that it is current."""
 
 from __future__ import annotations
 
@@ -9,12 +9,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PREFACE = """# Tools
 
-Generated from [the tool files](../toolhost/packages) by `scripts/document_tools.py`.
+Generated from [the tool files](../../toolhost/packages) by `scripts/document_tools.py`.
 
 A model calls these by name, an operator with `splox-node call`, and Python in a sandbox with
-`from tools.compute import compute_exec`. Every call passes the [hooks](harness.md). Relative paths
-and `~` start at the home directory. Text is always valid UTF-8: other bytes, and NUL, come back as
-U+FFFD.
+`from tools.compute import compute_exec`. Every call passes the [hooks](../harness.md). Relative
+paths and `~` start at the home directory. Text is always valid UTF-8: other bytes, and NUL, come
+back as U+FFFD.
 """
 ENTRY = re.compile(r"^    ([\w, ]+): (.*(?:\n {8}.*)*)", re.MULTILINE)
 HEADINGS = {"Args": "Argument", "Returns": "Result"}
@@ -52,4 +52,4 @@ def document() -> str:
 
 
 if __name__ == "__main__":
-    (ROOT / "docs/tools.md").write_text(document(), encoding="utf-8")
+    (ROOT / "docs/reference/tools.md").write_text(document(), encoding="utf-8")

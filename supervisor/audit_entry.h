@@ -7,7 +7,7 @@
 
 namespace splox {
 
-// One entry of the audit log, as docs/remote.md describes it.
+// One entry of the audit log, as docs/guides/connect-remotely.md describes it.
 class AuditEntry {
  public:
   // Secrets of the sandbox's owner are taken out of every text.

@@ -1,4 +1,4 @@
-// The operator's TOML file. docs/configuration.md describes every key.
+// The operator's TOML file. docs/reference/configuration.md describes every key.
 #pragma once
 
 #include <sys/types.h>

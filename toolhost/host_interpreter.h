@@ -11,7 +11,7 @@
 
 namespace splox::toolhost {
 
-// One life of a tool host's Python process. docs/protocols.md says what it speaks.
+// One life of a tool host's Python process. docs/internals/protocols.md says what it speaks.
 class HostInterpreter {
  public:
   using Output = std::function<void(std::string_view)>;

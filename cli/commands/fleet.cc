@@ -14,8 +14,8 @@ namespace {
 constexpr char kSyncWarning[] =
     "by default NATS syncs to disk every two minutes, so a power cut can lose runs that it has "
     "accepted. Make sure that each server has `sync_interval: always` in its jetstream block (NATS "
-    "2.10 or later). Not every server has reported that setting to this node; fleet.md says how to "
-    "let them.";
+    "2.10 or later). Not every server has reported that setting to this node; "
+    "docs/guides/run-a-fleet.md says how to let them.";
 
 // A run that no node takes would otherwise look hung.
 kj::Promise<void> NoticeQueued(Connection& connection, rpc::Run::Client run) {

@@ -1,4 +1,4 @@
-// The file in which `harness eval` records every trial. docs/evals.md has its format.
+// The file in which `harness eval` records every trial. docs/guides/write-evals.md has its format.
 #pragma once
 
 #include "cli/json_line.h"

@@ -1,4 +1,4 @@
-// The fleet's JetStream streams. docs/fleet.md says what each holds.
+// The fleet's JetStream streams. docs/guides/run-a-fleet.md says what each holds.
 #pragma once
 
 #include "gateway/fleet/bus.h"

@@ -1,4 +1,4 @@
-// What models accept. docs/providers.md explains the keys, which a config's [models] share.
+// What models accept. A config's [models] has the same keys: see docs/reference/providers.md.
 #pragma once
 
 namespace splox::loop {

@@ -1,4 +1,4 @@
-// The bytes of a backup. docs/operations.md describes what it holds.
+// The bytes of a backup. docs/guides/operate-a-node.md describes what it holds.
 //
 // After the line "splox-backup 1" come chunks. Each is its length in 8 bytes and a zstd frame with
 // a checksum, so no damaged byte is ever acted on. A chunk's content starts with a number that is

@@ -1,4 +1,4 @@
-// What code in a sandbox asks of the node, besides calls of tools. See docs/protocols.md.
+// What code in a sandbox asks of the node, besides calls of tools. See docs/internals/protocols.md.
 #pragma once
 
 #include "supervisor/node.h"

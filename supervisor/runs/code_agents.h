@@ -1,4 +1,4 @@
-// Agents that code in a sandbox calls. See docs/protocols.md.
+// Agents that code in a sandbox calls. See docs/internals/protocols.md.
 #pragma once
 
 #include "supervisor/packages/requests.h"

@@ -1,4 +1,4 @@
-// What a hook's `t` asks of the node. See docs/protocols.md.
+// What a hook's `t` asks of the node. See docs/internals/protocols.md.
 #pragma once
 
 #include "supervisor/packages/requests.h"

@@ -28,7 +28,7 @@ void RecordHookFailure(Run& run, const std::string& hook, const std::string& err
 Task<ToolResult> AskAfter(Run& run, HookedCall call, ToolResult result, bool is_for_code,
                           double seconds);
 
-// Run.hook: `points` are separated by spaces. docs/protocols.md has the JSON of both.
+// Run.hook: `points` are separated by spaces. docs/internals/protocols.md has the JSON of both.
 Task<std::string> AskLoopHooks(Run& run, std::string points, std::string asked);
 
 }  // namespace splox

@@ -22,7 +22,7 @@ std::string WhyUnknown(const Grants& grants, const std::string& name, bool endpo
   if (is_own && !endpoint && (name == "azure" || name == "bedrock")) {
     return "the provider " + Quoted(name) +
            " has no address that is the same for everyone. Add [providers." + name +
-           "] to the config, as docs/providers.md shows under \"Bedrock and Azure\".";
+           "] to the config, as docs/reference/providers.md shows under \"Bedrock and Azure\".";
   }
   const std::string noun = endpoint ? "endpoint" : "provider";
   const auto& known = endpoint ? grants.config.endpoints : grants.config.providers;

@@ -1,4 +1,4 @@
-// The way from one sandbox to one host of [ssh]. See docs/ssh.md.
+// The way from one sandbox to one host of [ssh]. See docs/guides/work-over-ssh.md.
 #pragma once
 
 #include "supervisor/runs/run.h"

@@ -1,4 +1,4 @@
-// What a sandbox's archive holds, in this order. docs/checkpoints.md describes each.
+// What a sandbox's archive holds, in this order. docs/guides/rewind-and-fork.md describes each.
 #pragma once
 
 #include <cstdint>

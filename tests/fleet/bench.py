@@ -1,4 +1,4 @@
-"""What a fleet costs: scripts/bench-fleet. It prints JSON, and docs/fleet.md has the method."""
+"""What a fleet costs: scripts/bench-fleet. It prints JSON. See docs/guides/run-a-fleet.md."""
 
 import argparse
 import json

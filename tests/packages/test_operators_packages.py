@@ -11,7 +11,7 @@ import pytest
 from node import ROOT, Node, Sandbox, eventually, write_tree
 
 KEY = "k3y with spaces é"
-GUIDE = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/writing-packages.md").read_text(), re.S)
+GUIDE = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs/guides/write-packages.md").read_text(), re.S)
 PACKAGES = {
     "weather/INDEX.md": "\ufeff# Weather\r\n\r\nWhat the sky will do.\r\n",
     "weather/forecast.py": GUIDE[0],

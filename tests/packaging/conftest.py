@@ -49,8 +49,8 @@ class Machine:
         return done.stdout
 
     def follow(self, heading):
-        """Runs the commands that docs/operations.md has under a heading."""
-        section = (ROOT / "docs/operations.md").read_text().split(f"\n## {heading}\n")[1]
+        """Runs the commands that docs/guides/operate-a-node.md has under a heading."""
+        section = (ROOT / "docs/guides/operate-a-node.md").read_text().split(f"\n## {heading}\n")[1]
         return self.sh(re.search(r"```sh\n(.*?)```", section, re.DOTALL)[1])
 
     def json(self, words):

@@ -126,7 +126,8 @@ def test_a_bad_config_is_refused_with_its_line(config, said):
 
 def test_the_manual_names_every_key():
     manual = "".join(
-        (ROOT / "docs" / page).read_text() for page in ("configuration.md", "providers.md")
+        (ROOT / "docs/reference" / page).read_text()
+        for page in ("configuration.md", "providers.md")
     )
     for table in ("node", "sandbox", "providers.a"):
         keys = re.search(r"the keys are (.*)\.", refusal(f"[{table}]\nunknown = 1"))[1]

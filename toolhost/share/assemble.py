@@ -1,4 +1,4 @@
-"""Assembles share/, the files that the programs need beside them. See docs/protocols.md.
+"""Assembles share/, the files that the programs need beside them. See docs/internals/protocols.md.
 
 Usage: assemble.py OUTPUT_DIRECTORY DEPFILE
 """

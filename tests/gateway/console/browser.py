@@ -1,20 +1,12 @@
 """Headless Chromium, driven through driver.mjs."""
 
 import contextlib
-import http.client
 import json
-import re
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-import pytest
-from loop.chat_server import answer, delta, ending, shell, stream, use
-from loop.obedient import do, obey
-from node import Node, Sandbox, eventually, write_tree
-from supervisor.checkpoints.agents import create, provider, told, work
 from gateway.http.gateway_node import MODULES, NODE_JS
+from node import eventually
 
 
 class Browser:

@@ -1,21 +1,11 @@
 """A real node, and a browser that is signed in to its console."""
 
-import contextlib
-import http.client
-import json
-import re
-import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
-from loop.chat_server import answer, delta, ending, shell, stream, use
-from loop.obedient import do, obey
-from node import Node, Sandbox, eventually, write_tree
-from supervisor.checkpoints.agents import create, provider, told, work
-from gateway.console.scenes import ASK, KEY, MARKUP, start, status, step
 from gateway.console.browser import open_browser
+from gateway.console.scenes import ASK, KEY
+from node import Node, write_tree
+from supervisor.checkpoints.agents import create, provider
 
 CONFIG = '[node]\npool = 0\n[gateway]\nlisten = "127.0.0.1:0"\napi_key_env = "GATEWAY_KEY"\n'
 

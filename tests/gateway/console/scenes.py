@@ -1,19 +1,6 @@
 """What the console's tests share: a key, a hook that asks for approval, and runs to look at."""
 
-import contextlib
-import http.client
 import json
-import re
-import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
-
-import pytest
-from loop.chat_server import answer, delta, ending, shell, stream, use
-from loop.obedient import do, obey
-from node import Node, Sandbox, eventually, write_tree
-from supervisor.checkpoints.agents import create, provider, told, work
 
 KEY = "console-key-0123456789abcdef"
 ASK = "def before(t, call):\n if 'risky' in str(call): return t.Ask('<i>sure</i>?')"

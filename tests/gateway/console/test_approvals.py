@@ -1,20 +1,12 @@
 """How the console shows the calls that wait for an approval, and decides them."""
 
-import contextlib
-import http.client
 import json
-import re
-import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
-from loop.chat_server import answer, delta, ending, shell, stream, use
+from gateway.console.scenes import ASK, start
+from loop.chat_server import answer, shell, use
 from loop.obedient import do, obey
-from node import Node, Sandbox, eventually, write_tree
-from supervisor.checkpoints.agents import create, provider, told, work
-from gateway.console.scenes import ASK, KEY, MARKUP, start, status, step
+from node import eventually
 
 pytestmark = pytest.mark.peers
 

@@ -1,20 +1,11 @@
 """Rewinding a run in the console, forking it, and undoing a rewind."""
 
-import contextlib
-import http.client
-import json
-import re
-import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
-from loop.chat_server import answer, delta, ending, shell, stream, use
-from loop.obedient import do, obey
-from node import Node, Sandbox, eventually, write_tree
-from supervisor.checkpoints.agents import create, provider, told, work
-from gateway.console.scenes import ASK, KEY, MARKUP, start, status, step
+from gateway.console.scenes import step
+from loop.chat_server import answer
+from node import Sandbox
+from supervisor.checkpoints.agents import create, told, work
 
 pytestmark = pytest.mark.peers
 

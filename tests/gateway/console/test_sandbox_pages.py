@@ -1,20 +1,9 @@
 """The console's plots and buttons for a sandbox."""
 
-import contextlib
-import http.client
-import json
 import re
-import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
-from loop.chat_server import answer, delta, ending, shell, stream, use
-from loop.obedient import do, obey
-from node import Node, Sandbox, eventually, write_tree
-from supervisor.checkpoints.agents import create, provider, told, work
-from gateway.console.scenes import ASK, KEY, MARKUP, start, status, step
+from node import Sandbox, eventually
 
 pytestmark = pytest.mark.peers
 

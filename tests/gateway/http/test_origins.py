@@ -2,13 +2,11 @@
 
 import json
 import socket
-import subprocess
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 from gateway.console.browser import open_browser
-from gateway.http.gateway_node import MODULES, NODE_JS, GatewayNode, fetch
+from gateway.http.gateway_node import GatewayNode, fetch
 from node import Sandbox, eventually
 
 SERVER = """

@@ -6,8 +6,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 import websockets
-from gateway.http.gateway_node import GatewayNode, fetch
 from gateway.console.browser import open_browser
+from gateway.http.gateway_node import GatewayNode, fetch
 from host import reserve_port
 from node import eventually
 

@@ -1,7 +1,7 @@
 """Turns the artifact of an evaluation into its report, without running or reading anything else.
 
-docs/evals.md describes both. The verdicts that an artifact holds are for its reader, and are never
-taken over: each is decided again from what the trial recorded.
+docs/guides/write-evals.md describes both. The verdicts that an artifact holds are for its reader,
+and are never taken over: each is decided again from what the trial recorded.
 """
 
 from __future__ import annotations

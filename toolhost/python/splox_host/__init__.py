@@ -1,1 +1,1 @@
-"""The tool host: imports a harness and answers for it. See docs/protocols.md."""
+"""The tool host: imports a harness and answers for it. See docs/internals/protocols.md."""

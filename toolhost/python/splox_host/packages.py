@@ -1,4 +1,4 @@
-"""The node's packages: folders with a file for each tool. See docs/writing-packages.md."""
+"""The node's packages: folders with a file for each tool. See docs/guides/write-packages.md."""
 
 from __future__ import annotations
 

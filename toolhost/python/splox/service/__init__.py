@@ -1,4 +1,4 @@
-"""What the code of a node's package imports. See docs/writing-packages.md."""
+"""What the code of a node's package imports. See docs/guides/write-packages.md."""
 
 from .call import InvalidArguments, Refusal, scratch, settings
 from .files import obtain, read_file, write_file

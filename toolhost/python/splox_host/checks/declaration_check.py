@@ -82,7 +82,7 @@ def _no_table(field: str, table: str, name: str, node: Mapping[str, list[str]]) 
         return Finding(field, f"This tenant is not granted [{table}.{name}].", warning=True)
     message = f"This node's config has no [{table}.{name}]."
     if name in ("azure", "bedrock"):
-        message += ' docs/providers.md has one to copy, under "Bedrock and Azure".'
+        message += ' docs/reference/providers.md has one to copy, under "Bedrock and Azure".'
     return Finding(field, message, warning=True)
 
 

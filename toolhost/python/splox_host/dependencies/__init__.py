@@ -1,1 +1,1 @@
-"""The harness's requirements.txt, pyproject.toml and setup.sh. See docs/own-tools.md."""
+"""The harness's requirements.txt, pyproject.toml and setup.sh. See docs/guides/write-tools.md."""

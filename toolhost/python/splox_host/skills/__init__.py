@@ -1,1 +1,1 @@
-"""The skills that agents can name, and their library in ~/skills. See docs/skills.md."""
+"""The skills that agents can name, and the ~/skills library. See docs/guides/write-skills.md."""
