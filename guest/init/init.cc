@@ -2,18 +2,17 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <csignal>
 
 #include "base/descriptors.h"
 #include "guest/init/children.h"
 #include "guest/init/listeners.h"
+#include "guest/init/oom_score.h"
 #include "guest/init/spawn.h"
 #include "guest/init/worker.h"
 #include "guest/tools/files/in_place.h"
@@ -21,18 +20,14 @@
 #include "jail/protocol/framing.h"
 #include "jail/protocol/tools_version.h"
 
-// The linker's bounds of this program's code and constants.
-extern "C" char __executable_start[], etext[];  // NOLINT
-
 namespace splox::jail {
 namespace {
 
 class Init {
  public:
   Init(InitDescriptors& descriptors, Facts facts)
-      : facts_(std::move(facts)),
-        listener_(std::move(descriptors.listener)),
-        oom_score_(std::move(descriptors.oom_score)) {
+      : facts_(std::move(facts)), listener_(std::move(descriptors.listener)) {
+    SetOomScoreOfInit();
     // Listening here, and not in the launcher, gives pid 1's own identity to whoever connects.
     if (listener_.get() >= 0) Check(listen(listener_, 1), "listen for supervisors");
     ForkWorker(std::move(descriptors.first_worker));
@@ -72,8 +67,6 @@ class Init {
     } else if (request.has_ends_with_supervisor()) {
       ends_with_supervisor_ = request.ends_with_supervisor();
     } else if (request.open_worker() && attached.size() == 1) {
-      MakeRoomToFork();
-      UnmapCode();
       ForkWorker(std::move(attached[0]));
     } else if (request.hand_over_root() && attached.size() == 1) {
       const Fd root(open("/", O_PATH | O_CLOEXEC));
@@ -91,41 +84,28 @@ class Init {
     }
   }
 
-  // While it forks, pid 1 has a worker's score, and any process may reach the memory limit just
-  // then. The kernel kills the one with the most mapped pages, and pid 1's code alone outweighs a
-  // small program. The few pages that it needs are mapped again as it touches them.
-  static void UnmapCode() {
-    madvise(__executable_start, etext - __executable_start, MADV_DONTNEED);
-  }
-
   static void HandOver(int socket, const std::vector<int>& fds) {
     SendWithDescriptors(socket, EncodeFrame(""), fds);
-  }
-
-  // At the memory limit, the kernel is to choose its victim before pid 1 has a worker's score.
-  static void MakeRoomToFork() {
-    constexpr size_t kBytes = 512 << 10;
-    void* const room = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (room != MAP_FAILED) munmap(room, kBytes);
   }
 
   // Pid 1 itself opens none of the sandbox's files, any of which could hold it up.
   static void ForkToUndoWrites() {
     if (fork() != 0) return;
     close_range(STDERR_FILENO + 1, ~0U, 0);
-    UndoCutWrites();
+    try {
+      RaiseOomScoreAboveInit();
+    } catch (...) {
+      _exit(1);  // The next call does the undoing.
+    }
+    UndoCutWritesOnceUnlocked();
     _exit(0);
   }
 
-  void ForkWorker(Fd socket) {
-    // The worker and its commands inherit this, so the kernel picks them before pid 1.
-    WriteAll(oom_score_, std::to_string(std::min(own_score_ + 500, 1000)));
+  static void ForkWorker(Fd socket) {
     const pid_t pid = fork();
     if (pid == 0) RunWorker(socket);
-    const int error = errno;
-    WriteAll(oom_score_, std::to_string(own_score_));
     if (pid > 0) return;
+    const int error = errno;
     WorkerReply reply;
     reply.mutable_not_started()->set_message(ExplainForkFailure(error));
     reply.set_retired(true);
@@ -133,11 +113,8 @@ class Init {
   }
 
   const Facts facts_;
-  // A user's services start above zero, and may not go lower.
-  const int own_score_ = std::max(0, std::stoi(ReadFile("/proc/self/oom_score_adj")));
   Fd supervisor_;
   Fd listener_;
-  Fd oom_score_;
   GatewayListeners gateway_listeners_;
   Fd children_ = WatchChildren();
   bool stopping_ = false;

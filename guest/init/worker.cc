@@ -11,6 +11,7 @@
 #include "base/descriptors.h"
 #include "guest/init/capture.h"
 #include "guest/init/children.h"
+#include "guest/init/oom_score.h"
 #include "guest/init/output_pipe.h"
 #include "guest/init/spawn.h"
 #include "guest/init/terminal.h"
@@ -227,6 +228,7 @@ void RunWorker(int socket) {
   prctl(PR_SET_NAME, "splox-worker");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
   try {
+    RaiseOomScoreAboveInit();
     Worker().Serve();
   } catch (...) {
     WorkerReply reply;

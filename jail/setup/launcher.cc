@@ -63,7 +63,6 @@ Facts GatherFacts(const LaunchSpec& spec, uint64_t disk_bytes) {
   char built;
   if (read(root_is_built, &built, 1) != 1) _exit(1);  // The launcher has said why.
   PivotIntoRoot();
-  init.oom_score = OpenOwnOomScore();
   SetNamespacedSysctls();
   MaskProc();
   StartCleanSession(spec.pids());

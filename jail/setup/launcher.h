@@ -10,7 +10,6 @@ struct InitDescriptors {
   int supervisor;
   Fd listener;  // Bound. None for an ephemeral sandbox.
   Fd first_worker;
-  Fd oom_score;
 };
 
 // What pid 1 does once the sandbox is built. It never returns.

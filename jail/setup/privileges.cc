@@ -24,6 +24,10 @@ namespace {
 constexpr cap_value_t kKept[] = {CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_FSETID,
                                  CAP_KILL,  CAP_SETGID,       CAP_SETUID, CAP_NET_BIND_SERVICE};
 
+// Pid 1 and its workers keep this one, and lose it in exec. It allows nothing in a user namespace.
+// But the kernel lets no process trace or read another that has a capability which it lacks.
+constexpr cap_value_t kAgainstTracing = CAP_WAKE_ALARM;
+
 struct ResourceLimit {
   __rlimit_resource resource;
   rlim_t soft;
@@ -68,10 +72,13 @@ void DropCapabilities(bool has_root) {
     if (!has_root) break;
     Check(cap_set_flag(wanted.get(), set, std::size(kKept), kKept, CAP_SET), "list capabilities");
   }
+  Check(cap_set_flag(wanted.get(), CAP_PERMITTED, 1, &kAgainstTracing, CAP_SET),
+        "list capabilities");
   Check(cap_set_proc(wanted.get()), "drop capabilities");
   const Capabilities held(cap_get_proc(), cap_free);
   if (cap_compare(held.get(), wanted.get()) != 0) Fail("capabilities remain after dropping them");
   Check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no_new_privs");
+  Check(prctl(PR_SET_DUMPABLE, 0), "become non-dumpable");
 }
 
 void LoadFilter(std::string_view program) {

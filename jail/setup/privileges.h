@@ -10,7 +10,7 @@ namespace splox::jail {
 void StartCleanSession(uint32_t pids);
 
 // Leaves what a package manager needs as root, or nothing if there is no such user; verifies that,
-// and sets no_new_privs.
+// sets no_new_privs, and makes the process non-dumpable.
 void DropCapabilities(bool has_root);
 
 void LoadFilter(std::string_view program);

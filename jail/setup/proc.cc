@@ -1,7 +1,6 @@
 #include "jail/setup/proc.h"
 
 #include <fcntl.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "base/descriptors.h"
@@ -25,13 +24,6 @@ constexpr const char* kMasked[] = {"acpi",       "asound",      "interrupts",   
 constexpr const char* kReadOnlyEntries[] = {"bus", "fs", "irq", "sys", "sysrq-trigger"};
 
 }  // namespace
-
-Fd OpenOwnOomScore() {
-  Check(prctl(PR_SET_DUMPABLE, 1), "become dumpable");
-  Fd score = Open("/proc/self/oom_score_adj", O_WRONLY);
-  Check(prctl(PR_SET_DUMPABLE, 0), "become non-dumpable");
-  return score;
-}
 
 void SetNamespacedSysctls() {
   for (const auto& [path, value] : kSysctls) WriteControl(path, value);

@@ -1,12 +1,7 @@
 // What is done through the sandbox's fresh /proc, and then to it.
 #pragma once
 
-#include "base/check.h"
-
 namespace splox::jail {
-
-// For writing, which a process that is not dumpable cannot open it for.
-Fd OpenOwnOomScore();
 
 void SetNamespacedSysctls();
 

@@ -1,10 +1,12 @@
 import contextlib
 import os
 import resource
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from node import eventually
+from stepping import Stepper
 
 FORK_UNTIL_REFUSED = """
 import os, signal
@@ -158,6 +160,29 @@ def test_pid_1_survives_when_many_small_processes_use_up_the_memory(sandbox):
     assert "memory limit of 16 MiB" in str(reply)
     eventually(lambda: "'exited'" in str(box.call("compute_exec", command="kill -9 -1; true")))
     assert (box.sh("echo next"), init_pid(box)) == ("next\n", pid)
+
+
+def test_pid_1_keeps_its_low_oom_score_at_each_step_of_starting_a_worker(sandbox):
+    box = sandbox()
+    process = Path(f"/proc/{init_pid(box)}")
+    children = process / f"task/{process.name}/children"
+    own = int((process / "oom_score_adj").read_text())
+    known, init = set(children.read_text().split()), Stepper(int(process.name))
+    with ThreadPoolExecutor(1) as pool:
+        # Each command leaves a process behind, so that the next needs a new worker.
+        command = "cat /proc/self/oom_score_adj; sleep 60 &"
+        scores = pool.submit(lambda: [int(box.sh(command)) for _ in range(4)])
+        while set(children.read_text().split()) <= known:
+            init.step()
+            assert int((process / "oom_score_adj").read_text()) == own
+        init.release()
+        assert scores.result() == [min(own + 500, 1000)] * 4
+
+
+def test_a_worker_has_a_capability_that_root_lacks_so_that_no_command_can_trace_it(box):
+    masks = box.sh("grep -h CapPrm /proc/$PPID/status /proc/$$/status", user="root").split()[1::2]
+    worker, command = (int(mask, 16) for mask in masks)
+    assert worker ^ command == worker & 1 << 35 != 0  # CAP_WAKE_ALARM
 
 
 def test_pid_1_survives_a_full_process_table_and_a_call_can_empty_it(sandbox):

@@ -6,12 +6,15 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <chrono>
 #include <cstring>
 #include <filesystem>
 #include <optional>
+#include <thread>
 
 #include "base/descriptors.h"
 #include "guest/tools/file_user.h"
+#include "guest/tools/files/old_copy.h"
 
 namespace splox::jail {
 namespace {
@@ -20,6 +23,7 @@ namespace {
 constexpr char kUndoDirectory[] = "/.splox-undo";
 constexpr char kUndoFormat[16] = "splox-undo-1";
 constexpr size_t kUndoChunkBytes = 1 << 20;
+constexpr std::chrono::seconds kUndoPatience(5);
 
 // In a record it is followed by the path, the new bytes, and the old bytes that those cover.
 struct UndoHeader {
@@ -30,6 +34,7 @@ struct UndoHeader {
   uint64_t offset;  // Of the first byte that changes.
   uint64_t old_size;
   uint64_t new_size;
+  uint64_t copy_number;  // See old_copy.h. Zero if the write makes no copy.
 };
 
 struct Undo {
@@ -70,13 +75,16 @@ void KeepSetIdBits(int fd, mode_t mode) {
   if (bits != 0 && fstat(fd, &status) == 0) fchmod(fd, status.st_mode | bits);
 }
 
-// False if the write was finished, or if another program has changed those bytes since.
-bool IsHalfWritten(int fd, const Undo& undo) {
+enum class CutWrite { kFinished, kHalfDone, kChangedByOthers };
+
+CutWrite ExamineCutWrite(int fd, const Undo& undo) {
+  using enum CutWrite;
   const UndoHeader& header = undo.header;
   struct stat status;
-  if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode)) return false;
-  const uint64_t size = status.st_size;
-  if (size < header.old_size || size > std::max(header.old_size, header.new_size)) return false;
+  if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode)) return kChangedByOthers;
+  const uint64_t size = status.st_size, end = std::max(header.old_size, header.new_size);
+  const bool holds_copy = size > end && EndsWithOldCopy(fd, end, size, header.old_size);
+  if (size < header.old_size || (size > end && !holds_copy)) return kChangedByOthers;
 
   bool is_finished = size == header.new_size;
   const size_t count = std::min(size, header.new_size) - header.offset;
@@ -84,30 +92,48 @@ bool IsHalfWritten(int fd, const Undo& undo) {
   for (size_t at = 0; at < count;) {
     const ssize_t read =
         pread(fd, chunk.data(), std::min(chunk.size(), count - at), header.offset + at);
-    if (read <= 0) return false;
+    if (read <= 0) return kChangedByOthers;
     for (ssize_t i = 0; i < read; ++i, ++at) {
       if (chunk[i] == undo.new_bytes[at]) continue;
-      if (at >= undo.old_bytes.size() || chunk[i] != undo.old_bytes[at]) return false;
+      // Between the old end and a copy there is a hole until the new bytes fill it.
+      const bool is_as_before =
+          at < undo.old_bytes.size() ? chunk[i] == undo.old_bytes[at] : holds_copy && chunk[i] == 0;
+      if (!is_as_before) return kChangedByOthers;
       is_finished = false;
     }
   }
-  return !is_finished;
+  return is_finished ? kFinished : kHalfDone;
+}
+
+// The bytes reach the disk before the truncation removes a copy at the file's end.
+bool FlushAndTruncate(int fd, size_t size) {
+  if (fdatasync(fd) < 0 || ftruncate(fd, size) < 0) return false;
+  fdatasync(fd);  // A failure here comes too late to take the write back.
+  return true;
 }
 
 bool PutBack(int fd, const Undo& undo) {
   const bool done =
-      WriteAt(fd, undo.header.offset, undo.old_bytes) && ftruncate(fd, undo.header.old_size) == 0;
+      WriteAt(fd, undo.header.offset, undo.old_bytes) && FlushAndTruncate(fd, undo.header.old_size);
   KeepSetIdBits(fd, undo.header.mode);
   return done;
 }
 
-void UndoIfHalfWritten(int record) {
+// False if the record is needed again, because another program holds the file's lock. To wait for
+// that here would hold up every writer, since they all need the lock of the undo directory.
+bool TryToPlayBack(int record, const RegularFile* locked) {
   const MappedFile mapped(record);
   const std::optional<Undo> undo = ParseUndo(mapped.bytes());
-  if (!undo) return;
+  if (!undo) return true;
   const FileUser writer(undo->header.user);
   const Fd file = OpenWithoutWaiting(undo->path, O_RDWR);
-  if (IsHalfWritten(file, *undo)) PutBack(file, *undo);
+  const bool has_lock = locked != nullptr && locked->IsAt(AT_FDCWD, undo->path);
+  if (!has_lock && flock(file, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) return false;
+  const CutWrite state = ExamineCutWrite(file, *undo);
+  if (state == CutWrite::kFinished || (state == CutWrite::kHalfDone && PutBack(file, *undo))) {
+    RemoveOldCopy(undo->path, undo->header.copy_number);
+  }
+  return true;
 }
 
 Fd LockUndoDirectory() {
@@ -156,9 +182,10 @@ class UndoRecord {
 
   int fd() const { return fd_; }
 
-  void Fill(const RegularFile& file, std::string_view content, size_t offset) const {
+  void Fill(const RegularFile& file, std::string_view content, size_t offset,
+            uint64_t copy_number) const {
     UndoHeader header{{},     user_,       file.status().st_mode, file.path().size(),
-                      offset, file.size(), content.size()};
+                      offset, file.size(), content.size(),        copy_number};
     memcpy(header.format, kUndoFormat, sizeof kUndoFormat);
     const auto append = [&](std::string_view bytes) {
       if (!WriteAll(fd_, bytes)) RefuseToWrite(file.path());
@@ -169,6 +196,7 @@ class UndoRecord {
     for (size_t at = offset; at < end; at += kUndoChunkBytes) {
       append(file.Read(at, std::min(kUndoChunkBytes, end - at)));
     }
+    if (fsync(fd_) < 0) RefuseToWrite(file.path());
   }
 
  private:
@@ -181,29 +209,35 @@ bool Reserve(int fd, size_t offset, size_t size) {
   return size == 0 || fallocate(fd, FALLOC_FL_KEEP_SIZE, offset, size) == 0 || errno == EOPNOTSUPP;
 }
 
+// It differs from those of copies that earlier kills have left.
+uint64_t NewCopyNumber() { return std::chrono::system_clock::now().time_since_epoch().count(); }
+
 }  // namespace
 
 void WriteInPlace(const RegularFile& file, std::string_view content, size_t unchanged) {
-  const UndoRecord record(file);
-  record.Fill(file, content, unchanged);
-
   const int fd = file.fd();
+  const uint64_t copy_number = file.size() == 0 || IsOnOwnDisk(fd) ? 0 : NewCopyNumber();
+  const UndoRecord record(file);
+  record.Fill(file, content, unchanged, copy_number);
+
   const size_t covered = std::min(file.size(), content.size());
   // What needs new room comes first, so that a full disk is met before any old byte is touched.
-  const bool grown = Reserve(fd, unchanged, content.size() - unchanged) &&
+  const bool grown = (copy_number == 0 || MakeOldCopy(file, copy_number, content.size())) &&
+                     Reserve(fd, unchanged, content.size() - unchanged) &&
                      WriteAt(fd, covered, content.substr(covered));
   const bool done = grown &&
                     WriteAt(fd, unchanged, content.substr(unchanged, covered - unchanged)) &&
-                    ftruncate(fd, content.size()) == 0;
+                    FlushAndTruncate(fd, content.size());
   const int error = errno;
   bool intact = done || (!grown && ftruncate(fd, file.size()) == 0);
   KeepSetIdBits(fd, file.status().st_mode);
-  if (done) return;
   if (!intact) {
     const MappedFile mapped(record.fd());
     const std::optional<Undo> undo = ParseUndo(mapped.bytes());
     intact = undo && PutBack(fd, *undo);
   }
+  if (intact) RemoveOldCopy(file.path(), copy_number);
+  if (done) return;
   errno = error;
   if (intact) RefuseToWrite(file.path());
   Fail("cannot write " + file.path() + ": " + strerror(error) +
@@ -212,12 +246,13 @@ void WriteInPlace(const RegularFile& file, std::string_view content, size_t unch
 
 bool HasUndoRecords() { return access(kUndoDirectory, F_OK) == 0; }
 
-void UndoCutWrites(const RegularFile* locked) noexcept {
-  if (!HasUndoRecords()) return;
+bool UndoCutWrites(const RegularFile* locked) noexcept {
+  if (!HasUndoRecords()) return true;
   const FileUser root(0);
+  bool has_left_none = true;
   try {
     const Fd directory = LockUndoDirectory();
-    if (directory.get() < 0) return;
+    if (directory.get() < 0) return true;
     for (const auto& entry : std::filesystem::directory_iterator(PathOf(directory))) {
       const std::string name = entry.path().filename();
       const Fd record(openat(directory, name.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
@@ -225,12 +260,23 @@ void UndoCutWrites(const RegularFile* locked) noexcept {
       if (flock(record, waits ? LOCK_EX : LOCK_EX | LOCK_NB) < 0) continue;
       // Its writer may have finished since the record was opened.
       if (faccessat(directory, name.c_str(), F_OK, 0) < 0) continue;
-      if (IsOnlyForWorkers(directory)) UndoIfHalfWritten(record);
-      unlinkat(directory, name.c_str(), 0);
+      if (!IsOnlyForWorkers(directory) || TryToPlayBack(record, locked)) {
+        unlinkat(directory, name.c_str(), 0);
+      } else {
+        has_left_none = false;
+      }
     }
     rmdir(kUndoDirectory);
   } catch (...) {
-    return;  // The records stay, and the next call tries again.
+    return true;  // The records stay, and the next call tries again.
+  }
+  return has_left_none;
+}
+
+void UndoCutWritesOnceUnlocked() noexcept {
+  const auto deadline = std::chrono::steady_clock::now() + kUndoPatience;
+  while (!UndoCutWrites() && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
 }
 

@@ -16,6 +16,10 @@ bool HasUndoRecords();
 
 // Gives each file that a killed worker left half written its old content. A caller that holds a
 // file's write lock passes it as `locked`, to wait for an earlier writer that is still dying.
-void UndoCutWrites(const RegularFile* locked = nullptr) noexcept;
+// Returns false if it has left a file for later, because another program holds that file's lock.
+bool UndoCutWrites(const RegularFile* locked = nullptr) noexcept;
+
+// The same, but it waits some seconds for such locks.
+void UndoCutWritesOnceUnlocked() noexcept;
 
 }  // namespace splox::jail

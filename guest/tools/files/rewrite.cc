@@ -12,6 +12,7 @@
 
 #include "base/descriptors.h"
 #include "guest/tools/files/in_place.h"
+#include "guest/tools/files/old_copy.h"
 
 namespace splox::jail {
 namespace {
@@ -103,6 +104,10 @@ bool MakeAlike(const RegularFile& file, int draft) {
          InodeFlagsOf(file.fd()) == InodeFlagsOf(draft);
 }
 
+// After a power failure, a rename may have reached the disk before the bytes. The sandbox's own
+// disk is ext4, which keeps them in order by itself.
+bool FlushForRename(int draft) { return IsOnOwnDisk(draft) || fdatasync(draft) == 0; }
+
 // Unlike std::filesystem's functions, it also follows a link whose target is missing.
 std::filesystem::path FollowLinks(std::filesystem::path path) {
   std::error_code no_link;
@@ -173,7 +178,8 @@ void FileDraft::Commit() {
 // The rename itself fails for a mount point.
 bool FileDraft::TryRenameOver(const RegularFile& file) {
   if (!is_beside_file_ || !MayBeRenamedOver(file) || !MakeAlike(file, draft_->fd()) ||
-      !file.IsAt(directory_, name_) || !IsOpenOnlyHere(file.fd()) || !draft_->Replace(name_)) {
+      !FlushForRename(draft_->fd()) || !file.IsAt(directory_, name_) ||
+      !IsOpenOnlyHere(file.fd()) || !draft_->Replace(name_)) {
     return false;
   }
   TellWatchers();

@@ -6,8 +6,10 @@ The tests stop the worker at each system call. What a file holds then is what a 
 import base64
 import contextlib
 import ctypes
+import fcntl
 import json
 import os
+import re
 import signal
 import struct
 import subprocess
@@ -43,7 +45,9 @@ def shared(node):
 @pytest.fixture(scope="module")
 def box(node, shared):
     single = f"{node.dir}/single:~/shared/single:rw"
-    return node.sandbox("--mount", f"{shared}:~/shared:rw", "--mount", single)
+    (node.dir / "lone").write_text(OLD)
+    lone = f"{node.dir}/lone:~/lone:rw"
+    return node.sandbox("--mount", f"{shared}:~/shared:rw", "--mount", single, "--mount", lone)
 
 
 class Watched:
@@ -165,14 +169,15 @@ def test_a_kill_before_that_step_leaves_nothing_behind(box, shared, tool):
         ("roots", "chown root roots; chmod 664 roots", edit, SHORTER),
         ("closed/file", "chown root closed", edit, LONGER),
         ("shared/single", "true", write, SHORTER),
+        ("lone", "true", write, LONGER),
     ],
-    ids=["hard link", "other owner", "closed directory", "mount point"],
+    ids=["hard link", "other owner", "closed directory", "mount point", "lone mount point"],
 )
 def test_a_write_in_place_is_undone_after_a_kill(box, victim, path, as_root, tool, new):
     box.sh("mkdir -p closed")
     put(box, path, OLD)
     box.sh(as_root, user="root", cwd="/home/user")
-    identity = f"stat -c '%i %h %a %U %G' {path}; ls -A /"
+    identity = f"stat -c '%i %h %a %U %G' {path}; ls -A / shared"
     before, watched = box.sh(identity), Watched(box, path)
     watched.kill_half_way(victim, lambda: tool(box, path, new))
     if victim == "pid 1":
@@ -200,12 +205,54 @@ def test_what_another_program_has_written_since_the_kill_stays(node, box):
     assert box.sh("cat shared/single") == OLD.upper()
 
 
+def test_a_file_is_not_put_back_while_another_program_holds_its_lock(node, box):
+    put(box, "shared/single", OLD)
+    Watched(box, "shared/single").kill_half_way(
+        "pid 1", lambda: write(box, "shared/single", SHORTER)
+    )
+    with (node.dir / "single").open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        found = held.read()
+        restart(box)
+        assert box.sh("cat shared/single") == found != OLD
+    assert box.sh("cat shared/single") == OLD
+
+
+def old_content_on_the_host(file):
+    """As a person would get it back, by what docs/reference/compute.md says."""
+    for copy in file.parent.glob(f"{file.name}.splox-old-*"):
+        return copy.read_text()
+    text = file.read_text()
+    if notice := re.search(r"\n\[splox-node: .* If (\d+) bytes follow .*\]\n", text):
+        count, rest = int(notice[1]), text[notice.end() :]
+        return rest if len(rest) == count else text[:count]
+    return text
+
+
+@pytest.mark.parametrize("new", [LONGER, SHORTER], ids=["longer", "shorter"])
+@pytest.mark.parametrize("path", ["shared/linked", "lone"])
+def test_the_host_has_the_old_content_at_each_step_until_it_has_the_new(node, box, path, new):
+    """So it needs nothing of a sandbox that is killed and never starts again."""
+    box.sh("touch shared/linked; ln -f shared/linked shared/twin")
+    put(box, path, OLD)
+    file, watched, seen = node.dir / path, Watched(box, path), set()
+    with ThreadPoolExecutor(1) as pool:
+        written = pool.submit(write, box, path, new)
+        while (content := watched.content()) != new:
+            seen.add(content)
+            assert old_content_on_the_host(file) == OLD
+            watched.worker.step()
+        watched.worker.release()
+        assert written.result()["ok"]
+    assert len(seen) > 1 and old_content_on_the_host(file) == new
+
+
 @pytest.mark.parametrize("maker, left", [("root", "xb"), ("user", "ab")])
 def test_only_a_record_of_roots_is_played_back(node, maker, left):
     box = node.sandbox()  # One with a writable mount could set no set-id bit.
     box.sh("printf ab > /etc/canary; chmod 1777 /", user="root")
     path, new, old = b"/etc/canary", b"ay", b"xb"
-    header = struct.pack("16s2I4Q", b"splox-undo-1", 0, 0o4777, len(path), 0, len(old), len(new))
+    header = struct.pack("16s2I5Q", b"splox-undo-1", 0, 0o4777, len(path), 0, len(old), len(new), 0)
     record = base64.b64encode(header + path + new + old).decode()
     script = "mkdir -m 700 /made; base64 -d > /made/record; mv /made /.splox-undo"
     box.sh(script, stdin=record, user=maker)

@@ -1,6 +1,8 @@
 """The compute tools on an SSH target. Where they can be, they are compared with the sandbox's."""
 
 import base64
+import contextlib
+import fcntl
 import json
 import os
 import signal
@@ -170,6 +172,53 @@ def test_a_write_to_a_full_disk_changes_nothing(box):
         refusal = box.error("compute_write_file", path=path, content="x" * (2 << 20), target=BUILD)
         assert "No space left" in refusal["message"] and "Nothing was changed" in refusal["message"]
     assert box.sh("ls small; cat small/kept", target=BUILD) == "kept\nkept"
+
+
+@contextlib.contextmanager
+def first_use_of(sshd, program, does):
+    """For the account `bare`, the next run of the program is that shell command."""
+    link = sshd.dir / "coreutils" / program
+    real, used = link.readlink(), sshd.dir / "bare" / "used"
+    link.unlink()
+    link.write_text(f'#!/bin/sh\nmkdir {used} 2>/dev/null || exec {real} "$@"\n{does}\n')
+    link.chmod(0o755)
+    try:
+        yield
+    finally:
+        link.unlink()
+        link.symlink_to(real)
+        used.rmdir()
+
+
+@pytest.mark.parametrize(
+    "cut, content, copies",
+    [
+        ("kill -s KILL $$", "the old text", []),
+        ("kill -s TERM 0; exit 1", "the old text", []),
+        ("kill -s KILL 0", "new old text", ["the old text"]),
+    ],
+    ids=["one program is killed", "all are told to end", "all are killed"],
+)
+def test_a_write_that_is_cut_off_never_loses_the_old_content(sshd, box, cut, content, copies):
+    box.sh("rm -rf cut; mkdir cut; printf 'the old text' > cut/file", target="ssh:bare")
+    with first_use_of(sshd, "truncate", cut):
+        box.error("compute_write_file", path="cut/file", content="new", target="ssh:bare")
+    file = sshd.dir / "bare/cut/file"
+    eventually(
+        lambda: [each.read_text() for each in sorted(file.parent.iterdir())] == [content, *copies]
+    )
+
+
+def test_a_write_waits_for_the_lock_of_the_file(sshd, node, box):
+    box.ok("compute_write_file", path="locked", content="old", target=BUILD)
+    assert box.sh("touch plain; stat -c %a plain locked | uniq | wc -l", target=BUILD) == "1\n"
+    arguments = json.dumps({"path": "locked", "content": "new", "target": BUILD})
+    with (sshd.home / "locked").open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        call = node.spawn("call", "-s", box.name, "compute_write_file", arguments)
+        eventually(lambda: any(line.startswith("flock ") for line in sshd.processes().values()))
+        assert held.read() == "old"
+    assert json.loads(call.communicate()[0])["ok"] and (sshd.home / "locked").read_text() == "new"
 
 
 def test_a_file_too_large_to_copy_is_refused_before_it_is_sent(box):
