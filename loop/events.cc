@@ -144,6 +144,11 @@ std::string SpentEvent(const std::string& purpose, const Usage& usage) {
   return DumpJson({{"type", "model.used"}, {"for", purpose}, {"usage", UsageJson(usage)}});
 }
 
+std::string UnsavedMediaEvent(const Media& media) {
+  return DumpJson(
+      {{"type", "media.unsaved"}, {"media_type", media.media_type}, {"data", media.data}});
+}
+
 std::string LogEvent(const std::string& text) {
   return DumpJson({{"type", "log"}, {"text", text}});
 }

@@ -31,6 +31,7 @@ std::string SwitchEvent(const std::string& provider, const std::string& model);
 std::string SpentEvent(const std::string& purpose, const Usage& usage);
 
 std::string LogEvent(const std::string& text);
+std::string UnsavedMediaEvent(const Media& media);
 std::string DeltaEvent(const Delta& delta);
 std::string RetryEvent(unsigned attempt, const std::string& reason,
                        std::chrono::milliseconds delay);

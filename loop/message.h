@@ -29,6 +29,13 @@ struct Image {
   std::string data;  // Base64.
 };
 
+// A picture or a sound that a model has generated.
+struct Media {
+  std::string media_type;
+  std::string data;  // Base64.
+  std::string url;   // In place of those two, if the provider keeps the file.
+};
+
 struct Message {
   enum class Role { kUser, kAssistant, kTool };
   enum class Finish { kComplete, kTokenLimit, kFiltered };
@@ -56,6 +63,7 @@ struct Message {
 
   // Assistant only.
   std::vector<Call> calls;
+  std::vector<Media> media;  // Until SaveGeneratedFiles takes them.
   Usage usage;
   Finish finish = Finish::kComplete;
   std::string origin;    // The provider and API that wrote it. No other is sent `replay`.

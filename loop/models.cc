@@ -57,7 +57,11 @@ asio::awaitable<Message> AskOnce(HttpClient& http, Provider provider, std::strin
   const Message message{.text = std::move(question)};
   const Prompt prompt{model, "", "{}", {}, std::span(&message, 1)};
   Unshown progress;
-  co_return co_await asked->Ask(prompt, progress);
+  Message reply = co_await asked->Ask(prompt, progress);
+  if (reply.media.empty()) co_return reply;
+  throw std::runtime_error(
+      "the model answered with a picture or a sound, and t.llm returns only text. Call an agent "
+      "with that model instead.");
 }
 
 }  // namespace splox::loop

@@ -1,6 +1,7 @@
 #include "loop/requests.h"
 
 #include "loop/events.h"
+#include "loop/generated_files.h"
 #include "loop/thinking.h"
 
 namespace splox::loop {
@@ -69,6 +70,7 @@ asio::awaitable<void> Requests::Summarize(size_t cut) {
       state_.store.Append(SpentEvent("summary", summary.usage));
       continue;
     }
+    co_await SaveGeneratedFiles(state_.store, summary);
     summary.keeps = history.size() - cut;
     const std::string event = SummaryEvent(summary);
     co_return state_.Apply(std::move(summary), event);
@@ -87,7 +89,8 @@ asio::awaitable<void> Requests::Think() {
   const Prompt prompt{choice.model, system, thinking.settings, {}, std::span(&question, 1)};
   Unshown progress(this);
   co_await state_.store.Flush();
-  const Message reply = co_await model->Ask(prompt, progress);
+  Message reply = co_await model->Ask(prompt, progress);
+  co_await SaveGeneratedFiles(state_.store, reply);
   thought_by = choice.provider;
   const Message thought{
       .text = reply.text, .is_thought = true, .usage = reply.usage, .origin = thought_by};

@@ -3,6 +3,7 @@
 #include "loop/answer_schema.h"
 #include "loop/calls.h"
 #include "loop/events.h"
+#include "loop/generated_files.h"
 #include "loop/requests.h"
 #include "loop/setup.h"
 #include "loop/thinking.h"
@@ -155,7 +156,16 @@ class AgentRun {
     Message reply = co_await requests_.AskForReply();
     state.Count(reply.usage);
     state.prompt_tokens = reply.usage.input_tokens;
+    if (!reply.media.empty()) co_await KeepMedia(reply);
     co_return co_await ActOn(std::move(reply));
+  }
+
+  // The files belong to this step, so they must not get into the checkpoint of the last one.
+  asio::awaitable<void> KeepMedia(Message& reply) {
+    co_await AwaitCheckpoint();
+    Delta added{Delta::Kind::kText};
+    added.text = co_await SaveGeneratedFiles(state_->store, reply);
+    co_await requests_.Show(added);
   }
 
   // It is made while the model thinks.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "loop/exact_number.h"
 #include "loop/history.h"
 #include "loop/pattern.h"
 
@@ -26,19 +27,19 @@ bool HasType(const Json& value, const Json& type) {
   if (type.is_array()) {
     return std::any_of(type.begin(), type.end(), [&](auto& one) { return HasType(value, one); });
   }
-  // An integer beyond 64 bits is held as its text.
-  const bool is_long_integer = value.is_binary();
-  if (type == "number") return value.is_number() || is_long_integer;
+  if (type == "number") return IsNumber(value);
   if (type != "integer") return type == value.type_name();
-  return is_long_integer || (value.is_number() && std::fmod(value.get<double>(), 1) == 0);
+  return value.is_number_float() ? std::fmod(value.get<double>(), 1) == 0 : IsNumber(value);
 }
 
 std::string CheckBounds(const Json& amount, const Json& schema, const char* least, const char* most,
                         const char* unit) {
-  if (const Json& bound = Member(schema, least); bound.is_number() && amount < bound) {
+  if (const Json& bound = Member(schema, least);
+      IsNumber(bound) && CompareNumbers(amount, bound) < 0) {
     return "must be at least " + DumpJson(bound) + unit + ", and is " + DumpJson(amount);
   }
-  if (const Json& bound = Member(schema, most); bound.is_number() && amount > bound) {
+  if (const Json& bound = Member(schema, most);
+      IsNumber(bound) && CompareNumbers(amount, bound) > 0) {
     return "must be at most " + DumpJson(bound) + unit + ", and is " + DumpJson(amount);
   }
   return "";
@@ -49,32 +50,24 @@ std::string CheckBounds(const Json& amount, const Json& schema, const char* leas
 }
 
 std::string CheckNumber(const Json& value, const Json& schema) {
-  const Json number =
-      value.is_binary() ? Json(std::strtod(DumpJson(value).c_str(), nullptr)) : value;
   if (const Json& bound = Member(schema, "exclusiveMinimum");
-      bound.is_number() && number <= bound) {
+      IsNumber(bound) && CompareNumbers(value, bound) <= 0) {
     return "must be more than " + DumpJson(bound) + ", and is " + Shown(value);
   }
   if (const Json& bound = Member(schema, "exclusiveMaximum");
-      bound.is_number() && number >= bound) {
+      IsNumber(bound) && CompareNumbers(value, bound) >= 0) {
     return "must be less than " + DumpJson(bound) + ", and is " + Shown(value);
   }
-  if (const Json& step = Member(schema, "multipleOf"); step.is_number() && step > 0) {
-    // In binary, 0.3 is not quite three times 0.1.
-    const double times = number.get<double>() / step.get<double>();
-    if (std::abs(times - std::round(times)) > 1e-15 * std::abs(times)) {
-      return "must be a multiple of " + DumpJson(step) + ", and is " + Shown(value);
-    }
+  if (const Json& step = Member(schema, "multipleOf");
+      IsNumber(step) && CompareNumbers(step, 0) > 0 && !IsMultiple(value, step)) {
+    return "must be a multiple of " + DumpJson(step) + ", and is " + Shown(value);
   }
-  return CheckBounds(number, schema, "minimum", "maximum", "");
+  return CheckBounds(value, schema, "minimum", "maximum", "");
 }
 
 // Equal values give the same text, whatever the order of their members.
 std::string Canonical(const Json& value) {
-  if (value.is_number_float() && std::abs(value.get<double>()) < 1e18 &&
-      HasType(value, "integer")) {
-    return std::to_string(value.get<int64_t>());
-  }
+  if (IsNumber(value)) return CanonicalNumber(value);
   if (!value.is_structured()) return DumpJson(value);
   std::vector<std::string> parts;
   for (const auto& part : value.items())

@@ -66,6 +66,10 @@ interface Journal {
   keepAnswer @9 (key :Text, answer :Text);
   lastAnswer @10 (key :Text) -> (answer :Text, ageMs :UInt64);
   # A hook's last good answer in this sandbox, which stands in for it when it fails. Empty if none.
+
+  saveFile @11 (path :Text, bytes :Data);
+  # Writes a file that the model has generated into the run's sandbox, as `user` and past the hooks.
+  # If the sandbox is ephemeral, the file also becomes an artifact of the run.
 }
 
 interface RunningLoop {

@@ -4,6 +4,7 @@
 
 #include "base/ascii.h"
 #include "loop/providers/failure.h"
+#include "loop/providers/media.h"
 #include "loop/providers/pieces.h"
 #include "loop/providers/settings.h"
 
@@ -154,6 +155,8 @@ class GeminiReader final : public PieceReader {
     const std::string& text = TextMember(part, "text");
     Json kept;
     if (part.contains(kSignature)) kept[kSignature] = Counted(TextMember(part, kSignature));
+    // A picture in a thought is a draft of the one that follows.
+    if (Member(part, "thought") != true) ReadMedia(part);
     if (const Json& call = Member(part, "functionCall"); call.is_object()) {
       const std::string id = Counted(TextMember(call, "id"));
       if (!id.empty()) kept["functionCall"]["id"] = id;
@@ -172,6 +175,13 @@ class GeminiReader final : public PieceReader {
       if (!joins) Add(Kind::kText).kept = std::move(kept);
       Write(pieces_.back(), text);
     }
+  }
+
+  void ReadMedia(const Json& part) {
+    const Json& given = Member(part, "inlineData");
+    AddMedia(reply_.media, Counted(TextMember(given, "mimeType")),
+             Counted(TextMember(given, "data")));
+    AddMediaAt(reply_.media, Counted(TextMember(Member(part, "fileData"), "fileUri")));
   }
 
   void ReadUsage(const Json& given) {

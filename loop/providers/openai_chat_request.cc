@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <map>
 
 #include "loop/json.h"
 #include "loop/providers/openai_chat.h"
 #include "loop/providers/pieces.h"
 #include "loop/providers/settings.h"
+#include "loop/providers/think_part.h"
 
 namespace splox::loop {
 namespace {
@@ -37,6 +39,10 @@ Json EncodeAssistant(const Message& message, bool own) {
   Json encoded = {{"role", "assistant"},
                   {"content", message.text.empty() ? Json() : Json(message.text)}};
   if (own) AddReplay(message.replay, encoded);
+  if (encoded.contains(kThinkPartKey)) {
+    encoded["content"] = TextMember(encoded, kThinkPartKey) + message.text;
+    encoded.erase(kThinkPartKey);
+  }
   for (const Call& call : message.calls) {
     Json& sent = encoded["tool_calls"].emplace_back(
         Json{{"id", call.id},
@@ -124,6 +130,11 @@ HttpRequest EncodeChatRequest(const Provider& provider, const Prompt& prompt) {
   settings.Write(kChatSettings, body);
   if (const Json& limit = settings.Value("max_output_tokens"); !limit.is_null()) {
     body[settings.Trait("token_limit_field").get<std::string>()] = limit;
+  }
+  // A request for sound must name a voice, and no other format can be streamed.
+  if (const Json& wanted = settings.Value("modalities");
+      std::count(wanted.begin(), wanted.end(), "audio") > 0) {
+    body["audio"] = {{"voice", "alloy"}, {"format", "pcm16"}};
   }
   AddReasoning(settings, provider.IsOpenRouter(), body);
   if (const Json& ttl = settings.Value("cache_control");

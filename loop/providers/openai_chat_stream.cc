@@ -2,8 +2,10 @@
 
 #include "loop/json.h"
 #include "loop/providers/failure.h"
+#include "loop/providers/media.h"
 #include "loop/providers/openai_chat.h"
 #include "loop/providers/pieces.h"
+#include "loop/providers/think_part.h"
 
 namespace splox::loop {
 namespace {
@@ -47,6 +49,8 @@ class CallAssembler {
     if (call.replay.empty()) call.replay = next.call.replay;
     call.arguments += next.call.arguments;
   }
+
+  bool empty() const { return calls_.empty(); }
 
   std::vector<Call> Take() {
     std::vector<Call> calls;
@@ -97,6 +101,7 @@ class ChatReader final : public ReplyReader {
   bool Read(const SseEvent& event, std::vector<Delta>& deltas) override {
     if (event.data == "[DONE]") {
       if (size_ == 0 && !finished_) throw ProviderFailure("ended its stream without a reply", true);
+      FinishThinkPart(deltas);
       return true;
     }
     if (event.data.empty() || event.type == "ping") return false;
@@ -111,7 +116,7 @@ class ChatReader final : public ReplyReader {
       ReadDelta(Member(choices.front(), "delta"), deltas);
       ReadFinish(choices.front());
     }
-    if (size_ > kMaxReplyBytes) throw ReplyTooLarge();
+    if (size_ > kMaxReplyBytes || reply_.media.size() > kMaxCallsPerReply) throw ReplyTooLarge();
     return false;
   }
 
@@ -147,11 +152,35 @@ class ChatReader final : public ReplyReader {
     for (const char* field : {"content", "refusal"}) ReadText(TextMember(delta, field), deltas);
     if (const Json& parts = Member(delta, "content"); parts.is_array()) ReadParts(parts, deltas);
     for (const Json& entry : Member(delta, "tool_calls")) ReadCall(entry);
+    for (const Json& image : Member(delta, "images")) ReadImage(image);
+    const Json& audio = Member(delta, "audio");
+    size_ += TextMember(audio, "data").size();
+    AddMedia(reply_.media, kRawSoundType, TextMember(audio, "data"));
+    ReadText(TextMember(audio, "transcript"), deltas);
+  }
+
+  void ReadImage(const Json& part) {
+    const std::string& url = TextMember(Member(part, "image_url"), "url");
+    size_ += url.size();
+    AddMediaAt(reply_.media, url);
   }
 
   void ReadText(const std::string& text, std::vector<Delta>& deltas) {
+    size_ += text.size();
+    const ThinkPart::Split split = think_part_.Feed(text);
+    if (!split.reasoning.empty()) deltas.push_back({Delta::Kind::kReasoning, split.reasoning});
+    AddText(split.text, deltas);
+  }
+
+  void FinishThinkPart(std::vector<Delta>& deltas) {
+    const bool is_whole = reply_.finish == Message::Finish::kComplete && calls_.empty();
+    AddText(think_part_.Finish(is_whole), deltas);
+    if (!think_part_.written().empty()) replay_[kThinkPartKey] = think_part_.written();
+  }
+
+  void AddText(const std::string& text, std::vector<Delta>& deltas) {
     if (text.empty()) return;
-    Append(reply_.text, text);
+    reply_.text += text;
     deltas.push_back({Delta::Kind::kText, text});
   }
 
@@ -164,6 +193,7 @@ class ChatReader final : public ReplyReader {
         if (!text.empty()) deltas.push_back({Delta::Kind::kReasoning, text});
       }
       ReadText(TextMember(part, "text"), deltas);
+      ReadImage(part);
     }
   }
 
@@ -224,16 +254,13 @@ class ChatReader final : public ReplyReader {
 
   void Extend(Json& text, const std::string& more) {
     if (!text.is_string()) text = "";
-    Append(text.get_ref<std::string&>(), more);
-  }
-
-  void Append(std::string& text, const std::string& more) {
-    text += more;
+    text.get_ref<std::string&>() += more;
     size_ += more.size();
   }
 
   Message reply_{.role = Message::Role::kAssistant};
   CallAssembler calls_;
+  ThinkPart think_part_;
   Json replay_;
   size_t size_ = 0;
   bool finished_ = false;

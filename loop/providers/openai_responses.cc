@@ -1,6 +1,7 @@
 #include "loop/providers/openai_responses.h"
 
 #include "loop/providers/failure.h"
+#include "loop/providers/media.h"
 #include "loop/providers/pieces.h"
 #include "loop/providers/settings.h"
 
@@ -94,6 +95,10 @@ class ResponsesReader final : public PieceReader {
       }
     } else if (type == "message") {
       ReadMessage(item);
+    } else if (type == "image_generation_call") {
+      const std::string format = Counted(TextMember(item, "output_format"));
+      AddMedia(reply_.media, "image/" + (format.empty() ? "png" : format),
+               Counted(TextMember(item, "result")));
     } else if (type == "function_call") {
       Piece& piece = Add(Kind::kCall);
       piece.call = {Counted(TextMember(item, "call_id")), Counted(TextMember(item, "name")),

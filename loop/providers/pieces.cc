@@ -53,7 +53,8 @@ bool PieceReader::Read(const SseEvent& event, std::vector<Delta>& deltas) {
   }
   if (!chunk.is_object()) throw ProviderFailure("sent a broken event: " + event.data, true);
   const bool last = ReadChunk(chunk);
-  if (size_ > kMaxReplyBytes || calls_ > kMaxCallsPerReply) throw ReplyTooLarge();
+  if (size_ > kMaxReplyBytes || calls_ + reply_.media.size() > kMaxCallsPerReply)
+    throw ReplyTooLarge();
   for (Delta& delta : std::exchange(deltas_, {})) deltas.push_back(std::move(delta));
   return last;
 }

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/wording.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
@@ -11,6 +12,8 @@
 #include "supervisor/runs/providers.h"
 #include "supervisor/servers/mcp_server.h"
 #include "supervisor/store/harness_store.h"
+#include "supervisor/tools/compute_download.h"
+#include "supervisor/tools/worker_tool.h"
 
 namespace splox {
 namespace {
@@ -148,6 +151,24 @@ class JournalServer final : public rpc::Journal::Server {
     context.getResults().setAnswer(AsText(answer.json));
     context.getResults().setAgeMs(std::max<int64_t>(0, NowMilliseconds() - answer.time));
     return kj::READY_NOW;
+  }
+
+  kj::Promise<void> saveFile(SaveFileContext context) override {
+    rpc::AllowCancellation(context);
+    return run_->Tie<void>([&] { return SaveFile(context.getParams()); });
+  }
+  Task<void> SaveFile(SaveFileParams::Reader params) {
+    const Json file{{"path", FromWire(params.getPath())},
+                    {"bytes", nullptr},
+                    {"target", ""},
+                    {"expires_in_seconds", 0}};
+    std::vector<Fd> content;
+    content.push_back(MakeMemoryFile("generated", FromWire(params.getBytes())));
+    ToolResult result = co_await CallInWorker(*run_, "receive_file", file, std::move(content));
+    if (result.ok() && run_->sandbox().identity().ephemeral) {
+      result = co_await ComputeDownload(*run_, file);
+    }
+    if (!result.ok()) Fail(result.text);
   }
 
  private:

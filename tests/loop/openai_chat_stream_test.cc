@@ -50,6 +50,41 @@ Strings Calls(const std::vector<Piece>& pieces) {
   return calls;
 }
 
+// The reply to content that comes in two pieces, cut at `at`, and the reasoning that was shown.
+std::pair<Message, std::string> AssembleContent(const std::string& content, size_t at) {
+  std::vector<Delta> shown;
+  const Message reply = Assemble({R"({"content": ")" + content.substr(0, at) + "\"}",
+                                  R"({"content": ")" + content.substr(at) + "\"}"},
+                                 shown);
+  std::string text, reasoning;
+  for (const Delta& delta : shown)
+    (delta.kind == Delta::Kind::kText ? text : reasoning) += delta.text;
+  EXPECT_EQ(text, reply.text);
+  return {reply, reasoning};
+}
+
+TEST(ChatStreamTest, AThinkPartIsReasoningWhereverTheStreamIsCutAndGoesBackAsWritten) {
+  const std::string content = " <think>1 < 2 </b></think>  Yes <think>.";
+  for (size_t at = 0; at <= content.size(); ++at) {
+    auto [reply, reasoning] = AssembleContent(content, at);
+    EXPECT_EQ(reasoning + "|" + reply.text, "1 < 2 </b>|Yes <think>.") << at;
+    const Provider provider{.name = "minimax", .api = "openai-chat"};
+    reply.origin = provider.Origin();
+    const std::string sent =
+        EncodeChatRequest(provider, {"m", "", "{}", {}, std::span(&reply, 1)}).body;
+    EXPECT_TRUE(sent.ends_with(R"("content":")" + content + "\"}]}")) << sent;
+  }
+}
+
+TEST(ChatStreamTest, TextThatOnlyLooksLikeAThinkPartStaysWhole) {
+  for (const std::string content :
+       {" <thin", "<thinker>", "<think> opens it", "a<think>b</think>"}) {
+    for (size_t at = 0; at <= content.size(); ++at) {
+      EXPECT_EQ(AssembleContent(content, at).first.text, content);
+    }
+  }
+}
+
 TEST(ChatStreamTest, ParallelCallsAreKeptApartHoweverTheyAreNumbered) {
   const std::pair<const char*, std::vector<Piece>> servers[] = {
       {"interleaved",

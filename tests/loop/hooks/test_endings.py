@@ -68,6 +68,12 @@ def test_a_guard_of_the_input_alone_holds_back_no_words(chat):
     assert [event["text"] for event in chat.seen("text.delta")] == ["now"]
 
 
+def test_on_output_is_asked_about_the_answer_and_not_about_text_that_comes_with_calls(chat):
+    chat.declare(hooks(guard="def on_output(t, ans): return ans.upper()"))
+    chat.run(shell("true", before=[delta(content="looking")]), answer("found"))
+    assert [event["text"] for event in chat.seen("assistant")] == ["looking", "FOUND"]
+
+
 def test_the_last_words_of_a_run_that_is_cut_short_pass_the_guard(chat):
     chat.declare(hooks(guard="def on_output(t, ans): return 'hidden'"), max_iterations=1)
     end = chat.run(shell("true", before=[delta(content="secret")]))
