@@ -79,6 +79,20 @@ class Node:
         eventually(lambda: self.process.poll() is not None or self.answers())
         assert self.process.poll() is None, self.log()
 
+    def start_until_idle(self, seconds):
+        """Starts the supervisor as a command does: it exits once it has been idle for that long."""
+        options = ["--state-dir", self.state, "--config", self.config, "--idle-exit", str(seconds)]
+        program = BINARY.with_name("splox-supervisor")
+        self.process = subprocess.Popen([program, *options], env=self.env)
+
+    def outlasts_an_idle_node(self, seconds):
+        """Whether it still runs once a node without work has exited after that long."""
+        eventually(self.answers)
+        with Node("[node]\npool = 0", serve=False) as idle:
+            idle.start_until_idle(seconds)
+            assert idle.process.wait(60) == 0
+        return self.process.poll() is None
+
     def answers(self):
         return self.cli("status", check=False).returncode == 0
 

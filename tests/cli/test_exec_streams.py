@@ -88,7 +88,7 @@ def test_a_slow_reader_holds_the_program_back(box):
 def test_a_slow_program_holds_the_input_back(box, tmp_path):
     with open(tmp_path / "sparse", "w+b") as file:
         file.truncate(1 << 30)
-        assert spawn(box, "sleep 1", "-i", stdin=file).wait() == 0
+        assert spawn(box, "head -c 1 >/dev/null; sleep 1", "-i", stdin=file).wait() == 0
         assert 0 < os.lseek(file.fileno(), 0, os.SEEK_CUR) < 32 << 20
 
 

@@ -13,7 +13,7 @@ import pytest
 from archives import BUSYBOX, entry, tar
 from debs import make_mirror
 from lab import NODE, OTHER, PRIVATE, PUBLIC, PUBLIC6, child_named
-from node import BINARY, Node, eventually
+from node import Node, eventually
 from remote.tls_node import TlsNode
 from unprivileged import UnprivilegedNode
 
@@ -346,11 +346,8 @@ def test_a_node_that_exits_when_idle_stays_while_a_sandbox_needs_its_proxy():
     with Node() as node:
         box = node.sandbox("--net", "allow")
         node.kill()
-        program = BINARY.with_name("splox-supervisor")
-        node.process = subprocess.Popen([program, "--state-dir", node.state, "--idle-exit", "0.2"])
-        eventually(node.answers)
-        with pytest.raises(subprocess.TimeoutExpired):
-            node.process.wait(1)
+        node.start_until_idle(0.2)
+        assert node.outlasts_an_idle_node(0.5)
         node.cli("sandbox", "stop", box.name)
         assert node.process.wait(30) == 0
 

@@ -73,7 +73,9 @@ def test_a_model_that_has_stopped_is_woken_with_the_whole_result(chat):
 
 def test_a_model_that_waits_with_compute_job_is_not_told_again(chat):
     wait = ("compute_job", {"job": next_job(chat.box), "action": "wait"})
-    release = ("compute_exec", {"command": "(sleep 0.2; touch go) &"})
+    # The job's callers are then the run, which waits for its result, and compute_job.
+    both_wait = f'until [ "$({CALLERS_OF_JOBS})" = 2 ]; do sleep 0.02; done'
+    release = ("compute_exec", {"command": f"({both_wait}; touch go) &"})
     end = chat.run(slow(GATE), use(release, wait), answer("done"))
     assert (end["text"], wake_ups(chat)) == ("done", [])
     assert json.loads(chat.server.results()[-1])["exit_code"] == 0

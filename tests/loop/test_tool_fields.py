@@ -5,7 +5,7 @@ import time
 
 import pytest
 from loop.chat_server import answer, shell, use
-from loop.test_runs import ASK, finish, start
+from loop.test_runs import finish, start
 from node import Node, eventually, write_tree
 
 CONFIG = """
@@ -85,14 +85,21 @@ def test_hooks_approvals_and_sub_agents_do_not_use_up_the_limit(chat, node):
     program = """
         from splox import agent
         common = dict(model="m", provider="mock", tools=["system:compute"])
-        agent("Ada", **common, tool_timeout=0.5, agents=[agent("Bob", **common)])
+        agent("Ada", **common, tool_timeout=3, agents=[agent("Bob", **common, tool_timeout=60)])
     """
-    slow_hook = "import time; time.sleep(0.6)\n" + ASK["hooks/tools.py"]
+    slow_hook = """
+        import time
+
+        def before(t, call):
+            if "risky" in str(call):
+                time.sleep(3.1)
+                return t.Ask("sure?")
+    """
     chat.box.edit({"programs/splox/main.py": program, "hooks/tools.py": slow_hook})
     calls = use(("compute_exec", {"command": "echo risky"}), ("bob", {"prompt": "go"}))
-    client, run = start(chat, calls, shell("sleep 0.6"), answer("slept"), answer("done"))
+    client, run = start(chat, calls, shell("sleep 3.1"), answer("slept"), answer("done"))
     eventually(lambda: node.json("runs", "show", run)["approvals"])
-    time.sleep(0.6)
+    time.sleep(3.1)
     node.cli("runs", "approve", run)
     command, bob = outcomes(finish(client))
     assert (command["stdout"], bob) == ("risky\n", "slept")
@@ -101,12 +108,14 @@ def test_hooks_approvals_and_sub_agents_do_not_use_up_the_limit(chat, node):
 
 def test_a_pause_does_not_use_up_the_limit_of_a_tool_outside_the_sandbox(chat, node):
     chat.declare(tools=TOOLS[:2], tool_timeout=1.5)
-    client, _ = start(chat, use(("slow_nap", {"seconds": 1.7})), answer("done"))
-    eventually(lambda: "began" in chat.box.sh("ls"))
+    began = time.monotonic()
+    client, _ = start(chat, use(("slow_nap", {"seconds": 600})), answer("done"))
+    eventually(lambda: "began" in chat.box.sh("ls") or client.poll() is not None)
     node.cli("sandbox", "pause", chat.box.name)
     time.sleep(2)
     node.cli("sandbox", "resume", chat.box.name)
-    assert outcomes(finish(client)) == ["rested"]
+    assert outcomes(finish(client)) == ["timeout"]
+    assert time.monotonic() - began > 3.2  # The limit and the pause. A slow machine only adds.
 
 
 def test_an_excluded_tool_is_neither_offered_nor_run_and_notes_are_added(chat):

@@ -30,7 +30,8 @@ def test_a_call_in_progress_a_busy_process_or_a_pause_keeps_it_awake(node, sandb
         busy.sh("while :; do :; done >/dev/null 2>&1 &")
         eventually(lambda: host.running(node, "sleep 999"))
         before = [stops(node, box) for box in (called, busy, paused)]
-        time.sleep(2)
+        later = sandbox("--idle", "2s")
+        eventually(lambda: later.info()["asleep"])
         assert [stops(node, box) for box in (called, busy, paused)] == before
         assert call.poll() is None
         call.kill()
@@ -39,7 +40,7 @@ def test_a_call_in_progress_a_busy_process_or_a_pause_keeps_it_awake(node, sandb
 def test_no_call_is_lost_as_it_falls_asleep(sandbox):
     box = sandbox("--idle", "100ms")
     for number in range(15):
-        time.sleep(0.09 + number * 0.005)
+        time.sleep(0.09 + number * 0.005)  # It aims the call. Any moment must work.
         box.sh(f"echo {number} >> file")
     assert box.sh("cat file").split() == [str(number) for number in range(15)]
 

@@ -1,7 +1,6 @@
 """Labels, the event stream, the audit log and retention."""
 
 import json
-import time
 
 import host
 import pytest
@@ -128,7 +127,8 @@ def test_old_records_go_but_never_part_of_a_chat_that_is_in_use():
             eventually(lambda: node.json("runs", "list", "--chat", "ended") == [])
             eventually(lambda: not list((node.state / "artifacts").iterdir()))
             eventually(lambda: len(node.lines("audit")) == len(node.lines("events")) == 1)
-            time.sleep(0.6)
+            box.ok("compute_download", path="harness/programs/splox/main.py")
+            eventually(lambda: not list((node.state / "artifacts").iterdir()))  # A younger record.
             assert len(node.json("runs", "list")) == 2
             box.sh("touch go")
         eventually(lambda: host.query(node, "SELECT * FROM events") == [])

@@ -7,15 +7,15 @@ import host
 from node import Node, eventually
 
 
-def test_a_job_and_all_its_output_outlast_the_supervisor():
+def test_a_job_and_all_its_output_outlast_the_supervisor(tmp_path):
     with Node() as node:
-        box = node.sandbox()
+        box = node.sandbox("--mount", f"{tmp_path}:/mnt/host:rw")
         command = "echo before; until [ -e go ]; do sleep 0.01; done; seq 3000; exit 7"
         job = box.ok("compute_exec", command=command, background=True)
-        box.ok(
-            "compute_shell", command="cd /tmp; KEPT=yes; (sleep 0.5; touch ~/go) >/dev/null 2>&1 &"
-        )
+        relay = "until [ -e /mnt/host/killed ]; do sleep 0.01; done; touch ~/go"
+        box.ok("compute_shell", command=f"cd /tmp; KEPT=yes; ({relay}) >/dev/null 2>&1 &")
         node.kill()
+        (tmp_path / "killed").touch()
         eventually(lambda: not any("until" in line for line in host.processes(node).values()))
         node.start()
         ended = box.ok("compute_job", action="wait", job=job["job"])

@@ -74,15 +74,13 @@ def test_times_that_were_missed_give_one_message(stage, server):
 
 def test_a_node_that_a_command_started_stays_for_a_schedule(stage):
     stage.declare('actor("one", ada, triggers=[schedule("y", "@yearly", "m")])')
-    with Node(serve=False) as node:
-        argv = [BINARY.parent / "splox-supervisor", "--state-dir", node.state, "--idle-exit", "1"]
-        with subprocess.Popen([*argv, "--config", node.config], env=node.env) as supervisor:
-            eventually(node.answers)
-            node.cli("actor", "up", stage.folder)
-            time.sleep(2)
-            assert supervisor.poll() is None
-            node.cli("actor", "rm", "one")
-            assert supervisor.wait(30) == 0
+    with Node() as node:
+        node.cli("actor", "up", stage.folder)
+        node.kill()
+        node.start_until_idle(0.2)
+        assert node.outlasts_an_idle_node(0.5)
+        node.cli("actor", "rm", "one")
+        assert node.process.wait(30) == 0
 
 
 def test_a_webhook_delivers_once_for_a_key_and_can_wait(stage, server):

@@ -3,11 +3,10 @@
 import json
 
 import host
-import pytest
 from archives import entry, tar
-from node import Node, Sandbox, eventually
-from supervisor.checkpoints.agents import create, provider, work
-from supervisor.checkpoints.test_transfer import assert_nothing_left, export, members, move
+from node import Sandbox, eventually
+from supervisor.checkpoints.agents import create, work
+from supervisor.checkpoints.moving import assert_nothing_left, export, members, move
 
 # Each leads from one checkpoint to the next.
 CHANGES = [
@@ -28,21 +27,6 @@ find p -printf '%p %y %m %n %T@ %l\n' -name shut -prune | LC_ALL=C sort
 chmod -fR u+rwX p/shut; find p -type f -exec cksum {} + | LC_ALL=C sort
 python3 -c 'import os; print(os.listxattr("p/mode"))'
 """
-
-
-@pytest.fixture(scope="module")
-def served_other(server):
-    with Node("[node]\npool = 0\n" + provider(server)) as running:
-        yield running
-
-
-@pytest.fixture
-def other(served_other):
-    yield served_other
-    for box in served_other.json("sandbox", "list"):
-        served_other.cli("sandbox", "rm", box["name"])
-    for artifact in served_other.json("artifact", "list"):
-        served_other.cli("artifact", "rm", artifact["id"])
 
 
 def listed(box):

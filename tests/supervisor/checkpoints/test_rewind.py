@@ -1,6 +1,5 @@
 """The checkpoints that runs make, and going back to them."""
 
-import time
 from subprocess import DEVNULL
 
 import host
@@ -217,7 +216,9 @@ def test_a_chat_stays_for_as_long_as_its_forks(server):
         fork = node.json("runs", "rewind", run, "--step", "1", "--fork", "twin")
         server.expect(hang)
         with node.spawn("runs", "resume", fork["run"], stderr=DEVNULL):
-            time.sleep(1.6)
+            assert server.hanging.wait(60)
+            younger = work(server, box)["chat"]
+            eventually(lambda: not node.json("runs", "list", "--chat", younger))
             assert len(node.json("runs", "list")) == 3
             node.cli("runs", "cancel", fork["run"])
         eventually(lambda: not node.json("runs", "list"))

@@ -1,9 +1,6 @@
 """Moving a sandbox to another node."""
 
-import io
 import json
-import subprocess
-import tarfile
 from subprocess import DEVNULL, PIPE
 
 import host
@@ -11,8 +8,9 @@ import pytest
 from archives import BUSYBOX, entry, hard_link, symlink, tar
 from git_remotes import Origin
 from loop.chat_server import answer, hang, shell
-from node import Node, Sandbox, eventually
-from supervisor.checkpoints.agents import create, history, provider, told, work
+from node import Sandbox, eventually
+from supervisor.checkpoints.agents import create, history, told, work
+from supervisor.checkpoints.moving import assert_nothing_left, export, members, move
 
 FILL = r"""
 mkdir -p p/empty p/shut; cd p; echo text > $'caf\xe9\n.txt'; echo kept > .wh.name; ln .wh.name hard
@@ -27,44 +25,6 @@ cat p/caf* p/hard; wc -c p/holes p/void
 dd if=p/holes bs=1M skip=700 count=1 status=none | head -1; du -sm p
 python3 -c 'import os; print(os.getxattr("p/hard", "user.note"))'
 """
-
-
-@pytest.fixture(scope="module")
-def served_other(server):
-    with Node("[node]\npool = 0\n" + provider(server)) as running:
-        yield running
-
-
-@pytest.fixture
-def other(served_other):
-    yield served_other
-    for box in served_other.json("sandbox", "list"):
-        served_other.cli("sandbox", "rm", box["name"])
-    served_other.cli("image", "prune", "--all")
-
-
-def export(box):
-    return box.node.cli("sandbox", "export", box.name, "-").stdout
-
-
-def move(box, node, name, *flags):
-    done = node.cli("sandbox", "import", name, "-", *flags, stdin=export(box))
-    return Sandbox(node, name), done.stderr.decode()
-
-
-def expanded(archive):
-    return subprocess.run(["zstd", "-d"], input=archive, stdout=PIPE, check=True).stdout
-
-
-def members(archive):
-    with tarfile.open(fileobj=io.BytesIO(expanded(archive))) as opened:
-        return [(m, opened.extractfile(m).read() if m.isfile() else b"") for m in opened]
-
-
-def assert_nothing_left(node):
-    eventually(lambda: not node.json("sandbox", "list") and not host.disks(node))
-    eventually(lambda: not host.cgroups(node) and not list(node.state.glob("images/*/*")))
-    assert not host.query(node, "SELECT * FROM events WHERE run NOT IN (SELECT id FROM runs)")
 
 
 def test_files_arrive_as_they_were_and_come_back_so(either, other):
