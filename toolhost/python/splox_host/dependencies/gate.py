@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from ..loading import sources
 from ..loading.modules import notice_new_packages
-from . import inputs, stamp
+from . import stamp
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from ..loading.modules import Modules
-    from ..loading.watch import Watch
 
 _OWNER = "scan:dependencies"
 
@@ -19,14 +18,6 @@ _OWNER = "scan:dependencies"
 def _is_about_sudo(request: dict[str, Any]) -> bool:
     call = request["call"] if request["op"] in ("before", "after") else {}
     return call.get("name") == "compute_exec" and "SUDO_USER" in (call["args"].get("env") or ())
-
-
-def _probe_input(watch: Watch, path: str) -> str:
-    if sources.kind(watch, path) == "directory":
-        watch.listing(path)
-    else:
-        watch.content(path)
-    return inputs.fingerprint(path)
 
 
 class Gate:
@@ -57,8 +48,10 @@ class Gate:
         return None
 
     def _digest_of(self, files: dict[str, bytes]) -> str:
+        from .inputs import Inputs, probe  # Only a harness with dependencies pays for this import.
+
         look = self._modules.sources.look
-        changes = inputs.Inputs.load().latest_changes(lambda path: look(_OWNER, _probe_input, path))
+        changes = Inputs.load().latest_changes(lambda path: look(_OWNER, probe, path))
         return stamp.digest_of(stamp.with_included(files, self._read), changes)
 
     def _read(self, path: str) -> bytes | None:

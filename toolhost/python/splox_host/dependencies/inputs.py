@@ -11,9 +11,14 @@ import stat
 
 from splox.places import HARNESS, HOME
 
+from ..loading import sources
+from .stamp import hash_of
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from ..loading.watch import Watch
 
 # For each changed input: its name, its recorded fingerprint, and its present one.
 Changes = list[tuple[str, str, str]]
@@ -71,9 +76,13 @@ def fingerprint(path: str) -> str:
         return "absent"
 
 
-def hash_of(data: bytes) -> str:
-    # Not hashlib, whose import of OpenSSL would add a third to a tool host's start.
-    return str(__import__("_blake2").blake2s(data).hexdigest())
+def probe(watch: Watch, path: str) -> str:
+    """The fingerprint, for a tool host that must notice when it changes."""
+    if sources.kind(watch, path) == "directory":
+        watch.listing(path)
+    else:
+        watch.content(path)
+    return fingerprint(path)
 
 
 def _is_listed(name: str) -> bool:

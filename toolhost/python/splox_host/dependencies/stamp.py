@@ -7,13 +7,9 @@ import sys
 
 from splox.places import HARNESS, HOME
 
-from .inputs import hash_of
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-
-    from .inputs import Changes
 
 LOG = "/tmp/splox-harness-deps.log"
 # Beside the packages, so that a checkpoint, a fork or an image has both or neither.
@@ -74,9 +70,14 @@ def with_included(files: dict[str, bytes], read: Callable[[str], bytes | None]) 
     return found
 
 
-def digest_of(files: dict[str, bytes], changes: Changes) -> str:
-    """It covers the version of Python, since each has its own packages."""
+def digest_of(files: dict[str, bytes], changes: object) -> str:
+    """It covers the inputs' `changes`, and the version of Python, which has its own packages."""
     return f"{_FORMAT} {hash_of(repr((sys.version_info[:2], files, changes)).encode())}"
+
+
+def hash_of(data: bytes) -> str:
+    # Not hashlib, whose import of OpenSSL would add a third to a tool host's start.
+    return str(__import__("_blake2").blake2s(data).hexdigest())
 
 
 def is_stamped(digest: str) -> bool:
