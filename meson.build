@@ -87,7 +87,7 @@ executable('splox-bench', 'bench/main.cc',
   dependencies: [bench, dependency('capnp-rpc', static: true), sanitizer_reports],
   link_args: static_link_args, install: true, install_dir: program_dir)
 
-executable('splox-supervisor', 'supervisor/main.cc',
+executable('splox-supervisor', 'supervisor/main/main.cc',
   dependencies: [supervisor, log_sinks, sanitizer_reports], install: true, install_dir: program_dir)
 
 executable('splox-jail', 'guest/main.cc',

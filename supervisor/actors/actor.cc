@@ -7,7 +7,7 @@
 #include "base/names.h"
 #include "base/wording.h"
 #include "rpc/wire.h"
-#include "supervisor/audit_entry.h"
+#include "supervisor/sandboxes/audit_entry.h"
 
 namespace splox {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "supervisor/actors/spec.h"
-#include "supervisor/node.h"
+#include "supervisor/api/node.h"
 #include "supervisor/store/mail.h"
 
 namespace splox {

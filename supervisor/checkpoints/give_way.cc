@@ -7,7 +7,7 @@
 #include "base/quantities.h"
 #include "supervisor/checkpoints/checkpoints.h"
 #include "supervisor/checkpoints/trim.h"
-#include "supervisor/transfer/pinning.h"
+#include "supervisor/store/pinning.h"
 
 namespace splox {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/descriptors.h"
 #include "base/text.h"
-#include "supervisor/config.h"
+#include "supervisor/config/config.h"
 
 namespace splox {
 

@@ -7,8 +7,8 @@
 #include "base/check.h"
 #include "base/quantities.h"
 #include "base/wording.h"
-#include "supervisor/config.h"
-#include "supervisor/git/address.h"
+#include "supervisor/config/config.h"
+#include "supervisor/config/git_address.h"
 
 namespace splox {
 

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "supervisor/network/rules.h"
+#include "supervisor/config/network_rules.h"
 
 namespace splox {
 

@@ -1,7 +1,7 @@
 // The readers of the larger tables.
 #pragma once
 
-#include "supervisor/config.h"
+#include "supervisor/config/config.h"
 #include "supervisor/config/setting.h"
 
 namespace splox {

@@ -6,9 +6,9 @@
 #include "base/wording.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
-#include "supervisor/audit_entry.h"
-#include "supervisor/sandboxes/harness_defaults.h"
-#include "supervisor/servers/run_server.h"
+#include "supervisor/sandboxes/audit_entry.h"
+#include "supervisor/sandboxes/spec/harness_defaults.h"
+#include "supervisor/api/servers/run_server.h"
 
 namespace splox {
 namespace {

@@ -5,7 +5,7 @@
 #include "rpc/gateway.capnp.h"
 #include "rpc/wire.h"
 #include "supervisor/fleet/member_server.h"
-#include "supervisor/servers/node_server.h"
+#include "supervisor/api/servers/node_server.h"
 
 namespace splox {
 namespace {

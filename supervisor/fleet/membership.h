@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/wording.h"
-#include "supervisor/node.h"
+#include "supervisor/api/node.h"
 
 namespace splox {
 

@@ -17,7 +17,7 @@
 #include "base/host_process.h"
 #include "base/host_root.h"
 #include "jail/mount_api.h"
-#include "supervisor/git/address.h"
+#include "supervisor/config/git_address.h"
 
 namespace splox::git {
 namespace {

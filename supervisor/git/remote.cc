@@ -1,7 +1,7 @@
 #include "supervisor/git/remote.h"
 
 #include "base/wording.h"
-#include "supervisor/git/address.h"
+#include "supervisor/config/git_address.h"
 
 namespace splox::git {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "supervisor/config.h"
+#include "supervisor/config/config.h"
 
 namespace splox::git {
 

@@ -9,7 +9,7 @@
 #include "images/digest.h"
 #include "images/places.h"
 #include "jail/protocol/layout.h"
-#include "supervisor/sandboxes/environment.h"
+#include "supervisor/sandboxes/commands/environment.h"
 
 namespace splox {
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "supervisor/network/rules.h"
+#include "supervisor/config/network_rules.h"
 
 namespace splox::network {
 

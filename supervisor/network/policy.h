@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "supervisor/network/rules.h"
+#include "supervisor/config/network_rules.h"
 
 namespace splox::network {
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "supervisor/network/rules.h"
+#include "supervisor/config/network_rules.h"
 
 namespace splox::network {
 

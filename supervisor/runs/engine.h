@@ -1,7 +1,7 @@
 #pragma once
 
 #include "rpc/engine.capnp.h"
-#include "supervisor/child.h"
+#include "supervisor/network/child.h"
 #include "supervisor/runs/run.h"
 
 namespace splox {

@@ -5,7 +5,7 @@
 
 #include "base/cron.h"
 #include "base/wording.h"
-#include "supervisor/tools/catalog.h"
+#include "supervisor/tools/listing.h"
 
 namespace splox {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/wording.h"
 #include "rpc/wire.h"
-#include "supervisor/audit_entry.h"
+#include "supervisor/sandboxes/audit_entry.h"
 
 namespace splox {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rpc/engine.capnp.h"
-#include "supervisor/node.h"
+#include "supervisor/api/node.h"
 
 namespace splox {
 

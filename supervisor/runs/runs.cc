@@ -5,9 +5,9 @@
 #include "base/wording.h"
 #include "rpc/wire.h"
 #include "supervisor/checkpoints/steps.h"
-#include "supervisor/runs/code_agents.h"
-#include "supervisor/sandboxes/capacity.h"
-#include "supervisor/tools/slow_commands.h"
+#include "supervisor/tools/requests/agent_requests.h"
+#include "supervisor/tenants/capacity.h"
+#include "supervisor/tools/native/slow_commands.h"
 
 namespace splox {
 namespace {

@@ -7,9 +7,9 @@
 #include "base/wording.h"
 #include "jail/protocol/layout.h"
 #include "jail/protocol/node_links.h"
-#include "supervisor/git/exchange.h"
-#include "supervisor/sandboxes/environment.h"
-#include "supervisor/sandboxes/shortfalls.h"
+#include "supervisor/sandboxes/commands/git_exchange.h"
+#include "supervisor/sandboxes/commands/environment.h"
+#include "supervisor/sandboxes/spec/shortfalls.h"
 
 namespace splox {
 

@@ -5,10 +5,10 @@
 #include <memory>
 
 #include "jail/protocol/frames.pb.h"
-#include "supervisor/network/link.h"
+#include "supervisor/sandboxes/network/link.h"
 #include "supervisor/sandboxes/disk.h"
 #include "supervisor/sandboxes/idle_watch.h"
-#include "supervisor/sandboxes/installer.h"
+#include "supervisor/sandboxes/commands/installer.h"
 #include "supervisor/site.h"
 #include "toolhost/tool_host.h"
 

@@ -9,7 +9,7 @@
 #include "rpc/local_socket.h"
 #include "rpc/wire.h"
 #include "supervisor/sandboxes/bad_records.h"
-#include "supervisor/sandboxes/shortfalls.h"
+#include "supervisor/sandboxes/spec/shortfalls.h"
 
 namespace splox {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "supervisor/sandboxes/capacity.h"
+#include "supervisor/tenants/capacity.h"
 #include "supervisor/sandboxes/pool.h"
 #include "supervisor/sandboxes/sandbox.h"
 #include "supervisor/sandboxes/spares.h"

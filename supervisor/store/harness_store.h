@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "supervisor/store/database.h"
+#include "supervisor/store/sqlite/database.h"
 
 namespace splox {
 

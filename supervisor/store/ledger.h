@@ -6,7 +6,7 @@
 
 #include "base/event_loop.h"
 #include "rpc/node.capnp.h"
-#include "supervisor/store/database.h"
+#include "supervisor/store/sqlite/database.h"
 
 namespace splox {
 

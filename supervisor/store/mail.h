@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "supervisor/store/database.h"
+#include "supervisor/store/sqlite/database.h"
 
 namespace splox {
 

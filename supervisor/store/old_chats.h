@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "supervisor/store/database.h"
+#include "supervisor/store/sqlite/database.h"
 
 namespace splox {
 

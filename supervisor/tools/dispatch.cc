@@ -3,14 +3,14 @@
 #include <nlohmann/json.hpp>
 
 #include "base/wording.h"
-#include "supervisor/audit_entry.h"
-#include "supervisor/packages/service.h"
+#include "supervisor/sandboxes/audit_entry.h"
+#include "supervisor/runs/service.h"
 #include "supervisor/runs/approvals.h"
 #include "supervisor/runs/hooks.h"
 #include "supervisor/tools/arguments.h"
 #include "supervisor/tools/call_arguments.h"
-#include "supervisor/tools/catalog.h"
-#include "supervisor/tools/native.h"
+#include "supervisor/tools/listing.h"
+#include "supervisor/tools/native/native.h"
 #include "supervisor/tools/pictures.h"
 #include "supervisor/tools/secret_markers.h"
 #include "supervisor/tools/time_limit.h"

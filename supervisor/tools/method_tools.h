@@ -1,7 +1,7 @@
 // The methods of a splox.Agent that are tools of its model.
 #pragma once
 
-#include "supervisor/packages/requests.h"
+#include "supervisor/tools/requests/requests.h"
 
 namespace splox {
 

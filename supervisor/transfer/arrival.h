@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "supervisor/node.h"
+#include "supervisor/api/node.h"
 #include "supervisor/transfer/checkpoint_arrival.h"
 #include "supervisor/transfer/format.h"
 

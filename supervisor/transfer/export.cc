@@ -9,7 +9,7 @@
 #include "supervisor/checkpoints/steps.h"
 #include "supervisor/images/unpacker.h"
 #include "supervisor/transfer/format.h"
-#include "supervisor/transfer/pinning.h"
+#include "supervisor/store/pinning.h"
 
 namespace splox {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/check.h"
 #include "images/image.pb.h"
-#include "supervisor/sandboxes/spec.h"
+#include "supervisor/sandboxes/spec/spec.h"
 #include "supervisor/store/checkpoint_store.h"
 #include "supervisor/store/memories.h"
 #include "supervisor/store/store.h"

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "base/check.h"
-#include "supervisor/git/address.h"
+#include "supervisor/config/git_address.h"
 
 namespace splox::git {
 namespace {

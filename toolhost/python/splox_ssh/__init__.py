@@ -1,1 +1,1 @@
-"""The compute tools on a host that is reached over SSH. See supervisor/ssh/relay.h."""
+"""The compute tools on a host that is reached over SSH. See supervisor/tools/ssh/relay.h."""

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "supervisor/api/clients/sessions.h"
+
+namespace splox {
+
+// Serves the RPC on node.sock, to the node's owner and the configured group. They are admins.
+class NodeSocket {
+ public:
+  NodeSocket(Site& site, Sessions& sessions);
+
+  // Removes the socket. Those who are connected stay so.
+  void StopListening();
+
+ private:
+  Task<void> Serve(Fd connection, std::string client);
+
+  Site& site_;
+  Sessions& sessions_;
+  kj::Promise<void> accepting_;
+};
+
+}  // namespace splox

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <capnp/serialize-async.h>
+
+#include <map>
+
+#include "supervisor/tenants/client.h"
+#include "supervisor/api/node.h"
+
+namespace splox {
+
+// The clients that are connected, on the socket or over TLS.
+class Sessions {
+ public:
+  explicit Sessions(Node& node);
+
+  // For a new connection. `tenant` is empty for an admin.
+  ClientPtr NewClient(std::string name, std::string tenant);
+
+  // Until the client leaves, or goes past a limit.
+  Task<void> Serve(capnp::MessageStream& stream, ClientPtr client);
+
+  // Answers the client's calls with the reason, briefly.
+  Task<void> TurnAway(capnp::MessageStream& stream, ClientPtr client, std::string why);
+
+  void RecordRefusal(const std::string& client, const std::string& why);
+
+  size_t count() const { return count_; }
+  int64_t last_left_at() const { return last_left_at_; }
+
+ private:
+  Task<void> Converse(capnp::MessageStream& stream, ClientPtr client,
+                      capnp::Capability::Client root);
+
+  Node& node_;
+  std::map<std::string, std::shared_ptr<Holdings>> of_tenants_;
+  size_t count_ = 0;
+  int64_t last_left_at_;
+  int64_t refusal_second_ = 0;
+  size_t refusals_ = 0;  // In that second.
+};
+
+}  // namespace splox

@@ -1,0 +1,115 @@
+#include "supervisor/api/clients/tls_listener.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/wording.h"
+#include "rpc/tls.h"
+#include "supervisor/sandboxes/audit_entry.h"
+#include "supervisor/api/clients/rationed_stream.h"
+
+namespace splox {
+namespace {
+
+constexpr double kHandshakeSeconds = 10;
+constexpr size_t kMostHandshakes = 256;
+constexpr size_t kMostConnectionsEach = 256;
+
+}  // namespace
+
+TlsListener::TlsListener(Site& site, Sessions& sessions)
+    : site_(site),
+      sessions_(sessions),
+      tls_(rpc::LoadIdentity(ReadOperatorFile(site.config.identity), site.config.identity,
+                             rpc::Side::kNode)) {
+  const std::string& listen = site.config.listen;
+  try {
+    auto& network = site.loop.io().provider->getNetwork();
+    const rpc::Address address = rpc::ParseAddress(listen);
+    port_ = network.parseAddress(address.Text().c_str()).wait(site.loop.io().waitScope)->listen();
+    address_ = rpc::Address{address.host, static_cast<uint16_t>(port_->getPort())}.Text();
+  } catch (...) {
+    Fail("cannot listen at " + Quoted(listen) +
+         ", as [rpc] asks: " + rpc::PlainReason(CurrentFailure()));
+  }
+}
+
+void TlsListener::StartAccepting() { accepting_ = AcceptAll().Promise().eagerlyEvaluate(nullptr); }
+
+void TlsListener::StopListening() {
+  accepting_ = nullptr;
+  port_ = nullptr;
+}
+
+Task<void> TlsListener::AcceptAll() {
+  for (int accepted = 1;; ++accepted) {
+    bool failed = false;
+    try {
+      auto plain = co_await port_->acceptAuthenticated();
+      site_.loop.Detach(Serve(kj::mv(plain)));
+    } catch (...) {
+      log::Warning("cannot accept a connection: ", CurrentFailure());
+      failed = true;
+    }
+    // A stream of connections must leave the loop time for everything else.
+    const double pause = failed ? 0.1 : 0.001;
+    if (failed || accepted % 8 == 0) co_await site_.loop.After(pause);
+  }
+}
+
+// When there are too many the oldest gives way, so that silent strangers lock nobody out.
+Task<kj::AuthenticatedStream> TlsListener::ShakeHands(kj::AuthenticatedStream plain) {
+  if (handshakes_.size() >= kMostHandshakes) {
+    handshakes_.front().cancel("newer connections took its place");
+    handshakes_.splice(handshakes_.end(), handshakes_, handshakes_.begin());
+  }
+  const auto mine = handshakes_.emplace(handshakes_.end());
+  KJ_DEFER(handshakes_.erase(mine));
+  rpc::KeepAlive(*plain.stream);
+  auto late = site_.loop.After(kHandshakeSeconds).then([]() -> kj::AuthenticatedStream {
+    Fail("it took more than ten seconds");
+  });
+  auto shaken = mine->wrap(tls_->wrapServer(kj::mv(plain)).exclusiveJoin(kj::mv(late)));
+  co_return co_await shaken;
+}
+
+Task<void> TlsListener::Serve(kj::AuthenticatedStream plain) {
+  const std::string from = plain.peerIdentity->toString().cStr();
+  kj::AuthenticatedStream secure;
+  std::string certificate;
+  try {
+    secure = co_await ShakeHands(kj::mv(plain));
+    certificate = kj::downcast<kj::TlsPeerIdentity>(*secure.peerIdentity).getCommonName().cStr();
+  } catch (...) {
+    co_return sessions_.RecordRefusal(
+        "tcp:" + from, "the TLS handshake failed: " + rpc::PlainReason(CurrentFailure()));
+  }
+  const auto& clients = site_.config.clients;
+  const auto known =
+      std::ranges::find(clients, certificate, [](auto& entry) { return entry.second.certificate; });
+  const std::string name =
+      "tls:" + (known == clients.end() ? Abbreviate(certificate) : known->first);
+  size_t& connections = connections_[name];
+  ++connections;
+  KJ_DEFER(if (--connections == 0) connections_.erase(name));
+  if (connections > 2 * kMostConnectionsEach) co_return;
+
+  std::string refusal;
+  if (connections > kMostConnectionsEach) refusal = "a client has at most 256 connections.";
+  if (known == clients.end()) {
+    refusal = "the node's config has no client with the certificate " + Quoted(certificate) +
+              ". Its operator can add [clients." + Abbreviate(certificate) + "].";
+  }
+  const bool is_tenant = refusal.empty() && !known->second.admin;
+  const ClientPtr client = sessions_.NewClient(name, is_tenant ? known->first : "");
+  if (!refusal.empty()) client->holdings = turned_away_;
+  RationedStream messages(site_.loop, *secure.stream, client->holdings);
+  if (!refusal.empty()) co_return co_await sessions_.TurnAway(messages, client, refusal);
+
+  AuditEntry(name, "connect").Add("from", from).WriteTo(site_);
+  // A connection that is not being read would otherwise keep its holdings after the client is gone.
+  auto served = sessions_.Serve(messages, client).Promise();
+  co_await served.exclusiveJoin(secure.stream->whenWriteDisconnected());
+}
+
+}  // namespace splox

@@ -1,0 +1,21 @@
+// The calls about images, whichever object they are made on.
+#pragma once
+
+#include "supervisor/images/image_job.h"
+#include "supervisor/api/node.h"
+
+namespace splox {
+
+rpc::ImageJob::Client ServeImageJob(Node& node, ClientPtr client, std::shared_ptr<ImageJob> job);
+
+void ListImages(Node& node, const Client& client, rpc::Node::ListImagesResults::Builder results);
+
+// Both give the bytes that were freed.
+kj::Promise<uint64_t> RemoveImage(Node& node, const std::string& name);
+kj::Promise<uint64_t> PruneImages(Node& node, bool all,
+                                  rpc::Node::PruneImagesResults::Builder results);
+
+// Removes the images that had this name, and that no sandbox has.
+void PruneReplaced(Node& node, const std::string& name);
+
+}  // namespace splox

@@ -1,0 +1,187 @@
+#include "supervisor/api/servers/journal_server.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/clock.h"
+#include "base/descriptors.h"
+#include "base/wording.h"
+#include "rpc/cancellation.h"
+#include "rpc/wire.h"
+#include "supervisor/checkpoints/steps.h"
+#include "supervisor/runs/late_results.h"
+#include "supervisor/runs/providers.h"
+#include "supervisor/tools/mcp_servers.h"
+#include "supervisor/store/harness_store.h"
+#include "supervisor/tools/compute_download.h"
+#include "supervisor/tools/worker_tool.h"
+
+namespace splox {
+namespace {
+
+constexpr size_t kHistoryBytesInATurn = 1 << 20;
+
+class JournalServer final : public rpc::Journal::Server {
+ public:
+  JournalServer(Node& node, std::shared_ptr<Run> run) : node_(node), run_(std::move(run)) {}
+
+  // The loop sends calls without waiting for those before, so all queue behind a write that waits.
+  DispatchCallResult dispatchCall(
+      uint64_t interface, uint16_t method,
+      capnp::CallContext<capnp::AnyPointer, capnp::AnyPointer> context) override {
+    auto dispatch = [this, interface, method, context] {
+      return rpc::Journal::Server::dispatchCall(interface, method, context).promise;
+    };
+    return {node_.site.store.database().WhenWritable(dispatch), /*isStreaming=*/false};
+  }
+
+ protected:
+  kj::Promise<void> history(HistoryContext context) override { return History(context); }
+  Task<void> History(HistoryContext context) {
+    Site& site = node_.site;
+    auto read = [chat = run_->events()->chat(), tenant = run_->sandbox().tenant()](Store& reader) {
+      return reader.ChatMessages(chat, tenant);
+    };
+    auto messages = co_await site.store.Read<std::vector<std::string>>(site.loop, std::move(read));
+    auto wire = context.getResults().initMessages(messages.size());
+    for (size_t i = 0, bytes = 0; i < messages.size(); ++i) {
+      wire.set(i, AsText(messages[i]));
+      bytes += std::exchange(messages[i], {}).size();
+      if (bytes < kHistoryBytesInATurn) continue;
+      bytes = 0;
+      co_await site.loop.After(0);
+    }
+  }
+
+  kj::Promise<void> append(AppendContext context) override {
+    std::vector<std::string> events;
+    events.reserve(context.getParams().getEvents().size());
+    for (const auto event : context.getParams().getEvents()) events.push_back(FromWire(event));
+    for (const std::string& event : events) run_->open_calls.Note(event);
+    run_->events()->Append(std::move(events));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> show(ShowContext context) override {
+    run_->events()->Show(FromWire(context.getParams().getEvent()));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> provider(ProviderContext context) override {
+    WriteProvider(node_, *run_, FromWire(context.getParams().getName()),
+                  context.getParams().getEndpoint(), context.getResults().initProvider());
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> addAgent(AddAgentContext context) override {
+    const auto params = context.getParams();
+    // The run holds this function until it ends, and then lets go of it.
+    const ChildCall declared{.program = FromWire(params.getProgram()),
+                             .agent = FromWire(params.getAgent()),
+                             .from_code = run_->from_code};
+    run_->AddTool(params.getTool(), [&runs = node_.runs, run = run_, declared](
+                                        const std::string& arguments, const CallTerms& terms) {
+      ChildCall call = declared;
+      call.prompt = ParseJson(arguments).at("prompt");
+      call.model_call = terms.model_call;
+      return runs.Delegate(run, std::move(call)).Promise();
+    });
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> mcpServer(McpServerContext context) override {
+    const std::string id = FromWire(context.getParams().getId());
+    Grants& grants = run_->sandbox().grants();
+    if (!grants.config.mcp.contains(id)) {
+      const bool own = grants.tenant.empty();
+      RefuseLoop(
+          node_, *run_, "mcpServer",
+          (own ? "this node does not know the MCP server " : "this tenant has no MCP server ") +
+              Quoted(id) + "." + Suggestion(id, KeysOf(grants.config.mcp)) + " " +
+              grants.HowToGet("mcp", id) + (own ? ", with url or command." : "."));
+    }
+    return WriteMcpServer(node_, grants, id, context.getResults().initServer());
+  }
+
+  kj::Promise<void> checkpoint(CheckpointContext context) override {
+    if (!run_->has_checkpoints || run_->ended()) return kj::READY_NOW;
+    return SaveStep(run_, context.getParams().getStep(), !std::exchange(has_saved_, true));
+  }
+
+  kj::Promise<void> begin(BeginContext context) override {
+    if (run_->ended()) return kj::READY_NOW;
+    for (const auto tool : context.getParams().getTools()) run_->loop.tools.insert(FromWire(tool));
+    // Behind a pointer, since a capability cannot be copied from a constant.
+    auto loop = std::make_shared<rpc::RunningLoop::Client>(context.getParams().getLoop());
+    run_->loop.ask = [loop](const std::string& json) {
+      auto request = loop->askRequest();
+      request.setRequest(AsText(json));
+      return request.send().then(
+          [](auto response) { return FromWire(response.getReply()); },
+          [](kj::Exception&& refusal) -> std::string { Fail(ReasonOf(refusal)); });
+    };
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> collect(CollectContext context) override {
+    rpc::AllowCancellation(context);
+    const bool waits = context.getParams().getWait();
+    return run_->Tie<std::vector<std::string>>([&] { return CollectLateResults(*run_, waits); })
+        .then([context](const std::vector<std::string>& messages) mutable {
+          auto wire = context.getResults().initMessages(messages.size());
+          for (size_t i = 0; i < messages.size(); ++i) wire.set(i, AsText(messages[i]));
+        });
+  }
+
+  kj::Promise<void> keepAnswer(KeepAnswerContext context) override {
+    const std::string key = FromWire(context.getParams().getKey());
+    const KeptAnswer& answer =
+        answers_[key] = {FromWire(context.getParams().getAnswer()), NowMilliseconds()};
+    if (!run_->sandbox().identity().ephemeral && !run_->ended()) {
+      HarnessStore(node_.site.store.database()).KeepAnswer(run_->sandbox().id(), key, answer);
+    }
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> lastAnswer(LastAnswerContext context) override {
+    const std::string key = FromWire(context.getParams().getKey());
+    const KeptAnswer answer =
+        answers_.contains(key)
+            ? answers_.at(key)
+            : HarnessStore(node_.site.store.database()).LastAnswer(run_->sandbox().id(), key);
+    context.getResults().setAnswer(AsText(answer.json));
+    context.getResults().setAgeMs(std::max<int64_t>(0, NowMilliseconds() - answer.time));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> saveFile(SaveFileContext context) override {
+    rpc::AllowCancellation(context);
+    return run_->Tie<void>([&] { return SaveFile(context.getParams()); });
+  }
+  Task<void> SaveFile(SaveFileParams::Reader params) {
+    const Json file{{"path", FromWire(params.getPath())},
+                    {"bytes", nullptr},
+                    {"target", ""},
+                    {"expires_in_seconds", 0}};
+    std::vector<Fd> content;
+    content.push_back(MakeMemoryFile("generated", FromWire(params.getBytes())));
+    ToolResult result = co_await CallInWorker(*run_, "receive_file", file, std::move(content));
+    if (result.ok() && run_->sandbox().identity().ephemeral) {
+      result = co_await ComputeDownload(*run_, file);
+    }
+    if (!result.ok()) Fail(result.text);
+  }
+
+ private:
+  Node& node_;
+  std::shared_ptr<Run> run_;
+  bool has_saved_ = false;
+  std::map<std::string, KeptAnswer> answers_;  // Those of this run.
+};
+
+}  // namespace
+
+rpc::Journal::Client ServeJournal(Node& node, std::shared_ptr<Run> run) {
+  return kj::heap<JournalServer>(node, std::move(run));
+}
+
+}  // namespace splox

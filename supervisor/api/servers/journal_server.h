@@ -1,0 +1,10 @@
+#pragma once
+
+#include "supervisor/api/node.h"
+
+namespace splox {
+
+// What the engine gets of a run beyond the public API.
+rpc::Journal::Client ServeJournal(Node& node, std::shared_ptr<Run> run);
+
+}  // namespace splox

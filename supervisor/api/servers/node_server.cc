@@ -1,0 +1,454 @@
+#include "supervisor/api/servers/node_server.h"
+
+#include <algorithm>
+#include <climits>
+
+#include "base/names.h"
+#include "base/wording.h"
+#include "rpc/cancellation.h"
+#include "rpc/mention.h"
+#include "rpc/wire.h"
+#include "supervisor/checkpoints/compare.h"
+#include "supervisor/runs/rewind.h"
+#include "supervisor/checkpoints/steps.h"
+#include "supervisor/fleet/membership.h"
+#include "supervisor/sandboxes/spec/harness_defaults.h"
+#include "supervisor/api/servers/actor_server.h"
+#include "supervisor/api/servers/audited.h"
+#include "supervisor/api/servers/byte_streams.h"
+#include "supervisor/api/servers/image_server.h"
+#include "supervisor/api/servers/node_status.h"
+#include "supervisor/api/servers/run_info.h"
+#include "supervisor/api/servers/run_server.h"
+#include "supervisor/api/servers/sandbox_server.h"
+#include "supervisor/api/servers/transfer_server.h"
+
+namespace splox {
+namespace {
+
+constexpr uint32_t kMostListedRuns = 10'000;
+constexpr size_t kListedInATurn = 256, kListedBytesInATurn = 1 << 20;
+constexpr size_t kLargestSpec = 2 << 20;
+
+void WriteArtifact(const ArtifactRecord& record, const Client& client,
+                   rpc::ArtifactInfo::Builder info) {
+  info.setId(AsText(record.id));
+  info.setRun(AsText(record.run));
+  info.setSandbox(AsText(client.Shown(record.sandbox_name)));
+  info.setName(AsText(record.name));
+  info.setBytes(record.bytes);
+  info.setCreatedAt(record.created_at);
+}
+
+class NodeServer final : public Audited<rpc::Node> {
+ public:
+  NodeServer(Node& node, ClientPtr client, kj::Promise<void> client_left)
+      : Audited(node.site, std::move(client), nullptr),
+        node_(node),
+        client_left_(client_left.fork()) {}
+
+ protected:
+  std::string About(uint16_t method, Context& context) override {
+    constexpr uint16_t kCreateSandbox = 2, kGetSandbox = 3;  // Both start with the name.
+    if (method != kCreateSandbox && method != kGetSandbox) return "";
+    return client_->Qualified(FromWire(context.getParams().getAs<GetSandboxParams>().getName()));
+  }
+
+  kj::Promise<void> status(StatusContext context) override {
+    WriteStatus(node_, *client_, context.getResults().initStatus());
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> shutdown(ShutdownContext context) override {
+    client_->RequireAdmin();
+    Record("shutdown");
+    return node_.Close(context.getParams().getStopSandboxes());
+  }
+
+  kj::Promise<void> drain(DrainContext context) override {
+    rpc::AllowCancellation(context);
+    client_->RequireAdmin();
+    Record("drain");
+    node_.SetDraining(true);
+    return context.getParams().getWait() ? node_.WhenDrained().Promise() : kj::READY_NOW;
+  }
+
+  kj::Promise<void> undrain(UndrainContext) override {
+    client_->RequireAdmin();
+    Record("undrain");
+    node_.SetDraining(false);
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> events(EventsContext context) override { return Follow(site_.events, context); }
+
+  kj::Promise<void> audit(AuditContext context) override {
+    client_->RequireAdmin();
+    return Follow(site_.audit, context);
+  }
+
+  kj::Promise<void> createSandbox(CreateSandboxContext context) override {
+    // A call that is pipelined on this one keeps it from being cancelled, and a clone can be slow.
+    return CreateSandbox(context).Promise().exclusiveJoin(
+        client_left_.addBranch().then([] { Fail("the client has left"); }));
+  }
+  Task<void> CreateSandbox(CreateSandboxContext context) {
+    rpc::AllowCancellation(context);
+    const auto params = context.getParams();
+    std::string name = client_->Qualified(FromWire(params.getName()));
+    Defaulted asked{ReadAsked(name, params.getSpec())};
+    if (HasDefaults(params.getSpec())) asked = co_await FillIn(name, asked.spec, params.getSpec());
+    if (name.empty() && params.getIfAbsent()) name = client_->Qualified(asked.keep);
+    Spec& spec = asked.spec;
+    const bool existed = params.getIfAbsent() && node_.sandboxes.Has(name);
+    auto created = existed ? node_.sandboxes.Reuse(name, std::move(spec))
+                           : Create(name, std::move(spec), params.getUnpooled());
+    auto sandbox = co_await created;
+    if (!existed) {
+      AuditEntry entry(client_->name, "createSandbox", sandbox.get());
+      entry.Add("access", DescribeAccess(sandbox->spec())).WriteTo(site_);
+    }
+    context.getResults().setExisted(existed);
+    context.getResults().setSandbox(ServeSandbox(node_, client_, std::move(sandbox)));
+  }
+
+  kj::Promise<void> getSandbox(GetSandboxContext context) override {
+    auto sandbox =
+        node_.sandboxes.Get(WithTenant(FromWire(context.getParams().getName()), client_->tenant));
+    context.getResults().setSandbox(ServeSandbox(node_, client_, std::move(sandbox)));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> listSandboxes(ListSandboxesContext context) override {
+    const Labels wanted = ReadLabels(context.getParams().getLabels());
+    auto sandboxes = node_.sandboxes.List();
+    std::erase_if(sandboxes, [&](const auto& sandbox) {
+      return !client_->Sees(sandbox->name()) ||
+             !std::ranges::includes(sandbox->spec().labels, wanted);
+    });
+    auto wire = context.getResults().initSandboxes(sandboxes.size());
+    for (size_t i = 0; i < sandboxes.size(); ++i)
+      WriteInfo(*sandboxes[i], *client_, context.getParams().getWithUsage(), wire[i]);
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> listRuns(ListRunsContext context) override { return ListRuns(context); }
+  Task<void> ListRuns(ListRunsContext context) {
+    rpc::AllowCancellation(context);
+    const auto params = context.getParams();
+    RunFilter filter{.sandbox_name = client_->Qualified(FromWire(params.getSandbox())),
+                     .chat = FromWire(params.getChat()),
+                     .limit = std::min(params.getLimit(), kMostListedRuns)};
+    if (!client_->admin()) filter.tenant = client_->tenant;
+    auto find = [filter](Store& reader) { return reader.Runs(filter); };
+    auto records = co_await site_.store.Read<std::vector<RunRecord>>(site_.loop, std::move(find));
+    if (params.getWithActive()) AddActiveRuns(node_, filter, records);
+    auto standing = node_.runs.List();
+    std::erase_if(standing, [&](const auto& run) {
+      const bool matches = filter.chat.empty() && (filter.sandbox_name.empty() ||
+                                                   filter.sandbox_name == run->sandbox().name());
+      return !matches || !client_->Sees(run->sandbox().name()) || run->events() != nullptr ||
+             run->approvals().empty();
+    });
+    auto wire = context.getResults().initRuns(standing.size() + records.size());
+    size_t next = 0;
+    for (const auto& run : standing) WriteRunInfo(node_, *run, *client_, wire[next++]);
+    size_t bytes = 0;
+    for (RunRecord& record : records) {
+      const auto live = record.status == "running" ? node_.runs.Find(record.id) : nullptr;
+      WriteRunInfo(record, live.get(), *client_, wire[next++]);
+      bytes += std::exchange(record, {}).request.size();
+      if (next % kListedInATurn != 0 && bytes < kListedBytesInATurn) continue;
+      bytes = 0;
+      co_await site_.loop.After(0);
+    }
+  }
+
+  kj::Promise<void> getRun(GetRunContext context) override {
+    const std::string id = FromWire(context.getParams().getId());
+    auto run = node_.runs.Find(id);
+    if (run && client_->Sees(run->sandbox().name())) {
+      context.getResults().setRun(ServeRun(node_, client_, run, nullptr));
+    } else {
+      context.getResults().setRun(
+          ServeStoredRun(node_, client_, node_.runs.Record(id, client_->tenant)));
+    }
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> resumeRun(ResumeRunContext context) override {
+    node_.RequireOpen();
+    const RunRecord record =
+        node_.runs.Record(FromWire(context.getParams().getId()), client_->tenant);
+    if (node_.membership != nullptr && TenantOf(record.sandbox_name) == kFleetTenant) {
+      Fail(record.id +
+           " belongs to the fleet, where it may have gone on. Resume it there: splox-node runs "
+           "resume --fleet " +
+           record.id);
+    }
+    const SandboxPtr sandbox = node_.sandboxes.FindById(record.sandbox_id);
+    if (!sandbox) {
+      Fail("the sandbox of " + record.id +
+           " is gone, and its files with it. To go on in another: splox-node run --chat " +
+           record.chat);
+    }
+    return sandbox->WhenAwake([this, context, id = record.id, sandbox]() mutable {
+      context.getResults().setFrom(site_.store.EventCount(id));
+      auto run = node_.runs.Resume(*sandbox, node_.runs.Record(id));
+      AuditEntry(client_->name, "resumeRun", sandbox.get()).Add("run", id).WriteTo(site_);
+      context.getResults().setRun(ServeRun(node_, client_, std::move(run), nullptr));
+    });
+  }
+
+  kj::Promise<void> listArtifacts(ListArtifactsContext context) override {
+    return ListArtifacts(context);
+  }
+  Task<void> ListArtifacts(ListArtifactsContext context) {
+    rpc::AllowCancellation(context);
+    auto find = [run = FromWire(context.getParams().getRun()), client = *client_](Store& reader) {
+      auto found = reader.Artifacts(run);
+      std::erase_if(found, [&](const auto& record) { return !client.Sees(record.sandbox_name); });
+      return found;
+    };
+    auto records =
+        co_await site_.store.Read<std::vector<ArtifactRecord>>(site_.loop, std::move(find));
+    auto wire = context.getResults().initArtifacts(records.size());
+    for (size_t i = 0; i < records.size(); ++i) {
+      WriteArtifact(std::exchange(records[i], {}), *client_, wire[i]);
+      if ((i + 1) % kListedInATurn == 0) co_await site_.loop.After(0);
+    }
+  }
+
+  kj::Promise<void> readArtifact(ReadArtifactContext context) override {
+    Artifacts& artifacts = site_.artifacts;
+    const std::string id = FromWire(context.getParams().getId());
+    const ArtifactRecord record = artifacts.Find(id, client_->tenant);
+    if (context.getParams().getOffset() == 0) RecordUse("readArtifact", record);
+    WriteArtifact(record, *client_, context.getResults().initInfo());
+    return artifacts.Read(id, context.getParams().getOffset())
+        .then([context](const std::string& bytes) mutable {
+          context.getResults().setBytes(AsData(bytes));
+        });
+  }
+
+  kj::Promise<void> removeArtifact(RemoveArtifactContext context) override {
+    const ArtifactRecord record =
+        site_.artifacts.Find(FromWire(context.getParams().getId()), client_->tenant);
+    RecordUse("removeArtifact", record);
+    return site_.artifacts.Remove(record.id);
+  }
+
+  kj::Promise<void> listImages(ListImagesContext context) override {
+    ListImages(node_, *client_, context.getResults());
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> importImage(ImportImageContext context) override {
+    client_->RequireAdmin();
+    node_.RequireOpen();
+    const auto params = context.getParams();
+    const std::string name = FromWire(params.getName());
+    const std::string source = ValidText(FromWire(params.getSource()).substr(0, PATH_MAX));
+    auto job = std::make_shared<ImageJob>(site_, name, source.empty() ? "an archive" : source);
+    Entry("importImage").Add("image", name).Add("source", source).WriteTo(site_);
+    Pipe archive = MakePipe();
+    context.getResults().setArchive(ServeInput(site_.loop, std::move(archive.write)));
+    context.getResults().setJob(ServeImageJob(node_, client_, job));
+    job->Import(std::move(archive.read), FromWire(params.getTag()));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> removeImage(RemoveImageContext context) override {
+    client_->RequireAdmin();
+    const std::string name = FromWire(context.getParams().getName());
+    auto removed = RemoveImage(node_, name);
+    Entry("removeImage").Add("image", name).WriteTo(site_);
+    return removed.then(
+        [context](uint64_t bytes) mutable { context.getResults().setFreedBytes(bytes); });
+  }
+
+  kj::Promise<void> pruneImages(PruneImagesContext context) override {
+    client_->RequireAdmin();
+    Record("pruneImages");
+    return PruneImages(node_, context.getParams().getAll(), context.getResults())
+        .then([context](uint64_t bytes) mutable { context.getResults().setFreedBytes(bytes); });
+  }
+
+  kj::Promise<void> importSandbox(ImportSandboxContext context) override {
+    const auto params = context.getParams();
+    const std::string name = client_->Qualified(FromWire(params.getName()));
+    StartImport(node_, {client_, name, ReadAsked(name, params.getSpec()), params.getTrust()},
+                context.getResults());
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> backup(BackupContext context) override {
+    rpc::AllowCancellation(context);
+    client_->RequireAdmin();
+    Record("backup");
+    return SendBackup(node_, context.getParams().getArchive());
+  }
+
+  kj::Promise<void> diffRun(DiffRunContext context) override { return DiffRun(context); }
+  Task<void> DiffRun(DiffRunContext context) {
+    rpc::AllowCancellation(context);
+    const auto params = context.getParams();
+    const std::string id = FromWire(params.getId());
+    const SandboxPtr sandbox = SandboxOfSteps(node_, node_.runs.Record(id, client_->tenant));
+    co_await AwaitSteps(*sandbox);
+    const auto disks = Steps(site_, node_.runs.Record(id)).DisksAround(params.getStep());
+    AuditEntry(client_->name, "diffRun", sandbox.get()).Add("run", id).WriteTo(site_);
+    co_await CompareDisks(sandbox, disks.first, disks.second, params.getQuery(), params.getSink());
+  }
+
+  kj::Promise<void> rewindRun(RewindRunContext context) override { return RewindRun(context); }
+  Task<void> RewindRun(RewindRunContext context) {
+    const auto params = context.getParams();
+    const RunRecord record = node_.runs.Record(FromWire(params.getId()), client_->tenant);
+    std::string fork = FromWire(params.getFork());
+    if (!fork.empty()) {
+      node_.RequireOpen();
+      fork = client_->NameOfFork(fork, record.sandbox_name);
+    }
+    AuditEntry entry = Entry("rewindRun");
+    entry.About(record.sandbox_name)
+        .Add("run", record.id)
+        .Add("step", std::to_string(params.getStep()));
+    if (!fork.empty()) entry.Add("fork", fork);
+    entry.WriteTo(site_);
+    const Rewound done = co_await Rewind(node_, record.id, params.getStep(), fork);
+    WriteRewound(done, context.getResults().initRewound());
+  }
+
+  kj::Promise<void> undoRewind(UndoRewindContext context) override {
+    const RunRecord record =
+        node_.runs.Record(FromWire(context.getParams().getId()), client_->tenant);
+    Entry("undoRewind").About(record.sandbox_name).Add("run", record.id).WriteTo(site_);
+    return UndoRewind(node_, record.id).Promise().then([this, context](Rewound done) mutable {
+      WriteRewound(done, context.getResults().initRewound());
+    });
+  }
+
+  kj::Promise<void> fleet(FleetContext context) override {
+    client_->RequireAdmin();
+    if (node_.membership == nullptr)
+      Fail("this node is in no fleet. Give its config a [fleet] with the url of a NATS server.");
+    Record("fleet");
+    return node_.membership->Fleet().Promise().then([context](rpc::Fleet::Client fleet) mutable {
+      context.getResults().setFleet(kj::mv(fleet));
+    });
+  }
+
+  kj::Promise<void> putActor(PutActorContext context) override { return PutActor(context); }
+  Task<void> PutActor(PutActorContext context) {
+    const auto given = context.getParams().getSpec();
+    if (given.totalSize().wordCount * sizeof(capnp::word) > kLargestSpec)
+      Fail("an actor's spec is at most 2 MiB");
+    const std::string name = WithTenant(FromWire(context.getParams().getName()), client_->tenant);
+    const Defaulted asked =
+        co_await FillIn(name, ReadAsked(name, given.getSandbox()), given.getSandbox());
+    const Spec& sandbox = asked.spec;
+    capnp::MallocMessageBuilder copy, kept;
+    copy.setRoot(given);
+    copy.getRoot<rpc::ActorSpec>().disownSandbox();
+    kept.setRoot(copy.getRoot<rpc::ActorSpec>().asReader());
+    const bool existed = co_await node_.actors.Put(name, Serialize(kept), sandbox);
+    Entry("putActor")
+        .Add("actor", name)
+        .Add("access", existed ? "" : DescribeAccess(sandbox))
+        .WriteTo(site_);
+    context.getResults().setExisted(existed);
+    context.getResults().setActor(ServeActor(node_, client_, node_.actors.Get(name)));
+  }
+
+  kj::Promise<void> getActor(GetActorContext context) override {
+    const std::string name = WithTenant(FromWire(context.getParams().getName()), client_->tenant);
+    context.getResults().setActor(ServeActor(node_, client_, node_.actors.Get(name)));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> listActors(ListActorsContext context) override {
+    auto actors = node_.actors.all();
+    std::erase_if(actors, [this](const auto& entry) { return !client_->Sees(entry.first); });
+    auto wire = context.getResults().initActors(actors.size());
+    for (size_t i = 0; const auto& [name, actor] : actors)
+      WriteActorInfo(node_, *actor, *client_, wire[i++]);
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> send(SendContext context) override {
+    const std::string message = FromWire(context.getParams().getMessage());
+    const rpc::Mention mention = rpc::ReadMention(message);
+    if (mention.name.empty())
+      Fail("the message does not start with \"@NAME\", so it is to no actor.");
+    const auto actor = node_.actors.Get(WithTenant(mention.name, client_->tenant));
+    context.getResults().setActor(ServeActor(node_, client_, actor));
+    return SendTo(node_, actor, client_->name, mention.rest, FromWire(context.getParams().getKey()))
+        .then([context](const Actor::Delivery& delivery) mutable {
+          WriteDelivery(delivery, context.getResults());
+        });
+  }
+
+ private:
+  void WriteRewound(const Rewound& done, rpc::Rewound::Builder wire) {
+    WriteRunInfo(node_.runs.Record(done.run), nullptr, *client_, wire.initRun());
+    wire.setStep(done.step);
+    wire.setCheckpoint(AsText(done.checkpoint));
+  }
+
+  Spec ReadAsked(const std::string& name, rpc::SandboxSpec::Reader wire) {
+    if (wire.totalSize().wordCount * sizeof(capnp::word) > kLargestSpec) {
+      Fail("a sandbox's spec is at most 2 MiB, with its variables");
+    }
+    Spec spec = ReadSpec(wire);
+    if (!client_->admin()) site_.GrantsOf(client_->tenant).CheckAsked(spec);
+    if (name.find('@') == std::string::npos) return spec;
+    const auto tenant = site_.config.clients.find(TenantOf(name));
+    if (tenant == site_.config.clients.end() || tenant->second.admin) {
+      Fail(Quoted(name) + " cannot name a sandbox: after \"@\" comes a tenant of the config.");
+    }
+    return spec;
+  }
+
+  static bool HasDefaults(rpc::SandboxSpec::Reader wire) {
+    return wire.hasDefaults() || wire.hasHarnessGit();
+  }
+
+  Task<Defaulted> FillIn(std::string name, Spec spec, rpc::SandboxSpec::Reader wire) {
+    const std::string tenant = name.empty() ? client_->tenant : TenantOf(name);
+    const Defaulted filled =
+        co_await WithHarnessDefaults(site_, tenant, spec, FromWire(wire.getDefaults()));
+    if (!client_->admin()) site_.GrantsOf(client_->tenant).CheckAsked(filled.spec);
+    co_return filled;
+  }
+
+  kj::Promise<std::shared_ptr<Sandbox>> Create(const std::string& name, Spec spec, bool unpooled) {
+    node_.RequireOpen();
+    if (!name.empty()) return node_.sandboxes.CreateNamed(name, std::move(spec), {}, unpooled);
+    return node_.sandboxes.CreateEphemeral(std::move(spec), {client_->tenant, unpooled});
+  }
+
+  template <typename FollowContext>
+  kj::Promise<void> Follow(Ledger& ledger, FollowContext context) {
+    rpc::AllowCancellation(context);
+    const auto query = context.getParams().getQuery();
+    return ledger.Follow({query.getFrom(), query.getWait(),
+                          client_->Qualified(FromWire(query.getSandbox())), client_->tenant},
+                         context.getParams().getSink());
+  }
+
+  void RecordUse(std::string_view action, const ArtifactRecord& artifact) {
+    Entry(action).About(artifact.sandbox_name).Add("artifact", artifact.id).WriteTo(site_);
+  }
+
+  Node& node_;
+  kj::ForkedPromise<void> client_left_;
+};
+
+}  // namespace
+
+rpc::Node::Client ServeNode(Node& node, ClientPtr client, kj::Promise<void> client_left) {
+  return kj::heap<NodeServer>(node, std::move(client), kj::mv(client_left));
+}
+
+}  // namespace splox

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "supervisor/api/node.h"
+
+namespace splox {
+
+rpc::Node::Client ServeNode(Node& node, ClientPtr client, kj::Promise<void> client_left);
+
+}  // namespace splox

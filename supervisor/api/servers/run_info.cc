@@ -1,0 +1,64 @@
+#include "supervisor/api/servers/run_info.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "base/wording.h"
+#include "rpc/wire.h"
+
+namespace splox {
+
+void WriteRunInfo(const RunRecord& record, Run* live, const Client& client,
+                  rpc::RunInfo::Builder info) {
+  info.setId(AsText(record.id));
+  info.setStatus(AsText(record.status));
+  info.setSandbox(AsText(client.Shown(record.sandbox_name)));
+  info.setChat(AsText(record.chat));
+  info.setParent(AsText(record.parent));
+  info.setAgent(AsText(record.agent));
+  info.setStartedAt(record.started_at);
+  info.setFinishedAt(record.finished_at);
+  if (!record.request.empty()) {
+    Deserialize<rpc::RunRequest>(record.request, [&](rpc::RunRequest::Reader request) {
+      info.setMessage(AsText(ValidText(Abbreviate(FromWire(request.getMessage())))));
+    });
+  }
+  if (live == nullptr || live->approvals().empty()) return;
+  info.setStatus("waiting");
+  auto approvals = info.initApprovals(live->approvals().size());
+  for (size_t i = 0; const Approval* approval : live->approvals())
+    WriteApproval(*approval, approvals[i++]);
+}
+
+void WriteRunInfo(Node& node, Run& run, const Client& client, rpc::RunInfo::Builder info) {
+  if (run.events() != nullptr) return WriteRunInfo(node.runs.Record(run.id()), &run, client, info);
+  WriteRunInfo({.id = run.id(),
+                .sandbox_name = run.sandbox().name(),
+                .status = run.ended() ? "cancelled" : "running"},
+               &run, client, info);
+}
+
+void AddActiveRuns(Node& node, RunFilter filter, std::vector<RunRecord>& records) {
+  if (std::ssize(records) < filter.limit) return;
+  std::unordered_set<std::string_view> listed;
+  for (const RunRecord& record : records) listed.insert(record.id);
+  std::vector<RunRecord> older;
+  filter.limit = 1;
+  for (const auto& run : node.runs.List()) {
+    if (run->events() == nullptr || run->ended() || listed.contains(run->id())) continue;
+    if (run->parent() != nullptr && run->approvals().empty()) continue;
+    filter.id = run->id();
+    std::ranges::move(node.site.store.Runs(filter), std::back_inserter(older));
+  }
+  std::ranges::sort(older, std::greater(), &RunRecord::started_at);
+  std::ranges::move(older, std::back_inserter(records));
+}
+
+void WriteApproval(const Approval& approval, rpc::Approval::Builder wire) {
+  wire.setId(AsText(approval.id));
+  wire.setTool(AsText(approval.tool));
+  wire.setArguments(AsText(approval.arguments));
+  wire.setReason(AsText(approval.reason));
+}
+
+}  // namespace splox

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "supervisor/api/node.h"
+
+namespace splox {
+
+// `lease` is held for as long as the object is.
+rpc::Run::Client ServeRun(Node& node, ClientPtr client, std::shared_ptr<Run> run,
+                          std::shared_ptr<Sandbox> lease);
+
+// A run that has ended.
+rpc::Run::Client ServeStoredRun(Node& node, ClientPtr client, RunRecord record);
+
+}  // namespace splox

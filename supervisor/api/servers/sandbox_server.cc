@@ -1,0 +1,291 @@
+#include "supervisor/api/servers/sandbox_server.h"
+
+#include "rpc/cancellation.h"
+#include "rpc/wire.h"
+#include "supervisor/checkpoints/compare.h"
+#include "supervisor/api/servers/audited.h"
+#include "supervisor/api/servers/image_server.h"
+#include "supervisor/api/servers/process_server.h"
+#include "supervisor/api/servers/run_server.h"
+#include "supervisor/api/servers/transfer_server.h"
+
+namespace splox {
+namespace {
+
+constexpr size_t kLongestNote = 1 << 20;
+
+void WriteCheckpoint(const CheckpointRecord& record, rpc::CheckpointInfo::Builder info) {
+  info.setLabel(AsText(record.label));
+  info.setAutomatic(record.automatic());
+  info.setReason(AsText(record.reason));
+  info.setCreatedAt(record.created_at);
+}
+
+class SandboxServer final : public Audited<rpc::Sandbox> {
+ public:
+  SandboxServer(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox)
+      : Audited(node.site, std::move(client), sandbox.get()),
+        node_(node),
+        sandbox_(std::move(sandbox)) {}
+
+ protected:
+  kj::Promise<void> inspect(InspectContext context) override {
+    WriteInfo(*sandbox_, *client_, true, context.getResults().initInfo());
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> start(StartContext) override {
+    if (!sandbox_->has_processes()) node_.RequireOpen();
+    Record("start");
+    return sandbox_->Start();
+  }
+
+  kj::Promise<void> stop(StopContext) override {
+    if (sandbox_->identity().ephemeral) {
+      Fail("an ephemeral sandbox would lose its files if it stopped. Remove it instead.");
+    }
+    Record("stop");
+    return sandbox_->Stop();
+  }
+
+  kj::Promise<void> pause(PauseContext) override {
+    Record("pause");
+    return sandbox_->Pause();
+  }
+
+  kj::Promise<void> resume(ResumeContext) override {
+    Record("resume");
+    return sandbox_->Resume();
+  }
+
+  kj::Promise<void> remove(RemoveContext) override {
+    Record("remove");
+    return node_.sandboxes.Remove(sandbox_);
+  }
+
+  kj::Promise<void> exec(ExecContext context) override {
+    auto start = [this, context]() mutable {
+      StartProcess(site_, client_, sandbox_, context.getParams(), context.getResults());
+    };
+    if (!sandbox_->spec().has_harness()) return sandbox_->WhenAwake(start);
+    auto updated = sandbox_->WhenAwake([this] { return sandbox_->UpdateSkills(); });
+    return updated.then([this, start] { return sandbox_->WhenAwake(start); });
+  }
+
+  kj::Promise<void> copyIn(CopyInContext context) override {
+    return sandbox_->WhenAwake([this, context]() mutable {
+      StartCopyIn(site_, client_, sandbox_, context.getParams(), context.getResults());
+    });
+  }
+
+  kj::Promise<void> copyOut(CopyOutContext context) override { return CopyOut(context); }
+  Task<void> CopyOut(CopyOutContext context) {
+    try {
+      auto woken = sandbox_->WhenAwake([] {});
+      co_await woken;
+    } catch (...) {
+      if (sandbox_->identity().ephemeral) throw;
+    }
+    ScratchJail::Ptr copy;
+    if (sandbox_->state() != Sandbox::State::RUNNING)
+      copy = co_await ViewCopy(sandbox_, "", nullptr);
+    StartCopyOut(site_, client_, sandbox_, copy, context.getParams(), context.getResults());
+  }
+
+  kj::Promise<void> standingRun(StandingRunContext context) override {
+    return sandbox_->WhenAwake([this, context]() mutable {
+      auto run = node_.runs.Standing(*sandbox_, FromWire(context.getParams().getName()));
+      context.getResults().setRun(ServeRun(node_, client_, std::move(run), sandbox_));
+    });
+  }
+
+  kj::Promise<void> startRun(StartRunContext context) override {
+    return site_.store.database().WhenWritable([this, context] { return StartRun(context); });
+  }
+  kj::Promise<void> StartRun(StartRunContext context) {
+    return sandbox_->WhenAwake([this, context]() mutable {
+      node_.RequireOpen();
+      auto run = node_.runs.StartAgent(*sandbox_, context.getParams().getRequest());
+      Entry("startRun").Add("run", run->id()).WriteTo(site_);
+      context.getResults().setRun(ServeRun(node_, client_, std::move(run), sandbox_));
+    });
+  }
+
+  kj::Promise<void> commit(CommitContext context) override {
+    client_->RequireAdmin();
+    node_.RequireOpen();
+    const std::string image = FromWire(context.getParams().getImage());
+    auto job = std::make_shared<ImageJob>(site_, image, "sandbox " + sandbox_->name());
+    Entry("commit").Add("image", image).WriteTo(site_);
+    context.getResults().setJob(ServeImageJob(node_, client_, job));
+    job->Commit(sandbox_);
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> changeNetwork(ChangeNetworkContext context) override {
+    const auto change = [this, params = context.getParams()](const NetworkSpec& had) {
+      NetworkSpec asked = had.Changed(params);
+      if (!client_->admin()) sandbox_->grants().CheckNetwork(asked, had);
+      Entry("changeNetwork").Add("access", "net " + asked.Text()).WriteTo(site_);
+      return asked;
+    };
+    return sandbox_->ChangeNetwork(change);
+  }
+
+  kj::Promise<void> checkpoint(CheckpointContext context) override {
+    const std::string label = FromWire(context.getParams().getLabel());
+    Entry("checkpoint").Add("label", label).WriteTo(site_);
+    return CreateCheckpoint(sandbox_, label).Promise().then([context](auto made) mutable {
+      WriteCheckpoint(made, context.getResults().initCheckpoint());
+    });
+  }
+
+  kj::Promise<void> listCheckpoints(ListCheckpointsContext context) override {
+    sandbox_->RequireDisk();
+    std::vector<CheckpointRecord> records = site_.checkpoints.Of(sandbox_->id());
+    std::ranges::reverse(records);
+    return MeasureCheckpoints(*sandbox_, records).then([context, records](auto sizes) mutable {
+      auto wire = context.getResults().initCheckpoints(records.size());
+      for (size_t i = 0, at = records.size(); at-- > 0; ++i) {
+        WriteCheckpoint(records[at], wire[i]);
+        wire[i].setBytes(sizes[at]);
+      }
+    });
+  }
+
+  kj::Promise<void> removeCheckpoint(RemoveCheckpointContext context) override {
+    const CheckpointRecord record = Find(context.getParams().getLabel());
+    Entry("removeCheckpoint").Add("label", record.label).WriteTo(site_);
+    return RemoveCheckpoints(site_, {record});
+  }
+
+  kj::Promise<void> restore(RestoreContext context) override {
+    const CheckpointRecord record = Find(context.getParams().getLabel());
+    Entry("restore").Add("label", record.label).WriteTo(site_);
+    auto restored =
+        RestoreDisk(sandbox_, record.disk, "restore of " + record.label, [](auto&) {}).Promise();
+    return restored.then(
+        [context](auto undo) mutable { WriteCheckpoint(undo, context.getResults().initUndo()); });
+  }
+
+  kj::Promise<void> diff(DiffContext context) override {
+    rpc::AllowCancellation(context);
+    const auto params = context.getParams();
+    const std::string from = Find(params.getFrom()).disk, to = DiskAt(params.getTo());
+    Record("diff");
+    return CompareDisks(sandbox_, from, to, params.getQuery(), params.getSink());
+  }
+
+  kj::Promise<void> fork(ForkContext context) override {
+    node_.RequireOpen();
+    const auto params = context.getParams();
+    const std::string name = client_->NameOfFork(FromWire(params.getName()), sandbox_->name());
+    auto made = node_.sandboxes.CreateNamed(name, sandbox_->spec(),
+                                            ForkOf(sandbox_, DiskAt(params.getAt())));
+    Entry("fork").Add("fork", name).Add("access", DescribeAccess(sandbox_->spec())).WriteTo(site_);
+    return made.then([this, context](SandboxPtr fork) mutable {
+      context.getResults().setSandbox(ServeSandbox(node_, client_, std::move(fork)));
+    });
+  }
+
+  kj::Promise<void> exportTo(ExportToContext context) override {
+    rpc::AllowCancellation(context);
+    Record("export");
+    return SendExport(sandbox_, !context.getParams().getNoCheckpoints(),
+                      context.getParams().getArchive());
+  }
+
+  kj::Promise<void> setNote(SetNoteContext context) override {
+    const std::string note = FromWire(context.getParams().getNote());
+    if (note.size() > kLongestNote) Fail("a note is at most 1 MiB");
+    site_.store.ChangeNote(sandbox_->id(), note);
+    sandbox_->note = note;
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> sharePort(SharePortContext context) override {
+    if (!node_.sandboxes.FindById(sandbox_->id())) Fail("the sandbox has been removed");
+    const Share share = site_.shares.Add(sandbox_->id(), context.getParams().getPort(),
+                                         !sandbox_->identity().ephemeral);
+    Entry("sharePort").Add("port", std::to_string(share.port)).WriteTo(site_);
+    WriteShare(share, context.getResults().initShare());
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> revokePort(RevokePortContext context) override {
+    const uint16_t port = context.getParams().getPort();
+    if (!site_.shares.Revoke(sandbox_->id(), port, Shares::Which::kAll))
+      Fail("port " + std::to_string(port) + " is not shared.");
+    Entry("revokePort").Add("port", std::to_string(port)).WriteTo(site_);
+    return site_.store.database().Sync(site_.loop);
+  }
+
+  kj::Promise<void> listShares(ListSharesContext context) override {
+    const std::vector<Share> shares = site_.shares.Of(sandbox_->id());
+    auto wire = context.getResults().initShares(shares.size());
+    for (size_t i = 0; i < shares.size(); ++i) WriteShare(shares[i], wire[i]);
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> useFile(UseFileContext context) override {
+    return sandbox_->WhenAwake([this, context]() mutable {
+      StartFileUse(site_, client_, sandbox_, context.getParams(), context.getResults());
+    });
+  }
+
+ private:
+  void WriteShare(const Share& share, rpc::Share::Builder wire) {
+    wire.setPort(share.port);
+    wire.setUrl(AsText(site_.shares.UrlOf(share.token)));
+    wire.setExpiresAt(share.expires_at);
+    wire.setToken(AsText(share.token));
+  }
+
+  CheckpointRecord Find(capnp::Text::Reader label) {
+    sandbox_->RequireDisk();
+    return FindCheckpoint(*sandbox_, FromWire(label));
+  }
+
+  std::string DiskAt(capnp::Text::Reader label) {
+    return label.size() == 0 ? "" : Find(label).disk;
+  }
+
+  Node& node_;
+  std::shared_ptr<Sandbox> sandbox_;
+};
+
+}  // namespace
+
+rpc::Sandbox::Client ServeSandbox(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox) {
+  return kj::heap<SandboxServer>(node, std::move(client), std::move(sandbox));
+}
+
+void WriteInfo(Sandbox& sandbox, const Client& client, bool with_usage,
+               rpc::SandboxInfo::Builder info) {
+  info.setName(AsText(client.Shown(sandbox.name())));
+  info.setId(AsText(sandbox.id()));
+  info.setEphemeral(sandbox.identity().ephemeral);
+  info.setState(sandbox.state());
+  info.setCreatedAt(sandbox.identity().created_at);
+  WriteSpec(sandbox.spec(), info.initSpec());
+  info.setAsleep(sandbox.asleep());
+  info.setWaitsForSpace(sandbox.waits_for_space());
+  info.setDiskErrors(!sandbox.identity().ephemeral && sandbox.disk().HasErrors());
+  info.setNote(AsText(sandbox.note));
+  if (!sandbox.has_processes()) return;
+  if (with_usage) {
+    const jail::Usage usage = sandbox.jail().ReadUsage();
+    auto wire = info.initUsage();
+    wire.setMemoryBytes(usage.memory_bytes);
+    wire.setCpuMicroseconds(usage.cpu_microseconds);
+    wire.setProcesses(usage.processes);
+  }
+  const uint64_t host_version = sandbox.jail().facts().host_version();
+  info.setHostChanged(host_version != 0 && host_version != images::HostImage::Version());
+  info.setAddress(sandbox.link().Address());
+  if (!client.admin()) return;
+  info.setPid(sandbox.jail().pid());
+  info.setFirstHostId(sandbox.jail().first_host_id());
+}
+
+}  // namespace splox

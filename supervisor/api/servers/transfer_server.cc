@@ -1,0 +1,96 @@
+#include "supervisor/api/servers/transfer_server.h"
+
+#include "base/descriptors.h"
+#include "rpc/cancellation.h"
+#include "rpc/wire.h"
+#include "supervisor/transfer/backup/backup.h"
+#include "supervisor/api/servers/audited.h"
+#include "supervisor/api/servers/byte_streams.h"
+#include "supervisor/api/servers/image_server.h"
+#include "supervisor/api/servers/sandbox_server.h"
+#include "supervisor/transfer/export.h"
+
+namespace splox {
+namespace {
+
+Task<SandboxPtr> ImportAndRecord(Node& node, std::shared_ptr<SandboxImport> import, Fd archive) {
+  KJ_DEFER(if (!import->added_image.empty()) PruneReplaced(node, import->added_image));
+  const SandboxPtr sandbox = co_await ImportSandbox(node, import, std::move(archive));
+  AuditEntry entry(import->client->name, "importSandbox", sandbox.get());
+  entry.Add("access", DescribeAccess(sandbox->spec())).WriteTo(node.site);
+  co_return sandbox;
+}
+
+class ImportServer final : public Audited<rpc::SandboxImport> {
+ public:
+  ImportServer(Node& node, const std::shared_ptr<SandboxImport>& import, Fd archive)
+      : Audited(node.site, import->client, nullptr),
+        node_(node),
+        import_(import),
+        done_(site_.loop.RunToEnd<SandboxPtr>(ImportAndRecord(node, import, std::move(archive)))
+                  .fork()) {}
+
+ protected:
+  std::string About(uint16_t, Context&) override { return import_->name; }
+
+  kj::Promise<void> wait(WaitContext context) override {
+    rpc::AllowCancellation(context);
+    return done_.addBranch().then([this, context](SandboxPtr sandbox) mutable {
+      context.getResults().setSandbox(ServeSandbox(node_, client_, std::move(sandbox)));
+      auto warnings = context.getResults().initWarnings(import_->warnings.size());
+      for (size_t i = 0; const std::string& each : import_->warnings)
+        warnings.set(i++, AsText(each));
+    });
+  }
+
+ private:
+  Node& node_;
+  const std::shared_ptr<SandboxImport> import_;
+  kj::ForkedPromise<SandboxPtr> done_;
+};
+
+using WriteArchive = std::function<Task<void>(Fd pipe)>;
+
+Task<void> PumpArchive(EventLoop& loop, WriteArchive write, rpc::ByteSink::Client sink) {
+  Pipe pipe = MakePipe();
+  OutputPump pump(loop, std::move(pipe.read), sink);
+  // While we hold the pipe open, the pump waits for the writer's own word.
+  auto written = write(Duplicate(pipe.write)).Promise().fork();
+  co_await pump.Pump(written);
+  co_await written.addBranch();
+}
+
+Task<void> SendArchive(EventLoop& loop, WriteArchive write, rpc::ByteSink::Client sink) {
+  co_await PumpArchive(loop, write, sink);
+  co_await sink.endRequest().send().ignoreResult();
+}
+
+}  // namespace
+
+void StartImport(Node& node, SandboxImport asked,
+                 rpc::Node::ImportSandboxResults::Builder results) {
+  node.RequireOpen();
+  node.sandboxes.CheckFree(asked.name);
+  node.site.space.RequireReserve();
+  Pipe archive = MakePipe();
+  results.setArchive(ServeInput(node.site.loop, std::move(archive.write)));
+  results.setJob(kj::heap<ImportServer>(node, std::make_shared<SandboxImport>(std::move(asked)),
+                                        std::move(archive.read)));
+}
+
+kj::Promise<void> SendExport(SandboxPtr sandbox, bool with_checkpoints,
+                             rpc::ByteSink::Client sink) {
+  const auto write = [sandbox, with_checkpoints](Fd pipe) {
+    return ExportSandbox(sandbox, with_checkpoints, std::move(pipe));
+  };
+  return SendArchive(sandbox->site().loop, write, kj::mv(sink)).Promise();
+}
+
+kj::Promise<void> SendBackup(Node& node, rpc::ByteSink::Client sink) {
+  const auto write = [&node](Fd pipe) {
+    return backup::BackUp(node.site, node.sandboxes, std::move(pipe));
+  };
+  return SendArchive(node.site.loop, write, kj::mv(sink)).Promise();
+}
+
+}  // namespace splox

@@ -1,0 +1,244 @@
+// The operator's TOML file. docs/reference/configuration.md describes every key.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "supervisor/config/network_rules.h"
+
+namespace splox {
+
+// The bounds of a sandbox's limits, for the defaults here and for a spec alike.
+inline constexpr uint64_t kLeastBytes = 16 << 20, kMostBytes = 4ULL << 40;
+inline constexpr double kLeastCpus = 0.01, kMostCpus = 4096;
+inline constexpr uint32_t kLeastPids = 8, kMostPids = 1 << 22;
+
+struct ProviderConfig {
+  std::string api;
+  std::string base_url;
+  std::string api_key_env;
+  std::filesystem::path api_key_file;
+  std::filesystem::path file;
+  double stall_timeout = 300;
+  uint32_t max_attempts = 5;
+  std::vector<std::string> models;
+};
+
+struct RemoteConfig {
+  std::string url;  // This or the next, as a normal address.
+  std::string url_prefix;
+  std::string username = "x-access-token";
+  std::string token_env;
+  std::filesystem::path token_file;
+  std::optional<bool> push;  // Unless set, only to a harness's origin.
+};
+
+// [ssh.ID], which the compute tools call "ssh:ID".
+struct SshConfig {
+  network::Rule address;  // One host, with its port.
+  std::string user;
+  std::filesystem::path identity_file;
+  std::vector<std::string> host_keys;  // Each is "TYPE BASE64".
+};
+
+struct SecretConfig {
+  std::string env;
+  std::filesystem::path file;
+  network::Rules hosts;  // If there are any, only the proxy has the value.
+};
+
+struct McpConfig {
+  double timeout = 120;
+
+  std::string url;
+  std::map<std::string, std::string> headers;
+  std::map<std::string, std::string> secret_headers;  // Values with {KEY} for a [secrets.KEY].
+
+  std::vector<std::string> command;
+  std::map<std::string, std::string> env;
+  std::vector<std::string> secrets;  // The command's, or those that the headers name.
+  std::map<std::string, std::filesystem::path> mounts;  // Read-only, by their place inside.
+};
+
+// What a package is told, and whom it may reach for that. Each map is by the setting's name.
+struct PackageValues {
+  std::map<std::string, std::string> plain;  // JSON.
+  std::map<std::string, SecretConfig> secrets;
+  std::map<std::string, ProviderConfig> providers;
+  std::map<std::string, network::Rule> hosts;
+  network::Rules allow;
+};
+
+// A package's package.toml, and then the config's [packages.KEY].
+struct PackageConfig {
+  struct Need {
+    std::vector<std::string> settings;  // Any one will do.
+    std::vector<std::string> tools;     // Empty for the whole package.
+    std::string words;
+  };
+
+  // Why a tool is absent, or with an empty name the whole package. Empty if it is there.
+  std::string WhyAbsent(const std::string& tool) const;
+
+  std::string key;
+  std::filesystem::path folder;
+  bool built_in = false;
+  bool in_sandbox = false;
+  bool has_network = true;
+  network::Rules hosts;
+  std::vector<Need> needs;
+  PackageValues defaults;
+
+  bool enabled = true;
+  std::string image;
+  double timeout = 0;
+  PackageValues values;
+  std::string withheld_from;  // A tenant that is not granted it, and so has the defaults.
+};
+
+// [sandbox]
+struct SandboxDefaults {
+  uint64_t memory = 2ULL << 30;
+  double cpus = 0;
+  uint32_t pids = 1024;
+  uint64_t disk = 10ULL << 30;
+  std::set<std::string> sandbox_keys;  // Those of the above that the file sets.
+};
+
+// Zero is no limit.
+struct CapacityConfig {
+  uint32_t sandboxes = 0;
+  uint32_t runs = 0;
+  uint64_t memory = 0;
+  uint64_t disk = 0;
+};
+
+// Times are in seconds, and zero is forever.
+struct RetentionConfig {
+  double runs = 0;
+  double artifacts = 0;
+  double audit = 90 * 86400;
+  uint32_t audit_entries = 1'000'000;
+  uint64_t log_bytes = 64 << 20;
+};
+
+// For each sandbox's automatic checkpoints.
+struct CheckpointConfig {
+  bool automatic = true;
+  uint32_t keep = 100;
+  uint64_t space = 10ULL << 30;
+};
+
+struct ApiKey {
+  bool is_set() const { return !env.empty() || !file.empty(); }
+
+  std::string env;
+  std::filesystem::path file;
+};
+
+struct GatewayConfig {
+  std::string listen;  // Empty without the table.
+  ApiKey key;
+  std::filesystem::path certificate;
+  std::filesystem::path private_key;
+  double idle_timeout = 60;
+  uint64_t body_limit = 32 << 20;
+  std::string ports_listen;
+  std::string ports_url;
+  bool e2b_internet = true;
+};
+
+inline constexpr char kFleetTenant[] = "fleet";
+
+struct FleetConfig {
+  std::vector<std::string> urls;  // Empty without the table.
+  std::string name;
+  uint32_t max_runs = 8;
+  double lease = 30;
+  double keep = 30 * 86400;
+  std::string user;
+  SecretConfig password, token;
+  std::filesystem::path credentials, authorities, certificate, private_key;
+};
+
+struct ClientConfig {
+  ApiKey key;               // For HTTP.
+  std::string certificate;  // Its common name.
+  bool admin = false;
+
+  // For a tenant.
+  std::set<std::string> secrets, providers, endpoints, mcp, remotes, images, packages, ssh;
+  bool debugging = false;
+  bool routed = false;
+  network::Rules allow;
+  SandboxDefaults sandbox;  // Also the most that it may ask for.
+  CapacityConfig capacity;
+};
+
+struct Config : SandboxDefaults {
+  std::filesystem::path path;  // Empty if there is no file.
+
+  // [node]
+  std::string name;
+  std::optional<gid_t> group;
+  uint32_t pool = 4;
+  uint32_t first_id = 0x70000000;  // Above what systemd and useradd hand out, and below 2^31.
+  uint32_t id_ranges = 4094;
+  double tool_timeout = 120;
+  double hook_timeout = 30;
+  double operation_wait = 3600;
+  double git_timeout = 600;
+  uint64_t git_push_limit = 1ULL << 30;
+  uint32_t agent_depth = 4;
+  std::filesystem::path packages_dir;
+  uint64_t image_limit = 64ULL << 30;
+  network::Range subnet = network::Range::Parse("10.213.0.0/16").value();
+
+  CapacityConfig capacity;
+  uint64_t reserve = 512 << 20;
+  RetentionConfig retention;
+  CheckpointConfig checkpoints;
+
+  GatewayConfig gateway;
+  FleetConfig fleet;
+
+  // [rpc]
+  std::string listen;
+  std::filesystem::path identity;
+  std::map<std::string, ClientConfig> clients;
+
+  std::map<std::string, ProviderConfig> providers;
+  std::map<std::string, ProviderConfig> endpoints;
+  std::string model_rules;  // JSON.
+  std::map<std::string, McpConfig> mcp;
+  std::map<std::string, SecretConfig> secrets;
+  std::map<std::string, PackageConfig> packages;
+  std::map<std::string, RemoteConfig> remotes;
+  std::map<std::string, SshConfig> ssh;
+};
+
+// An empty path gives the defaults. Errors name file and line.
+Config LoadConfig(const std::filesystem::path& path);
+
+// The config as a tenant's sandboxes see it: its own defaults and capacity, and only what it is
+// granted. A tenant that the file no longer has is granted nothing.
+Config ConfigOfTenant(Config config, const std::string& tenant);
+
+// Up to the limit, without a byte order mark, and with LF for each CRLF.
+std::string ReadOperatorFile(const std::filesystem::path& path);
+
+// As the file or the variable has it, CRLFs too, without a BOM or a final line break.
+std::string ReadSecretValue(const std::string& table, const SecretConfig& secret);
+
+// From `file` or else `variable`; empty if neither is named. `noun` says what it is to `table`.
+std::string ReadCredential(const std::string& table, const std::string& noun,
+                           const std::string& variable, const std::filesystem::path& file);
+
+}  // namespace splox

@@ -1,0 +1,217 @@
+#include "supervisor/sandboxes/network/gate.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "rpc/cancellation.h"
+#include "rpc/wire.h"
+#include "supervisor/sandboxes/audit_entry.h"
+#include "supervisor/network/policy.h"
+#include "supervisor/network/upstream_proxy.h"
+
+namespace splox::network {
+namespace {
+
+// So that a program that tries without end cannot push everything else out of the audit log.
+constexpr int kMostAuditedInASecond = 20;
+constexpr size_t kLongestReason = 300;
+
+// Judges the connections of a sandbox, or those that a package makes in one of its calls.
+class Keeper {
+ public:
+  enum class For { kSandbox, kCaller, kPackage };
+
+  Keeper(Site& site, std::weak_ptr<Sandbox> sandbox) : site(site), sandbox_(std::move(sandbox)) {}
+  Keeper(Site& site, const Errand& errand, For purpose)
+      : site(site),
+        purpose(purpose),
+        sandbox_(errand.caller),
+        package_(errand.package),
+        rules_(purpose == For::kCaller ? errand.allow : errand.hosts) {}
+
+  std::shared_ptr<Sandbox> sandbox() const {
+    if (sandbox_.expired()) Fail("the sandbox is gone");
+    return sandbox_.lock();
+  }
+
+  bool Lists(const Rule& destination) const {
+    if (AnyCovers(rules_, destination)) return true;
+    const NetworkSpec& network = sandbox()->spec().network;
+    return purpose != For::kPackage &&
+           (network.is_routed() || AnyCovers(network.rules, destination));
+  }
+
+  // The operator has named a package's own hosts, so they may be anywhere.
+  bool Permits(const Policy& policy, const Rule& destination, const Range& address) const {
+    if (policy.Permits(rules_, address, destination.port)) return true;
+    if (purpose == For::kPackage) return std::ranges::count(rules_, destination) > 0;
+    return policy.Permits(sandbox()->spec().network.rules, address, destination.port);
+  }
+
+  Policy CurrentPolicy() const { return {OwnAddresses(), site.config.subnet}; }
+
+  std::string HowToAllow(const Rule& rule) const {
+    if (purpose == For::kPackage) return "It is no host of the package " + package_ + ".";
+    const auto held = sandbox();
+    std::string command = "--allow " + rule.Text();
+    if (!held->identity().ephemeral) {
+      command = "splox-node sandbox network " + held->name() + " " + command;
+    }
+    return "An operator can allow it with `" + command + "`" +
+           (package_.empty() ? "." : ", or with allow in [packages." + package_ + "].");
+  }
+
+  std::string Refuse(const std::string& destination, const std::string& why) {
+    return Tell("the node refused a connection to ", destination, "refused", why);
+  }
+
+  // Tells the agent and the audit log, and returns the words.
+  std::string Tell(const char* opening, const std::string& destination, const char* key,
+                   const std::string& why) {
+    const auto held = sandbox();
+    std::string text = held->grants().secrets.Redact(opening + destination + ": " + why);
+    if (purpose == For::kSandbox && held->has_processes()) held->jail().Notify(text);
+    if (const int64_t now = NowMilliseconds() / 1000; std::exchange(second_, now) != now)
+      audited_ = 0;
+    if (++audited_ <= kMostAuditedInASecond) {
+      AuditEntry("sandbox", "egress", held.get())
+          .Add("host", destination)
+          .Add(key, why)
+          .WriteTo(site);
+    }
+    return text;
+  }
+
+  Site& site;
+  const For purpose = For::kSandbox;
+
+ private:
+  const std::weak_ptr<Sandbox> sandbox_;
+  const std::string package_;
+  const Rules rules_;  // The package's.
+  int64_t second_ = 0;
+  int audited_ = 0;
+};
+
+class PassageServer final : public rpc::Passage::Server {
+ public:
+  PassageServer(std::shared_ptr<Keeper> keeper, Rule destination)
+      : keeper_(std::move(keeper)), destination_(std::move(destination)) {}
+
+ protected:
+  kj::Promise<void> choose(ChooseContext context) override {
+    const Policy policy = keeper_->CurrentPolicy();
+    std::optional<Range> refused;
+    for (const auto text : context.getParams().getAddresses()) {
+      const std::optional<Range> address = Range::Parse(FromWire(text));
+      if (address && Permits(policy, *address)) {
+        chosen_.push_back(*address);
+      } else if (!refused) {
+        refused = address;
+      }
+    }
+    auto texts = context.getResults().initAddresses(chosen_.size());
+    for (size_t i = 0; i < chosen_.size(); ++i) texts.set(i, chosen_[i].Text());
+    if (!chosen_.empty() || !refused) return kj::READY_NOW;
+    const std::string why = refused->Text() + " is " + policy.GuardOf(*refused).value().what +
+                            ", which a rule has to name. " +
+                            keeper_->HowToAllow({"", refused, destination_.port});
+    context.getResults().setRefusal(keeper_->Refuse(destination_.Text(), why));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> fail(FailContext context) override {
+    const std::string why =
+        ValidText(FromWire(context.getParams().getReason()).substr(0, kLongestReason));
+    context.getResults().setRefusal(
+        keeper_->Tell("the node cannot reach ", destination_.Text(), "failed", why));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> watch(WatchContext context) override {
+    rpc::AllowCancellation(context);
+    return AwaitRevocation();
+  }
+
+ private:
+  bool Permits(const Policy& policy, const Range& address) const {
+    return keeper_->Permits(policy, destination_, address);
+  }
+
+  Task<void> AwaitRevocation() {
+    for (;;) {
+      const Policy policy = keeper_->CurrentPolicy();
+      const auto is_permitted = [&](const Range& address) { return Permits(policy, address); };
+      if (!keeper_->Lists(destination_) || !std::ranges::all_of(chosen_, is_permitted)) co_return;
+      auto changed = keeper_->sandbox()->link().WhenChanged();
+      co_await changed;
+    }
+  }
+
+  const std::shared_ptr<Keeper> keeper_;
+  const Rule destination_;
+  std::vector<Range> chosen_;
+};
+
+class GateServer final : public rpc::Gate::Server {
+ public:
+  GateServer(std::shared_ptr<Keeper> keeper, std::shared_ptr<Keeper> for_caller)
+      : keeper_(std::move(keeper)), for_caller_(std::move(for_caller)) {}
+
+ protected:
+  kj::Promise<void> request(RequestContext context) override {
+    const auto params = context.getParams();
+    const std::shared_ptr<Keeper>& keeper = params.getForCaller() ? for_caller_ : keeper_;
+    const std::optional<Rule> destination = Rule::For(FromWire(params.getHost()), params.getPort());
+    try {
+      if (!destination) Fail("it is neither a host's name nor an address.");
+      if (!keeper->Lists(*destination))
+        Fail("no rule allows it. " + keeper->HowToAllow(*destination));
+      WriteRoute(keeper, *destination, context.getResults().initRoute());
+    } catch (...) {
+      context.getResults().initRoute();
+      context.getResults().setRefusal(
+          keeper->Refuse(destination ? destination->Text() : "a host", CurrentFailure()));
+    }
+    return kj::READY_NOW;
+  }
+
+ private:
+  static void WriteRoute(const std::shared_ptr<Keeper>& keeper, const Rule& destination,
+                         rpc::Route::Builder route) {
+    if (const std::optional<UpstreamProxy> proxy = UpstreamProxyFor(destination)) {
+      route.setProxyHost(proxy->host);
+      route.setProxyPort(proxy->port);
+      route.setProxyAuthorization(proxy->authorization);
+    }
+    route.setPassage(kj::heap<PassageServer>(keeper, destination));
+    if (keeper->purpose != Keeper::For::kSandbox) return;
+    const auto sandbox = keeper->sandbox();
+    std::vector<std::string> keys;
+    for (const std::string& key : sandbox->spec().secrets) {
+      if (AnyCovers(sandbox->link().HostsOf(key), destination)) keys.push_back(key);
+    }
+    auto secrets = route.initSecrets(keys.size());
+    for (size_t i = 0; i < keys.size(); ++i) {
+      secrets[i].setPlaceholder(sandbox->link().PlaceholderOf(keys[i]));
+      secrets[i].setValue(sandbox->grants().ReadSecret(keys[i]));
+    }
+    if (!keys.empty())
+      route.setIdentity(keeper->site.proxy_authority.IdentityFor(destination.Host()));
+  }
+
+  const std::shared_ptr<Keeper> keeper_, for_caller_;
+};
+
+}  // namespace
+
+rpc::Gate::Client ServeGate(Site& site, Sandbox& sandbox) {
+  if (const std::optional<Errand>& errand = sandbox.link().errand) {
+    return kj::heap<GateServer>(std::make_shared<Keeper>(site, *errand, Keeper::For::kPackage),
+                                std::make_shared<Keeper>(site, *errand, Keeper::For::kCaller));
+  }
+  const auto keeper = std::make_shared<Keeper>(site, sandbox.weak_from_this());
+  return kj::heap<GateServer>(keeper, keeper);
+}
+
+}  // namespace splox::network

@@ -1,0 +1,65 @@
+#include "supervisor/sandboxes/spec/shortfalls.h"
+
+#include <algorithm>
+
+namespace splox {
+namespace {
+
+void RefuseIfLacking(const Site& site, const Config& config, const char* lacks,
+                     const std::string& key, bool in_spec) {
+  const auto& shortfalls = site.jailer.shortfalls();
+  const auto found = std::ranges::find(shortfalls, lacks, &jail::Shortfall::lacks);
+  if (found == shortfalls.end() || !(in_spec || config.sandbox_keys.contains(key))) return;
+  const std::string setting =
+      in_spec ? "--" + key : "`" + key + "` in [sandbox] of " + config.path.string();
+  Fail("cannot enforce " + setting + ": " + found->cause + ". " + found->fix +
+       " Or do without that limit.");
+}
+
+// With one uid, only its place keeps the node's socket from a sandbox.
+void RefuseToShowState(const Site& site, const std::string& source) {
+  std::error_code missing;
+  const std::filesystem::path shown = std::filesystem::canonical(source, missing);
+  const std::filesystem::path state = std::filesystem::canonical(site.state_dir);
+  const auto [in_shown, in_state] = std::ranges::mismatch(shown, state);
+  if (missing || (in_shown != shown.end() && in_state != state.end())) return;
+  Fail("cannot mount " + source + ": it overlaps the state directory " + state.string() +
+       ", through which the sandbox could command a node that runs without root. Mount another "
+       "folder, or choose another --state-dir.");
+}
+
+}  // namespace
+
+std::vector<jail::Shortfall> Shortfalls(const Site& site) {
+  std::vector<jail::Shortfall> found = site.jailer.shortfalls();
+  try {
+    if (site.router.has_links()) network::Router::RequireSupport();
+  } catch (...) {
+    found.push_back({"routing", "routed sandboxes are running", CurrentFailure()});
+  }
+  return found;
+}
+
+// The process limit always holds, by RLIMIT_NPROC if need be, and so does an ephemeral disk's.
+void RefuseUnenforceable(const Site& site, const Config& config, const Spec& asked,
+                         bool ephemeral) {
+  RefuseIfLacking(site, config, jail::kLacksMemoryLimit, "memory", asked.limits.memory_bytes != 0);
+  if (asked.limits.cpus != 0 || config.cpus != 0) {
+    RefuseIfLacking(site, config, jail::kLacksCpuLimit, "cpus", asked.limits.cpus != 0);
+  }
+  if (!ephemeral)
+    RefuseIfLacking(site, config, jail::kLacksDiskQuota, "disk", asked.disk_bytes != 0);
+  if (asked.network.is_routed()) network::Router::RequireSupport();
+  if (!site.ids.shared()) return;
+  if (asked.harness) RefuseToShowState(site, asked.harness->source);
+  for (const MountSpec& mount : asked.mounts) RefuseToShowState(site, mount.source);
+}
+
+void RefuseLapsedLimits(const Site& site, const Config& config, const Spec& resolved) {
+  Spec asked = resolved;
+  if (asked.limits.memory_bytes == config.memory) asked.limits.memory_bytes = 0;
+  if (asked.disk_bytes == config.disk) asked.disk_bytes = 0;
+  RefuseUnenforceable(site, config, asked);
+}
+
+}  // namespace splox

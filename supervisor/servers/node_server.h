@@ -1,9 +1,0 @@
-#pragma once
-
-#include "supervisor/node.h"
-
-namespace splox {
-
-rpc::Node::Client ServeNode(Node& node, ClientPtr client, kj::Promise<void> client_left);
-
-}  // namespace splox

@@ -1,0 +1,154 @@
+#include "supervisor/tenants/secrets.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/check.h"
+#include "base/json_text.h"
+#include "base/wording.h"
+#include "jail/protocol/layout.h"
+
+namespace splox {
+namespace {
+
+// A shorter one would turn up in ordinary words, and so give itself away.
+constexpr size_t kShortestValue = 4;
+constexpr size_t kLongestValue = 64 << 10;
+
+// Whether a name may have the value by chance: it is short, or a word such as `tool_choice`.
+bool IsPlainValue(std::string_view value) {
+  constexpr size_t kLongestByChance = 7, kLongestWord = 20;
+  const auto is_of_word = [](unsigned char c) {
+    return islower(c) || c == '_' || c == '.' || c == '-';
+  };
+  return value.size() <= kLongestByChance ||
+         (value.size() <= kLongestWord && std::ranges::all_of(value.substr(1), is_of_word));
+}
+
+// `token` has its quotes. One with a bad escape is taken as it is written.
+std::string TextOfString(std::string_view token) {
+  if (token.find('\\') != std::string_view::npos) {
+    const Json parsed = Json::parse(token, nullptr, false);
+    if (parsed.is_string()) return parsed;
+  }
+  return std::string(token.substr(1, token.size() - 2));
+}
+
+}  // namespace
+
+std::string Secrets::MarkerOf(const std::string& key) {
+  return std::string(kMarkerStart) + key + "]";
+}
+
+Secrets::Secrets(std::map<std::string, SecretConfig> sources)
+    : sources_(std::move(sources)), own_words_{jail::kHome} {
+  for (const auto& [key, secret] : sources_) {
+    kj::runCatchingExceptions([this, &key = key] { Read(key); });
+  }
+}
+
+std::string Secrets::Read(const std::string& key) {
+  const auto found = sources_.find(key);
+  const std::string table = "[secrets." + Abbreviate(key) + "]";
+  if (found == sources_.end()) {
+    Fail("this node has no secret " + Quoted(key) + "." + Suggestion(key, KeysOf(sources_)) +
+         " Add " + table + " to the config, with env or file.");
+  }
+  std::string value = ReadSecretValue(table, found->second);
+  if (value.size() < kShortestValue || value.size() > kLongestValue ||
+      value.find('\0') != std::string::npos || ValidText(value) != value) {
+    Fail("the value of " + table + " must be text of 4 bytes to 64 KiB");
+  }
+  const auto is_control = [](unsigned char c) { return iscntrl(c); };
+  if (!found->second.hosts.empty() && std::ranges::any_of(value, is_control)) {
+    Fail(table + " has a line break or control character, so cannot be a header.");
+  }
+  Learn(key, value);
+  return value;
+}
+
+void Secrets::Learn(const std::string& key, const std::string& value) {
+  if (value.size() < kShortestValue) return;
+  // A program that prints it as JSON escapes it once more.
+  const std::string quoted = EncodeJsonString(value);
+  for (const std::string& form : {value, quoted.substr(1, quoted.size() - 2)}) {
+    const auto is_same = [&](const Known& known) {
+      return known.value == form && known.key == key;
+    };
+    if (std::ranges::none_of(known_, is_same)) known_.push_back({form, key, IsPlainValue(value)});
+  }
+  own_words_.insert(MarkerOf(key));
+  std::ranges::stable_sort(known_, std::greater(),
+                           [](const Known& known) { return known.value.size(); });
+}
+
+bool Secrets::IsInOwnWords(std::string_view text, size_t at, std::string_view value) const {
+  for (const std::string& words : own_words_) {
+    for (size_t in = words.find(value); in != std::string::npos; in = words.find(value, in + 1)) {
+      if (in <= at && text.substr(at - in).starts_with(words)) return true;
+    }
+  }
+  return false;
+}
+
+std::string Secrets::Replace(std::string text, bool is_text) const {
+  for (const auto& [value, key, is_plain] : known_) {
+    if (is_plain && !is_text) continue;
+    std::string redacted;
+    size_t from = 0;
+    for (size_t at = text.find(value); at != std::string::npos;) {
+      if (!IsInOwnWords(text, at, value)) {
+        redacted.append(text, from, at - from).append(MarkerOf(key));
+        from = at + value.size();
+      }
+      at = text.find(value, std::max(from, at + 1));
+    }
+    if (from > 0) text = std::move(redacted.append(text, from));
+  }
+  return text;
+}
+
+// It scans the text, because parsing would reorder keys and round long integers. The arguments of
+// a call come here before they are checked, so the text may be no JSON at all.
+std::string Secrets::RedactJson(std::string json, JsonPlace place) const {
+  if (known_.empty()) return json;
+  std::vector<JsonPlace> objects;  // The places of those that are open.
+  std::string redacted;
+  size_t from = 0;
+  for (size_t at = 0; at < json.size(); ++at) {
+    if (json[at] == '{') objects.push_back(place);
+    if (json[at] == '}' && !objects.empty()) {
+      place = objects.back();
+      objects.pop_back();
+    }
+    if (json[at] != '"') continue;
+    const size_t open = at;
+    while (++at < json.size() && json[at] != '"') at += json[at] == '\\';
+    if (at >= json.size()) break;
+
+    const std::string text = TextOfString(std::string_view(json).substr(open, at + 1 - open));
+    const size_t next = json.find_first_not_of(" \t\r\n", at + 1);
+    const bool is_key = !objects.empty() && next != std::string::npos && json[next] == ':';
+    if (is_key) place = PlaceOfMember(objects.back(), text);
+    if (place == JsonPlace::kModelChoice && !is_key) continue;
+    const std::string clean = Replace(text, !is_key && HoldsText(place));
+    if (clean == text) continue;
+    redacted.append(json, from, open - from).append(EncodeJsonString(clean));
+    from = at + 1;
+  }
+  if (from == 0) return json;
+  return redacted.append(json, from);
+}
+
+size_t Secrets::UnsafeEnd(std::string_view text, const std::set<std::string>& keys) const {
+  size_t longest = 0;
+  for (const Known& known : known_) {
+    if (!keys.contains(known.key)) continue;
+    for (size_t size = std::min(text.size(), known.value.size() - 1); size > longest; --size) {
+      if (known.value.starts_with(text.substr(text.size() - size))) longest = size;
+    }
+  }
+  return longest;
+}
+
+}  // namespace splox

@@ -1,0 +1,129 @@
+#include "supervisor/tools/requests/hook_requests.h"
+
+#include <nlohmann/json.hpp>
+
+#include "images/digest.h"
+#include "rpc/wire.h"
+#include "supervisor/sandboxes/audit_entry.h"
+#include "supervisor/tools/requests/evals.h"
+#include "supervisor/tools/requests/agent_requests.h"
+#include "supervisor/runs/providers.h"
+#include "supervisor/store/harness_store.h"
+
+namespace splox {
+namespace {
+
+constexpr size_t kLongestQuestion = 8 << 20;
+constexpr size_t kHarnessIdDigits = 32;
+
+// A harness is known by where it comes from, so its id outlasts sandboxes and edits.
+std::string HarnessIdOf(const Sandbox& sandbox) {
+  const Spec& spec = sandbox.spec();
+  if (!spec.has_harness()) Fail("this sandbox has no harness.");
+  const std::string& source = spec.harness                   ? spec.harness->source
+                              : spec.harness_git.url.empty() ? spec.copy_of
+                                                             : spec.harness_git.url;
+  if (source.empty()) return HarnessStore::IdWithin(sandbox.id());
+  images::Digest digest;
+  digest.Add(sandbox.tenant() + "\n" + source);
+  const std::string sum = digest.Finish();
+  return sum.substr(sum.size() - kHarnessIdDigits);
+}
+
+// An object with the "provider", "endpoint" and "model" of the run that is to answer.
+Json ModelOf(const Request& request) {
+  const std::string named = request.arguments->value("run", request.run->id());
+  std::string who = request.run->turn();
+  if (named != request.run->id()) {
+    who = request.node.site.store.LastEvent(RunOfCallersSandbox(request, named).id, "run.agent");
+  }
+  if (MemberText(who, "provider").empty()) {
+    Fail("t.llm uses the model of an agent's run, and this call is outside any.");
+  }
+  return ParseJson(who);
+}
+
+void NoteSpending(Run& run, const std::string& model, const std::string& usage) {
+  if (run.events() == nullptr) return;
+  const Json counts = ParseJson(usage);
+  run.loop.hook_tokens +=
+      counts.at("input_tokens").get<uint64_t>() + counts.at("output_tokens").get<uint64_t>();
+  run.events()->Append({ObjectText({{"type", EncodeJsonString("model.used")},
+                                    {"for", EncodeJsonString("t.llm")},
+                                    {"model", EncodeJsonString(model)},
+                                    {"usage", usage}})});
+}
+
+}  // namespace
+
+Task<std::string> AskModelForHook(Request request) {
+  Run& run = *request.run;
+  const Json who = ModelOf(request);
+  const std::string provider = who.at("provider"), prompt = request["prompt"];
+  const std::string model = request.arguments->value("model", who.at("model").get<std::string>());
+  if (prompt.size() > kLongestQuestion) Fail("a prompt for t.llm is at most 8 MiB.");
+  AuditEntry entry("sandbox", "llm", &run.sandbox());
+  entry.Add("run", run.id()).Add("provider", provider).Add("model", model).WriteTo(run.site());
+
+  auto call = request.node.runs.engine().client().completeRequest();
+  call.setName(AsText(provider));
+  call.setEndpoint(who.value("endpoint", false));
+  WriteProvider(request.node, run, provider, call.getEndpoint(), call.initProvider());
+  call.setModel(AsText(model));
+  call.setPrompt(AsText(run.secrets().Redact(prompt)));
+  std::string text, usage;
+  auto answered = call.send().then([&](auto reply) {
+    text = FromWire(reply.getText());
+    usage = FromWire(reply.getUsage());
+  });
+  const double seconds = run.site().config.hook_timeout;
+  const bool is_in_time = co_await run.site().loop.Within(seconds, kj::mv(answered));
+  if (!is_in_time) Fail(kj::str("t.llm got no answer within ", seconds, " s.").cStr());
+  NoteSpending(run, model, usage);
+  co_return ObjectText({{"text", EncodeJsonString(text)}, {"usage", usage}});
+}
+
+Task<std::string> TellHarnessId(Request request) {
+  co_return EncodeJsonString(HarnessIdOf(request.run->sandbox()));
+}
+
+Task<std::string> ReadHarnessStore(Request request) {
+  HarnessStore store(request.node.site.store.database());
+  const Sandbox& sandbox = request.run->sandbox();
+  std::optional<std::string> json;
+  if (IsEvalFork(sandbox)) json = store.Get(HarnessStore::IdWithin(sandbox.id()), request["key"]);
+  if (!json) json = store.Get(HarnessIdOf(sandbox), request["key"]);
+  co_return json.value_or("null");
+}
+
+Task<std::string> WriteHarnessStore(Request request) {
+  const std::string key = request["key"], json = request["json"];
+  CheckJson(json);
+  const Secrets& secrets = request.run->secrets();
+  // Redacting it would store another value than the hook will expect.
+  if (secrets.RedactName(key) != key || secrets.RedactJson(json, JsonPlace::kText) != json) {
+    Fail("t.store does not keep the value of a secret. Nothing was stored.");
+  }
+  request.node.site.space.RequireReserve();
+  HarnessStore store(request.node.site.store.database());
+  const Sandbox& sandbox = request.run->sandbox();
+  if (IsEvalFork(sandbox)) {
+    // What a trial writes, a null too, hides the harness's value and goes with the fork.
+    store.Set(HarnessStore::IdWithin(sandbox.id()), key, json);
+  } else if (json == "null") {
+    store.Remove(HarnessIdOf(sandbox), key);
+  } else {
+    store.Set(HarnessIdOf(sandbox), key, json);
+  }
+  co_return "null";
+}
+
+Task<std::string> AskRunningLoop(Request request) {
+  if (!request.run->loop.ask) Fail("only an agent's run has a history.");
+  auto asked = request.run->loop.ask(Dump(*request.arguments));
+  co_return co_await asked;
+}
+
+Task<std::string> TellTurn(Request request) { co_return request.run->turn(); }
+
+}  // namespace splox

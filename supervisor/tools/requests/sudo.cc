@@ -1,0 +1,88 @@
+#include "supervisor/tools/requests/sudo.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "jail/protocol/layout.h"
+#include "supervisor/sandboxes/commands/environment.h"
+#include "supervisor/tools/arguments.h"
+#include "supervisor/tools/dispatch.h"
+#include "supervisor/tools/native/targets.h"
+#include "supervisor/tools/native/worker_tool.h"
+
+namespace splox {
+namespace {
+
+// What tools.after sees. The output and the exit status go to sudo.
+constexpr char kSudoHasStarted[] =
+    R"({"success":null,"exit_code":null,"stdout":"","stderr":"","duration_ms":0,)"
+    R"("cause":"running","status":"running","omitted_bytes":0})";
+
+// `env` has only what differs from root's usual variables, which keeps secrets out of it.
+std::string ExecArgumentsOf(const Request& request) {
+  Variables variables = request["env"].get<Variables>();
+  variables.erase("SPLOX_RUN_TOKEN");
+  const std::vector<std::string> usual =
+      Environment(true, request.run->sandbox().variables(), {}, request["terminal"].get<bool>());
+  const std::set<std::string> entries(usual.begin(), usual.end());
+  std::erase_if(variables,
+                [&](const auto& each) { return entries.contains(each.first + "=" + each.second); });
+  return ObjectText({{"command", Dump(request["command"])},
+                     {"user", EncodeJsonString("root")},
+                     {"cwd", Dump(request["cwd"])},
+                     {"env", Dump(Json(variables))}});
+}
+
+// `arguments` are as tools.before has left them.
+Task<ToolResult> StartForSudo(Request request, Json arguments) {
+  Run& run = *request.run;
+  if (arguments["background"] == true || !arguments["stdin"].is_null() ||
+      NamesAnotherMachine(arguments)) {
+    Fail("hooks/tools.py set background, stdin or target, which sudo cannot follow.");
+  }
+  const std::string command = arguments["command"];
+  if (command.size() > jail::kMaxScriptBytes) Fail("the command is longer than 1 MiB.");
+  if (command.find('\0') != std::string::npos) Fail("a command cannot hold a NUL.");
+  Variables variables;
+  if (!arguments["env"].is_null()) variables = arguments["env"].get<Variables>();
+  if (const auto problem = FindProblem(variables)) Fail(*problem);
+  variables["SPLOX_RUN_TOKEN"] = run.token();
+  std::vector<std::string> env = Environment(arguments["user"] == "root", run.sandbox().variables(),
+                                             variables, request["terminal"].get<bool>());
+  for (const char* key : {"rendezvous", "terminal", "umask"}) arguments[key] = request[key];
+  auto started = CallInWorker(run.sandbox().jail(), std::move(env), run.site().config.tool_timeout,
+                              "sudo", arguments, std::vector<Fd>());
+  const ToolResult result = co_await started;
+  if (!result.ok()) co_return result;
+  co_return ToolResult::Value(kSudoHasStarted);
+}
+
+}  // namespace
+
+Task<std::string> GrantSudo(Request request) {
+  Run& run = *request.run;
+  const std::string absent =
+      run.site().WhyAbsent(run.sandbox().tenant(), "compute", "compute_exec");
+  if (!absent.empty()) Fail("it needs compute_exec, which cannot be called: " + absent);
+  AddedTool tool;
+  tool.tool = *run.site().projection.Find("compute_exec");
+  tool.call = [&](const std::string& text, const CallTerms&) {
+    Json arguments = ParseJson(text);
+    FillDefaults(tool.tool, arguments);
+    return StartForSudo(request, std::move(arguments)).Promise();
+  };
+  // The call's own scan would wait for the harness's setup.sh, which may be what is asking.
+  if (toolhost::ToolHost* host = run.tool_host()) {
+    co_await host->Rescan(run.site().config.tool_timeout, toolhost::ToolHost::Use::kIdle);
+  }
+  const auto standing = [&] { return request.node.runs.Standing(run.sandbox(), ""); };
+  auto called = CallTool(request.run, tool.tool.name, ExecArgumentsOf(request), 0,
+                         {.name = Caller::kSandbox, .tool = &tool, .heir = standing});
+  const ToolResult result = co_await called;
+  if (result.kind == error_kind::kDenied) Fail("denied: " + result.text);
+  if (!result.ok()) Fail(result.text);
+  co_return "null";
+}
+
+}  // namespace splox

@@ -1,0 +1,157 @@
+#include "supervisor/transfer/backup/backup.h"
+
+#include "base/wording.h"
+#include "supervisor/store/snapshot.h"
+#include "supervisor/transfer/backup/writer.h"
+#include "supervisor/store/pinning.h"
+
+namespace splox::backup {
+namespace {
+
+// What the snapshot's records name.
+struct Inventory {
+  std::vector<RecordsSnapshot::Sandbox> sandboxes;
+  std::set<std::string> disks;
+  std::set<std::string> artifacts;
+};
+
+std::shared_ptr<const Inventory> TakeInventory(RecordsSnapshot& snapshot) {
+  const auto all = std::make_shared<Inventory>(Inventory{snapshot.Sandboxes()});
+  for (const RecordsSnapshot::Sandbox& sandbox : all->sandboxes) {
+    all->disks.insert(sandbox.disk);
+    all->disks.insert(sandbox.checkpoints.begin(), sandbox.checkpoints.end());
+  }
+  for (std::string& id : snapshot.Artifacts()) all->artifacts.insert(std::move(id));
+  return all;
+}
+
+struct CopyOfDisk {
+  explicit CopyOfDisk(Site& site) : draft(site, DraftDisk::kScratch) {}
+
+  DraftDisk draft;
+  bool is_made = false;
+};
+
+// After a restore or a rewind, the disk that the records name is a checkpoint, and stands still.
+Task<void> CopyUnlessReplaced(Sandbox& sandbox, std::string disk, CopyOfDisk& copy) {
+  if (sandbox.disk().name() != disk) co_return;
+  co_await sandbox.disk().CopyTo(copy.draft.name());
+  copy.is_made = true;
+}
+
+class Backup {
+ public:
+  Backup(Site& site, Sandboxes& sandboxes) : site_(site), sandboxes_(sandboxes) {}
+
+  ~Backup() noexcept {
+    layer_pins_.clear();
+    site_.loop.Detach(kj::evalNow([this] { return site_.images.Sweep().ignoreResult(); }));
+  }
+
+  Task<void> Run(Fd pipe) {
+    EventLoop& loop = site_.loop;
+    const std::filesystem::path database = site_.state_dir / "node.db";
+    RequireRoomFor(std::filesystem::file_size(database));
+    auto open = [database] { return std::make_shared<RecordsSnapshot>(database); };
+    const auto snapshot =
+        co_await loop.ComputeOnThread<std::shared_ptr<RecordsSnapshot>>(std::move(open));
+    snapshot->Begin();
+    PinEverything();
+    auto list = [snapshot] { return TakeInventory(*snapshot); };
+    inventory_ = co_await loop.ComputeOnThread<std::shared_ptr<const Inventory>>(std::move(list));
+    disk_pin_ = Pin(loop, site_.disks.pins(), {inventory_, &inventory_->disks});
+    artifact_pin_ = Pin(loop, site_.artifacts.pins(), {inventory_, &inventory_->artifacts});
+
+    auto records = loop.ComputeOnThread<Fd>(
+        [snapshot, directory = site_.state_dir] { return snapshot->CopyInto(directory); });
+    for (const RecordsSnapshot::Sandbox& sandbox : inventory_->sandboxes) co_await Still(sandbox);
+    Fd copied = co_await records;
+    auto written = Write(std::move(copied), std::move(pipe));
+    co_await written;
+  }
+
+ private:
+  // A low store is a reason to make a backup, so the copy may use half of the reserve.
+  void RequireRoomFor(uint64_t bytes) {
+    if (site_.space.RoomBytes() < bytes + site_.config.reserve / 2)
+      site_.space.RequireReserve(bytes);
+  }
+
+  // In the same turn as the snapshot, before anything that it names can be removed.
+  void PinEverything() {
+    disk_pin_ = Pin(site_.loop, site_.disks.pins(), nullptr);
+    artifact_pin_ = Pin(site_.loop, site_.artifacts.pins(), nullptr);
+    for (const ImageRecord& record : site_.images.records()) {
+      for (const std::string& layer : record.image.layers()) {
+        const std::string path =
+            site_.images.layers().Path(layer).lexically_relative(site_.state_dir);
+        if (layers_.insert(path).second) layer_pins_.push_back(site_.images.Pin(layer));
+      }
+    }
+  }
+
+  // Adds to `sources_` a disk that has the sandbox's files, and that nothing changes.
+  Task<void> Still(const RecordsSnapshot::Sandbox& record) {
+    const auto copy = std::make_shared<CopyOfDisk>(site_);
+    std::string failure;
+    try {
+      if (const auto sandbox = sandboxes_.FindById(record.id)) {
+        auto copied = sandbox->WithDisk([&own = *sandbox, disk = record.disk, copy] {
+          return CopyUnlessReplaced(own, disk, *copy);
+        });
+        co_await copied;
+      }
+    } catch (...) {
+      if (sandboxes_.FindById(record.id)) failure = CurrentFailure();
+    }
+    if (!failure.empty()) Fail("cannot back up sandbox " + Quoted(record.name) + ": " + failure);
+    copies_.push_back(copy);
+    sources_.push_back(copy->is_made ? copy->draft.name() : record.disk);
+    if (copy->is_made) co_return;
+    auto await_unmount = [&disks = site_.disks, disk = record.disk] {
+      disks.OpenExclusively(disk);
+    };
+    co_await site_.loop.OnThread(std::move(await_unmount));
+  }
+
+  // A sandbox's disk comes before its checkpoints, so that a restore lays it out in one piece.
+  kj::Promise<void> Write(Fd records, Fd pipe) {
+    auto write = [&site = site_, inventory = inventory_, sources = sources_, layers = layers_,
+                  records = std::move(records), pipe = std::move(pipe)]() mutable {
+      Plan plan{std::move(records), {"proxy-authority.pem"}};
+      plan.paths.insert(plan.paths.end(), layers.begin(), layers.end());
+      for (const std::string& id : inventory->artifacts) plan.paths.push_back("artifacts/" + id);
+      const auto name = images::Disks::NameInStore;
+      const images::DamagedDisks& damaged = site.disks.damaged();
+      for (size_t i = 0; const RecordsSnapshot::Sandbox& sandbox : inventory->sandboxes) {
+        if (damaged.Has(sources[i])) plan.damaged.push_back(sandbox.disk);
+        plan.disks.push_back({name(sources[i++]), name(sandbox.disk), false});
+        for (const std::string& disk : sandbox.checkpoints) {
+          plan.disks.push_back({name(disk), name(disk), true});
+          if (damaged.Has(disk)) plan.damaged.push_back(disk);
+        }
+      }
+      if (!plan.disks.empty()) plan.store = site.disks.OpenStore();
+      RunWriter(site.state_dir, plan, pipe);
+    };
+    return site_.loop.OnThread(std::move(write), WorkKind::kRemote);
+  }
+
+  Site& site_;
+  Sandboxes& sandboxes_;
+  std::shared_ptr<void> disk_pin_, artifact_pin_;
+  std::vector<std::shared_ptr<void>> layer_pins_;
+  std::set<std::string> layers_;  // Their paths in the state directory.
+  std::shared_ptr<const Inventory> inventory_;
+  std::vector<std::shared_ptr<CopyOfDisk>> copies_;
+  std::vector<std::string> sources_;  // For each sandbox of the inventory.
+};
+
+}  // namespace
+
+Task<void> BackUp(Site& site, Sandboxes& sandboxes, Fd pipe) {
+  Backup backup(site, sandboxes);
+  co_await backup.Run(std::move(pipe));
+}
+
+}  // namespace splox::backup
