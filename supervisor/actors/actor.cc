@@ -4,10 +4,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/names.h"
 #include "base/wording.h"
 #include "rpc/wire.h"
 #include "supervisor/sandboxes/audit_entry.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 namespace {
@@ -21,8 +21,8 @@ double SecondsUntil(int64_t time) { return static_cast<double>(time - NowMillise
 
 }  // namespace
 
-Actor::Actor(Node& node, ActorRecord record)
-    : node_(node), mail_(node.site.store.database()), record_(std::move(record)) {
+Actor::Actor(const Parts& parts, ActorRecord record)
+    : parts_(parts), mail_(parts.store.database()), record_(std::move(record)) {
   Wake();
   try {
     Load();
@@ -36,7 +36,7 @@ Actor::Actor(Node& node, ActorRecord record)
 
 void Actor::Load() {
   const std::string tenant = TenantOf(record_.name);
-  if (!tenant.empty() && !node_.site.config.clients.contains(tenant)) {
+  if (!tenant.empty() && !parts_.config.clients.contains(tenant)) {
     Fail("the config no longer has its tenant, [clients." + tenant + "].");
   }
   spec_ = Deserialize<rpc::ActorSpec>(record_.spec, ActorSpec::Read);
@@ -61,7 +61,7 @@ bool Actor::needs_node() {
 void Actor::Change(ActorRecord record) {
   RequirePresent();
   const ActorSpec spec = Deserialize<rpc::ActorSpec>(record.spec, ActorSpec::Read);
-  node_.site.store.database().Transact(Database::Commit::kWritten, [&] {
+  parts_.store.database().Transact(Database::Commit::kWritten, [&] {
     std::map<std::string, int64_t> kept;
     for (const Trigger& trigger : spec.triggers) {
       if (trigger.cron) kept[trigger.rule] = mail_.Due(record.name, trigger.rule);
@@ -103,8 +103,8 @@ Actor::Delivery Actor::Deliver(const std::string& message, const std::string& so
   if (const auto earlier = mail_.FindByKey(record_.name, key)) return {*earlier, true};
   if (message.find_first_not_of(" \t\r\n") == std::string::npos) Fail("the message is empty.");
   if (message.size() > kLongestLetter) Fail("a message is at most 8 MiB.");
-  node_.site.space.RequireReserve();
-  const Secrets& secrets = node_.site.GrantsOf(TenantOf(record_.name)).secrets;
+  parts_.space.RequireReserve();
+  const Secrets& secrets = parts_.tenants.GrantsOf(TenantOf(record_.name)).secrets;
   const int64_t id = mail_.Add(
       record_.name, {0, key, source, secrets.Redact(ValidText(message)), NowMilliseconds()});
   Wake();
@@ -121,7 +121,7 @@ Letter Actor::Find(int64_t id) {
 void Actor::Withdraw(int64_t id) {
   const Letter letter = Find(id);
   if (!letter.is_open()) return;
-  if (const auto run = node_.runs.Find(letter.run)) node_.runs.End(run, {"cancelled"});
+  if (const auto run = parts_.runs.Find(letter.run)) parts_.runs.End(run, {"cancelled"});
   if (!letter.run.empty()) restart_at_ = 0;
   Close(letter, "cancelled");
 }
@@ -135,7 +135,7 @@ void Actor::Close(Letter letter, const std::string& status) {
 Task<Letter> Actor::Await(int64_t id, bool until_run) {
   for (;;) {
     const Letter letter = Find(id);
-    const bool runs = node_.runs.Find(letter.run) != nullptr;
+    const bool runs = parts_.runs.Find(letter.run) != nullptr;
     if (!letter.is_open() || (runs && until_run)) co_return letter;
     if (!record_.halt.empty() && !runs) {
       const std::string name = WithoutTenant(record_.name);
@@ -149,8 +149,8 @@ Task<Letter> Actor::Await(int64_t id, bool until_run) {
 }
 
 Task<void> Actor::Work() {
-  co_await node_.site.loop.Yield();
-  while (!node_.closing()) {
+  co_await parts_.loop.Yield();
+  while (!parts_.admission.closing()) {
     double pause = 0;
     try {
       std::optional<Letter> letter = record_.halt.empty() ? mail_.Next(record_.name) : std::nullopt;
@@ -160,7 +160,7 @@ Task<void> Actor::Work() {
       }
       if (!letter) trouble_.clear();
     } catch (...) {
-      if (std::exchange(trouble_, CurrentFailure()) != trouble_ && !node_.closing()) {
+      if (std::exchange(trouble_, CurrentFailure()) != trouble_ && !parts_.admission.closing()) {
         log::Warning("actor ", record_.name, " has to wait: ", trouble_);
       }
       pause = kTroubleSeconds;
@@ -175,8 +175,8 @@ Task<void> Actor::Answer(Letter letter) {
   trouble_.clear();
   restart_at_ = 0;
   Wake();
-  const RunOutcome outcome = co_await node_.runs.Await(run);
-  if (node_.closing()) co_return;  // The next supervisor resumes it.
+  const RunOutcome outcome = co_await parts_.runs.Await(run);
+  if (parts_.admission.closing()) co_return;  // The next supervisor resumes it.
   if (outcome.status != "failed" && outcome.status != "interrupted")
     co_return Close(letter, outcome.status);
   if (std::cmp_less(letter.restarts, spec_.max_restarts)) {
@@ -190,38 +190,38 @@ Task<void> Actor::Answer(Letter letter) {
       kj::str("Message ", letter.id, " ", outcome.status == "failed" ? "failed" : "was interrupted",
               ": ", outcome.error)
           .cStr();
-  node_.site.store.database().Transact(Database::Commit::kWritten, [&] {
+  parts_.store.database().Transact(Database::Commit::kWritten, [&] {
     Close(letter, outcome.status);
     Halt("failed", why);
   });
   log::Warning("actor ", record_.name, " has failed. ", why);
-  node_.site.events.Add(run->sandbox().name(),
-                        ObjectText({{"type", EncodeJsonString("actor.failed")},
-                                    {"actor", EncodeJsonString(WithoutTenant(record_.name))},
-                                    {"reason", EncodeJsonString(why)}}));
-  co_await node_.site.store.database().Sync(node_.site.loop);
+  parts_.events.Add(run->sandbox().name(),
+                    ObjectText({{"type", EncodeJsonString("actor.failed")},
+                                {"actor", EncodeJsonString(WithoutTenant(record_.name))},
+                                {"reason", EncodeJsonString(why)}}));
+  co_await parts_.store.database().Sync(parts_.loop);
 }
 
 // Null if the letter needs no run after all.
 Task<std::shared_ptr<Run>> Actor::Launch(Letter& letter) {
-  co_await node_.site.store.database().WhenWritable();
-  if (auto resumed = node_.runs.Find(letter.run)) co_return resumed;
-  node_.RequireOpen();
-  const std::shared_ptr<Sandbox> sandbox = node_.sandboxes.FindById(record_.sandbox_id);
+  co_await parts_.store.database().WhenWritable();
+  if (auto resumed = parts_.runs.Find(letter.run)) co_return resumed;
+  parts_.admission.RequireOpen();
+  const std::shared_ptr<Sandbox> sandbox = parts_.sandboxes.FindById(record_.sandbox_id);
   if (!sandbox)
     Fail("its sandbox has been removed. `splox-node actor up` or `actor create` makes another.");
   auto awake = sandbox->WhenAwake([] {});
   co_await awake;
-  if (!record_.halt.empty() || !Find(letter.id).is_open() || node_.runs.Find(letter.run))
+  if (!record_.halt.empty() || !Find(letter.id).is_open() || parts_.runs.Find(letter.run))
     co_return nullptr;
 
-  Store& store = node_.site.store;
+  Store& store = parts_.store;
   if (!letter.run.empty()) {
     const std::vector<RunRecord> known = store.Runs({.id = letter.run});
     const std::string status = known.empty() ? "interrupted" : known[0].status;
     const bool is_last = store.LastRunOf(record_.chat, sandbox->tenant()) == letter.run;
     if (is_last && (status == "failed" || status == "interrupted"))
-      co_return node_.runs.Resume(*sandbox, known[0]);
+      co_return parts_.runs.Resume(*sandbox, known[0]);
     Close(letter, status == "running" ? "interrupted" : status);
     restart_at_ = 0;
     co_return nullptr;
@@ -238,21 +238,21 @@ Task<std::shared_ptr<Run>> Actor::Launch(Letter& letter) {
   // One flushed transaction, before the loop hears of it: no crash has a letter answered twice.
   try {
     store.database().Transact(Database::Commit::kWritten, [&] {
-      run = node_.runs.StartAgentOnceFlushed(*sandbox, request);
+      run = parts_.runs.StartAgentOnceFlushed(*sandbox, request);
       letter.run = run->id();
       letter.status = "running";
       mail_.Update(letter);
     });
   } catch (...) {
-    if (run) node_.runs.End(run, {"cancelled"});
+    if (run) parts_.runs.End(run, {"cancelled"});
     throw;
   }
-  AuditEntry(letter.source, "startRun", sandbox.get()).Add("run", run->id()).WriteTo(node_.site);
+  AuditEntry(letter.source, "startRun", sandbox.get()).Add("run", run->id()).WriteTo(parts_.audit);
   co_return run;
 }
 
 Task<void> Actor::KeepSchedules() {
-  while (!node_.closing()) {
+  while (!parts_.admission.closing()) {
     double pause = 0;
     for (const Trigger& trigger : spec_.triggers) {
       if (!trigger.cron) continue;
@@ -283,7 +283,7 @@ int64_t Actor::FireIfDue(const Trigger& trigger) {
 
 kj::Promise<void> Actor::WhenChanged(double at_most_seconds) {
   if (at_most_seconds <= 0) return changed_.addBranch();
-  return changed_.addBranch().exclusiveJoin(node_.site.loop.After(at_most_seconds));
+  return changed_.addBranch().exclusiveJoin(parts_.loop.After(at_most_seconds));
 }
 
 void Actor::Wake() {

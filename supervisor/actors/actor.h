@@ -1,7 +1,10 @@
+// An actor: an agent with a name, a sandbox and a mailbox, whose messages become runs one at a
+// time.
 #pragma once
 
 #include "supervisor/actors/spec.h"
-#include "supervisor/api/node.h"
+#include "supervisor/runs/admission.h"
+#include "supervisor/runs/runs.h"
 #include "supervisor/store/mail.h"
 
 namespace splox {
@@ -10,12 +13,25 @@ namespace splox {
 // what it changes, so a caller acknowledges that only after Database::Sync.
 class Actor {
  public:
+  struct Parts {
+    EventLoop& loop;
+    const Config& config;
+    Store& store;
+    Space& space;
+    NodeEvents& events;
+    AuditLog& audit;
+    Tenants& tenants;
+    Sandboxes& sandboxes;
+    const Admission& admission;
+    Runs& runs;
+  };
+
   struct Delivery {
     Letter letter;
     bool repeated;
   };
 
-  Actor(Node& node, ActorRecord record);
+  Actor(const Parts& parts, ActorRecord record);
   ~Actor() noexcept = default;
 
   const ActorRecord& record() const { return record_; }
@@ -55,7 +71,7 @@ class Actor {
   kj::Promise<void> WhenChanged(double at_most_seconds = 0);
   void Wake();
 
-  Node& node_;
+  const Parts parts_;
   Mail mail_;
   ActorRecord record_;
   ActorSpec spec_;

@@ -5,8 +5,9 @@
 #include "base/names.h"
 #include "base/wording.h"
 #include "rpc/wire.h"
-#include "supervisor/actors/actor.h"
 #include "supervisor/runs/harness.h"
+#include "supervisor/store/ids.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 namespace {
@@ -16,8 +17,8 @@ constexpr size_t kLongestActorName = 57;
 }  // namespace
 
 void Actors::Open() {
-  for (const ActorRecord& record : Mail(node_.site.store.database()).Actors()) {
-    by_name_[record.name] = std::make_shared<Actor>(node_, record);
+  for (const ActorRecord& record : Mail(parts_.store.database()).Actors()) {
+    by_name_[record.name] = std::make_shared<Actor>(parts_, record);
   }
 }
 
@@ -27,11 +28,11 @@ Task<bool> Actors::Put(std::string name, std::string serialized_spec, Spec asked
   if (own_name.size() > kLongestActorName) Fail("an actor's name has at most 57 characters.");
   const ActorSpec spec = Deserialize<rpc::ActorSpec>(serialized_spec, ActorSpec::Read);
   for (const Trigger& trigger : spec.triggers) {
-    if (!trigger.secret.empty()) node_.site.GrantsOf(tenant).ReadSecret(trigger.secret);
+    if (!trigger.secret.empty()) parts_.tenants.GrantsOf(tenant).ReadSecret(trigger.secret);
   }
   const std::string question = AgentRequest(spec.program, spec.agent, spec.overrides);
 
-  const uint32_t most = node_.site.GrantsOf(tenant).config.capacity.sandboxes;
+  const uint32_t most = parts_.tenants.GrantsOf(tenant).config.capacity.sandboxes;
   const auto is_its = [&](const auto& entry) { return TenantOf(entry.first) == tenant; };
   if (!tenant.empty() && most > 0 && !by_name_.contains(name) &&
       std::ranges::count_if(by_name_, is_its) >= most) {
@@ -39,19 +40,19 @@ Task<bool> Actors::Put(std::string name, std::string serialized_spec, Spec asked
   }
 
   std::shared_ptr<Sandbox> sandbox;
-  if (by_name_.contains(name)) sandbox = node_.sandboxes.FindById(Get(name)->record().sandbox_id);
+  if (by_name_.contains(name)) sandbox = parts_.sandboxes.FindById(Get(name)->record().sandbox_id);
   const bool existed = sandbox != nullptr;
   bool is_new = false;
   if (!existed) {
     if (!asked.has_harness())
       Fail("an actor needs a harness. Give it one with --harness DIR or --harness-git URL.");
-    node_.RequireOpen();
+    parts_.admission.RequireOpen();
     // With the label, only what an earlier try at this call left has the same spec.
     asked.labels["splox/actor"] = own_name;
     const std::string place = WithTenant("actor-" + own_name, tenant);
-    is_new = !node_.sandboxes.Has(place);
+    is_new = !parts_.sandboxes.Has(place);
     auto made =
-        is_new ? node_.sandboxes.CreateNamed(place, asked) : node_.sandboxes.Reuse(place, asked);
+        is_new ? parts_.sandboxes.CreateNamed(place, asked) : parts_.sandboxes.Reuse(place, asked);
     sandbox = co_await made;
   }
   std::string failure;
@@ -63,7 +64,7 @@ Task<bool> Actors::Put(std::string name, std::string serialized_spec, Spec asked
     failure = CurrentFailure();
   }
   if (!failure.empty() && is_new && !by_name_.contains(name))
-    co_await node_.sandboxes.Remove(sandbox);
+    co_await parts_.sandboxes.Remove(sandbox);
   if (!failure.empty()) Fail(failure);
 
   const auto known = by_name_.find(name);
@@ -74,32 +75,32 @@ Task<bool> Actors::Put(std::string name, std::string serialized_spec, Spec asked
   if (known != by_name_.end()) {
     known->second->Change(record);
   } else {
-    Mail(node_.site.store.database()).Put(record);
-    by_name_[name] = std::make_shared<Actor>(node_, record);
+    Mail(parts_.store.database()).Put(record);
+    by_name_[name] = std::make_shared<Actor>(parts_, record);
   }
-  co_await node_.site.store.database().Sync(node_.site.loop);
+  co_await parts_.store.database().Sync(parts_.loop);
   co_return existed;
 }
 
 Task<void> Actors::CheckAgent(Sandbox& sandbox, std::string request) {
-  const std::shared_ptr<Run> run = node_.runs.Standing(sandbox, RandomId(8));
-  KJ_DEFER(node_.runs.End(run, {"cancelled"}));
+  const std::shared_ptr<Run> run = parts_.runs.Standing(sandbox, RandomId(8));
+  KJ_DEFER(parts_.runs.End(run, {"cancelled"}));
   auto asked = run->Tie<std::string>([&] { return AskHarness(*run, std::move(request)); });
   co_await asked;
 }
 
 Task<void> Actors::Remove(std::shared_ptr<Actor> actor) {
-  Database& database = node_.site.store.database();
+  Database& database = parts_.store.database();
   auto step = [&actor] {
     actor->RequirePresent();
     return actor->mail().DeleteAnsweredOf(actor->record().name);
   };
-  co_await database.WriteInSlices(node_.site.loop, step);
+  co_await database.WriteInSlices(parts_.loop, step);
   actor->Remove();
   by_name_.erase(actor->record().name);
-  const std::shared_ptr<Sandbox> sandbox = node_.sandboxes.FindById(actor->record().sandbox_id);
+  const std::shared_ptr<Sandbox> sandbox = parts_.sandboxes.FindById(actor->record().sandbox_id);
   // Removing a sandbox flushes too.
-  auto removed = sandbox ? node_.sandboxes.Remove(sandbox) : database.Sync(node_.site.loop);
+  auto removed = sandbox ? parts_.sandboxes.Remove(sandbox) : database.Sync(parts_.loop);
   co_await removed;
 }
 

@@ -1,20 +1,18 @@
+// Creates, finds and removes the node's actors.
 #pragma once
 
 #include <map>
 #include <memory>
 #include <string>
 
-#include "supervisor/sandboxes/sandbox.h"
+#include "supervisor/actors/actor.h"
 
 namespace splox {
-
-class Actor;
-struct Node;
 
 // Every actor of the node, by name.
 class Actors {
  public:
-  explicit Actors(Node& node) : node_(node) {}
+  explicit Actors(const Actor::Parts& parts) : parts_(parts) {}
 
   // Once the sandboxes are open.
   void Open();
@@ -34,7 +32,7 @@ class Actors {
  private:
   Task<void> CheckAgent(Sandbox& sandbox, std::string request);
 
-  Node& node_;
+  const Actor::Parts parts_;
   std::map<std::string, std::shared_ptr<Actor>> by_name_;
 };
 

@@ -1,3 +1,4 @@
+// What an actor is to run, and the schedules and webhooks that send it messages.
 #pragma once
 
 #include <optional>

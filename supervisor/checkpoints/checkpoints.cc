@@ -3,20 +3,22 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/log.h"
 #include "base/names.h"
 #include "base/quantities.h"
 #include "base/wording.h"
-#include "supervisor/checkpoints/trim.h"
+#include "supervisor/checkpoints/steps.h"
 
 namespace splox {
 namespace {
 
 constexpr size_t kMostNamedCheckpoints = 1000;
 
+}  // namespace
+
 // No quota counts a checkpoint, so a tenant's named ones get as much space as its automatic ones.
-Task<void> AdmitNamed(Sandbox& sandbox, std::string label) {
-  Site& site = sandbox.site();
-  std::vector<CheckpointRecord> named = site.checkpoints.Of(sandbox.id());
+Task<void> Checkpoints::AdmitNamed(Sandbox& sandbox, std::string label) {
+  std::vector<CheckpointRecord> named = store_.checkpoints().Of(sandbox.id());
   std::erase_if(named, [](auto& record) { return record.automatic(); });
   if (std::ranges::count(named, label, &CheckpointRecord::label) > 0) {
     Fail("sandbox " + Quoted(sandbox.name()) + " has a checkpoint " + Quoted(label) +
@@ -27,72 +29,94 @@ Task<void> AdmitNamed(Sandbox& sandbox, std::string label) {
     Fail("a sandbox has at most 1000 checkpoints with labels of yours. Remove some.");
   }
   if (sandbox.tenant().empty() || named.empty()) co_return;
-  const std::vector<uint64_t> sizes = co_await MeasureCheckpoints(sandbox, named);
-  if (std::reduce(sizes.begin(), sizes.end()) <= site.config.checkpoints.space) co_return;
+  const std::vector<uint64_t> sizes = co_await Measure(sandbox, named);
+  if (std::reduce(sizes.begin(), sizes.end()) <= config_.checkpoints.space) co_return;
   Fail("the checkpoints of a tenant's sandbox hold at most " +
-       FormatSize(site.config.checkpoints.space) +
+       FormatSize(config_.checkpoints.space) +
        ". Remove some, or have the operator raise space in [checkpoints].");
 }
 
 // An empty label makes it automatic.
-Task<CheckpointRecord> MakeCheckpoint(Sandbox& sandbox, std::string label, std::string reason) {
-  Site& site = sandbox.site();
-  if (site.space.RoomBytes() < site.config.reserve) co_await site.space.make_room();
-  site.space.RequireReserve();
-  DraftDisk copy(site, sandbox.id());
+Task<CheckpointRecord> Checkpoints::Make(Sandbox& sandbox, std::string label, std::string reason) {
+  if (disks_.space().RoomBytes() < config_.reserve) co_await disks_.space().make_room();
+  disks_.space().RequireReserve();
+  DraftDisk copy(disks_, sandbox.id());
   co_await sandbox.disk().CopyTo(copy.name(), label.empty());
-  co_await FlushDisk(site, copy.name());
+  co_await disks_.Flush(copy.name());
   CheckpointRecord record{copy.name(), sandbox.id(), label, reason};
-  co_await site.store.database().WhenWritable();
-  record = site.checkpoints.Add(record);
+  co_await store_.database().WhenWritable();
+  record = store_.checkpoints().Add(record);
   copy.Keep();
-  if (!label.empty()) co_await site.store.database().Sync(site.loop);
+  if (!label.empty()) co_await store_.database().Sync(loop_);
   co_return record;
 }
 
-Task<void> MakeNamed(Sandbox& sandbox, CheckpointRecord& record) {
+Task<void> Checkpoints::MakeNamed(Sandbox& sandbox, CheckpointRecord& record) {
   co_await AdmitNamed(sandbox, record.label);
-  record = co_await MakeCheckpoint(sandbox, record.label, "");
+  record = co_await Make(sandbox, record.label, "");
 }
 
-Task<void> Switch(Sandbox& sandbox, std::string disk, std::string reason, OnRestore record,
-                  CheckpointRecord& undo) {
-  Site& site = sandbox.site();
-  DraftDisk copy(site, sandbox.id());
-  co_await CopyDisk(site, disk, copy.name());
-  co_await FlushDisk(site, copy.name());
+Task<void> Checkpoints::Switch(Sandbox& sandbox, std::string disk, std::string reason,
+                               OnRestore record, CheckpointRecord& undo) {
+  DraftDisk copy(disks_, sandbox.id());
+  co_await disks_.Copy(disk, copy.name());
+  co_await disks_.Flush(copy.name());
   auto record_all = [&] {
-    undo = site.checkpoints.Add({sandbox.disk().name(), sandbox.id(), "", kUndoPrefix + reason});
+    undo =
+        store_.checkpoints().Add({sandbox.disk().name(), sandbox.id(), "", kUndoPrefix + reason});
     record(undo);
   };
-  KJ_DEFER(TrimCheckpoints(sandbox.shared_from_this()));
+  KJ_DEFER(Trim(sandbox.shared_from_this()));
   co_await sandbox.SwitchDisk(copy, reason, record_all);
 }
 
-}  // namespace
-
-Task<CheckpointRecord> CreateCheckpoint(SandboxPtr sandbox, std::string label) {
+Task<CheckpointRecord> Checkpoints::Create(SandboxPtr sandbox, std::string label) {
   CheckName("checkpoint", label);
   const auto record = std::make_shared<CheckpointRecord>(CheckpointRecord{.label = label});
   if (record->automatic()) {
     Fail("labels that start with \"auto-\" are the node's own. Choose another.");
   }
-  auto made = sandbox->WithDisk([&own = *sandbox, record] { return MakeNamed(own, *record); });
+  auto made =
+      sandbox->WithDisk([this, &own = *sandbox, record] { return MakeNamed(own, *record); });
   co_await made;
   co_return *record;
 }
 
-Task<std::string> SaveAutomatically(Sandbox& sandbox, std::string reason) {
+Task<std::string> Checkpoints::SaveAutomatically(Sandbox& sandbox, std::string reason) {
   const std::string last = co_await sandbox.disk().UnchangedCopy();
-  if (!last.empty() && sandbox.site().checkpoints.Find(last)) co_return last;
-  const CheckpointRecord made = co_await MakeCheckpoint(sandbox, "", reason);
-  TrimCheckpoints(sandbox.shared_from_this());
+  if (!last.empty() && store_.checkpoints().Find(last)) co_return last;
+  const CheckpointRecord made = co_await Make(sandbox, "", reason);
+  Trim(sandbox.shared_from_this());
   co_return made.disk;
 }
 
-CheckpointRecord FindCheckpoint(Sandbox& sandbox, const std::string& label) {
+Task<void> Checkpoints::SaveInTurn(Sandbox& sandbox, StepToSave asked) {
+  std::string saved = asked.disk;  // If a restore has come between, it made that a checkpoint.
+  const std::string reason =
+      asked.is_first ? "before " + asked.run : asked.run + " step " + std::to_string(asked.step);
+  if (sandbox.disk().name() == asked.disk) saved = co_await SaveAutomatically(sandbox, reason);
+  const bool is_resumed = asked.is_first && asked.step > 0;
+  co_await store_.database().WhenWritable();
+  store_.checkpoints().NoteStep(asked.run, asked.step, {is_resumed ? "" : saved, saved});
+}
+
+kj::Promise<void> Checkpoints::SaveStep(Sandbox& sandbox, const std::string& run, uint64_t step,
+                                        bool is_first) {
+  const StepToSave asked{run, step, is_first, sandbox.disk().name()};
+  return sandbox.WithDisk([this, &sandbox, asked] { return SaveInTurn(sandbox, asked); });
+}
+
+void Checkpoints::SaveLastStep(Sandbox& sandbox, const std::string& run) {
+  const uint64_t last = Steps(store_, {.id = run}).last();
+  if (store_.checkpoints().Steps(run).size() > last) return;
+  loop_.Detach(SaveStep(sandbox, run, last, false).catch_([run](kj::Exception&& failure) {
+    log::Info("the last step of ", run, " has no checkpoint: ", failure.getDescription());
+  }));
+}
+
+CheckpointRecord Checkpoints::Find(Sandbox& sandbox, const std::string& label) {
   std::vector<std::string> labels;
-  for (CheckpointRecord& record : sandbox.site().checkpoints.Of(sandbox.id())) {
+  for (CheckpointRecord& record : store_.checkpoints().Of(sandbox.id())) {
     if (record.label == label) return std::move(record);
     if (!record.automatic()) labels.push_back(record.label);
   }
@@ -101,72 +125,70 @@ CheckpointRecord FindCheckpoint(Sandbox& sandbox, const std::string& label) {
        "` shows them all.");
 }
 
-kj::Promise<std::vector<uint64_t>> MeasureCheckpoints(
+kj::Promise<std::vector<uint64_t>> Checkpoints::Measure(
     Sandbox& sandbox, const std::vector<CheckpointRecord>& records) {
   if (records.empty()) return std::vector<uint64_t>();
   std::vector<std::string> names{sandbox.disk().name()};
   for (const CheckpointRecord& record : records) names.push_back(record.disk);
-  Site& site = sandbox.site();
-  return site.loop.ComputeOnThread<std::vector<uint64_t>>([&disks = site.disks, names] {
+  return loop_.ComputeOnThread<std::vector<uint64_t>>([&disks = disks_.files(), names] {
     std::vector<uint64_t> sizes = disks.Measure(names);
     sizes.erase(sizes.begin());
     return sizes;
   });
 }
 
-kj::Promise<void> RemoveCheckpoints(Site& site, const std::vector<CheckpointRecord>& records) {
+kj::Promise<void> Checkpoints::Remove(const std::vector<CheckpointRecord>& records) {
   if (records.empty()) return kj::READY_NOW;
-  site.space.Balance();
+  disks_.space().Balance();
   std::vector<std::string> names;
   for (const CheckpointRecord& record : records) {
-    site.checkpoints.Delete(names.emplace_back(record.disk));
+    store_.checkpoints().Delete(names.emplace_back(record.disk));
   }
-  return RemoveDisks(site, std::move(names));
+  return disks_.Remove(std::move(names));
 }
 
-Task<CheckpointRecord> RestoreDisk(SandboxPtr sandbox, std::string disk, std::string reason,
-                                   OnRestore record) {
+Task<CheckpointRecord> Checkpoints::Restore(SandboxPtr sandbox, std::string disk,
+                                            std::string reason, OnRestore record) {
   const auto undo = std::make_shared<CheckpointRecord>();
-  auto restored = sandbox->WithDisk([&own = *sandbox, disk, reason, record, undo] {
+  auto restored = sandbox->WithDisk([this, &own = *sandbox, disk, reason, record, undo] {
     return Switch(own, disk, reason, record, *undo);
   });
   co_await restored;
   co_return *undo;
 }
 
-Sandbox::Origin ForkOf(SandboxPtr source, const std::string& disk) {
+Sandbox::Origin Checkpoints::ForkOf(SandboxPtr source, const std::string& disk) {
   source->RequireDisk();
   Sandbox::Origin origin;
-  origin.record = [source](Sandbox& fork) {
-    fork.site().memories.CopyNotes(source->id(), fork.id());
+  origin.record = [this, source](Sandbox& fork) {
+    store_.memories().CopyNotes(source->id(), fork.id());
   };
-  origin.make_disk = [source, disk](Sandbox& fork) {
+  origin.make_disk = [this, source, disk](Sandbox& fork) {
     auto copied =
         disk.empty()
             ? source->WithDisk([source, to = fork.id()] { return source->disk().CopyTo(to); })
-            : CopyDisk(fork.site(), disk, fork.id()).Promise();
-    return copied.then([&fork] { return FlushDisk(fork.site(), fork.id()); });
+            : disks_.Copy(disk, fork.id()).Promise();
+    return copied.then([this, &fork] { return disks_.Flush(fork.id()); });
   };
   return origin;
 }
 
 // Only beside a disk that its record names, so that lost records cost no files.
-Task<void> SweepDisks(Site& site, Sandboxes& sandboxes) {
-  if (!std::filesystem::exists(site.state_dir / "disks")) co_return;
-  auto list = [&disks = site.disks] { return disks.List(); };
-  const auto listed = co_await site.loop.ComputeOnThread<std::vector<std::string>>(std::move(list));
+Task<void> Checkpoints::Sweep(Sandboxes& sandboxes) {
+  auto list = [&disks = disks_.files()] { return disks.List(); };
+  const auto listed = co_await loop_.ComputeOnThread<std::vector<std::string>>(std::move(list));
   std::set<std::string> unknown(listed.begin(), listed.end()), owners{DraftDisk::kScratch};
   for (const SandboxPtr& sandbox : sandboxes.List()) {
     if (unknown.erase(sandbox->disk().name()) == 0) continue;
     owners.insert(sandbox->id());
-    for (const CheckpointRecord& record : site.checkpoints.Of(sandbox->id())) {
-      if (unknown.erase(record.disk) == 0) site.checkpoints.Delete(record.disk);
+    for (const CheckpointRecord& record : store_.checkpoints().Of(sandbox->id())) {
+      if (unknown.erase(record.disk) == 0) store_.checkpoints().Delete(record.disk);
     }
   }
   std::vector<std::string> strays;
   std::ranges::copy_if(unknown, std::back_inserter(strays),
                        [&](auto& name) { return owners.contains(name.substr(0, name.find('-'))); });
-  site.loop.Detach(RemoveDisks(site, std::move(strays)));
+  disks_.RemoveLater(std::move(strays));
 }
 
 }  // namespace splox

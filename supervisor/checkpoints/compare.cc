@@ -2,25 +2,9 @@
 
 #include "jail/protocol/layout.h"
 #include "rpc/wire.h"
-#include "supervisor/images/unpacker.h"
 
 namespace splox {
 namespace {
-
-// Mounting writes to a disk, so a checkpoint itself is never mounted.
-Task<ScratchJail::Ptr> CopyAndView(SandboxPtr sandbox, std::string disk,
-                                   jail::IdRanges::Claim ids) {
-  Site& site = sandbox->site();
-  const auto copy = std::make_shared<DraftDisk>(site, DraftDisk::kScratch);
-  auto copy_own = [sandbox, to = copy->name()] { return sandbox->disk().CopyTo(to); };
-  auto copied =
-      disk.empty() ? sandbox->WithDisk(copy_own) : CopyDisk(site, disk, copy->name()).Promise();
-  co_await copied;
-  auto viewed =
-      ScratchJail::View(site, ScratchJail::Purpose::kCompare,
-                        site.images.Get(sandbox->spec().image_id), copy->name(), ids, copy);
-  co_return co_await viewed;
-}
 
 kj::Promise<void> SendChanges(const images::Changes& changes, rpc::ChangeSink::Client& sink) {
   using Kind = rpc::Change::Kind;
@@ -41,15 +25,27 @@ kj::Promise<void> SendChanges(const images::Changes& changes, rpc::ChangeSink::C
 
 }  // namespace
 
-kj::Promise<ScratchJail::Ptr> ViewCopy(SandboxPtr sandbox, std::string disk,
-                                       jail::IdRanges::Claim ids) {
-  EventLoop& loop = sandbox->site().loop;
-  return loop.RunToEnd<ScratchJail::Ptr>(
+// Mounting writes to a disk, so a checkpoint itself is never mounted.
+Task<ScratchJail::Ptr> DiskViews::CopyAndView(SandboxPtr sandbox, std::string disk,
+                                              jail::IdRanges::Claim ids) {
+  const auto copy = std::make_shared<DraftDisk>(disks_, DraftDisk::kScratch);
+  auto copy_own = [sandbox, to = copy->name()] { return sandbox->disk().CopyTo(to); };
+  auto copied =
+      disk.empty() ? sandbox->WithDisk(copy_own) : disks_.Copy(disk, copy->name()).Promise();
+  co_await copied;
+  auto viewed = jails_.View(ScratchJails::Purpose::kCompare, images_.Get(sandbox->spec().image_id),
+                            copy->name(), ids, copy);
+  co_return co_await viewed;
+}
+
+kj::Promise<ScratchJail::Ptr> DiskViews::ViewCopy(SandboxPtr sandbox, std::string disk,
+                                                  jail::IdRanges::Claim ids) {
+  return loop_.RunToEnd<ScratchJail::Ptr>(
       CopyAndView(std::move(sandbox), std::move(disk), std::move(ids)));
 }
 
-Task<void> CompareDisks(SandboxPtr sandbox, std::string from, std::string to,
-                        rpc::DiffQuery::Reader query, rpc::ChangeSink::Client sink) {
+Task<void> DiskViews::Compare(SandboxPtr sandbox, std::string from, std::string to,
+                              rpc::DiffQuery::Reader query, rpc::ChangeSink::Client sink) {
   if (from == to) co_return;
   images::UnpackRequest request;
   request.set_step(images::UnpackRequest::COMPARE);
@@ -60,8 +56,7 @@ Task<void> CompareDisks(SandboxPtr sandbox, std::string from, std::string to,
     path.pop_back();
     request.set_name(path);
   }
-  const Unpacker::Ptr unpacker =
-      co_await Unpacker::Start(sandbox->site(), sandbox->tenant(), Fd(), Fd());
+  const Unpacker::Ptr unpacker = co_await unpackers_.Start(sandbox->tenant(), Fd(), Fd());
   auto before = ViewCopy(sandbox, from, unpacker->ids());
   auto after = ViewCopy(sandbox, to, unpacker->ids());
   std::vector<ScratchJail::Ptr> trees(2);

@@ -1,16 +1,37 @@
+// Reads and compares a sandbox's disk and its checkpoints, through throw-away copies of them.
 #pragma once
 
-#include "supervisor/checkpoints/checkpoints.h"
-#include "supervisor/images/scratch_jail.h"
+#include <string>
+
+#include "supervisor/images/unpacker.h"
+#include "supervisor/sandboxes/sandboxes.h"
 
 namespace splox {
 
-// A throw-away copy of the checkpoint `disk`, or if that is empty of the sandbox's own, as a tree.
-kj::Promise<ScratchJail::Ptr> ViewCopy(SandboxPtr sandbox, std::string disk,
-                                       jail::IdRanges::Claim ids);
+class DiskViews {
+ public:
+  DiskViews(EventLoop& loop, const ImageStore& images, DiskStore& disks, ScratchJails& jails,
+            Unpackers& unpackers)
+      : loop_(loop), images_(images), disks_(disks), jails_(jails), unpackers_(unpackers) {}
 
-// Each of `from` and `to` is such a `disk`.
-Task<void> CompareDisks(SandboxPtr sandbox, std::string from, std::string to,
-                        rpc::DiffQuery::Reader query, rpc::ChangeSink::Client sink);
+  // A throw-away copy of the checkpoint `disk`, or if that is empty of the sandbox's own, as a
+  // tree.
+  kj::Promise<ScratchJail::Ptr> ViewCopy(SandboxPtr sandbox, std::string disk,
+                                         jail::IdRanges::Claim ids);
+
+  // Each of `from` and `to` is such a `disk`.
+  Task<void> Compare(SandboxPtr sandbox, std::string from, std::string to,
+                     rpc::DiffQuery::Reader query, rpc::ChangeSink::Client sink);
+
+ private:
+  Task<ScratchJail::Ptr> CopyAndView(SandboxPtr sandbox, std::string disk,
+                                     jail::IdRanges::Claim ids);
+
+  EventLoop& loop_;
+  const ImageStore& images_;
+  DiskStore& disks_;
+  ScratchJails& jails_;
+  Unpackers& unpackers_;
+};
 
 }  // namespace splox

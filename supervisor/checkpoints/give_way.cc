@@ -5,8 +5,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/quantities.h"
-#include "supervisor/checkpoints/checkpoints.h"
-#include "supervisor/checkpoints/trim.h"
 #include "supervisor/store/pinning.h"
 
 namespace splox {
@@ -19,15 +17,16 @@ constexpr int64_t kRestsForOneSearch = 10;
 constexpr uint64_t kNextToNothing = 8 << 20;
 
 // Of all sandboxes, oldest first.
-Task<std::vector<Expendable>> FindWorthRemoving(Sandboxes& sandboxes) {
+Task<std::vector<Expendable>> FindWorthRemoving(EventLoop& loop, Checkpoints& checkpoints,
+                                                Sandboxes& sandboxes) {
   std::vector<Expendable> all;
   for (const SandboxPtr& sandbox : sandboxes.List()) {
     if (sandbox->identity().ephemeral) continue;
-    const std::vector<Expendable> own = co_await ExpendableCheckpoints(*sandbox);
+    const std::vector<Expendable> own = co_await checkpoints.FindExpendable(*sandbox);
     uint64_t bytes = 0;
     std::ranges::copy_if(own, std::back_inserter(all),
                          [&](auto& each) { return (bytes += each.bytes) >= kNextToNothing; });
-    co_await sandbox->site().loop.After(0);
+    co_await loop.After(0);
   }
   // These would free nothing, so one after another all of them would be removed in vain.
   std::erase_if(all, [](const Expendable& each) { return IsBeingRead(each.record.disk); });
@@ -36,10 +35,11 @@ Task<std::vector<Expendable>> FindWorthRemoving(Sandboxes& sandboxes) {
   co_return all;
 }
 
-Task<void> RemoveOldest(Site& site, Sandboxes& sandboxes, uint64_t wanted, int64_t& rests_until) {
+Task<void> RemoveOldest(EventLoop& loop, Space& space, Checkpoints& checkpoints,
+                        Sandboxes& sandboxes, uint64_t wanted, int64_t& rests_until) {
   const int64_t began = NowMilliseconds();
   if (began < rests_until) co_return;
-  const std::vector<Expendable> found = co_await FindWorthRemoving(sandboxes);
+  const std::vector<Expendable> found = co_await FindWorthRemoving(loop, checkpoints, sandboxes);
   if (found.empty()) {
     rests_until = began + (NowMilliseconds() - began) * kRestsForOneSearch;
     co_return;
@@ -52,16 +52,18 @@ Task<void> RemoveOldest(Site& site, Sandboxes& sandboxes, uint64_t wanted, int64
   }
   log::Warning("the store is low, so ", oldest.size(), " automatic checkpoints of ",
                FormatSize(bytes), " are removed");
-  site.space.being_freed = bytes;
-  KJ_DEFER(site.space.being_freed = 0);
-  co_await RemoveCheckpoints(site, oldest);
+  space.being_freed = bytes;
+  KJ_DEFER(space.being_freed = 0);
+  co_await checkpoints.Remove(oldest);
 }
 
 }  // namespace
 
-GiveWay CheckpointsGiveWay(Site& site, Sandboxes& sandboxes) {
-  return [&site, &sandboxes, rests_until = std::make_shared<int64_t>()](uint64_t bytes) {
-    return RemoveOldest(site, sandboxes, bytes, *rests_until);
+GiveWay CheckpointsGiveWay(EventLoop& loop, Space& space, Checkpoints& checkpoints,
+                           Sandboxes& sandboxes) {
+  return [&loop, &space, &checkpoints, &sandboxes,
+          rests_until = std::make_shared<int64_t>()](uint64_t bytes) {
+    return RemoveOldest(loop, space, checkpoints, sandboxes, bytes, *rests_until);
   };
 }
 

@@ -5,28 +5,6 @@
 namespace splox {
 namespace {
 
-struct StepToSave {
-  std::string run;
-  uint64_t step;
-  bool is_first;
-  std::string disk;  // The sandbox's, when the step ended.
-};
-
-Task<void> SaveInTurn(Sandbox& sandbox, StepToSave asked) {
-  std::string saved = asked.disk;  // If a restore has come between, it made that a checkpoint.
-  const std::string reason =
-      asked.is_first ? "before " + asked.run : asked.run + " step " + std::to_string(asked.step);
-  if (sandbox.disk().name() == asked.disk) saved = co_await SaveAutomatically(sandbox, reason);
-  const bool is_resumed = asked.is_first && asked.step > 0;
-  co_await sandbox.site().store.database().WhenWritable();
-  sandbox.site().checkpoints.NoteStep(asked.run, asked.step, {is_resumed ? "" : saved, saved});
-}
-
-kj::Promise<void> Save(Sandbox& sandbox, const std::string& run, uint64_t step, bool is_first) {
-  const StepToSave asked{run, step, is_first, sandbox.disk().name()};
-  return sandbox.WithDisk([&sandbox, asked] { return SaveInTurn(sandbox, asked); });
-}
-
 Task<void> DoNothing() { co_return; }
 
 // Such as "0, 7 to 12".
@@ -42,34 +20,14 @@ std::string Ranges(const std::vector<bool>& has) {
 
 }  // namespace
 
-kj::Promise<void> SaveStep(std::shared_ptr<Run> run, uint64_t step, bool is_first) {
-  auto saved = Save(run->sandbox(), run->id(), step, is_first);
-  return saved.catch_([run = std::move(run), step](kj::Exception&& failure) {
-    if (run->ended()) return;
-    run->events()->Append(
-        {ObjectText({{"type", EncodeJsonString("checkpoint.failed")},
-                     {"step", std::to_string(step)},
-                     {"reason", EncodeJsonString(failure.getDescription().cStr())}})});
-  });
-}
-
-void SaveLastStep(SandboxPtr sandbox, const std::string& run) {
-  Site& site = sandbox->site();
-  const uint64_t last = Steps(site, {.id = run}).last();
-  if (site.checkpoints.Steps(run).size() > last) return;
-  site.loop.Detach(Save(*sandbox, run, last, false).catch_([run](kj::Exception&& failure) {
-    log::Info("the last step of ", run, " has no checkpoint: ", failure.getDescription());
-  }));
-}
-
 kj::Promise<void> AwaitSteps(Sandbox& sandbox) { return sandbox.WithDisk(DoNothing); }
 
-Steps::Steps(Site& site, const RunRecord& run)
-    : run_(run.id), is_running_(run.status == "running"), steps_(Read(site, run.id)) {
+Steps::Steps(Store& store, const RunRecord& run)
+    : run_(run.id), is_running_(run.status == "running"), steps_(Read(store, run.id)) {
   if (!run.parent.empty()) {
     Fail(run.id + " is a sub-agent's run, and so part of one step of " + run.parent + ".");
   }
-  const std::vector<StepRecord> noted = site.checkpoints.Steps(run.id);
+  const std::vector<StepRecord> noted = store.checkpoints().Steps(run.id);
   has_saved_ = !noted.empty();
   for (size_t i = 0; i < steps_.size(); ++i) {
     if (i < noted.size()) steps_[i].disks = noted[i];
@@ -78,9 +36,9 @@ Steps::Steps(Site& site, const RunRecord& run)
   }
 }
 
-std::vector<Steps::Step> Steps::Read(Site& site, const std::string& run) {
+std::vector<Steps::Step> Steps::Read(Store& store, const std::string& run) {
   std::vector<Step> steps;
-  for (const std::string& message : site.store.RunMessages(run)) {
+  for (const std::string& message : store.RunMessages(run)) {
     if (steps.empty() || MemberText(message, "role") == R"("assistant")") {
       steps.push_back({.has_calls = !ElementTexts(MemberText(message, "calls")).empty()});
     }

@@ -2,23 +2,16 @@
 // user's message.
 #pragma once
 
-#include "supervisor/checkpoints/checkpoints.h"
-#include "supervisor/runs/run.h"
+#include "supervisor/sandboxes/sandbox.h"
 
 namespace splox {
-
-// Never fails: the run's events tell of a refusal. `is_first` is for a run that begins or resumes.
-kj::Promise<void> SaveStep(std::shared_ptr<Run> run, uint64_t step, bool is_first);
-
-// For a run that was cut off in a step.
-void SaveLastStep(SandboxPtr sandbox, const std::string& run);
 
 // Returns once the checkpoints that were asked for so far are made.
 kj::Promise<void> AwaitSteps(Sandbox& sandbox);
 
 class Steps {
  public:
-  Steps(Site& site, const RunRecord& run);
+  Steps(Store& store, const RunRecord& run);
 
   uint64_t last() const { return steps_.empty() ? 0 : steps_.size() - 1; }
   uint64_t EventsThroughLast() const { return steps_.empty() ? 1 : steps_.back().events; }
@@ -39,7 +32,7 @@ class Steps {
     StepRecord disks;
   };
 
-  static std::vector<Step> Read(Site& site, const std::string& run);
+  static std::vector<Step> Read(Store& store, const std::string& run);
   const Step& At(uint64_t step) const;
   const std::string& Required(const std::string& disk, uint64_t step) const;
 

@@ -1,4 +1,4 @@
-#include "supervisor/checkpoints/trim.h"
+// The methods of Checkpoints that keep automatic checkpoints within their count and space.
 
 #include <algorithm>
 
@@ -12,23 +12,24 @@ namespace {
 // Measuring reads every checkpoint's extents, so it is given about a twentieth of the time.
 constexpr double kRestsForOneTrim = 20;
 
-Task<void> TrimOnce(Sandbox& sandbox) {
-  const CheckpointConfig& most = sandbox.site().config.checkpoints;
-  const std::vector<Expendable> expendable = co_await ExpendableCheckpoints(sandbox);
+}  // namespace
+
+Task<void> Checkpoints::TrimOnce(Sandbox& sandbox) {
+  const CheckpointConfig& most = config_.checkpoints;
+  const std::vector<Expendable> expendable = co_await FindExpendable(sandbox);
   std::vector<CheckpointRecord> excess;
   for (uint64_t bytes = 0; const Expendable& each : expendable) {
     bytes += each.bytes;
     if (each.newer >= most.keep || bytes > most.space) excess.push_back(each.record);
   }
-  co_await RemoveCheckpoints(sandbox.site(), excess);
+  co_await Remove(excess);
 }
 
-Task<void> TrimWhileDue(SandboxPtr sandbox) {
+Task<void> Checkpoints::TrimWhileDue(SandboxPtr sandbox) {
   auto& state = sandbox->disk().trimming;
-  EventLoop& loop = sandbox->site().loop;
   state.is_running = true;
   KJ_DEFER(state.is_running = false);
-  co_await loop.After(0.05);  // The step is noted first.
+  co_await loop_.After(0.05);  // The step is noted first.
   while (std::exchange(state.is_due, false)) {
     const int64_t began = NowMilliseconds();
     try {
@@ -37,21 +38,18 @@ Task<void> TrimWhileDue(SandboxPtr sandbox) {
       log::Warning("cannot remove old checkpoints of ", sandbox->name(), ": ", CurrentFailure());
     }
     const auto seconds = static_cast<double>(NowMilliseconds() - began) / 1000;
-    co_await loop.After(std::clamp(seconds * kRestsForOneTrim, 0.05, 10.0));
+    co_await loop_.After(std::clamp(seconds * kRestsForOneTrim, 0.05, 10.0));
   }
 }
 
-}  // namespace
-
-Task<std::vector<Expendable>> ExpendableCheckpoints(Sandbox& sandbox) {
-  Site& site = sandbox.site();
+Task<std::vector<Expendable>> Checkpoints::FindExpendable(Sandbox& sandbox) {
   std::vector<Expendable> expendable;
-  std::vector<CheckpointRecord> records = site.checkpoints.Of(sandbox.id());
+  std::vector<CheckpointRecord> records = store_.checkpoints().Of(sandbox.id());
   std::ranges::reverse(records);
   const auto automatic = std::stable_partition(records.begin(), records.end(),
                                                std::not_fn(&CheckpointRecord::automatic));
   if (automatic == records.end()) co_return expendable;
-  std::set<std::string> spared{automatic->disk, site.checkpoints.LatestStartIn(sandbox.id())};
+  std::set<std::string> spared{automatic->disk, store_.checkpoints().LatestStartIn(sandbox.id())};
   const auto undo = std::ranges::find_if(records, &CheckpointRecord::undoes);
   if (undo != records.end()) spared.insert(undo->disk);
   const auto is_spared = [&](auto& record) { return spared.contains(record.disk); };
@@ -60,18 +58,17 @@ Task<std::vector<Expendable>> ExpendableCheckpoints(Sandbox& sandbox) {
       std::stable_partition(automatic, records.end(), is_spared) - records.begin();
   if (unspared == records.size()) co_return expendable;
 
-  const std::vector<uint64_t> sizes = co_await MeasureCheckpoints(sandbox, records);
+  const std::vector<uint64_t> sizes = co_await Measure(sandbox, records);
   for (size_t i = unspared; i < records.size(); ++i) {
     expendable.push_back({records[i], sizes[i], i - first});
   }
   co_return expendable;
 }
 
-void TrimCheckpoints(std::shared_ptr<Sandbox> sandbox) {
+void Checkpoints::Trim(std::shared_ptr<Sandbox> sandbox) {
   auto& state = sandbox->disk().trimming;
-  EventLoop& loop = sandbox->site().loop;
   state.is_due = true;
-  if (!state.is_running) loop.Detach(TrimWhileDue(std::move(sandbox)));
+  if (!state.is_running) loop_.Detach(TrimWhileDue(std::move(sandbox)));
 }
 
 }  // namespace splox

@@ -1,4 +1,4 @@
-// What --allow takes.
+// The hosts and addresses that --allow and the config name, and how they are parsed.
 #pragma once
 
 #include <array>

@@ -1,3 +1,4 @@
+// Reads the values of a TOML file, with errors that name the file and the line.
 #pragma once
 
 #include <sys/types.h>

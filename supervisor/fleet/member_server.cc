@@ -7,8 +7,8 @@
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
 #include "supervisor/sandboxes/audit_entry.h"
-#include "supervisor/sandboxes/spec/harness_defaults.h"
-#include "supervisor/api/servers/run_server.h"
+#include "supervisor/sandboxes/spec/tenant_limits.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 namespace {
@@ -42,9 +42,9 @@ std::string NoteOfLostFiles(const std::vector<std::string>& messages) {
 
 class HoldServer final : public rpc::Hold::Server {
  public:
-  HoldServer(Node& node, std::shared_ptr<Run> run, std::shared_ptr<Sandbox> lease)
-      : node_(node), run_(std::move(run)), lease_(std::move(lease)) {}
-  ~HoldServer() { node_.runs.End(run_, {"interrupted", "", "its node lost touch with the fleet"}); }
+  HoldServer(Runs& runs, std::shared_ptr<Run> run, std::shared_ptr<Sandbox> lease)
+      : runs_(runs), run_(std::move(run)), lease_(std::move(lease)) {}
+  ~HoldServer() { runs_.End(run_, {"interrupted", "", "its node lost touch with the fleet"}); }
 
  protected:
   kj::Promise<void> confirm(ConfirmContext context) override {
@@ -53,15 +53,15 @@ class HoldServer final : public rpc::Hold::Server {
   }
 
  private:
-  Node& node_;
+  Runs& runs_;
   const std::shared_ptr<Run> run_;
   const std::shared_ptr<Sandbox> lease_;
 };
 
 class MemberServer final : public rpc::Member::Server {
  public:
-  MemberServer(Node& node, ClientPtr client)
-      : node_(node), store_(node.site.store), client_(std::move(client)) {}
+  MemberServer(const MemberParts& parts, ClientPtr client)
+      : parts_(parts), store_(parts.store), client_(std::move(client)) {}
 
  protected:
   kj::Promise<void> knows(KnowsContext context) override {
@@ -82,7 +82,7 @@ class MemberServer final : public rpc::Member::Server {
     const auto params = context.getParams();
     const std::string id = FromWire(params.getRun()),
                       chat = FromWire(params.getRequest().getChat());
-    node_.runs.RequireFreeChat(kFleetTenant, chat);
+    parts_.runs.RequireFreeChat(kFleetTenant, chat);
     std::vector<EventRecord> events;
     for (const auto event : params.getEvents()) {
       CheckJson(FromWire(event));
@@ -104,19 +104,19 @@ class MemberServer final : public rpc::Member::Server {
 
   kj::Promise<void> has(HasContext context) override {
     const std::string name = client_->Qualified(FromWire(context.getParams().getSandbox()));
-    context.getResults().setHas(node_.sandboxes.Has(name));
+    context.getResults().setHas(parts_.sandboxes.Has(name));
     return kj::READY_NOW;
   }
 
   kj::Promise<void> start(StartContext context) override { return Start(context); }
   Task<void> Start(StartContext context) {
     rpc::AllowCancellation(context);
-    node_.RequireOpen();
+    parts_.admission.RequireOpen();
     const auto params = context.getParams();
     const std::string id = FromWire(params.getRun()),
                       name = client_->Qualified(FromWire(params.getSandbox()));
-    if (params.getMoved() && node_.sandboxes.Has(name)) SetAside(node_.sandboxes.Get(name));
-    const bool existed = node_.sandboxes.Has(name);
+    if (params.getMoved() && parts_.sandboxes.Has(name)) SetAside(parts_.sandboxes.Get(name));
+    const bool existed = parts_.sandboxes.Has(name);
     if (existed && params.getOtherSpec()) {
       Fail(
           "the fleet's sandbox " + Quoted(WithoutTenant(name)) +
@@ -132,53 +132,50 @@ class MemberServer final : public rpc::Member::Server {
       run = Resume(*sandbox, id, FromWire(params.getRequest().getMessage()), !existed);
     } else {
       Forget(id);
-      run = node_.runs.StartAgent(*sandbox, params.getRequest(), id);
+      run = parts_.runs.StartAgent(*sandbox, params.getRequest(), id);
     }
     run->events()->NoteCopied(0);
     context.getResults().setCreated(!existed);
-    context.getResults().setHold(kj::heap<HoldServer>(node_, run, sandbox));
-    context.getResults().setRun(ServeRun(node_, client_, run, nullptr));
+    context.getResults().setHold(kj::heap<HoldServer>(parts_.runs, run, sandbox));
+    context.getResults().setRun(parts_.serve_run(client_, run));
     AuditEntry(client_->name, "startRun", sandbox.get())
         .Add("run", id)
         .Add("access", DescribeAccess(sandbox->spec()))
-        .WriteTo(node_.site);
+        .WriteTo(parts_.audit);
   }
 
  private:
   Task<std::shared_ptr<Sandbox>> OpenSandbox(std::string name, rpc::SandboxSpec::Reader wire) {
-    if (node_.sandboxes.Has(name)) co_return node_.sandboxes.Get(name);
+    if (parts_.sandboxes.Has(name)) co_return parts_.sandboxes.Get(name);
     const Spec asked = ReadSpec(wire);
     if (asked.harness || !asked.mounts.empty() || asked.harness_git.url.empty()) {
       Fail("a fleet's new sandbox needs a harness from --harness-git URL, and can mount nothing.");
     }
-    const Grants& grants = node_.site.GrantsOf(kFleetTenant);
-    grants.CheckAsked(asked);
-    const Defaulted filled = co_await WithHarnessDefaults(node_.site, kFleetTenant, asked, "");
-    grants.CheckAsked(filled.spec);
-    auto made = name.empty() ? node_.sandboxes.CreateEphemeral(filled.spec, {kFleetTenant})
-                             : node_.sandboxes.CreateNamed(name, filled.spec);
+    const Grants& grants = parts_.tenants.GrantsOf(kFleetTenant);
+    CheckAsked(grants, asked);
+    const Defaulted filled = co_await parts_.harness_defaults.FillIn(kFleetTenant, asked, "");
+    CheckAsked(grants, filled.spec);
+    auto made = name.empty() ? parts_.sandboxes.CreateEphemeral(filled.spec, {kFleetTenant})
+                             : parts_.sandboxes.CreateNamed(name, filled.spec);
     co_return co_await made;
   }
 
   // It is the copy that this node had before the sandbox went on elsewhere.
   void SetAside(const std::shared_ptr<Sandbox>& stale) {
     const std::string base = WithoutTenant(stale->name()).substr(0, 50);
-    node_.sandboxes.Rename(stale, WithTenant(base + "-left-" + RandomId(3), kFleetTenant));
+    parts_.sandboxes.Rename(stale, WithTenant(base + "-left-" + RandomId(3), kFleetTenant));
   }
 
   std::shared_ptr<Run> Resume(Sandbox& sandbox, const std::string& id, const std::string& message,
                               bool is_new) {
-    const RunRecord record = node_.runs.Record(id, kFleetTenant);
+    const RunRecord record = parts_.runs.Record(id, kFleetTenant);
     const bool has_begun = !store_.RunMessages(id).empty();
     const bool lacks_files = is_new || (has_begun && record.sandbox_id != sandbox.id());
     const std::string note =
         lacks_files ? NoteOfLostFiles(store_.ChatMessages(record.chat, kFleetTenant)) : "";
-    store_.database().Run(
-        "UPDATE runs SET sandbox_id = ?, sandbox_name = ?, memory = ? WHERE id = ?",
-        {sandbox.id(), sandbox.name(), sandbox.memory_scope(), id});
-    if (record.sandbox_id != sandbox.id())
-      store_.database().Run("DELETE FROM steps WHERE run = ?", {id});
-    std::shared_ptr<Run> run = node_.runs.Resume(sandbox, record);
+    store_.MoveRun(id, sandbox.id(), sandbox.name(), sandbox.memory_scope());
+    if (record.sandbox_id != sandbox.id()) store_.checkpoints().ForgetSteps(id);
+    std::shared_ptr<Run> run = parts_.runs.Resume(sandbox, record);
     if (note.empty()) return run;
     const auto said = [](const std::string& text) {
       return Dump({{"type", "message"}, {"role", "user"}, {"text", text}});
@@ -196,19 +193,19 @@ class MemberServer final : public rpc::Member::Server {
     if (found.empty()) return;
     if (TenantOf(found[0].sandbox_name) != kFleetTenant)
       Fail("this node has a run " + id + " of its own.");
-    if (node_.runs.Find(id)) FailForNow(id + " is still ending here.");
+    if (parts_.runs.Find(id)) FailForNow(id + " is still ending here.");
     store_.DeleteRun(id);
   }
 
-  Node& node_;
+  const MemberParts parts_;
   Store& store_;
   const ClientPtr client_;
 };
 
 }  // namespace
 
-rpc::Member::Client ServeMember(Node& node, ClientPtr client) {
-  return kj::heap<MemberServer>(node, std::move(client));
+rpc::Member::Client ServeMember(const MemberParts& parts, ClientPtr client) {
+  return kj::heap<MemberServer>(parts, std::move(client));
 }
 
 }  // namespace splox

@@ -4,8 +4,6 @@
 #include "base/wording.h"
 #include "rpc/gateway.capnp.h"
 #include "rpc/wire.h"
-#include "supervisor/fleet/member_server.h"
-#include "supervisor/api/servers/node_server.h"
 
 namespace splox {
 namespace {
@@ -37,19 +35,23 @@ void WriteFleetSettings(const FleetConfig& config, rpc::FleetSettings::Builder s
 
 }  // namespace
 
-Membership::Membership(Node& node)
-    : node_(node),
-      child_(node.site.loop, node.site.ids, node.site.program_dir / "splox-gateway", kForFleet) {
+Membership::Membership(EventLoop& loop, const FleetConfig& config, jail::IdRanges& ids,
+                       std::filesystem::path program, MemberParts member, ServeNode serve_node)
+    : loop_(loop),
+      config_(config),
+      member_(std::move(member)),
+      serve_node_(std::move(serve_node)),
+      child_(loop, ids, std::move(program), kForFleet) {
   capnp::MallocMessageBuilder trial;
-  WriteFleetSettings(node.site.config.fleet, trial.initRoot<rpc::FleetSettings>());
+  WriteFleetSettings(config, trial.initRoot<rpc::FleetSettings>());
 }
 
 Task<void> Membership::Keep() {
-  while (!node_.closing()) {
+  while (!member_.admission.closing()) {
     try {
       joining_ = kj::evalNow([this] { return Join(); }).fork();
       co_await joining_.addBranch();
-      log::Info("has joined the fleet as ", node_.site.config.fleet.name);
+      log::Info("has joined the fleet as ", config_.name);
       co_await child_.WhenDead();
       Fail("its worker has died.");
     } catch (const kj::Exception& failure) {
@@ -58,16 +60,16 @@ Task<void> Membership::Keep() {
       if (std::exchange(trouble_, trouble) != trouble)
         log::Warning("is not in the fleet: ", trouble_);
     }
-    co_await node_.site.loop.After(kRejoinSeconds);
+    co_await loop_.After(kRejoinSeconds);
   }
 }
 
 kj::Promise<void> Membership::Join() {
   auto request = child_.Bootstrap().castAs<rpc::Gateway>().joinFleetRequest();
-  WriteFleetSettings(node_.site.config.fleet, request.initSettings());
+  WriteFleetSettings(config_, request.initSettings());
   const auto client = std::make_shared<Client>(Client{kFleetTenant, kFleetTenant, false});
-  request.setNode(ServeNode(node_, client, kj::NEVER_DONE));
-  request.setMember(ServeMember(node_, client));
+  request.setNode(serve_node_(client));
+  request.setMember(ServeMember(member_, client));
   return request.send().then([this](auto joined) { fleet_ = joined.getFleet(); });
 }
 

@@ -1,15 +1,21 @@
+// The supervisor's side of the process that connects this node to a fleet.
 #pragma once
 
 #include "base/wording.h"
-#include "supervisor/api/node.h"
+#include "supervisor/fleet/member_server.h"
+#include "supervisor/network/child.h"
 
 namespace splox {
 
 // Keeps a splox-gateway joined to the config's [fleet], as its worker.
 class Membership {
  public:
-  // Fails if a credential cannot be read.
-  explicit Membership(Node& node);
+  // Makes the object through which a client uses the node.
+  using ServeNode = std::function<rpc::Node::Client(ClientPtr)>;
+
+  // `program` is splox-gateway. Fails if a credential cannot be read.
+  Membership(EventLoop& loop, const FleetConfig& config, jail::IdRanges& ids,
+             std::filesystem::path program, MemberParts member, ServeNode serve_node);
 
   // Until the node closes.
   Task<void> Keep();
@@ -20,7 +26,10 @@ class Membership {
  private:
   kj::Promise<void> Join();
 
-  Node& node_;
+  EventLoop& loop_;
+  const FleetConfig& config_;
+  const MemberParts member_;
+  const ServeNode serve_node_;
   Child child_;
   std::optional<rpc::Fleet::Client> fleet_;
   kj::ForkedPromise<void> joining_ = nullptr;

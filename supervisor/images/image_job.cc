@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "base/json_text.h"
 #include "base/names.h"
 #include "base/quantities.h"
 #include "base/wording.h"
 #include "images/digest.h"
 #include "images/places.h"
 #include "jail/protocol/layout.h"
-#include "supervisor/sandboxes/commands/environment.h"
+#include "supervisor/images/variables.h"
 
 namespace splox {
 
@@ -17,33 +18,32 @@ using Step = images::UnpackRequest;
 
 constexpr char kFitting[] = "fit-2";  // Raise it with any change to images/unpack/fit.cc.
 
-ImageJob::ImageJob(Site& site, std::string name, std::string source)
-    : site_(site), record_{.name = std::move(name), .source = std::move(source)} {
+ImageJob::ImageJob(const Parts& parts, std::string name, std::string source)
+    : parts_(parts), record_{.name = std::move(name), .source = std::move(source)} {
   ImageStore::CheckName(record_.name);
-  site_.space.RequireReserve();
+  parts_.space.RequireReserve();
   auto cancel = kj::newPromiseAndFulfiller<void>();
   cancel_ = kj::mv(cancel.fulfiller);
   cancelled_ = cancel.promise.fork();
 }
 
 ImageJob::~ImageJob() noexcept {
-  if (!drafts_.empty()) site_.loop.Detach(kj::evalNow([this] { return CleanUp(); }));
+  if (!drafts_.empty()) parts_.loop.Detach(kj::evalNow([this] { return CleanUp(); }));
 }
 
 kj::Promise<void> ImageJob::CleanUp() {
-  for (const auto& draft : std::exchange(drafts_, {})) site_.images.layers().Discard(draft);
+  for (const auto& draft : std::exchange(drafts_, {})) parts_.images.layers().Discard(draft);
   pins_.clear();
-  return site_.images.Sweep().ignoreResult();
+  return parts_.images.Sweep().ignoreResult();
 }
 
 void ImageJob::Import(Fd archive, const std::string& tag) {
   Begin(DoImport(std::move(archive), tag).Promise());
 }
 
-void ImageJob::Commit(std::shared_ptr<Sandbox> sandbox) {
-  Sandbox& frozen = *sandbox;
-  Begin(frozen.WhileFrozen([this, sandbox = std::move(sandbox)](Fd root) {
-    return DoCommit(sandbox, std::move(root)).Promise();
+void ImageJob::Commit(const Source& source) {
+  Begin(source.while_frozen([this, source](jail::Jail& jail, Fd root) {
+    return DoCommit(source, kj::addRef(jail), std::move(root)).Promise();
   }));
 }
 
@@ -56,7 +56,7 @@ void ImageJob::Receive(Unpacker::Ptr reader, const std::string& name, const imag
 // The work runs to its end, since its jails must be gone before their drafts.
 void ImageJob::Begin(kj::Promise<void> work) {
   unpacked_ = Conclude(kj::mv(work)).Promise().fork();
-  site_.loop.Detach(
+  parts_.loop.Detach(
       unpacked_.addBranch().catch_([](kj::Exception&&) {}).attach(shared_from_this()));
 }
 
@@ -98,7 +98,7 @@ Task<void> ImageJob::DoImport(Fd archive, std::string tag) {
 Task<void> ImageJob::ImportLayer(images::Blob blob, std::filesystem::path source,
                                  std::string step) {
   const std::string id = NextId(blob.digest());
-  if (site_.images.layers().Has(id)) co_return Stack(id, {}, 0);
+  if (parts_.images.layers().Has(id)) co_return Stack(id, {}, 0);
   progress_ = {step, 0, blob.bytes()};
   UnpackStep planned = Plan(Step::LAYER);
   planned.source = std::move(source);
@@ -113,21 +113,20 @@ Task<void> ImageJob::ImportLayer(images::Blob blob, std::filesystem::path source
   }
 }
 
-Task<void> ImageJob::DoCommit(std::shared_ptr<Sandbox> sandbox, Fd root) {
+Task<void> ImageJob::DoCommit(Source source, kj::Own<jail::Jail> jail, Fd root) {
   progress_ = {"Copying changes"};
   images::Image& image = record_.image;
-  image = site_.images.Get(sandbox->spec().image_id);
+  image = parts_.images.Get(source.image_id);
   if (image.layers_size() >= images::kMostLayers) Fail("its image has 256 layers already");
   for (const std::string& id : image.layers()) Stack(id, {}, 0);
 
-  auto jail = kj::addRef(sandbox->jail());
   UnpackStep step = Plan(Step::COPY);
   step.input = std::move(root);
   step.ids = jail->ids();
   std::set<std::string> own_mounts{jail::kHome};
-  if (image.on_host()) step.host_tree = site_.images.host().Tree(jail->facts().host_version());
-  if (image.on_host() && !site_.ids.shared()) own_mounts.insert("/usr");
-  for (const MountSpec& mount : sandbox->spec().mounts) own_mounts.erase(mount.target);
+  if (image.on_host()) step.host_tree = parts_.images.host().Tree(jail->facts().host_version());
+  if (image.on_host() && !parts_.ids.shared()) own_mounts.insert("/usr");
+  for (const std::string& target : source.mount_targets) own_mounts.erase(target);
   step.request.mutable_mounts()->Add(own_mounts.begin(), own_mounts.end());
   const std::filesystem::path draft = step.draft;
   const images::Unpacked done = co_await Run(std::move(step));
@@ -142,7 +141,7 @@ Task<void> ImageJob::DoReceive(Unpacker::Ptr reader, std::string name) {
   step.request.set_name(name);
   step.request.set_place(images::kDraftPlace);
   if (record_.image.on_host())
-    step.host_tree = site_.images.host().Tree(images::HostImage::Version());
+    step.host_tree = parts_.images.host().Tree(images::HostImage::Version());
   const std::filesystem::path draft = step.draft;
   const images::Unpacked done = co_await Run(std::move(step));
   Stack(NextId((record_.image.on_host() ? "part on host " : "part ") + done.digest()), draft,
@@ -150,7 +149,7 @@ Task<void> ImageJob::DoReceive(Unpacker::Ptr reader, std::string name) {
 }
 
 UnpackStep ImageJob::Plan(images::UnpackRequest::Step kind) {
-  UnpackStep step{.draft = drafts_.emplace_back(site_.images.layers().NewDraft()),
+  UnpackStep step{.draft = drafts_.emplace_back(parts_.images.layers().NewDraft()),
                   .on_progress = [this](uint64_t bytes) { progress_.bytes = bytes; }};
   step.request.set_step(kind);
   for (const Layer& layer : layers_) step.below.push_back(layer.path);
@@ -158,13 +157,14 @@ UnpackStep ImageJob::Plan(images::UnpackRequest::Step kind) {
 }
 
 Task<images::Unpacked> ImageJob::Run(UnpackStep step) {
-  uint64_t allowed = site_.config.image_limit;
+  uint64_t allowed = parts_.config.image_limit;
   for (const Layer& layer : layers_) allowed -= std::min(allowed, layer.draft_bytes.value_or(0));
-  const uint64_t free = site_.space.RoomBytes();
-  const uint64_t room = free - std::min(free, site_.config.reserve);
+  const uint64_t free = parts_.space.RoomBytes();
+  const uint64_t room = free - std::min(free, parts_.config.reserve);
   step.request.set_most_bytes(std::min(allowed, room));
   try {
-    const images::Unpacked done = co_await Unpack(site_, std::move(step), cancelled_.addBranch());
+    const images::Unpacked done =
+        co_await parts_.unpackers.Unpack(std::move(step), cancelled_.addBranch());
     for (const std::string& warning : done.warnings()) warnings_.insert(ValidText(warning));
     co_return done;
   } catch (...) {
@@ -174,7 +174,7 @@ Task<images::Unpacked> ImageJob::Run(UnpackStep step) {
     Fail("it needs more than the " + FormatSize(room) +
          " that the node's store has free beyond its reserve.");
   }
-  Fail("it expands to more than " + FormatSize(site_.config.image_limit) +
+  Fail("it expands to more than " + FormatSize(parts_.config.image_limit) +
        ". The operator can raise image_limit in [node].");
 }
 
@@ -183,9 +183,9 @@ std::string ImageJob::NextId(const std::string& digest) const {
 }
 
 void ImageJob::Stack(const std::string& id, const std::filesystem::path& draft, uint64_t bytes) {
-  pins_.push_back(site_.images.Pin(id));
-  if (site_.images.layers().Has(id)) {
-    layers_.push_back({id, site_.images.layers().Path(id)});
+  pins_.push_back(parts_.images.Pin(id));
+  if (parts_.images.layers().Has(id)) {
+    layers_.push_back({id, parts_.images.layers().Path(id)});
   } else {
     images::Layers::NoteBytes(draft, bytes);
     layers_.push_back({id, draft, bytes});
@@ -198,11 +198,11 @@ Task<ImageRecord> ImageJob::Keep() {
   if (std::exchange(keeping_, true)) Fail("an image can be kept only once");
   co_await WhenUnpacked();
   progress_ = {"Writing out"};
-  images::Layers& store = site_.images.layers();
+  images::Layers& store = parts_.images.layers();
   const auto is_draft = [](const Layer& layer) { return layer.draft_bytes.has_value(); };
   if (std::ranges::any_of(layers_, is_draft)) {
     auto flush = [&store] { store.Flush(); };
-    co_await site_.loop.OnThread(std::move(flush));
+    co_await parts_.loop.OnThread(std::move(flush));
   }
   images::Image& image = record_.image;
   image.clear_id();
@@ -212,12 +212,12 @@ Task<ImageRecord> ImageJob::Keep() {
     image.add_layers(layer.id);
   }
   auto flush_names = [&store] { store.FlushNames(); };
-  co_await site_.loop.OnThread(std::move(flush_names));
+  co_await parts_.loop.OnThread(std::move(flush_names));
   image.set_id(images::DigestOf(image.SerializeAsString()));
   record_.created_at = NowMilliseconds();
-  site_.images.Add(record_);
-  site_.loop.Detach(CleanUp());
-  co_await site_.store.database().Sync(site_.loop);
+  parts_.images.Add(record_);
+  parts_.loop.Detach(CleanUp());
+  co_await parts_.database.Sync(parts_.loop);
   co_return record_;
 }
 

@@ -1,9 +1,11 @@
+// Makes an image from an archive, from a sandbox's files, or from a part of an exported sandbox.
 #pragma once
 
 #include <memory>
+#include <set>
 
+#include "supervisor/config/config.h"
 #include "supervisor/images/unpacker.h"
-#include "supervisor/sandboxes/sandbox.h"
 
 namespace splox {
 
@@ -16,12 +18,31 @@ class ImageJob : public std::enable_shared_from_this<ImageJob> {
     uint64_t total_bytes = 0;
   };
 
-  ImageJob(Site& site, std::string name, std::string source);
+  struct Parts {
+    EventLoop& loop;
+    const Config& config;
+    Database& database;
+    Space& space;
+    ImageStore& images;
+    Unpackers& unpackers;
+    const jail::IdRanges& ids;
+  };
+
+  // A sandbox whose files are to become an image.
+  struct Source {
+    using Work = std::function<kj::Promise<void>(jail::Jail& jail, Fd root)>;
+
+    std::string image_id;
+    std::vector<std::string> mount_targets;
+    std::function<kj::Promise<void>(Work work)> while_frozen;
+  };
+
+  ImageJob(const Parts& parts, std::string name, std::string source);
   ~ImageJob() noexcept;
 
   // Call one of them, once.
   void Import(Fd archive, const std::string& tag);
-  void Commit(std::shared_ptr<Sandbox> sandbox);
+  void Commit(const Source& source);
 
   // From the part `name` of a sandbox's archive, with all but the layers of `like`. It is kept as
   // one that was replaced, so that the archive does not decide what a name means here.
@@ -45,7 +66,7 @@ class ImageJob : public std::enable_shared_from_this<ImageJob> {
   Task<void> Conclude(kj::Promise<void> work);
   Task<void> DoImport(Fd archive, std::string tag);
   Task<void> ImportLayer(images::Blob blob, std::filesystem::path source, std::string step);
-  Task<void> DoCommit(std::shared_ptr<Sandbox> sandbox, Fd root);
+  Task<void> DoCommit(Source source, kj::Own<jail::Jail> jail, Fd root);
   Task<void> DoReceive(Unpacker::Ptr reader, std::string name);
 
   // Into a new draft on the layers so far.
@@ -55,7 +76,7 @@ class ImageJob : public std::enable_shared_from_this<ImageJob> {
   void Stack(const std::string& id, const std::filesystem::path& draft, uint64_t bytes);
   kj::Promise<void> CleanUp();
 
-  Site& site_;
+  const Parts parts_;
   ImageRecord record_;
   std::vector<Layer> layers_;
   std::vector<std::filesystem::path> drafts_;

@@ -19,17 +19,7 @@ ImageStore::ImageStore(EventLoop& loop, Store& store, const std::filesystem::pat
   loop_.Detach(Sweep().ignoreResult());
 }
 
-void ImageStore::Load() {
-  std::vector<ImageRecord> records;
-  database_.Run(
-      "SELECT name, replaced, source, created_at, image FROM images ORDER BY name, replaced", {},
-      [&](const Database::Row& row) {
-        records.push_back({row.Text(0), row.Integer(1) != 0, row.Text(2), row.Integer(3)});
-        if (records.back().image.ParseFromString(row.Text(4))) return;
-        Fail("the record of the image " + Quoted(row.Text(0)) + " is damaged");
-      });
-  records_ = std::move(records);
-}
+void ImageStore::Load() { records_ = ReadImageRecords(database_); }
 
 void ImageStore::CheckName(const std::string& name) {
   if (!rpc::IsImageName(name)) Fail(Quoted(name) + rpc::kNoImageName);
@@ -75,20 +65,12 @@ void ImageStore::Describe(const images::Image& image, jail::LaunchSpec& spec) co
 }
 
 void ImageStore::Add(const ImageRecord& record) {
-  database_.Transact(Database::Commit::kWritten, [&] {
-    if (!record.replaced) {
-      database_.Run("UPDATE images SET replaced = 1 WHERE name = ?", {record.name});
-    }
-    database_.Run(record.replaced ? "INSERT OR IGNORE INTO images VALUES (?, ?, 1, ?, ?, ?)"
-                                  : "INSERT OR REPLACE INTO images VALUES (?, ?, 0, ?, ?, ?)",
-                  {record.name, record.image.id(), record.source, record.created_at,
-                   Database::Blob{record.image.SerializeAsString()}});
-  });
+  AddImageRecord(database_, record);
   Load();
 }
 
 void ImageStore::Remove(const ImageRecord& record) {
-  database_.Run("DELETE FROM images WHERE name = ? AND id = ?", {record.name, record.image.id()});
+  DeleteImageRecord(database_, record);
   ++removals_;
   Load();
 }

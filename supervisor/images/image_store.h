@@ -1,3 +1,4 @@
+// Keeps the images on which sandboxes are built.
 #pragma once
 
 #include <set>
@@ -7,17 +8,10 @@
 #include "images/host_image.h"
 #include "images/image.pb.h"
 #include "images/layers.h"
+#include "supervisor/store/image_records.h"
 #include "supervisor/store/store.h"
 
 namespace splox {
-
-struct ImageRecord {
-  std::string name;
-  bool replaced = false;  // Its name has gone to another.
-  std::string source;
-  int64_t created_at = 0;
-  images::Image image;
-};
 
 // The node's images by name, and the layers that they keep.
 class ImageStore {

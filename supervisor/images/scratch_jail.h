@@ -1,8 +1,12 @@
+// Throw-away sandboxes in which the node reads and writes files that it does not trust.
 #pragma once
 
 #include <memory>
+#include <vector>
 
-#include "supervisor/site.h"
+#include "jail/host/jailer.h"
+#include "supervisor/images/disk_store.h"
+#include "supervisor/images/image_store.h"
 
 namespace splox {
 
@@ -10,20 +14,6 @@ namespace splox {
 class ScratchJail {
  public:
   using Ptr = std::shared_ptr<ScratchJail>;
-
-  // One without a disk or a tree.
-  static jail::JailRequest Plan(jail::IdRanges::Claim ids);
-
-  // `held` lives until the sandbox has ended.
-  static kj::Promise<Ptr> Launch(Site& site, jail::JailRequest request,
-                                 std::shared_ptr<const void> held = nullptr);
-
-  // Shows that disk, or else a blank one, on that image, for splox-unpack. To be compared it also
-  // shows the disk itself, where an archive must never get to write.
-  enum class Purpose { kCompare, kFill };
-  static kj::Promise<Ptr> View(Site& site, Purpose purpose, const images::Image& image,
-                               std::string disk, jail::IdRanges::Claim ids,
-                               std::shared_ptr<const void> held = nullptr);
 
   ScratchJail(kj::Own<jail::Jail> jail, std::shared_ptr<const void> held)
       : jail_(kj::mv(jail)), held_(std::move(held)) {}
@@ -39,6 +29,40 @@ class ScratchJail {
  private:
   kj::Own<jail::Jail> jail_;
   std::shared_ptr<const void> held_;
+};
+
+// Launches the scratch jails of exports, imports, diffs and images, and knows those that live.
+class ScratchJails {
+ public:
+  ScratchJails(EventLoop& loop, jail::Jailer& jailer, ImageStore& images, DiskStore& disks)
+      : loop_(loop), jailer_(jailer), images_(images), disks_(disks) {}
+
+  // Describes a jail on that image, without a disk.
+  jail::JailRequest Plan(const images::Image& image, jail::IdRanges::Claim ids) const;
+
+  // `held` lives until the sandbox has ended.
+  kj::Promise<ScratchJail::Ptr> Launch(jail::JailRequest request,
+                                       std::shared_ptr<const void> held = nullptr);
+
+  // Shows that disk, or else a blank one, on that image, for splox-unpack. To be compared it also
+  // shows the disk itself, where an archive must never get to write.
+  enum class Purpose { kCompare, kFill };
+  kj::Promise<ScratchJail::Ptr> View(Purpose purpose, const images::Image& image, std::string disk,
+                                     jail::IdRanges::Claim ids,
+                                     std::shared_ptr<const void> held = nullptr);
+
+  // For a shutdown. An export's would otherwise last for as long as its client does not read.
+  void KillAll();
+
+ private:
+  Task<ScratchJail::Ptr> LaunchOn(jail::JailRequest request, std::string disk,
+                                  std::shared_ptr<const void> held);
+
+  EventLoop& loop_;
+  jail::Jailer& jailer_;
+  ImageStore& images_;
+  DiskStore& disks_;
+  std::vector<std::weak_ptr<ScratchJail>> launched_;
 };
 
 }  // namespace splox

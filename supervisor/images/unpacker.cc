@@ -14,28 +14,6 @@ constexpr char kUnpackerPlace[] = "/mnt/splox-unpack";
 constexpr long kMostUnpackersOfATenant = 8;
 constexpr size_t kLargestReport = 8 << 20;
 
-jail::JailRequest PlanUnpacker(Site& site, jail::IdRanges::Claim ids) {
-  jail::JailRequest request = ScratchJail::Plan(std::move(ids));
-  site.images.Describe(site.images.Get(""), request.tree);
-  jail::HostMount& program = *request.tree.add_mounts();
-  program.set_source(site.program_dir / "splox-unpack");
-  program.set_target(kUnpackerPlace);
-  return request;
-}
-
-jail::JailRequest PlanStep(Site& site, const UnpackStep& step) {
-  jail::JailRequest request = PlanUnpacker(site, step.reader ? step.reader->ids() : step.ids);
-  jail::LaunchSpec& tree = request.tree;
-  images::DescribeOverlays(step.below, step.host_tree, tree, images::kDraftPlace, step.draft);
-  if (!step.source.empty()) {
-    jail::Overlay& source = *tree.add_overlays();
-    source.set_name("source");
-    source.set_target(images::kSourcePlace);
-    source.add_layers(step.source / "root");
-  }
-  return request;
-}
-
 kj::Promise<images::Unpacked> TakeStep(const ScratchJail::Ptr& jail, UnpackStep& step) {
   if (step.reader) return step.reader->AskAbout(step.request, {jail});
   auto unpacker = kj::heap<Unpacker>(jail, std::move(step.input), Fd());
@@ -48,18 +26,6 @@ kj::Promise<images::Unpacked> TakeStep(const ScratchJail::Ptr& jail, UnpackStep&
 }
 
 }  // namespace
-
-kj::Promise<Unpacker::Ptr> Unpacker::Start(Site& site, const std::string& tenant, Fd input,
-                                           Fd output) {
-  const std::shared_ptr<const void>& share = site.GrantsOf(tenant).unpackers;
-  if (!tenant.empty() && share.use_count() > kMostUnpackersOfATenant) {
-    FailForNow("a tenant has at most 8 diffs, exports and imports at a time. Wait for one to end.");
-  }
-  return ScratchJail::Launch(site, PlanUnpacker(site, nullptr), share)
-      .then([input = std::move(input), output = std::move(output)](ScratchJail::Ptr jail) mutable {
-        return std::make_shared<Unpacker>(std::move(jail), std::move(input), std::move(output));
-      });
-}
 
 Unpacker::Unpacker(ScratchJail::Ptr jail, Fd input, Fd output) : jail_(std::move(jail)) {
   SocketPair sockets = MakeSocketPair();
@@ -102,8 +68,40 @@ Task<images::Unpacked> Unpacker::AskAbout(images::UnpackRequest request,
   co_return co_await Ask(std::move(request), std::move(attached), std::move(on_report));
 }
 
-Task<images::Unpacked> Unpack(Site& site, UnpackStep step, kj::Promise<void> cancel) {
-  auto launched = ScratchJail::Launch(site, PlanStep(site, step));
+jail::JailRequest Unpackers::Plan(jail::IdRanges::Claim ids) const {
+  jail::JailRequest request = jails_.Plan(images_.Get(""), std::move(ids));
+  jail::HostMount& program = *request.tree.add_mounts();
+  program.set_source(program_);
+  program.set_target(kUnpackerPlace);
+  return request;
+}
+
+jail::JailRequest Unpackers::PlanStep(const UnpackStep& step) const {
+  jail::JailRequest request = Plan(step.reader ? step.reader->ids() : step.ids);
+  jail::LaunchSpec& tree = request.tree;
+  images::DescribeOverlays(step.below, step.host_tree, tree, images::kDraftPlace, step.draft);
+  if (!step.source.empty()) {
+    jail::Overlay& source = *tree.add_overlays();
+    source.set_name("source");
+    source.set_target(images::kSourcePlace);
+    source.add_layers(step.source / "root");
+  }
+  return request;
+}
+
+kj::Promise<Unpacker::Ptr> Unpackers::Start(const std::string& tenant, Fd input, Fd output) {
+  const std::shared_ptr<const void>& share = tenants_.GrantsOf(tenant).unpackers;
+  if (!tenant.empty() && share.use_count() > kMostUnpackersOfATenant) {
+    FailForNow("a tenant has at most 8 diffs, exports and imports at a time. Wait for one to end.");
+  }
+  return jails_.Launch(Plan(nullptr), share)
+      .then([input = std::move(input), output = std::move(output)](ScratchJail::Ptr jail) mutable {
+        return std::make_shared<Unpacker>(std::move(jail), std::move(input), std::move(output));
+      });
+}
+
+Task<images::Unpacked> Unpackers::Unpack(UnpackStep step, kj::Promise<void> cancel) {
+  auto launched = jails_.Launch(PlanStep(step));
   const ScratchJail::Ptr jail = co_await launched;
   auto cancelled = cancel.then([]() -> images::Unpacked { Fail("it was cancelled"); });
   images::Unpacked done;

@@ -1,3 +1,5 @@
+// The supervisor's side of splox-unpack, which reads and writes archives and layers, and compares
+// disks.
 #pragma once
 
 #include <functional>
@@ -5,6 +7,7 @@
 #include "images/image.pb.h"
 #include "jail/host/command.h"
 #include "supervisor/images/scratch_jail.h"
+#include "supervisor/tenants/grants.h"
 
 namespace splox {
 
@@ -13,9 +16,6 @@ class Unpacker {
  public:
   using Ptr = std::shared_ptr<Unpacker>;
   using OnReport = std::function<kj::Promise<void>(const images::UnpackReport&)>;
-
-  // Its standard input and output may be null. A tenant has only a few at a time.
-  static kj::Promise<Ptr> Start(Site& site, const std::string& tenant, Fd input, Fd output);
 
   Unpacker(ScratchJail::Ptr jail, Fd input, Fd output);
   ~Unpacker() noexcept = default;
@@ -50,8 +50,29 @@ struct UnpackStep {
   std::function<void(uint64_t)> on_progress;
 };
 
-// Takes a step in a jail that has those directories, and ends that. If `cancel` resolves, it fails
-// soon after.
-Task<images::Unpacked> Unpack(Site& site, UnpackStep step, kj::Promise<void> cancel);
+// Starts splox-unpack in scratch jails.
+class Unpackers {
+ public:
+  // `program` is splox-unpack.
+  Unpackers(Tenants& tenants, const ImageStore& images, ScratchJails& jails,
+            std::filesystem::path program)
+      : tenants_(tenants), images_(images), jails_(jails), program_(std::move(program)) {}
+
+  // Its standard input and output may be null. A tenant has only a few at a time.
+  kj::Promise<Unpacker::Ptr> Start(const std::string& tenant, Fd input, Fd output);
+
+  // Takes a step in a jail that has those directories, and ends that. If `cancel` resolves, it
+  // fails soon after.
+  Task<images::Unpacked> Unpack(UnpackStep step, kj::Promise<void> cancel);
+
+ private:
+  jail::JailRequest Plan(jail::IdRanges::Claim ids) const;
+  jail::JailRequest PlanStep(const UnpackStep& step) const;
+
+  Tenants& tenants_;
+  const ImageStore& images_;
+  ScratchJails& jails_;
+  const std::filesystem::path program_;
+};
 
 }  // namespace splox

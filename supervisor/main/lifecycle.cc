@@ -1,22 +1,17 @@
 #include "supervisor/main/lifecycle.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 
 #include "base/clock.h"
-#include "base/descriptors.h"
 #include "base/log.h"
 #include "supervisor/api/clients/import_socket.h"
 #include "supervisor/api/clients/node_socket.h"
 #include "supervisor/api/clients/tls_listener.h"
-#include "supervisor/api/gateway/http_gateway.h"
-#include "supervisor/fleet/membership.h"
+#include "supervisor/main/supervisor.h"
 #include "supervisor/store/retention.h"
 
 namespace splox {
@@ -39,14 +34,14 @@ void RaiseDescriptorLimit() {
 }
 
 Task<void> CloseOnSignal(Node& node, int number) {
-  co_await node.site.loop.port().onSignal(number);
+  co_await node.loop.port().onSignal(number);
   log::Info("shutting down on SIG", sigabbrev_np(number), "; named sandboxes keep running");
-  co_await node.Close(false);
+  co_await node.close(false);
 }
 
 Task<void> CloseWhenIdle(Node& node, Sessions& sessions, NodeSocket& socket, double idle_seconds) {
   for (int64_t busy_at = 0;;) {
-    co_await node.site.loop.After(idle_seconds / 10);
+    co_await node.loop.After(idle_seconds / 10);
     const bool is_needed = std::ranges::any_of(node.sandboxes.List(), [](auto& sandbox) {
       return sandbox->waits_for_space() ||
              (sandbox->has_processes() && !sandbox->spec().network.is_none());
@@ -57,34 +52,10 @@ Task<void> CloseWhenIdle(Node& node, Sessions& sessions, NodeSocket& socket, dou
   }
   log::Info("shutting down after ", idle_seconds, " idle seconds; named sandboxes keep running");
   socket.StopListening();
-  co_await node.Close(false);
+  co_await node.close(false);
 }
 
 }  // namespace
-
-std::optional<Fd> LockStateDirectory(const fs::path& state_dir) {
-  std::error_code error;
-  const mode_t mask = umask(022);
-  // Others may pass through to the socket, whose own mode decides, and may list nothing.
-  if (fs::create_directories(state_dir, error)) chmod(state_dir.c_str(), 0711);
-  umask(mask);
-  if (error)
-    Fail("cannot create the state directory " + state_dir.string() + ": " + error.message());
-  struct stat status;
-  Check(stat(state_dir.c_str(), &status), "examine", state_dir.native());
-  if (status.st_uid != geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
-    Fail("others may write to the state directory " + state_dir.string() +
-         ", and could take over the node. Choose one that belongs to the node's user, and that "
-         "only that user can write to.");
-  }
-  Fd lock = Open(state_dir / "node.lock", O_RDWR | O_CREAT, 0600);
-  // Unlike an flock, this lock is not shared with a child that has yet to exec.
-  struct flock whole {
-    .l_type = F_WRLCK
-  };
-  if (fcntl(lock, F_SETLK, &whole) < 0) return std::nullopt;
-  return lock;
-}
 
 void Serve(Config config, const fs::path& state_dir, double idle_seconds,
            const std::function<void()>& ready) {
@@ -100,36 +71,37 @@ void Serve(Config config, const fs::path& state_dir, double idle_seconds,
   // Never destroyed: threads and detached work may use them up to the exit.
   auto& loop = *new EventLoop([](kj::StringPtr failure) { log::Error(failure); });
   loop.io().waitScope.setBusyPollInterval(kTurnsBetweenPolls);
-  auto& node = *new Node(loop, std::move(config), state_dir);
+  auto& supervisor = *new Supervisor(loop, std::move(config), state_dir);
+  Node& node = supervisor.node();
   Sessions sessions(node);
   std::optional<TlsListener> remote;
-  if (!node.site.config.listen.empty()) {
-    node.rpc_address = remote.emplace(node.site, sessions).address();
+  if (!node.config.listen.empty()) {
+    node.rpc_address = remote.emplace(node, sessions).address();
     log::Info("listens for TLS clients at ", node.rpc_address);
   }
-  std::optional<FrontDoors> doors;
-  if (!node.site.config.gateway.listen.empty()) doors.emplace(node);
-  std::optional<Membership> fleet;
-  if (!node.site.config.fleet.urls.empty()) node.membership = &fleet.emplace(node);
-  node.Open().Promise().wait(loop.io().waitScope);
+  const std::unique_ptr<HttpGateway> http = supervisor.MakeHttpGateway();
+  const std::unique_ptr<Membership> fleet = supervisor.MakeMembership();
+  node.membership = fleet.get();
+  supervisor.Open().Promise().wait(loop.io().waitScope);
   const ImportSocket imports(node);
   node.actors.Open();
-  NodeSocket socket(node.site, sessions);
+  NodeSocket socket(node, sessions);
   if (remote) remote->StartAccepting();
-  if (doors) loop.Detach(doors->Serve());
+  if (http) loop.Detach(http->Serve());
   if (fleet) loop.Detach(fleet->Keep());
-  node.Announce("started");
-  loop.Detach(EnforceRetention(node.site));
+  node.events.AddAboutNode("started");
+  loop.Detach(EnforceRetention({loop, node.config.retention, state_dir / "node.log", node.store,
+                                node.space, node.artifacts, node.events, node.audit}));
   for (const int number : signals) loop.Detach(CloseOnSignal(node, number));
-  if (idle_seconds > 0 && !remote && !doors && !fleet)
+  if (idle_seconds > 0 && !remote && !http && !fleet)
     loop.Detach(CloseWhenIdle(node, sessions, socket, idle_seconds));
   log::Info("version ", SPLOX_VERSION, " serves ", state_dir.native(), " with ",
             node.sandboxes.List().size(), " sandboxes, on cgroup v",
-            node.site.jailer.unified_cgroups() ? 2 : 1);
+            node.jailer.unified_cgroups() ? 2 : 1);
   ready();
   loop.turns().Reset();  // Nobody was served so far.
 
-  node.WhenClosed().wait(loop.io().waitScope);
+  supervisor.WhenClosed().wait(loop.io().waitScope);
   socket.StopListening();
   if (remote) remote->StopListening();
   loop.After(kLastWordsSeconds).wait(loop.io().waitScope);

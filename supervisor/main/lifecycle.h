@@ -10,9 +10,6 @@
 
 namespace splox {
 
-// Creates the directory if need be, and locks it. Empty if another supervisor holds it.
-std::optional<Fd> LockStateDirectory(const std::filesystem::path& state_dir);
-
 // Serves until it is told to shut down, or has had neither a client nor a run for `idle_seconds`
 // (zero: never), then exits the process. Calls `ready` once it listens.
 [[noreturn]] void Serve(Config config, const std::filesystem::path& state_dir, double idle_seconds,

@@ -14,10 +14,11 @@
 #include "base/host_root.h"
 #include "base/log.h"
 #include "jail/host/scope.h"
+#include "supervisor/main/lifecycle.h"
+#include "supervisor/store/state_lock.h"
 #include "supervisor/transfer/backup/reader.h"
 #include "supervisor/transfer/backup/restore.h"
 #include "supervisor/transfer/backup/writer.h"
-#include "supervisor/main/lifecycle.h"
 
 namespace splox {
 namespace {
@@ -31,7 +32,7 @@ struct Options {
   // Set for a node started in the background: closed once it listens, or told why it cannot.
   int ready_fd = -1;
   bool only_check_config = false;
-  // In place of serving. See supervisor/backup/.
+  // In place of serving. See supervisor/transfer/backup/.
   enum class Job { kNone, kWriteBackup, kReadBackup, kRestore } job = Job::kNone;
   uint64_t reserve = 0;
 };

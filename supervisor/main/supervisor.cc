@@ -1,132 +1,165 @@
-#include "supervisor/api/node.h"
+#include "supervisor/main/supervisor.h"
 
 #include <algorithm>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "supervisor/api/servers/journal_server.h"
+#include "supervisor/api/servers/node_server.h"
+#include "supervisor/api/servers/run_server.h"
+#include "supervisor/api/servers/sandbox_server.h"
 #include "supervisor/checkpoints/give_way.h"
 #include "supervisor/checkpoints/steps.h"
-#include "supervisor/images/scratch_jail.h"
-#include "supervisor/runs/service.h"
 #include "supervisor/sandboxes/space_watch.h"
-#include "supervisor/api/servers/journal_server.h"
-#include "supervisor/api/servers/run_server.h"
-#include "supervisor/tools/ssh/relay.h"
 #include "supervisor/store/harness_store.h"
-#include "supervisor/transfer/arrival.h"
+#include "supervisor/store/staged_runs.h"
+#include "supervisor/tools/native/slow_commands.h"
 
 namespace splox {
 namespace {
 
 constexpr double kCleanupSeconds = 10;
 constexpr double kPollSeconds = 0.002;
-constexpr double kDrainPollSeconds = 0.05;
-
-// An export's would otherwise last for as long as its client does not read.
-void KillScratchJails(Site& site) {
-  for (const auto& each : std::exchange(site.scratch_jails, {})) {
-    if (const auto scratch = each.lock()) scratch->jail().Kill();
-  }
-}
 
 }  // namespace
 
-Node::Node(EventLoop& loop, Config config, const std::filesystem::path& state_dir)
-    : site(loop, std::move(config), state_dir),
-      // The engine gets no lease, so an ephemeral sandbox still ends with its client.
-      runs(site,
-           [this](const std::shared_ptr<Run>& run) {
-             return std::pair(ServeRun(*this, agent, run, nullptr), ServeJournal(*this, run));
-           }),
-      sandboxes(site, [this](Sandbox& sandbox) { runs.EndAllIn(sandbox, "the sandbox stopped"); }),
-      started_at(NowMilliseconds()),
-      agent(std::make_shared<Client>(Client{.name = "agent", .limited = false})) {
+Supervisor::Supervisor(EventLoop& loop, Config config, std::filesystem::path state_dir)
+    : loop_(loop), config_(std::move(config)), state_dir_(std::move(state_dir)) {
   auto request = kj::newPromiseAndFulfiller<bool>();
   close_ = kj::mv(request.fulfiller);
   closed_ = CloseOn(kj::mv(request.promise)).Promise().fork();
 }
 
-Task<void> Node::Open() {
-  site.store.database().StartCheckpoints(site.loop);
-  site.loop.Detach(WatchSpace(site, sandboxes, CheckpointsGiveWay(site, sandboxes)));
-  co_await sandboxes.Open();
-  co_await LoadOperatorsPackages(site);
-  sandboxes.StartWanted();
+Runs::Hooks Supervisor::HooksOfRuns() {
+  // The engine gets no lease, so an ephemeral sandbox still ends with its client.
+  const auto serve = [this](const std::shared_ptr<Run>& run) {
+    return std::pair(ServeRun(node_, node_.agent, run, nullptr), ServeJournal(node_, run));
+  };
+  return {.serve = serve, .on_resume = ExpectSlowCommandsAgain};
+}
+
+rpc::Sandbox::Client Supervisor::ServeToLoop(SandboxPtr sandbox) {
+  return ServeSandbox(node_, node_.agent, std::move(sandbox));
+}
+
+Node Supervisor::MakeNode() {
+  return {
+      .loop = loop_,
+      .config = config_,
+      .state_dir = state_dir_,
+      .store = store_,
+      .space = space_,
+      .artifacts = artifacts_,
+      .shares = shares_,
+      .events = events_,
+      .audit = audit_,
+      .tenants = tenants_,
+      .catalog = catalog_,
+      .router = egress_.router(),
+      .images = images_,
+      .image_jobs = image_jobs_,
+      .jailer = jailer_,
+      .harness_defaults = harness_defaults_,
+      .sandboxes = sandboxes_,
+      .checkpoints = checkpoints_,
+      .disk_views = disk_views_,
+      .admission = admission_,
+      .runs = runs_,
+      .rewinder = rewinder_,
+      .native_tools = native_tools_,
+.dispatcher = dispatcher_,
+      .mcp_servers = mcp_servers_,
+      .evals = evals_,
+      .requests = requests_,
+      .actors = actors_,
+      .exporter = exporter_,
+      .importer = importer_,
+      .backups = backups_,
+      .close = [this](bool stop_sandboxes) { return Close(stop_sandboxes); },
+      .ending_sandboxes = [this] { return CountEndingSandboxes(); },
+      .started_at = NowMilliseconds(),
+      .agent = std::make_shared<Client>(Client{.name = kLoopClientName, .limited = false}),
+  };
+}
+
+std::unique_ptr<HttpGateway> Supervisor::MakeHttpGateway() {
+  if (config_.gateway.listen.empty()) return nullptr;
+  return std::make_unique<HttpGateway>(node_, ids_, programs_ / "splox-gateway");
+}
+
+std::unique_ptr<Membership> Supervisor::MakeMembership() {
+  if (config_.fleet.urls.empty()) return nullptr;
+  const auto serve_run = [this](ClientPtr client, std::shared_ptr<Run> run) {
+    return ServeRun(node_, std::move(client), std::move(run), nullptr);
+  };
+  const auto serve_node = [this](ClientPtr client) {
+    return ServeNode(node_, std::move(client), kj::NEVER_DONE);
+  };
+  const MemberParts member{store_,     audit_, tenants_, sandboxes_, harness_defaults_,
+                           admission_, runs_,  serve_run};
+  return std::make_unique<Membership>(loop_, config_.fleet, ids_, programs_ / "splox-gateway",
+                                      member, serve_node);
+}
+
+Task<void> Supervisor::Open() {
+  store_.database().StartCheckpoints(loop_);
+  loop_.Detach(WatchSpace(loop_, disks_, sandboxes_,
+                          CheckpointsGiveWay(loop_, space_, checkpoints_, sandboxes_)));
+  co_await sandboxes_.Open();
+  co_await packages_.LoadOperators();
+  sandboxes_.StartWanted();
   try {
-    auto remove_unpinned = [&pins = site.disks.pins()] { pins.RemoveLeftovers(); };
-    co_await site.loop.OnThread(std::move(remove_unpinned));
-    co_await SweepDisks(site, sandboxes);
-    ChatArrival::Sweep(site);
-    site.memories.DropThoseWithoutSandbox(site.loop);
-    HarnessStore(site.store.database()).DropThoseWithoutSandbox();
+    auto remove_unpinned = [&pins = disk_files_.pins()] { pins.RemoveLeftovers(); };
+    co_await loop_.OnThread(std::move(remove_unpinned));
+    if (std::filesystem::exists(state_dir_ / "disks")) co_await checkpoints_.Sweep(sandboxes_);
+    StagedRuns(store_.database()).DiscardAll();
+    store_.memories().DropThoseWithoutSandbox(loop_);
+    HarnessStore(store_.database()).DropThoseWithoutSandbox();
   } catch (...) {
     log::Warning("cannot remove what was half made: ", CurrentFailure());
   }
-  runs.SaveCutOffSteps(std::bind_front(&Sandboxes::FindById, &sandboxes));
+  runs_.SaveCutOffSteps(std::bind_front(&Sandboxes::FindById, &sandboxes_));
 }
 
-kj::Promise<void> Node::Close(bool stop_sandboxes) {
+kj::Promise<void> Supervisor::Close(bool stop_sandboxes) {
+  admission_.BeginClosing();
   close_->fulfill(kj::mv(stop_sandboxes));
   return WhenClosed();
 }
 
-Task<void> Node::CloseOn(kj::Promise<bool> request) {
+Task<void> Supervisor::CloseOn(kj::Promise<bool> request) {
   const bool stop_sandboxes = co_await request;
   std::vector<SandboxPtr> saving;
-  for (const auto& run : runs.List()) {
+  for (const auto& run : runs_.List()) {
     if (run->has_checkpoints) saving.push_back(run->sandbox().shared_from_this());
   }
-  runs.EndAll("the node shut down");
-  ssh::CloseAllRelays(site, "the node shut down");
+  runs_.EndAll("the node shut down");
+  relays_.CloseAll("the node shut down");
   for (const SandboxPtr& sandbox : saving) {
     auto saved = AwaitSteps(*sandbox).catch_([](kj::Exception&&) {});
     co_await saved;
   }
-  co_await sandboxes.Close(stop_sandboxes);
-  for (double waited = 0; ending_sandboxes() > 0 && waited < kCleanupSeconds;
+  co_await sandboxes_.Close(stop_sandboxes);
+  for (double waited = 0; CountEndingSandboxes() > 0 && waited < kCleanupSeconds;
        waited += kPollSeconds) {
-    KillScratchJails(site);
-    co_await site.loop.After(kPollSeconds);
+    scratch_jails_.KillAll();
+    co_await loop_.After(kPollSeconds);
   }
-  co_await site.router.Settled();
-  co_await site.guard.EndIfIdle();
-  co_await site.store.database().StopCheckpoints();
-  site.jailer.RemoveNodeCgroups();
+  co_await egress_.router().Settled();
+  co_await guard_.EndIfIdle();
+  co_await store_.database().StopCheckpoints();
+  jailer_.RemoveNodeCgroups();
 }
 
-void Node::RequireOpen() {
-  if (closing()) FailForNow("the node is shutting down");
-  if (draining_) {
-    FailForNow(
-        "the node is draining, and takes no new work. `splox-node drain --cancel` ends that.");
-  }
-}
-
-void Node::SetDraining(bool draining) {
-  if (std::exchange(draining_, draining) != draining) Announce(draining ? "draining" : "undrained");
-}
-
-Task<void> Node::WhenDrained() {
-  const auto is_ephemeral = [](const auto& sandbox) { return sandbox->identity().ephemeral; };
-  while (runs.agent_runs() > 0 || std::ranges::any_of(sandboxes.List(), is_ephemeral)) {
-    co_await site.loop.After(kDrainPollSeconds);
-    if (!draining_) Fail("the drain was cancelled");
-  }
-}
-
-void Node::Announce(const std::string& what) {
-  site.events.Add("", ObjectText({{"type", EncodeJsonString("node." + what)}}));
-}
-
-size_t Node::ending_sandboxes() {
-  size_t running = std::ranges::count(sandboxes.List(), true, &Sandbox::has_processes);
-  for (const auto& run : runs.List()) {
+size_t Supervisor::CountEndingSandboxes() {
+  size_t running = std::ranges::count(sandboxes_.List(), true, &Sandbox::has_processes);
+  for (const auto& run : runs_.List()) {
     for (const auto& [key, service] : run->services) running += service->own_sandbox() != nullptr;
   }
-  running += site.ssh_relays.size();
-  const size_t waiting = sandboxes.pooled() + sandboxes.spares();
-  const size_t exiting = site.jailer.jails() - std::min(site.jailer.jails(), running + waiting);
-  return std::max(exiting, site.remains.size());
+  running += relays_.size();
+  const size_t waiting = sandboxes_.pooled() + sandboxes_.spares();
+  const size_t exiting = jailer_.jails() - std::min(jailer_.jails(), running + waiting);
+  return std::max(exiting, jails_.remains().size());
 }
 
 }  // namespace splox

@@ -1,3 +1,4 @@
+// Starts one of the node's unprivileged programs, and speaks RPC with it.
 #pragma once
 
 #include <capnp/capability.h>

@@ -1,3 +1,4 @@
+// Issues the certificates with which the proxy answers a sandbox's HTTPS requests.
 #pragma once
 
 #include <filesystem>

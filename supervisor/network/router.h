@@ -1,3 +1,4 @@
+// Connects routed sandboxes to the host's network.
 #pragma once
 
 #include <filesystem>

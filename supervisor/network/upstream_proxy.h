@@ -1,3 +1,4 @@
+// Finds the proxy, if any, through which the node's own proxy has to connect.
 #pragma once
 
 #include <optional>

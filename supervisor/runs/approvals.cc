@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/names.h"
 #include "base/wording.h"
-#include "supervisor/tools/requests/evals.h"
+#include "supervisor/runs/eval_fork.h"
 
 namespace splox {
 namespace {

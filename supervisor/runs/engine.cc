@@ -12,8 +12,8 @@ constexpr const char* kPassedOn[] = {
 
 }  // namespace
 
-Engine::Engine(Site& site)
-    : child_(site.loop, site.ids, site.program_dir / "splox-loop", kPassedOn) {
+Engine::Engine(EventLoop& loop, jail::IdRanges& ids, std::filesystem::path program)
+    : child_(loop, ids, std::move(program), kPassedOn) {
   child_.most_message_bytes = 1 << 30;  // A chat's history is one.
 }
 

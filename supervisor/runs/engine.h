@@ -1,3 +1,4 @@
+// Has splox-loop answer an agent's run.
 #pragma once
 
 #include "rpc/engine.capnp.h"
@@ -16,7 +17,8 @@ struct RunOutcome {
 // The supervisor's side of splox-loop.
 class Engine {
  public:
-  explicit Engine(Site& site);
+  // `program` is splox-loop.
+  Engine(EventLoop& loop, jail::IdRanges& ids, std::filesystem::path program);
 
   kj::Promise<RunOutcome> Answer(rpc::RunRequest::Reader request, Run& of, rpc::Run::Client run,
                                  rpc::Journal::Client journal);

@@ -5,7 +5,6 @@
 #include "base/check.h"
 #include "base/clock.h"
 #include "base/json_text.h"
-#include "base/names.h"
 #include "rpc/sink_writer.h"
 
 namespace splox {
@@ -37,10 +36,11 @@ void EventLog::Totals::Add(std::string_view event) {
   }
 }
 
-EventLog::EventLog(Site& site, std::string run, std::string chat, std::string sandbox)
-    : store_(site.store),
-      node_events_(site.events),
-      secrets_(site.GrantsOf(TenantOf(sandbox)).secrets),
+EventLog::EventLog(Store& store, NodeEvents& node_events, const Secrets& secrets, std::string run,
+                   std::string chat, std::string sandbox)
+    : store_(store),
+      node_events_(node_events),
+      secrets_(secrets),
       sandbox_(std::move(sandbox)),
       run_(std::move(run)),
       chat_(std::move(chat)),

@@ -1,3 +1,4 @@
+// Stores the events of an agent's run, and sends them to those who follow it.
 #pragma once
 
 #include <deque>
@@ -7,7 +8,9 @@
 
 #include "base/event_loop.h"
 #include "rpc/node.capnp.h"
-#include "supervisor/site.h"
+#include "supervisor/store/ledger.h"
+#include "supervisor/store/store.h"
+#include "supervisor/tenants/secrets.h"
 
 namespace splox {
 
@@ -16,7 +19,8 @@ namespace splox {
 class EventLog {
  public:
   // Continues whatever the store has of the run.
-  EventLog(Site& site, std::string run, std::string chat, std::string sandbox);
+  EventLog(Store& store, NodeEvents& node_events, const Secrets& secrets, std::string run,
+           std::string chat, std::string sandbox);
 
   // Each is the text of an object with a "type".
   void Append(std::vector<std::string> events);
@@ -62,7 +66,7 @@ class EventLog {
   void Wake();
 
   Store& store_;
-  Ledger& node_events_;
+  NodeEvents& node_events_;
   const Secrets& secrets_;
   std::string sandbox_;
   std::string run_;

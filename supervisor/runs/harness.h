@@ -5,21 +5,11 @@
 
 namespace splox {
 
-struct HarnessProblem {
-  std::string file;
-  uint32_t line = 0;
-  std::string message;
-  bool warning = false;
-};
-
 // The value of the tool host's reply, as JSON for the run's holder. Fails with its error.
 Task<std::string> AskHarness(Run& run, std::string request);
 
 // The request for a declaration. `overrides` is as in a RunRequest, and `asked` as in Run.agent.
 std::string AgentRequest(const std::string& program, const std::string& name,
                          const std::string& overrides, const std::string& asked = "");
-
-// In the order of files and lines.
-Task<std::vector<HarnessProblem>> CheckHarness(Run& run);
 
 }  // namespace splox

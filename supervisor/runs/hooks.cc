@@ -92,7 +92,7 @@ Task<std::string> AskLoopHooks(Run& run, std::string points, std::string asked) 
                                     {"points", EncodeJsonString(points)},
                                     {"turn", run.turn()},
                                     {"given", given.empty() ? "{}" : given}});
-  const double seconds = HookRequestSeconds(run.site().config);
+  const double seconds = HookRequestSeconds(run.config());
   ToolResult reply = co_await run.tool_host()->Ask(std::move(request), seconds);
   if (!reply.ok()) {
     // Of several hooks, it is not known which one ended the host. The loop then asks each alone.

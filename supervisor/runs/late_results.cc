@@ -10,7 +10,7 @@ namespace {
 
 // Returns whether the wait ended before its limit.
 Task<bool> WaitVisibly(Run& run) {
-  const double seconds = run.site().config.operation_wait;
+  const double seconds = run.config().operation_wait;
   run.events()->Append({Dump(
       {{"type", "run.waiting"}, {"operations", run.inbox().Awaited()}, {"seconds", seconds}})});
   jail::Jail& jail = run.sandbox().jail();
@@ -23,7 +23,7 @@ Task<bool> WaitVisibly(Run& run) {
 Task<std::string> Describe(Run& run, LateResult late) {
   const HookedCall call{late.operation, late.tool, late.arguments};
   const ToolResult result = co_await AskAfter(run, call, ToolResult::Value(late.result), false,
-                                              HookRequestSeconds(run.site().config));
+                                              HookRequestSeconds(run.config()));
   const bool is_text = result.ok() && result.text.starts_with('"');
   co_return "[From the node, not the user] The operation " + late.operation + " of " + late.tool +
       " has ended:\n" + (is_text ? ParseJson(result.text).get<std::string>() : result.text);

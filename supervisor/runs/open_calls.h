@@ -1,3 +1,4 @@
+// Matches the tool calls that the loop sends with the ids that the model gave them.
 #pragma once
 
 #include <string>

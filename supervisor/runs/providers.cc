@@ -3,6 +3,7 @@
 #include "base/wording.h"
 #include "rpc/wire.h"
 #include "supervisor/sandboxes/audit_entry.h"
+#include "supervisor/tenants/client.h"
 
 namespace splox {
 namespace {
@@ -33,18 +34,18 @@ std::string WhyUnknown(const Grants& grants, const std::string& name, bool endpo
 
 }  // namespace
 
-void RefuseLoop(Node& node, Run& run, std::string_view action, const std::string& why) {
-  AuditEntry entry(node.agent->name, action, &run.sandbox());
-  entry.Add("run", run.id()).Add("refused", why).WriteTo(node.site);
+void RefuseLoop(AuditLog& audit, Run& run, std::string_view action, const std::string& why) {
+  AuditEntry entry(kLoopClientName, action, &run.sandbox());
+  entry.Add("run", run.id()).Add("refused", why).WriteTo(audit);
   Fail(why);
 }
 
-void WriteProvider(Node& node, Run& run, const std::string& name, bool endpoint,
+void WriteProvider(AuditLog& audit, Run& run, const std::string& name, bool endpoint,
                    rpc::Provider::Builder wire) {
   const Grants& grants = run.sandbox().grants();
   const auto& known = endpoint ? grants.config.endpoints : grants.config.providers;
   const auto found = known.find(name);
-  if (found == known.end()) RefuseLoop(node, run, "provider", WhyUnknown(grants, name, endpoint));
+  if (found == known.end()) RefuseLoop(audit, run, "provider", WhyUnknown(grants, name, endpoint));
   const ProviderConfig& settings = found->second;
   const std::string table = (endpoint ? "[endpoints." : "[providers.") + name + "]";
   wire.setApi(AsText(settings.api));
@@ -54,7 +55,7 @@ void WriteProvider(Node& node, Run& run, const std::string& name, bool endpoint,
   wire.setScriptPath(AsText(settings.file));
   wire.setStallSeconds(settings.stall_timeout);
   wire.setMaxAttempts(settings.max_attempts);
-  wire.setModelRules(AsText(node.site.config.model_rules));
+  wire.setModelRules(AsText(run.config().model_rules));
 }
 
 }  // namespace splox

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "supervisor/checkpoints/checkpoints.h"
-#include "supervisor/api/node.h"
+#include "supervisor/runs/runs.h"
 
 namespace splox {
 
@@ -13,13 +13,30 @@ struct Rewound {
   std::string checkpoint;  // Of the disk as it was. Empty for a fork.
 };
 
-// Fails if it is gone.
-SandboxPtr SandboxOfSteps(Node& node, const RunRecord& run);
+class Rewinder {
+ public:
+  struct Parts {
+    Store& store;
+    NodeEvents& events;
+    DiskStore& disks;
+    Sandboxes& sandboxes;
+    Checkpoints& checkpoints;
+    Runs& runs;
+  };
 
-// In place, or into a new sandbox called `fork`.
-Task<Rewound> Rewind(Node& node, std::string run, uint64_t step, std::string fork);
+  explicit Rewinder(const Parts& parts) : parts_(parts) {}
 
-// Back to where the disk and the chat stood before the rewind that made `run`.
-Task<Rewound> UndoRewind(Node& node, std::string run);
+  // Fails if it is gone.
+  SandboxPtr SandboxOfSteps(const RunRecord& run);
+
+  // In place, or into a new sandbox called `fork`.
+  Task<Rewound> Rewind(std::string run, uint64_t step, std::string fork);
+
+  // Back to where the disk and the chat stood before the rewind that made `run`.
+  Task<Rewound> Undo(std::string run);
+
+ private:
+  const Parts parts_;
+};
 
 }  // namespace splox

@@ -14,15 +14,15 @@ constexpr size_t kMostLoggedBytes = 1 << 20;
 
 }  // namespace
 
-Run::Run(Site& site, std::shared_ptr<Sandbox> sandbox, std::string id, const std::string& chat,
-         std::shared_ptr<Run> parent)
-    : site_(site),
+Run::Run(const Config& config, std::shared_ptr<Sandbox> sandbox, std::string id,
+         std::unique_ptr<EventLog> events, std::shared_ptr<Run> parent)
+    : config_(config),
       sandbox_(std::move(sandbox)),
       id_(std::move(id)),
       parent_(std::move(parent)),
+      events_(std::move(events)),
       tool_host_(sandbox_->TakeToolHost()),
       token_(tool_host_ ? tool_host_->token() : RandomId(16)) {
-  if (!chat.empty()) events_.emplace(site, id_, chat, sandbox_->name());
   if (tool_host_) tool_host_->SendOutputTo([this](std::string_view text) { LogOutput(text); });
   SetTurn("{}");
 }
@@ -31,7 +31,7 @@ void Run::SetTurn(std::string_view turn) {
   Json parsed = ParseJson(turn);
   if (!parsed.is_object()) Fail("a turn is a JSON object");
   parsed["run"] = id_;
-  parsed["hook_timeout"] = site_.config.hook_timeout;
+  parsed["hook_timeout"] = config_.hook_timeout;
   turn_ = Dump(parsed);
 }
 

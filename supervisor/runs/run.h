@@ -1,3 +1,4 @@
+// A run, and what it holds while it lasts: its tool host, its events and its calls in progress.
 #pragma once
 
 #include <memory>
@@ -28,20 +29,25 @@ struct LoopLink {
   uint64_t hook_tokens = 0;     // What t.llm has spent, which counts in the run's token budget.
 };
 
+// A method's call that runs in the process which waits for the agent.
+struct MethodCall {
+  kj::Own<kj::PromiseFulfiller<ToolResult>> returned;
+  kj::Canceler started;  // What the method has asked of the node, and still waits for.
+};
+
 struct Approval;
 struct CodeAgents;
-struct MethodCall;
 class Service;
 
 // A scope for tool calls: an agent's answer to one message, or a standing run.
 class Run {
  public:
-  // With a chat it is an agent's run, and has events.
-  Run(Site& site, std::shared_ptr<Sandbox> sandbox, std::string id, const std::string& chat,
-      std::shared_ptr<Run> parent = nullptr);
+  // With `events` it is an agent's run. `config` is the node's.
+  Run(const Config& config, std::shared_ptr<Sandbox> sandbox, std::string id,
+      std::unique_ptr<EventLog> events = nullptr, std::shared_ptr<Run> parent = nullptr);
 
   const std::string& id() const { return id_; }
-  Site& site() { return site_; }
+  const Config& config() const { return config_; }
   Sandbox& sandbox() { return *sandbox_; }
   Secrets& secrets() const { return sandbox_->grants().secrets; }
   const std::string& token() const { return token_; }
@@ -51,7 +57,7 @@ class Run {
   bool slept() const { return slept_; }
 
   // Null for a standing run.
-  EventLog* events() { return events_ ? &*events_ : nullptr; }
+  EventLog* events() { return events_.get(); }
 
   Inbox& inbox() { return inbox_; }
 
@@ -120,13 +126,13 @@ class Run {
   void Release();
   void LogOutput(std::string_view text);
 
-  Site& site_;
+  const Config& config_;
   std::shared_ptr<Sandbox> sandbox_;
   std::string id_;
   std::shared_ptr<Run> parent_;
   std::map<std::string, AddedTool> added_tools_;
   std::list<Approval*> approvals_;
-  std::optional<EventLog> events_;
+  std::unique_ptr<EventLog> events_;
   Inbox inbox_;
   std::unique_ptr<toolhost::ToolHost> tool_host_;
   std::string token_;

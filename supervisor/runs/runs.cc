@@ -4,10 +4,10 @@
 #include "base/names.h"
 #include "base/wording.h"
 #include "rpc/wire.h"
-#include "supervisor/checkpoints/steps.h"
-#include "supervisor/tools/requests/agent_requests.h"
+#include "supervisor/runs/code_agents.h"
+#include "supervisor/store/ids.h"
+#include "supervisor/store/tenant_names.h"
 #include "supervisor/tenants/capacity.h"
-#include "supervisor/tools/native/slow_commands.h"
 
 namespace splox {
 namespace {
@@ -42,19 +42,37 @@ ToolResult ResultOfChild(const RunOutcome& outcome, const std::string& agent) {
                                (text.empty() ? "" : " Its last words: " + text));
 }
 
-Runs::Runs(Site& site, Serve serve) : site_(site), serve_(std::move(serve)), engine_(site) {
-  for (const RunRecord& run : site.store.Runs({.status = "running"})) {
-    EventLog(site, run.id, run.chat, run.sandbox_name)
-        .Finish("interrupted", "", "the supervisor died during the run");
-    if (!site.checkpoints.Steps(run.id).empty()) cut_off_.emplace_back(run.sandbox_id, run.id);
+Runs::Runs(const Parts& parts, Hooks hooks) : parts_(parts), hooks_(std::move(hooks)) {
+  for (const RunRecord& run : parts_.store.Runs({.status = "running"})) {
+    OpenEvents(run.id, run.chat, run.sandbox_name)
+        ->Finish("interrupted", "", "the supervisor died during the run");
+    if (!parts_.store.checkpoints().Steps(run.id).empty())
+      cut_off_.emplace_back(run.sandbox_id, run.id);
   }
 }
 
 void Runs::SaveCutOffSteps(
     const std::function<std::shared_ptr<Sandbox>(const std::string&)>& find) {
   for (const auto& [sandbox_id, run] : std::exchange(cut_off_, {})) {
-    if (auto sandbox = find(sandbox_id)) SaveLastStep(std::move(sandbox), run);
+    if (auto sandbox = find(sandbox_id)) parts_.checkpoints.SaveLastStep(*sandbox, run);
   }
+}
+
+kj::Promise<void> Runs::SaveStep(std::shared_ptr<Run> run, uint64_t step, bool is_first) {
+  auto saved = parts_.checkpoints.SaveStep(run->sandbox(), run->id(), step, is_first);
+  return saved.catch_([run = std::move(run), step](kj::Exception&& failure) {
+    if (run->ended()) return;
+    run->events()->Append(
+        {ObjectText({{"type", EncodeJsonString("checkpoint.failed")},
+                     {"step", std::to_string(step)},
+                     {"reason", EncodeJsonString(failure.getDescription().cStr())}})});
+  });
+}
+
+std::unique_ptr<EventLog> Runs::OpenEvents(const std::string& run, const std::string& chat,
+                                           const std::string& sandbox_name) {
+  const Secrets& secrets = parts_.tenants.GrantsOf(TenantOf(sandbox_name)).secrets;
+  return std::make_unique<EventLog>(parts_.store, parts_.events, secrets, run, chat, sandbox_name);
 }
 
 std::shared_ptr<Run> Runs::Standing(Sandbox& sandbox, const std::string& name) {
@@ -67,7 +85,7 @@ std::shared_ptr<Run> Runs::Standing(Sandbox& sandbox, const std::string& name) {
       std::cmp_greater_equal(std::ranges::count_if(In(sandbox), is_standing), kMostStandingRuns)) {
     FailForNow("a sandbox has at most 64 standing runs. Cancel one, or use its name again.");
   }
-  auto run = std::make_shared<Run>(site_, sandbox.shared_from_this(), NewRunId(), "");
+  auto run = std::make_shared<Run>(parts_.config, sandbox.shared_from_this(), NewRunId());
   run->standing_name = name;
   return runs_[key] = run;
 }
@@ -102,8 +120,8 @@ std::shared_ptr<Run> Runs::Start(Sandbox& sandbox, rpc::RunRequest::Reader reque
   stored.setRoot(request);
   auto redacted = stored.getRoot<rpc::RunRequest>();
   redacted.setMessage(AsText(run->secrets().Redact(FromWire(request.getMessage()))));
-  site_.store.AddRun({run->id(), chat, sandbox.id(), sandbox.name(), Serialize(stored), above,
-                      site_.store.LastRunOf(chat, sandbox.tenant()), sandbox.memory_scope()});
+  parts_.store.AddRun({run->id(), chat, sandbox.id(), sandbox.name(), Serialize(stored), above,
+                       parts_.store.LastRunOf(chat, sandbox.tenant()), sandbox.memory_scope()});
   Launch(run, redacted, once_flushed);
   return run;
 }
@@ -114,8 +132,8 @@ std::shared_ptr<Run> Runs::StartChild(const std::shared_ptr<Run>& caller, const 
   capnp::MallocMessageBuilder message;
   if (caller->events() != nullptr) {
     lineage.depth = caller->depth + 1;
-    if (lineage.depth > site_.config.agent_depth) {
-      Fail("sub-agents nest at most " + std::to_string(site_.config.agent_depth) +
+    if (lineage.depth > parts_.config.agent_depth) {
+      Fail("sub-agents nest at most " + std::to_string(parts_.config.agent_depth) +
            " deep on this node. Do this work yourself.");
     }
     if (is_awaited) lineage.parent = caller;
@@ -180,7 +198,7 @@ std::shared_ptr<Run> Runs::Resume(Sandbox& sandbox, const RunRecord& record) {
   }
   if (!record.parent.empty())
     Fail(record.id + " is a sub-agent's run. Resume " + record.parent + ".");
-  if (const std::string last = site_.store.LastRunOf(record.chat, sandbox.tenant());
+  if (const std::string last = parts_.store.LastRunOf(record.chat, sandbox.tenant());
       last != record.id) {
     Fail("the chat of " + record.id + " has gone on with " + last + ".");
   }
@@ -195,8 +213,8 @@ std::shared_ptr<Run> Runs::Resume(Sandbox& sandbox, const RunRecord& record) {
     request.setAgent(AsText(record.agent));
   }
   auto run = Prepare(sandbox, record.id, record.chat, {});
-  site_.store.ReopenRun(record.id);
-  ExpectSlowCommandsAgain(*run);
+  parts_.store.ReopenRun(record.id);
+  hooks_.on_resume(*run);
   Launch(run, request);
   return run;
 }
@@ -212,8 +230,8 @@ std::shared_ptr<Run> Runs::Prepare(Sandbox& sandbox, const std::string& id, cons
   }
   if (lineage.depth == 0) Admit(sandbox.tenant());
   RequireFreeChat(sandbox.tenant(), chat);
-  auto run =
-      std::make_shared<Run>(site_, sandbox.shared_from_this(), id, chat, std::move(lineage.parent));
+  auto run = std::make_shared<Run>(parts_.config, sandbox.shared_from_this(), id,
+                                   OpenEvents(id, chat, sandbox.name()), std::move(lineage.parent));
   run->spawner = std::move(lineage.spawner);
   run->depth = lineage.depth;
   run->from_code = std::move(lineage.from_code);
@@ -229,15 +247,15 @@ void Runs::RequireFreeChat(const std::string& tenant, const std::string& chat) c
 
 // A sub-agent is not refused: its parent, which waits for it, has the room.
 void Runs::Admit(const std::string& tenant) {
-  site_.space.RequireReserve();
+  parts_.space.RequireReserve();
   for (const std::string& owner : {tenant, std::string()}) {
-    RequireRoom(site_.GrantsOf(owner), {.runs = agent_runs(owner)}, {.runs = 1});
+    RequireRoom(parts_.tenants.GrantsOf(owner), {.runs = agent_runs(owner)}, {.runs = 1});
   }
 }
 
 bool Runs::HasRoom(const std::string& tenant) {
   return std::ranges::all_of(std::array{tenant, std::string()}, [this](const std::string& owner) {
-    const uint32_t most = site_.GrantsOf(owner).config.capacity.runs;
+    const uint32_t most = parts_.tenants.GrantsOf(owner).config.capacity.runs;
     return most == 0 || agent_runs(owner) < most;
   });
 }
@@ -251,22 +269,22 @@ void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader reque
                   bool once_flushed) {
   EventLog& events = *run->events();
   run->overrides = FromWire(request.getOverrides());
-  run->has_checkpoints = site_.config.checkpoints.automatic && !request.getNoCheckpoints() &&
+  run->has_checkpoints = parts_.config.checkpoints.automatic && !request.getNoCheckpoints() &&
                          !run->sandbox().identity().ephemeral && !run->parent();
   const std::string above = run->parent() ? run->parent()->id() : run->spawner;
-  const FleetConfig& fleet = site_.config.fleet;
+  const FleetConfig& fleet = parts_.config.fleet;
   events.Append(
       {ObjectText({{"type", EncodeJsonString("run.started")},
                    {"chat", EncodeJsonString(events.chat())},
-                   {"node", EncodeJsonString(fleet.urls.empty() ? site_.config.name : fleet.name)},
+                   {"node", EncodeJsonString(fleet.urls.empty() ? parts_.config.name : fleet.name)},
                    {"sandbox", EncodeJsonString(WithoutTenant(run->sandbox().name()))},
                    {"parent", above.empty() ? "null" : EncodeJsonString(above)},
                    {"resumed", events.count() > 0 ? "true" : "false"},
                    {"checkpoints", run->has_checkpoints ? "true" : "false"}})});
   runs_[{run->sandbox().id(), "/" + run->id()}] = run;
   busy_chats_[{run->sandbox().tenant(), events.chat()}] = run->id();
-  site_.events.Add(run->sandbox().name(), ObjectText({{"type", EncodeJsonString("run.started")},
-                                                      {"run", EncodeJsonString(run->id())}}));
+  parts_.events.Add(run->sandbox().name(), ObjectText({{"type", EncodeJsonString("run.started")},
+                                                       {"run", EncodeJsonString(run->id())}}));
 
   auto answered = kj::evalNow([&] {
     return run->Tie<RunOutcome>([&] {
@@ -274,26 +292,26 @@ void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader reque
     });
   });
   const auto end = [this, run](RunOutcome outcome) {
-    return site_.store.database().WhenWritable(
+    return parts_.store.database().WhenWritable(
         [this, run, outcome = std::move(outcome)] { End(run, outcome); });
   };
-  site_.loop.Detach(answered.then([end](RunOutcome outcome) { return end(std::move(outcome)); },
-                                  [end](kj::Exception&& failure) {
-                                    return end({"failed", "", failure.getDescription().cStr()});
-                                  }));
+  parts_.loop.Detach(answered.then([end](RunOutcome outcome) { return end(std::move(outcome)); },
+                                   [end](kj::Exception&& failure) {
+                                     return end({"failed", "", failure.getDescription().cStr()});
+                                   }));
 }
 
 kj::Promise<RunOutcome> Runs::Answer(const std::shared_ptr<Run>& run,
                                      rpc::RunRequest::Reader request) {
-  auto [capability, journal] = serve_(run);
-  return engine_.Answer(request, *run, kj::mv(capability), kj::mv(journal));
+  auto [capability, journal] = hooks_.serve(run);
+  return parts_.engine.Answer(request, *run, kj::mv(capability), kj::mv(journal));
 }
 
 Task<RunOutcome> Runs::AnswerOnceFlushed(std::shared_ptr<Run> run,
                                          rpc::RunRequest::Reader request) {
   const kj::Own<rpc::RunRequest::Reader> copy = capnp::clone(request);
-  co_await site_.loop.Yield();  // The caller's transaction ends first.
-  co_await site_.store.database().Sync(site_.loop);
+  co_await parts_.loop.Yield();  // The caller's transaction ends first.
+  co_await parts_.store.database().Sync(parts_.loop);
   co_return co_await Answer(run, *copy);
 }
 
@@ -320,7 +338,7 @@ std::vector<std::shared_ptr<Run>> Runs::Lingering() const {
 }
 
 RunRecord Runs::Record(const std::string& id, const std::string& tenant) {
-  auto found = id.empty() ? std::vector<RunRecord>() : site_.store.Runs({.id = id, .limit = 1});
+  auto found = id.empty() ? std::vector<RunRecord>() : parts_.store.Runs({.id = id, .limit = 1});
   if (found.empty() || (!tenant.empty() && TenantOf(found[0].sandbox_name) != tenant))
     Fail("there is no run " + Quoted(id) + ". `splox-node runs list` shows the latest.");
   return std::move(found[0]);
@@ -357,7 +375,7 @@ void Runs::End(const std::shared_ptr<Run>& run, const RunOutcome& outcome) {
                                             {"children", std::to_string(run->children)}})});
     }
     if (run->has_checkpoints && outcome.status != "completed") {
-      SaveLastStep(run->sandbox().shared_from_this(), run->id());
+      parts_.checkpoints.SaveLastStep(run->sandbox(), run->id());
     }
     if (!run->sandbox().identity().ephemeral) run->sandbox().PrepareToolHost();
   } catch (...) {

@@ -1,9 +1,11 @@
+// Starts, finds, resumes and ends runs.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <memory>
 
+#include "supervisor/checkpoints/checkpoints.h"
 #include "supervisor/runs/engine.h"
 #include "supervisor/runs/run.h"
 
@@ -27,12 +29,25 @@ ToolResult ResultOfChild(const RunOutcome& outcome, const std::string& agent);
 // Every run in progress.
 class Runs {
  public:
-  // Makes the objects through which the engine uses a run.
-  using Serve =
-      std::function<std::pair<rpc::Run::Client, rpc::Journal::Client>(std::shared_ptr<Run>)>;
+  struct Parts {
+    EventLoop& loop;
+    const Config& config;
+    Store& store;
+    Space& space;
+    NodeEvents& events;
+    Tenants& tenants;
+    Checkpoints& checkpoints;
+    Engine& engine;
+  };
+
+  struct Hooks {
+    // Makes the objects through which the engine uses a run.
+    std::function<std::pair<rpc::Run::Client, rpc::Journal::Client>(std::shared_ptr<Run>)> serve;
+    std::function<void(Run&)> on_resume;  // Before the engine hears of it.
+  };
 
   // Marks as interrupted the runs that an earlier supervisor left unfinished.
-  Runs(Site& site, Serve serve);
+  Runs(const Parts& parts, Hooks hooks);
 
   // Once the sandboxes can be found by their ids, checkpoints the steps that those runs were in.
   void SaveCutOffSteps(const std::function<std::shared_ptr<Sandbox>(const std::string&)>& find);
@@ -63,7 +78,13 @@ class Runs {
   // Resolves once it has ended. Dropping the promise leaves it going.
   kj::Promise<RunOutcome> WhenEnded(const Run& run);
 
-  Engine& engine() { return engine_; }
+  // Makes the checkpoint of a step. It never fails: the run's events tell of a refusal. `is_first`
+  // is for a run that begins or resumes.
+  kj::Promise<void> SaveStep(std::shared_ptr<Run> run, uint64_t step, bool is_first);
+
+  // Continues whatever the store has of the run. A run in progress has its own.
+  std::unique_ptr<EventLog> OpenEvents(const std::string& run, const std::string& chat,
+                                       const std::string& sandbox_name);
 
   // Whether [capacity] has room for another run of that tenant.
   bool HasRoom(const std::string& tenant);
@@ -117,9 +138,8 @@ class Runs {
   kj::Promise<RunOutcome> Answer(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader request);
   Task<RunOutcome> AnswerOnceFlushed(std::shared_ptr<Run> run, rpc::RunRequest::Reader request);
 
-  Site& site_;
-  Serve serve_;
-  Engine engine_;
+  const Parts parts_;
+  const Hooks hooks_;
   std::vector<std::pair<std::string, std::string>> cut_off_;  // Ids of a sandbox and its run.
   std::map<Key, std::shared_ptr<Run>> runs_;
   std::vector<std::weak_ptr<Run>> lingering_;

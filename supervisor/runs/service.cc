@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/names.h"
 #include "jail/protocol/layout.h"
 #include "supervisor/sandboxes/commands/environment.h"
 
@@ -14,40 +13,7 @@ namespace {
 constexpr double kServiceIdleSeconds = 60;
 constexpr double kImportSeconds = 20;
 
-const Sandbox::Hooks kNoHooks{[](Sandbox&) {}, [](Sandbox&) {}, [](Sandbox&) {}};
-
-Task<void> LoadPackage(Site& site, const PackageConfig& package) {
-  try {
-    const auto service = std::make_shared<Service>(site, package, nullptr);
-    const ToolResult described = co_await service->Describe();
-    if (!described.ok()) Fail(described.text);
-    site.projection.Add(package.key, described.text);
-  } catch (...) {
-    const std::string why = site.broken_packages[package.key] = ValidText(CurrentFailure());
-    log::Warning("cannot load the package ", package.folder.native(), ": ", why);
-  }
-}
-
 }  // namespace
-
-std::shared_ptr<Sandbox> MakeServiceSandbox(Site& site, Spec spec,
-                                            std::optional<network::Errand> errand) {
-  if (errand) {
-    spec.network.kind = rpc::Network::ALLOW;
-    spec.env = site.proxy_authority.Variables();
-    spec.env["no_proxy"] = spec.env["NO_PROXY"] = "";  // A host may be on the node's loopback.
-  }
-  // The node chose these, so they may lie where a client's may not.
-  std::vector<MountSpec> mounts = std::exchange(spec.mounts, {});
-  spec = Resolve(std::move(spec), true, site.config);
-  spec.mounts = std::move(mounts);
-  spec.image_id = site.images.IdOf(spec.image);
-  const std::string id = NewSandboxId();
-  auto sandbox = std::make_shared<Sandbox>(
-      site, Sandbox::Identity{id, "_" + id, NowMilliseconds(), true}, std::move(spec), kNoHooks);
-  sandbox->link().errand = std::move(errand);
-  return sandbox;
-}
 
 Task<ToolResult> Service::Describe() {
   return Ask(Dump({{"op", "package"}, {"folder", Folder()}}), kImportSeconds);
@@ -107,12 +73,12 @@ std::string Service::ReadSettings(const std::string& tool) {
 std::shared_ptr<Sandbox> Service::MakeSandbox() const {
   Spec spec{.image = package_.image, .mounts = {{package_.folder, Folder()}}};
   if (run_ == nullptr || !package_.has_network) {
-    return MakeServiceSandbox(site_, std::move(spec), std::nullopt);
+    return sandboxes_.Make(std::move(spec), std::nullopt);
   }
   network::Errand errand{key(), run_->sandbox().weak_from_this(), package_.hosts,
                          package_.values.allow};
   for (const auto& [name, host] : package_.values.hosts) errand.hosts.push_back(host);
-  return MakeServiceSandbox(site_, std::move(spec), std::move(errand));
+  return sandboxes_.Make(std::move(spec), std::move(errand));
 }
 
 Task<ToolResult> Service::Ask(std::string request, double timeout_seconds) {
@@ -120,8 +86,7 @@ Task<ToolResult> Service::Ask(std::string request, double timeout_seconds) {
   if (++calls_ == 1 && sandbox_ && own_sandbox() == nullptr) Stop();
   expiry_ = nullptr;
   KJ_DEFER(if (--calls_ == 0) {
-    expiry_ =
-        site_.loop.After(kServiceIdleSeconds).then([this] { Stop(); }).eagerlyEvaluate(nullptr);
+    expiry_ = loop_.After(kServiceIdleSeconds).then([this] { Stop(); }).eagerlyEvaluate(nullptr);
   });
   if (!is_in_callers()) {
     if (!sandbox_) sandbox_ = MakeSandbox();
@@ -140,26 +105,7 @@ Task<ToolResult> Service::Ask(std::string request, double timeout_seconds) {
 
 void Service::Stop() {
   host_ = nullptr;
-  if (sandbox_) site_.loop.Detach(std::exchange(sandbox_, nullptr)->Remove());
-}
-
-Task<ToolResult> CallPackage(Run& run, const Tool& tool, std::string arguments,
-                             double timeout_seconds) {
-  const PackageConfig& package = run.sandbox().grants().config.packages.at(tool.package);
-  std::shared_ptr<Service>& service = run.services[tool.package];
-  if (!service) service = std::make_shared<Service>(run.site(), package, &run);
-  if (timeout_seconds == 0) timeout_seconds = package.timeout;
-  if (timeout_seconds == 0) timeout_seconds = run.site().config.tool_timeout;
-  return service->Call(tool.name, std::move(arguments), timeout_seconds);
-}
-
-Task<void> LoadOperatorsPackages(Site& site) {
-  if (site.config.packages_dir.empty()) co_return;
-  for (const auto& entry : site.config.packages) {
-    const PackageConfig& package = entry.second;
-    if (!package.built_in && package.WhyAbsent("").empty()) co_await LoadPackage(site, package);
-  }
-  site.PublishTools();
+  if (sandbox_) loop_.Detach(std::exchange(sandbox_, nullptr)->Remove());
 }
 
 }  // namespace splox

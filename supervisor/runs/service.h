@@ -2,21 +2,17 @@
 #pragma once
 
 #include "supervisor/runs/run.h"
+#include "supervisor/sandboxes/service_sandboxes.h"
 
 namespace splox {
-
-// An ephemeral sandbox that no client can name, and that is yet to be started. It reaches the hosts
-// of `errand`, and without one has no network.
-std::shared_ptr<Sandbox> MakeServiceSandbox(Site& site, Spec spec,
-                                            std::optional<network::Errand> errand);
 
 // A tool host for one package, in a sandbox of its own unless the package runs in the caller's. It
 // starts with a call, and ends after a while without one.
 class Service : public std::enable_shared_from_this<Service> {
  public:
   // Without a `run` it can only describe the package, and has no network.
-  Service(Site& site, const PackageConfig& package, Run* run)
-      : site_(site), package_(package), run_(run) {}
+  Service(EventLoop& loop, ServiceSandboxes& sandboxes, const PackageConfig& package, Run* run)
+      : loop_(loop), sandboxes_(sandboxes), package_(package), run_(run) {}
   ~Service() noexcept { Stop(); }
 
   const std::string& key() const { return package_.key; }
@@ -37,7 +33,8 @@ class Service : public std::enable_shared_from_this<Service> {
   Task<ToolResult> Ask(std::string request, double timeout_seconds);
   void Stop();
 
-  Site& site_;
+  EventLoop& loop_;
+  ServiceSandboxes& sandboxes_;
   const PackageConfig& package_;
   Run* const run_;
   Secrets credentials_{{}};
@@ -46,12 +43,5 @@ class Service : public std::enable_shared_from_this<Service> {
   int calls_ = 0;
   kj::Promise<void> expiry_ = nullptr;
 };
-
-// In work that is tied to the run. A zero time-out takes the package's.
-Task<ToolResult> CallPackage(Run& run, const Tool& tool, std::string arguments,
-                             double timeout_seconds);
-
-// Adds those of `packages_dir` to the projection. One that cannot be imported stays absent.
-Task<void> LoadOperatorsPackages(Site& site);
 
 }  // namespace splox

@@ -67,6 +67,6 @@ AuditEntry& AuditEntry::AddRedacted(std::string_view key, std::string text) {
   return *this;
 }
 
-void AuditEntry::WriteTo(Site& site) { site.audit.Add(std::move(sandbox_), std::move(json_)); }
+void AuditEntry::WriteTo(AuditLog& log) { log.Add(std::move(sandbox_), std::move(json_)); }
 
 }  // namespace splox

@@ -1,3 +1,4 @@
+// Builds an entry of the audit log, without the secrets of the sandbox that it is about.
 #pragma once
 
 #include <string>
@@ -23,7 +24,7 @@ class AuditEntry {
   // The same for JSON that may be too large to redact on the event loop.
   Task<void> AddLargeJsonAsText(EventLoop& loop, const char* key, std::string json);
 
-  void WriteTo(Site& site);
+  void WriteTo(AuditLog& log);
 
  private:
   AuditEntry& AddRedacted(std::string_view key, std::string text);

@@ -6,8 +6,6 @@
 #include "base/log.h"
 #include "base/wording.h"
 #include "rpc/local_socket.h"
-#include "supervisor/sandboxes/sandboxes.h"
-#include "supervisor/store/store.h"
 
 namespace splox {
 
@@ -33,13 +31,8 @@ void NoteBadRecord(const std::filesystem::path& state_dir, const SandboxRecord& 
   std::ofstream(state_dir / rpc::kBadRecordsFile, std::ios::app) << problem << '\t' << fix << '\n';
 }
 
-std::vector<std::string> UnreadSandboxes(Site& site, const Sandboxes& sandboxes) {
-  std::vector<std::string> names;
-  if (!std::filesystem::exists(site.state_dir / rpc::kBadRecordsFile)) return names;
-  for (const SandboxRecord& record : site.store.Sandboxes()) {
-    if (record.whole && !sandboxes.Has(record.name)) names.push_back(record.name);
-  }
-  return names;
+bool HasBadRecords(const std::filesystem::path& state_dir) {
+  return std::filesystem::exists(state_dir / rpc::kBadRecordsFile);
 }
 
 }  // namespace splox

@@ -6,18 +6,16 @@
 #include <string>
 #include <vector>
 
-namespace splox {
+#include "supervisor/store/store.h"
 
-class Sandboxes;
-struct SandboxRecord;
-struct Site;
+namespace splox {
 
 // Neither of these fails.
 void ForgetBadRecords(const std::filesystem::path& state_dir);
 void NoteBadRecord(const std::filesystem::path& state_dir, const SandboxRecord& record,
                    std::string cause);
 
-// The names of the sandboxes whose disks are kept although their records cannot be read.
-std::vector<std::string> UnreadSandboxes(Site& site, const Sandboxes& sandboxes);
+// Whether any record has been noted since the start.
+bool HasBadRecords(const std::filesystem::path& state_dir);
 
 }  // namespace splox

@@ -7,7 +7,6 @@
 
 #include "base/descriptors.h"
 #include "base/log.h"
-#include "base/names.h"
 #include "jail/protocol/layout.h"
 #include "supervisor/sandboxes/sandbox.h"
 
@@ -17,8 +16,6 @@ namespace {
 // More than this is written out before the processes are paused.
 constexpr uint64_t kMostUnwrittenInAPause = 4 << 20;
 
-constexpr uint64_t kRoomForAClone = 2 << 20;
-
 // The clock of files' times.
 int64_t CoarseNow() {
   timespec now;
@@ -26,43 +23,11 @@ int64_t CoarseNow() {
   return now.tv_sec * 1'000'000'000 + now.tv_nsec;
 }
 
-// A clone takes next to nothing, and restoring or exporting is a way out of a low store.
-Task<void> RequireRoomForCopy(Site& site, std::string name) {
-  if (site.space.FreeBytes() < kRoomForAClone) site.space.Balance();
-  if (site.space.FreeBytes() < kRoomForAClone) site.space.RequireReserve();
-  if (!site.ids.shared()) co_return;
-  auto measure = [&disks = site.disks, name] { return disks.CostOfCopy(name); };
-  const uint64_t bytes = co_await site.loop.ComputeOnThread<uint64_t>(std::move(measure));
-  site.space.RequireReserve(bytes);
-}
-
 }  // namespace
-
-DraftDisk::DraftDisk(Site& site, const std::string& owner)
-    : site_(site), name_(owner + "-" + RandomId(6)) {}
-
-DraftDisk::~DraftDisk() noexcept {
-  if (!kept_) site_.loop.Detach(RemoveDisks(site_, {name_}));
-}
-
-Task<void> CopyDisk(Site& site, std::string from, std::string to) {
-  co_await RequireRoomForCopy(site, from);
-  auto copy = [&disks = site.disks, from, to] { disks.Copy(from, to); };
-  co_await site.loop.OnThread(std::move(copy));
-}
-
-kj::Promise<void> FlushDisk(Site& site, const std::string& name) {
-  return site.loop.OnThread([&disks = site.disks, name] { disks.Flush(name); });
-}
-
-kj::Promise<void> RemoveDisks(Site& site, std::vector<std::string> names) {
-  return site.loop.OnThread(
-      [&disks = site.disks, names = std::move(names)] { disks.Remove(names); });
-}
 
 Task<kj::Own<jail::Jail>> SandboxDisk::LaunchOn(std::function<jail::JailRequest()> plan) {
   // Even to mount a disk writes to it.
-  if (!site_.ids.shared() && site_.space.FreeBytes() < site_.guard.levels().empty) {
+  if (!disks_.are_plain() && disks_.space().FreeBytes() < disks_.guard().levels().empty) {
     FailForNow(
         "the node's store is full, so a start could damage the sandbox's disk. Remove sandboxes, "
         "checkpoints or artifacts. `splox-node cp` and `sandbox export` still reach its files.");
@@ -70,7 +35,7 @@ Task<kj::Own<jail::Jail>> SandboxDisk::LaunchOn(std::function<jail::JailRequest(
   try {
     co_return co_await LaunchOnce(plan());
   } catch (...) {
-    if (site_.ids.shared() || CurrentFailure().find(jail::kDiskIsDamaged) == std::string::npos)
+    if (disks_.are_plain() || CurrentFailure().find(jail::kDiskIsDamaged) == std::string::npos)
       throw;
   }
   co_await NoteErrors();
@@ -80,9 +45,9 @@ Task<kj::Own<jail::Jail>> SandboxDisk::LaunchOn(std::function<jail::JailRequest(
 Task<kj::Own<jail::Jail>> SandboxDisk::LaunchOnce(jail::JailRequest request) {
   bool is_repaired = false;
   auto open = [&] {
-    request.disk = site_.disks.OpenExclusively(name_);
+    request.disk = disks_.files().OpenExclusively(name_);
     try {
-      is_repaired = site_.disks.RepairIfDamaged(name_, request.disk);
+      is_repaired = disks_.files().RepairIfDamaged(name_, request.disk);
     } catch (...) {
       Fail(
           "the sandbox's disk has errors that could not be repaired. `splox-node cp` and "
@@ -90,22 +55,22 @@ Task<kj::Own<jail::Jail>> SandboxDisk::LaunchOnce(jail::JailRequest request) {
           CurrentFailure());
     }
   };
-  co_await site_.loop.OnThread(std::move(open));
+  co_await loop_.OnThread(std::move(open));
   if (is_repaired) {
     log::Warning("the disk of sandbox ", sandbox_.name(), " had errors, and has been repaired");
     sandbox_.Announce("disk_repaired");
   }
-  auto launched = site_.jailer.Launch(std::move(request));
+  auto launched = jailer_.Launch(std::move(request));
   auto jail = co_await launched;
-  if (!site_.ids.shared()) Guard(*jail, jail->disk_device());
+  if (!disks_.are_plain()) Guard(*jail, jail->disk_device());
   co_return kj::mv(jail);
 }
 
 Task<void> SandboxDisk::GuardAdopted() {
-  if (site_.ids.shared() || !sandbox_.has_processes()) co_return;
+  if (disks_.are_plain() || !sandbox_.has_processes()) co_return;
   auto jail = kj::addRef(sandbox_.jail());
-  auto find = [&disks = site_.disks, name = name_] { return disks.DeviceOf(name); };
-  const std::string device = co_await site_.loop.ComputeOnThread<std::string>(std::move(find));
+  auto find = [&disks = disks_.files(), name = name_] { return disks.DeviceOf(name); };
+  const std::string device = co_await loop_.ComputeOnThread<std::string>(std::move(find));
   if (jail->alive()) Guard(*jail, device);
 }
 
@@ -119,21 +84,21 @@ void SandboxDisk::Guard(jail::Jail& jail, std::string device) {
     jail.Kill();  // It is starting or stopping, and nobody would resume it.
     jail.cgroup().Thaw();
   };
-  const auto on_errors = [owner, name = name_] {
+  const auto on_errors = [&loop = loop_, owner, name = name_] {
     const auto sandbox = owner.lock();
     if (!sandbox || sandbox->disk().name() != name) return;
-    sandbox->site().loop.Detach(sandbox->disk().NoteErrors().Promise().attach(kj::cp(sandbox)));
+    loop.Detach(sandbox->disk().NoteErrors().Promise().attach(kj::cp(sandbox)));
   };
-  site_.guard.Watch(jail, device_, site_.disks.store(), {on_paused, on_errors});
+  disks_.guard().Watch(jail, device_, disks_.files().store(), {on_paused, on_errors});
 }
 
 Task<void> SandboxDisk::AwaitUnmount() {
-  auto await = [&disks = site_.disks, name = name_] { return disks.AwaitUnmount(name); };
-  if (co_await site_.loop.ComputeOnThread<bool>(std::move(await))) ReportErrors();
+  auto await = [&disks = disks_.files(), name = name_] { return disks.AwaitUnmount(name); };
+  if (co_await loop_.ComputeOnThread<bool>(std::move(await))) ReportErrors();
 }
 
 bool SandboxDisk::HasErrors() const {
-  if (site_.disks.damaged().Has(name_)) return true;
+  if (disks_.files().damaged().Has(name_)) return true;
   if (device_.empty() || !sandbox_.has_processes()) return false;
   const jail::LoopDevice device{device_, Fd()};
   // For a file whose data could not be stored, Linux 6.1 has only a warning.
@@ -143,8 +108,8 @@ bool SandboxDisk::HasErrors() const {
 }
 
 Task<void> SandboxDisk::NoteErrors() {
-  auto note = [&disks = site_.disks, name = name_] { return disks.damaged().Add(name); };
-  if (co_await site_.loop.ComputeOnThread<bool>(std::move(note))) ReportErrors();
+  auto note = [&disks = disks_.files(), name = name_] { return disks.damaged().Add(name); };
+  if (co_await loop_.ComputeOnThread<bool>(std::move(note))) ReportErrors();
 }
 
 void SandboxDisk::ReportErrors() {
@@ -157,11 +122,11 @@ Task<void> SandboxDisk::CopyTo(std::string to, bool remember) {
   if (sandbox_.has_processes() && HasErrors()) co_return co_await CopyDamaged(to);
   if (sandbox_.has_processes()) co_return co_await CopyLive(to, remember);
   auto prepare = [this] {
-    const Fd unmounted = site_.disks.OpenExclusively(name_);
+    const Fd unmounted = disks_.files().OpenExclusively(name_);
     Compact();
   };
-  co_await site_.loop.OnThread(std::move(prepare));
-  co_await CopyDisk(site_, name_, to);
+  co_await loop_.OnThread(std::move(prepare));
+  co_await disks_.Copy(name_, to);
 }
 
 // A file system that takes no more writes cannot be written out, and is copied as it is.
@@ -172,7 +137,7 @@ Task<void> SandboxDisk::CopyDamaged(std::string to) {
   } catch (...) {
     log::Info("copying the damaged disk ", name_, " as it is: ", CurrentFailure());
   }
-  co_await CopyDisk(site_, name_, to);
+  co_await disks_.Copy(name_, to);
 }
 
 Task<void> SandboxDisk::CopyLive(std::string to, bool remember) {
@@ -182,25 +147,25 @@ Task<void> SandboxDisk::CopyLive(std::string to, bool remember) {
   std::shared_ptr<images::LiveDisk> live = live_;
   KJ_DEFER(if (!sandbox_.has_processes()) Release());
   KJ_DEFER(live_ = std::move(live));
-  co_await RequireRoomForCopy(site_, name_);
+  co_await disks_.RequireRoomForCopy(name_);
   const bool is_behind =
-      site_.ids.shared() || jail->cgroup().UnwrittenBytes() > kMostUnwrittenInAPause;
+      disks_.are_plain() || jail->cgroup().UnwrittenBytes() > kMostUnwrittenInAPause;
   auto prepare = [this, &live, is_behind] {
-    if (!live) live = site_.disks.OpenLive(name_);
+    if (!live) live = disks_.files().OpenLive(name_);
     if (is_behind) live->WriteOut();
     Compact();
   };
-  co_await site_.loop.OnThread(std::move(prepare));
+  co_await loop_.OnThread(std::move(prepare));
 
   std::optional<uint64_t> mark;
   auto copy = [&] {
     const int64_t began = CoarseNow();
     live->WriteOut();
     if (remember) mark = live->Mark();
-    site_.disks.Copy(name_, to);
+    disks_.files().Copy(name_, to);
     while (CoarseNow() == began) usleep(200);  // Or a later change might keep a file's time.
   };
-  auto work = [&] { return site_.loop.OnThread(copy); };
+  auto work = [&] { return loop_.OnThread(copy); };
   co_await sandbox_.WithProcessesStill(*jail, work);
   if (!mark) co_return;
   remembered_ = to;
@@ -210,10 +175,10 @@ Task<void> SandboxDisk::CopyLive(std::string to, bool remember) {
 // On a thread. It only saves time, so it takes no room that others may need, and may fail.
 void SandboxDisk::Compact() {
   const auto has_room = [this](uint64_t bytes) {
-    return site_.space.RoomBytes() >= site_.guard.levels().measure + bytes;
+    return disks_.space().RoomBytes() >= disks_.guard().levels().measure + bytes;
   };
   try {
-    site_.disks.Compact(name_, compaction_, has_room);
+    disks_.files().Compact(name_, compaction_, has_room);
   } catch (...) {
     log::Info("cannot compact the disk ", name_, ": ", CurrentFailure());
   }
@@ -222,18 +187,18 @@ void SandboxDisk::Compact() {
 Task<std::string> SandboxDisk::UnchangedCopy() {
   if (remembered_.empty() || HasErrors()) co_return "";
   auto look = [live = live_, mark = mark_] { return live->Mark() != mark; };
-  if (co_await site_.loop.ComputeOnThread<bool>(std::move(look))) remembered_.clear();
+  if (co_await loop_.ComputeOnThread<bool>(std::move(look))) remembered_.clear();
   co_return remembered_;
 }
 
 void SandboxDisk::Release() {
   remembered_.clear();
   if (!live_) return;
-  site_.loop.Detach(site_.loop.OnThread([live = std::move(live_)]() mutable { live = nullptr; }));
+  loop_.Detach(loop_.OnThread([live = std::move(live_)]() mutable { live = nullptr; }));
 }
 
 kj::Promise<void> SandboxDisk::Remove() {
-  return site_.loop.OnThread([&disks = site_.disks, id = sandbox_.id()] {
+  return loop_.OnThread([&disks = disks_.files(), id = sandbox_.id()] {
     std::vector<std::string> names = disks.List();
     std::erase_if(names, [&](const std::string& name) { return !name.starts_with(id); });
     disks.Remove(names);

@@ -1,40 +1,19 @@
+// Launches a named sandbox on its disk, watches that disk for errors, and copies it.
 #pragma once
 
-#include "supervisor/site.h"
+#include "jail/host/jailer.h"
+#include "supervisor/images/disk_store.h"
 
 namespace splox {
 
 class Sandbox;
 
-// A disk that no record names. It is removed with this object, unless it is kept.
-class DraftDisk {
- public:
-  // Its name starts with `owner`: a sandbox's id, or kScratch.
-  DraftDisk(Site& site, const std::string& owner);
-  DraftDisk(const DraftDisk&) = delete;
-  ~DraftDisk() noexcept;
-
-  static constexpr char kScratch[] = "scratch";
-
-  const std::string& name() const { return name_; }
-  void Keep() { kept_ = true; }
-
- private:
-  Site& site_;
-  const std::string name_;
-  bool kept_ = false;
-};
-
-// Of a disk that nothing changes. It is refused if the store lacks the room.
-Task<void> CopyDisk(Site& site, std::string from, std::string to);
-kj::Promise<void> FlushDisk(Site& site, const std::string& name);
-kj::Promise<void> RemoveDisks(Site& site, std::vector<std::string> names);
-
 // The disk of a named sandbox. What waits must be done in the sandbox's turn.
 class SandboxDisk {
  public:
-  SandboxDisk(Site& site, Sandbox& sandbox, std::string name)
-      : site_(site), sandbox_(sandbox), name_(std::move(name)) {}
+  SandboxDisk(EventLoop& loop, DiskStore& disks, jail::Jailer& jailer, Sandbox& sandbox,
+              std::string name)
+      : loop_(loop), disks_(disks), jailer_(jailer), sandbox_(sandbox), name_(std::move(name)) {}
 
   const std::string& name() const { return name_; }
   void SwitchTo(std::string name) { name_ = std::move(name); }
@@ -78,7 +57,9 @@ class SandboxDisk {
   Task<void> CopyDamaged(std::string to);
   void Compact();
 
-  Site& site_;
+  EventLoop& loop_;
+  DiskStore& disks_;
+  jail::Jailer& jailer_;
   Sandbox& sandbox_;
   std::string name_;
   std::string device_;  // While the sandbox has processes.

@@ -1,3 +1,4 @@
+// Measures how long a sandbox has been without work, for --idle.
 #pragma once
 
 #include "base/clock.h"

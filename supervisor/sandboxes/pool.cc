@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/names.h"
 #include "jail/host/command.h"
+#include "supervisor/store/ids.h"
 
 namespace splox {
 namespace {
@@ -36,8 +36,9 @@ Task<void> WarmUp(jail::Jail& jail) {
   co_await command.Wait(kWarmUpSeconds);
 }
 
-Pool::Pool(Site& site) : site_(site) {
-  shelves_.push_back(std::make_shared<Shelf>(Shelf{Resolve({}, true, site.config)}));
+Pool::Pool(EventLoop& loop, const Config& config, JailBuilder& jails)
+    : loop_(loop), config_(config), jails_(jails) {
+  shelves_.push_back(std::make_shared<Shelf>(Shelf{Resolve({}, true, config)}));
 }
 
 void Pool::Open() {
@@ -76,8 +77,7 @@ size_t Pool::size() const {
 
 Pool::Shelf& Pool::ShelfFor(const Spec& spec, const std::string& tenant) {
   auto found = std::ranges::find_if(shelves_, [&](auto& shelf) {
-    return BuildsTheSame(shelf->spec, spec) &&
-           site_.CatalogOf(shelf->tenant) == site_.CatalogOf(tenant);
+    return BuildsTheSame(shelf->spec, spec) && jails_.ShowsSameTools(shelf->tenant, tenant);
   });
   if (found == shelves_.end()) {
     found = shelves_.insert(found, std::make_shared<Shelf>(Shelf{spec, tenant}));
@@ -111,18 +111,18 @@ void Pool::FillSoon() {
 }
 
 Task<void> Pool::Fill() {
-  co_await site_.loop.Yield();
-  const auto has_room = [this](auto& shelf) { return shelf->entries.size() < site_.config.pool; };
+  co_await loop_.Yield();
+  const auto has_room = [this](auto& shelf) { return shelf->entries.size() < config_.pool; };
   while (open_ && std::ranges::any_of(shelves_, has_room)) {
     const std::shared_ptr<Shelf> shelf = *std::ranges::find_if(shelves_, has_room);
     const double pause = taken_at_ + kRefillDelaySeconds - SteadySeconds();
     if (pause > 0) {
-      co_await site_.loop.After(pause);
+      co_await loop_.After(pause);
       continue;
     }
     const uint64_t version = shelf->host_version;
     const std::string id = NewSandboxId();
-    auto jail = co_await site_.jailer.Launch(site_.PlanJail(id, shelf->spec, shelf->tenant));
+    auto jail = co_await jails_.jailer().Launch(jails_.Plan(id, shelf->spec, shelf->tenant));
     co_await WarmUp(*jail);
     if (shelf->host_version == version) {
       shelf->entries.push_back({id, kj::mv(jail)});

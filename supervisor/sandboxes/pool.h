@@ -1,10 +1,11 @@
+// The warm pool, from which an ephemeral sandbox is taken without waiting for it to be built.
 #pragma once
 
 #include <deque>
 #include <list>
 #include <optional>
 
-#include "supervisor/site.h"
+#include "supervisor/sandboxes/jail_builder.h"
 
 namespace splox {
 
@@ -21,7 +22,7 @@ class Pool {
     kj::Own<jail::Jail> jail;
   };
 
-  explicit Pool(Site& site);
+  Pool(EventLoop& loop, const Config& config, JailBuilder& jails);
 
   // Starts to fill the default shelf.
   void Open();
@@ -48,7 +49,9 @@ class Pool {
   void FillSoon();
   Task<void> Fill();
 
-  Site& site_;
+  EventLoop& loop_;
+  const Config& config_;
+  JailBuilder& jails_;
   std::list<std::shared_ptr<Shelf>> shelves_;  // The default, then the others by recent use.
   double taken_at_ = 0;
   bool open_ = false;

@@ -7,20 +7,21 @@
 #include "base/wording.h"
 #include "jail/protocol/layout.h"
 #include "jail/protocol/node_links.h"
-#include "supervisor/sandboxes/commands/git_exchange.h"
 #include "supervisor/sandboxes/commands/environment.h"
+#include "supervisor/sandboxes/commands/git_exchange.h"
 #include "supervisor/sandboxes/spec/shortfalls.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 
 constexpr char kCloneAbandoned[] = "the sandbox was stopped while it was being made";
 constexpr double kLinkSeconds = 30;
 
-Sandbox::Sandbox(Site& site, Identity identity, Spec spec, const Hooks& hooks)
-    : site_(site),
+Sandbox::Sandbox(const Parts& parts, Identity identity, Spec spec, const Hooks& hooks)
+    : parts_(parts),
       identity_(std::move(identity)),
       spec_(std::move(spec)),
-      grants_(site.GrantsOf(TenantOf(identity_.name))),
+      grants_(parts.tenants.GrantsOf(TenantOf(identity_.name))),
       hooks_(hooks) {}
 
 void Sandbox::Attach(kj::Own<jail::Jail> jail) {
@@ -46,7 +47,7 @@ kj::Promise<void> Sandbox::Restore(const std::string& wanted) {
     asleep_ = wanted != "stopped";
     return kj::READY_NOW;
   }
-  if (spec_.has_harness()) site_.loop.Detach(LinkSecondHome());
+  if (spec_.has_harness()) parts_.loop.Detach(LinkSecondHome());
   if (wanted == "full") PauseForSpace();
   // The last supervisor may have died between the record and the deed.
   was_paused_ = wanted == "paused";
@@ -83,7 +84,7 @@ void Sandbox::WatchForIdleness() {
   if (spec_.idle_seconds == 0) return;
   awaiting_idleness_ = idle_.AwaitIdle(*jail_, spec_.idle_seconds)
                            .Promise()
-                           .then([this] { site_.loop.Detach(InTurn(&Sandbox::DoSleepIfIdle)); })
+                           .then([this] { parts_.loop.Detach(InTurn(&Sandbox::DoSleepIfIdle)); })
                            .eagerlyEvaluate([](kj::Exception&&) {});  // Its cgroup has gone.
 }
 
@@ -157,7 +158,7 @@ kj::Promise<void> Sandbox::InTurn(std::function<Task<void>()> transition) {
       last_transition_.then([run] { return (*run)().Promise().attach(kj::cp(run)); }).fork();
   const auto settled = [&done] { return done.addBranch().catch_([](kj::Exception&&) {}); };
   last_transition_ = settled();
-  site_.loop.Detach(settled().attach(shared_from_this()));
+  parts_.loop.Detach(settled().attach(shared_from_this()));
   return done.addBranch();
 }
 
@@ -165,10 +166,10 @@ Task<void> Sandbox::DoCreateDisk(Origin origin) {
   state_ = State::STARTING;
   KJ_DEFER(state_ = State::STOPPED);
   const bool was_removed = std::exchange(removed_, true);  // Half a disk is never started.
-  auto create = [&disks = site_.disks, id = id(), bytes = spec_.disk_bytes] {
+  auto create = [&disks = parts_.disks.files(), id = id(), bytes = spec_.disk_bytes] {
     disks.Create(id, bytes);
   };
-  auto made = origin.make_disk ? origin.make_disk(*this) : site_.loop.OnThread(std::move(create));
+  auto made = origin.make_disk ? origin.make_disk(*this) : parts_.loop.OnThread(std::move(create));
   co_await made;
   if (origin.furnish && clone_abandoned_) Fail(kCloneAbandoned);
   if (origin.furnish) co_await cloning_.wrap(origin.furnish(*this));
@@ -182,7 +183,7 @@ Task<void> Sandbox::DoStart() {
   if (has_processes()) co_return;
   const bool is_first = std::exchange(is_new_, false);
   if (!is_first) {
-    RefuseLapsedLimits(site_, grants_.config, spec_);
+    RefuseLapsedLimits(parts_.jails, grants_.config, spec_);
     hooks_.admit(*this);
   }
   installer_.ForgetFailure();
@@ -206,13 +207,13 @@ Task<void> Sandbox::DoStart() {
 Task<kj::Own<jail::Jail>> Sandbox::Launch() {
   if (pooled_.get() != nullptr) co_return kj::mv(pooled_);
   const auto plan = [this] {
-    jail::JailRequest request = site_.PlanJail(id(), spec_, tenant());
+    jail::JailRequest request = parts_.jails.Plan(id(), spec_, tenant());
     request.tree.set_second_home(spec_.has_harness());
-    if (!identity_.ephemeral) request.tree.set_listen_path(site_.InitSocket(id()));
+    if (!identity_.ephemeral) request.tree.set_listen_path(parts_.jails.InitSocket(id()));
     return request;
   };
   auto launched =
-      identity_.ephemeral ? site_.jailer.Launch(plan()) : disk_.LaunchOn(plan).Promise();
+      identity_.ephemeral ? parts_.jails.jailer().Launch(plan()) : disk_.LaunchOn(plan).Promise();
   co_return co_await launched;
 }
 
@@ -245,7 +246,7 @@ Task<void> Sandbox::DoChangeNetwork(NetworkSpec network) {
   if (spec_.network.kind != network.kind) next_tool_host_ = nullptr;
   if (failure.empty()) {
     RecordSpec();
-    if (!identity_.ephemeral) co_await site_.store.database().Sync(site_.loop);
+    if (!identity_.ephemeral) co_await parts_.store.database().Sync(parts_.loop);
     co_return;
   }
   if (has_processes()) co_await link_.Arrange(*jail_);
@@ -255,8 +256,8 @@ Task<void> Sandbox::DoChangeNetwork(NetworkSpec network) {
 // A full disk must not keep a network from being closed.
 void Sandbox::RecordSpec() {
   try {
-    site_.space.Balance();
-    if (!identity_.ephemeral) site_.store.ChangeSandbox(id(), SerializeSpec(spec_));
+    parts_.disks.space().Balance();
+    if (!identity_.ephemeral) parts_.store.ChangeSandbox(id(), SerializeSpec(spec_));
   } catch (...) {
     Fail("the change holds only until the node restarts, since it was not recorded: " +
          CurrentFailure());
@@ -275,7 +276,7 @@ Task<void> Sandbox::DoWhileFrozen(std::function<kj::Promise<void>(Fd)> work) {
 }
 
 Task<void> Sandbox::WithProcessesStill(jail::Jail& jail, std::function<kj::Promise<void>()> work) {
-  const auto guard = state_ == State::PAUSED ? nullptr : site_.jailer.ResumeIfWeDie(jail);
+  const auto guard = state_ == State::PAUSED ? nullptr : parts_.jails.jailer().ResumeIfWeDie(jail);
   KJ_DEFER(if (state_ != State::PAUSED) jail.Resume());
   co_await jail.Pause();
   auto done = work();
@@ -286,13 +287,13 @@ Task<void> Sandbox::SwitchDisk(DraftDisk& other, std::string reason, std::functi
   const bool restarts = has_processes();
   asleep_ |= restarts;  // Calls wait for it.
   co_await EndProcesses("restore");
-  site_.store.database().Transact(Database::Commit::kWritten, [&] {
+  parts_.store.database().Transact(Database::Commit::kWritten, [&] {
     record();
-    site_.store.ChangeDisk(id(), other.name());
+    parts_.store.ChangeDisk(id(), other.name());
   });
   other.Keep();
   disk_.SwitchTo(other.name());
-  co_await site_.store.database().Sync(site_.loop);
+  co_await parts_.store.database().Sync(parts_.loop);
   Announce("restored", reason);
   try {
     if (restarts) co_await DoStart();
@@ -310,7 +311,7 @@ Task<void> Sandbox::DoWake() {
 Task<void> Sandbox::CloneHarnessAndAttach(kj::Own<jail::Jail> jail) {
   KJ_DEFER(Attach(kj::mv(jail)));
   if (clone_abandoned_) Fail(kCloneAbandoned);
-  co_await cloning_.wrap(git::CloneHarness(site_, *this, *jail).Promise());
+  co_await cloning_.wrap(git::CloneHarness(parts_.mirrors, *this, *jail).Promise());
 }
 
 Task<void> Sandbox::DoStop() {
@@ -364,7 +365,7 @@ void Sandbox::PauseForSpace() {
     self->waits_for_space_ = false;
     self->Want("running");
   };
-  site_.loop.Detach(jail_->Pause().Promise().attach(kj::addRef(*jail_)).catch_(kj::mv(try_again)));
+  parts_.loop.Detach(jail_->Pause().Promise().attach(kj::addRef(*jail_)).catch_(kj::mv(try_again)));
   Want("full");
 }
 
@@ -376,7 +377,7 @@ Task<void> Sandbox::DoResumeWithSpace() {
 
 Task<void> Sandbox::DoResume() {
   if (state_ != State::PAUSED) co_return co_await DoWake();
-  if (waits_for_space_) site_.space.RequireReserve();
+  if (waits_for_space_) parts_.disks.space().RequireReserve();
   waits_for_space_ = false;
   Want("running");
   jail_->Resume();
@@ -390,16 +391,16 @@ Task<void> Sandbox::EndProcesses(const char* reason) {
   if (!has_processes()) co_return;
   const bool may_write = !removed_ && !waits_for_space();
   Halt();
-  if (identity_.ephemeral && !spec_.network.is_routed()) site_.remains.Hold(jail_->pid());
+  if (identity_.ephemeral && !spec_.network.is_routed()) parts_.jails.remains().Hold(jail_->pid());
   if (!may_write) jail_->Kill();
   co_await jail_->Stop();
-  if (spec_.network.is_routed()) co_await site_.router.Settled();
+  if (spec_.network.is_routed()) co_await parts_.egress.router().Settled();
   state_ = State::STOPPED;
   jail_ = nullptr;
   if (identity_.ephemeral) co_return;
   if (removed_) co_return;
-  auto unlink = [socket = site_.InitSocket(id())] { std::filesystem::remove(socket); };
-  co_await site_.loop.OnThread(std::move(unlink));
+  auto unlink = [socket = parts_.jails.InitSocket(id())] { std::filesystem::remove(socket); };
+  co_await parts_.loop.OnThread(std::move(unlink));
   co_await disk_.AwaitUnmount();
   Announce("stopped", reason);
 }
@@ -409,11 +410,11 @@ Task<void> Sandbox::DoRemove() {
   asleep_ = false;
   co_await EndProcesses("asked");
   if (identity_.ephemeral) co_return;
-  auto unlink = [socket = site_.InitSocket(id())] { std::filesystem::remove(socket); };
-  co_await site_.loop.OnThread(std::move(unlink));
-  co_await site_.store.database().Sync(site_.loop);  // No power failure brings its record back.
+  auto unlink = [socket = parts_.jails.InitSocket(id())] { std::filesystem::remove(socket); };
+  co_await parts_.loop.OnThread(std::move(unlink));
+  co_await parts_.store.database().Sync(parts_.loop);  // No power failure brings its record back.
   co_await disk_.Remove();
-  site_.store.DeleteSandbox(id());
+  parts_.store.DeleteSandbox(id());
 }
 
 void Sandbox::Halt() {
@@ -428,7 +429,7 @@ void Sandbox::Halt() {
 // A full disk must not keep a sandbox from being stopped.
 void Sandbox::Want(const char* wanted) {
   try {
-    if (!identity_.ephemeral) site_.store.WantSandbox(id(), wanted);
+    if (!identity_.ephemeral) parts_.store.WantSandbox(id(), wanted);
   } catch (...) {
     log::Error("cannot record that sandbox ", name(), " is ", wanted, ": ", CurrentFailure());
   }
@@ -443,7 +444,7 @@ void Sandbox::Announce(const std::string& what, const std::string& reason) {
                                   {"id", EncodeJsonString(id())},
                                   {"labels", labels}});
   if (!reason.empty()) event = WithMember(std::move(event), "reason", EncodeJsonString(reason));
-  site_.events.Add(name(), std::move(event));
+  parts_.events.Add(name(), std::move(event));
 }
 
 jail::Jail& Sandbox::jail() {
@@ -469,7 +470,7 @@ void Sandbox::RefuseAsNotRunning() const {
 Variables Sandbox::PlainVariables() const {
   Variables all = spec_.env;
   all.merge(link_.Settings());
-  all.merge(VariablesOf(site_.images.Get(spec_.image_id)));
+  all.merge(VariablesOf(parts_.images.Get(spec_.image_id)));
   return all;
 }
 
@@ -511,7 +512,7 @@ Task<void> Sandbox::ScanHarness() {
   std::unique_ptr<toolhost::ToolHost> host = TakeToolHost();  // A stop would destroy the member.
   if (!host) RefuseAsNotRunning();
   const ToolResult scanned =
-      co_await host->Rescan(site_.config.tool_timeout, toolhost::ToolHost::Use::kIdle);
+      co_await host->Rescan(grants_.config.tool_timeout, toolhost::ToolHost::Use::kIdle);
   if (!scanned.ok()) Fail(scanned.text);
   if (has_processes()) next_tool_host_ = std::move(host);
 }

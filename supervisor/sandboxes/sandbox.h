@@ -1,3 +1,4 @@
+// One sandbox: its spec, its state, and the steps that start, pause, stop and remove it.
 #pragma once
 
 #include <functional>
@@ -5,11 +6,14 @@
 #include <memory>
 
 #include "jail/protocol/frames.pb.h"
-#include "supervisor/sandboxes/network/link.h"
+#include "supervisor/git/mirrors.h"
+#include "supervisor/sandboxes/commands/installer.h"
 #include "supervisor/sandboxes/disk.h"
 #include "supervisor/sandboxes/idle_watch.h"
-#include "supervisor/sandboxes/commands/installer.h"
-#include "supervisor/site.h"
+#include "supervisor/sandboxes/jail_builder.h"
+#include "supervisor/sandboxes/network/link.h"
+#include "supervisor/store/ledger.h"
+#include "supervisor/store/store.h"
 #include "toolhost/tool_host.h"
 
 namespace splox {
@@ -28,6 +32,19 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
     bool spare = false;  // Nobody knows of it yet.
   };
 
+  // What a sandbox is built from, and recorded in.
+  struct Parts {
+    EventLoop& loop;
+    Store& store;
+    NodeEvents& events;
+    Tenants& tenants;
+    network::Egress& egress;
+    git::Mirrors& mirrors;
+    ImageStore& images;
+    DiskStore& disks;
+    JailBuilder& jails;
+  };
+
   struct Hooks {
     std::function<void(Sandbox&)> admit;    // Fails if there is no room to start it again.
     std::function<void(Sandbox&)> on_halt;  // Its processes are about to end, or have.
@@ -41,13 +58,13 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
     std::function<void(Sandbox&)> record;  // In the transaction that makes the sandbox exist.
   };
 
-  Sandbox(Site& site, Identity identity, Spec spec, const Hooks& hooks);
+  // `parts` and `hooks` must outlast it.
+  Sandbox(const Parts& parts, Identity identity, Spec spec, const Hooks& hooks);
 
   const std::string& id() const { return identity_.id; }
   const std::string& name() const { return identity_.name; }
   const Identity& identity() const { return identity_; }
   const Spec& spec() const { return spec_; }
-  Site& site() { return site_; }
   SandboxDisk& disk() { return disk_; }
   Grants& grants() { return grants_; }
   const std::string& tenant() const { return grants_.tenant; }
@@ -190,7 +207,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   void Want(const char* wanted);
   [[noreturn]] void RefuseAsNotRunning() const;
 
-  Site& site_;
+  const Parts& parts_;
   Identity identity_;
   Spec spec_;
   Grants& grants_;
@@ -201,7 +218,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   bool was_paused_ = false;  // Under the last supervisor, which has announced that.
   bool removed_ = false;
   bool waits_for_space_ = false;
-  SandboxDisk disk_{site_, *this, identity_.id};
+  SandboxDisk disk_{parts_.loop, parts_.disks, parts_.jails.jailer(), *this, identity_.id};
   IdleWatch idle_;
   std::optional<Variables> variables_;
   bool is_blank_ = identity_.ephemeral;  // It has never been started.
@@ -209,7 +226,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   kj::Canceler cloning_;
   kj::Own<jail::Jail> pooled_;  // Until its first start.
   kj::Own<jail::Jail> jail_;
-  network::Link link_{site_, *this};
+  network::Link link_{parts_.loop, parts_.egress, *this};
   kj::Promise<void> watching_ = nullptr;
   kj::Promise<void> awaiting_idleness_ = nullptr;
   Installer installer_{*this};

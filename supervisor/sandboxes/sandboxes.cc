@@ -10,66 +10,71 @@
 #include "rpc/wire.h"
 #include "supervisor/sandboxes/bad_records.h"
 #include "supervisor/sandboxes/spec/shortfalls.h"
+#include "supervisor/store/ids.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 namespace {
 
 // No command could reach its processes, and they would keep ids that others may be given.
-Task<void> StopUnlisted(Site& site, std::string id) {
-  Fd control = rpc::ConnectLocal(site.InitSocket(id));
+Task<void> StopUnlisted(JailBuilder& jails, std::string id) {
+  Fd control = rpc::ConnectLocal(jails.InitSocket(id));
   if (control.get() < 0) co_return;
-  auto adopted = site.jailer.Adopt(std::move(control), jail::Limits());
+  auto adopted = jails.jailer().Adopt(std::move(control), jail::Limits());
   auto jail = co_await adopted;
   co_await jail->Stop();
 }
 
 }  // namespace
 
-Sandboxes::Sandboxes(Site& site, std::function<void(Sandbox&)> on_halt)
-    : site_(site),
-      hooks_{
-          .admit =
-              [this](Sandbox& sandbox) {
-                if (closed_) FailForNow("the node is shutting down");
-                spares_.YieldIds();
-                RequireRoomFor(sandbox.tenant(),
-                               {.sandboxes = 1, .memory = sandbox.spec().limits.memory_bytes});
-              },
-          .on_halt = std::move(on_halt),
-          .discard = [this](Sandbox& idle) { site_.loop.Detach(Remove(idle.shared_from_this())); }},
-      pool_(site) {}
+Sandboxes::Sandboxes(const Sandbox::Parts& parts, const Config& config, Shares& shares,
+                     std::function<void(Sandbox&)> on_halt)
+    : parts_(parts),
+      shares_(shares),
+      hooks_{.admit =
+                 [this](Sandbox& sandbox) {
+                   if (closed_) FailForNow("the node is shutting down");
+                   spares_.YieldIds();
+                   RequireRoomFor(sandbox.tenant(),
+                                  {.sandboxes = 1, .memory = sandbox.spec().limits.memory_bytes});
+                 },
+             .on_halt = std::move(on_halt),
+             .discard =
+                 [this](Sandbox& idle) { parts_.loop.Detach(Remove(idle.shared_from_this())); }},
+      pool_(parts.loop, config, parts.jails),
+      spares_(parts_, config, hooks_) {}
 
 Task<void> Sandboxes::Open() {
-  const std::vector<SandboxRecord> records = site_.store.Sandboxes();
+  const std::vector<SandboxRecord> records = parts_.store.Sandboxes();
   kj::Vector<kj::Promise<void>> recovering;
-  ForgetBadRecords(site_.state_dir);
+  ForgetBadRecords(parts_.jails.state_dir());
   for (const SandboxRecord& record : records) {
     recovering.add(Recover(record).Promise().catch_([this, record](kj::Exception&& failure) {
-      NoteBadRecord(site_.state_dir, record, failure.getDescription());
+      NoteBadRecord(parts_.jails.state_dir(), record, failure.getDescription());
     }));
   }
   co_await kj::joinPromises(recovering.releaseAsArray());
-  co_await site_.guard.EndEarlierGuards();
+  co_await parts_.disks.guard().EndEarlierGuards();
   co_await Reconnect();
 
   std::set<std::string> cgroups_in_use;
   for (const auto& [name, sandbox] : by_name_) {
     if (sandbox->has_processes()) cgroups_in_use.merge(sandbox->jail().cgroup().Directories());
   }
-  co_await site_.jailer.Sweep(cgroups_in_use);
+  co_await parts_.jails.jailer().Sweep(cgroups_in_use);
   const auto is_live = [](const auto& entry) { return entry.second->has_processes(); };
-  if (std::ranges::none_of(by_name_, is_live)) site_.images.host().Prune();
+  if (std::ranges::none_of(by_name_, is_live)) parts_.images.host().Prune();
 }
 
 void Sandboxes::StartWanted() {
   pool_.Open();
   std::vector<std::shared_ptr<Sandbox>> lost;
-  for (const SandboxRecord& record : site_.store.Sandboxes()) {
+  for (const SandboxRecord& record : parts_.store.Sandboxes()) {
     if (!record.whole || record.wanted != "running" || !Has(record.name)) continue;
     const std::shared_ptr<Sandbox> sandbox = Get(record.name);
     if (sandbox->asleep() && sandbox->spec().idle_seconds == 0) lost.push_back(sandbox);
   }
-  site_.loop.Detach(StartInTurn(std::move(lost)));
+  parts_.loop.Detach(StartInTurn(std::move(lost)));
 }
 
 // Every link is asked for before the router first acts, or it would take the others for strays.
@@ -82,7 +87,7 @@ kj::Promise<void> Sandboxes::Reconnect() {
     if (!sandbox->has_processes()) continue;
     steps.add(sandbox->link().Arrange(sandbox->jail()).Promise().eagerlyEvaluate(warn));
   }
-  steps.add(site_.router.Sweep().catch_(warn));
+  steps.add(parts_.egress.router().Sweep().catch_(warn));
   return kj::joinPromises(steps.releaseAsArray());
 }
 
@@ -110,15 +115,15 @@ Task<void> Sandboxes::Recover(SandboxRecord record) {
     damage = CurrentFailure();
   }
   if (!damage.empty()) {
-    co_await StopUnlisted(site_, record.id);
+    co_await StopUnlisted(parts_.jails, record.id);
     Fail(damage);
   }
   const auto sandbox = record.whole ? Add(identity, spec) : Make(identity, spec);
   sandbox->disk().SwitchTo(record.disk);
   sandbox->note = record.note;
   try {
-    if (Fd control = rpc::ConnectLocal(site_.InitSocket(record.id)); control.get() >= 0) {
-      auto adopted = site_.jailer.Adopt(std::move(control), spec.limits);
+    if (Fd control = rpc::ConnectLocal(parts_.jails.InitSocket(record.id)); control.get() >= 0) {
+      auto adopted = parts_.jails.jailer().Adopt(std::move(control), spec.limits);
       sandbox->Attach(co_await adopted);
     }
   } catch (...) {
@@ -153,7 +158,7 @@ kj::Promise<void> Sandboxes::Close(bool stop_named) {
 }
 
 void Sandboxes::Admit(const std::string& tenant, const Spec& resolved, bool ephemeral) {
-  site_.space.RequireReserve();
+  parts_.disks.space().RequireReserve();
   RequireRoomFor(tenant, {.sandboxes = 1,
                           .memory = resolved.limits.memory_bytes,
                           .disk = ephemeral ? 0 : resolved.disk_bytes});
@@ -161,7 +166,7 @@ void Sandboxes::Admit(const std::string& tenant, const Spec& resolved, bool ephe
 
 void Sandboxes::RequireRoomFor(const std::string& tenant, const Load& more) {
   for (const std::string& owner : std::set<std::string, std::greater<>>{tenant, ""}) {
-    const Grants& grants = site_.GrantsOf(owner);
+    const Grants& grants = parts_.tenants.GrantsOf(owner);
     if (HasLimits(grants.config.capacity)) RequireRoom(grants, LoadOf(owner), more);
   }
 }
@@ -180,7 +185,7 @@ Load Sandboxes::LoadOf(const std::string& tenant) const {
 
 void Sandboxes::CheckFree(const std::string& name) const {
   CheckName("sandbox", TenantOf(name).empty() ? name : WithoutTenant(name));
-  if (std::ranges::count(UnreadSandboxes(site_, *this), name) > 0) {
+  if (std::ranges::count(Unread(), name) > 0) {
     Fail("sandbox " + Quoted(name) +
          " exists, but its record cannot be read. `splox-node doctor` says what to do.");
   }
@@ -193,17 +198,18 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateNamed(std::string name, S
                                                              std::optional<Sandbox::Origin> origin,
                                                              bool unpooled) {
   const std::string tenant = TenantOf(name);
-  const Config& config = site_.GrantsOf(tenant).config;
+  const Config& config = parts_.tenants.GrantsOf(tenant).config;
   CheckFree(name);
-  origin ? RefuseLapsedLimits(site_, config, spec) : RefuseUnenforceable(site_, config, spec);
+  origin ? RefuseLapsedLimits(parts_.jails, config, spec)
+         : RefuseUnenforceable(parts_.jails, config, spec);
   spec = Resolve(std::move(spec), false, config);
-  if (!origin) spec.image_id = site_.images.IdOf(spec.image);
+  if (!origin) spec.image_id = parts_.images.IdOf(spec.image);
   Admit(tenant, spec, false);
   auto sandbox = origin || unpooled ? nullptr : AddSpare(name, tenant, spec);
   if (!sandbox) sandbox = Add({NewSandboxId(), name, NowMilliseconds(), false}, std::move(spec));
   auto building = Build(sandbox, origin.value_or(Sandbox::Origin())).Promise();
   auto& built = being_built_.emplace(sandbox->id(), building.fork()).first->second;
-  site_.loop.Detach(built.addBranch().catch_([](kj::Exception&&) {}).then([this, sandbox] {
+  parts_.loop.Detach(built.addBranch().catch_([](kj::Exception&&) {}).then([this, sandbox] {
     being_built_.erase(sandbox->id());
   }));
   return built.addBranch().then([sandbox] { return sandbox; });
@@ -236,27 +242,27 @@ Task<void> Sandboxes::Build(std::shared_ptr<Sandbox> sandbox, Sandbox::Origin or
   std::string failure;
   try {
     if (!sandbox->has_processes()) {
-      site_.store.AddSandbox(sandbox->NewRecord());
+      parts_.store.AddSandbox(sandbox->NewRecord());
       auto created = sandbox->CreateDisk(origin);
       auto started = sandbox->Start();
       co_await created;
       co_await started;
     }
     if (!IsListed(sandbox)) Fail("the sandbox was removed while it was being made");
-    site_.store.database().Transact(Database::Commit::kWritten, [&] {
+    parts_.store.database().Transact(Database::Commit::kWritten, [&] {
       if (origin.record) origin.record(*sandbox);
-      site_.store.CompleteSandbox(sandbox->NewRecord());
+      parts_.store.CompleteSandbox(sandbox->NewRecord());
     });
     log::Info("created sandbox ", sandbox->name());
     sandbox->Announce("created");
-    co_return co_await site_.store.database().Sync(site_.loop);
+    co_return co_await parts_.store.database().Sync(parts_.loop);
   } catch (...) {
     failure = CurrentFailure();
   }
   try {
     co_await Remove(sandbox);
   } catch (...) {
-    NoteBadRecord(site_.state_dir, sandbox->NewRecord(), CurrentFailure());
+    NoteBadRecord(parts_.jails.state_dir(), sandbox->NewRecord(), CurrentFailure());
   }
   Fail(failure);
 }
@@ -264,10 +270,10 @@ Task<void> Sandboxes::Build(std::shared_ptr<Sandbox> sandbox, Sandbox::Origin or
 kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateEphemeral(Spec spec,
                                                                  const EphemeralOptions& options) {
   if (closed_) FailForNow("the node is shutting down");
-  const Config& config = site_.GrantsOf(options.tenant).config;
-  RefuseUnenforceable(site_, config, spec, true);
+  const Config& config = parts_.tenants.GrantsOf(options.tenant).config;
+  RefuseUnenforceable(parts_.jails, config, spec, true);
   spec = Resolve(std::move(spec), true, config);
-  spec.image_id = site_.images.IdOf(spec.image);
+  spec.image_id = parts_.images.IdOf(spec.image);
   if (!options.admitted) Admit(options.tenant, spec, true);
   if (const auto spare = options.unpooled ? nullptr : AddSpare("", options.tenant, spec)) {
     return Lease(spare);
@@ -282,7 +288,16 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateEphemeral(Spec spec,
 
 std::shared_ptr<Sandbox> Sandboxes::Lease(std::shared_ptr<Sandbox> sandbox) {
   sandbox->Announce("created");
-  return {sandbox.get(), [this, sandbox](Sandbox*) { site_.loop.Detach(Remove(sandbox)); }};
+  return {sandbox.get(), [this, sandbox](Sandbox*) { parts_.loop.Detach(Remove(sandbox)); }};
+}
+
+std::vector<std::string> Sandboxes::Unread() const {
+  std::vector<std::string> names;
+  if (!HasBadRecords(parts_.jails.state_dir())) return names;
+  for (const SandboxRecord& record : parts_.store.Sandboxes()) {
+    if (record.whole && !Has(record.name)) names.push_back(record.name);
+  }
+  return names;
 }
 
 void Sandboxes::ForgetImage(const std::string& image_id) {
@@ -294,13 +309,13 @@ kj::Promise<void> Sandboxes::Remove(std::shared_ptr<Sandbox> sandbox) {
   kj::Promise<void> forgotten = kj::READY_NOW;
   if (IsListed(sandbox)) {
     if (!sandbox->identity().ephemeral) {
-      site_.space.Balance();
-      site_.store.AbandonSandbox(sandbox->id());
+      parts_.disks.space().Balance();
+      parts_.store.AbandonSandbox(sandbox->id());
       log::Info("removing sandbox ", sandbox->name());
     }
     by_name_.erase(sandbox->name());
-    site_.shares.Forget(sandbox->id());
-    forgotten = site_.memories.Drop(site_.loop, sandbox->id());
+    shares_.Forget(sandbox->id());
+    forgotten = parts_.store.memories().Drop(parts_.loop, sandbox->id());
     sandbox->Announce("removed");
   }
   return sandbox->Remove().then([rest = kj::mv(forgotten)]() mutable { return kj::mv(rest); });
@@ -308,7 +323,7 @@ kj::Promise<void> Sandboxes::Remove(std::shared_ptr<Sandbox> sandbox) {
 
 void Sandboxes::Rename(const std::shared_ptr<Sandbox>& sandbox, const std::string& name) {
   CheckFree(name);
-  site_.store.RenameSandbox(sandbox->id(), name);
+  parts_.store.RenameSandbox(sandbox->id(), name);
   sandbox->Announce("removed", "renamed");
   by_name_.erase(sandbox->name());
   sandbox->SetName(name);
@@ -355,7 +370,7 @@ std::vector<std::shared_ptr<Sandbox>> Sandboxes::List() const {
 }
 
 std::shared_ptr<Sandbox> Sandboxes::Make(Sandbox::Identity identity, Spec spec) {
-  return std::make_shared<Sandbox>(site_, std::move(identity), std::move(spec), hooks_);
+  return std::make_shared<Sandbox>(parts_, std::move(identity), std::move(spec), hooks_);
 }
 
 // Without a name it is ephemeral. Null if there is no spare.

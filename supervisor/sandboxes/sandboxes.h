@@ -1,19 +1,24 @@
+// Creates, finds and removes sandboxes, and adopts those of an earlier supervisor.
 #pragma once
 
 #include <map>
 #include <memory>
 
-#include "supervisor/tenants/capacity.h"
 #include "supervisor/sandboxes/pool.h"
 #include "supervisor/sandboxes/sandbox.h"
 #include "supervisor/sandboxes/spares.h"
+#include "supervisor/store/shares.h"
+#include "supervisor/tenants/capacity.h"
 
 namespace splox {
+
+using SandboxPtr = std::shared_ptr<Sandbox>;
 
 // Every sandbox of the node, by name.
 class Sandboxes {
  public:
-  Sandboxes(Site& site, std::function<void(Sandbox&)> on_halt);
+  Sandboxes(const Sandbox::Parts& parts, const Config& config, Shares& shares,
+            std::function<void(Sandbox&)> on_halt);
 
   // Adopts the named sandboxes that are still running, and sweeps what is left of the others.
   Task<void> Open();
@@ -68,6 +73,9 @@ class Sandboxes {
 
   std::vector<std::shared_ptr<Sandbox>> List() const;
 
+  // The names of the sandboxes whose disks are kept although their records cannot be read.
+  std::vector<std::string> Unread() const;
+
   // Drops the pooled and spare sandboxes of an image that is about to be removed.
   void ForgetImage(const std::string& image_id);
   size_t pooled() const { return pool_.size(); }
@@ -86,10 +94,11 @@ class Sandboxes {
   Task<void> Recover(SandboxRecord record);
   bool IsListed(const std::shared_ptr<Sandbox>& sandbox) const;
 
-  Site& site_;
+  const Sandbox::Parts parts_;
+  Shares& shares_;
   const Sandbox::Hooks hooks_;
   Pool pool_;
-  Spares spares_{site_, hooks_};
+  Spares spares_;
   std::map<std::string, std::shared_ptr<Sandbox>> by_name_;
   std::map<std::string, kj::ForkedPromise<void>> being_built_;  // By id.
   bool closed_ = false;

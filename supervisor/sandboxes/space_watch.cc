@@ -9,8 +9,8 @@ constexpr double kSpaceGapSeconds = 1;
 
 class SpaceWatch {
  public:
-  SpaceWatch(Site& site, Sandboxes& sandboxes, GiveWay give_way)
-      : site_(site), sandboxes_(sandboxes), give_way_(std::move(give_way)) {}
+  SpaceWatch(EventLoop& loop, DiskStore& disks, Sandboxes& sandboxes, GiveWay give_way)
+      : loop_(loop), disks_(disks), sandboxes_(sandboxes), give_way_(std::move(give_way)) {}
 
   // One look runs at a time, and whoever asks meanwhile gets one more after it. Never fails.
   kj::Promise<void> Look() {
@@ -26,7 +26,7 @@ class SpaceWatch {
     while (std::exchange(is_due_, false)) {
       try {
         co_await MakeRoom();
-        if (site_.space.RoomBytes() >= site_.guard.levels().reserve) ResumeAll();
+        if (disks_.space().RoomBytes() >= disks_.guard().levels().reserve) ResumeAll();
       } catch (...) {
         log::Warning("cannot make room in the store: ", CurrentFailure());
       }
@@ -34,21 +34,22 @@ class SpaceWatch {
   }
 
   Task<void> MakeRoom() {
-    const uint64_t wanted = site_.guard.levels().give_way;
-    if (site_.space.RoomBytes() >= wanted) co_return;
-    auto give_back = [&disks = site_.disks] { return disks.GiveBack(); };
-    const uint64_t on_its_way = co_await site_.loop.ComputeOnThread<uint64_t>(std::move(give_back));
-    const uint64_t room = site_.space.RoomBytes() + on_its_way;
+    const uint64_t wanted = disks_.guard().levels().give_way;
+    if (disks_.space().RoomBytes() >= wanted) co_return;
+    auto give_back = [&disks = disks_.files()] { return disks.GiveBack(); };
+    const uint64_t on_its_way = co_await loop_.ComputeOnThread<uint64_t>(std::move(give_back));
+    const uint64_t room = disks_.space().RoomBytes() + on_its_way;
     if (room < wanted) co_await give_way_(wanted - room);
   }
 
   void ResumeAll() {
     for (const auto& sandbox : sandboxes_.List()) {
-      if (sandbox->waits_for_space()) site_.loop.Detach(sandbox->ResumeWithSpace());
+      if (sandbox->waits_for_space()) loop_.Detach(sandbox->ResumeWithSpace());
     }
   }
 
-  Site& site_;
+  EventLoop& loop_;
+  DiskStore& disks_;
   Sandboxes& sandboxes_;
   const GiveWay give_way_;
   bool is_due_ = false, is_looking_ = false;
@@ -57,16 +58,16 @@ class SpaceWatch {
 
 }  // namespace
 
-Task<void> WatchSpace(Site& site, Sandboxes& sandboxes, GiveWay give_way) {
-  SpaceWatch watch(site, sandboxes, std::move(give_way));
-  site.guard.on_warning = [](const std::string& text) { log::Warning(text); };
-  site.guard.on_report = [&](uint64_t unwritten) {
-    site.space.unwritten = unwritten;
-    site.loop.Detach(watch.Look());
+Task<void> WatchSpace(EventLoop& loop, DiskStore& disks, Sandboxes& sandboxes, GiveWay give_way) {
+  SpaceWatch watch(loop, disks, sandboxes, std::move(give_way));
+  disks.guard().on_warning = [](const std::string& text) { log::Warning(text); };
+  disks.guard().on_report = [&](uint64_t unwritten) {
+    disks.space().unwritten = unwritten;
+    loop.Detach(watch.Look());
   };
-  site.space.make_room = [&] { return watch.Look(); };
+  disks.space().make_room = [&] { return watch.Look(); };
   for (;;) {
-    co_await site.loop.After(kSpaceGapSeconds);
+    co_await loop.After(kSpaceGapSeconds);
     co_await watch.Look();
   }
 }

@@ -1,3 +1,4 @@
+// Makes room on a low store, and resumes the sandboxes that were paused for lack of it.
 #pragma once
 
 #include <functional>
@@ -12,6 +13,6 @@ using GiveWay = std::function<Task<void>(uint64_t bytes)>;
 // The supervisor's part in keeping the store from filling, while the disk guard holds writers back.
 // For as long as the promise is held, this makes room when the store is low, and resumes the paused
 // writers once the reserve is free again.
-Task<void> WatchSpace(Site& site, Sandboxes& sandboxes, GiveWay give_way);
+Task<void> WatchSpace(EventLoop& loop, DiskStore& disks, Sandboxes& sandboxes, GiveWay give_way);
 
 }  // namespace splox

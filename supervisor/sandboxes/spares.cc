@@ -10,8 +10,9 @@
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/log.h"
-#include "base/names.h"
 #include "supervisor/sandboxes/pool.h"
+#include "supervisor/store/ids.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 namespace {
@@ -75,8 +76,9 @@ Spec AsBuilt(Spec spec) {
 
 }  // namespace
 
-Spares::Spares(Site& site, const Sandbox::Hooks& hooks)
-    : site_(site),
+Spares::Spares(const Sandbox::Parts& parts, const Config& config, const Sandbox::Hooks& hooks)
+    : parts_(parts),
+      config_(config),
       hooks_(hooks),
       mount_table_(Open(kMountTable, O_RDONLY)),
       host_mounts_(ReadHostMounts()) {}
@@ -85,7 +87,7 @@ std::shared_ptr<Sandbox> Spares::Take(const Spec& asked, const std::string& tena
                                       bool ephemeral) {
   // Secrets are read at the start, and a route opens the sandbox to the host.
   if (!asked.harness || !asked.secrets.empty() || asked.network.is_routed()) return nullptr;
-  if (site_.config.pool == 0 || HasNestedMounts(asked)) return nullptr;
+  if (config_.pool == 0 || HasNestedMounts(asked)) return nullptr;
   const Spec spec = AsBuilt(asked);
   const std::string wanted = SerializeSpec(spec);
   const auto found = std::ranges::find_if(shelves_, [&](const auto& shelf) {
@@ -140,7 +142,7 @@ void Spares::Forget(const std::string& image_id) {
 }
 
 void Spares::YieldIds() {
-  if (site_.ids.used() >= kScarceIds) DropShelves([](const Shelf&) { return true; });
+  if (parts_.jails.ids().used() >= kScarceIds) DropShelves([](const Shelf&) { return true; });
 }
 
 size_t Spares::size() const {
@@ -172,7 +174,7 @@ void Spares::DropShelves(const std::function<bool(const Shelf&)>& unwanted) {
 
 Task<void> Spares::DropUnasked() {
   while (!shelves_.empty()) {
-    co_await site_.loop.After(shelves_.back()->asked_at + kDemandSeconds - SteadySeconds());
+    co_await parts_.loop.After(shelves_.back()->asked_at + kDemandSeconds - SteadySeconds());
     const double cutoff = SteadySeconds() - kDemandSeconds;
     DropShelves([cutoff](const Shelf& shelf) { return shelf.asked_at <= cutoff; });
   }
@@ -180,11 +182,11 @@ Task<void> Spares::DropUnasked() {
 
 Task<void> Spares::Fill() {
   KJ_DEFER(filling_ = false);
-  co_await site_.loop.After(kSpareDelaySeconds);
+  co_await parts_.loop.After(kSpareDelaySeconds);
   const auto has_room = [this](const auto& shelf) {
-    return !shelf->host.empty() && shelf->ready.size() < site_.config.pool;
+    return !shelf->host.empty() && shelf->ready.size() < config_.pool;
   };
-  while (site_.ids.used() < kPlentyOfIds && std::ranges::any_of(shelves_, has_room)) {
+  while (parts_.jails.ids().used() < kPlentyOfIds && std::ranges::any_of(shelves_, has_room)) {
     const std::shared_ptr<Shelf> shelf = *std::ranges::find_if(shelves_, has_room);
     try {
       co_await Build(shelf);
@@ -197,7 +199,7 @@ Task<void> Spares::Fill() {
 
 // A named one has a record that is not whole, so the next supervisor would sweep it.
 Task<void> Spares::Build(std::shared_ptr<Shelf> shelf) {
-  site_.space.RequireReserve();
+  parts_.disks.space().RequireReserve();
   const std::string id = NewSandboxId(), host = shelf->host;
   const auto is_wanted = [&] {
     if (shelf->host == host && DescribeHost(shelf->spec) != host) Clear(*shelf);
@@ -206,10 +208,10 @@ Task<void> Spares::Build(std::shared_ptr<Shelf> shelf) {
   if (!is_wanted()) co_return;
   const Sandbox::Identity identity{id, WithTenant("_" + id, shelf->tenant), NowMilliseconds(),
                                    shelf->ephemeral, /*spare=*/true};
-  auto spare = std::make_shared<Sandbox>(site_, identity, shelf->spec, hooks_);
+  auto spare = std::make_shared<Sandbox>(parts_, identity, shelf->spec, hooks_);
   KJ_DEFER(if (spare) Discard(spare));
   if (!identity.ephemeral) {
-    site_.store.AddSandbox(spare->NewRecord());
+    parts_.store.AddSandbox(spare->NewRecord());
     auto created = spare->CreateDisk(Sandbox::Origin());
     co_await created;
   }

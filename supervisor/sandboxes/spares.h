@@ -1,3 +1,4 @@
+// Builds sandboxes with a mounted harness before they are asked for.
 #pragma once
 
 #include <deque>
@@ -12,7 +13,7 @@ namespace splox {
 // the harness's code, and none is used twice.
 class Spares {
  public:
-  Spares(Site& site, const Sandbox::Hooks& hooks);
+  Spares(const Sandbox::Parts& parts, const Config& config, const Sandbox::Hooks& hooks);
 
   // Notes the demand. The result, if any, is running, and waits for Sandbox::Assign.
   std::shared_ptr<Sandbox> Take(const Spec& spec, const std::string& tenant, bool ephemeral);
@@ -45,7 +46,8 @@ class Spares {
   Task<void> Fill();
   Task<void> Build(std::shared_ptr<Shelf> shelf);
 
-  Site& site_;
+  const Sandbox::Parts& parts_;
+  const Config& config_;
   const Sandbox::Hooks& hooks_;
   Fd mount_table_;
   std::vector<std::pair<std::string, std::string>> host_mounts_;  // Places and options.

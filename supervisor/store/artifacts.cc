@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/descriptors.h"
-#include "base/names.h"
 #include "base/quantities.h"
 #include "base/wording.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 namespace {

@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/json_text.h"
 #include "base/log.h"
-#include "base/names.h"
 #include "rpc/sink_writer.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 namespace {
@@ -151,6 +151,10 @@ bool Ledger::Trim(int64_t before, int64_t most) {
   bool deleted = false;
   database_.Run(trim_.c_str(), {until, before, next_ - most}, [&](auto&) { deleted = true; });
   return deleted;
+}
+
+void NodeEvents::AddAboutNode(const std::string& what) {
+  Add("", ObjectText({{"type", EncodeJsonString("node." + what)}}));
 }
 
 }  // namespace splox

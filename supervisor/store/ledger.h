@@ -1,3 +1,4 @@
+// The two logs in the database: the node's events, and the audit log.
 #pragma once
 
 #include <optional>
@@ -59,6 +60,21 @@ class Ledger {
   bool awaits_database_ = false;
   bool failing_ = false;
   std::vector<kj::Own<kj::PromiseFulfiller<void>>> waiting_;
+};
+
+// What has happened to sandboxes, runs and the node, as `splox-node events` shows it.
+class NodeEvents : public Ledger {
+ public:
+  NodeEvents(EventLoop& loop, Database& database) : Ledger(loop, database, "node_events") {}
+
+  // Adds the event node.`what`.
+  void AddAboutNode(const std::string& what);
+};
+
+// Who has done what, or been refused. Its entries are written with AuditEntry.
+class AuditLog : public Ledger {
+ public:
+  AuditLog(EventLoop& loop, Database& database) : Ledger(loop, database, "audit") {}
 };
 
 }  // namespace splox

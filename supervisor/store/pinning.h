@@ -1,3 +1,4 @@
+// Keeps the files that a backup or an export has yet to read, and tells which those are.
 #pragma once
 
 #include <algorithm>

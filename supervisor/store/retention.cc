@@ -36,12 +36,12 @@ void RotateLog(const fs::path& log, uint64_t most_bytes) {
   fs::resize_file(log, 0);
 }
 
-Task<void> DeleteOldArtifacts(Site& site, int64_t before) {
+Task<void> DeleteOldArtifacts(const RetentionParts& parts, int64_t before) {
   auto find = [before](Store& reader) { return reader.OldArtifacts(before); };
-  const auto old = co_await site.store.Read<std::vector<std::string>>(site.loop, std::move(find));
+  const auto old = co_await parts.store.Read<std::vector<std::string>>(parts.loop, std::move(find));
   for (const std::string& id : old) {
-    co_await site.store.database().WhenWritable();
-    if (site.store.FindArtifact(id)) co_await site.artifacts.Remove(id);
+    co_await parts.store.database().WhenWritable();
+    if (parts.store.FindArtifact(id)) co_await parts.artifacts.Remove(id);
   }
 }
 
@@ -55,36 +55,34 @@ Task<void> DeleteOldChats(EventLoop& loop, Database& database, int64_t before) {
   }
 }
 
-Task<void> SweepStore(Site& site) {
-  const RetentionConfig& retention = site.config.retention;
-  EventLoop& loop = site.loop;
-  site.space.Balance();
-  auto rotate = [log = site.state_dir / "node.log", most = retention.log_bytes] {
-    RotateLog(log, most);
-  };
+Task<void> SweepStore(const RetentionParts& parts) {
+  const RetentionConfig& retention = parts.config;
+  EventLoop& loop = parts.loop;
+  parts.space.Balance();
+  auto rotate = [log = parts.log_file, most = retention.log_bytes] { RotateLog(log, most); };
   co_await loop.OnThread(std::move(rotate));
-  Database& database = site.store.database();
-  if (retention.artifacts > 0) co_await DeleteOldArtifacts(site, OldestKept(retention.artifacts));
+  Database& database = parts.store.database();
+  if (retention.artifacts > 0) co_await DeleteOldArtifacts(parts, OldestKept(retention.artifacts));
   if (retention.runs > 0) co_await DeleteOldChats(loop, database, OldestKept(retention.runs));
   const int64_t before = OldestKept(retention.audit);
   auto step = [&] {
-    return site.audit.Trim(before, retention.audit_entries) ||
-           site.events.Trim(before, retention.audit_entries) ||
-           Mail(database).DeleteAnswered(before) || site.store.Shrink();
+    return parts.audit.Trim(before, retention.audit_entries) ||
+           parts.events.Trim(before, retention.audit_entries) ||
+           Mail(database).DeleteAnswered(before) || parts.store.Shrink();
   };
   co_await database.WriteInSlices(loop, step);
 }
 
 }  // namespace
 
-Task<void> EnforceRetention(Site& site) {
+Task<void> EnforceRetention(RetentionParts parts) {
   for (;;) {
     try {
-      co_await SweepStore(site);
+      co_await SweepStore(parts);
     } catch (...) {
       log::Warning("cannot delete old records: ", CurrentFailure());
     }
-    co_await site.loop.After(SweepGap(site.config.retention));
+    co_await parts.loop.After(SweepGap(parts.config));
   }
 }
 

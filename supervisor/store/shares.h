@@ -1,3 +1,4 @@
+// The ports of sandboxes that are shared under a URL, and their tokens.
 #pragma once
 
 #include <kj/async.h>

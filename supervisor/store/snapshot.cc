@@ -10,7 +10,7 @@
 #include "base/names.h"
 #include "supervisor/store/migrations.h"
 
-namespace splox::backup {
+namespace splox {
 namespace {
 
 using SqliteConnection = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
@@ -99,4 +99,4 @@ std::vector<std::string> AdoptRecords(const std::filesystem::path& database) {
   return QueryColumn(connection, "SELECT disk FROM sandboxes WHERE whole");
 }
 
-}  // namespace splox::backup
+}  // namespace splox

@@ -10,7 +10,7 @@
 
 struct sqlite3;
 
-namespace splox::backup {
+namespace splox {
 
 // The records as they were at one moment, on a connection of its own that holds up no writer. One
 // thread at a time may use it.
@@ -43,4 +43,4 @@ class RecordsSnapshot {
 // they are of a later format.
 std::vector<std::string> AdoptRecords(const std::filesystem::path& database);
 
-}  // namespace splox::backup
+}  // namespace splox

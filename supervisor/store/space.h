@@ -1,3 +1,4 @@
+// Tells how much room the store has, and refuses new work when that is too little.
 #pragma once
 
 #include <kj/async.h>

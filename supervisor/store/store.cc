@@ -5,9 +5,9 @@
 #include "base/check.h"
 #include "base/clock.h"
 #include "base/json_text.h"
-#include "base/names.h"
 #include "supervisor/store/harness_store.h"
 #include "supervisor/store/migrations.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 namespace {
@@ -110,6 +110,28 @@ void Store::DeleteRun(const std::string& id) {
 
 void Store::ReopenRun(const std::string& id) {
   database_.Run("UPDATE runs SET status = 'running', finished_at = NULL WHERE id = ?", {id});
+}
+
+void Store::MoveRun(const std::string& id, const std::string& sandbox_id,
+                    const std::string& sandbox_name, const std::string& memory) {
+  database_.Run("UPDATE runs SET sandbox_id = ?, sandbox_name = ?, memory = ? WHERE id = ?",
+                {sandbox_id, sandbox_name, memory, id});
+}
+
+void Store::SetRunStatus(const std::string& id, const std::string& status, int64_t started_at,
+                         int64_t finished_at) {
+  database_.Run("UPDATE runs SET status = ?, started_at = ?, finished_at = ? WHERE id = ?",
+                {status, started_at, finished_at, id});
+}
+
+std::vector<std::string> Store::RunsOfChatsIn(const std::string& sandbox_id) {
+  return Texts(
+      "WITH RECURSIVE wanted (id) AS ("
+      "  SELECT id FROM runs WHERE (chat, tenant) IN ("
+      "    SELECT chat, tenant FROM runs WHERE sandbox_id = ?) "
+      "  UNION SELECT follows FROM wanted JOIN runs USING (id)) "
+      "SELECT id FROM wanted JOIN runs USING (id) ORDER BY number",
+      {sandbox_id});
 }
 
 #define SPLOX_SELECT_RUNS(condition)                                                         \
@@ -217,6 +239,10 @@ void Store::AddArtifact(const ArtifactRecord& artifact) {
 
 void Store::DeleteArtifact(const std::string& id) {
   database_.Run("DELETE FROM artifacts WHERE id = ?", {id});
+}
+
+void Store::MoveArtifact(const std::string& id, const std::string& sandbox_name) {
+  database_.Run("UPDATE artifacts SET sandbox_name = ? WHERE id = ?", {sandbox_name, id});
 }
 
 std::optional<ArtifactRecord> Store::FindArtifact(const std::string& id) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "supervisor/store/checkpoint_store.h"
+#include "supervisor/store/memories.h"
 #include "supervisor/store/sqlite/database.h"
 
 namespace splox {
@@ -98,6 +100,18 @@ class Store {
   void AddRun(const RunRecord& run);
   void DeleteRun(const std::string& id);
   void ReopenRun(const std::string& id);
+
+  // Makes it a run of that sandbox, with that scope in Memories.
+  void MoveRun(const std::string& id, const std::string& sandbox_id,
+               const std::string& sandbox_name, const std::string& memory);
+
+  // Gives it the status and the times that it had on another node.
+  void SetRunStatus(const std::string& id, const std::string& status, int64_t started_at,
+                    int64_t finished_at);
+
+  // The ids of the runs of a sandbox's chats and of the runs that those follow, oldest first.
+  std::vector<std::string> RunsOfChatsIn(const std::string& sandbox_id);
+
   std::vector<RunRecord> Runs(const RunFilter& filter);                       // Newest first.
   std::string LastRunOf(const std::string& chat, const std::string& tenant);  // Or empty.
 
@@ -123,6 +137,7 @@ class Store {
 
   void AddArtifact(const ArtifactRecord& artifact);
   void DeleteArtifact(const std::string& id);
+  void MoveArtifact(const std::string& id, const std::string& sandbox_name);
   std::optional<ArtifactRecord> FindArtifact(const std::string& id);
   int64_t ArtifactBytes();
 
@@ -130,6 +145,10 @@ class Store {
   std::vector<ArtifactRecord> Artifacts(const std::string& run);
   std::vector<std::string> OldArtifacts(int64_t before);
 
+  CheckpointStore& checkpoints() { return checkpoints_; }
+  Memories& memories() { return memories_; }
+
+  // For transactions and flushes. Statements are run only in this folder.
   Database& database() { return database_; }
 
  private:
@@ -139,6 +158,8 @@ class Store {
 
   std::unique_ptr<Database> own_;  // Null within Read.
   Database& database_;
+  CheckpointStore checkpoints_{database_};
+  Memories memories_{database_};
 };
 
 }  // namespace splox

@@ -3,6 +3,7 @@
 #include "base/check.h"
 #include "base/names.h"
 #include "base/wording.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 

@@ -1,3 +1,4 @@
+// A client of the RPC, and which sandboxes its tenant lets it see.
 #pragma once
 
 #include <memory>
@@ -6,6 +7,9 @@
 #include "supervisor/tenants/holdings.h"
 
 namespace splox {
+
+// The name of splox-loop as a client, and so in the audit log.
+inline constexpr char kLoopClientName[] = "agent";
 
 // Who is at the other end of one connection, and what it makes the node hold.
 struct Client {

@@ -1,6 +1,10 @@
+// What each tenant may use: its part of the config, and its secrets.
 #pragma once
 
-#include "supervisor/sandboxes/spec/spec.h"
+#include <map>
+#include <memory>
+
+#include "supervisor/config/config.h"
 #include "supervisor/tenants/secrets.h"
 
 namespace splox {
@@ -8,12 +12,6 @@ namespace splox {
 // What the sandboxes of one tenant may use, or with an empty name those of the node's admins.
 struct Grants {
   Grants(const Config& node, std::string tenant);
-
-  // Fails if the tenant itself may not ask for that. An admin may, on its behalf.
-  void CheckAsked(const Spec& asked) const;
-
-  // The same for what `asked` adds to a network.
-  void CheckNetwork(const NetworkSpec& asked, const NetworkSpec& had) const;
 
   bool HasImage(const std::string& name) const;
 
@@ -32,6 +30,21 @@ struct Grants {
 
   // Each diff, export and import in progress holds a copy.
   const std::shared_ptr<const void> unpackers = std::make_shared<bool>();
+};
+
+// The grants of every tenant. Each lasts as long as this object.
+class Tenants {
+ public:
+  explicit Tenants(const Config& config) : config_(config) {}
+
+  // An empty name gives those of the node's admins.
+  Grants& GrantsOf(const std::string& tenant) {
+    return grants_.try_emplace(tenant, config_, tenant).first->second;
+  }
+
+ private:
+  const Config& config_;
+  std::map<std::string, Grants> grants_;
 };
 
 }  // namespace splox

@@ -1,3 +1,4 @@
+// Counts what a client's calls and objects make the node hold.
 #pragma once
 
 #include <cstddef>

@@ -1,3 +1,4 @@
+// Reads the operator's secrets, and redacts their values.
 #pragma once
 
 #include <string>

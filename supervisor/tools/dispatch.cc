@@ -3,14 +3,12 @@
 #include <nlohmann/json.hpp>
 
 #include "base/wording.h"
-#include "supervisor/sandboxes/audit_entry.h"
-#include "supervisor/runs/service.h"
 #include "supervisor/runs/approvals.h"
 #include "supervisor/runs/hooks.h"
+#include "supervisor/sandboxes/audit_entry.h"
 #include "supervisor/tools/arguments.h"
 #include "supervisor/tools/call_arguments.h"
 #include "supervisor/tools/listing.h"
-#include "supervisor/tools/native/native.h"
 #include "supervisor/tools/pictures.h"
 #include "supervisor/tools/secret_markers.h"
 #include "supervisor/tools/time_limit.h"
@@ -32,9 +30,10 @@ ToolResult Invalid(std::string message) {
 // is only provisional.
 class Attempt {
  public:
-  Attempt(Run& run, std::string name, std::string arguments, double timeout_seconds,
-          const Caller& caller)
-      : run_(run),
+  Attempt(const Dispatcher::Parts& parts, Run& run, std::string name, std::string arguments,
+          double timeout_seconds, const Caller& caller)
+      : parts_(parts),
+        run_(run),
         heir_(caller.heir),
         host_(run.tool_host()),
         added_(caller.name != Caller::kSandbox ? run.FindAddedTool(name) : caller.tool),
@@ -45,11 +44,11 @@ class Attempt {
         asked_timeout_(timeout_seconds),
         // An agent's limit is for its tools, and may be too short for a hook or an import.
         timeout_(timeout_seconds > 0 && run.events() == nullptr ? timeout_seconds
-                                                                : run.site().config.tool_timeout),
+                                                                : run.config().tool_timeout),
         hook_timeout_(timeout_seconds > 0 && run.events() == nullptr
                           ? timeout_seconds
-                          : HookRequestSeconds(run.site().config)),
-        arguments_(run.site().loop) {}
+                          : HookRequestSeconds(run.config())),
+        arguments_(parts.loop) {}
 
   Task<ToolResult> Go() {
     if (auto refusal = co_await SetArguments(std::move(text_))) co_return *refusal;
@@ -90,16 +89,16 @@ class Attempt {
   Task<std::optional<ToolResult>> FindTool() {
     if (added_ != nullptr) {
       tool_ = added_->tool;
-    } else if (const Tool* projected = run_.site().projection.Find(name_)) {
+    } else if (const Tool* projected = parts_.catalog.projection().Find(name_)) {
       const std::string why =
-          run_.site().WhyAbsent(run_.sandbox().tenant(), projected->package, name_);
+          parts_.catalog.WhyAbsent(run_.sandbox().tenant(), projected->package, name_);
       if (!why.empty()) {
         provisional_ = false;
         co_return ToolResult::Error(error_kind::kUnknownTool, name_ + " cannot be called: " + why);
       }
       tool_ = *projected;
     } else {
-      auto found = co_await FindOwnTool(run_, scan_, name_, timeout_);
+      auto found = co_await FindOwnTool(parts_.catalog, run_, scan_, name_, timeout_);
       if (auto* error = std::get_if<ToolResult>(&found)) {
         // A file that brought down the host is not imported a second time.
         if (!host_ || !host_->last_scan()) provisional_ = false;
@@ -189,8 +188,8 @@ class Attempt {
       }
       AuditEntry entry(Caller::kSandbox, "call", &run_.sandbox());
       entry.Add("run", run_.id()).Add("tool", name).Add("in_place_of", name_);
-      co_await entry.AddLargeJsonAsText(run_.site().loop, "arguments", text_);
-      entry.WriteTo(run_.site());
+      co_await entry.AddLargeJsonAsText(parts_.loop, "arguments", text_);
+      entry.WriteTo(parts_.audit);
       name_ = name;
       added_ = is_for_code_ ? nullptr : run_.FindAddedTool(name_);
       if (auto refusal = co_await FindTool()) co_return refusal;
@@ -208,7 +207,8 @@ class Attempt {
     if (!tool_.package.empty()) {
       if (tool_.native) return ExecuteNative();
       // A service's own clock would go on while the caller's sandbox is paused.
-      return Limited(CallPackage(run_, tool_, text_, asked_timeout_ > 0 ? kUntimedSeconds : 0));
+      return Limited(
+          parts_.packages.Call(run_, tool_, text_, asked_timeout_ > 0 ? kUntimedSeconds : 0));
     }
     return Ask(ObjectText({{"op", EncodeJsonString("call")},
                            {"file", EncodeJsonString(tool_.file)},
@@ -230,7 +230,7 @@ class Attempt {
   }
 
   kj::Promise<ToolResult> CallNative(double worker_seconds) {
-    return CallNativeTool(run_, name_, arguments_.json(), worker_seconds);
+    return parts_.native_tools.Call(run_, name_, arguments_.json(), worker_seconds);
   }
 
   kj::Promise<ToolResult> Limited(kj::Promise<ToolResult> call) {
@@ -238,6 +238,7 @@ class Attempt {
     return WithinLimit(run_, asked_timeout_, kj::mv(call));
   }
 
+  const Dispatcher::Parts& parts_;
   Run& run_;
   const decltype(Caller::heir)& heir_;
   ToolHost* host_;
@@ -263,12 +264,12 @@ AuditEntry EntryFor(Run& run, const std::string& tool, const Caller& caller) {
   return entry;
 }
 
-Task<ToolResult> Perform(Run& run, std::string name, std::string arguments, double timeout_seconds,
-                         Caller caller) {
-  Attempt attempt(run, name, arguments, timeout_seconds, caller);
+Task<ToolResult> Perform(const Dispatcher::Parts& parts, Run& run, std::string name,
+                         std::string arguments, double timeout_seconds, Caller caller) {
+  Attempt attempt(parts, run, name, arguments, timeout_seconds, caller);
   AuditEntry entry = EntryFor(run, name, caller);
-  co_await entry.AddLargeJsonAsText(run.site().loop, "arguments", std::move(arguments));
-  entry.WriteTo(run.site());
+  co_await entry.AddLargeJsonAsText(parts.loop, "arguments", std::move(arguments));
+  entry.WriteTo(parts.audit);
   ToolResult result;
   try {
     result = co_await attempt.Go();
@@ -282,19 +283,21 @@ Task<ToolResult> Perform(Run& run, std::string name, std::string arguments, doub
     EntryFor(run, name, caller)
         .Add("kind", result.kind)
         .Add(ran ? "failed" : "refused", result.text)
-        .WriteTo(run.site());
+        .WriteTo(parts.audit);
   }
   co_return result;
 }
 
 }  // namespace
 
-kj::Promise<ToolResult> CallTool(std::shared_ptr<Run> run, std::string name, std::string arguments,
-                                 double timeout_seconds, Caller caller) {
+kj::Promise<ToolResult> Dispatcher::Call(std::shared_ptr<Run> run, std::string name,
+                                         std::string arguments, double timeout_seconds,
+                                         Caller caller) {
   if (!(timeout_seconds > 0)) timeout_seconds = 0;
   const bool outlasts_run = caller.heir != nullptr;
   const auto perform = [&] {
-    return Perform(*run, std::move(name), std::move(arguments), timeout_seconds, std::move(caller));
+    return Perform(parts_, *run, std::move(name), std::move(arguments), timeout_seconds,
+                   std::move(caller));
   };
   auto result = outlasts_run ? run->TieLoosely<ToolResult>(perform) : run->Tie<ToolResult>(perform);
   return result.attach(std::move(run));

@@ -1,6 +1,9 @@
+// Every call of a tool starts here.
 #pragma once
 
 #include "supervisor/runs/run.h"
+#include "supervisor/tools/native/native.h"
+#include "supervisor/tools/packages.h"
 
 namespace splox {
 
@@ -15,10 +18,26 @@ struct Caller {
   std::function<std::shared_ptr<Run>()> heir = nullptr;
 };
 
-// The one road of a tool call, whoever makes it: audit it, check the arguments, ask hooks/tools.py,
-// run the tool. `arguments` is JSON text; `timeout_seconds` bounds the tool, and in a standing run
-// each hook and import too. Zero leaves each its own limit.
-kj::Promise<ToolResult> CallTool(std::shared_ptr<Run> run, std::string name, std::string arguments,
-                                 double timeout_seconds, Caller caller);
+class Dispatcher {
+ public:
+  struct Parts {
+    EventLoop& loop;
+    AuditLog& audit;
+    ToolCatalog& catalog;
+    Packages& packages;
+    const NativeTools& native_tools;
+  };
+
+  explicit Dispatcher(const Parts& parts) : parts_(parts) {}
+
+  // The one road of a tool call, whoever makes it: audit it, check the arguments, ask
+  // hooks/tools.py, run the tool. `arguments` is JSON text; `timeout_seconds` bounds the tool, and
+  // in a standing run each hook and import too. Zero leaves each its own limit.
+  kj::Promise<ToolResult> Call(std::shared_ptr<Run> run, std::string name, std::string arguments,
+                               double timeout_seconds, Caller caller);
+
+ private:
+  const Parts parts_;
+};
 
 }  // namespace splox

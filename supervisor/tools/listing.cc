@@ -26,14 +26,14 @@ std::string FileOf(std::string source, const Scan* scan) {
   return source.starts_with("tools/") && !is_exact ? source.substr(6) : source;
 }
 
-bool IsPresent(Run& run, const Tool& tool) {
-  return run.site().WhyAbsent(run.sandbox().tenant(), tool.package, tool.name).empty();
+bool IsPresent(ToolCatalog& catalog, Run& run, const Tool& tool) {
+  return catalog.WhyAbsent(run.sandbox().tenant(), tool.package, tool.name).empty();
 }
 
-std::vector<std::string> AllSources(Run& run, const Scan* scan) {
+std::vector<std::string> AllSources(ToolCatalog& catalog, Run& run, const Scan* scan) {
   std::vector<std::string> sources;
-  for (const Tool& tool : run.site().projection.tools()) {
-    if (!IsPresent(run, tool)) continue;
+  for (const Tool& tool : catalog.projection().tools()) {
+    if (!IsPresent(catalog, run, tool)) continue;
     if (sources.empty() || sources.back() != SourceOf(tool)) sources.push_back(SourceOf(tool));
   }
   if (scan != nullptr) sources.insert(sources.end(), scan->files.begin(), scan->files.end());
@@ -61,33 +61,34 @@ std::vector<Tool> Narrow(const std::vector<Tool>& tools, const std::string& want
   return kept;
 }
 
-Task<std::vector<Tool>> ToolsOf(Run& run, std::shared_ptr<Scan> scan, std::string source) {
+Task<std::vector<Tool>> ToolsOf(ToolCatalog& catalog, Run& run, std::shared_ptr<Scan> scan,
+                                std::string source) {
   if (IsMethodSource(source)) co_return co_await OfferMethods(run, source);
   const std::string key = source.starts_with(kSystem) ? source.substr(kSystem.size()) : "";
-  if (run.site().config.packages.contains(key)) {
-    const std::string why = run.site().WhyAbsent(run.sandbox().tenant(), key, "");
+  if (run.config().packages.contains(key)) {
+    const std::string why = catalog.WhyAbsent(run.sandbox().tenant(), key, "");
     if (!why.empty()) Fail(why);
     std::vector<Tool> tools;
-    std::ranges::copy_if(run.site().projection.tools(), std::back_inserter(tools),
+    std::ranges::copy_if(catalog.projection().tools(), std::back_inserter(tools),
                          [&](const Tool& tool) { return tool.package == key; });
     co_return tools;
   }
   const std::string file = FileOf(source, scan.get());
   if (!scan || std::ranges::count(scan->files, file) == 0) {
-    const auto sources = AllSources(run, scan.get());
+    const auto sources = AllSources(catalog, run, scan.get());
     Fail("there is no such source." + Suggestion(file, sources) +
          " This sandbox has: " + Join(sources) + ".");
   }
   const ToolResult described =
-      co_await run.tool_host()->Describe(scan, file, run.site().config.tool_timeout);
+      co_await run.tool_host()->Describe(scan, file, run.config().tool_timeout);
   if (!described.ok()) Fail(described.text);
   co_return scan->described.at(file);
 }
 
-ToolResult UnknownTool(Run& run, const Scan* scan, const std::string& name) {
+ToolResult UnknownTool(ToolCatalog& catalog, Run& run, const Scan* scan, const std::string& name) {
   std::vector<std::string> known;
-  for (const Tool& tool : run.site().projection.tools()) {
-    if (IsPresent(run, tool)) known.push_back(tool.name);
+  for (const Tool& tool : catalog.projection().tools()) {
+    if (IsPresent(catalog, run, tool)) known.push_back(tool.name);
   }
   if (scan != nullptr) {
     for (const auto& [file, tools] : scan->described) {
@@ -105,26 +106,27 @@ std::string SourceOf(const Tool& tool) {
   return tool.package.empty() ? "tools/" + tool.file + ".py" : std::string(kSystem) + tool.package;
 }
 
-Task<Listing> ListTools(Run& run, std::optional<std::vector<std::string>> sources) {
+Task<Listing> ListTools(ToolCatalog& catalog, Run& run,
+                        std::optional<std::vector<std::string>> sources) {
   Listing listing;
   std::shared_ptr<Scan> scan;
   if (toolhost::ToolHost* host = run.tool_host()) {
-    const ToolResult scanned = co_await host->Rescan(run.site().config.tool_timeout);
+    const ToolResult scanned = co_await host->Rescan(run.config().tool_timeout);
     if (!scanned.ok()) listing.problems.push_back(scanned.text);
     scan = host->last_scan();
   }
-  if (!sources) sources = AllSources(run, scan.get());
+  if (!sources) sources = AllSources(catalog, run, scan.get());
   std::map<std::string, std::string> source_by_name;
   for (const std::string& entry : *sources) {
     try {
       const size_t hash = entry.find('#');
-      std::vector<Tool> tools = co_await ToolsOf(run, scan, entry.substr(0, hash));
+      std::vector<Tool> tools = co_await ToolsOf(catalog, run, scan, entry.substr(0, hash));
       if (hash != std::string::npos) tools = Narrow(tools, entry.substr(hash + 1));
       for (Tool& tool : tools) {
-        if (!tool.package.empty() && !IsPresent(run, tool)) {
+        if (!tool.package.empty() && !IsPresent(catalog, run, tool)) {
           if (hash == std::string::npos) continue;
           Fail(tool.name + ": " +
-               run.site().WhyAbsent(run.sandbox().tenant(), tool.package, tool.name));
+               catalog.WhyAbsent(run.sandbox().tenant(), tool.package, tool.name));
         }
         const auto [twin, is_new] = source_by_name.emplace(tool.name, SourceOf(tool));
         if (is_new) {
@@ -140,9 +142,10 @@ Task<Listing> ListTools(Run& run, std::optional<std::vector<std::string>> source
   co_return listing;
 }
 
-Task<std::variant<Tool, ToolResult>> FindOwnTool(Run& run, std::shared_ptr<Scan> scan,
-                                                 std::string name, double timeout_seconds) {
-  if (!scan) co_return UnknownTool(run, nullptr, name);
+Task<std::variant<Tool, ToolResult>> FindOwnTool(ToolCatalog& catalog, Run& run,
+                                                 std::shared_ptr<Scan> scan, std::string name,
+                                                 double timeout_seconds) {
+  if (!scan) co_return UnknownTool(catalog, run, nullptr, name);
   for (const auto& [file, tools] : scan->described) {
     const auto found = std::ranges::find(tools, name, &Tool::name);
     if (found != tools.end()) co_return *found;
@@ -160,7 +163,7 @@ Task<std::variant<Tool, ToolResult>> FindOwnTool(Run& run, std::shared_ptr<Scan>
       if (tool.name == name) co_return tool;
     }
   }
-  co_return broken ? *broken : UnknownTool(run, scan.get(), name);
+  co_return broken ? *broken : UnknownTool(catalog, run, scan.get(), name);
 }
 
 }  // namespace splox

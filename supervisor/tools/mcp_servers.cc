@@ -4,7 +4,6 @@
 
 #include "base/wording.h"
 #include "rpc/wire.h"
-#include "supervisor/api/servers/sandbox_server.h"
 
 namespace splox {
 namespace {
@@ -34,8 +33,10 @@ void WriteHttp(const McpConfig& config, Secrets& secrets, rpc::McpServer::Http::
   }
 }
 
-kj::Promise<void> WriteStdio(Node& node, const McpConfig& config,
-                             rpc::McpServer::Stdio::Builder wire) {
+}  // namespace
+
+kj::Promise<void> McpServers::WriteStdio(const McpConfig& config,
+                                         rpc::McpServer::Stdio::Builder wire) {
   auto command = wire.initCommand();
   command.setStdin(true);
   auto argv = command.initArgv(config.command.size());
@@ -43,23 +44,21 @@ kj::Promise<void> WriteStdio(Node& node, const McpConfig& config,
 
   Spec spec{.env = config.env, .secrets = {config.secrets.begin(), config.secrets.end()}};
   for (const auto& [target, source] : config.mounts) spec.mounts.push_back({source, target});
-  return node.sandboxes.CreateEphemeral(std::move(spec), {.admitted = true})
-      .then([&node, wire](std::shared_ptr<Sandbox> sandbox) mutable {
-        wire.setSandbox(ServeSandbox(node, node.agent, std::move(sandbox)));
+  return sandboxes_.CreateEphemeral(std::move(spec), {.admitted = true})
+      .then([this, wire](std::shared_ptr<Sandbox> sandbox) mutable {
+        wire.setSandbox(serve_(std::move(sandbox)));
       });
 }
 
-}  // namespace
-
-kj::Promise<void> WriteMcpServer(Node& node, Grants& grants, const std::string& id,
-                                 rpc::McpServer::Builder wire) {
+kj::Promise<void> McpServers::Write(Grants& grants, const std::string& id,
+                                    rpc::McpServer::Builder wire) {
   const std::string table = "[mcp." + Abbreviate(id) + "]";
   const McpConfig& config = grants.config.mcp.at(id);
   wire.setTimeoutSeconds(config.timeout);
   return kj::evalNow([&]() -> kj::Promise<void> {
            // So that their values of today are redacted from the run.
            for (const std::string& key : config.secrets) grants.secrets.Read(key);
-           if (config.url.empty()) return WriteStdio(node, config, wire.initStdio());
+           if (config.url.empty()) return WriteStdio(config, wire.initStdio());
            WriteHttp(config, grants.secrets, wire.initHttp());
            return kj::READY_NOW;
          })

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/names.h"
-#include "supervisor/tools/requests/agent_requests.h"
+#include "supervisor/runs/code_agents.h"
 #include "supervisor/runs/harness.h"
 #include "toolhost/projection.h"
 

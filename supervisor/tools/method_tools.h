@@ -1,15 +1,9 @@
 // The methods of a splox.Agent that are tools of its model.
 #pragma once
 
-#include "supervisor/tools/requests/requests.h"
+#include "supervisor/tools/requests/request.h"
 
 namespace splox {
-
-// A method's call that runs in the process which waits for the agent.
-struct MethodCall {
-  kj::Own<kj::PromiseFulfiller<ToolResult>> returned;
-  kj::Canceler started;  // What the method has asked of the node, and still waits for.
-};
 
 // An agent with such methods has one of these among its spec's sources.
 inline bool IsMethodSource(std::string_view source) { return source.starts_with("methods:"); }

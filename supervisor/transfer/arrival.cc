@@ -5,8 +5,9 @@
 
 #include "base/descriptors.h"
 #include "base/log.h"
-#include "base/names.h"
 #include "base/wording.h"
+#include "supervisor/store/ids.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 namespace {
@@ -19,26 +20,14 @@ constexpr size_t kMostSteps = 200'000;
 constexpr size_t kBytesStagedAtOnce = 256 << 10;
 constexpr std::streamoff kMostLateBytes = 64 << 20;
 
-bool IsTaken(Database& database, const std::string& run) {
-  bool taken = false;
-  database.Run("SELECT 1 FROM runs WHERE id = ?1 UNION SELECT 1 FROM arrivals WHERE run = ?1",
-               {run}, [&](auto&) { taken = true; });
-  return taken;
-}
-
 }  // namespace
 
 ChatArrival::~ChatArrival() noexcept {
-  Database& database = node_.site.store.database();
   try {
-    database.Transact(Database::Commit::kWritten, [&] {
+    store_.database().Transact(Database::Commit::kWritten, [&] {
       for (const Run& run : runs_) {
         if (run.known_events > 0 || !run_ids_.contains(run.record.id)) continue;
-        const std::string id = IdOf(run.record.id);
-        database.Run(
-            "DELETE FROM events WHERE run = ?1 AND EXISTS (SELECT 1 FROM arrivals WHERE run = ?1)",
-            {id});
-        database.Run("DELETE FROM arrivals WHERE run = ?", {id});
+        staged_.Discard(IdOf(run.record.id));
       }
     });
   } catch (...) {
@@ -46,23 +35,17 @@ ChatArrival::~ChatArrival() noexcept {
   }
 }
 
-void ChatArrival::Sweep(Site& site) {
-  site.store.database().Run("DELETE FROM events WHERE run IN arrivals");
-  site.store.database().Run("DELETE FROM arrivals");
-}
-
 Task<void> ChatArrival::Stage(Fd file) {
   lines_.open(PathOf(file));
-  EventLoop& loop = node_.site.loop;
   auto index = [this] { Index(); };
-  co_await loop.OnThread(std::move(index));
+  co_await loop_.OnThread(std::move(index));
   ChooseIds();
   for (const Run& run : runs_) {
     if (run.known_events > 0) continue;
     lines_.seekg(run.first_event);
     for (uint64_t at = 0; at < run.events;) {
       at = CopySomeEvents(run, at);
-      co_await loop.After(0);
+      co_await loop_.After(0);
     }
   }
 }
@@ -104,18 +87,17 @@ std::string ChatArrival::ReadLine() {
 }
 
 void ChatArrival::ChooseIds() {
-  Store& store = node_.site.store;
   for (Run& run : runs_) by_chat_[run.record.chat].push_back(&run);
-  store.database().Transact(Database::Commit::kWritten, [&] {
+  store_.database().Transact(Database::Commit::kWritten, [&] {
     for (const auto& [chat, runs] : by_chat_) {
       const bool is_same = IsSameChat(chat, runs);
       chat_ids_[chat] = is_same ? chat : NewChatId();
-      last_runs_[chat_ids_[chat]] = store.LastRunOf(chat_ids_[chat], TenantOf(sandbox_));
+      last_runs_[chat_ids_[chat]] = store_.LastRunOf(chat_ids_[chat], TenantOf(sandbox_));
       for (Run* run : runs) {
         std::string& id = run_ids_[run->record.id] = run->record.id;
         if (run->known_events > 0) continue;
-        if (IsTaken(store.database(), id)) id = NewRunId();
-        store.database().Run("INSERT INTO arrivals VALUES (?)", {id});
+        if (staged_.IsTaken(id)) id = NewRunId();
+        staged_.Add(id);
       }
     }
   });
@@ -124,25 +106,24 @@ void ChatArrival::ChooseIds() {
 // Whether the archive begins with all that the node has of it. While a sandbox here has a part in
 // it, the archive may only refer to it.
 bool ChatArrival::IsSameChat(const std::string& chat, const std::vector<Run*>& runs) {
-  Store& store = node_.site.store;
-  std::vector<RunRecord> known = store.Runs({.chat = chat, .tenant = TenantOf(sandbox_)});
+  std::vector<RunRecord> known = store_.Runs({.chat = chat, .tenant = TenantOf(sandbox_)});
   if (known.size() > runs.size()) return false;
   std::ranges::reverse(known);
-  const bool is_in_use = std::ranges::any_of(known, [this](auto& record) {
-    return node_.sandboxes.FindById(record.sandbox_id) != nullptr;
-  });
+  const bool is_in_use = std::ranges::any_of(
+      known, [this](auto& record) { return sandboxes_.FindById(record.sandbox_id) != nullptr; });
   if (is_in_use && known.size() < runs.size()) return false;
   std::vector<std::pair<uint64_t, std::streamoff>> rests;
   for (size_t i = 0; i < known.size(); ++i) {
     const Run& run = *runs[i];
-    const uint64_t count = store.EventCount(known[i].id);
+    const uint64_t count = store_.EventCount(known[i].id);
     if (known[i].id != run.record.id || known[i].status == "running" || count == 0 ||
         count > run.events || (is_in_use && (run.is_own || count < run.events))) {
       return false;
     }
     lines_.seekg(run.first_event);
     for (uint64_t seq = 1; seq < count; ++seq) lines_.ignore(kLongestLine, '\n');
-    const std::string theirs = ReadLine(), ours = store.Events(known[i].id, count - 1, count).at(0);
+    const std::string theirs = ReadLine(),
+                      ours = store_.Events(known[i].id, count - 1, count).at(0);
     late_bytes_ += run.end - rests.emplace_back(count, lines_.tellg()).second;
     if (MemberText(theirs, "time") != MemberText(ours, "time") || late_bytes_ > kMostLateBytes)
       return false;
@@ -158,7 +139,7 @@ uint64_t ChatArrival::CopySomeEvents(const Run& run, uint64_t from) {
   for (size_t bytes = 0; from + events.size() < run.events && bytes < kBytesStagedAtOnce;) {
     bytes += events.emplace_back(EventRecord::Of(Renamed(ReadLine(), run))).json.size();
   }
-  node_.site.store.AppendEvents(IdOf(run.record.id), from, events);
+  store_.AppendEvents(IdOf(run.record.id), from, events);
   return from + events.size();
 }
 
@@ -190,40 +171,36 @@ std::string ChatArrival::SandboxOf(const Run& run) const {
 }
 
 void ChatArrival::Record(const Sandbox& made, const CheckpointArrival& checkpoints) {
-  Store& store = node_.site.store;
-  Database& database = store.database();
   for (const auto& [chat, last] : last_runs_) {
-    node_.runs.RequireFreeChat(TenantOf(sandbox_), chat);
-    if (store.LastRunOf(chat, TenantOf(sandbox_)) == last) continue;
+    live_runs_.RequireFreeChat(TenantOf(sandbox_), chat);
+    if (store_.LastRunOf(chat, TenantOf(sandbox_)) == last) continue;
     Fail("chat " + Quoted(chat) + " has changed during the import. Try again.");
   }
   for (const Run& run : runs_) {
     const RunRecord& given = run.record;
     const std::string id = IdOf(given.id), chat = chat_ids_.at(given.chat);
     if (run.known_events == 0) {
-      store.AddRun(
+      store_.AddRun(
           {id, chat, "", SandboxOf(run), given.request, IdOf(given.parent), IdOf(given.follows)});
-      database.Run("DELETE FROM arrivals WHERE run = ?", {id});
+      staged_.Complete(id);
     } else {
       lines_.seekg(run.first_event);
       for (uint64_t at = run.known_events; at < run.events;) at = CopySomeEvents(run, at);
     }
     if (run.is_own) {
-      database.Run("UPDATE runs SET sandbox_id = ?, sandbox_name = ?, memory = ? WHERE id = ?",
-                   {made.id(), sandbox_, made.memory_scope(), id});
-      node_.site.checkpoints.ForgetSteps(id);
+      store_.MoveRun(id, made.id(), sandbox_, made.memory_scope());
+      store_.checkpoints().ForgetSteps(id);
       for (const archive::ListedStep& each : run.steps) {
-        node_.site.checkpoints.NoteStep(
+        store_.checkpoints().NoteStep(
             id, each.step,
             {checkpoints.DiskOf(each.ended_with), checkpoints.DiskOf(each.went_on_from)});
       }
     }
     if (run.known_events > 0 && run.known_events == run.events) continue;
-    database.Run("UPDATE runs SET status = ?, started_at = ?, finished_at = ? WHERE id = ?",
-                 {given.status, given.started_at, given.finished_at, id});
+    store_.SetRunStatus(id, given.status, given.started_at, given.finished_at);
     if (given.status != "running") continue;
-    EventLog(node_.site, id, chat, SandboxOf(run))
-        .Finish("interrupted", "", "its sandbox was exported during the run");
+    live_runs_.OpenEvents(id, chat, SandboxOf(run))
+        ->Finish("interrupted", "", "its sandbox was exported during the run");
   }
 }
 

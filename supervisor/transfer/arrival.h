@@ -1,8 +1,10 @@
+// Imports the chats of an exported sandbox.
 #pragma once
 
 #include <fstream>
 
-#include "supervisor/api/node.h"
+#include "supervisor/runs/runs.h"
+#include "supervisor/store/staged_runs.h"
 #include "supervisor/transfer/checkpoint_arrival.h"
 #include "supervisor/transfer/format.h"
 
@@ -15,11 +17,15 @@ namespace splox {
 // the node earlier, and has only grown since, is the same chat.
 class ChatArrival {
  public:
-  ChatArrival(Node& node, std::string sandbox) : node_(node), sandbox_(std::move(sandbox)) {}
+  ChatArrival(EventLoop& loop, Store& store, const Sandboxes& sandboxes, Runs& runs,
+              std::string sandbox)
+      : loop_(loop),
+        store_(store),
+        sandboxes_(sandboxes),
+        live_runs_(runs),
+        staged_(store.database()),
+        sandbox_(std::move(sandbox)) {}
   ~ChatArrival() noexcept;
-
-  // Deletes the events of arrivals that an earlier supervisor left unfinished.
-  static void Sweep(Site& site);
 
   Task<void> Stage(Fd file);
 
@@ -48,7 +54,11 @@ class ChatArrival {
   std::string IdOf(const std::string& run) const;
   std::string SandboxOf(const Run& run) const;
 
-  Node& node_;
+  EventLoop& loop_;
+  Store& store_;
+  const Sandboxes& sandboxes_;
+  Runs& live_runs_;
+  StagedRuns staged_;
   const std::string sandbox_;
   std::ifstream lines_;
   std::unique_ptr<char[]> buffer_;

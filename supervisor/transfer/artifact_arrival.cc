@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/names.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 namespace {
@@ -20,7 +21,7 @@ int64_t BytesOfAll(const std::vector<ArtifactRecord>& records) {
 
 ArtifactArrival::~ArtifactArrival() noexcept {
   if (added_.empty()) return;
-  site_.loop.Detach(site_.loop.OnThread([&artifacts = site_.artifacts, added = std::move(added_)] {
+  loop_.Detach(loop_.OnThread([&artifacts = artifacts_, added = std::move(added_)] {
     for (const ArtifactRecord& record : added) {
       std::filesystem::remove(artifacts.directory() / record.id);
     }
@@ -30,15 +31,15 @@ ArtifactArrival::~ArtifactArrival() noexcept {
 Task<void> ArtifactArrival::Stage(std::vector<ArtifactRecord> listed, const ChatArrival& chats,
                                   Read read) {
   if (listed.empty()) co_return;
-  const std::filesystem::path& directory = site_.artifacts.directory();
-  int64_t room = Artifacts::kMostBytesInAll - site_.store.ArtifactBytes();
+  const std::filesystem::path& directory = artifacts_.directory();
+  int64_t room = Artifacts::kMostBytesInAll - store_.ArtifactBytes();
   for (ArtifactRecord& record : listed) {
     record.run = chats.IdOfOwnRun(record.run);
     const bool has_come_back = HasComeBack(record);
     if (!has_come_back && (room -= record.bytes) < 0) {
-      site_.artifacts.RequireRoom(BytesOfAll(added_) + record.bytes);
+      artifacts_.RequireRoom(BytesOfAll(added_) + record.bytes);
     }
-    site_.space.RequireReserve(record.bytes);
+    space_.RequireReserve(record.bytes);
     const auto file = std::make_shared<Fd>(Open(directory, O_TMPFILE | O_WRONLY, 0600));
     co_await read(archive::MemberOfArtifact(record.id), *file, record.bytes);
     if (lseek(*file, 0, SEEK_END) != record.bytes) Fail("it is damaged: an artifact is cut short");
@@ -47,7 +48,7 @@ Task<void> ArtifactArrival::Stage(std::vector<ArtifactRecord> listed, const Chat
       continue;
     }
     auto flush = [file] { Check(fdatasync(*file), "store an artifact"); };
-    co_await site_.loop.OnThread(std::move(flush));
+    co_await loop_.OnThread(std::move(flush));
     const std::string given = record.id;
     while (!TryName(*file, record.id)) record.id = renamed_[given] = RandomId(6);
     added_.push_back(record);
@@ -56,8 +57,8 @@ Task<void> ArtifactArrival::Stage(std::vector<ArtifactRecord> listed, const Chat
 
 // False if the id is taken, also by another import that is in progress.
 bool ArtifactArrival::TryName(int file, const std::string& id) {
-  if (site_.store.FindArtifact(id)) return false;
-  const std::filesystem::path path = site_.artifacts.directory() / id;
+  if (store_.FindArtifact(id)) return false;
+  const std::filesystem::path path = artifacts_.directory() / id;
   if (linkat(AT_FDCWD, PathOf(file).c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) {
     return true;
   }
@@ -67,24 +68,21 @@ bool ArtifactArrival::TryName(int file, const std::string& id) {
 
 // Its sandbox was here before, and the node still has the file, which the archive cannot change.
 bool ArtifactArrival::HasComeBack(const ArtifactRecord& record) {
-  const auto known = site_.store.FindArtifact(record.id);
+  const auto known = store_.FindArtifact(record.id);
   return known && !record.run.empty() && known->run == record.run && known->name == record.name &&
          known->bytes == record.bytes && TenantOf(known->sandbox_name) == tenant_;
 }
 
 void ArtifactArrival::Record(const Sandbox& made) {
-  if (!added_.empty()) site_.artifacts.RequireRoom(BytesOfAll(added_));
+  if (!added_.empty()) artifacts_.RequireRoom(BytesOfAll(added_));
   for (ArtifactRecord& record : added_) {
     record.sandbox_name = made.name();
     // Without a run, only its time tells it from those of an earlier sandbox of this name.
     const int64_t now = NowMilliseconds();
     record.created_at = record.run.empty() ? now : std::min(record.created_at, now);
-    site_.store.AddArtifact(record);
+    store_.AddArtifact(record);
   }
-  for (const std::string& id : come_back_) {
-    site_.store.database().Run("UPDATE artifacts SET sandbox_name = ? WHERE id = ?",
-                               {made.name(), id});
-  }
+  for (const std::string& id : come_back_) store_.MoveArtifact(id, made.name());
   added_.clear();
 }
 

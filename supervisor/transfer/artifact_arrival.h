@@ -1,7 +1,9 @@
+// Imports the artifacts of an exported sandbox.
 #pragma once
 
 #include <functional>
 
+#include "supervisor/store/artifacts.h"
 #include "supervisor/transfer/arrival.h"
 
 namespace splox {
@@ -15,7 +17,13 @@ class ArtifactArrival {
   // Writes the archive's member of that name to the file.
   using Read = std::function<Task<void>(std::string member, int file, uint64_t most_bytes)>;
 
-  ArtifactArrival(Site& site, std::string tenant) : site_(site), tenant_(std::move(tenant)) {}
+  ArtifactArrival(EventLoop& loop, Store& store, Space& space, Artifacts& artifacts,
+                  std::string tenant)
+      : loop_(loop),
+        store_(store),
+        space_(space),
+        artifacts_(artifacts),
+        tenant_(std::move(tenant)) {}
   ~ArtifactArrival() noexcept;
 
   // Once the chats are staged, since their runs may have got other ids.
@@ -31,7 +39,10 @@ class ArtifactArrival {
   bool HasComeBack(const ArtifactRecord& record);
   bool TryName(int file, const std::string& id);
 
-  Site& site_;
+  EventLoop& loop_;
+  Store& store_;
+  Space& space_;
+  Artifacts& artifacts_;
   const std::string tenant_;
   std::vector<ArtifactRecord> added_;
   std::vector<std::string> come_back_;

@@ -1,3 +1,4 @@
+// Imports the checkpoints of an exported sandbox.
 #pragma once
 
 #include <functional>
@@ -15,7 +16,9 @@ class CheckpointArrival {
   using Fill = std::function<Task<void>(std::string part, std::string disk,
                                         std::shared_ptr<const void> held)>;
 
-  explicit CheckpointArrival(Site& site) : site_(site) {}
+  CheckpointArrival(EventLoop& loop, const CheckpointConfig& config, CheckpointStore& store,
+                    DiskStore& disks)
+      : loop_(loop), config_(config), store_(store), disks_(disks) {}
 
   // Once the sandbox's own disk is filled. `records` are oldest first, and have no disks yet.
   Task<void> Stage(Sandbox& sandbox, std::vector<CheckpointRecord> records, Fill fill);
@@ -30,7 +33,10 @@ class CheckpointArrival {
   Task<uint64_t> Measure(std::vector<std::string> disks);
   Task<void> AdmitLabelled(Sandbox& sandbox);
 
-  Site& site_;
+  EventLoop& loop_;
+  const CheckpointConfig& config_;
+  CheckpointStore& store_;
+  DiskStore& disks_;
   std::vector<CheckpointRecord> records_;
   std::map<std::string, std::shared_ptr<DraftDisk>> drafts_;  // By label.
 };

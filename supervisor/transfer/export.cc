@@ -5,11 +5,10 @@
 #include <algorithm>
 
 #include "base/descriptors.h"
-#include "supervisor/checkpoints/compare.h"
 #include "supervisor/checkpoints/steps.h"
 #include "supervisor/images/unpacker.h"
-#include "supervisor/transfer/format.h"
 #include "supervisor/store/pinning.h"
+#include "supervisor/transfer/format.h"
 
 namespace splox {
 namespace {
@@ -18,29 +17,21 @@ constexpr uint64_t kEventsExportedAtOnce = 16;
 
 // The runs of its chats and those that they follow, each after the one that it follows.
 std::vector<archive::ListedRun> RunsOf(Store& store, const std::string& sandbox_id) {
-  std::vector<std::string> ids;
-  store.database().Run(
-      "WITH RECURSIVE wanted (id) AS ("
-      "  SELECT id FROM runs WHERE (chat, tenant) IN ("
-      "    SELECT chat, tenant FROM runs WHERE sandbox_id = ?) "
-      "  UNION SELECT follows FROM wanted JOIN runs USING (id)) "
-      "SELECT id FROM wanted JOIN runs USING (id) ORDER BY number",
-      {sandbox_id}, [&](auto& row) { ids.push_back(row.Text(0)); });
   std::vector<archive::ListedRun> runs;
-  for (const std::string& id : ids) {
+  for (const std::string& id : store.RunsOfChatsIn(sandbox_id)) {
     const RunRecord record = store.Runs({.id = id}).at(0);
     runs.push_back({record, record.sandbox_id == sandbox_id, store.EventCount(id)});
   }
   return runs;
 }
 
-void AddSteps(Site& site, const std::vector<CheckpointRecord>& checkpoints,
+void AddSteps(const Exporter::Parts& parts, const std::vector<CheckpointRecord>& checkpoints,
               std::vector<archive::ListedRun>& runs) {
   std::map<std::string, std::string> labels;
   for (const CheckpointRecord& record : checkpoints) labels[record.disk] = record.label;
   for (archive::ListedRun& run : runs) {
     if (!run.is_own || checkpoints.empty()) continue;
-    const std::vector<StepRecord> steps = site.checkpoints.Steps(run.record.id);
+    const std::vector<StepRecord> steps = parts.store.checkpoints().Steps(run.record.id);
     for (uint64_t step = 0; step < steps.size(); ++step) {
       const archive::ListedStep listed{step, labels[steps[step].ended_with],
                                        labels[steps[step].went_on_from]};
@@ -50,30 +41,32 @@ void AddSteps(Site& site, const std::vector<CheckpointRecord>& checkpoints,
 }
 
 // They may be trimmed or removed while the reader takes its time.
-std::vector<std::shared_ptr<void>> PinListed(Site& site, const archive::Head& head) {
+std::vector<std::shared_ptr<void>> PinListed(const Exporter::Parts& parts,
+                                             const archive::Head& head) {
   const auto disks = std::make_shared<std::set<std::string>>();
   const auto files = std::make_shared<std::set<std::string>>();
   for (const CheckpointRecord& record : head.checkpoints) disks->insert(record.disk);
   for (const ArtifactRecord& record : head.artifacts) files->insert(record.id);
-  return {Pin(site.loop, site.disks.pins(), disks), Pin(site.loop, site.artifacts.pins(), files)};
+  return {Pin(parts.loop, parts.disks.files().pins(), disks),
+          Pin(parts.loop, parts.artifacts.pins(), files)};
 }
 
-Task<Fd> SpoolChats(Site& site, std::vector<archive::ListedRun> runs) {
-  Fd file = archive::NewSpoolFile(site.state_dir);
+Task<Fd> SpoolChats(const Exporter::Parts& parts, std::vector<archive::ListedRun> runs) {
+  Fd file = archive::NewSpoolFile(parts.state_dir);
   uint64_t bytes = 0;
   const auto write = [&](std::string line) {
     std::ranges::replace(line, '\n', ' ');
     if ((bytes += line.size() + 1) > archive::kLargestChats) Fail("its chats exceed 4 GiB");
-    if (!WriteAll(file, line + "\n")) FailWithErrno("write in", site.state_dir.native());
+    if (!WriteAll(file, line + "\n")) FailWithErrno("write in", parts.state_dir.native());
   };
   for (const archive::ListedRun& run : runs) {
     write(archive::WriteRun(run));
     for (uint64_t at = 0; at < run.events; at += kEventsExportedAtOnce) {
       const uint64_t until = std::min(at + kEventsExportedAtOnce, run.events);
-      std::vector<std::string> events = site.store.Events(run.record.id, at, until);
+      std::vector<std::string> events = parts.store.Events(run.record.id, at, until);
       if (events.size() != until - at) Fail(run.record.id + " has just expired. Try again.");
       for (std::string& event : events) write(std::move(event));
-      co_await site.loop.After(0);
+      co_await parts.loop.After(0);
     }
   }
   co_return std::move(file);
@@ -85,11 +78,12 @@ Task<void> PackMember(Unpacker& packer, std::string name, Fd file) {
   co_await packer.Ask(archive::Step(images::UnpackRequest::PACK_MEMBER, name), std::move(attached));
 }
 
-Task<void> PackImage(Site& site, Unpacker& packer, bool on_host, ScratchJail::Ptr image) {
+Task<void> PackImage(const Exporter::Parts& parts, Unpacker& packer, bool on_host,
+                     ScratchJail::Ptr image) {
   std::vector<ScratchJail::Ptr> trees;
   if (on_host) {
-    auto viewed = ScratchJail::View(site, ScratchJail::Purpose::kCompare, site.images.Get(""), "",
-                                    packer.ids());
+    auto viewed = parts.scratch_jails.View(ScratchJails::Purpose::kCompare, parts.images.Get(""),
+                                           "", packer.ids());
     trees.push_back(co_await viewed);
   }
   trees.push_back(image);
@@ -97,14 +91,14 @@ Task<void> PackImage(Site& site, Unpacker& packer, bool on_host, ScratchJail::Pt
 }
 
 // Newest first, each as its difference from the one before. `trees` ends with the sandbox's disk.
-Task<void> PackCheckpoints(SandboxPtr sandbox, Unpacker& packer,
+Task<void> PackCheckpoints(const Exporter::Parts& parts, SandboxPtr sandbox, Unpacker& packer,
                            const std::vector<CheckpointRecord>& records,
                            std::vector<ScratchJail::Ptr> trees) {
   for (auto record = records.rbegin(); record != records.rend(); ++record) {
     trees[0] = std::move(trees[1]);
     std::string failure;
     try {
-      auto copied = ViewCopy(sandbox, record->disk, packer.ids());
+      auto copied = parts.views.ViewCopy(sandbox, record->disk, packer.ids());
       trees[1] = co_await copied;
       const images::UnpackRequest part =
           archive::Step(images::UnpackRequest::PACK_PART, archive::PartOfCheckpoint(record->label));
@@ -120,40 +114,40 @@ Task<void> PackCheckpoints(SandboxPtr sandbox, Unpacker& packer,
 
 }  // namespace
 
-Task<void> ExportSandbox(SandboxPtr sandbox, bool with_checkpoints, Fd pipe) {
-  Site& site = sandbox->site();
+Task<void> Exporter::Export(SandboxPtr sandbox, bool with_checkpoints, Fd pipe) {
   sandbox->RequireDisk();
   const Unpacker::Ptr packer =
-      co_await Unpacker::Start(site, sandbox->tenant(), Fd(), std::move(pipe));
+      co_await parts_.unpackers.Start(sandbox->tenant(), Fd(), std::move(pipe));
   co_await AwaitSteps(*sandbox);
-  archive::Head head{sandbox->spec(), site.images.Get(sandbox->spec().image_id),
-                     site.memories.Notes(sandbox->id())};
-  if (with_checkpoints) head.checkpoints = site.checkpoints.Of(sandbox->id());
+  archive::Head head{sandbox->spec(), parts_.images.Get(sandbox->spec().image_id),
+                     parts_.store.memories().Notes(sandbox->id())};
+  if (with_checkpoints) head.checkpoints = parts_.store.checkpoints().Of(sandbox->id());
   head.artifacts =
-      site.artifacts.Of(sandbox->id(), sandbox->name(), sandbox->identity().created_at);
-  const std::vector<std::shared_ptr<void>> pins = PinListed(site, head);
+      parts_.artifacts.Of(sandbox->id(), sandbox->name(), sandbox->identity().created_at);
+  const std::vector<std::shared_ptr<void>> pins = PinListed(parts_, head);
   // In this order, so that the files are no older than what the chats say of them.
   auto list = [id = sandbox->id()](Store& reader) { return RunsOf(reader, id); };
-  auto runs = co_await site.store.Read<std::vector<archive::ListedRun>>(site.loop, std::move(list));
-  AddSteps(site, head.checkpoints, runs);
-  auto copied = ViewCopy(sandbox, "", packer->ids());
+  auto runs =
+      co_await parts_.store.Read<std::vector<archive::ListedRun>>(parts_.loop, std::move(list));
+  AddSteps(parts_, head.checkpoints, runs);
+  auto copied = parts_.views.ViewCopy(sandbox, "", packer->ids());
   auto blank =
-      ScratchJail::View(site, ScratchJail::Purpose::kCompare, head.image, "", packer->ids());
+      parts_.scratch_jails.View(ScratchJails::Purpose::kCompare, head.image, "", packer->ids());
   std::vector<ScratchJail::Ptr> trees(2);
   trees[0] = co_await blank;
   trees[1] = co_await copied;
-  Fd chats = co_await SpoolChats(site, runs);
+  Fd chats = co_await SpoolChats(parts_, runs);
 
   auto write_head = [head] { return MakeMemoryFile("head", archive::WriteHead(head)); };
-  Fd head_file = co_await site.loop.ComputeOnThread<Fd>(std::move(write_head));
+  Fd head_file = co_await parts_.loop.ComputeOnThread<Fd>(std::move(write_head));
   co_await PackMember(*packer, archive::kHead, std::move(head_file));
   if (!head.spec.image_id.empty())
-    co_await PackImage(site, *packer, head.image.on_host(), trees[0]);
+    co_await PackImage(parts_, *packer, head.image.on_host(), trees[0]);
   co_await packer->AskAbout(archive::Step(images::UnpackRequest::PACK_PART, archive::kDisk), trees);
-  co_await PackCheckpoints(sandbox, *packer, head.checkpoints, std::move(trees));
+  co_await PackCheckpoints(parts_, sandbox, *packer, head.checkpoints, std::move(trees));
   co_await PackMember(*packer, archive::kChats, std::move(chats));
   for (const ArtifactRecord& record : head.artifacts) {
-    Fd file = Open(site.artifacts.directory() / record.id, O_RDONLY);
+    Fd file = Open(parts_.artifacts.directory() / record.id, O_RDONLY);
     co_await PackMember(*packer, archive::MemberOfArtifact(record.id), std::move(file));
   }
   co_await packer->Ask(archive::Step(images::UnpackRequest::PACK_END), std::vector<Fd>());

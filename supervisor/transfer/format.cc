@@ -14,6 +14,7 @@
 #include "base/wording.h"
 #include "rpc/wire.h"
 #include "supervisor/store/artifacts.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox::archive {
 namespace {

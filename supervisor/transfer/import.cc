@@ -6,8 +6,8 @@
 #include "base/quantities.h"
 #include "base/wording.h"
 #include "images/places.h"
-#include "supervisor/checkpoints/trim.h"
-#include "supervisor/images/image_job.h"
+#include "supervisor/sandboxes/spec/tenant_limits.h"
+#include "supervisor/store/tenant_names.h"
 #include "supervisor/transfer/artifact_arrival.h"
 #include "supervisor/transfer/format.h"
 
@@ -70,23 +70,24 @@ void Override(Spec& spec, const Spec& asked) {
   for (const auto& [key, value] : asked.labels) spec.labels[key] = value;
 }
 
-class Importer : public std::enable_shared_from_this<Importer> {
+class SandboxArrival : public std::enable_shared_from_this<SandboxArrival> {
  public:
-  Importer(Node& node, std::shared_ptr<SandboxImport> import, Unpacker::Ptr reader)
-      : node_(node),
-        site_(node.site),
+  SandboxArrival(const Importer::Parts& parts, std::shared_ptr<SandboxImport> import,
+                 Unpacker::Ptr reader)
+      : parts_(parts),
         import_(std::move(import)),
         reader_(std::move(reader)),
-        chats_(node, import_->name),
-        checkpoints_(site_),
-        artifacts_(site_, TenantOf(import_->name)) {}
-  ~Importer() noexcept = default;
+        chats_(parts.loop, parts.store, parts.sandboxes, parts.runs, import_->name),
+        checkpoints_(parts.loop, parts.config.checkpoints, parts.store.checkpoints(), parts.disks),
+        artifacts_(parts.loop, parts.store, parts.disks.space(), parts.artifacts,
+                   TenantOf(import_->name)) {}
+  ~SandboxArrival() noexcept = default;
 
   Task<SandboxPtr> Run() {
     Fd text = MakeMemoryFile("head", "");
     co_await ReadMember(archive::kHead, text, archive::kLargestHead);
     auto parse = [text = std::move(text)] { return archive::ReadHead(ReadFile(PathOf(text))); };
-    head_ = co_await site_.loop.ComputeOnThread<archive::Head>(std::move(parse));
+    head_ = co_await parts_.loop.ComputeOnThread<archive::Head>(std::move(parse));
     Spec& spec = head_.spec;
     Adapt(spec);
     co_await FindImage(spec, head_.image);
@@ -95,8 +96,8 @@ class Importer : public std::enable_shared_from_this<Importer> {
       return self->Furnish(made).Promise();
     };
     origin.record = [self = shared_from_this()](Sandbox& made) { self->Record(made); };
-    const SandboxPtr sandbox = co_await node_.sandboxes.CreateNamed(import_->name, spec, origin);
-    if (!head_.checkpoints.empty()) TrimCheckpoints(sandbox);
+    const SandboxPtr sandbox = co_await parts_.sandboxes.CreateNamed(import_->name, spec, origin);
+    if (!head_.checkpoints.empty()) parts_.checkpoints.Trim(sandbox);
     for (const auto& [given, own] : artifacts_.renamed()) {
       Warn(kj::str("the node has an artifact ", given, " already, so the archive's is ", own, ".")
                .cStr());
@@ -118,7 +119,7 @@ class Importer : public std::enable_shared_from_this<Importer> {
     }
     Override(spec, import_->asked);
     const Client& client = *import_->client;
-    if (!client.admin()) site_.GrantsOf(client.tenant).CheckAsked(spec);
+    if (!client.admin()) CheckAsked(parts_.tenants.GrantsOf(client.tenant), spec);
   }
 
   Task<void> FindImage(Spec& spec, images::Image like) {
@@ -126,16 +127,16 @@ class Importer : public std::enable_shared_from_this<Importer> {
       spec.image = images::HostImage::kName;
       co_return;
     }
-    const Grants& grants = site_.GrantsOf(import_->client->tenant);
+    const Grants& grants = parts_.tenants.GrantsOf(import_->client->tenant);
     std::string name;
-    for (const ImageRecord& record : site_.images.records()) {
+    for (const ImageRecord& record : parts_.images.records()) {
       const bool fits = record.image.id() == spec.image_id && grants.HasImage(record.name);
       if (fits && name != spec.image) name = record.name;
     }
     if (!name.empty()) {
       spec.image = name;
       const Reading skip =
-          archive::Step(Reading::READ_PART, archive::kImage, site_.config.image_limit);
+          archive::Step(Reading::READ_PART, archive::kImage, parts_.config.image_limit);
       co_await reader_->Ask(skip, std::vector<Fd>());
       co_return;
     }
@@ -143,8 +144,8 @@ class Importer : public std::enable_shared_from_this<Importer> {
       Fail("this tenant has no image with the id " + Quoted(spec.image_id) +
            ", and only an admin's import can bring one.");
     }
-    const auto job =
-        std::make_shared<ImageJob>(site_, spec.image, "the archive of " + import_->name);
+    const auto job = std::make_shared<ImageJob>(parts_.image_jobs, spec.image,
+                                                "the archive of " + import_->name);
     job->Receive(reader_, archive::kImage, like);
     const ImageRecord kept = co_await job->Keep();
     import_->added_image = kept.name;
@@ -153,10 +154,10 @@ class Importer : public std::enable_shared_from_this<Importer> {
 
   Task<void> Furnish(Sandbox& sandbox) {
     co_await Fill(archive::kDisk, sandbox.id(), nullptr);
-    const CheckpointArrival::Fill fill = std::bind_front(&Importer::Fill, this);
+    const CheckpointArrival::Fill fill = std::bind_front(&SandboxArrival::Fill, this);
     co_await checkpoints_.Stage(sandbox, head_.checkpoints, fill);
     co_await ReadChats();
-    const ArtifactArrival::Read read = std::bind_front(&Importer::ReadMember, this);
+    const ArtifactArrival::Read read = std::bind_front(&SandboxArrival::ReadMember, this);
     co_await artifacts_.Stage(head_.artifacts, chats_, read);
     co_await reader_->Ask(archive::Step(Reading::READ_END), std::vector<Fd>());
   }
@@ -165,13 +166,13 @@ class Importer : public std::enable_shared_from_this<Importer> {
     chats_.Record(made, checkpoints_);
     checkpoints_.Record();
     artifacts_.Record(made);
-    for (const Note& note : head_.notes) site_.memories.Save(made.memory_scope(), note);
+    for (const Note& note : head_.notes) parts_.store.memories().Save(made.memory_scope(), note);
   }
 
   Task<void> Fill(std::string name, std::string disk, std::shared_ptr<const void> held) {
-    auto viewed =
-        ScratchJail::View(site_, ScratchJail::Purpose::kFill, site_.images.Get(head_.spec.image_id),
-                          disk, reader_->ids(), std::move(held));
+    auto viewed = parts_.scratch_jails.View(ScratchJails::Purpose::kFill,
+                                            parts_.images.Get(head_.spec.image_id), disk,
+                                            reader_->ids(), std::move(held));
     std::vector<ScratchJail::Ptr> tree(1);
     tree[0] = co_await viewed;
     Reading part = archive::Step(Reading::READ_PART, name, Room());
@@ -182,12 +183,12 @@ class Importer : public std::enable_shared_from_this<Importer> {
   }
 
   Task<void> ReadChats() {
-    Fd chats = archive::NewSpoolFile(site_.state_dir);
+    Fd chats = archive::NewSpoolFile(parts_.state_dir);
     co_await ReadMember(archive::kChats, chats, std::min(archive::kLargestChats, Room() / 2));
     // It reads on a thread, so it must outlast a promise that is dropped.
     auto staged = chats_.Stage(std::move(chats)).Promise().attach(shared_from_this());
     auto shared = staged.fork();
-    site_.loop.Detach(shared.addBranch().catch_([](kj::Exception&&) {}));
+    parts_.loop.Detach(shared.addBranch().catch_([](kj::Exception&&) {}));
     co_await shared.addBranch();
   }
 
@@ -199,8 +200,8 @@ class Importer : public std::enable_shared_from_this<Importer> {
   }
 
   uint64_t Room() const {
-    const uint64_t free = site_.space.RoomBytes();
-    return free - std::min(free, site_.config.reserve);
+    const uint64_t free = parts_.disks.space().RoomBytes();
+    return free - std::min(free, parts_.config.reserve);
   }
 
   // Others take of it meanwhile.
@@ -215,8 +216,7 @@ class Importer : public std::enable_shared_from_this<Importer> {
     if (told_.insert(warning).second) import_->warnings.push_back(std::move(warning));
   }
 
-  Node& node_;
-  Site& site_;
+  const Importer::Parts& parts_;
   const std::shared_ptr<SandboxImport> import_;
   const Unpacker::Ptr reader_;
   archive::Head head_;
@@ -228,12 +228,12 @@ class Importer : public std::enable_shared_from_this<Importer> {
 
 }  // namespace
 
-Task<SandboxPtr> ImportSandbox(Node& node, std::shared_ptr<SandboxImport> import, Fd archive) {
+Task<SandboxPtr> Importer::Import(std::shared_ptr<SandboxImport> import, Fd archive) {
   const Unpacker::Ptr reader =
-      co_await Unpacker::Start(node.site, import->client->tenant, std::move(archive), Fd());
-  const auto importer = std::make_shared<Importer>(node, import, reader);
+      co_await parts_.unpackers.Start(import->client->tenant, std::move(archive), Fd());
+  const auto arrival = std::make_shared<SandboxArrival>(parts_, import, reader);
   try {
-    co_return co_await importer->Run();
+    co_return co_await arrival->Run();
   } catch (const kj::Exception& failure) {
     if (failure.getType() == kj::Exception::Type::OVERLOADED) throw;
     const std::string cause = CurrentFailure();

@@ -16,8 +16,9 @@ Result RepoCheckout(Call& call);
 Result RepoRestore(Call& call);
 Result RepoApply(Call& call);
 
-// The inner steps of repo_clone, repo_pull and repo_push, which supervisor/sandboxes/commands/git_exchange.cc orders.
-// Those that are told of the remote's `refs` get a bundle attached, unless nothing in it is new.
+// The inner steps of repo_clone, repo_pull and repo_push, which
+// supervisor/sandboxes/commands/git_exchange.cc orders. Those that are told of the remote's `refs`
+// get a bundle attached, unless nothing in it is new.
 Result SurveyCheckout(Call& call);
 Result MakeCheckout(Call& call);
 Result MergeFetched(Call& call);

@@ -1,3 +1,4 @@
+// Accepts the connections of a Unix socket.
 #pragma once
 
 #include <sys/socket.h>

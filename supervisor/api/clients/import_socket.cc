@@ -7,9 +7,9 @@
 #include "jail/protocol/framing.h"
 #include "rpc/local_socket.h"
 #include "supervisor/api/clients/acceptor.h"
-#include "supervisor/tools/requests/requests.h"
 #include "supervisor/tools/dispatch.h"
 #include "supervisor/tools/method_tools.h"
+#include "supervisor/tools/requests/requests.h"
 
 namespace splox {
 namespace {
@@ -42,17 +42,19 @@ std::string TextIn(std::string_view request, const std::string& key) {
   return ParseJson(text);
 }
 
-kj::Promise<ToolResult> Begin(Request asked, std::string_view request) {
+kj::Promise<ToolResult> Begin(Node& node, Request asked, std::string_view request) {
   const std::string tool = TextIn(request, "tool"), arguments(MemberText(request, "args"));
   if (!IsRequest(tool)) {
-    const auto standing = [&runs = asked.node.runs, &sandbox = asked.run->sandbox()] {
+    const auto standing = [&runs = node.runs, &sandbox = asked.run->sandbox()] {
       return runs.Standing(sandbox, "");
     };
-    return CallTool(asked.run, tool, arguments, 0, {.name = Caller::kSandbox, .heir = standing});
+    return node.dispatcher.Call(asked.run, tool, arguments, 0,
+                                {.name = Caller::kSandbox, .heir = standing});
   }
   asked.arguments = std::make_shared<Json>(ParseJson(arguments));
-  auto answered =
-      Answer(tool, asked).then([](std::string json) { return ToolResult::Value(std::move(json)); });
+  auto answered = node.requests.Answer(tool, asked).then([](std::string json) {
+    return ToolResult::Value(std::move(json));
+  });
   return answered.attach(std::move(asked.run));
 }
 
@@ -66,7 +68,7 @@ Task<ToolResult> Call(Node& node, ImportSocket::Peer peer, std::string request,
     if (!MemberText(request, "within").empty()) {
       within = &FindMethodCall(*run, TextIn(request, "within"));
     }
-    auto called = Begin({node, run, peer.service, nullptr, tell}, request);
+    auto called = Begin(node, {run, peer.service, nullptr, tell}, request);
     if (within != nullptr) called = within->started.wrap(kj::mv(called));
     co_return co_await called;
   } catch (...) {
@@ -93,16 +95,15 @@ ImportSocket::Peer FindPeer(Node& node, int connection, uid_t uid) {
 ImportSocket::ImportSocket(Node& node) : node_(node), accepting_(nullptr) {
   const auto admit = [this](Fd connection, const ucred& peer) {
     Peer found = FindPeer(node_, connection, peer.uid);
-    if (found.sandbox) node_.site.loop.Detach(Serve(std::move(connection), std::move(found)));
+    if (found.sandbox) node_.loop.Detach(Serve(std::move(connection), std::move(found)));
   };
-  Fd listener = rpc::ListenLocal(node.site.projection.socket_path(), 0666, getegid());
-  accepting_ =
-      Accept(node.site.loop, std::move(listener), admit).Promise().eagerlyEvaluate(nullptr);
+  Fd listener = rpc::ListenLocal(node.catalog.projection().socket_path(), 0666, getegid());
+  accepting_ = Accept(node.loop, std::move(listener), admit).Promise().eagerlyEvaluate(nullptr);
 }
 
 Task<void> ImportSocket::Serve(Fd connection, Peer peer) {
   const std::shared_ptr<Sandbox> sandbox = peer.sandbox;
-  EventLoop& loop = node_.site.loop;
+  EventLoop& loop = node_.loop;
   jail::FrameStream stream(loop, std::move(connection));
   Load& load = loads_[sandbox->id()];
   size_t held = 0;

@@ -1,3 +1,4 @@
+// The socket on which code in a sandbox calls tools and makes requests of the node.
 #pragma once
 
 #include <map>

@@ -1,3 +1,4 @@
+// Limits what one connection's unfinished calls and unread answers make the node hold.
 #pragma once
 
 #include <capnp/serialize-async.h>

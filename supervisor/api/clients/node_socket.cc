@@ -18,37 +18,37 @@ bool IsInGroup(int connection, const ucred& peer, gid_t group) {
   return peer.gid == group || std::ranges::count(groups, group) > 0;
 }
 
-Fd Listen(const Site& site) {
-  const auto& group = site.config.group;
-  return rpc::ListenLocal(site.state_dir / rpc::kNodeSocket, group ? 0660 : 0600,
+Fd Listen(const Node& node) {
+  const auto& group = node.config.group;
+  return rpc::ListenLocal(node.state_dir / rpc::kNodeSocket, group ? 0660 : 0600,
                           group.value_or(getegid()));
 }
 
 }  // namespace
 
-NodeSocket::NodeSocket(Site& site, Sessions& sessions)
-    : site_(site), sessions_(sessions), accepting_(nullptr) {
+NodeSocket::NodeSocket(Node& node, Sessions& sessions)
+    : node_(node), sessions_(sessions), accepting_(nullptr) {
   // The socket's mode says the same, but a mode can be changed.
   const auto admit = [this](Fd connection, const ucred& peer) {
-    const auto& group = site_.config.group;
+    const auto& group = node_.config.group;
     const std::string client = "uid:" + std::to_string(peer.uid);
     if (peer.uid == geteuid() || (group && IsInGroup(connection, peer, *group))) {
-      site_.loop.Detach(Serve(std::move(connection), client));
+      node_.loop.Detach(Serve(std::move(connection), client));
     } else {
       sessions_.RecordRefusal(client, "it is neither the node's owner nor in its group");
     }
   };
-  accepting_ = Accept(site.loop, Listen(site), admit).Promise().eagerlyEvaluate(nullptr);
+  accepting_ = Accept(node.loop, Listen(node), admit).Promise().eagerlyEvaluate(nullptr);
 }
 
 void NodeSocket::StopListening() {
   accepting_ = nullptr;
-  std::filesystem::remove(site_.state_dir / rpc::kNodeSocket);
+  std::filesystem::remove(node_.state_dir / rpc::kNodeSocket);
 }
 
 Task<void> NodeSocket::Serve(Fd connection, std::string client) {
   using Flags = kj::LowLevelAsyncIoProvider;
-  auto stream = site_.loop.io().lowLevelProvider->wrapUnixSocketFd(
+  auto stream = node_.loop.io().lowLevelProvider->wrapUnixSocketFd(
       std::move(connection), Flags::ALREADY_CLOEXEC | Flags::ALREADY_NONBLOCK);
   capnp::AsyncCapabilityMessageStream messages(*stream);
   auto admin = std::make_shared<Client>(Client{.name = std::move(client)});

@@ -1,3 +1,4 @@
+// The Unix socket on which local clients reach the RPC.
 #pragma once
 
 #include "supervisor/api/clients/sessions.h"
@@ -7,7 +8,7 @@ namespace splox {
 // Serves the RPC on node.sock, to the node's owner and the configured group. They are admins.
 class NodeSocket {
  public:
-  NodeSocket(Site& site, Sessions& sessions);
+  NodeSocket(Node& node, Sessions& sessions);
 
   // Removes the socket. Those who are connected stay so.
   void StopListening();
@@ -15,7 +16,7 @@ class NodeSocket {
  private:
   Task<void> Serve(Fd connection, std::string client);
 
-  Site& site_;
+  Node& node_;
   Sessions& sessions_;
   kj::Promise<void> accepting_;
 };

@@ -1,3 +1,4 @@
+// Limits the bytes of a remote client's messages that the node holds at once.
 #pragma once
 
 #include <capnp/serialize-async.h>

@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "supervisor/sandboxes/audit_entry.h"
 #include "supervisor/api/clients/metered_stream.h"
 #include "supervisor/api/servers/node_server.h"
+#include "supervisor/sandboxes/audit_entry.h"
 
 namespace splox {
 namespace {
@@ -42,13 +42,13 @@ Task<void> Sessions::TurnAway(capnp::MessageStream& stream, ClientPtr client, st
   RecordRefusal(client->name, why);
   capnp::Capability::Client broken(capnp::newBrokenCap(why.c_str()));
   auto told = Converse(stream, client, kj::mv(broken)).Promise();
-  co_await node_.site.loop.Within(kTurnAwaySeconds, kj::mv(told));
+  co_await node_.loop.Within(kTurnAwaySeconds, kj::mv(told));
 }
 
 Task<void> Sessions::Converse(capnp::MessageStream& stream, ClientPtr client,
                               capnp::Capability::Client root) {
   kj::Own<capnp::TwoPartyVatNetwork> network;
-  MeteredStream metered(node_.site.loop, stream, *client->holdings, [&network] {
+  MeteredStream metered(node_.loop, stream, *client->holdings, [&network] {
     return network.get() == nullptr ? 0 : network->getCurrentQueueSize();
   });
   capnp::ReaderOptions options;
@@ -61,7 +61,7 @@ Task<void> Sessions::Converse(capnp::MessageStream& stream, ClientPtr client,
   co_await network->onDisconnect().exclusiveJoin(metered.WhenOver());
   if (metered.refusal().empty()) co_return;
   RecordRefusal(client->name, metered.refusal());
-  co_await node_.site.loop.After(kFarewellSeconds);  // For the reason to reach the client.
+  co_await node_.loop.After(kFarewellSeconds);  // For the reason to reach the client.
 }
 
 void Sessions::RecordRefusal(const std::string& client, const std::string& why) {
@@ -69,7 +69,7 @@ void Sessions::RecordRefusal(const std::string& client, const std::string& why) 
   if (std::exchange(refusal_second_, second) != second) refusals_ = 0;
   if (++refusals_ > kMostRefusalsASecond) return;
   log::Warning("refused the connection of ", client, ": ", why);
-  AuditEntry(client, "connect").Add("refused", why).WriteTo(node_.site);
+  AuditEntry(client, "connect").Add("refused", why).WriteTo(node_.audit);
 }
 
 }  // namespace splox

@@ -1,11 +1,12 @@
+// Serves the RPC on each connection, whichever listener has accepted it.
 #pragma once
 
 #include <capnp/serialize-async.h>
 
 #include <map>
 
-#include "supervisor/tenants/client.h"
 #include "supervisor/api/node.h"
+#include "supervisor/tenants/client.h"
 
 namespace splox {
 

@@ -5,8 +5,8 @@
 #include "base/log.h"
 #include "base/wording.h"
 #include "rpc/tls.h"
-#include "supervisor/sandboxes/audit_entry.h"
 #include "supervisor/api/clients/rationed_stream.h"
+#include "supervisor/sandboxes/audit_entry.h"
 
 namespace splox {
 namespace {
@@ -17,16 +17,16 @@ constexpr size_t kMostConnectionsEach = 256;
 
 }  // namespace
 
-TlsListener::TlsListener(Site& site, Sessions& sessions)
-    : site_(site),
+TlsListener::TlsListener(Node& node, Sessions& sessions)
+    : node_(node),
       sessions_(sessions),
-      tls_(rpc::LoadIdentity(ReadOperatorFile(site.config.identity), site.config.identity,
+      tls_(rpc::LoadIdentity(ReadOperatorFile(node.config.identity), node.config.identity,
                              rpc::Side::kNode)) {
-  const std::string& listen = site.config.listen;
+  const std::string& listen = node.config.listen;
   try {
-    auto& network = site.loop.io().provider->getNetwork();
+    auto& network = node.loop.io().provider->getNetwork();
     const rpc::Address address = rpc::ParseAddress(listen);
-    port_ = network.parseAddress(address.Text().c_str()).wait(site.loop.io().waitScope)->listen();
+    port_ = network.parseAddress(address.Text().c_str()).wait(node.loop.io().waitScope)->listen();
     address_ = rpc::Address{address.host, static_cast<uint16_t>(port_->getPort())}.Text();
   } catch (...) {
     Fail("cannot listen at " + Quoted(listen) +
@@ -46,14 +46,14 @@ Task<void> TlsListener::AcceptAll() {
     bool failed = false;
     try {
       auto plain = co_await port_->acceptAuthenticated();
-      site_.loop.Detach(Serve(kj::mv(plain)));
+      node_.loop.Detach(Serve(kj::mv(plain)));
     } catch (...) {
       log::Warning("cannot accept a connection: ", CurrentFailure());
       failed = true;
     }
     // A stream of connections must leave the loop time for everything else.
     const double pause = failed ? 0.1 : 0.001;
-    if (failed || accepted % 8 == 0) co_await site_.loop.After(pause);
+    if (failed || accepted % 8 == 0) co_await node_.loop.After(pause);
   }
 }
 
@@ -66,7 +66,7 @@ Task<kj::AuthenticatedStream> TlsListener::ShakeHands(kj::AuthenticatedStream pl
   const auto mine = handshakes_.emplace(handshakes_.end());
   KJ_DEFER(handshakes_.erase(mine));
   rpc::KeepAlive(*plain.stream);
-  auto late = site_.loop.After(kHandshakeSeconds).then([]() -> kj::AuthenticatedStream {
+  auto late = node_.loop.After(kHandshakeSeconds).then([]() -> kj::AuthenticatedStream {
     Fail("it took more than ten seconds");
   });
   auto shaken = mine->wrap(tls_->wrapServer(kj::mv(plain)).exclusiveJoin(kj::mv(late)));
@@ -84,7 +84,7 @@ Task<void> TlsListener::Serve(kj::AuthenticatedStream plain) {
     co_return sessions_.RecordRefusal(
         "tcp:" + from, "the TLS handshake failed: " + rpc::PlainReason(CurrentFailure()));
   }
-  const auto& clients = site_.config.clients;
+  const auto& clients = node_.config.clients;
   const auto known =
       std::ranges::find(clients, certificate, [](auto& entry) { return entry.second.certificate; });
   const std::string name =
@@ -103,10 +103,10 @@ Task<void> TlsListener::Serve(kj::AuthenticatedStream plain) {
   const bool is_tenant = refusal.empty() && !known->second.admin;
   const ClientPtr client = sessions_.NewClient(name, is_tenant ? known->first : "");
   if (!refusal.empty()) client->holdings = turned_away_;
-  RationedStream messages(site_.loop, *secure.stream, client->holdings);
+  RationedStream messages(node_.loop, *secure.stream, client->holdings);
   if (!refusal.empty()) co_return co_await sessions_.TurnAway(messages, client, refusal);
 
-  AuditEntry(name, "connect").Add("from", from).WriteTo(site_);
+  AuditEntry(name, "connect").Add("from", from).WriteTo(node_.audit);
   // A connection that is not being read would otherwise keep its holdings after the client is gone.
   auto served = sessions_.Serve(messages, client).Promise();
   co_await served.exclusiveJoin(secure.stream->whenWriteDisconnected());

@@ -1,3 +1,4 @@
+// The TCP port on which remote clients reach the RPC, over TLS.
 #pragma once
 
 #include <kj/compat/tls.h>
@@ -13,7 +14,7 @@ namespace splox {
 class TlsListener {
  public:
   // Waits for the address to be looked up, so the event loop must not be running.
-  TlsListener(Site& site, Sessions& sessions);
+  TlsListener(Node& node, Sessions& sessions);
 
   // With the port that it got.
   const std::string& address() const { return address_; }
@@ -26,7 +27,7 @@ class TlsListener {
   Task<void> Serve(kj::AuthenticatedStream plain);
   Task<kj::AuthenticatedStream> ShakeHands(kj::AuthenticatedStream plain);
 
-  Site& site_;
+  Node& node_;
   Sessions& sessions_;
   kj::Own<kj::TlsContext> tls_;
   kj::Own<kj::ConnectionReceiver> port_;

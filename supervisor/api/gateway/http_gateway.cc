@@ -11,9 +11,9 @@
 #include "rpc/direct_pipe.h"
 #include "rpc/tls.h"
 #include "rpc/wire.h"
+#include "supervisor/api/gateway/ports_server.h"
 #include "supervisor/api/servers/actor_server.h"
 #include "supervisor/api/servers/node_server.h"
-#include "supervisor/api/gateway/ports_server.h"
 
 namespace splox {
 namespace {
@@ -59,12 +59,10 @@ rpc::Address ReadAddress(const std::string& text, uint16_t default_port) {
 
 }  // namespace
 
-FrontDoors::FrontDoors(Node& node)
-    : node_(node),
-      config_(node.site.config.gateway),
-      child_(node.site.loop, node.site.ids, node.site.program_dir / "splox-gateway", {}) {
+HttpGateway::HttpGateway(Node& node, jail::IdRanges& ids, std::filesystem::path program)
+    : node_(node), config_(node.config.gateway), child_(node.loop, ids, std::move(program), {}) {
   AddKey("[gateway]", config_.key, "gateway", true);
-  for (const auto& [name, client] : node.site.config.clients) {
+  for (const auto& [name, client] : node.config.clients) {
     AddKey("[clients." + name + "]", client.key, name, client.admin);
   }
   if (!config_.certificate.empty()) {
@@ -83,23 +81,23 @@ FrontDoors::FrontDoors(Node& node)
   }
 
   const auto url_of = [&](rpc::Address at) {
-    if (at.host == "0.0.0.0" || at.host == "::") at.host = node.site.config.name;
+    if (at.host == "0.0.0.0" || at.host == "::") at.host = node.config.name;
     return (identity_.empty() ? "http://" : "https://") + at.Text();
   };
   node.gateway_url = url_of(address);
   std::string url = config_.ports_url.empty() ? url_of(ports) : config_.ports_url;
   if (!url.ends_with('/')) url += '/';
   if (const size_t star = url.find("//*."); star == std::string::npos) {
-    node.site.shares.SetUrlParts(url, "/");
+    node.shares.SetUrlParts(url, "/");
   } else {
-    node.site.shares.SetUrlParts(url.substr(0, star + 2), url.substr(star + 3));
+    node.shares.SetUrlParts(url.substr(0, star + 2), url.substr(star + 3));
     ports_domain_ = url.substr(star + 4, url.size() - star - 5);
   }
   log::Info("serves HTTP at ", node.gateway_url, ", and shared ports at ", ports.Text());
 }
 
-void FrontDoors::AddKey(const std::string& table, const ApiKey& source, const std::string& name,
-                        bool admin) {
+void HttpGateway::AddKey(const std::string& table, const ApiKey& source, const std::string& name,
+                         bool admin) {
   const std::string secret = ReadCredential(table, "key", source.env, source.file);
   if (secret.empty()) return;
   if (secret.size() < kShortestGatewayKey) {
@@ -114,8 +112,8 @@ void FrontDoors::AddKey(const std::string& table, const ApiKey& source, const st
   keys_.push_back({secret, "http:" + name, admin ? "" : name});
 }
 
-Task<void> FrontDoors::Serve() {
-  while (!node_.closing()) {
+Task<void> HttpGateway::Serve() {
+  while (!node_.admission.closing()) {
     auto left = kj::newPromiseAndFulfiller<void>();
     auto closed = left.promise.fork();
     try {
@@ -124,11 +122,11 @@ Task<void> FrontDoors::Serve() {
       log::Warning("the gateway has stopped serving HTTP: ", CurrentFailure());
     }
     left.fulfiller->fulfill();
-    co_await node_.site.loop.After(kReopenSeconds);
+    co_await node_.loop.After(kReopenSeconds);
   }
 }
 
-kj::Promise<void> FrontDoors::Open(kj::ForkedPromise<void>& closed) {
+kj::Promise<void> HttpGateway::Open(kj::ForkedPromise<void>& closed) {
   auto gateway = child_.Bootstrap().castAs<rpc::Gateway>();
   auto http = gateway.serveHttpRequest();
   http.setListener(rpc::OfferDescriptor(Duplicate(listener_)));

@@ -1,16 +1,19 @@
+// The supervisor's side of the process that serves HTTP: the API, webhooks and shared ports.
 #pragma once
 
 #include "rpc/gateway.capnp.h"
 #include "supervisor/api/node.h"
+#include "supervisor/network/child.h"
 
 namespace splox {
 
 // The listeners of [gateway], and a splox-gateway that serves them. It is another process than the
 // proxy's, which holds secrets.
-class FrontDoors {
+class HttpGateway {
  public:
-  // Fails if a key or a certificate cannot be read, or an address is taken.
-  explicit FrontDoors(Node& node);
+  // `program` is splox-gateway. Fails if a key or a certificate cannot be read, or an address is
+  // taken.
+  HttpGateway(Node& node, jail::IdRanges& ids, std::filesystem::path program);
 
   // Starts the process, and again whenever it dies. Meanwhile connections wait.
   Task<void> Serve();

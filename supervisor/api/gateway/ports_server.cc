@@ -12,20 +12,20 @@ namespace {
 
 class LeaseServer final : public rpc::Lease::Server {
  public:
-  LeaseServer(Sandbox& sandbox, Share share)
-      : site_(sandbox.site()), share_(std::move(share)), held_(kj::heap(sandbox.Hold())) {}
+  LeaseServer(Node& node, Sandbox& sandbox, Share share)
+      : node_(node), share_(std::move(share)), held_(kj::heap(sandbox.Hold())) {}
 
  protected:
   kj::Promise<void> watch(WatchContext context) override {
     rpc::AllowCancellation(context);
-    auto revoked = site_.shares.WhenRevoked(share_.token);
+    auto revoked = node_.shares.WhenRevoked(share_.token);
     if (!share_.is_preview()) return revoked;
     const std::chrono::milliseconds left(share_.expires_at - NowMilliseconds());
-    return revoked.exclusiveJoin(site_.loop.After(std::chrono::duration<double>(left).count()));
+    return revoked.exclusiveJoin(node_.loop.After(std::chrono::duration<double>(left).count()));
   }
 
  private:
-  Site& site_;
+  Node& node_;
   const Share share_;
   kj::Own<decltype(std::declval<Sandbox>().Hold())> held_;
 };
@@ -55,7 +55,7 @@ class PortsServer final : public rpc::Ports::Server {
  protected:
   kj::Promise<void> open(OpenContext context) override { return Open(context); }
   Task<void> Open(OpenContext context) {
-    const auto share = node_.site.shares.Find(FromWire(context.getParams().getToken()));
+    const auto share = node_.shares.Find(FromWire(context.getParams().getToken()));
     const auto sandbox = share ? node_.sandboxes.FindById(share->sandbox_id) : nullptr;
     if (!sandbox) co_return;
     auto awake = sandbox->WhenAwake([] {});
@@ -68,15 +68,15 @@ class PortsServer final : public rpc::Ports::Server {
     context.getResults().setPort(share->port);
     context.getResults().setTenant(AsText(sandbox->grants().tenant));
     context.getResults().setHandOver(rpc::OfferDescriptor(std::move(hand_over)));
-    context.getResults().setLease(kj::heap<LeaseServer>(*sandbox, *share));
+    context.getResults().setLease(kj::heap<LeaseServer>(node_, *sandbox, *share));
   }
 
   kj::Promise<void> findDownload(FindDownloadContext context) override {
-    Site& site = node_.site;
     const std::string token = FromWire(context.getParams().getToken());
-    const auto artifact = site.store.FindArtifact(FindLinkedArtifact(site.store.database(), token));
+    const auto artifact =
+        node_.store.FindArtifact(FindLinkedArtifact(node_.store.database(), token));
     if (!artifact) return kj::READY_NOW;
-    context.getResults().setDownload(kj::heap<DownloadServer>(site.artifacts, artifact->id));
+    context.getResults().setDownload(kj::heap<DownloadServer>(node_.artifacts, artifact->id));
     context.getResults().setName(AsText(artifact->name));
     context.getResults().setBytes(artifact->bytes);
     context.getResults().setTenant(AsText(TenantOf(artifact->sandbox_name)));

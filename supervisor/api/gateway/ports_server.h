@@ -1,3 +1,4 @@
+// Tells the gateway what the token in a shared port's or a download's URL stands for.
 #pragma once
 
 #include "rpc/gateway.capnp.h"

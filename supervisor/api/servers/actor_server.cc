@@ -5,11 +5,11 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/names.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
 #include "supervisor/api/servers/audited.h"
 #include "supervisor/api/servers/run_server.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 namespace {
@@ -34,7 +34,7 @@ std::string AnswerOf(Store& store, const std::string& run) {
 class ActorServer final : public Audited<rpc::Actor> {
  public:
   ActorServer(Node& node, ClientPtr client, std::shared_ptr<Actor> actor)
-      : Audited(node.site, std::move(client), nullptr), node_(node), actor_(std::move(actor)) {}
+      : Audited(node, std::move(client), nullptr), actor_(std::move(actor)) {}
 
  protected:
   kj::Promise<void> inspect(InspectContext context) override {
@@ -56,8 +56,8 @@ class ActorServer final : public Audited<rpc::Actor> {
     auto list = [name = actor_->record().name,
                  limit = std::min(context.getParams().getLimit(), kMostListedLetters)](
                     Database& reader) { return Mail(reader).Latest(name, limit); };
-    return site_.store.database()
-        .Read<std::vector<Letter>>(site_.loop, std::move(list))
+    return node_.store.database()
+        .Read<std::vector<Letter>>(node_.loop, std::move(list))
         .then([context](const std::vector<Letter>& letters) mutable {
           auto wire = context.getResults().initLetters(letters.size());
           for (size_t i = 0; i < letters.size(); ++i) WriteLetter(letters[i], wire[i]);
@@ -84,7 +84,7 @@ class ActorServer final : public Audited<rpc::Actor> {
     const Letter letter =
         co_await actor_->Await(static_cast<int64_t>(context.getParams().getLetter()), false);
     WriteLetter(letter, context.getResults().initLetter());
-    context.getResults().getLetter().setAnswer(AsText(AnswerOf(site_.store, letter.run)));
+    context.getResults().getLetter().setAnswer(AsText(AnswerOf(node_.store, letter.run)));
   }
 
   kj::Promise<void> withdraw(WithdrawContext context) override {
@@ -104,17 +104,16 @@ class ActorServer final : public Audited<rpc::Actor> {
 
   kj::Promise<void> remove(RemoveContext) override {
     actor_->RequirePresent();
-    EntryAbout(*actor_, client_->name, "removeActor").WriteTo(site_);
+    EntryAbout(*actor_, client_->name, "removeActor").WriteTo(node_.audit);
     return node_.actors.Remove(actor_);
   }
 
  private:
   kj::Promise<void> Done(const char* action) {
-    EntryAbout(*actor_, client_->name, action).WriteTo(site_);
-    return site_.store.database().Sync(site_.loop);
+    EntryAbout(*actor_, client_->name, action).WriteTo(node_.audit);
+    return node_.store.database().Sync(node_.loop);
   }
 
-  Node& node_;
   const std::shared_ptr<Actor> actor_;
 };
 
@@ -130,7 +129,8 @@ class WebhooksServer final : public rpc::Webhooks::Server {
     auto results = context.getResults();
     try {
       if (!trigger->secret.empty())
-        results.setSecret(AsText(node_.site.GrantsOf(TenantOf(name)).ReadSecret(trigger->secret)));
+        results.setSecret(
+            AsText(node_.tenants.GrantsOf(TenantOf(name)).ReadSecret(trigger->secret)));
     } catch (...) {  // The caller is a stranger so far.
       log::Warning("the webhook ", trigger->name, " of ", name, " is closed: ", CurrentFailure());
       return kj::READY_NOW;
@@ -180,16 +180,15 @@ rpc::Webhooks::Client ServeWebhooks(Node& node) { return kj::heap<WebhooksServer
 
 kj::Promise<Actor::Delivery> SendTo(Node& node, std::shared_ptr<Actor> actor, std::string source,
                                     std::string message, std::string key) {
-  Site& site = node.site;
-  return site.store.database().WhenWritable([=, &site, message = std::move(message)] {
+  return node.store.database().WhenWritable([=, &node, message = std::move(message)] {
     Actor::Delivery delivery = actor->Deliver(message, source, key);
     if (!delivery.repeated) {
       EntryAbout(*actor, source, "send")
           .Add("letter", std::to_string(delivery.letter.id))
-          .WriteTo(site);
+          .WriteTo(node.audit);
     }
     // Also for a repeated one, whose first delivery may still be waiting for its flush.
-    return site.store.database().Sync(site.loop).then([delivery] { return delivery; });
+    return node.store.database().Sync(node.loop).then([delivery] { return delivery; });
   });
 }
 

@@ -1,7 +1,8 @@
+// The RPC objects for an actor and for webhooks.
 #pragma once
 
 #include "rpc/gateway.capnp.h"
-#include "supervisor/actors/actor.h"
+#include "supervisor/api/node.h"
 
 namespace splox {
 

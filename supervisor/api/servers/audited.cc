@@ -13,8 +13,8 @@ constexpr size_t kMostCalls = 4096, kMostObjects = 16384, kMostBytesInATenantsCa
 
 }  // namespace
 
-Auditor::Auditor(Site& site, ClientPtr client, Sandbox* sandbox)
-    : site_(site), client_(std::move(client)), subject_(sandbox) {
+Auditor::Auditor(Node& node, ClientPtr client, Sandbox* sandbox)
+    : node_(node), client_(std::move(client)), subject_(sandbox) {
   if (client_->limited && client_->holdings->objects >= kMostObjects) {
     FailAtLimit(*client_, "16384 sandboxes, runs and processes. Drop some.");
   }
@@ -53,7 +53,7 @@ kj::Promise<void> Auditor::Oversee(capnp::InterfaceSchema interface, uint16_t me
     AuditEntry entry =
         Entry(method < methods.size() ? methods[method].getProto().getName().cStr() : "unknown");
     if (!about.empty()) entry.About(about);
-    entry.Add("refused", refusal.getDescription().cStr()).WriteTo(site_);
+    entry.Add("refused", refusal.getDescription().cStr()).WriteTo(node_.audit);
     return kj::Promise<void>(kj::mv(refusal));
   };
   return done.catch_(kj::mv(record)).attach(kj::mv(counted));

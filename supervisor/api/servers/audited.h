@@ -4,6 +4,7 @@
 #include <capnp/capability.h>
 #include <capnp/schema.h>
 
+#include "supervisor/api/node.h"
 #include "supervisor/sandboxes/audit_entry.h"
 #include "supervisor/tenants/client.h"
 
@@ -12,18 +13,18 @@ namespace splox {
 class Auditor {
  protected:
   // `sandbox` is what the object is about, if anything. The object must hold it.
-  Auditor(Site& site, ClientPtr client, Sandbox* sandbox);
+  Auditor(Node& node, ClientPtr client, Sandbox* sandbox);
   ~Auditor();
 
   AuditEntry Entry(std::string_view action) const { return {client_->name, action, subject_}; }
-  void Record(std::string_view action) { Entry(action).WriteTo(site_); }
+  void Record(std::string_view action) { Entry(action).WriteTo(node_.audit); }
 
   // Counts the call against the client's limits, and records why it was refused, if it is.
   kj::Promise<void> Oversee(capnp::InterfaceSchema interface, uint16_t method, std::string about,
                             capnp::AnyPointer::Reader params,
                             kj::FunctionParam<kj::Promise<void>()> dispatch);
 
-  Site& site_;
+  Node& node_;
   const ClientPtr client_;
 
  private:

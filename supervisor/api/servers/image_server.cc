@@ -4,7 +4,6 @@
 #include "base/wording.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
-#include "supervisor/sandboxes/bad_records.h"
 #include "supervisor/api/servers/audited.h"
 
 namespace splox {
@@ -20,7 +19,7 @@ std::vector<std::string> UsersOf(Node& node, const ImageRecord& record, const Cl
     }
   }
   // Any image may be theirs.
-  for (const std::string& name : UnreadSandboxes(node.site, node.sandboxes)) {
+  for (const std::string& name : node.sandboxes.Unread()) {
     if (client.Sees(name)) names.push_back(client.Shown(name));
   }
   return names;
@@ -31,7 +30,7 @@ void WriteImage(Node& node, const ImageRecord& record, const Client& client,
   info.setName(AsText(record.name));
   info.setId(AsText(record.image.id()));
   info.setReplaced(record.replaced);
-  info.setBytes(node.site.images.BytesOf(record.image));
+  info.setBytes(node.images.BytesOf(record.image));
   info.setLayers(record.image.layers_size());
   info.setCreatedAt(record.created_at);
   if (client.admin()) info.setSource(AsText(record.source));
@@ -42,25 +41,25 @@ void WriteImage(Node& node, const ImageRecord& record, const Client& client,
 
 template <typename Wanted>
 std::vector<ImageRecord> UnusedImages(Node& node, Wanted wanted) {
-  std::vector<ImageRecord> records = node.site.images.records();
+  std::vector<ImageRecord> records = node.images.records();
   std::erase_if(records,
                 [&](auto& record) { return !wanted(record) || !UsersOf(node, record).empty(); });
   return records;
 }
 
 kj::Promise<uint64_t> RemoveImages(Node& node, const std::vector<ImageRecord>& records) {
-  node.site.space.Balance();
+  node.space.Balance();
   for (const ImageRecord& record : records) {
     node.sandboxes.ForgetImage(record.image.id());
-    node.site.images.Remove(record);
+    node.images.Remove(record);
   }
-  return node.site.images.Sweep();
+  return node.images.Sweep();
 }
 
 class ImageJobServer final : public Audited<rpc::ImageJob> {
  public:
   ImageJobServer(Node& node, ClientPtr client, std::shared_ptr<ImageJob> job)
-      : Audited(node.site, std::move(client), nullptr), node_(node), job_(std::move(job)) {}
+      : Audited(node, std::move(client), nullptr), job_(std::move(job)) {}
   ~ImageJobServer() { job_->Cancel(); }
 
  protected:
@@ -73,7 +72,7 @@ class ImageJobServer final : public Audited<rpc::ImageJob> {
   Task<void> Keep(KeepContext context) {
     rpc::AllowCancellation(context);
     const ImageRecord kept = co_await job_->Keep();
-    Entry("keepImage").Add("image", kept.name).Add("id", kept.image.id()).WriteTo(site_);
+    Entry("keepImage").Add("image", kept.name).Add("id", kept.image.id()).WriteTo(node_.audit);
     WriteImage(node_, kept, *client_, context.getResults().initImage());
     auto warnings = context.getResults().initWarnings(job_->warnings().size());
     for (size_t i = 0; const std::string& warning : job_->warnings())
@@ -89,7 +88,6 @@ class ImageJobServer final : public Audited<rpc::ImageJob> {
   }
 
  private:
-  Node& node_;
   std::shared_ptr<ImageJob> job_;
 };
 
@@ -101,8 +99,8 @@ rpc::ImageJob::Client ServeImageJob(Node& node, ClientPtr client, std::shared_pt
 
 void ListImages(Node& node, const Client& client, rpc::Node::ListImagesResults::Builder results) {
   std::vector<ImageRecord> records{{.name = images::HostImage::kName, .source = "built in"}};
-  for (const ImageRecord& record : node.site.images.records()) {
-    if (node.site.GrantsOf(client.tenant).HasImage(record.name)) records.push_back(record);
+  for (const ImageRecord& record : node.images.records()) {
+    if (node.tenants.GrantsOf(client.tenant).HasImage(record.name)) records.push_back(record);
   }
   auto wire = results.initImages(records.size());
   for (size_t i = 0; i < records.size(); ++i) WriteImage(node, records[i], client, wire[i]);
@@ -110,8 +108,7 @@ void ListImages(Node& node, const Client& client, rpc::Node::ListImagesResults::
 
 kj::Promise<uint64_t> RemoveImage(Node& node, const std::string& name) {
   ImageStore::CheckName(name);
-  const ImageRecord current{.name = name,
-                            .image = node.site.images.Get(node.site.images.IdOf(name))};
+  const ImageRecord current{.name = name, .image = node.images.Get(node.images.IdOf(name))};
   if (const std::vector<std::string> users = UsersOf(node, current); !users.empty()) {
     Fail("the image " + Quoted(name) +
          " is in use. First remove its sandboxes: " + Abbreviate(Join(users)));
@@ -121,7 +118,7 @@ kj::Promise<uint64_t> RemoveImage(Node& node, const std::string& name) {
 
 void PruneReplaced(Node& node, const std::string& name) {
   const auto is_earlier = [&](auto& record) { return record.replaced && record.name == name; };
-  node.site.loop.Detach(RemoveImages(node, UnusedImages(node, is_earlier)).ignoreResult());
+  node.loop.Detach(RemoveImages(node, UnusedImages(node, is_earlier)).ignoreResult());
 }
 
 kj::Promise<uint64_t> PruneImages(Node& node, bool all,

@@ -1,8 +1,8 @@
 // The calls about images, whichever object they are made on.
 #pragma once
 
-#include "supervisor/images/image_job.h"
 #include "supervisor/api/node.h"
+#include "supervisor/images/image_job.h"
 
 namespace splox {
 

@@ -7,13 +7,11 @@
 #include "base/wording.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
-#include "supervisor/checkpoints/steps.h"
 #include "supervisor/runs/late_results.h"
 #include "supervisor/runs/providers.h"
-#include "supervisor/tools/mcp_servers.h"
 #include "supervisor/store/harness_store.h"
-#include "supervisor/tools/compute_download.h"
-#include "supervisor/tools/worker_tool.h"
+#include "supervisor/tools/mcp_servers.h"
+#include "supervisor/tools/native/worker_tool.h"
 
 namespace splox {
 namespace {
@@ -31,24 +29,24 @@ class JournalServer final : public rpc::Journal::Server {
     auto dispatch = [this, interface, method, context] {
       return rpc::Journal::Server::dispatchCall(interface, method, context).promise;
     };
-    return {node_.site.store.database().WhenWritable(dispatch), /*isStreaming=*/false};
+    return {node_.store.database().WhenWritable(dispatch), /*isStreaming=*/false};
   }
 
  protected:
   kj::Promise<void> history(HistoryContext context) override { return History(context); }
   Task<void> History(HistoryContext context) {
-    Site& site = node_.site;
     auto read = [chat = run_->events()->chat(), tenant = run_->sandbox().tenant()](Store& reader) {
       return reader.ChatMessages(chat, tenant);
     };
-    auto messages = co_await site.store.Read<std::vector<std::string>>(site.loop, std::move(read));
+    auto messages =
+        co_await node_.store.Read<std::vector<std::string>>(node_.loop, std::move(read));
     auto wire = context.getResults().initMessages(messages.size());
     for (size_t i = 0, bytes = 0; i < messages.size(); ++i) {
       wire.set(i, AsText(messages[i]));
       bytes += std::exchange(messages[i], {}).size();
       if (bytes < kHistoryBytesInATurn) continue;
       bytes = 0;
-      co_await site.loop.After(0);
+      co_await node_.loop.After(0);
     }
   }
 
@@ -67,7 +65,7 @@ class JournalServer final : public rpc::Journal::Server {
   }
 
   kj::Promise<void> provider(ProviderContext context) override {
-    WriteProvider(node_, *run_, FromWire(context.getParams().getName()),
+    WriteProvider(node_.audit, *run_, FromWire(context.getParams().getName()),
                   context.getParams().getEndpoint(), context.getResults().initProvider());
     return kj::READY_NOW;
   }
@@ -94,17 +92,18 @@ class JournalServer final : public rpc::Journal::Server {
     if (!grants.config.mcp.contains(id)) {
       const bool own = grants.tenant.empty();
       RefuseLoop(
-          node_, *run_, "mcpServer",
+          node_.audit, *run_, "mcpServer",
           (own ? "this node does not know the MCP server " : "this tenant has no MCP server ") +
               Quoted(id) + "." + Suggestion(id, KeysOf(grants.config.mcp)) + " " +
               grants.HowToGet("mcp", id) + (own ? ", with url or command." : "."));
     }
-    return WriteMcpServer(node_, grants, id, context.getResults().initServer());
+    return node_.mcp_servers.Write(grants, id, context.getResults().initServer());
   }
 
   kj::Promise<void> checkpoint(CheckpointContext context) override {
     if (!run_->has_checkpoints || run_->ended()) return kj::READY_NOW;
-    return SaveStep(run_, context.getParams().getStep(), !std::exchange(has_saved_, true));
+    return node_.runs.SaveStep(run_, context.getParams().getStep(),
+                               !std::exchange(has_saved_, true));
   }
 
   kj::Promise<void> begin(BeginContext context) override {
@@ -137,7 +136,7 @@ class JournalServer final : public rpc::Journal::Server {
     const KeptAnswer& answer =
         answers_[key] = {FromWire(context.getParams().getAnswer()), NowMilliseconds()};
     if (!run_->sandbox().identity().ephemeral && !run_->ended()) {
-      HarnessStore(node_.site.store.database()).KeepAnswer(run_->sandbox().id(), key, answer);
+      HarnessStore(node_.store.database()).KeepAnswer(run_->sandbox().id(), key, answer);
     }
     return kj::READY_NOW;
   }
@@ -147,7 +146,7 @@ class JournalServer final : public rpc::Journal::Server {
     const KeptAnswer answer =
         answers_.contains(key)
             ? answers_.at(key)
-            : HarnessStore(node_.site.store.database()).LastAnswer(run_->sandbox().id(), key);
+            : HarnessStore(node_.store.database()).LastAnswer(run_->sandbox().id(), key);
     context.getResults().setAnswer(AsText(answer.json));
     context.getResults().setAgeMs(std::max<int64_t>(0, NowMilliseconds() - answer.time));
     return kj::READY_NOW;
@@ -166,7 +165,7 @@ class JournalServer final : public rpc::Journal::Server {
     content.push_back(MakeMemoryFile("generated", FromWire(params.getBytes())));
     ToolResult result = co_await CallInWorker(*run_, "receive_file", file, std::move(content));
     if (result.ok() && run_->sandbox().identity().ephemeral) {
-      result = co_await ComputeDownload(*run_, file);
+      result = co_await node_.native_tools.Call(*run_, "compute_download", file, 0);
     }
     if (!result.ok()) Fail(result.text);
   }

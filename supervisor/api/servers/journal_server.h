@@ -1,3 +1,4 @@
+// The RPC object through which splox-loop stores a run's events and reads its history.
 #pragma once
 
 #include "supervisor/api/node.h"

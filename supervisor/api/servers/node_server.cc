@@ -3,16 +3,10 @@
 #include <algorithm>
 #include <climits>
 
-#include "base/names.h"
 #include "base/wording.h"
 #include "rpc/cancellation.h"
 #include "rpc/mention.h"
 #include "rpc/wire.h"
-#include "supervisor/checkpoints/compare.h"
-#include "supervisor/runs/rewind.h"
-#include "supervisor/checkpoints/steps.h"
-#include "supervisor/fleet/membership.h"
-#include "supervisor/sandboxes/spec/harness_defaults.h"
 #include "supervisor/api/servers/actor_server.h"
 #include "supervisor/api/servers/audited.h"
 #include "supervisor/api/servers/byte_streams.h"
@@ -22,6 +16,13 @@
 #include "supervisor/api/servers/run_server.h"
 #include "supervisor/api/servers/sandbox_server.h"
 #include "supervisor/api/servers/transfer_server.h"
+#include "supervisor/checkpoints/compare.h"
+#include "supervisor/checkpoints/steps.h"
+#include "supervisor/fleet/membership.h"
+#include "supervisor/runs/rewind.h"
+#include "supervisor/sandboxes/spec/harness_defaults.h"
+#include "supervisor/sandboxes/spec/tenant_limits.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 namespace {
@@ -29,6 +30,16 @@ namespace {
 constexpr uint32_t kMostListedRuns = 10'000;
 constexpr size_t kListedInATurn = 256, kListedBytesInATurn = 1 << 20;
 constexpr size_t kLargestSpec = 2 << 20;
+constexpr double kDrainPollSeconds = 0.05;
+
+// Resolves once no agent run and no ephemeral sandbox is left. Fails if the drain is called off.
+Task<void> WhenDrained(Node& node) {
+  const auto is_ephemeral = [](const auto& sandbox) { return sandbox->identity().ephemeral; };
+  while (node.runs.agent_runs() > 0 || std::ranges::any_of(node.sandboxes.List(), is_ephemeral)) {
+    co_await node.loop.After(kDrainPollSeconds);
+    if (!node.admission.draining()) Fail("the drain was cancelled");
+  }
+}
 
 void WriteArtifact(const ArtifactRecord& record, const Client& client,
                    rpc::ArtifactInfo::Builder info) {
@@ -43,9 +54,7 @@ void WriteArtifact(const ArtifactRecord& record, const Client& client,
 class NodeServer final : public Audited<rpc::Node> {
  public:
   NodeServer(Node& node, ClientPtr client, kj::Promise<void> client_left)
-      : Audited(node.site, std::move(client), nullptr),
-        node_(node),
-        client_left_(client_left.fork()) {}
+      : Audited(node, std::move(client), nullptr), client_left_(client_left.fork()) {}
 
  protected:
   std::string About(uint16_t method, Context& context) override {
@@ -62,29 +71,29 @@ class NodeServer final : public Audited<rpc::Node> {
   kj::Promise<void> shutdown(ShutdownContext context) override {
     client_->RequireAdmin();
     Record("shutdown");
-    return node_.Close(context.getParams().getStopSandboxes());
+    return node_.close(context.getParams().getStopSandboxes());
   }
 
   kj::Promise<void> drain(DrainContext context) override {
     rpc::AllowCancellation(context);
     client_->RequireAdmin();
     Record("drain");
-    node_.SetDraining(true);
-    return context.getParams().getWait() ? node_.WhenDrained().Promise() : kj::READY_NOW;
+    node_.admission.SetDraining(true);
+    return context.getParams().getWait() ? WhenDrained(node_).Promise() : kj::READY_NOW;
   }
 
   kj::Promise<void> undrain(UndrainContext) override {
     client_->RequireAdmin();
     Record("undrain");
-    node_.SetDraining(false);
+    node_.admission.SetDraining(false);
     return kj::READY_NOW;
   }
 
-  kj::Promise<void> events(EventsContext context) override { return Follow(site_.events, context); }
+  kj::Promise<void> events(EventsContext context) override { return Follow(node_.events, context); }
 
   kj::Promise<void> audit(AuditContext context) override {
     client_->RequireAdmin();
-    return Follow(site_.audit, context);
+    return Follow(node_.audit, context);
   }
 
   kj::Promise<void> createSandbox(CreateSandboxContext context) override {
@@ -106,7 +115,7 @@ class NodeServer final : public Audited<rpc::Node> {
     auto sandbox = co_await created;
     if (!existed) {
       AuditEntry entry(client_->name, "createSandbox", sandbox.get());
-      entry.Add("access", DescribeAccess(sandbox->spec())).WriteTo(site_);
+      entry.Add("access", DescribeAccess(sandbox->spec())).WriteTo(node_.audit);
     }
     context.getResults().setExisted(existed);
     context.getResults().setSandbox(ServeSandbox(node_, client_, std::move(sandbox)));
@@ -141,7 +150,7 @@ class NodeServer final : public Audited<rpc::Node> {
                      .limit = std::min(params.getLimit(), kMostListedRuns)};
     if (!client_->admin()) filter.tenant = client_->tenant;
     auto find = [filter](Store& reader) { return reader.Runs(filter); };
-    auto records = co_await site_.store.Read<std::vector<RunRecord>>(site_.loop, std::move(find));
+    auto records = co_await node_.store.Read<std::vector<RunRecord>>(node_.loop, std::move(find));
     if (params.getWithActive()) AddActiveRuns(node_, filter, records);
     auto standing = node_.runs.List();
     std::erase_if(standing, [&](const auto& run) {
@@ -160,7 +169,7 @@ class NodeServer final : public Audited<rpc::Node> {
       bytes += std::exchange(record, {}).request.size();
       if (next % kListedInATurn != 0 && bytes < kListedBytesInATurn) continue;
       bytes = 0;
-      co_await site_.loop.After(0);
+      co_await node_.loop.After(0);
     }
   }
 
@@ -177,7 +186,7 @@ class NodeServer final : public Audited<rpc::Node> {
   }
 
   kj::Promise<void> resumeRun(ResumeRunContext context) override {
-    node_.RequireOpen();
+    node_.admission.RequireOpen();
     const RunRecord record =
         node_.runs.Record(FromWire(context.getParams().getId()), client_->tenant);
     if (node_.membership != nullptr && TenantOf(record.sandbox_name) == kFleetTenant) {
@@ -193,9 +202,9 @@ class NodeServer final : public Audited<rpc::Node> {
            record.chat);
     }
     return sandbox->WhenAwake([this, context, id = record.id, sandbox]() mutable {
-      context.getResults().setFrom(site_.store.EventCount(id));
+      context.getResults().setFrom(node_.store.EventCount(id));
       auto run = node_.runs.Resume(*sandbox, node_.runs.Record(id));
-      AuditEntry(client_->name, "resumeRun", sandbox.get()).Add("run", id).WriteTo(site_);
+      AuditEntry(client_->name, "resumeRun", sandbox.get()).Add("run", id).WriteTo(node_.audit);
       context.getResults().setRun(ServeRun(node_, client_, std::move(run), nullptr));
     });
   }
@@ -211,16 +220,16 @@ class NodeServer final : public Audited<rpc::Node> {
       return found;
     };
     auto records =
-        co_await site_.store.Read<std::vector<ArtifactRecord>>(site_.loop, std::move(find));
+        co_await node_.store.Read<std::vector<ArtifactRecord>>(node_.loop, std::move(find));
     auto wire = context.getResults().initArtifacts(records.size());
     for (size_t i = 0; i < records.size(); ++i) {
       WriteArtifact(std::exchange(records[i], {}), *client_, wire[i]);
-      if ((i + 1) % kListedInATurn == 0) co_await site_.loop.After(0);
+      if ((i + 1) % kListedInATurn == 0) co_await node_.loop.After(0);
     }
   }
 
   kj::Promise<void> readArtifact(ReadArtifactContext context) override {
-    Artifacts& artifacts = site_.artifacts;
+    Artifacts& artifacts = node_.artifacts;
     const std::string id = FromWire(context.getParams().getId());
     const ArtifactRecord record = artifacts.Find(id, client_->tenant);
     if (context.getParams().getOffset() == 0) RecordUse("readArtifact", record);
@@ -233,9 +242,9 @@ class NodeServer final : public Audited<rpc::Node> {
 
   kj::Promise<void> removeArtifact(RemoveArtifactContext context) override {
     const ArtifactRecord record =
-        site_.artifacts.Find(FromWire(context.getParams().getId()), client_->tenant);
+        node_.artifacts.Find(FromWire(context.getParams().getId()), client_->tenant);
     RecordUse("removeArtifact", record);
-    return site_.artifacts.Remove(record.id);
+    return node_.artifacts.Remove(record.id);
   }
 
   kj::Promise<void> listImages(ListImagesContext context) override {
@@ -245,14 +254,15 @@ class NodeServer final : public Audited<rpc::Node> {
 
   kj::Promise<void> importImage(ImportImageContext context) override {
     client_->RequireAdmin();
-    node_.RequireOpen();
+    node_.admission.RequireOpen();
     const auto params = context.getParams();
     const std::string name = FromWire(params.getName());
     const std::string source = ValidText(FromWire(params.getSource()).substr(0, PATH_MAX));
-    auto job = std::make_shared<ImageJob>(site_, name, source.empty() ? "an archive" : source);
-    Entry("importImage").Add("image", name).Add("source", source).WriteTo(site_);
+    auto job =
+        std::make_shared<ImageJob>(node_.image_jobs, name, source.empty() ? "an archive" : source);
+    Entry("importImage").Add("image", name).Add("source", source).WriteTo(node_.audit);
     Pipe archive = MakePipe();
-    context.getResults().setArchive(ServeInput(site_.loop, std::move(archive.write)));
+    context.getResults().setArchive(ServeInput(node_.loop, std::move(archive.write)));
     context.getResults().setJob(ServeImageJob(node_, client_, job));
     job->Import(std::move(archive.read), FromWire(params.getTag()));
     return kj::READY_NOW;
@@ -262,7 +272,7 @@ class NodeServer final : public Audited<rpc::Node> {
     client_->RequireAdmin();
     const std::string name = FromWire(context.getParams().getName());
     auto removed = RemoveImage(node_, name);
-    Entry("removeImage").Add("image", name).WriteTo(site_);
+    Entry("removeImage").Add("image", name).WriteTo(node_.audit);
     return removed.then(
         [context](uint64_t bytes) mutable { context.getResults().setFreedBytes(bytes); });
   }
@@ -294,11 +304,13 @@ class NodeServer final : public Audited<rpc::Node> {
     rpc::AllowCancellation(context);
     const auto params = context.getParams();
     const std::string id = FromWire(params.getId());
-    const SandboxPtr sandbox = SandboxOfSteps(node_, node_.runs.Record(id, client_->tenant));
+    const SandboxPtr sandbox =
+        node_.rewinder.SandboxOfSteps(node_.runs.Record(id, client_->tenant));
     co_await AwaitSteps(*sandbox);
-    const auto disks = Steps(site_, node_.runs.Record(id)).DisksAround(params.getStep());
-    AuditEntry(client_->name, "diffRun", sandbox.get()).Add("run", id).WriteTo(site_);
-    co_await CompareDisks(sandbox, disks.first, disks.second, params.getQuery(), params.getSink());
+    const auto disks = Steps(node_.store, node_.runs.Record(id)).DisksAround(params.getStep());
+    AuditEntry(client_->name, "diffRun", sandbox.get()).Add("run", id).WriteTo(node_.audit);
+    co_await node_.disk_views.Compare(sandbox, disks.first, disks.second, params.getQuery(),
+                                      params.getSink());
   }
 
   kj::Promise<void> rewindRun(RewindRunContext context) override { return RewindRun(context); }
@@ -307,7 +319,7 @@ class NodeServer final : public Audited<rpc::Node> {
     const RunRecord record = node_.runs.Record(FromWire(params.getId()), client_->tenant);
     std::string fork = FromWire(params.getFork());
     if (!fork.empty()) {
-      node_.RequireOpen();
+      node_.admission.RequireOpen();
       fork = client_->NameOfFork(fork, record.sandbox_name);
     }
     AuditEntry entry = Entry("rewindRun");
@@ -315,16 +327,16 @@ class NodeServer final : public Audited<rpc::Node> {
         .Add("run", record.id)
         .Add("step", std::to_string(params.getStep()));
     if (!fork.empty()) entry.Add("fork", fork);
-    entry.WriteTo(site_);
-    const Rewound done = co_await Rewind(node_, record.id, params.getStep(), fork);
+    entry.WriteTo(node_.audit);
+    const Rewound done = co_await node_.rewinder.Rewind(record.id, params.getStep(), fork);
     WriteRewound(done, context.getResults().initRewound());
   }
 
   kj::Promise<void> undoRewind(UndoRewindContext context) override {
     const RunRecord record =
         node_.runs.Record(FromWire(context.getParams().getId()), client_->tenant);
-    Entry("undoRewind").About(record.sandbox_name).Add("run", record.id).WriteTo(site_);
-    return UndoRewind(node_, record.id).Promise().then([this, context](Rewound done) mutable {
+    Entry("undoRewind").About(record.sandbox_name).Add("run", record.id).WriteTo(node_.audit);
+    return node_.rewinder.Undo(record.id).Promise().then([this, context](Rewound done) mutable {
       WriteRewound(done, context.getResults().initRewound());
     });
   }
@@ -356,7 +368,7 @@ class NodeServer final : public Audited<rpc::Node> {
     Entry("putActor")
         .Add("actor", name)
         .Add("access", existed ? "" : DescribeAccess(sandbox))
-        .WriteTo(site_);
+        .WriteTo(node_.audit);
     context.getResults().setExisted(existed);
     context.getResults().setActor(ServeActor(node_, client_, node_.actors.Get(name)));
   }
@@ -401,10 +413,10 @@ class NodeServer final : public Audited<rpc::Node> {
       Fail("a sandbox's spec is at most 2 MiB, with its variables");
     }
     Spec spec = ReadSpec(wire);
-    if (!client_->admin()) site_.GrantsOf(client_->tenant).CheckAsked(spec);
+    if (!client_->admin()) CheckAsked(node_.tenants.GrantsOf(client_->tenant), spec);
     if (name.find('@') == std::string::npos) return spec;
-    const auto tenant = site_.config.clients.find(TenantOf(name));
-    if (tenant == site_.config.clients.end() || tenant->second.admin) {
+    const auto tenant = node_.config.clients.find(TenantOf(name));
+    if (tenant == node_.config.clients.end() || tenant->second.admin) {
       Fail(Quoted(name) + " cannot name a sandbox: after \"@\" comes a tenant of the config.");
     }
     return spec;
@@ -417,13 +429,13 @@ class NodeServer final : public Audited<rpc::Node> {
   Task<Defaulted> FillIn(std::string name, Spec spec, rpc::SandboxSpec::Reader wire) {
     const std::string tenant = name.empty() ? client_->tenant : TenantOf(name);
     const Defaulted filled =
-        co_await WithHarnessDefaults(site_, tenant, spec, FromWire(wire.getDefaults()));
-    if (!client_->admin()) site_.GrantsOf(client_->tenant).CheckAsked(filled.spec);
+        co_await node_.harness_defaults.FillIn(tenant, spec, FromWire(wire.getDefaults()));
+    if (!client_->admin()) CheckAsked(node_.tenants.GrantsOf(client_->tenant), filled.spec);
     co_return filled;
   }
 
   kj::Promise<std::shared_ptr<Sandbox>> Create(const std::string& name, Spec spec, bool unpooled) {
-    node_.RequireOpen();
+    node_.admission.RequireOpen();
     if (!name.empty()) return node_.sandboxes.CreateNamed(name, std::move(spec), {}, unpooled);
     return node_.sandboxes.CreateEphemeral(std::move(spec), {client_->tenant, unpooled});
   }
@@ -438,10 +450,9 @@ class NodeServer final : public Audited<rpc::Node> {
   }
 
   void RecordUse(std::string_view action, const ArtifactRecord& artifact) {
-    Entry(action).About(artifact.sandbox_name).Add("artifact", artifact.id).WriteTo(site_);
+    Entry(action).About(artifact.sandbox_name).Add("artifact", artifact.id).WriteTo(node_.audit);
   }
 
-  Node& node_;
   kj::ForkedPromise<void> client_left_;
 };
 

@@ -1,3 +1,4 @@
+// The RPC object that every client starts with.
 #pragma once
 
 #include "supervisor/api/node.h"

@@ -1,3 +1,4 @@
+// Answers Node.status.
 #pragma once
 
 #include "supervisor/api/node.h"

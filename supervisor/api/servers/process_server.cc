@@ -9,9 +9,9 @@
 #include "jail/protocol/tree/records.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
-#include "supervisor/sandboxes/commands/environment.h"
 #include "supervisor/api/servers/audited.h"
 #include "supervisor/api/servers/byte_streams.h"
+#include "supervisor/sandboxes/commands/environment.h"
 
 namespace splox {
 namespace {
@@ -84,14 +84,14 @@ jail::ToolCall ReadCopy(const char* tool, capnp::Data::Reader path, capnp::Data:
 
 class ProcessServer final : public Audited<rpc::Process> {
  public:
-  ProcessServer(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
+  ProcessServer(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
                 ScratchJail::Ptr copy = nullptr)
-      : Audited(site, std::move(client), sandbox.get()),
+      : Audited(node, std::move(client), sandbox.get()),
         sandbox_(std::move(sandbox)),
         copy_(std::move(copy)) {}
 
   void RecordCopy(std::string_view action, capnp::Data::Reader path) {
-    Entry(action).Add("path", FromWire(path)).WriteTo(site_);
+    Entry(action).Add("path", FromWire(path)).WriteTo(node_.audit);
   }
 
   void RecordFileUse(rpc::FileRequest::Reader request) {
@@ -101,7 +101,7 @@ class ProcessServer final : public Audited<rpc::Process> {
     Entry("useFile")
         .Add("kind", kinds[kind].getProto().getName().cStr())
         .Add("path", FromWire(request.getPath()))
-        .WriteTo(site_);
+        .WriteTo(node_.audit);
   }
 
   // Each adds a pipe to what the worker is attached.
@@ -114,7 +114,7 @@ class ProcessServer final : public Audited<rpc::Process> {
   void AddOutput(rpc::ByteSink::Client sink) {
     Pipe pipe = MakePipe();
     attached_.push_back(std::move(pipe.write));
-    pumps_.emplace_back(site_.loop, std::move(pipe.read), kj::mv(sink));
+    pumps_.emplace_back(node_.loop, std::move(pipe.read), kj::mv(sink));
   }
 
   void Start(jail::Exec exec, double timeout_seconds) {
@@ -124,7 +124,7 @@ class ProcessServer final : public Audited<rpc::Process> {
     Entry("exec")
         .Add("user", exec.root() ? "root" : "user")
         .AddJsonAsText("argv", "[" + argv + "]")
-        .WriteTo(site_);
+        .WriteTo(node_.audit);
     exec.set_descriptors(attached_.size());
     for (OutputPump& pump : pumps_) attached_.push_back(pump.pipe().Duplicate());
     const bool reports_pid = exec.reports_pid();
@@ -208,11 +208,11 @@ class ProcessServer final : public Audited<rpc::Process> {
 
 }  // namespace
 
-void StartProcess(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
+void StartProcess(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
                   rpc::Sandbox::ExecParams::Reader params,
                   rpc::Sandbox::ExecResults::Builder results) {
   jail::Exec exec = ReadCommand(*sandbox, params.getCommand());
-  auto process = kj::heap<ProcessServer>(site, std::move(client), std::move(sandbox));
+  auto process = kj::heap<ProcessServer>(node, std::move(client), std::move(sandbox));
   if (exec.has_stdin()) results.setStdin(process->AddInput());
   process->AddOutput(params.getStdout());
   process->AddOutput(params.getStderr());
@@ -220,28 +220,28 @@ void StartProcess(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox
   results.setProcess(kj::mv(process));
 }
 
-void StartCopyIn(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
+void StartCopyIn(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
                  rpc::Sandbox::CopyInParams::Reader params,
                  rpc::Sandbox::CopyInResults::Builder results) {
-  auto process = kj::heap<ProcessServer>(site, std::move(client), std::move(sandbox));
+  auto process = kj::heap<ProcessServer>(node, std::move(client), std::move(sandbox));
   process->RecordCopy("copyIn", params.getPath());
   results.setTree(process->AddInput());
   process->Start(ReadCopy("copy_in", params.getPath(), params.getName(), params.getUser()));
   results.setProcess(kj::mv(process));
 }
 
-void StartCopyOut(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
+void StartCopyOut(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
                   ScratchJail::Ptr copy, rpc::Sandbox::CopyOutParams::Reader params,
                   rpc::Sandbox::CopyOutResults::Builder results) {
   auto process =
-      kj::heap<ProcessServer>(site, std::move(client), std::move(sandbox), std::move(copy));
+      kj::heap<ProcessServer>(node, std::move(client), std::move(sandbox), std::move(copy));
   process->RecordCopy("copyOut", params.getPath());
   process->AddOutput(params.getTree());
   process->Start(ReadCopy("copy_out", params.getPath(), {}, params.getUser()));
   results.setProcess(kj::mv(process));
 }
 
-void StartFileUse(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
+void StartFileUse(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
                   rpc::Sandbox::UseFileParams::Reader params,
                   rpc::Sandbox::UseFileResults::Builder results) {
   const rpc::FileRequest::Reader request = params.getRequest();
@@ -264,7 +264,7 @@ void StartFileUse(Site& site, ClientPtr client, std::shared_ptr<Sandbox> sandbox
                   {"user", EncodeJsonString(root ? "root" : "user")}}));
   for (std::string& entry : Environment(root, sandbox->variables(), {}))
     call.add_env(std::move(entry));
-  auto process = kj::heap<ProcessServer>(site, std::move(client), std::move(sandbox));
+  auto process = kj::heap<ProcessServer>(node, std::move(client), std::move(sandbox));
   process->RecordFileUse(request);
   Pipe confirmation = MakePipe();  // Tells the worker that the input is whole, and was not cut.
   results.setInput(process->AddInput(std::move(confirmation.write)));

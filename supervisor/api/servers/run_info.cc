@@ -48,7 +48,7 @@ void AddActiveRuns(Node& node, RunFilter filter, std::vector<RunRecord>& records
     if (run->events() == nullptr || run->ended() || listed.contains(run->id())) continue;
     if (run->parent() != nullptr && run->approvals().empty()) continue;
     filter.id = run->id();
-    std::ranges::move(node.site.store.Runs(filter), std::back_inserter(older));
+    std::ranges::move(node.store.Runs(filter), std::back_inserter(older));
   }
   std::ranges::sort(older, std::greater(), &RunRecord::started_at);
   std::ranges::move(older, std::back_inserter(records));

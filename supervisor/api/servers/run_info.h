@@ -1,3 +1,4 @@
+// Describes runs and their approvals to clients.
 #pragma once
 
 #include "supervisor/api/node.h"

@@ -5,14 +5,15 @@
 #include "base/cron.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
-#include "supervisor/tools/requests/evals.h"
-#include "supervisor/tools/requests/agent_requests.h"
-#include "supervisor/runs/harness.h"
-#include "supervisor/runs/hooks.h"
 #include "supervisor/api/servers/audited.h"
 #include "supervisor/api/servers/run_info.h"
-#include "supervisor/tools/listing.h"
+#include "supervisor/runs/code_agents.h"
+#include "supervisor/runs/harness.h"
+#include "supervisor/runs/hooks.h"
 #include "supervisor/tools/dispatch.h"
+#include "supervisor/tools/harness_check.h"
+#include "supervisor/tools/listing.h"
+#include "supervisor/tools/requests/evals.h"
 
 namespace splox {
 namespace {
@@ -39,10 +40,10 @@ kj::Promise<ToolResult> CallProvider(EventLoop& loop, rpc::ToolProvider::Client&
 }
 
 // As Run::OutgoingJson, for what may be large.
-kj::Promise<std::string> OutgoingResult(Run& run, std::string json) {
+kj::Promise<std::string> OutgoingResult(EventLoop& loop, Run& run, std::string json) {
   if (json.size() <= kMostBytesParsedOnLoop || run.events() == nullptr || run.secrets().empty())
     return run.OutgoingJson(std::move(json), JsonPlace::kText);
-  return run.site().loop.ComputeOnThread<std::string>(
+  return loop.ComputeOnThread<std::string>(
       [secrets = run.secrets(), json = std::move(json)]() mutable {
         return secrets.RedactJson(std::move(json), JsonPlace::kText);
       },
@@ -58,8 +59,7 @@ void WriteAgent(std::string_view declared, Builder wire) {
 class RunServer final : public Audited<rpc::Run> {
  public:
   RunServer(Node& node, ClientPtr client, std::shared_ptr<Run> run, std::shared_ptr<Sandbox> lease)
-      : Audited(node.site, std::move(client), &run->sandbox()),
-        node_(node),
+      : Audited(node, std::move(client), &run->sandbox()),
         run_(std::move(run)),
         lease_(std::move(lease)) {}
 
@@ -72,7 +72,8 @@ class RunServer final : public Audited<rpc::Run> {
     std::optional<std::vector<std::string>> sources;
     if (context.getParams().hasSources()) sources.emplace();
     for (const auto source : context.getParams().getSources()) sources->push_back(FromWire(source));
-    auto listed = run_->Tie<Listing>([&] { return ListTools(*run_, std::move(sources)); });
+    auto listed =
+        run_->Tie<Listing>([&] { return ListTools(node_.catalog, *run_, std::move(sources)); });
     const Listing listing = co_await listed;
 
     auto tools = context.getResults().initTools(listing.tools.size());
@@ -99,13 +100,15 @@ class RunServer final : public Audited<rpc::Run> {
       co_await copied;
     }
     const auto params = context.getParams();
-    auto called = CallTool(run_, FromWire(params.getTool()), FromWire(params.getArguments()),
-                           params.getTimeoutSeconds(), {client_->name});
+    auto called =
+        node_.dispatcher.Call(run_, FromWire(params.getTool()), FromWire(params.getArguments()),
+                              params.getTimeoutSeconds(), {client_->name});
     context.releaseParams();
     ToolResult result = co_await called;
     if (!result.shown.empty())
-      result.shown = co_await OutgoingResult(*run_, std::move(result.shown));
-    if (result.ok()) result.text = co_await OutgoingResult(*run_, std::move(result.text));
+      result.shown = co_await OutgoingResult(node_.loop, *run_, std::move(result.shown));
+    if (result.ok())
+      result.text = co_await OutgoingResult(node_.loop, *run_, std::move(result.text));
     const capnp::MessageSize size{result.text.size() / sizeof(capnp::word) + 16, 0};
     auto wire = context.getResults(size).initResult();
     if (!result.shown.empty()) context.getResults().setShown(AsText(result.shown));
@@ -187,7 +190,8 @@ class RunServer final : public Audited<rpc::Run> {
   }
   Task<void> Check(CheckContext context) {
     rpc::AllowCancellation(context);
-    auto checked = run_->Tie<std::vector<HarnessProblem>>([&] { return CheckHarness(*run_); });
+    auto checked =
+        run_->Tie<std::vector<HarnessProblem>>([&] { return CheckHarness(node_.catalog, *run_); });
     const std::vector<HarnessProblem> found = co_await checked;
     auto problems = context.getResults().initProblems(found.size());
     for (size_t i = 0; i < found.size(); ++i) {
@@ -226,14 +230,14 @@ class RunServer final : public Audited<rpc::Run> {
   }
   Task<void> Evaluate(EvaluateContext context) {
     rpc::AllowCancellation(context);
-    node_.RequireOpen();
+    node_.admission.RequireOpen();
     const auto params = context.getParams();
     const EvalCase asked{FromWire(params.getName()), params.getTimeoutSeconds(),
                          FromWire(params.getProvider()), FromWire(params.getModel())};
     if (!(asked.timeout_seconds > 0)) Fail("an eval's time-out must be above zero");
-    Entry("evaluate").Add("eval", asked.name).WriteTo(site_);
+    Entry("evaluate").Add("eval", asked.name).WriteTo(node_.audit);
     auto evaluated =
-        run_->Tie<std::string>([&] { return EvaluateInFork(node_, run_->sandbox(), asked); });
+        run_->Tie<std::string>([&] { return node_.evals.EvaluateInFork(run_->sandbox(), asked); });
     const std::string outcome = co_await evaluated;
     context.getResults().setOutcome(AsText(outcome));
   }
@@ -251,7 +255,7 @@ class RunServer final : public Audited<rpc::Run> {
   }
 
   kj::Promise<void> cancel(CancelContext) override {
-    Entry("cancel").Add("run", run_->id()).WriteTo(site_);
+    Entry("cancel").Add("run", run_->id()).WriteTo(node_.audit);
     node_.runs.End(run_, {"cancelled"});
     return kj::READY_NOW;
   }
@@ -269,7 +273,7 @@ class RunServer final : public Audited<rpc::Run> {
         .Add("run", run_->id())
         .Add("tool", approval.tool)
         .Add("decision", params.getApprove() ? "approved" : "denied")
-        .WriteTo(site_);
+        .WriteTo(node_.audit);
     approval.decided->fulfill({params.getApprove(), FromWire(params.getReason())});
     return kj::READY_NOW;
   }
@@ -283,7 +287,7 @@ class RunServer final : public Audited<rpc::Run> {
       // Behind a pointer, since a capability cannot be copied from a constant.
       auto provider =
           std::make_shared<rpc::ToolProvider::Client>(context.getParams().getProvider());
-      run_->AddTool(tool, [&loop = site_.loop, provider, name = FromWire(tool.getName())](
+      run_->AddTool(tool, [&loop = node_.loop, provider, name = FromWire(tool.getName())](
                               const std::string& arguments, const CallTerms&) {
         return CallProvider(loop, *provider, name, arguments);
       });
@@ -301,7 +305,7 @@ class RunServer final : public Audited<rpc::Run> {
   kj::Promise<void> WhenAwake(Task<void> (RunServer::*method)(MethodContext),
                               MethodContext context) {
     if (run_->events() != nullptr) {
-      return site_.store.database().WhenWritable(
+      return node_.store.database().WhenWritable(
           [this, method, context] { return (this->*method)(context).Promise(); });
     }
     if (run_->ended() && !run_->slept()) return (this->*method)(context);
@@ -315,7 +319,6 @@ class RunServer final : public Audited<rpc::Run> {
     return run_->Tie<std::string>([&] { return AskHarness(*run_, std::move(request)); });
   }
 
-  Node& node_;
   std::shared_ptr<Run> run_;
   std::shared_ptr<Sandbox> lease_;
 };
@@ -323,14 +326,14 @@ class RunServer final : public Audited<rpc::Run> {
 class StoredRunServer final : public Audited<rpc::Run> {
  public:
   StoredRunServer(Node& node, ClientPtr client, RunRecord record)
-      : Audited(node.site, std::move(client), nullptr),
+      : Audited(node, std::move(client), nullptr),
         record_(std::move(record)),
-        events_(node.site, record_.id, record_.chat, record_.sandbox_name) {}
+        events_(node.runs.OpenEvents(record_.id, record_.chat, record_.sandbox_name)) {}
 
  protected:
   kj::Promise<void> follow(FollowContext context) override {
     rpc::AllowCancellation(context);
-    return events_.Follow(context.getParams().getFrom(), context.getParams().getSink(), false);
+    return events_->Follow(context.getParams().getFrom(), context.getParams().getSink(), false);
   }
 
   kj::Promise<void> inspect(InspectContext context) override {
@@ -346,7 +349,7 @@ class StoredRunServer final : public Audited<rpc::Run> {
 
  private:
   RunRecord record_;
-  EventLog events_;
+  const std::unique_ptr<EventLog> events_;
 };
 
 }  // namespace

@@ -1,3 +1,4 @@
+// The RPC objects for a run in progress, and for one that has ended.
 #pragma once
 
 #include "supervisor/api/node.h"

@@ -2,12 +2,14 @@
 
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
-#include "supervisor/checkpoints/compare.h"
 #include "supervisor/api/servers/audited.h"
 #include "supervisor/api/servers/image_server.h"
 #include "supervisor/api/servers/process_server.h"
 #include "supervisor/api/servers/run_server.h"
 #include "supervisor/api/servers/transfer_server.h"
+#include "supervisor/checkpoints/compare.h"
+#include "supervisor/sandboxes/commit.h"
+#include "supervisor/sandboxes/spec/tenant_limits.h"
 
 namespace splox {
 namespace {
@@ -24,9 +26,7 @@ void WriteCheckpoint(const CheckpointRecord& record, rpc::CheckpointInfo::Builde
 class SandboxServer final : public Audited<rpc::Sandbox> {
  public:
   SandboxServer(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox)
-      : Audited(node.site, std::move(client), sandbox.get()),
-        node_(node),
-        sandbox_(std::move(sandbox)) {}
+      : Audited(node, std::move(client), sandbox.get()), sandbox_(std::move(sandbox)) {}
 
  protected:
   kj::Promise<void> inspect(InspectContext context) override {
@@ -35,7 +35,7 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
   }
 
   kj::Promise<void> start(StartContext) override {
-    if (!sandbox_->has_processes()) node_.RequireOpen();
+    if (!sandbox_->has_processes()) node_.admission.RequireOpen();
     Record("start");
     return sandbox_->Start();
   }
@@ -65,7 +65,7 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
 
   kj::Promise<void> exec(ExecContext context) override {
     auto start = [this, context]() mutable {
-      StartProcess(site_, client_, sandbox_, context.getParams(), context.getResults());
+      StartProcess(node_, client_, sandbox_, context.getParams(), context.getResults());
     };
     if (!sandbox_->spec().has_harness()) return sandbox_->WhenAwake(start);
     auto updated = sandbox_->WhenAwake([this] { return sandbox_->UpdateSkills(); });
@@ -74,7 +74,7 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
 
   kj::Promise<void> copyIn(CopyInContext context) override {
     return sandbox_->WhenAwake([this, context]() mutable {
-      StartCopyIn(site_, client_, sandbox_, context.getParams(), context.getResults());
+      StartCopyIn(node_, client_, sandbox_, context.getParams(), context.getResults());
     });
   }
 
@@ -88,8 +88,8 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
     }
     ScratchJail::Ptr copy;
     if (sandbox_->state() != Sandbox::State::RUNNING)
-      copy = co_await ViewCopy(sandbox_, "", nullptr);
-    StartCopyOut(site_, client_, sandbox_, copy, context.getParams(), context.getResults());
+      copy = co_await node_.disk_views.ViewCopy(sandbox_, "", nullptr);
+    StartCopyOut(node_, client_, sandbox_, copy, context.getParams(), context.getResults());
   }
 
   kj::Promise<void> standingRun(StandingRunContext context) override {
@@ -100,33 +100,33 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
   }
 
   kj::Promise<void> startRun(StartRunContext context) override {
-    return site_.store.database().WhenWritable([this, context] { return StartRun(context); });
+    return node_.store.database().WhenWritable([this, context] { return StartRun(context); });
   }
   kj::Promise<void> StartRun(StartRunContext context) {
     return sandbox_->WhenAwake([this, context]() mutable {
-      node_.RequireOpen();
+      node_.admission.RequireOpen();
       auto run = node_.runs.StartAgent(*sandbox_, context.getParams().getRequest());
-      Entry("startRun").Add("run", run->id()).WriteTo(site_);
+      Entry("startRun").Add("run", run->id()).WriteTo(node_.audit);
       context.getResults().setRun(ServeRun(node_, client_, std::move(run), sandbox_));
     });
   }
 
   kj::Promise<void> commit(CommitContext context) override {
     client_->RequireAdmin();
-    node_.RequireOpen();
+    node_.admission.RequireOpen();
     const std::string image = FromWire(context.getParams().getImage());
-    auto job = std::make_shared<ImageJob>(site_, image, "sandbox " + sandbox_->name());
-    Entry("commit").Add("image", image).WriteTo(site_);
+    auto job = std::make_shared<ImageJob>(node_.image_jobs, image, "sandbox " + sandbox_->name());
+    Entry("commit").Add("image", image).WriteTo(node_.audit);
     context.getResults().setJob(ServeImageJob(node_, client_, job));
-    job->Commit(sandbox_);
+    CommitSandbox(*job, sandbox_);
     return kj::READY_NOW;
   }
 
   kj::Promise<void> changeNetwork(ChangeNetworkContext context) override {
     const auto change = [this, params = context.getParams()](const NetworkSpec& had) {
       NetworkSpec asked = had.Changed(params);
-      if (!client_->admin()) sandbox_->grants().CheckNetwork(asked, had);
-      Entry("changeNetwork").Add("access", "net " + asked.Text()).WriteTo(site_);
+      if (!client_->admin()) CheckNetwork(sandbox_->grants(), asked, had);
+      Entry("changeNetwork").Add("access", "net " + asked.Text()).WriteTo(node_.audit);
       return asked;
     };
     return sandbox_->ChangeNetwork(change);
@@ -134,36 +134,38 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
 
   kj::Promise<void> checkpoint(CheckpointContext context) override {
     const std::string label = FromWire(context.getParams().getLabel());
-    Entry("checkpoint").Add("label", label).WriteTo(site_);
-    return CreateCheckpoint(sandbox_, label).Promise().then([context](auto made) mutable {
+    Entry("checkpoint").Add("label", label).WriteTo(node_.audit);
+    return node_.checkpoints.Create(sandbox_, label).Promise().then([context](auto made) mutable {
       WriteCheckpoint(made, context.getResults().initCheckpoint());
     });
   }
 
   kj::Promise<void> listCheckpoints(ListCheckpointsContext context) override {
     sandbox_->RequireDisk();
-    std::vector<CheckpointRecord> records = site_.checkpoints.Of(sandbox_->id());
+    std::vector<CheckpointRecord> records = node_.store.checkpoints().Of(sandbox_->id());
     std::ranges::reverse(records);
-    return MeasureCheckpoints(*sandbox_, records).then([context, records](auto sizes) mutable {
-      auto wire = context.getResults().initCheckpoints(records.size());
-      for (size_t i = 0, at = records.size(); at-- > 0; ++i) {
-        WriteCheckpoint(records[at], wire[i]);
-        wire[i].setBytes(sizes[at]);
-      }
-    });
+    return node_.checkpoints.Measure(*sandbox_, records)
+        .then([context, records](auto sizes) mutable {
+          auto wire = context.getResults().initCheckpoints(records.size());
+          for (size_t i = 0, at = records.size(); at-- > 0; ++i) {
+            WriteCheckpoint(records[at], wire[i]);
+            wire[i].setBytes(sizes[at]);
+          }
+        });
   }
 
   kj::Promise<void> removeCheckpoint(RemoveCheckpointContext context) override {
     const CheckpointRecord record = Find(context.getParams().getLabel());
-    Entry("removeCheckpoint").Add("label", record.label).WriteTo(site_);
-    return RemoveCheckpoints(site_, {record});
+    Entry("removeCheckpoint").Add("label", record.label).WriteTo(node_.audit);
+    return node_.checkpoints.Remove({record});
   }
 
   kj::Promise<void> restore(RestoreContext context) override {
     const CheckpointRecord record = Find(context.getParams().getLabel());
-    Entry("restore").Add("label", record.label).WriteTo(site_);
+    Entry("restore").Add("label", record.label).WriteTo(node_.audit);
     auto restored =
-        RestoreDisk(sandbox_, record.disk, "restore of " + record.label, [](auto&) {}).Promise();
+        node_.checkpoints.Restore(sandbox_, record.disk, "restore of " + record.label, [](auto&) {})
+            .Promise();
     return restored.then(
         [context](auto undo) mutable { WriteCheckpoint(undo, context.getResults().initUndo()); });
   }
@@ -173,16 +175,19 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
     const auto params = context.getParams();
     const std::string from = Find(params.getFrom()).disk, to = DiskAt(params.getTo());
     Record("diff");
-    return CompareDisks(sandbox_, from, to, params.getQuery(), params.getSink());
+    return node_.disk_views.Compare(sandbox_, from, to, params.getQuery(), params.getSink());
   }
 
   kj::Promise<void> fork(ForkContext context) override {
-    node_.RequireOpen();
+    node_.admission.RequireOpen();
     const auto params = context.getParams();
     const std::string name = client_->NameOfFork(FromWire(params.getName()), sandbox_->name());
-    auto made = node_.sandboxes.CreateNamed(name, sandbox_->spec(),
-                                            ForkOf(sandbox_, DiskAt(params.getAt())));
-    Entry("fork").Add("fork", name).Add("access", DescribeAccess(sandbox_->spec())).WriteTo(site_);
+    auto made = node_.sandboxes.CreateNamed(
+        name, sandbox_->spec(), node_.checkpoints.ForkOf(sandbox_, DiskAt(params.getAt())));
+    Entry("fork")
+        .Add("fork", name)
+        .Add("access", DescribeAccess(sandbox_->spec()))
+        .WriteTo(node_.audit);
     return made.then([this, context](SandboxPtr fork) mutable {
       context.getResults().setSandbox(ServeSandbox(node_, client_, std::move(fork)));
     });
@@ -191,37 +196,37 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
   kj::Promise<void> exportTo(ExportToContext context) override {
     rpc::AllowCancellation(context);
     Record("export");
-    return SendExport(sandbox_, !context.getParams().getNoCheckpoints(),
+    return SendExport(node_, sandbox_, !context.getParams().getNoCheckpoints(),
                       context.getParams().getArchive());
   }
 
   kj::Promise<void> setNote(SetNoteContext context) override {
     const std::string note = FromWire(context.getParams().getNote());
     if (note.size() > kLongestNote) Fail("a note is at most 1 MiB");
-    site_.store.ChangeNote(sandbox_->id(), note);
+    node_.store.ChangeNote(sandbox_->id(), note);
     sandbox_->note = note;
     return kj::READY_NOW;
   }
 
   kj::Promise<void> sharePort(SharePortContext context) override {
     if (!node_.sandboxes.FindById(sandbox_->id())) Fail("the sandbox has been removed");
-    const Share share = site_.shares.Add(sandbox_->id(), context.getParams().getPort(),
+    const Share share = node_.shares.Add(sandbox_->id(), context.getParams().getPort(),
                                          !sandbox_->identity().ephemeral);
-    Entry("sharePort").Add("port", std::to_string(share.port)).WriteTo(site_);
+    Entry("sharePort").Add("port", std::to_string(share.port)).WriteTo(node_.audit);
     WriteShare(share, context.getResults().initShare());
     return kj::READY_NOW;
   }
 
   kj::Promise<void> revokePort(RevokePortContext context) override {
     const uint16_t port = context.getParams().getPort();
-    if (!site_.shares.Revoke(sandbox_->id(), port, Shares::Which::kAll))
+    if (!node_.shares.Revoke(sandbox_->id(), port, Shares::Which::kAll))
       Fail("port " + std::to_string(port) + " is not shared.");
-    Entry("revokePort").Add("port", std::to_string(port)).WriteTo(site_);
-    return site_.store.database().Sync(site_.loop);
+    Entry("revokePort").Add("port", std::to_string(port)).WriteTo(node_.audit);
+    return node_.store.database().Sync(node_.loop);
   }
 
   kj::Promise<void> listShares(ListSharesContext context) override {
-    const std::vector<Share> shares = site_.shares.Of(sandbox_->id());
+    const std::vector<Share> shares = node_.shares.Of(sandbox_->id());
     auto wire = context.getResults().initShares(shares.size());
     for (size_t i = 0; i < shares.size(); ++i) WriteShare(shares[i], wire[i]);
     return kj::READY_NOW;
@@ -229,28 +234,27 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
 
   kj::Promise<void> useFile(UseFileContext context) override {
     return sandbox_->WhenAwake([this, context]() mutable {
-      StartFileUse(site_, client_, sandbox_, context.getParams(), context.getResults());
+      StartFileUse(node_, client_, sandbox_, context.getParams(), context.getResults());
     });
   }
 
  private:
   void WriteShare(const Share& share, rpc::Share::Builder wire) {
     wire.setPort(share.port);
-    wire.setUrl(AsText(site_.shares.UrlOf(share.token)));
+    wire.setUrl(AsText(node_.shares.UrlOf(share.token)));
     wire.setExpiresAt(share.expires_at);
     wire.setToken(AsText(share.token));
   }
 
   CheckpointRecord Find(capnp::Text::Reader label) {
     sandbox_->RequireDisk();
-    return FindCheckpoint(*sandbox_, FromWire(label));
+    return node_.checkpoints.Find(*sandbox_, FromWire(label));
   }
 
   std::string DiskAt(capnp::Text::Reader label) {
     return label.size() == 0 ? "" : Find(label).disk;
   }
 
-  Node& node_;
   std::shared_ptr<Sandbox> sandbox_;
 };
 

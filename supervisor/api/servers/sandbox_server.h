@@ -1,3 +1,4 @@
+// The RPC object for a sandbox.
 #pragma once
 
 #include "supervisor/api/node.h"

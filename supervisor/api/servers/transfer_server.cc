@@ -3,11 +3,11 @@
 #include "base/descriptors.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
-#include "supervisor/transfer/backup/backup.h"
 #include "supervisor/api/servers/audited.h"
 #include "supervisor/api/servers/byte_streams.h"
 #include "supervisor/api/servers/image_server.h"
 #include "supervisor/api/servers/sandbox_server.h"
+#include "supervisor/transfer/backup/backup.h"
 #include "supervisor/transfer/export.h"
 
 namespace splox {
@@ -15,19 +15,18 @@ namespace {
 
 Task<SandboxPtr> ImportAndRecord(Node& node, std::shared_ptr<SandboxImport> import, Fd archive) {
   KJ_DEFER(if (!import->added_image.empty()) PruneReplaced(node, import->added_image));
-  const SandboxPtr sandbox = co_await ImportSandbox(node, import, std::move(archive));
+  const SandboxPtr sandbox = co_await node.importer.Import(import, std::move(archive));
   AuditEntry entry(import->client->name, "importSandbox", sandbox.get());
-  entry.Add("access", DescribeAccess(sandbox->spec())).WriteTo(node.site);
+  entry.Add("access", DescribeAccess(sandbox->spec())).WriteTo(node.audit);
   co_return sandbox;
 }
 
 class ImportServer final : public Audited<rpc::SandboxImport> {
  public:
   ImportServer(Node& node, const std::shared_ptr<SandboxImport>& import, Fd archive)
-      : Audited(node.site, import->client, nullptr),
-        node_(node),
+      : Audited(node, import->client, nullptr),
         import_(import),
-        done_(site_.loop.RunToEnd<SandboxPtr>(ImportAndRecord(node, import, std::move(archive)))
+        done_(node_.loop.RunToEnd<SandboxPtr>(ImportAndRecord(node, import, std::move(archive)))
                   .fork()) {}
 
  protected:
@@ -44,7 +43,6 @@ class ImportServer final : public Audited<rpc::SandboxImport> {
   }
 
  private:
-  Node& node_;
   const std::shared_ptr<SandboxImport> import_;
   kj::ForkedPromise<SandboxPtr> done_;
 };
@@ -69,28 +67,26 @@ Task<void> SendArchive(EventLoop& loop, WriteArchive write, rpc::ByteSink::Clien
 
 void StartImport(Node& node, SandboxImport asked,
                  rpc::Node::ImportSandboxResults::Builder results) {
-  node.RequireOpen();
+  node.admission.RequireOpen();
   node.sandboxes.CheckFree(asked.name);
-  node.site.space.RequireReserve();
+  node.space.RequireReserve();
   Pipe archive = MakePipe();
-  results.setArchive(ServeInput(node.site.loop, std::move(archive.write)));
+  results.setArchive(ServeInput(node.loop, std::move(archive.write)));
   results.setJob(kj::heap<ImportServer>(node, std::make_shared<SandboxImport>(std::move(asked)),
                                         std::move(archive.read)));
 }
 
-kj::Promise<void> SendExport(SandboxPtr sandbox, bool with_checkpoints,
+kj::Promise<void> SendExport(Node& node, SandboxPtr sandbox, bool with_checkpoints,
                              rpc::ByteSink::Client sink) {
-  const auto write = [sandbox, with_checkpoints](Fd pipe) {
-    return ExportSandbox(sandbox, with_checkpoints, std::move(pipe));
+  const auto write = [&node, sandbox, with_checkpoints](Fd pipe) {
+    return node.exporter.Export(sandbox, with_checkpoints, std::move(pipe));
   };
-  return SendArchive(sandbox->site().loop, write, kj::mv(sink)).Promise();
+  return SendArchive(node.loop, write, kj::mv(sink)).Promise();
 }
 
 kj::Promise<void> SendBackup(Node& node, rpc::ByteSink::Client sink) {
-  const auto write = [&node](Fd pipe) {
-    return backup::BackUp(node.site, node.sandboxes, std::move(pipe));
-  };
-  return SendArchive(node.site.loop, write, kj::mv(sink)).Promise();
+  const auto write = [&node](Fd pipe) { return node.backups.BackUp(std::move(pipe)); };
+  return SendArchive(node.loop, write, kj::mv(sink)).Promise();
 }
 
 }  // namespace splox

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "images/image.pb.h"
-#include "supervisor/sandboxes/spec/spec.h"
+#include "supervisor/images/variables.h"
 
 namespace splox {
 
@@ -14,10 +14,5 @@ namespace splox {
 // editors and prompts are off unless a person is there.
 std::vector<std::string> Environment(bool root, const Variables& sandbox, const Variables& command,
                                      bool attended = false);
-
-// Without those that describe the image's own user.
-Variables VariablesOf(const images::Image& image);
-
-std::optional<std::string> FindProblem(const Variables& variables);
 
 }  // namespace splox

@@ -6,7 +6,7 @@
 #include "base/wording.h"
 #include "jail/protocol/layout.h"
 #include "supervisor/sandboxes/commands/environment.h"
-#include "supervisor/tools/native/worker_tool.h"
+#include "supervisor/sandboxes/commands/worker_call.h"
 
 namespace splox::git {
 namespace {
@@ -18,9 +18,9 @@ constexpr char kOrigin[] = "origin";
 // since. Its answers are as untrusted as the checkout.
 class Exchange {
  public:
-  Exchange(Site& site, Sandbox& sandbox, jail::Jail& jail, const Variables& variables,
+  Exchange(Mirrors& mirrors, Sandbox& sandbox, jail::Jail& jail, const Variables& variables,
            Json arguments)
-      : site_(site),
+      : mirrors_(mirrors),
         jail_(kj::addRef(jail)),
         env_(Environment(false, sandbox.PlainVariables(), variables)),
         granted_(sandbox.grants().config),
@@ -33,7 +33,7 @@ class Exchange {
     if (!remote) co_return error_;
     facts_["remote"] = kOrigin;
     facts_["url"] = remote->address;
-    Link link = site_.mirrors.Open(*remote);
+    Link link = mirrors_.Open(*remote);
     if (!co_await FetchFor("repo:clone", link)) co_return error_;
     co_return Answer();
   }
@@ -42,7 +42,7 @@ class Exchange {
     const auto remote = co_await Survey();
     if (!remote) co_return error_;
     facts_["branch"] = answer_.at("upstream");
-    Link link = site_.mirrors.Open(*remote);
+    Link link = mirrors_.Open(*remote);
     if (!co_await FetchFor("repo:merge", link)) co_return error_;
     co_return Answer();
   }
@@ -57,7 +57,7 @@ class Exchange {
                                       remote->name + "]. Your commits are kept.");
     }
     facts_["branch"] = answer_.at("branch");
-    Link link = site_.mirrors.Open(*remote);
+    Link link = mirrors_.Open(*remote);
     if (!co_await FetchFor("repo:plan_push", link)) co_return error_;
     if (answer_.at("status") != "ready") co_return Answer();
     co_return co_await Deliver(link);
@@ -124,7 +124,7 @@ class Exchange {
   Task<bool> Step(const char* name, Fd descriptor) {
     std::vector<Fd> attached;
     if (descriptor.get() >= 0) attached.push_back(std::move(descriptor));
-    const ToolResult result = co_await CallInWorker(*jail_, env_, site_.config.git_timeout, name,
+    const ToolResult result = co_await CallInWorker(*jail_, env_, granted_.git_timeout, name,
                                                     facts_, std::move(attached));
     if (result.ok()) {
       answer_ = ParseJson(result.text);
@@ -136,7 +136,7 @@ class Exchange {
 
   ToolResult Answer() const { return ToolResult::Value(Dump(answer_)); }
 
-  Site& site_;
+  Mirrors& mirrors_;
   kj::Own<jail::Jail> jail_;
   std::vector<std::string> env_;
   const Config& granted_;
@@ -147,31 +147,21 @@ class Exchange {
   ToolResult error_;
 };
 
-Task<ToolResult> Perform(Task<ToolResult> (Exchange::*tool)(), Run& run, const Json& arguments) {
-  const Variables token{{"SPLOX_RUN_TOKEN", run.token()}};
-  Exchange exchange(run.site(), run.sandbox(), run.sandbox().jail(), token, arguments);
-  co_return co_await (exchange.*tool)();
-}
-
 }  // namespace
 
-Task<ToolResult> RepoClone(Run& run, const Json& arguments) {
-  return Perform(&Exchange::Clone, run, arguments);
+Task<ToolResult> Perform(Action action, Mirrors& mirrors, Sandbox& sandbox, Variables variables,
+                         const Json& arguments) {
+  Exchange exchange(mirrors, sandbox, sandbox.jail(), variables, arguments);
+  if (action == Action::kClone) co_return co_await exchange.Clone();
+  if (action == Action::kPull) co_return co_await exchange.Pull();
+  co_return co_await exchange.Push();
 }
 
-Task<ToolResult> RepoPull(Run& run, const Json& arguments) {
-  return Perform(&Exchange::Pull, run, arguments);
-}
-
-Task<ToolResult> RepoPush(Run& run, const Json& arguments) {
-  return Perform(&Exchange::Push, run, arguments);
-}
-
-Task<void> CloneHarness(Site& site, Sandbox& sandbox, jail::Jail& jail) {
+Task<void> CloneHarness(Mirrors& mirrors, Sandbox& sandbox, jail::Jail& jail) {
   const Spec& spec = sandbox.spec();
   Json arguments = {{"url", spec.harness_git.url}, {"path", kHarness}, {"ref", nullptr}};
   if (!spec.harness_git.ref.empty()) arguments["ref"] = spec.harness_git.ref;
-  Exchange exchange(site, sandbox, jail, Variables(), std::move(arguments));
+  Exchange exchange(mirrors, sandbox, jail, Variables(), std::move(arguments));
   const ToolResult cloned = co_await exchange.Clone();
   if (!cloned.ok()) Fail(cloned.text);
 }

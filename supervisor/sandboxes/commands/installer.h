@@ -1,3 +1,4 @@
+// Installs the dependencies that a sandbox's harness declares.
 #pragma once
 
 #include <functional>

@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
-#include "supervisor/sandboxes/audit_entry.h"
 #include "supervisor/network/policy.h"
 #include "supervisor/network/upstream_proxy.h"
+#include "supervisor/sandboxes/audit_entry.h"
 
 namespace splox::network {
 namespace {
@@ -21,9 +21,10 @@ class Keeper {
  public:
   enum class For { kSandbox, kCaller, kPackage };
 
-  Keeper(Site& site, std::weak_ptr<Sandbox> sandbox) : site(site), sandbox_(std::move(sandbox)) {}
-  Keeper(Site& site, const Errand& errand, For purpose)
-      : site(site),
+  Keeper(Egress& egress, std::weak_ptr<Sandbox> sandbox)
+      : egress(egress), sandbox_(std::move(sandbox)) {}
+  Keeper(Egress& egress, const Errand& errand, For purpose)
+      : egress(egress),
         purpose(purpose),
         sandbox_(errand.caller),
         package_(errand.package),
@@ -48,7 +49,7 @@ class Keeper {
     return policy.Permits(sandbox()->spec().network.rules, address, destination.port);
   }
 
-  Policy CurrentPolicy() const { return {OwnAddresses(), site.config.subnet}; }
+  Policy CurrentPolicy() const { return egress.CurrentPolicy(); }
 
   std::string HowToAllow(const Rule& rule) const {
     if (purpose == For::kPackage) return "It is no host of the package " + package_ + ".";
@@ -77,12 +78,12 @@ class Keeper {
       AuditEntry("sandbox", "egress", held.get())
           .Add("host", destination)
           .Add(key, why)
-          .WriteTo(site);
+          .WriteTo(egress.audit());
     }
     return text;
   }
 
-  Site& site;
+  Egress& egress;
   const For purpose = For::kSandbox;
 
  private:
@@ -197,7 +198,7 @@ class GateServer final : public rpc::Gate::Server {
       secrets[i].setValue(sandbox->grants().ReadSecret(keys[i]));
     }
     if (!keys.empty())
-      route.setIdentity(keeper->site.proxy_authority.IdentityFor(destination.Host()));
+      route.setIdentity(keeper->egress.authority().IdentityFor(destination.Host()));
   }
 
   const std::shared_ptr<Keeper> keeper_, for_caller_;
@@ -205,12 +206,12 @@ class GateServer final : public rpc::Gate::Server {
 
 }  // namespace
 
-rpc::Gate::Client ServeGate(Site& site, Sandbox& sandbox) {
+rpc::Gate::Client ServeGate(Egress& egress, Sandbox& sandbox) {
   if (const std::optional<Errand>& errand = sandbox.link().errand) {
-    return kj::heap<GateServer>(std::make_shared<Keeper>(site, *errand, Keeper::For::kPackage),
-                                std::make_shared<Keeper>(site, *errand, Keeper::For::kCaller));
+    return kj::heap<GateServer>(std::make_shared<Keeper>(egress, *errand, Keeper::For::kPackage),
+                                std::make_shared<Keeper>(egress, *errand, Keeper::For::kCaller));
   }
-  const auto keeper = std::make_shared<Keeper>(site, sandbox.weak_from_this());
+  const auto keeper = std::make_shared<Keeper>(egress, sandbox.weak_from_this());
   return kj::heap<GateServer>(keeper, keeper);
 }
 

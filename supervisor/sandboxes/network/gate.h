@@ -1,3 +1,4 @@
+// Answers the proxy, which asks whether a sandbox may make a connection.
 #pragma once
 
 #include <memory>
@@ -8,6 +9,6 @@
 namespace splox::network {
 
 // Decides on each connection that the proxy is asked for by that sandbox.
-rpc::Gate::Client ServeGate(Site& site, Sandbox& sandbox);
+rpc::Gate::Client ServeGate(Egress& egress, Sandbox& sandbox);
 
 }  // namespace splox::network

@@ -18,17 +18,13 @@ constexpr char kOwnLoopback[] = "localhost,127.0.0.1,::1,0.0.0.0,sandbox";
 
 }  // namespace
 
-const Rules& Link::HostsOf(const std::string& key) const {
-  static const Rules kNone;
-  const auto found = site_.config.secrets.find(key);
-  return found == site_.config.secrets.end() ? kNone : found->second.hosts;
-}
+const Rules& Link::HostsOf(const std::string& key) const { return egress_.HostsOf(key); }
 
 std::string Link::PlaceholderOf(const std::string& key) const {
   return "splox_placeholder_" + key + "_" + sandbox_.id();
 }
 
-std::string Link::Address() const { return site_.router.AddressOf(sandbox_.jail()); }
+std::string Link::Address() const { return egress_.router().AddressOf(sandbox_.jail()); }
 
 bool Link::HasHiddenSecrets() const {
   return std::ranges::any_of(sandbox_.spec().secrets,
@@ -45,7 +41,7 @@ jail::Listeners Link::Wanted() const {
 
 Variables Link::Settings() const {
   if (!Wanted().proxy()) return {};
-  Variables variables = HasHiddenSecrets() ? site_.proxy_authority.Variables() : Variables();
+  Variables variables = HasHiddenSecrets() ? egress_.authority().Variables() : Variables();
   for (const char* name : {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"}) {
     variables[name] = "http://127.0.0.1:" + std::to_string(jail::kProxyPort);
   }
@@ -59,15 +55,15 @@ Task<void> Link::Arrange(jail::Jail& jail) {
   const NetworkSpec& network = sandbox_.spec().network;
   jail.network_hint = network.is_none() ? jail::kNoNetwork : network.is_routed() ? "" : kOnlyProxy;
   AnnounceChange();
-  auto routed = network.is_routed() ? site_.router.Connect(jail, network.rules)
-                                    : site_.router.Disconnect(jail);
+  auto routed = network.is_routed() ? egress_.router().Connect(jail, network.rules)
+                                    : egress_.router().Disconnect(jail);
   const std::pair wanted(Wanted().proxy(), Wanted().dns());
   if (served_ != wanted) {
     serving_ = nullptr;
     served_.reset();
     Fd hand_over = co_await AskForListeners(jail);
     if (hand_over.get() >= 0 && (wanted.first || wanted.second)) {
-      site_.gateway.Bootstrap();  // If it cannot start, the caller hears of it.
+      egress_.proxy().Bootstrap();  // If it cannot start, the caller hears of it.
       served_ = wanted;
       serving_ = KeepServed(kj::addRef(jail), std::move(hand_over))
                      .Promise()
@@ -91,16 +87,16 @@ Task<void> Link::KeepServed(kj::Own<jail::Jail> jail, Fd hand_over) {
     try {
       if (hand_over.get() < 0) hand_over = co_await AskForListeners(*jail);
       if (hand_over.get() < 0) co_return;
-      auto call = site_.gateway.Bootstrap().castAs<rpc::Gateway>().serveRequest();
+      auto call = egress_.proxy().Bootstrap().castAs<rpc::Gateway>().serveRequest();
       call.setHandOver(rpc::OfferDescriptor(std::exchange(hand_over, {})));
-      call.setGate(ServeGate(site_, sandbox_));
+      call.setGate(ServeGate(egress_, sandbox_));
       co_await call.send();
     } catch (const kj::Exception& failure) {
       if (failure.getType() != kj::Exception::Type::DISCONNECTED) {
         log::Warning("sandbox ", sandbox_.name(), " has no gateway: ", failure.getDescription());
       }
     }
-    co_await site_.loop.After(pause);
+    co_await loop_.After(pause);
   }
 }
 

@@ -1,14 +1,15 @@
+// Gives a sandbox the network that its spec asks for.
 #pragma once
 
 #include <memory>
 
 #include "jail/host/jail.h"
 #include "supervisor/config/network_rules.h"
+#include "supervisor/network/egress.h"
 #include "supervisor/sandboxes/spec/spec.h"
 
 namespace splox {
 class Sandbox;
-struct Site;
 }  // namespace splox
 
 namespace splox::network {
@@ -24,7 +25,8 @@ struct Errand {
 // One sandbox's way out, while it has processes.
 class Link {
  public:
-  Link(Site& site, Sandbox& sandbox) : site_(site), sandbox_(sandbox) {}
+  Link(EventLoop& loop, Egress& egress, Sandbox& sandbox)
+      : loop_(loop), egress_(egress), sandbox_(sandbox) {}
 
   // Makes the jail's network what the sandbox's spec says. What it sets up ends with the jail.
   Task<void> Arrange(jail::Jail& jail);
@@ -50,7 +52,8 @@ class Link {
   Task<void> KeepServed(kj::Own<jail::Jail> jail, Fd hand_over);
   void AnnounceChange();
 
-  Site& site_;
+  EventLoop& loop_;
+  Egress& egress_;
   Sandbox& sandbox_;
   std::optional<std::pair<bool, bool>> served_;  // The proxy and the resolver.
   kj::Promise<void> serving_ = nullptr;

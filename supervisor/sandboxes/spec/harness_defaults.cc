@@ -5,8 +5,8 @@
 
 #include "base/names.h"
 #include "rpc/sandbox_toml.h"
-#include "supervisor/config/setting.h"
 #include "supervisor/config/git_address.h"
+#include "supervisor/config/setting.h"
 #include "supervisor/sandboxes/commands/environment.h"
 
 namespace splox {
@@ -116,16 +116,17 @@ class DefaultsReader {
 };
 
 // A remote or a ref that cannot be had is left for the clone to explain.
-kj::Promise<std::string> FetchDefaults(Site& site, const Grants& grants, const GitSource& source) {
+kj::Promise<std::string> FetchDefaults(git::Mirrors& mirrors, const Grants& grants,
+                                       const GitSource& source) {
   const std::string url = git::NormalAddress(source.url);
   const auto remote = git::FindRemote(grants.config, grants.tenant.empty() ? url : "", url);
   if (!remote) return std::string();
-  return site.mirrors.Open(*remote).FetchSandboxToml(source.ref);
+  return mirrors.Open(*remote).FetchSandboxToml(source.ref);
 }
 
-void RequireImage(Site& site, const std::string& image) {
+void RequireImage(const ImageStore& images, const std::string& image) {
   try {
-    site.images.IdOf(image);
+    images.IdOf(image);
   } catch (...) {
     Fail("the harness's sandbox.toml names an image, which --image can replace: " +
          CurrentFailure());
@@ -134,15 +135,15 @@ void RequireImage(Site& site, const std::string& image) {
 
 }  // namespace
 
-Task<Defaulted> WithHarnessDefaults(Site& site, std::string tenant, Spec asked, std::string text) {
-  const Grants& grants = site.GrantsOf(tenant);
+Task<Defaulted> HarnessDefaults::FillIn(std::string tenant, Spec asked, std::string text) {
+  const Grants& grants = tenants_.GrantsOf(tenant);
   if (!asked.harness_git.url.empty())
-    text = co_await FetchDefaults(site, grants, asked.harness_git);
+    text = co_await FetchDefaults(mirrors_, grants, asked.harness_git);
   Defaulted file = DefaultsReader().Read(ParseDefaults(text));
   const Spec& given = file.spec;
   if (asked.image.empty() && !given.image.empty()) {
     asked.image = given.image;
-    if (grants.HasImage(given.image)) RequireImage(site, given.image);
+    if (grants.HasImage(given.image)) RequireImage(images_, given.image);
   }
   const auto fill = [](auto& value, auto otherwise) {
     if (value == 0) value = otherwise;

@@ -1,3 +1,4 @@
+// The part of a sandbox's spec that says what its network may reach.
 #pragma once
 
 #include "rpc/node.capnp.h"

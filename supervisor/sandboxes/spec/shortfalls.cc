@@ -5,9 +5,9 @@
 namespace splox {
 namespace {
 
-void RefuseIfLacking(const Site& site, const Config& config, const char* lacks,
+void RefuseIfLacking(const JailBuilder& jails, const Config& config, const char* lacks,
                      const std::string& key, bool in_spec) {
-  const auto& shortfalls = site.jailer.shortfalls();
+  const auto& shortfalls = jails.jailer().shortfalls();
   const auto found = std::ranges::find(shortfalls, lacks, &jail::Shortfall::lacks);
   if (found == shortfalls.end() || !(in_spec || config.sandbox_keys.contains(key))) return;
   const std::string setting =
@@ -17,10 +17,10 @@ void RefuseIfLacking(const Site& site, const Config& config, const char* lacks,
 }
 
 // With one uid, only its place keeps the node's socket from a sandbox.
-void RefuseToShowState(const Site& site, const std::string& source) {
+void RefuseToShowState(const JailBuilder& jails, const std::string& source) {
   std::error_code missing;
   const std::filesystem::path shown = std::filesystem::canonical(source, missing);
-  const std::filesystem::path state = std::filesystem::canonical(site.state_dir);
+  const std::filesystem::path state = std::filesystem::canonical(jails.state_dir());
   const auto [in_shown, in_state] = std::ranges::mismatch(shown, state);
   if (missing || (in_shown != shown.end() && in_state != state.end())) return;
   Fail("cannot mount " + source + ": it overlaps the state directory " + state.string() +
@@ -30,10 +30,10 @@ void RefuseToShowState(const Site& site, const std::string& source) {
 
 }  // namespace
 
-std::vector<jail::Shortfall> Shortfalls(const Site& site) {
-  std::vector<jail::Shortfall> found = site.jailer.shortfalls();
+std::vector<jail::Shortfall> Shortfalls(const jail::Jailer& jailer, const network::Router& router) {
+  std::vector<jail::Shortfall> found = jailer.shortfalls();
   try {
-    if (site.router.has_links()) network::Router::RequireSupport();
+    if (router.has_links()) network::Router::RequireSupport();
   } catch (...) {
     found.push_back({"routing", "routed sandboxes are running", CurrentFailure()});
   }
@@ -41,25 +41,25 @@ std::vector<jail::Shortfall> Shortfalls(const Site& site) {
 }
 
 // The process limit always holds, by RLIMIT_NPROC if need be, and so does an ephemeral disk's.
-void RefuseUnenforceable(const Site& site, const Config& config, const Spec& asked,
+void RefuseUnenforceable(const JailBuilder& jails, const Config& config, const Spec& asked,
                          bool ephemeral) {
-  RefuseIfLacking(site, config, jail::kLacksMemoryLimit, "memory", asked.limits.memory_bytes != 0);
+  RefuseIfLacking(jails, config, jail::kLacksMemoryLimit, "memory", asked.limits.memory_bytes != 0);
   if (asked.limits.cpus != 0 || config.cpus != 0) {
-    RefuseIfLacking(site, config, jail::kLacksCpuLimit, "cpus", asked.limits.cpus != 0);
+    RefuseIfLacking(jails, config, jail::kLacksCpuLimit, "cpus", asked.limits.cpus != 0);
   }
   if (!ephemeral)
-    RefuseIfLacking(site, config, jail::kLacksDiskQuota, "disk", asked.disk_bytes != 0);
+    RefuseIfLacking(jails, config, jail::kLacksDiskQuota, "disk", asked.disk_bytes != 0);
   if (asked.network.is_routed()) network::Router::RequireSupport();
-  if (!site.ids.shared()) return;
-  if (asked.harness) RefuseToShowState(site, asked.harness->source);
-  for (const MountSpec& mount : asked.mounts) RefuseToShowState(site, mount.source);
+  if (!jails.ids().shared()) return;
+  if (asked.harness) RefuseToShowState(jails, asked.harness->source);
+  for (const MountSpec& mount : asked.mounts) RefuseToShowState(jails, mount.source);
 }
 
-void RefuseLapsedLimits(const Site& site, const Config& config, const Spec& resolved) {
+void RefuseLapsedLimits(const JailBuilder& jails, const Config& config, const Spec& resolved) {
   Spec asked = resolved;
   if (asked.limits.memory_bytes == config.memory) asked.limits.memory_bytes = 0;
   if (asked.disk_bytes == config.disk) asked.disk_bytes = 0;
-  RefuseUnenforceable(site, config, asked);
+  RefuseUnenforceable(jails, config, asked);
 }
 
 }  // namespace splox

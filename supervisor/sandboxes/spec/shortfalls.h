@@ -1,18 +1,19 @@
 // What this node cannot do on this host.
 #pragma once
 
-#include "supervisor/site.h"
+#include "supervisor/network/router.h"
+#include "supervisor/sandboxes/jail_builder.h"
 
 namespace splox {
 
-std::vector<jail::Shortfall> Shortfalls(const Site& site);
+std::vector<jail::Shortfall> Shortfalls(const jail::Jailer& jailer, const network::Router& router);
 
 // Fails if `asked`, before its defaults are filled in, or the config sets a limit that would not
 // hold, or if a mount would let the sandbox command the node.
-void RefuseUnenforceable(const Site& site, const Config& config, const Spec& asked,
+void RefuseUnenforceable(const JailBuilder& jails, const Config& config, const Spec& asked,
                          bool ephemeral = false);
 
 // The same before a named sandbox starts, since an earlier node may have been able to do more.
-void RefuseLapsedLimits(const Site& site, const Config& config, const Spec& resolved);
+void RefuseLapsedLimits(const JailBuilder& jails, const Config& config, const Spec& resolved);
 
 }  // namespace splox

@@ -1,3 +1,4 @@
+// A sandbox's spec: what it is built from, and which limits it has.
 #pragma once
 
 #include <map>
@@ -8,11 +9,11 @@
 #include "jail/host/cgroups.h"
 #include "rpc/node.capnp.h"
 #include "supervisor/config/config.h"
+#include "supervisor/images/variables.h"
 #include "supervisor/sandboxes/spec/network_spec.h"
 
 namespace splox {
 
-using Variables = std::map<std::string, std::string>;
 using Labels = std::map<std::string, std::string>;
 
 struct MountSpec {

@@ -16,20 +16,20 @@ namespace splox {
 namespace {
 
 // Has the sandbox, or the target that the arguments name, write the file to `pipe`.
-Task<ToolResult> SendDownload(Run& run, const Json& arguments, Fd pipe) {
+Task<ToolResult> SendDownload(ssh::Relays& relays, Run& run, const Json& arguments, Fd pipe) {
   const Json request{{"path", arguments.at("path")},
                      {"most_bytes", Artifacts::kMostBytesEach},
                      {"target", arguments.at("target")}};
   if (NamesAnotherMachine(request)) {
-    co_return co_await CallOnTarget(run, "compute_download", request, 0, std::move(pipe));
+    co_return co_await CallOnTarget(relays, run, "compute_download", request, 0, std::move(pipe));
   }
   std::vector<Fd> attached;
   attached.push_back(std::move(pipe));
   co_return co_await CallInWorker(run, "compute_download", request, std::move(attached));
 }
 
-Json LinkToArtifact(Site& site, const ArtifactRecord& record, int64_t seconds) {
-  if (!site.shares.has_gateway()) {
+Json LinkToArtifact(const DownloadParts& parts, const ArtifactRecord& record, int64_t seconds) {
+  if (!parts.shares.has_gateway()) {
     return {{"url", nullptr},
             {"expires_in_seconds", nullptr},
             {"message",
@@ -37,20 +37,21 @@ Json LinkToArtifact(Site& site, const ArtifactRecord& record, int64_t seconds) {
              "operator can add [gateway] to the config."}};
   }
   const std::string token =
-      AddDownloadLink(site.store.database(), record.id, NowMilliseconds() + seconds * 1000);
-  return {{"url", site.shares.UrlOf(token) + ToPercent(record.name)},
+      AddDownloadLink(parts.database, record.id, NowMilliseconds() + seconds * 1000);
+  return {{"url", parts.shares.UrlOf(token) + ToPercent(record.name)},
           {"expires_in_seconds", seconds}};
 }
 
 }  // namespace
 
-Task<ToolResult> ComputeDownload(Run& run, const Json& arguments) {
-  run.site().space.RequireReserve();
+Task<ToolResult> ComputeDownload(DownloadParts parts, Run& run, const Json& arguments) {
+  parts.space.RequireReserve();
   Pipe pipe = MakePipe();
   rpc::WidenPipe(pipe.read);
-  auto answered =
-      SendDownload(run, arguments, std::move(pipe.write)).Promise().eagerlyEvaluate(nullptr);
-  Artifacts& artifacts = run.site().artifacts;
+  auto answered = SendDownload(parts.relays, run, arguments, std::move(pipe.write))
+                      .Promise()
+                      .eagerlyEvaluate(nullptr);
+  Artifacts& artifacts = parts.artifacts;
   const Artifacts::Unnamed file = co_await artifacts.Collect(std::move(pipe.read));
   const ToolResult answer = co_await answered;
   if (!answer.ok()) co_return answer;
@@ -67,7 +68,7 @@ Task<ToolResult> ComputeDownload(Run& run, const Json& arguments) {
                                        {"bytes", std::to_string(record.bytes)}});
   if (run.events() && !run.ended())
     run.events()->Append({WithMember(kept, "type", EncodeJsonString("artifact"))});
-  Json result = LinkToArtifact(run.site(), record, arguments.at("expires_in_seconds"));
+  Json result = LinkToArtifact(parts, record, arguments.at("expires_in_seconds"));
   result["filename"] = record.name;
   result.update(ParseJson(kept));
   co_return ToolResult::Value(Dump(result));

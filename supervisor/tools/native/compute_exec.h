@@ -1,3 +1,4 @@
+// The tool compute_exec, which runs a shell command in the sandbox.
 #pragma once
 
 #include "supervisor/runs/run.h"

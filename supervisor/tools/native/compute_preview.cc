@@ -15,14 +15,14 @@ constexpr std::string_view kKeptInPreviewPath = "/?#%&=+:@,;!$*";
 
 }  // namespace
 
-Task<ToolResult> ComputePreview(Run& run, const Json& arguments) {
-  Shares& shares = run.site().shares;
+Task<ToolResult> ComputePreview(EventLoop& loop, Database& database, Shares& shares, Run& run,
+                                const Json& arguments) {
   const Sandbox& sandbox = run.sandbox();
   const uint16_t port = arguments.at("port");
   Json result{{"port", port}, {"url", nullptr}, {"expires_in_seconds", nullptr}};
   if (arguments.at("revoke") == true) {
     shares.Revoke(sandbox.id(), port, Shares::Which::kPreviews);
-    co_await run.site().store.database().Sync(run.site().loop);
+    co_await database.Sync(loop);
     co_return ToolResult::Value(Dump(result));
   }
   std::string path = arguments.at("path");

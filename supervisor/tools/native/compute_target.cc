@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/wording.h"
-#include "supervisor/tools/ssh/relay.h"
 #include "supervisor/tools/native/targets.h"
 
 namespace splox {
@@ -26,14 +25,14 @@ Json SshEntry(const std::string& id, const SshConfig& host, bool connected) {
 
 // With "open" it connects. Otherwise its value says whether the connection stands.
 kj::Promise<ToolResult> AskRelay(Run& run, ssh::Relay& relay, const char* op) {
-  return relay.Call("compute_target", {{"op", op}}, run.site().config.tool_timeout);
+  return relay.Call("compute_target", {{"op", op}}, run.config().tool_timeout);
 }
 
-Task<ToolResult> ListTargets(Run& run) {
+Task<ToolResult> ListTargets(ssh::Relays& relays, Run& run) {
   Json targets = Json::array({SandboxEntry()});
   for (const auto& entry : run.sandbox().grants().config.ssh) {
     bool connected = false;
-    if (const auto relay = ssh::Relay::Find(run.sandbox(), entry.first)) {
+    if (const auto relay = relays.Find(run.sandbox(), entry.first)) {
       auto asked = AskRelay(run, *relay, "list");
       connected = (co_await asked).text == "true";
     }
@@ -74,8 +73,8 @@ std::variant<std::string, ToolResult> ChooseHost(Sandbox& sandbox, const Json& a
 
 }  // namespace
 
-Task<ToolResult> ComputeTarget(Run& run, const Json& arguments) {
-  if (arguments["op"] == "list") co_return co_await ListTargets(run);
+Task<ToolResult> ComputeTarget(ssh::Relays& relays, Run& run, const Json& arguments) {
+  if (arguments["op"] == "list") co_return co_await ListTargets(relays, run);
   const bool opens = arguments["op"] == "open";
   if (arguments["kind"] == "sandbox" || arguments["target"] == kSandboxTarget) {
     if (opens) co_return ToolResult::Value(Dump(SandboxEntry()));
@@ -86,10 +85,10 @@ Task<ToolResult> ComputeTarget(Run& run, const Json& arguments) {
   if (const auto* refusal = std::get_if<ToolResult>(&chosen)) co_return *refusal;
   const auto& id = std::get<std::string>(chosen);
   if (opens) {
-    auto asked = AskRelay(run, *ssh::Relay::Open(sandbox, id), "open");
+    auto asked = AskRelay(run, *relays.Open(sandbox, id), "open");
     const ToolResult opened = co_await asked;
     if (!opened.ok()) co_return opened;
-  } else if (const auto relay = ssh::Relay::Find(sandbox, id)) {
+  } else if (const auto relay = relays.Find(sandbox, id)) {
     relay->Close("the SSH connection was closed with compute_target");
   }
   co_return ToolResult::Value(Dump(SshEntry(id, sandbox.grants().config.ssh.at(id), opens)));

@@ -12,26 +12,52 @@
 namespace splox {
 namespace {
 
+using NativeParts = NativeTools::Parts;
+
+template <git::Action action>
+Task<ToolResult> CallRepoTool(const NativeParts& parts, Run& run, const Json& arguments) {
+  return git::Perform(action, parts.mirrors, run.sandbox(), {{"SPLOX_RUN_TOKEN", run.token()}},
+                      arguments);
+}
+
 // These have a part in the supervisor. The others are all in guest/tools/.
-const std::map<std::string, Task<ToolResult> (*)(Run&, const Json&)> kNativeTools = {
-    {"compute_download", ComputeDownload}, {"compute_exec", ComputeExec},
-    {"repo_clone", git::RepoClone},        {"repo_pull", git::RepoPull},
-    {"compute_preview", ComputePreview},   {"compute_target", ComputeTarget},
-    {"repo_push", git::RepoPush},          {"compute_job", ComputeJob},
+const std::map<std::string, Task<ToolResult> (*)(const NativeParts&, Run&, const Json&)>
+    kNativeTools = {
+        {"compute_download",
+         [](const NativeParts& parts, Run& run, const Json& arguments) {
+           return ComputeDownload(
+               {parts.database, parts.space, parts.artifacts, parts.shares, parts.relays}, run,
+               arguments);
+         }},
+        {"compute_exec", [](const NativeParts&, Run& run,
+                            const Json& arguments) { return ComputeExec(run, arguments); }},
+        {"compute_job", [](const NativeParts&, Run& run,
+                           const Json& arguments) { return ComputeJob(run, arguments); }},
+        {"compute_preview",
+         [](const NativeParts& parts, Run& run, const Json& arguments) {
+           return ComputePreview(parts.loop, parts.database, parts.shares, run, arguments);
+         }},
+        {"compute_target",
+         [](const NativeParts& parts, Run& run, const Json& arguments) {
+           return ComputeTarget(parts.relays, run, arguments);
+         }},
+        {"repo_clone", CallRepoTool<git::Action::kClone>},
+        {"repo_pull", CallRepoTool<git::Action::kPull>},
+        {"repo_push", CallRepoTool<git::Action::kPush>},
 };
 
 }  // namespace
 
-kj::Promise<ToolResult> CallNativeTool(Run& run, const std::string& name, const Json& arguments,
-                                       double worker_seconds) {
+kj::Promise<ToolResult> NativeTools::Call(Run& run, const std::string& name, const Json& arguments,
+                                          double worker_seconds) const {
   // The `target` of repo_diff is a revision, and these two deal with their target themselves.
   const bool is_routed =
       name.starts_with("compute_") && name != "compute_download" && name != "compute_target";
   if (is_routed && NamesAnotherMachine(arguments)) {
-    return CallOnTarget(run, name, arguments, worker_seconds);
+    return CallOnTarget(parts_.relays, run, name, arguments, worker_seconds);
   }
   const auto native = kNativeTools.find(name);
-  if (native != kNativeTools.end()) return native->second(run, arguments);
+  if (native != kNativeTools.end()) return native->second(parts_, run, arguments);
   return CallInWorker(run, name, arguments, std::vector<Fd>(), worker_seconds);
 }
 

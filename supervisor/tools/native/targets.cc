@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/wording.h"
-#include "supervisor/tools/ssh/relay.h"
 
 namespace splox {
 namespace {
@@ -32,8 +31,8 @@ bool NamesAnotherMachine(const Json& arguments) {
   return (!target.empty() && target != kSandboxTarget) || !TargetOfSession(arguments).empty();
 }
 
-kj::Promise<ToolResult> CallOnTarget(Run& run, const std::string& tool, const Json& arguments,
-                                     double seconds, Fd output) {
+kj::Promise<ToolResult> CallOnTarget(ssh::Relays& relays, Run& run, const std::string& tool,
+                                     const Json& arguments, double seconds, Fd output) {
   std::string target(TextArgument(arguments, "target"));
   if (const std::string_view owner = TargetOfSession(arguments); !owner.empty()) {
     if (!target.empty() && target != owner) {
@@ -47,8 +46,8 @@ kj::Promise<ToolResult> CallOnTarget(Run& run, const std::string& tool, const Js
                         ".");
   }
   if (auto refusal = RefuseUnlessSsh(run.sandbox(), target)) return std::move(*refusal);
-  if (seconds == 0) seconds = run.site().config.tool_timeout;
-  const auto relay = ssh::Relay::Open(run.sandbox(), target.substr(strlen(kSshTargetPrefix)));
+  if (seconds == 0) seconds = run.config().tool_timeout;
+  const auto relay = relays.Open(run.sandbox(), target.substr(strlen(kSshTargetPrefix)));
   return relay->Call(tool, arguments, seconds, std::move(output));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "supervisor/runs/run.h"
+#include "supervisor/tools/ssh/relay.h"
 
 namespace splox {
 
@@ -13,8 +14,8 @@ inline constexpr char kSshTargetPrefix[] = "ssh:";
 bool NamesAnotherMachine(const Json& arguments);
 
 // Answers such a call. A zero `seconds` takes the node's `tool_timeout`. See ssh::Relay::Call.
-kj::Promise<ToolResult> CallOnTarget(Run& run, const std::string& tool, const Json& arguments,
-                                     double seconds, Fd output = Fd());
+kj::Promise<ToolResult> CallOnTarget(ssh::Relays& relays, Run& run, const std::string& tool,
+                                     const Json& arguments, double seconds, Fd output = Fd());
 
 // Unless `target` is "ssh:ID" for a host that the sandbox is granted, an error that says why not.
 std::optional<ToolResult> RefuseUnlessSsh(Sandbox& sandbox, const std::string& target);

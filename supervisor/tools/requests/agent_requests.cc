@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/wording.h"
-#include "supervisor/tools/dispatch.h"
+#include "supervisor/runs/code_agents.h"
 #include "supervisor/tools/secret_markers.h"
 
 namespace splox {
@@ -30,21 +30,22 @@ bool MustWaitForPlace(Runs& runs, Run& caller) {
   return taken >= (depth <= 1 ? kPlacesAtTheTop : kPlacesBelow);
 }
 
-void RequireOwnChat(const Request& request, const std::string& chat) {
+void RequireOwnChat(const AgentRequests::Parts& parts, const Request& request,
+                    const std::string& chat) {
   const Sandbox& sandbox = request.run->sandbox();
-  const auto last =
-      request.node.site.store.Runs({.chat = chat, .limit = 1, .tenant = sandbox.tenant()});
+  const auto last = parts.store.Runs({.chat = chat, .limit = 1, .tenant = sandbox.tenant()});
   if (!last.empty() && last[0].sandbox_id == sandbox.id()) return;
   Fail("this sandbox has no chat " + Quoted(chat) + ". Pass the chat_id of an earlier run.");
 }
 
-Task<ToolResult> AnswerInChild(Request request, ChildCall call, std::shared_ptr<Run>& child) {
-  Runs& runs = request.node.runs;
+Task<ToolResult> AnswerInChild(const AgentRequests::Parts& parts, Request request, ChildCall call,
+                               std::shared_ptr<Run>& child) {
+  Runs& runs = parts.runs;
   // Another call may have taken the place while the hooks were asked about this one.
   while (MustWaitForPlace(runs, *request.run)) {
-    co_await request.node.site.loop.After(kPlaceCheckSeconds);
+    co_await parts.loop.After(kPlaceCheckSeconds);
   }
-  if (request.run->events() == nullptr) request.node.RequireOpen();
+  if (request.run->events() == nullptr) parts.admission.RequireOpen();
   const bool waits = request["waits"];
   child = runs.StartChild(request.run, call, waits);
   if (!waits) co_return ToolResult::Value(ObjectText({{"run_id", EncodeJsonString(child->id())}}));
@@ -61,10 +62,11 @@ std::string AsList(const std::vector<std::string>& elements) {
 
 // "end" is its run.finished event, or null while it is at work. "marker" is that of a secret in the
 // answer which the code gets: `result` if there is one, and otherwise the text of that event.
-std::string StateOf(const Request& request, const std::string& id, std::string_view result = "") {
-  const RunRecord record = RunOfCallersSandbox(request, id);
+std::string StateOf(const AgentRequests::Parts& parts, const Request& request,
+                    const std::string& id, std::string_view result = "") {
+  const RunRecord record = RunOfCallersSandbox(parts.store, request, id);
   const std::string end =
-      record.status == "running" ? "" : request.node.site.store.LastEvent(id, "run.finished");
+      record.status == "running" ? "" : parts.store.LastEvent(id, "run.finished");
   const auto key = FindMarkedKey(*request.run, result.empty() ? MemberText(end, "text") : result);
   return ObjectText({{"run", EncodeJsonString(id)},
                      {"marker", key ? EncodeJsonString(Secrets::MarkerOf(*key)) : "null"},
@@ -74,35 +76,20 @@ std::string StateOf(const Request& request, const std::string& id, std::string_v
 }
 
 // Null if it has ended.
-std::shared_ptr<Run> FindOtherRun(const Request& request) {
-  const std::string id = RunOfCallersSandbox(request, request["run"]).id;
+std::shared_ptr<Run> FindOtherRun(const AgentRequests::Parts& parts, const Request& request) {
+  const std::string id = RunOfCallersSandbox(parts.store, request, request["run"]).id;
   for (Run* own = request.run.get(); own != nullptr; own = own->parent()) {
     if (own->id() == id) Fail(id + " is the run that this code belongs to, and waits for it.");
   }
-  return request.node.runs.Find(id);
+  return parts.runs.Find(id);
 }
 
 }  // namespace
 
-std::string CodeAgents::Declaration(const std::string& name) const {
-  const auto found = specs.find(name);
-  if (found == specs.end()) Fail("the code that started this run gave no agent " + Quoted(name));
-  CheckJson(found->second);
-  return ObjectText({{"program", EncodeJsonString(program)}, {"spec", found->second}});
-}
-
-RunRecord RunOfCallersSandbox(const Request& request, const std::string& id) {
-  auto found = id.empty() ? std::vector<RunRecord>() : request.node.site.store.Runs({.id = id});
-  if (found.empty() || found[0].sandbox_id != request.run->sandbox().id()) {
-    Fail("this sandbox has no run " + Quoted(id) + ".");
-  }
-  return std::move(found[0]);
-}
-
-Task<std::string> CallAgentFromCode(Request request) {
+Task<std::string> AgentRequests::CallAgentFromCode(Request request) {
   // The caller asks again later. If it waited here, a fan-out would use up the sandbox's
   // connections, which the runs that it waits for need too.
-  if (MustWaitForPlace(request.node.runs, *request.run)) co_return kAskAgainLater;
+  if (MustWaitForPlace(parts_.runs, *request.run)) co_return kAskAgainLater;
 
   const auto given = [&](const char* key) { return request.arguments->value(key, ""); };
   const auto agents = std::make_shared<CodeAgents>();
@@ -122,8 +109,8 @@ Task<std::string> CallAgentFromCode(Request request) {
                  .model = given("model"),
                  .chat = given("chat"),
                  .output_schema = given("schema")};
-  if (!call.chat.empty()) RequireOwnChat(request, call.chat);
-  Runs& runs = request.node.runs;
+  if (!call.chat.empty()) RequireOwnChat(parts_, request, call.chat);
+  Runs& runs = parts_.runs;
   const bool waits = request["waits"];
   std::shared_ptr<Run> child;
   KJ_DEFER(if (child && waits) runs.End(child, {"cancelled"}));
@@ -132,10 +119,11 @@ Task<std::string> CallAgentFromCode(Request request) {
   tool.tool.schema = std::make_shared<const Json>(ParseJson(kPromptSchema));
   tool.call = [&](const std::string& arguments, const CallTerms&) {
     call.prompt = ParseJson(arguments).at("prompt");
-    return AnswerInChild(request, call, child).Promise();
+    return AnswerInChild(parts_, request, call, child).Promise();
   };
-  auto called = CallTool(request.run, tool.tool.name, Dump({{"prompt", request["prompt"]}}), 0,
-                         {Caller::kSandbox, &tool});
+  auto called =
+      parts_.dispatcher.Call(request.run, tool.tool.name, Dump({{"prompt", request["prompt"]}}), 0,
+                             {Caller::kSandbox, &tool});
   // A script that runs in the background outlives the run that started it, and so must its call.
   std::optional<ToolResult> result;
   try {
@@ -151,11 +139,11 @@ Task<std::string> CallAgentFromCode(Request request) {
 
   const std::string started = child ? child->id() : "";
   const bool wants_events = request.arguments->value("events", false) && child;
-  Store& store = request.node.site.store;
+  Store& store = parts_.store;
   std::string_view text;
   if (waits && result && result->ok()) text = result->text;
   const std::string answer =
-      ObjectText({{"state", child ? StateOf(request, started, text) : "null"},
+      ObjectText({{"state", child ? StateOf(parts_, request, started, text) : "null"},
                   {"events", wants_events ? AsList(store.Events(started, 0, INT64_MAX)) : "null"}});
   if (!result) co_return answer;
   if (result->ok()) co_return WithMember(answer, "result", result->text);
@@ -164,35 +152,36 @@ Task<std::string> CallAgentFromCode(Request request) {
                                    {"message", EncodeJsonString(result->text)}}));
 }
 
-Task<std::string> TellRunState(Request request) { co_return StateOf(request, request["run"]); }
-
-Task<std::string> AwaitRunForCode(Request request) {
-  if (const std::shared_ptr<Run> run = FindOtherRun(request)) {
-    auto ended = request.node.runs.WhenEnded(*run);
-    co_await ended;
-  }
-  co_return StateOf(request, request["run"]);
+Task<std::string> AgentRequests::TellRunState(Request request) {
+  co_return StateOf(parts_, request, request["run"]);
 }
 
-Task<std::string> CancelRunForCode(Request request) {
-  if (const std::shared_ptr<Run> run = FindOtherRun(request)) {
+Task<std::string> AgentRequests::AwaitRunForCode(Request request) {
+  if (const std::shared_ptr<Run> run = FindOtherRun(parts_, request)) {
+    auto ended = parts_.runs.WhenEnded(*run);
+    co_await ended;
+  }
+  co_return StateOf(parts_, request, request["run"]);
+}
+
+Task<std::string> AgentRequests::CancelRunForCode(Request request) {
+  if (const std::shared_ptr<Run> run = FindOtherRun(parts_, request)) {
     if (!run->from_code) Fail(run->id() + " was not started by code, so code cannot cancel it.");
     // Ending that run may cancel this very request, which must not happen while it is running.
-    auto cancelled =
-        kj::evalLater([&runs = request.node.runs, run] { runs.End(run, {"cancelled"}); });
-    auto ended = request.node.runs.WhenEnded(*run);
-    request.node.site.loop.Detach(kj::mv(cancelled));
+    auto cancelled = kj::evalLater([&runs = parts_.runs, run] { runs.End(run, {"cancelled"}); });
+    auto ended = parts_.runs.WhenEnded(*run);
+    parts_.loop.Detach(kj::mv(cancelled));
     co_await ended;
   }
-  co_return StateOf(request, request["run"]);
+  co_return StateOf(parts_, request, request["run"]);
 }
 
-Task<std::string> TellRunMessages(Request request) {
+Task<std::string> AgentRequests::TellRunMessages(Request request) {
   co_return AsList(
-      request.node.site.store.RunMessages(RunOfCallersSandbox(request, request["run"]).id));
+      parts_.store.RunMessages(RunOfCallersSandbox(parts_.store, request, request["run"]).id));
 }
 
-Task<std::string> ShowTasks(Request request) {
+Task<std::string> AgentRequests::ShowTasks(Request request) {
   const std::string event =
       Dump({{"type", "tasks"}, {"board", request["board"]}, {"rows", request["rows"]}});
   if (event.size() > kMostTaskBytes) Fail("a board's rows are at most 256 KiB.");
@@ -200,8 +189,7 @@ Task<std::string> ShowTasks(Request request) {
   if (run.events() != nullptr) {
     run.events()->Append({event});
   } else {
-    run.site().events.Add(run.sandbox().name(),
-                          run.secrets().RedactJson(event, JsonPlace::kRecord));
+    parts_.events.Add(run.sandbox().name(), run.secrets().RedactJson(event, JsonPlace::kRecord));
   }
   co_return "null";
 }

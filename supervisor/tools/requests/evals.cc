@@ -5,15 +5,15 @@
 #include "base/clock.h"
 #include "base/names.h"
 #include "rpc/wire.h"
+#include "supervisor/runs/eval_fork.h"
 #include "supervisor/sandboxes/audit_entry.h"
-#include "supervisor/checkpoints/checkpoints.h"
+#include "supervisor/sandboxes/commands/worker_call.h"
+#include "supervisor/store/tenant_names.h"
 #include "supervisor/tenants/capacity.h"
-#include "supervisor/tools/native/worker_tool.h"
 
 namespace splox {
 namespace {
 
-constexpr char kEvalLabel[] = "splox/eval-of";
 constexpr char kSourceIdLabel[] = "splox/eval-of-id";
 // Of the trials of one case, which have to fit into a frame together.
 constexpr size_t kMostRecordedBytes = 24 << 20;
@@ -23,25 +23,24 @@ constexpr double kSlotPollSeconds = 0.1;
 std::string ChatPrefix(const std::string& source_id) { return "eval_" + source_id + "_"; }
 
 // It is removed with the last copy of the pointer, or else by the next supervisor.
-kj::Promise<SandboxPtr> ForkForAWhile(Node& node, Sandbox& source, Spec spec) {
+kj::Promise<SandboxPtr> ForkForAWhile(const Evals::Parts& parts, Sandbox& source, Spec spec) {
   const std::string name = WithTenant("eval-" + RandomId(6), source.tenant());
-  auto made =
-      node.sandboxes.CreateNamed(name, std::move(spec), ForkOf(source.shared_from_this(), ""));
-  return node.site.loop.RunToEnd(made.then([&node](SandboxPtr fork) {
-    SandboxPtr lease(fork.get(), [&node, fork](Sandbox*) {
-      node.site.loop.Detach(node.sandboxes.Remove(fork));
-    });
-    node.site.store.AbandonSandbox(fork->id());
+  auto made = parts.sandboxes.CreateNamed(name, std::move(spec),
+                                          parts.checkpoints.ForkOf(source.shared_from_this(), ""));
+  return parts.loop.RunToEnd(made.then([&parts](SandboxPtr fork) {
+    SandboxPtr lease(fork.get(),
+                     [&parts, fork](Sandbox*) { parts.loop.Detach(parts.sandboxes.Remove(fork)); });
+    parts.store.AbandonSandbox(fork->id());
     return lease;
   }));
 }
 
 // An ephemeral sandbox has no disk to copy, so it gets a twin with the same harness.
-Task<SandboxPtr> MakeTwin(Node& node, Sandbox& source, Spec spec) {
+Task<SandboxPtr> MakeTwin(const Evals::Parts& parts, Sandbox& source, Spec spec) {
   spec.own_harness = !spec.harness;
   spec.harness_git = {};
   const Sandboxes::EphemeralOptions options{.tenant = source.tenant()};
-  const SandboxPtr twin = co_await node.sandboxes.CreateEphemeral(spec, options);
+  const SandboxPtr twin = co_await parts.sandboxes.CreateEphemeral(spec, options);
   if (spec.harness) co_return twin;
   const std::string_view folder = "harness";
   const std::string place =
@@ -53,21 +52,21 @@ Task<SandboxPtr> MakeTwin(Node& node, Sandbox& source, Spec spec) {
 
 // Whether the capacity would refuse one more fork or its run, while other forks of `source` hold
 // room that they will give back.
-bool MustWaitForRoom(Node& node, const Sandbox& source) {
+bool MustWaitForRoom(const Evals::Parts& parts, const Sandbox& source) {
   bool has_forks = false;
   uint32_t runs_to_come = 0;
-  for (const SandboxPtr& other : node.sandboxes.List()) {
+  for (const SandboxPtr& other : parts.sandboxes.List()) {
     const auto label = other->spec().labels.find(kSourceIdLabel);
     if (label == other->spec().labels.end() || label->second != source.id()) continue;
     has_forks = true;
-    runs_to_come += !node.runs.HasAgentRunIn(*other);
+    runs_to_come += !parts.runs.HasAgentRunIn(*other);
   }
   if (!has_forks) return false;
   try {
-    node.sandboxes.Admit(source.tenant(), source.spec(), source.identity().ephemeral);
+    parts.sandboxes.Admit(source.tenant(), source.spec(), source.identity().ephemeral);
     for (const std::string& owner : {source.tenant(), std::string()}) {
-      RequireRoom(node.site.GrantsOf(owner), {.runs = node.runs.agent_runs(owner) + runs_to_come},
-                  {.runs = 1});
+      RequireRoom(parts.tenants.GrantsOf(owner),
+                  {.runs = parts.runs.agent_runs(owner) + runs_to_come}, {.runs = 1});
     }
     return false;
   } catch (const kj::Exception&) {
@@ -76,8 +75,9 @@ bool MustWaitForRoom(Node& node, const Sandbox& source) {
 }
 
 // The value of the reply of the tool host of the sandbox's standing run.
-Task<std::string> AskHost(Node& node, Sandbox& sandbox, std::string request, double seconds) {
-  const std::shared_ptr<Run> run = node.runs.Standing(sandbox, "");
+Task<std::string> AskHost(const Evals::Parts& parts, Sandbox& sandbox, std::string request,
+                          double seconds) {
+  const std::shared_ptr<Run> run = parts.runs.Standing(sandbox, "");
   auto replied =
       run->Tie<ToolResult>([&] { return run->tool_host()->Ask(std::move(request), seconds); });
   ToolResult reply = co_await replied;
@@ -89,7 +89,8 @@ Task<std::string> AskHost(Node& node, Sandbox& sandbox, std::string request, dou
   co_return run->secrets().RedactJson(std::move(reply.text), JsonPlace::kRecord);
 }
 
-Task<std::string> AskFork(Node& node, Sandbox& source, std::string request, double seconds) {
+Task<std::string> AskFork(const Evals::Parts& parts, Sandbox& source, std::string request,
+                          double seconds) {
   Spec spec = source.spec();
   if (!spec.labels.emplace(kEvalLabel, WithoutTenant(source.name())).second) {
     Fail("an eval cannot run evals.");
@@ -97,20 +98,20 @@ Task<std::string> AskFork(Node& node, Sandbox& source, std::string request, doub
   spec.labels[kSourceIdLabel] = source.id();
   spec.memory_scope.clear();
   spec.idle_seconds = 0;
-  while (MustWaitForRoom(node, source)) co_await node.site.loop.After(kSlotPollSeconds);
-  auto made = source.identity().ephemeral ? MakeTwin(node, source, spec).Promise()
-                                          : ForkForAWhile(node, source, spec);
+  while (MustWaitForRoom(parts, source)) co_await parts.loop.After(kSlotPollSeconds);
+  auto made = source.identity().ephemeral ? MakeTwin(parts, source, spec).Promise()
+                                          : ForkForAWhile(parts, source, spec);
   const SandboxPtr fork = co_await made;
-  AuditEntry("sandbox", "fork", &source).Add("fork", fork->name()).WriteTo(node.site);
-  co_return co_await AskHost(node, *fork, std::move(request), seconds);
+  AuditEntry("sandbox", "fork", &source).Add("fork", fork->name()).WriteTo(parts.audit);
+  co_return co_await AskHost(parts, *fork, std::move(request), seconds);
 }
 
 // Gives the attempt's trials, or why there are none, as JSON of at most `room` bytes.
-Task<std::string> MakeAttempt(Node& node, Sandbox& source, std::string request, double seconds,
-                              size_t room) {
+Task<std::string> MakeAttempt(const Evals::Parts& parts, Sandbox& source, std::string request,
+                              double seconds, size_t room) {
   const int64_t began = NowMilliseconds();
   try {
-    std::string trials = co_await AskFork(node, source, std::move(request), seconds);
+    std::string trials = co_await AskFork(parts, source, std::move(request), seconds);
     if (trials.size() > room) {
       Fail(
           "the trials of one case may record at most 24 MiB. `splox-node runs list` has its runs.");
@@ -121,14 +122,14 @@ Task<std::string> MakeAttempt(Node& node, Sandbox& source, std::string request, 
   }
 }
 
-void WriteTurn(const Request& request, rpc::RunRequest::Builder wire) {
+void WriteTurn(Store& store, const Request& request, rpc::RunRequest::Builder wire) {
   const Sandbox& fork = request.run->sandbox();
   const auto given = [&](const char* key) { return request.arguments->value(key, ""); };
   std::string chat = given("chat");
   if (chat.empty()) {
     chat = ChatPrefix(fork.spec().labels.at(kSourceIdLabel)) + RandomId(8);
   } else {
-    const auto runs = request.node.site.store.Runs({.chat = chat, .tenant = fork.tenant()});
+    const auto runs = store.Runs({.chat = chat, .tenant = fork.tenant()});
     if (runs.empty() || runs[0].sandbox_id != fork.id()) Fail("that chat is not one of this case.");
   }
   wire.setMessage(AsText(given("message")));
@@ -142,14 +143,14 @@ void WriteTurn(const Request& request, rpc::RunRequest::Builder wire) {
 
 }  // namespace
 
-Task<std::string> EvaluateInFork(Node& node, Sandbox& source, EvalCase asked) {
+Task<std::string> Evals::EvaluateInFork(Sandbox& source, EvalCase asked) {
   if (!source.spec().has_harness()) Fail("this sandbox has no harness.");
-  const double host_seconds = node.site.config.tool_timeout;
+  const double host_seconds = parts_.config.tool_timeout;
   std::string request = ObjectText({{"op", EncodeJsonString("eval.plan")},
                                     {"name", EncodeJsonString(asked.name)},
                                     {"timeout", Dump(asked.timeout_seconds)},
                                     {"draft", asked.draft}});
-  const std::string plan = co_await AskHost(node, source, std::move(request), host_seconds);
+  const std::string plan = co_await AskHost(parts_, source, std::move(request), host_seconds);
   const std::string_view planned = MemberText(plan, "case");
   const std::vector<double> limits = ParseJson(MemberText(plan, "seconds"));
 
@@ -162,40 +163,37 @@ Task<std::string> EvaluateInFork(Node& node, Sandbox& source, EvalCase asked) {
                           {"model", EncodeJsonString(asked.model)}});
     const size_t room = kMostRecordedBytes - std::min(kMostRecordedBytes, attempts.size());
     const std::string made =
-        co_await MakeAttempt(node, source, std::move(request), limits[number], room);
+        co_await MakeAttempt(parts_, source, std::move(request), limits[number], room);
     attempts.append(number == 0 ? "" : ",").append(made);
   }
   request = ObjectText({{"op", EncodeJsonString("eval.score")},
                         {"name", EncodeJsonString(asked.name)},
                         {"case", planned},
                         {"attempts", "[" + attempts + "]"}});
-  co_return co_await AskHost(node, source, std::move(request), host_seconds);
+  co_return co_await AskHost(parts_, source, std::move(request), host_seconds);
 }
 
-Task<std::string> RunForEval(Request request) {
-  Node& node = request.node;
+Task<std::string> Evals::RunForEval(Request request) {
   Sandbox& fork = request.run->sandbox();
   if (!fork.spec().labels.contains(kSourceIdLabel) || request.run->events() != nullptr) {
     Fail("splox.evals.run is for the cases of `splox-node harness eval`.");
   }
   capnp::MallocMessageBuilder message;
   const auto wire = message.initRoot<rpc::RunRequest>();
-  WriteTurn(request, wire);
+  WriteTurn(parts_.store, request, wire);
   const double seconds = request.arguments->value("timeout", -1.0);
-  const std::shared_ptr<Run> run = node.runs.StartAgent(fork, wire);
-  auto ended = node.runs.Await(run).Promise().ignoreResult();
+  const std::shared_ptr<Run> run = parts_.runs.StartAgent(fork, wire);
+  auto ended = parts_.runs.Await(run).Promise().ignoreResult();
   auto limited =
-      seconds < 0 ? ended.then([] { return true; }) : node.site.loop.Within(seconds, kj::mv(ended));
+      seconds < 0 ? ended.then([] { return true; }) : parts_.loop.Within(seconds, kj::mv(ended));
   const bool in_time = co_await limited;
-  node.runs.End(run, {"cancelled"});
+  parts_.runs.End(run, {"cancelled"});
   std::string events;
-  for (const std::string& event : node.site.store.Events(run->id(), 0, INT64_MAX)) {
+  for (const std::string& event : parts_.store.Events(run->id(), 0, INT64_MAX)) {
     events += (events.empty() ? "" : ",") + event;
   }
   co_return ObjectText({{"events", "[" + events + "]"}, {"timed_out", Dump(!in_time)}});
 }
-
-bool IsEvalFork(const Sandbox& sandbox) { return sandbox.spec().labels.contains(kEvalLabel); }
 
 bool IsEvalChatOf(std::string_view chat, const Sandbox& source) {
   return chat.starts_with(ChatPrefix(source.id()));

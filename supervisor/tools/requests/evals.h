@@ -1,7 +1,8 @@
 // The node's part in running a case of evals/.
 #pragma once
 
-#include "supervisor/tools/requests/requests.h"
+#include "supervisor/runs/runs.h"
+#include "supervisor/tools/requests/request.h"
 
 namespace splox {
 
@@ -13,15 +14,31 @@ struct EvalCase {
   std::string draft = "null";  // JSON: scenarios that stand in for a file.
 };
 
-// Has the tool host of `source` plan the case and score it. Between the two, each attempt of the
-// plan is made in a fresh fork, which is then removed. Gives the outcome as JSON.
-Task<std::string> EvaluateInFork(Node& node, Sandbox& source, EvalCase asked);
+class Evals {
+ public:
+  struct Parts {
+    EventLoop& loop;
+    const Config& config;
+    Store& store;
+    AuditLog& audit;
+    Tenants& tenants;
+    Sandboxes& sandboxes;
+    Checkpoints& checkpoints;
+    Runs& runs;
+  };
 
-// For such an attempt: has an agent answer a message in the fork.
-Task<std::string> RunForEval(Request request);
+  explicit Evals(const Parts& parts) : parts_(parts) {}
 
-// Whether it is a fork in which an attempt is made.
-bool IsEvalFork(const Sandbox& sandbox);
+  // Has the tool host of `source` plan the case and score it. Between the two, each attempt of the
+  // plan is made in a fresh fork, which is then removed. Gives the outcome as JSON.
+  Task<std::string> EvaluateInFork(Sandbox& source, EvalCase asked);
+
+  // For such an attempt: has an agent answer a message in the fork.
+  Task<std::string> RunForEval(Request request);
+
+ private:
+  const Parts parts_;
+};
 
 // Whether RunForEval began that chat in a fork of `source`.
 bool IsEvalChatOf(std::string_view chat, const Sandbox& source);

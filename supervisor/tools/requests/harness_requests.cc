@@ -8,13 +8,12 @@
 #include "base/uuid.h"
 #include "base/wording.h"
 #include "rpc/wire.h"
-#include "supervisor/tools/requests/evals.h"
 #include "supervisor/runs/harness.h"
-#include "supervisor/tools/requests/hook_requests.h"
 #include "supervisor/sandboxes/commands/environment.h"
-#include "supervisor/tools/mcp_servers.h"
+#include "supervisor/sandboxes/commands/worker_call.h"
+#include "supervisor/store/tenant_names.h"
 #include "supervisor/tools/listing.h"
-#include "supervisor/tools/native/worker_tool.h"
+#include "supervisor/tools/requests/hook_requests.h"
 
 namespace splox {
 namespace {
@@ -53,10 +52,10 @@ std::optional<RunRecord> RunToTrace(Store& store, const Sandbox& sandbox, const 
 }
 
 // A server's URL or command may hold a credential, so its id is also its name.
-Json UsableServers(Run& run) {
+Json UsableServers(ToolCatalog& catalog, Run& run) {
   Json servers = Json::array();
-  const Json catalog = ParseJson(run.site().CatalogOf(run.sandbox().tenant()));
-  for (const Json& package : catalog.at("servers")) {
+  const Json listed = ParseJson(catalog.TextFor(run.sandbox().tenant()));
+  for (const Json& package : listed.at("servers")) {
     servers.push_back({{"mcp_server_id", "system:" + package.at("key").get<std::string>()},
                        {"name", package.at("name")},
                        {"kind", "system"}});
@@ -70,9 +69,9 @@ Json UsableServers(Run& run) {
   return servers;
 }
 
-Task<std::string> ListPackageTools(Run& run, std::string source) {
+Task<std::string> ListPackageTools(ToolCatalog& catalog, Run& run, std::string source) {
   std::vector<std::string> sources(1, source);
-  const Listing listing = co_await ListTools(run, std::move(sources));
+  const Listing listing = co_await ListTools(catalog, run, std::move(sources));
   if (listing.tools.empty()) Fail(Join(listing.problems));
   std::string tools;
   for (const Tool& tool : listing.tools) {
@@ -85,11 +84,12 @@ Task<std::string> ListPackageTools(Run& run, std::string source) {
 }
 
 // splox-loop has the MCP client. What a server says is redacted, since it may echo a credential.
-Task<std::string> ListServerTools(Request request, std::string id) {
+Task<std::string> ListServerTools(const HarnessRequests::Parts& parts, Request request,
+                                  std::string id) {
   Grants& grants = request.run->sandbox().grants();
-  auto call = request.node.runs.engine().client().mcpToolsRequest();
+  auto call = parts.engine.client().mcpToolsRequest();
   call.setId(AsText(id));
-  co_await WriteMcpServer(request.node, grants, id, call.initServer());
+  co_await parts.mcp_servers.Write(grants, id, call.initServer());
   try {
     const auto reply = co_await call.send();
     co_return grants.secrets.RedactJson(FromWire(reply.getTools()), JsonPlace::kDeclaration);
@@ -107,36 +107,38 @@ Task<std::string> TellIdentity(Request request) {
   co_return ObjectText({{"harness_id", "[" + harness + "]"}, {"machine_id", Dump(machine)}});
 }
 
-Task<std::string> ListMcpServers(Request request) {
+Task<std::string> HarnessRequests::ListMcpServers(Request request) {
   Run& run = *request.run;
-  co_return Dump({{"servers", UsableServers(run)}, {"has_harness", run.tool_host() != nullptr}});
+  co_return Dump({{"servers", UsableServers(parts_.catalog, run)},
+                  {"has_harness", run.tool_host() != nullptr}});
 }
 
-Task<std::string> ListMcpTools(Request request) {
+Task<std::string> HarnessRequests::ListMcpTools(Request request) {
   Run& run = *request.run;
   const std::string id = request["id"], uuid = ParseUuid(id).value_or("");
-  if (id.starts_with("system:")) return ListPackageTools(run, id);
-  if (run.sandbox().grants().config.mcp.contains(uuid)) return ListServerTools(request, uuid);
+  if (id.starts_with("system:")) return ListPackageTools(parts_.catalog, run, id);
+  if (run.sandbox().grants().config.mcp.contains(uuid))
+    return ListServerTools(parts_, request, uuid);
   std::vector<std::string> known;
-  for (const Json& server : UsableServers(run)) known.push_back(server.at("mcp_server_id"));
+  for (const Json& server : UsableServers(parts_.catalog, run))
+    known.push_back(server.at("mcp_server_id"));
   Fail("there is no MCP server " + Quoted(id) + ". This sandbox has: " + Join(known) + ".");
 }
 
-Task<std::string> ReadHookEvents(Request request) {
-  Site& site = request.node.site;
+Task<std::string> HarnessRequests::ReadHookEvents(Request request) {
   const Sandbox& sandbox = request.run->sandbox();
   if (!sandbox.spec().has_harness()) Fail("this sandbox has no harness.");
-  const std::optional<RunRecord> record = RunToTrace(site.store, sandbox, request["run"]);
+  const std::optional<RunRecord> record = RunToTrace(parts_.store, sandbox, request["run"]);
   if (!record) co_return R"({"run":null,"program":"","events":[]})";
   const std::string& run = record->id;
   std::string events;
-  for (uint64_t from = 0, count = site.store.EventCount(run); from < count;) {
-    for (const std::string& event : site.store.Events(run, from, from + kTracedEventsAtOnce)) {
+  for (uint64_t from = 0, count = parts_.store.EventCount(run); from < count;) {
+    for (const std::string& event : parts_.store.Events(run, from, from + kTracedEventsAtOnce)) {
       if (!MemberText(event, "type").starts_with(R"("hook.)")) continue;
       events.append(events.empty() ? "" : ",").append(event);
     }
     from += kTracedEventsAtOnce;
-    co_await site.loop.After(0);
+    co_await parts_.loop.After(0);
   }
   co_return ObjectText({{"run", EncodeJsonString(run)},
                         {"program", EncodeJsonString(record->program)},
@@ -154,15 +156,14 @@ Task<std::string> TryBeforeHook(Request request) {
                                      {"call", Dump(request["call"])}}));
 }
 
-Task<std::string> EvaluateForPackage(Request request) {
-  return EvaluateInFork(request.node, request.run->sandbox(),
-                        {request["name"], request["timeout"], request["provider"], request["model"],
-                         Dump(request.arguments->value("draft", Json()))});
+Task<std::string> HarnessRequests::EvaluateForPackage(Request request) {
+  return parts_.evals.EvaluateInFork(
+      request.run->sandbox(), {request["name"], request["timeout"], request["provider"],
+                               request["model"], Dump(request.arguments->value("draft", Json()))});
 }
 
-Task<std::string> KeepEvalArtifact(Request request) {
-  Site& site = request.node.site;
-  site.space.RequireReserve();
+Task<std::string> HarnessRequests::KeepEvalArtifact(Request request) {
+  parts_.space.RequireReserve();
   Sandbox* service = request.service->own_sandbox();
   if (service == nullptr) Fail("the service's sandbox has ended");
   Pipe pipe = MakePipe();
@@ -173,7 +174,7 @@ Task<std::string> KeepEvalArtifact(Request request) {
                               wanted, std::move(attached))
                      .Promise()
                      .eagerlyEvaluate(nullptr);
-  const Artifacts::Unnamed file = co_await site.artifacts.Collect(std::move(pipe.read));
+  const Artifacts::Unnamed file = co_await parts_.artifacts.Collect(std::move(pipe.read));
   const ToolResult sent = co_await sending;
   if (!sent.ok()) Fail(sent.text);
   const ArtifactRecord record{.id = RandomId(6),
@@ -182,7 +183,7 @@ Task<std::string> KeepEvalArtifact(Request request) {
                               .name = request["name"],
                               .bytes = file.bytes,
                               .created_at = NowMilliseconds()};
-  site.artifacts.Keep(file, record);
+  parts_.artifacts.Keep(file, record);
   co_return EncodeJsonString(record.id);
 }
 

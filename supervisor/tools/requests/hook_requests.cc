@@ -4,10 +4,9 @@
 
 #include "images/digest.h"
 #include "rpc/wire.h"
-#include "supervisor/sandboxes/audit_entry.h"
-#include "supervisor/tools/requests/evals.h"
-#include "supervisor/tools/requests/agent_requests.h"
+#include "supervisor/runs/eval_fork.h"
 #include "supervisor/runs/providers.h"
+#include "supervisor/sandboxes/audit_entry.h"
 #include "supervisor/store/harness_store.h"
 
 namespace splox {
@@ -31,11 +30,11 @@ std::string HarnessIdOf(const Sandbox& sandbox) {
 }
 
 // An object with the "provider", "endpoint" and "model" of the run that is to answer.
-Json ModelOf(const Request& request) {
+Json ModelOf(Store& store, const Request& request) {
   const std::string named = request.arguments->value("run", request.run->id());
   std::string who = request.run->turn();
   if (named != request.run->id()) {
-    who = request.node.site.store.LastEvent(RunOfCallersSandbox(request, named).id, "run.agent");
+    who = store.LastEvent(RunOfCallersSandbox(store, request, named).id, "run.agent");
   }
   if (MemberText(who, "provider").empty()) {
     Fail("t.llm uses the model of an agent's run, and this call is outside any.");
@@ -56,19 +55,19 @@ void NoteSpending(Run& run, const std::string& model, const std::string& usage) 
 
 }  // namespace
 
-Task<std::string> AskModelForHook(Request request) {
+Task<std::string> HookRequests::AskModelForHook(Request request) {
   Run& run = *request.run;
-  const Json who = ModelOf(request);
+  const Json who = ModelOf(parts_.store, request);
   const std::string provider = who.at("provider"), prompt = request["prompt"];
   const std::string model = request.arguments->value("model", who.at("model").get<std::string>());
   if (prompt.size() > kLongestQuestion) Fail("a prompt for t.llm is at most 8 MiB.");
   AuditEntry entry("sandbox", "llm", &run.sandbox());
-  entry.Add("run", run.id()).Add("provider", provider).Add("model", model).WriteTo(run.site());
+  entry.Add("run", run.id()).Add("provider", provider).Add("model", model).WriteTo(parts_.audit);
 
-  auto call = request.node.runs.engine().client().completeRequest();
+  auto call = parts_.engine.client().completeRequest();
   call.setName(AsText(provider));
   call.setEndpoint(who.value("endpoint", false));
-  WriteProvider(request.node, run, provider, call.getEndpoint(), call.initProvider());
+  WriteProvider(parts_.audit, run, provider, call.getEndpoint(), call.initProvider());
   call.setModel(AsText(model));
   call.setPrompt(AsText(run.secrets().Redact(prompt)));
   std::string text, usage;
@@ -76,8 +75,8 @@ Task<std::string> AskModelForHook(Request request) {
     text = FromWire(reply.getText());
     usage = FromWire(reply.getUsage());
   });
-  const double seconds = run.site().config.hook_timeout;
-  const bool is_in_time = co_await run.site().loop.Within(seconds, kj::mv(answered));
+  const double seconds = run.config().hook_timeout;
+  const bool is_in_time = co_await parts_.loop.Within(seconds, kj::mv(answered));
   if (!is_in_time) Fail(kj::str("t.llm got no answer within ", seconds, " s.").cStr());
   NoteSpending(run, model, usage);
   co_return ObjectText({{"text", EncodeJsonString(text)}, {"usage", usage}});
@@ -87,8 +86,8 @@ Task<std::string> TellHarnessId(Request request) {
   co_return EncodeJsonString(HarnessIdOf(request.run->sandbox()));
 }
 
-Task<std::string> ReadHarnessStore(Request request) {
-  HarnessStore store(request.node.site.store.database());
+Task<std::string> HookRequests::ReadHarnessStore(Request request) {
+  HarnessStore store(parts_.store.database());
   const Sandbox& sandbox = request.run->sandbox();
   std::optional<std::string> json;
   if (IsEvalFork(sandbox)) json = store.Get(HarnessStore::IdWithin(sandbox.id()), request["key"]);
@@ -96,7 +95,7 @@ Task<std::string> ReadHarnessStore(Request request) {
   co_return json.value_or("null");
 }
 
-Task<std::string> WriteHarnessStore(Request request) {
+Task<std::string> HookRequests::WriteHarnessStore(Request request) {
   const std::string key = request["key"], json = request["json"];
   CheckJson(json);
   const Secrets& secrets = request.run->secrets();
@@ -104,8 +103,8 @@ Task<std::string> WriteHarnessStore(Request request) {
   if (secrets.RedactName(key) != key || secrets.RedactJson(json, JsonPlace::kText) != json) {
     Fail("t.store does not keep the value of a secret. Nothing was stored.");
   }
-  request.node.site.space.RequireReserve();
-  HarnessStore store(request.node.site.store.database());
+  parts_.space.RequireReserve();
+  HarnessStore store(parts_.store.database());
   const Sandbox& sandbox = request.run->sandbox();
   if (IsEvalFork(sandbox)) {
     // What a trial writes, a null too, hides the harness's value and goes with the fork.

@@ -1,17 +1,36 @@
-// What a hook's `t` asks of the node. See docs/internals/protocols.md.
+// What a hook's `t` asks of the node. Each answer is JSON. See docs/internals/protocols.md.
 #pragma once
 
-#include "supervisor/tools/requests/requests.h"
+#include "supervisor/runs/engine.h"
+#include "supervisor/tools/requests/request.h"
 
 namespace splox {
 
-// t.llm.
-Task<std::string> AskModelForHook(Request request);
+class HookRequests {
+ public:
+  struct Parts {
+    EventLoop& loop;
+    Store& store;
+    Space& space;
+    AuditLog& audit;
+    Engine& engine;
+  };
 
-// t.harness_id and t.store.
+  explicit HookRequests(const Parts& parts) : parts_(parts) {}
+
+  // t.llm.
+  Task<std::string> AskModelForHook(Request request);
+
+  // t.store.
+  Task<std::string> ReadHarnessStore(Request request);
+  Task<std::string> WriteHarnessStore(Request request);
+
+ private:
+  const Parts parts_;
+};
+
+// t.harness_id.
 Task<std::string> TellHarnessId(Request request);
-Task<std::string> ReadHarnessStore(Request request);
-Task<std::string> WriteHarnessStore(Request request);
 
 // What only the loop knows, such as t.system and t.history.
 Task<std::string> AskRunningLoop(Request request);

@@ -2,16 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/clock.h"
 #include "base/wording.h"
-#include "supervisor/tools/requests/evals.h"
-#include "supervisor/tools/requests/harness_requests.h"
-#include "supervisor/tools/requests/agent_requests.h"
 #include "supervisor/runs/harness.h"
-#include "supervisor/tools/requests/hook_requests.h"
+#include "supervisor/sandboxes/commands/worker_call.h"
 #include "supervisor/tools/method_tools.h"
-#include "supervisor/tools/requests/sudo.h"
-#include "supervisor/tools/native/worker_tool.h"
 
 namespace splox {
 namespace {
@@ -39,49 +33,6 @@ Task<std::string> WriteCallersFile(Request request) {
                       Dump({{"path", request["path"]}, {"bytes", request["bytes"]}})});
 }
 
-std::string Search(Memories memories, const std::string& scope, const Json& asked) {
-  const std::string what = asked.at("what");
-  const int64_t limit = asked.at("limit");
-  if (what == "match") return memories.Match(scope, asked.at("query"), limit);
-  if (what == "containing") return memories.Containing(scope, Dump(asked.at("query")), limit);
-  if (what == "chats") return memories.Chats(scope, asked.at("offset"), limit);
-  return memories.Messages(scope, asked.at("chat"), asked.at("offset"), limit);
-}
-
-Task<std::string> Recall(Request request) {
-  Site& site = request.node.site;
-  const std::string scope = request.run->sandbox().memory_scope();
-  co_await site.memories.Update(site.loop, scope);
-  auto search = [scope, asked = request.arguments](Database& reader) {
-    return Search(Memories(reader), scope, *asked);
-  };
-  co_return co_await site.store.database().Read<std::string>(site.loop, std::move(search));
-}
-
-Task<std::string> SaveNote(Request request) {
-  const Note note{0, NowMilliseconds(), request.run->secrets().Redact(request["text"])};
-  request.node.site.space.RequireReserve();
-  co_return std::to_string(
-      request.node.site.memories.Save(request.run->sandbox().memory_scope(), note));
-}
-
-Task<std::string> ForgetNote(Request request) {
-  co_return Dump(
-      request.node.site.memories.Forget(request.run->sandbox().memory_scope(), request["id"]));
-}
-
-Task<std::string> ListNotes(Request request) {
-  Site& site = request.node.site;
-  auto list = [scope = request.run->sandbox().memory_scope()](Database& reader) {
-    Json notes = Json::array();
-    for (const Note& note : Memories(reader).Notes(scope)) {
-      notes.push_back({{"id", note.id}, {"time", note.time}, {"text", note.text}});
-    }
-    return Dump(notes);
-  };
-  co_return co_await site.store.database().Read<std::string>(site.loop, std::move(list));
-}
-
 Task<std::string> TellChat(Request request) {
   Run* top = request.run.get();
   while (top->parent() != nullptr) top = top->parent();
@@ -101,54 +52,56 @@ Task<std::string> AskCallersHarness(Request request) {
   return AskHarness(run, WithMember(Dump(*request.arguments), "turn", run.turn()));
 }
 
-struct Handler {
-  std::string_view asker;  // The package that may ask, "*" for any, or "" for the run's sandbox.
-  Task<std::string> (*answer)(Request);
-};
-
-const std::map<std::string, Handler> kHandlers = {
-    {"files.read", {"*", ReadCallersFile}},
-    {"files.write", {"*", WriteCallersFile}},
-    {"memory.recall", {"memory", Recall}},
-    {"memory.save", {"memory", SaveNote}},
-    {"memory.forget", {"memory", ForgetNote}},
-    {"memory.notes", {"memory", ListNotes}},
-    {"memory.chat", {"memory", TellChat}},
-    {"harness.ask", {"harness", AskCallersHarness}},
-    {"harness.mcp", {"harness", ListMcpServers}},
-    {"harness.mcp_tools", {"harness", ListMcpTools}},
-    {"harness.identity", {"harness", TellIdentity}},
-    {"harness.hooks", {"harness", ReadHookEvents}},
-    {"harness.before", {"harness", TryBeforeHook}},
-    {"harness.eval", {"harness", EvaluateForPackage}},
-    {"harness.keep", {"harness", KeepEvalArtifact}},
-    {"evals.run", {"", RunForEval}},
-    {"agents.call", {"", CallAgentFromCode}},
-    {"agents.return", {"", TakeMethodResult}},
-    {"agents.state", {"", TellRunState}},
-    {"agents.wait", {"", AwaitRunForCode}},
-    {"agents.cancel", {"", CancelRunForCode}},
-    {"agents.messages", {"", TellRunMessages}},
-    {"agents.tasks", {"", ShowTasks}},
-    {"sudo.run", {"", GrantSudo}},
-    {"run.conversation", {"", NameConversation}},
-    {"run.turn", {"", TellTurn}},
-    {"memory.window", {"memory", TellTurn}},
-    {"loop.ask", {"", AskRunningLoop}},
-    {"llm.ask", {"", AskModelForHook}},
-    {"store.id", {"", TellHarnessId}},
-    {"store.get", {"", ReadHarnessStore}},
-    {"store.set", {"", WriteHarnessStore}},
-};
+template <typename Owner>
+std::function<Task<std::string>(Request)> MethodOf(Owner& owner,
+                                                   Task<std::string> (Owner::*method)(Request)) {
+  return std::bind_front(method, &owner);
+}
 
 }  // namespace
 
-const Json& Request::operator[](const char* key) const { return arguments->at(key); }
+Requests::Requests(AgentRequests& agents, HarnessRequests& harness, HookRequests& hooks,
+                   MemoryRequests& memory, SudoRequests& sudo, Evals& evals) {
+  handlers_ = {
+      {"files.read", {"*", ReadCallersFile}},
+      {"files.write", {"*", WriteCallersFile}},
+      {"memory.recall", {"memory", MethodOf(memory, &MemoryRequests::Recall)}},
+      {"memory.save", {"memory", MethodOf(memory, &MemoryRequests::SaveNote)}},
+      {"memory.forget", {"memory", MethodOf(memory, &MemoryRequests::ForgetNote)}},
+      {"memory.notes", {"memory", MethodOf(memory, &MemoryRequests::ListNotes)}},
+      {"memory.chat", {"memory", TellChat}},
+      {"harness.ask", {"harness", AskCallersHarness}},
+      {"harness.mcp", {"harness", MethodOf(harness, &HarnessRequests::ListMcpServers)}},
+      {"harness.mcp_tools", {"harness", MethodOf(harness, &HarnessRequests::ListMcpTools)}},
+      {"harness.identity", {"harness", TellIdentity}},
+      {"harness.hooks", {"harness", MethodOf(harness, &HarnessRequests::ReadHookEvents)}},
+      {"harness.before", {"harness", TryBeforeHook}},
+      {"harness.eval", {"harness", MethodOf(harness, &HarnessRequests::EvaluateForPackage)}},
+      {"harness.keep", {"harness", MethodOf(harness, &HarnessRequests::KeepEvalArtifact)}},
+      {"evals.run", {"", MethodOf(evals, &Evals::RunForEval)}},
+      {"agents.call", {"", MethodOf(agents, &AgentRequests::CallAgentFromCode)}},
+      {"agents.return", {"", TakeMethodResult}},
+      {"agents.state", {"", MethodOf(agents, &AgentRequests::TellRunState)}},
+      {"agents.wait", {"", MethodOf(agents, &AgentRequests::AwaitRunForCode)}},
+      {"agents.cancel", {"", MethodOf(agents, &AgentRequests::CancelRunForCode)}},
+      {"agents.messages", {"", MethodOf(agents, &AgentRequests::TellRunMessages)}},
+      {"agents.tasks", {"", MethodOf(agents, &AgentRequests::ShowTasks)}},
+      {"sudo.run", {"", MethodOf(sudo, &SudoRequests::GrantSudo)}},
+      {"run.conversation", {"", NameConversation}},
+      {"run.turn", {"", TellTurn}},
+      {"memory.window", {"memory", TellTurn}},
+      {"loop.ask", {"", AskRunningLoop}},
+      {"llm.ask", {"", MethodOf(hooks, &HookRequests::AskModelForHook)}},
+      {"store.id", {"", TellHarnessId}},
+      {"store.get", {"", MethodOf(hooks, &HookRequests::ReadHarnessStore)}},
+      {"store.set", {"", MethodOf(hooks, &HookRequests::WriteHarnessStore)}},
+  };
+}
 
-kj::Promise<std::string> Answer(const std::string& name, const Request& request) {
-  const auto found = kHandlers.find(name);
+kj::Promise<std::string> Requests::Answer(const std::string& name, const Request& request) const {
+  const auto found = handlers_.find(name);
   const std::string asker = request.service ? request.service->key() : "";
-  if (found == kHandlers.end() ||
+  if (found == handlers_.end() ||
       (found->second.asker != asker && (found->second.asker != "*" || asker.empty()))) {
     Fail(Quoted(name) + " cannot be asked from here.");
   }

@@ -1,26 +1,34 @@
-// What code in a sandbox asks of the node, besides calls of tools. See docs/internals/protocols.md.
+// Leads each request of code in a sandbox to its answer, and says who may make which.
 #pragma once
 
-#include "supervisor/api/node.h"
-#include "supervisor/runs/service.h"
+#include <functional>
+#include <map>
+#include <string>
+
+#include "supervisor/tools/requests/agent_requests.h"
+#include "supervisor/tools/requests/harness_requests.h"
+#include "supervisor/tools/requests/hook_requests.h"
+#include "supervisor/tools/requests/memory_requests.h"
+#include "supervisor/tools/requests/sudo.h"
 
 namespace splox {
 
-// These have a dot, which no tool's name has.
-inline bool IsRequest(std::string_view name) { return name.find('.') != std::string_view::npos; }
+class Requests {
+ public:
+  Requests(AgentRequests& agents, HarnessRequests& harness, HookRequests& hooks,
+           MemoryRequests& memory, SudoRequests& sudo, Evals& evals);
 
-struct Request {
-  Node& node;
-  std::shared_ptr<Run> run;
-  std::shared_ptr<Service> service;  // Null if the run's own sandbox asks.
-  std::shared_ptr<const Json> arguments;
-  std::function<void(const std::string&)> tell;  // Sends the asker JSON, ahead of the answer.
+  // Gives JSON. Dropping the promise cancels it. The run's end does so only if it needs the run's
+  // loop, or if the run was cancelled.
+  kj::Promise<std::string> Answer(const std::string& name, const Request& request) const;
 
-  const Json& operator[](const char* key) const;
+ private:
+  struct Handler {
+    std::string_view asker;  // The package that may ask, "*" for any, or "" for the run's sandbox.
+    std::function<Task<std::string>(Request)> answer;
+  };
+
+  std::map<std::string, Handler> handlers_;
 };
-
-// Gives JSON. Dropping the promise cancels it. The run's end does so only if it needs the run's
-// loop, or if the run was cancelled.
-kj::Promise<std::string> Answer(const std::string& name, const Request& request);
 
 }  // namespace splox

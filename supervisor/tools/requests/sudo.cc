@@ -7,7 +7,6 @@
 #include "jail/protocol/layout.h"
 #include "supervisor/sandboxes/commands/environment.h"
 #include "supervisor/tools/arguments.h"
-#include "supervisor/tools/dispatch.h"
 #include "supervisor/tools/native/targets.h"
 #include "supervisor/tools/native/worker_tool.h"
 
@@ -51,7 +50,7 @@ Task<ToolResult> StartForSudo(Request request, Json arguments) {
   std::vector<std::string> env = Environment(arguments["user"] == "root", run.sandbox().variables(),
                                              variables, request["terminal"].get<bool>());
   for (const char* key : {"rendezvous", "terminal", "umask"}) arguments[key] = request[key];
-  auto started = CallInWorker(run.sandbox().jail(), std::move(env), run.site().config.tool_timeout,
+  auto started = CallInWorker(run.sandbox().jail(), std::move(env), run.config().tool_timeout,
                               "sudo", arguments, std::vector<Fd>());
   const ToolResult result = co_await started;
   if (!result.ok()) co_return result;
@@ -60,13 +59,13 @@ Task<ToolResult> StartForSudo(Request request, Json arguments) {
 
 }  // namespace
 
-Task<std::string> GrantSudo(Request request) {
+Task<std::string> SudoRequests::GrantSudo(Request request) {
   Run& run = *request.run;
   const std::string absent =
-      run.site().WhyAbsent(run.sandbox().tenant(), "compute", "compute_exec");
+      parts_.catalog.WhyAbsent(run.sandbox().tenant(), "compute", "compute_exec");
   if (!absent.empty()) Fail("it needs compute_exec, which cannot be called: " + absent);
   AddedTool tool;
-  tool.tool = *run.site().projection.Find("compute_exec");
+  tool.tool = *parts_.catalog.projection().Find("compute_exec");
   tool.call = [&](const std::string& text, const CallTerms&) {
     Json arguments = ParseJson(text);
     FillDefaults(tool.tool, arguments);
@@ -74,11 +73,11 @@ Task<std::string> GrantSudo(Request request) {
   };
   // The call's own scan would wait for the harness's setup.sh, which may be what is asking.
   if (toolhost::ToolHost* host = run.tool_host()) {
-    co_await host->Rescan(run.site().config.tool_timeout, toolhost::ToolHost::Use::kIdle);
+    co_await host->Rescan(run.config().tool_timeout, toolhost::ToolHost::Use::kIdle);
   }
-  const auto standing = [&] { return request.node.runs.Standing(run.sandbox(), ""); };
-  auto called = CallTool(request.run, tool.tool.name, ExecArgumentsOf(request), 0,
-                         {.name = Caller::kSandbox, .tool = &tool, .heir = standing});
+  const auto standing = [&] { return parts_.runs.Standing(run.sandbox(), ""); };
+  auto called = parts_.dispatcher.Call(request.run, tool.tool.name, ExecArgumentsOf(request), 0,
+                                       {.name = Caller::kSandbox, .tool = &tool, .heir = standing});
   const ToolResult result = co_await called;
   if (result.kind == error_kind::kDenied) Fail("denied: " + result.text);
   if (!result.ok()) Fail(result.text);

@@ -1,12 +1,29 @@
+// Answers the `sudo` of a sandbox, which asks the node before it runs a command as root.
 #pragma once
 
-#include "supervisor/tools/requests/requests.h"
+#include "supervisor/runs/runs.h"
+#include "supervisor/tools/dispatch.h"
+#include "supervisor/tools/requests/request.h"
 
 namespace splox {
 
-// The request of a sandbox's sudo. It takes the road of every tool call, as a compute_exec with
-// user="root", so that the audit log and a guard treat the two alike. That call ends once the
-// command's keeper is there; see guest/sudo/keeper.h.
-Task<std::string> GrantSudo(Request request);
+class SudoRequests {
+ public:
+  struct Parts {
+    ToolCatalog& catalog;
+    Runs& runs;
+    Dispatcher& dispatcher;
+  };
+
+  explicit SudoRequests(const Parts& parts) : parts_(parts) {}
+
+  // The request of a sandbox's sudo. It takes the road of every tool call, as a compute_exec with
+  // user="root", so that the audit log and a guard treat the two alike. That call ends once the
+  // command's keeper is there; see guest/sudo/keeper.h.
+  Task<std::string> GrantSudo(Request request);
+
+ private:
+  const Parts parts_;
+};
 
 }  // namespace splox

@@ -3,12 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/descriptors.h"
-#include "base/names.h"
 #include "jail/host/command.h"
 #include "jail/protocol/ripgrep.h"
-#include "supervisor/runs/service.h"
+#include "supervisor/store/ids.h"
 #include "supervisor/tools/arguments.h"
-#include "supervisor/tools/native/native.h"
 #include "supervisor/tools/time_limit.h"
 
 namespace splox::ssh {
@@ -18,8 +16,8 @@ constexpr double kRelayIdleSeconds = 300;
 constexpr const char* kRelayArgv[] = {"python3", "-B", "-m", "splox_ssh"};
 
 // In a relay, the native compute_grep finds this in place of ripgrep, and so searches the host.
-MountSpec MountRemoteRipgrep(const Site& site) {
-  const std::filesystem::path folder = site.projection.directory().parent_path() / "ssh-rg";
+MountSpec MountRemoteRipgrep(const ToolCatalog& catalog) {
+  const std::filesystem::path folder = catalog.projection().directory().parent_path() / "ssh-rg";
   const std::filesystem::path program = folder / jail::kRipgrepProgram;
   std::filesystem::create_directories(folder);
   toolhost::ReplacePublicFile(program, "#!/bin/sh\nexec python3 -B -m splox_ssh.ripgrep \"$@\"\n");
@@ -61,35 +59,38 @@ ToolResult ExplainSilentRelay(const jail::Outcome& outcome, double seconds) {
 
 }  // namespace
 
-std::shared_ptr<Relay> Relay::Find(Sandbox& caller, const std::string& id) {
-  const auto& relays = caller.site().ssh_relays;
-  const auto found = relays.find({caller.id(), id});
-  return found == relays.end() ? nullptr : found->second;
+std::shared_ptr<Relay> Relays::Find(Sandbox& caller, const std::string& id) const {
+  const auto found = open_.find({caller.id(), id});
+  return found == open_.end() ? nullptr : found->second;
 }
 
-std::shared_ptr<Relay> Relay::Open(Sandbox& caller, const std::string& id) {
+std::shared_ptr<Relay> Relays::Open(Sandbox& caller, const std::string& id) {
   if (auto relay = Find(caller, id)) return relay;
   auto caller_ended = caller.jail().WhenEnded();
-  auto relay = std::make_shared<Relay>(caller, id);
-  caller.site().ssh_relays[relay->key_] = relay;
+  auto relay = std::make_shared<Relay>(*this, caller, id);
+  open_[relay->key_] = relay;
   auto closing = kj::newPromiseAndFulfiller<void>();
   relay->closed_ = kj::mv(closing.fulfiller);
   auto over = closing.promise.exclusiveJoin(kj::mv(caller_ended))
                   .exclusiveJoin(relay->AwaitIdleness().Promise())
                   .catch_([](kj::Exception&&) {});
-  caller.site().loop.Detach(
+  loop_.Detach(
       over.then([relay] { relay->Close("the sandbox stopped"); }).attach(std::shared_ptr(relay)));
   return relay;
 }
 
-Relay::Relay(Sandbox& caller, const std::string& id)
-    : site_(caller.site()),
+void Relays::CloseAll(const std::string& why) {
+  while (!open_.empty()) open_.begin()->second->Close(why);
+}
+
+Relay::Relay(Relays& relays, Sandbox& caller, const std::string& id)
+    : relays_(relays),
       key_(caller.id(), id),
       host_(caller.grants().config.ssh.at(id)),
-      sandbox_(MakeServiceSandbox(
-          site_, {.mounts = {MountRemoteRipgrep(site_)}},
+      sandbox_(relays.sandboxes_.Make(
+          {.mounts = {MountRemoteRipgrep(relays.catalog_)}},
           network::Errand{"compute", caller.weak_from_this(), {host_.address}, {}})),
-      run_(site_, sandbox_, NewRunId(), "") {}
+      run_(relays.config_, sandbox_, NewRunId()) {}
 
 kj::Promise<ToolResult> Relay::Call(std::string tool, const Json& arguments, double seconds,
                                     Fd output) {
@@ -112,7 +113,7 @@ Task<ToolResult> Relay::Converse(std::string request, double seconds, Fd output)
   KJ_DEFER(--calls_);
   co_await sandbox_->Start();
   SocketPair link = MakeSocketPair();
-  jail::FrameStream stream(site_.loop, std::move(link.ours));
+  jail::FrameStream stream(relays_.loop_, std::move(link.ours));
   jail::Exec exec = sandbox_->PrepareCommand(false, "", {});
   for (const char* argument : kRelayArgv) exec.add_argv(argument);
   exec.set_descriptors(3);
@@ -143,18 +144,18 @@ Task<ToolResult> Relay::Converse(std::string request, double seconds, Fd output)
 }
 
 Task<ToolResult> Relay::CallInRelay(std::string tool, Json arguments) {
-  const Tool* described = site_.projection.Find(tool);
+  const Tool* described = relays_.catalog_.projection().Find(tool);
   if (described == nullptr || !described->native) Fail(tool + " is no native tool");
   if (const auto problem = FindProblem(*described, arguments)) Fail(*problem);
   FillDefaults(*described, arguments);
   FillWait(arguments);
-  co_return co_await CallNativeTool(run_, tool, arguments, 0);
+  co_return co_await relays_.call_native_(run_, tool, arguments);
 }
 
 // A terminal that is alive counts as use.
 Task<void> Relay::AwaitIdleness() {
   for (;;) {
-    co_await site_.loop.After(kRelayIdleSeconds);
+    co_await relays_.loop_.After(kRelayIdleSeconds);
     if (std::exchange(was_used_, false) || calls_ > 0) continue;
     const Json list{{"op", "list"}};
     const ToolResult listed = co_await CallInRelay("compute_shell", list);
@@ -168,14 +169,10 @@ Task<void> Relay::AwaitIdleness() {
 void Relay::Close(const std::string& why) {
   if (run_.ended()) return;
   const auto self = shared_from_this();
-  site_.ssh_relays.erase(key_);
+  relays_.open_.erase(key_);
   run_.End(why);
   closed_->fulfill();
-  site_.loop.Detach(sandbox_->Remove());
-}
-
-void CloseAllRelays(Site& site, const std::string& why) {
-  while (!site.ssh_relays.empty()) site.ssh_relays.begin()->second->Close(why);
+  relays_.loop_.Detach(sandbox_->Remove());
 }
 
 }  // namespace splox::ssh

@@ -2,8 +2,12 @@
 #pragma once
 
 #include "supervisor/runs/run.h"
+#include "supervisor/sandboxes/service_sandboxes.h"
+#include "supervisor/tenants/tool_catalog.h"
 
 namespace splox::ssh {
+
+class Relays;
 
 // A service sandbox in which OpenSSH's client runs with the host's key. It can reach nothing but
 // that host. Each call is a process of toolhost/python/splox_ssh there, which may in turn have
@@ -13,13 +17,7 @@ namespace splox::ssh {
 // sandbox's own do. It ends with that sandbox's processes, or after a while without use.
 class Relay : public std::enable_shared_from_this<Relay> {
  public:
-  // Null if there is none.
-  static std::shared_ptr<Relay> Find(Sandbox& caller, const std::string& id);
-
-  // Makes one if there is none. `id` is that of a host which the caller is granted.
-  static std::shared_ptr<Relay> Open(Sandbox& caller, const std::string& id);
-
-  Relay(Sandbox& caller, const std::string& id);
+  Relay(Relays& relays, Sandbox& caller, const std::string& id);
 
   // Connects if it must, and answers a call of a compute tool. `arguments` are complete. `seconds`
   // bounds all of it but the wait that they ask for. compute_download writes its file to `output`.
@@ -30,12 +28,14 @@ class Relay : public std::enable_shared_from_this<Relay> {
   void Close(const std::string& why);
 
  private:
+  friend Relays;
+
   Task<ToolResult> Converse(std::string request, double seconds, Fd output);
   Task<ToolResult> CallInRelay(std::string tool, Json arguments);
   Task<void> AwaitIdleness();
 
-  Site& site_;
-  const std::pair<std::string, std::string> key_;  // In Site::ssh_relays.
+  Relays& relays_;
+  const std::pair<std::string, std::string> key_;  // In Relays.
   const SshConfig& host_;
   const std::shared_ptr<Sandbox> sandbox_;
   Run run_;  // For the native tools. It is none of the node's runs.
@@ -44,6 +44,41 @@ class Relay : public std::enable_shared_from_this<Relay> {
   bool was_used_ = true;
 };
 
-void CloseAllRelays(Site& site, const std::string& why);
+// The relays that are open.
+class Relays {
+ public:
+  // Runs a native tool in the sandbox of that run. `arguments` are complete, and outlast the call.
+  using CallNative = std::function<kj::Promise<ToolResult>(Run& run, const std::string& tool,
+                                                           const Json& arguments)>;
+
+  Relays(EventLoop& loop, const Config& config, const ToolCatalog& catalog,
+         ServiceSandboxes& sandboxes, CallNative call_native)
+      : loop_(loop),
+        config_(config),
+        catalog_(catalog),
+        sandboxes_(sandboxes),
+        call_native_(std::move(call_native)) {}
+
+  // Null if there is none.
+  std::shared_ptr<Relay> Find(Sandbox& caller, const std::string& id) const;
+
+  // Makes one if there is none. `id` is that of a host which the caller is granted.
+  std::shared_ptr<Relay> Open(Sandbox& caller, const std::string& id);
+
+  void CloseAll(const std::string& why);
+  size_t size() const { return open_.size(); }
+
+ private:
+  friend Relay;
+
+  EventLoop& loop_;
+  const Config& config_;
+  const ToolCatalog& catalog_;
+  ServiceSandboxes& sandboxes_;
+  const CallNative call_native_;
+
+  // By the id of the sandbox that each serves, and that of its [ssh.ID].
+  std::map<std::pair<std::string, std::string>, std::shared_ptr<Relay>> open_;
+};
 
 }  // namespace splox::ssh

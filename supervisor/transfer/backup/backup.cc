@@ -1,9 +1,9 @@
 #include "supervisor/transfer/backup/backup.h"
 
 #include "base/wording.h"
+#include "supervisor/store/pinning.h"
 #include "supervisor/store/snapshot.h"
 #include "supervisor/transfer/backup/writer.h"
-#include "supervisor/store/pinning.h"
 
 namespace splox::backup {
 namespace {
@@ -26,7 +26,7 @@ std::shared_ptr<const Inventory> TakeInventory(RecordsSnapshot& snapshot) {
 }
 
 struct CopyOfDisk {
-  explicit CopyOfDisk(Site& site) : draft(site, DraftDisk::kScratch) {}
+  explicit CopyOfDisk(DiskStore& disks) : draft(disks, DraftDisk::kScratch) {}
 
   DraftDisk draft;
   bool is_made = false;
@@ -41,16 +41,16 @@ Task<void> CopyUnlessReplaced(Sandbox& sandbox, std::string disk, CopyOfDisk& co
 
 class Backup {
  public:
-  Backup(Site& site, Sandboxes& sandboxes) : site_(site), sandboxes_(sandboxes) {}
+  explicit Backup(const Backups::Parts& parts) : parts_(parts) {}
 
   ~Backup() noexcept {
     layer_pins_.clear();
-    site_.loop.Detach(kj::evalNow([this] { return site_.images.Sweep().ignoreResult(); }));
+    parts_.loop.Detach(kj::evalNow([this] { return parts_.images.Sweep().ignoreResult(); }));
   }
 
   Task<void> Run(Fd pipe) {
-    EventLoop& loop = site_.loop;
-    const std::filesystem::path database = site_.state_dir / "node.db";
+    EventLoop& loop = parts_.loop;
+    const std::filesystem::path database = parts_.state_dir / "node.db";
     RequireRoomFor(std::filesystem::file_size(database));
     auto open = [database] { return std::make_shared<RecordsSnapshot>(database); };
     const auto snapshot =
@@ -59,11 +59,11 @@ class Backup {
     PinEverything();
     auto list = [snapshot] { return TakeInventory(*snapshot); };
     inventory_ = co_await loop.ComputeOnThread<std::shared_ptr<const Inventory>>(std::move(list));
-    disk_pin_ = Pin(loop, site_.disks.pins(), {inventory_, &inventory_->disks});
-    artifact_pin_ = Pin(loop, site_.artifacts.pins(), {inventory_, &inventory_->artifacts});
+    disk_pin_ = Pin(loop, parts_.disks.files().pins(), {inventory_, &inventory_->disks});
+    artifact_pin_ = Pin(loop, parts_.artifacts.pins(), {inventory_, &inventory_->artifacts});
 
     auto records = loop.ComputeOnThread<Fd>(
-        [snapshot, directory = site_.state_dir] { return snapshot->CopyInto(directory); });
+        [snapshot, directory = parts_.state_dir] { return snapshot->CopyInto(directory); });
     for (const RecordsSnapshot::Sandbox& sandbox : inventory_->sandboxes) co_await Still(sandbox);
     Fd copied = co_await records;
     auto written = Write(std::move(copied), std::move(pipe));
@@ -73,56 +73,56 @@ class Backup {
  private:
   // A low store is a reason to make a backup, so the copy may use half of the reserve.
   void RequireRoomFor(uint64_t bytes) {
-    if (site_.space.RoomBytes() < bytes + site_.config.reserve / 2)
-      site_.space.RequireReserve(bytes);
+    if (parts_.disks.space().RoomBytes() < bytes + parts_.config.reserve / 2)
+      parts_.disks.space().RequireReserve(bytes);
   }
 
   // In the same turn as the snapshot, before anything that it names can be removed.
   void PinEverything() {
-    disk_pin_ = Pin(site_.loop, site_.disks.pins(), nullptr);
-    artifact_pin_ = Pin(site_.loop, site_.artifacts.pins(), nullptr);
-    for (const ImageRecord& record : site_.images.records()) {
+    disk_pin_ = Pin(parts_.loop, parts_.disks.files().pins(), nullptr);
+    artifact_pin_ = Pin(parts_.loop, parts_.artifacts.pins(), nullptr);
+    for (const ImageRecord& record : parts_.images.records()) {
       for (const std::string& layer : record.image.layers()) {
         const std::string path =
-            site_.images.layers().Path(layer).lexically_relative(site_.state_dir);
-        if (layers_.insert(path).second) layer_pins_.push_back(site_.images.Pin(layer));
+            parts_.images.layers().Path(layer).lexically_relative(parts_.state_dir);
+        if (layers_.insert(path).second) layer_pins_.push_back(parts_.images.Pin(layer));
       }
     }
   }
 
   // Adds to `sources_` a disk that has the sandbox's files, and that nothing changes.
   Task<void> Still(const RecordsSnapshot::Sandbox& record) {
-    const auto copy = std::make_shared<CopyOfDisk>(site_);
+    const auto copy = std::make_shared<CopyOfDisk>(parts_.disks);
     std::string failure;
     try {
-      if (const auto sandbox = sandboxes_.FindById(record.id)) {
+      if (const auto sandbox = parts_.sandboxes.FindById(record.id)) {
         auto copied = sandbox->WithDisk([&own = *sandbox, disk = record.disk, copy] {
           return CopyUnlessReplaced(own, disk, *copy);
         });
         co_await copied;
       }
     } catch (...) {
-      if (sandboxes_.FindById(record.id)) failure = CurrentFailure();
+      if (parts_.sandboxes.FindById(record.id)) failure = CurrentFailure();
     }
     if (!failure.empty()) Fail("cannot back up sandbox " + Quoted(record.name) + ": " + failure);
     copies_.push_back(copy);
     sources_.push_back(copy->is_made ? copy->draft.name() : record.disk);
     if (copy->is_made) co_return;
-    auto await_unmount = [&disks = site_.disks, disk = record.disk] {
+    auto await_unmount = [&disks = parts_.disks.files(), disk = record.disk] {
       disks.OpenExclusively(disk);
     };
-    co_await site_.loop.OnThread(std::move(await_unmount));
+    co_await parts_.loop.OnThread(std::move(await_unmount));
   }
 
   // A sandbox's disk comes before its checkpoints, so that a restore lays it out in one piece.
   kj::Promise<void> Write(Fd records, Fd pipe) {
-    auto write = [&site = site_, inventory = inventory_, sources = sources_, layers = layers_,
+    auto write = [&parts = parts_, inventory = inventory_, sources = sources_, layers = layers_,
                   records = std::move(records), pipe = std::move(pipe)]() mutable {
       Plan plan{std::move(records), {"proxy-authority.pem"}};
       plan.paths.insert(plan.paths.end(), layers.begin(), layers.end());
       for (const std::string& id : inventory->artifacts) plan.paths.push_back("artifacts/" + id);
       const auto name = images::Disks::NameInStore;
-      const images::DamagedDisks& damaged = site.disks.damaged();
+      const images::DamagedDisks& damaged = parts.disks.files().damaged();
       for (size_t i = 0; const RecordsSnapshot::Sandbox& sandbox : inventory->sandboxes) {
         if (damaged.Has(sources[i])) plan.damaged.push_back(sandbox.disk);
         plan.disks.push_back({name(sources[i++]), name(sandbox.disk), false});
@@ -131,14 +131,13 @@ class Backup {
           if (damaged.Has(disk)) plan.damaged.push_back(disk);
         }
       }
-      if (!plan.disks.empty()) plan.store = site.disks.OpenStore();
-      RunWriter(site.state_dir, plan, pipe);
+      if (!plan.disks.empty()) plan.store = parts.disks.files().OpenStore();
+      RunWriter(parts.state_dir, plan, pipe);
     };
-    return site_.loop.OnThread(std::move(write), WorkKind::kRemote);
+    return parts_.loop.OnThread(std::move(write), WorkKind::kRemote);
   }
 
-  Site& site_;
-  Sandboxes& sandboxes_;
+  const Backups::Parts& parts_;
   std::shared_ptr<void> disk_pin_, artifact_pin_;
   std::vector<std::shared_ptr<void>> layer_pins_;
   std::set<std::string> layers_;  // Their paths in the state directory.
@@ -149,8 +148,8 @@ class Backup {
 
 }  // namespace
 
-Task<void> BackUp(Site& site, Sandboxes& sandboxes, Fd pipe) {
-  Backup backup(site, sandboxes);
+Task<void> Backups::BackUp(Fd pipe) {
+  Backup backup(parts_);
   co_await backup.Run(std::move(pipe));
 }
 

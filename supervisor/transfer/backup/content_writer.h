@@ -1,3 +1,4 @@
+// Writes the contents of files to a backup, without repeating the blocks that they share.
 #pragma once
 
 #include <sys/types.h>

@@ -17,8 +17,8 @@
 #include "base/quantities.h"
 #include "images/disks.h"
 #include "jail/own_root.h"
-#include "supervisor/transfer/backup/format.h"
 #include "supervisor/store/snapshot.h"
+#include "supervisor/transfer/backup/format.h"
 
 namespace splox::backup {
 namespace {

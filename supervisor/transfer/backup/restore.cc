@@ -12,8 +12,8 @@
 #include "base/host_process.h"
 #include "base/names.h"
 #include "rpc/local_socket.h"
+#include "supervisor/store/state_lock.h"
 #include "supervisor/transfer/backup/reader.h"
-#include "supervisor/main/lifecycle.h"
 
 namespace splox::backup {
 namespace {

@@ -1,0 +1,53 @@
+// Turns a sandbox's spec into a jail: its image, its tools, its mounts and its limits.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "jail/host/jailer.h"
+#include "jail/host/remains.h"
+#include "supervisor/images/image_store.h"
+#include "supervisor/sandboxes/spec/spec.h"
+#include "supervisor/tenants/tool_catalog.h"
+
+namespace splox {
+
+class JailBuilder {
+ public:
+  JailBuilder(EventLoop& loop, jail::Jailer& jailer, const jail::IdRanges& ids,
+              const ImageStore& images, ToolCatalog& catalog, std::filesystem::path state_dir)
+      : jailer_(jailer),
+        ids_(ids),
+        images_(images),
+        catalog_(catalog),
+        state_dir_(std::move(state_dir)),
+        remains_(loop) {}
+
+  // For an ephemeral sandbox. A named one adds its disk and socket.
+  jail::JailRequest Plan(const std::string& id, const Spec& spec, const std::string& tenant);
+
+  // Whether the sandboxes of both tenants see the same ~/tools, if they have no secrets.
+  bool ShowsSameTools(const std::string& tenant, const std::string& other) {
+    return catalog_.TextFor(tenant) == catalog_.TextFor(other);
+  }
+
+  // Where a named sandbox's pid 1 listens.
+  std::filesystem::path InitSocket(const std::string& id) const {
+    return state_dir_ / "jails" / (id + ".sock");
+  }
+
+  jail::Jailer& jailer() const { return jailer_; }
+  jail::Remains& remains() { return remains_; }
+  const jail::IdRanges& ids() const { return ids_; }
+  const std::filesystem::path& state_dir() const { return state_dir_; }
+
+ private:
+  jail::Jailer& jailer_;
+  const jail::IdRanges& ids_;
+  const ImageStore& images_;
+  ToolCatalog& catalog_;
+  const std::filesystem::path state_dir_;
+  jail::Remains remains_;
+};
+
+}  // namespace splox

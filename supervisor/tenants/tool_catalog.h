@@ -1,0 +1,53 @@
+// The tools of the node's packages, and which of them each tenant has. Sandboxes see them as
+// ~/tools.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+
+#include "supervisor/tenants/grants.h"
+#include "toolhost/projection.h"
+
+namespace splox {
+
+class ToolCatalog {
+ public:
+  // `share` has the built-in packages. What sandboxes see is written to `directory`.
+  ToolCatalog(const Config& config, Tenants& tenants, const std::filesystem::path& share,
+              const std::filesystem::path& directory);
+
+  // Each tells how the loading of an operator's package has ended.
+  void AddPackage(const std::string& key, std::string_view described) {
+    projection_.Add(key, described);
+  }
+  void NoteBroken(const std::string& key, const std::string& why) { broken_packages_[key] = why; }
+
+  // Brings ~/tools up to date with the packages that are known so far.
+  void Publish();
+
+  // Why that tenant lacks a package's tool, or with an empty name the package. Empty if it has it.
+  std::string WhyAbsent(const std::string& tenant, const std::string& package,
+                        const std::string& tool);
+
+  // The text of catalog.json for a sandbox without secrets.
+  const std::string& TextFor(const std::string& tenant);
+
+  // Adds the mounts through which a sandbox with those secrets sees its tools.
+  void Describe(const std::string& tenant, const std::set<std::string>& secrets,
+                jail::LaunchSpec& tree);
+
+  const toolhost::Projection& projection() const { return projection_; }
+
+ private:
+  std::string WriteText(const std::string& tenant, const std::set<std::string>& secrets);
+
+  const Config& config_;
+  Tenants& tenants_;
+  toolhost::Projection projection_;
+  std::map<std::string, std::string> broken_packages_;  // With the reason.
+  std::map<std::string, std::string> texts_;            // By tenant.
+};
+
+}  // namespace splox

@@ -1,0 +1,22 @@
+// Finds the mistakes in a run's harness, for `splox-node harness check`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "supervisor/runs/run.h"
+#include "supervisor/tenants/tool_catalog.h"
+
+namespace splox {
+
+struct HarnessProblem {
+  std::string file;
+  uint32_t line = 0;
+  std::string message;
+  bool warning = false;
+};
+
+// In the order of files and lines. Use it in work that is tied to the run.
+Task<std::vector<HarnessProblem>> CheckHarness(ToolCatalog& catalog, Run& run);
+
+}  // namespace splox

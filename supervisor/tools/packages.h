@@ -1,0 +1,31 @@
+// Loads the operator's packages, and calls the tools of packages that are written in Python.
+#pragma once
+
+#include <string>
+
+#include "supervisor/runs/service.h"
+#include "supervisor/tenants/tool_catalog.h"
+
+namespace splox {
+
+class Packages {
+ public:
+  Packages(EventLoop& loop, const Config& config, ToolCatalog& catalog, ServiceSandboxes& sandboxes)
+      : loop_(loop), config_(config), catalog_(catalog), sandboxes_(sandboxes) {}
+
+  // Adds those of `packages_dir` to the catalog. One that cannot be imported stays absent.
+  Task<void> LoadOperators();
+
+  // In work that is tied to the run. A zero time-out takes the package's.
+  Task<ToolResult> Call(Run& run, const Tool& tool, std::string arguments, double timeout_seconds);
+
+ private:
+  Task<void> LoadOne(const PackageConfig& package);
+
+  EventLoop& loop_;
+  const Config& config_;
+  ToolCatalog& catalog_;
+  ServiceSandboxes& sandboxes_;
+};
+
+}  // namespace splox
