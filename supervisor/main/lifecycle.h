@@ -3,9 +3,7 @@
 
 #include <filesystem>
 #include <functional>
-#include <optional>
 
-#include "base/check.h"
 #include "supervisor/config/config.h"
 
 namespace splox {
