@@ -23,5 +23,4 @@ void CheckName(std::string_view noun, std::string_view name) {
        "digit.");
 }
 
-
 }  // namespace splox

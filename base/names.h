@@ -11,5 +11,4 @@ namespace splox {
 // Fails unless `name` is fit to name a `noun`, such as "sandbox".
 void CheckName(std::string_view noun, std::string_view name);
 
-
 }  // namespace splox

@@ -46,7 +46,7 @@ struct Node {
   Runs& runs;
   Rewinder& rewinder;
   const NativeTools& native_tools;
-Dispatcher& dispatcher;
+  Dispatcher& dispatcher;
   McpServers& mcp_servers;
   Evals& evals;
   const Requests& requests;

@@ -67,7 +67,7 @@ Node Supervisor::MakeNode() {
       .runs = runs_,
       .rewinder = rewinder_,
       .native_tools = native_tools_,
-.dispatcher = dispatcher_,
+      .dispatcher = dispatcher_,
       .mcp_servers = mcp_servers_,
       .evals = evals_,
       .requests = requests_,

@@ -1,11 +1,11 @@
 #include "supervisor/api/gateway/ports_server.h"
 
 #include "base/clock.h"
-#include "base/names.h"
 #include "rpc/cancellation.h"
 #include "rpc/direct_pipe.h"
 #include "rpc/wire.h"
 #include "supervisor/store/download_links.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 namespace {

@@ -13,7 +13,9 @@ namespace {
 class InputServer final : public rpc::ByteSink::Server {
  public:
   InputServer(EventLoop& loop, Fd pipe, Fd confirmation)
-      : confirmation_(std::move(confirmation)), fd_(pipe), pipe_(loop.io().lowLevelProvider->wrapOutputFd(std::move(pipe))) {}
+      : confirmation_(std::move(confirmation)),
+        fd_(pipe),
+        pipe_(loop.io().lowLevelProvider->wrapOutputFd(std::move(pipe))) {}
 
  protected:
   kj::Promise<void> write(WriteContext context) override {

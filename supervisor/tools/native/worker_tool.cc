@@ -26,7 +26,8 @@ Task<ToolResult> AskWorkerWithLarge(Run& run, jail::ToolCall call, const Json& a
                                     double seconds, std::vector<Fd> attached) {
   auto write = [arguments] { return Dump(arguments); };
   EventLoop& loop = run.sandbox().jail().loop();
-  std::string text = co_await loop.ComputeOnThread<std::string>(std::move(write), WorkKind::kParsing);
+  std::string text =
+      co_await loop.ComputeOnThread<std::string>(std::move(write), WorkKind::kParsing);
   call.set_arguments(std::move(text));
   co_return co_await AskWorker(run.sandbox().jail(), std::move(call), seconds, std::move(attached));
 }
