@@ -1,6 +1,7 @@
 #include "supervisor/store/old_chats.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace splox {
 namespace {
