@@ -1,6 +1,5 @@
 """A real node, and a browser that is signed in to its console."""
 
-
 import pytest
 from gateway.console.browser import open_browser
 from gateway.console.scenes import ASK, KEY

@@ -1,6 +1,5 @@
 """Rewinding a run in the console, forking it, and undoing a rewind."""
 
-
 import pytest
 from gateway.console.scenes import step
 from loop.chat_server import answer

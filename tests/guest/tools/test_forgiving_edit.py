@@ -1,7 +1,7 @@
 """What compute_edit does when old_string is not in the file exactly."""
 
 import pytest
-from jail.tools.test_files import get, put
+from guest.tools.test_files import get, put
 
 INDENTED, TRIMMED, ANCHORED = "normalized_indentation", "trimmed_lines", "block_anchors"
 APPLIED = {
