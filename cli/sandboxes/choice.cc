@@ -71,7 +71,6 @@ void ReadVariable(const std::string& given, rpc::Variable::Builder variable) {
 }  // namespace
 
 void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec) {
-  if (arguments.Has("--image")) spec.setImage(arguments.Text("--image"));
   const bool remote = arguments.dialer != nullptr && IsRemote(arguments);
   std::string harness;
   for (const std::string option : {"--harness", "--harness-git", "--harness-copy"}) {
@@ -99,13 +98,9 @@ void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec) {
   CopyTexts(arguments.All("--secret"), spec.initSecrets(arguments.All("--secret").size()));
   CopyTexts(arguments.All("--allow"), spec.initAllow(arguments.All("--allow").size()));
   spec.setNetwork(ReadNetwork(arguments));
-  spec.setMemoryBytes(arguments.Size("--memory"));
-  spec.setCpus(arguments.Number("--cpus"));
-  spec.setPids(arguments.Count("--pids"));
-  spec.setDiskBytes(arguments.Size("--disk"));
-  spec.setMemoryScope(arguments.Text("--memory-scope"));
-  spec.setDebugging(arguments.Has("--debugging"));
-  spec.setIdleSeconds(arguments.Seconds("--idle"));
+  for (const auto& [option, read] : kSpecOptionTable) {
+    if (read != nullptr) read(arguments, option.key(), spec);
+  }
   ReadLabels(arguments, spec);
 }
 

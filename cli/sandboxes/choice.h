@@ -6,36 +6,13 @@
 #include <string>
 
 #include "cli/node/connection.h"
+#include "cli/sandboxes/spec_options.h"
 #include "rpc/node.capnp.h"
 
 namespace splox::cli {
 
 inline constexpr Option kSandboxOrSpec{
     "-s,--sandbox", "NAME", "Use this sandbox (default: a new one by SPEC, for this command)"};
-
-inline constexpr Option kSpecOptions[] = {
-    {"--image", "IMAGE", "The root file system (default: host)"},
-    {"--harness", "DIR[:rw]", "Show this directory as ~/harness: live, read-only unless :rw"},
-    {"--harness-git", "URL[#REF]", "Clone this repository to ~/harness, as its own checkout"},
-    {"--harness-copy", "DIR", "Copy this directory to ~/harness, also on a remote node"},
-    {"--mount", "SRC:DST[:rw]", "Show a host path at DST, the same way; may be repeated",
-     Option::kRepeated},
-    {"--memory", "SIZE", "Limit memory, such as 512M"},
-    {"--cpus", "N", "Limit processor time, such as 1.5"},
-    {"--pids", "N", "Limit processes and threads"},
-    {"--disk", "SIZE", "Limit what the sandbox can write, such as 10G"},
-    {"--net", "KIND", "none (the default), allow (through a proxy, by rules) or routed"},
-    {"--allow", "HOST[:PORT]", "Let it reach a name, *.name, address or CIDR; may be repeated",
-     Option::kRepeated},
-    {"--idle", "TIME", "Stop it after this long without work, until its next call"},
-    {"--label", "K=V", "Give it a label, to list it by; may be repeated", Option::kRepeated},
-    {"--env", "K=V", "Set a variable for every command; may be repeated", Option::kRepeated},
-    {"--secret", "KEY", "Set a variable from the config's [secrets.KEY]; may be repeated",
-     Option::kRepeated},
-    {"--memory-scope", "NAME", "Share remembered chats and notes with others of this scope"},
-    {"--debugging", "", "Allow ptrace, for gdb and strace"},
-};
-inline constexpr OptionGroup kSpecGroup{"SPEC", kSpecOptions};
 
 // In the order of rpc::Network.
 inline constexpr const char* kNetworkNames[] = {"", "none", "allow", "routed"};

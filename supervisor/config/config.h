@@ -1,4 +1,5 @@
-// The operator's TOML file. docs/reference/configuration.md describes every key.
+// The operator's config file as plain data, and the functions that read it and the files it names.
+// docs/reference/configuration.md describes every key.
 #pragma once
 
 #include <sys/types.h>
@@ -15,7 +16,7 @@
 
 namespace splox {
 
-// The bounds of a sandbox's limits, for the defaults here and for a spec alike.
+// The range of each sandbox limit. It applies both to the config's defaults and to a spec.
 inline constexpr uint64_t kLeastBytes = 16 << 20, kMostBytes = 4ULL << 40;
 inline constexpr double kLeastCpus = 0.01, kMostCpus = 4096;
 inline constexpr uint32_t kLeastPids = 8, kMostPids = 1 << 22;
@@ -32,12 +33,13 @@ struct ProviderConfig {
 };
 
 struct RemoteConfig {
-  std::string url;  // This or the next, as a normal address.
+  // Either `url` or `url_prefix` is set, in the form that git::NormalAddress() returns.
+  std::string url;
   std::string url_prefix;
   std::string username = "x-access-token";
   std::string token_env;
   std::filesystem::path token_file;
-  std::optional<bool> push;  // Unless set, only to a harness's origin.
+  std::optional<bool> push;  // If unset, a sandbox may push only to its harness's origin.
 };
 
 // [ssh.ID], which the compute tools call "ssh:ID".
@@ -51,7 +53,7 @@ struct SshConfig {
 struct SecretConfig {
   std::string env;
   std::filesystem::path file;
-  network::Rules hosts;  // If there are any, only the proxy has the value.
+  network::Rules hosts;  // If any are listed, the proxy gets the value and sandboxes do not.
 };
 
 struct McpConfig {
@@ -59,32 +61,35 @@ struct McpConfig {
 
   std::string url;
   std::map<std::string, std::string> headers;
-  std::map<std::string, std::string> secret_headers;  // Values with {KEY} for a [secrets.KEY].
+  std::map<std::string, std::string> secret_headers;  // In these, {KEY} stands for a secret.
 
   std::vector<std::string> command;
   std::map<std::string, std::string> env;
-  std::vector<std::string> secrets;  // The command's, or those that the headers name.
-  std::map<std::string, std::filesystem::path> mounts;  // Read-only, by their place inside.
+  std::vector<std::string> secrets;  // The secrets that the command or the headers use.
+  std::map<std::string, std::filesystem::path> mounts;  // Read-only. The key is the target.
 };
 
-// What a package is told, and whom it may reach for that. Each map is by the setting's name.
+// The values of a package's settings, and the hosts that those values let it reach. The key of each
+// map is the setting's name.
 struct PackageValues {
-  std::map<std::string, std::string> plain;  // JSON.
+  std::map<std::string, std::string> plain;  // Each value is JSON text.
   std::map<std::string, SecretConfig> secrets;
   std::map<std::string, ProviderConfig> providers;
   std::map<std::string, network::Rule> hosts;
   network::Rules allow;
 };
 
-// A package's package.toml, and then the config's [packages.KEY].
+// A tool package: first what its package.toml declares, then what the config's [packages.KEY] sets.
 struct PackageConfig {
+  // A setting without which some tools, or the whole package, are unavailable.
   struct Need {
-    std::vector<std::string> settings;  // Any one will do.
+    std::vector<std::string> settings;  // Setting any one of these is enough.
     std::vector<std::string> tools;     // Empty for the whole package.
-    std::string words;
+    std::string description;            // Names the settings in an error message.
   };
 
-  // Why a tool is absent, or with an empty name the whole package. Empty if it is there.
+  // Returns why the tool is unavailable, or an empty string if it is available. An empty `tool`
+  // asks about the whole package.
   std::string WhyAbsent(const std::string& tool) const;
 
   std::string key;
@@ -100,7 +105,10 @@ struct PackageConfig {
   std::string image;
   double timeout = 0;
   PackageValues values;
-  std::string withheld_from;  // A tenant that is not granted it, and so has the defaults.
+
+  // In the config of a tenant that is not granted the package, this is the tenant's name, and
+  // `values` holds only the defaults.
+  std::string withheld_from;
 };
 
 // [sandbox]
@@ -109,10 +117,10 @@ struct SandboxDefaults {
   double cpus = 0;
   uint32_t pids = 1024;
   uint64_t disk = 10ULL << 30;
-  std::set<std::string> sandbox_keys;  // Those of the above that the file sets.
+  std::set<std::string> sandbox_keys;  // Which of the keys above the file sets.
 };
 
-// Zero is no limit.
+// [capacity]. Zero means no limit.
 struct CapacityConfig {
   uint32_t sandboxes = 0;
   uint32_t runs = 0;
@@ -120,7 +128,7 @@ struct CapacityConfig {
   uint64_t disk = 0;
 };
 
-// Times are in seconds, and zero is forever.
+// How long records are kept. Times are in seconds, and zero means forever.
 struct RetentionConfig {
   double runs = 0;
   double artifacts = 0;
@@ -129,7 +137,7 @@ struct RetentionConfig {
   uint64_t log_bytes = 64 << 20;
 };
 
-// For each sandbox's automatic checkpoints.
+// The limits on automatic checkpoints, which apply to each sandbox separately.
 struct CheckpointConfig {
   bool automatic = true;
   uint32_t keep = 100;
@@ -144,7 +152,7 @@ struct ApiKey {
 };
 
 struct GatewayConfig {
-  std::string listen;  // Empty without the table.
+  std::string listen;  // Empty if the file has no [gateway].
   ApiKey key;
   std::filesystem::path certificate;
   std::filesystem::path private_key;
@@ -158,7 +166,7 @@ struct GatewayConfig {
 inline constexpr char kFleetTenant[] = "fleet";
 
 struct FleetConfig {
-  std::vector<std::string> urls;  // Empty without the table.
+  std::vector<std::string> urls;  // Empty if the file has no [fleet].
   std::string name;
   uint32_t max_runs = 8;
   double lease = 30;
@@ -169,16 +177,16 @@ struct FleetConfig {
 };
 
 struct ClientConfig {
-  ApiKey key;               // For HTTP.
-  std::string certificate;  // Its common name.
+  ApiKey key;               // Identifies the client to the HTTP gateway.
+  std::string certificate;  // The common name in the client's TLS certificate.
   bool admin = false;
 
-  // For a tenant.
+  // The rest applies only to a tenant, and says what the tenant is granted.
   std::set<std::string> secrets, providers, endpoints, mcp, remotes, images, packages, ssh;
   bool debugging = false;
   bool routed = false;
   network::Rules allow;
-  SandboxDefaults sandbox;  // Also the most that it may ask for.
+  SandboxDefaults sandbox;  // These defaults are also the most that it may ask for.
   CapacityConfig capacity;
 };
 
@@ -224,20 +232,22 @@ struct Config : SandboxDefaults {
   std::map<std::string, SshConfig> ssh;
 };
 
-// An empty path gives the defaults. Errors name file and line.
+// An empty path gives the defaults. An error names the file and the line.
 Config LoadConfig(const std::filesystem::path& path);
 
 // The config as a tenant's sandboxes see it: its own defaults and capacity, and only what it is
 // granted. A tenant that the file no longer has is granted nothing.
 Config ConfigOfTenant(Config config, const std::string& tenant);
 
-// Up to the limit, without a byte order mark, and with LF for each CRLF.
+// Reads a text file of at most 16 MiB. Drops a byte order mark, and turns each CRLF into LF.
 std::string ReadOperatorFile(const std::filesystem::path& path);
 
-// As the file or the variable has it, CRLFs too, without a BOM or a final line break.
+// Reads a secret from its file or environment variable. A file's byte order mark and final line
+// breaks are dropped, and all else is kept, including CRLFs. Errors name the config's `table`.
 std::string ReadSecretValue(const std::string& table, const SecretConfig& secret);
 
-// From `file` or else `variable`; empty if neither is named. `noun` says what it is to `table`.
+// Reads a key or a token from `file`, or else from the environment `variable`. Returns an empty
+// string if neither is named. Errors name the config's `table`, and call the value a `noun`.
 std::string ReadCredential(const std::string& table, const std::string& noun,
                            const std::string& variable, const std::filesystem::path& file);
 

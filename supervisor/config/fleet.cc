@@ -23,7 +23,7 @@ bool IsLoopback(const network::Rule& host) {
   return host.name == "localhost" || within("127.0.0.0/8") || within("::1");
 }
 
-// Unless the config has [clients.fleet], its runs may use the models and the images.
+// If the config has no [clients.fleet], the fleet's runs may use all the models and images.
 ClientConfig& TenantOfFleet(Config& config) {
   ClientConfig usual{.images = {"*"}, .sandbox = config};
   for (const auto& [name, provider] : config.providers) usual.providers.insert(name);

@@ -1,4 +1,5 @@
-// Where a repository is: an http or https URL, or an absolute path on the node's host.
+// Normalizes and compares the addresses of git repositories. An address is an http or https URL, or
+// an absolute path on the node's host.
 #pragma once
 
 #include <string>
@@ -6,16 +7,17 @@
 
 namespace splox::git {
 
-// In the one spelling that addresses are compared in. Fails on whatever a server or git could read
-// as another place than it seems, and never repeats the text, which may hold a password.
+// Returns the canonical spelling, in which addresses are compared. Fails for an address that git or
+// a server could resolve to another place than it appears to name. The error never quotes the
+// address, which may contain a password.
 std::string NormalAddress(std::string_view text);
 
 inline bool IsLocal(std::string_view address) { return address.starts_with('/'); }
 
-// For normal addresses. A prefix ends only between the parts of a path.
+// Takes normalized addresses. The prefix must match whole components of the path.
 bool IsBelow(const std::string& address, const std::string& prefix);
 
-// For normal addresses. Servers answer to a repository's name with or without ".git".
+// Takes normalized addresses. A final ".git" is ignored, because servers accept both forms.
 bool IsSame(std::string_view a, std::string_view b);
 
 }  // namespace splox::git

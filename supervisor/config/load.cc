@@ -153,7 +153,7 @@ Config LoadConfig(const fs::path& path) {
   Config config;
   config.path = path;
   config.name = machine.nodename;
-  // Half of it must hold what all processors write between two looks of the disk guard.
+  // Half of the reserve must hold what all CPUs can write between two checks by the disk guard.
   config.reserve =
       std::max<uint64_t>(config.reserve, std::thread::hardware_concurrency() * 32ULL << 20);
   config.providers = kPredefinedProviders;

@@ -27,7 +27,8 @@ Range Widened(Range range, int bits) {
   return range;
 }
 
-// Empty if it is none. One that ends in a number is a mistyped or disguised address.
+// Returns an empty string if the text is not a host name. A name that ends in a number is refused,
+// because it is a mistyped or disguised IP address.
 std::string NormalHostName(std::string name) {
   if (name.ends_with('.')) name.pop_back();
   for (char& c : name) c = static_cast<char>(tolower(static_cast<unsigned char>(c)));

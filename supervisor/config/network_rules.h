@@ -9,9 +9,10 @@
 
 namespace splox::network {
 
-// An address, or a block of them. IPv4 is held in its IPv6 form, so both spellings are one.
+// An IP address or a CIDR block. IPv4 is stored in its IPv6-mapped form, so that both spellings of
+// an address compare equal.
 struct Range {
-  // From ADDRESS or ADDRESS/BITS.
+  // Parses ADDRESS or ADDRESS/BITS.
   static std::optional<Range> Parse(const std::string& text);
 
   bool is_ipv4() const;
@@ -24,23 +25,25 @@ struct Range {
   int bits = 128;
 };
 
+// A host name, a wildcard or a range of addresses that may be reached, with an optional port.
 struct Rule {
-  // Fails, saying what a rule looks like.
+  // For invalid text, fails with a message that shows the valid forms.
   static Rule Parse(const std::string& text);
 
-  // For one host, as a client has named it. Empty if that is no name or address.
+  // Returns the rule for exactly that host and port, or nothing if `host` is not a name or address.
   static std::optional<Rule> For(const std::string& host, uint16_t port);
 
-  // Whether it matches all that `other` does. Policy has the last word on addresses.
+  // Whether this rule matches everything that `other` matches. network::Policy may still refuse an
+  // address that a rule matches.
   bool Covers(const Rule& other) const;
 
   std::string Host() const { return range ? range->Text() : name; }
   std::string Text() const;
   bool operator==(const Rule&) const = default;
 
-  std::string name;  // In lower case: NAME, *.NAME or *. Empty with a range.
+  std::string name;  // In lower case: NAME, *.NAME or *. Empty if `range` is set.
   std::optional<Range> range;
-  uint16_t port = 0;  // Zero is any.
+  uint16_t port = 0;  // Zero matches any port.
 };
 
 using Rules = std::vector<Rule>;

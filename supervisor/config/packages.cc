@@ -114,8 +114,8 @@ void ReadDeclarations(const Setting& settings, const Config& config, PackageConf
   });
   for (PackageConfig::Need& need : package.needs) {
     for (const std::string& name : need.settings) {
-      need.words +=
-          (need.words.empty() ? "" : " or else ") + KeyOfSetting(name, all[name]) + helps[name];
+      need.description += (need.description.empty() ? "" : " or else ") +
+                          KeyOfSetting(name, all[name]) + helps[name];
     }
   }
 }
@@ -213,7 +213,7 @@ std::string PackageConfig::WhyAbsent(const std::string& tool) const {
   for (const Need& need : needs) {
     const bool applies = need.tools.empty() || std::ranges::count(need.tools, tool) > 0;
     if (!applies || std::ranges::any_of(need.settings, is_set)) continue;
-    missing += (missing.empty() ? "" : "; ") + need.words;
+    missing += (missing.empty() ? "" : "; ") + need.description;
   }
   if (missing.empty()) return "";
   if (withheld_from.empty()) {

@@ -14,7 +14,7 @@
 
 namespace splox {
 
-// One value of the config file, which knows its place there. Each reader refuses another type.
+// One value of a TOML file, with its key and line. Each getter fails if the value has another type.
 class Setting {
  public:
   using Keys = std::map<std::string, std::function<void(const Setting&)>>;
@@ -25,8 +25,12 @@ class Setting {
   [[noreturn]] void Refuse(const std::string& problem) const;
 
   void ForEach(const std::function<void(const std::string&, const Setting&)>& read) const;
+
+  // Passes each entry of this table to its function in `keys`, and refuses an unknown key.
   void Read(const Keys& keys) const;
-  void ReadAs(const std::string& name, const Keys& keys) const;  // One value of such a table.
+
+  // Does the same for this one value, as if it were the entry `name` of such a table.
+  void ReadAs(const std::string& name, const Keys& keys) const;
 
   std::string Text() const;
   std::vector<std::string> Texts() const;
@@ -35,7 +39,7 @@ class Setting {
   uint32_t Count(int64_t least, int64_t most) const;
   double Cpus() const;
   double Seconds() const;
-  uint64_t Size() const;  // Within the bounds of a sandbox's limits.
+  uint64_t Size() const;  // Must lie between kLeastBytes and kMostBytes.
   uint64_t AnySize() const;
   bool Flag() const;
   std::filesystem::path Path() const { return file_.parent_path() / Text(); }

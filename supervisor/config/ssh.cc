@@ -11,7 +11,7 @@ namespace {
 
 constexpr uint16_t kSshPort = 22;
 
-// From the lines of a .pub file, or those that ssh-keyscan prints, which start with the host.
+// Reads host keys from the lines of a .pub file, or from ssh-keyscan's, which start with the host.
 std::vector<std::string> ReadHostKeys(const Setting& value) {
   std::vector<std::string> keys;
   std::istringstream lines(value.Text());

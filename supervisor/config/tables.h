@@ -1,4 +1,4 @@
-// The readers of the larger tables.
+// The functions that LoadConfig() calls to read the larger tables of the config file.
 #pragma once
 
 #include "supervisor/config/config.h"
@@ -10,22 +10,22 @@ toml::table ParseToml(const std::filesystem::path& path);
 
 void ReadProvider(const Setting& table, ProviderConfig& provider);
 
-// In the form of loop/providers/model_table.h, and in the order of the file.
+// Returns the rules as JSON in the form of loop/providers/model_table.h, in the order of the file.
 std::string ReadModelRules(const Setting& table);
 
 void ReadSsh(const std::string& id, const Setting& table, Config& config);
 
-// These name other tables, so they are read last, and in this order.
+// These tables refer to entries of other tables, so they are read last, and in this order.
 void ReadMcp(const std::string& name, const Setting& table, Config& config);
 void ReadPackages(const std::optional<Setting>& table, Config& config);
 void ReadClient(const std::string& name, const Setting& table, Config& config);
 void ReadGateway(const Setting& table, Config& config);
 void ReadFleet(const Setting& table, Config& config);
 
-// What [gateway] shares with a client's table.
+// The keys that [gateway] and [clients.NAME] both have.
 Setting::Keys ApiKeyKeys(const Setting& table, ApiKey& key);
 
-// What [sandbox] and [capacity] share with a tenant's tables of those names.
+// These read [sandbox] and [capacity], and also the tables of those names under [clients.NAME].
 void ReadSandboxDefaults(const Setting& table, SandboxDefaults& defaults);
 Setting::Keys CapacityKeys(CapacityConfig& capacity);
 

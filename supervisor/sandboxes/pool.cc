@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "jail/host/command.h"
+#include "supervisor/sandboxes/spec/prebuilt.h"
 #include "supervisor/store/ids.h"
 
 namespace splox {
@@ -16,15 +17,6 @@ constexpr double kWarmUpSeconds = 10;
 // Long enough for a short command in the sandbox just taken, which should not have to share the
 // processor with the building of the next.
 constexpr double kRefillDelaySeconds = 0.005;
-
-// Variables are given to each command, and a network at any time, so they do not count.
-bool BuildsTheSame(const Spec& a, const Spec& b) {
-  const auto key = [](const Spec& spec) {
-    return std::tie(spec.image_id, spec.limits.memory_bytes, spec.limits.cpus, spec.limits.pids,
-                    spec.disk_bytes, spec.debugging);
-  };
-  return key(a) == key(b);
-}
 
 }  // namespace
 
@@ -48,10 +40,7 @@ void Pool::Open() {
 }
 
 std::optional<Pool::Entry> Pool::Take(const Spec& spec, const std::string& tenant) {
-  // A waiting sandbox would keep the host's directory busy, and miss its being replaced. Spares
-  // serve those with a mounted harness.
-  if (spec.has_harness() || !spec.mounts.empty()) return std::nullopt;
-  if (!spec.secrets.empty()) return std::nullopt;  // It has a catalog of its own.
+  if (!CanBePrebuilt(spec, PrebuiltKind::kPooled)) return std::nullopt;
   Shelf& shelf = ShelfFor(spec, tenant);
   FillSoon();
   std::erase_if(shelf.entries, [](const Entry& entry) { return !entry.jail->alive(); });
@@ -77,7 +66,8 @@ size_t Pool::size() const {
 
 Pool::Shelf& Pool::ShelfFor(const Spec& spec, const std::string& tenant) {
   auto found = std::ranges::find_if(shelves_, [&](auto& shelf) {
-    return BuildsTheSame(shelf->spec, spec) && jails_.ShowsSameTools(shelf->tenant, tenant);
+    return BuildsTheSame(shelf->spec, spec, PrebuiltKind::kPooled) &&
+           jails_.ShowsSameTools(shelf->tenant, tenant);
   });
   if (found == shelves_.end()) {
     found = shelves_.insert(found, std::make_shared<Shelf>(Shelf{spec, tenant}));

@@ -11,6 +11,7 @@
 #include "base/descriptors.h"
 #include "base/log.h"
 #include "supervisor/sandboxes/pool.h"
+#include "supervisor/sandboxes/spec/prebuilt.h"
 #include "supervisor/store/ids.h"
 #include "supervisor/store/tenant_names.h"
 
@@ -66,14 +67,6 @@ std::string IdentityOf(const std::string& path) {
       .cStr();
 }
 
-// Without what Sandbox::Assign can still change.
-Spec AsBuilt(Spec spec) {
-  spec.labels.clear();
-  spec.idle_seconds = 0;
-  spec.memory_scope.clear();
-  return spec;
-}
-
 }  // namespace
 
 Spares::Spares(const Sandbox::Parts& parts, const Config& config, const Sandbox::Hooks& hooks)
@@ -85,14 +78,12 @@ Spares::Spares(const Sandbox::Parts& parts, const Config& config, const Sandbox:
 
 std::shared_ptr<Sandbox> Spares::Take(const Spec& asked, const std::string& tenant,
                                       bool ephemeral) {
-  // Secrets are read at the start, and a route opens the sandbox to the host.
-  if (!asked.harness || !asked.secrets.empty() || asked.network.is_routed()) return nullptr;
+  if (!CanBePrebuilt(asked, PrebuiltKind::kSpare)) return nullptr;
   if (config_.pool == 0 || HasNestedMounts(asked)) return nullptr;
-  const Spec spec = AsBuilt(asked);
-  const std::string wanted = SerializeSpec(spec);
+  const Spec spec = AsBuilt(asked, PrebuiltKind::kSpare);
   const auto found = std::ranges::find_if(shelves_, [&](const auto& shelf) {
     return shelf->tenant == tenant && shelf->ephemeral == ephemeral &&
-           SerializeSpec(shelf->spec) == wanted;
+           BuildsTheSame(shelf->spec, spec, PrebuiltKind::kSpare);
   });
   const bool is_repeated = found != shelves_.end();
   if (is_repeated) {

@@ -1,4 +1,5 @@
-// How much the node, and each tenant, may hold at once.
+// Enforces [capacity], which limits the sandboxes, runs, memory and disk that the node and each
+// tenant may have at one time.
 #pragma once
 
 #include <string>
@@ -7,10 +8,11 @@
 
 namespace splox {
 
-// What is in use, or asked for, of each entry of [capacity].
+// An amount for each entry of [capacity]: either what is in use, or what a request needs.
 using Load = CapacityConfig;
 
-// Refuses, for now, unless `more` fits beside `used` in the capacity of `grants`.
+// Fails with an `overloaded` error, which a client may retry, if `used` plus `more` exceeds the
+// capacity in `grants`.
 void RequireRoom(const Grants& grants, const Load& used, const Load& more);
 
 inline bool HasLimits(const CapacityConfig& capacity) {

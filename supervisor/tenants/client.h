@@ -1,36 +1,37 @@
-// A client of the RPC, and which sandboxes its tenant lets it see.
+// A client of the RPC, and the sandboxes that it may see. The node knows a tenant's sandbox as
+// NAME@TENANT, while the tenant itself uses only NAME.
 #pragma once
 
 #include <memory>
 #include <string>
 
-#include "supervisor/tenants/holdings.h"
+#include "supervisor/tenants/client_usage.h"
 
 namespace splox {
 
-// The name of splox-loop as a client, and so in the audit log.
+// The client name of splox-loop, which is what the audit log shows for its calls.
 inline constexpr char kLoopClientName[] = "agent";
 
-// Who is at the other end of one connection, and what it makes the node hold.
+// Who is at the other end of one connection, and which resources of the node they are using.
 struct Client {
   bool admin() const { return tenant.empty(); }
 
-  // These take the node's name for a sandbox.
+  // Both take the node's name for a sandbox. Shown() returns the name that this client uses.
   bool Sees(const std::string& sandbox) const;
   std::string Shown(const std::string& sandbox) const;
 
-  // The node's name for what the client calls `sandbox`. Empty stays empty.
+  // Returns the node's name for what the client calls `sandbox`. An empty name stays empty.
   std::string Qualified(const std::string& sandbox) const;
 
-  // The same for a fork, which has the tenant of its `source`.
+  // Returns the node's name for a new fork, which belongs to the tenant of its `source`.
   std::string NameOfFork(const std::string& fork, const std::string& source) const;
 
   void RequireAdmin() const;
 
-  std::string name;  // uid:NUMBER, tls:NAME or agent.
-  std::string tenant;
-  bool limited = true;  // Only the node's own loop is not.
-  std::shared_ptr<Holdings> holdings = std::make_shared<Holdings>();
+  std::string name;     // uid:NUMBER, tls:NAME or agent.
+  std::string tenant;   // Empty for an admin.
+  bool limited = true;  // Whether the limits on clients apply. False only for splox-loop.
+  std::shared_ptr<ClientUsage> usage = std::make_shared<ClientUsage>();
 };
 
 using ClientPtr = std::shared_ptr<Client>;

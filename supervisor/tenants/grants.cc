@@ -10,7 +10,8 @@
 namespace splox {
 namespace {
 
-std::map<std::string, SecretConfig> WithThoseOfMcp(const Config& granted, const Config& node) {
+// A tenant's MCP servers may use secrets that it was not granted, and those must be redacted too.
+std::map<std::string, SecretConfig> SecretsToRedact(const Config& granted, const Config& node) {
   auto secrets = granted.secrets;
   for (const auto& [id, server] : granted.mcp) {
     for (const std::string& key : server.secrets) secrets[key] = node.secrets.at(key);
@@ -24,7 +25,7 @@ Grants::Grants(const Config& node, std::string name)
     : tenant(std::move(name)),
       config(tenant.empty() ? node : ConfigOfTenant(node, tenant)),
       client(node.clients.contains(tenant) ? node.clients.at(tenant) : ClientConfig()),
-      secrets(WithThoseOfMcp(config, node)) {}
+      secrets(SecretsToRedact(config, node)) {}
 
 bool Grants::HasImage(const std::string& name) const {
   return tenant.empty() || name.empty() || name == images::HostImage::kName ||

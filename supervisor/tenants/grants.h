@@ -9,35 +9,38 @@
 
 namespace splox {
 
-// What the sandboxes of one tenant may use, or with an empty name those of the node's admins.
+// What the sandboxes of one tenant may use. An empty tenant name stands for the node's admins.
 struct Grants {
   Grants(const Config& node, std::string tenant);
 
   bool HasImage(const std::string& name) const;
 
-  // Fails unless the sandbox may have it.
+  // Returns the secret's value. Fails if this tenant has not been granted the secret.
   std::string ReadSecret(const std::string& key);
 
-  // What the operator does so that a `key` of the table `table` can be used.
+  // Returns a sentence for an error message, which tells the operator how to make the entry `key`
+  // of the config's `table` available.
   std::string HowToGet(const std::string& table, const std::string& key) const;
 
   const std::string tenant;
   const Config config;
   const ClientConfig client;
 
-  // Knows no other tenant's values, or else redaction would confirm a guess at one.
+  // Holds only this tenant's values. If another tenant's value were redacted too, this tenant could
+  // test a guess by printing it.
   Secrets secrets;
 
-  // Each diff, export and import in progress holds a copy.
+  // Each diff, export and import in progress holds a copy of this pointer, so its use count tells
+  // how many the tenant is running.
   const std::shared_ptr<const void> unpackers = std::make_shared<bool>();
 };
 
-// The grants of every tenant. Each lasts as long as this object.
+// The grants of every tenant. A reference to one stays valid for as long as this object exists.
 class Tenants {
  public:
   explicit Tenants(const Config& config) : config_(config) {}
 
-  // An empty name gives those of the node's admins.
+  // An empty name returns the grants of the node's admins.
   Grants& GrantsOf(const std::string& tenant) {
     return grants_.try_emplace(tenant, config_, tenant).first->second;
   }

@@ -31,7 +31,7 @@ JsonPlace PlaceOfMember(JsonPlace object, std::string_view key) {
     case kText:
       return key == "images" ? kImages : kText;
     case kImages:
-      // A short value turns up by chance in the base64 of a picture.
+      // A picture's base64 counts as a name, because a short secret can occur in it by chance.
       return key == "data" || key == "media_type" ? kName : kText;
     case kHookAnswers:
       if (is_among(kModelChoices)) return kModelChoice;
@@ -52,7 +52,7 @@ JsonPlace PlaceOfMember(JsonPlace object, std::string_view key) {
       return is_among(kTextInDeclarations) ? kText : kDeclaration;
     case kName:
     case kModelChoice:
-      // An object is no name, although its key may hold one elsewhere.
+      // This key usually holds a name, but here it holds an object, which is treated as a record.
       return PlaceOfMember(kRecord, key);
     case kSigned:
       break;

@@ -1,5 +1,6 @@
-// Tells text from names in the JSON that the node redacts. Programs act on names, such as a role, a
-// type or an id, so a changed one breaks a run or its history. Text is only read.
+// Classifies the strings in JSON from which secrets are redacted. A "name" is a string that
+// programs act on, such as a role, a type or an id, so changing one would break a run or its
+// history. "Text" is only read by people and models, and can always be redacted.
 #pragma once
 
 #include <cstdint>
@@ -7,23 +8,24 @@
 
 namespace splox {
 
-// What a JSON value is. The elements of an array are in the array's place.
+// The role of a value in a JSON document. The elements of an array have the role of the array.
 enum class JsonPlace : uint8_t {
-  // A whole JSON text is one of these.
+  // A whole document has one of these roles.
   kText,         // Arguments or a result, in which every string is text.
-  kRecord,       // An event or an eval's case. It is text but for the members known to be names.
-  kHookAnswers,  // A record that may choose a model.
-  kSchema,       // A JSON Schema. It is names but for the members known to be text.
-  kDeclaration,  // The same for what declares agents, tools or skills, which may choose a model.
+  kRecord,       // An event or an eval's case. Strings are text, except for known members.
+  kHookAnswers,  // Like kRecord, but it may also choose a model.
+  kSchema,       // A JSON Schema. Strings are names, except for known members.
+  kDeclaration,  // Declares agents, tools or skills. Like kSchema, but it may choose a model.
 
-  // These occur only inside one.
+  // These roles occur only inside a document.
   kName,
-  kModelChoice,  // The model or provider that the loop is to ask. It is neither stored nor shown.
+  kModelChoice,  // Names a model or provider. It is not stored or shown, so is never redacted.
   kProperties,   // Schemas under keys that their author chose.
   kImages,
-  kSigned,  // What a provider wants back unchanged. It is all names.
+  kSigned,  // Data that a provider must get back unchanged. Every string is a name.
 };
 
+// Returns the role of the member `key` of an object that has the role `object`.
 JsonPlace PlaceOfMember(JsonPlace object, std::string_view key);
 
 // Whether a string in that place is text.

@@ -11,11 +11,12 @@
 namespace splox {
 namespace {
 
-// A shorter one would turn up in ordinary words, and so give itself away.
+// A shorter value would occur in ordinary words, and the markers there would reveal it.
 constexpr size_t kShortestValue = 4;
 constexpr size_t kLongestValue = 64 << 10;
 
-// Whether a name may have the value by chance: it is short, or a word such as `tool_choice`.
+// Whether a name could contain the value by chance, because the value is short or is a word such as
+// `tool_choice`.
 bool IsPlainValue(std::string_view value) {
   constexpr size_t kLongestByChance = 7, kLongestWord = 20;
   const auto is_of_word = [](unsigned char c) {
@@ -25,7 +26,7 @@ bool IsPlainValue(std::string_view value) {
          (value.size() <= kLongestWord && std::ranges::all_of(value.substr(1), is_of_word));
 }
 
-// `token` has its quotes. One with a bad escape is taken as it is written.
+// Decodes a JSON string, given with its quotes. A string with a bad escape is left undecoded.
 std::string TextOfString(std::string_view token) {
   if (token.find('\\') != std::string_view::npos) {
     const Json parsed = Json::parse(token, nullptr, false);
@@ -41,7 +42,7 @@ std::string Secrets::MarkerOf(const std::string& key) {
 }
 
 Secrets::Secrets(std::map<std::string, SecretConfig> sources)
-    : sources_(std::move(sources)), own_words_{jail::kHome} {
+    : sources_(std::move(sources)), exempt_texts_{jail::kHome} {
   for (const auto& [key, secret] : sources_) {
     kj::runCatchingExceptions([this, &key = key] { Read(key); });
   }
@@ -69,7 +70,7 @@ std::string Secrets::Read(const std::string& key) {
 
 void Secrets::Learn(const std::string& key, const std::string& value) {
   if (value.size() < kShortestValue) return;
-  // A program that prints it as JSON escapes it once more.
+  // A program that prints the value as JSON escapes it, so the escaped form is redacted too.
   const std::string quoted = EncodeJsonString(value);
   for (const std::string& form : {value, quoted.substr(1, quoted.size() - 2)}) {
     const auto is_same = [&](const Known& known) {
@@ -77,15 +78,15 @@ void Secrets::Learn(const std::string& key, const std::string& value) {
     };
     if (std::ranges::none_of(known_, is_same)) known_.push_back({form, key, IsPlainValue(value)});
   }
-  own_words_.insert(MarkerOf(key));
+  exempt_texts_.insert(MarkerOf(key));
   std::ranges::stable_sort(known_, std::greater(),
                            [](const Known& known) { return known.value.size(); });
 }
 
-bool Secrets::IsInOwnWords(std::string_view text, size_t at, std::string_view value) const {
-  for (const std::string& words : own_words_) {
-    for (size_t in = words.find(value); in != std::string::npos; in = words.find(value, in + 1)) {
-      if (in <= at && text.substr(at - in).starts_with(words)) return true;
+bool Secrets::IsInExemptText(std::string_view text, size_t at, std::string_view value) const {
+  for (const std::string& exempt : exempt_texts_) {
+    for (size_t in = exempt.find(value); in != std::string::npos; in = exempt.find(value, in + 1)) {
+      if (in <= at && text.substr(at - in).starts_with(exempt)) return true;
     }
   }
   return false;
@@ -97,7 +98,7 @@ std::string Secrets::Replace(std::string text, bool is_text) const {
     std::string redacted;
     size_t from = 0;
     for (size_t at = text.find(value); at != std::string::npos;) {
-      if (!IsInOwnWords(text, at, value)) {
+      if (!IsInExemptText(text, at, value)) {
         redacted.append(text, from, at - from).append(MarkerOf(key));
         from = at + value.size();
       }
@@ -108,11 +109,11 @@ std::string Secrets::Replace(std::string text, bool is_text) const {
   return text;
 }
 
-// It scans the text, because parsing would reorder keys and round long integers. The arguments of
-// a call come here before they are checked, so the text may be no JSON at all.
+// This scans the text instead of parsing it, because parsing would reorder keys and round long
+// integers. A call's arguments are redacted before they are checked, so the text may not be JSON.
 std::string Secrets::RedactJson(std::string json, JsonPlace place) const {
   if (known_.empty()) return json;
-  std::vector<JsonPlace> objects;  // The places of those that are open.
+  std::vector<JsonPlace> objects;  // The roles of the objects that enclose the position.
   std::string redacted;
   size_t from = 0;
   for (size_t at = 0; at < json.size(); ++at) {

@@ -16,33 +16,35 @@ class Secrets {
  public:
   static constexpr std::string_view kMarkerStart = "[secret ";
 
-  // What stands in place of the value: "[secret KEY]".
+  // Returns the marker that replaces the secret's value: "[secret KEY]".
   static std::string MarkerOf(const std::string& key);
 
-  // Reads those that can be read now, since adopted sandboxes may have them.
+  // Reads every secret that is readable now, because sandboxes that were adopted from an earlier
+  // supervisor may already have the values.
   explicit Secrets(std::map<std::string, SecretConfig> sources);
 
-  // Reads it anew, and fails with the cause. Earlier values go on being redacted.
+  // Reads the secret's current value, or fails with the cause. Its earlier values stay redacted.
   std::string Read(const std::string& key);
 
-  // Has a value from elsewhere redacted too.
+  // Adds a value to those that are redacted, such as one that does not come from [secrets].
   void Learn(const std::string& key, const std::string& value);
 
   bool empty() const { return known_.empty(); }
   bool Has(const std::string& key) const { return sources_.contains(key); }
 
-  // With a marker for each value. Redacting the result again changes nothing.
+  // Replaces each secret's value with its marker. Redacting the result again changes nothing.
   std::string Redact(std::string text) const { return Replace(std::move(text), true); }
 
-  // The same for a key, a role, an id or another name. A value that is as plain as `user` or `1234`
-  // stays: names have it by chance, and would lose their meaning.
+  // Redacts a key, a role, an id or another name. A value as plain as `user` or `1234` is left in
+  // place, because a name can contain it by chance and would lose its meaning.
   std::string RedactName(std::string name) const { return Replace(std::move(name), false); }
 
   // Redacts each string of a JSON text, however it is escaped, as text or as a name.
   std::string RedactJson(std::string json, JsonPlace place) const;
 
-  // How much of the end of `text` may be the start of a value of `keys`. Name only those that its
-  // writer has: of any other, the answer would confirm a guess letter by letter.
+  // Returns how many bytes at the end of streamed `text` must be held back, because they could be
+  // the start of a secret in `keys`. Pass only the secrets that the text's writer already has:
+  // for any other, the delay would let the writer guess the value letter by letter.
   size_t UnsafeEnd(std::string_view text, const std::set<std::string>& keys) const;
 
  private:
@@ -54,12 +56,12 @@ class Secrets {
 
   std::string Replace(std::string text, bool is_text) const;
 
-  // Whether the value at that position is only a part of the node's own words.
-  bool IsInOwnWords(std::string_view text, size_t at, std::string_view value) const;
+  // Whether the occurrence of `value` at that position lies inside one of `exempt_texts_`.
+  bool IsInExemptText(std::string_view text, size_t at, std::string_view value) const;
 
   std::map<std::string, SecretConfig> sources_;
-  std::vector<Known> known_;         // Longest first, as one may hold another.
-  std::set<std::string> own_words_;  // The markers, and the home directory.
+  std::vector<Known> known_;            // Longest first, because one value may contain another.
+  std::set<std::string> exempt_texts_;  // The markers, and the home directory.
 };
 
 }  // namespace splox

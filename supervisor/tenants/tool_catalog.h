@@ -14,11 +14,11 @@ namespace splox {
 
 class ToolCatalog {
  public:
-  // `share` has the built-in packages. What sandboxes see is written to `directory`.
+  // `share` holds the built-in packages. The files that sandboxes see are written to `directory`.
   ToolCatalog(const Config& config, Tenants& tenants, const std::filesystem::path& share,
               const std::filesystem::path& directory);
 
-  // Each tells how the loading of an operator's package has ended.
+  // Call one of these two when an operator's package has loaded, or has failed to load.
   void AddPackage(const std::string& key, std::string_view described) {
     projection_.Add(key, described);
   }
@@ -27,7 +27,8 @@ class ToolCatalog {
   // Brings ~/tools up to date with the packages that are known so far.
   void Publish();
 
-  // Why that tenant lacks a package's tool, or with an empty name the package. Empty if it has it.
+  // Returns why the tenant lacks the tool, or an empty string if the tenant has it. An empty `tool`
+  // asks about the whole package.
   std::string WhyAbsent(const std::string& tenant, const std::string& package,
                         const std::string& tool);
 
@@ -46,7 +47,7 @@ class ToolCatalog {
   const Config& config_;
   Tenants& tenants_;
   toolhost::Projection projection_;
-  std::map<std::string, std::string> broken_packages_;  // With the reason.
+  std::map<std::string, std::string> broken_packages_;  // Why each one failed to load.
   std::map<std::string, std::string> texts_;            // By tenant.
 };
 

@@ -6,6 +6,7 @@
 #include "base/quantities.h"
 #include "base/wording.h"
 #include "images/places.h"
+#include "supervisor/sandboxes/spec/imported.h"
 #include "supervisor/sandboxes/spec/tenant_limits.h"
 #include "supervisor/store/tenant_names.h"
 #include "supervisor/transfer/artifact_arrival.h"
@@ -15,60 +16,6 @@ namespace splox {
 namespace {
 
 using Reading = images::UnpackRequest;
-
-// Takes out what would reach this host or beyond it, and names the options that give it.
-std::vector<std::string> TakeAccess(Spec& spec, const Spec& asked) {
-  std::vector<std::string> taken;
-  const auto note = [&](bool is_missed, const std::string& option) {
-    if (is_missed) taken.push_back(ValidText(option));
-  };
-  const auto mode = [](const MountSpec& mount) { return mount.writable ? ":rw" : ""; };
-  if (const auto harness = std::exchange(spec.harness, std::nullopt)) {
-    note(!asked.has_harness(), "--harness " + harness->source + mode(*harness));
-  }
-  if (const std::string url = std::exchange(spec.harness_git, {}).url; !url.empty()) {
-    spec.own_harness = true;
-    note(!asked.has_harness(),
-         "--harness-git " + url + " (the checkout is there, without a remote)");
-  }
-  for (const MountSpec& mount : std::exchange(spec.mounts, {})) {
-    note(asked.mounts.empty(), "--mount " + mount.source + ":" + mount.target + mode(mount));
-  }
-  for (const std::string& key : std::exchange(spec.secrets, {})) {
-    note(!asked.secrets.contains(key), "--secret " + key);
-  }
-  note(!spec.network.is_none() && asked.network.is_none(), "--net " + spec.network.Text());
-  spec.network = {};
-  spec.copy_of.clear();  // It would lead to the t.store of a harness that is already here.
-  note(std::exchange(spec.debugging, false) && !asked.debugging, "--debugging");
-  const std::string scope = std::exchange(spec.memory_scope, "");
-  note(!scope.empty() && asked.memory_scope.empty(), "--memory-scope " + scope);
-  return taken;
-}
-
-void Override(Spec& spec, const Spec& asked) {
-  const auto take = [](auto& value, const auto& given) {
-    if (given) value = given;
-  };
-  if (!asked.image.empty()) Fail("an imported sandbox keeps its image. Leave out --image.");
-  if (asked.has_harness()) {
-    spec.harness = asked.harness;
-    spec.harness_git = asked.harness_git;
-    spec.own_harness = asked.own_harness;
-  }
-  if (!asked.mounts.empty()) spec.mounts = asked.mounts;
-  if (!asked.network.is_none()) spec.network = asked.network;
-  if (!asked.memory_scope.empty()) spec.memory_scope = asked.memory_scope;
-  take(spec.limits.memory_bytes, asked.limits.memory_bytes);
-  take(spec.limits.cpus, asked.limits.cpus);
-  take(spec.limits.pids, asked.limits.pids);
-  take(spec.disk_bytes, asked.disk_bytes);
-  take(spec.debugging, asked.debugging);
-  take(spec.idle_seconds, asked.idle_seconds);
-  spec.secrets.insert(asked.secrets.begin(), asked.secrets.end());
-  for (const auto& [name, value] : asked.env) spec.env[name] = value;
-  for (const auto& [key, value] : asked.labels) spec.labels[key] = value;
-}
 
 class SandboxArrival : public std::enable_shared_from_this<SandboxArrival> {
  public:
@@ -112,12 +59,12 @@ class SandboxArrival : public std::enable_shared_from_this<SandboxArrival> {
  private:
   void Adapt(Spec& spec) {
     const std::vector<std::string> taken =
-        import_->trust ? std::vector<std::string>() : TakeAccess(spec, import_->asked);
+        import_->trust ? std::vector<std::string>() : RemoveUntrustedFields(spec, import_->asked);
     if (!taken.empty()) {
       Warn("left out what would reach this host or beyond it: " + Join(taken) +
            ". To have that, import with those options, or with --trust.");
     }
-    Override(spec, import_->asked);
+    ApplyImportOptions(spec, import_->asked);
     const Client& client = *import_->client;
     if (!client.admin()) CheckAsked(parts_.tenants.GrantsOf(client.tenant), spec);
   }

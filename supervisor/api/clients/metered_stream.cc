@@ -24,25 +24,25 @@ size_t ObjectsIn(capnp::rpc::Message::Reader message) {
 
 }  // namespace
 
-MeteredStream::MeteredStream(EventLoop& loop, capnp::MessageStream& inner, Holdings& holdings,
+MeteredStream::MeteredStream(EventLoop& loop, capnp::MessageStream& inner, ClientUsage& usage,
                              std::function<size_t()> queued_bytes)
     : loop_(loop),
       inner_(inner),
-      holdings_(holdings),
-      queued_bytes_(holdings.backlogs.insert(holdings.backlogs.end(), std::move(queued_bytes))) {}
+      usage_(usage),
+      queued_bytes_(usage.backlogs.insert(usage.backlogs.end(), std::move(queued_bytes))) {}
 
 MeteredStream::~MeteredStream() {
-  holdings_.questions -= questions_;
-  holdings_.backlogs.erase(queued_bytes_);
+  usage_.questions -= questions_;
+  usage_.backlogs.erase(queued_bytes_);
 }
 
 // Whether the client's connections together have more than `backlog` bytes unread, and this one
 // has no less than their average. So those that do take their answers are left alone.
 bool MeteredStream::IsPastItsShareOf(size_t backlog) const {
-  const size_t if_all_alike = (*queued_bytes_)() * holdings_.backlogs.size();
+  const size_t if_all_alike = (*queued_bytes_)() * usage_.backlogs.size();
   if (if_all_alike <= backlog) return false;
   size_t all = 0;
-  for (const auto& queued_bytes : holdings_.backlogs) all += queued_bytes();
+  for (const auto& queued_bytes : usage_.backlogs) all += queued_bytes();
   return all > backlog && if_all_alike >= all;
 }
 
@@ -74,11 +74,11 @@ void MeteredStream::Count(capnp::MessageReader& message) {
   if (ObjectsIn(root) > kMostObjectsInAMessage) Refuse("a message names at most 16 objects");
   if (root.isFinish() && questions_ > 0) {
     --questions_;
-    --holdings_.questions;
+    --usage_.questions;
   }
   if (!root.isCall() && !root.isBootstrap()) return;
   ++questions_;
-  if (++holdings_.questions > kMostQuestions) {
+  if (++usage_.questions > kMostQuestions) {
     Refuse("a client has at most 65536 unfinished questions");
   }
 }
@@ -107,7 +107,7 @@ kj::Promise<void> MeteredStream::WatchBacklog() {
 
 void MeteredStream::Refuse(std::string why) {
   refusal_ = std::move(why);
-  holdings_.questions -= std::exchange(questions_, 0);
+  usage_.questions -= std::exchange(questions_, 0);
   over_.fulfiller->fulfill();
   Fail(refusal_);
 }

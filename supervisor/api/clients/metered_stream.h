@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "base/event_loop.h"
-#include "supervisor/tenants/holdings.h"
+#include "supervisor/tenants/client_usage.h"
 
 namespace splox {
 
@@ -17,7 +17,7 @@ class MeteredStream final : public capnp::MessageStream {
   static constexpr size_t kLargestMessage = 64 << 20;
 
   // `queued_bytes` tells how much waits to be sent to the client.
-  MeteredStream(EventLoop& loop, capnp::MessageStream& inner, Holdings& holdings,
+  MeteredStream(EventLoop& loop, capnp::MessageStream& inner, ClientUsage& usage,
                 std::function<size_t()> queued_bytes);
   ~MeteredStream();
 
@@ -48,8 +48,8 @@ class MeteredStream final : public capnp::MessageStream {
 
   EventLoop& loop_;
   capnp::MessageStream& inner_;
-  Holdings& holdings_;
-  const std::list<std::function<size_t()>>::iterator queued_bytes_;  // In the holdings.
+  ClientUsage& usage_;
+  const std::list<std::function<size_t()>>::iterator queued_bytes_;  // Its entry in `backlogs`.
   size_t questions_ = 0;
   std::string refusal_;
   kj::PromiseFulfillerPair<void> over_ = kj::newPromiseAndFulfiller<void>();

@@ -22,8 +22,8 @@ kj::Promise<kj::Maybe<capnp::MessageReaderAndFds>> RationedStream::tryReadMessag
       .then([this](kj::Maybe<Message> read) -> kj::Maybe<capnp::MessageReaderAndFds> {
         if (read == nullptr) return nullptr;
         Message& message = KJ_ASSERT_NONNULL(read);
-        auto counted = kj::defer([holdings = holdings_, bytes = std::exchange(arriving_, 0)] {
-          holdings->bytes_received -= bytes;
+        auto counted = kj::defer([usage = usage_, bytes = std::exchange(arriving_, 0)] {
+          usage->bytes_received -= bytes;
         });
         return capnp::MessageReaderAndFds{message.attach(kj::mv(counted)), nullptr};
       });
@@ -32,12 +32,12 @@ kj::Promise<kj::Maybe<capnp::MessageReaderAndFds>> RationedStream::tryReadMessag
 // Cap'n Proto asks for a message's body in one read, into memory that it has not yet touched.
 kj::Promise<size_t> RationedStream::tryRead(void* buffer, size_t least, size_t most) {
   const size_t room = most > kLargeRead ? kRoomForLargeReads : kRoomForAllReads;
-  if (holdings_->bytes_received + most > room) {
+  if (usage_->bytes_received + most > room) {
     return loop_.After(kRoomPollSeconds).then([this, buffer, least, most] {
       return tryRead(buffer, least, most);
     });
   }
-  holdings_->bytes_received += most;
+  usage_->bytes_received += most;
   arriving_ += most;
   return bytes_.tryRead(buffer, least, most);
 }

@@ -6,17 +6,17 @@
 #include <memory>
 
 #include "base/event_loop.h"
-#include "supervisor/tenants/holdings.h"
+#include "supervisor/tenants/client_usage.h"
 
 namespace splox {
 
-// The messages of a remote client. Each counts in its holdings from before its bytes are read until
+// The messages of a remote client. Each counts in its usage from before its bytes are read until
 // the node has dropped it, and one that does not fit stays unread until there is room.
 class RationedStream final : public capnp::MessageStream, private kj::AsyncInputStream {
  public:
-  RationedStream(EventLoop& loop, kj::AsyncIoStream& bytes, std::shared_ptr<Holdings> holdings)
-      : loop_(loop), bytes_(bytes), output_(bytes), holdings_(std::move(holdings)) {}
-  ~RationedStream() { holdings_->bytes_received -= arriving_; }
+  RationedStream(EventLoop& loop, kj::AsyncIoStream& bytes, std::shared_ptr<ClientUsage> usage)
+      : loop_(loop), bytes_(bytes), output_(bytes), usage_(std::move(usage)) {}
+  ~RationedStream() { usage_->bytes_received -= arriving_; }
 
   using Segments = kj::ArrayPtr<const kj::ArrayPtr<const capnp::word>>;
 
@@ -38,7 +38,7 @@ class RationedStream final : public capnp::MessageStream, private kj::AsyncInput
   EventLoop& loop_;
   kj::AsyncIoStream& bytes_;
   capnp::AsyncIoMessageStream output_;
-  const std::shared_ptr<Holdings> holdings_;
+  const std::shared_ptr<ClientUsage> usage_;
   size_t arriving_ = 0;  // What the message that is being read counts for so far.
 };
 

@@ -25,7 +25,7 @@ Sessions::Sessions(Node& node) : node_(node), last_left_at_(NowMilliseconds()) {
 ClientPtr Sessions::NewClient(std::string name, std::string tenant) {
   auto client = std::make_shared<Client>(Client{std::move(name), std::move(tenant)});
   if (!client->admin()) {
-    client->holdings = of_tenants_.try_emplace(client->tenant, client->holdings).first->second;
+    client->usage = of_tenants_.try_emplace(client->tenant, client->usage).first->second;
   }
   return client;
 }
@@ -48,7 +48,7 @@ Task<void> Sessions::TurnAway(capnp::MessageStream& stream, ClientPtr client, st
 Task<void> Sessions::Converse(capnp::MessageStream& stream, ClientPtr client,
                               capnp::Capability::Client root) {
   kj::Own<capnp::TwoPartyVatNetwork> network;
-  MeteredStream metered(node_.loop, stream, *client->holdings, [&network] {
+  MeteredStream metered(node_.loop, stream, *client->usage, [&network] {
     return network.get() == nullptr ? 0 : network->getCurrentQueueSize();
   });
   capnp::ReaderOptions options;

@@ -34,7 +34,7 @@ class Sessions {
                       capnp::Capability::Client root);
 
   Node& node_;
-  std::map<std::string, std::shared_ptr<Holdings>> of_tenants_;
+  std::map<std::string, std::shared_ptr<ClientUsage>> of_tenants_;
   size_t count_ = 0;
   int64_t last_left_at_;
   int64_t refusal_second_ = 0;

@@ -102,12 +102,12 @@ Task<void> TlsListener::Serve(kj::AuthenticatedStream plain) {
   }
   const bool is_tenant = refusal.empty() && !known->second.admin;
   const ClientPtr client = sessions_.NewClient(name, is_tenant ? known->first : "");
-  if (!refusal.empty()) client->holdings = turned_away_;
-  RationedStream messages(node_.loop, *secure.stream, client->holdings);
+  if (!refusal.empty()) client->usage = turned_away_;
+  RationedStream messages(node_.loop, *secure.stream, client->usage);
   if (!refusal.empty()) co_return co_await sessions_.TurnAway(messages, client, refusal);
 
   AuditEntry(name, "connect").Add("from", from).WriteTo(node_.audit);
-  // A connection that is not being read would otherwise keep its holdings after the client is gone.
+  // A connection that is not being read would otherwise still count after the client is gone.
   auto served = sessions_.Serve(messages, client).Promise();
   co_await served.exclusiveJoin(secure.stream->whenWriteDisconnected());
 }

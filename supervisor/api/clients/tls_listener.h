@@ -32,9 +32,10 @@ class TlsListener {
   kj::Own<kj::TlsContext> tls_;
   kj::Own<kj::ConnectionReceiver> port_;
   std::string address_;
-  std::list<kj::Canceler> handshakes_;                                          // Oldest first.
-  std::map<std::string, size_t> connections_;                                   // By client.
-  const std::shared_ptr<Holdings> turned_away_ = std::make_shared<Holdings>();  // Of them all.
+  std::list<kj::Canceler> handshakes_;         // Oldest first.
+  std::map<std::string, size_t> connections_;  // By client.
+  const std::shared_ptr<ClientUsage> turned_away_ =
+      std::make_shared<ClientUsage>();  // Of them all.
   kj::Promise<void> accepting_ = nullptr;
 };
 

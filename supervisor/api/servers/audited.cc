@@ -15,13 +15,13 @@ constexpr size_t kMostCalls = 4096, kMostObjects = 16384, kMostBytesInATenantsCa
 
 Auditor::Auditor(Node& node, ClientPtr client, Sandbox* sandbox)
     : node_(node), client_(std::move(client)), subject_(sandbox) {
-  if (client_->limited && client_->holdings->objects >= kMostObjects) {
+  if (client_->limited && client_->usage->objects >= kMostObjects) {
     FailAtLimit(*client_, "16384 sandboxes, runs and processes. Drop some.");
   }
-  ++client_->holdings->objects;
+  ++client_->usage->objects;
 }
 
-Auditor::~Auditor() { --client_->holdings->objects; }
+Auditor::~Auditor() { --client_->usage->objects; }
 
 kj::Promise<void> Auditor::Oversee(capnp::InterfaceSchema interface, uint16_t method,
                                    std::string about, capnp::AnyPointer::Reader params,
@@ -30,10 +30,10 @@ kj::Promise<void> Auditor::Oversee(capnp::InterfaceSchema interface, uint16_t me
   // Unlike a pointer's targetSize, this leaves the message's traversal limit for the method to use.
   const size_t words = is_weighed ? params.getAs<capnp::AnyStruct>().totalSize().wordCount : 0;
   const size_t bytes = words * sizeof(capnp::word);
-  Holdings& held = *client_->holdings;
+  ClientUsage& held = *client_->usage;
   ++held.calls;
   held.bytes_in_calls += bytes;
-  auto counted = kj::defer([held = client_->holdings, bytes] {
+  auto counted = kj::defer([held = client_->usage, bytes] {
     --held->calls;
     held->bytes_in_calls -= bytes;
   });

@@ -1,22 +1,22 @@
 #include "supervisor/sandboxes/spec/harness_defaults.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/names.h"
 #include "rpc/sandbox_toml.h"
 #include "supervisor/config/git_address.h"
 #include "supervisor/config/setting.h"
-#include "supervisor/sandboxes/commands/environment.h"
+#include "supervisor/sandboxes/spec/fields.h"
 
 namespace splox {
 namespace {
 
 constexpr size_t kMostReportedMistakes = 20;
 
-// toml++ recurses once for each part of a dotted key, without a limit.
+// toml++ recurses once for each part of a dotted key, so a very long key would overflow the stack.
 constexpr ptrdiff_t kMostDots = 2000;
 
+// Any key without a row in the table of fields is refused. For these, the refusal names the option.
 const std::map<std::string, std::string> kOptionsOfAccess = {
     {"allow", "--allow"},  {"debugging", "--debugging"}, {"memory_scope", "--memory-scope"},
     {"mount", "--mount"},  {"mounts", "--mount"},        {"net", "--net"},
@@ -37,7 +37,7 @@ toml::table ParseDefaults(const std::string& text) {
   }
 }
 
-// Goes on after a mistake, so that `harness check` can report them all.
+// Reads sandbox.toml. It continues after a mistake, so that `harness check` can report them all.
 class DefaultsReader {
  public:
   Defaulted Read(const toml::table& root) {
@@ -72,24 +72,21 @@ class DefaultsReader {
   }
 
   Setting::Keys Keys() {
-    Spec& spec = file_.spec;
-    return {
-        {"image", [&](const Setting& value) { spec.image = value.Text(); }},
-        {"memory", [&](const Setting& value) { spec.limits.memory_bytes = value.Size(); }},
-        {"cpus", [&](const Setting& value) { spec.limits.cpus = value.Cpus(); }},
-        {"pids",
-         [&](const Setting& value) { spec.limits.pids = value.Count(kLeastPids, kMostPids); }},
-        {"disk", [&](const Setting& value) { spec.disk_bytes = value.Size(); }},
-        {"idle", [this](const Setting& value) { ReadIdle(value); }},
-        {"keep", [this](const Setting& value) { ReadKeep(value); }},
-        {"env", [this](const Setting& table) { ReadEnv(table); }},
-    };
+    Setting::Keys keys = {{"keep", [this](const Setting& value) { ReadKeep(value); }}};
+    for (const SpecField& field : AllSpecFields()) {
+      if (field.toml.name == nullptr) continue;
+      keys[field.toml.name] = [this, &field](const Setting& value) {
+        ReadField(field.toml, value);
+      };
+    }
+    return keys;
   }
 
-  void ReadIdle(const Setting& value) {
-    const double seconds = file_.spec.idle_seconds = value.Seconds();
-    if (seconds < 0.1 || !std::isfinite(seconds))
-      value.Refuse("must be a time of at least 0.1 seconds.");
+  void ReadField(const TomlKey& key, const Setting& value) {
+    if (key.read != nullptr) return key.read(value, file_.spec);
+    Each(value, [&](const std::string& name, const Setting& entry) {
+      key.read_entry(name, entry, file_.spec);
+    });
   }
 
   void ReadKeep(const Setting& value) {
@@ -101,21 +98,11 @@ class DefaultsReader {
     }
   }
 
-  void ReadEnv(const Setting& table) {
-    Each(table, [this](const std::string& name, const Setting& value) {
-      const auto text = value.node().value_exact<std::string>();
-      if (!text) value.Refuse("must be text in quotes.");
-      if (const auto problem = FindProblem(Variables{{name, *text}}))
-        value.Refuse("cannot be used: " + *problem + ".");
-      file_.spec.env[name] = *text;
-    });
-  }
-
   Defaulted file_;
   std::multimap<uint32_t, std::string> mistakes_;  // By line.
 };
 
-// A remote or a ref that cannot be had is left for the clone to explain.
+// Returns no text if the remote or the ref is unavailable. The clone that follows reports why.
 kj::Promise<std::string> FetchDefaults(git::Mirrors& mirrors, const Grants& grants,
                                        const GitSource& source) {
   const std::string url = git::NormalAddress(source.url);
@@ -140,21 +127,9 @@ Task<Defaulted> HarnessDefaults::FillIn(std::string tenant, Spec asked, std::str
   if (!asked.harness_git.url.empty())
     text = co_await FetchDefaults(mirrors_, grants, asked.harness_git);
   Defaulted file = DefaultsReader().Read(ParseDefaults(text));
-  const Spec& given = file.spec;
-  if (asked.image.empty() && !given.image.empty()) {
-    asked.image = given.image;
-    if (grants.HasImage(given.image)) RequireImage(images_, given.image);
-  }
-  const auto fill = [](auto& value, auto otherwise) {
-    if (value == 0) value = otherwise;
-  };
-  fill(asked.limits.memory_bytes, given.limits.memory_bytes);
-  fill(asked.limits.cpus, given.limits.cpus);
-  fill(asked.limits.pids, given.limits.pids);
-  fill(asked.disk_bytes, given.disk_bytes);
-  fill(asked.idle_seconds, given.idle_seconds);
-  asked.env.insert(given.env.begin(), given.env.end());
-  file.spec = std::move(asked);
+  const std::string& image = file.spec.image;
+  if (asked.image.empty() && !image.empty() && grants.HasImage(image)) RequireImage(images_, image);
+  file.spec = MergeSpecs(file.spec, asked);
   co_return file;
 }
 

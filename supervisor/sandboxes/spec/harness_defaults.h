@@ -10,9 +10,10 @@
 
 namespace splox {
 
+// A spec after sandbox.toml has been applied to it.
 struct Defaulted {
   Spec spec;
-  std::string keep;  // The sandbox that the file names for runs, if any.
+  std::string keep;  // The named sandbox that the file wants runs to use. May be empty.
 };
 
 class HarnessDefaults {
@@ -20,8 +21,9 @@ class HarnessDefaults {
   HarnessDefaults(Tenants& tenants, git::Mirrors& mirrors, const ImageStore& images)
       : tenants_(tenants), mirrors_(mirrors), images_(images) {}
 
-  // Fills in what `asked` leaves out. `text` is SandboxSpec.defaults; a git harness's file is
-  // fetched instead, as the sandbox's `tenant` may. Check a tenant's limits afterwards.
+  // Fills in what `asked` leaves out from `text`, which is SandboxSpec.defaults. For a git harness
+  // it fetches the file instead, with the rights of `tenant`. The file can raise limits, so call
+  // CheckAsked() on the result if the client is a tenant.
   Task<Defaulted> FillIn(std::string tenant, Spec asked, std::string text);
 
  private:

@@ -7,17 +7,18 @@
 namespace splox {
 
 struct NetworkSpec {
-  // Both fail for rules that cannot go with the kind.
+  // Both fail if a rule does not suit the kind of network, such as a host name with `routed`.
   static NetworkSpec Read(rpc::SandboxSpec::Reader wire);
   NetworkSpec Changed(rpc::Sandbox::ChangeNetworkParams::Reader change) const;
 
   void Write(rpc::SandboxSpec::Builder wire) const;
 
-  // For the audit log.
+  // The kind and the rules in one line, for the audit log and for messages.
   std::string Text() const;
 
   bool is_none() const { return kind == rpc::Network::NONE; }
   bool is_routed() const { return kind == rpc::Network::ROUTED; }
+  bool operator==(const NetworkSpec&) const = default;
 
   rpc::Network kind = rpc::Network::NONE;
   network::Rules rules;

@@ -16,7 +16,8 @@ void RefuseIfLacking(const JailBuilder& jails, const Config& config, const char*
        " Or do without that limit.");
 }
 
-// With one uid, only its place keeps the node's socket from a sandbox.
+// Without root, the node and its sandboxes share one uid. File permissions then cannot protect the
+// node's socket, so the socket must not be visible in a sandbox.
 void RefuseToShowState(const JailBuilder& jails, const std::string& source) {
   std::error_code missing;
   const std::filesystem::path shown = std::filesystem::canonical(source, missing);
@@ -40,7 +41,8 @@ std::vector<jail::Shortfall> Shortfalls(const jail::Jailer& jailer, const networ
   return found;
 }
 
-// The process limit always holds, by RLIMIT_NPROC if need be, and so does an ephemeral disk's.
+// Two limits need no check. The process limit falls back to RLIMIT_NPROC, and the size of an
+// ephemeral sandbox's disk is always enforced.
 void RefuseUnenforceable(const JailBuilder& jails, const Config& config, const Spec& asked,
                          bool ephemeral) {
   RefuseIfLacking(jails, config, jail::kLacksMemoryLimit, "memory", asked.limits.memory_bytes != 0);

@@ -1,4 +1,6 @@
-// What this node cannot do on this host.
+// A shortfall is something that the node cannot enforce or provide on this host, such as a memory
+// limit without the cgroup controller. These functions list them, and refuse specs that they
+// affect.
 #pragma once
 
 #include "supervisor/network/router.h"
@@ -8,12 +10,14 @@ namespace splox {
 
 std::vector<jail::Shortfall> Shortfalls(const jail::Jailer& jailer, const network::Router& router);
 
-// Fails if `asked`, before its defaults are filled in, or the config sets a limit that would not
-// hold, or if a mount would let the sandbox command the node.
+// Fails if the client or the config sets a limit that the host cannot enforce, or if a mount would
+// let the sandbox send commands to the node. A built-in default limit is skipped instead, so pass
+// `asked` before Resolve() fills in the defaults.
 void RefuseUnenforceable(const JailBuilder& jails, const Config& config, const Spec& asked,
                          bool ephemeral = false);
 
-// The same before a named sandbox starts, since an earlier node may have been able to do more.
+// Makes the same checks on a stored spec before its sandbox starts, because the host that the
+// sandbox was created on may have enforced more. A limit that equals the config's counts as unset.
 void RefuseLapsedLimits(const JailBuilder& jails, const Config& config, const Spec& resolved);
 
 }  // namespace splox

@@ -1,41 +1,27 @@
 #include "supervisor/sandboxes/spec/spec.h"
 
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
 
 #include "base/check.h"
 #include "base/json_text.h"
-#include "base/names.h"
-#include "base/quantities.h"
 #include "base/wording.h"
 #include "images/host_image.h"
 #include "jail/protocol/layout.h"
 #include "jail/protocol/node_links.h"
 #include "rpc/wire.h"
 #include "supervisor/config/git_address.h"
-#include "supervisor/sandboxes/commands/environment.h"
+#include "supervisor/sandboxes/spec/fields.h"
 
 namespace splox {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMostMounts = 64, kMostLabels = 64, kLongestKey = 253, kLongestLabel = 1024;
-constexpr double kLeastIdleSeconds = 0.1;
+constexpr size_t kMostLabels = 64, kLongestKey = 253, kLongestLabel = 1024;
 
-// A mount at or above one of these would hide what the node puts there.
+// The node fills these folders, so a mount may not be at, above or below any of them.
 constexpr const char* kReservedTargets[] = {"/proc", "/dev", "/run/splox", "/home/user/tools"};
-
-MountSpec ReadMount(rpc::Mount::Reader wire) {
-  return {FromWire(wire.getSource()), FromWire(wire.getTarget()), wire.getWritable()};
-}
-
-void WriteMount(const MountSpec& mount, rpc::Mount::Builder wire) {
-  wire.setSource(AsText(mount.source));
-  wire.setTarget(AsText(mount.target));
-  wire.setWritable(mount.writable);
-}
 
 bool IsWithin(const std::string& path, const std::string& directory) {
   return (path + "/").starts_with(directory + "/");
@@ -62,11 +48,6 @@ void ResolveMount(MountSpec& mount) {
     Fail("cannot mount at " + mount.target + "/: the node needs " + reserved +
          ". Choose another place, such as /mnt/data or ~/work.");
   }
-}
-
-void CheckSize(const char* what, uint64_t bytes) {
-  if (bytes >= kLeastBytes && bytes <= kMostBytes) return;
-  Fail(std::string(what) + " of " + FormatSize(bytes) + " is not between 16 MiB and 4 TiB");
 }
 
 }  // namespace
@@ -100,61 +81,25 @@ Labels ReadLabels(capnp::List<rpc::Label>::Reader wire) {
   return labels;
 }
 
+void RefuseFields(rpc::SandboxSpec::Reader wire, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    const std::string outermost = name.substr(0, name.find('.'));
+    if (!capnp::toDynamic(wire).has(outermost, capnp::HasMode::NON_DEFAULT)) continue;
+    Fail("this node has no rules for the field " + Quoted(name) +
+         " of a sandbox's spec. Leave out " + Quoted(outermost) + ".");
+  }
+}
+
 Spec ReadSpec(rpc::SandboxSpec::Reader wire) {
-  Spec spec{.image = FromWire(wire.getImage()),
-            .limits = {wire.getMemoryBytes(), wire.getCpus(), wire.getPids()},
-            .disk_bytes = wire.getDiskBytes(),
-            .env = ReadVariables(wire.getEnv()),
-            .debugging = wire.getDebugging(),
-            .labels = ReadLabels(wire.getLabels()),
-            .idle_seconds = wire.getIdleSeconds(),
-            .own_harness = wire.getOwnHarness(),
-            .network = NetworkSpec::Read(wire),
-            .image_id = FromWire(wire.getImageId()),
-            .memory_scope = FromWire(wire.getMemoryScope()),
-            .copy_of = FromWire(wire.getCopyOf())};
-  if (wire.getHarness().hasSource()) spec.harness = ReadMount(wire.getHarness());
-  spec.harness_git = {FromWire(wire.getHarnessGit().getUrl()),
-                      FromWire(wire.getHarnessGit().getRef())};
-  for (const auto key : wire.getSecrets()) spec.secrets.insert(FromWire(key));
-  if (wire.getMounts().size() > kMostMounts) Fail("a sandbox takes at most 64 mounts");
-  for (const auto mount : wire.getMounts()) spec.mounts.push_back(ReadMount(mount));
+  static const std::vector<std::string> without_row = FieldsWithoutRow(AllSpecFields());
+  RefuseFields(wire, without_row);
+  Spec spec;
+  for (const SpecField& field : AllSpecFields()) field.member.read(wire, spec);
   return spec;
 }
 
 void WriteSpec(const Spec& spec, rpc::SandboxSpec::Builder wire) {
-  wire.setImage(AsText(spec.image));
-  if (spec.harness) WriteMount(*spec.harness, wire.initHarness());
-  if (!spec.harness_git.url.empty()) {
-    auto source = wire.initHarnessGit();
-    source.setUrl(AsText(spec.harness_git.url));
-    source.setRef(AsText(spec.harness_git.ref));
-  }
-  auto mounts = wire.initMounts(spec.mounts.size());
-  for (size_t i = 0; i < spec.mounts.size(); ++i) WriteMount(spec.mounts[i], mounts[i]);
-  wire.setMemoryBytes(spec.limits.memory_bytes);
-  wire.setCpus(spec.limits.cpus);
-  wire.setPids(spec.limits.pids);
-  wire.setDiskBytes(spec.disk_bytes);
-  auto env = wire.initEnv(spec.env.size());
-  for (size_t i = 0; const auto& [name, value] : spec.env) {
-    env[i].setName(AsText(name));
-    env[i++].setValue(AsData(value));
-  }
-  auto secrets = wire.initSecrets(spec.secrets.size());
-  for (size_t i = 0; const std::string& key : spec.secrets) secrets.set(i++, AsText(key));
-  wire.setDebugging(spec.debugging);
-  auto labels = wire.initLabels(spec.labels.size());
-  for (size_t i = 0; const auto& [key, value] : spec.labels) {
-    labels[i].setKey(AsText(key));
-    labels[i++].setValue(AsText(value));
-  }
-  wire.setOwnHarness(spec.own_harness);
-  wire.setIdleSeconds(spec.idle_seconds);
-  spec.network.Write(wire);
-  wire.setImageId(AsText(spec.image_id));
-  wire.setMemoryScope(AsText(spec.memory_scope));
-  wire.setCopyOf(AsText(spec.copy_of));
+  for (const SpecField& field : AllSpecFields()) field.member.write(spec, wire);
 }
 
 std::string SerializeSpec(const Spec& spec) {
@@ -163,20 +108,20 @@ std::string SerializeSpec(const Spec& spec) {
   return Serialize(message);
 }
 
+Spec MergeSpecs(Spec base, const Spec& top) {
+  for (const SpecField& field : AllSpecFields()) {
+    if (field.member.is_set(top)) field.member.merge(base, top);
+  }
+  return base;
+}
+
 std::string DescribeAccess(const Spec& spec) {
-  std::vector<std::string> parts;
-  const auto mount = [&](const MountSpec& mount) {
-    parts.push_back("mount " + mount.source + (mount.writable ? ":rw" : ":ro"));
-  };
-  if (spec.harness) mount(*spec.harness);
-  std::ranges::for_each(spec.mounts, mount);
-  if (!spec.harness_git.url.empty()) parts.push_back("git " + spec.harness_git.url);
-  for (const std::string& key : spec.secrets) parts.push_back("secret " + key);
-  if (!spec.image_id.empty()) parts.push_back("image " + spec.image);
-  if (!spec.network.is_none()) parts.push_back("net " + spec.network.Text());
-  if (!spec.memory_scope.empty()) parts.push_back("memory scope " + spec.memory_scope);
-  if (spec.debugging) parts.emplace_back("debugging");
-  return Join(parts);
+  std::vector<std::string> phrases;
+  for (const SpecField& field : AllSpecFields()) {
+    if (field.audit == nullptr || !field.member.is_set(spec)) continue;
+    std::ranges::move(field.audit(spec), std::back_inserter(phrases));
+  }
+  return Join(phrases);
 }
 
 Spec Resolve(Spec spec, bool ephemeral, const Config& config) {
@@ -187,25 +132,16 @@ Spec Resolve(Spec spec, bool ephemeral, const Config& config) {
   if (limits.cpus == 0) limits.cpus = config.cpus;
   if (limits.pids == 0) limits.pids = config.pids;
   if (spec.disk_bytes == 0) {
-    // An ephemeral sandbox's files count as memory, and a full disk is kinder than a kill.
+    // An ephemeral sandbox's files count as memory. With a smaller disk, a program that writes too
+    // much gets ENOSPC before the kernel has to kill anything.
     const uint64_t half_of_memory = std::max(kLeastBytes, limits.memory_bytes / 2);
     spec.disk_bytes = ephemeral ? std::min(config.disk, half_of_memory) : config.disk;
   }
-  CheckSize("a memory limit", limits.memory_bytes);
-  CheckSize("a disk", spec.disk_bytes);
-  spec.disk_bytes &= ~uint64_t{0xfffff};
-  if (limits.cpus != 0 && !(limits.cpus >= kLeastCpus && limits.cpus <= kMostCpus)) {
-    Fail("a CPU limit must be between 0.01 and 4096");
+  for (const SpecField& field : AllSpecFields()) {
+    if (field.check != nullptr && field.member.is_set(spec)) field.check(spec);
   }
-  if (limits.pids < kLeastPids || limits.pids > kMostPids) {
-    Fail("a process limit must be between 8 and 4194304");
-  }
-  if (spec.idle_seconds != 0 &&
-      !(spec.idle_seconds >= kLeastIdleSeconds && std::isfinite(spec.idle_seconds))) {
-    Fail("an idle time must be at least 0.1 seconds");
-  }
+  spec.disk_bytes &= ~uint64_t{0xfffff};  // A disk is a whole number of MiB.
 
-  if (!spec.memory_scope.empty()) CheckName("memory scope", spec.memory_scope);
   if (spec.own_harness && (spec.harness || !spec.harness_git.url.empty())) {
     Fail("a sandbox with a harness of its own can be given no other");
   }
@@ -226,7 +162,6 @@ Spec Resolve(Spec spec, bool ephemeral, const Config& config) {
     }
     ResolveMount(mount);
   }
-  if (const auto problem = FindProblem(spec.env)) Fail(*problem);
   return spec;
 }
 

@@ -1,8 +1,10 @@
-// A sandbox's spec: what it is built from, and which limits it has.
+// A sandbox's spec says what the sandbox is built from, what it may reach, and which limits it has.
+// The rules for each field are in the table of fields.h.
 #pragma once
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,17 +19,22 @@ namespace splox {
 using Labels = std::map<std::string, std::string>;
 
 struct MountSpec {
+  bool operator==(const MountSpec&) const = default;
+
   std::string source;
   std::string target;
   bool writable = false;
 };
 
 struct GitSource {
-  std::string url;  // Empty if there is none.
+  bool operator==(const GitSource&) const = default;
+
+  std::string url;  // Empty if the harness does not come from git.
   std::string ref;
 };
 
-// rpc::SandboxSpec as plain data.
+// rpc::SandboxSpec as plain data. The schema documents the members, and each has a row in
+// fields.cc.
 struct Spec {
   bool has_harness() const { return harness || own_harness || !harness_git.url.empty(); }
 
@@ -44,21 +51,30 @@ struct Spec {
   double idle_seconds = 0;
   bool own_harness = false;
   NetworkSpec network;
-  std::string image_id;  // Empty for `host`.
+  std::string image_id;  // Empty for the image `host`.
   std::string memory_scope;
-  std::string copy_of;  // What an own harness was copied from.
+  std::string copy_of;  // With `own_harness`, the place that the harness was copied from.
 };
 
+// Fails if `wire` sets one of the schema fields in `names`, or for a nested one the field around
+// it.
+void RefuseFields(rpc::SandboxSpec::Reader wire, const std::vector<std::string>& names);
+
+// Refuses a spec that sets a field for which the table has no row.
 Spec ReadSpec(rpc::SandboxSpec::Reader wire);
 void WriteSpec(const Spec& spec, rpc::SandboxSpec::Builder wire);
 std::string SerializeSpec(const Spec& spec);
 Labels ReadLabels(capnp::List<rpc::Label>::Reader wire);
 Variables ReadVariables(capnp::List<rpc::Variable>::Reader wire);
 
-// What a sandbox is given of the host and the node.
+// Returns `base` with each field that `top` sets. Variables, labels and secrets are merged.
+Spec MergeSpecs(Spec base, const Spec& top);
+
+// Lists, for the audit log, what the spec lets a sandbox reach on the host and the node.
 std::string DescribeAccess(const Spec& spec);
 
-// Fills in the defaults, but not `image_id`, and refuses what cannot be built.
+// Fills in the config's defaults, and refuses a spec that cannot be built. The caller sets
+// `image_id`.
 Spec Resolve(Spec asked, bool ephemeral, const Config& config);
 
 }  // namespace splox
