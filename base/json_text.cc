@@ -123,4 +123,10 @@ std::string_view MemberText(std::string_view object, std::string_view key) {
   return found;
 }
 
+std::string_view MemberWord(std::string_view object, std::string_view key) {
+  const std::string_view quoted = MemberText(object, key);
+  if (quoted.size() < 2 || !quoted.starts_with('"')) return {};
+  return quoted.substr(1, quoted.size() - 2);
+}
+
 }  // namespace splox

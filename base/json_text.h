@@ -37,6 +37,10 @@ std::string ObjectText(Members members);
 // some part of that.
 std::string_view MemberText(std::string_view object, std::string_view key);
 
+// Returns the characters between the quotes of a string member, or empty text if the member is no
+// string. Escapes are not decoded, so use it only for fixed words such as a type or a status.
+std::string_view MemberWord(std::string_view object, std::string_view key);
+
 // The elements, from the text of a valid array.
 std::vector<std::string_view> ElementTexts(std::string_view array);
 

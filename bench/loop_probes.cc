@@ -3,10 +3,12 @@
 #include <array>
 #include <memory>
 
+#include "base/json_text.h"
 #include "bench/report.h"
 #include "bench/rig.h"
 #include "bench/stopwatch.h"
 #include "cli/runs/run_request.h"
+#include "rpc/run_event.h"
 
 namespace splox::bench {
 namespace {
@@ -61,7 +63,8 @@ class Counter final : public rpc::EventSink::Server {
  private:
   kj::Promise<void> event(EventContext context) override {
     tally_->last_event = AsView(context.getParams().getJson());
-    tally_->calls += tally_->last_event.find(R"("exit_code":0)") != std::string::npos;
+    const rpc::EventView event(tally_->last_event);
+    tally_->calls += MemberText(event.result_json(), "exit_code") == "0";
     return kj::READY_NOW;
   }
 
@@ -80,7 +83,7 @@ kj::Promise<void> Complete(rpc::Sandbox::Client sandbox, size_t calls, bool chec
       .then([](auto&&) { return kj::evalLast([] {}); })  // The last events may still be queued.
       .then([tally, calls, run] {
         const std::string& last = tally->last_event;
-        if (tally->calls == calls && last.find(R"("completed")") != std::string::npos) return;
+        if (tally->calls == calls && rpc::EventView(last).status() == "completed") return;
         throw std::runtime_error("a run ended after " + std::to_string(tally->calls) + " of " +
                                  std::to_string(calls) + " calls: " + last);
       });

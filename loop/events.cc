@@ -2,12 +2,15 @@
 
 #include "loop/history.h"
 #include "loop/json.h"
+#include "rpc/run_event.h"
 
 namespace splox::loop {
 namespace {
 
+using rpc::EventType, rpc::MessageRole;
+
 constexpr const char* kFinishNames[] = {"complete", "token_limit", "filtered"};
-constexpr const char* kDeltaTypes[] = {"text.delta", "reasoning.delta"};
+constexpr EventType kDeltaTypes[] = {EventType::kTextDelta, EventType::kReasoningDelta};
 
 // An event wraps values that may themselves be nested up to the limit.
 constexpr size_t kMaxEventDepth = kMaxJsonDepth + 8;
@@ -56,7 +59,7 @@ Message ReadResult(const Json& event) {
 }  // namespace
 
 std::string AgentEvent(const Agent& agent, bool scripted) {
-  return DumpJson({{"type", "run.agent"},
+  return DumpJson({{"type", NameOf(EventType::kRunAgent)},
                    {"program", agent.program},
                    {"agent", agent.name},
                    {"provider", agent.provider},
@@ -66,13 +69,17 @@ std::string AgentEvent(const Agent& agent, bool scripted) {
 }
 
 std::string UserEvent(const std::string& text, const char* from) {
-  Json event = {{"type", "message"}, {"role", "user"}, {"text", text}};
+  Json event = {
+      {"type", NameOf(EventType::kMessage)}, {"role", NameOf(MessageRole::kUser)}, {"text", text}};
   if (from != nullptr) event["from"] = from;
   return DumpJson(event);
 }
 
 std::string RoutedEvent(const std::string& text, const std::string& given) {
-  return DumpJson({{"type", "message"}, {"role", "user"}, {"text", text}, {"given", given}});
+  return DumpJson({{"type", NameOf(EventType::kMessage)},
+                   {"role", NameOf(MessageRole::kUser)},
+                   {"text", text},
+                   {"given", given}});
 }
 
 std::string AssistantEvent(const Message& message) {
@@ -82,8 +89,8 @@ std::string AssistantEvent(const Message& message) {
         {{"id", call.id}, {"name", call.name}, {"arguments", Verbatim(call.arguments)}});
     WriteReplay(call.replay, calls.back());
   }
-  Json event = {{"type", "message"},
-                {"role", "assistant"},
+  Json event = {{"type", NameOf(EventType::kMessage)},
+                {"role", NameOf(MessageRole::kAssistant)},
                 {"text", message.text},
                 {"calls", std::move(calls)},
                 {"usage", UsageJson(message.usage)},
@@ -97,8 +104,8 @@ std::string AssistantEvent(const Message& message) {
 std::string ResultEvent(const Call& call, const ToolResult& result, std::chrono::milliseconds took,
                         uint64_t step) {
   const Json error = {{"kind", result.error_kind}, {"message", result.error_message}};
-  Json event = {{"type", "message"},
-                {"role", "tool"},
+  Json event = {{"type", NameOf(EventType::kMessage)},
+                {"role", NameOf(MessageRole::kTool)},
                 {"id", call.id},
                 {"name", call.name},
                 {"ok", result.ok()},
@@ -110,16 +117,16 @@ std::string ResultEvent(const Call& call, const ToolResult& result, std::chrono:
 }
 
 std::string SummaryEvent(const Message& summary) {
-  return DumpJson({{"type", "message"},
-                   {"role", "summary"},
+  return DumpJson({{"type", NameOf(EventType::kMessage)},
+                   {"role", NameOf(MessageRole::kSummary)},
                    {"text", summary.text},
                    {"keeps", *summary.keeps},
                    {"usage", UsageJson(summary.usage)}});
 }
 
 std::string ThinkingEvent(const Message& thought, const std::string& model) {
-  return DumpJson({{"type", "message"},
-                   {"role", "thinking"},
+  return DumpJson({{"type", NameOf(EventType::kMessage)},
+                   {"role", NameOf(MessageRole::kThinking)},
                    {"text", thought.text},
                    {"provider", thought.origin},
                    {"model", model},
@@ -127,39 +134,47 @@ std::string ThinkingEvent(const Message& thought, const std::string& model) {
 }
 
 std::string EditEvent(const Message& edit) {
-  return DumpJson(
-      {{"type", "message"}, {"role", "edit"}, {"drops", edit.drops}, {"expands", edit.expands}});
+  return DumpJson({{"type", NameOf(EventType::kMessage)},
+                   {"role", NameOf(MessageRole::kEdit)},
+                   {"drops", edit.drops},
+                   {"expands", edit.expands}});
 }
 
 std::string FallbackEvent(const std::string& hook, const std::string& error, uint64_t age_ms) {
-  return DumpJson(
-      {{"type", "hook.fallback"}, {"hook", hook}, {"error", error}, {"age_ms", age_ms}});
+  return DumpJson({{"type", NameOf(EventType::kHookFallback)},
+                   {"hook", hook},
+                   {"error", error},
+                   {"age_ms", age_ms}});
 }
 
 std::string SwitchEvent(const std::string& provider, const std::string& model) {
-  return DumpJson({{"type", "model.switched"}, {"provider", provider}, {"model", model}});
+  return DumpJson(
+      {{"type", NameOf(EventType::kModelSwitched)}, {"provider", provider}, {"model", model}});
 }
 
 std::string SpentEvent(const std::string& purpose, const Usage& usage) {
-  return DumpJson({{"type", "model.used"}, {"for", purpose}, {"usage", UsageJson(usage)}});
+  return DumpJson(
+      {{"type", NameOf(EventType::kModelUsed)}, {"for", purpose}, {"usage", UsageJson(usage)}});
 }
 
 std::string UnsavedMediaEvent(const Media& media) {
-  return DumpJson(
-      {{"type", "media.unsaved"}, {"media_type", media.media_type}, {"data", media.data}});
+  return DumpJson({{"type", NameOf(EventType::kMediaUnsaved)},
+                   {"media_type", media.media_type},
+                   {"data", media.data}});
 }
 
 std::string LogEvent(const std::string& text) {
-  return DumpJson({{"type", "log"}, {"text", text}});
+  return DumpJson({{"type", NameOf(EventType::kLog)}, {"text", text}});
 }
 
 std::string DeltaEvent(const Delta& delta) {
-  return DumpJson({{"type", kDeltaTypes[static_cast<int>(delta.kind)]}, {"text", delta.text}});
+  return DumpJson(
+      {{"type", NameOf(kDeltaTypes[static_cast<int>(delta.kind)])}, {"text", delta.text}});
 }
 
 std::string RetryEvent(unsigned attempt, const std::string& reason,
                        std::chrono::milliseconds delay) {
-  return DumpJson({{"type", "model.retry"},
+  return DumpJson({{"type", NameOf(EventType::kModelRetry)},
                    {"attempt", attempt},
                    {"reason", reason},
                    {"delay_ms", delay.count()}});
@@ -167,21 +182,21 @@ std::string RetryEvent(unsigned attempt, const std::string& reason,
 
 Message ReadMessageEvent(std::string_view event) {
   const Json parsed = ParseJson(event, kMaxEventDepth);
-  const std::string& role = TextMember(parsed, "role");
-  Message message = role == "assistant" ? ReadAssistant(parsed)
-                    : role == "tool"    ? ReadResult(parsed)
-                                        : Message{.text = TextMember(parsed, "text")};
+  const MessageRole role = rpc::MessageRoleNamed(TextMember(parsed, "role"));
+  Message message = role == MessageRole::kAssistant ? ReadAssistant(parsed)
+                    : role == MessageRole::kTool    ? ReadResult(parsed)
+                                                    : Message{.text = TextMember(parsed, "text")};
   if (const Json& usage = Member(parsed, "usage"); usage.is_object()) {
     message.usage = {usage.value("input_tokens", uint64_t{0}),
                      usage.value("output_tokens", uint64_t{0})};
   }
   if (parsed.contains("given")) message.text = TextMember(parsed, "given");
-  if (role == "edit") {
+  if (role == MessageRole::kEdit) {
     message.drops = Member(parsed, "drops").get<uint64_t>();
     message.expands = Member(parsed, "expands") == true;
   }
-  if (role == "summary") message.keeps = Member(parsed, "keeps").get<uint64_t>();
-  message.is_thought = role == "thinking";
+  if (role == MessageRole::kSummary) message.keeps = Member(parsed, "keeps").get<uint64_t>();
+  message.is_thought = role == MessageRole::kThinking;
   if (message.is_thought) message.origin = TextMember(parsed, "provider");
   message.run = TextMember(parsed, "run");
   return message;

@@ -900,6 +900,8 @@ interface EventSink {
   #   log            "text" that own tools and hooks printed.
   #   artifact       "artifact" (the id), "name", "bytes": a file for the caller, from
   #                  compute_download. See Node.readArtifact.
+  #   media.unsaved  "media_type" and "data", in base64: a file that the model made and that could
+  #                  not be written to the sandbox.
   #   checkpoint.failed    "step", "reason". The run goes on, and that step cannot be rewound to.
   #   run.rewound    "from", "step": the events above are copies of that run's. Unless it is a fork,
   #                  "earlier_run" and "checkpoint": where the chat and the disk stood.

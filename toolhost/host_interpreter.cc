@@ -13,7 +13,8 @@ namespace {
 
 constexpr const char* kArgv[] = {"python3", "-B", "/run/splox/python/splox_host/__main__.py"};
 constexpr size_t kMostLanes = 64;
-constexpr double kExitSeconds = 2;  // From a lane's end to the process's.
+// How long the process may take to exit after a lane has closed.
+constexpr double kExitSeconds = 2;
 constexpr double kStopSeconds = 10, kNudgeSeconds = 0.25;
 
 ToolResult TimedOut(double seconds, const char* consequence) {
@@ -125,8 +126,9 @@ void HostInterpreter::Stop(uint64_t call) {
   }
 }
 
-// A regular expression that backtracks keeps every other thread from running, also the one that is
-// to read the order. It does make way for a signal, though only on the first lane's thread.
+// A regular expression that backtracks keeps every other Python thread from running, including the
+// thread that would read the stop request. A signal interrupts the match, but only on the first
+// lane's thread.
 Task<void> HostInterpreter::InsistOnStop(bool is_first_lane) {
   for (int nudges = 0; nudges * kNudgeSeconds < kStopSeconds; ++nudges) {
     co_await jail_->AfterRunning(kNudgeSeconds);
@@ -150,7 +152,8 @@ HostInterpreter::Lane* HostInterpreter::FindFreeLane() {
   if (lanes_.size() == kMostLanes) return nullptr;
   SocketPair sockets = MakeSocketPair();
   const int attached[] = {sockets.theirs};
-  jail::SendWithDescriptors(control_, "+", attached, MSG_DONTWAIT);  // Else the lane just ends.
+  // If this fails, the new lane is simply closed.
+  jail::SendWithDescriptors(control_, "+", attached, MSG_DONTWAIT);
   return &lanes_.emplace_back(loop_, std::move(sockets.ours));
 }
 

@@ -1,3 +1,5 @@
+// Starts the Python process of a tool host, and exchanges frames with it. A *lane* is a socket that
+// carries one request at a time. The process gets another lane whenever all are busy.
 #pragma once
 
 #include <functional>
@@ -11,15 +13,16 @@
 
 namespace splox::toolhost {
 
-// One life of a tool host's Python process. docs/internals/protocols.md says what it speaks.
+// One process, from its start to its death. docs/internals/protocols.md describes the protocol.
 class HostInterpreter {
  public:
   using Output = std::function<void(std::string_view)>;
 
   HostInterpreter(jail::Jail& jail, const std::vector<std::string>& env, Output output);
 
-  // The reply's frame, or else a `crashed` or `timeout` error. Dropping the promise leaves a lane
-  // unusable, so Kill the process or let the promise finish. `request` is sent before this returns.
+  // Returns the reply's frame, or else a `crashed` or `timeout` error. Dropping the promise leaves
+  // a lane unusable, so either Kill the process or let the promise finish. `request` is sent before
+  // this function returns.
   //
   // `call` is the request's "id", if it has one. At the time limit such a request is stopped, and
   // for any other the process is killed.
@@ -28,7 +31,7 @@ class HostInterpreter {
   // Has the host end the request with that id, and kills a host that does not answer it soon.
   void Stop(uint64_t call);
 
-  // `why` is what the requests in progress are told.
+  // The requests in progress fail with `why` as their message.
   void Kill(const std::string& why);
 
   bool alive() const { return death_.empty(); }
@@ -39,7 +42,7 @@ class HostInterpreter {
 
     jail::FrameStream stream;
     bool busy = false;
-    uint64_t call = 0;  // Of its request, until that is answered or told to stop.
+    uint64_t call = 0;  // The id of the lane's request, until that is answered or told to stop.
     kj::Promise<void> insisting = nullptr;
   };
 
@@ -56,7 +59,7 @@ class HostInterpreter {
   Fd control_;
   std::optional<jail::PipeReader> pipe_;
   std::optional<jail::Command> command_;
-  std::string unrelayed_;  // Half a character.
+  std::string unrelayed_;  // The start of a UTF-8 character whose rest has not arrived.
   std::string death_;
   bool never_started_ = false;
   kj::Promise<void> relaying_ = nullptr;

@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr char kAgentHelpers[] = "agents";  // Plain Python, and no package of tools.
+constexpr char kAgentHelpers[] = "agents";  // This folder is plain Python, not a package of tools.
 constexpr char kCatalog[] = "catalog.json";
 
 void MakePublicDirectory(const fs::path& path) {
@@ -132,7 +132,7 @@ void Projection::Publish(const std::set<std::string>& keys, const WhyAbsent& why
   ReplacePublicFile(mounted_ / "tools" / kCatalog, catalog_);
 }
 
-// An absent tool keeps its stub, so that a call of it is told what is missing.
+// An unavailable tool keeps its stub, so that a caller is told what is missing.
 void Projection::PublishPackage(const std::string& key, const WhyAbsent& why_absent) const {
   const fs::path folder = mounted_ / "tools" / key;
   const auto& files = packages_.at(key).files;

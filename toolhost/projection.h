@@ -1,3 +1,5 @@
+// The *projection* is the directory that every sandbox sees as ~/tools. It holds a Python stub for
+// each tool of the node's packages, so that code can import and call the tool.
 #pragma once
 
 #include <filesystem>
@@ -15,22 +17,25 @@ namespace splox::toolhost {
 // The node's tool packages, and the directory through which every sandbox sees them.
 class Projection {
  public:
-  // Why a package's tool is absent, or with an empty name the whole package. Empty if it is there.
+  // Returns why a tool is unavailable, or empty text if it is available. An empty `tool` asks about
+  // the whole package.
   using WhyAbsent = std::function<std::string(const std::string& package, const std::string& tool)>;
 
-  // Knows the packages of `share`. `directory` is changed in place: running sandboxes have it.
-  // Every sandbox can read the catalog there, which lists `models`.
+  // Starts with the built-in packages in `share`. `directory` is changed in place, because running
+  // sandboxes have it mounted. Every sandbox can read the catalog there, which lists `models`.
   Projection(const std::filesystem::path& share, const std::filesystem::path& directory,
              std::vector<std::string> models);
 
-  // From a tool host's description of it. Fails if another has one of its tools.
+  // Adds a package from a tool host's description. Fails if another package has a tool of the same
+  // name.
   void Add(const std::string& key, std::string_view described);
 
-  // Shows the code of a package that runs in sandboxes.
+  // Makes a package's code readable in sandboxes, for a package that runs there.
   void ShowCode(const std::string& key, const std::filesystem::path& folder);
   static std::string PlaceOfCode(const std::string& key) { return "/run/splox/packages/" + key; }
 
-  // Brings ~/tools up to date. It leaves alone what it shows of `keys` that are yet to be added.
+  // Brings ~/tools up to date. The stubs of a package in `keys` that has not been added yet stay as
+  // they are.
   void Publish(const std::set<std::string>& keys, const WhyAbsent& why_absent);
 
   std::string Catalog(const WhyAbsent& why_absent, const std::set<std::string>& secrets,
@@ -45,14 +50,14 @@ class Projection {
   // Where imported tools expect the supervisor to listen.
   std::filesystem::path socket_path() const { return mounted_ / "tools.sock"; }
 
-  // Also the absent ones.
+  // The list includes the tools that are unavailable.
   const std::vector<Tool>& tools() const { return tools_; }
   const Tool* Find(std::string_view name) const;
 
  private:
   struct Package {
     std::string title;
-    std::map<std::string, std::string> files;  // Empty for one of `share`.
+    std::map<std::string, std::string> files;  // This is empty for a built-in package.
   };
 
   void PublishPackage(const std::string& key, const WhyAbsent& why_absent) const;
@@ -60,15 +65,15 @@ class Projection {
   std::filesystem::path share_;
   std::filesystem::path mounted_;
   std::vector<std::string> models_;
-  std::string catalog_;  // As published.
+  std::string catalog_;  // The text that was last published.
   std::map<std::string, Package> packages_;
   std::vector<Tool> tools_;
 };
 
-// In one step, and so that every sandbox may read it.
+// Replaces the file atomically, with a mode that lets every sandbox read it.
 void ReplacePublicFile(const std::filesystem::path& path, const std::string& bytes);
 
-// From an entry of packages.json, or of a tool host's description of a file.
+// Reads a tool from an entry of packages.json, or of a tool host's description of a file.
 Tool ParseTool(std::string_view text);
 
 }  // namespace splox::toolhost

@@ -34,7 +34,7 @@ fs::path FindRipgrep() {
   return {};
 }
 
-// What ldd would print. A static program prints its version instead.
+// Returns what ldd would print. A static program prints its version instead.
 std::string TraceLibraries(const fs::path& program) {
   const Fd executable = Open(program, O_RDONLY), null = Open("/dev/null", O_RDWR);
   Pipe output = MakePipe();
@@ -48,7 +48,7 @@ std::string TraceLibraries(const fs::path& program) {
   return listing;
 }
 
-// By the name that each gets.
+// Returns the files to copy, keyed by the name that each copy gets.
 std::map<std::string, fs::path> NeededFiles() {
   const fs::path program = FindRipgrep();
   if (program.empty()) return {};

@@ -1,3 +1,4 @@
+// Copies ripgrep and other programs of the host to where sandboxes can run them.
 #pragma once
 
 #include <filesystem>

@@ -13,8 +13,8 @@ struct Tool {
   std::string description;
   std::string schema_text;
   std::shared_ptr<const Json> schema;
-  std::string package;   // For a tool of the projection: "compute".
-  bool native = false;   // Its file there only forwards to the node.
+  std::string package;   // The key of the tool's package, such as "compute". An own tool has none.
+  bool native = false;   // The tool is written in C++, and its Python file is only a stub.
   std::string file;      // For an own tool: "a/b" for tools/a/b.py.
   std::string function;  // For an own tool.
 };
@@ -37,9 +37,9 @@ struct ToolResult {
 
   bool ok() const { return kind.empty(); }
 
-  std::string kind;   // Of the error.
+  std::string kind;   // The kind of the error, or empty after a success.
   std::string text;   // The value's JSON, or the error's message.
-  std::string shown;  // For a run's model: the "shown" of the result's event, or empty.
+  std::string shown;  // The "shown" field of the result's event, or empty.
 };
 
 }  // namespace splox

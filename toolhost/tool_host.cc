@@ -7,18 +7,19 @@
 namespace splox::toolhost {
 namespace {
 
-// Not for callers: the host has done nothing, and wants the harness's dependencies first.
+// This kind of error never reaches a caller. It means that the host did nothing, because the
+// harness's dependencies must be installed first.
 constexpr char kWantsInstall[] = "install";
 
-constexpr char kIdleScan[] = R"({"op":"scan","idle":true})";
 constexpr double kIdleScanSeconds = 30;
 
-}  // namespace
-
-ToolResult InterpretReply(const std::string& frame) {
+ToolResult InterpretFrame(const std::string& frame, bool can_install) {
   CheckJson(frame);
   if (const auto value = MemberText(frame, "value"); !value.empty()) {
     return ToolResult::Value(std::string(value));
+  }
+  if (const auto wanted = MemberText(frame, "install"); can_install && !wanted.empty()) {
+    return ToolResult::Error(kWantsInstall, std::string(wanted));
   }
   const Json reply = ParseJson(frame);
   if (reply.contains("stale")) return ToolResult::Error(kStale, "");
@@ -26,6 +27,12 @@ ToolResult InterpretReply(const std::string& frame) {
   const bool known = kind == error_kind::kInvalidArguments || kind == error_kind::kUnknownTool ||
                      kind == error_kind::kDenied;
   return ToolResult::Error(known ? kind : error_kind::kFailed, reply.at("error").at("message"));
+}
+
+}  // namespace
+
+ToolResult InterpretReply(const std::string& frame) {
+  return InterpretFrame(frame, /*can_install=*/false);
 }
 
 ToolHost::ToolHost(jail::Jail& jail, std::vector<std::string> env, const std::string& token,
@@ -64,7 +71,8 @@ Task<ToolResult> ToolHost::Ask(std::string request, double timeout_seconds, OnCa
   co_return ToolResult::Error(error_kind::kCrashed, "the tool host broke its protocol");
 }
 
-// The run's log hears of each attempt that it waits for, and once of an earlier failure.
+// The run's log gets a line for each installation that the run waits for. A failure that came
+// earlier is logged only once.
 Task<std::string> ToolHost::InstallAndTell(std::string wanted) {
   const Json asked = ParseJson(wanted);
   const std::string files = asked.at("files"), digest = asked.at("digest");
@@ -84,7 +92,8 @@ Task<std::string> ToolHost::InstallAndTell(std::string wanted) {
 
 kj::Promise<void> ToolHost::UpdateSkills() {
   if (!interpreter_->alive()) return kj::READY_NOW;
-  auto scanned = interpreter_->Exchange(kIdleScan, kIdleScanSeconds).Promise();
+  const std::string request = ScanRequest{.is_idle = true}.Encode();
+  auto scanned = interpreter_->Exchange(request, kIdleScanSeconds).Promise();
   return jail_->loop()
       .RunToEnd(scanned.attach(std::shared_ptr(interpreter_)))
       .then([](const ToolResult&) {}, [](kj::Exception&&) {});
@@ -107,12 +116,10 @@ Task<ToolResult> ToolHost::AskOnce(const std::string& request, double timeout_se
   answered = true;
   if (!reply.ok()) co_return reply;
   try {
-    if (install_ && reply.text.starts_with(R"({"install":)")) {
-      CheckJson(reply.text);
-      co_return ToolResult::Error(kWantsInstall, std::string(MemberText(reply.text, "install")));
-    }
     const size_t bytes = reply.text.size();
-    auto interpret = [frame = std::move(reply.text)] { return InterpretReply(frame); };
+    auto interpret = [frame = std::move(reply.text), can_install = install_ != nullptr] {
+      return InterpretFrame(frame, can_install);
+    };
     co_return co_await jail_->loop().ComputeBySize<ToolResult>(bytes, std::move(interpret));
   } catch (...) {
     const std::string why = "the tool host sent a bad reply: " + CurrentFailure();
@@ -122,8 +129,8 @@ Task<ToolResult> ToolHost::AskOnce(const std::string& request, double timeout_se
 }
 
 Task<ToolResult> ToolHost::Rescan(double timeout_seconds, Use use) {
-  const char* request = use == Use::kIdle ? kIdleScan : R"({"op":"scan"})";
-  const ToolResult reply = co_await Ask(request, timeout_seconds);
+  std::string request = ScanRequest{.is_idle = use == Use::kIdle}.Encode();
+  const ToolResult reply = co_await Ask(std::move(request), timeout_seconds);
   if (!reply.ok()) co_return reply;
   const Json scan = ParseJson(reply.text);
   const std::string version = Dump(scan.at("version"));
@@ -136,7 +143,7 @@ Task<ToolResult> ToolHost::Rescan(double timeout_seconds, Use use) {
 Task<ToolResult> ToolHost::Describe(std::shared_ptr<Scan> scan, std::string file,
                                     double timeout_seconds) {
   if (scan->described.contains(file)) co_return ToolResult::Value("null");
-  std::string request = Dump({{"op", "describe"}, {"file", file}});
+  std::string request = DescribeRequest{file}.Encode();
   ToolResult reply = co_await Ask(std::move(request), timeout_seconds);
   if (reply.kind == error_kind::kCrashed || reply.kind == error_kind::kTimeout) {
     reply.text = "while importing tools/" + file + ".py: " + reply.text;

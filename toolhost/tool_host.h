@@ -1,3 +1,5 @@
+// The supervisor's client for a tool host: the Python process in a sandbox that imports the
+// harness, and runs its tools and hooks. toolhost/host_requests.h has the requests.
 #pragma once
 
 #include <map>
@@ -5,6 +7,7 @@
 #include <set>
 
 #include "toolhost/host_interpreter.h"
+#include "toolhost/host_requests.h"
 
 namespace splox::toolhost {
 
@@ -19,18 +22,19 @@ struct Scan {
 // The kind of error that a request gets if the harness has changed since the version it names.
 inline constexpr char kStale[] = "stale";
 
-// The value or the error in a frame from a tool host. Throws if it holds neither.
+// Returns the value or the error in a frame from a tool host. Throws if the frame holds neither.
 ToolResult InterpretReply(const std::string& frame);
 
 // A run's tool host. It starts at once, and again on the first request after a crash.
 class ToolHost {
  public:
-  // Applies the harness's dependency files, and returns why that failed, or nothing. It calls
-  // `on_wait` if that may take long.
+  // Installs the harness's dependencies. It returns the reason if that failed, and otherwise empty
+  // text. It calls `on_wait` first if the installation may take long.
   using Install =
       std::function<Task<std::string>(std::string digest, std::function<void()> on_wait)>;
 
-  // `env` lacks only SPLOX_RUN_TOKEN. A package's host has no `install`.
+  // `env` is the host's environment, to which this adds `token` as SPLOX_RUN_TOKEN. The host of a
+  // package has no `install`.
   ToolHost(jail::Jail& jail, std::vector<std::string> env, const std::string& token,
            Install install = {});
   ~ToolHost() noexcept;
@@ -38,10 +42,11 @@ class ToolHost {
   const std::string& token() const { return token_; }
   void SendOutputTo(HostInterpreter::Output output) { *output_ = std::move(output); }
 
-  // Null before the first Rescan, and after a crash. It may be outdated.
+  // Returns null before the first Rescan and after a crash. The harness may have changed since.
   std::shared_ptr<Scan> last_scan() const { return interpreter_->alive() ? scan_ : nullptr; }
 
-  // For a host that waits for its run. The promise may outlive the host, and never fails.
+  // Has a host that still waits for its run bring ~/skills up to date. The promise may outlive the
+  // host, and never fails.
   kj::Promise<void> UpdateSkills();
 
   // Each of these returns the reply's value or its error. Unless the host is idle, they first have
@@ -50,12 +55,12 @@ class ToolHost {
   Task<ToolResult> Rescan(double timeout_seconds, Use use = Use::kForRun);
   Task<ToolResult> Describe(std::shared_ptr<Scan> scan, std::string file, double timeout_seconds);
 
-  // What dropping the promise does. At its time limit a request with kStop is stopped too, and any
-  // other costs a restart.
+  // What happens to a request when its promise is dropped. When a request reaches its time limit,
+  // one with kStop is stopped in the same way, and any other makes the host restart.
   enum class OnCancel {
     kLetFinish,
-    kStop,     // The host ends that one call, and keeps its state. For own tools and methods.
-    kRestart,  // For a package, whose threads must end with its call.
+    kStop,     // The host ends that one call and keeps its state. Own tools and methods use this.
+    kRestart,  // Packages use this, since their threads must end with the call.
   };
   Task<ToolResult> Ask(std::string request, double timeout_seconds,
                        OnCancel on_cancel = OnCancel::kLetFinish);

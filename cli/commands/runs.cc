@@ -5,6 +5,7 @@
 #include "cli/failure.h"
 #include "cli/fleet.h"
 #include "cli/json_line.h"
+#include "cli/runs/event_fields.h"
 #include "cli/runs/follow.h"
 #include "cli/standard_streams.h"
 
@@ -112,7 +113,7 @@ std::string TreeOf(Connection& connection, rpc::Run::Client run, Json facts) {
   for (const std::string& event : collected) {
     events.append(events.empty() ? "" : ",").append(event);
     const Json parsed = Json::parse(event, nullptr, false);
-    if (!parsed.is_object() || parsed.value("type", "") != "agent.started") continue;
+    if (event_fields::TypeOf(parsed) != rpc::EventType::kAgentStarted) continue;
     children.append(children.empty() ? "" : ",").append(BranchOf(connection, parsed));
   }
   std::string object = DumpJson(facts);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/json_line.h"
+#include "rpc/run_event.h"
 
 namespace splox::cli::event_fields {
 
@@ -17,5 +18,13 @@ inline std::string Text(const Json& value) {
 }
 
 inline double Number(const Json& value) { return value.is_number() ? value.get<double>() : 0; }
+
+inline rpc::EventType TypeOf(const Json& event) {
+  return rpc::EventTypeNamed(Text(At(event, "type")));
+}
+
+inline rpc::MessageRole RoleOf(const Json& event) {
+  return rpc::MessageRoleNamed(Text(At(event, "role")));
+}
 
 }  // namespace splox::cli::event_fields

@@ -4,11 +4,13 @@
 
 #include "cli/runs/event_fields.h"
 #include "cli/runs/transcript.h"
+#include "rpc/run_event.h"
 
 namespace splox::cli {
 namespace {
 
-using event_fields::At, event_fields::Number, event_fields::Text;
+using event_fields::At, event_fields::Number, event_fields::RoleOf, event_fields::Text,
+    event_fields::TypeOf;
 
 constexpr std::string_view kRail = "    │ ";
 constexpr std::string_view kRailEnd = "    └ ";
@@ -39,7 +41,7 @@ void RunView::ShowAsTurn(bool first) {
 std::string RunView::Show(std::string_view event) {
   const Json parsed = Json::parse(event, nullptr, false);
   if (!NoteApproval(parsed) && transcript_) return "";
-  if (transcript_ && At(parsed, "type") == "agent.started") {
+  if (transcript_ && TypeOf(parsed) == rpc::EventType::kAgentStarted) {
     started_child_ = Text(At(parsed, "child"));
   }
   if (!branches_.empty()) return InBranch(branches_.back().transcript->Show(parsed));
@@ -77,10 +79,12 @@ std::string RunView::InBranch(std::string_view text) {
 }
 
 bool RunView::NoteApproval(const Json& event) {
-  const std::string type = Text(At(event, "type")), id = Text(At(event, "approval"));
-  if (!type.starts_with("approval.")) return true;
-  if (!noted_approvals_.insert(type + id).second) return false;
-  if (type == "approval.requested") {
+  const rpc::EventType type = TypeOf(event);
+  if (type != rpc::EventType::kApprovalRequested && type != rpc::EventType::kApprovalDecided)
+    return true;
+  const std::string id = Text(At(event, "approval"));
+  if (!noted_approvals_.insert(rpc::NameOf(type) + id).second) return false;
+  if (type == rpc::EventType::kApprovalRequested) {
     approvals_.push_back({id, Text(At(event, "tool")), Text(At(event, "run"))});
   } else {
     std::erase_if(approvals_, [&](const Approval& each) { return each.id == id; });
@@ -89,17 +93,17 @@ bool RunView::NoteApproval(const Json& event) {
 }
 
 void RunView::NoteProgress(const Json& parsed) {
-  if (At(parsed, "type") == "message") {
-    iterations_ += At(parsed, "role") == "assistant";
+  if (TypeOf(parsed) == rpc::EventType::kMessage) {
+    iterations_ += RoleOf(parsed) == rpc::MessageRole::kAssistant;
     input_tokens_ += Number(At(At(parsed, "usage"), "input_tokens"));
     output_tokens_ += Number(At(At(parsed, "usage"), "output_tokens"));
-  } else if (At(parsed, "type") == "run.started") {
+  } else if (TypeOf(parsed) == rpc::EventType::kRunStarted) {
     started_ = true;
     status_.clear();
     error_.clear();
     run_ = Text(At(parsed, "run"));
     chat_ = Text(At(parsed, "chat"));
-  } else if (At(parsed, "type") == "run.finished" &&
+  } else if (TypeOf(parsed) == rpc::EventType::kRunFinished &&
              (!started_ || Text(At(parsed, "run")) == run_)) {
     status_ = Text(At(parsed, "status"));
     next_seq_ = Number(At(parsed, "seq")) + 1;
@@ -113,11 +117,13 @@ std::string RunView::Abandon(const std::string& reason) {
   std::string out;
   while (!branches_.empty()) out += LeaveChild(reason);
   if (refused) {
-    out = Show(DumpJson(
-        {{"type", "run.started"}, {"run", nullptr}, {"chat", OrNull(chat_)}, {"node", nullptr}}));
+    out = Show(DumpJson({{"type", rpc::NameOf(rpc::EventType::kRunStarted)},
+                         {"run", nullptr},
+                         {"chat", OrNull(chat_)},
+                         {"node", nullptr}}));
   }
   out += Show(
-      DumpJson({{"type", "run.finished"},
+      DumpJson({{"type", rpc::NameOf(rpc::EventType::kRunFinished)},
                 {"run", OrNull(run_)},
                 {"chat", OrNull(chat_)},
                 {"status", refused ? "failed" : "interrupted"},

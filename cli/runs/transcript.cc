@@ -87,36 +87,45 @@ std::string Excerpt(std::string_view text) {
 
 std::string Transcript::Show(const Json& event) {
   using Handler = void (Transcript::*)(const Json&);
-  static constexpr std::pair<std::string_view, Handler> kHandlers[] = {
-      {"run.started", &Transcript::OnStarted},
-      {"summary", &Transcript::OnSummary},
-      {"thinking", &Transcript::OnThinking},
-      {"user", &Transcript::OnUser},
-      {"agent.started", &Transcript::OnSubAgent},
-      {"approval.requested", &Transcript::OnApprovalRequested},
-      {"approval.decided", &Transcript::OnApprovalDecided},
-      {"run.agent", &Transcript::OnAgent},
-      {"text.delta", &Transcript::OnText},
-      {"reasoning.delta", &Transcript::OnReasoning},
-      {"assistant", &Transcript::OnAssistant},
-      {"tool", &Transcript::OnToolResult},
-      {"model.retry", &Transcript::OnRetry},
-      {"model.switched", &Transcript::OnSwitched},
-      {"hook.called", &Transcript::OnHook},
-      {"hook.fallback", &Transcript::OnFallback},
-      {"edit", &Transcript::OnEdit},
-      {"run.waiting", &Transcript::OnWaiting},
-      {"agent.spawned", &Transcript::OnSpawned},
-      {"tasks", &Transcript::OnTasks},
-      {"log", &Transcript::OnLog},
-      {"artifact", &Transcript::OnArtifact},
-      {"checkpoint.failed", &Transcript::OnCheckpointFailed},
-      {"run.rewound", &Transcript::OnRewound},
-      {"run.finished", &Transcript::OnFinished},
+  static constexpr std::pair<rpc::EventType, Handler> kByType[] = {
+      {rpc::EventType::kRunStarted, &Transcript::OnStarted},
+      {rpc::EventType::kAgentStarted, &Transcript::OnSubAgent},
+      {rpc::EventType::kApprovalRequested, &Transcript::OnApprovalRequested},
+      {rpc::EventType::kApprovalDecided, &Transcript::OnApprovalDecided},
+      {rpc::EventType::kRunAgent, &Transcript::OnAgent},
+      {rpc::EventType::kTextDelta, &Transcript::OnText},
+      {rpc::EventType::kReasoningDelta, &Transcript::OnReasoning},
+      {rpc::EventType::kModelRetry, &Transcript::OnRetry},
+      {rpc::EventType::kModelSwitched, &Transcript::OnSwitched},
+      {rpc::EventType::kHookCalled, &Transcript::OnHook},
+      {rpc::EventType::kHookFallback, &Transcript::OnFallback},
+      {rpc::EventType::kRunWaiting, &Transcript::OnWaiting},
+      {rpc::EventType::kAgentSpawned, &Transcript::OnSpawned},
+      {rpc::EventType::kTasks, &Transcript::OnTasks},
+      {rpc::EventType::kLog, &Transcript::OnLog},
+      {rpc::EventType::kArtifact, &Transcript::OnArtifact},
+      {rpc::EventType::kCheckpointFailed, &Transcript::OnCheckpointFailed},
+      {rpc::EventType::kRunRewound, &Transcript::OnRewound},
+      {rpc::EventType::kRunFinished, &Transcript::OnFinished},
   };
-  const std::string kind = Text(At(event, At(event, "type") == "message" ? "role" : "type"));
-  for (const auto& [name, handler] : kHandlers) {
-    if (name == kind) (this->*handler)(event);
+  static constexpr std::pair<rpc::MessageRole, Handler> kByRole[] = {
+      {rpc::MessageRole::kSummary, &Transcript::OnSummary},
+      {rpc::MessageRole::kThinking, &Transcript::OnThinking},
+      {rpc::MessageRole::kUser, &Transcript::OnUser},
+      {rpc::MessageRole::kAssistant, &Transcript::OnAssistant},
+      {rpc::MessageRole::kTool, &Transcript::OnToolResult},
+      {rpc::MessageRole::kEdit, &Transcript::OnEdit},
+  };
+  const auto handle = [&](const auto& handlers, auto wanted) {
+    for (const auto& [kind, handler] : handlers) {
+      if (kind == wanted) (this->*handler)(event);
+    }
+  };
+  const rpc::EventType type = event_fields::TypeOf(event);
+  if (type == rpc::EventType::kMessage) {
+    handle(kByRole, event_fields::RoleOf(event));
+  } else {
+    handle(kByType, type);
   }
   return std::exchange(out_, "");
 }

@@ -1,6 +1,7 @@
 #include "gateway/fleet/hosting.h"
 
 #include "gateway/fleet/structs.h"
+#include "rpc/run_event.h"
 #include "rpc/wire.h"
 
 namespace splox::gateway::fleet {
@@ -28,8 +29,7 @@ class UncopiedSink final : public rpc::EventSink::Server {
  private:
   kj::Promise<void> event(EventContext context) override {
     const std::string& event = uncopied_->events.emplace_back(context.getParams().getJson());
-    uncopied_->is_urgent |= !event.starts_with(R"({"type":"text.delta")") &&
-                            !event.starts_with(R"({"type":"reasoning.delta")");
+    uncopied_->is_urgent |= !rpc::IsDelta(rpc::EventView(event).type());
     uncopied_->wakeup.Notify();
     return kj::READY_NOW;
   }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/random.h"
+#include "rpc/run_event.h"
 #include "rpc/sink_writer.h"
 
 namespace splox::gateway::fleet {
@@ -35,9 +36,8 @@ Json Totals(const std::vector<std::string>& events) {
   Json usage{{"input_tokens", 0}, {"output_tokens", 0}};
   for (const std::string& text : events) {
     const Json event = exact::ParseJsonOrNull(text);
-    const std::string& type = TextMember(event, "type");
-    if (type != "message" && type != "model.used") continue;
-    iterations += TextMember(event, "role") == "assistant";
+    if (!rpc::CountsUsage(rpc::EventTypeNamed(TextMember(event, "type")))) continue;
+    iterations += rpc::MessageRoleNamed(TextMember(event, "role")) == rpc::MessageRole::kAssistant;
     for (const auto& count : Member(event, "usage").items()) {
       if (count.value().is_number_integer())
         usage[count.key()] = usage.value(count.key(), int64_t{0}) + count.value().get<int64_t>();
@@ -129,7 +129,7 @@ asio::awaitable<bool> RunLog::AppendEvents(std::string node, std::vector<std::st
     const Json event = exact::ParseJsonOrNull(text);
     if (!Member(event, "seq").is_number()) continue;
     after.update({{"next", event["seq"].get<uint64_t>() + 1}, {"time", Member(event, "time")}});
-    if (TextMember(event, "type") == "run.finished")
+    if (rpc::EventTypeNamed(TextMember(event, "type")) == rpc::EventType::kRunFinished)
       after.update({{"state", "finished"}, {"status", event["status"]}});
   }
   for (size_t at = 0; at < lines.size(); at += kMostRecordBytes) {
@@ -154,12 +154,14 @@ asio::awaitable<bool> RunLog::End(std::string status, std::string error) {
   const std::vector<std::string> earlier = co_await ReadEvents();
   std::vector<Json> ending;
   if (Is("queued"))
-    ending.push_back({{"type", "run.started"},
+    ending.push_back({{"type", rpc::NameOf(rpc::EventType::kRunStarted)},
                       {"chat", job.chat},
                       {"node", nullptr},
                       {"resumed", !earlier.empty()}});
-  ending.push_back(
-      {{"type", "run.finished"}, {"chat", job.chat}, {"status", status}, {"text", ""}});
+  ending.push_back({{"type", rpc::NameOf(rpc::EventType::kRunFinished)},
+                    {"chat", job.chat},
+                    {"status", status},
+                    {"text", ""}});
   ending.back().update(Totals(earlier));
   ending.back()["error"] = error.empty() ? Json() : Json{{"message", error}};
   std::vector<std::string> events;

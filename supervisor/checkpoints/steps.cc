@@ -1,6 +1,7 @@
 #include "supervisor/checkpoints/steps.h"
 
 #include "base/log.h"
+#include "rpc/run_event.h"
 
 namespace splox {
 namespace {
@@ -39,11 +40,10 @@ Steps::Steps(Store& store, const RunRecord& run)
 std::vector<Steps::Step> Steps::Read(Store& store, const std::string& run) {
   std::vector<Step> steps;
   for (const std::string& message : store.RunMessages(run)) {
-    if (steps.empty() || MemberText(message, "role") == R"("assistant")") {
-      steps.push_back({.has_calls = !ElementTexts(MemberText(message, "calls")).empty()});
+    if (steps.empty() || rpc::EventView(message).role() == rpc::MessageRole::kAssistant) {
+      steps.push_back({.has_calls = !ElementTexts(rpc::EventView(message).calls_json()).empty()});
     }
-    steps.back().events =
-        strtoull(std::string(MemberText(message, "seq")).c_str(), nullptr, 10) + 1;
+    steps.back().events = rpc::EventView(message).seq() + 1;
   }
   return steps;
 }

@@ -5,6 +5,7 @@
 #include "base/names.h"
 #include "base/wording.h"
 #include "rpc/cancellation.h"
+#include "rpc/run_event.h"
 #include "rpc/wire.h"
 #include "supervisor/sandboxes/audit_entry.h"
 #include "supervisor/sandboxes/spec/tenant_limits.h"
@@ -88,7 +89,8 @@ class MemberServer final : public rpc::Member::Server {
       CheckJson(FromWire(event));
       events.push_back(EventRecord::Of(FromWire(event)));
     }
-    if (events.empty() || events.back().type != "run.finished") Fail(id + " has not ended.");
+    if (events.empty() || events.back().type != rpc::NameOf(rpc::EventType::kRunFinished))
+      Fail(id + " has not ended.");
     capnp::MallocMessageBuilder request;
     request.setRoot(params.getRequest());
     store_.database().Transact(Database::Commit::kWritten, [&] {
@@ -178,7 +180,9 @@ class MemberServer final : public rpc::Member::Server {
     std::shared_ptr<Run> run = parts_.runs.Resume(sandbox, record);
     if (note.empty()) return run;
     const auto said = [](const std::string& text) {
-      return Dump({{"type", "message"}, {"role", "user"}, {"text", text}});
+      return Dump({{"type", rpc::NameOf(rpc::EventType::kMessage)},
+                   {"role", rpc::NameOf(rpc::MessageRole::kUser)},
+                   {"text", text}});
     };
     // The loop stores the message only of a run that has none.
     run->events()->Append(has_begun ? std::vector{said(note)}

@@ -2,6 +2,8 @@
 // down.
 #pragma once
 
+#include <kj/function.h>
+
 #include "supervisor/store/ledger.h"
 
 namespace splox {
@@ -10,7 +12,7 @@ class Admission {
  public:
   explicit Admission(NodeEvents& events) : events_(events) {}
 
-  // Refuses, for now, while the node drains or shuts down.
+  // Fails with a temporary error while the node drains or shuts down.
   void RequireOpen() const;
 
   bool draining() const { return draining_; }
@@ -24,5 +26,13 @@ class Admission {
   bool draining_ = false;
   bool closing_ = false;
 };
+
+// Whether a run that code starts must wait for a free slot. `depth` is the number of runs above
+// the new one, and `taken` counts the sandbox's runs from code at that depth. `has_room` says
+// whether the [capacity] of the tenant and the node allows another run.
+//
+// Each depth has its own slots. A run waits only for deeper runs, so a run that has a slot can
+// always go on, and the queue cannot deadlock.
+bool MustQueueRunFromCode(uint32_t depth, int64_t taken, kj::FunctionParam<bool()> has_room);
 
 }  // namespace splox

@@ -9,18 +9,20 @@
 
 namespace splox {
 
-// What came with such a call: the agent, and those below it. Their runs share it.
+// The declarations that came with such a call: the agent and its sub-agents. All of their runs
+// share this object.
 struct CodeAgents {
   // What a tool host would answer when asked for that agent.
   std::string Declaration(const std::string& name) const;
 
-  std::string program;  // Whose hooks their runs have. Empty for only the root's.
+  // The program whose hooks these runs use. If it is empty, they use only the harness's root hooks.
+  std::string program;
   std::map<std::string, std::string> specs;      // By name.
   std::map<std::string, std::string> methods;    // By source: the text of a list of tools.
   std::function<void(const std::string&)> tell;  // Sends JSON to the code, for as long as it waits.
 };
 
-// In place of a program's name, in the request of a run that code started.
+// The request of a run that code started has this in place of a program's name.
 inline constexpr std::string_view kCodeProgram = "<code>";
 
 }  // namespace splox

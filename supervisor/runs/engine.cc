@@ -14,7 +14,7 @@ constexpr const char* kPassedOn[] = {
 
 Engine::Engine(EventLoop& loop, jail::IdRanges& ids, std::filesystem::path program)
     : child_(loop, ids, std::move(program), kPassedOn) {
-  child_.most_message_bytes = 1 << 30;  // A chat's history is one.
+  child_.most_message_bytes = 1 << 30;  // A chat's whole history is sent as one message.
 }
 
 kj::Promise<RunOutcome> Engine::Answer(rpc::RunRequest::Reader request, Run& of,

@@ -1,18 +1,12 @@
-// Has splox-loop answer an agent's run.
+// Starts splox-loop, the program that talks to models, and has it carry out agents' runs.
 #pragma once
 
 #include "rpc/engine.capnp.h"
 #include "supervisor/network/child.h"
+#include "supervisor/runs/outcome.h"
 #include "supervisor/runs/run.h"
 
 namespace splox {
-
-struct RunOutcome {
-  std::string status;
-  std::string text;
-  std::string error;
-  std::string error_kind;
-};
 
 // The supervisor's side of splox-loop.
 class Engine {
@@ -23,7 +17,7 @@ class Engine {
   kj::Promise<RunOutcome> Answer(rpc::RunRequest::Reader request, Run& of, rpc::Run::Client run,
                                  rpc::Journal::Client journal);
 
-  // The engine itself, for a request that is no run.
+  // Returns splox-loop's RPC interface, for requests that belong to no run.
   rpc::Engine::Client client() { return child_.Bootstrap().castAs<rpc::Engine>(); }
 
  private:

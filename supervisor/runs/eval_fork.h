@@ -1,11 +1,11 @@
-// Tells the forks in which the attempts of an eval are made from other sandboxes.
+// Recognises the sandboxes that were forked for the attempts of an eval.
 #pragma once
 
 #include "supervisor/sandboxes/sandbox.h"
 
 namespace splox {
 
-// Its value is the name of the sandbox whose eval it is.
+// This label's value is the name of the sandbox that is being evaluated.
 inline constexpr char kEvalLabel[] = "splox/eval-of";
 
 inline bool IsEvalFork(const Sandbox& sandbox) {

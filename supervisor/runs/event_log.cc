@@ -5,6 +5,7 @@
 #include "base/check.h"
 #include "base/clock.h"
 #include "base/json_text.h"
+#include "rpc/run_event.h"
 #include "rpc/sink_writer.h"
 
 namespace splox {
@@ -26,9 +27,10 @@ std::string RedactEvent(const Secrets& secrets, std::string event) {
 
 }  // namespace
 
-void EventLog::Totals::Add(std::string_view event) {
-  iterations += MemberText(event, "role") == R"("assistant")";
-  const std::string_view text = MemberText(event, "usage");
+void EventLog::Totals::Add(std::string_view json) {
+  const rpc::EventView event(json);
+  iterations += event.role() == rpc::MessageRole::kAssistant;
+  const std::string_view text = event.usage_json();
   if (!text.starts_with('{')) return;
   const Json counts = Json::parse(text, nullptr, false);
   for (const auto& [key, count] : counts.items()) {
@@ -70,10 +72,10 @@ void EventLog::Show(std::string event) {
 void EventLog::Finish(const std::string& status, const std::string& text, const std::string& error,
                       const std::string& error_kind) {
   if (std::exchange(finished_, true)) return;
-  Wake();  // Also if the store refuses the event.
-  node_events_.Add(sandbox_, ObjectText({{"type", EncodeJsonString("run.finished")},
-                                         {"run", EncodeJsonString(run_)},
-                                         {"status", EncodeJsonString(status)}}));
+  Wake();  // Followers must wake up even if the store refuses the event.
+  node_events_.Add(sandbox_, rpc::EncodeEvent(rpc::EventType::kRunFinished,
+                                              {{"run", EncodeJsonString(run_)},
+                                               {"status", EncodeJsonString(status)}}));
   if (!totals_) {
     totals_ = Totals();
     for (const std::string& event : store_.RunSpending(run_)) totals_->Add(event);
@@ -81,13 +83,13 @@ void EventLog::Finish(const std::string& status, const std::string& text, const 
   std::string failure = ObjectText({{"message", EncodeJsonString(error)}});
   if (!error_kind.empty())
     failure = WithMember(std::move(failure), "kind", EncodeJsonString(error_kind));
-  Write({ObjectText({{"type", EncodeJsonString("run.finished")},
-                     {"chat", EncodeJsonString(chat_)},
-                     {"status", EncodeJsonString(status)},
-                     {"text", EncodeJsonString(text)},
-                     {"iterations", std::to_string(totals_->iterations)},
-                     {"usage", Dump(totals_->usage)},
-                     {"error", error.empty() ? "null" : failure}})},
+  Write({rpc::EncodeEvent(rpc::EventType::kRunFinished,
+                          {{"chat", EncodeJsonString(chat_)},
+                           {"status", EncodeJsonString(status)},
+                           {"text", EncodeJsonString(text)},
+                           {"iterations", std::to_string(totals_->iterations)},
+                           {"usage", Dump(totals_->usage)},
+                           {"error", error.empty() ? "null" : failure}})},
         status);
 }
 
@@ -104,7 +106,7 @@ void EventLog::Write(std::vector<std::string> events, const std::string& status)
   store_.AppendEvents(run_, count_, records, status);
   count_ += records.size();
   for (const auto& [type, json] : records) {
-    if (totals_ && (type == "message" || type == "model.used")) totals_->Add(json);
+    if (totals_ && rpc::CountsUsage(rpc::EventTypeNamed(type))) totals_->Add(json);
   }
   Wake();
 }

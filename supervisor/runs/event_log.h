@@ -14,34 +14,37 @@
 
 namespace splox {
 
-// The events of one agent run. Followers read the stored ones from the store, so what they see is
-// stored by construction, and a slow one costs no memory.
+// The events of one agent's run. Followers read events back from the store, so they never see an
+// event that failed to be stored, and a slow follower costs no memory.
 class EventLog {
  public:
-  // Continues whatever the store has of the run.
+  // The numbering continues after the events that the store already has for the run.
   EventLog(Store& store, NodeEvents& node_events, const Secrets& secrets, std::string run,
            std::string chat, std::string sandbox);
 
-  // Each is the text of an object with a "type".
+  // Each event is the text of a JSON object with a "type". Append stores events, whereas Show only
+  // sends its event to the current followers.
   void Append(std::vector<std::string> events);
   void Show(std::string event);
 
-  // Stores it ahead of the next event, in that one's transaction. This is for frequent events on
-  // which nothing depends, since the supervisor's death may lose it.
+  // Stores the event together with the next one, in the same transaction. The event is lost if the
+  // supervisor dies first, so use this only for frequent events on which nothing depends.
   void AppendWithNext(std::string event);
 
   // Appends run.finished, unless that has been done.
   void Finish(const std::string& status, const std::string& text, const std::string& error,
               const std::string& error_kind = "");
 
-  // Without `wait`, only what is stored so far.
+  // Sends the events from number `from` on. With `wait` it goes on until the run ends, and
+  // otherwise it stops after those that are stored so far.
   Task<void> Follow(uint64_t from, rpc::EventSink::Client sink, bool wait);
 
   const std::string& chat() const { return chat_; }
   uint64_t count() const { return count_; }
 
-  // For a run whose events a fleet keeps: it has the first `count`. From the first of these on,
-  // WhenCopied waits until it has all that there are now.
+  // A fleet keeps a copy of its runs' events, and NoteCopied records that it has the first `count`.
+  // WhenCopied resolves once the fleet has every event that exists now, or at once if NoteCopied
+  // was never called.
   void NoteCopied(uint64_t count);
   bool is_copied() const { return !copied_ || *copied_ >= count_; }
   kj::Promise<void> WhenCopied();
@@ -55,7 +58,7 @@ class EventLog {
 
   // What run.finished reports.
   struct Totals {
-    void Add(std::string_view event);
+    void Add(std::string_view json);
 
     uint64_t iterations = 0;
     std::map<std::string, int64_t> usage{{"input_tokens", 0}, {"output_tokens", 0}};
@@ -72,8 +75,9 @@ class EventLog {
   std::string run_;
   std::string chat_;
   uint64_t count_;
-  std::optional<Totals> totals_;   // Kept as it goes, unless the run had events before.
-  std::vector<std::string> held_;  // By AppendWithNext.
+  // The running totals. For a run that had earlier events, Finish reads them from the store.
+  std::optional<Totals> totals_;
+  std::vector<std::string> held_;  // The events that AppendWithNext has not yet stored.
   bool finished_ = false;
   std::optional<uint64_t> copied_;
   std::multimap<uint64_t, kj::Own<kj::PromiseFulfiller<void>>> awaiting_copy_;

@@ -14,14 +14,11 @@ Task<std::string> AskHarness(Run& run, std::string request) {
 
 std::string AgentRequest(const std::string& program, const std::string& name,
                          const std::string& overrides, const std::string& asked) {
-  std::string request = Dump({{"op", "agent"}, {"program", program}, {"name", name}});
-  if (!asked.empty()) {
-    CheckJson(asked);
-    request = WithMember(std::move(request), "asked", asked);
+  if (!asked.empty()) CheckJson(asked);
+  if (!overrides.empty() && !ParseJson(overrides).is_object()) {
+    Fail("overrides are a JSON object of agent()'s keywords.");
   }
-  if (overrides.empty()) return request;
-  if (!ParseJson(overrides).is_object()) Fail("overrides are a JSON object of agent()'s keywords.");
-  return WithMember(std::move(request), "overrides", overrides);
+  return toolhost::AgentRequest{program, name, asked, overrides}.Encode();
 }
 
 }  // namespace splox

@@ -5,10 +5,12 @@
 
 namespace splox {
 
-// The value of the tool host's reply, as JSON for the run's holder. Fails with its error.
+// Returns the value of the tool host's reply as JSON, with secrets redacted in an agent's run.
+// Fails if the reply is an error.
 Task<std::string> AskHarness(Run& run, std::string request);
 
-// The request for a declaration. `overrides` is as in a RunRequest, and `asked` as in Run.agent.
+// Checks and encodes the request for an agent's declaration. `overrides` is as in a RunRequest, and
+// `asked` as in Run.agent.
 std::string AgentRequest(const std::string& program, const std::string& name,
                          const std::string& overrides, const std::string& asked = "");
 

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "rpc/run_event.h"
+
 namespace splox {
 namespace {
 
@@ -26,23 +28,27 @@ ToolResult WithText(Run& run, ToolResult result, std::string_view text) {
   return ToolResult::Value(std::string(text));
 }
 
+std::string DescribeCall(const HookedCall& call) {
+  return ObjectText({{"id", EncodeJsonString(call.id)},
+                     {"name", EncodeJsonString(call.name)},
+                     {"args", call.arguments}});
+}
+
 }  // namespace
 
 double HookRequestSeconds(const Config& config) {
-  return std::max(config.tool_timeout, 3 * config.hook_timeout + 5);  // A trip asks up to three.
+  // One request asks up to three hooks.
+  return std::max(config.tool_timeout, 3 * config.hook_timeout + 5);
 }
 
-std::string ToolHookRequest(Run& run, const char* hook, const HookedCall& call) {
-  const std::string described = ObjectText({{"id", EncodeJsonString(call.id)},
-                                            {"name", EncodeJsonString(call.name)},
-                                            {"args", call.arguments}});
-  return ObjectText({{"op", EncodeJsonString(hook)}, {"turn", run.turn()}, {"call", described}});
+std::string EncodeBeforeHookRequest(Run& run, const HookedCall& call) {
+  return toolhost::BeforeHookRequest{run.turn(), DescribeCall(call)}.Encode();
 }
 
 void RecordHook(Run& run, std::string_view answer) {
-  if (run.events() == nullptr || MemberText(answer, "decision") == R"("absent")") return;
+  if (run.events() == nullptr || MemberWord(answer, "decision") == "absent") return;
   // Only these keys are taken, since the sandbox must not choose an event's type.
-  std::string event = R"({"type":"hook.called"})";
+  std::string event = rpc::EncodeEvent(rpc::EventType::kHookCalled);
   for (const char* key : {"hook", "decision", "duration_ms", "tool", "reason", "error"}) {
     const std::string_view value = MemberText(answer, key);
     if (value.empty() || value.size() > kLongestHookField) continue;
@@ -57,16 +63,11 @@ void RecordHookFailure(Run& run, const std::string& hook, const std::string& err
 
 Task<ToolResult> AskAfter(Run& run, HookedCall call, ToolResult result, bool is_for_code,
                           double seconds) {
-  const std::string error =
-      ObjectText({{"kind", EncodeJsonString(result.kind)},
-                  {"message", EncodeJsonString(result.ok() ? "" : result.text)}});
-  std::string request =
-      WithMember(ToolHookRequest(run, "after", call), result.ok() ? "result" : "error",
-                 result.ok() ? result.text : error);
+  std::string request = toolhost::AfterHookRequest{run.turn(), DescribeCall(call), result}.Encode();
   const ToolResult reply = co_await run.tool_host()->Ask(std::move(request), seconds);
   const std::string answer = reply.ok() ? reply.text : FailedAnswer("tools.after", reply.text);
   RecordHook(run, answer);
-  if (MemberText(answer, "decision") == R"("failed")") {
+  if (MemberWord(answer, "decision") == "failed") {
     const std::string why = ParseJson(MemberText(answer, "error"));
     co_return ToolResult::Error(
         error_kind::kFailed,
@@ -88,14 +89,13 @@ Task<std::string> AskLoopHooks(Run& run, std::string points, std::string asked) 
   }
   run.SetTurn(MemberText(asked, "turn"));
   const std::string_view given = MemberText(asked, "given");
-  std::string request = ObjectText({{"op", EncodeJsonString("hooks")},
-                                    {"points", EncodeJsonString(points)},
-                                    {"turn", run.turn()},
-                                    {"given", given.empty() ? "{}" : given}});
+  std::string request =
+      toolhost::LoopHooksRequest{points, run.turn(), given.empty() ? "{}" : given}.Encode();
   const double seconds = HookRequestSeconds(run.config());
   ToolResult reply = co_await run.tool_host()->Ask(std::move(request), seconds);
   if (!reply.ok()) {
-    // Of several hooks, it is not known which one ended the host. The loop then asks each alone.
+    // If several hooks were asked, it is unknown which one ended the host. The loop then asks each
+    // hook alone.
     const bool is_one = points.find(' ') == std::string::npos;
     reply.text = R"({"answers":[)" + (is_one ? FailedAnswer(points, reply.text) : "") + "]}";
   }

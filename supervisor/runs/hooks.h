@@ -7,28 +7,29 @@ namespace splox {
 
 // A tool call as hooks/tools.py is told of it.
 struct HookedCall {
-  std::string id;  // The model's, or empty.
+  std::string id;  // The id that the model gave the call. It is empty for a call from code.
   std::string name;
   std::string arguments;  // JSON.
 };
 
-// The tool host ends a hook that takes too long. This much longer limit restarts a host that
-// cannot.
+// The time limit of a request for hooks. The tool host itself ends a hook that takes too long, so
+// this much longer limit only serves to restart a host that is stuck.
 double HookRequestSeconds(const Config& config);
 
-// The request for the hook "before" or "after".
-std::string ToolHookRequest(Run& run, const char* hook, const HookedCall& call);
+// Returns the request that asks `before` in hooks/tools.py whether the call may run.
+std::string EncodeBeforeHookRequest(Run& run, const HookedCall& call);
 
 // Adds the hook.called event for one answer of the tool host, or for a host that gave none.
 void RecordHook(Run& run, std::string_view answer);
 void RecordHookFailure(Run& run, const std::string& hook, const std::string& error);
 
-// The result as `after` leaves it. Text that the hook returns is for a model to read, so code gets
-// the result that the tool gave.
+// Returns the result as the hook `after` leaves it. Text that the hook returns is meant for a
+// model, so code gets the tool's own result instead.
 Task<ToolResult> AskAfter(Run& run, HookedCall call, ToolResult result, bool is_for_code,
                           double seconds);
 
-// Run.hook: `points` are separated by spaces. docs/internals/protocols.md has the JSON of both.
+// Implements Run.hook. `points` names the hook points, separated by spaces.
+// docs/internals/protocols.md describes the JSON of `asked` and of the reply.
 Task<std::string> AskLoopHooks(Run& run, std::string points, std::string asked);
 
 }  // namespace splox

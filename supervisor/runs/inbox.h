@@ -1,5 +1,5 @@
-// What is on its way to a run's model apart from the results of its calls: the results of commands
-// that outlasted their calls, and pictures from tools that code has called.
+// Holds what a run's model is still to be told besides the results of its own calls: the results of
+// commands that outlasted their calls, and pictures from tools that code has called.
 #pragma once
 
 #include <list>

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/wording.h"
+#include "rpc/run_event.h"
 #include "supervisor/runs/hooks.h"
 
 namespace splox {
@@ -11,8 +12,9 @@ namespace {
 // Returns whether the wait ended before its limit.
 Task<bool> WaitVisibly(Run& run) {
   const double seconds = run.config().operation_wait;
-  run.events()->Append({Dump(
-      {{"type", "run.waiting"}, {"operations", run.inbox().Awaited()}, {"seconds", seconds}})});
+  run.events()->Append({Dump({{"type", rpc::NameOf(rpc::EventType::kRunWaiting)},
+                              {"operations", run.inbox().Awaited()},
+                              {"seconds", seconds}})});
   jail::Jail& jail = run.sandbox().jail();
   auto due =
       jail.AfterRunning(seconds).Promise().attach(kj::addRef(jail)).then([] { return false; });

@@ -4,18 +4,20 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json_text.h"
+#include "rpc/run_event.h"
 
 namespace splox {
 
-void OpenCalls::Note(std::string_view event) {
-  if (MemberText(event, "type") != R"("message")") return;
-  const std::string_view role = MemberText(event, "role");
-  if (role == R"("tool")") {
-    const std::string id = ParseJson(MemberText(event, "id"));
+void OpenCalls::Note(std::string_view json) {
+  const rpc::EventView event(json);
+  if (event.type() != rpc::EventType::kMessage) return;
+  const rpc::MessageRole role = event.role();
+  if (role == rpc::MessageRole::kTool) {
+    const std::string id = ParseJson(event.call_id_json());
     std::erase_if(calls_, [&](const Call& call) { return call.id == id; });
-  } else if (role == R"("assistant")") {
+  } else if (role == rpc::MessageRole::kAssistant) {
     calls_.clear();
-    for (const std::string_view call : ElementTexts(MemberText(event, "calls"))) {
+    for (const std::string_view call : ElementTexts(event.calls_json())) {
       calls_.push_back({ParseJson(MemberText(call, "id")), ParseJson(MemberText(call, "name"))});
     }
   }

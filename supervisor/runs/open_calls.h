@@ -7,11 +7,11 @@
 
 namespace splox {
 
-// The calls of a model's last reply that have no result yet. The loop sends a call without its id,
-// so this reads the ids from the messages that it stores.
+// The calls in a model's last reply that have no result yet. The loop sends a call without its id,
+// so this class reads the ids from the message events that the loop stores.
 class OpenCalls {
  public:
-  void Note(std::string_view event);
+  void Note(std::string_view json);
 
   // The id of the next call of `tool`, which is now in progress. Empty if the model made none.
   std::string Begin(const std::string& tool);

@@ -6,7 +6,7 @@
 
 namespace splox {
 
-// Enters the refusal of something that the loop asked for in the audit log, and fails with it.
+// Records in the audit log that a request of the loop was refused, and then fails with the reason.
 [[noreturn]] void RefuseLoop(AuditLog& audit, Run& run, std::string_view action,
                              const std::string& why);
 

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "rpc/run_event.h"
 #include "supervisor/checkpoints/steps.h"
 #include "supervisor/store/ids.h"
 #include "supervisor/store/tenant_names.h"
@@ -18,14 +19,15 @@ struct RewindPoint {
   std::string disk;
 };
 
-// `disk` is the checkpoint that its last step is to have, and `undo` the label of the one
-// that the sandbox's disk has become.
+// Records the new run that a rewind makes. `disk` becomes the checkpoint of its last step. `undo`
+// is the label of the checkpoint that holds the disk from before the rewind, and is empty for a
+// fork.
 void AddRewoundRun(const Rewinder::Parts& parts, Sandbox& sandbox, const RewindPoint& point,
                    const std::string& id, const std::string& chat, const std::string& disk,
                    const std::string& undo = "") {
-  std::string rewound = ObjectText({{"type", EncodeJsonString("run.rewound")},
-                                    {"from", EncodeJsonString(point.run.id)},
-                                    {"step", std::to_string(point.step)}});
+  std::string rewound = rpc::EncodeEvent(
+      rpc::EventType::kRunRewound,
+      {{"from", EncodeJsonString(point.run.id)}, {"step", std::to_string(point.step)}});
   if (!undo.empty()) {
     const std::string earlier = parts.store.LastRunOf(chat, sandbox.tenant());
     rewound = WithMember(std::move(rewound), "earlier_run", EncodeJsonString(earlier));
@@ -49,8 +51,8 @@ void AddRewoundRun(const Rewinder::Parts& parts, Sandbox& sandbox, const RewindP
   const bool is_foreign = !undo.empty() && point.run.sandbox_id != sandbox.id();
   if (!is_foreign) parts.store.checkpoints().CopySteps(point.run.id, point.step, id);
   parts.store.checkpoints().NoteStep(id, point.step, {disk, disk});
-  parts.events.Add(sandbox.name(), ObjectText({{"type", EncodeJsonString("run.started")},
-                                               {"run", EncodeJsonString(id)}}));
+  parts.events.Add(sandbox.name(),
+                   rpc::EncodeEvent(rpc::EventType::kRunStarted, {{"run", EncodeJsonString(id)}}));
   const auto log = parts.runs.OpenEvents(id, chat, sandbox.name());
   log->Append({rewound});
   log->Finish("rewound", "", "");
@@ -119,7 +121,7 @@ Task<Rewound> Rewinder::Rewind(std::string run, uint64_t step, std::string fork)
 
 Task<Rewound> Rewinder::Undo(std::string run) {
   const SandboxPtr sandbox = SandboxOfSteps(parts_.runs.Record(run));
-  const std::string event = parts_.store.LastEvent(run, "run.rewound");
+  const std::string event = parts_.store.LastEvent(run, rpc::NameOf(rpc::EventType::kRunRewound));
   const Json rewound = ParseJson(event.empty() ? "{}" : event);
   if (!rewound.contains("checkpoint")) {
     Fail(run + (rewound.empty() ? " is not the run that a rewind made. `splox-node runs list` "

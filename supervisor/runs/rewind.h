@@ -1,5 +1,5 @@
-// Taking a run's disk and chat back to one of its steps. The chat goes on from a new run that has
-// copies of the steps up to that one, so no record changes, and any rewind can be undone.
+// Takes a run's disk and chat back to one of its steps. The chat goes on from a new run, which has
+// copies of the steps up to that one. No existing record changes, so any rewind can be undone.
 #pragma once
 
 #include "supervisor/checkpoints/checkpoints.h"
@@ -10,7 +10,7 @@ namespace splox {
 struct Rewound {
   std::string run;
   uint64_t step;
-  std::string checkpoint;  // Of the disk as it was. Empty for a fork.
+  std::string checkpoint;  // The checkpoint of the disk before the rewind. A fork has none.
 };
 
 class Rewinder {
@@ -26,13 +26,13 @@ class Rewinder {
 
   explicit Rewinder(const Parts& parts) : parts_(parts) {}
 
-  // Fails if it is gone.
+  // Returns the sandbox that holds the run's checkpoints. Fails if that sandbox is gone.
   SandboxPtr SandboxOfSteps(const RunRecord& run);
 
-  // In place, or into a new sandbox called `fork`.
+  // Rewinds the run's own sandbox, or makes a new sandbox if `fork` names one.
   Task<Rewound> Rewind(std::string run, uint64_t step, std::string fork);
 
-  // Back to where the disk and the chat stood before the rewind that made `run`.
+  // Returns the disk and the chat to where they stood before the rewind that made `run`.
   Task<Rewound> Undo(std::string run);
 
  private:

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/names.h"
 #include "base/wording.h"
+#include "rpc/run_event.h"
 #include "rpc/wire.h"
 
 namespace splox {
@@ -73,7 +74,8 @@ const AddedTool* Run::FindAddedTool(const std::string& name) const {
 }
 
 void Run::End(const std::string& why, bool spares_loose_calls) {
-  is_lingering_ = false;  // What is being cancelled still uses the tool host.
+  // The work that is being cancelled still uses the tool host, so it must not be released yet.
+  is_lingering_ = false;
   why_ended_ = why;
   slept_ = sandbox_->asleep();
   tied_.cancel(why.c_str());
@@ -103,8 +105,7 @@ void Run::LogOutput(std::string_view text) {
   if (!events_) return log::Info("tool host of ", sandbox_->name(), ": ", shown);
   // This is also called from destructors, and a throw would stop the pipe from being emptied.
   try {
-    events_->Append(
-        {ObjectText({{"type", EncodeJsonString("log")}, {"text", EncodeJsonString(shown)}})});
+    events_->Append({rpc::EncodeEvent(rpc::EventType::kLog, {{"text", EncodeJsonString(shown)}})});
   } catch (...) {
     log::Error("cannot store the output of ", id_, ": ", CurrentFailure());
   }

@@ -12,11 +12,11 @@
 namespace splox {
 
 struct CallTerms {
-  double timeout_seconds;  // For the tool to keep, if it has a time limit at all.
+  double timeout_seconds;  // The time limit, which the tool itself enforces if it has one at all.
   std::string model_call;  // The id that the run's model gave the call, if it made it.
 };
 
-// A tool of one run, which is not in its sandbox.
+// A tool that exists for only one run and is implemented outside its sandbox, such as a sub-agent.
 struct AddedTool {
   Tool tool;
   std::function<kj::Promise<ToolResult>(const std::string& arguments, const CallTerms&)> call;
@@ -24,8 +24,9 @@ struct AddedTool {
 
 // How hooks and calls reach the loop that drives an agent's run.
 struct LoopLink {
-  std::function<kj::Promise<std::string>(const std::string& request)> ask;  // Null until it begins.
-  std::set<std::string> tools;  // Those that the agent may call.
+  // This is null until the loop has begun.
+  std::function<kj::Promise<std::string>(const std::string& request)> ask;
+  std::set<std::string> tools;  // The names of the tools that the agent may call.
   uint64_t hook_tokens = 0;     // What t.llm has spent, which counts in the run's token budget.
 };
 
@@ -39,10 +40,11 @@ struct Approval;
 struct CodeAgents;
 class Service;
 
-// A scope for tool calls: an agent's answer to one message, or a standing run.
+// A scope for tool calls. An *agent's run* is an agent's answer to one message. A *standing run*
+// has no agent and no events, and serves the calls that clients and scripts make directly.
 class Run {
  public:
-  // With `events` it is an agent's run. `config` is the node's.
+  // The run is an agent's run if it has `events`. `config` is the node's config.
   Run(const Config& config, std::shared_ptr<Sandbox> sandbox, std::string id,
       std::unique_ptr<EventLog> events = nullptr, std::shared_ptr<Run> parent = nullptr);
 
@@ -53,7 +55,7 @@ class Run {
   const std::string& token() const { return token_; }
   bool ended() const { return why_ended_.has_value(); }
 
-  // It ended because its sandbox fell asleep.
+  // Whether the run ended because its sandbox fell asleep.
   bool slept() const { return slept_; }
 
   // Null for a standing run.
@@ -68,33 +70,34 @@ class Run {
   const std::string& turn() const { return turn_; }
   void SetTurn(std::string_view turn);
 
-  // For what goes to the run's holder. An agent's run passes that on to a model, so gets no secret.
+  // These two prepare text for the client that holds the run. In an agent's run the text goes on to
+  // a model, so secrets are redacted.
   std::string Outgoing(std::string text) const;
   std::string OutgoingJson(std::string json, JsonPlace place) const;
 
-  // Null unless it is a sub-agent's.
+  // Returns null unless this is a sub-agent's run.
   Run* parent() { return parent_.get(); }
 
-  // For one that code still waits for after the parent has ended.
+  // Detaches a run from a parent that has ended, because code still waits for its answer.
   void LeaveParent();
 
   void AddTool(rpc::Tool::Reader tool, decltype(AddedTool::call) call);
-  void SetTool(AddedTool tool);  // In place of any of its name.
+  void SetTool(AddedTool tool);  // Replaces any tool of the same name.
   const AddedTool* FindAddedTool(const std::string& name) const;
 
-  // Those that wait, its sub-agents' included. See approvals.h.
+  // The approvals that this run and its sub-agents wait for. See approvals.h.
   std::list<Approval*>& approvals() { return approvals_; }
 
-  // Starts work that is cancelled when the run ends.
+  // Starts work that is *tied* to the run, which means that it is cancelled when the run ends.
   template <typename T, typename Work>
   kj::Promise<T> Tie(Work work) {
     if (ended()) Fail(*why_ended_);
     return tied_.wrap<T>(kj::Promise<T>(work()).attach(sandbox_->Hold()));
   }
 
-  // The same for a call from code. A script in the background outlives the run that started it, so
+  // Like Tie, for a call from code. A script in the background outlives the run that started it, so
   // End may spare such calls. The run is then *lingering*: it keeps its tool host and services, and
-  // takes the further calls that those make, until the last call has returned.
+  // accepts the further calls that those make, until the last call has returned.
   template <typename T, typename Work>
   kj::Promise<T> TieLoosely(Work work) {
     if (ended() && !is_lingering_) Fail(*why_ended_);
@@ -106,20 +109,21 @@ class Run {
   }
   bool is_lingering() const { return is_lingering_; }
 
-  // Cancels what is tied to it, and ends its tool host. Never call it from tied work. Calling it
-  // again ends a lingering run's calls.
+  // Cancels the tied work, and ends the tool host. Never call this from tied work. A second call
+  // ends the calls of a lingering run.
   void End(const std::string& why, bool spares_loose_calls = false);
 
   std::string standing_name;
   bool has_checkpoints = false;
-  std::string overrides;  // Its request's, until the loop has asked for its own agent.
+  // The overrides of the run's request, kept until the loop asks for its own agent.
+  std::string overrides;
   std::map<std::string, std::shared_ptr<Service>> services;  // By package.
   OpenCalls open_calls;
   LoopLink loop;
   uint32_t depth = 0;   // How many runs are above it.
   std::string spawner;  // The run whose code started it without waiting, and which it may outlive.
-  uint64_t children = 0;                            // Started so far.
-  std::shared_ptr<CodeAgents> from_code;            // Null if its agent is one of a program.
+  uint64_t children = 0;                  // How many sub-agents it has started.
+  std::shared_ptr<CodeAgents> from_code;  // This is null if a program declares the run's agent.
   std::map<std::string, MethodCall*> method_calls;  // In progress, by id.
 
  private:
@@ -137,7 +141,7 @@ class Run {
   std::unique_ptr<toolhost::ToolHost> tool_host_;
   std::string token_;
   std::string turn_;
-  std::string unlogged_;  // It may be the start of a secret.
+  std::string unlogged_;  // Output that is held back because it may be the start of a secret.
   size_t logged_bytes_ = 0;
   std::optional<std::string> why_ended_;
   bool slept_ = false;

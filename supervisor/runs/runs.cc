@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/names.h"
 #include "base/wording.h"
+#include "rpc/run_event.h"
 #include "rpc/wire.h"
 #include "supervisor/runs/code_agents.h"
 #include "supervisor/store/ids.h"
@@ -21,26 +22,16 @@ void Copy(const std::string& request, capnp::MessageBuilder& into) {
   Deserialize<rpc::RunRequest>(request, [&](auto root) { into.setRoot(root); });
 }
 
-void AnnounceChild(Run& caller, const char* type, const ChildCall& call, const Run& child) {
+void AnnounceChild(Run& caller, rpc::EventType type, const ChildCall& call, const Run& child) {
   if (caller.events() == nullptr) return;
-  caller.events()->Append({ObjectText(
-      {{"type", EncodeJsonString(type)},
-       {"agent", EncodeJsonString(call.agent)},
-       {"child", EncodeJsonString(child.id())},
-       {"call", call.model_call.empty() ? "null" : EncodeJsonString(call.model_call)},
-       {"prompt", EncodeJsonString(Abbreviate(caller.secrets().Redact(call.prompt)))}})});
+  caller.events()->Append({rpc::EncodeEvent(
+      type, {{"agent", EncodeJsonString(call.agent)},
+             {"child", EncodeJsonString(child.id())},
+             {"call", call.model_call.empty() ? "null" : EncodeJsonString(call.model_call)},
+             {"prompt", EncodeJsonString(Abbreviate(caller.secrets().Redact(call.prompt)))}})});
 }
 
 }  // namespace
-
-ToolResult ResultOfChild(const RunOutcome& outcome, const std::string& agent) {
-  const auto& [status, text, error, error_kind] = outcome;
-  if (status == "completed") return ToolResult::Value(EncodeJsonString(text));
-  return ToolResult::Error(error_kind::kFailed,
-                           "the agent " + Quoted(agent) + " did not finish (" + status + ")." +
-                               (error.empty() ? "" : " " + error) +
-                               (text.empty() ? "" : " Its last words: " + text));
-}
 
 Runs::Runs(const Parts& parts, Hooks hooks) : parts_(parts), hooks_(std::move(hooks)) {
   for (const RunRecord& run : parts_.store.Runs({.status = "running"})) {
@@ -63,9 +54,9 @@ kj::Promise<void> Runs::SaveStep(std::shared_ptr<Run> run, uint64_t step, bool i
   return saved.catch_([run = std::move(run), step](kj::Exception&& failure) {
     if (run->ended()) return;
     run->events()->Append(
-        {ObjectText({{"type", EncodeJsonString("checkpoint.failed")},
-                     {"step", std::to_string(step)},
-                     {"reason", EncodeJsonString(failure.getDescription().cStr())}})});
+        {rpc::EncodeEvent(rpc::EventType::kCheckpointFailed,
+                          {{"step", std::to_string(step)},
+                           {"reason", EncodeJsonString(failure.getDescription().cStr())}})});
   });
 }
 
@@ -156,9 +147,11 @@ std::shared_ptr<Run> Runs::StartChild(const std::shared_ptr<Run>& caller, const 
   std::shared_ptr<Run> child = Start(caller->sandbox(), request, std::move(lineage), NewRunId());
   caller->children += is_awaited;
   try {
-    AnnounceChild(*caller, is_awaited ? "agent.started" : "agent.spawned", call, *child);
+    AnnounceChild(*caller,
+                  is_awaited ? rpc::EventType::kAgentStarted : rpc::EventType::kAgentSpawned, call,
+                  *child);
   } catch (...) {
-    End(child, {"cancelled"});  // Nobody would know of it.
+    End(child, {"cancelled"});  // Without the event, nobody could find the child.
     throw;
   }
   return child;
@@ -188,20 +181,7 @@ bool Runs::HasAgentRunIn(const Sandbox& sandbox) const {
 }
 
 std::shared_ptr<Run> Runs::Resume(Sandbox& sandbox, const RunRecord& record) {
-  if (record.status != "interrupted" && record.status != "cancelled" && record.status != "failed" &&
-      record.status != "rewound") {
-    Fail(
-        record.id + " is " + record.status +
-        ", and only an interrupted, cancelled, failed or rewound run can be resumed. To go on with "
-        "its chat: splox-node run -s " +
-        WithoutTenant(sandbox.name()) + " --chat " + record.chat + " MESSAGE");
-  }
-  if (!record.parent.empty())
-    Fail(record.id + " is a sub-agent's run. Resume " + record.parent + ".");
-  if (const std::string last = parts_.store.LastRunOf(record.chat, sandbox.tenant());
-      last != record.id) {
-    Fail("the chat of " + record.id + " has gone on with " + last + ".");
-  }
+  RequireResumable(record, sandbox.name(), parts_.store.LastRunOf(record.chat, sandbox.tenant()));
   capnp::MallocMessageBuilder message;
   Copy(record.request, message);
   auto request = message.getRoot<rpc::RunRequest>();
@@ -245,7 +225,7 @@ void Runs::RequireFreeChat(const std::string& tenant, const std::string& chat) c
        ". Wait for it to end, or cancel it: splox-node runs cancel " + busy->second);
 }
 
-// A sub-agent is not refused: its parent, which waits for it, has the room.
+// Sub-agents skip this check, because their waiting parent has already been admitted.
 void Runs::Admit(const std::string& tenant) {
   parts_.space.RequireReserve();
   for (const std::string& owner : {tenant, std::string()}) {
@@ -273,18 +253,19 @@ void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader reque
                          !run->sandbox().identity().ephemeral && !run->parent();
   const std::string above = run->parent() ? run->parent()->id() : run->spawner;
   const FleetConfig& fleet = parts_.config.fleet;
-  events.Append(
-      {ObjectText({{"type", EncodeJsonString("run.started")},
-                   {"chat", EncodeJsonString(events.chat())},
-                   {"node", EncodeJsonString(fleet.urls.empty() ? parts_.config.name : fleet.name)},
-                   {"sandbox", EncodeJsonString(WithoutTenant(run->sandbox().name()))},
-                   {"parent", above.empty() ? "null" : EncodeJsonString(above)},
-                   {"resumed", events.count() > 0 ? "true" : "false"},
-                   {"checkpoints", run->has_checkpoints ? "true" : "false"}})});
+  events.Append({rpc::EncodeEvent(
+      rpc::EventType::kRunStarted,
+      {{"chat", EncodeJsonString(events.chat())},
+       {"node", EncodeJsonString(fleet.urls.empty() ? parts_.config.name : fleet.name)},
+       {"sandbox", EncodeJsonString(WithoutTenant(run->sandbox().name()))},
+       {"parent", above.empty() ? "null" : EncodeJsonString(above)},
+       {"resumed", events.count() > 0 ? "true" : "false"},
+       {"checkpoints", run->has_checkpoints ? "true" : "false"}})});
   runs_[{run->sandbox().id(), "/" + run->id()}] = run;
   busy_chats_[{run->sandbox().tenant(), events.chat()}] = run->id();
-  parts_.events.Add(run->sandbox().name(), ObjectText({{"type", EncodeJsonString("run.started")},
-                                                       {"run", EncodeJsonString(run->id())}}));
+  parts_.events.Add(
+      run->sandbox().name(),
+      rpc::EncodeEvent(rpc::EventType::kRunStarted, {{"run", EncodeJsonString(run->id())}}));
 
   auto answered = kj::evalNow([&] {
     return run->Tie<RunOutcome>([&] {
@@ -369,10 +350,10 @@ void Runs::End(const std::shared_ptr<Run>& run, const RunOutcome& outcome) {
       events->Finish(outcome.status, outcome.text, outcome.error, outcome.error_kind);
     }
     if (Run* parent = run->parent()) {
-      parent->events()->Append({ObjectText({{"type", EncodeJsonString("agent.finished")},
-                                            {"child", EncodeJsonString(run->id())},
-                                            {"status", EncodeJsonString(outcome.status)},
-                                            {"children", std::to_string(run->children)}})});
+      parent->events()->Append({rpc::EncodeEvent(rpc::EventType::kAgentFinished,
+                                                 {{"child", EncodeJsonString(run->id())},
+                                                  {"status", EncodeJsonString(outcome.status)},
+                                                  {"children", std::to_string(run->children)}})});
     }
     if (run->has_checkpoints && outcome.status != "completed") {
       parts_.checkpoints.SaveLastStep(run->sandbox(), run->id());
@@ -383,7 +364,8 @@ void Runs::End(const std::shared_ptr<Run>& run, const RunOutcome& outcome) {
   }
 }
 
-// Its sub-agents have ended with its calls. These are the runs of code that may have outlived it.
+// The run's sub-agents ended when its calls were cancelled. This handles the remaining children,
+// which code started and which may outlive the run.
 void Runs::SettleChildren(Run& ended, bool cancels) {
   for (const auto& other : In(ended.sandbox())) {
     if (other->parent() != &ended && other->spawner != ended.id()) continue;

@@ -17,14 +17,12 @@ struct ChildCall {
   std::string prompt;
   std::string model_call;  // The id of the caller's tool call that leads to it, if any.
   std::shared_ptr<CodeAgents> from_code;
-  std::string provider;  // This and the next are overrides, which only a standing run may choose.
+  // The provider and the model are overrides, which only a standing run may choose.
+  std::string provider;
   std::string model;
-  std::string chat;           // Empty for a new one.
+  std::string chat;           // Empty text starts a new chat.
   std::string output_schema;  // JSON, or empty.
 };
-
-// What the caller of `agent` gets for a run with that outcome.
-ToolResult ResultOfChild(const RunOutcome& outcome, const std::string& agent);
 
 // Every run in progress.
 class Runs {
@@ -43,13 +41,15 @@ class Runs {
   struct Hooks {
     // Makes the objects through which the engine uses a run.
     std::function<std::pair<rpc::Run::Client, rpc::Journal::Client>(std::shared_ptr<Run>)> serve;
-    std::function<void(Run&)> on_resume;  // Before the engine hears of it.
+    // This is called before the engine is told of the resumed run.
+    std::function<void(Run&)> on_resume;
   };
 
   // Marks as interrupted the runs that an earlier supervisor left unfinished.
   Runs(const Parts& parts, Hooks hooks);
 
-  // Once the sandboxes can be found by their ids, checkpoints the steps that those runs were in.
+  // Checkpoints the step that each interrupted run was in. Call it once sandboxes can be found by
+  // their ids.
   void SaveCutOffSteps(const std::function<std::shared_ptr<Sandbox>(const std::string&)>& find);
 
   std::shared_ptr<Run> Standing(Sandbox& sandbox, const std::string& name);
@@ -60,29 +60,30 @@ class Runs {
   std::shared_ptr<Run> StartAgent(Sandbox& sandbox, rpc::RunRequest::Reader request,
                                   const std::string& id = "");
 
-  // The same, but the agent begins only once the run's record has been flushed, together with the
-  // transaction that this is called in.
+  // Like StartAgent, but the agent begins only after the run's record is on disk, along with the
+  // rest of the caller's transaction.
   std::shared_ptr<Run> StartAgentOnceFlushed(Sandbox& sandbox, rpc::RunRequest::Reader request);
 
-  // Starts a child run, or for a standing run a run of its own. One that is awaited is drawn within
-  // its caller. Either kind goes on after its caller has ended, unless that is cancelled.
+  // Starts a child of `caller`, or an independent run if `caller` is a standing run. Clients show
+  // an awaited child inside its caller. A child goes on after its caller has ended, unless the
+  // caller was cancelled.
   std::shared_ptr<Run> StartChild(const std::shared_ptr<Run>& caller, const ChildCall& call,
                                   bool is_awaited);
 
   // Has a sub-agent answer. Dropping the promise cancels it.
   Task<ToolResult> Delegate(std::shared_ptr<Run> parent, ChildCall call);
 
-  // For one that has just been started. Dropping the promise cancels it.
+  // Waits for a run that has just been started. Dropping the promise cancels the run.
   Task<RunOutcome> Await(std::shared_ptr<Run> run);
 
-  // Resolves once it has ended. Dropping the promise leaves it going.
+  // Resolves once the run has ended. Dropping the promise does not affect the run.
   kj::Promise<RunOutcome> WhenEnded(const Run& run);
 
-  // Makes the checkpoint of a step. It never fails: the run's events tell of a refusal. `is_first`
-  // is for a run that begins or resumes.
+  // Makes the checkpoint of a step. The promise never fails, since a refusal becomes a
+  // checkpoint.failed event. `is_first` is set for the first step after a run begins or resumes.
   kj::Promise<void> SaveStep(std::shared_ptr<Run> run, uint64_t step, bool is_first);
 
-  // Continues whatever the store has of the run. A run in progress has its own.
+  // Opens the stored events of a run, to append more. For a run in progress, use Run::events().
   std::unique_ptr<EventLog> OpenEvents(const std::string& run, const std::string& chat,
                                        const std::string& sandbox_name);
 
@@ -93,24 +94,25 @@ class Runs {
 
   std::shared_ptr<Run> Resume(Sandbox& sandbox, const RunRecord& record);
 
-  // Null unless it is in progress.
+  // Returns null unless the run is in progress.
   std::shared_ptr<Run> Find(const std::string& id) const;
   std::vector<std::shared_ptr<Run>> List() const;
 
-  // Those that have ended, and still serve a call from code. See Run::TieLoosely.
+  // Returns the runs that have ended but still serve a call from code. See Run::TieLoosely.
   std::vector<std::shared_ptr<Run>> Lingering() const;
 
-  // Fails if there is none, or in the same words if a `tenant` is named and it is not that one's.
+  // Fails if there is no such run. If `tenant` is given, another tenant's run fails in the same
+  // words.
   RunRecord Record(const std::string& id, const std::string& tenant = "");
 
-  // Fails while a run answers it.
+  // Fails while a run is answering in that chat.
   void RequireFreeChat(const std::string& tenant, const std::string& chat) const;
 
   void End(const std::shared_ptr<Run>& run, const RunOutcome& outcome);
   void EndAllIn(Sandbox& sandbox, const std::string& why);
   void EndAll(const std::string& why);
 
-  // Of one tenant, or of the whole node.
+  // Counts the agents' runs in progress, for one tenant or by default for the whole node.
   uint32_t agent_runs(const std::string& tenant = "") const;
 
  private:
@@ -119,9 +121,9 @@ class Runs {
 
   std::vector<std::shared_ptr<Run>> In(const Sandbox& sandbox) const;
 
-  // Where a new run stands among the others. All are empty for one that a client has started.
+  // How a new run relates to other runs. Every field is empty for a run that a client started.
   struct Lineage {
-    std::shared_ptr<Run> parent;  // It waits for the new run, which ends with it.
+    std::shared_ptr<Run> parent;  // The run that waits for the new run.
     std::string spawner;          // As in Run.
     uint32_t depth = 0;
     std::shared_ptr<CodeAgents> from_code;

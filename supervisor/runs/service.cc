@@ -16,15 +16,12 @@ constexpr double kImportSeconds = 20;
 }  // namespace
 
 Task<ToolResult> Service::Describe() {
-  return Ask(Dump({{"op", "package"}, {"folder", Folder()}}), kImportSeconds);
+  return Ask(toolhost::PackageRequest{Folder()}.Encode(), kImportSeconds);
 }
 
 Task<ToolResult> Service::Call(std::string tool, std::string arguments, double timeout_seconds) {
-  std::string request = ObjectText({{"op", EncodeJsonString("package.call")},
-                                    {"folder", EncodeJsonString(Folder())},
-                                    {"tool", EncodeJsonString(tool)},
-                                    {"args", arguments},
-                                    {"settings", ReadSettings(tool)}});
+  std::string request =
+      toolhost::PackageCallRequest{Folder(), tool, arguments, ReadSettings(tool)}.Encode();
   const auto self = shared_from_this();
   ToolResult result = co_await Ask(std::move(request), timeout_seconds);
   result.text = result.ok() ? credentials_.RedactJson(std::move(result.text), JsonPlace::kText)

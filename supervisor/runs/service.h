@@ -1,4 +1,4 @@
-// Where the Python of a package runs.
+// A *service* is the process that runs a package's Python code for one run.
 #pragma once
 
 #include "supervisor/runs/run.h"
@@ -6,8 +6,8 @@
 
 namespace splox {
 
-// A tool host for one package, in a sandbox of its own unless the package runs in the caller's. It
-// starts with a call, and ends after a while without one.
+// A tool host for one package. It has a sandbox of its own, unless the package runs in the caller's
+// sandbox. It starts on the first call, and ends after a while without calls.
 class Service : public std::enable_shared_from_this<Service> {
  public:
   // Without a `run` it can only describe the package, and has no network.
@@ -17,7 +17,7 @@ class Service : public std::enable_shared_from_this<Service> {
 
   const std::string& key() const { return package_.key; }
 
-  // Null unless it has one that is running. No client can name it.
+  // Returns null unless the service's own sandbox is running. No client can name that sandbox.
   Sandbox* own_sandbox() {
     return sandbox_ && sandbox_->has_processes() ? sandbox_.get() : nullptr;
   }

@@ -5,6 +5,7 @@
 #include "base/check.h"
 #include "base/clock.h"
 #include "base/json_text.h"
+#include "rpc/run_event.h"
 #include "supervisor/store/harness_store.h"
 #include "supervisor/store/migrations.h"
 #include "supervisor/store/tenant_names.h"
@@ -220,7 +221,7 @@ std::vector<std::string> Store::ChatMessages(const std::string& chat, const std:
     std::vector<std::string> own = RunMessages(run);
     for (auto message = own.rbegin(); message != own.rend(); ++message) {
       room -= std::min(room, message->size());
-      if (MemberText(*message, "role") == R"("summary")")
+      if (rpc::EventView(*message).role() == rpc::MessageRole::kSummary)
         room = std::min(room, kBytesBeforeSummary);
       messages.push_back(std::move(*message));
     }

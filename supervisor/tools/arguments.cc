@@ -1,6 +1,8 @@
 #include "supervisor/tools/arguments.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <chrono>
 #include <cmath>
 #include <ctime>
@@ -66,6 +68,41 @@ std::vector<std::string> Keys(const Json& object) {
   std::vector<std::string> keys;
   for (const auto& entry : object.items()) keys.push_back(entry.key());
   return keys;
+}
+
+// The size of a number as `digits` times ten to the power of `exponent`.
+struct DecimalParts {
+  uint64_t digits = 0;
+  int exponent = 0;
+};
+
+// Uses the shortest decimal that stands for the number, so 0.3 is exactly three tenths.
+DecimalParts SplitDecimal(const Json& number) {
+  if (number.is_number_unsigned()) return {number.get<uint64_t>()};
+  if (number.is_number_integer()) {
+    return {static_cast<uint64_t>(std::abs(number.get<long double>()))};
+  }
+  std::array<char, 32> buffer{};
+  std::to_chars(buffer.begin(), buffer.end(), std::abs(number.get<double>()),
+                std::chars_format::scientific);
+  std::string text = buffer.data();  // Such as 3.5e-01.
+  std::erase(text, '.');
+  const size_t mark = text.find('e');
+  return {std::stoull(text), std::stoi(text.substr(mark + 1)) - static_cast<int>(mark - 1)};
+}
+
+// Divides the decimals exactly. The parser has rounded any integer beyond 64 bits, so such a value
+// cannot be judged here, and is left for the tool to check.
+bool MayBeMultiple(const Json& value, const Json& step) {
+  if (value.is_number_float() && std::abs(value.get<double>()) >= 0x1p63) return true;
+  auto [digits, exponent] = SplitDecimal(value);
+  const DecimalParts divisor = SplitDecimal(step);
+  for (; exponent < divisor.exponent; ++exponent, digits /= 10) {
+    if (digits % 10 != 0) return false;
+  }
+  __uint128_t remainder = digits % divisor.digits;
+  for (; exponent > divisor.exponent; --exponent) remainder = remainder * 10 % divisor.digits;
+  return remainder == 0;
 }
 
 // An amount of this thread's processor time, so that a busy machine refuses no good arguments.
@@ -140,11 +177,19 @@ class Checker {
   void CheckBounds(const Json& schema, const Json& value, const std::string& path) {
     const auto check = [&](const char* key, const char* words, auto holds) {
       const Json& bound = Member(schema, key);
-      if (bound.is_number() && !holds(value, bound)) Refuse(path, words + Dump(bound), value);
+      // A long double holds every 64-bit integer exactly, signed or not.
+      if (bound.is_number() && !holds(value.get<long double>(), bound.get<long double>())) {
+        Refuse(path, words + Dump(bound), value);
+      }
     };
     check("minimum", "at least ", std::greater_equal());
     check("exclusiveMinimum", "above ", std::greater());
     check("maximum", "at most ", std::less_equal());
+    check("exclusiveMaximum", "below ", std::less());
+    const Json& step = Member(schema, "multipleOf");
+    if (step.is_number() && step.get<double>() > 0 && !MayBeMultiple(value, step)) {
+      Refuse(path, "a multiple of " + Dump(step), value);
+    }
   }
 
   void CheckArray(const Json& schema, const Json& array, const std::string& path) {

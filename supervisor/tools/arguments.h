@@ -9,13 +9,14 @@
 
 namespace splox {
 
-// What is wrong with the arguments, written for the model that made the call. An own tool's schema
-// comes from the sandbox, and can make a check take any time, so it fails after using the processor
-// for `longest`.
+// Returns what is wrong with the arguments, in words for the model that made the call. An own
+// tool's schema comes from the sandbox and could make the check take any time, so the check fails
+// after it has used the processor for `longest`.
 std::optional<std::string> FindProblem(const Tool& tool, const Json& arguments,
                                        std::chrono::milliseconds longest = std::chrono::seconds(2));
 
-// Whether its text is certainly longer than that. It looks at no more than that much of the value.
+// Whether the value's text is certainly longer than `bytes`. It reads no more of the value than
+// that.
 bool IsLongerThan(const Json& value, size_t bytes);
 
 void FillDefaults(const Tool& tool, Json& arguments);

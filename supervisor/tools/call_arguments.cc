@@ -19,7 +19,8 @@ Task<void> CallArguments::Parse(std::string text) {
 Task<std::optional<std::string>> CallArguments::Check(const Tool& tool) {
   try {
     if (!is_large_) co_return FindProblem(tool, *json_, kLongestCheckOnLoop);
-  } catch (const kj::Exception&) {  // A thread has more time.
+    // The check ran out of time, and is repeated on a thread with more.
+  } catch (const kj::Exception&) {
   }
   auto check = [tool, json = json_] { return FindProblem(tool, *json); };
   co_return co_await loop_.ComputeOnThread<std::optional<std::string>>(std::move(check),

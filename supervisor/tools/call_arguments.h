@@ -16,10 +16,10 @@ class CallArguments {
   CallArguments(const CallArguments&) = delete;
   ~CallArguments() noexcept { Discard(); }
 
-  // In place of any before. Fails with the cause.
+  // Replaces any earlier arguments. Fails with the cause if the text is not JSON.
   Task<void> Parse(std::string text);
 
-  // As FindProblem.
+  // Returns what FindProblem in arguments.h returns.
   Task<std::optional<std::string>> Check(const Tool& tool);
 
   Json& json() { return *json_; }

@@ -25,16 +25,17 @@ ToolResult Invalid(std::string message) {
   return ToolResult::Error(error_kind::kInvalidArguments, std::move(message));
 }
 
-// One try at a call. It may rest on what the tool host said of the harness earlier. Then its first
-// request names that version, and until the host has accepted that, nothing has run and any result
-// is only provisional.
+// Carries out one call. To save a round trip, it first relies on the cached scan of the harness,
+// and its first request names that scan's version. Until the tool host accepts the version, nothing
+// has run and any result is *provisional*. If the scan is stale, the call starts over with a new
+// one.
 class Attempt {
  public:
   Attempt(const Dispatcher::Parts& parts, Run& run, std::string name, std::string arguments,
           double timeout_seconds, const Caller& caller)
       : parts_(parts),
         run_(run),
-        heir_(caller.heir),
+        successor_(caller.successor),
         host_(run.tool_host()),
         added_(caller.name != Caller::kSandbox ? run.FindAddedTool(name) : caller.tool),
         is_for_code_(caller.name == Caller::kSandbox),
@@ -52,7 +53,8 @@ class Attempt {
 
   Task<ToolResult> Go() {
     if (auto refusal = co_await SetArguments(std::move(text_))) co_return *refusal;
-    // Code, and callers with a loop of their own, get results whole, so their markers are meant.
+    // Code and clients with their own loop get unredacted results, so a marker in their arguments
+    // is intended.
     if (!is_for_code_ && run_.events() != nullptr) {
       if (const auto why = WhyMarkerIsRefused(run_, text_)) co_return Invalid(*why);
     }
@@ -73,7 +75,8 @@ class Attempt {
   Task<ToolResult> Proceed() {
     if (auto refusal = co_await FindTool()) co_return *refusal;
     if (const auto problem = co_await arguments_.Check(tool_)) co_return Invalid(*problem);
-    // Only an own tool makes another request that would show a hook to have been added.
+    // A hook may have been added since the scan. An own tool's request would reveal that, but any
+    // other tool needs this request to find out.
     if (HasHook("tools.before") || (provisional_ && tool_.file.empty())) {
       if (auto refusal = co_await AskBefore()) co_return *refusal;
     }
@@ -145,8 +148,9 @@ class Attempt {
 
   // Returns the refusal, if any.
   Task<std::optional<ToolResult>> AskBefore() {
-    const ToolResult reply = co_await Ask(ToolHookRequest(run_, "before", Hooked()),
-                                          ToolHost::OnCancel::kLetFinish, hook_timeout_);
+    std::string request = EncodeBeforeHookRequest(run_, Hooked());
+    const ToolResult reply =
+        co_await Ask(std::move(request), ToolHost::OnCancel::kLetFinish, hook_timeout_);
     if (!reply.ok()) {
       if (!provisional_) RecordHookFailure(run_, "tools.before", reply.text);
       co_return CannotAskHook(reply);
@@ -161,7 +165,7 @@ class Attempt {
   }
 
   Task<std::optional<ToolResult>> AskOperator(std::string reason) {
-    if (!heir_) co_return co_await AwaitApproval(run_, name_, text_, reason);
+    if (!successor_) co_return co_await AwaitApproval(run_, name_, text_, reason);
     const auto ask_in = [&](Run& run) {
       return run.Tie<std::optional<ToolResult>>(
           [&] { return AwaitApproval(run, name_, text_, reason); });
@@ -171,8 +175,8 @@ class Attempt {
     } catch (...) {
       if (!run_.ended()) throw;
     }
-    const std::shared_ptr<Run> heir = heir_();
-    co_return co_await ask_in(*heir);
+    const std::shared_ptr<Run> successor = successor_();
+    co_return co_await ask_in(*successor);
   }
 
   // Makes the call the one that `before` has answered with, or returns the refusal.
@@ -210,12 +214,9 @@ class Attempt {
       return Limited(
           parts_.packages.Call(run_, tool_, text_, asked_timeout_ > 0 ? kUntimedSeconds : 0));
     }
-    return Ask(ObjectText({{"op", EncodeJsonString("call")},
-                           {"file", EncodeJsonString(tool_.file)},
-                           {"function", EncodeJsonString(tool_.function)},
-                           {"args", text_},
-                           {"for_model", model_call_.empty() ? "false" : "true"}}),
-               ToolHost::OnCancel::kStop, asked_timeout_);
+    return Ask(
+        toolhost::CallRequest{tool_.file, tool_.function, text_, !model_call_.empty()}.Encode(),
+        ToolHost::OnCancel::kStop, asked_timeout_);
   }
 
   kj::Promise<ToolResult> ExecuteNative() {
@@ -240,14 +241,14 @@ class Attempt {
 
   const Dispatcher::Parts& parts_;
   Run& run_;
-  const decltype(Caller::heir)& heir_;
+  const decltype(Caller::successor)& successor_;
   ToolHost* host_;
   const AddedTool* added_;
   bool is_for_code_;
   std::string model_call_;
   std::string name_;
-  std::string text_;      // Of the arguments.
-  double asked_timeout_;  // Or zero.
+  std::string text_;      // The arguments as JSON text.
+  double asked_timeout_;  // This is zero if the caller set no limit.
   double timeout_;
   double hook_timeout_;
   CallArguments arguments_;
@@ -256,8 +257,8 @@ class Attempt {
   bool provisional_ = false;
 };
 
-// Both entries of a call. The first comes before it runs, so that nothing can keep it out of the
-// log.
+// Starts an audit entry for a call. A call's first entry is written before it runs, so that nothing
+// can keep the call out of the log. A second follows if it fails.
 AuditEntry EntryFor(Run& run, const std::string& tool, const Caller& caller) {
   AuditEntry entry(caller.name, "call", &run.sandbox());
   entry.Add("run", run.id()).Add("tool", tool);
@@ -294,7 +295,7 @@ kj::Promise<ToolResult> Dispatcher::Call(std::shared_ptr<Run> run, std::string n
                                          std::string arguments, double timeout_seconds,
                                          Caller caller) {
   if (!(timeout_seconds > 0)) timeout_seconds = 0;
-  const bool outlasts_run = caller.heir != nullptr;
+  const bool outlasts_run = caller.successor != nullptr;
   const auto perform = [&] {
     return Perform(parts_, *run, std::move(name), std::move(arguments), timeout_seconds,
                    std::move(caller));

@@ -10,12 +10,14 @@ namespace splox {
 struct Caller {
   static constexpr std::string_view kSandbox = "sandbox";  // Code that imported the tool.
 
-  std::string_view name;            // As the audit log has it. It lasts as long as the call.
-  const AddedTool* tool = nullptr;  // One that it brings for this call, and keeps as long.
+  std::string_view name;  // The caller's name in the audit log. It must outlive the call.
+  // A tool that the caller supplies for this call only. It must outlive the call.
+  const AddedTool* tool = nullptr;
 
-  // If this is set, the call outlasts its run, unless that is cancelled. It gives the run that
-  // takes over the call's wait for an approval, since nobody can decide one of an ended run.
-  std::function<std::shared_ptr<Run>()> heir = nullptr;
+  // If this is set, the call outlasts its run, unless the run is cancelled. The function returns
+  // the run that takes over a pending approval, because nobody can decide an approval of a run that
+  // has ended.
+  std::function<std::shared_ptr<Run>()> successor = nullptr;
 };
 
 class Dispatcher {
@@ -30,9 +32,10 @@ class Dispatcher {
 
   explicit Dispatcher(const Parts& parts) : parts_(parts) {}
 
-  // The one road of a tool call, whoever makes it: audit it, check the arguments, ask
-  // hooks/tools.py, run the tool. `arguments` is JSON text; `timeout_seconds` bounds the tool, and
-  // in a standing run each hook and import too. Zero leaves each its own limit.
+  // Every tool call takes these steps, whoever makes it: write the audit entry, check the
+  // arguments, ask hooks/tools.py, and run the tool. `arguments` is JSON text. `timeout_seconds`
+  // limits the tool, and in a standing run also each hook and import. With zero, each has its
+  // default limit.
   kj::Promise<ToolResult> Call(std::shared_ptr<Run> run, std::string name, std::string arguments,
                                double timeout_seconds, Caller caller);
 

@@ -52,12 +52,10 @@ Task<void> CheckSources(ToolCatalog& catalog, Run& run, Json agent,
 Task<void> CheckFile(ToolCatalog& catalog, Run& run, std::string file,
                      std::vector<HarnessProblem>& problems) {
   const Config& config = run.sandbox().grants().config;
-  std::string request = Dump({{"op", "check"},
-                              {"file", file},
-                              {"tenant", run.sandbox().tenant()},
-                              {"providers", KeysOf(config.providers)},
-                              {"endpoints", KeysOf(config.endpoints)},
-                              {"mcp", KeysOf(config.mcp)}});
+  std::string request =
+      toolhost::CheckRequest{file, run.sandbox().tenant(), KeysOf(config.providers),
+                             KeysOf(config.endpoints), KeysOf(config.mcp)}
+          .Encode();
   const std::string reply = co_await AskHarness(run, std::move(request));
   const Json found = ParseJson(reply);
   for (const Json& problem : found.at("problems")) {
@@ -76,7 +74,8 @@ Task<void> CheckFile(ToolCatalog& catalog, Run& run, std::string file,
 }  // namespace
 
 Task<std::vector<HarnessProblem>> CheckHarness(ToolCatalog& catalog, Run& run) {
-  const std::string listed = co_await AskHarness(run, R"({"op":"files"})");
+  const std::string listed =
+      co_await AskHarness(run, toolhost::EncodeRequest(toolhost::Op::kFiles));
   const std::vector<std::string> files = ParseJson(listed);
   std::vector<HarnessProblem> problems;
   // One at a time, so that a file that hangs or ends the host hides no other's problems.

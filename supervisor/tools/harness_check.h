@@ -16,7 +16,7 @@ struct HarnessProblem {
   bool warning = false;
 };
 
-// In the order of files and lines. Use it in work that is tied to the run.
+// Returns the problems, sorted by file and line. Call it only inside Run::Tie.
 Task<std::vector<HarnessProblem>> CheckHarness(ToolCatalog& catalog, Run& run);
 
 }  // namespace splox

@@ -1,4 +1,4 @@
-// Which tools a run has.
+// Lists and finds the tools that a run can call.
 #pragma once
 
 #include <optional>
@@ -14,16 +14,18 @@ struct Listing {
   std::vector<std::string> problems;
 };
 
-// The tools of `sources`, written as in a declaration, or else all.
+// Lists the tools of `sources`, which are written as in an agent's declaration. Without sources it
+// lists every tool.
 Task<Listing> ListTools(ToolCatalog& catalog, Run& run,
                         std::optional<std::vector<std::string>> sources);
 
-// The own tool of that name, or the error that calling it gives. `scan` is null without a harness.
+// Returns the harness's own tool of that name, or else the error for its caller. `scan` is null if
+// there is no harness.
 Task<std::variant<Tool, ToolResult>> FindOwnTool(ToolCatalog& catalog, Run& run,
                                                  std::shared_ptr<toolhost::Scan> scan,
                                                  std::string name, double timeout_seconds);
 
-// "system:compute" or "tools/notes.py".
+// Returns the tool's source, such as "system:compute" or "tools/notes.py".
 std::string SourceOf(const Tool& tool);
 
 }  // namespace splox

@@ -56,7 +56,7 @@ kj::Promise<void> McpServers::Write(Grants& grants, const std::string& id,
   const McpConfig& config = grants.config.mcp.at(id);
   wire.setTimeoutSeconds(config.timeout);
   return kj::evalNow([&]() -> kj::Promise<void> {
-           // So that their values of today are redacted from the run.
+           // Reading the secrets makes the run redact their current values.
            for (const std::string& key : config.secrets) grants.secrets.Read(key);
            if (config.url.empty()) return WriteStdio(config, wire.initStdio());
            WriteHttp(config, grants.secrets, wire.initHttp());

@@ -34,15 +34,15 @@ Task<ToolResult> CallInWaitingCode(Run& run, std::string call, double timeout_se
   co_return outcome;
 }
 
-kj::Promise<ToolResult> CallMethod(Run& run, std::string call, double timeout_seconds) {
-  if (run.from_code) return CallInWaitingCode(run, std::move(call), timeout_seconds);
-  return run.tool_host()->Ask(WithMember(std::move(call), "op", EncodeJsonString("method")),
-                              timeout_seconds, toolhost::ToolHost::OnCancel::kStop);
+kj::Promise<ToolResult> CallMethod(Run& run, const toolhost::MethodRequest& call,
+                                   double timeout_seconds) {
+  if (run.from_code) return CallInWaitingCode(run, call.EncodeCall(), timeout_seconds);
+  return run.tool_host()->Ask(call.Encode(), timeout_seconds, toolhost::ToolHost::OnCancel::kStop);
 }
 
 Task<std::string> DescribeMethods(Run& run, std::string source) {
   if (!run.from_code) {
-    std::string request = Dump({{"op", "methods"}, {"source", source}});
+    std::string request = toolhost::MethodsRequest{source}.Encode();
     co_return co_await AskHarness(run, std::move(request));
   }
   const auto found = run.from_code->methods.find(source);
@@ -60,11 +60,7 @@ Task<std::vector<Tool>> OfferMethods(Run& run, std::string source) {
     tools.push_back(toolhost::ParseTool(entry));
     auto call = [&run, source, name = tools.back().name](const std::string& arguments,
                                                          const CallTerms& terms) {
-      return CallMethod(run,
-                        ObjectText({{"source", EncodeJsonString(source)},
-                                    {"tool", EncodeJsonString(name)},
-                                    {"args", arguments}}),
-                        terms.timeout_seconds);
+      return CallMethod(run, {source, name, arguments}, terms.timeout_seconds);
     };
     run.SetTool({tools.back(), std::move(call)});
   }
@@ -78,10 +74,11 @@ MethodCall& FindMethodCall(Run& run, const std::string& id) {
 }
 
 Task<std::string> TakeMethodResult(Request request) {
-  MethodCall& method = FindMethodCall(*request.run, request["call"]);
+  const auto returned = request.As<MethodReturn>();
+  MethodCall& method = FindMethodCall(*request.run, returned.call);
   ToolResult result;
   try {
-    result = toolhost::InterpretReply(request["reply"]);
+    result = toolhost::InterpretReply(returned.reply);
   } catch (...) {
     result = ToolResult::Error(error_kind::kFailed,
                                "The call ran, but its result cannot be read: " + CurrentFailure());

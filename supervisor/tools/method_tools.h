@@ -5,13 +5,13 @@
 
 namespace splox {
 
-// An agent with such methods has one of these among its spec's sources.
+// An agent that has such methods lists a source of this form in its spec.
 inline bool IsMethodSource(std::string_view source) { return source.starts_with("methods:"); }
 
-// Lists them, and lets the run's holder call them.
+// Lists the methods of `source`, and adds them to the run as tools.
 Task<std::vector<Tool>> OfferMethods(Run& run, std::string source);
 
-// Fails if it has ended.
+// Fails if the method's call has already ended.
 MethodCall& FindMethodCall(Run& run, const std::string& id);
 
 Task<std::string> TakeMethodResult(Request request);

@@ -13,10 +13,11 @@ class Packages {
   Packages(EventLoop& loop, const Config& config, ToolCatalog& catalog, ServiceSandboxes& sandboxes)
       : loop_(loop), config_(config), catalog_(catalog), sandboxes_(sandboxes) {}
 
-  // Adds those of `packages_dir` to the catalog. One that cannot be imported stays absent.
+  // Adds the packages in `packages_dir` to the catalog. A package that cannot be imported stays
+  // unavailable.
   Task<void> LoadOperators();
 
-  // In work that is tied to the run. A zero time-out takes the package's.
+  // Call this only in work that is tied to the run. A zero time-out means the package's own.
   Task<ToolResult> Call(Run& run, const Tool& tool, std::string arguments, double timeout_seconds);
 
  private:

@@ -1,14 +1,16 @@
-// Takes the pictures of a tool that code has called to the model of the run.
+// Passes pictures on to the run's model when code, not the model, called the tool that made them.
 #pragma once
 
 #include "supervisor/runs/run.h"
 
 namespace splox {
 
-// For code: of a result with "images" and a "caption", only the caption. The run keeps the images.
+// Prepares a result for code. If it has "images" and a "caption", code gets only the caption, and
+// the run keeps the images.
 ToolResult WithoutPictures(Run& run, ToolResult result);
 
-// For the model: the result, and in its `shown` the images that the run has kept since the last.
+// Prepares a result for the model. Its `shown` gains the images that the run has kept since the
+// previous result.
 ToolResult WithPictures(Run& run, ToolResult result);
 
 }  // namespace splox

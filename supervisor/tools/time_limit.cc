@@ -41,9 +41,10 @@ bool LowerTimeout(Json& arguments, double seconds) {
 }
 
 ToolResult ReportLimit(ToolResult result, double seconds) {
-  if (!result.ok() || MemberText(result.text, "status") != R"("timeout")") return result;
+  if (!result.ok() || MemberWord(result.text, "status") != "timeout") return result;
   const Json value = ParseJson(result.text);
-  if (!value.contains("stdout")) return result;  // It tells of a job, which had a limit of its own.
+  // A result without output describes a job, which had a limit of its own.
+  if (!value.contains("stdout")) return result;
   std::string message = EndedAtLimit(seconds);
   for (const char* stream : {"stdout", "stderr"}) {
     const std::string text = value.value(stream, "");

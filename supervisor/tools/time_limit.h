@@ -11,11 +11,13 @@ kj::Promise<ToolResult> WithinLimit(Run& run, double seconds, kj::Promise<ToolRe
 // A compute_exec without `timeout_seconds` waits as long as its own `timeout`, if it has one.
 void FillWait(Json& arguments);
 
-// For a native tool, whose `timeout` argument ends the work and keeps its output. Lowers that to
-// the limit, also from null, and returns whether it did. A job in the background has no limit.
+// A native tool's `timeout` argument ends its work but keeps its output. This lowers that argument
+// to the limit, even if it was null, and returns whether it did. A job in the background gets no
+// limit.
 bool LowerTimeout(Json& arguments, double seconds);
 
-// After LowerTimeout: a result that has the status "timeout" becomes an error, with the output.
+// Use this after LowerTimeout. It turns a result with the status "timeout" into an error that
+// includes the output.
 ToolResult ReportLimit(ToolResult result, double seconds);
 
 }  // namespace splox

@@ -49,7 +49,7 @@ kj::Promise<ToolResult> Begin(Node& node, Request asked, std::string_view reques
       return runs.Standing(sandbox, "");
     };
     return node.dispatcher.Call(asked.run, tool, arguments, 0,
-                                {.name = Caller::kSandbox, .heir = standing});
+                                {.name = Caller::kSandbox, .successor = standing});
   }
   asked.arguments = std::make_shared<Json>(ParseJson(arguments));
   auto answered = node.requests.Answer(tool, asked).then([](std::string json) {

@@ -145,7 +145,7 @@ class RunServer final : public Audited<rpc::Run> {
   }
   Task<void> Agents(AgentsContext context) {
     rpc::AllowCancellation(context);
-    const std::string reply = co_await Ask(R"({"op":"agents"})");
+    const std::string reply = co_await Ask(toolhost::EncodeRequest(toolhost::Op::kAgents));
     const auto declared = ElementTexts(MemberText(reply, "agents"));
     auto agents = context.getResults().initAgents(declared.size());
     for (size_t i = 0; i < declared.size(); ++i) WriteAgent(declared[i], agents[i]);
@@ -159,9 +159,9 @@ class RunServer final : public Audited<rpc::Run> {
   }
   Task<void> Skills(SkillsContext context) {
     rpc::AllowCancellation(context);
-    Json names = Json::array();
+    std::vector<std::string> names;
     for (const auto name : context.getParams().getNames()) names.push_back(FromWire(name));
-    std::string request = Dump({{"op", "skills"}, {"names", names}});
+    std::string request = toolhost::SkillsRequest{std::move(names)}.Encode();
     const std::string reply = co_await Ask(std::move(request));
     const Json found = ParseJson(reply);
     auto skills = context.getResults().initSkills(found.size());
@@ -207,7 +207,7 @@ class RunServer final : public Audited<rpc::Run> {
   }
   Task<void> Evals(EvalsContext context) {
     rpc::AllowCancellation(context);
-    const std::string cases = co_await Ask(R"({"op":"evals"})");
+    const std::string cases = co_await Ask(toolhost::EncodeRequest(toolhost::Op::kEvals));
     context.getResults().setCases(AsText(cases));
   }
 
@@ -216,7 +216,7 @@ class RunServer final : public Audited<rpc::Run> {
   }
   Task<void> DeclaredActors(ActorsContext context) {
     rpc::AllowCancellation(context);
-    const std::string actors = co_await Ask(R"({"op":"actors"})");
+    const std::string actors = co_await Ask(toolhost::EncodeRequest(toolhost::Op::kActors));
     for (const Json& actor : ParseJson(actors)) {
       for (const Json& trigger : actor.at("triggers")) {
         if (trigger.contains("cron")) Cron(trigger.at("cron"), trigger.at("time_zone")).Next(0);

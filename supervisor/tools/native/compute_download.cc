@@ -8,6 +8,7 @@
 #include "base/percent.h"
 #include "jail/protocol/tree/records.h"
 #include "rpc/direct_pipe.h"
+#include "rpc/run_event.h"
 #include "supervisor/store/download_links.h"
 #include "supervisor/tools/native/targets.h"
 #include "supervisor/tools/native/worker_tool.h"
@@ -66,8 +67,10 @@ Task<ToolResult> ComputeDownload(DownloadParts parts, Run& run, const Json& argu
   const std::string kept = ObjectText({{"artifact", EncodeJsonString(record.id)},
                                        {"name", EncodeJsonString(record.name)},
                                        {"bytes", std::to_string(record.bytes)}});
-  if (run.events() && !run.ended())
-    run.events()->Append({WithMember(kept, "type", EncodeJsonString("artifact"))});
+  if (run.events() && !run.ended()) {
+    const std::string type = EncodeJsonString(rpc::NameOf(rpc::EventType::kArtifact));
+    run.events()->Append({WithMember(kept, "type", type)});
+  }
   Json result = LinkToArtifact(parts, record, arguments.at("expires_in_seconds"));
   result["filename"] = record.name;
   result.update(ParseJson(kept));

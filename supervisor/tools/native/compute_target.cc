@@ -23,7 +23,7 @@ Json SshEntry(const std::string& id, const SshConfig& host, bool connected) {
             {"status", connected ? "connected" : "disconnected"}}}};
 }
 
-// With "open" it connects. Otherwise its value says whether the connection stands.
+// The operation "open" connects. For any other, the result says whether the connection is open.
 kj::Promise<ToolResult> AskRelay(Run& run, ssh::Relay& relay, const char* op) {
   return relay.Call("compute_target", {{"op", op}}, run.config().tool_timeout);
 }

@@ -20,7 +20,7 @@ Task<ToolResult> CallRepoTool(const NativeParts& parts, Run& run, const Json& ar
                       arguments);
 }
 
-// These have a part in the supervisor. The others are all in guest/tools/.
+// These tools run at least partly in the supervisor. The others are wholly in guest/tools/.
 const std::map<std::string, Task<ToolResult> (*)(const NativeParts&, Run&, const Json&)>
     kNativeTools = {
         {"compute_download",

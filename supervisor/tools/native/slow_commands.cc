@@ -18,7 +18,7 @@ Json WithVerdict(Json result) {
   return result;
 }
 
-// Empty if the run has learnt of the end through compute_job.
+// The result is empty if the run has already learnt of the command's end through compute_job.
 Task<std::string> AwaitSlowResult(Run& run, std::string job) {
   const Json question{{"job", job}, {"action", "result"}};
   const ToolResult answer =

@@ -9,13 +9,13 @@ namespace splox {
 // compute_exec's `cause`, for a result that has this `status`.
 std::string CauseOf(std::string_view status, bool succeeded);
 
-// The result of the call, from what the command's worker answered when it became a job.
+// Builds the call's result from what the worker answered when the command became a job.
 ToolResult ReportSlowCommand(Run& run, const ToolResult& answer, const Json& arguments);
 
 // If the call shows that a slow command has ended, the run is not told so a second time.
 Task<ToolResult> ComputeJob(Run& run, const Json& arguments);
 
-// For a run that is resumed: it again expects the results that it had not got.
+// Makes a resumed run expect again the results that it had not yet received.
 void ExpectSlowCommandsAgain(Run& run);
 
 }  // namespace splox

@@ -21,7 +21,8 @@ std::vector<std::string> EnvironmentOfCall(Run& run, const Json& arguments) {
                      {{"SPLOX_RUN_TOKEN", run.token()}}, opens_terminal);
 }
 
-// For arguments whose text takes long to write. `call` has all else.
+// This is for arguments so large that encoding them takes long. `call` already has every other
+// field.
 Task<ToolResult> AskWorkerWithLarge(Run& run, jail::ToolCall call, const Json& arguments,
                                     double seconds, std::vector<Fd> attached) {
   auto write = [arguments] { return Dump(arguments); };

@@ -24,13 +24,13 @@ class AgentRequests {
 
   Task<std::string> CallAgentFromCode(Request request);
 
-  // The methods of an AgentRun.
+  // These implement the methods of AgentRun in the Python API.
   Task<std::string> TellRunState(Request request);
   Task<std::string> AwaitRunForCode(Request request);
   Task<std::string> CancelRunForCode(Request request);
   Task<std::string> TellRunMessages(Request request);
 
-  // tasks() of tools.agents.
+  // Implements tasks() of tools.agents.
   Task<std::string> ShowTasks(Request request);
 
  private:

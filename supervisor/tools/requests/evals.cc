@@ -146,30 +146,21 @@ void WriteTurn(Store& store, const Request& request, rpc::RunRequest::Builder wi
 Task<std::string> Evals::EvaluateInFork(Sandbox& source, EvalCase asked) {
   if (!source.spec().has_harness()) Fail("this sandbox has no harness.");
   const double host_seconds = parts_.config.tool_timeout;
-  std::string request = ObjectText({{"op", EncodeJsonString("eval.plan")},
-                                    {"name", EncodeJsonString(asked.name)},
-                                    {"timeout", Dump(asked.timeout_seconds)},
-                                    {"draft", asked.draft}});
+  std::string request =
+      toolhost::EvalPlanRequest{asked.name, asked.timeout_seconds, asked.draft}.Encode();
   const std::string plan = co_await AskHost(parts_, source, std::move(request), host_seconds);
   const std::string_view planned = MemberText(plan, "case");
   const std::vector<double> limits = ParseJson(MemberText(plan, "seconds"));
 
   std::string attempts;
   for (size_t number = 0; number < limits.size(); ++number) {
-    request = ObjectText({{"op", EncodeJsonString("eval")},
-                          {"case", planned},
-                          {"number", std::to_string(number)},
-                          {"provider", EncodeJsonString(asked.provider)},
-                          {"model", EncodeJsonString(asked.model)}});
+    request = toolhost::EvalRequest{planned, number, asked.provider, asked.model}.Encode();
     const size_t room = kMostRecordedBytes - std::min(kMostRecordedBytes, attempts.size());
     const std::string made =
         co_await MakeAttempt(parts_, source, std::move(request), limits[number], room);
     attempts.append(number == 0 ? "" : ",").append(made);
   }
-  request = ObjectText({{"op", EncodeJsonString("eval.score")},
-                        {"name", EncodeJsonString(asked.name)},
-                        {"case", planned},
-                        {"attempts", "[" + attempts + "]"}});
+  request = toolhost::EvalScoreRequest{asked.name, planned, "[" + attempts + "]"}.Encode();
   co_return co_await AskHost(parts_, source, std::move(request), host_seconds);
 }
 

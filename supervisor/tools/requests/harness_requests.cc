@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "base/uuid.h"
 #include "base/wording.h"
+#include "rpc/run_event.h"
 #include "rpc/wire.h"
 #include "supervisor/runs/harness.h"
 #include "supervisor/sandboxes/commands/environment.h"
@@ -18,7 +19,7 @@
 namespace splox {
 namespace {
 
-// Between these, other work has its turn on the event loop.
+// Other work gets a turn on the event loop after each batch of this many events.
 constexpr uint64_t kTracedEventsAtOnce = 64;
 
 std::optional<RunRecord> FirstRun(Store& store, RunFilter filter) {
@@ -37,7 +38,7 @@ RunRecord TopRun(Store& store, RunRecord run) {
   return run;
 }
 
-// Nothing if no run is named and the sandbox has had none.
+// Returns nothing if no run is named and the sandbox has never had one.
 std::optional<RunRecord> RunToTrace(Store& store, const Sandbox& sandbox, const std::string& id) {
   if (id.empty()) {
     const auto last = FirstRun(store, {.sandbox_name = sandbox.name()});
@@ -115,7 +116,7 @@ Task<std::string> HarnessRequests::ListMcpServers(Request request) {
 
 Task<std::string> HarnessRequests::ListMcpTools(Request request) {
   Run& run = *request.run;
-  const std::string id = request["id"], uuid = ParseUuid(id).value_or("");
+  const std::string id = request.As<McpServerReference>().id, uuid = ParseUuid(id).value_or("");
   if (id.starts_with("system:")) return ListPackageTools(parts_.catalog, run, id);
   if (run.sandbox().grants().config.mcp.contains(uuid))
     return ListServerTools(parts_, request, uuid);
@@ -128,13 +129,15 @@ Task<std::string> HarnessRequests::ListMcpTools(Request request) {
 Task<std::string> HarnessRequests::ReadHookEvents(Request request) {
   const Sandbox& sandbox = request.run->sandbox();
   if (!sandbox.spec().has_harness()) Fail("this sandbox has no harness.");
-  const std::optional<RunRecord> record = RunToTrace(parts_.store, sandbox, request["run"]);
+  const std::optional<RunRecord> record =
+      RunToTrace(parts_.store, sandbox, request.As<RunReference>().run);
   if (!record) co_return R"({"run":null,"program":"","events":[]})";
   const std::string& run = record->id;
   std::string events;
   for (uint64_t from = 0, count = parts_.store.EventCount(run); from < count;) {
     for (const std::string& event : parts_.store.Events(run, from, from + kTracedEventsAtOnce)) {
-      if (!MemberText(event, "type").starts_with(R"("hook.)")) continue;
+      const rpc::EventType type = rpc::EventView(event).type();
+      if (type != rpc::EventType::kHookCalled && type != rpc::EventType::kHookFallback) continue;
       events.append(events.empty() ? "" : ",").append(event);
     }
     from += kTracedEventsAtOnce;
@@ -148,28 +151,29 @@ Task<std::string> HarnessRequests::ReadHookEvents(Request request) {
 Task<std::string> TryBeforeHook(Request request) {
   Run& run = *request.run;
   std::string turn = run.turn();
-  const std::string program = Dump(request["program"]);
+  const auto trial = request.As<HookTrial>();
+  const std::string program = Dump(trial.program);
   if (MemberText(turn, "program").empty()) turn = WithMember(std::move(turn), "program", program);
   ReplaceMember(turn, "program", program);
-  return AskHarness(run, ObjectText({{"op", EncodeJsonString("before")},
-                                     {"turn", turn},
-                                     {"call", Dump(request["call"])}}));
+  return AskHarness(run, toolhost::BeforeHookRequest{turn, Dump(trial.call)}.Encode());
 }
 
 Task<std::string> HarnessRequests::EvaluateForPackage(Request request) {
+  const auto order = request.As<EvalOrder>();
   return parts_.evals.EvaluateInFork(
-      request.run->sandbox(), {request["name"], request["timeout"], request["provider"],
-                               request["model"], Dump(request.arguments->value("draft", Json()))});
+      request.run->sandbox(),
+      {order.name, order.timeout_seconds, order.provider, order.model, order.draft_json});
 }
 
 Task<std::string> HarnessRequests::KeepEvalArtifact(Request request) {
   parts_.space.RequireReserve();
   Sandbox* service = request.service->own_sandbox();
   if (service == nullptr) Fail("the service's sandbox has ended");
+  const auto artifact = request.As<ArtifactToKeep>();
   Pipe pipe = MakePipe();
   std::vector<Fd> attached;
   attached.push_back(std::move(pipe.write));
-  const Json wanted{{"path", request["path"]}, {"most_bytes", Artifacts::kMostBytesEach}};
+  const Json wanted{{"path", artifact.path}, {"most_bytes", Artifacts::kMostBytesEach}};
   auto sending = CallInWorker(service->jail(), Environment(false, {}, {}), 0, "compute_download",
                               wanted, std::move(attached))
                      .Promise()
@@ -180,7 +184,7 @@ Task<std::string> HarnessRequests::KeepEvalArtifact(Request request) {
   const ArtifactRecord record{.id = RandomId(6),
                               .run = request.run->id(),
                               .sandbox_name = request.run->sandbox().name(),
-                              .name = request["name"],
+                              .name = artifact.name,
                               .bytes = file.bytes,
                               .created_at = NowMilliseconds()};
   parts_.artifacts.Keep(file, record);

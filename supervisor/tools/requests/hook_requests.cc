@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "images/digest.h"
+#include "rpc/run_event.h"
 #include "rpc/wire.h"
 #include "supervisor/runs/eval_fork.h"
 #include "supervisor/runs/providers.h"
@@ -30,11 +31,11 @@ std::string HarnessIdOf(const Sandbox& sandbox) {
 }
 
 // An object with the "provider", "endpoint" and "model" of the run that is to answer.
-Json ModelOf(Store& store, const Request& request) {
-  const std::string named = request.arguments->value("run", request.run->id());
+Json ModelOf(Store& store, const Request& request, const std::string& named) {
   std::string who = request.run->turn();
   if (named != request.run->id()) {
-    who = store.LastEvent(RunOfCallersSandbox(store, request, named).id, "run.agent");
+    who = store.LastEvent(RunOfCallersSandbox(store, request, named).id,
+                          rpc::NameOf(rpc::EventType::kRunAgent));
   }
   if (MemberText(who, "provider").empty()) {
     Fail("t.llm uses the model of an agent's run, and this call is outside any.");
@@ -47,19 +48,20 @@ void NoteSpending(Run& run, const std::string& model, const std::string& usage) 
   const Json counts = ParseJson(usage);
   run.loop.hook_tokens +=
       counts.at("input_tokens").get<uint64_t>() + counts.at("output_tokens").get<uint64_t>();
-  run.events()->Append({ObjectText({{"type", EncodeJsonString("model.used")},
-                                    {"for", EncodeJsonString("t.llm")},
-                                    {"model", EncodeJsonString(model)},
-                                    {"usage", usage}})});
+  run.events()->Append({rpc::EncodeEvent(
+      rpc::EventType::kModelUsed,
+      {{"for", EncodeJsonString("t.llm")}, {"model", EncodeJsonString(model)}, {"usage", usage}})});
 }
 
 }  // namespace
 
 Task<std::string> HookRequests::AskModelForHook(Request request) {
   Run& run = *request.run;
-  const Json who = ModelOf(parts_.store, request);
-  const std::string provider = who.at("provider"), prompt = request["prompt"];
-  const std::string model = request.arguments->value("model", who.at("model").get<std::string>());
+  const auto question = request.As<ModelQuestion>();
+  const Json who = ModelOf(parts_.store, request, question.run.value_or(run.id()));
+  const std::string provider = who.at("provider");
+  const std::string& prompt = question.prompt;
+  const std::string model = question.model.value_or(who.at("model").get<std::string>());
   if (prompt.size() > kLongestQuestion) Fail("a prompt for t.llm is at most 8 MiB.");
   AuditEntry entry("sandbox", "llm", &run.sandbox());
   entry.Add("run", run.id()).Add("provider", provider).Add("model", model).WriteTo(parts_.audit);
@@ -89,14 +91,15 @@ Task<std::string> TellHarnessId(Request request) {
 Task<std::string> HookRequests::ReadHarnessStore(Request request) {
   HarnessStore store(parts_.store.database());
   const Sandbox& sandbox = request.run->sandbox();
+  const std::string key = request.As<StoreRead>().key;
   std::optional<std::string> json;
-  if (IsEvalFork(sandbox)) json = store.Get(HarnessStore::IdWithin(sandbox.id()), request["key"]);
-  if (!json) json = store.Get(HarnessIdOf(sandbox), request["key"]);
+  if (IsEvalFork(sandbox)) json = store.Get(HarnessStore::IdWithin(sandbox.id()), key);
+  if (!json) json = store.Get(HarnessIdOf(sandbox), key);
   co_return json.value_or("null");
 }
 
 Task<std::string> HookRequests::WriteHarnessStore(Request request) {
-  const std::string key = request["key"], json = request["json"];
+  const auto [key, json] = request.As<StoreWrite>();
   CheckJson(json);
   const Secrets& secrets = request.run->secrets();
   // Redacting it would store another value than the hook will expect.

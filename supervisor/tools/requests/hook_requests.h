@@ -18,10 +18,10 @@ class HookRequests {
 
   explicit HookRequests(const Parts& parts) : parts_(parts) {}
 
-  // t.llm.
+  // Implements t.llm.
   Task<std::string> AskModelForHook(Request request);
 
-  // t.store.
+  // These two implement t.store.
   Task<std::string> ReadHarnessStore(Request request);
   Task<std::string> WriteHarnessStore(Request request);
 
@@ -29,13 +29,13 @@ class HookRequests {
   const Parts parts_;
 };
 
-// t.harness_id.
+// Implements t.harness_id.
 Task<std::string> TellHarnessId(Request request);
 
-// What only the loop knows, such as t.system and t.history.
+// Asks the loop for what only it knows, such as t.system and t.history.
 Task<std::string> AskRunningLoop(Request request);
 
-// The run's snapshot for hooks.
+// Returns Run::turn(), which tells hooks where the loop stands.
 Task<std::string> TellTurn(Request request);
 
 }  // namespace splox

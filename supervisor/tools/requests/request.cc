@@ -1,12 +1,8 @@
 #include "supervisor/tools/requests/request.h"
 
-#include <nlohmann/json.hpp>
-
 #include "base/wording.h"
 
 namespace splox {
-
-const Json& Request::operator[](const char* key) const { return arguments->at(key); }
 
 RunRecord RunOfCallersSandbox(Store& store, const Request& request, const std::string& id) {
   auto found = id.empty() ? std::vector<RunRecord>() : store.Runs({.id = id});

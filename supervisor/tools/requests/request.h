@@ -7,10 +7,11 @@
 #include <string>
 
 #include "supervisor/runs/service.h"
+#include "supervisor/tools/requests/request_fields.h"
 
 namespace splox {
 
-// These have a dot, which no tool's name has.
+// A request's name has a dot, which no tool's name has.
 inline bool IsRequest(std::string_view name) { return name.find('.') != std::string_view::npos; }
 
 struct Request {
@@ -19,7 +20,11 @@ struct Request {
   std::shared_ptr<const Json> arguments;
   std::function<void(const std::string&)> tell;  // Sends the asker JSON, ahead of the answer.
 
-  const Json& operator[](const char* key) const;
+  // Decodes the arguments as one of the structs in request_fields.h.
+  template <typename Fields>
+  Fields As() const {
+    return Fields::Decode(*arguments);
+  }
 };
 
 // Fails in the same words for a run of another sandbox as for one that does not exist.

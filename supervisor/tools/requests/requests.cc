@@ -19,18 +19,20 @@ Sandbox& SandboxOfService(const Request& request) {
 }
 
 Task<std::string> ReadCallersFile(Request request) {
-  const int64_t most_bytes = std::min(request["most_bytes"].get<int64_t>(), kMostCopiedBytes);
-  return PipeWorkers({request.run->sandbox(), "compute_download",
-                      Dump({{"path", request["path"]}, {"most_bytes", most_bytes}})},
-                     {SandboxOfService(request), "receive_file",
-                      Dump({{"path", request["to"]}, {"bytes", nullptr}})});
+  const auto file = request.As<FileRead>();
+  const int64_t most_bytes = std::min(file.most_bytes, kMostCopiedBytes);
+  return PipeWorkers(
+      {request.run->sandbox(), "compute_download",
+       Dump({{"path", file.path}, {"most_bytes", most_bytes}})},
+      {SandboxOfService(request), "receive_file", Dump({{"path", file.to}, {"bytes", nullptr}})});
 }
 
 Task<std::string> WriteCallersFile(Request request) {
-  return PipeWorkers({SandboxOfService(request), "compute_download",
-                      Dump({{"path", request["source"]}, {"most_bytes", kMostCopiedBytes}})},
-                     {request.run->sandbox(), "receive_file",
-                      Dump({{"path", request["path"]}, {"bytes", request["bytes"]}})});
+  const auto file = request.As<FileWrite>();
+  return PipeWorkers(
+      {SandboxOfService(request), "compute_download",
+       Dump({{"path", file.source}, {"most_bytes", kMostCopiedBytes}})},
+      {request.run->sandbox(), "receive_file", Dump({{"path", file.path}, {"bytes", file.bytes}})});
 }
 
 Task<std::string> TellChat(Request request) {
@@ -63,54 +65,49 @@ std::function<Task<std::string>(Request)> MethodOf(Owner& owner,
 Requests::Requests(AgentRequests& agents, HarnessRequests& harness, HookRequests& hooks,
                    MemoryRequests& memory, SudoRequests& sudo, Evals& evals) {
   handlers_ = {
-      {"files.read", {"*", ReadCallersFile}},
-      {"files.write", {"*", WriteCallersFile}},
-      {"memory.recall", {"memory", MethodOf(memory, &MemoryRequests::Recall)}},
-      {"memory.save", {"memory", MethodOf(memory, &MemoryRequests::SaveNote)}},
-      {"memory.forget", {"memory", MethodOf(memory, &MemoryRequests::ForgetNote)}},
-      {"memory.notes", {"memory", MethodOf(memory, &MemoryRequests::ListNotes)}},
-      {"memory.chat", {"memory", TellChat}},
-      {"harness.ask", {"harness", AskCallersHarness}},
-      {"harness.mcp", {"harness", MethodOf(harness, &HarnessRequests::ListMcpServers)}},
-      {"harness.mcp_tools", {"harness", MethodOf(harness, &HarnessRequests::ListMcpTools)}},
-      {"harness.identity", {"harness", TellIdentity}},
-      {"harness.hooks", {"harness", MethodOf(harness, &HarnessRequests::ReadHookEvents)}},
-      {"harness.before", {"harness", TryBeforeHook}},
-      {"harness.eval", {"harness", MethodOf(harness, &HarnessRequests::EvaluateForPackage)}},
-      {"harness.keep", {"harness", MethodOf(harness, &HarnessRequests::KeepEvalArtifact)}},
-      {"evals.run", {"", MethodOf(evals, &Evals::RunForEval)}},
-      {"agents.call", {"", MethodOf(agents, &AgentRequests::CallAgentFromCode)}},
-      {"agents.return", {"", TakeMethodResult}},
-      {"agents.state", {"", MethodOf(agents, &AgentRequests::TellRunState)}},
-      {"agents.wait", {"", MethodOf(agents, &AgentRequests::AwaitRunForCode)}},
-      {"agents.cancel", {"", MethodOf(agents, &AgentRequests::CancelRunForCode)}},
-      {"agents.messages", {"", MethodOf(agents, &AgentRequests::TellRunMessages)}},
-      {"agents.tasks", {"", MethodOf(agents, &AgentRequests::ShowTasks)}},
-      {"sudo.run", {"", MethodOf(sudo, &SudoRequests::GrantSudo)}},
-      {"run.conversation", {"", NameConversation}},
-      {"run.turn", {"", TellTurn}},
-      {"memory.window", {"memory", TellTurn}},
-      {"loop.ask", {"", AskRunningLoop}},
-      {"llm.ask", {"", MethodOf(hooks, &HookRequests::AskModelForHook)}},
-      {"store.id", {"", TellHarnessId}},
-      {"store.get", {"", MethodOf(hooks, &HookRequests::ReadHarnessStore)}},
-      {"store.set", {"", MethodOf(hooks, &HookRequests::WriteHarnessStore)}},
+      {RequestKind::kFilesRead, ReadCallersFile},
+      {RequestKind::kFilesWrite, WriteCallersFile},
+      {RequestKind::kMemoryRecall, MethodOf(memory, &MemoryRequests::Recall)},
+      {RequestKind::kMemorySave, MethodOf(memory, &MemoryRequests::SaveNote)},
+      {RequestKind::kMemoryForget, MethodOf(memory, &MemoryRequests::ForgetNote)},
+      {RequestKind::kMemoryNotes, MethodOf(memory, &MemoryRequests::ListNotes)},
+      {RequestKind::kMemoryChat, TellChat},
+      {RequestKind::kHarnessAsk, AskCallersHarness},
+      {RequestKind::kHarnessMcp, MethodOf(harness, &HarnessRequests::ListMcpServers)},
+      {RequestKind::kHarnessMcpTools, MethodOf(harness, &HarnessRequests::ListMcpTools)},
+      {RequestKind::kHarnessIdentity, TellIdentity},
+      {RequestKind::kHarnessHooks, MethodOf(harness, &HarnessRequests::ReadHookEvents)},
+      {RequestKind::kHarnessBefore, TryBeforeHook},
+      {RequestKind::kHarnessEval, MethodOf(harness, &HarnessRequests::EvaluateForPackage)},
+      {RequestKind::kHarnessKeep, MethodOf(harness, &HarnessRequests::KeepEvalArtifact)},
+      {RequestKind::kEvalsRun, MethodOf(evals, &Evals::RunForEval)},
+      {RequestKind::kAgentsCall, MethodOf(agents, &AgentRequests::CallAgentFromCode)},
+      {RequestKind::kAgentsReturn, TakeMethodResult},
+      {RequestKind::kAgentsState, MethodOf(agents, &AgentRequests::TellRunState)},
+      {RequestKind::kAgentsWait, MethodOf(agents, &AgentRequests::AwaitRunForCode)},
+      {RequestKind::kAgentsCancel, MethodOf(agents, &AgentRequests::CancelRunForCode)},
+      {RequestKind::kAgentsMessages, MethodOf(agents, &AgentRequests::TellRunMessages)},
+      {RequestKind::kAgentsTasks, MethodOf(agents, &AgentRequests::ShowTasks)},
+      {RequestKind::kSudoRun, MethodOf(sudo, &SudoRequests::GrantSudo)},
+      {RequestKind::kRunConversation, NameConversation},
+      {RequestKind::kRunTurn, TellTurn},
+      {RequestKind::kMemoryWindow, TellTurn},
+      {RequestKind::kLoopAsk, AskRunningLoop},
+      {RequestKind::kLlmAsk, MethodOf(hooks, &HookRequests::AskModelForHook)},
+      {RequestKind::kStoreId, TellHarnessId},
+      {RequestKind::kStoreGet, MethodOf(hooks, &HookRequests::ReadHarnessStore)},
+      {RequestKind::kStoreSet, MethodOf(hooks, &HookRequests::WriteHarnessStore)},
   };
 }
 
 kj::Promise<std::string> Requests::Answer(const std::string& name, const Request& request) const {
-  const auto found = handlers_.find(name);
-  const std::string asker = request.service ? request.service->key() : "";
-  if (found == handlers_.end() ||
-      (found->second.asker != asker && (found->second.asker != "*" || asker.empty()))) {
-    Fail(Quoted(name) + " cannot be asked from here.");
-  }
-  // A script may wait for an agent past the end of the run that started the script.
-  if (name.starts_with("agents.")) return found->second.answer(request);
-  const auto answer = [&] { return found->second.answer(request); };
-  const bool needs_run = name == "loop.ask" || name == "llm.ask" || name == "evals.run";
-  return needs_run ? request.run->Tie<std::string>(answer)
-                   : request.run->TieLoosely<std::string>(answer);
+  const std::string package = request.service ? request.service->key() : "";
+  const RequestRule& rule = RequireAllowedRequest(name, package);
+  const auto answer = [&] { return handlers_.at(rule.kind)(request); };
+  if (rule.lifetime == RequestLifetime::kIndependent) return answer();
+  return rule.lifetime == RequestLifetime::kEndsWithRun
+             ? request.run->Tie<std::string>(answer)
+             : request.run->TieLoosely<std::string>(answer);
 }
 
 }  // namespace splox

@@ -1,4 +1,4 @@
-// Leads each request of code in a sandbox to its answer, and says who may make which.
+// Routes each request from code in a sandbox to the function that answers it.
 #pragma once
 
 #include <functional>
@@ -9,6 +9,7 @@
 #include "supervisor/tools/requests/harness_requests.h"
 #include "supervisor/tools/requests/hook_requests.h"
 #include "supervisor/tools/requests/memory_requests.h"
+#include "supervisor/tools/requests/request_kinds.h"
 #include "supervisor/tools/requests/sudo.h"
 
 namespace splox {
@@ -18,17 +19,12 @@ class Requests {
   Requests(AgentRequests& agents, HarnessRequests& harness, HookRequests& hooks,
            MemoryRequests& memory, SudoRequests& sudo, Evals& evals);
 
-  // Gives JSON. Dropping the promise cancels it. The run's end does so only if it needs the run's
-  // loop, or if the run was cancelled.
+  // Returns the answer as JSON. Dropping the promise cancels the request. request_kinds.h says who
+  // may make each request, and whether the run's end cancels it.
   kj::Promise<std::string> Answer(const std::string& name, const Request& request) const;
 
  private:
-  struct Handler {
-    std::string_view asker;  // The package that may ask, "*" for any, or "" for the run's sandbox.
-    std::function<Task<std::string>(Request)> answer;
-  };
-
-  std::map<std::string, Handler> handlers_;
+  std::map<RequestKind, std::function<Task<std::string>(Request)>> handlers_;
 };
 
 }  // namespace splox

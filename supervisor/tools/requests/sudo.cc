@@ -20,22 +20,24 @@ constexpr char kSudoHasStarted[] =
 
 // `env` has only what differs from root's usual variables, which keeps secrets out of it.
 std::string ExecArgumentsOf(const Request& request) {
-  Variables variables = request["env"].get<Variables>();
+  const auto asked = request.As<SudoCommand>();
+  Variables variables = asked.env.get<Variables>();
   variables.erase("SPLOX_RUN_TOKEN");
   const std::vector<std::string> usual =
-      Environment(true, request.run->sandbox().variables(), {}, request["terminal"].get<bool>());
+      Environment(true, request.run->sandbox().variables(), {}, asked.has_terminal);
   const std::set<std::string> entries(usual.begin(), usual.end());
   std::erase_if(variables,
                 [&](const auto& each) { return entries.contains(each.first + "=" + each.second); });
-  return ObjectText({{"command", Dump(request["command"])},
+  return ObjectText({{"command", Dump(asked.command)},
                      {"user", EncodeJsonString("root")},
-                     {"cwd", Dump(request["cwd"])},
+                     {"cwd", Dump(asked.cwd)},
                      {"env", Dump(Json(variables))}});
 }
 
 // `arguments` are as tools.before has left them.
 Task<ToolResult> StartForSudo(Request request, Json arguments) {
   Run& run = *request.run;
+  const auto asked = request.As<SudoCommand>();
   if (arguments["background"] == true || !arguments["stdin"].is_null() ||
       NamesAnotherMachine(arguments)) {
     Fail("hooks/tools.py set background, stdin or target, which sudo cannot follow.");
@@ -48,8 +50,10 @@ Task<ToolResult> StartForSudo(Request request, Json arguments) {
   if (const auto problem = FindProblem(variables)) Fail(*problem);
   variables["SPLOX_RUN_TOKEN"] = run.token();
   std::vector<std::string> env = Environment(arguments["user"] == "root", run.sandbox().variables(),
-                                             variables, request["terminal"].get<bool>());
-  for (const char* key : {"rendezvous", "terminal", "umask"}) arguments[key] = request[key];
+                                             variables, asked.has_terminal);
+  arguments["rendezvous"] = asked.rendezvous;
+  arguments["terminal"] = asked.has_terminal;
+  arguments["umask"] = asked.umask;
   auto started = CallInWorker(run.sandbox().jail(), std::move(env), run.config().tool_timeout,
                               "sudo", arguments, std::vector<Fd>());
   const ToolResult result = co_await started;
@@ -76,8 +80,9 @@ Task<std::string> SudoRequests::GrantSudo(Request request) {
     co_await host->Rescan(run.config().tool_timeout, toolhost::ToolHost::Use::kIdle);
   }
   const auto standing = [&] { return parts_.runs.Standing(run.sandbox(), ""); };
-  auto called = parts_.dispatcher.Call(request.run, tool.tool.name, ExecArgumentsOf(request), 0,
-                                       {.name = Caller::kSandbox, .tool = &tool, .heir = standing});
+  auto called =
+      parts_.dispatcher.Call(request.run, tool.tool.name, ExecArgumentsOf(request), 0,
+                             {.name = Caller::kSandbox, .tool = &tool, .successor = standing});
   const ToolResult result = co_await called;
   if (result.kind == error_kind::kDenied) Fail("denied: " + result.text);
   if (!result.ok()) Fail(result.text);

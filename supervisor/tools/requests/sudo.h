@@ -17,9 +17,9 @@ class SudoRequests {
 
   explicit SudoRequests(const Parts& parts) : parts_(parts) {}
 
-  // The request of a sandbox's sudo. It takes the road of every tool call, as a compute_exec with
-  // user="root", so that the audit log and a guard treat the two alike. That call ends once the
-  // command's keeper is there; see guest/sudo/keeper.h.
+  // Handles the request of a sandbox's sudo. It is dispatched as a compute_exec with user="root",
+  // so that the audit log and the hooks treat the two alike. That call ends once the process that
+  // supervises the command has started; see guest/sudo/keeper.h.
   Task<std::string> GrantSudo(Request request);
 
  private:
