@@ -6,7 +6,7 @@ import sys
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-# The rows of the benchmark: id, label and whose it is.
+# The benchmark rows to draw. Each has an id, a label, and the CSS class that colours it.
 GROUPS = {
     "Start a sandbox and run true": [
         ("floor", "No sandbox: posix_spawn", "floor"),

@@ -51,7 +51,7 @@ Finding = tuple[int, str]
 
 
 def allowed_includes(file: str) -> tuple[str, ...]:
-    """The beginnings of the paths that `file` may include."""
+    """Returns the path prefixes that `file` may include."""
     folder, subfolder, *_ = file.split("/")
     if folder != "supervisor" or subfolder not in SUPERVISOR_ORDER:
         return (f"{folder}/", *MAY_USE[folder])

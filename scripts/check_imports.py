@@ -11,12 +11,15 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# The folders that the modules' names start from.
+# The folders that dotted module names are relative to.
 IMPORT_ROOTS = ("toolhost/python", "toolhost")
 
 
 def find_modules(root: Path) -> dict[str, Path]:
-    """Each file by its dotted name, which is taken from the first import root that holds it."""
+    """Maps dotted module names to files.
+
+    A file is named after the first import root that holds it.
+    """
     names: dict[Path, str] = {}
     for folder in IMPORT_ROOTS:
         for path in sorted((root / folder).rglob("*.py")):
@@ -40,7 +43,7 @@ def imported_by(name: str, modules: dict[str, Path]) -> Iterator[str]:
 
 
 def find_cycle(root: Path) -> list[str]:
-    """Modules that each import the next, with the first one again at the end. Empty if none do."""
+    """Returns a cycle of imports, with its first module repeated at the end, or an empty list."""
     modules = find_modules(root)
     graph = {name: sorted(set(imported_by(name, modules))) for name in modules}
     try:

@@ -106,7 +106,8 @@ def _do_unit(results: Results, number: int, fn: Callable[[Any], Any]) -> None:
     spawning.made.set(runs)
     try:
         value = fn(results.items[number])
-        # What a run that failed has as its output is no result.
+        # If the unit returned nothing, or only its last run's output, it fails when that run
+        # failed.
         if runs and (value is None or (isinstance(value, str) and value == runs[-1]._text())):
             results.errors[number] = runs[-1].error()
         if results.errors[number] is None:

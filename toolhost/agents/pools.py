@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from splox import AgentRun, spawning
 from splox.governor import of_declarations
 
-# The process's own cap, and then that of each open block. Those of threads may end in any order.
+# The process's cap, followed by the cap of each open Pool block. Blocks in different threads may
+# end in any order.
 _caps: dict[object, int] = {None: of_declarations.cap}
 _lock = threading.Lock()
 

@@ -1,6 +1,6 @@
-"""Imports splox_site, then runs the sitecustomize that this file hides.
+"""Imports splox_site, then runs any other sitecustomize module that this file shadows.
 
-Every Python in a sandbox runs this, however old, so types are in comments.
+Every Python in a sandbox runs this file, however old it is, so the types are in comments.
 """
 
 import sys

@@ -27,7 +27,8 @@ import websocket  # type: ignore[import]
 from splox import ToolError, node
 from splox.places import BROWSER_PORT
 
-# The CLI's sockets, and its note of each session's tab. In memory, so a restart forgets them.
+# Holds the CLI's sockets, and its record of each session's tab. The folder is in memory, so a
+# restart clears it.
 _STATE = Path(f"/dev/shm/splox-browser-{os.getuid()}")
 _IDLE_SECONDS = 600
 _ANSWER_SECONDS = 30
@@ -36,7 +37,8 @@ _SETTINGS = {
     "AGENT_BROWSER_PIN_TAB": "1",
     "AGENT_BROWSER_SOCKET_DIR": str(_STATE),
     "AGENT_BROWSER_IDLE_TIMEOUT_MS": str(1000 * _IDLE_SECONDS),
-    "AGENT_BROWSER_NO_VERSION_CHECK": "1",  # It would ask Google about Chromium's version.
+    # The check would ask Google for Chromium's latest version.
+    "AGENT_BROWSER_NO_VERSION_CHECK": "1",
 }
 _DOWNLOADING = ("install", "upgrade", "doctor")
 _WITHOUT_BROWSER = ("", "skills", "session", "profiles", "plugin", "dashboard")
@@ -62,7 +64,7 @@ def main(package: Path, arguments: list[str]) -> None:
         _STATE.mkdir(exist_ok=True)
         with (_STATE / "turn").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if command in _CLOSING:  # By itself, the CLI would only detach.
+            if command in _CLOSING:  # The CLI would only detach, and leave the tab open.
                 status = subprocess.call([program, *arguments])
                 _close_tab(note)
                 sys.exit(status)
@@ -71,7 +73,7 @@ def main(package: Path, arguments: list[str]) -> None:
 
 
 def _without_session(arguments: list[str]) -> tuple[list[str], str]:
-    """The other arguments, and the session that the caller chose, if any."""
+    """Returns the arguments without --session, and the session that the caller chose, if any."""
     if "--session" not in arguments[:-1]:
         return arguments, os.environ.get("AGENT_BROWSER_SESSION", "")
     at = arguments.index("--session")
@@ -84,12 +86,14 @@ def _name_for_this_agent() -> str:
 
 
 def _prepare(program: Path, note: Path, command: str) -> None:
-    """Leaves the session with a tab that is drawn, and closes those of idle sessions."""
+    """Makes sure that the session has a visible tab, and closes the tabs of idle sessions."""
     tabs = _open_tabs() or _start_browser()
     if _tab_of(note) in tabs:
         _uncover(_tab_of(note))
-    elif not (command == "tab" and note.exists()):  # With `tab`, the agent chooses its next one.
-        if note.with_suffix(".pid").exists():  # That daemon would go on asking for the lost tab.
+    elif not (command == "tab" and note.exists()):
+        # With the `tab` command, the agent chooses its next tab itself.
+        if note.with_suffix(".pid").exists():
+            # Stop the session's daemon, which would keep asking for the lost tab.
             subprocess.run([program, "close"], capture_output=True)
         _open_window(note)
     note.touch()
@@ -113,7 +117,7 @@ def _close_tab(note: Path) -> None:
 
 
 def _open_tabs() -> list[str]:
-    """Empty if Chromium does not run."""
+    """Returns the ids of the open tabs, or an empty list if Chromium is not running."""
     with suppress(ConnectionError):
         return [tab["id"] for tab in json.loads(_get("/json/list")) if tab["type"] == "page"]
     return []
@@ -136,7 +140,7 @@ def _open_window(note: Path) -> None:
 
 
 def _uncover(tab: str) -> None:
-    """Only if another tab of its window is in front, since this takes the desktop's focus."""
+    """Brings the tab to the front only if it is hidden, since that takes the desktop's focus."""
     page = f"ws://127.0.0.1:{BROWSER_PORT}/devtools/page/{tab}"
     with suppress(websocket.WebSocketException):  # A page that shows a dialog does not answer.
         hidden = _ask(page, 2, "Runtime.evaluate", expression="document.hidden")
@@ -151,7 +155,7 @@ def _get(path: str) -> bytes:
 
 
 def _ask(address: str, seconds: float, method: str, **parameters: object) -> dict[str, Any]:
-    """One call of the DevTools protocol. The socket is ours, so that no proxy is asked."""
+    """Makes one DevTools call. It opens the socket itself, so that no proxy is used."""
     with socket.create_connection(("127.0.0.1", BROWSER_PORT), seconds) as connection:
         channel = websocket.create_connection(
             address, seconds, socket=connection, suppress_origin=True

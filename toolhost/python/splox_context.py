@@ -20,7 +20,7 @@ from typing import Any
 from splox_constants import INTERRUPT_SIGNAL, KEPT_OUTPUT_BYTES
 
 MOST_IMAGES = 8
-MOST_IMAGE_BYTES = 12 << 20  # All of a call's together.
+MOST_IMAGE_BYTES = 12 << 20  # The limit is for all the images of one call.
 COROUTINE = 0x80  # inspect.CO_COROUTINE, without that slow import.
 
 
@@ -34,7 +34,7 @@ class Context:
         self.pid = os.getpid()
 
     def interrupt(self, *_: object) -> None:
-        """A time-out that arrives just after the code has ended must not end the interpreter."""
+        """Interrupts only running code, so that a late time-out does not end the interpreter."""
         if self.running:
             raise KeyboardInterrupt
 
@@ -51,7 +51,7 @@ class Context:
             self.running = False
             report["error"] = shorten(describe(error))
         if os.getpid() != self.pid:
-            os._exit(0)  # The code forked.
+            os._exit(0)  # The code forked, and this is the child.
         return report
 
     def evaluate(self, source: str) -> object:
@@ -76,7 +76,7 @@ class Context:
         try:
             return self.loop.run_until_complete(task)
         finally:
-            task.cancel()  # After an interrupt, or it would go on during a later call.
+            task.cancel()  # An interrupted task would otherwise continue during a later call.
 
 
 def describe(error: BaseException) -> str:
@@ -155,5 +155,6 @@ def serve() -> None:
 
 
 if __name__ == "__main__":
-    this_module = sys.modules["__main__"]  # Kept alive, once the context has taken its name.
+    # Keeps this module alive after Context replaces __main__.
+    this_module = sys.modules["__main__"]
     serve()

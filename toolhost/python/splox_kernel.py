@@ -76,7 +76,7 @@ done
 
 
 class Output:
-    """Takes the place of descriptors 1 and 2, so that it also has what child processes print."""
+    """Captures descriptors 1 and 2, so that the output of child processes is included."""
 
     def __init__(self) -> None:
         self.lines = os.fdopen(os.dup(1), "w")
@@ -110,7 +110,7 @@ class Output:
             self.lines.flush()
 
     def send(self, line: dict[str, Any] | None) -> None:
-        """After all that was printed so far. None ends the response."""
+        """Sends a line of the response, after all output printed so far. None ends the response."""
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):  # The code may have closed or replaced it.
                 stream.flush()
@@ -121,7 +121,7 @@ class Output:
 
 
 def forms(value: object) -> dict[str, Any]:
-    """How a value shows itself, as in a notebook."""
+    """Returns the value's representations by format, as a Jupyter notebook would show them."""
     found: dict[str, Any] = {"text": value if isinstance(value, str) else repr(value)}
     for kind in FORMATS:
         show = getattr(type(value), f"_repr_{kind}_", None)
@@ -154,9 +154,13 @@ def shell(command: str) -> None:
 
 
 def without_magics(source: str) -> str:
-    """Only if it is no Python as it is, since a line of a string may start like one."""
+    """Rewrites IPython's `!` and `%` lines as calls, but only if the source is not valid Python.
+
+    In valid Python, such a line may be part of a string.
+    """
     try:
-        compile(source, "", "exec", 0x2400, dont_inherit=True)  # Only the tree, with `await`.
+        # The flags are PyCF_ONLY_AST and PyCF_ALLOW_TOP_LEVEL_AWAIT.
+        compile(source, "", "exec", 0x2400, dont_inherit=True)
         return source
     except SyntaxError:
         return MAGIC.sub(lambda line: f"{line[1]}__shell__({line[2]!r})", source)
@@ -183,7 +187,7 @@ class Interpreter:
     def __init__(self, *argv: str) -> None:
         (theirs_in, requests), (replies, theirs_out) = os.pipe(), os.pipe()
         self.requests, self.replies = os.fdopen(requests, "wb"), os.fdopen(replies, "rb")
-        # Above those that a script may use for itself.
+        # Use descriptors from 100 up, because a script may use the low ones itself.
         passed = [fcntl.fcntl(number, fcntl.F_DUPFD, 100) for number in (theirs_in, theirs_out)]
         try:
             self.process = subprocess.Popen([*argv, *map(str, passed)], pass_fds=passed)
@@ -192,16 +196,16 @@ class Interpreter:
                 os.close(number)
 
     def ask(self, request: str) -> bytes:
-        """Empty if it has ended."""
+        """Sends a request and returns the reply, which is empty if the process has ended."""
         try:
             self.requests.write(request.encode(errors="replace"))
             self.requests.flush()
-            # Its children hold the pipe too, so that need not close when it ends.
+            # Poll the process, because its children may keep the pipe open after it ends.
             while not select.select([self.replies], [], [], 0.1)[0]:
                 if self.process.poll() is not None:
                     return b""
             return self.replies.readline() or self.end()
-        except KeyboardInterrupt:  # It has had the signal as well.
+        except KeyboardInterrupt:  # The interpreter has received SIGINT too.
             is_ready = select.select([self.replies], [], [], SECONDS_TO_YIELD)[0]
             if not (is_ready and self.replies.readline()):
                 self.end()
@@ -230,7 +234,8 @@ class Kernel:
         signal.signal(signal.SIGINT, self.context.interrupt)
         run = {"python": self.python, "bash": self.bash, "javascript": self.javascript}
         try:
-            self.context.running = True  # The gateway may interrupt once it has the next line.
+            # The gateway may interrupt as soon as it has received the next line.
+            self.context.running = True
             self.output.send({"type": "number_of_executions", "execution_count": self.count})
             lines = run[request["language"]](request["code"], request["env"])
             self.context.running = False
@@ -238,7 +243,7 @@ class Kernel:
             self.context.running = False
             lines = failure(type(error).__name__, message_of(error), describe(error))
         if os.getpid() != self.context.pid:
-            os._exit(0)  # The code forked.
+            os._exit(0)  # The code forked, and this is the child.
         for line in (*lines, None):
             self.output.send(line)
 
@@ -283,5 +288,6 @@ def serve() -> None:
 
 
 if __name__ == "__main__":
-    this_module = sys.modules["__main__"]  # Kept alive, once the context has taken its name.
+    # Keeps this module alive after Context replaces __main__.
+    this_module = sys.modules["__main__"]
     serve()

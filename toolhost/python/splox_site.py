@@ -1,6 +1,7 @@
-"""Makes `tools` mean the projection, and lets a program's script import the harness's modules.
+"""Adds import finders for the node's `tools`, and for harness modules in a program's script.
 
-Every Python in a sandbox imports this, however old, so it does no work and types are in comments.
+Every Python in a sandbox imports this file, however old it is. So it does little at import, and its
+types are in comments.
 """
 
 import sys
@@ -23,7 +24,7 @@ class ProjectionFinder:
 
 
 class HarnessFinder:
-    """It is asked last, as the harness's root is in a tool host."""
+    """Finds modules at the harness's root. It comes last, as that folder does in a tool host."""
 
     @staticmethod
     def find_spec(name, path=None, target=None):

@@ -42,9 +42,9 @@ def project_package(folder: Path, stubs: Path) -> dict[str, Any]:
 
 
 def copy_yaml(share: Path) -> None:
-    """Cases are read in sandboxes, whose images may have no PyYAML, or a harness's own version.
+    """Copies the pure Python part of PyYAML into share/, under a name that shadows nothing.
 
-    So the part of it that is pure Python goes along, under a name that shadows nothing.
+    Eval cases are read in sandboxes, whose images may have no PyYAML or a harness's own version.
     """
     found = importlib.util.find_spec("yaml")
     if found is None or found.origin is None:
@@ -54,7 +54,7 @@ def copy_yaml(share: Path) -> None:
 
 
 def compile_bytecode(share: Path) -> None:
-    """Unchecked, since copying changes the times that a check would compare."""
+    """Compiles bytecode that is never checked against its source, as copying changes file times."""
     from splox_constants import NODE_SOCKET
 
     in_sandbox = Path(NODE_SOCKET).parent
@@ -69,7 +69,7 @@ def compile_bytecode(share: Path) -> None:
 
 
 def write_depfile(depfile: Path, share: Path) -> None:
-    """Folders are inputs too, so that adding or removing a file rebuilds."""
+    """Writes ninja's depfile. It lists folders too, so that adding or removing a file rebuilds."""
     inputs = [ROOT / source for source in COPIES.values()]
     for path in inputs:
         if path.is_dir():

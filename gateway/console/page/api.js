@@ -1,5 +1,5 @@
-// Calls to the node. The key travels in a header and never in a cookie, so a request that
-// another site causes has none.
+// Calls the node's HTTP API. The key is sent in a header and never in a cookie, so a request that
+// another site triggers is not authenticated.
 
 export const key = {
   get: () => sessionStorage.getItem("key"),
@@ -22,7 +22,7 @@ async function send(route, options) {
   throw new Error(message);
 }
 
-/** Keeps the digits of an integer that a double would round. */
+/** Parses JSON, and keeps the exact digits of any integer that a double would round. */
 export function parse(json) {
   const isRounded = (value) => Number.isInteger(value) && !Number.isSafeInteger(value);
   return JSON.parse(json, (_, value, context) =>
@@ -34,7 +34,7 @@ export const get = async (route, signal) => (await send(route, {signal})).json()
 export const post = async (route, body = {}) =>
   (await send(route, {method: "POST", body: JSON.stringify(body)})).json();
 
-/** Yields each line's value. Empty lines only keep the connection open. */
+/** Yields the JSON value of each line of a response. Empty lines only keep the connection open. */
 export async function* stream(route, signal) {
   const {body} = await send(route, {signal});
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();

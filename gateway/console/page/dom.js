@@ -1,9 +1,10 @@
-// Elements and formats. Strings only ever become text nodes.
+// Builds DOM elements and formats values for display. Strings only ever become text nodes, so they
+// are never parsed as HTML.
 
 // Characters that would hide or reorder the text around them.
-const UNSEEN = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n|$)/g;
-const spell = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-export const visible = (text) => String(text).replace(UNSEEN, spell);
+const INVISIBLE = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n|$)/g;
+const escapeCharacter = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+export const visible = (text) => String(text).replace(INVISIBLE, escapeCharacter);
 
 /** Replaces the children. Null, false and "" are left out. */
 export function fill(element, ...children) {
@@ -12,7 +13,7 @@ export function fill(element, ...children) {
   return element;
 }
 
-/** h("a.button.primary", {href}, "text"). The properties are optional. */
+/** Creates an element, as in h("a.button.primary", {href}, "text"). The properties are optional. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag || "div");
@@ -29,7 +30,7 @@ export function svg(tag, attributes, ...children) {
 
 /**
  * Returns a function that shows a list in `parent`. An item keeps its element, and so its focus,
- * for as long as its identity is the same; the element's `update` is told of it each time.
+ * for as long as its identity is the same; the element's `update` gets the item each time.
  */
 export function keyed(parent, make, identify = JSON.stringify) {
   let known = new Map();
@@ -50,7 +51,7 @@ export function keyed(parent, make, identify = JSON.stringify) {
   };
 }
 
-/** The first `most` items, and a button for the next ones. */
+/** Returns elements for the first `most` items, and a button that shows more. */
 export function paged(items, most, noun, make) {
   const left = items.length - most;
   const onclick = () => more.replaceWith(...paged(items.slice(most), 1000, noun, make));
@@ -105,14 +106,14 @@ export function ask({title, text, verb, field, act, stakes}) {
   if (stakes) attempt(showStakes);
 }
 
-/** A question is about the page on which it was asked, so it must not outlast that page. */
+/** Closes every dialog, because a dialog is about the page on which it was opened. */
 export function closeDialogs() {
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
 }
 
 export const asking = (label, question) => h("button", {onclick: () => ask(question)}, label);
 
-/** A button that acts at once. It is off meanwhile, and a refusal shows as a dialog. */
+/** A button that runs `act` without asking. It is disabled meanwhile. A failure opens a dialog. */
 export function action(label, act, classes = "") {
   const onclick = async () => {
     const page = location.hash;

@@ -7,7 +7,7 @@ import {sample, sandboxPage, sandboxesPage} from "./sandboxes.js";
 const $ = (selector) => document.querySelector(selector);
 const PAGES = new Map([["sandboxes", [sandboxesPage, sandboxPage]], ["runs", [runsPage, runPage]]]);
 
-let session, visit;  // They end the requests of a sign-in, and of a page.
+let session, visit;  // The AbortControllers for the requests of the sign-in and of the open page.
 let lists;           // The latest {status, sandboxes, runs}, which a page's `update` is given.
 
 function route() {

@@ -1,4 +1,4 @@
-// The list of runs, and a run's page: its facts, its questions and its buttons.
+// The list of runs, and the page of one run with its details, pending approvals and buttons.
 import {get, parse, path, poll, post} from "./api.js";
 import {action, asking, badge, duration, fact, fold, h, keyed, moment, number}
   from "./dom.js";
@@ -20,8 +20,8 @@ function runRow(run, current) {
 }
 
 /**
- * Leaves out sub-agents' runs, which show inside their parents'. One that has outlived its parent
- * and waits for an approval stays, since its question shows nowhere else.
+ * Leaves out sub-agents' runs, which show inside their parents'. A run that has outlived its
+ * parent and waits for an approval is kept, since the approval would show nowhere else.
  */
 export function topRuns(runs) {
   const asked = new Map(runs.map(({id, approvals = []}) => [id, approvals.map((each) => each.id)]));
@@ -65,7 +65,7 @@ function approvalCard(run, {id, tool, reason, arguments: given}) {
 
 /**
  * Returns a function that shows a run's approvals. When they change, the cards move under the
- * pointer, so their buttons are off for a moment.
+ * pointer, so their buttons are disabled for a moment to prevent a mistaken click.
  */
 function approvalCards(parent, run) {
   const show = keyed(parent, (each) => approvalCard(run, each));
@@ -84,7 +84,7 @@ function approvalCards(parent, run) {
   };
 }
 
-/** Names the other runs whose work goes too if the sandbox is taken back to a moment of `run`. */
+/** Lists the other runs whose work is also undone if the sandbox is rewound to a step of `run`. */
 async function laterWork(run) {
   const {runs = []} = await get(path`runs?sandbox=${run.sandbox}`);
   const later = runs.filter(({id, parent, finishedAt}) =>

@@ -1,4 +1,4 @@
-// The sandboxes' pages, and the samples behind their plots.
+// The list of sandboxes, the page of one sandbox, and the usage samples that their plots show.
 import {get, path, poll, post} from "./api.js";
 import {action, asking, badge, fact, fill, h, keyed, moment, size, svg} from "./dom.js";
 import {runList} from "./runs.js";
@@ -12,7 +12,7 @@ const MEASURES = [
   {name: "Memory", field: "memory", least: 16 << 20, format: size},
 ];
 
-let samples = new Map();  // By the sandbox's id.
+let samples = new Map();  // Maps a sandbox's id to its recent samples.
 
 export function sample(sandboxes) {
   const time = performance.now();

@@ -1,10 +1,10 @@
-// A run's events as steps, each with its calls, sub-agents and diff.
+// Shows a run's events as a list of steps, each with its tool calls, sub-agents and diff.
 import {get, path, stream} from "./api.js";
 import {badge, duration, fill, fold, h, number, paged, size, visible} from "./dom.js";
 
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const COLOUR_CODES = /\x1b\[[\d;]*m/g;
-const USUAL = new Map(Object.entries({stdout: "", stderr: "", status: "exited", omitted_bytes: 0}));
+const UNREMARKABLE = new Map(Object.entries({stdout: "", stderr: "", status: "exited", omitted_bytes: 0}));
 const LINE_KINDS = {"+": ".added", "-": ".deleted", "@": ".hunk", "\\": ".hunk"};
 
 const asText = (value) => typeof value === "string" ? value : JSON.stringify(value, null, 2);
@@ -16,7 +16,7 @@ function block(text, most = 14) {
   return h("pre", paged(text.trimEnd().split("\n"), most, "line", (line) => h("div", line || " ")));
 }
 
-/** An object's members, each under its name. */
+/** Shows an object's members, each under its name. */
 export function fields(value, most) {
   if (!isObject(value)) return block(asText(value ?? null), most);
   return h("dl.fields", Object.entries(value).map(([name, each]) =>
@@ -28,11 +28,11 @@ function outcome({ok, result, error}) {
   if (!isObject(result)) return fields(result);
   const isImage = (each) => IMAGE_TYPES.includes(each?.media_type);
   const images = Array.isArray(result.images) ? result.images.filter(isImage) : [];
-  const isNews = ([name, value]) => value !== null && value !== USUAL.get(name) &&
+  const isWorthShowing = ([name, value]) => value !== null && value !== UNREMARKABLE.get(name) &&
     name !== "duration_ms" && !(name === "images" && images.length === value.length);
   const plain = ([name, value]) =>
     [name, typeof value === "string" ? value.replace(COLOUR_CODES, "") : value];
-  return h("div", fields(Object.fromEntries(Object.entries(result).filter(isNews).map(plain))),
+  return h("div", fields(Object.fromEntries(Object.entries(result).filter(isWorthShowing).map(plain))),
     images.map(({media_type: type, data}) =>
       h("img", {src: `data:${type};base64,${data}`, alt: "An image that the tool returned"})));
 }
@@ -60,7 +60,8 @@ function changedFile({path: file, kind, note, patch = ""}, open) {
   return fold(".file", summary, () => patchLines(lines), open && lines.length > 0);
 }
 
-// The node reads two disks for a diff, so each waits until it is in view, and for the one before.
+// A diff makes the node read two disks, so diffs are fetched one at a time, and only once they
+// scroll into view.
 let lastDiff = Promise.resolve();
 
 export function changes(route, signal) {
@@ -94,8 +95,10 @@ function callRow({name, arguments: given}) {
   return row;
 }
 
-// It is followed only while open, and of a run's that are at work one is open at a time: a browser
-// has six connections to a host. One that called others opens as it ends, so the whole tree shows.
+// Shows a sub-agent's run. Its events are streamed only while the element is open. Among the
+// running sub-agents of one run, only one is open at a time, because a browser allows six
+// connections to a host. A sub-agent that called others opens when it ends, so that the whole tree
+// is visible.
 function subAgent({run, agent, child, prompt}, signal) {
   const body = h("div"), status = h("span.status");
   let reading;
@@ -125,10 +128,10 @@ export class Timeline {
   tokens = {input: 0, output: 0};
 
   #id; #signal; #options;
-  #next = 0;           // The number of the first event that has not come.
-  #time;               // Of the last event.
-  #calls = new Map();  // Those without a result.
-  #agents = new Map(); // By the child's id.
+  #next = 0;           // The sequence number of the next event to fetch.
+  #time;               // The time of the last event.
+  #calls = new Map();  // The rows of the tool calls that have no result yet.
+  #agents = new Map(); // The sub-agents' elements, by the id of the child run.
   #step;               // The step that has not ended: {body, hasCalls}.
   #draft;              // The reply that is streaming.
   #isFollowing; #followed = null;
@@ -138,7 +141,7 @@ export class Timeline {
     [this.#id, this.#signal, this.#options] = [id, signal, options];
   }
 
-  /** Reads on to the run's end, unless it has done so since the run last began or ended. */
+  /** Streams events until the run ends. Does nothing if it has done so for this `finishedAt`. */
   async follow(finishedAt) {
     if (this.#isFollowing || finishedAt === this.#followed) return;
     this.#isFollowing = true;

@@ -1,4 +1,7 @@
-"""The sandbox's one X display. It is a job, since a tool host's own children end with its run."""
+"""Starts the sandbox's X display and runs clients on it.
+
+The display runs as a background job, because a tool host's child processes end with its run.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +20,8 @@ from .compute_exec import compute_exec
 from .compute_job import compute_job
 
 DISPLAY = ":20"
-# In memory: a restart, a restore or a fork finds nothing stale, and drawing changes no disk.
+# This folder is in memory, so no stale file survives a restart, a restore or a fork, and drawing
+# does not change the disk.
 FOLDER = Path("/dev/shm/splox-desktop")
 
 _DEBIAN = {
@@ -51,8 +55,8 @@ _OPENBOX = """<openbox_config xmlns="http://openbox.org/3.4/rc">
 
 
 @contextmanager
-def turn() -> Iterator[None]:
-    """The running desktop, which no other call of any run uses meanwhile."""
+def locked() -> Iterator[None]:
+    """Locks the desktop against all other calls, and starts it if it is not running."""
     require("Xvfb", "openbox", "xdotool", "xkbcomp", "scrot")
     FOLDER.mkdir(exist_ok=True)
     with (FOLDER / "turn").open("w") as lock:
@@ -67,7 +71,7 @@ def turn() -> Iterator[None]:
 
 
 def require(*names: str) -> None:
-    """Each is a program, or the absolute path of a folder."""
+    """Fails the call unless each name, a program or the absolute path of a folder, is installed."""
     if missing := [name for name in names if not _is_installed(name)]:
         raise service.Refusal(
             f"this sandbox's image lacks {', '.join(missing)}. The operator can run `splox-node "
@@ -77,7 +81,7 @@ def require(*names: str) -> None:
 
 
 def run(*argv: object, check: bool = True) -> str:
-    """The output of a client of the display."""
+    """Runs an X client on the desktop's display, and returns its standard output."""
     env = {**os.environ, "DISPLAY": DISPLAY, "LC_ALL": "C.UTF-8"}
     words = [str(word) for word in argv]
     done = subprocess.run(words, env=env, capture_output=True, encoding="utf-8", errors="replace")
@@ -107,12 +111,13 @@ def _is_installed(name: str) -> bool:
 
 
 def _is_up() -> bool:
-    """Only a window manager gives the answer."""
+    """Whether the display and its window manager are running: the query needs both."""
     return bool(run("xdotool", "get_num_desktops", check=False))
 
 
 def _start() -> None:
     (FOLDER / "openbox.xml").write_text(_OPENBOX)
-    ready = FOLDER / "ready"  # Openbox answers earlier, but may overlook a window until then.
+    # Openbox answers queries before it creates this file, but until then it may miss a new window.
+    ready = FOLDER / "ready"
     ready.unlink(missing_ok=True)
     start_server("the desktop", _SCRIPT, ready.exists)

@@ -1,4 +1,4 @@
-"""The desktop's keyboard."""
+"""Types text and presses keys on the desktop."""
 
 from __future__ import annotations
 
@@ -17,8 +17,9 @@ from ._desktop import DISPLAY, FOLDER, run
 _MOST_CHARACTERS = 2000
 _MOST_PRESSES = 200
 
-# Key codes that mean nothing on Xvfb's keyboard. xdotool would itself lend a key to a character
-# that has none, but takes it back so soon that a busy program drops the character.
+# Key codes that are unused on Xvfb's keyboard. Characters that have no key are mapped to them.
+# xdotool can do that itself, but it removes the mapping so soon that a busy program loses the
+# character.
 _SPARE_CODES = (
     8,
     93,
@@ -40,7 +41,8 @@ _SPARE_CODES = (
     230,
     248,
 )
-# All keys change at once. With xmodmap each would be a change, and Openbox would lag for seconds.
+# Loading a whole keymap is one change. xmodmap would make one change for each key, and Openbox
+# would lag for seconds.
 _LAYOUT = Template("""xkb_keymap {
   xkb_keycodes { include "evdev" $codes };
   xkb_types { include "complete" };
@@ -48,7 +50,7 @@ _LAYOUT = Template("""xkb_keymap {
   xkb_symbols { include "pc+us+inet(evdev)" $keys };
 };""")
 
-# What people and browsers call the keys that X names otherwise.
+# Maps the key names that people and browsers use to X's names.
 _ALIASES = {
     "ctrl": "Control_L",
     "control": "Control_L",
@@ -85,7 +87,7 @@ def type_text(text: str) -> None:
     _release_all()
     for piece, foreign in _pieces(text):
         if foreign:
-            _lend_keys(foreign)
+            _map_spare_keys(foreign)
         symbols = (_TYPED_AS.get(character) or _symbol(character) for character in piece)
         run("xdotool", "key", "--clearmodifiers", "--delay", 4, *symbols)
 
@@ -112,12 +114,15 @@ def holding(keys: str) -> Iterator[None]:
 
 
 def _release_all() -> None:
-    """A call that was cancelled may have left keys down. xdotool reads 10 and up as key codes."""
+    """Releases every key, since a cancelled call may have left some pressed.
+
+    xdotool reads numbers from 10 up as key codes.
+    """
     run("xdotool", "keyup", "--delay", 0, "Escape", *range(10, 256))
 
 
 def _pieces(text: str) -> Iterator[tuple[str, list[str]]]:
-    """Cuts it so that there are spare keys for all of a piece's characters beyond ASCII."""
+    """Splits the text into pieces whose non-ASCII characters all fit on the spare keys."""
     start = 0
     foreign: list[str] = []
     for at, character in enumerate(text):
@@ -130,8 +135,8 @@ def _pieces(text: str) -> Iterator[tuple[str, list[str]]]:
     yield text[start:], foreign
 
 
-def _lend_keys(characters: list[str]) -> None:
-    """Each spare key gets two: one plain, and one with Shift."""
+def _map_spare_keys(characters: list[str]) -> None:
+    """Maps the characters to the spare keys, two for each key: one plain and one with Shift."""
     symbols = [_symbol(character) for character in characters]
     pairs = zip(_SPARE_CODES, symbols[::2], symbols[1::2] + symbols[-1:])
     layout = _LAYOUT.substitute(
@@ -141,7 +146,8 @@ def _lend_keys(characters: list[str]) -> None:
         ),
     )
     (FOLDER / "layout.xkb").write_text(layout)
-    # A program looks up a key when it gets to it, in the last layout that it has heard of.
+    # A program translates a key press only when it handles the event, using the latest layout that
+    # it knows. So let it catch up before and after the layout changes.
     _waiting.for_delivery()
     run("xkbcomp", FOLDER / "layout.xkb", DISPLAY)
     _waiting.for_delivery()
@@ -152,7 +158,10 @@ def _symbol(character: str) -> str:
 
 
 def _combinations(keys: str) -> list[str]:
-    """In X's names. They are checked here, since xdotool skips a wrong one and presses the rest."""
+    """Translates key combinations to X's names.
+
+    The names are checked here, because xdotool skips an unknown one and presses the rest.
+    """
     if not keys:
         return []
     symbols = run("xkbcomp", "-xkb", DISPLAY, "-").partition("xkb_symbols")[2]
@@ -167,7 +176,7 @@ def _combination(word: str, names: dict[str, str]) -> str:
     symbols = []
     for part in parts:
         if len(part) == 1 and "!" <= part <= "~":
-            # "ctrl+A" means the key, as on its cap, and not Shift as well.
+            # In "ctrl+A", the A names the key, and does not add Shift.
             symbols.append(_symbol(part.lower() if len(parts) > 1 else part))
         elif _folded(part) in names:
             symbols.append(names[_folded(part)])

@@ -24,9 +24,10 @@ _MOST_URL_CHARACTERS = 16_000
 _CHROMIUM = (
     "PATH=/usr/lib/chromium:$PATH",
     "chromium",
-    "--no-sandbox",  # Its own needs user namespaces, which ours forbids.
-    "--test-type",  # No bar that warns of the above.
-    f"--remote-debugging-port={BROWSER_PORT}",  # For agent-browser. Chromium refuses pages there.
+    "--no-sandbox",  # Chromium's sandbox needs user namespaces, which our sandbox forbids.
+    "--test-type",  # Hides the bar that warns of --no-sandbox.
+    # agent-browser connects to this port. Chromium does not let web pages use it.
+    f"--remote-debugging-port={BROWSER_PORT}",
     "--disable-backgrounding-occluded-windows",  # An agent may be at work in a covered window.
     "--disable-gpu",
     "--start-maximized",
@@ -39,9 +40,11 @@ _CHROMIUM = (
     "--disable-component-update",
     "--disable-sync",
     "--disable-features=AutofillServerCommunication,NetworkTimeServiceQuerying,Translate",
-    "--component-updater=url-source=data:,",  # Some components are fetched in spite of the above.
+    # Chromium fetches some components despite the flags above.
+    "--component-updater=url-source=data:,",
 )
-# For a new profile: what has no flag, and would call out or cover the page with an offer.
+# Preferences for a new profile. They turn off features that have no flag, and that would use the
+# network or cover the page with a prompt.
 _PREFERENCES = {
     "browser": {"enable_spellchecking": False},
     "credentials_enable_service": False,
@@ -64,12 +67,12 @@ def browse(url: str) -> dict[str, Any]:
         preferences.parent.mkdir(parents=True, exist_ok=True)
         preferences.write_text(json.dumps(_PREFERENCES))
     result = launch(" ".join([*_CHROMIUM, shlex.quote(url)]), _BROWSER_SECONDS)
-    _waiting.for_rest(_LOAD_SECONDS)  # A tab's icon spins while its page loads.
+    _waiting.for_idle(_LOAD_SECONDS)  # A tab's icon spins while its page loads.
     return result
 
 
 def launch(command: str, seconds: float = _WINDOW_SECONDS) -> dict[str, Any]:
-    """Returns when another window has the focus, or the command has ended."""
+    """Starts the command, and waits until another window has the focus or the command ends."""
     before = _screen.focused_window()
     job = _desktop.start_job(command)
     deadline = time.monotonic() + seconds

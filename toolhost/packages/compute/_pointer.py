@@ -1,4 +1,4 @@
-"""The desktop's mouse."""
+"""Moves, clicks, drags and scrolls the desktop's mouse."""
 
 from __future__ import annotations
 
@@ -24,7 +24,10 @@ def scroll(direction: str, notches: int) -> None:
 
 
 def drag(button: str, start: tuple[int, int], end: tuple[int, int]) -> None:
-    """In steps, since a program begins a drag at one motion and finds its target at later ones."""
+    """Drags in several steps.
+
+    A program starts a drag on one motion event, and finds the drop target on later ones.
+    """
     path: list[object] = []
     for step in range(1, _DRAG_STEPS + 1):
         place = (a + (b - a) * step // _DRAG_STEPS for a, b in zip(start, end))

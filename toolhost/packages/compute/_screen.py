@@ -1,4 +1,4 @@
-"""What the desktop shows."""
+"""Takes screenshots of the desktop, and finds its focused window."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ def capture() -> dict[str, str]:
 
 
 def focused_window() -> str:
-    """Its id, or nothing."""
+    """Returns the id of the focused window, or "" if there is none."""
     return run("xdotool", "getactivewindow", check=False).strip()
 
 

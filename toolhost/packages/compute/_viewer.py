@@ -14,7 +14,7 @@ from splox import ToolError, node
 from . import _desktop
 from ._desktop import FOLDER
 
-_PORT = 61090  # Above the ports that the kernel hands out.
+_PORT = 61090  # This is above the kernel's range of ephemeral ports.
 _NOVNC = Path("/usr/share/novnc")
 _WEB = FOLDER / "novnc"
 _SOCKET = FOLDER / "vnc.sock"
@@ -30,9 +30,9 @@ x11vnc -unixsock {_SOCKET} -rfbport 0 -rfbportv6 0 -no6 \\
   -forever -shared -noshm -nopw -norc -quiet &
 wait -n; kill 0"""
 
-# noVNC keeps its settings in localStorage, which a browser denies to a page that the gateway
-# confines. There they last only as long as the page.
-_STORAGE_STAND_IN = b"""<script>
+# noVNC keeps its settings in localStorage, which browsers deny to a page that the gateway
+# sandboxes. This script then keeps the settings in memory for the life of the page.
+_STORAGE_POLYFILL = b"""<script>
 try { localStorage.length; } catch {
   const kept = new Map();
   Object.defineProperty(window, "localStorage", {value: {
@@ -70,7 +70,7 @@ def _make_web_folder() -> None:
         if entry != page:
             (_WEB / entry.name).symlink_to(entry)
     (_WEB / page.name).write_bytes(
-        page.read_bytes().replace(b"</head>", _STORAGE_STAND_IN + b"</head>", 1)
+        page.read_bytes().replace(b"</head>", _STORAGE_POLYFILL + b"</head>", 1)
     )
 
 

@@ -1,4 +1,4 @@
-"""Waits for the desktop's programs. No fixed pause would do on a busy machine."""
+"""Waits until the desktop's programs are idle. A fixed pause would be too short under load."""
 
 from __future__ import annotations
 
@@ -9,14 +9,15 @@ from pathlib import Path
 
 from ._desktop import FOLDER, run
 
-# Less than the half second for which a text cursor stays on or off.
-_REST_SECONDS = 0.3
+# This is less than the half second between blinks of a text cursor, so a cursor does not count as
+# activity.
+_IDLE_SECONDS = 0.3
 _DELIVERY_SECONDS = 5
 _PROC = Path("/proc")
 
 
 def for_delivery() -> None:
-    """Until the desktop and the focused program sleep, and so have read their events."""
+    """Waits until the desktop and the focused program sleep, and so have read their events."""
     readers = [*_group_of(_desktop_pid()), *(_PROC / pid for pid in _focused_pid())]
     deadline, calm = time.monotonic() + _DELIVERY_SECONDS, 0
     while calm < 4 and time.monotonic() < deadline:
@@ -24,12 +25,15 @@ def for_delivery() -> None:
         calm = 0 if _any_busy(readers) else calm + 1
 
 
-def for_rest(most_seconds: float = 3) -> None:
-    """Until no pixel has changed for a moment, and nothing is at work. A video never rests."""
+def for_idle(most_seconds: float = 3) -> None:
+    """Waits until no pixel has changed for a moment and no thread is busy.
+
+    It gives up after `most_seconds`, because a playing video never stops changing.
+    """
     shown, changed = b"", time.monotonic()
     deadline = changed + most_seconds
     while time.monotonic() < deadline:
-        resting = time.monotonic() > changed + _REST_SECONDS and not _any_busy(_threads())
+        resting = time.monotonic() > changed + _IDLE_SECONDS and not _any_busy(_threads())
         pixels = (FOLDER / "Xvfb_screen0").read_bytes()
         if pixels != shown:
             shown, changed = pixels, time.monotonic()
@@ -39,7 +43,7 @@ def for_rest(most_seconds: float = 3) -> None:
 
 
 def _focused_pid() -> list[str]:
-    """None if no window has the focus, or it does not say whose it is."""
+    """Returns a list with the focused window's pid, or an empty list if that is unknown."""
     return run("xdotool", "getactivewindow", "getwindowpid", check=False).split()
 
 
@@ -53,7 +57,10 @@ def _group_of(pid: str) -> list[Path]:
 
 
 def _threads() -> list[Path]:
-    """Those of the desktop and the focused program. A browser draws in other processes."""
+    """Lists the threads in the process groups of the desktop and the focused program.
+
+    Whole groups count, because a browser draws in other processes.
+    """
     threads: list[Path] = []
     for pid in _desktop_pid(), *_focused_pid():
         for process in _group_of(pid):
@@ -67,7 +74,7 @@ def _any_busy(threads: Iterable[Path]) -> bool:
 
 
 def _status(thread: Path) -> tuple[bytes, bytes]:
-    """Its state and process group, which are empty if it has ended."""
+    """Returns a thread's state and process group. Both are empty if the thread has ended."""
     try:
         state, _, group, *_ = (thread / "stat").read_bytes().rpartition(b")")[2].split()
     except OSError:

@@ -1,3 +1,5 @@
+"""The tool that operates the sandbox's desktop."""
+
 from __future__ import annotations
 
 from typing import Annotated, Any, Literal
@@ -6,7 +8,8 @@ from splox import Range, service
 
 from . import _desktop, _keyboard, _launcher, _pointer, _screen, _viewer, _waiting
 
-# Of the parameters without a default value: those that an action needs, and those it may have.
+# For each action: the parameters that it requires, and those that it also accepts. Only parameters
+# that default to None are listed.
 _PARAMETERS: dict[str, tuple[list[str], list[str]]] = {
     "screenshot": ([], []),
     "open_url": (["url"], []),
@@ -20,7 +23,7 @@ _PARAMETERS: dict[str, tuple[list[str], list[str]]] = {
     "hotkey": (["keys"], []),
     "vnc_url": ([], ["expires_in_seconds"]),
 }
-# For an argument that belongs to a similar action.
+# Hints for a caller who passed an argument that belongs to a similar action.
 _ADVICE = {
     ("open", "url"): 'Use the action "open_url" for a url.',
     ("key", "keys"): 'It takes `key`, and "hotkey" takes `keys`.',
@@ -102,7 +105,7 @@ def compute_computer(
     _check(action, target, arguments)
     combination = "+".join(keys) if isinstance(keys, list) else keys or ""
     result: dict[str, Any] = {}
-    with _desktop.turn():
+    with _desktop.locked():
         if action == "vnc_url":
             return _viewer.link(expires_in_seconds or _LINK_SECONDS)
         if action in ("open_url", "open"):
@@ -122,7 +125,7 @@ def compute_computer(
                     _pointer.drag(button, place, (to_x or 0, to_y or 0))
                 elif action == "scroll":
                     _pointer.scroll(direction, amount)
-        _waiting.for_rest()
+        _waiting.for_idle()
         result.update(window=_screen.focused_title(), **_pointer.position())
         if screenshot:
             result["images"] = [_screen.capture()]

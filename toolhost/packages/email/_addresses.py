@@ -1,4 +1,4 @@
-"""Reads the addresses that mail goes to, strictly, so that all agree on who gets it."""
+"""Parses recipients' addresses, strictly enough that every server reads them the same way."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ def own() -> Mailbox:
 
 
 def shown(name: str, address: str) -> str:
-    """In the form that `parsed` reads."""
+    """Formats a name and an address so that `parsed` can read them back."""
     if re.search(r'["(),:;<>@\[\\\]]', name):
         name = '"' + re.sub(r'["\\]', r"\\\g<0>", name) + '"'
     return f"{name} <{address}>" if name else address
@@ -96,7 +96,7 @@ def _domain(text: str) -> str:
     encoded = name if name.isascii() else name.encode("idna").decode()
     if not re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)*", encoded):
         raise ValueError("its domain is not a host name")
-    # Python has the IDNA of 2003, by which faß.example is somebody else's fass.example.
+    # Python implements IDNA 2003, which turns faß.example into fass.example, a different domain.
     if encoded != name and encoded.encode().decode("idna") != name:
         raise ValueError("its domain must be written in the form that starts with xn--")
     return encoded

@@ -1,7 +1,7 @@
-"""Writes a message.
+"""Builds an outgoing message.
 
-Text goes into headers already encoded. EmailMessage would decode what looks like an encoded word
-in it, and in some versions loses a name's quotes when it folds a line.
+This module encodes the headers itself. EmailMessage would decode any text that looks like an
+encoded word, and some versions lose a name's quotes when they fold a line.
 """
 
 from __future__ import annotations
@@ -66,7 +66,8 @@ def _check_room(room: int) -> None:
 
 def _attachment(name: str, data: bytes) -> MIMEPart:
     kind, compression = mimetypes.guess_type(f"/{name}")
-    # RFC 2046 allows no base64 for a message, and nothing else keeps every byte.
+    # RFC 2046 forbids base64 for message/* and multipart/* parts, and no other encoding keeps every
+    # byte. So such files are sent as plain binary data.
     if not kind or compression or kind.startswith(("message/", "multipart/")):
         kind = "application/octet-stream"
     part = MIMEPart(_POLICY)

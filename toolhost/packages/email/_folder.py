@@ -14,13 +14,13 @@ from typing import Any
 from splox import service
 
 from ._imap import Session, folder_argument, logged_in
-from ._servers import said
+from ._servers import reply_text
 
 MOST_BYTES = 50 << 20
 START_BYTES = 1 << 20
 _MOST_CHARACTERS = 1000
 _BATCH = 200
-# Servers refuse days that their clocks cannot count.
+# Servers refuse dates outside the range of their clocks, so searches stay within these.
 _EARLIEST, _LATEST = (datetime(year, 1, 1, tzinfo=timezone.utc) for year in (1971, 2100))
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _HEADERS = "HEADER.FIELDS (FROM TO CC REPLY-TO SUBJECT MESSAGE-ID IN-REPLY-TO REFERENCES)"
@@ -35,7 +35,7 @@ class Stored:
     received: datetime
     unread: bool
     size: int
-    source: bytes  # As much as was asked for.
+    source: bytes  # Only the part of the message that was fetched.
 
 
 class Folder:
@@ -52,7 +52,7 @@ class Folder:
         if status != "OK":
             names = ", ".join(repr(folder["name"]) for folder in session.folders()[:50])
             raise service.InvalidArguments(
-                f"the folder {name!r} cannot be opened: {said(lines[-1])}. There are {names}."
+                f"the folder {name!r} cannot be opened: {reply_text(lines[-1])}. There are {names}."
             )
         self._validity = int(session.response("UIDVALIDITY")[1][-1])
         self._has_versions = session.response("HIGHESTMODSEQ")[1] != [None]
@@ -73,14 +73,15 @@ class Folder:
 
     def search(self, keys: Sequence[str], texts: Mapping[str, str | None]) -> list[int]:
         """The UIDs, oldest first, that match all `keys`, and have each text in its field."""
-        # Only a literal can hold any text, and imaplib sends one for each command.
+        # Only an IMAP literal can hold arbitrary text, and imaplib sends one literal per command.
+        # So each text needs a search of its own.
         found = [self._search([*keys, key], text) for key, text in texts.items() if text]
         return sorted(set.intersection(*found) if found else self._search(keys, ""))
 
     def received_since(self, moment: datetime) -> set[int]:
         """The UIDs of the messages that came at that moment or later."""
-        # SINCE knows only days, in a time zone of the server's choice. So the messages of the days
-        # around that moment are judged one by one.
+        # SINCE compares only dates, in a time zone of the server's choice. So each message from the
+        # days around that moment is checked by its exact time.
         day = min(max(moment, _EARLIEST), _LATEST).date()
         earlier, later = (day_argument(day + timedelta(days)) for days in (-1, 2))
         near = self.search(["SINCE", earlier, "BEFORE", later], {})
@@ -91,18 +92,18 @@ class Folder:
         self._session.checked("to look for new mail", self._session.noop())
 
     def headers(self, uids: Sequence[int]) -> list[Stored]:
-        """Oldest first, without those that have been deleted."""
+        """Fetches the messages' headers, oldest first. Deleted messages are left out."""
         batches = (uids[at : at + _BATCH] for at in range(0, len(uids), _BATCH))
         return [
             found for batch in batches for found in self._fetch(batch, f"BODY.PEEK[{_HEADERS}]")
         ]
 
     def beginnings(self, uids: Sequence[int]) -> list[Stored]:
-        """The same, with the first START_BYTES of each."""
+        """Fetches the first START_BYTES of each message, oldest first."""
         return self._fetch(uids, f"BODY.PEEK[]<0.{START_BYTES}>") if uids else []
 
     def message(self, uid: int, content: bool = True) -> Stored | None:
-        """Only the start of one that is larger than MOST_BYTES."""
+        """Fetches one message, or only its start if it is larger than MOST_BYTES."""
         found = self.headers([uid])
         if found and content:
             part = f"<0.{START_BYTES}>" if found[0].size > MOST_BYTES else ""
@@ -113,9 +114,10 @@ class Folder:
         self._uid("STORE", str(uid), "+FLAGS.SILENT", r"(\Seen)")
 
     def claim(self, uid: int) -> bool:
-        """Marks it as read, unless someone else was first.
+        """Marks a message as read, and returns False if another caller did so first.
 
-        The lock settles that among one run's waits, and RFC 7162's condition among runs.
+        A lock prevents a race within one run, and RFC 7162's UNCHANGEDSINCE prevents one between
+        runs.
         """
         items = "(FLAGS MODSEQ)" if self._has_versions else "(FLAGS)"
         with _claiming:
@@ -133,7 +135,7 @@ class Folder:
             raise service.InvalidArguments(
                 f"a text to search for has at most {_MOST_CHARACTERS} characters, and no NUL."
             )
-        # Exchange refuses to hear of UTF-8, even for a text that is ASCII.
+        # Exchange refuses CHARSET UTF-8 even for ASCII text, so it is sent only when needed.
         charset = [] if text.isascii() else ["CHARSET", "UTF-8"]
         self._session.literal = text.encode() or None  # type: ignore[assignment]
         lines = self._uid("SEARCH", *charset, "UNDELETED", *keys)
@@ -143,7 +145,7 @@ class Folder:
         items = f"(FLAGS INTERNALDATE RFC822.SIZE {part})"
         found = []
         for line, source in self._fetched(",".join(map(str, uids)), items):
-            # The server also tells, unasked, of flags that others have changed.
+            # Skip the unsolicited lines in which the server reports flags that others changed.
             if facts := re.search(rb'(?=.*INTERNALDATE " ?(.*?)")(?=.*RFC822\.SIZE (\d+))', line):
                 uid = _uid_in(line)
                 received = datetime.strptime(facts[1].decode(), "%d-%b-%Y %H:%M:%S %z")
@@ -152,7 +154,10 @@ class Folder:
         return sorted(found, key=lambda message: message.uid)
 
     def _fetched(self, uids: str, items: str) -> Iterator[tuple[bytes, bytes]]:
-        """Each answer without its literal, and that. Items may come on both sides of it."""
+        """Yields each FETCH response as its text and its literal.
+
+        Items may come both before and after the literal, so those two parts of the text are joined.
+        """
         lines = iter(self._uid("FETCH", uids, items))
         for line in lines:
             yield (line[0] + next(lines), line[1]) if isinstance(line, tuple) else (line, b"")

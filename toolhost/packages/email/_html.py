@@ -1,6 +1,7 @@
-"""An HTML body as text.
+"""Converts an HTML body to plain text.
 
-Not Markdown, whose converters put backslashes into the codes and links that must be copied.
+It does not produce Markdown, whose escaping would put backslashes into codes and links that the
+agent must copy.
 """
 
 from __future__ import annotations
@@ -13,9 +14,9 @@ _UNSHOWN = ("script", "style", "title")
 _BLOCKS = re.compile(
     "blockquote|center|d[dlt]|div|footer|h[1-6r]|header|li|[ou]l|p|pre|section|t(able|r)"
 )
-# Newsletters pad their previews with these.
+# Newsletters pad their preview text with these invisible characters.
 _INVISIBLE = re.compile("(?:[\u00ad\u034f\u200b\u200c\ufeff]\\s*){2,}")
-_ENDLESS_REFERENCE = re.compile("&#[0-9]{100,};?")  # int() refuses these.
+_ENDLESS_REFERENCE = re.compile("&#[0-9]{100,};?")  # int() refuses numbers this long.
 
 
 class _Reader(HTMLParser):
@@ -45,7 +46,7 @@ class _Reader(HTMLParser):
             self.pieces.append(data if self._preformatted else re.sub(r"\s+", " ", data))
 
     def parse_marked_section(self, i: int, report: object = 1) -> int:
-        """As browsers do. The original raises an error for a `<![` that it does not know."""
+        """Skips a `<![...>` section, as browsers do. HTMLParser raises on an unknown one."""
         return self.rawdata.find(">", i) + 1 or -1
 
     def _end_link(self) -> None:
@@ -70,7 +71,8 @@ class _Reader(HTMLParser):
 
 def readable(html: str) -> str:
     reader = _Reader()
-    # The </a> does the work of close(), which takes minutes over many tags that never end.
+    # The added </a> flushes the last text and link. close() would do that too, but it takes minutes
+    # on input with many unclosed tags.
     reader.feed(_ENDLESS_REFERENCE.sub("", html[:_MOST_CHARACTERS]) + "</a>")
     lines = (
         " ".join(line.split()) for line in _INVISIBLE.sub(" ", "".join(reader.pieces)).split("\n")

@@ -12,9 +12,9 @@ from typing import Any
 
 from splox import service
 
-from ._servers import Server, said, tls
+from ._servers import Server, reply_text, tls
 
-# A search is answered in one line, and imaplib's limit is that of some 140,000 messages.
+# A search result comes as one line, and imaplib's default limit fits only about 140,000 messages.
 imaplib._MAXLINE = 64 << 20  # type: ignore[attr-defined]
 
 _LISTED = re.compile(rb'\((?P<flags>[^)]*)\) (?:"\\?."|NIL) (?P<name>.+)', re.IGNORECASE)
@@ -32,7 +32,7 @@ class Session(imaplib.IMAP4):
     def checked(self, what: str, reply: tuple[str, list[Any]]) -> list[Any]:
         status, lines = reply
         if status != "OK":
-            raise service.Refusal(f"{self.server} refused {what}: {said(lines[-1])}.")
+            raise service.Refusal(f"{self.server} refused {what}: {reply_text(lines[-1])}.")
         return [line for line in lines if line]
 
     def folders(self) -> list[dict[str, Any]]:
@@ -70,7 +70,10 @@ def logged_in() -> Iterator[Session]:
 
 
 def folder_argument(name: str) -> str:
-    """In the modified UTF-7 of RFC 3501, section 5.1.3, which leaves no control character."""
+    """Quotes a folder's name in the modified UTF-7 of RFC 3501, section 5.1.3.
+
+    That encoding leaves no control character in the command.
+    """
 
     def shifted(run: re.Match[str]) -> str:
         return "&" + b64encode(run[0].encode("utf-16-be"), b"+,").decode().rstrip("=") + "-"
@@ -106,4 +109,4 @@ def _log_in(session: Session, server: Server) -> None:
     except session.abort:
         raise
     except session.error as error:
-        raise server.refused_login(said(error.args[0])) from None
+        raise server.refused_login(reply_text(error.args[0])) from None

@@ -1,4 +1,4 @@
-"""Takes a received message apart, however badly it was made."""
+"""Parses a received message, even a malformed one."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _MOST_NAME_BYTES = 200
 _MOST_DEPTH = 50
 _WORD = r"=\?[!->@-~]+\?[bBqQ]\?[ ->@-~]*\?="
 _WORDS = re.compile(rf"{_WORD}(?:\s*{_WORD})*")
-# What mail programs mean by these names.
+# Maps a declared charset to the one that mail programs really use under that name.
 _WIDER = {
     "us-ascii": "utf-8",
     "iso-8859-1": "cp1252",
@@ -40,7 +40,7 @@ class Attachment:
 
 
 class _Lenient(Compat32):
-    """The newer policies raise errors for headers that are found in real mail."""
+    """A lenient parsing policy. Python's newer policies raise on headers found in real mail."""
 
     def header_fetch_parse(self, name: str, value: str) -> str:
         raw = value[:_MOST_HEADER_CHARACTERS].encode("utf-8", "surrogateescape")
@@ -51,7 +51,8 @@ class _Part(Message):
     def get_param(self, param: str, failobj: Any = None, *args: Any, **options: Any) -> Any:
         try:
             value = super().get_param(param, failobj, *args, **options)
-        except (TypeError, ValueError):  # RFC 2231's pieces, wrongly numbered.
+        except (TypeError, ValueError):
+            # The parameter's RFC 2231 continuations are wrongly numbered.
             return failobj
         if isinstance(value, tuple):
             return _decoded(value[2].encode("raw-unicode-escape"), value[0])
@@ -71,7 +72,10 @@ class Mail:
         return _words(self._root.get("Subject", ""))
 
     def mailboxes(self, header: str) -> list[tuple[str, str]]:
-        """Names are decoded last, so that one cannot pass for an address."""
+        """Returns the names and addresses in a header.
+
+        Names are decoded after parsing, so that an encoded name cannot pass for an address.
+        """
         with suppress(RecursionError):
             pairs = getaddresses([self._root.get(header, "")])
             return [(_words(name), address) for name, address in pairs if address]
@@ -107,7 +111,7 @@ def _leaves(part: Message, depth: int) -> Iterator[Message]:
 
 def _is_body(part: Message) -> bool:
     if part.get_content_maintype() == "multipart":
-        return not part.is_multipart()  # Its boundary is missing, so it is shown as it is.
+        return not part.is_multipart()  # A multipart without its boundary is shown as raw text.
     attached = part.get_content_disposition() == "attachment" or part.get_filename()
     return not attached and part.get_content_type() in (
         "text/plain",
@@ -140,7 +144,10 @@ def _data(part: Message) -> bytes:
 
 
 def _file_name(part: Message) -> str:
-    """The sender chose it, so it must not lead to another directory, or be hidden."""
+    """Returns a safe file name for an attachment.
+
+    The sender chose the name, so it must not lead to another directory or make a hidden file.
+    """
     last = re.split(r"[/\\]", _words(part.get_filename("")))[-1]
     name = "".join(filter(str.isprintable, last)).lstrip(". ").rstrip()
     unnamed = "message.eml" if part.get_content_type() == "message/rfc822" else "attachment"
@@ -148,7 +155,7 @@ def _file_name(part: Message) -> str:
 
 
 def _words(header: str) -> str:
-    """With RFC 2047's encoded words decoded, on one line."""
+    """Decodes the RFC 2047 encoded words in a header, and joins its lines."""
 
     def decoded(run: re.Match[str]) -> str:
         try:

@@ -1,4 +1,4 @@
-"""What the agent is told of a message."""
+"""Builds the results in which the email tools describe a message."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Reaches one of the two mail servers, as securely as the settings say."""
+"""Connects to the IMAP or SMTP server, with the security that the settings ask for."""
 
 from __future__ import annotations
 
@@ -36,7 +36,10 @@ class Server:
         return plain
 
     def plain_credentials(self) -> bytes:
-        """RFC 4616. imaplib's and smtplib's own logins take only ASCII."""
+        """Returns the credentials for SASL PLAIN (RFC 4616).
+
+        The login methods of imaplib and smtplib accept only ASCII.
+        """
         return f"\0{self.username}\0{self.password}".encode()
 
     def lacks_starttls(self) -> service.Refusal:
@@ -59,7 +62,8 @@ class Server:
                 f"the certificate of {self} is not trusted: {error.verify_message}"
             ) from None
         except (OSError, imaplib.IMAP4.error) as error:
-            # A client and a server that disagree about TLS stammer, or wait for each other.
+            # If the client and the server disagree about TLS, the result is an SSL error or a
+            # time-out.
             unsure = isinstance(error, ssl.SSLError) or "timed out" in str(error)
             advice = f" {self._check_security()}" if unsure else ""
             raise service.Refusal(f"the exchange with {self} failed: {error}.{advice}") from None
@@ -73,7 +77,7 @@ def tls() -> ssl.SSLContext:
     return ssl.create_default_context()
 
 
-def said(reply: object) -> str:
-    """A server's words, for an error message."""
+def reply_text(reply: object) -> str:
+    """Shortens a server's reply to one line, for an error message."""
     text = reply.decode(errors="replace") if isinstance(reply, bytes) else str(reply)
     return " ".join(text.split())[:500].rstrip(".")

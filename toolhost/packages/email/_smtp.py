@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 
 from splox import service
 
-from ._servers import Server, said, tls
+from ._servers import Server, reply_text, tls
 
 
 class _Client(smtplib.SMTP):
@@ -31,13 +31,17 @@ class _Client(smtplib.SMTP):
 
 
 def submit(sender: str, recipients: list[str], message: bytes) -> dict[str, str]:
-    """Returns the reason for each recipient who was refused, if others were accepted."""
+    """Sends the message, and returns the reason for each recipient that was refused.
+
+    It raises if all recipients were refused.
+    """
     server = Server("smtp")
     with server.explaining_failures(), closing(_Client(server)) as client:
         _secure(client, server)
         _log_in(client, server)
         refused = _send(client, server, sender, recipients, message)
-        with suppress(OSError):  # The message is on its way, whatever happens now.
+        with suppress(OSError):
+            # The server has accepted the message, so an error in QUIT does not matter.
             client.quit()
         return refused
 
@@ -54,7 +58,7 @@ def _secure(client: _Client, server: Server) -> None:
 def _log_in(client: _Client, server: Server) -> None:
     offered = client.esmtp_features.get("auth", "").upper().split()
     if not offered:
-        return  # A relay that knows its clients by their addresses.
+        return  # The server offers no login, like a relay that trusts its clients' IP addresses.
     if "PLAIN" in offered:
         mechanism, answers = "PLAIN", [server.plain_credentials()]
     elif "LOGIN" in offered:
@@ -95,4 +99,4 @@ def _send(
 
 
 def _reason(code: int, reply: bytes | str) -> str:
-    return f"{code} {said(reply)}" + (" (temporary)" if code // 100 == 4 else "")
+    return f"{code} {reply_text(reply)}" + (" (temporary)" if code // 100 == 4 else "")

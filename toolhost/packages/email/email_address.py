@@ -1,3 +1,5 @@
+"""The tool that returns the agent's own email address."""
+
 from __future__ import annotations
 
 from typing import Any

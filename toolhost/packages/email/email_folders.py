@@ -1,3 +1,5 @@
+"""The tool that lists the mailbox's folders."""
+
 from __future__ import annotations
 
 from typing import Any

@@ -1,3 +1,5 @@
+"""The tool that lists and searches the messages in a folder."""
+
 from __future__ import annotations
 
 from typing import Annotated, Any

@@ -1,3 +1,5 @@
+"""The tool that reads one message."""
+
 from __future__ import annotations
 
 from typing import Annotated, Any

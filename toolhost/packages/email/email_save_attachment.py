@@ -1,3 +1,5 @@
+"""The tool that saves a message's attachment in the sandbox."""
+
 from __future__ import annotations
 
 from hashlib import sha256

@@ -1,3 +1,5 @@
+"""The tool that sends a message or a reply."""
+
 from __future__ import annotations
 
 from email.utils import formatdate, make_msgid
@@ -117,7 +119,10 @@ def _reply_subject(original: Mail) -> str:
 
 
 def _thread_headers(original: Mail) -> dict[str, str]:
-    """RFC 5322, section 3.6.4. Of a long thread, the first message and the latest are named."""
+    """Returns the headers that put a reply in its thread (RFC 5322, section 3.6.4).
+
+    For a long thread, References names only the first message and the latest ones.
+    """
     parent = original.message_ids("Message-ID")[:1]
     chain = (original.message_ids("References") or original.message_ids("In-Reply-To")[:1]) + parent
     del chain[1 : 1 - _MOST_REFERENCES]
@@ -125,7 +130,10 @@ def _thread_headers(original: Mail) -> dict[str, str]:
 
 
 def _keep_copy(source: bytes) -> dict[str, str]:
-    """Never fails, since the agent would then send the message again."""
+    """Stores a copy in the sent folder.
+
+    A failure is only a warning, because an error would make the agent send the message again.
+    """
     try:
         if folder := service.settings().get("sent_folder"):
             with logged_in() as session:

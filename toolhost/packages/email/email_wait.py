@@ -1,3 +1,5 @@
+"""The tool that waits for a matching unread message."""
+
 from __future__ import annotations
 
 import time
@@ -42,12 +44,13 @@ def email_wait(
     """
     deadline = time.monotonic() + timeout
     earliest = datetime.now(timezone.utc).replace(microsecond=0) - timedelta(seconds=max_age)
-    # SINCE knows only days, in a time zone of the server's choice.
+    # SINCE compares only dates, in a time zone of the server's choice, so start a day earlier.
     keys = ["UNSEEN", "SINCE", day_argument(earliest - timedelta(days=1))]
     texts = {"FROM": sender, "TO": to, "SUBJECT": subject, "TEXT": text}
     with opened(folder) as mail:
         uids = mail.search(keys, texts)
-        # The server's clock may be wrong, so it judges only what is already there.
+        # The server's clock may be wrong, so only messages that are already there are filtered by
+        # their time.
         stale = {found.uid for found in mail.headers(uids) if found.received < earliest}
         pause = _FIRST_PAUSE
         while not (message := _take_first(mail, (uid for uid in uids if uid not in stale))):

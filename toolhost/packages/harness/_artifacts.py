@@ -10,12 +10,15 @@ from typing import Any
 
 from splox import ToolError, node, service
 
-# The first that can be written gets it.
+# The artifact is written to the first of these folders that is writable.
 _FOLDERS = ("~/harness/evals/results", "~/eval-results")
 
 
 def save(artifact: dict[str, Any]) -> dict[str, Any]:
-    """Says where it is. The node keeps a copy, since a sandbox's own files may end with it."""
+    """Saves the artifact, and returns where it is.
+
+    The node keeps a copy too, because the sandbox's files may be deleted with the sandbox.
+    """
     name = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{secrets.token_hex(3)}.json"
     file = service.scratch() / name
     file.write_text(json.dumps(artifact, ensure_ascii=False, indent=2) + "\n", encoding="utf-8")
@@ -27,7 +30,8 @@ def save(artifact: dict[str, Any]) -> dict[str, Any]:
     try:
         places["artifact_id"] = node.call("harness.keep", path=str(file), name=name)
     except ToolError:
-        if places["artifact"] is None:  # No disk has room, so the result is all that can hold it.
+        if places["artifact"] is None:
+            # Neither copy could be saved, so return the artifact itself.
             places["unsaved_artifact"] = artifact
     return places
 

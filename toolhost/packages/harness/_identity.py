@@ -1,4 +1,4 @@
-"""The arguments with which Splox's tools name a harness or a machine."""
+"""Checks the harness_id and machine_id arguments, which may only name the caller's own."""
 
 from __future__ import annotations
 

@@ -1,3 +1,5 @@
+"""The tool that runs the harness's evals, or scores an earlier artifact again."""
+
 from __future__ import annotations
 
 import time
@@ -10,7 +12,8 @@ from splox_constants import EVALS_FORMAT
 from . import _artifacts
 from ._identity import require_own
 
-# A Python case may work in a mount that all forks share, so those take turns unless `jobs` is set.
+# Python cases may write to a mount that all forks share, so they run one at a time unless `jobs` is
+# set.
 _DEFAULT_JOBS = {"yaml": 4, "python": 1}
 
 

@@ -1,3 +1,5 @@
+"""The tool that summarises what the hooks decided in a run."""
+
 from __future__ import annotations
 
 from collections import Counter
@@ -55,12 +57,12 @@ def harness_hook_trace(
 def _default_program() -> str:
     try:
         return str(node.call("harness.ask", op="program.default"))
-    except ToolError:  # The harness has none, so the hooks at its root are the ones to ask.
+    except ToolError:  # The harness has no default program, so the hooks at its root apply.
         return ""
 
 
 def _brief(event: dict[str, Any]) -> dict[str, Any]:
-    """Without the traceback of an error, which `failures` has."""
+    """Returns the event for `trace`, without an error's traceback, which is in `failures`."""
     brief = {key: event[key] for key in event if key not in ("type", "run", "seq", "time")}
     if brief.get("error"):
         brief["error"] = brief["error"].partition("\n")[0]

@@ -1,3 +1,5 @@
+"""The tool that lists the harness's eval cases."""
+
 from __future__ import annotations
 
 from typing import Any

@@ -1,3 +1,5 @@
+"""The tool that lists the node's MCP servers and the agents that use them."""
+
 from __future__ import annotations
 
 from typing import Any
@@ -23,7 +25,7 @@ def harness_mcp_servers() -> list[dict[str, Any]]:
             for agent in declared["agents"]
             if server["mcp_server_id"].lower() in map(_server_of, agent["spec"]["tools"])
         ]
-        if declared["problems"]:  # The programs that could not be asked may name it too.
+        if declared["problems"]:  # A program that failed to load may use this server too.
             server["problems"] = declared["problems"]
     return servers
 

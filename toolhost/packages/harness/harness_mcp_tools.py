@@ -1,3 +1,5 @@
+"""The tool that lists the tools of one MCP server."""
+
 from __future__ import annotations
 
 from typing import Any

@@ -1,4 +1,4 @@
-"""Cuts a recording into pieces that every provider takes."""
+"""Cuts a recording into pieces that are small enough for every provider."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from . import _ffmpeg
 _RATE = 16_000
 _BYTES_A_SECOND = 2 * _RATE
 _SAMPLES = ("-f", "s16le", "-ar", str(_RATE), "-ac", "1")
-# 9.6 MB at worst, where OpenAI takes 25 MB and Gemini 20 MB in base64. Longer pieces would fit, but
-# their text can pass the output limit of a model, which then drops the rest.
+# A piece is at most 9.6 MB. OpenAI accepts 25 MB, and Gemini 20 MB in base64. Longer pieces would
+# fit, but their transcript can exceed a model's output limit, and the model then drops the rest.
 _PIECE_SECONDS = 300
 _SEARCHED_SECONDS = 20
 _PAUSE_BYTES = _BYTES_A_SECOND // 4
@@ -57,7 +57,10 @@ def pieces(file: Path, start: float, seconds: float) -> Iterator[Piece]:
 
 
 def _quietest(samples: bytes) -> int:
-    """Where to cut so that no word is split. The rest is never too short for a provider."""
+    """Returns the offset of the quietest moment near the end, so that a cut splits no word.
+
+    The offset is in the middle of a pause, so the remainder is never too short for a provider.
+    """
 
     def loudness(place: int) -> int:
         return sum(abs(sample) for sample in array("h", samples[place : place + _PAUSE_BYTES]))

@@ -1,4 +1,4 @@
-"""Waits for a job, and saves what it made."""
+"""Waits for a 3D job, and saves the model that it made."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 from splox import ToolError, service
 
 from . import _glb, _hunyuan, _rigging, _saving, _tencent
-from ._jobs import Job, Patience, Unfinished
+from ._jobs import Job, Poller, Unfinished
 
 # Hunyuan3D's open server reports a job that failed as "processing" for ever.
 _GIVE_UP_MINUTES = 30
@@ -18,7 +18,7 @@ def outcome(job: Job, seconds: float) -> dict[str, Any]:
     _check_server(job)
     collect = _rigging.collect if job.server == "meshy" else _collect_model
     try:
-        return {"status": "completed", "job_id": job.id, **collect(job, Patience(seconds))}
+        return {"status": "completed", "job_id": job.id, **collect(job, Poller(seconds))}
     except ToolError as error:
         raise service.Refusal(f'{error.message} (media_job("{job.id}") asks again.)') from None
     except Unfinished:
@@ -32,16 +32,16 @@ def outcome(job: Job, seconds: float) -> dict[str, Any]:
 
 
 def _check_server(job: Job) -> None:
-    """The config may have changed since, and one server must not get another's key."""
+    """Refuses a job whose server is no longer configured, so that it gets no other server's key."""
     settings = service.settings()
     maker = "generate_3d_url" in settings and ("tencent" if _tencent.is_chosen() else "hunyuan")
     if job.server not in (maker, "rig_3d_url" in settings and "meshy"):
         raise service.Refusal(f"{job.id} is on a server that this node does not use now.")
 
 
-def _collect_model(job: Job, patience: Patience) -> dict[str, Any]:
+def _collect_model(job: Job, poller: Poller) -> dict[str, Any]:
     ask = _tencent.collect if job.server == "tencent" else _hunyuan.collect
-    model = patience.wait_for(ask, job.uid)
+    model = poller.wait_for(ask, job.uid)
     faces, has_pbr = _glb.inspect(model)
     result = {"path": _saving.save(model, job.path), "bytes": len(model), "faces": faces}
     undone = []

@@ -1,4 +1,4 @@
-"""Tells a document's format. The content decides, since a URL often has no suffix."""
+"""Detects a document's format, mostly from its content, since a URL often has no suffix."""
 
 from __future__ import annotations
 
@@ -82,7 +82,8 @@ def _of_compound_file(file: Path) -> str | None:
     found = [kind for name, kind in streams.items() if f"{name}\0".encode("utf-16-le") in content]
     if "encrypted" in found:
         raise service.InvalidArguments(_ENCRYPTED)
-    # A document has the streams of those embedded in it too.
+    # A document also contains the streams of documents embedded in it, so several formats may
+    # match. The suffix then decides.
     if file.suffix[1:] in found:
         return file.suffix[1:]
     return found[0] if found else None

@@ -1,4 +1,4 @@
-"""The result of a call that reads a document's text."""
+"""Extracts a document's text, and returns one part of it at a time."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Has the image provider draw one picture, in the words of each API."""
+"""Asks the image provider for one picture, through OpenAI's or Gemini's API."""
 
 from __future__ import annotations
 
@@ -55,13 +55,14 @@ def parse_size(size: str) -> str | tuple[int, int]:
 
 
 def draw(order: Order) -> tuple[bytes, str]:
-    """The picture, and what the model said with it."""
+    """Returns the picture, and any text that the model sent with it."""
     provider = Provider("image", (*OPENAI_APIS, "gemini"), "image generation")
     picture, note = (_by_gemini if provider.api == "gemini" else _by_openai)(provider, order)
     kind = _pictures.kind_of(picture)
     if kind is None:
         raise service.Refusal(f"the image_provider sent no PNG, JPEG or WebP: {picture[:60]!r}")
-    if provider.api == "gemini" and isinstance(order.size, tuple):  # It takes only a ratio.
+    if provider.api == "gemini" and isinstance(order.size, tuple):
+        # Gemini accepts only an aspect ratio, so scale and crop to the exact size.
         sides = "{}:{}".format(*order.size)
         filters = f"scale={sides}:force_original_aspect_ratio=increase,format=rgba,crop={sides}"
         picture = _pictures.converted(picture, "png", f"{filters},setsar=1")
@@ -72,11 +73,12 @@ def _by_openai(provider: Provider, order: Order) -> tuple[bytes, str]:
     fields: dict[str, Any] = {"model": provider.model, "prompt": order.prompt}
     if size := _openai_size(provider.model, order):
         fields["size"] = size
-    # These always answer in base64, and refuse to be asked for it.
+    # gpt-image models always answer in base64, and refuse the response_format field.
     if "gpt-image" not in provider.model:
         fields["response_format"] = "b64_json"
     if order.seed is not None:
-        if re.search("gpt-image|dall-e", provider.model):  # Other servers of this API take one.
+        if re.search("gpt-image|dall-e", provider.model):
+            # OpenAI's models have no seed, but other servers with this API accept one.
             raise service.InvalidArguments(f"{provider.model} has no seed. Leave `seed` out.")
         fields["seed"] = order.seed
     if order.references:

@@ -11,8 +11,8 @@ from splox import service
 
 from . import _sources
 
-# Only formats that hold their own data: not hls, dash, concat, imf, sdp or image2. mov follows a
-# reference only with enable_drefs.
+# The list has only formats that hold their own data, so it lacks hls, dash, concat, imf, sdp and
+# image2. mov follows a reference to another file only if enable_drefs is set.
 _FORMATS = (
     "aac,ac3,aiff,amr,ape,apng,asf,au,avi,caf,eac3,flac,flv,gif,ivf,matroska,mov,mp3,mpeg,mpegts,"
     "mxf,ogg,w64,wav,wv,bmp_pipe,jpeg_pipe,tiff_pipe,png_pipe,webp_pipe"
@@ -21,7 +21,7 @@ _CONFINED = ("-v", "error", "-protocol_whitelist", "file", "-format_whitelist", 
 
 
 def obtain(url: str, what: str) -> Path:
-    """Without its suffix, so that the content decides the format."""
+    """Fetches the file and drops its suffix, so that ffmpeg detects the format from the content."""
     file = _sources.obtain(url, what)
     return file.rename(file.with_suffix(""))
 
@@ -38,7 +38,7 @@ def convert(file: Path, reading: Sequence[str], writing: Sequence[str]) -> Path:
 
 
 def fitted(side: int) -> str:
-    """A filter that makes pixels square, and shrinks a picture until no side is longer."""
+    """Returns a filter that makes pixels square, and shrinks a picture to at most `side` pixels."""
     ratio = f"min(1,{side}/max(iw*sar,ih))"
     return f"scale='max(1,iw*sar*{ratio})':'max(1,ih*{ratio})',setsar=1"
 

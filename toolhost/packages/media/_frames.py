@@ -9,13 +9,16 @@ from splox import service
 
 from . import _ffmpeg, _pictures
 
-_STREAM = "V:0"  # The capital leaves out cover art.
+_STREAM = "V:0"  # A capital V selects video streams that are not cover art.
 _LONGEST_SIDE = 1024
 _ROUNDING = 0.0005
 
 
 class Video:
-    """Its times come from its packets: a browser's recording has no duration in its header."""
+    """A video file.
+
+    Times are read from its packets, since browser recordings declare no duration.
+    """
 
     def __init__(self, file: Path) -> None:
         entries = "stream=duration:packet=pts_time,dts_time,duration_time,flags"
@@ -31,11 +34,15 @@ class Video:
             raise service.InvalidArguments("the file has no video.")
         self._file, self._keys = file, sorted(keys)
         self._times = sorted(time for time, _ in frames)
-        declared = float(found["streams"][0].get("duration", 0))  # A last frame may stay long.
+        # The last frame may be shown for longer than its packet says.
+        declared = float(found["streams"][0].get("duration", 0))
         self.duration = max(sum(max(frames)) - self._times[0], declared)
 
     def frames(self, count: int, start: float, end: float) -> dict[float, bytes]:
-        """JPEGs by their second: what is on the screen in the middle of each of `count` parts."""
+        """Splits the time range into `count` parts, and returns a JPEG from the middle of each.
+
+        The keys are the frames' times in seconds.
+        """
         first, step = self._times[0], (end - start) / count
         wanted = (first + start + (index + 0.5) * step for index in range(count))
         times = sorted({self._times[bisect_right(self._times, time) - 1] for time in wanted})

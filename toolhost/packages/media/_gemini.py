@@ -1,4 +1,4 @@
-"""Gemini's generateContent, which hears, sees and draws."""
+"""Calls Gemini's generateContent API, which handles audio, images, video and image generation."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def generate(provider: Provider, parts: list[dict[str, Any]], **config: Any) -> 
         if reason := reply.get("promptFeedback", {}).get("blockReason"):
             raise service.Refusal(f"Gemini blocked the request: {reason}.")
         candidate = reply["candidates"][0]
-        # Thoughts include drafts of an image.
+        # Skip the model's thoughts, which include drafts of an image.
         said = [p for p in candidate.get("content", {}).get("parts", []) if not p.get("thought")]
         return Reply(
             "".join(part.get("text", "") for part in said),

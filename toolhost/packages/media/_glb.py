@@ -1,4 +1,7 @@
-"""Gets a binary glTF file and looks into it, since a 3D server does not say what it left undone."""
+"""Downloads and inspects binary glTF (GLB) files.
+
+Inspection is needed because a 3D server does not report the options that it ignored.
+"""
 
 from __future__ import annotations
 
@@ -12,25 +15,28 @@ _MOST_BYTES = 256 << 20
 
 
 def download(url: object) -> bytes:
-    """A model that a provider has put on a host of its choice, where the caller's rules hold."""
+    """Downloads a model from a URL that the provider chose, under the caller's network rules."""
     if not isinstance(url, str):
         raise service.Refusal("the 3D server's answer has no address of a GLB.")
     file = service.download(url, _MOST_BYTES).path
     model = file.read_bytes()
-    file.unlink()  # The service's files count as its memory.
+    file.unlink()  # Files in a service sandbox count toward its memory limit.
     inspect(model)
     return model
 
 
 def is_unfinished(model: bytes) -> bool:
-    """Whether it is only the start of one. The server hands out a file while it still writes it."""
+    """Whether the data is only the start of a GLB.
+
+    The server serves a file while still writing it.
+    """
     if len(model) < 12:
         return _MAGIC.startswith(model[:4])
     return model.startswith(_MAGIC) and len(model) < int.from_bytes(model[8:12], "little")
 
 
 def inspect(model: bytes) -> tuple[int, bool]:
-    """How many triangles it has, and whether it has a map of metalness and roughness."""
+    """Returns the model's triangle count, and whether it has a metallic-roughness texture."""
     try:
         magic, version, size, json_size = struct.unpack_from("<4sIII", model)
         if (magic, version, size) != (_MAGIC, 2, len(model)):

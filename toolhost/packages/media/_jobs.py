@@ -1,7 +1,7 @@
-"""The records of 3D models in the making.
+"""Stores the records of 3D jobs in progress, and polls for their results.
 
-A job's record is a file in the agent's sandbox. So a later run can collect the model, although the
-package's own sandbox has ended, and no other sandbox can.
+A job's record is a file in the agent's sandbox. So a later run can collect the model after the
+package's own sandbox has ended, and no other sandbox can collect it.
 """
 
 from __future__ import annotations
@@ -28,12 +28,13 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True)
 class Job:
-    uid: str  # The server's.
+    uid: str  # The job's id on the server.
     path: str
     server: Literal["hunyuan", "tencent", "meshy"] = "hunyuan"
     face_count: int | None = None
     pbr: bool = False
-    motions: dict[str, str | None] = field(default_factory=dict)  # Each one's task, once ordered.
+    # Maps each motion to its task id, or to None until it has been ordered.
+    motions: dict[str, str | None] = field(default_factory=dict)
     started: float = field(default_factory=time.time)
     id: str = field(default_factory=lambda: f"job-{secrets.token_hex(6)}")
 
@@ -62,17 +63,20 @@ def find(job_id: str) -> Job:
 
 
 class Unfinished(Exception):
-    """The call has waited for as long as it was asked to."""
+    """The job did not finish within the time that the call may wait."""
 
 
-class Patience:
-    """The time that one call may spend waiting for a job."""
+class Poller:
+    """Polls a job, with one deadline for all the waits of a call."""
 
     def __init__(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
 
     def wait_for(self, ask: Callable[..., _T | None], *arguments: str) -> _T:
-        """Asks at least once, and until the answer is not None."""
+        """Calls `ask` until it returns something other than None.
+
+        Raises Unfinished at the deadline.
+        """
         pause = 0.1
         while (answer := ask(*arguments)) is None:
             if (left := self._deadline - time.monotonic()) <= 0:

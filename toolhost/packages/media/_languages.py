@@ -29,7 +29,10 @@ _CODES: dict[str, str] = dict(
 
 
 def code_of(language: str) -> str:
-    """The ISO 639 code for "Spanish", "Brazilian Portuguese", "es" or "es-MX". Empty stays so."""
+    """Returns the ISO 639 code for "Spanish", "Brazilian Portuguese", "es" or "es-MX".
+
+    An empty string is returned unchanged.
+    """
     language = language.strip().lower()
     for word in reversed(re.findall("[a-z]+", language[:100])):
         if word in _CODES:

@@ -19,13 +19,14 @@ _LAYERS = " ".join(
     for folder in (".registry", "registry")
     for kind in ("xcsxcu", "res")
 )
-# Commas, double quotes and UTF-8; cells as they are shown; -1 is a file for every sheet.
+# The filter options mean: commas, double quotes, UTF-8, cells as they are displayed, and (-1) one
+# file for each sheet.
 _CSV = "csv:Text - txt - csv (StarCalc):44,34,76,1,,0,false,true,true,false,false,-1"
 
 
 def sheets(file: Path) -> str:
     folder, said = _convert(file, _CSV)
-    # Only these lines have the sheets' order.
+    # Only LibreOffice's log lines give the order of the sheets.
     written = re.findall(rf"^Writing sheet (.*) -> ({re.escape(str(folder))}/.*)$", said, re.M)
     return "\n".join(
         f"--- Sheet {name} ---\n{Path(path).read_text('utf-8', 'replace')}"
@@ -42,7 +43,7 @@ def _convert(file: Path, target: str) -> tuple[Path, str]:
     folder, debian = service.scratch(), f"libreoffice-{PARTS[file.suffix[1:]]}-nogui"
     options = [f"-env:CONFIGURATION_LAYERS={_LAYERS}", "--headless", "--convert-to", target]
     said = service.run(["soffice", *options, "--outdir", folder, file], debian)
-    # Its status is 0 whatever happened.
+    # soffice exits with status 0 even when it fails, so check for output.
     if not any(folder.iterdir()):
         raise service.Refusal(
             "LibreOffice could not open the document. It is damaged or encrypted, or else the node "

@@ -11,7 +11,7 @@ from splox import service
 
 MOST_MODEL_BYTES = 70 << 20  # Meshy takes 100 MB of base64.
 MOST_FACES = 380_000
-# For each of Splox's motions, the id of one in Meshy's library, whose name follows.
+# Maps each motion's name to its id in Meshy's library. The comments give Meshy's names.
 ACTIONS = {
     "walk": 30,  # Casual_Walk
     "run": 14,  # Run_02
@@ -36,7 +36,7 @@ _SILENCE_SECONDS = 300
 
 
 class Declined(service.Refusal):
-    """Meshy will not do it, or its task has failed."""
+    """Meshy refused the request, or its task failed."""
 
 
 class Busy(service.Refusal):
@@ -60,7 +60,7 @@ def animate(rig_task: str, motion: str) -> str | None:
 
 
 def output(task: str) -> dict[str, Any] | None:
-    """What the task made, or None while that is not known."""
+    """Returns the task's output, or None if the task is unfinished or Meshy is busy."""
     try:
         reply = _ask(f"/tasks/{quote(task, safe='')}")
     except Busy:
@@ -74,7 +74,7 @@ def output(task: str) -> dict[str, Any] | None:
 
 
 def _ask(path: str, order: dict[str, Any] | None = None) -> dict[str, Any]:
-    """The task that it creates for an `order`, or else the one at `path`."""
+    """Creates a task from `order`, or without an order fetches the task at `path`."""
     settings, headers = service.settings(), {"Content-Type": "application/json"}
     if key := settings.get("rig_3d_key"):
         headers["Authorization"] = f"Bearer {key}"

@@ -1,4 +1,4 @@
-"""Selections of pages, written as "2-5,9,12-" or "all"."""
+"""Parses and formats selections of pages, such as "2-5,9,12-" or "all"."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _RANGE = re.compile(r"\s*([0-9]{1,9})\s*(?:(-)\s*([0-9]{1,9})?\s*)?")
 
 
 def parse(selection: str, total: int) -> list[range]:
-    """Ascending, and with no page twice. A range may end past the last page."""
+    """Returns ascending ranges that do not overlap. A range past the last page is cut short."""
     if len(selection) > _MOST_CHARACTERS:
         raise service.InvalidArguments(f"pages has more than {_MOST_CHARACTERS} characters.")
     if selection.strip().lower() == "all":

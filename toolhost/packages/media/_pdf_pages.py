@@ -1,4 +1,4 @@
-"""The result of a call that shows a PDF's pages as images."""
+"""Renders a PDF's pages as the images of a tool's result."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The result of a call that reads a PDF's text."""
+"""Extracts the text of a PDF's pages for a tool's result."""
 
 from __future__ import annotations
 

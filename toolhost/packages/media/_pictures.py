@@ -10,7 +10,7 @@ from splox import service
 
 from . import _ffmpeg, _sources
 
-LONGEST_SIDE = 1568  # Models shrink what is larger.
+LONGEST_SIDE = 1568  # Models scale down any larger picture.
 BY_SUFFIX = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".webp": "webp"}
 _MOST_SENT_BYTES = 20 << 20
 _MOST_SHOWN_BYTES = 3_750_000
@@ -35,7 +35,7 @@ def size_of(png: bytes) -> tuple[int, int]:
 
 
 def obtain(url: str) -> bytes:
-    """A picture that the agent gives, to be sent to a provider as it is."""
+    """Fetches a picture that the agent named, and checks that a provider can take it unchanged."""
     picture = _sources.obtain(url, "image", _MOST_SENT_BYTES).read_bytes()
     if kind_of(picture) is None:
         raise service.InvalidArguments(f"{_sources.name_of(url)} is not a PNG, JPEG or WebP file.")
@@ -59,7 +59,7 @@ def taken_from(file: Path, kind: str, filters: str = "null") -> bytes:
 
 
 def shown(picture: bytes) -> dict[str, str]:
-    """An entry of a result's `images`."""
+    """Returns the picture as an entry of a result's `images`, shrunk if it is too large."""
     if len(picture) > _MOST_SHOWN_BYTES:
         picture = converted(picture, "jpeg", _ffmpeg.fitted(LONGEST_SIDE))
     return {"media_type": f"image/{kind_of(picture)}", "data": base64.b64encode(picture).decode()}

@@ -22,7 +22,7 @@ class Pdf:
         self._file, self._password = file, password
 
     def count_pages(self) -> int:
-        # The last such line, since the title comes before it and may hold anything.
+        # Take the last match, because the title is printed earlier and could contain such a line.
         return int(re.findall(rb"^Pages: +(\d+)$", self._run("pdfinfo"), re.MULTILINE)[-1])
 
     def text(self, page: int, layout: bool) -> str:

@@ -1,4 +1,4 @@
-"""A model of one of the node's providers, and requests to its API."""
+"""Sends requests to a model at one of the node's providers."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from splox import service
 
 OPENAI_APIS = ("openai-chat", "openai-responses")
-SILENCE = 24 * 3600  # A model may work long without a word. The package's `timeout` ends the call.
+# A model may send nothing for a long time. The package's `timeout` ends the call instead.
+SILENCE = 24 * 3600
 _VERSIONS = {"anthropic": "/v1", "gemini": "/v1beta"}
 _BUSY = (429, 503, 529)
 _ATTEMPTS = 3
@@ -29,7 +30,7 @@ class Upload(NamedTuple):
 
 class Provider:
     def __init__(self, job: str, apis: Collection[str], ability: str) -> None:
-        """That of the settings JOB_provider and JOB_model, which must have one of `apis`."""
+        """Reads the settings `<job>_provider` and `<job>_model`. The API must be one of `apis`."""
         settings, self._setting = service.settings(), f"{job}_provider"
         given = settings[self._setting]
         self.api: str = given["api"]
@@ -50,7 +51,7 @@ class Provider:
         return self._post(path, json.dumps(body).encode(), "application/json")
 
     def post_form(self, path: str, fields: dict[str, Any], uploads: list[Upload]) -> Any:
-        """As multipart/form-data. A field whose value is empty text is left out."""
+        """Posts multipart/form-data. A field whose value is an empty string is left out."""
         boundary = secrets.token_hex(16)
         head = f"--{boundary}\r\nContent-Disposition: form-data; name="
         parts = [
@@ -78,17 +79,17 @@ class Provider:
             if answer.status in (404, 405):
                 hint = f" It has no {path}, or no model {self.model}."
             raise service.Refusal(
-                f"the {self._setting} answered {answer.status}: {_complaint(answer)}{hint}"
+                f"the {self._setting} answered {answer.status}: {_error_message(answer)}{hint}"
             )
         reply = answer.json()
-        # OpenRouter has sent its status before the model fails.
+        # OpenRouter sends status 200 before the model runs, so a failure shows only in the body.
         if isinstance(reply, dict) and reply.get("error"):
-            raise service.Refusal(f"the {self._setting} failed: {_complaint(answer)}")
+            raise service.Refusal(f"the {self._setting} failed: {_error_message(answer)}")
         return reply
 
     @contextmanager
     def reading(self, reply: Any) -> Iterator[None]:
-        """Within it, a reply of another shape is the provider's fault."""
+        """Reports an error in reading `reply` inside the block as a malformed provider answer."""
         try:
             yield
         except (LookupError, TypeError, AttributeError, ValueError):
@@ -111,7 +112,7 @@ class Provider:
         return {"Authorization": f"Bearer {self._key}"} if self._key else {}
 
 
-def _complaint(answer: service.Response) -> str:
+def _error_message(answer: service.Response) -> str:
     try:
         return f"{json.loads(answer.body)['error']['message']:.1000}"
     except (LookupError, TypeError, ValueError):

@@ -1,32 +1,33 @@
-"""Collects a rigged model, and orders and collects its motions, which can only come after it."""
+"""Collects a rigged model, then orders and collects its motions, which need the finished rig."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from . import _glb, _meshy, _saving
-from ._jobs import Job, Patience, record
+from ._jobs import Job, Poller, record
 
 # These come with every rig, at no further charge.
 _INCLUDED = {"walk": "walking_glb_url", "run": "running_glb_url"}
 
 
-def collect(job: Job, patience: Patience) -> dict[str, Any]:
-    rig = patience.wait_for(_meshy.output, job.uid)
+def collect(job: Job, poller: Poller) -> dict[str, Any]:
+    rig = poller.wait_for(_meshy.output, job.uid)
     included = rig.get("basic_animations") or {}
     urls = {name: included.get(_INCLUDED.get(name)) for name in job.motions}
     failures: dict[str, str] = {}
     for name in [name for name, task in job.motions.items() if not (task or urls[name])]:
         try:
-            job.motions[name] = patience.wait_for(_meshy.animate, job.uid, name)
+            job.motions[name] = poller.wait_for(_meshy.animate, job.uid, name)
         except _meshy.Declined as refusal:
             failures[name] = refusal.message
         else:
-            record(job)  # At once, so that no later call pays for this motion again.
+            # Save the task id at once, so that no later call pays for this motion again.
+            record(job)
     for name, task in job.motions.items():
         try:
             if task:
-                urls[name] = patience.wait_for(_meshy.output, task).get("animation_glb_url")
+                urls[name] = poller.wait_for(_meshy.output, task).get("animation_glb_url")
         except _meshy.Declined as refusal:
             failures[name] = refusal.message
     return _saved(job, rig.get("rigged_character_glb_url"), urls, failures)

@@ -10,7 +10,7 @@ from splox import service
 
 
 def checked_suffix(path: str | None, allowed: Collection[str]) -> str:
-    """Empty without a path. Asked before anything is generated, and paid for."""
+    """Returns the path's suffix, or "" without a path. Call it before paying for generation."""
     suffix = PurePosixPath(path or "").suffix.lower()
     if path is not None and suffix not in allowed:
         raise service.InvalidArguments(f"path must end in {' or '.join(allowed)}.")

@@ -1,4 +1,4 @@
-"""The text of an OpenDocument presentation that LibreOffice has written."""
+"""Extracts the text of an OpenDocument presentation that LibreOffice has written."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def _lines(elements: Iterable[Element]) -> Iterator[str]:
 
 
 def _inline(element: Element) -> str:
-    if _name(element) == "page-number":  # It holds a placeholder.
+    if _name(element) == "page-number":  # This element holds only a placeholder.
         return ""
     inner = "".join(_inline(child) + (child.tail or "") for child in element)
     return _BLANKS.get(_name(element), element.text or "") + inner

@@ -1,4 +1,4 @@
-"""The files that a call names: by URL, by a path of the agent's sandbox, or as a `data:` string."""
+"""Fetches a file that a call names by URL, by sandbox path, or as a `data:` string."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _DATA = re.compile(r"data:[^,]{0,200},", re.IGNORECASE)
 
 
 def obtain(url: str, what: str, limit: int = _MOST_BYTES) -> Path:
-    """A copy in a scratch directory. `what` is the file's kind, for errors."""
+    """Copies the file into a scratch directory. `what` names the kind of file in errors."""
     if head := _DATA.match(url):
         return _decode(head[0], url[head.end() :], limit)
     if _youtube.watch_url(url):

@@ -1,4 +1,4 @@
-"""Hunyuan 3D as Tencent Cloud hosts it. Unlike the open server, it takes several views."""
+"""Calls Hunyuan 3D on Tencent Cloud. Unlike the open-source server, it accepts several views."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from . import _ffmpeg, _glb, _pictures
 _VIEWS_OF_EVERY_MODEL = {"left", "right", "back"}
 VIEWS = ("left", "right", "back", "top", "bottom", "left_front", "right_front")
 _MOST_PROMPT_CHARACTERS = 1024
-_MOST_PICTURE_BYTES = 6_000_000  # Of all pictures together.
+_MOST_PICTURE_BYTES = 6_000_000  # The limit is for all pictures together.
 _JSON = "application/json"
 
 
@@ -98,7 +98,7 @@ def _ask(action: str, parameters: dict[str, Any]) -> dict[str, Any]:
 
 
 def _authorization(host: str, body: bytes, now: int) -> str:
-    """Tencent Cloud's signature of version 3."""
+    """Returns the Authorization header, with Tencent Cloud's version 3 signature."""
     settings = service.settings()
     if "generate_3d_key" not in settings:
         raise service.Refusal(

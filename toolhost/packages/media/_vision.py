@@ -1,4 +1,4 @@
-"""Asks a model about pictures, in the words of each API."""
+"""Asks a vision model about pictures, through whichever API its provider has."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def ask(provider: Provider, parts: list[Part]) -> str:
 
 
 def watch(provider: Provider, url: str, prompt: str, start: float, end: float | None) -> str:
-    """Has Gemini fetch and watch a video of YouTube."""
+    """Has Gemini fetch a YouTube video and answer the prompt about it."""
     video: dict[str, Any] = {"fileData": {"fileUri": url}}
     offsets = {"startOffset": start, "endOffset": end}
     if start or end:

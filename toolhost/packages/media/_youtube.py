@@ -1,4 +1,4 @@
-"""Links to YouTube's videos, which Gemini watches by itself."""
+"""Recognises links to YouTube videos, which Gemini can fetch by itself."""
 
 from __future__ import annotations
 
@@ -12,6 +12,6 @@ _LINK = re.compile(
 
 
 def watch_url(link: str) -> str | None:
-    """The video's plain address, with nothing else of the link. None for any other text."""
+    """Returns the video's canonical URL, or None if `link` is not a link to a YouTube video."""
     found = _LINK.match(link)
     return f"https://www.youtube.com/watch?v={found[1]}" if found else None

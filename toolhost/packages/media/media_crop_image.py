@@ -1,3 +1,5 @@
+"""The tool that crops a picture and shows the result."""
+
 from __future__ import annotations
 
 from typing import Annotated, Any
@@ -32,7 +34,7 @@ def media_crop_image(
     file = _ffmpeg.obtain(url, "image")
     if not _ffmpeg.probe(file, "v:0", "stream=index").get("streams"):
         raise service.InvalidArguments("the file has no picture.")
-    # Only the decoded picture has the size that people see: a photograph may be stored on its side.
+    # Decode the picture before measuring it, because a photograph may be stored rotated.
     whole = _pictures.taken_from(file, "png", "setsar=1")
     if not whole:
         raise service.Refusal("the image is damaged, and cannot be decoded.")
@@ -48,6 +50,6 @@ def media_crop_image(
 
 
 def _span(start: float, end: float, pixels: int) -> tuple[int, int]:
-    """The first pixel, and how many there are: at least one."""
+    """Converts a range of fractions to its first pixel and its length, which is at least 1."""
     first = min(round(start * pixels), pixels - 1)
     return first, max(round(end * pixels) - first, 1)

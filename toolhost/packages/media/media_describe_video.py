@@ -1,3 +1,5 @@
+"""The tool that describes a video, or shows frames of it."""
+
 from __future__ import annotations
 
 from typing import Annotated, Any

@@ -1,3 +1,5 @@
+"""The tool that shows one frame of a video."""
+
 from __future__ import annotations
 
 from typing import Annotated, Any

@@ -1,3 +1,5 @@
+"""The tool that generates a 3D model from a prompt or pictures."""
+
 from __future__ import annotations
 
 import re
@@ -94,7 +96,7 @@ def _photographed(image: str, views: dict[str, str] | None) -> dict[str, Any]:
 
 
 def _drawn(prompt: str) -> bytes:
-    """Hunyuan3D's open server starts only from a picture."""
+    """Draws a picture from the prompt, because Hunyuan3D's open-source server takes no text."""
     if "image_provider" not in service.settings():
         raise service.Refusal(
             "this node makes 3D models only from an `image`. For a prompt, the operator can set "

@@ -1,3 +1,5 @@
+"""The tool that generates pictures from a prompt."""
+
 from __future__ import annotations
 
 import os
@@ -54,7 +56,7 @@ def media_generate_image(
         except service.Refusal as refusal:
             if index == 0:
                 raise
-            # The others are paid for.
+            # The earlier pictures have been paid for, so return them.
             return {**result, "message": f"Only {index} of {count} were made: {refusal.message}"}
         if suffix and _pictures.BY_SUFFIX[suffix] != _pictures.kind_of(picture):
             picture = _pictures.converted(picture, _pictures.BY_SUFFIX[suffix])

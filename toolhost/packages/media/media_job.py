@@ -1,3 +1,5 @@
+"""The tool that collects the result of a 3D job that an earlier call started."""
+
 from __future__ import annotations
 
 from typing import Annotated, Any

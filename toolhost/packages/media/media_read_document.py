@@ -1,3 +1,5 @@
+"""The tool that reads an office document, as page images or as text."""
+
 from __future__ import annotations
 
 from typing import Annotated, Any

@@ -1,3 +1,5 @@
+"""The tool that adds a skeleton and animations to a 3D model."""
+
 from __future__ import annotations
 
 from typing import Annotated, Any

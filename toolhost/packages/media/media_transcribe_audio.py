@@ -1,3 +1,5 @@
+"""The tool that transcribes a recording."""
+
 from __future__ import annotations
 
 import base64
@@ -9,7 +11,8 @@ from . import _audio, _ffmpeg, _gemini, _languages, _sources
 from ._provider import OPENAI_APIS, Provider, Upload
 
 _MOST_PIECES = 12
-_DECODED_SECONDS = 3660  # More than that many pieces hold, so that the last ends at a pause too.
+# This is more audio than _MOST_PIECES hold, so that the last piece also ends at a pause.
+_DECODED_SECONDS = 3660
 _REQUEST = (
     "Transcribe the speech in this recording word for word, in the language spoken. Describe any "
     "other sound briefly in square brackets, and invent no words. Answer with the transcript alone."
@@ -50,7 +53,8 @@ def media_transcribe_audio(
         except service.Refusal as refusal:
             if not texts:
                 raise
-            why = f"The next part failed ({refusal.message})"  # The others are paid for.
+            # The earlier pieces have been paid for, so their text is returned.
+            why = f"The next part failed ({refusal.message})"
             break
         reached = piece.end
         if len(texts) == _MOST_PIECES and not piece.is_last:

@@ -1,4 +1,4 @@
-"""Turns a question into an FTS5 query in which every word is only a word."""
+"""Turns a question into an FTS5 query in which no word is read as an operator."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from splox import service
 
 _LONGEST = 2000
 _MOST_TERMS = 32
-# Scripts without spaces between their words, which the index cannot tell apart.
+# These scripts put no spaces between words, so the index cannot split them into words.
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+"
 )
 
 
 def parse(query: str) -> tuple[str, list[str]]:
-    """The FTS5 query, which may be empty, and the pieces to look for letter by letter."""
+    """Returns the FTS5 query, which may be empty, and the substrings to search for separately."""
     if len(query) > _LONGEST:
         raise service.InvalidArguments(f"a query is at most {_LONGEST} characters.")
     query = unicodedata.normalize("NFC", query)

@@ -1,4 +1,4 @@
-"""The node's records of the caller's scope."""
+"""Fetches and pages the chats and notes that the node keeps for the caller's memory scope."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ def dated(record: dict[str, Any]) -> dict[str, Any]:
 def page(
     records: list[dict[str, Any]], offset: int, limit: int, room: int = 60_000
 ) -> tuple[list[dict[str, Any]], int | None]:
-    """From `records`, which begin at `offset`: those that fit, and the offset of the next."""
+    """Returns the records that fit on a page, and the next page's offset or None.
+
+    `records` starts at `offset`, and `room` limits the total length of their texts.
+    """
     shown: list[dict[str, Any]] = []
     for record in records[:limit]:
         room -= len(record.get("text", ""))

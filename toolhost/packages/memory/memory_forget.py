@@ -1,3 +1,5 @@
+"""The tool that deletes a note."""
+
 from __future__ import annotations
 
 from typing import Annotated, Any

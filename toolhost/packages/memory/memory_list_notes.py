@@ -1,3 +1,5 @@
+"""The tool that lists the saved notes."""
+
 from __future__ import annotations
 
 from typing import Annotated, Any

@@ -1,3 +1,5 @@
+"""The tool that reads the messages of a chat."""
+
 from __future__ import annotations
 
 from typing import Annotated, Any

@@ -1,3 +1,5 @@
+"""The tool that saves a note."""
+
 from __future__ import annotations
 
 from typing import Any

@@ -1,3 +1,5 @@
+"""The tool that searches notes and chats."""
+
 from __future__ import annotations
 
 from itertools import chain, zip_longest

@@ -1,3 +1,5 @@
+"""The tool that reports how full the model's context window is."""
+
 from __future__ import annotations
 
 from typing import Any

@@ -1,4 +1,4 @@
-"""The part of a page that is worth reading, as found by a reader that knows the site."""
+"""The main content of a page, as a site-specific reader finds it, and helpers for such readers."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ class Article(NamedTuple):
     title: str
     description: str
     body: Element
-    summary: str = ""  # By default, the body's first paragraph of some length.
+    summary: str = ""  # If it is empty, the body's first long paragraph is used.
 
 
 def of_class(root: Element, name: str) -> list[Element]:
@@ -19,7 +19,7 @@ def of_class(root: Element, name: str) -> list[Element]:
 
 
 def text_of_class(root: Element, name: str) -> str:
-    """That of the first element of this class, or empty."""
+    """Returns the text of the first element with this class, or "" if there is none."""
     return "".join(text for first in of_class(root, name)[:1] for text in first.itertext()).strip()
 
 

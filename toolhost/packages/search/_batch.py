@@ -1,4 +1,4 @@
-"""Works on several URLs at once, so that none that fails or lags takes the others with it."""
+"""Fetches several URLs in parallel, so that one slow or failing URL does not affect the rest."""
 
 from __future__ import annotations
 
@@ -25,9 +25,8 @@ def run_batch(urls: list[str], work: Callable[[str], dict[str, Any]]) -> dict[st
     pool = ThreadPoolExecutor(_MOST_URLS)
     call = copy_context()  # It tells service.scratch() which call a thread belongs to.
     futures = [pool.submit(lambda each: call.copy().run(work, each), url) for url in urls]
-    pool.shutdown(
-        wait=False
-    )  # A thread that is late ends with the service's sandbox, if not before.
+    # Do not wait for a late thread. At the latest, it ends with the service's sandbox.
+    pool.shutdown(wait=False)
     wait(futures, seconds)
     results = [_outcome(url, future, seconds) for url, future in zip(urls, futures)]
     failed = sum("error" in result for result in results)

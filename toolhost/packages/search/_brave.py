@@ -15,7 +15,7 @@ from splox import service
 from ._listing import SITES, Hit, Listing
 
 _MOST_CHARACTERS, _MOST_WORDS, _MOST_OFFSET = 400, 50, 9
-# Each vertical has an address of its own, and returns at most this many results at once.
+# Brave has one endpoint for each vertical (kind of search). These are their largest page sizes.
 _COUNTS = {"web": 20, "news": 50, "videos": 50, "images": 50}
 _SITES = {**SITES, "repos": "github.com"}
 _FRESHNESS = {"day": "pd", "week": "pw", "month": "pm", "year": "py"}
@@ -31,7 +31,7 @@ def listings(query: str, search_type: str, time_range: str | None) -> Iterator[L
     parameters = {"q": query, "count": _COUNTS[vertical]}
     if time_range:
         parameters["freshness"] = _FRESHNESS[time_range]
-    for offset in range(_MOST_OFFSET + 1):  # It counts pages, not results.
+    for offset in range(_MOST_OFFSET + 1):  # Brave's offset counts pages, not results.
         began = time.monotonic()
         page = _ask(vertical, {**parameters, "offset": offset} if offset else parameters)
         taken = (time.monotonic() - began) * 1000
@@ -39,7 +39,8 @@ def listings(query: str, search_type: str, time_range: str | None) -> Iterator[L
         about = page.get("query") or {}
         hits = [_hit(result, vertical) for result in results if result.get("url")]
         yield Listing(hits, {"brave": taken}, remark=_remark(about.get("altered"), search_type))
-        # One page of another vertical holds as many results as can be asked for.
+        # Only web search needs paging: one page of any other vertical holds the most results that a
+        # call may ask for.
         if vertical != "web" or not about.get("more_results_available"):
             return
 
@@ -92,7 +93,11 @@ def _ask(vertical: str, parameters: dict[str, Any]) -> dict[str, Any]:
 
 
 def _seconds_to_wait(answer: service.Response) -> int:
-    """Each header has a number for each window: a second and a month. A limit of 0 is none."""
+    """Returns the seconds until Brave's rate limit allows another request.
+
+    Each header has one number for the per-second window and one for the monthly window. A limit of
+    0 means unlimited.
+    """
     columns = (
         map(int, re.findall(r"\d+", answer.headers.get(f"X-RateLimit-{name}", "")))
         for name in ("Limit", "Remaining", "Reset")

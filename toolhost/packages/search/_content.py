@@ -1,4 +1,4 @@
-"""What was read from a download."""
+"""The text and metadata that a reader extracts from a downloaded document."""
 
 from __future__ import annotations
 
@@ -17,6 +17,6 @@ class Content(NamedTuple):
 
 
 def short_line(text: str) -> str:
-    """For the fields that accompany the text, which a site could make as long as it likes."""
+    """Shortens a title or another metadata field to one line of bounded length."""
     line = " ".join(text.split())
     return line if len(line) <= _MOST_CHARACTERS else line[: _MOST_CHARACTERS - 1] + "…"

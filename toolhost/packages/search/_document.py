@@ -1,4 +1,4 @@
-"""Downloads a document, tells what it is, and decodes it."""
+"""Downloads a document, detects its type, and decodes it."""
 
 from __future__ import annotations
 
@@ -21,7 +21,8 @@ _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _HTML_START = re.compile(r"\s*<(!doctype html|html|head|body)\b", re.IGNORECASE)
 _XML_CHARSET = re.compile(rb"""<\?xml[^>]{1,100}encoding=["']([\w-]+)""")
 _NEVER_IN_TEXT = re.compile("[\x00-\x06\x10-\x19]")
-# Decoding takes many times a document's size in memory, and threads would not make it faster.
+# Documents are decoded one at a time. Decoding takes many times a document's size in memory, and
+# threads would not make it faster.
 _decoding = threading.Lock()
 
 
@@ -30,30 +31,33 @@ class Document:
     url: str
     content_type: str
     content: Content
-    message: str = ""  # What was tried first, or read in the place of the address.
-    error: str = ""  # The site's status, if it refused. Then the content is empty.
+    message: str = ""  # A note on what failed first, or on what was read instead of the URL.
+    error: str = ""  # The HTTP status if the site refused. The content is then empty.
 
 
 def read(url: str, post: object = None, stands_for: str = "") -> Document:
-    """`stands_for` is the address of which this one holds a copy."""
+    """Downloads and decodes `url`.
+
+    If that is an archived copy, `stands_for` is the original URL.
+    """
     got = service.download(url, _MOST_BYTES, post=post)
     got = replace(got, url=stands_for or got.url)
     kind = got.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-    with _turn_to_decode():
+    with _decoding_lock_held():
         content = _decode(got, kind)
     content = content or read_pdf(got.path, got.url)
-    got.path.unlink()  # The service's files count as its memory.
+    got.path.unlink()  # Files in a service sandbox count toward its memory limit.
     lang = content.lang or short_line(got.headers.get("Content-Language", ""))
     return Document(got.url, kind, content._replace(lang=lang))
 
 
 def from_html(html: str, url: str) -> Content:
-    with _turn_to_decode():
+    with _decoding_lock_held():
         return convert(html.encode(), url, "utf-8", "utf-8")
 
 
 @contextmanager
-def _turn_to_decode() -> Iterator[None]:
+def _decoding_lock_held() -> Iterator[None]:
     try:
         with _decoding:
             yield
@@ -66,7 +70,10 @@ def _turn_to_decode() -> Iterator[None]:
 
 
 def _decode(got: service.Download, kind: str) -> Content | None:
-    """None for a PDF, which is left unpacked at the download's path."""
+    """Decodes HTML or text.
+
+    For a PDF it returns None, and leaves the uncompressed file in place.
+    """
     body = _body(got)
     if kind == "application/pdf" or body.startswith(b"%PDF-"):
         got.path.write_bytes(body)
@@ -78,7 +85,7 @@ def _decode(got: service.Download, kind: str) -> Content | None:
     text: str = webencodings.decode(body, charset)[0]
     if kind in _HTML_TYPES or (not kind and _HTML_START.match(text)):
         return convert(body, got.url, declared, likely)
-    # By content, since servers give source code all kinds of types.
+    # Detect binary data by its content, because servers label source code with all kinds of types.
     if _NEVER_IN_TEXT.search(text, 0, 4096):
         raise service.Refusal(
             f"{got.url} is not text, but {len(body)} bytes of {kind or 'an unknown type'}. "
@@ -88,7 +95,7 @@ def _decode(got: service.Download, kind: str) -> Content | None:
 
 
 def _body(got: service.Download) -> bytes:
-    """Some servers compress though nobody asked."""
+    """Returns the uncompressed body. Some servers compress it without being asked to."""
     coding = got.headers.get("Content-Encoding", "identity").lower()
     if coding in ("br", "zstd", "deflate"):
         raise service.Refusal(f"{got.url} came compressed with {coding}, which was not asked for.")

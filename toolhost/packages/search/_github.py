@@ -19,7 +19,7 @@ REPOSITORY = re.compile(rf"{_START}(?:\.git)?{_END}", re.IGNORECASE)
 ISSUE = re.compile(rf"{_START}/issues/(\d+){_END}", re.IGNORECASE)
 FILE = re.compile(rf"{_START}/blob/([^?#]+?){_END}", re.IGNORECASE)
 _COMMENTS_A_PAGE = 100
-_MOST_PAGES = 5  # Each costs one of the 60 requests that GitHub allows an address in an hour.
+_MOST_PAGES = 5  # Each page uses one of the 60 requests an hour that GitHub allows an IP address.
 
 
 def read_repository(address: re.Match[str]) -> Document:
@@ -52,7 +52,7 @@ def _readme(repository: str) -> str:
 
 
 def read_issue(address: re.Match[str]) -> Document | None:
-    """None for a pull request, whose reviews are not among its comments."""
+    """Reads an issue. Returns None for a pull request, whose reviews this API leaves out."""
     path = f"{address[1]}/issues/{address[2]}"
     issue = _ask(path)
     if "pull_request" in issue:

@@ -12,7 +12,10 @@ _MOST_DEPTH = 30
 
 
 def find_item(root: Element, url: str) -> Article | None:
-    """A reply is quoted one level deeper than what it answers."""
+    """Returns the story with its comments.
+
+    Each reply is quoted one level deeper than its parent.
+    """
     if not _ADDRESS.match(url) or not (items := of_class(root, "fatitem")):
         return None
     item, body = items[0], Element("div")

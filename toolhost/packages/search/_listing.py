@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-# No backend has verticals for these, so the query is confined to the site.
+# No backend has a search type for these, so the query is restricted with `site:`.
 SITES = {"x": "x.com", "tg": "t.me", "reddit": "reddit.com"}
 
 
@@ -23,8 +23,9 @@ class Hit:
 @dataclass(frozen=True)
 class Listing:
     hits: list[Hit]
-    milliseconds: dict[str, float]  # What each engine took to answer.
-    failures: dict[str, str] = field(default_factory=dict)  # Why each other engine did not.
+    milliseconds: dict[str, float]  # How long each engine took to answer.
+    # The reason for each engine that failed.
+    failures: dict[str, str] = field(default_factory=dict)
     remark: str = ""
     estimated_total: int = 0
     answers: list[str] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""HTML as Markdown. html5lib reads it as a browser would, and html2text writes it."""
+"""Converts HTML to Markdown. html5lib parses it as a browser would, and html2text writes it."""
 
 from __future__ import annotations
 
@@ -19,14 +19,14 @@ _MOST_DEPTH = 1000
 _LEAST_SUMMARY_CHARACTERS = 80  # A shorter paragraph is more often a byline or a menu's item.
 _UNSEEN = {"head", "title", "script", "style", "template", "iframe", "noembed", "noframes"}
 _SVG = "{http://www.w3.org/2000/svg}svg"
-# html2text would run their texts together.
+# html2text does not know these as block elements, and would run their texts together.
 _BLOCKS = {"article", "aside", "caption", "details", "figcaption", "figure", "footer", "header"}
 _BLOCKS |= {"address", "legend", "main", "nav", "option", "section", "summary"}
 _LINKS = {"a": "href", "img": "src"}
 
 
 def convert(body: bytes, url: str, declared: str | None, likely: str) -> Content:
-    """The charset is that of a BOM, `declared`, a <meta>, or `likely`."""
+    """Converts a page. The charset comes from a BOM, else `declared`, a <meta> tag or `likely`."""
     import html2text
     import html5lib  # type: ignore[import]
 
@@ -43,7 +43,7 @@ def convert(body: bytes, url: str, declared: str | None, likely: str) -> Content
     _tidy(root, url if base is None else _absolute(url, base.get("href")) or url)
     writer = html2text.HTML2Text(bodywidth=0)
     writer.unicode_snob = True
-    writer.ignore_emphasis = True  # It would add spaces to "<b>un</b>done".
+    writer.ignore_emphasis = True  # Otherwise html2text adds spaces to "<b>un</b>done".
     text = writer.handle(html5lib.serialize(root, omit_optional_tags=False))
     text = re.sub(r"\n{3,}", "\n\n", text).strip("\n")
     summary = summary or _summary(root)
@@ -66,7 +66,7 @@ def _summary(root: Element) -> str:
 
 
 def _limit_depth(builder: Any, url: str) -> None:
-    """The parser's time grows with the square of the depth."""
+    """Makes the parser refuse deep nesting, since its time grows with the square of the depth."""
     make = builder.elementClass
 
     def checked(*arguments: Any) -> Any:
@@ -95,7 +95,10 @@ def _tidy(root: Element, base: str) -> None:
 
 
 def _absolute(base: str, link: str | None) -> str | None:
-    """None if there is nowhere to go. Brackets are encoded, since they would end the link."""
+    """Returns the absolute URL, or None if the link leads nowhere useful.
+
+    Brackets and spaces are percent-encoded, because they would end a Markdown link.
+    """
     if not link or link.startswith("#"):
         return None
     try:

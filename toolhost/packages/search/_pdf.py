@@ -1,4 +1,4 @@
-"""A PDF as text, by poppler's programs."""
+"""Extracts a PDF's text with poppler's programs."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The documents last read, so that the pages of a site that changes still fit together."""
+"""Caches recently fetched documents, so that page 2 continues page 1 even if the site changes."""
 
 from __future__ import annotations
 

@@ -43,6 +43,6 @@ def _as_html(entry: ElementTree.Element) -> str:
         for path in ("id", "title", "author/name", "updated", "content")
     )
     byline = escape(", ".join(filter(None, (author, time))))
-    if kind.startswith("t1_"):  # A comment, whose title only repeats the post's.
+    if kind.startswith("t1_"):  # The entry is a comment, and its title only repeats the post's.
         return f"<h3>{byline}</h3>{html}"
     return f"<h2>{escape(title)}</h2><p>{byline}</p>{html}"

@@ -12,8 +12,9 @@ from splox import service
 from ._listing import SITES, Hit, Listing
 
 _MOST_PAGES = 10
-# Such a word would choose an engine, a language or a time-out, or redirect. There is no escape
-# character, and double quotes would end a phrase that the word is part of.
+# SearXNG reads a word that starts with one of these characters as a command to choose an engine, a
+# language or a time-out, or to redirect. Such words are put in single quotes: there is no escape
+# character, and double quotes would end a phrase that contains the word.
 _COMMAND = re.compile(r'(?<!\S)[!?:<][^\s"]+')
 _TIMING = re.compile(r"total_\d+_([^;,]+);dur=(\d+(?:\.\d+)?)")
 _ADVICE = {
@@ -30,11 +31,12 @@ def listings(query: str, search_type: str, time_range: str | None) -> Iterator[L
     if search_type in SITES:
         query += f" site:{SITES[search_type]}"
     elif search_type != "web":
-        filters["categories"] = search_type  # It has a category of each of the other names.
+        filters["categories"] = search_type  # Each remaining search type is a SearXNG category.
     for number in range(1, _MOST_PAGES + 1):
         listing = _ask({"q": query, "pageno": number, **filters})
         if number == 1 and listing.answers and not listing.hits:
-            # To "random string" or "max 1 2" it gives an answer of its own, and asks no engine.
+            # SearXNG answers queries such as "random string" or "max 1 2" itself, and asks no
+            # engine. Quoting the first word makes it search.
             query = re.sub(r"^\w+", r"'\g<0>'", query)
             listing = _ask({"q": query, "pageno": number, **filters})
         if number == 1 and listing.failures and not listing.hits:

@@ -1,6 +1,6 @@
-"""Chooses where an address is read: at its site's API, as a page, or in the archive.
+"""Chooses how to read a URL: through its site's API, as a page, or from the Wayback Machine.
 
-Each of these is a download for the caller, so the network rules hold for all of them.
+Each of these downloads is made for the caller, so the caller's network rules apply to all.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ _READERS = (
     (_reddit.SUBREDDIT, _reddit.read_subreddit),
     (_youtube.VIDEO, _youtube.read_transcript),
 )
-# A refusal, or what an answer of an unexpected shape causes.
+# The errors that a refusal, or an answer of an unexpected shape, can cause.
 _FAULTS = (ToolError, LookupError, TypeError, ValueError, AttributeError, ParseError)
 
 

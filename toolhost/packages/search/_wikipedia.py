@@ -1,4 +1,4 @@
-"""Finds the article in a page of Wikipedia, of which much is menus."""
+"""Extracts the article from a Wikipedia page, without the menus around it."""
 
 from __future__ import annotations
 

@@ -41,7 +41,10 @@ def read_transcript(address: re.Match[str]) -> Document:
 
 
 def _best(tracks: list[dict[str, Any]]) -> dict[str, Any]:
-    """In the spoken language, which is that of the automatic track, and by a person if possible."""
+    """Picks a track in the spoken language, preferring one that a person wrote.
+
+    The automatic track shows which language is spoken.
+    """
     spoken = {_language(track) for track in tracks if track.get("kind") == "asr"}
     return min(tracks, key=lambda each: (_language(each) not in spoken, each.get("kind") == "asr"))
 

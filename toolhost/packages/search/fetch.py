@@ -1,3 +1,5 @@
+"""The tool that reads web pages and documents as text."""
+
 from __future__ import annotations
 
 from typing import Annotated, Any
@@ -67,7 +69,7 @@ def _fetch_one(url: str, page: int) -> dict[str, Any]:
 
 
 def _split(text: str) -> list[str]:
-    """Cuts after a line, or else after a word, if one ends in the last quarter of the page."""
+    """Splits the text into pages, at a line end or else a space in the last quarter of each."""
     pages, start = [], 0
     while (end := start + _PAGE_CHARACTERS) < len(text):
         earliest = end - _PAGE_CHARACTERS // 4

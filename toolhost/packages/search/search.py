@@ -1,3 +1,5 @@
+"""The tool that searches the web through SearXNG or Brave."""
+
 from __future__ import annotations
 
 from typing import Annotated, Any, Literal
@@ -48,7 +50,7 @@ def search(
             known = len(found)
             for hit in listing.hits:
                 found.setdefault((hit.url, hit.img_src), hit)
-            # An engine that cannot page repeats itself.
+            # Stop if a page adds nothing, because an engine without paging repeats its first page.
             if len(found) == known or len(found) >= max_results:
                 break
     except service.Refusal as refusal:
@@ -90,7 +92,8 @@ def _result(hit: Hit, rank: int) -> dict[str, Any]:
         "snippet": snippet,
         "content": snippet,
         "engine": hit.engine,
-        "score": round(1 / rank, 4),  # A backend's own scores start again on each of its pages.
+        # The score comes from the rank, because a backend's own scores restart on each page.
+        "score": round(1 / rank, 4),
         "published_date": hit.published_date,
         "category": hit.category,
         **({"img_src": hit.img_src} if hit.img_src else {}),

@@ -32,9 +32,9 @@ def find_code(text: str) -> str | None:
     cues = list(_CUE.finditer(text))
     candidates = [found for found in _CANDIDATE.finditer(text) if cues or found[0] == text]
 
-    def doubt(found: re.Match[str]) -> tuple[bool, bool, int]:
+    def rank(found: re.Match[str]) -> tuple[bool, bool, int]:
         gaps = (max(cue.start() - found.end(), found.start() - cue.end()) for cue in cues)
         has_letters = bool(re.search("[A-Z]", found[0]))
         return has_letters, bool(re.fullmatch(r"20\d\d", found[0])), min(gaps, default=0)
 
-    return re.sub("[ -]", "", min(candidates, key=doubt)[0]) if candidates else None
+    return re.sub("[ -]", "", min(candidates, key=rank)[0]) if candidates else None

@@ -1,4 +1,4 @@
-"""The messages that a number received."""
+"""Lists the messages that a phone number has received."""
 
 from __future__ import annotations
 
@@ -17,14 +17,16 @@ _MOST_SENDER_CHARACTERS = 64
 
 
 def received(number: str, since: datetime | None, sender: str | None) -> Iterator[dict[str, Any]]:
-    """The newest first."""
+    """Yields the received messages, newest first."""
     filters = {"To": number}
     if since:
-        filters["DateSent>"] = since.date().isoformat()  # Only whole days are documented.
+        # Twilio documents this filter only for whole days.
+        filters["DateSent>"] = since.date().isoformat()
     if sender:
         filters["From"] = _as_twilio_writes(sender)
     for record in listing("Messages", "messages", filters):
-        # What the account sends to its own number is listed twice.
+        # A message that the account sends to its own number is listed twice, so keep only the
+        # inbound record.
         if record["direction"] != "inbound" or record["status"] == "receiving":
             continue
         moment = parsedate_to_datetime(record["date_sent"] or record["date_created"])

@@ -21,13 +21,13 @@ def checked_service(name: str | None) -> str:
 
 
 def country_of(number: str) -> int | None:
-    """None for a short code."""
+    """Returns the number's country calling code, or None for a short code."""
     found = _CALLING_CODE.match(number)
     return int(found[1]) if found else None
 
 
 def remark(number: str, country: str | int | None) -> dict[str, Any]:
-    """A `message`, if the number is not of the country that was asked for."""
+    """Returns a result's `message` field if the number is not from the requested country."""
     if str(country or "any").strip().lstrip("+") in ("any", str(country_of(number))):
         return {}
     return {"message": f"This node's only number is {number}, not one of country {country!s:.60}."}

@@ -1,7 +1,8 @@
-"""An operation: the time in which one sign-up expects its code, and the messages that it has had.
+"""Stores *operations*: one sign-up's wait for its code, with the messages that it has seen.
 
-It is a file in the calling sandbox, since a service forgets everything after a minute without a
-call, and since the steps may belong to different runs. It guards nothing: sms_list shows all.
+Each operation is a file in the calling sandbox, because a service loses its state after a minute
+without a call, and because the steps may belong to different runs. An operation is no access
+control: sms_list shows every message.
 """
 
 from __future__ import annotations
@@ -23,7 +24,8 @@ class Operation:
     started_at: str
     expires_at: str
     current: str | None = None  # The id of the message whose code was last returned.
-    passed: list[str] = field(default_factory=list)  # The ids of those before it.
+    # The ids of the messages that were skipped with `next`.
+    passed: list[str] = field(default_factory=list)
     released: bool = False
 
     def save(self) -> None:

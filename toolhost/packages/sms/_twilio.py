@@ -14,7 +14,7 @@ from urllib.parse import quote, urlencode
 from splox import service
 
 _PAGE_SIZE = 100
-_PASSING = (429, 500, 502, 503, 504)
+_TRANSIENT_STATUSES = (429, 500, 502, 503, 504)
 _BACKOFF_SECONDS = (0.5, 1, 2)
 _ADVICE = {
     401: "The operator must check account_sid, auth_token and api_key_sid.",
@@ -32,7 +32,7 @@ def listing(resource: str, key: str, filters: dict[str, str]) -> Iterator[dict[s
 
 
 def own_number() -> tuple[str, datetime]:
-    """The number to use, and the time on Twilio's clock, which is what dates the messages."""
+    """Returns the number to use, and the time on Twilio's clock, which dates the messages."""
     wanted = "".join(c for c in service.settings().get("number", "") if c not in " -().")
     answer = _get(_first_page("IncomingPhoneNumbers", {"PhoneNumber": wanted} if wanted else {}))
     page = answer.json()
@@ -68,7 +68,7 @@ def _get(uri: str) -> service.Response:
     headers = {"Authorization": f"Basic {base64.b64encode(login.encode()).decode()}"}
     answer = service.request("GET", settings["url"] + uri, headers)
     for seconds in _BACKOFF_SECONDS:
-        if answer.status not in _PASSING:
+        if answer.status not in _TRANSIENT_STATUSES:
             break
         time.sleep(seconds)
         answer = service.request("GET", settings["url"] + uri, headers)

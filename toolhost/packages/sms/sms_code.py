@@ -1,3 +1,5 @@
+"""The tool that waits for a one-time code in a text message."""
+
 from __future__ import annotations
 
 import re
@@ -82,7 +84,7 @@ def _seconds_to_expiry(operation: Operation) -> float:
 
 
 def _messages(operation: Operation, sender: str | None) -> list[dict[str, Any]]:
-    """Those of the operation's time that it has not passed over, the oldest first."""
+    """Returns the messages that came during the operation and were not skipped, oldest first."""
     start = service.parse_time("started_at", operation.started_at)
     newest = list(islice(received(operation.number, start, sender), _MOST_MESSAGES))
     return [
@@ -95,7 +97,10 @@ def _messages(operation: Operation, sender: str | None) -> list[dict[str, Any]]:
 def _take(
     operation: Operation, messages: list[dict[str, Any]], find: Callable[[str], str | None]
 ) -> dict[str, Any]:
-    """Sign-ups share the number, so a message that names the operation's service goes first."""
+    """Picks a message and returns its code.
+
+    Several sign-ups share the number, so a message that names the operation's service is preferred.
+    """
     name = re.compile(rf"(?<!\w){re.escape(operation.service)}(?!\w)", re.IGNORECASE)
 
     def rank(message: dict[str, Any]) -> tuple[bool, bool]:
@@ -135,7 +140,7 @@ def _explain_silence(operation: Operation, seconds: float, expired: bool) -> ser
         said += f"after a wait of {seconds:g} s."
     if (latest := next(received(operation.number, None, None), None)) is None:
         return service.Refusal(f"{said} The number has received no message.")
-    # Without its text, which could pass for the code.
+    # Leave out the message's text, which the agent could mistake for the code.
     return service.Refusal(
         f"{said} The last message came at {latest['received']} from {latest['sender']}: "
         "see sms_list."

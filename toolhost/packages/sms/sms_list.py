@@ -1,3 +1,5 @@
+"""The tool that lists the received text messages."""
+
 from __future__ import annotations
 
 from itertools import islice

@@ -1,3 +1,5 @@
+"""The tool that gives out the node's phone number and starts an operation."""
+
 from __future__ import annotations
 
 import os
@@ -30,7 +32,9 @@ def sms_number(service: str | None = None, country: str | int | None = None) -> 
     """
     name = checked_service(service)
     number, now = own_number()
-    time.sleep(1)  # Messages are dated in whole seconds, so only the next one divides them.
+    # Messages are dated in whole seconds. Starting at the next second separates new messages from
+    # old ones.
+    time.sleep(1)
     start = now + timedelta(seconds=1)
     operation = Operation(
         os.urandom(8).hex(), name, number, format_time(start), format_time(start + _LIFETIME)

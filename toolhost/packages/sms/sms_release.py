@@ -1,3 +1,5 @@
+"""The tool that ends an operation."""
+
 from __future__ import annotations
 
 from typing import Any

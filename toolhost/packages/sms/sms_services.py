@@ -1,3 +1,5 @@
+"""The tool that describes the node's phone number as an offer for a service."""
+
 from __future__ import annotations
 
 from typing import Any

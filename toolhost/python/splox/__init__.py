@@ -1,4 +1,4 @@
-"""What a harness imports: agents, and what tools raise and are typed with."""
+"""The API that a harness imports: agents and actors, and the errors and types that tools use."""
 
 from .actors import actor, schedule, webhook
 from .agent_runs import AgentRun

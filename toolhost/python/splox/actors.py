@@ -1,4 +1,4 @@
-"""actor(), schedule() and webhook(): what `splox-node actor up` makes."""
+"""actor(), schedule() and webhook(), which declare what `splox-node actor up` creates."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-# Those of the program that is being asked.
+# Collects the actors of the program that is being read.
 declared: ContextVar[tuple[Actor, ...]] = ContextVar("actors", default=())
 
 
@@ -57,7 +57,10 @@ class Actor:
         self.place = caller.f_code.co_filename, caller.f_lineno
 
     def describe(self) -> dict[str, Any]:
-        """A callable system prompt among its overrides is called now."""
+        """Returns the actor as the node gets it.
+
+        A callable system prompt override is called now.
+        """
         return {
             "name": self.name,
             "agent": self.agent.name,
@@ -120,7 +123,7 @@ def overridden(spec: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any
 
 
 def _declare_alone(name: str, overrides: dict[str, Any]) -> declarations.Declaration:
-    """For agent()'s own checks. In a context of its own, it joins no program."""
+    """Validates the overrides by calling agent() in an empty context, so no program records it."""
     if "agents" in overrides:
         raise TypeError(f"{name!r} cannot override agents. Declare another agent for that.")
     alone = Context().run(lambda: agents.agent(name, **overrides))

@@ -31,7 +31,8 @@ class AgentRun:
         return f"AgentRun({self.run_id!r})"
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, str):  # A guard that took this for the answer would let all through.
+        if isinstance(other, str):
+            # A guard that mistook the run for its answer would silently let everything through.
             raise TypeError(f"an AgentRun is compared with text. {CALL_AS_TEXT}")
         return isinstance(other, AgentRun) and other.run_id == self.run_id
 

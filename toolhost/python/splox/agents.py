@@ -20,7 +20,7 @@ class Agent(AgentBase):
     {"tool": True} in `method_options` is a tool of the agent's model.
     """
 
-    # Every other name is left to subclasses, so the rest is in a Declaration.
+    # Subclasses may use any other attribute name, so all other state is kept in a Declaration.
     name: str
     method_options: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
 

@@ -9,7 +9,7 @@ from typing import Any
 
 Trial = dict[str, Any]
 
-# The decisions of a hook that leave it without effect. Together they are called "default".
+# The hook decisions that have no effect. An assertion calls any of them "default".
 UNDECIDED = ("use_default", "failed", "malformed")
 
 
@@ -38,7 +38,7 @@ def _times(name: str, trial: Trial) -> str:
 
 
 def _composed(text: str) -> str:
-    """An accent is the same whether it is a part of its letter or a character of its own."""
+    """Normalises to NFC, so that a precomposed accent equals a combining one."""
     return unicodedata.normalize("NFC", text)
 
 
@@ -71,7 +71,7 @@ def _texts(value: object) -> list[str]:
 
 
 def _carries(result: object, part: str) -> bool:
-    """Looks in each text of a result, and in its JSON, where quotes and line ends are escaped."""
+    """Whether `part` is in any string of the result, or in the result's JSON text."""
     texts = _texts(result)
     if not isinstance(result, str):
         for separators in ((",", ":"), (", ", ": ")):

@@ -1,4 +1,4 @@
-"""Has the node run an agent, and serves the calls of its methods until it has answered."""
+"""Asks the node to run an agent, and serves the calls of its method tools until it answers."""
 
 from __future__ import annotations
 
@@ -23,13 +23,14 @@ if TYPE_CHECKING:
     from splox_host.schemas.signatures import Tool
 
 _READ_BYTES = 1 << 18
-_QUEUE_SECONDS = 0.1  # Between tries, while the process or the node has no place for another run.
+# The pause between tries while the process or the node is at its limit of runs.
+_QUEUE_SECONDS = 0.1
 
 _connections: set[socket.socket] = set()
 
 
 def _close_all() -> None:
-    """A forked child that kept one would hide its parent's death from the node."""
+    """Closes the connections in a forked child, so that the node notices the parent's death."""
     while _connections:
         _connections.pop().close()
 
@@ -38,7 +39,10 @@ os.register_at_fork(after_in_child=_close_all)
 
 
 def start(agent: Declaration, prompt: str, waits: bool, **options: str) -> AgentRun:
-    """With `waits` it returns when the run has ended, and the run cannot outlast this call."""
+    """Starts a run.
+
+    With `waits`, it returns when the run has ended, and leaving early ends the run.
+    """
     while True:
         with _Call(agent, prompt, None, waits=waits, **options) as call:
             call.connection.sendall(call.request, socket.MSG_NOSIGNAL)
@@ -104,14 +108,14 @@ class _Call:
         self, agent: Declaration, prompt: str, loop: AbstractEventLoop | None, **options: object
     ) -> None:
         self._agent, self._loop, self._waits = agent, loop, options["waits"]
-        self._tools: dict[str, dict[str, Tool]] = {}  # By source and name.
+        self._tools: dict[str, dict[str, Tool]] = {}  # The method tools, by source and name.
         self._running: dict[str, MethodCall] = {}
         self._received = bytearray()
         self.reply: Any = None
 
         tool = agent.tool_name() or "agent"
         self.request = node.request("agents.call", {**self._arguments(tool, prompt), **options})
-        # As the hooks will see it.
+        # The arguments go through JSON, so that they equal what the hooks will see.
         self._pending = node.PendingCall(tool, frames.decode(frames.encode({"prompt": prompt})))
         self._pending.blocks_for_own_tools = loop is None
         self._pending.is_agent = True
@@ -119,7 +123,7 @@ class _Call:
     def __enter__(self) -> _Call:
         self.connection = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
         try:
-            self.connection.setblocking(True)  # Whatever the program gave setdefaulttimeout.
+            self.connection.setblocking(True)  # Overrides any socket.setdefaulttimeout().
             self.connection.connect(TOOLS_SOCKET)
         except OSError as error:
             self.connection.close()
@@ -149,7 +153,7 @@ class _Call:
             self._handle(message)
 
     def run(self) -> AgentRun | None:
-        """None if the node has no place for it yet."""
+        """Returns the run, or None if the node is at its limit of runs."""
         if not self.reply["ok"]:
             raise ToolError(self.reply["error"]["kind"], self.reply["error"]["message"])
         outcome = self.reply["result"]
@@ -160,12 +164,13 @@ class _Call:
             sys.modules["splox.evals"].record(outcome["events"])
         error = outcome.get("error")
         if error and not (end and end["status"] != "completed"):
-            raise ToolError(error["kind"], error["message"])  # A hook's or a limit's doing.
+            # A hook or a limit caused this error, and not the run.
+            raise ToolError(error["kind"], error["message"])
         if not outcome["state"]:
             message = f"hooks/tools.py changed the call of {self._agent} to that of a tool."
             raise ToolError("failed", message)
         if self._waits and end and "result" in outcome:
-            replaced = outcome["result"]  # By `after`, if it has a say.
+            replaced = outcome["result"]  # The `after` hook may have replaced the answer.
             end["text"] = replaced if isinstance(replaced, str) else frames.as_text(replaced)
         return AgentRun._of(outcome["state"])
 

@@ -16,13 +16,13 @@ from .places import HOME
 
 _FOLDER = Path(HOME, ".cache/splox/captures-1")
 
-# Runs that this process has been given. A block that it enters again starts new ones.
+# The runs that this process has already received. If it enters a block again, it starts new runs.
 _given: set[str] = set()
 _lock = threading.Lock()
 
 
 class Capture(list[AgentRun]):
-    """The runs of one capture() block. A file for each lets a later process find it."""
+    """The runs of one capture() block. Each is recorded in a file, for a later process to find."""
 
     def __init__(self, name: str) -> None:
         super().__init__()
@@ -30,7 +30,7 @@ class Capture(list[AgentRun]):
         self._records: list[Path] = []
 
     def find_or_start(self, call: object, start: Callable[[], AgentRun]) -> AgentRun:
-        """An earlier launch's run of the same call, unless that did not succeed, or a new one."""
+        """Reuses an earlier launch's run of this call, unless it failed or was cancelled."""
         digest = hashlib.sha256(json.dumps([self._script, call]).encode()).hexdigest()
         with _lock:
             run = self._find(digest)
@@ -44,7 +44,7 @@ class Capture(list[AgentRun]):
         return run
 
     def close(self) -> None:
-        """Once the block has got to its end with every run over, the next launch starts afresh."""
+        """Deletes the records if every run has ended, so that the next launch starts new runs."""
         if all(run.status() not in ("starting", "working") for run in self):
             for record in self._records:
                 record.unlink(missing_ok=True)
@@ -56,7 +56,8 @@ class Capture(list[AgentRun]):
                 continue
             try:
                 run = AgentRun(run_id)
-            except ToolError:  # The record has come with a fork, or retention has deleted the run.
+            except ToolError:
+                # The record was copied by a fork of the sandbox, or retention has deleted the run.
                 run = None
             if run and run.status() not in ("failed", "cancelled"):
                 _given.add(run_id)

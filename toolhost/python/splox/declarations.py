@@ -1,4 +1,4 @@
-"""What a program has declared of an agent, and the rules for each of its fields."""
+"""Holds an agent's declaration, and validates each of its fields."""
 
 from __future__ import annotations
 
@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any
 
-# Collects the declarations of the program that is being asked.
+# Collects the declarations of the program that is being read.
 declared: ContextVar[list[Declaration]] = ContextVar("declared")
 asked_program = ContextVar("asked_program", default="")
-# Set by a check, which wants every mistake and not only the first.
+# `harness check` sets this to collect every mistake instead of raising the first.
 lenient = ContextVar("lenient", default=False)
 
 
@@ -29,7 +29,7 @@ class Method:
 
     def __init__(self, attribute: str, notes: dict[str, str]) -> None:
         self.attribute = attribute
-        self.notes = notes  # On its parameters.
+        self.notes = notes  # The descriptions of its parameters.
 
 
 class _Rule:
@@ -51,7 +51,7 @@ class _Rule:
 
 
 class _Keys(_Rule):
-    """A dict with some of these keys."""
+    """A rule for a dict that may have any of the given keys."""
 
     def __init__(self, **keys: _Rule) -> None:
         super().__init__(
@@ -61,7 +61,7 @@ class _Keys(_Rule):
 
 
 class _Options(_Keys):
-    """True, False, or such a dict."""
+    """A rule for True, False, or a dict that may have any of the given keys."""
 
     def __init__(self, **keys: _Rule) -> None:
         super().__init__(**keys)
@@ -76,21 +76,20 @@ def _one_of(*choices: str) -> _Rule:
 
 
 class AgentBase:
-    """The base class of Agent. It lets the code that an Agent calls recognise one."""
+    """The base class of Agent, so that modules which Agent imports can recognise an Agent."""
 
 
 class Declaration:
-    """What an Agent is to the node."""
+    """An Agent's name, fields and method tools, from which the node's spec is built."""
 
     def __init__(
         self, owner: AgentBase, name: str, fields: dict[str, Any], place: tuple[str, int]
     ) -> None:
         self.owner, self.name, self.fields, self.place = owner, name, fields, place
-        self.program = (
-            asked_program.get() or _program_of(place[0]) or _program_of_script()
-        )  # Whose hooks its runs have.
-        self.mistakes: list[tuple[str, str]] = []  # Each with its field.
-        self.methods: dict[str, Method] = {}  # Those that are tools, by their names as such.
+        # The agent's runs use this program's hooks.
+        self.program = asked_program.get() or _program_of(place[0]) or _program_of_script()
+        self.mistakes: list[tuple[str, str]] = []  # Pairs of a field and its error message.
+        self.methods: dict[str, Method] = {}  # The methods that are tools, by tool name.
 
     @property
     def agents(self) -> list[Declaration]:
@@ -100,7 +99,7 @@ class Declaration:
         return f"agent({self.name!r})"
 
     def spec(self) -> dict[str, Any]:
-        """What the node is told. A callable system prompt is called now."""
+        """Returns the spec that is sent to the node. A callable system prompt is called now."""
         fields: dict[str, Any] = {"system_prompt": "", **self.fields}
         fields.setdefault("max_iterations", 10)
         if callable(fields["system_prompt"]):
@@ -120,12 +119,18 @@ class Declaration:
         }
 
     def method_source(self) -> str:
-        """The source of its methods that are tools. In a source, # would begin a list of names."""
+        """Returns the name of the tool source that holds the agent's method tools.
+
+        A # is escaped, because in a source's name it would begin a list of tools.
+        """
         path = f"{asked_program.get()}/{self.name}"
         return "methods:" + path.replace("%", "%25").replace("#", "%23")
 
     def tool_name(self) -> str:
-        """Its name as a sub-agent, by the rule of base/tool_names.h. It may be empty."""
+        """Returns the name of the tool that calls this agent as a sub-agent, which may be empty.
+
+        This repeats SubAgentToolName() of base/tool_names.h, and a test compares the two.
+        """
         import re
 
         words = re.sub(r"[^A-Za-z0-9_]", "", re.sub(r"[ .-]", "_", self.name)).lower()
@@ -134,7 +139,7 @@ class Declaration:
 
 
 def _program_of(file: str) -> str:
-    """For a main.py that runs as a script, and its siblings. Empty for any other file."""
+    """Returns the name of the program whose folder holds `file`, or "" if there is none."""
     folder, below, rest = os.path.realpath(file).partition(f"{PROGRAMS}/")
     is_in_program = below and not folder and "/" in rest and not file.startswith("<")
     return rest.partition("/")[0] if is_in_program else ""
@@ -146,7 +151,7 @@ def _program_of_script() -> str:
 
 
 def read_method_source(source: str) -> tuple[str, str]:
-    """The program and the agent."""
+    """Splits the result of method_source() into the program's name and the agent's name."""
     path = source.removeprefix("methods:").replace("%23", "#").replace("%25", "%")
     program, _, name = path.partition("/")
     return program, name
@@ -160,7 +165,10 @@ def declaration_of(agent: AgentBase) -> Declaration:
 
 
 def reachable(agents: list[Declaration]) -> list[Declaration]:
-    """A sub-agent from a module that a tool had already imported was not declared just now."""
+    """Returns the agents and all their sub-agents, at any depth.
+
+    A sub-agent is missing from a program's own declarations if its module was imported earlier.
+    """
     found = list(agents)
     for agent in found:
         found += (sub_agent for sub_agent in agent.agents if sub_agent not in found)
@@ -240,7 +248,7 @@ GENERATION_FIELDS = (
     "modalities",
 )
 
-# What a subclass or an instance may set.
+# The attributes that a subclass or an instance of Agent may set.
 SETTINGS = {*_RULES, "name", "instructions"}
 
 _OLD_NAMES = {
@@ -274,7 +282,8 @@ def declare(owner: AgentBase, name: str, fields: dict[str, Any], caller: FrameTy
         for key, value in fields.items()
         if value is not None and key not in mistakes
     }
-    kept.setdefault("agents", [])  # Two agents can call each other only by a later append.
+    # The list always exists, because two agents can call each other only through a later append().
+    kept.setdefault("agents", [])
     made = Declaration(owner, name, kept, (caller.f_code.co_filename, caller.f_lineno))
     made.mistakes = [(key, str(mistake)) for key, mistake in mistakes.items()]
     vars(owner).update(kept, name=name, _declaration=made)
@@ -295,7 +304,10 @@ def change_field(agent: Declaration, key: str, value: Any) -> None:
 
 
 def field_mistake(key: str, value: object) -> str:
-    """What is wrong with that value for a field of agent(), in words that follow "it"."""
+    """Says what is wrong with a value for a field of agent(), or returns "" if it is valid.
+
+    The text has no subject, so that the caller can put its own in front.
+    """
     mistake = _mistake("", key, value, _RULES[key])
     return str(mistake).removeprefix("agent('') ").rstrip(".") if mistake else ""
 
@@ -314,7 +326,10 @@ def _mistake(name: str, key: str, value: Any, rule: _Rule) -> Exception | None:
 
 
 def _old_name_in(key: str, value: Any) -> str:
-    """An old name in exclude_tools would match nothing, and so offer the tool under its new one."""
+    """Returns advice if the value uses a renamed tool or key, and otherwise "".
+
+    An old name in exclude_tools would match nothing, so the tool would be offered after all.
+    """
     names = _OLD_NAMES.get(key)
     if names and isinstance(value, (list, tuple, Mapping)):
         for old in value:

@@ -1,4 +1,4 @@
-"""What a case in a harness's evals/ imports."""
+"""The API that a Python eval case in a harness's evals/ imports."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 from . import node
 from .scoring import score as score
 
-# A case has its tool host to itself.
+# These can be globals, because each case runs in a tool host of its own.
 overrides: dict[str, str] = {}
 results: list[Result] = []
 
@@ -19,7 +19,7 @@ class Call:
     name: str
     args: Any
     ok: bool
-    result: Any  # Or the error.
+    result: Any  # If `ok` is false, this is the error.
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def run(message: str, agent: str = "", program: str = "", chat: str = "") -> Res
 
 
 def record(events: list[dict[str, Any]]) -> Result:
-    """Counts a run as one of this case."""
+    """Builds a Result from a run's events, and adds it to this case's results."""
     last = events[-1]
     results.append(
         Result(

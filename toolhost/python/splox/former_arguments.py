@@ -1,4 +1,4 @@
-"""Tells code that calls a tool with an argument's former name what that is called now."""
+"""Rejects a tool call that uses an argument's former name, and gives the new name."""
 
 from __future__ import annotations
 
@@ -23,7 +23,8 @@ def refuses_former_arguments(tool: Function) -> Function:
             raise TypeError(THIRD_ARGUMENTS[tool.__name__])
         return tool(*positional, **keywords)
 
-    # As functools.wraps would, whose import takes longer than a call of a tool.
+    # This does the work of functools.wraps, because importing functools takes longer than a tool
+    # call.
     for attribute in ("__module__", "__name__", "__qualname__", "__doc__", "__annotations__"):
         setattr(call, attribute, getattr(tool, attribute))
     vars(call)["__wrapped__"] = tool

@@ -59,7 +59,10 @@ def encode(message: object) -> bytes:
 
 
 def as_text(message: object) -> str:
-    """For JSON that the node passes on unparsed, which keeps its order and its long integers."""
+    """Encodes JSON as a string.
+
+    The node passes that on unparsed, keeping key order and long integers.
+    """
     return encode(message)[4:].decode()
 
 
@@ -74,7 +77,10 @@ def send(fd: int, frame: bytes) -> None:
 
 
 def receive(fd: int) -> Any:
-    """The next message, or None if the peer has gone. A peer sends one frame and then waits."""
+    """Returns the next message, or None if the peer has gone.
+
+    It may read past a frame's end, which is safe because a peer sends one frame and then waits.
+    """
     data: bytes | bytearray = os.read(fd, 16384)
     while len(data) < 4 or len(data) - 4 < int.from_bytes(data[:4], "little"):
         more = os.read(fd, 1 << 18)

@@ -1,4 +1,4 @@
-"""Limits how many agents one process has at work. A further call waits for one of them to end."""
+"""Limits how many agents one process runs at once. A further call waits until one of them ends."""
 
 from __future__ import annotations
 
@@ -26,7 +26,8 @@ class Governor:
     def _reset(self) -> None:
         self._changed = threading.Condition()
         self._taken = 0
-        self._unattended: list[AgentRun] = []  # Nothing tells this process when these end.
+        # Runs that nothing waits for. They are polled, since the node does not report their end.
+        self._unattended: list[AgentRun] = []
         self._checked = 0.0
 
     def set_cap(self, cap: int) -> None:
@@ -39,7 +40,10 @@ class Governor:
             self._changed.notify_all()
 
     def take(self, waits: bool = True) -> bool:
-        """Takes a place, which the caller gives back. Without `waits`, False if there is none."""
+        """Takes a slot, which the caller must give back.
+
+        Without `waits`, returns False if none is free.
+        """
         with self._changed:
             while not self._has_room():
                 if not waits:
@@ -49,7 +53,7 @@ class Governor:
             return True
 
     def give_back(self, still_at_work: AgentRun | None = None) -> None:
-        """A run that is still at work keeps the place until it ends."""
+        """Frees a slot. If `still_at_work` is given, that run keeps the slot until it ends."""
         with self._changed:
             self._taken -= 1
             if still_at_work:
@@ -57,10 +61,12 @@ class Governor:
             self._changed.notify_all()
 
     def _has_room(self) -> bool:
-        # A hook or a method may be called for the very runs that hold all the places.
+        # A hook or a method tool may be serving the runs that hold all the slots, so making it wait
+        # would deadlock.
         if node.in_hook.get() or node.scope.get():
             return True
-        # The node has no more places for a sandbox, and each call that waits holds a connection.
+        # The node runs no more than MOST_AGENTS_AT_ONCE for a sandbox, and each call that waits for
+        # it holds a connection.
         room = min(self.cap, MOST_AGENTS_AT_ONCE) - self._taken
         if len(self._unattended) >= room and time.monotonic() - self._checked >= _CHECK_SECONDS:
             self._unattended = [run for run in self._unattended if _is_at_work(run)]
@@ -71,10 +77,11 @@ class Governor:
 def _is_at_work(run: AgentRun) -> bool:
     try:
         return run.status() in ("starting", "working")
-    except node.ToolError:  # The node has restarted, or has deleted so old a run.
+    except node.ToolError:  # The node has restarted, or retention has deleted the run.
         return False
 
 
-# Calls of declarations have the cap that tools.agents sets. Those that return text have their own.
+# Calls that return an AgentRun share the cap that tools.agents sets. Calls that return the answer's
+# text have a separate cap.
 of_declarations = Governor(3)
 of_text_calls = Governor(MOST_AGENTS_AT_ONCE)

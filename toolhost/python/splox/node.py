@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 in_hook = ContextVar("in_hook", default=False)
-# In a tool host: the call of the own tool that this code belongs to.
+# In a tool host, this is the call of the harness's own tool that the running code belongs to.
 own_call: ContextVar[OwnCall | None] = ContextVar("own_call", default=None)
 
 
@@ -86,7 +86,7 @@ class RedactedError(_RunError):
 
 
 class Scope:
-    """The call of a method tool. What the method asks of the node belongs to it, and to its run."""
+    """Identifies a method tool's call, so that the method's requests count toward its run."""
 
     def __init__(self, token: str, call: str) -> None:
         self.token, self.call = token, call
@@ -110,11 +110,12 @@ class PendingCall:
         try:
             if self.connection:
                 self.connection.shutdown(_socket.SHUT_RDWR)
-        except OSError:  # It has just returned.
+        except OSError:  # The call has just returned and closed its socket.
             pass
 
 
-# What this process is waiting for. A tool host recognises its own calls by it when they come back.
+# The calls that this process is waiting for. A tool host uses the list to recognise its own calls
+# when the node sends them back to it.
 pending: list[PendingCall] = []
 
 
@@ -158,7 +159,7 @@ def request(tool: str, args: dict[str, Any]) -> bytes:
 def _exchange(frame: bytes, call: PendingCall) -> Any:
     connection = call.connection = _socket.socket(_socket.AF_UNIX, _socket.SOCK_STREAM)
     try:
-        connection.setblocking(True)  # Whatever the program gave socket.setdefaulttimeout.
+        connection.setblocking(True)  # Overrides any socket.setdefaulttimeout().
         connection.connect(TOOLS_SOCKET)
         frames.send(connection.fileno(), frame)
         return frames.receive(connection.fileno())

@@ -1,4 +1,4 @@
-"""Where things are in a sandbox."""
+"""The paths and the port that the node's Python code uses inside a sandbox."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""program(): what a program declares, for code outside it."""
+"""program(), which gives code outside a program access to the agents that it declares."""
 
 from __future__ import annotations
 
@@ -73,6 +73,8 @@ def program(name: str = "") -> Declared:
     except Failure as failure:
         raise LookupError(failure.message) from None
     caller = sys._getframe(1)
-    if caller.f_code.co_name == "<module>":  # It keeps the agents, so an edit outdates it too.
+    if caller.f_code.co_name == "<module>":
+        # The importing module keeps the agents, so an edit of the program must reload that module
+        # too.
         modules.add_imports(caller.f_globals.get("__name__", ""), read.modules)
     return Declared(read)

@@ -1,7 +1,8 @@
-"""Decides what `tools` and `tools.<source>` name.
+"""Resolves imports of `tools` and `tools.<source>`.
 
-A project's own `tools` keeps its meaning, and gains the sources that it does not define itself.
-Only the harness's gives way to the projection.
+The *projection* is the folder of Python functions that the node generates for its tools. A
+project's own `tools` package keeps its meaning, and gains the sources that it does not define. Only
+for the harness's tools/ folder does the projection come first.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class _ModuleWithSources(SourceFileLoader):
-    """Python looks for `tools.compute` only if `tools`, here a lone tools.py, has a __path__."""
+    """Gives a lone tools.py a __path__, without which Python does not look for `tools.compute`."""
 
     def exec_module(self, module: ModuleType) -> None:
         module.__path__ = []
@@ -37,7 +38,8 @@ def find_spec(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
     if any(os.path.realpath(folder) == own_tools for folder in folders):
         ours = PathFinder.find_spec(name, [RUNTIME])
         if ours:
-            # Own tools stay importable behind the sources, for a harness's unit tests.
+            # The harness's own tools stay importable after the node's, for the harness's unit
+            # tests.
             ours.submodule_search_locations = [PROJECTION, *folders]
             return ours
     if not folders and theirs.origin and type(theirs.loader) is SourceFileLoader:
@@ -55,7 +57,7 @@ def _refuse_if_absent(name: str) -> ModuleSpec | None:
 
 
 def _find_elsewhere(name: str, path: Sequence[str] | None) -> ModuleSpec | None:
-    """Asks every other finder: an editable install has one of its own."""
+    """Asks every other finder on sys.meta_path, since an editable install brings its own."""
     for finder in sys.meta_path:
         if finder.__module__ != "splox_site" and hasattr(finder, "find_spec"):
             spec = finder.find_spec(name, path, None)

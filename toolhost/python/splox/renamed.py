@@ -10,7 +10,7 @@ TOOLS = {
     "sms_wait_for_code": "sms_code",
 }
 
-# By the tool.
+# For each tool, maps an argument's old name to its new one.
 ARGUMENTS = {
     "compute_edit": {"old": "old_string", "new": "new_string"},
     "compute_read_file": {"offset": "start_line", "limit": "num_lines"},
@@ -21,7 +21,8 @@ ARGUMENTS = {
     "media_transcribe_audio": {"path_or_url": "url"},
 }
 
-# Where the third positional argument has changed its meaning, and the old value would be accepted.
+# Tools whose third positional argument has changed its meaning, so that an old value would be
+# silently misread.
 THIRD_ARGUMENTS = {
     "compute_read_file": "Name the third argument of compute_read_file: num_lines= or max_kb=.",
 }

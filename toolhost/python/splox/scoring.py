@@ -1,7 +1,7 @@
 """Turns the artifact of an evaluation into its report, without running or reading anything else.
 
-docs/guides/write-evals.md describes both. The verdicts that an artifact holds are for its reader,
-and are never taken over: each is decided again from what the trial recorded.
+docs/guides/write-evals.md describes both. The verdicts stored in an artifact are only for people to
+read. Scoring ignores them, and decides each one again from what the trial recorded.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ def score_case(case: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def judge(scenario: dict[str, Any], trial: dict[str, Any]) -> list[dict[str, Any]]:
-    """A verdict on each assertion. A trial that did not reach its end has only that verdict."""
+    """Returns a verdict for each assertion, or one verdict for a trial that was cut short."""
     if "cut_short" in trial:
         return [trial["cut_short"]]
     verdicts = []

@@ -1,4 +1,4 @@
-"""The call of a declaration: its keywords, and the attempts that it makes."""
+"""Handles a call of an agent: checks its keywords, starts the run, and retries after a failure."""
 
 from __future__ import annotations
 
@@ -16,7 +16,8 @@ from .node import FlowError
 if TYPE_CHECKING:
     from .captures import Capture
 
-# parallel() reads from these which runs a unit has made, and capture() records and reuses runs.
+# parallel() sets `made` to learn which runs a unit of work starts. capture() sets `capturing` to
+# record and reuse runs.
 made: ContextVar[list[AgentRun] | None] = ContextVar("made", default=None)
 capturing: ContextVar[Capture | None] = ContextVar("capturing", default=None)
 
@@ -90,7 +91,8 @@ def _start(agent: Declaration, message: str, options: dict[str, str], waits: boo
     if capture is None or has_methods:
         run = _start_in_turn(agent, message, options, waits)
     else:
-        # A captured run must outlive the script, so the script waits for it only afterwards.
+        # A run that is started with `waits` ends with its caller. A captured run must outlive the
+        # script, so it is started first and waited for separately.
         key = [agent.program, agent.name, message, options]
         run = capture.find_or_start(key, lambda: _start_in_turn(agent, message, options, False))
         if waits:

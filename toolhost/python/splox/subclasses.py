@@ -30,7 +30,7 @@ def check_class(cls: type[AgentBase]) -> None:
 
 
 def settings(agent: AgentBase, keywords: dict[str, Any]) -> dict[str, Any]:
-    """As agent() takes them, with the name. Keywords come before attributes."""
+    """Collects an instance's name and fields for declare(). Keywords override attributes."""
     _refuse_two_prompts(f"{type(agent).__name__}()", keywords)
     found: dict[str, tuple[str, Any]] = {}
     for layer in (*map(vars, reversed(type(agent).__mro__)), vars(agent)):
@@ -48,7 +48,10 @@ def _field_of(setting: str) -> str:
 
 
 def tool_methods(cls: type[AgentBase]) -> dict[str, Method]:
-    """By their names as tools. A subclass's options for a method replace those of its bases."""
+    """Returns the method tools by tool name.
+
+    A subclass's options for a method replace its bases'.
+    """
     merged: dict[str, Any] = {}
     for base in reversed(cls.__mro__):
         merged.update(_mapping(f"{base.__name__}.method_options", vars(base), "method_options"))
@@ -81,7 +84,7 @@ def _attribute(agent: AgentBase, key: str, written: Any) -> Any:
     if key in _PROMPTS and isinstance(written, property):
         return lambda: getattr(agent, key)
     if inspect.isfunction(written) and not inspect.signature(written).parameters:
-        return written  # `instructions = lambda: ...` wants no self.
+        return written  # `instructions = lambda: ...` takes no self, so it must not be bound.
     return getattr(agent, key)
 
 

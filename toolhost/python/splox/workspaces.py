@@ -17,7 +17,7 @@ _IDENTITY = {"user.name": "Agent", "user.email": "agent@localhost"}
 
 
 def prepare(name: str) -> str:
-    """Makes the worktree unless it is there, and returns what the agent is told of it."""
+    """Creates the worktree if it is missing, and returns the text that tells the agent about it."""
     if not isinstance(name, str) or not re.fullmatch(r"\w[\w-]{0,99}(\.[\w-]+)*", name):
         raise ValueError(
             f"a workspace's name has letters, digits, _, - and ., unlike {name!r:.100}"
@@ -25,7 +25,7 @@ def prepare(name: str) -> str:
     os.makedirs(_CHECKOUT, exist_ok=True)
     folder = os.open(_CHECKOUT, os.O_RDONLY)
     try:
-        fcntl.flock(folder, fcntl.LOCK_EX)  # A fan-out makes many at once.
+        fcntl.flock(folder, fcntl.LOCK_EX)  # parallel() may create many worktrees at once.
         _make_checkout()
         _make_worktree(name)
     finally:

@@ -1,1 +1,4 @@
-"""The tool host: imports a harness and answers for it. See docs/internals/protocols.md."""
+"""The tool host: the process that imports a harness and runs its tools and hooks for the node.
+
+See docs/internals/protocols.md.
+"""

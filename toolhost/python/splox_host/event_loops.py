@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class EventLoop:
-    """Starts, and imports asyncio, when it first meets something to await."""
+    """An event loop on its own thread. It starts, and imports asyncio, only when first needed."""
 
     def __init__(self) -> None:
         self._starting = _thread.allocate_lock()
@@ -25,7 +25,7 @@ class EventLoop:
         self._thread = 0
 
     def finish(self, returned: object) -> object:
-        """The final value of what a function returned, be it sync or async."""
+        """Awaits `returned` if it is awaitable, and otherwise returns it unchanged."""
         if not isinstance(returned, Awaitable):
             return returned
         import asyncio
@@ -41,7 +41,10 @@ class EventLoop:
         return value
 
     def _waits_for_an_own_tool(self) -> bool:
-        """Then this may be that very tool, and queueing it behind its caller would deadlock."""
+        """Whether the loop's thread is blocked in a call of one of the harness's own tools.
+
+        The new work may be that tool, and queueing it behind its caller would deadlock.
+        """
         return any(c.thread == self._thread and c.blocks_for_own_tools for c in node.pending.copy())
 
     def _get(self) -> AbstractEventLoop:
@@ -56,14 +59,18 @@ class EventLoop:
 
 
 async def _outcome(awaitable: Awaitable[Any]) -> tuple[object, BaseException | None]:
-    """Returns an exception, because asyncio lets SystemExit stop the loop and rewrites others."""
+    """Awaits, and returns the value and the exception.
+
+    The exception is not raised, because asyncio lets SystemExit stop the loop, and replaces some
+    other exceptions.
+    """
     import asyncio
 
     call = current_call()
     try:
         if call and (task := asyncio.current_task()):
             call.task = task, _thread.get_ident()
-            if call.is_stopped:  # While it waited for the loop.
+            if call.is_stopped:  # The call was stopped while it was queued for the loop.
                 asyncio.ensure_future(awaitable).cancel()
                 raise CallEnded
         value = await awaitable
@@ -81,5 +88,6 @@ def _run_forever(loop: AbstractEventLoop) -> None:
     from contextlib import suppress
 
     while True:
-        with suppress(SystemExit, KeyboardInterrupt, CallEnded):  # From a tool's task.
+        with suppress(SystemExit, KeyboardInterrupt, CallEnded):
+            # A task that a tool started may raise these.
             loop.run_forever()

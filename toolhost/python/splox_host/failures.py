@@ -17,20 +17,20 @@ _MAX_TRACEBACK = 16000
 
 
 class Failure(Exception):
-    """A request's error reply."""
+    """An error that becomes the reply to the supervisor's request."""
 
     def __init__(self, kind: str, message: str) -> None:
         self.kind, self.message = kind, message
 
 
 def explain(subject: str, error: BaseException) -> str:
-    """Describes it, unless this is a forked child of the host, which it ends."""
+    """Describes the error. In a forked child of the tool host, it ends the process instead."""
     exit_if_forked(error)
     return describe(subject, error)
 
 
 def explain_tool(error: BaseException) -> str:
-    """The same for what a tool raised, which begins as `ValueError: its message`."""
+    """Like explain(), for a tool's error. The text begins as in `ValueError: its message`."""
     return explain("", error)
 
 
@@ -39,7 +39,8 @@ def describe(subject: str, error: BaseException) -> str:
     import linecache
     from traceback import TracebackException
 
-    linecache.clearcache()  # It too misses an edit of the same size and time.
+    # Like bytecode, linecache misses an edit that keeps a file's size and time.
+    linecache.clearcache()
     report = TracebackException.from_exception(error)
     _keep_user_frames(report)
     if subject:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
-# The files whose `__init__` is running, outermost first.
+# The tool files whose class's `__init__` is running, outermost first.
 being_made: ContextVar[tuple[str, ...]] = ContextVar("being_made", default=())
 
 
@@ -46,7 +46,7 @@ class Context:
 
 
 class Instances:
-    """Of one class: a new one for each call, or one for the whole run, as `scope` says."""
+    """Provides a tool class's instances: one for each call or one for the run, as `scope` says."""
 
     def __init__(self, file: str, kind: type, scope: object, context: Context) -> None:
         if scope not in ("call", "run"):

@@ -1,4 +1,7 @@
-"""Serves the supervisor's lanes, a thread for each."""
+"""Serves the *lanes*: the sockets on which the supervisor sends requests, one at a time on each.
+
+Each lane has a thread. A separate control socket brings new lanes and orders to stop a call.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,7 @@ from splox import frames
 
 from . import process
 from .requests import Requests
-from .stopping import stand_ins, stoppable, watchdog
+from .stopping import stoppable, watchdog, wrappers
 
 _FIRST_LANE = 3
 _CONTROL = 4
@@ -32,21 +35,25 @@ class _Lanes:
         self._control = _socket.socket(fileno=_CONTROL)
         self._requests = Requests()
 
-    def serve(self, lane: int, owed: bytes = b"") -> None:
-        """`owed` is the reply to a request that another thread began on this lane."""
+    def serve(self, lane: int, pending_reply: bytes = b"") -> None:
+        """Answers requests until the lane closes.
+
+        If this thread takes the lane over from another, it first sends `pending_reply` for that
+        thread.
+        """
         answer, thread = self._requests.answer, _thread.get_ident()
         watchdog.take_over[thread] = lambda reply: _thread.start_new_thread(
             self.serve, (lane, reply)
         )
         try:
-            if owed:
-                frames.send(lane, owed)
+            if pending_reply:
+                frames.send(lane, pending_reply)
             while (request := frames.receive(lane)) is not None:
                 reply = answer(request)
                 process.exit_if_forked()
                 process.flush_output()
                 frames.send(lane, reply)
-        except watchdog.Overtaken:
+        except watchdog.AlreadyAnswered:
             return
         except ConnectionError:
             pass  # The supervisor has stopped waiting for this lane.
@@ -60,11 +67,11 @@ class _Lanes:
     def _end(self, lane: int) -> None:
         if lane == _FIRST_LANE:
             process.flush_output()
-            os._exit(0)  # Without waiting for the threads that tools started.
+            os._exit(0)  # Do not wait for the threads that tools started.
         self._open.discard(lane)
         os.close(lane)
 
-    def obey(self) -> None:
+    def serve_control(self) -> None:
         room = _socket.CMSG_LEN(_FD_BYTES)
         while True:
             order, attached, _, _ = self._control.recvmsg(1, room, _socket.MSG_CMSG_CLOEXEC)
@@ -80,7 +87,9 @@ class _Lanes:
         stop = stoppable.call_numbered(number).stop
         try:
             _thread.start_new_thread(stop, ())
-        except RuntimeError:  # The call may have used up the sandbox's processes.
+        except RuntimeError:
+            # No thread can be started, perhaps because the call has reached the sandbox's process
+            # limit.
             stop()
 
     def _accept(self, lane: int) -> None:
@@ -100,11 +109,12 @@ class _Lanes:
 
 
 def serve() -> None:
-    stand_ins.install()
+    wrappers.install()
     stoppable.handle_signals()
     lanes = _Lanes()
     process.prepare_output()
-    _thread.start_new_thread(lanes.obey, ())
+    _thread.start_new_thread(lanes.serve_control, ())
     lanes.serve(_FIRST_LANE)
-    while True:  # Another thread has taken over that lane, and ends the process when it closes.
+    while True:
+        # Another thread has taken over the first lane, and ends the process when that lane closes.
         time.sleep(3600)

@@ -1,4 +1,4 @@
-"""Keeps a long text from filling a model's context: it gets both ends, and a file with the rest."""
+"""Shortens a long result for a model to its start and end, and saves the whole text in a file."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ from splox_constants import MOST_CALLS_AT_ONCE
 MOST_CHARACTERS = 20_000
 _HEAD, _TAIL = 4000, 1000
 
-# The whole text of each result that was shortened lately, by its short form.
+# Maps each recently shortened result to its whole text.
 _originals: dict[str, str] = {}
 
 
 def shorten(text: str) -> str:
-    """Returns the text whole if the file cannot be written, since it would otherwise be lost."""
+    """Shortens the text. If the file cannot be written, the text is returned whole instead."""
     import uuid
 
     path = f"/tmp/tool-{uuid.uuid4()}.txt"
@@ -29,7 +29,8 @@ def shorten(text: str) -> str:
     end, start = _cut_points(text)
     note = f"[{start - end:,} of {len(text):,} characters are left out. All of them are in {path}]"
     short = f"{text[:end]}\n\n{note}\n\n{text[start:]}"
-    short = short.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # As it is sent.
+    # Replace lone surrogates as sending does, so that whole() can look the text up.
+    short = short.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     _originals[short] = text
     for old in list(_originals)[:-MOST_CALLS_AT_ONCE]:
         _originals.pop(old, None)
@@ -37,12 +38,15 @@ def shorten(text: str) -> str:
 
 
 def whole(result: object) -> object:
-    """What the tool returned, for a result that this process shortened. Any other is unchanged."""
+    """Returns the original of a result that this process shortened, or else the result itself."""
     return _originals.get(result, result) if isinstance(result, str) else result
 
 
 def _cut_points(text: str) -> tuple[int, int]:
-    """A cut moves out of a secret, because the node redacts only one that is whole."""
+    """Returns where the head ends and the tail starts.
+
+    Neither cut falls inside a secret, because the node redacts a secret only if it is whole.
+    """
     end, start = _HEAD, len(text) - _TAIL
     for secret in _secrets():
         reach = len(secret) - 1

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 
 class MethodCall:
-    """It has a thread of its own, so that the code that waits outlives a method that hangs."""
+    """One call of a method tool.
+
+    It has its own thread, so that a hang does not block the caller.
+    """
 
     def __init__(self, scope: node.Scope, loop: AbstractEventLoop | None) -> None:
         """An async method runs on `loop`, or else on a new one."""
@@ -38,7 +41,7 @@ class MethodCall:
         with self._lock:
             self.ended = True
             if self._interrupt:
-                with suppress(RuntimeError):  # Its loop has just closed.
+                with suppress(RuntimeError):  # The method's event loop has just closed.
                     self._interrupt()
                 self._interrupt = None
 
@@ -49,7 +52,8 @@ class MethodCall:
             self._interrupt = interrupt
 
     def _serve(self, tool: Tool, args: dict[str, Any]) -> None:
-        with suppress(CallEnded):  # It may also arrive while the first is being handled.
+        with suppress(CallEnded):
+            # CallEnded may also be raised while _answer is handling an earlier one.
             self._answer(tool, args)
         self.ended = True
 

@@ -20,7 +20,7 @@ def tools_of(agent: Declaration, prefix: str = "") -> dict[str, Tool]:
 
 def add_instances(module: ModuleType, prefix: str, tools: dict[str, Tool]) -> None:
     """Adds the tools of the public agents that the file itself makes."""
-    # Not isinstance, which asks a proxy object for its class.
+    # Use type(), because isinstance() would ask a proxy object for its __class__.
     public = {
         declaration_of(value): variable
         for variable, value in vars(module).copy().items()

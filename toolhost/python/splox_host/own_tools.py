@@ -26,11 +26,11 @@ if TYPE_CHECKING:
 
 
 class _File:
-    """One import of a file. An edit brings a new one, which drops the instance that was kept."""
+    """One import of a tool file. An edit replaces it, which drops any instance that was kept."""
 
     def __init__(self, module: ModuleType, tools: dict[str, Tool], instances: Instances | None):
         self.module, self.tools, self.instances = module, tools, instances
-        self.version = 0  # The harness's, when the module was last found to be current.
+        self.version = 0  # The harness's version when the module was last found to be current.
 
 
 class OwnTools:
@@ -59,8 +59,8 @@ class OwnTools:
         return result
 
     def call_by_name(self, name: str, args: dict[str, Any]) -> object:
-        """The whole result of a tool such as "notes__add". Raises Failure."""
-        # Only files that could hold it are imported, so that a broken one stops no other.
+        """Calls a tool such as "notes__add", and returns its unshortened result. Raises Failure."""
+        # Only files that could hold the tool are imported, so that a broken file affects no other.
         failure = Failure("unknown_tool", f'The harness\'s tools/ has no tool "{name}".')
         for file in self.files():
             if not name.startswith(_prefix(file)):
@@ -97,7 +97,7 @@ class OwnTools:
             raise Failure("failed", explain(f"Importing tools/{file}.py", error)) from None
         for name, tool in read.tools.items():
             _check_name(file, tool.name, f"the function {name}, or start its name with _")
-        # Calls that import a file side by side must agree on one instance.
+        # Concurrent calls that import the same file must end up with the same instance.
         with self._modules.sources.lock:
             known = self._files.get(file)
             if known is None or known.module is not module:
@@ -125,7 +125,8 @@ class OwnTools:
             wanted = self._current(file)
         except Failure as failure:
             raise LookupError(failure.message) from None
-        # An `__init__` may keep the instance, so an edit of its file outdates the asking one too.
+        # An `__init__` may keep the instance, so an edit of the instance's file must also reload
+        # the files that asked for it.
         for asking in being_made.get():
             self._modules.add_imports(self._files[asking].module.__name__, [wanted.module.__name__])
         return wanted.instances.get() if wanted.instances else wanted.module

@@ -1,4 +1,7 @@
-"""The node's packages: folders with a file for each tool. See docs/guides/write-packages.md."""
+"""Loads and calls the tools of the node's packages, which have one file for each tool.
+
+See docs/guides/write-packages.md.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The host as a process: its output, and children that a tool forks."""
+"""Handles the tool host's standard output and error, and the children that a tool forks."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ _HOST = os.getpid()
 
 
 def prepare_output() -> None:
-    """By lines, so that what a tool printed before it crashed or hung is in the log."""
+    """Makes output line-buffered, so that the log has what was printed before a crash or hang."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
@@ -25,7 +25,7 @@ def flush_output() -> None:
 
 
 def exit_if_forked(error: BaseException | None = None) -> None:
-    """Ends a forked child that has left its tool, as the end of a script would."""
+    """In a forked child that has returned from its tool, exits as the end of a script would."""
     if os.getpid() == _HOST:
         return
     status = error.code if isinstance(error, SystemExit) else error

@@ -30,19 +30,20 @@ if TYPE_CHECKING:
     Answer = TypeVar("Answer")
 
 _DEFAULT_PROGRAM = "splox"
-# Two programs may have siblings of one name. A program may read another while it is being read.
+# Programs are read one at a time, because two may have modules of the same name. The lock is
+# reentrant, because one program may read another.
 _one_at_a_time = _thread.RLock()  # type: ignore[attr-defined]
 _being_read: list[str] = []
 
 
 class Program:
-    """What one reading of a main.py has left."""
+    """The agents, variables and modules that result from running a main.py once."""
 
     def __init__(self, name: str) -> None:
         self.name, self.file = name, f"programs/{name}/main.py"
         self.agents: list[Declaration] = []
         self.variables: dict[str, Any] = {}
-        self.modules: list[str] = []  # Those of the harness that it has imported.
+        self.modules: list[str] = []  # The harness modules that it imported.
 
     def find(self, name: object) -> Declaration | None:
         return next((agent for agent in reachable(self.agents) if agent.name == name), None)
@@ -54,7 +55,7 @@ def names() -> list[str]:
 
 
 def choose(name: str) -> str:
-    """Without a name: the only program, or else "splox"."""
+    """Checks that the program exists. Without a name, picks the only program, or else "splox"."""
     known = names()
     chosen = name or (known[0] if len(known) == 1 else _DEFAULT_PROGRAM)
     if chosen in known:
@@ -67,9 +68,10 @@ def choose(name: str) -> str:
 
 
 def read_afresh(name: str, read: Callable[[Program], Answer], checking: bool = False) -> Answer:
-    """Has `read` look at the program while its modules are still loaded.
+    """Runs the program, and calls `read` on it while its modules are still loaded.
 
-    A check also has it look at what was declared before the program broke.
+    With `checking`, `read` is also called if the program raises, to see what it declared until
+    then.
     """
     with _one_at_a_time:
         if name in _being_read:
@@ -91,7 +93,8 @@ def _run(program: Program, read: Callable[[Program], Answer], checking: bool) ->
     loading_log.set(program.modules)
     program.modules.append(package)
     add_package(package, folder)
-    # A script's own folder may still have Python's finder, whose modules would stay loaded.
+    # In a script, the folder may still have Python's own finder cached, and the modules that it
+    # finds would never be unloaded.
     sys.path_importer_cache.pop(folder, None)
     path_before = list(sys.path)
     hidden = _put_on_path(folder)
@@ -112,7 +115,8 @@ def _run(program: Program, read: Callable[[Program], Answer], checking: bool) ->
     except BaseException as error:
         raise Failure("failed", explain(program.file, error)) from None
     finally:
-        # Also those that the program added, with which the next would find this one's modules.
+        # Also remove the subfolders that the program added, or the next program would find this
+        # one's modules.
         sys.path[:] = [e for e in sys.path if e in path_before or not _is_within(e, folder)]
         for module in reversed(program.modules):
             unload(module)
@@ -124,10 +128,10 @@ def _is_within(path: str, folder: str) -> bool:
 
 
 def _put_on_path(folder: str) -> dict[str, ModuleType]:
-    """It comes after the standard library, unless another program's folder is before that.
+    """Puts the folder on sys.path, after the standard library but before other programs' folders.
 
-    That is so in a program's script. Returns the modules of that other program which had the names
-    of this one's files, and which it has taken out of sys.modules.
+    Another program's folder is on the path when that program's script is running. Its modules whose
+    names clash with this folder's files are removed from sys.modules, and returned.
     """
     places = {index: os.path.abspath(entry) for index, entry in enumerate(sys.path)}
     others = {index: path for index, path in places.items() if _is_within(path, PROGRAMS)}
@@ -148,7 +152,7 @@ def _is_of_a_program(module: ModuleType) -> bool:
 
 
 def _imported_earlier(program: Program) -> list[Declaration]:
-    """main.py's agents from modules that a tool had imported, and which so did not run again."""
+    """Finds the agents that main.py took from modules which were already loaded."""
     taken = {agent.name for agent in reachable(program.agents)}
     values = program.variables.values()
     held = (declaration_of(value) for value in values if issubclass(type(value), Agent))

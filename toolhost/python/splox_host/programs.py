@@ -1,4 +1,4 @@
-"""Asks a program who an agent is, which method tools it has, and who answers a message."""
+"""Reads programs to get an agent's spec and method tools, and to route a message to an agent."""
 
 from __future__ import annotations
 
@@ -48,7 +48,8 @@ class Programs:
             return program, {"spec": _choose_agent(program, name).spec()}
 
         program, answer = read_afresh(choose(request.get("program", "")), read)
-        # Not while the program is being read, since handle(msg) may call an agent.
+        # handle(msg) runs after the program has been read, because it may call an agent, which is
+        # forbidden during reading.
         answer = answer or Context().run(_route, program, Message(**request["asked"]))
         try:
             answer["spec"] = actors.overridden(answer["spec"], request.get("overrides", {}))
@@ -85,7 +86,10 @@ class Programs:
 
 
 class ProgramMethods:
-    """Those of programs' agents. An instance lasts as long as the host."""
+    """The method tools of programs' agents.
+
+    An agent's instance is kept as long as the tool host.
+    """
 
     def __init__(self, programs: Programs) -> None:
         self._programs = programs
@@ -142,5 +146,5 @@ def _route(program: Program, message: Message) -> dict[str, Any]:
         spec = agent.spec()
     except BaseException as error:
         raise Failure("failed", explain(program.file, error)) from None
-    # Providers refuse an empty message, so the person's own stands then.
+    # Providers refuse an empty message, so the user's original message is used in that case.
     return {"spec": spec, "message": text if text and text.strip() else ""}

@@ -16,7 +16,7 @@ from .own_tools import OwnTools
 from .programs import ProgramMethods, Programs
 from .skills.library import SkillLibrary
 from .stopping.stoppable import call_numbered
-from .stopping.watchdog import Overtaken
+from .stopping.watchdog import AlreadyAnswered
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Requests:
     def __init__(self) -> None:
         self._modules = process_modules()
         self._dependencies = Gate(self._modules)
-        # A package's host may have no harness, and then no ~/skills.
+        # The tool host of a package may have no harness, and then it keeps no ~/skills.
         has_harness = "SPLOX_HARNESS_DIR" in os.environ
         self._refresh = SkillLibrary(self._modules).update if has_harness else self._modules.refresh
         self._tools = tools = OwnTools(self._modules)
@@ -72,7 +72,7 @@ class Requests:
             if wanted := self._dependencies.wanted(request):
                 return frames.encode({"install": wanted})
             return call.run(lambda: self._perform(request)) if call else self._perform(request)
-        except Overtaken:
+        except AlreadyAnswered:
             raise
         except Failure as failure:
             kind, message = failure.kind, failure.message
@@ -88,7 +88,8 @@ class Requests:
     def _perform(self, request: dict[str, Any]) -> bytes:
         return frames.encode({"value": self._operations[request["op"]](request)})
 
-    # These import late, so that a host starts without `re` and `inspect`.
+    # These methods import their modules late, so that a tool host starts without `re` and
+    # `inspect`.
 
     def _skills(self, request: dict[str, Any]) -> object:
         from .skills.lookup import describe

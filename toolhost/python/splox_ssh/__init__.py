@@ -1,1 +1,5 @@
-"""The compute tools on a host that is reached over SSH. See supervisor/tools/ssh/relay.h."""
+"""Implements the compute tools on an SSH host.
+
+This code runs in the *relay*, a sandbox that holds the connection. See
+supervisor/tools/ssh/relay.h.
+"""

@@ -1,10 +1,11 @@
-"""Runs one of the scripts in remote/ on the host.
+"""Runs one of the scripts in remote/ on the SSH host.
 
-The account's login shell, which may be of any kind, sees only a fixed command. That reads the
-script from standard input, where a caller's text is the quoted value of a variable. The script
-writes a random mark on both streams as it starts, and again with its status as it ends. The first
-sets its output apart from what a login file prints. The second tells its status from that of ssh,
-and spares waiting for a process that it left running.
+The account's login shell, which may be of any kind, sees only a fixed command. That command reads
+the script from standard input, and a caller's text appears there only as the quoted value of a
+variable. The script writes a random mark on both streams when it starts, and again with its status
+when it ends. The first mark separates its output from what a login file prints. The second
+separates its status from that of ssh, and avoids waiting for a process that the script left
+running.
 """
 
 from __future__ import annotations
@@ -40,11 +41,13 @@ class Ending:
 
 
 class _Stream:
-    """Passes on what stands between the two marks."""
+    """Passes on the bytes between the two marks of one stream."""
 
     def __init__(self, mark: bytes, sink: Sink) -> None:
         self._mark, self._sink = mark, sink
-        self.held = b""  # Before the first mark, the end of the noise.
+        # Bytes not yet passed on. Before the first mark, these are the last bytes that the login
+        # printed.
+        self.held = b""
         self.has_begun = False
         self.status: int | None = None
 
@@ -57,7 +60,7 @@ class _Stream:
             if not mark:
                 return
         output, mark, status = self.held.partition(self._mark)
-        if not mark:  # The start of one may have arrived.
+        if not mark:  # Hold back the last bytes, which may be the start of a mark.
             output = output[: -len(self._mark)]
         elif len(status) >= _STATUS_DIGITS:
             self.status = int(status[:_STATUS_DIGITS])
@@ -65,7 +68,7 @@ class _Stream:
         self._sink(output)
 
     def flush(self) -> None:
-        """For a script that will write no second mark."""
+        """Passes on the held bytes, if the script ended without writing the second mark."""
         if self.has_begun and self.status is None:
             self._sink(self.held.partition(self._mark)[0])
 
@@ -79,7 +82,7 @@ def assign(variables: dict[str, object]) -> str:
 
 
 def script(name: str, **variables: object) -> str:
-    """The text of remote/NAME.sh, after its variables."""
+    """Returns the text of remote/NAME.sh, preceded by assignments of the variables."""
     return assign(variables) + (_SCRIPTS / f"{name}.sh").read_text()
 
 
@@ -91,9 +94,9 @@ def run(
     data: bytes = b"",
     seconds: float | None = None,
 ) -> Ending:
-    """The script reads `data`. Its input stays open, and is closed to stop it after `seconds`.
+    """Runs a script with `data` as its input. Open the connection first.
 
-    Open the connection first.
+    The input stays open after the data. Closing it after `seconds` tells the script to stop.
     """
     mark = os.urandom(16).hex()
     # In braces, a script that arrives only in part is a syntax error, and none of it runs.
@@ -119,7 +122,7 @@ def run(
 
 
 def guarded(seconds: float, input: bytes = b"") -> str:
-    """The end of a script, which runs its "$@" so that closing the script's input kills that."""
+    """Returns the end of a script that runs "$@", and kills that command when its input closes."""
     return script(
         "guard",
         call=os.urandom(16).hex(),
@@ -129,7 +132,7 @@ def guarded(seconds: float, input: bytes = b"") -> str:
 
 
 def run_or_fail(connection: Connection, text: str, out: Sink, data: bytes = b"") -> None:
-    """Runs a script that says on standard error why it failed."""
+    """Runs a script. If it fails, raises ToolError with the script's standard error."""
     connection.open()
     said = bytearray()
 
@@ -143,7 +146,7 @@ def run_or_fail(connection: Connection, text: str, out: Sink, data: bytes = b"")
 
 
 def ask(connection: Connection, text: str, data: bytes = b"") -> str:
-    """The same, and returns the little that it prints."""
+    """Like run_or_fail(), but returns the script's output, which should be short."""
     printed: list[bytes] = []
     run_or_fail(connection, text, printed.append, data)
     return b"".join(printed).decode(errors="replace")
@@ -163,7 +166,7 @@ class _Exchange:
         self._open = {client.stdout.fileno(): streams[0], client.stderr.fileno(): streams[1]}
 
     def finish(self, data: bytes, seconds: float | None) -> Ending:
-        # Only once the script has begun is it certain that `head` will take none of the data.
+        # Send the data only after the script has begun, or `head` might consume some of it.
         while self._open and not self._streams[0].has_begun:
             self._step(None)
         began = time.monotonic()
@@ -178,7 +181,7 @@ class _Exchange:
         return Ending(self._streams[0].status, stopped, time.monotonic() - began)
 
     def _await_end(self, seconds: float | None) -> bool:
-        """Returns whether it came in time."""
+        """Waits for the script to end, and returns whether it did so in time."""
         began = time.monotonic()
         while self._open:
             left = None if seconds is None else began + seconds - time.monotonic()

@@ -1,4 +1,4 @@
-"""compute_exec."""
+"""Implements compute_exec on an SSH host."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from .connection import Connection
 _MOST_COMMAND_BYTES = 1 << 20
 _MOST_INPUT_BYTES = 16 << 20
 _WORD_CHARACTERS = 32_000  # Linux passes a program no argument of more than 128 KiB.
-_KEPT_BYTES = 16 << 10  # Of the start of a stream, and of its end.
+_KEPT_BYTES = 16 << 10  # This much is kept of a stream's start, and as much of its end.
 _TIMEOUT_STATUS = 124
 
 # As in a sandbox, nobody is there to page, edit or type a password.
@@ -58,7 +58,9 @@ def execute(connection: Connection, args: dict[str, Any]) -> Any:
         raise ToolError("invalid_arguments", problem)
     seconds = min(args["timeout_seconds"], args["timeout"] or math.inf)
     where = channel.assign({"path": args["cwd"] or ""})
-    if args["cwd"]:  # So that a wrong one is an error of the call, and not the command's output.
+    if args["cwd"]:
+        # Check the directory first, so that a wrong one fails the call instead of showing as the
+        # command's output.
         channel.ask(connection, where + "enter_directory")
     else:
         connection.open()
@@ -95,7 +97,7 @@ def _find_problem(connection: Connection, args: dict[str, Any]) -> str:
 
 
 def _set_arguments(command: str, env: dict[str, str]) -> str:
-    """Shell that makes "$@" the words which run the command."""
+    """Returns shell code that sets "$@" to the argument list which runs the command."""
     settings = [f"{name}={value}" for name, value in {**_UNATTENDED, **env}.items()]
     pieces = [
         command[at : at + _WORD_CHARACTERS] for at in range(0, len(command), _WORD_CHARACTERS)

@@ -36,7 +36,7 @@ _OPTIONS = {
     "ProxyUseFdpass": "yes",
     "ConnectTimeout": _CONNECT_SECONDS,
     "ServerAliveInterval": 15,
-    "EscapeChar": "none",  # Or a terminal's "~C" and "~." would speak to the client.
+    "EscapeChar": "none",  # Otherwise ssh would act on "~C" and "~." typed into a terminal.
 }
 
 # The key goes from standard input into ssh-agent, so that no file of the relay ever holds it.
@@ -50,7 +50,7 @@ rm -f {_MASTER}
 
 @contextmanager
 def locked(name: str) -> Iterator[None]:
-    """Makes the relay's calls take turns at whatever `name` stands for."""
+    """Holds the lock of this name, so that the relay's calls take turns."""
     with (_FOLDER / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
@@ -58,7 +58,7 @@ def locked(name: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Connection:
-    """The fields are those of the config's [ssh.ID]."""
+    """An SSH host. The fields are those of the config's [ssh.ID]."""
 
     id: str
     host: str
@@ -71,7 +71,7 @@ class Connection:
         return f"ssh:{self.id}"
 
     def argv(self, *flags: str) -> list[str]:
-        """Of ssh, up to the remote command."""
+        """Returns the command line of ssh, without the remote command."""
         if not shutil.which("ssh"):
             raise ToolError(
                 "failed",
@@ -86,12 +86,13 @@ class Connection:
         return subprocess.run(self.argv("-O", "check"), capture_output=True).returncode == 0
 
     def open(self) -> None:
-        """Connects, unless the connection stands."""
+        """Connects, unless the connection is open already."""
         with locked("connection"):
             if self.is_open():
                 return
             _KNOWN_HOSTS.write_text("".join(f"pinned {key}\n" for key in self.host_keys))
-            # As a child of this process, the master would be killed if this call were cancelled.
+            # Start the master through compute_exec. As a child of this process, it would be killed
+            # if this call were cancelled.
             started = call_native(
                 "compute_exec",
                 command=_CONNECT + shlex.join(self.argv("-M", "-N", "-f")),

@@ -1,4 +1,7 @@
-"""The file tools. Those that must understand a file run natively, on a copy in the relay."""
+"""Implements the file tools on an SSH host.
+
+To read, view or edit a file, the native tool runs on a copy of it in the relay.
+"""
 
 from __future__ import annotations
 
@@ -67,14 +70,14 @@ def _fetch(connection: Connection, path: str, to: BinaryIO, most_bytes: int, adv
 
 
 def _store(connection: Connection, path: str, content: bytes, checksum: str = "") -> bool:
-    """Returns whether the file is new."""
+    """Writes the file on the host, and returns whether it is new."""
     text = channel.script("store", path=path, size=len(content), checksum=checksum)
     return channel.ask(connection, text, content) == "new"
 
 
 @contextmanager
 def _copy(connection: Connection, path: str, advice: str) -> Iterator[Path]:
-    """It has the file's own name, which a picture's caption shows."""
+    """Fetches a temporary copy. It keeps the file's name, which a picture's caption shows."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "file")
         with copy.open("wb") as file:
@@ -83,7 +86,7 @@ def _copy(connection: Connection, path: str, advice: str) -> Iterator[Path]:
 
 
 def _call_on_copy(tool: str, args: dict[str, Any], copy: Path) -> Any:
-    """Where the result or the error names the copy, it gets the caller's path instead."""
+    """Calls a native tool on the copy, and puts the caller's path in its result or error."""
     try:
         result = call_native(tool, **{**args, "path": str(copy), "target": ""})
     except ToolError as error:

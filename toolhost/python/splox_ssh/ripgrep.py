@@ -1,6 +1,6 @@
-"""Takes ripgrep's place in the relay, and runs the host's with the same arguments.
+"""Replaces ripgrep in the relay, and runs the SSH host's ripgrep with the same arguments.
 
-The last argument is the stand-in that search.py made, as "." if that is a directory.
+The last argument is the placeholder that search.py made, or "." if the placeholder is a directory.
 """
 
 from __future__ import annotations
@@ -36,5 +36,5 @@ def _search(folder: Path, flags: list[str], is_directory: bool) -> int:
     return _FAILED if ending.status is None else ending.status
 
 
-*_flags, _stand_in = sys.argv[1:]
-sys.exit(_search(Path(_stand_in).resolve().parents[1], _flags, _stand_in == "."))
+*_flags, _placeholder = sys.argv[1:]
+sys.exit(_search(Path(_placeholder).resolve().parents[1], _flags, _placeholder == "."))

@@ -1,4 +1,7 @@
-"""compute_grep. The native tool searches an empty stand-in for the path, and ripgrep.py answers."""
+"""Implements compute_grep on an SSH host.
+
+The native tool searches an empty placeholder for the path, and ripgrep.py supplies the matches.
+"""
 
 from __future__ import annotations
 
@@ -22,23 +25,26 @@ def grep(connection: Connection, args: dict[str, Any]) -> Any:
         folder = Path(name)
         call = {"connection": vars(connection), "path": path}
         (folder / "call.json").write_text(json.dumps(call))
-        stand_in, shown = _make_stand_in(folder / "root", path, kind)
+        placeholder, shown = _make_placeholder(folder / "root", path, kind)
         try:
-            ours = {"path": stand_in, "glob": glob or None, "target": ""}
+            ours = {"path": placeholder, "glob": glob or None, "target": ""}
             result = call_native("compute_grep", **{**args, **ours})
         except ToolError:
             if (folder / "failure").exists():
                 raise ToolError("failed", (folder / "failure").read_text()) from None
             raise
     for entry in result.get("matches", []) + result.get("counts", []):
-        entry["path"] = shown + entry["path"].removeprefix(stand_in)
+        entry["path"] = shown + entry["path"].removeprefix(placeholder)
     if "paths" in result:
-        result["paths"] = [shown + each.removeprefix(stand_in) for each in result["paths"]]
+        result["paths"] = [shown + each.removeprefix(placeholder) for each in result["paths"]]
     return result
 
 
 def _enter_literal_directories(path: str, glob: str) -> tuple[str, str]:
-    """Moves them from the glob to the path. The native tool would look for them in the relay."""
+    """Moves the glob's leading literal directories to the path.
+
+    Otherwise the native tool would look for those directories in the relay.
+    """
     literal = re.match(r"[^*?\[{\\!]*/", glob)
     if not literal:
         return path, glob
@@ -47,8 +53,8 @@ def _enter_literal_directories(path: str, glob: str) -> tuple[str, str]:
     return literal[0], "./" + glob[literal.end() :]
 
 
-def _make_stand_in(root: Path, path: str, kind: str) -> tuple[str, str]:
-    """Returns how the native tool's paths will start, and how the caller's should."""
+def _make_placeholder(root: Path, path: str, kind: str) -> tuple[str, str]:
+    """Creates the placeholder, and returns its path prefix and the prefix to show the caller."""
     root.mkdir()
     if kind == "file":
         file = root / PurePosixPath(path).name

@@ -27,7 +27,7 @@ def call_native(tool: str, /, **arguments: object) -> Any:
 
 
 def read_identity() -> str:
-    """The host's private key."""
+    """Returns the private key with which the relay logs in to the host."""
     identity: str = _ask({"identity": True})
     return identity
 

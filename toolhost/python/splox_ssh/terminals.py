@@ -13,11 +13,13 @@ from . import channel
 from .connection import Connection
 from .supervisor import call_native
 
-_MOST_SCRIPT_BYTES = 64 << 10  # In base64, it is one argument of the host's shell.
+# The script is passed in base64 as one argument of the host's shell, which limits its size.
+_MOST_SCRIPT_BYTES = 64 << 10
 _SHOWN_CHARACTERS = 200
 _LONGEST_LINE_BYTES = 4095
 _PASSED_ON = ("op", "command", "workdir", "chars", "timeout", "timeout_seconds")
-_COMMANDS = Path.home() / "terminals"  # A file for each, with the command that "list" shows.
+# Holds a file for each terminal, with the command that "list" shows.
+_COMMANDS = Path.home() / "terminals"
 
 _START = """
 enter_directory
@@ -75,7 +77,7 @@ def _open(connection: Connection, args: dict[str, Any]) -> Any:
             "on an SSH target, a terminal's command has at most 64 KiB. Write it to a file.",
         )
     channel.ask(connection, where + "enter_directory")
-    # The terminal is the script's input, so the script itself cannot arrive there.
+    # The script's standard input is the terminal, so the script is passed as an argument instead.
     encoded = base64.b64encode((channel.script("prelude") + start).encode()).decode()
     remote = f"exec sh -c 'eval \"$(echo {encoded} | base64 -d)\"'"
     client = "exec " + shlex.join([*connection.argv("-tt", "-q"), remote])

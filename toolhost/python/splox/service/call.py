@@ -1,4 +1,4 @@
-"""The call of a package's tool that is in progress."""
+"""The settings, scratch directories and errors of the package tool call that is in progress."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Refusal(ToolError):
 
 
 class InvalidArguments(ToolError):
-    """The same, for a mistake that the caller can mend."""
+    """Fails the call with this message, for a mistake that the caller can correct."""
 
     def __init__(self, message: str) -> None:
         super().__init__("invalid_arguments", message)
@@ -40,7 +40,8 @@ def settings() -> dict[str, Any]:
 def scratch() -> Path:
     """A new, empty directory, which is deleted when the call ends."""
     for left in Path(tempfile.gettempdir()).glob("splox-call.*.*"):
-        if not Path("/proc", left.name.split(".")[1]).exists():  # Its tool host was killed.
+        if not Path("/proc", left.name.split(".")[1]).exists():
+            # The tool host that made this folder was killed.
             shutil.rmtree(left, ignore_errors=True)
     folder = tempfile.TemporaryDirectory(prefix=f"splox-call.{os.getpid()}.")
     return Path(_folders.get().enter_context(folder))
@@ -51,7 +52,8 @@ def in_progress(given: dict[str, Any]) -> Iterator[None]:
     if given and not _settings:
         import ctypes
 
-        # Or a program that a file has subverted could read the credentials in /proc/PID/mem.
+        # Otherwise a child program that a malicious file has taken over could read the credentials
+        # from /proc/PID/mem.
         ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)
     _settings.update(given)
     with ExitStack() as folders:

@@ -1,4 +1,4 @@
-"""Files of the calling sandbox. The node copies them, with the rights of its `user`."""
+"""Reads and writes files of the calling sandbox. The node copies them as that sandbox's `user`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .web import download
 
 
 def read_file(path: str, limit: int = MOST_COPIED_BYTES) -> Path:
-    """A copy of that regular file, named `file` and its suffix, in a scratch directory."""
+    """Copies a regular file to a scratch directory, under the name `file` plus its suffix."""
     copy = scratch() / f"file{_plain_suffix(path)}"
     node.call("files.read", path=path, to=str(copy), most_bytes=limit)
     return copy

@@ -1,4 +1,4 @@
-"""Runs a program that reads what strangers wrote."""
+"""Runs a helper program on untrusted input, with a minimal environment."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _SHOWN_CHARACTERS = 1000
 
 
 class ProgramFailed(Refusal):
-    """The program is there, and its status was not 0. `said` is the end of its standard error."""
+    """The program exited with a status other than 0. `said` is the end of its standard error."""
 
     def __init__(self, program: str, status: int, said: str) -> None:
         super().__init__(f"{program} failed with status {status}: {said}")
@@ -21,7 +21,10 @@ class ProgramFailed(Refusal):
 
 
 def run(argv: Sequence[str | Path], debian: str, stdin: bytes = b"", check: bool = True) -> bytes:
-    """Its standard output. It is told of no proxy. `debian` names the package that has it."""
+    """Runs the program without proxy variables, and returns its standard output.
+
+    `debian` names the Debian package to suggest if the program is missing.
+    """
     home = scratch()
     env = {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "HOME": str(home), "TMPDIR": str(home)}
     try:

@@ -1,4 +1,4 @@
-"""Times as tools take and return them."""
+"""Parses and formats the times in tools' arguments and results."""
 
 from __future__ import annotations
 
@@ -9,7 +9,10 @@ from .call import InvalidArguments
 
 
 def parse_time(name: str, text: str) -> datetime:
-    """The argument `name`, an ISO 8601 time or day, in whole seconds. Without a zone it is UTC."""
+    """Parses an ISO 8601 time or date, to whole seconds. A time without a zone is UTC.
+
+    `name` is the argument's name, for the error message.
+    """
     # Before 3.11, Python reads no "Z", and a fraction of a second only with three or six digits.
     plain = re.sub(r"(?<=:\d\d)\.\d+", "", text.strip()).replace("Z", "+00:00")
     try:
@@ -22,5 +25,5 @@ def parse_time(name: str, text: str) -> datetime:
 
 
 def format_time(moment: datetime) -> str:
-    """As in 2030-01-31T09:30:00Z."""
+    """Formats a time in UTC, as in 2030-01-31T09:30:00Z."""
     return moment.astimezone(timezone.utc).isoformat(timespec="seconds").replace("+00:00", "Z")

@@ -1,4 +1,4 @@
-"""A service sandbox's two ways out: to the package's own hosts, and on behalf of the caller."""
+"""Network access for a package's tools: to the package's own hosts, or on the caller's behalf."""
 
 from __future__ import annotations
 
@@ -53,13 +53,16 @@ class Response:
 
 @dataclass(frozen=True)
 class Download:
-    url: str  # After the redirects.
+    url: str  # The final URL, after any redirects.
     headers: Message
     path: Path
 
 
 def connect(host: str, port: int, timeout: float = 60, for_caller: bool = False) -> socket.socket:
-    """A TCP connection to one of the package's hosts, or else to one that the caller may reach."""
+    """Opens a TCP connection through the node's proxy to one of the package's hosts.
+
+    With `for_caller`, the calling sandbox's network rules decide which hosts are allowed.
+    """
     proxy = urlsplit(os.environ["https_proxy"])  # noqa: SIM112
     tunnel = http.client.HTTPConnection(str(proxy.hostname), proxy.port, timeout=timeout)
     name = f"[{host}]" if ":" in host else host.encode("idna").decode()
@@ -67,7 +70,7 @@ def connect(host: str, port: int, timeout: float = 60, for_caller: bool = False)
         tunnel.request(
             "CONNECT", f"{name}:{port}", headers={"Splox-For": "caller"} if for_caller else {}
         )
-        # Unbuffered, since a mail server's greeting follows at once.
+        # Read without a buffer, which would swallow the greeting that a mail server sends at once.
         with tunnel.sock.makefile("rb", 0) as answer:
             status, _, reason = answer.readline().decode(errors="replace")[9:].partition(" ")
             http.client.parse_headers(answer)  # type: ignore[arg-type]

@@ -28,7 +28,7 @@ def derive_tool(function: Any) -> dict[str, Any]:
 
 
 def _prefix(path: str) -> str:
-    """Empty for a function that is not in the harness's tools/."""
+    """Returns the prefix of a file's tool names, or "" for a file outside the harness's tools/."""
     file = os.path.relpath(os.path.realpath(path), os.path.realpath(f"{HARNESS}/tools"))
     return "" if file.startswith("../") else file.removesuffix(".py").replace("/", "__") + "__"
 

@@ -1,1 +1,1 @@
-"""What `harness check` and `harness eval` ask of the host."""
+"""The tool host's side of `harness check` and `harness eval`."""

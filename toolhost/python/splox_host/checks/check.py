@@ -1,4 +1,4 @@
-"""`harness check`: the problems of one file of the harness, each with its place."""
+"""Finds the problems in one file of the harness, with their lines, for `harness check`."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ _NOT_THE_HARNESS_CODE = ("node_modules", "site-packages", "__pycache__")
 
 
 def files(modules: Modules, tools: OwnTools) -> list[str]:
-    """Also those that ought to be there."""
+    """Lists the files to check, including required files that are missing."""
     programs = program_files.names()
     found = [f"programs/{name}/main.py" for name in programs] or ["programs/splox/main.py"]
     found += (f"tools/{file}.py" for file in tools.files())
@@ -51,12 +51,18 @@ def _public(folder: str) -> list[Path]:
 
 
 def _answers_chats(program: str) -> bool:
-    """Any other may be a script that only calls the agents of other programs."""
+    """Whether this is the default program, which must declare an agent.
+
+    Any other program may be a script that only calls the agents of other programs.
+    """
     return program == "splox" or program_files.names() == [program]
 
 
 def _with_old_names() -> Iterator[str]:
-    """A module that is imported late, or only by a script, is read for these alone."""
+    """Yields every Python file that uses a name of version 0.1.0.
+
+    This also covers modules that no other check loads, such as those that only a script imports.
+    """
     for folder, folders, names in os.walk(_ROOT):
         folders[:] = [n for n in folders if n[0] != "." and n not in _NOT_THE_HARNESS_CODE]
         for name in names:
@@ -99,14 +105,15 @@ class Check:
                 self._report(self._here(line), message, warning)
         elif folder == "tools":
             tools.describe("/".join(rest).removesuffix(".py"))
-            self._unmeant_tools(modules.load(self._file.removesuffix(".py")))
+            self._warn_of_tool_mixups(modules.load(self._file.removesuffix(".py")))
         elif folder == "evals":
             for line, message in evals.mistakes(self._file):
                 self._report(self._here(line), message)
         elif parts[-1] == "SKILL.md":
             self._skill()
         elif stamp.failure and self._file == stamp.failure[0]:
-            # Only a warning: it may be just this sandbox that lacks a network, say.
+            # This is only a warning, because the cause may lie in this sandbox, such as a missing
+            # network.
             self._report(self._here(0), stamp.failure[1], warning=True)
 
     def _report(self, place: dict[str, object], message: str, warning: bool = False) -> None:
@@ -120,7 +127,7 @@ class Check:
         return {"file": os.path.relpath(path, HARNESS), "line": line} if inside else None
 
     def _report_raised(self, error: BaseException) -> None:
-        """At the innermost line of the harness that it passed."""
+        """Reports an exception at the innermost line of its traceback that is in the harness."""
         message = error.message if isinstance(error, Failure) else explain(self._file, error)
         origin = (isinstance(error, Failure) and error.__context__) or error
         steps = [(f.f_code.co_filename, n) for f, n in traceback.walk_tb(origin.__traceback__)]
@@ -129,7 +136,7 @@ class Check:
         places = [place for step in steps if (place := self._place(*step))]
         whole_file = self._here(1 if (_ROOT / self._file).exists() else 0)
         place = places[-1] if places else whole_file
-        # An old name on that line has been reported already.
+        # Skip the error if its line has a problem already, such as an old name that caused it.
         if not any(place.items() <= problem.items() for problem in self._problems if places):
             self._report(place, message.partition("\n")[0])
 
@@ -182,7 +189,7 @@ class Check:
             )
 
     def _place_of(self, agent: Declaration, field: str) -> dict[str, object]:
-        """The line of the keyword if the call spells it out, or else that of the call."""
+        """Returns the line of that keyword in the agent's declaration, or else the call's line."""
         path, line = agent.place
         if not self._place(path, line):
             return self._here()
@@ -199,8 +206,8 @@ class Check:
         for problem in skill_check.examine((_ROOT / self._file).parent):
             self._report(self._here(problem.line), problem.message, warning=problem.is_usable)
 
-    def _unmeant_tools(self, module: ModuleType) -> None:
-        """A function that nothing uses was probably meant as a tool, and an unmarked method not."""
+    def _warn_of_tool_mixups(self, module: ModuleType) -> None:
+        """Warns of an unused function that is not a tool, and of a @tool mark on a method."""
         kind = classes.tool_class(module)
         if kind and classes.marked_methods(kind):
             message = (

@@ -1,4 +1,4 @@
-"""What would keep a declared agent from running, by the rules of loop/agent.cc."""
+"""Finds the mistakes that would keep a declared agent from running. loop/agent.cc has the rules."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ class Finding(NamedTuple):
 
 
 def examine(agent: Declaration, node: Mapping[str, list[str]]) -> Iterator[Finding]:
-    """`node` has the keys of the config's providers, endpoints and mcp."""
+    """Yields the agent's problems.
+
+    `node` lists the config's providers, endpoints and MCP servers.
+    """
     yield from _model(agent, node)
     yield from _thinking(agent.fields.get("thinking"), node)
     yield from _sub_agents(agent)
@@ -37,7 +40,7 @@ def examine(agent: Declaration, node: Mapping[str, list[str]]) -> Iterator[Findi
 
 
 def local_sources(agent: Declaration, node: Mapping[str, list[str]]) -> list[str]:
-    """All but MCP servers, which a check does not start or call."""
+    """Returns the agent's tool sources except MCP servers, which a check does not contact."""
     return [
         source
         for source in _sources(agent)
@@ -46,7 +49,10 @@ def local_sources(agent: Declaration, node: Mapping[str, list[str]]) -> list[str
 
 
 def named_tools(agent: Declaration, node: Mapping[str, list[str]]) -> Iterator[tuple[str, str]]:
-    """Each field and name that should match a tool. None if an MCP server might have them."""
+    """Yields the field and the name of each tool that exclude_tools or tool_notes mentions.
+
+    It yields nothing if the agent uses an MCP server, whose tools a check does not know.
+    """
     if local_sources(agent, node) == _sources(agent):
         for field in ("exclude_tools", "tool_notes"):
             yield from (

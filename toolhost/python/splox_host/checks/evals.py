@@ -1,6 +1,7 @@
-"""The harness's evals, both YAML cases and Python functions, as the supervisor asks about them.
+"""Answers the supervisor's requests about the harness's evals, both YAML and Python.
 
-It has a case planned here, each attempt at it made in a fresh fork, and the attempts scored here.
+The supervisor asks for a case's plan, runs each attempt at the case in a fresh fork of the sandbox,
+and then asks for the attempts to be scored.
 """
 
 from __future__ import annotations
@@ -28,13 +29,16 @@ _DRAFT = "draft"
 
 
 def files(modules: Modules) -> list[str]:
-    """Those that `harness check` examines, relative to the harness."""
+    """Lists the eval files that `harness check` examines, relative to the harness."""
     python = [f"{file}.py" for file in _modules(modules) if not file.startswith("results/")]
     return [f"evals/{file}" for file in python + case_files() + misplaced_cases()]
 
 
 def mistakes(file: str) -> list[tuple[int, str]]:
-    """Each has its line. It only parses, since the code of evals/ may only run in a fork."""
+    """Returns the line and message of each mistake in a file.
+
+    It only parses the file, because the code in evals/ may run only in a fork of the sandbox.
+    """
     if file.endswith(".py"):
         ast.parse(Path(HARNESS, file).read_bytes(), os.path.join(HARNESS, file))
         return []
@@ -52,7 +56,7 @@ def cases(modules: Modules) -> list[dict[str, object]]:
 
 
 def plan(request: dict[str, Any]) -> dict[str, Any]:
-    """The `case` as its artifact will have it, and the most `seconds` for each attempt at it."""
+    """Returns the `case` as the artifact will record it, and each attempt's limit in `seconds`."""
     name, timeout = request["name"], request["timeout"]
     if (draft := request.get("draft")) is not None:
         return _plan_of(Case(lambda: _draft_document(draft)), _DRAFT, _DRAFT, timeout)
@@ -68,7 +72,7 @@ def plan(request: dict[str, Any]) -> dict[str, Any]:
 
 
 def attempt(modules: Modules, request: dict[str, Any]) -> dict[str, object]:
-    """In a fork: one trial of each scenario that the attempt of that `number` plays."""
+    """Plays one trial of each scenario in the attempt with that `number`. It runs in a fork."""
     case = request["case"]
     evals.overrides.update(provider=request["provider"], model=request["model"])
     if case["kind"] == "python":
@@ -77,7 +81,7 @@ def attempt(modules: Modules, request: dict[str, Any]) -> dict[str, object]:
 
 
 def outcome(request: dict[str, Any]) -> dict[str, object]:
-    """Each of the `attempts` has `trials`, or the `error` that kept it from giving any."""
+    """Scores a case. Each of the request's `attempts` has either `trials` or an `error`."""
     case = request["case"]
     scenarios = case["scenarios"]
     for scenario in scenarios:
@@ -93,11 +97,11 @@ def outcome(request: dict[str, Any]) -> dict[str, object]:
             else:
                 scenario.setdefault("lead_ins", []).append(trial)
     lines = scoring.score_case(case)
-    telling = next((line for line in lines if line["status"] != "passed"), lines[0])
+    representative = next((line for line in lines if line["status"] != "passed"), lines[0])
     return {
         "name": request["name"],
-        "status": telling["status"],
-        "message": telling["message"],
+        "status": representative["status"],
+        "message": representative["message"],
         "seconds": sum(line["seconds"] for line in lines),
         "runs": [run for line in lines for run in line["runs"]],
         "tokens": sum(line["tokens"] for line in lines),

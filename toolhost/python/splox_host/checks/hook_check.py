@@ -1,4 +1,4 @@
-"""What would keep a hook, or a program's handle(msg), from being called."""
+"""Finds the mistakes that would keep a hook, or a program's handle(msg), from being called."""
 
 from __future__ import annotations
 

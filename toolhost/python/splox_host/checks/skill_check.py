@@ -19,7 +19,7 @@ _NOT_TEXT = re.compile(r"[\[{].*|[-+]?(\d*\.)?\d+|true|false|null|~|", re.IGNORE
 class Problem(NamedTuple):
     line: int  # Zero if the file is missing.
     message: str
-    is_usable: bool = True  # This node can use the skill all the same.
+    is_usable: bool = True  # Whether this node can use the skill despite the problem.
 
 
 def examine(folder: Path) -> Iterator[Problem]:

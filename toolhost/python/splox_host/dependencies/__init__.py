@@ -1,1 +1,4 @@
-"""The harness's requirements.txt, pyproject.toml and setup.sh. See docs/guides/write-tools.md."""
+"""Installs the harness's dependencies from requirements.txt, pyproject.toml and setup.sh.
+
+See docs/guides/write-tools.md.
+"""

@@ -1,4 +1,4 @@
-"""Holds back a tool host's requests until the supervisor has had the dependencies applied."""
+"""Holds back a tool host's requests until the supervisor has installed the dependencies."""
 
 from __future__ import annotations
 
@@ -23,10 +23,10 @@ def _is_about_sudo(request: dict[str, Any]) -> bool:
 class Gate:
     def __init__(self, modules: Modules) -> None:
         self._modules = modules
-        self._open_at = 0  # The version of the harness for which nothing was left to apply.
+        self._open_at = 0  # The last version of the harness that needed no install.
 
     def wanted(self, request: dict[str, Any]) -> dict[str, str] | None:
-        """What to ask the supervisor for, or None if the request may go ahead."""
+        """Returns the install to ask the supervisor for, or None if the request may go ahead."""
         version = self._modules.version
         if version == self._open_at or request["op"].startswith("package"):
             return None
@@ -37,7 +37,8 @@ class Gate:
         elif request.get("idle"):
             return None
         elif _is_about_sudo(request) and stamp.is_being_applied():
-            pass  # It may be that of setup.sh, which waits for the hooks' answer.
+            # This sudo call may come from setup.sh, so holding it back would deadlock the install.
+            pass
         elif "install_failure" not in request:
             return {"digest": digest, "files": ", ".join(files)}
         elif why := request["install_failure"]:
@@ -59,4 +60,5 @@ class Gate:
         if not look(_OWNER, sources.kind, path):
             return None
         data = look(_OWNER, sources.content, path)
-        return data if isinstance(data, bytes) else b"?"  # The installer will say why.
+        # The file is unreadable, and the installer will report why.
+        return data if isinstance(data, bytes) else b"?"

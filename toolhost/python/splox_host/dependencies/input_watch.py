@@ -1,8 +1,9 @@
-"""Finds out which files and folders of the harness an install reads, by watching it with inotify.
+"""Finds out which files and folders of the harness an install reads, by watching with inotify.
 
-A script can read a file through any program, so its text does not tell. inotify does not say who
-reads, so a file that another process reads meanwhile counts too. That costs one needless install
-at most: an input is forgotten if it has changed and the next install does not read it.
+A script can read a file through any program, so the script's text does not show its inputs. inotify
+does not say which process reads, so a file that another process reads meanwhile counts too. That
+costs at most one needless install: an input is forgotten if it has changed and the next install
+does not read it.
 """
 
 from __future__ import annotations
@@ -19,7 +20,7 @@ from .inputs import GENERATED, Changes, Inputs, fingerprint, path_of
 
 _ACCESS, _CLOSE_NOWRITE = 0x1, 0x10
 # Recorded for an input that changed during the install. It differs from every real fingerprint.
-_UNSETTLED = "changed during the install"
+_CHANGED_MEANWHILE = "changed during the install"
 # inotify does not report a test such as `[ -f "$here/extra.txt" ]`.
 _TESTED_PATH = re.compile(
     r"""(?:\[|\btest) +(?:! +)?-[defrsx] +["']?(?:\$\{?\w+\}?"?/|~/harness/)?([\w.][\w./-]*)"""
@@ -27,20 +28,23 @@ _TESTED_PATH = re.compile(
 
 
 class InputWatch:
-    """It watches from when it is made until finish() is called."""
+    """Watches the harness from its construction until finish() is called."""
 
     def __init__(self, earlier: Inputs, cause: Changes) -> None:
         self._earlier, self._cause = earlier, cause
         self._at_start = {name: fingerprint(path_of(name)) for name in earlier.fingerprints}
         self._versions = {name: _version(name) for name in _walk()}
-        self._folders: dict[int, str] = {}  # By their inotify watches.
+        self._folders: dict[int, str] = {}  # Maps inotify watch descriptors to folders.
         self._events = -1
-        self._is_blind = True
+        self._may_miss_reads = True
         with suppress(ImportError, OSError, AttributeError):
             self._watch_folders(Libc())
 
     def finish(self, script: bytes, leave_out: Collection[str]) -> Inputs:
-        """The new record. `script` is the text of setup.sh."""
+        """Stops watching, and returns the new record of inputs.
+
+        `script` is the text of setup.sh.
+        """
         read = self._read_names()
         tested: list[str] = _TESTED_PATH.findall(os.fsdecode(script))
         # A tool such as make reads only what has changed, so the unchanged inputs stay inputs.
@@ -58,23 +62,26 @@ class InputWatch:
                 if watch < 0 and os.access(path, os.R_OK):
                     return
                 self._folders[watch] = name
-        self._is_blind = False
+        self._may_miss_reads = False
 
     def _read_names(self) -> set[str]:
-        """Of what was there at the start. If inotify may have missed a read, that is everything."""
+        """Returns the entries that existed at the start and were read.
+
+        If inotify may have missed a read, it returns all of them.
+        """
         read = set()
         if self._events >= 0:
             with open(self._events, "rb", buffering=0) as events:
                 while data := events.read(1 << 16):
                     for watch, kinds, entry in parse_events(data):
-                        self._is_blind |= bool(kinds & OVERFLOW)
+                        self._may_miss_reads |= bool(kinds & OVERFLOW)
                         folder = self._folders.get(watch, ".")
                         if kinds & (_ACCESS | _CLOSE_NOWRITE):
                             read.add(os.path.normpath(os.path.join(folder, os.fsdecode(entry))))
-        return {name for name in self._versions if self._is_blind or name in read}
+        return {name for name in self._versions if self._may_miss_reads or name in read}
 
     def _links_to(self, read: set[str]) -> Iterator[str]:
-        """inotify names only the file at the end of a link."""
+        """Yields the symlinks that lead to what was read, since inotify reports only the target."""
         for name in filter(lambda name: os.path.islink(path_of(name)), self._versions):
             target = os.path.relpath(os.path.realpath(path_of(name)), os.path.realpath(HARNESS))
             if any(f"{each}/".startswith(f"{target}/") for each in read):
@@ -86,11 +93,12 @@ class InputWatch:
         is_untouched = name not in self._versions or _version(name) == self._versions[name]
         if is_untouched or now == self._at_start.get(name):
             return now
-        # The install may have read it before an edit. But it may also have made the change itself,
-        # and a script that does so each time must not run for ever.
-        was_unsettled = self._earlier.fingerprints.get(name) == _UNSETTLED
-        is_own_change = os.access(path, os.W_OK) and (was_unsettled or os.path.isdir(path))
-        return now if is_own_change else _UNSETTLED
+        # The input changed during the install, which may have read the older content, so another
+        # install is due. But the install may have made the change itself, and a script that does so
+        # every time must not be rerun for ever.
+        changed_last_time = self._earlier.fingerprints.get(name) == _CHANGED_MEANWHILE
+        is_own_change = os.access(path, os.W_OK) and (changed_last_time or os.path.isdir(path))
+        return now if is_own_change else _CHANGED_MEANWHILE
 
 
 def _walk() -> Iterator[str]:
@@ -102,7 +110,7 @@ def _walk() -> Iterator[str]:
 
 
 def _version(name: str) -> object:
-    """Changes when the entry does. Unlike a fingerprint, it does not take reading a file."""
+    """Returns a value that changes with the entry. Unlike a fingerprint, it reads no file."""
     path = path_of(name)
     if os.path.isdir(path):
         return fingerprint(path)

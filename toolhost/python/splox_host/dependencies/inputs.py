@@ -1,6 +1,6 @@
-"""The record of the install's inputs: the other files and folders of the harness that it has read.
+"""Records an install's inputs: the other files and folders of the harness that it read.
 
-Once one of them has changed, the install is made again. input_watch.py finds out which they are.
+When an input changes, the install runs again. input_watch.py finds out what the inputs are.
 """
 
 from __future__ import annotations
@@ -26,12 +26,14 @@ Changes = list[tuple[str, str, str]]
 # Tools fill these folders. Nobody edits them, and they may hold very many files.
 GENERATED = (".git", ".venv", "__pycache__", "node_modules")
 _RECORD = os.path.join(HOME, ".local/state/splox/dependency-inputs-1")
-_LARGEST_HASHED_BYTES = 1 << 20  # Each tool host takes the fingerprints when it starts.
+# Larger files are compared by size and time, because each tool host takes the fingerprints when it
+# starts.
+_LARGEST_HASHED_BYTES = 1 << 20
 
 
 class Inputs:
     def __init__(self, fingerprints: dict[str, str], cause: Changes) -> None:
-        self.fingerprints = fingerprints  # By the path within the harness.
+        self.fingerprints = fingerprints  # The keys are paths relative to the harness.
         self.cause = cause  # The changes that led to the install which made this record.
 
     @classmethod
@@ -48,9 +50,9 @@ class Inputs:
         os.replace(record.name, _RECORD)
 
     def latest_changes(self, look: Callable[[str], str]) -> Changes:
-        """The changes since the last install or, if there are none, those that led to it.
+        """Returns the changes since the last install or, if there are none, those that led to it.
 
-        So the answer is the same before and after an install, until the next edit.
+        So the result is the same before and after an install, until the next edit.
         """
         found = ((name, old, look(path_of(name))) for name, old in self.fingerprints.items())
         return [(name, old, new) for name, old, new in found if new != old] or self.cause
@@ -77,7 +79,7 @@ def fingerprint(path: str) -> str:
 
 
 def probe(watch: Watch, path: str) -> str:
-    """The fingerprint, for a tool host that must notice when it changes."""
+    """Returns the fingerprint, and watches the path so that the tool host notices a change."""
     if sources.kind(watch, path) == "directory":
         watch.listing(path)
     else:
@@ -86,5 +88,5 @@ def probe(watch: Watch, path: str) -> str:
 
 
 def _is_listed(name: str) -> bool:
-    """An editor's swap and backup files are no change of their folder."""
+    """Whether a name counts in its folder's fingerprint. Editors' swap and backup files do not."""
     return not (name.startswith((".", "#")) or name.endswith("~") or name in GENERATED)

@@ -1,4 +1,4 @@
-"""Applies the dependency files. It runs in a process of its own, never in a tool host."""
+"""Installs what the dependency files ask for. It runs in its own process, never in a tool host."""
 
 from __future__ import annotations
 
@@ -24,28 +24,29 @@ from .inputs import Inputs, fingerprint
 
 BUDGET_SECONDS = 240.0
 
-# What the sandbox's own variables set comes first. They are for setup.sh's pip too.
+# The sandbox's own variables override these. They also apply to any pip that setup.sh runs.
 _PIP_SETTINGS = {
     "PIP_BREAK_SYSTEM_PACKAGES": "1",  # Debian's Python refuses even --user without it.
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
     "PIP_NO_CACHE_DIR": "1",  # A cache would be in every checkpoint.
     "PIP_PROGRESS_BAR": "off",
-    "PIP_RETRIES": "2",  # A refusal by the proxy is retried too, with growing pauses.
+    # pip also retries a refusal by the proxy, with growing pauses, so keep this low.
+    "PIP_RETRIES": "2",
 }
 # `-m pip` would put the harness on sys.path, where its types.py could hide Python's.
 _RUN_PIP = (
     "import sys; sys.path[:] = filter(None, sys.path); import runpy; "
     "runpy.run_module('pip', run_name='__main__', alter_sys=True)"
 )
-_LAST_WORDS_BYTES = 300
+_MOST_FAILURE_LINE_BYTES = 300
 
 
 class InstallError(Exception):
-    """Its message is one line for the harness's author."""
+    """A failed install. The message is one line for the harness's author."""
 
 
 def apply(variables: dict[str, str], seconds: float = BUDGET_SECONDS) -> None:
-    """Does nothing if the files are stamped. The first step that fails ends it."""
+    """Runs the install, unless the stamp shows that it is done. It stops at the first failure."""
     record = Path(stamp.STAMP)
     record.parent.mkdir(parents=True, exist_ok=True)
     with open(stamp.LOCK, "w") as lock:
@@ -57,18 +58,22 @@ def apply(variables: dict[str, str], seconds: float = BUDGET_SECONDS) -> None:
         digest = stamp.digest_of(hashed, changes)
         if stamp.is_stamped(digest):
             return
-        record.unlink(missing_ok=True)  # Half of this install may undo the one that it records.
+        # A partial install may undo the one that the old stamp records.
+        record.unlink(missing_ok=True)
         watch = InputWatch(earlier, changes)
         try:
             _run_steps(files, {**_PIP_SETTINGS, **os.environ, **variables}, seconds)
-        finally:  # After a failure too, so that an edit which may mend it is tried at once.
+        finally:
+            # Record the inputs after a failure too, so that an edit which may fix it triggers a new
+            # install.
             watch.finish(stamp.as_utf8(files.get("setup.sh", b"")), leave_out=hashed).save()
         record.write_text(f"{digest}\n", encoding="utf-8")
 
 
 def _run_steps(files: dict[str, bytes], environment: dict[str, str], seconds: float) -> None:
     deadline = time.monotonic() + seconds
-    Path(stamp.LOG).unlink(missing_ok=True)  # A server that setup.sh started may still have it.
+    # Start a new file, because a server that setup.sh started may still write to the old one.
+    Path(stamp.LOG).unlink(missing_ok=True)
     with open(stamp.LOG, "a", encoding="utf-8", buffering=1) as log:
         for name, data in files.items():
             print(f"==> {name}", file=log)
@@ -112,27 +117,33 @@ def _run(
             process.wait()
     if status != 0:
         how = f"failed with status {status}" if status > 0 else f"was killed by signal {-status}"
-        raise InstallError(": ".join(filter(None, (how, _last_words(begins_at)))).rstrip(".") + ".")
+        raise InstallError(
+            ": ".join(filter(None, (how, _failure_line(begins_at)))).rstrip(".") + "."
+        )
 
 
-def _last_words(begins_at: int) -> str:
-    """The step's last line, or pip's last error. A long one is not cut: that may split a secret."""
+def _failure_line(begins_at: int) -> str:
+    """Returns the step's last error line, or else its last line.
+
+    A long line is dropped and not cut, because a cut could split a secret and defeat its redaction.
+    """
     with suppress(OSError), open(stamp.LOG, "rb") as log:
         log.seek(max(begins_at, os.fstat(log.fileno()).st_size - 16384))
         lines = [line.strip() for line in log.read().splitlines() if line.strip()]
         errors = [line for line in lines if line.lower().startswith(b"error:")]
         for line in (errors or lines)[-1:]:
-            return line.decode(errors="replace") if len(line) <= _LAST_WORDS_BYTES else ""
+            return line.decode(errors="replace") if len(line) <= _MOST_FAILURE_LINE_BYTES else ""
     return ""
 
 
 def _pip(*arguments: str) -> list[str]:
-    user = ["--user"] if site.ENABLE_USER_SITE else []  # A virtual environment has no such place.
+    # A virtual environment has no user site directory.
+    user = ["--user"] if site.ENABLE_USER_SITE else []
     return [sys.executable, "-c", _RUN_PIP, "install", *user, *arguments]
 
 
 def _for_requirements(data: bytes) -> list[str]:
-    """An image without pip is no problem for a file of comments."""
+    """Returns pip's command, or none for a file of only comments, which then needs no pip."""
     lines = (line.strip() for line in stamp.as_utf8(data).splitlines())
     is_empty = all(not line or line.startswith(b"#") for line in lines)
     return [] if is_empty else _pip("-r", "requirements.txt")
@@ -157,7 +168,8 @@ def _for_script(data: bytes) -> list[str]:
     clean = stamp.as_utf8(data).replace(b"\r\n", b"\n")
     if clean == data:
         return [shell, path]
-    # The harness may be read-only, so the text is an argument. Only $0 names the file then.
+    # The script has a byte order mark or CRLF line ends. The harness may be read-only, so the
+    # cleaned text is passed with -c. BASH_SOURCE is then empty, and only $0 names the file.
     clean = re.sub(rb"\$\{BASH_SOURCE(\[0\])?|\$BASH_SOURCE\b", _as_zero, clean)
     return [shell, "-c", os.fsdecode(clean), path]
 

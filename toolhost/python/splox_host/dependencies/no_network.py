@@ -1,7 +1,7 @@
-"""Finds out where an install wants to connect, in a sandbox that has no network.
+"""Finds out which hosts an install tries to reach in a sandbox that has no network.
 
-There a program fails to look up a name, and few say which. So they are given a proxy on the
-sandbox's loopback, which notes each destination and refuses it.
+In such a sandbox a DNS lookup fails, and few programs say for which name. So the install is given a
+proxy on the sandbox's loopback, which records each destination and refuses it.
 """
 
 from __future__ import annotations
@@ -31,7 +31,10 @@ class RefusingProxy(socketserver.ThreadingTCPServer):
         return {**settings, **{name.upper(): value for name, value in settings.items()}}
 
     def advice(self, sandbox: str) -> str:
-        """Empty if nothing tried to connect. `sandbox` is empty for an ephemeral one."""
+        """Says how to allow the refused destinations, or returns "" if there were none.
+
+        `sandbox` is the sandbox's name, which is empty for an ephemeral sandbox.
+        """
         if not self.destinations:
             return ""
         command = [f"splox-node sandbox network {sandbox}"] if sandbox else []

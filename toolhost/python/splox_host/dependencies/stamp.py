@@ -1,4 +1,4 @@
-"""Which dependency files the harness has, and the record that those very bytes were applied."""
+"""Finds the harness's dependency files, and checks the *stamp*: the digest of the last install."""
 
 from __future__ import annotations
 
@@ -12,13 +12,15 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 LOG = "/tmp/splox-harness-deps.log"
-# Beside the packages, so that a checkpoint, a fork or an image has both or neither.
+# The stamp is on the same disk as the packages, so that a checkpoint, a fork or an image has both
+# or neither.
 STAMP = os.path.join(HOME, ".local/state/splox/dependencies")
-LOCK = f"{STAMP}.lock"  # An install holds it.
+LOCK = f"{STAMP}.lock"  # A running install holds this lock.
 _FORMAT = "splox-dependencies-1"
 _IN_ORDER = ("requirements.txt", "pyproject.toml", "setup.sh")
 _INCLUDES = (b"-r", b"-c", b"--requirement", b"--constraint")
-# Windows PowerShell's `>` writes UTF-16. The first mark of UTF-32 starts like that of UTF-16.
+# Windows PowerShell's `>` writes UTF-16. UTF-32 comes first here, because its little-endian mark
+# starts with that of UTF-16.
 _BYTE_ORDER_MARKS = {
     b"\xff\xfe\0\0": "utf-32",
     b"\0\0\xfe\xff": "utf-32",
@@ -26,12 +28,13 @@ _BYTE_ORDER_MARKS = {
     b"\xfe\xff": "utf-16",
 }
 
-# In a tool host that goes on without the dependencies: the file that failed, and what to say of it.
+# If the install failed and the tool host runs without the dependencies, this holds the file that
+# failed and the error message.
 failure: tuple[str, str] | None = None
 
 
 def as_utf8(data: bytes) -> bytes:
-    """A file's text without a byte order mark, whichever encoding that mark stands for."""
+    """Converts a file to UTF-8 according to its byte order mark, and removes the mark."""
     for mark, encoding in _BYTE_ORDER_MARKS.items():
         if data.startswith(mark):
             return data.decode(encoding, "replace").encode()
@@ -39,9 +42,12 @@ def as_utf8(data: bytes) -> bytes:
 
 
 def find_files(read: Callable[[str], bytes | None]) -> dict[str, bytes]:
-    """By name, in the order in which they are applied. `read` gives None for a missing file."""
+    """Returns the dependency files by name, in install order.
+
+    `read` gives None for a missing file.
+    """
     found = {name: read(os.path.join(HARNESS, name)) for name in _IN_ORDER}
-    # Many a pyproject.toml only configures a linter.
+    # Skip a pyproject.toml without dependencies, since many only configure a linter.
     return {
         name: data
         for name, data in found.items()
@@ -71,12 +77,15 @@ def with_included(files: dict[str, bytes], read: Callable[[str], bytes | None]) 
 
 
 def digest_of(files: dict[str, bytes], changes: object) -> str:
-    """It covers the inputs' `changes`, and the version of Python, which has its own packages."""
+    """Hashes the files, the inputs' `changes`, and Python's version.
+
+    Each version of Python has its own installed packages.
+    """
     return f"{_FORMAT} {hash_of(repr((sys.version_info[:2], files, changes)).encode())}"
 
 
 def hash_of(data: bytes) -> str:
-    # Not hashlib, whose import of OpenSSL would add a third to a tool host's start.
+    # Avoid hashlib, whose import of OpenSSL would add a third to a tool host's start-up time.
     return str(__import__("_blake2").blake2s(data).hexdigest())
 
 

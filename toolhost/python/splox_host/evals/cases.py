@@ -1,4 +1,4 @@
-"""What a case may say. Reading one gives its scenarios as JSON, or every mistake in it."""
+"""Validates a YAML eval case, and returns its scenarios as JSON or all the mistakes in it."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def _grader(item: Item, name: str) -> str:
 
 
 def _tool(item: Item, name: str) -> str:
-    """A name that no tool can have would make an assertion that it is not called hold for ever."""
+    """Reads a tool's name. An impossible name is refused, as tool_not_called would always pass."""
     tool = text(item, name)
     if tool in renamed.TOOLS:
         raise Mistake(item.line, f"The tool {tool} is now {renamed.TOOLS[tool]}.")
@@ -82,7 +82,7 @@ _SETTINGS: dict[str, Reader] = {
 
 
 class Case:
-    """Its `scenarios` are whole only if it has no `mistakes`."""
+    """A parsed case. Its `scenarios` are complete only if it has no `mistakes`."""
 
     def __init__(self, document: Callable[[], Item]) -> None:
         self.scenarios: list[dict[str, Any]] = []
@@ -101,7 +101,10 @@ class Case:
             self.mistakes.append(Mistake(line, message))
 
     def _try(self, read: Reader, item: Item, name: str) -> Any:
-        """None after a mistake, which hides no other."""
+        """Calls `read`.
+
+        On a mistake it records that and returns None, so that reading continues.
+        """
         try:
             return read(item, name) if len(self.mistakes) < _MOST_MISTAKES else None
         except Mistake as mistake:

@@ -12,13 +12,13 @@ from importlib import import_module
 from typing import Any
 
 MOST_BYTES = 1 << 20
-# These count an alias each time that it is used.
+# An alias counts toward these limits each time that it is used.
 _MOST_ITEMS = 100_000
 _MOST_CHARACTERS = 4 << 20
 _MOST_DEPTH = 50
 
 _TAG = "tag:yaml.org,2002:"
-# The tags that PyYAML gives to untagged nodes. Of the others, none has a meaning in a case.
+# The tags that PyYAML gives to untagged nodes. No other tag has a meaning in a case.
 _PLAIN_TAGS = {_TAG + name for name in ("str", "seq", "map")}
 
 
@@ -30,7 +30,7 @@ class Mistake(Exception):
 
 @dataclass(frozen=True)
 class Item:
-    line: int  # In a mapping, that of its key. Zero in a draft.
+    line: int  # For a mapping's value, this is the key's line. It is zero in a JSON draft.
     value: str | list[Item] | dict[str, Item]
     quoted: bool = False
 
@@ -70,7 +70,7 @@ def from_yaml(source: bytes) -> Item:
 
 
 class _Expansion:
-    """Copies PyYAML's graph of nodes into a tree, within limits that stop a bomb of aliases."""
+    """Copies PyYAML's graph of nodes into a tree, with limits that stop runaway alias expansion."""
 
     def __init__(self) -> None:
         self._items = self._characters = 0

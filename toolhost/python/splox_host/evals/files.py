@@ -14,7 +14,7 @@ _EVALS = Path(HARNESS, "evals")
 
 
 def case_files() -> list[str]:
-    """Relative to evals/, such as "cases/tone.yaml"."""
+    """Lists the case files relative to evals/, such as "cases/tone.yaml"."""
     found = []
     for folder, folders, names in os.walk(_EVALS / "cases"):
         folders[:] = filter(_is_public, folders)
@@ -25,7 +25,10 @@ def case_files() -> list[str]:
 
 
 def misplaced_cases() -> list[str]:
-    """Those beside evals/cases/, where nothing would run them. Other YAML there is data."""
+    """Lists the cases that lie directly in evals/, where nothing runs them.
+
+    A YAML file there that has no scenarios is taken to be data.
+    """
     beside = (p for p in _EVALS.glob("[!_.]*") if p.suffix in (".yaml", ".yml") and p.is_file())
     return sorted(path.name for path in beside if _has_scenarios(path))
 
@@ -36,7 +39,7 @@ def _has_scenarios(path: Path) -> bool:
 
 
 def path_of(file: str) -> str:
-    """What reports call the case: "cases/tone"."""
+    """Returns the case's name in reports, such as "cases/tone"."""
     return file.rpartition(".")[0]
 
 

@@ -1,4 +1,4 @@
-"""The graders of evals/graders/: whether the harness holds one, and what it makes of a trial."""
+"""Checks that a grader exists in evals/graders/, and runs it on a trial."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ MOST_SECONDS = 30
 
 
 def why_missing(name: str) -> str:
-    """Empty if the harness has that grader. It reads the syntax alone, and runs nothing."""
+    """Says why the grader cannot be found, or returns "" if it exists. It runs no harness code."""
     file, _, function = name.partition(".")
     if not file or "/" in file or not function.isidentifier():
         return f"`{name:.100}` cannot name a grader. Write FILE.FUNCTION, with one dot."
@@ -39,12 +39,12 @@ def why_missing(name: str) -> str:
 
 
 def grade(name: str, run_id: str, case: dict[str, Any], run: dict[str, Any]) -> dict[str, Any]:
-    """Its `pass`, `score` and `why`, or an `error`.
+    """Runs a grader, and returns its `pass`, `score` and `why`, or an `error`.
 
-    A grader has a process of its own, so that one that hangs or crashes costs no trial its record.
+    The grader gets its own process, so that a hang or a crash does not lose the trial's record.
     """
     asked = {"name": name, "run_id": run_id, "case": case, "run": run, "path": sys.path}
-    # A file, since a pipe would stay open in whatever the grader has started.
+    # The answer comes in a file, because processes that the grader starts would keep a pipe open.
     with tempfile.TemporaryFile() as answer:
         try:
             status = subprocess.run(
@@ -62,5 +62,6 @@ def grade(name: str, run_id: str, case: dict[str, Any], run: dict[str, Any]) -> 
         return graded
 
 
-# The first entry of the path would be the working directory, whose files the agent has written.
+# This replaces sys.path[0], which would be the working directory, where the agent has written
+# files.
 _START = f"import sys; sys.path[0] = {PYTHON!r}; import splox_host.evals.grading as g; g.main()"

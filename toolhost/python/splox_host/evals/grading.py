@@ -22,7 +22,7 @@ _LONGEST_REASON = 16000
 def main() -> None:
     asked = json.load(sys.stdin.buffer)
     modules = process_modules()
-    sys.path[:] = asked["path"]  # It imports what the harness's tools can.
+    sys.path[:] = asked["path"]  # The grader can import whatever the harness's tools can.
     name = asked["name"]
     file, _, function = name.partition(".")
     try:
@@ -35,7 +35,7 @@ def main() -> None:
     with open(int(sys.argv[1]), "w", encoding="utf-8") as answer:
         json.dump(graded, answer)
     process.flush_output()
-    os._exit(0)  # Without waiting for the threads that the grader started.
+    os._exit(0)  # Do not wait for the threads that the grader started.
 
 
 def _read(name: str, answer: object) -> dict[str, Any]:

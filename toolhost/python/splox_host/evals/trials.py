@@ -22,19 +22,22 @@ _SECONDS_OF_SLACK = 60
 
 
 def played_in(scenarios: list[dict[str, Any]], number: int) -> list[dict[str, Any]]:
-    """Those that the attempt of that number plays, counting from zero."""
+    """Returns the scenarios that the attempt with this number plays. Attempts count from zero."""
     last = max(place for place, scenario in enumerate(scenarios) if scenario["k"] > number)
     return scenarios[: last + 1]
 
 
 def most_seconds(scenarios: list[dict[str, Any]]) -> float:
-    """Turns and graders are stopped at their own limits, so only a stuck tool host reaches this."""
+    """Returns an attempt's time limit.
+
+    Turns and graders have their own limits, so only a stuck tool host reaches this one.
+    """
     limits = (s["timeout"] + graders.MOST_SECONDS * len(_graders_of(s)) for s in scenarios)
     return float(sum(limits)) + _SECONDS_OF_SLACK
 
 
 def unplayed(message: str, duration_ms: int = 0) -> dict[str, Any]:
-    """A trial of which nothing is known but why."""
+    """Returns the record of a trial that could not be played, with the reason."""
     cut_short = {"status": "error", "message": message}
     return {**totals([]), "duration_ms": duration_ms, "cut_short": cut_short}
 
@@ -119,7 +122,10 @@ def _recorded(results: list[evals.Result]) -> dict[str, Any]:
 
 
 def _kept(result: Any) -> Any:
-    """Without the bytes of pictures, in which any short text could be found. The run has them."""
+    """Drops image data from a result, since a short text could match in base64 by chance.
+
+    The run's own events still have the images.
+    """
     if not isinstance(result, dict) or not isinstance(result.get("images"), list):
         return result
     images = [

@@ -1,4 +1,4 @@
-"""Reads the items of a case as the kinds of value that their places take."""
+"""Converts the items of a YAML case to the types that their keys require."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 
 from .document import Item, Mistake
 
-# It is given the item, and the name by which an error calls it.
+# A reader takes the item, and the name to use for it in an error message.
 Reader = Callable[[Item, str], Any]
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,99})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
@@ -93,7 +93,10 @@ def arguments(item: Item, name: str) -> Any:
 
 
 def data(item: Item) -> Any:
-    """As JSON would have it. Anything that JSON does not spell so is text: no, 007, 12:30."""
+    """Converts an item to JSON data.
+
+    A scalar that JSON lacks stays text, such as no, 007 or 12:30.
+    """
     value = item.value
     if isinstance(value, dict):
         return {key: data(each) for key, each in value.items()}

@@ -1,1 +1,1 @@
-"""Finds a program's hooks, asks them, and gives them what they ask of the run."""
+"""Finds a program's hooks, calls them, and gives them access to the run."""

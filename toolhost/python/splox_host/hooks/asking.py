@@ -1,4 +1,4 @@
-"""Asks the hooks: one around each tool call, and several in each round of the loop."""
+"""Calls the hooks: before and after each tool call, and at several points in each loop round."""
 
 from __future__ import annotations
 
@@ -32,17 +32,19 @@ _VERDICTS = {"deny": "deny", "ask": "ask", "answered": "rewrite"}
 class Hooks:
     def __init__(self, modules: Modules, tools: OwnTools) -> None:
         self._modules = modules
-        # Not the tools' loop: an async tool blocks that one while its nested call is judged.
+        # Hooks have their own event loop. An async tool blocks the tools' loop while the hooks
+        # judge a call that it makes.
         self._loop = EventLoop()
         self._shared = Shared(tools)
         self._programs: dict[str, tuple[int, ProgramHooks]] = {}
-        self._built: tuple[object, dict[str, Any]] = (None, {})  # A round, and its request's edit.
+        # The last round in which context.build ran, and the edit that it returned.
+        self._built: tuple[object, dict[str, Any]] = (None, {})
 
     def names(self) -> list[str]:
         return tool_hooks(self._modules)
 
     def before(self, turn: dict[str, Any], call: dict[str, Any]) -> Answer:
-        """The supervisor acts on the answer's "verdict"."""
+        """Calls the tools.before hook. The supervisor acts on the answer's "verdict"."""
 
         def reply(answer: Answer) -> Answer:
             answer["tool"], decision = call["name"], answer["decision"]
@@ -53,7 +55,7 @@ class Hooks:
             return {**edited, **answer, "verdict": _VERDICTS.get(decision, "allow")}
 
         given = {"call": {"id": "", **call}}
-        return reply(self._judge(POINTS["tools.before"], turn, call, given, reply))
+        return reply(self._call_tool_hook(POINTS["tools.before"], turn, call, given, reply))
 
     def after(self, request: dict[str, Any]) -> Answer:
         call, error, value = request["call"], request.get("error"), request.get("result")
@@ -62,15 +64,19 @@ class Hooks:
         result["value"] = long_results.whole(value)
 
         def reply(answer: Answer) -> Answer:
-            if answer.get("text") == content:  # Then a caller that is no model keeps its value.
+            if answer.get("text") == content:
+                # The text is unchanged. Dropping it lets a caller that is code keep the structured
+                # value.
                 del answer["text"]
             return {**answer, "tool": call["name"]}
 
         given = {"result": result}
-        return reply(self._judge(POINTS["tools.after"], request["turn"], call, given, reply))
+        return reply(
+            self._call_tool_hook(POINTS["tools.after"], request["turn"], call, given, reply)
+        )
 
     def for_loop(self, names: str, turn: dict[str, Any], given: dict[str, Any]) -> Answer:
-        """Answers the points in order, and stops early if one outdates those after it."""
+        """Calls the named hooks in order. It stops early if one fails or edits the history."""
         hooks = self._of(turn)
         answers: list[Answer] = []
 
@@ -83,7 +89,7 @@ class Hooks:
             if name not in POINTS or name.startswith("tools."):
                 raise Failure("failed", f"The loop has no hook point {name!r:.100}.")
             edits = self._shared.history.edits
-            answer = self._consult(hooks, POINTS[name], turn, given, reply)
+            answer = self._call_with_timeout(hooks, POINTS[name], turn, given, reply)
             answers.append(answer)
             if name == "context.build":
                 self._built = turn.get("iteration"), answer.get("value", {})
@@ -98,7 +104,7 @@ class Hooks:
             known = self._programs[program] = version, ProgramHooks(self._modules, program)
         return known[1]
 
-    def _judge(
+    def _call_tool_hook(
         self,
         point: Point,
         turn: dict[str, Any],
@@ -111,9 +117,9 @@ class Hooks:
         hooks = self._of(turn)
         if hooks.problem and point.function == "before":
             return _timed(point, {"decision": "failed", "error": hooks.problem}, time.monotonic())
-        return self._consult(hooks, point, turn, given, reply)
+        return self._call_with_timeout(hooks, point, turn, given, reply)
 
-    def _consult(
+    def _call_with_timeout(
         self,
         hooks: ProgramHooks,
         point: Point,
@@ -121,7 +127,7 @@ class Hooks:
         given: dict[str, Any],
         reply: Callable[[Answer], Answer],
     ) -> Answer:
-        """If the hook takes too long, the watchdog answers the request with `reply`."""
+        """Calls one hook. If it takes too long, the watchdog answers the request using `reply`."""
         if point.name not in hooks.defined:
             return {"hook": point.name, "decision": "absent"}
         began, seconds = time.monotonic(), turn.get("hook_timeout", _DEFAULT_SECONDS)
@@ -159,10 +165,12 @@ class Hooks:
         except BaseException as error:
             return {"decision": "failed", "error": explain(subject, error)}
         try:
-            # This copies it too, so that the hook cannot change it before it is sent.
+            # The round trip also copies the answer, so that the hook cannot change it before it is
+            # sent.
             answer = frames.decode(frames.encode(answer)) if len(answer) > 1 else answer
         except Exception as error:
-            # Text in place of a result that cannot be sent would show what the hook meant to hide.
+            # An `after` hook must fail here. If its answer were ignored, the original result would
+            # show what the hook meant to hide.
             decision = "failed" if point.function == "after" else "malformed"
             answer = {"decision": decision, "error": f"Its answer cannot be sent: {error}."}
         if "error" in answer:
@@ -187,7 +195,7 @@ def _timed(point: Point, answer: Answer, began: float) -> Answer:
 
 
 def _rendered(value: Any) -> str:
-    """As loop/history.cc gives it to the model."""
+    """Renders a tool's result as text, the way loop/history.cc does for the model."""
     if isinstance(value, str):
         return value
     if isinstance(value, dict) and isinstance(value.get("images"), list):
@@ -202,7 +210,7 @@ def _rendered(value: Any) -> str:
 
 
 def _made_by_a_hook(call: dict[str, Any]) -> bool:
-    """Judging a hook's own calls would never end."""
+    """Whether a hook made this call. Running the hooks on such a call would recurse for ever."""
     return any(
         made.from_hook and made.tool == call["name"] and made.args == call["args"]
         for made in node.pending.copy()

@@ -1,4 +1,4 @@
-"""Which file answers for a point: the program's own, or else the one in the root's hooks/."""
+"""Finds and loads hook files. A program's own file overrides the one in the harness's hooks/."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _OWNER = "scan:hooks"
 
 
 class HookFileError(Exception):
-    """A file that imports, but is not what a file of hooks must be."""
+    """A hook file can be imported, but breaks the rules for such files."""
 
 
 def folder_of(program: str) -> str:
@@ -38,7 +38,7 @@ def public_entries(watch: Watch, path: str) -> tuple[str, ...]:
 
 
 def why_stray(stem: str) -> str:
-    """Empty if a file of that name can hold hooks."""
+    """Says why a file of this name cannot hold hooks, or returns "" if it can."""
     if stem in FILES:
         return ""
     return (
@@ -48,13 +48,14 @@ def why_stray(stem: str) -> str:
 
 
 def stray_functions(stem: str, module: ModuleType) -> list[tuple[Any, str]]:
-    """Each public function that is no point of the file, and what its author is told."""
+    """Returns each public function that is not a hook of this file, with an error message."""
     from ..schemas.signatures import public_functions
 
     points = points_of(stem)
     spelled = " and ".join(point.signature for point in points.values())
     if stem == "stop" and "check" in vars(module) and "done" not in vars(module):
-        return [(vars(module)["check"], renamed.CHECK)]  # Also if it is imported from elsewhere.
+        # This applies even if `check` is imported from elsewhere.
+        return [(vars(module)["check"], renamed.CHECK)]
     return [
         (
             function,
@@ -78,8 +79,9 @@ class ProgramHooks:
 
     def __init__(self, modules: Modules, program: str) -> None:
         self._modules = modules
-        self.paths: dict[str, str] = {}  # Such as "hooks/tools", by the file's stem.
-        self.problem = ""  # A file that is no hook may be a guard with a misspelt name.
+        self.paths: dict[str, str] = {}  # Maps a file's stem to its path, such as "hooks/tools".
+        # A file with an unknown name is an error, because it may be a guard whose name is misspelt.
+        self.problem = ""
         self._loaded: dict[str, dict[str, Any]] = {}
         for folder in dict.fromkeys((folder_of(""), folder_of(program))):
             for stem in _stems(modules, folder):
@@ -90,7 +92,10 @@ class ProgramHooks:
         self.defined = [name for name, point in POINTS.items() if point.file in self.paths]
 
     def load(self, stem: str) -> dict[str, Any]:
-        """The file's globals. A file that fails is tried again each time."""
+        """Imports a hook file, and returns its globals.
+
+        A file that failed is tried again each time.
+        """
         if stem not in self._loaded:
             path = self.paths[stem]
             _refuse_old_names(self._modules, path)
@@ -104,7 +109,10 @@ class ProgramHooks:
 
 
 def tool_hooks(modules: Modules) -> list[str]:
-    """Those that any program may have. Running a file to be sure could hang or end the host."""
+    """Lists the tool hooks that any program may define.
+
+    It only searches the text, because importing a file could hang or end the tool host.
+    """
     programs = modules.sources.look(_OWNER, public_entries, os.path.join(HARNESS, "programs"))
     found = set()
     for folder in map(folder_of, ("", *programs)):
@@ -128,7 +136,10 @@ def _source(modules: Modules, path: str) -> bytes:
 
 
 def _refuse_old_names(modules: Modules, path: str) -> None:
-    """A guard that waits for a tool's old name would let the new one through."""
+    """Refuses a hook that uses an old name.
+
+    A check for a tool's old name would miss the new one.
+    """
     from ..loading.old_names import find
 
     folder = os.path.dirname(path)

@@ -25,7 +25,7 @@ class History:
 
     @property
     def tags(self) -> list[str]:
-        """Those of all the messages, oldest first."""
+        """The tags of all the messages, oldest first."""
         return [message["id"] for message in self._current()]
 
     def tail(self, n: int = _USUAL_TAIL) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""Refuses what a hook has returned, in words that say what is wrong with it."""
+"""Helpers that reject a hook's return value with a message that says what is wrong."""
 
 from __future__ import annotations
 

@@ -20,7 +20,7 @@ class Point:
         self.signature = f"{self.function}(t{', ' if argument else ''}{argument})"
 
     def read(self, returned: object) -> Answer:
-        """The answer's decision, and what goes with it."""
+        """Converts a hook's return value to a decision and the fields that go with it."""
         means_something = self.name in ("memory.keep", "stop.done")
         if returned is USE_DEFAULT or (returned is None and not means_something):
             return {"decision": "use_default"}
@@ -99,12 +99,12 @@ FILES = sorted({point.file for point in POINTS.values()})
 
 
 def points_of(file: str) -> dict[str, Point]:
-    """By the names of their functions."""
+    """Returns the hook points of a file, by the names of their functions."""
     return {point.function: point for point in POINTS.values() if point.file == file}
 
 
 class Defaults:
-    """t.default.done(reply), and the same for each other point."""
+    """Implements `t.default`: each method, such as t.default.done(reply), returns USE_DEFAULT."""
 
     def __getattr__(self, name: str) -> Callable[..., Verdict]:
         if not any(point.function == name for point in POINTS.values()):

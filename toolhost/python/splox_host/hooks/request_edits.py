@@ -1,4 +1,4 @@
-"""Reads what context.build returned: an edit of the request, or with `messages` a whole one."""
+"""Validates what context.build returned: an edit of the request, or with `messages` a new one."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _MESSAGE_KEYS = {
 
 
 def read_edit(returned: Any) -> dict[str, Any]:
-    """As the loop takes it: each key that it has replaces that part of the request."""
+    """Returns the edit in the loop's format, where each key replaces that part of the request."""
     if not isinstance(returned, dict):
         raise MalformedError(kind_of(returned))
     refuse_unknown_keys(returned, _KEYS)

@@ -1,4 +1,4 @@
-"""The `t` of a hook or a grader. What is large or slow to find is fetched when it is first read."""
+"""The `t` that a hook or a grader receives. Large or slow attributes are fetched on first use."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _WITHOUT_AGENT: dict[str, Any] = {
 
 
 class Shared:
-    """What outlasts one call of a hook. A tool host serves one run, so this is the run's."""
+    """The state that all hook calls share. A tool host serves one run, so it lasts for the run."""
 
     def __init__(self, tools: OwnTools | None = None) -> None:
         self.tools = tools
@@ -39,7 +39,7 @@ class Shared:
         self._facts: dict[str, Any] = {}
 
     def fact(self, name: str, find: Callable[[], object]) -> Any:
-        """Something that stays the same for the whole run."""
+        """Returns a value that stays the same for the whole run. `find` is called only once."""
         if name not in self._facts:
             self._facts[name] = find()
         return self._facts[name]
@@ -113,7 +113,7 @@ class Turn(Verdicts):
 
 
 def _commit() -> str:
-    """Empty unless the harness is a checkout, and the image has git."""
+    """Returns the harness's commit, or "" if it is not a checkout or the image lacks git."""
     import subprocess
 
     command = ["git", f"--git-dir={HARNESS}/.git", "rev-parse", "--verify", "--quiet", "HEAD"]

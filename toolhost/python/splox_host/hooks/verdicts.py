@@ -6,7 +6,7 @@ from __future__ import annotations
 class Verdict:
     def __init__(self, spelling: str, points: tuple[str, ...], **answer: object) -> None:
         self.spelling, self.points, self.answer = spelling, points, answer
-        self.flaw = ""  # What it was made without.
+        self.flaw = ""  # Says which required argument is missing, if any.
 
     def __repr__(self) -> str:
         return self.spelling

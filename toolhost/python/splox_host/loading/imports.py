@@ -13,7 +13,10 @@ _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
 def imported_names(source: bytes, tree: Any, package: str) -> set[str]:
-    """Absolute names, with their parents. `from a import b` gives "a.b", module or not."""
+    """Returns the absolute names that a module may import, and their parent packages.
+
+    `from a import b` gives "a.b", whether or not that is a module.
+    """
     names = {ANY_MODULE} if b"import_module" in source or b"__import__" in source else set()
     for name in _named_in(tree, package):
         while name:

@@ -27,11 +27,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType, ModuleType
 
-# The harness as a package. Its tools/ cannot be `tools`, which is the projection.
+# The harness is imported as this package. Its tools/ folder cannot be imported as `tools`, because
+# that name is for the node's tools.
 _PACKAGE = "_harness"
 _ONLY_AST = 0x400
 
-# Collects the names of the harness modules that load meanwhile.
+# While it is set, this list collects the names of the harness modules that are loaded.
 loading_log: ContextVar[list[str]] = ContextVar("loading_log")
 
 
@@ -45,7 +46,7 @@ def add_package(name: str, directory: str) -> None:
 def unload(name: str) -> None:
     module = sys.modules.pop(name, None)
     parent, _, child = name.rpartition(".")
-    # `from parent import child` would find the old module there.
+    # Remove the parent's attribute too, or `from parent import child` would find the old module.
     attributes = getattr(sys.modules.get(parent), "__dict__", {})
     if module is not None and attributes.get(child) is module:
         del attributes[child]
@@ -54,7 +55,7 @@ def unload(name: str) -> None:
 class Modules:
     def __init__(self) -> None:
         self.sources = sources.Sources()
-        # From the clock, so that a restarted host never repeats a version.
+        # The version starts from the clock, so that a restarted tool host never repeats one.
         self.version = time.monotonic_ns() // 1000
         self._imports: dict[str, set[str]] = {}
         self._outdated_while_loading: set[str] = set()
@@ -62,7 +63,7 @@ class Modules:
         sys.dont_write_bytecode = True
         # A path hook also covers the folders that a harness puts on sys.path itself.
         sys.path_hooks.insert(0, self._finder_for)
-        # Last, so that a harness's types.py or email/ cannot break the standard library.
+        # The harness goes last, so that its types.py or email/ cannot shadow the standard library.
         sys.path.append(HARNESS)
         self._siblings = SiblingFinder(
             f"{_PACKAGE}.tools", self.sources, lambda name: loading_log.get([]).append(name)
@@ -70,7 +71,7 @@ class Modules:
         sys.meta_path.append(self._siblings)
 
     def refresh(self) -> int:
-        """Takes in the edits made so far, and returns the version."""
+        """Unloads the modules that edits have outdated, and returns the harness's version."""
         with self.sources.lock:
             changed = self.sources.outdated()
             if changed or self._outdated_while_loading:
@@ -96,7 +97,7 @@ class Modules:
             self.refresh()
 
     def add_imports(self, name: str, others: list[str]) -> None:
-        """Has an edit of those modules outdate the module `name`, as if it imported them."""
+        """Records that `name` depends on `others`, so that an edit of those unloads it too."""
         self._imports.get(name, set()).update(others)
 
     def compile(self, name: str, path: str, package: str) -> CodeType:
@@ -119,7 +120,7 @@ class Modules:
         outdated, imports, loaded = set(changed), self._imports.copy(), list(sys.modules)
         while changed:
             children = {name for name in loaded if name.rpartition(".")[0] in changed}
-            # Owners with a colon are not modules.
+            # An owner with a colon, such as "scan:tools", is not a module.
             named = changed | {ANY_MODULE for name in changed if ":" not in name}
             importers = {name for name, uses in imports.items() if not uses.isdisjoint(named)}
             changed = (children | importers | self._siblings.plain_names(changed)) - outdated
@@ -140,7 +141,10 @@ _making = _thread.allocate_lock()
 
 
 def process_modules() -> Modules:
-    """A process has one. A script gets it when it first asks for a program."""
+    """Returns the process's one Modules object.
+
+    In a script, the first program() call creates it.
+    """
     with _making:
         if not _of_process:
             _of_process.append(Modules())
@@ -153,10 +157,10 @@ def _is_loading(name: str) -> bool:
 
 
 def notice_new_packages() -> None:
-    """The first `pip install --user` makes a folder that did not exist when Python started."""
+    """Adds the user site directory to sys.path if pip has created it since Python started."""
     folder = site.USER_SITE
     if site.ENABLE_USER_SITE and folder and folder not in sys.path and os.path.isdir(folder):
-        # Where Python would have put it: before the system's packages, which may be older.
+        # Insert it where Python would have: before the system's packages, which may be older.
         later = [*site.getsitepackages(), HARNESS]
         places = (place for place, entry in enumerate(sys.path) if entry in later)
         sys.path.insert(next(places, len(sys.path)), folder)
@@ -176,7 +180,7 @@ class _Finder(FileFinder):
         init = os.path.join(stem, "__init__.py")
         files = [init] if tail.endswith("/") else [f"{stem}.py", init]
         if not fullname.startswith(f"{_PACKAGE}."):
-            files.reverse()  # Python's own order.
+            files.reverse()  # Python itself prefers a package to a module.
         look = self._modules.sources.look
         for file in files:
             if look(fullname, sources.kind, file) in ("file", "other"):
@@ -193,7 +197,7 @@ class _Finder(FileFinder):
 
 
 class Loader(SourceFileLoader):
-    """Never uses bytecode, whose check misses an edit of the same size and time."""
+    """Loads only source, because the bytecode check misses an edit of the same size and time."""
 
     def __init__(self, name: str, path: str, modules: Modules) -> None:
         super().__init__(name, path)

@@ -25,7 +25,7 @@ _WORDS = [
 
 
 def find(source: bytes, is_hook: bool) -> list[tuple[int, str]]:
-    """Each line that has one, and what to write in its place."""
+    """Returns each line that uses an old name, with advice on what to write instead."""
     if not any(word in source for word in _WORDS):
         return []
     import ast
@@ -33,7 +33,7 @@ def find(source: bytes, is_hook: bool) -> list[tuple[int, str]]:
     try:
         nodes = _below(ast.parse(source))
     except (SyntaxError, ValueError):
-        return []  # Importing the file says more about that.
+        return []  # Importing the file will report the syntax error.
     found = {*_in_imports(nodes), *_in_calls(nodes), *_runs_used_as_text(nodes)}
     if is_hook:
         found |= {*_of_t(nodes), *_in_comparisons(nodes)}
@@ -90,7 +90,7 @@ def _in_calls(nodes: list[Any]) -> Found:
 
 
 def _runs_used_as_text(nodes: list[Any]) -> Found:
-    """Calls of a variable that agent() made, whose result the file compares or formats."""
+    """Finds calls of an agent whose result is used as text, although it is now an AgentRun."""
     agents = {
         getattr(target, "id", None)
         for assignment in _of_kind(nodes, "Assign")
@@ -122,7 +122,7 @@ def _of_t(nodes: list[Any]) -> Found:
 
 
 def _in_comparisons(nodes: list[Any]) -> Found:
-    """A file that also has the new name is taken to mean something else by the old one."""
+    """Finds old names in string literals. A file that also has the new name is not reported."""
     texts = _texts(nodes)
     for old in texts.keys() & renamed.TOOLS.keys():
         if renamed.TOOLS[old] not in texts:

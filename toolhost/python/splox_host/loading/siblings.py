@@ -21,15 +21,18 @@ if TYPE_CHECKING:
 
 
 class SiblingFinder:
-    """Last on `sys.meta_path`, so that a tools/email.py hides nothing."""
+    """Finds the files of tools/.
+
+    It is last on `sys.meta_path`, so tools/email.py shadows nothing.
+    """
 
     def __init__(self, package: str, seen: sources.Sources, note: Callable[[str], None]) -> None:
-        """`package` is the real name of tools/. `note` hears each plain name that is imported."""
+        """`package` is the real name of tools/. `note` is called with each plain name imported."""
         self._prefix, self._seen, self._note = f"{package}.", seen, note
         self._used: set[str] = set()
 
     def plain_names(self, real_names: set[str]) -> set[str]:
-        """The other names under which these modules have been imported."""
+        """Returns the plain names under which these modules have also been imported."""
         plain = {name[len(self._prefix) :] for name in real_names if name.startswith(self._prefix)}
         return {name for name in plain if name.partition(".")[0] in self._used}
 
@@ -51,14 +54,14 @@ class SiblingFinder:
         try:
             __import__(self._prefix + spec.name)
         except BaseException:
-            sys.modules.pop(spec.name, None)  # A circle of imports may have put it there.
+            sys.modules.pop(spec.name, None)  # A circular import may have put it there.
             raise
         module = sys.modules[self._prefix + spec.name]
         spec.loader_state = module.__spec__
         return module
 
     def exec_module(self, module: ModuleType) -> None:
-        """Python has given the module the plain name's spec, and it needs its own."""
+        """Restores the module's real spec, which Python replaced with that of the plain name."""
         assert module.__spec__
         module.__spec__ = module.__spec__.loader_state or module.__spec__
 

@@ -1,4 +1,4 @@
-"""Remembers what the host has seen of the harness's files, and finds what is no longer so."""
+"""Remembers what the tool host has read from the harness's files, and finds what has changed."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     Probe = Callable[[Watch, str], object]
 
 
-# Each probe watches before it looks, so that no edit falls between the two.
+# The next three functions are *probes*. Each adds its watch before it reads the path, so that no
+# edit in between is missed.
 
 
 def kind(watch: Watch, path: str) -> str:
@@ -76,18 +77,18 @@ class Sources:
         os.register_at_fork(after_in_child=self._make_lock)
 
     def _make_lock(self) -> None:
-        # Never held while user code runs.
+        # This lock is never held while user code runs.
         self.lock = _thread.allocate_lock()
 
     def look(self, owner: str, probe: Callable[[Watch, str], Seen], path: str) -> Seen:
-        """What `probe` finds at `path`. When that changes, `owner` is outdated."""
+        """Returns what `probe` finds at `path`. Once that changes, outdated() reports `owner`."""
         with self.lock:
             found = probe(self._watch, path)
             self._seen.setdefault((owner, probe, path), hash(found))
             return found
 
     def outdated(self) -> Collection[str]:
-        """The owners of what has changed. The caller holds the lock."""
+        """Returns the owners whose probes now give another result. The caller holds the lock."""
         if not self._watch.changed():
             return ()
         self._watch.begin_renewal()
@@ -100,5 +101,5 @@ class Sources:
         return owners
 
     def forget(self, owners: Collection[str]) -> None:
-        """The caller holds the lock."""
+        """Drops what was recorded for these owners. The caller holds the lock."""
         self._seen = {key: digest for key, digest in self._seen.items() if key[0] not in owners}

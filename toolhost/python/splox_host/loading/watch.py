@@ -1,4 +1,4 @@
-"""Tells in one system call that none of a set of paths can have changed."""
+"""Uses inotify to check, in one system call, whether any of a set of paths may have changed."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _SHARED_FILE_SYSTEMS = {
 
 
 class Libc:
-    """Built on `_ctypes`, since `ctypes` costs four times the memory and start-up time."""
+    """Calls libc through `_ctypes`, since `ctypes` takes four times the memory and time."""
 
     def __init__(self) -> None:
         native: Any = __import__("_ctypes")
@@ -56,7 +56,7 @@ class Libc:
 
 
 class Watch:
-    """Where inotify is missing, used up or unreliable, it says that anything may have changed."""
+    """Watches paths. If inotify is missing, exhausted or unreliable, it always reports a change."""
 
     def __init__(self) -> None:
         self._events: io.FileIO | None = None
@@ -66,32 +66,36 @@ class Watch:
         self._resolved: dict[str, str] = {}
         try:
             self._libc = Libc()
-            self._blind = False
+            self._is_disabled = False
         except (ImportError, OSError, AttributeError):
-            self._blind = True
+            self._is_disabled = True
 
     def changed(self) -> bool:
         """Whether a watched path may have changed since the last call."""
-        changed = self._blind
+        changed = self._is_disabled
         while self._events and (size := self._events.readinto(self._buffer)):
             changed = changed or self._matters(size)
         return changed
 
     def entry(self, path: str) -> None:
         """Watches what `path` leads to: each directory and link on the way."""
-        if not self._blind:
+        if not self._is_disabled:
             self._follow(path, 0)
 
     def content(self, path: str) -> None:
-        if not self._blind:
+        if not self._is_disabled:
             self._add(self._follow(path, 0), _CONTENT_EVENTS, _ITSELF)
 
     def listing(self, path: str) -> None:
-        if not self._blind:
+        if not self._is_disabled:
             self._add(self._follow(path, 0), _ENTRY_EVENTS, _ANY_ENTRY)
 
     def begin_renewal(self) -> None:
-        """After a change, paths may lead elsewhere. Watch them again, then end the renewal."""
+        """Forgets all watches, because after a change a path may lead elsewhere.
+
+        The caller watches its paths again, and then calls end_renewal() to remove the unused
+        watches.
+        """
         self._earlier = set(self._names)
         self._names, self._resolved = {}, {}
 
@@ -117,30 +121,32 @@ class Watch:
         return self._resolved[path]
 
     def _add(self, path: str, events: int, name: bytes) -> None:
-        if self._blind:
+        if self._is_disabled:
             return
         if not self._events:
-            # Not before it is needed: a user may have only 128, and hosts wait in a pool.
+            # The inotify instance is created only on first use, because a user may have only 128,
+            # and idle tool hosts wait in a pool.
             fd = self._libc.init(os.O_NONBLOCK | os.O_CLOEXEC)
             if fd < 0:
-                return self._go_blind()
-            # Python 3.9 crashes if it warns of an open file while a script exits.
+                return self._disable()
+            # closefd=False avoids the warning of an unclosed file, which crashes Python 3.9 while a
+            # script exits.
             self._events = io.FileIO(fd, closefd=False)
         raw_path = os.fsencode(path)
         watch = self._libc.add(self._events.fileno(), raw_path, events | _MASK_ADD)
         if watch < 0:
             # The watch on its parent tells when a missing path appears.
             if self._libc.errno() not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
-                self._go_blind()
+                self._disable()
         elif watch not in self._names and self._libc.file_system(raw_path) in _SHARED_FILE_SYSTEMS:
-            self._go_blind()
+            self._disable()
         else:
             self._names.setdefault(watch, {_ITSELF}).add(name)
 
-    def _go_blind(self) -> None:
+    def _disable(self) -> None:
         if self._events:
             os.close(self._events.fileno())
-        self._events, self._blind = None, True
+        self._events, self._is_disabled = None, True
 
     def _matters(self, size: int) -> bool:
         for watch, events, name in parse_events(bytes(self._buffer[:size])):

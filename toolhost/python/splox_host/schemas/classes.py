@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 # The attributes by which Enum and TypedDict classes are known.
 _MARKS_OF_VALUES = ("__members__", "__total__")
-# Those of dataclasses, attrs classes and Pydantic models, which may be either data or tools.
+# The attributes that identify dataclasses, attrs classes and Pydantic models. Such a class may hold
+# either data or tools.
 _MARKS_OF_RECORDS = ("__dataclass_fields__", "__attrs_attrs__", "model_fields", "__fields__")
 
 
@@ -30,11 +31,14 @@ def tool_functions(module: ModuleType) -> dict[str, Any]:
 
 
 def tool_class(module: ModuleType) -> type | None:
-    """None if the file's functions are its tools. Raises if the file has two such classes."""
+    """Returns the class that holds the file's tools, or None if its functions are the tools.
+
+    Raises TypeError if the file has more than one such class.
+    """
     functions = public_functions(module)
     if any(map(_is_marked, functions.values())):
         return None
-    # By type(), since isinstance asks a proxy object for its class.
+    # Use type(), because isinstance() would ask a proxy object for its __class__.
     classes = [
         value
         for name, value in vars(module).copy().items()
@@ -46,7 +50,8 @@ def tool_class(module: ModuleType) -> type | None:
     if functions and vars(module).get("scope") not in ("call", "run"):
         found = [kind for kind in plain if method_names(kind) and _can_be_made(kind)]
         if found and unused_functions(module):
-            # Those functions are there to be tools, so a class that the file uses is their helper.
+            # Functions that nothing uses must be meant as tools, so a class that the file uses is
+            # only their helper.
             found = [kind for kind in found if kind.__name__ not in _names_used(module)]
     else:
         found = plain or [kind for kind in classes if method_names(kind)]
@@ -67,7 +72,7 @@ def unused_functions(module: ModuleType) -> list[str]:
 
 
 def _names_used(module: ModuleType) -> set[str]:
-    """Those that a definition mentions, other than its own, and those called during the import."""
+    """Returns the names that other definitions mention, and those that are called during import."""
     import ast
 
     with open(str(module.__file__), "rb") as file:
@@ -75,7 +80,8 @@ def _names_used(module: ModuleType) -> set[str]:
     used: set[str] = set()
     for statement in statements:
         if isinstance(statement, ast.If) and "__name__" in ast.unparse(statement.test):
-            used.add("main")  # Whatever else a script's trial run calls is still meant as a tool.
+            # Anything else that the `__main__` block calls is still meant as a tool.
+            used.add("main")
             continue
         own_name = getattr(statement, "name", None)
         for node in ast.walk(statement):
@@ -120,7 +126,10 @@ def method_tool(name: str, kind: type, method: str) -> Tool:
 
 
 def context_parameter(kind: type) -> str | None:
-    """The parameter of `__init__` that gets the `ctx`: its first, unless that is a setting."""
+    """Returns the parameter of `__init__` that receives the Context, if there is one.
+
+    That is `ctx`, or else the first parameter, unless its default shows that it is a setting.
+    """
     parameters = _init_parameters(kind)
     if "ctx" in parameters:
         return "ctx"
@@ -131,7 +140,7 @@ def context_parameter(kind: type) -> str | None:
 
 
 def _init_parameters(kind: Any) -> dict[str, object]:
-    """Each with its default, or with `...` if it is required."""
+    """Maps each parameter of `__init__` to its default, or to `...` if it is required."""
     init = unwrapped(kind.__init__)
     if not is_function(init):
         return {}

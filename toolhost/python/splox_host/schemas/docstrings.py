@@ -31,7 +31,7 @@ def parse(docstring: str | None, names: list[str]) -> tuple[str, dict[str, str]]
 
 
 def _read_entries(lines: list[str], names: list[str], parameters: dict[str, str]) -> list[str]:
-    """Returns the lines that describe no parameter."""
+    """Adds the entries of an Args section to `parameters`, and returns the other lines."""
     others = []
     while lines:
         line = lines.pop(0)

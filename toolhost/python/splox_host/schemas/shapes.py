@@ -1,6 +1,6 @@
-"""From a type hint: its JSON Schema, and how JSON becomes a value of that type.
+"""Derives a *shape* from a type hint: a JSON Schema, and a function that converts JSON to the type.
 
-Hints are read by their attributes, so a tool that does not import `typing` never pays for it.
+Hints are inspected by their attributes, so a tool that does not import `typing` never loads it.
 """
 
 from __future__ import annotations
@@ -37,7 +37,8 @@ def _from_iso(kind: Any, text: str) -> Any:
     return kind.fromisoformat(text.replace("Z", "+00:00"))  # Python reads "Z" only from 3.11.
 
 
-# Types that travel as text, by the name of a base class: what to tell the model, and the reader.
+# Types that are sent as strings, by the name of a base class. Each has a description for the model
+# and a parser.
 _TEXT_TYPES: dict[str, tuple[str, Callable[[Any, str], Any]]] = {
     "PurePath": ("", lambda kind, text: kind(text)),
     "PathLike": ("", lambda kind, text: __import__("pathlib").Path(text)),
@@ -64,7 +65,7 @@ class Shape:
         self.schema, self.convert = schema, convert
 
     def admits(self, value: Any) -> bool:
-        """Whether `value` is of this kind, which is enough to choose among a union's members."""
+        """Checks `value` roughly against the schema, well enough to choose a member of a union."""
         schema, found = self.schema, _JSON_TYPES.get(type(value))
         if "anyOf" in schema:
             return any(Shape(member).admits(value) for member in schema["anyOf"])
@@ -158,14 +159,14 @@ class Shapes:
         )
 
     def _named(self, name: Any, outline: dict[str, Any], read: Callable[[], Shape]) -> Shape:
-        """Schemas have no references, so inside itself a recursive type is only an outline."""
+        """Reads a type that may be recursive. Schemas have no $ref, so inner uses get `outline`."""
         if name in self._within:
             whole = self._within[name]
             return Shape(outline, lambda value: whole[0].convert(value) if whole else value)
         self._within[name] = []
         shape = read()
         finished = self._within.pop(name)
-        if shape.schema:  # `x: "x"` names only itself.
+        if shape.schema:  # The schema is empty for a hint that names only itself, such as `x: "x"`.
             finished.append(shape)
         return shape
 

@@ -17,7 +17,8 @@ _MethodType: Any = type((lambda: None).__get__(0))
 
 
 def public_functions(module: ModuleType) -> dict[str, Any]:
-    # A decorator from elsewhere that does not use functools.wraps hides where a function is from.
+    # Also accept the names that the file defines, because an imported decorator without
+    # functools.wraps hides a function's module.
     defined_here = getattr(module.__loader__, "defined_names", ())
     return {
         name: value
@@ -29,7 +30,7 @@ def public_functions(module: ModuleType) -> dict[str, Any]:
 
 
 def is_function(value: Any) -> bool:
-    """Also if a decorator has wrapped it in some other object."""
+    """Whether the value is a function, even one that a decorator has wrapped in another object."""
     return type(unwrapped(value)) is _FunctionType
 
 
@@ -38,7 +39,7 @@ def as_method(function: Any, owner: object) -> Any:
 
 
 def unwrapped(value: Any) -> Any:
-    # Not getattr, which a proxy object such as Flask's `request` answers by raising.
+    # Avoid getattr(), which raises on a proxy object such as Flask's `request`.
     try:
         wrapped = object.__getattribute__(value, "__dict__").get("__wrapped__")
     except (AttributeError, TypeError):
@@ -77,7 +78,8 @@ class Tool:
             keywords = code.co_varnames[len(names) + bool(code.co_flags & _HAS_VARARGS)]
             others = shapes.of(hints.get(keywords, object))
         self._shape = shapes.record(fields, others)
-        # Such a parameter has no default, so it is passed None if the caller leaves it out.
+        # A parameter like `x: int | None` is optional without having a default, so it is passed
+        # None if the caller leaves it out.
         self._none_if_absent = dict.fromkeys(
             f.name for f in fields if f.required and f.name not in self._shape.schema["required"]
         )

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 def evaluate(text: str, scope: dict[str, Any]) -> object:
-    """A part that cannot be evaluated, such as a TYPE_CHECKING import, stands for any value."""
+    """Evaluates a hint. A part that fails, such as a TYPE_CHECKING import, accepts any value."""
     try:
         return eval(text, scope)
     except Exception:
@@ -22,7 +22,10 @@ def evaluate(text: str, scope: dict[str, Any]) -> object:
 
 
 def _piecewise(node: ast.expr, scope: dict[str, Any]) -> Any:
-    """Also gives Python 3.9 the `int | None` that it cannot evaluate."""
+    """Evaluates a hint part by part, which also makes `int
+
+    None` work on Python 3.9.
+    """
     import ast
     import typing
 

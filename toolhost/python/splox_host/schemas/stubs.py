@@ -1,4 +1,7 @@
-"""What ~/tools shows of a package. The build uses this too."""
+"""Generates a package's folder in ~/tools: a stub for each tool, and an index.
+
+The build uses this module too.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +29,7 @@ _BOUNDS = {"minimum": "ge", "exclusiveMinimum": "gt", "maximum": "le"}
 
 
 def describe(folder: Path) -> dict[str, Any]:
-    """Its title, its tools, and the files of its folder in the projection."""
+    """Returns a package's title, its tools, and the files for its folder in ~/tools."""
     sources = sorted(folder.glob("[!_.]*.py"))
     if not (folder / "INDEX.md").is_file() or not sources:
         raise Failure("failed", "a package needs an INDEX.md, and a .py file for each tool.")

@@ -24,7 +24,7 @@ class Entry:
         self.line, self.parts = line, parts
 
     def text(self) -> str:
-        """With a line end wherever YAML keeps one inside the value."""
+        """Returns the value, with a newline wherever YAML keeps one."""
         first, *rest = self.parts
         header = first.partition("#")[0].strip()
         if header[:1] in ("|", ">") and not header[1:].strip("+-0123456789"):
@@ -39,7 +39,7 @@ class Entry:
 
 
 def read(path: str) -> dict[str, Entry]:
-    """Raises SkillError if there is no front matter, or it has no description."""
+    """Returns the front matter's entries. Raises SkillError if it or its description is missing."""
     try:
         with open(path, encoding="utf-8", errors="replace") as file:
             text = file.read(_MOST_CHARACTERS).removeprefix("\ufeff")
@@ -72,7 +72,7 @@ def _is_key(text: str) -> bool:
 
 
 def _unquote(text: str) -> str | None:
-    """None unless the text is one quoted string, with at most a comment after it."""
+    """Returns the value of one quoted string, which a comment may follow, or else None."""
     value: list[str] = []
     quote, at = text[:1], 1
     if quote not in ("'", '"'):

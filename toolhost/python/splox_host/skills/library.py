@@ -1,8 +1,8 @@
-"""Keeps ~/skills filled: a link to each skill of the harness and of the node, and an INDEX.md.
+"""Maintains ~/skills: a link to each skill of the harness and of the node, and an INDEX.md.
 
-Only the links are on the sandbox's disk. The index is in memory, and so is a *stand-in* for each
-skill with a script that cannot be run where it is, such as one without its executable bit. That is
-a read-only folder with a mended copy of the script, and links to everything else.
+Only the links are on the sandbox's disk. The index is in memory. So is a *stand-in* for each skill
+with a script that cannot be run where it is, such as one without its executable bit. A stand-in is
+a read-only folder with a repaired copy of the script, and links to everything else.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ _NOT_SEARCHED = ("__pycache__", "node_modules", ".venv")
 
 
 class _Plan:
-    """What the library should hold. Its hash also changes when a link is not as it should be."""
+    """What ~/skills should hold. The hash also changes when an existing link is wrong."""
 
     def __init__(self, watch: Watch, _: str) -> None:
         _watch_skills(watch)
@@ -68,23 +68,24 @@ class SkillLibrary:
     def __init__(self, modules: Modules) -> None:
         self._modules = modules
         self._lock = _thread.allocate_lock()
-        self._version = 0  # Of the harness, when the library was last looked at.
-        self._index = b""  # As this host last wrote it.
+        self._version = 0  # The harness's version when ~/skills was last checked.
+        self._index = b""  # The index as this tool host last wrote it.
 
     def update(self) -> int:
-        """Takes in the edits made so far, as `Modules.refresh` does, and returns the version."""
+        """Calls `Modules.refresh`, updates ~/skills, and returns the harness's version."""
         version = self._modules.refresh()
         if version == self._version:
             return version
         with self._lock:
             if self._look():
-                # The new links count as an edit, which would at once outdate the caller's version.
+                # The new links count as an edit. Refresh again, or the returned version would be
+                # outdated at once.
                 version = self._modules.refresh()
                 self._look()
         return version
 
     def _look(self) -> bool:
-        """Returns whether the links had to change."""
+        """Updates ~/skills if needed, and returns whether the links had to change."""
         version = self._modules.version
         plan = self._modules.sources.look("scan:skills", _Plan, "")
         if plan.index != self._index or plan.found != plan.links:
@@ -113,7 +114,7 @@ def _description(skill: lookup.Skill) -> str:
 
 
 def _files_of(watch: Watch, folder: str, below: str = "") -> Files:
-    """Scripts are looked for beside SKILL.md and anywhere in scripts/."""
+    """Lists a skill's files. Scripts are looked for beside SKILL.md and anywhere in scripts/."""
     watch.listing(f"{folder}/{below}".rstrip("/"))
     files: list[tuple[str, bytes | None]] = []
     for name in lookup.entries(f"{folder}/{below}"):
@@ -122,12 +123,12 @@ def _files_of(watch: Watch, folder: str, below: str = "") -> Files:
         if is_for_scripts and os.path.isdir(path) and not os.path.islink(path):
             files += _files_of(watch, folder, f"{inside}/")
         else:
-            files.append((inside, _mended_script(watch, path)))
+            files.append((inside, _repaired_script(watch, path)))
     return tuple(files)
 
 
-def _mended_script(watch: Watch, path: str) -> bytes | None:
-    """None unless it is a script that cannot be run as it is."""
+def _repaired_script(watch: Watch, path: str) -> bytes | None:
+    """Returns the repaired bytes of a script that cannot be run as it is, and otherwise None."""
     if path.endswith(".md") or not os.path.isfile(path):
         return None
     watch.content(path)
@@ -147,7 +148,7 @@ def _mended_script(watch: Watch, path: str) -> bytes | None:
 
 
 def _try_to_apply(plan: _Plan) -> None:
-    """A full disk, say, must not keep a call from being made."""
+    """Applies the plan, and only logs a failure such as a full disk, so that calls still work."""
     import fcntl
 
     try:
@@ -156,17 +157,18 @@ def _try_to_apply(plan: _Plan) -> None:
         os.makedirs(_IN_MEMORY, exist_ok=True)
         lock = os.open(_IN_MEMORY, os.O_RDONLY)
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # Each run has a tool host that does this.
+            fcntl.flock(lock, fcntl.LOCK_EX)  # The tool hosts of several runs may do this at once.
             _apply(plan)
         finally:
-            fcntl.flock(lock, fcntl.LOCK_UN)  # A tool may have forked meanwhile.
+            # Unlock explicitly, because a child that a tool forked meanwhile shares the descriptor.
+            fcntl.flock(lock, fcntl.LOCK_UN)
             os.close(lock)
     except OSError as error:
         print(f"~/skills could not be brought up to date: {error}", file=sys.stderr)
 
 
 def _belongs_elsewhere() -> bool:
-    """Links that are put in a mount, or through a link, would end up in the user's own folder."""
+    """Whether ~/skills is a mount, a link or a file, where the node must not write its links."""
     if not os.path.lexists(LIBRARY):
         return False
     with open("/proc/self/mountinfo", "rb") as mounts:
@@ -204,7 +206,10 @@ def _set_links(wanted: dict[str, str]) -> None:
 
 
 def _copy(source: str, place: str) -> None:
-    """Completes a `cp -r` of one of the node's entries, which has copied only the link."""
+    """Replaces a copied link by real files.
+
+    `cp -r` of one of the node's entries copies only the link.
+    """
     import subprocess
 
     subprocess.run(["cp", "-RL", source, place])
@@ -218,7 +223,8 @@ def _build_stand_in(place: str, folder: str, files: Files) -> None:
             os.symlink(f"{folder}/{inside}", f"{place}/{inside}")
         else:
             _write(f"{place}/{inside}", data, 0o555)
-    # What was written there would be lost with the next edit of the skill.
+    # Make the stand-in read-only, because anything written there would be lost at the skill's next
+    # edit.
     for directory, _, _ in os.walk(place):
         os.chmod(directory, 0o555)
 

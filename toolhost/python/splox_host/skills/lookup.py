@@ -25,7 +25,7 @@ class Skill:
         return front_matter.read(self.file)["description"].one_line()
 
     def path(self) -> str:
-        """Of its SKILL.md. A ~/skills that is a mount or a link does not get the node's links."""
+        """Returns the path of SKILL.md in ~/skills, or its real path if it is not linked there."""
         linked = os.path.join(LIBRARY, self.name, "SKILL.md")
         return linked if os.path.isfile(linked) else self.file
 
@@ -38,7 +38,10 @@ def entries(folder: str) -> list[str]:
 
 
 def nodes_links() -> dict[str, str]:
-    """The targets of those in the library, by name. Any other entry there is the user's."""
+    """Returns the targets of the node's links in ~/skills, by name.
+
+    Other entries are the user's.
+    """
     links = {}
     for name in entries(LIBRARY):
         try:
@@ -62,9 +65,10 @@ def free_name(name: str, prefix: str, taken: set[str]) -> str:
 
 
 def find_all() -> list[tuple[str, Skill]]:
-    """Each with the name by which an agent lists it. Of two with one such name, the later wins.
+    """Returns each skill with the name by which an agent lists it.
 
-    The user's entries keep their names in the library, and the harness's come before the node's.
+    Of two skills listed by the same name, the later one wins. If folder names clash in ~/skills,
+    the user's entry has the first claim to the name, then the harness's skill, and then the node's.
     """
     users = users_entries()
     found = [(name, Skill(name, f"{LIBRARY}/{name}")) for name in _skills_among(users, LIBRARY)]

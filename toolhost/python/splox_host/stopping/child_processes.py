@@ -1,4 +1,4 @@
-"""The processes that one call has started, apart from those of the host's other calls."""
+"""Tracks the processes that one tool call has started, separately from those of other calls."""
 
 from __future__ import annotations
 
@@ -17,10 +17,11 @@ __all__ = ["ChildProcesses", "kill_all", "signals"]
 class ChildProcesses:
     def __init__(self) -> None:
         self.pids: list[int] = []
-        self._shells: dict[int, set[int]] = {}  # By thread: the children that it had before.
+        # For each thread that is in os.system(), the children that it had before.
+        self._shells: dict[int, set[int]] = {}
 
     def begin_shell(self) -> None:
-        """os.system tells no pid, so its shell is found as the new child of this thread."""
+        """Notes this thread's children. os.system() gives no pid, so its shell is the new child."""
         thread = _thread.get_native_id()
         self._shells[thread] = _children_of(thread)
 
@@ -28,14 +29,15 @@ class ChildProcesses:
         self._shells.pop(_thread.get_native_id(), None)
 
     def freeze(self) -> set[int]:
-        """Stops them and their descendants, so that none can start another, and returns them."""
+        """Stops the processes and their descendants, so that none can fork, and returns them."""
         started = set(self.pids)
         for thread, earlier in self._shells.copy().items():
             started |= _children_of(thread) - earlier
         if not started:
             return started
         parents = _parents()
-        found = {pid for pid in started if parents.get(pid) == os.getpid()}  # Others have ended.
+        # A pid that is no longer our child has ended.
+        found = {pid for pid in started if parents.get(pid) == os.getpid()}
         frozen: set[int] = set()
         while found:
             _send(signals.SIGSTOP, found)

@@ -1,9 +1,9 @@
-"""Ends one call of an own tool, when its time is up or it is cancelled, and keeps the host.
+"""Stops one call of a harness's tool on a time-out or cancellation, and keeps the tool host alive.
 
 The call gets an exception, or its task is cancelled, and whatever it waits for is ended. A call
-that is blocked out of Python's reach is *abandoned*: another thread answers for it and takes over
-its lane, and it gets the exception once it wakes. A call that catches the exception and goes on is
-never answered, so the supervisor restarts the host.
+that is blocked where Python cannot interrupt it is *abandoned*: another thread answers for it and
+takes over its lane, and the call gets the exception once it wakes. A call that catches the
+exception and continues is never answered, so the supervisor restarts the tool host.
 """
 
 from __future__ import annotations
@@ -24,17 +24,18 @@ if TYPE_CHECKING:
 
     T = TypeVar("T")
 
-_native_thread: Any = _thread  # Its stubs lack RLock, and `threading` is a slow import.
+# The type stubs of _thread lack RLock, and `threading` is a slow import.
+_native_thread: Any = _thread
 
 _YIELD_SECONDS = 0.05
-_UNWIND_SECONDS = 2  # For `finally` blocks, before the call is interrupted again.
+_UNWIND_SECONDS = 2  # The time that `finally` blocks get before the call is interrupted again.
 _MOST_ABANDONED = 32
 _MAIN_THREAD = _thread.get_ident()
 _STOPPED = frames.encode({"error": {"kind": "failed", "message": "The call was stopped."}})
 
 
 class CallEnded(BaseException):
-    """Raised in a tool whose call is over. `except Exception` does not hold it up."""
+    """Raised in a tool whose call is over. `except Exception` does not catch it."""
 
     def __init__(self, *args: object) -> None:
         super().__init__(*args)
@@ -46,10 +47,11 @@ class Call:
     def __init__(self, number: int) -> None:
         self.children = ChildProcesses()
         self.sleeps: set[_thread.LockType] = set()  # Releasing one ends a time.sleep.
-        self.task: tuple[Task[Any], int] | None = None  # An async tool's, with its loop's thread.
+        # The task of an async tool, and the thread of its event loop.
+        self.task: tuple[Task[Any], int] | None = None
         self.is_stopped = self.has_noticed = False
         self._number = number
-        self._thread = 0  # The lane's, for as long as it may be interrupted.
+        self._thread = 0  # The lane's thread while the call may be interrupted, and otherwise 0.
         self._is_signalled = False
         self._lock = _native_thread.RLock()
 
@@ -62,26 +64,33 @@ class Call:
             finally:
                 self._leave()
         except CallEnded:
-            self._leave()  # The exception may have struck within the first.
+            self._leave()  # The exception may have interrupted the first _leave().
             return _STOPPED
         finally:
             node.own_call.reset(outside)
             if self in _abandoned:
                 _abandoned.remove(self)
-                raise watchdog.Overtaken
+                raise watchdog.AlreadyAnswered
 
     def forget(self) -> None:
         del _calls[self._number]
 
     def spawn(self, start: Callable[[], Any]) -> Any:
-        """`start` returns a pid, or a tuple that begins with one."""
+        """Starts a process and records it.
+
+        `start` returns a pid, or a tuple that begins with one.
+        """
         with self._lock:  # A stop between these two lines would miss the process.
             started = start()
             self.children.pids.append(started[0] if isinstance(started, tuple) else started)
         return started
 
     def may_ask_node(self) -> bool:
-        """A stopped call may clean up, but the threads that work for it start nothing new."""
+        """Whether the current thread may call the node.
+
+        After a stop, the call's own thread may still do so to clean up, but its helper threads may
+        not.
+        """
         if not self.is_stopped:
             return True
         task = self.task
@@ -108,12 +117,13 @@ class Call:
             self._thread = 0
 
     def _interrupt(self) -> bool:
-        """False if the call is not running."""
+        """Interrupts the call and ends what it waits for. Returns False if it is not running."""
         with self._lock:
             if not self._thread:
                 return False
             self.has_noticed = False
-            # What it waits for ends after the exception is due, or it would go on to its next line.
+            # End what the call waits for only after the exception is pending. Otherwise the call
+            # would wake up and run its next line.
             processes = self.children.freeze()
             sleeps = self.sleeps.copy()
             requests = [each for each in node.pending.copy() if each.origin is self]
@@ -139,7 +149,8 @@ class Call:
             self.has_noticed = True
             task.cancel()
 
-        if current_task(loop) is task:  # It does not await, so a cancellation would not reach it.
+        if current_task(loop) is task:
+            # The task is running and not awaiting, so a cancellation would not reach it.
             raise_there()
         elif not loop.is_closed():
             loop.call_soon_threadsafe(cancel)
@@ -148,7 +159,10 @@ class Call:
         return self._signal if thread == _MAIN_THREAD else raiser_for(thread)
 
     def _signal(self) -> None:
-        """A signal also ends a system call, but Python handles one only on the main thread."""
+        """Interrupts the main thread with a signal, which also ends a blocking system call.
+
+        Python handles signals only on the main thread.
+        """
         self._is_signalled = True
         signals.pthread_kill(_MAIN_THREAD, signals.SIGURG)
 
@@ -164,14 +178,15 @@ def current_call() -> Call | None:
 
 
 def call_numbered(number: int) -> Call:
-    """The order to stop a call may arrive before its request."""
+    """Finds or creates the call, because the order to stop it may arrive before its request."""
     return _calls.setdefault(number, Call(number))
 
 
 def handle_signals() -> None:
     def on_signal(*_: object) -> None:
         if call := current_call():
-            if not call.is_stopped:  # The supervisor's signal: let another thread read its order.
+            if not call.is_stopped:
+                # The supervisor sent this signal. Let the control thread read the order to stop.
                 time.sleep(_YIELD_SECONDS)
             call.raise_if_signalled()
 
@@ -179,7 +194,7 @@ def handle_signals() -> None:
 
 
 def raiser_for(thread: int) -> Callable[[], object]:
-    """A function that has CallEnded raised at that thread's next line of Python."""
+    """Returns a function that raises CallEnded in that thread, at its next line of Python."""
     from ctypes import c_ulong, py_object, pythonapi
 
     set_exception = pythonapi.PyThreadState_SetAsyncExc
@@ -187,12 +202,15 @@ def raiser_for(thread: int) -> Callable[[], object]:
 
 
 def is_loop_stuck(thread: int) -> bool:
-    """Whether the event loop of that thread has not yet got to a call that was abandoned."""
+    """Whether that thread's event loop is still blocked by an abandoned call."""
     return any(task and task[1] == thread for task in [call.task for call in _abandoned.copy()])
 
 
 def keeping_processes(make: Callable[[], T]) -> T:
-    """For making what outlasts the call. Its processes stay if the call is stopped later."""
+    """Calls `make`, whose result outlives the call.
+
+    Stopping the call later spares its processes.
+    """
     call = current_call()
     if call is None:
         return make()

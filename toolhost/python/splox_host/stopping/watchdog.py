@@ -1,7 +1,8 @@
-"""Answers a request whose hook takes too long, so that the host and its modules' state live on.
+"""Answers a request whose hook takes too long, so that the tool host and its state survive.
 
-A hook runs on the thread of its lane, since handing it to another would slow every call. When one
-is overdue, a new thread takes over the lane, and the old one is left to finish into nothing.
+A hook runs on the thread of its lane, since handing it to another thread would slow every call.
+When a hook is overdue, a new thread takes over the lane. The old thread runs on, and its result is
+discarded.
 """
 
 from __future__ import annotations
@@ -19,12 +20,13 @@ if TYPE_CHECKING:
 _TICK_SECONDS = 0.25
 _IDLE_TICKS = 20
 
-# By the thread that serves a lane: sends a reply there, and goes on serving it.
+# For each thread that serves a lane: a function that starts a new thread, which sends the given
+# reply and then serves that lane.
 take_over: dict[int, Callable[[bytes], object]] = {}
 
 
-class Overtaken(BaseException):
-    """Raised in a thread whose request has been answered without it."""
+class AlreadyAnswered(BaseException):
+    """Raised in a thread whose request has been answered by another thread."""
 
 
 class Watch:
@@ -53,7 +55,7 @@ def begin(seconds: float, give_up: Callable[[], object]) -> Watch:
 def end(watch: Watch) -> None:
     with _lock:
         if watch not in _watches:
-            raise Overtaken
+            raise AlreadyAnswered
         _watches.remove(watch)
 
 
@@ -67,7 +69,8 @@ def _tick() -> None:
             if idle == _IDLE_TICKS:
                 _is_ticking = False
                 return
-            # An agent that a hook has called may need longer. The node's own limit bounds that.
+            # The clock stops while a hook waits for an agent, which may take longer. The node's own
+            # limit bounds that wait.
             if not any(call.from_hook and call.is_agent for call in node.pending.copy()):
                 _count_down()
 

@@ -11,8 +11,8 @@ read_stat() {
   [ $# -ge 20 ] && parent=$2 group=$3 session=$4 born=${20}
 }
 
-# Whether the process $1, of which read_stat has just told, is the command's. One that has left both
-# the session and its parent is known by the variable that it inherited.
+# Tests whether the process $1 belongs to the command. Call read_stat on it first. A process that
+# has left both the session and its parent is recognised by the variable that it inherited.
 is_of_command() {
   [ "$born" -ge "$own_birth" ] && [ "$group" != "$own_group" ] || return
   [ "$session" != $$ ] || return 0
@@ -58,7 +58,8 @@ supervise() {
   kill $$ # sshd counts the session as in use for as long as this shell waits for the pipes.
 }
 
-# What the command leaves running may go on writing after the channel has closed.
+# Copies its input to the channel, and discards it once the channel has closed, because processes
+# that the command left running may keep writing.
 forward() {
   cat 2>/dev/null
   exec cat >/dev/null 2>&1

@@ -7,7 +7,7 @@
 
 refuse() { fail "cannot write $path. Nothing was changed."; }
 
-# Writes the bytes of the file $1 over those of $path, which is to have $2.
+# Overwrites $path in place with the file $1, and truncates it to $2 bytes.
 overwrite() { cat "$1" 1<>"$path" && truncate -s "$2" "$path" && sync "$path"; }
 
 create() {
@@ -17,7 +17,8 @@ create() {
   cat "$draft" >"$spare" && mv -T "$spare" "$target" || refuse
 }
 
-# Sets $spare to the copy, in the first of these directories that takes it.
+# Copies the old content to the first of these directories that has room, and sets $spare to the
+# copy's path.
 copy_old_content() {
   for folder in "${path%/*}" "$HOME" "${draft%/*}"; do
     spare=$(mktemp "$folder/$(printf %.200s "${path##*/}").splox-old-XXXXXX") || continue
@@ -53,7 +54,7 @@ if [ -n "$checksum" ] && [ "$(sha256sum <"$path")" != "$checksum  -" ]; then
 fi
 old_size=$(($(wc -c <"$path")))
 copy_old_content
-# What needs new room comes first, so that a full disk is met before any old byte is touched.
+# Append the extra bytes first, so that a full disk is noticed before any old byte is overwritten.
 tail -c "+$((old_size + 1))" "$draft" >>"$path" && overwrite "$draft" "$size" && exit 0
 overwrite "$spare" "$old_size" && refuse
 kept=$spare spare=

@@ -1,7 +1,7 @@
-"""Wraps the functions that sleep or start a process, so that a call which is stopped can end those.
+"""Wraps the functions that sleep or start a process, so that stopping a call can end them.
 
-Python cannot wake a thread from time.sleep, and nothing else tells which of the calls that run side
-by side has started a process. Outside an own tool's call, each function works as ever.
+Python cannot wake a thread from time.sleep, and nothing else shows which of several concurrent
+calls started a process. Outside the call of a harness's tool, each function works as usual.
 """
 
 from __future__ import annotations
@@ -21,11 +21,12 @@ if TYPE_CHECKING:
 
     from .stoppable import Call
 
-_SHORT_SLEEP_SECONDS = 0.5  # A stopped call gets its exception soon enough after such a one.
+# A sleep this short is not interrupted, since a stopped call gets its exception soon enough.
+_SHORT_SLEEP_SECONDS = 0.5
 
 
-class _StandIn:
-    """Like the built-in function, it is pickled by its name and does not become a method."""
+class _Wrapper:
+    """Replaces a built-in function. Like one, it is pickled by name and never binds as a method."""
 
     def __init__(self, module: ModuleType, name: str, within_call: Callable[..., Any]) -> None:
         self.__wrapped__ = real = getattr(module, name)
@@ -68,7 +69,10 @@ def _system(call: Call, real: Callable[[Any], int], command: Any) -> int:
 
 
 def install() -> None:
-    """Call it before `subprocess` is imported, which keeps a reference to fork_exec."""
+    """Installs the wrappers.
+
+    Call it before importing `subprocess`, which keeps its own fork_exec.
+    """
     _wrap(time, "sleep", _sleep)
     _wrap(os, "system", _system)
     _wrap(_posixsubprocess, "fork_exec", _spawn)
@@ -77,4 +81,4 @@ def install() -> None:
 
 
 def _wrap(module: ModuleType, name: str, within_call: Callable[..., Any]) -> None:
-    setattr(module, name, _StandIn(module, name, within_call))
+    setattr(module, name, _Wrapper(module, name, within_call))
