@@ -1,3 +1,4 @@
+import ast
 import runpy
 
 import pytest
@@ -23,3 +24,19 @@ def test_a_value_is_worked_out_and_must_have_one_definition(tmp_path):
     for name in "kTwice", "kAbsent":
         with pytest.raises(SystemExit, match=f"defines {name} [02] times"):
             script["find_value"](tmp_path, name)
+
+
+def test_a_table_of_variables_is_copied_whole_or_refused(tmp_path):
+    source = """
+        constexpr char kPath[] = "/a";
+        const Variables kTable = {
+            {"A", "1"}, {"URL", "http://b"},  // Not {"C", "2"}.
+            {"PATH", kPath},
+        };
+        const Variables kJoined = {{"A", "1"}, {"PATH", PREFIX ":/bin"}};
+    """
+    write_tree(tmp_path, {"a.cc": source})
+    table = ast.literal_eval(script["find_value"](tmp_path, "kTable"))
+    assert table == {"A": "1", "URL": "http://b", "PATH": "/a"}
+    with pytest.raises(SystemExit, match="cannot read .*PREFIX"):
+        script["find_value"](tmp_path, "kJoined")

@@ -7,13 +7,13 @@ import struct
 from pathlib import Path
 
 from splox import service
+from splox_constants import MOST_SHOWN_IMAGE_BYTES
 
 from . import _ffmpeg, _sources
 
 LONGEST_SIDE = 1568  # Models scale down any larger picture.
 BY_SUFFIX = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".webp": "webp"}
 _MOST_SENT_BYTES = 20 << 20
-_MOST_SHOWN_BYTES = 3_750_000
 _ENCODERS = {
     "png": ("-c:v", "png"),
     "jpeg": ("-c:v", "mjpeg", "-q:v", "3"),
@@ -60,6 +60,6 @@ def taken_from(file: Path, kind: str, filters: str = "null") -> bytes:
 
 def shown(picture: bytes) -> dict[str, str]:
     """Returns the picture as an entry of a result's `images`, shrunk if it is too large."""
-    if len(picture) > _MOST_SHOWN_BYTES:
+    if len(picture) > MOST_SHOWN_IMAGE_BYTES:
         picture = converted(picture, "jpeg", _ffmpeg.fitted(LONGEST_SIDE))
     return {"media_type": f"image/{kind_of(picture)}", "data": base64.b64encode(picture).decode()}

@@ -8,17 +8,17 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from splox import service
+from splox_constants import MOST_COPIED_BYTES
 
 from . import _youtube
 
-_MOST_BYTES = 512 << 20
 _MOST_NAME_CHARACTERS = 200
 _WEB = re.compile(r"https?://", re.IGNORECASE)
 _OTHER_URL = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _DATA = re.compile(r"data:[^,]{0,200},", re.IGNORECASE)
 
 
-def obtain(url: str, what: str, limit: int = _MOST_BYTES) -> Path:
+def obtain(url: str, what: str, limit: int = MOST_COPIED_BYTES) -> Path:
     """Copies the file into a scratch directory. `what` names the kind of file in errors."""
     if head := _DATA.match(url):
         return _decode(head[0], url[head.end() :], limit)

@@ -7,27 +7,28 @@ import shlex
 from typing import Any
 
 from splox import ToolError
+from splox_constants import (
+    DEFAULT_VARIABLES,
+    KEPT_OUTPUT_BYTES,
+    MOST_COMMAND_BYTES,
+    MOST_STDIN_BYTES,
+    TIMEOUT_STATUS,
+    UNATTENDED_VARIABLES,
+)
 
 from . import channel
 from .connection import Connection
 
-_MOST_COMMAND_BYTES = 1 << 20
-_MOST_INPUT_BYTES = 16 << 20
 _WORD_CHARACTERS = 32_000  # Linux passes a program no argument of more than 128 KiB.
-_KEPT_BYTES = 16 << 10  # This much is kept of a stream's start, and as much of its end.
-_TIMEOUT_STATUS = 124
+_KEPT_BYTES = (
+    KEPT_OUTPUT_BYTES // 2
+)  # This much is kept of a stream's start, and as much of its end.
 
 # As in a sandbox, nobody is there to page, edit or type a password.
 _UNATTENDED = {
-    "TERM": "dumb",
-    "PAGER": "cat",
-    "GIT_PAGER": "cat",
-    "EDITOR": "true",
-    "GIT_EDITOR": "true",
-    "GIT_TERMINAL_PROMPT": "0",
-    "DEBIAN_FRONTEND": "noninteractive",
-    "PIP_NO_INPUT": "1",
-    "PYTHONUNBUFFERED": "1",
+    "TERM": DEFAULT_VARIABLES["TERM"],
+    **UNATTENDED_VARIABLES,
+    "PYTHONUNBUFFERED": DEFAULT_VARIABLES["PYTHONUNBUFFERED"],
 }
 
 
@@ -84,9 +85,9 @@ def _find_problem(connection: Connection, args: dict[str, Any]) -> str:
         return (
             f"on {connection.target} commands run as {connection.user}. Try sudo -n in the command."
         )
-    if len(args["command"].encode()) > _MOST_COMMAND_BYTES:
+    if len(args["command"].encode()) > MOST_COMMAND_BYTES:
         return "the command is longer than 1 MiB. Pass long text as stdin, or write it to a file."
-    if len((args["stdin"] or "").encode()) > _MOST_INPUT_BYTES:
+    if len((args["stdin"] or "").encode()) > MOST_STDIN_BYTES:
         return "stdin is longer than 16 MiB."
     if "\0" in args["command"]:
         return "a command cannot hold a NUL. Pass such bytes as stdin."
@@ -113,7 +114,7 @@ def _set_arguments(command: str, env: dict[str, str]) -> str:
 
 
 def _report(ending: channel.Ending, out: _Capture, err: _Capture, seconds: float) -> Any:
-    exit_code = _TIMEOUT_STATUS if ending.stopped else ending.status
+    exit_code = TIMEOUT_STATUS if ending.stopped else ending.status
     result = {
         "success": exit_code == 0,
         "exit_code": exit_code,

@@ -14,12 +14,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any, BinaryIO
 
 from splox import ToolError
+from splox_constants import MOST_EDITED_BYTES
 
 from . import channel
 from .connection import Connection, locked
 from .supervisor import call_native
-
-_MOST_COPIED_BYTES = 64 << 20
 
 
 def read(connection: Connection, args: dict[str, Any]) -> Any:
@@ -81,7 +80,7 @@ def _copy(connection: Connection, path: str, advice: str) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, "file")
         with copy.open("wb") as file:
-            _fetch(connection, path, file, _MOST_COPIED_BYTES, advice)
+            _fetch(connection, path, file, MOST_EDITED_BYTES, advice)
         yield copy.rename(copy.with_name(PurePosixPath(path).name))
 
 
