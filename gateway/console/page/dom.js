@@ -3,7 +3,8 @@
 
 // Characters that would hide or reorder the text around them.
 const INVISIBLE = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]|\r(?!\n|$)/g;
-const escapeCharacter = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+const escapeCharacter = (character) =>
+  `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 export const visible = (text) => String(text).replace(INVISIBLE, escapeCharacter);
 
 /** Replaces the children. Null, false and "" are left out. */

@@ -84,7 +84,7 @@ function approvalCards(parent, run) {
   };
 }
 
-/** Lists the other runs whose work is also undone if the sandbox is rewound to a step of `run`. */
+/** Lists the other runs whose work is undone too by a rewind to a step of `run`. */
 async function laterWork(run) {
   const {runs = []} = await get(path`runs?sandbox=${run.sandbox}`);
   const later = runs.filter(({id, parent, finishedAt}) =>

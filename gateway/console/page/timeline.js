@@ -4,7 +4,7 @@ import {badge, duration, fill, fold, h, number, paged, size, visible} from "./do
 
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const COLOUR_CODES = /\x1b\[[\d;]*m/g;
-const UNREMARKABLE = new Map(Object.entries({stdout: "", stderr: "", status: "exited", omitted_bytes: 0}));
+const USUAL = new Map(Object.entries({stdout: "", stderr: "", status: "exited", omitted_bytes: 0}));
 const LINE_KINDS = {"+": ".added", "-": ".deleted", "@": ".hunk", "\\": ".hunk"};
 
 const asText = (value) => typeof value === "string" ? value : JSON.stringify(value, null, 2);
@@ -28,11 +28,11 @@ function outcome({ok, result, error}) {
   if (!isObject(result)) return fields(result);
   const isImage = (each) => IMAGE_TYPES.includes(each?.media_type);
   const images = Array.isArray(result.images) ? result.images.filter(isImage) : [];
-  const isWorthShowing = ([name, value]) => value !== null && value !== UNREMARKABLE.get(name) &&
+  const isShown = ([name, value]) => value !== null && value !== USUAL.get(name) &&
     name !== "duration_ms" && !(name === "images" && images.length === value.length);
   const plain = ([name, value]) =>
     [name, typeof value === "string" ? value.replace(COLOUR_CODES, "") : value];
-  return h("div", fields(Object.fromEntries(Object.entries(result).filter(isWorthShowing).map(plain))),
+  return h("div", fields(Object.fromEntries(Object.entries(result).filter(isShown).map(plain))),
     images.map(({media_type: type, data}) =>
       h("img", {src: `data:${type};base64,${data}`, alt: "An image that the tool returned"})));
 }
