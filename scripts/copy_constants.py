@@ -27,7 +27,7 @@ CONSTANTS = {
     "KEPT_OUTPUT_BYTES": ("jail", "kKeptOutputBytes"),
     "LONGEST_ACTOR_NAME": ("supervisor", "kLongestActorName"),
     "LONGEST_TOOL_NAME": ("base", "kLongestToolName"),
-    "MOST_AGENTS_AT_ONCE": ("supervisor", "kPlacesAtTheTop"),
+    "MOST_AGENTS_AT_ONCE": ("supervisor", "kSlotsAtTheTop"),
     "MOST_CALLS_AT_ONCE": ("toolhost", "kMostLanes"),
     "MOST_COMMAND_BYTES": ("jail", "kMaxScriptBytes"),
     "MOST_COPIED_BYTES": ("supervisor", "kMostCopiedBytes"),
