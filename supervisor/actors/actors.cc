@@ -58,8 +58,7 @@ Task<bool> Actors::Put(std::string name, std::string serialized_spec, Spec asked
   std::string failure;
   try {
     const bool has_files = existed || !asked.own_harness;
-    if (has_files && sandbox->state() == Sandbox::State::RUNNING)
-      co_await CheckAgent(*sandbox, question);
+    if (has_files && sandbox->state().is_running()) co_await CheckAgent(*sandbox, question);
   } catch (...) {
     failure = CurrentFailure();
   }

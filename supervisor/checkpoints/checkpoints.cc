@@ -77,7 +77,7 @@ Task<CheckpointRecord> Checkpoints::Create(SandboxPtr sandbox, std::string label
     Fail("labels that start with \"auto-\" are the node's own. Choose another.");
   }
   auto made =
-      sandbox->WithDisk([this, &own = *sandbox, record] { return MakeNamed(own, *record); });
+      sandbox->disk().Use([this, &own = *sandbox, record] { return MakeNamed(own, *record); });
   co_await made;
   co_return *record;
 }
@@ -103,7 +103,7 @@ Task<void> Checkpoints::SaveInTurn(Sandbox& sandbox, StepToSave asked) {
 kj::Promise<void> Checkpoints::SaveStep(Sandbox& sandbox, const std::string& run, uint64_t step,
                                         bool is_first) {
   const StepToSave asked{run, step, is_first, sandbox.disk().name()};
-  return sandbox.WithDisk([this, &sandbox, asked] { return SaveInTurn(sandbox, asked); });
+  return sandbox.disk().Use([this, &sandbox, asked] { return SaveInTurn(sandbox, asked); });
 }
 
 void Checkpoints::SaveLastStep(Sandbox& sandbox, const std::string& run) {
@@ -150,7 +150,7 @@ kj::Promise<void> Checkpoints::Remove(const std::vector<CheckpointRecord>& recor
 Task<CheckpointRecord> Checkpoints::Restore(SandboxPtr sandbox, std::string disk,
                                             std::string reason, OnRestore record) {
   const auto undo = std::make_shared<CheckpointRecord>();
-  auto restored = sandbox->WithDisk([this, &own = *sandbox, disk, reason, record, undo] {
+  auto restored = sandbox->disk().Use([this, &own = *sandbox, disk, reason, record, undo] {
     return Switch(own, disk, reason, record, *undo);
   });
   co_await restored;
@@ -158,7 +158,7 @@ Task<CheckpointRecord> Checkpoints::Restore(SandboxPtr sandbox, std::string disk
 }
 
 Sandbox::Origin Checkpoints::ForkOf(SandboxPtr source, const std::string& disk) {
-  source->RequireDisk();
+  source->disk().Require();
   Sandbox::Origin origin;
   origin.record = [this, source](Sandbox& fork) {
     store_.memories().CopyNotes(source->id(), fork.id());
@@ -166,7 +166,7 @@ Sandbox::Origin Checkpoints::ForkOf(SandboxPtr source, const std::string& disk) 
   origin.make_disk = [this, source, disk](Sandbox& fork) {
     auto copied =
         disk.empty()
-            ? source->WithDisk([source, to = fork.id()] { return source->disk().CopyTo(to); })
+            ? source->disk().Use([source, to = fork.id()] { return source->disk().CopyTo(to); })
             : disks_.Copy(disk, fork.id()).Promise();
     return copied.then([this, &fork] { return disks_.Flush(fork.id()); });
   };

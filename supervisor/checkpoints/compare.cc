@@ -31,7 +31,7 @@ Task<ScratchJail::Ptr> DiskViews::CopyAndView(SandboxPtr sandbox, std::string di
   const auto copy = std::make_shared<DraftDisk>(disks_, DraftDisk::kScratch);
   auto copy_own = [sandbox, to = copy->name()] { return sandbox->disk().CopyTo(to); };
   auto copied =
-      disk.empty() ? sandbox->WithDisk(copy_own) : disks_.Copy(disk, copy->name()).Promise();
+      disk.empty() ? sandbox->disk().Use(copy_own) : disks_.Copy(disk, copy->name()).Promise();
   co_await copied;
   auto viewed = jails_.View(ScratchJails::Purpose::kCompare, images_.Get(sandbox->spec().image_id),
                             copy->name(), ids, copy);

@@ -21,7 +21,7 @@ std::string Ranges(const std::vector<bool>& has) {
 
 }  // namespace
 
-kj::Promise<void> AwaitSteps(Sandbox& sandbox) { return sandbox.WithDisk(DoNothing); }
+kj::Promise<void> AwaitSteps(Sandbox& sandbox) { return sandbox.disk().Use(DoNothing); }
 
 Steps::Steps(Store& store, const RunRecord& run)
     : run_(run.id), is_running_(run.status == "running"), steps_(Read(store, run.id)) {

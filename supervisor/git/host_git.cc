@@ -24,7 +24,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Where git sees things, since its user could not get through the state directory.
+// Git's directories are mounted here, because git's user may not enter the state directory.
 constexpr char kView[] = "/run/splox-node.git";
 constexpr char kHomeInView[] = "/run/splox-node.git/home";
 constexpr char kLocalRemote[] = "/run/splox-node.git/remote";
@@ -40,7 +40,8 @@ constexpr const char* kPassedOn[] = {"http_proxy", "https_proxy",    "HTTPS_PROX
                                      "all_proxy",  "ALL_PROXY",      "no_proxy",
                                      "NO_PROXY",   "GIT_SSL_CAINFO", "GIT_SSL_CAPATH"};
 
-// These also override the config of a local remote, so that it names no program to run.
+// These settings also override the config of a local remote, so that config cannot name a program
+// for git to run.
 constexpr const char* kSettings[] = {"core.hooksPath=/dev/null",
                                      "core.fsmonitor=false",
                                      "core.alternateRefsCommand=true",
@@ -71,7 +72,7 @@ void EnterPrivateView() {
                AT_FDCWD, kView);
 }
 
-// Returns where git finds the directory.
+// Mounts the directory where git can reach it, and returns that path.
 std::string Show(int directory, const char* place) {
   if (!IsHostRoot()) return fs::read_symlink(PathOf(directory));
   fs::create_directory(place);
@@ -80,7 +81,7 @@ std::string Show(int directory, const char* place) {
   return place;
 }
 
-// A git and what it started. SIGTERM comes first, on which git removes its lock files.
+// A git process and its children. They get SIGTERM first, so that git removes its lock files.
 class Child {
  public:
   explicit Child(HostProgram program)
@@ -97,8 +98,8 @@ class Child {
 
   pid_t pid() const { return pid_; }
 
-  bool Succeeds(const Leash& leash) const {
-    leash.Await(ended_);
+  bool Succeeds(const Deadline& deadline) const {
+    deadline.Await(ended_);
     siginfo_t info{};
     Check(waitid(P_PID, pid_, &info, WEXITED | WNOWAIT), "wait for git");
     return info.si_code == CLD_EXITED && info.si_status == 0;
@@ -109,7 +110,7 @@ class Child {
   Fd ended_;
 };
 
-// Holds what is written to it, up to a limit past which writing fails.
+// A file in memory that collects git's output. Writes beyond its size limit fail.
 class Transcript {
  public:
   Transcript() : file_(MakeMemoryFile("git", "", MFD_ALLOW_SEALING)) {
@@ -131,15 +132,15 @@ class Transcript {
 
 }  // namespace
 
-Leash::Leash(double seconds)
+Deadline::Deadline(double seconds)
     : seconds_(seconds), cancelled_(CheckFd(eventfd(0, EFD_CLOEXEC), "make an event")) {}
 
-void Leash::Cancel() {
+void Deadline::Cancel() {
   eventfd_write(cancelled_, 1);
   if (const pid_t group = process_group) kill(-group, SIGTERM);
 }
 
-void Leash::Await(int fd) const {
+void Deadline::Await(int fd) const {
   pollfd events[] = {{fd, POLLIN}, {cancelled_, POLLIN}};
   do {
     poll(events, std::size(events), fd < 0 ? kMomentMilliseconds : 10 * kMomentMilliseconds);
@@ -152,10 +153,10 @@ void Leash::Await(int fd) const {
   } while (fd >= 0 && events[0].revents == 0);
 }
 
-HostGit::HostGit(const Remote& remote, const fs::path& home, uint32_t user, Leash& leash)
+HostGit::HostGit(const Remote& remote, const fs::path& home, uint32_t user, Deadline& deadline)
     : remote_(remote),
       user_(user),
-      leash_(leash),
+      deadline_(deadline),
       program_(FindSystemProgram("git", "git")),
       null_(Open("/dev/null", O_RDWR)),
       token_(ReadCredential("[remotes." + remote.name + "]", "token", remote.settings.token_env,
@@ -185,16 +186,16 @@ void HostGit::ShowLocalRemote() {
 
 std::string HostGit::url() const { return IsLocal(remote_.address) ? "fd::3" : remote_.address; }
 
-Said HostGit::Try(Invocation invocation) { return Execute(std::move(invocation), Fd()); }
+Output HostGit::Try(Invocation invocation) { return Execute(std::move(invocation), Fd()); }
 
 std::string HostGit::Run(Invocation invocation) {
   const std::string command = invocation.arguments[0];
-  Said said = Try(std::move(invocation));
-  if (!said.ok) Fail("the node's git " + command + " failed: " + said.err);
-  return std::move(said.out);
+  Output output = Try(std::move(invocation));
+  if (!output.ok) Fail("the node's git " + command + " failed: " + output.err);
+  return std::move(output.out);
 }
 
-Said HostGit::Contact(const char* service, Invocation invocation) {
+Output HostGit::Contact(const char* service, Invocation invocation) {
   Words& env = invocation.env;
   if (!IsLocal(remote_.address)) {
     env.emplace_back("GIT_ALLOW_PROTOCOL=http:https");
@@ -221,13 +222,13 @@ Said HostGit::Contact(const char* service, Invocation invocation) {
                       group_});
   sockets.theirs = nullptr;
   env.emplace_back("GIT_ALLOW_PROTOCOL=fd");
-  Said said = Execute(std::move(invocation), std::move(sockets.ours));
-  server.Succeeds(leash_);
-  said.err = Redacted(complaints.Text()) + said.err;
-  return said;
+  Output output = Execute(std::move(invocation), std::move(sockets.ours));
+  server.Succeeds(deadline_);
+  output.err = Redacted(complaints.Text()) + output.err;
+  return output;
 }
 
-Said HostGit::Execute(Invocation invocation, Fd connection) {
+Output HostGit::Execute(Invocation invocation, Fd connection) {
   const Transcript out, err;
   Words env = std::move(invocation.env);
   env.insert(env.end(), kEnvironment.begin(), kEnvironment.end());
@@ -237,14 +238,14 @@ Said HostGit::Execute(Invocation invocation, Fd connection) {
   if (connection.get() >= 0) fds.push_back(connection);
   const Child git({program_, CommandLine(invocation.arguments), env, fds, user_});
   connection = nullptr;
-  leash_.process_group = git.pid();
-  KJ_DEFER(leash_.process_group = 0);
-  const bool ok = git.Succeeds(leash_);
+  deadline_.process_group = git.pid();
+  KJ_DEFER(deadline_.process_group = 0);
+  const bool ok = git.Succeeds(deadline_);
   // A push prints the remote's reasons on standard output.
   return {ok, ok ? out.Text() : Redacted(out.Text()), Redacted(err.Text())};
 }
 
-// A server may repeat what it was sent.
+// Takes the credentials out of `text`, because a server may repeat what it was sent.
 std::string HostGit::Redacted(std::string text) const {
   const std::pair<std::string, std::string> replacements[] = {{authorization_, "[token]"},
                                                               {token_, "[token]"},
@@ -259,9 +260,11 @@ std::string HostGit::Redacted(std::string text) const {
   return text.substr(0, kKeptErrorBytes);
 }
 
-void HostGit::FailToReach(const char* action, const Said& said) const {
-  const auto mentions = [&](const char* text) { return said.err.find(text) != std::string::npos; };
-  std::string why = said.err.substr(0, said.err.find_last_not_of('\n') + 1);
+void HostGit::FailToReach(const char* action, const Output& output) const {
+  const auto mentions = [&](const char* text) {
+    return output.err.find(text) != std::string::npos;
+  };
+  std::string why = output.err.substr(0, output.err.find_last_not_of('\n') + 1);
   if (mentions("could not read Username") || mentions("Authentication failed")) {
     why = token_.empty() ? "it asks for credentials. The operator can give the node a token, with "
                            "[remotes.NAME] in its config."

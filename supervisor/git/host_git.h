@@ -1,4 +1,5 @@
-// The host's git, for one piece of work on a thread of its own. Everything here blocks.
+// Runs the host's git program as an unprivileged user. Every call here blocks, so each piece of
+// work has a thread of its own.
 #pragma once
 
 #include <atomic>
@@ -14,10 +15,11 @@ namespace splox::git {
 
 using Words = std::vector<std::string>;
 
-// When work has to end. The event loop and the work's thread share it.
-class Leash {
+// Ends a piece of work when its time is up or it is cancelled. The event loop and the work's thread
+// share this object.
+class Deadline {
  public:
-  explicit Leash(double seconds);
+  explicit Deadline(double seconds);
 
   void Cancel();
 
@@ -25,7 +27,8 @@ class Leash {
   // cancelled or out of time.
   void Await(int fd) const;
 
-  // The running git, which Cancel signals at once: a node that shuts down waits for no thread.
+  // The process group of the running git. Cancel() signals it directly, because a node that shuts
+  // down does not wait for its threads.
   std::atomic<pid_t> process_group = 0;
 
  private:
@@ -38,51 +41,53 @@ struct Invocation {
   Words arguments;
   Words env;
   int input = -1;
-  int output = -1;  // Without it, the output is collected.
+  int output = -1;  // If unset, the output is collected.
 };
 
-struct Said {
+struct Output {
   bool ok;
   std::string out;
-  std::string err;  // Without credentials.
+  std::string err;  // Credentials have been taken out of this text.
 };
 
 class HostGit {
  public:
   // Moves the calling thread into a mount namespace of its own, for good. Git runs as `user`, who
-  // owns `home`, on the repository "mirror" in it. Without root, it runs as and where the node
-  // does.
-  HostGit(const Remote& remote, const std::filesystem::path& home, uint32_t user, Leash& leash);
+  // owns `home`, and works on the repository `home`/mirror. On a node without root, git runs as the
+  // node's user and in the node's namespace.
+  HostGit(const Remote& remote, const std::filesystem::path& home, uint32_t user,
+          Deadline& deadline);
 
   // The path by which git reaches an entry of `home`.
   std::string InHome(const char* name) const { return home_ + "/" + name; }
 
-  Said Try(Invocation invocation);
+  Output Try(Invocation invocation);
   std::string Run(Invocation invocation);
 
-  // Among the arguments, url() stands for the remote. `service` is what git asks of that.
-  Said Contact(const char* service, Invocation invocation);
+  // Runs a git command that talks to the remote. In its arguments, name the remote by url().
+  // `service` is what git asks of the remote: "upload-pack" or "receive-pack".
+  Output Contact(const char* service, Invocation invocation);
   std::string url() const;
 
-  [[noreturn]] void FailToReach(const char* action, const Said& said) const;
+  [[noreturn]] void FailToReach(const char* action, const Output& output) const;
 
-  Leash& leash() { return leash_; }
+  Deadline& deadline() { return deadline_; }
 
  private:
   void ShowLocalRemote();
-  Said Execute(Invocation invocation, Fd connection);
+  Output Execute(Invocation invocation, Fd connection);
   std::string Redacted(std::string text) const;
 
   const Remote& remote_;
   uint32_t user_;
-  Leash& leash_;
+  Deadline& deadline_;
   Fd program_;
   Fd null_;
   std::string home_;
   std::string local_remote_;
   std::string token_;
   std::string authorization_;
-  uint32_t owner_ = 0, group_ = 0;  // Of a local remote.
+  uint32_t owner_ = 0, group_ = 0;  // Who owns the remote, if it is a local directory.
 };
 
 }  // namespace splox::git

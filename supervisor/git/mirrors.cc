@@ -31,27 +31,27 @@ std::string FindDefaultBranch(HostGit& git, const Fetched& fetched) {
   if (fetched.refs.empty()) {
     // Only a clone learns the name of a branch without commits.
     git.Contact("upload-pack", {{"clone", "--quiet", "--bare", git.url(), git.InHome("scratch")}});
-    const Said head = git.Try({{"--git-dir", git.InHome("scratch"), "branch", "--show-current"}});
+    const Output head = git.Try({{"--git-dir", git.InHome("scratch"), "branch", "--show-current"}});
     return head.ok ? head.out.substr(0, head.out.find('\n')) : "main";
   }
-  const Said said = git.Contact("upload-pack", {{"ls-remote", "--symref", git.url(), "HEAD"}});
-  if (!said.ok) git.FailToReach("fetch from", said);
+  const Output output = git.Contact("upload-pack", {{"ls-remote", "--symref", git.url(), "HEAD"}});
+  if (!output.ok) git.FailToReach("fetch from", output);
   std::string mark, head;
-  std::istringstream(said.out) >> mark >> head;
+  std::istringstream(output.out) >> mark >> head;
   for (const std::string& ref : Words{head, "refs/heads/main", fetched.refs.begin()->first}) {
     if (ref.starts_with(kHeads) && fetched.refs.contains(ref)) return ref.substr(kHeads.size());
   }
   return fetched.refs.begin()->first;
 }
 
-// As a clone would take the ref: a branch comes before a tag.
+// Resolves `ref` as `git clone` would: a branch wins over a tag of the same name.
 std::string FindCommit(HostGit& git, const std::string& ref) {
   const std::string branch = ref.substr(ref.starts_with("origin/") ? ref.find('/') + 1 : 0);
   for (const std::string& name : Words{std::string(kHeads) + ref, ref, branch}) {
-    const Said said =
+    const Output output =
         git.Try({{"rev-parse", "--quiet", "--verify", "--end-of-options", name + "^{commit}"}});
-    std::string id = said.out.substr(0, said.out.find('\n'));
-    if (said.ok && IsObjectId(id)) return id;
+    std::string id = output.out.substr(0, output.out.find('\n'));
+    if (output.ok && IsObjectId(id)) return id;
   }
   return "";
 }
@@ -67,11 +67,11 @@ std::string ReadSandboxToml(HostGit& git, const std::string& commit) {
 }
 
 // `git bundle unbundle` checks nothing, so index-pack gets the pack that follows the header.
-void SkipBundleHeader(int pipe, const Leash& leash) {
+void SkipBundleHeader(int pipe, const Deadline& deadline) {
   char last = 0, byte = 0;
   for (size_t count = 0; last != '\n' || byte != '\n'; ++count) {
     last = byte;
-    leash.Await(pipe);
+    deadline.Await(pipe);
     if (count > kLongestBundleHeader || read(pipe, &byte, 1) != 1)
       Fail("the sandbox sent no bundle");
   }
@@ -79,7 +79,7 @@ void SkipBundleHeader(int pipe, const Leash& leash) {
 
 }  // namespace
 
-// Only the thread that holds `turn` uses it.
+// One bare repository. Only the thread that holds the mutex `turn` may use it.
 class Mirror {
  public:
   Mirror(fs::path home, uint32_t user) : home(std::move(home)), user(user) {}
@@ -118,23 +118,24 @@ class Mirror {
     const Words apart = {"GIT_OBJECT_DIRECTORY=" + git.InHome("scratch/objects"),
                          "GIT_ALTERNATE_OBJECT_DIRECTORIES=" + git.InHome("mirror/objects")};
     if (bundle.get() >= 0) {
-      SkipBundleHeader(bundle, git.leash());
+      SkipBundleHeader(bundle, git.deadline());
       const Words check = {"index-pack", "--stdin", "--fix-thin", "--strict",
                            "--max-input-size=" + std::to_string(limit)};
-      const Said said = git.Try({check, apart, bundle});
+      const Output output = git.Try({check, apart, bundle});
       bundle = nullptr;
-      if (!said.ok) {
+      if (!output.ok) {
         Fail("nothing was pushed: the node takes only commits that pass git fsck, and at most " +
-             FormatSize(limit) + " at a time. " + said.err);
+             FormatSize(limit) + " at a time. " + output.err);
       }
     }
-    const Said said =
+    const Output output =
         git.Contact("receive-pack", {{"push", "--porcelain", git.url(), refspec}, apart});
-    const size_t refusal = said.out.find("\n!\t");
-    if (said.ok) return {true, said.err};
-    if (refusal == std::string::npos) git.FailToReach("push to", said);
-    const std::string line = said.out.substr(refusal, said.out.find('\n', refusal + 1) - refusal);
-    return {false, line.substr(line.rfind('\t') + 1) + "\n" + said.err};
+    const size_t refusal = output.out.find("\n!\t");
+    if (output.ok) return {true, output.err};
+    if (refusal == std::string::npos) git.FailToReach("push to", output);
+    const std::string line =
+        output.out.substr(refusal, output.out.find('\n', refusal + 1) - refusal);
+    return {false, line.substr(line.rfind('\t') + 1) + "\n" + output.err};
   }
 
   const fs::path home;
@@ -145,11 +146,11 @@ class Mirror {
   void Update(HostGit& git) {
     // A git that is killed may leave locks and half a pack.
     if (!std::exchange(sound_, false)) git.Run({{"init", "--quiet", "--bare", "--template="}});
-    const Said said = git.Contact(
+    const Output output = git.Contact(
         "upload-pack", {{"fetch", "--quiet", "--prune", "--no-tags", "--update-head-ok", git.url(),
                          "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"}});
-    if (!said.ok) git.FailToReach("fetch from", said);
-    if (said.err.find("shallow roots") != std::string::npos) {
+    if (!output.ok) git.FailToReach("fetch from", output);
+    if (output.err.find("shallow roots") != std::string::npos) {
       Fail("the remote is a shallow clone. Complete it first, with `git fetch --unshallow`.");
     }
     sound_ = true;
@@ -161,10 +162,10 @@ class Mirror {
       if (IsObjectId(tips[i])) create.push_back("^" + tips[i]);
     }
     const Fd file = Open(home.parent_path(), O_TMPFILE | O_WRONLY, 0444);
-    const Said said = git.Try({.arguments = create, .output = file});
-    if (said.ok) return Open(PathOf(file), O_RDONLY);
-    if (said.err.find("empty bundle") == std::string::npos)
-      Fail("cannot make a bundle: " + said.err);
+    const Output output = git.Try({.arguments = create, .output = file});
+    if (output.ok) return Open(PathOf(file), O_RDONLY);
+    if (output.err.find("empty bundle") == std::string::npos)
+      Fail("cannot make a bundle: " + output.err);
     return {};
   }
 
@@ -173,21 +174,20 @@ class Mirror {
 
 template <typename T, typename Work>
 kj::Promise<T> Link::OnThread(Work work) {
-  const auto leash = std::make_shared<Leash>(config_.git_timeout);
-  auto in_turn = [leash, remote = remote_, mirror = mirror_, work = std::move(work)]() mutable {
+  const auto deadline = std::make_shared<Deadline>(config_.git_timeout);
+  auto in_turn = [deadline, remote = remote_, mirror = mirror_, work = std::move(work)]() mutable {
     std::unique_lock turn(mirror->turn, std::defer_lock);
-    while (!turn.try_lock()) leash->Await(-1);
+    while (!turn.try_lock()) deadline->Await(-1);
     mirror->Tidy();
     T result;
     OnThrowawayThread([&] {  // HostGit gives its thread a mount namespace and no_new_privs.
-      HostGit git(remote, mirror->home, mirror->user, *leash);
+      HostGit git(remote, mirror->home, mirror->user, *deadline);
       result = work(*mirror, git);
     });
     return result;
   };
-  return loop_.ComputeOnThread<T>(std::move(in_turn), WorkKind::kRemote).attach(kj::defer([leash] {
-    leash->Cancel();
-  }));
+  return loop_.ComputeOnThread<T>(std::move(in_turn), WorkKind::kRemote)
+      .attach(kj::defer([deadline] { deadline->Cancel(); }));
 }
 
 kj::Promise<Fetched> Link::Fetch(Words tips, bool find_default_branch) {
@@ -227,7 +227,7 @@ Link Mirrors::Open(Remote remote) {
   if (found != recent_.end()) {
     recent_.splice(recent_.begin(), recent_, found);
   } else {
-    // An id for each, so that the git of one remote cannot read the token of another.
+    // Each mirror has its own user id, so the git of one remote cannot read another's token.
     const uint32_t user = *users_ + ++made_ % jail::kIdsPerSandbox;
     recent_.emplace_front(remote.address,
                           std::make_shared<Mirror>(directory_ / std::to_string(made_), user));

@@ -1,4 +1,5 @@
-// The node's own bare copies of remotes.
+// The node's own bare copies of remote repositories. Sandboxes fetch and push through these
+// mirrors, so they never see a remote's credentials.
 #pragma once
 
 #include <filesystem>
@@ -16,29 +17,31 @@ class Mirror;
 
 struct Fetched {
   std::map<std::string, std::string> refs;  // The remote's branches and tags, with their ids.
-  std::string default_branch;               // If it was asked for.
-  Fd bundle;                                // None if nothing is new.
+  std::string default_branch;               // Empty unless it was asked for.
+  Fd bundle;                                // Not open if nothing is new.
 };
 
 struct Pushed {
   bool accepted;
-  std::string said;
+  std::string remote_message;
 };
 
-// One remote, through its mirror. Dropping a promise kills the git behind it.
+// Reaches one remote through its mirror. Dropping a promise kills the git that works on it.
 class Link {
  public:
   Link(EventLoop& loop, const Config& config, Remote remote, std::shared_ptr<Mirror> mirror)
       : loop_(loop), config_(config), remote_(std::move(remote)), mirror_(std::move(mirror)) {}
 
-  // The bundle leaves out what `tips` reach.
+  // Fetches the remote. The bundle leaves out the commits that are reachable from `tips`.
   kj::Promise<Fetched> Fetch(std::vector<std::string> tips, bool find_default_branch);
 
-  // Fetches, and reads that file at a branch, tag or commit, or else at the default branch. Empty
-  // if there is none. The promise may outlive the link.
+  // Fetches the remote, and reads its sandbox.toml at `ref`, which is a branch, a tag, a commit, or
+  // empty for the default branch. The result is empty if there is no such file. The promise may
+  // outlive the link.
   kj::Promise<std::string> FetchSandboxToml(std::string ref);
 
-  // After a Fetch. `bundle` is a pipe that brings what the remote lacks of `commit`, if anything.
+  // Call Fetch() first. `bundle` is a pipe that brings the parts of `commit` that the remote lacks,
+  // if there are any.
   kj::Promise<Pushed> Push(Fd bundle, std::string commit, std::string branch);
 
  private:
@@ -51,7 +54,8 @@ class Link {
   std::shared_ptr<Mirror> mirror_;
 };
 
-// Keeps the mirrors that were used last. They last no longer than the supervisor's ids.
+// Keeps the mirrors that were used last. No mirror outlives the supervisor, because its files
+// belong to user ids that this supervisor has claimed.
 class Mirrors {
  public:
   Mirrors(EventLoop& loop, const Config& config, jail::IdRanges& ids,

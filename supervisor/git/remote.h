@@ -10,18 +10,19 @@ namespace splox::git {
 
 struct Remote {
   std::string address;
-  std::string name;  // Of its table in the config, if it has one.
+  std::string name;  // The name of the remote's table in the config, if it has one.
   RemoteConfig settings;
   bool may_push;
-  std::string confined_to;  // The prefix that allowed it, which a local path's links may not leave.
+  std::string confined_to;  // The allowed prefix. Links in a local path may not lead out of it.
 };
 
-// `wanted` is an address, or the name of a remote with a `url`. `origin` is the harness's address,
-// or empty. None if neither that nor the config allows it.
+// Looks up `wanted`, which is an address or the name of a remote that has a `url`. `origin` is the
+// address of the sandbox's harness, or empty. Returns nothing unless `wanted` is the origin or the
+// config allows it.
 std::optional<Remote> FindRemote(const Config& config, const std::string& origin,
                                  const std::string& wanted);
 
-// What FindRemote allows, as a sentence.
+// Returns a sentence that says which remotes FindRemote() allows.
 std::string DescribeReach(const Config& config, const std::string& origin);
 
 }  // namespace splox::git

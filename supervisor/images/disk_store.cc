@@ -15,7 +15,8 @@ Task<void> DiskStore::Copy(std::string from, std::string to) {
   co_await loop_.OnThread(std::move(copy));
 }
 
-// A clone takes next to nothing, and restoring or exporting is a way out of a low store.
+// A cloned disk takes almost no room, so it is allowed even when the store is low: restoring or
+// exporting a sandbox is a way to free space.
 Task<void> DiskStore::RequireRoomForCopy(std::string name) {
   if (space_.FreeBytes() < kRoomForAClone) space_.Balance();
   if (space_.FreeBytes() < kRoomForAClone) space_.RequireReserve();

@@ -14,18 +14,19 @@ namespace splox {
 
 class DiskStore {
  public:
-  // With `are_plain`, as without root, a disk is a directory, and a copy takes its whole size.
+  // `are_plain` is true on a node without root. A disk is then a directory, and a copy of it takes
+  // up its whole size.
   DiskStore(EventLoop& loop, images::Disks& files, Space& space, jail::GuardProcess& guard,
             bool are_plain)
       : loop_(loop), files_(files), space_(space), guard_(guard), are_plain_(are_plain) {}
 
-  // Copies a disk that nothing changes. It is refused if the store lacks the room.
+  // Copies a disk that nothing writes to. The copy is refused if the store lacks the room.
   Task<void> Copy(std::string from, std::string to);
   Task<void> RequireRoomForCopy(std::string name);
   kj::Promise<void> Flush(const std::string& name);
   kj::Promise<void> Remove(std::vector<std::string> names);
 
-  // The same when nobody waits for it.
+  // Removes the disks in the background.
   void RemoveLater(std::vector<std::string> names) { loop_.Detach(Remove(std::move(names))); }
 
   bool are_plain() const { return are_plain_; }
@@ -41,10 +42,10 @@ class DiskStore {
   const bool are_plain_;
 };
 
-// A disk that no record names. It is removed with this object, unless it is kept.
+// A disk that no record names yet. It is removed with this object, unless Keep() was called.
 class DraftDisk {
  public:
-  // Its name starts with `owner`: a sandbox's id, or kScratch.
+  // The disk's name starts with `owner`, which is a sandbox's id or kScratch.
   DraftDisk(DiskStore& disks, const std::string& owner);
   DraftDisk(const DraftDisk&) = delete;
   ~DraftDisk() noexcept;

@@ -53,7 +53,7 @@ void ImageJob::Receive(Unpacker::Ptr reader, const std::string& name, const imag
   Begin(DoReceive(std::move(reader), name).Promise());
 }
 
-// The work runs to its end, since its jails must be gone before their drafts.
+// The work is never dropped midway, because its jails must end before their drafts are deleted.
 void ImageJob::Begin(kj::Promise<void> work) {
   unpacked_ = Conclude(kj::mv(work)).Promise().fork();
   parts_.loop.Detach(
@@ -192,7 +192,8 @@ void ImageJob::Stack(const std::string& id, const std::filesystem::path& draft, 
   }
 }
 
-// Contents reach the disk before the layers' names, and those before the record.
+// To survive a power failure, the layers' contents are flushed first, then their names, and the
+// image's record last.
 Task<ImageRecord> ImageJob::Keep() {
   const auto self = shared_from_this();
   if (std::exchange(keeping_, true)) Fail("an image can be kept only once");

@@ -9,7 +9,7 @@
 
 namespace splox {
 
-// An image in the making. Unless it is kept, it leaves nothing once its work has ended.
+// Builds one image. Unless Keep() is called, the job leaves no files behind when its work ends.
 class ImageJob : public std::enable_shared_from_this<ImageJob> {
  public:
   struct Progress {
@@ -40,12 +40,13 @@ class ImageJob : public std::enable_shared_from_this<ImageJob> {
   ImageJob(const Parts& parts, std::string name, std::string source);
   ~ImageJob() noexcept;
 
-  // Call one of them, once.
+  // Start the job with exactly one call of Import(), Commit() or Receive().
   void Import(Fd archive, const std::string& tag);
   void Commit(const Source& source);
 
-  // From the part `name` of a sandbox's archive, with all but the layers of `like`. It is kept as
-  // one that was replaced, so that the archive does not decide what a name means here.
+  // Reads the image from the part `name` of an exported sandbox, and takes everything except the
+  // layers from `like`. The image is stored as if a newer one had replaced it, so an archive cannot
+  // decide what an image name means on this node.
   void Receive(Unpacker::Ptr reader, const std::string& name, const images::Image& like);
 
   kj::Promise<void> WhenUnpacked() { return unpacked_.addBranch(); }
@@ -59,7 +60,7 @@ class ImageJob : public std::enable_shared_from_this<ImageJob> {
   struct Layer {
     std::string id;
     std::filesystem::path path;
-    std::optional<uint64_t> draft_bytes;  // Unless the node has it already.
+    std::optional<uint64_t> draft_bytes;  // Unset if the node has the layer already.
   };
 
   void Begin(kj::Promise<void> work);
@@ -69,7 +70,7 @@ class ImageJob : public std::enable_shared_from_this<ImageJob> {
   Task<void> DoCommit(Source source, kj::Own<jail::Jail> jail, Fd root);
   Task<void> DoReceive(Unpacker::Ptr reader, std::string name);
 
-  // Into a new draft on the layers so far.
+  // Plans a step that writes into a new draft directory, on top of the layers made so far.
   UnpackStep Plan(images::UnpackRequest::Step kind);
   Task<images::Unpacked> Run(UnpackStep step);
   std::string NextId(const std::string& digest) const;

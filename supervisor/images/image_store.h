@@ -16,31 +16,32 @@ namespace splox {
 // The node's images by name, and the layers that they keep.
 class ImageStore {
  public:
-  // Sweeps what an earlier supervisor left half made or half removed.
+  // Deletes the layers that an earlier supervisor left half made or half removed.
   ImageStore(EventLoop& loop, Store& store, const std::filesystem::path& state_dir);
 
   static void CheckName(const std::string& name);
 
-  // By name. `host` is not among them.
+  // The images, sorted by name. The built-in image `host` is not among them.
   const std::vector<ImageRecord>& records() const { return records_; }
 
-  // Fails if there is none. The id of `host` is empty.
+  // Fails if there is no such image. The id of the image `host` is empty.
   std::string IdOf(const std::string& name) const;
   const images::Image& Get(const std::string& id) const;
   uint64_t BytesOf(const images::Image& image) const;
 
-  // Adds it as a sandbox's root.
+  // Adds the image's layers to `spec`, as the root file system of a sandbox.
   void Describe(const images::Image& image, jail::LaunchSpec& spec) const;
 
-  // Its layers are in place. Acknowledge it only after Database::Sync.
+  // Call Add() once the image's layers are in place. Tell a client of either change only after
+  // Database::Sync.
   void Add(const ImageRecord& record);
   void Remove(const ImageRecord& record);
 
-  // While the result lives, the layer stays even if no image has it.
+  // For as long as the result lives, the layer is kept even if no image uses it.
   std::shared_ptr<void> Pin(const std::string& layer);
 
-  // Deletes the layers that nothing has, and discarded drafts. Gives the bytes of those layers.
-  // It first flushes what Remove has done, so that no power failure brings back their images.
+  // Deletes unused layers and discarded drafts, and returns the size of those layers in bytes. It
+  // first flushes the removals of images, so no power failure brings back an image without layers.
   kj::Promise<uint64_t> Sweep();
 
   images::Layers& layers() { return layers_; }

@@ -40,7 +40,7 @@ Task<ScratchJail::Ptr> ScratchJails::LaunchOn(jail::JailRequest request, std::st
                                               std::shared_ptr<const void> held) {
   auto open = [&disks = disks_.files(), disk] {
     Fd image = disks.OpenExclusively(disk);
-    // What a failed repair has left may still be readable.
+    // The failure of a repair is ignored, because the disk may still be readable.
     kj::runCatchingExceptions([&] { disks.RepairIfDamaged(disk, image); });
     return image;
   };

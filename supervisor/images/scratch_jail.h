@@ -21,7 +21,7 @@ class ScratchJail {
 
   jail::Jail& jail() { return *jail_; }
 
-  // The socket on which its root arrives.
+  // Returns a socket on which the jail's pid 1 sends a descriptor of the jail's root.
   Task<Fd> HandOverRoot();
 
   kj::Promise<void> End();
@@ -31,7 +31,7 @@ class ScratchJail {
   std::shared_ptr<const void> held_;
 };
 
-// Launches the scratch jails of exports, imports, diffs and images, and knows those that live.
+// Launches the scratch jails of exports, imports, diffs and images, and tracks the running ones.
 class ScratchJails {
  public:
   ScratchJails(EventLoop& loop, jail::Jailer& jailer, ImageStore& images, DiskStore& disks)
@@ -44,14 +44,16 @@ class ScratchJails {
   kj::Promise<ScratchJail::Ptr> Launch(jail::JailRequest request,
                                        std::shared_ptr<const void> held = nullptr);
 
-  // Shows that disk, or else a blank one, on that image, for splox-unpack. To be compared it also
-  // shows the disk itself, where an archive must never get to write.
+  // Launches a jail in which splox-unpack sees `disk` on top of `image`. An empty name gives a
+  // blank disk. With kCompare the jail also shows the disk's own directories. With kFill it does
+  // not, because an archive must never be able to write there.
   enum class Purpose { kCompare, kFill };
   kj::Promise<ScratchJail::Ptr> View(Purpose purpose, const images::Image& image, std::string disk,
                                      jail::IdRanges::Claim ids,
                                      std::shared_ptr<const void> held = nullptr);
 
-  // For a shutdown. An export's would otherwise last for as long as its client does not read.
+  // Kills every scratch jail at a shutdown. The jail of an export would otherwise last for as long
+  // as its client does not read.
   void KillAll();
 
  private:

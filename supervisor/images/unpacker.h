@@ -11,7 +11,7 @@
 
 namespace splox {
 
-// splox-unpack, in a jail that has nothing of the node's.
+// One splox-unpack process, in a jail that holds none of the node's state.
 class Unpacker {
  public:
   using Ptr = std::shared_ptr<Unpacker>;
@@ -20,14 +20,15 @@ class Unpacker {
   Unpacker(ScratchJail::Ptr jail, Fd input, Fd output);
   ~Unpacker() noexcept = default;
 
-  // For the sandboxes whose files it is to read or write.
+  // The unpacker's user ids. A jail whose files it reads or writes must have the same ones.
   const jail::IdRanges::Claim& ids() { return jail_->jail().ids(); }
 
-  // One at a time. `on_report` hears what comes before the answer.
+  // Sends a request, and waits for its answer. Only one request may be under way at a time.
+  // `on_report` is called with each report that comes before the answer.
   Task<images::Unpacked> Ask(images::UnpackRequest request, std::vector<Fd> attached,
                              OnReport on_report = nullptr);
 
-  // The same with the trees of these sandboxes attached.
+  // Works like Ask(), and attaches the root directories of the jails in `trees`.
   Task<images::Unpacked> AskAbout(images::UnpackRequest request,
                                   std::vector<ScratchJail::Ptr> trees,
                                   OnReport on_report = nullptr);
@@ -42,27 +43,28 @@ struct UnpackStep {
   images::UnpackRequest request;
   std::filesystem::path draft;
   std::vector<std::filesystem::path> below;  // Layers, bottom first.
-  std::filesystem::path host_tree;           // If they lie on the `host` image.
+  std::filesystem::path host_tree;           // Set if the layers lie on the `host` image.
   std::filesystem::path source;              // The draft that holds the blobs.
   Fd input;
   jail::IdRanges::Claim ids;
-  Unpacker::Ptr reader;  // If set, it takes the step, and not a new one.
+  Unpacker::Ptr reader;  // If set, this unpacker takes the step, and no new one starts.
   std::function<void(uint64_t)> on_progress;
 };
 
 // Starts splox-unpack in scratch jails.
 class Unpackers {
  public:
-  // `program` is splox-unpack.
+  // `program` is the path of splox-unpack.
   Unpackers(Tenants& tenants, const ImageStore& images, ScratchJails& jails,
             std::filesystem::path program)
       : tenants_(tenants), images_(images), jails_(jails), program_(std::move(program)) {}
 
-  // Its standard input and output may be null. A tenant has only a few at a time.
+  // Starts an unpacker. `input` and `output` become its standard streams, and may be empty. A
+  // tenant may have only a few unpackers at a time.
   kj::Promise<Unpacker::Ptr> Start(const std::string& tenant, Fd input, Fd output);
 
-  // Takes a step in a jail that has those directories, and ends that. If `cancel` resolves, it
-  // fails soon after.
+  // Takes the step in a new jail that has the step's directories, and then ends that jail. If
+  // `cancel` resolves, the step fails soon after.
   Task<images::Unpacked> Unpack(UnpackStep step, kj::Promise<void> cancel);
 
  private:

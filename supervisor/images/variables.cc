@@ -15,7 +15,7 @@ Variables VariablesOf(const images::Image& image) {
     const size_t equals = entry.find('=');
     if (equals != std::string::npos) variables[entry.substr(0, equals)] = entry.substr(equals + 1);
   }
-  if (image.on_host()) variables.emplace("SHELL", "/bin/bash");  // Or each bash looks it up.
+  if (image.on_host()) variables.emplace("SHELL", "/bin/bash");  // Saves bash a lookup.
   for (const char* name : {"HOME", "USER", "LOGNAME"}) variables.erase(name);
   if (const auto path = variables.find("PYTHONPATH"); path != variables.end()) {
     path->second.insert(0, std::string(kNodesPythonPath) + ":");

@@ -14,10 +14,10 @@ using Variables = std::map<std::string, std::string>;
 // Where programs in a sandbox find the `splox` package.
 inline constexpr char kNodesPythonPath[] = "/run/splox/python";
 
-// Without those that describe the image's own user.
+// Returns the image's variables, except those that describe the image's own user, such as HOME.
 Variables VariablesOf(const images::Image& image);
 
-// Why the kernel could not pass one of them to a program.
+// If the kernel could not pass one of the variables to a program, this returns the reason.
 std::optional<std::string> FindProblem(const Variables& variables);
 
 }  // namespace splox

@@ -43,7 +43,7 @@ Task<void> CloseWhenIdle(Node& node, Sessions& sessions, NodeSocket& socket, dou
   for (int64_t busy_at = 0;;) {
     co_await node.loop.After(idle_seconds / 10);
     const bool is_needed = std::ranges::any_of(node.sandboxes.List(), [](auto& sandbox) {
-      return sandbox->waits_for_space() ||
+      return sandbox->state().waits_for_space() ||
              (sandbox->has_processes() && !sandbox->spec().network.is_none());
     });
     if (sessions.count() > 0 || node.runs.agent_runs() > 0 || is_needed || node.actors.need_node())

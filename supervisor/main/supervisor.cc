@@ -159,7 +159,7 @@ size_t Supervisor::CountEndingSandboxes() {
   running += relays_.size();
   const size_t waiting = sandboxes_.pooled() + sandboxes_.spares();
   const size_t exiting = jailer_.jails() - std::min(jailer_.jails(), running + waiting);
-  return std::max(exiting, jails_.remains().size());
+  return std::max(exiting, jails_.leftovers().size());
 }
 
 }  // namespace splox

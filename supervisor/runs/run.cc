@@ -22,7 +22,7 @@ Run::Run(const Config& config, std::shared_ptr<Sandbox> sandbox, std::string id,
       id_(std::move(id)),
       parent_(std::move(parent)),
       events_(std::move(events)),
-      tool_host_(sandbox_->TakeToolHost()),
+      tool_host_(sandbox_->tool_host().Take()),
       token_(tool_host_ ? tool_host_->token() : RandomId(16)) {
   if (tool_host_) tool_host_->SendOutputTo([this](std::string_view text) { LogOutput(text); });
   SetTurn("{}");
@@ -77,7 +77,7 @@ void Run::End(const std::string& why, bool spares_loose_calls) {
   // The work that is being cancelled still uses the tool host, so it must not be released yet.
   is_lingering_ = false;
   why_ended_ = why;
-  slept_ = sandbox_->asleep();
+  slept_ = sandbox_->state().asleep();
   tied_.cancel(why.c_str());
   if (!spares_loose_calls) loosely_tied_.cancel(why.c_str());
   inbox_.Close();

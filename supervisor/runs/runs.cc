@@ -358,7 +358,7 @@ void Runs::End(const std::shared_ptr<Run>& run, const RunOutcome& outcome) {
     if (run->has_checkpoints && outcome.status != "completed") {
       parts_.checkpoints.SaveLastStep(run->sandbox(), run->id());
     }
-    if (!run->sandbox().identity().ephemeral) run->sandbox().PrepareToolHost();
+    if (!run->sandbox().identity().ephemeral) run->sandbox().tool_host().Prepare();
   } catch (...) {
     log::Error("while ending ", run->id(), ": ", CurrentFailure());
   }

@@ -72,10 +72,10 @@ std::shared_ptr<Sandbox> Service::MakeSandbox() const {
   if (run_ == nullptr || !package_.has_network) {
     return sandboxes_.Make(std::move(spec), std::nullopt);
   }
-  network::Errand errand{key(), run_->sandbox().weak_from_this(), package_.hosts,
-                         package_.values.allow};
-  for (const auto& [name, host] : package_.values.hosts) errand.hosts.push_back(host);
-  return sandboxes_.Make(std::move(spec), std::move(errand));
+  network::ServiceAccess access{key(), run_->sandbox().weak_from_this(), package_.hosts,
+                                package_.values.allow};
+  for (const auto& [name, host] : package_.values.hosts) access.hosts.push_back(host);
+  return sandboxes_.Make(std::move(spec), std::move(access));
 }
 
 Task<ToolResult> Service::Ask(std::string request, double timeout_seconds) {
@@ -91,9 +91,9 @@ Task<ToolResult> Service::Ask(std::string request, double timeout_seconds) {
   }
   if (!host_) {
     Sandbox& place = is_in_callers() ? run_->sandbox() : *sandbox_;
-    host_ = std::make_shared<toolhost::ToolHost>(place.jail(),
-                                                 Environment(false, place.variables(), {}),
-                                                 is_in_callers() ? run_->token() : "");
+    host_ = std::make_shared<toolhost::ToolHost>(
+        place.jail(), Environment(false, place.environment().variables(), {}),
+        is_in_callers() ? run_->token() : "");
   }
   const std::shared_ptr<toolhost::ToolHost> host = host_;
   co_return co_await host->Ask(std::move(request), timeout_seconds,

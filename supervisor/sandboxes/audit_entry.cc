@@ -14,7 +14,7 @@ constexpr std::string_view kAuditedNames[] = {
 
 namespace {
 
-// Numbers may hold a value too, and so may any part of what is not JSON.
+// Redacts more than the strings: a secret may also be in a number, or in text that is not JSON.
 std::string RedactJsonAsText(const Secrets& secrets, const std::string& json) {
   const std::string kept = secrets.RedactJson(json, JsonPlace::kText);
   std::string as_text = secrets.Redact(kept);

@@ -14,14 +14,14 @@ class AuditEntry {
   // Secrets of the sandbox's owner are taken out of every text.
   AuditEntry(std::string_view client, std::string_view action, Sandbox* sandbox = nullptr);
 
-  // For a sandbox that may not exist.
+  // Names the sandbox that the entry is about. That sandbox need not exist.
   AuditEntry& About(const std::string& sandbox);
 
-  // A long text is cut.
+  // Each of these adds a field, and shortens its text if that is long.
   AuditEntry& Add(std::string_view key, const std::string& text);
   AuditEntry& AddJsonAsText(std::string_view key, const std::string& json);
 
-  // The same for JSON that may be too large to redact on the event loop.
+  // Works like AddJsonAsText(), for JSON that may be too large to redact on the event loop.
   Task<void> AddLargeJsonAsText(EventLoop& loop, const char* key, std::string json);
 
   void WriteTo(AuditLog& log);

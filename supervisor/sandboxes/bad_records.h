@@ -1,5 +1,5 @@
-// The records of sandboxes that the node could not take up at its start. It starts without them,
-// and lists them in a file for `splox-node doctor`.
+// Notes the sandboxes whose records the node could not load at its start. The node starts without
+// those sandboxes, and lists them in a file for `splox-node doctor`.
 #pragma once
 
 #include <filesystem>

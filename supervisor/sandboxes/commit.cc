@@ -7,7 +7,7 @@ void CommitSandbox(ImageJob& job, const std::shared_ptr<Sandbox>& sandbox) {
   for (const MountSpec& mount : sandbox->spec().mounts)
     source.mount_targets.push_back(mount.target);
   source.while_frozen = [sandbox](ImageJob::Source::Work work) {
-    return sandbox->WhileFrozen([&own = *sandbox, work = std::move(work)](Fd root) {
+    return sandbox->freezer().WhileFrozen([&own = *sandbox, work = std::move(work)](Fd root) {
       return work(own.jail(), std::move(root));
     });
   };

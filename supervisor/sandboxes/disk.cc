@@ -13,10 +13,10 @@
 namespace splox {
 namespace {
 
-// More than this is written out before the processes are paused.
+// If a sandbox has more unwritten data than this, the data is written before the pause for a copy.
 constexpr uint64_t kMostUnwrittenInAPause = 4 << 20;
 
-// The clock of files' times.
+// Reads the clock from which the kernel takes the timestamps of files.
 int64_t CoarseNow() {
   timespec now;
   clock_gettime(CLOCK_REALTIME_COARSE, &now);
@@ -24,6 +24,19 @@ int64_t CoarseNow() {
 }
 
 }  // namespace
+
+void SandboxDisk::Require() const {
+  if (!sandbox_.identity().ephemeral) return;
+  Fail("an ephemeral sandbox has no disk. Use a named one: splox-node sandbox create NAME");
+}
+
+kj::Promise<void> SandboxDisk::Use(std::function<Task<void>()> work) {
+  Require();
+  return turns_.Run([this, work = std::move(work)] {
+    if (sandbox_.state().removed()) sandbox_.state().RefuseAsNotRunning(sandbox_.name());
+    return work();
+  });
+}
 
 Task<kj::Own<jail::Jail>> SandboxDisk::LaunchOn(std::function<jail::JailRequest()> plan) {
   // Even to mount a disk writes to it.
@@ -58,7 +71,7 @@ Task<kj::Own<jail::Jail>> SandboxDisk::LaunchOnce(jail::JailRequest request) {
   co_await loop_.OnThread(std::move(open));
   if (is_repaired) {
     log::Warning("the disk of sandbox ", sandbox_.name(), " had errors, and has been repaired");
-    sandbox_.Announce("disk_repaired");
+    sandbox_.recorder().Announce("disk_repaired");
   }
   auto launched = jailer_.Launch(std::move(request));
   auto jail = co_await launched;
@@ -80,8 +93,8 @@ void SandboxDisk::Guard(jail::Jail& jail, std::string device) {
   const auto on_paused = [owner, &jail] {
     const auto sandbox = owner.lock();
     const bool is_in_use = sandbox && sandbox->has_processes() && !sandbox->identity().spare;
-    if (is_in_use && sandbox->jail_if_any() == &jail) return sandbox->PauseForSpace();
-    jail.Kill();  // It is starting or stopping, and nobody would resume it.
+    if (is_in_use && sandbox->jail_if_any() == &jail) return sandbox->freezer().PauseForSpace();
+    jail.Kill();  // The sandbox is starting or stopping, so nobody would resume it.
     jail.cgroup().Thaw();
   };
   const auto on_errors = [&loop = loop_, owner, name = name_] {
@@ -115,7 +128,7 @@ Task<void> SandboxDisk::NoteErrors() {
 void SandboxDisk::ReportErrors() {
   log::Error("the disk of sandbox ", sandbox_.name(),
              " has had errors, and is checked before its next start");
-  sandbox_.Announce("disk_errors");
+  sandbox_.recorder().Announce("disk_errors");
 }
 
 Task<void> SandboxDisk::CopyTo(std::string to, bool remember) {
@@ -143,7 +156,8 @@ Task<void> SandboxDisk::CopyDamaged(std::string to) {
 Task<void> SandboxDisk::CopyLive(std::string to, bool remember) {
   auto held = sandbox_.Hold();
   auto jail = kj::addRef(sandbox_.jail());
-  // The last reference unmounts the disk if the sandbox has died, so only threads let go of it.
+  // If the sandbox has died, dropping the last reference unmounts the disk. That blocks, so the
+  // reference is dropped only on a thread.
   std::shared_ptr<images::LiveDisk> live = live_;
   KJ_DEFER(if (!sandbox_.has_processes()) Release());
   KJ_DEFER(live_ = std::move(live));
@@ -163,16 +177,17 @@ Task<void> SandboxDisk::CopyLive(std::string to, bool remember) {
     live->WriteOut();
     if (remember) mark = live->Mark();
     disks_.files().Copy(name_, to);
-    while (CoarseNow() == began) usleep(200);  // Or a later change might keep a file's time.
+    while (CoarseNow() == began) usleep(200);  // A later write must get a later timestamp.
   };
   auto work = [&] { return loop_.OnThread(copy); };
-  co_await sandbox_.WithProcessesStill(*jail, work);
+  co_await sandbox_.freezer().WithProcessesStill(*jail, work);
   if (!mark) co_return;
   remembered_ = to;
   mark_ = *mark;
 }
 
-// On a thread. It only saves time, so it takes no room that others may need, and may fail.
+// Runs on a thread. Compacting only makes later copies faster, so it takes no room that others may
+// need, and its failure is only logged.
 void SandboxDisk::Compact() {
   const auto has_room = [this](uint64_t bytes) {
     return disks_.space().RoomBytes() >= disks_.guard().levels().measure + bytes;

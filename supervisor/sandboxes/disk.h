@@ -3,46 +3,58 @@
 
 #include "jail/host/jailer.h"
 #include "supervisor/images/disk_store.h"
+#include "supervisor/sandboxes/turns.h"
 
 namespace splox {
 
-class Sandbox;
-
-// The disk of a named sandbox. What waits must be done in the sandbox's turn.
+// The disk of a named sandbox. Call the methods that launch, copy or remove only in a turn of the
+// sandbox, such as the one that Use() takes.
 class SandboxDisk {
  public:
-  SandboxDisk(EventLoop& loop, DiskStore& disks, jail::Jailer& jailer, Sandbox& sandbox,
-              std::string name)
-      : loop_(loop), disks_(disks), jailer_(jailer), sandbox_(sandbox), name_(std::move(name)) {}
+  SandboxDisk(EventLoop& loop, DiskStore& disks, jail::Jailer& jailer, Turns& turns,
+              Sandbox& sandbox, std::string name)
+      : loop_(loop),
+        disks_(disks),
+        jailer_(jailer),
+        turns_(turns),
+        sandbox_(sandbox),
+        name_(std::move(name)) {}
 
   const std::string& name() const { return name_; }
   void SwitchTo(std::string name) { name_ = std::move(name); }
 
-  // Launches the sandbox on it, after a repair if it has had errors, and has the guard watch it.
+  // Fails if the sandbox is ephemeral, and so has no disk.
+  void Require() const;
+
+  // Does `work` to its end in a turn, so the sandbox is not started, stopped or paused meanwhile.
+  kj::Promise<void> Use(std::function<Task<void>()> work);
+
+  // Repairs the disk if it has had errors, launches the sandbox on it, and has the guard watch it.
   Task<kj::Own<jail::Jail>> LaunchOn(std::function<jail::JailRequest()> plan);
 
-  // For a sandbox that an earlier supervisor launched.
+  // Has the guard watch the disk of a sandbox that an earlier supervisor launched.
   Task<void> GuardAdopted();
 
-  // After the sandbox's processes have ended.
+  // Waits for the kernel to unmount the disk, after the sandbox's processes have ended.
   Task<void> AwaitUnmount();
 
-  // Whether its file system has had errors that no check has mended yet. It does not block.
+  // Whether the disk's file system has had errors that no check has mended. This does not block.
   bool HasErrors() const;
 
-  // As it is at one moment, for which the processes stand still.
+  // Copies the disk as it is at one moment, for which the sandbox's processes are frozen.
   Task<void> CopyTo(std::string to, bool remember = false);
 
-  // The last copy that was to be remembered, if the disk has not changed since. Otherwise empty.
+  // Returns the name of the last copy that was made with `remember`, if the disk has not changed
+  // since. Otherwise the result is empty.
   Task<std::string> UnchangedCopy();
 
-  // The sandbox's processes are ending.
+  // Lets go of the mounted file system. Call this when the sandbox's processes are ending.
   void Release();
 
-  // With its checkpoints.
+  // Deletes the disk, and the disks of its checkpoints.
   kj::Promise<void> Remove();
 
-  // For supervisor/checkpoints/trim.cc.
+  // supervisor/checkpoints/trim.cc notes here how far it is with removing old checkpoints.
   struct {
     bool is_due = false;
     bool is_running = false;
@@ -60,9 +72,10 @@ class SandboxDisk {
   EventLoop& loop_;
   DiskStore& disks_;
   jail::Jailer& jailer_;
+  Turns& turns_;
   Sandbox& sandbox_;
   std::string name_;
-  std::string device_;  // While the sandbox has processes.
+  std::string device_;  // The loop device. It is valid while the sandbox has processes.
   std::shared_ptr<images::LiveDisk> live_;
   images::Compaction compaction_;
   std::string remembered_;

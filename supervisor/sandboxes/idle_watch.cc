@@ -7,6 +7,14 @@ namespace splox {
 
 constexpr double kBusyShare = 0.01, kLongestLookGap = 30;
 
+void IdleWatch::Start(jail::Jail& jail, double seconds) {
+  if (seconds == 0) return;
+  watching_ = AwaitIdle(jail, seconds)
+                  .Promise()
+                  .then([this] { on_idle_(); })
+                  .eagerlyEvaluate([](kj::Exception&&) {});  // The sandbox's cgroup has gone.
+}
+
 void IdleWatch::Release() {
   --holds_;
   Touch();

@@ -1,27 +1,36 @@
-// Measures how long a sandbox has been without work, for --idle.
+// Notices when a sandbox has been without work for as long as --idle allows.
 #pragma once
+
+#include <functional>
 
 #include "base/clock.h"
 #include "jail/host/jail.h"
 
 namespace splox {
 
-// Tells when a sandbox has had no work for a while.
 class IdleWatch {
  public:
-  // The sandbox is in use from one to the other.
+  explicit IdleWatch(std::function<void()> on_idle) : on_idle_(std::move(on_idle)) {}
+
+  // Calls `on_idle` once, when the sandbox has been idle for `seconds`. Zero means never. Processes
+  // that take more than a hundredth of a CPU count as use.
+  void Start(jail::Jail& jail, double seconds);
+  void Stop() { watching_ = nullptr; }
+
+  // The sandbox is in use from a Hold() until the matching Release().
   void Hold() { ++holds_; }
   void Release();
 
   void Touch() { used_at_ = SteadySeconds(); }
   bool IsIdle(double seconds) const { return holds_ == 0 && SteadySeconds() - used_at_ >= seconds; }
 
-  // Processes that take more than a hundredth of a CPU count as use.
+ private:
   Task<void> AwaitIdle(jail::Jail& jail, double seconds);
 
- private:
+  const std::function<void()> on_idle_;
   size_t holds_ = 0;
   double used_at_ = 0;
+  kj::Promise<void> watching_ = nullptr;
 };
 
 }  // namespace splox

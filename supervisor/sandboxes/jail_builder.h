@@ -5,7 +5,7 @@
 #include <string>
 
 #include "jail/host/jailer.h"
-#include "jail/host/remains.h"
+#include "jail/host/leftovers.h"
 #include "supervisor/images/image_store.h"
 #include "supervisor/sandboxes/spec/spec.h"
 #include "supervisor/tenants/tool_catalog.h"
@@ -21,9 +21,9 @@ class JailBuilder {
         images_(images),
         catalog_(catalog),
         state_dir_(std::move(state_dir)),
-        remains_(loop) {}
+        leftovers_(loop) {}
 
-  // For an ephemeral sandbox. A named one adds its disk and socket.
+  // Describes the jail of an ephemeral sandbox. A named sandbox adds its disk and its socket.
   jail::JailRequest Plan(const std::string& id, const Spec& spec, const std::string& tenant);
 
   // Whether the sandboxes of both tenants see the same ~/tools, if they have no secrets.
@@ -37,7 +37,7 @@ class JailBuilder {
   }
 
   jail::Jailer& jailer() const { return jailer_; }
-  jail::Remains& remains() { return remains_; }
+  jail::Leftovers& leftovers() { return leftovers_; }
   const jail::IdRanges& ids() const { return ids_; }
   const std::filesystem::path& state_dir() const { return state_dir_; }
 
@@ -47,7 +47,7 @@ class JailBuilder {
   const ImageStore& images_;
   ToolCatalog& catalog_;
   const std::filesystem::path state_dir_;
-  jail::Remains remains_;
+  jail::Leftovers leftovers_;
 };
 
 }  // namespace splox

@@ -1,7 +1,5 @@
 #include "supervisor/sandboxes/pool.h"
 
-#include <algorithm>
-
 #include "base/clock.h"
 #include "base/log.h"
 #include "jail/host/command.h"
@@ -11,11 +9,10 @@
 namespace splox {
 namespace {
 
-constexpr size_t kMostShelves = 4;
 constexpr double kWarmUpSeconds = 10;
 
-// Long enough for a short command in the sandbox just taken, which should not have to share the
-// processor with the building of the next.
+// After a jail is taken, the refill waits this long, so that a short command in that jail does not
+// have to share the processor with the next build.
 constexpr double kRefillDelaySeconds = 0.005;
 
 }  // namespace
@@ -29,104 +26,57 @@ Task<void> WarmUp(jail::Jail& jail) {
 }
 
 Pool::Pool(EventLoop& loop, const Config& config, JailBuilder& jails)
-    : loop_(loop), config_(config), jails_(jails) {
-  shelves_.push_back(std::make_shared<Shelf>(Shelf{Resolve({}, true, config)}));
+    : loop_(loop),
+      jails_(jails),
+      default_spec_(Resolve({}, true, config)),
+      stock_(*this, config.pool) {
+  stock_.Add({default_spec_, ""}, /*pinned=*/true);
 }
 
 void Pool::Open() {
   open_ = true;
-  ShelfFor(shelves_.front()->spec, "");
-  FillSoon();
+  ShelfFor(default_spec_, "");
+  stock_.Refill();
 }
 
-std::optional<Pool::Entry> Pool::Take(const Spec& spec, const std::string& tenant) {
+std::optional<PooledJail> Pool::Take(const Spec& spec, const std::string& tenant) {
   if (!CanBePrebuilt(spec, PrebuiltKind::kPooled)) return std::nullopt;
   Shelf& shelf = ShelfFor(spec, tenant);
-  FillSoon();
-  std::erase_if(shelf.entries, [](const Entry& entry) { return !entry.jail->alive(); });
-  if (shelf.entries.empty()) return std::nullopt;
-  Entry entry = std::move(shelf.entries.front());
-  shelf.entries.pop_front();
-  taken_at_ = SteadySeconds();
-  return entry;
-}
-
-void Pool::Forget(const std::string& image_id) {
-  std::erase_if(shelves_, [&](const auto& shelf) {
-    if (shelf->spec.image_id == image_id) Clear(*shelf);
-    return shelf->spec.image_id == image_id;
-  });
-}
-
-size_t Pool::size() const {
-  size_t count = 0;
-  for (const auto& shelf : shelves_) count += shelf->entries.size();
-  return count;
+  stock_.Refill();
+  std::optional<PooledJail> pooled = stock_.Take(shelf);
+  if (pooled) taken_at_ = SteadySeconds();
+  return pooled;
 }
 
 Pool::Shelf& Pool::ShelfFor(const Spec& spec, const std::string& tenant) {
-  auto found = std::ranges::find_if(shelves_, [&](auto& shelf) {
-    return BuildsTheSame(shelf->spec, spec, PrebuiltKind::kPooled) &&
-           jails_.ShowsSameTools(shelf->tenant, tenant);
+  Shelf* found = stock_.Find([&](const PooledKind& kind) {
+    return BuildsTheSame(kind.spec, spec, PrebuiltKind::kPooled) &&
+           jails_.ShowsSameTools(kind.tenant, tenant);
   });
-  if (found == shelves_.end()) {
-    found = shelves_.insert(found, std::make_shared<Shelf>(Shelf{spec, tenant}));
-  }
-  if (found != shelves_.begin()) shelves_.splice(std::next(shelves_.begin()), shelves_, found);
-  if (shelves_.size() > kMostShelves) {
-    Clear(*shelves_.back());
-    shelves_.pop_back();
-  }
-  Shelf& shelf = **found;
-  if (const uint64_t version = images::HostImage::Version(); version != shelf.host_version) {
-    Clear(shelf);
-    shelf.host_version = version;
-  }
+  Shelf& shelf = found != nullptr ? *found : stock_.Add({spec, tenant});
+  stock_.Refresh(shelf, std::to_string(images::HostImage::Version()));
   return shelf;
 }
 
-void Pool::Clear(Shelf& shelf) {
-  for (Entry& entry : shelf.entries) entry.jail->Kill();
-  shelf.entries.clear();
-  shelf.host_version = 0;
+Task<void> Pool::Build(std::shared_ptr<Shelf> shelf) {
+  const double pause = taken_at_ + kRefillDelaySeconds - SteadySeconds();
+  if (pause > 0) co_return co_await loop_.After(pause);
+  const std::string id = NewSandboxId(), host = shelf->host;
+  auto jail =
+      co_await jails_.jailer().Launch(jails_.Plan(id, shelf->kind.spec, shelf->kind.tenant));
+  co_await WarmUp(*jail);
+  stock_.Put(*shelf, host, {id, kj::mv(jail)});
 }
 
-void Pool::FillSoon() {
-  if (filling_ || !open_) return;
-  filling_ = true;
-  filled_ = Fill().Promise().eagerlyEvaluate([this](kj::Exception&& failure) {
-    filling_ = false;
-    log::Warning("cannot fill the warm pool: ", failure.getDescription());
-  });
+// The jails that are ready stay, and the next Take() tries again.
+bool Pool::OnBuildFailure(Shelf& /*shelf*/, const std::string& cause) {
+  log::Warning("cannot fill the warm pool: ", cause);
+  return false;
 }
 
-Task<void> Pool::Fill() {
-  co_await loop_.Yield();
-  const auto has_room = [this](auto& shelf) { return shelf->entries.size() < config_.pool; };
-  while (open_ && std::ranges::any_of(shelves_, has_room)) {
-    const std::shared_ptr<Shelf> shelf = *std::ranges::find_if(shelves_, has_room);
-    const double pause = taken_at_ + kRefillDelaySeconds - SteadySeconds();
-    if (pause > 0) {
-      co_await loop_.After(pause);
-      continue;
-    }
-    const uint64_t version = shelf->host_version;
-    const std::string id = NewSandboxId();
-    auto jail = co_await jails_.jailer().Launch(jails_.Plan(id, shelf->spec, shelf->tenant));
-    co_await WarmUp(*jail);
-    if (shelf->host_version == version) {
-      shelf->entries.push_back({id, kj::mv(jail)});
-    } else {
-      jail->Kill();
-    }
-  }
-  filling_ = false;
-}
-
-Task<void> Pool::Close() {
+kj::Promise<void> Pool::Close() {
   open_ = false;
-  co_await filled_;
-  for (const auto& shelf : shelves_) Clear(*shelf);
+  return stock_.Close();
 }
 
 }  // namespace splox

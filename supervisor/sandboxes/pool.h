@@ -1,62 +1,62 @@
 // The warm pool, from which an ephemeral sandbox is taken without waiting for it to be built.
 #pragma once
 
-#include <deque>
-#include <list>
 #include <optional>
 
 #include "supervisor/sandboxes/jail_builder.h"
+#include "supervisor/sandboxes/stock.h"
 
 namespace splox {
 
-// An empty command loads the shell and its libraries into the new overlay's caches, so that the
-// first real one starts as fast as later ones.
+// Runs an empty command. That loads the shell and its libraries into the new overlay's caches, so
+// the first real command starts as fast as later ones.
 Task<void> WarmUp(jail::Jail& jail);
 
-// Ephemeral sandboxes that are built before they are asked for: some of the default spec, and of
-// each of the few that were last in use. None is ever used twice.
-class Pool {
- public:
-  struct Entry {
-    std::string id;
-    kj::Own<jail::Jail> jail;
-  };
+struct PooledKind {
+  Spec spec;
+  std::string tenant;  // Any one of the tenants that see the same tools.
+};
 
+struct PooledJail {
+  std::string id;
+  kj::Own<jail::Jail> jail;
+};
+
+// Keeps bare jails for the default spec, and for each of the few specs that were used last.
+class Pool final : private Stock<PooledKind, PooledJail>::Policy {
+ public:
   Pool(EventLoop& loop, const Config& config, JailBuilder& jails);
 
-  // Starts to fill the default shelf.
+  // Starts to build jails of the default spec.
   void Open();
 
-  std::optional<Entry> Take(const Spec& spec, const std::string& tenant);
+  std::optional<PooledJail> Take(const Spec& spec, const std::string& tenant);
 
-  // Before that image is removed.
-  void Forget(const std::string& image_id);
+  // Call this before that image is removed.
+  void Forget(const std::string& image_id) { stock_.DropImage(image_id); }
 
-  size_t size() const;
+  size_t size() const { return stock_.size(); }
 
-  Task<void> Close();
+  kj::Promise<void> Close();
 
  private:
-  struct Shelf {
-    Spec spec;
-    std::string tenant;         // One of those that have its catalog.
-    uint64_t host_version = 0;  // When its sandboxes were built.
-    std::deque<Entry> entries;
-  };
+  using Shelf = Stock<PooledKind, PooledJail>::Shelf;
 
   Shelf& ShelfFor(const Spec& spec, const std::string& tenant);
-  void Clear(Shelf& shelf);
-  void FillSoon();
-  Task<void> Fill();
+
+  kj::Promise<void> BeforeRefill() override { return loop_.Yield(); }
+  bool MayBuild() const override { return open_; }
+  Task<void> Build(std::shared_ptr<Shelf> shelf) override;
+  bool OnBuildFailure(Shelf& shelf, const std::string& cause) override;
+  bool IsAlive(const PooledJail& pooled) const override { return pooled.jail->alive(); }
+  void Discard(PooledJail pooled) override { pooled.jail->Kill(); }
 
   EventLoop& loop_;
-  const Config& config_;
   JailBuilder& jails_;
-  std::list<std::shared_ptr<Shelf>> shelves_;  // The default, then the others by recent use.
+  const Spec default_spec_;
   double taken_at_ = 0;
   bool open_ = false;
-  bool filling_ = false;
-  kj::Promise<void> filled_ = kj::READY_NOW;
+  Stock<PooledKind, PooledJail> stock_;
 };
 
 }  // namespace splox

@@ -16,7 +16,8 @@
 namespace splox {
 namespace {
 
-// No command could reach its processes, and they would keep ids that others may be given.
+// Stops a sandbox whose record cannot be read. No command could reach its processes, and they would
+// keep user ids that other sandboxes may be given.
 Task<void> StopUnlisted(JailBuilder& jails, std::string id) {
   Fd control = rpc::ConnectLocal(jails.InitSocket(id));
   if (control.get() < 0) co_return;
@@ -72,12 +73,13 @@ void Sandboxes::StartWanted() {
   for (const SandboxRecord& record : parts_.store.Sandboxes()) {
     if (!record.whole || record.wanted != "running" || !Has(record.name)) continue;
     const std::shared_ptr<Sandbox> sandbox = Get(record.name);
-    if (sandbox->asleep() && sandbox->spec().idle_seconds == 0) lost.push_back(sandbox);
+    if (sandbox->state().asleep() && sandbox->spec().idle_seconds == 0) lost.push_back(sandbox);
   }
   parts_.loop.Detach(StartInTurn(std::move(lost)));
 }
 
-// Every link is asked for before the router first acts, or it would take the others for strays.
+// Every sandbox asks for its network before the router's first sweep. Otherwise the router would
+// remove the interfaces of the later ones as leftovers.
 kj::Promise<void> Sandboxes::Reconnect() {
   static const auto warn = [](kj::Exception&& failure) {  // KJ keeps a reference.
     log::Warning("cannot restore the network of sandboxes: ", failure.getDescription());
@@ -91,10 +93,10 @@ kj::Promise<void> Sandboxes::Reconnect() {
   return kj::joinPromises(steps.releaseAsArray());
 }
 
-// A call to one of them does not wait for its turn.
+// Starts the sandboxes one after another. A call to one of them starts that one at once.
 Task<void> Sandboxes::StartInTurn(std::vector<std::shared_ptr<Sandbox>> sandboxes) {
   for (const auto& sandbox : sandboxes) {
-    if (closed_ || !sandbox->asleep()) continue;
+    if (closed_ || !sandbox->state().asleep()) continue;
     try {
       auto woken = sandbox->WhenAwake([] {});
       co_await woken;
@@ -106,7 +108,7 @@ Task<void> Sandboxes::StartInTurn(std::vector<std::shared_ptr<Sandbox>> sandboxe
 
 Task<void> Sandboxes::Recover(SandboxRecord record) {
   const Sandbox::Identity identity{record.id, record.name, record.created_at, false};
-  // What is only to be removed needs no spec, so a damaged one is no obstacle.
+  // A half-made sandbox is only removed. That needs no spec, so a damaged spec is no obstacle.
   Spec spec;
   std::string damage;
   try {
@@ -176,7 +178,7 @@ Load Sandboxes::LoadOf(const std::string& tenant) const {
   for (const auto& [name, sandbox] : by_name_) {
     if (!tenant.empty() && sandbox->tenant() != tenant) continue;
     if (!sandbox->identity().ephemeral) load.disk += sandbox->spec().disk_bytes;
-    if (!sandbox->takes_room()) continue;
+    if (!sandbox->state().takes_room()) continue;
     ++load.sandboxes;
     load.memory += sandbox->spec().limits.memory_bytes;
   }
@@ -218,7 +220,7 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateNamed(std::string name, S
 kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::Reuse(const std::string& name, Spec spec) {
   std::shared_ptr<Sandbox> sandbox = Get(name);
   CheckName("sandbox", WithoutTenant(name));
-  // The defaults are those of the day it was made.
+  // The specs are compared with the defaults that applied when the sandbox was made.
   const Spec& has = sandbox->spec();
   Config defaults;
   defaults.memory = has.limits.memory_bytes;
@@ -237,12 +239,13 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::Reuse(const std::string& name, 
   return built->second.addBranch().then([sandbox] { return sandbox; });
 }
 
-// The record comes first and is marked whole last, so the next supervisor sweeps a cut-off build.
+// The record is written first and marked whole last, so the next supervisor removes a sandbox whose
+// build was cut off.
 Task<void> Sandboxes::Build(std::shared_ptr<Sandbox> sandbox, Sandbox::Origin origin) {
   std::string failure;
   try {
     if (!sandbox->has_processes()) {
-      parts_.store.AddSandbox(sandbox->NewRecord());
+      parts_.store.AddSandbox(sandbox->recorder().NewRecord());
       auto created = sandbox->CreateDisk(origin);
       auto started = sandbox->Start();
       co_await created;
@@ -251,10 +254,10 @@ Task<void> Sandboxes::Build(std::shared_ptr<Sandbox> sandbox, Sandbox::Origin or
     if (!IsListed(sandbox)) Fail("the sandbox was removed while it was being made");
     parts_.store.database().Transact(Database::Commit::kWritten, [&] {
       if (origin.record) origin.record(*sandbox);
-      parts_.store.CompleteSandbox(sandbox->NewRecord());
+      parts_.store.CompleteSandbox(sandbox->recorder().NewRecord());
     });
     log::Info("created sandbox ", sandbox->name());
-    sandbox->Announce("created");
+    sandbox->recorder().Announce("created");
     co_return co_await parts_.store.database().Sync(parts_.loop);
   } catch (...) {
     failure = CurrentFailure();
@@ -262,7 +265,7 @@ Task<void> Sandboxes::Build(std::shared_ptr<Sandbox> sandbox, Sandbox::Origin or
   try {
     co_await Remove(sandbox);
   } catch (...) {
-    NoteBadRecord(parts_.jails.state_dir(), sandbox->NewRecord(), CurrentFailure());
+    NoteBadRecord(parts_.jails.state_dir(), sandbox->recorder().NewRecord(), CurrentFailure());
   }
   Fail(failure);
 }
@@ -287,7 +290,7 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateEphemeral(Spec spec,
 }
 
 std::shared_ptr<Sandbox> Sandboxes::Lease(std::shared_ptr<Sandbox> sandbox) {
-  sandbox->Announce("created");
+  sandbox->recorder().Announce("created");
   return {sandbox.get(), [this, sandbox](Sandbox*) { parts_.loop.Detach(Remove(sandbox)); }};
 }
 
@@ -316,7 +319,7 @@ kj::Promise<void> Sandboxes::Remove(std::shared_ptr<Sandbox> sandbox) {
     by_name_.erase(sandbox->name());
     shares_.Forget(sandbox->id());
     forgotten = parts_.store.memories().Drop(parts_.loop, sandbox->id());
-    sandbox->Announce("removed");
+    sandbox->recorder().Announce("removed");
   }
   return sandbox->Remove().then([rest = kj::mv(forgotten)]() mutable { return kj::mv(rest); });
 }
@@ -324,11 +327,11 @@ kj::Promise<void> Sandboxes::Remove(std::shared_ptr<Sandbox> sandbox) {
 void Sandboxes::Rename(const std::shared_ptr<Sandbox>& sandbox, const std::string& name) {
   CheckFree(name);
   parts_.store.RenameSandbox(sandbox->id(), name);
-  sandbox->Announce("removed", "renamed");
+  sandbox->recorder().Announce("removed", "renamed");
   by_name_.erase(sandbox->name());
   sandbox->SetName(name);
   by_name_[name] = sandbox;
-  sandbox->Announce("created", "renamed");
+  sandbox->recorder().Announce("created", "renamed");
 }
 
 bool Sandboxes::IsListed(const std::shared_ptr<Sandbox>& sandbox) const {
@@ -373,7 +376,7 @@ std::shared_ptr<Sandbox> Sandboxes::Make(Sandbox::Identity identity, Spec spec) 
   return std::make_shared<Sandbox>(parts_, std::move(identity), std::move(spec), hooks_);
 }
 
-// Without a name it is ephemeral. Null if there is no spare.
+// Puts a spare to use, or returns null if there is none. An empty `name` asks for an ephemeral one.
 std::shared_ptr<Sandbox> Sandboxes::AddSpare(const std::string& name, const std::string& tenant,
                                              const Spec& spec) {
   auto spare = closed_ ? nullptr : spares_.Take(spec, tenant, name.empty());

@@ -20,55 +20,59 @@ class Sandboxes {
   Sandboxes(const Sandbox::Parts& parts, const Config& config, Shares& shares,
             std::function<void(Sandbox&)> on_halt);
 
-  // Adopts the named sandboxes that are still running, and sweeps what is left of the others.
+  // Adopts the named sandboxes that are still running, and removes the leftovers of the others.
   Task<void> Open();
 
-  // After that. In the background, fills the pool and starts those that should be running, as after
-  // a reboot.
+  // Call this after Open(). In the background, it fills the pool and starts the sandboxes that
+  // should be running but are not, as after a reboot.
   void StartWanted();
 
   kj::Promise<void> Close(bool stop_named);
 
-  // Refuses, for now, if the node or the tenant has no room for a new sandbox of that whole spec.
+  // Fails with an error that invites a retry if the node or the tenant has no room for a new
+  // sandbox of that spec.
   void Admit(const std::string& tenant, const Spec& resolved, bool ephemeral);
 
-  // Of one tenant, or of the whole node. It leaves out the runs.
+  // Returns what the sandboxes of `tenant` take up, or those of the whole node if `tenant` is
+  // empty. Runs are not counted.
   Load LoadOf(const std::string& tenant) const;
 
-  // Fails unless a new sandbox could have it.
+  // Fails unless `name` is valid and no sandbox has it.
   void CheckFree(const std::string& name) const;
 
-  // With an origin, the spec's `image_id` stands.
+  // With an `origin`, the spec's `image_id` is used as it is, and not looked up by the image's
+  // name.
   kj::Promise<std::shared_ptr<Sandbox>> CreateNamed(std::string name, Spec spec,
                                                     std::optional<Sandbox::Origin> origin = {},
                                                     bool unpooled = false);
 
-  // The one of that name, once it is made, if it has that spec. It must exist.
+  // Returns the sandbox `name` once it has been made. Fails if there is no such sandbox, or if it
+  // has another spec.
   kj::Promise<std::shared_ptr<Sandbox>> Reuse(const std::string& name, Spec spec);
 
   struct EphemeralOptions {
     std::string tenant;
     bool unpooled = false;
-    bool admitted = false;  // It serves a run in progress, so the capacity does not refuse it.
+    bool admitted = false;  // True skips the capacity check, for a run that is in progress.
   };
 
-  // The sandbox is removed when the last copy of this pointer is gone.
+  // The sandbox is removed when the last copy of the returned pointer is gone.
   kj::Promise<std::shared_ptr<Sandbox>> CreateEphemeral(Spec spec, const EphemeralOptions& options);
 
   kj::Promise<void> Remove(std::shared_ptr<Sandbox> sandbox);
 
-  // Of a named one. Its events show it as removed, and created.
+  // Renames a named sandbox. The node's events show that as a removal and a creation.
   void Rename(const std::shared_ptr<Sandbox>& sandbox, const std::string& name);
 
   bool Has(const std::string& name) const { return by_name_.contains(name); }
 
-  // Fails if there is none, and suggests only names of the same tenant.
+  // Fails if there is no such sandbox. The error suggests only names of the same tenant.
   std::shared_ptr<Sandbox> Get(const std::string& name) const;
 
-  // Null if it is gone.
+  // Returns null if the sandbox is gone.
   std::shared_ptr<Sandbox> FindById(const std::string& id) const;
 
-  // Null unless a running sandbox made it.
+  // Returns the running sandbox whose process opened that connection, or null.
   std::shared_ptr<Sandbox> FindByConnection(int connection, uid_t peer) const;
 
   std::vector<std::shared_ptr<Sandbox>> List() const;

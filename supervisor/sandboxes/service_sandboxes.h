@@ -14,9 +14,9 @@ class ServiceSandboxes {
   ServiceSandboxes(const Sandbox::Parts& parts, const Config& config)
       : parts_(parts), config_(config) {}
 
-  // An ephemeral sandbox that is yet to be started. It reaches the hosts of `errand`, and without
-  // one has no network.
-  std::shared_ptr<Sandbox> Make(Spec spec, std::optional<network::Errand> errand);
+  // Returns an ephemeral sandbox that has not been started. It reaches the hosts of `access`, and
+  // has no network if `access` is unset.
+  std::shared_ptr<Sandbox> Make(Spec spec, std::optional<network::ServiceAccess> access);
 
  private:
   const Sandbox::Parts parts_;

@@ -12,7 +12,8 @@ class SpaceWatch {
   SpaceWatch(EventLoop& loop, DiskStore& disks, Sandboxes& sandboxes, GiveWay give_way)
       : loop_(loop), disks_(disks), sandboxes_(sandboxes), give_way_(std::move(give_way)) {}
 
-  // One look runs at a time, and whoever asks meanwhile gets one more after it. Never fails.
+  // Checks the store's free space, and never fails. One check runs at a time, and a caller that
+  // asks during a check gets another one after it.
   kj::Promise<void> Look() {
     is_due_ = true;
     if (!is_looking_) looking_ = LookWhileDue().Promise().fork();
@@ -44,7 +45,7 @@ class SpaceWatch {
 
   void ResumeAll() {
     for (const auto& sandbox : sandboxes_.List()) {
-      if (sandbox->waits_for_space()) loop_.Detach(sandbox->ResumeWithSpace());
+      if (sandbox->state().waits_for_space()) loop_.Detach(sandbox->freezer().ResumeWithSpace());
     }
   }
 

@@ -18,16 +18,18 @@
 namespace splox {
 namespace {
 
-constexpr size_t kMostKindsOfSpares = 4;
 constexpr char kMountTable[] = "/proc/self/mounts";
 
-// A spare keeps the host's directories in use, so it does not wait for long.
+// A spare keeps the host's directories in use, so it is discarded once its spec has not been asked
+// for in this time.
 constexpr double kDemandSeconds = 60;
 
-// For the first call in the one just taken.
+// After a spare is taken, the refill waits this long, so that the first call in that spare does not
+// have to share the processor with the next build.
 constexpr double kSpareDelaySeconds = 0.02;
 
-// Of the id ranges: up to the first spares are built, and from the second they are discarded.
+// These are shares of the ranges of user ids. Spares are built while less than the first share is
+// in use, and discarded once the second is reached.
 constexpr double kPlentyOfIds = 0.5, kScarceIds = 0.7;
 
 std::vector<MountSpec> MountsOf(const Spec& spec) {
@@ -40,7 +42,8 @@ bool IsBelow(const std::string& path, const std::string& directory) {
   return path.starts_with(directory == "/" ? directory : directory + "/");
 }
 
-// Deleting the inner one's mount point on the host would take it from a waiting sandbox.
+// If one mount lies in another, deleting the inner mount point on the host would take that mount
+// away from a waiting sandbox.
 bool HasNestedMounts(const Spec& spec) {
   const std::vector<MountSpec> mounts = MountsOf(spec);
   return std::ranges::any_of(mounts, [&](const MountSpec& outer) {
@@ -58,7 +61,7 @@ std::vector<std::pair<std::string, std::string>> ReadHostMounts() {
   return mounts;
 }
 
-// The number of an inode that is mounted is not given to another.
+// Identifies the file at `path`. While an inode is mounted, no other file can get its number.
 std::string IdentityOf(const std::string& path) {
   struct stat file {};
   stat(path.c_str(), &file);
@@ -74,45 +77,29 @@ Spares::Spares(const Sandbox::Parts& parts, const Config& config, const Sandbox:
       config_(config),
       hooks_(hooks),
       mount_table_(Open(kMountTable, O_RDONLY)),
-      host_mounts_(ReadHostMounts()) {}
+      host_mounts_(ReadHostMounts()),
+      stock_(*this, config.pool) {}
 
 std::shared_ptr<Sandbox> Spares::Take(const Spec& asked, const std::string& tenant,
                                       bool ephemeral) {
   if (!CanBePrebuilt(asked, PrebuiltKind::kSpare)) return nullptr;
   if (config_.pool == 0 || HasNestedMounts(asked)) return nullptr;
   const Spec spec = AsBuilt(asked, PrebuiltKind::kSpare);
-  const auto found = std::ranges::find_if(shelves_, [&](const auto& shelf) {
-    return shelf->tenant == tenant && shelf->ephemeral == ephemeral &&
-           BuildsTheSame(shelf->spec, spec, PrebuiltKind::kSpare);
+  Shelf* repeated = stock_.Find([&](const SpareKind& kind) {
+    return kind.tenant == tenant && kind.ephemeral == ephemeral &&
+           BuildsTheSame(kind.spec, spec, PrebuiltKind::kSpare);
   });
-  const bool is_repeated = found != shelves_.end();
-  if (is_repeated) {
-    shelves_.splice(shelves_.begin(), shelves_, found);
-  } else {
-    shelves_.push_front(std::make_shared<Shelf>(Shelf{spec, tenant, ephemeral}));
-  }
-  Shelf& shelf = *shelves_.front();
-  shelf.asked_at = SteadySeconds();
-  size_t place = 0;
-  DropShelves([&place](const Shelf&) { return ++place > kMostKindsOfSpares; });
+  Shelf& shelf = repeated != nullptr ? *repeated : stock_.Add({spec, tenant, ephemeral});
+  shelf.kind.asked_at = SteadySeconds();
   expiring_ = DropUnasked().Promise().eagerlyEvaluate(nullptr);
-  if (!is_repeated) return nullptr;
+  if (repeated == nullptr) return nullptr;  // Spares are built only from the second request on.
 
-  if (std::string host = DescribeHost(spec); host != shelf.host) {
-    Clear(shelf);
-    shelf.host = std::move(host);
-  }
-  if (!std::exchange(filling_, true)) filled_ = Fill().Promise().eagerlyEvaluate(nullptr);
-  while (!shelf.ready.empty()) {
-    std::shared_ptr<Sandbox> spare = std::move(shelf.ready.front());
-    shelf.ready.pop_front();
-    if (spare->has_processes() && spare->jail().alive()) return spare;
-    Discard(spare);
-  }
-  return nullptr;
+  stock_.Refresh(shelf, DescribeHost(spec));
+  stock_.Refill();
+  return stock_.Take(shelf).value_or(nullptr);
 }
 
-// Changes if a new sandbox would see other files than a waiting one.
+// Returns a text that changes whenever a new sandbox would see other files than a waiting one.
 std::string Spares::DescribeHost(const Spec& spec) {
   if (pollfd table{mount_table_, POLLPRI}; poll(&table, 1, 0) > 0) host_mounts_ = ReadHostMounts();
   std::string text = std::to_string(images::HostImage::Version());
@@ -128,81 +115,57 @@ std::string Spares::DescribeHost(const Spec& spec) {
   return text;
 }
 
-void Spares::Forget(const std::string& image_id) {
-  DropShelves([&](const Shelf& shelf) { return shelf.spec.image_id == image_id; });
-}
-
 void Spares::YieldIds() {
-  if (parts_.jails.ids().used() >= kScarceIds) DropShelves([](const Shelf&) { return true; });
+  if (parts_.jails.ids().used() >= kScarceIds) stock_.DropAll();
 }
 
-size_t Spares::size() const {
-  size_t count = 0;
-  for (const auto& shelf : shelves_) count += shelf->ready.size();
-  return count;
+bool Spares::IsAlive(const std::shared_ptr<Sandbox>& spare) const {
+  return spare->has_processes() && spare->jail().alive();
 }
 
-void Spares::Clear(Shelf& shelf) {
-  for (const auto& spare : std::exchange(shelf.ready, {})) Discard(spare);
-  shelf.host.clear();
-}
-
-void Spares::Discard(const std::shared_ptr<Sandbox>& sandbox) {
-  auto removed = sandbox->Remove().eagerlyEvaluate([](kj::Exception&& failure) {
+void Spares::Discard(std::shared_ptr<Sandbox> spare) {
+  auto removed = spare->Remove().eagerlyEvaluate([](kj::Exception&& failure) {
     log::Warning("cannot remove a spare sandbox: ", failure.getDescription());
   });
   discarded_ = discarded_.then([removed = kj::mv(removed)]() mutable { return kj::mv(removed); })
                    .eagerlyEvaluate(nullptr);
 }
 
-void Spares::DropShelves(const std::function<bool(const Shelf&)>& unwanted) {
-  std::erase_if(shelves_, [&](const auto& shelf) {
-    if (!unwanted(*shelf)) return false;
-    Clear(*shelf);
-    return true;
-  });
-}
-
 Task<void> Spares::DropUnasked() {
-  while (!shelves_.empty()) {
-    co_await parts_.loop.After(shelves_.back()->asked_at + kDemandSeconds - SteadySeconds());
+  while (stock_.least_recently_used() != nullptr) {
+    const double due = stock_.least_recently_used()->asked_at + kDemandSeconds;
+    co_await parts_.loop.After(due - SteadySeconds());
     const double cutoff = SteadySeconds() - kDemandSeconds;
-    DropShelves([cutoff](const Shelf& shelf) { return shelf.asked_at <= cutoff; });
+    stock_.DropIf([cutoff](const SpareKind& kind) { return kind.asked_at <= cutoff; });
   }
 }
 
-Task<void> Spares::Fill() {
-  KJ_DEFER(filling_ = false);
-  co_await parts_.loop.After(kSpareDelaySeconds);
-  const auto has_room = [this](const auto& shelf) {
-    return !shelf->host.empty() && shelf->ready.size() < config_.pool;
-  };
-  while (parts_.jails.ids().used() < kPlentyOfIds && std::ranges::any_of(shelves_, has_room)) {
-    const std::shared_ptr<Shelf> shelf = *std::ranges::find_if(shelves_, has_room);
-    try {
-      co_await Build(shelf);
-    } catch (...) {
-      log::Warning("cannot build a spare sandbox: ", CurrentFailure());
-      Clear(*shelf);
-    }
-  }
+kj::Promise<void> Spares::BeforeRefill() { return parts_.loop.After(kSpareDelaySeconds); }
+
+bool Spares::MayBuild() const { return parts_.jails.ids().used() < kPlentyOfIds; }
+
+// Clearing the shelf ends the builds of this spec until it is asked for again.
+bool Spares::OnBuildFailure(Shelf& shelf, const std::string& cause) {
+  log::Warning("cannot build a spare sandbox: ", cause);
+  stock_.Clear(shelf);
+  return true;
 }
 
-// A named one has a record that is not whole, so the next supervisor would sweep it.
+// The record of a named spare is not marked whole, so the next supervisor would remove the spare.
 Task<void> Spares::Build(std::shared_ptr<Shelf> shelf) {
   parts_.disks.space().RequireReserve();
   const std::string id = NewSandboxId(), host = shelf->host;
   const auto is_wanted = [&] {
-    if (shelf->host == host && DescribeHost(shelf->spec) != host) Clear(*shelf);
+    if (shelf->host == host && DescribeHost(shelf->kind.spec) != host) stock_.Clear(*shelf);
     return shelf->host == host;
   };
   if (!is_wanted()) co_return;
-  const Sandbox::Identity identity{id, WithTenant("_" + id, shelf->tenant), NowMilliseconds(),
-                                   shelf->ephemeral, /*spare=*/true};
-  auto spare = std::make_shared<Sandbox>(parts_, identity, shelf->spec, hooks_);
+  const Sandbox::Identity identity{id, WithTenant("_" + id, shelf->kind.tenant), NowMilliseconds(),
+                                   shelf->kind.ephemeral, /*spare=*/true};
+  auto spare = std::make_shared<Sandbox>(parts_, identity, shelf->kind.spec, hooks_);
   KJ_DEFER(if (spare) Discard(spare));
   if (!identity.ephemeral) {
-    parts_.store.AddSandbox(spare->NewRecord());
+    parts_.store.AddSandbox(spare->recorder().NewRecord());
     auto created = spare->CreateDisk(Sandbox::Origin());
     co_await created;
   }
@@ -210,13 +173,12 @@ Task<void> Spares::Build(std::shared_ptr<Shelf> shelf) {
   co_await spare->Start();
   spare->jail().EndWithSupervisor(true);
   co_await WarmUp(spare->jail());
-  co_await spare->ScanHarness();
-  if (is_wanted()) shelf->ready.push_back(std::move(spare));
+  co_await spare->tool_host().ScanHarness();
+  if (is_wanted()) stock_.Put(*shelf, host, std::move(spare));
 }
 
 Task<void> Spares::Close() {
-  DropShelves([](const Shelf&) { return true; });
-  co_await filled_;
+  co_await stock_.Close();
   auto discarded = std::exchange(discarded_, kj::READY_NOW);
   co_await discarded;
 }

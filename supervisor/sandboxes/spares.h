@@ -1,61 +1,59 @@
 // Builds sandboxes with a mounted harness before they are asked for.
 #pragma once
 
-#include <deque>
-#include <list>
-
 #include "supervisor/sandboxes/sandbox.h"
+#include "supervisor/sandboxes/stock.h"
 
 namespace splox {
 
-// Whole sandboxes, with their disk, harness and tool host, for the specs that are asked for again
-// and again. Starting Python takes several times as long as building a sandbox. None has run any of
-// the harness's code, and none is used twice.
-class Spares {
+struct SpareKind {
+  Spec spec;
+  std::string tenant;
+  bool ephemeral;
+  double asked_at = 0;
+};
+
+// Keeps whole sandboxes, with their disk, harness and tool host, for the specs that are asked for
+// again and again. Starting Python takes several times as long as building a sandbox. No spare has
+// run any of the harness's code.
+class Spares final : private Stock<SpareKind, std::shared_ptr<Sandbox>>::Policy {
  public:
   Spares(const Sandbox::Parts& parts, const Config& config, const Sandbox::Hooks& hooks);
 
-  // Notes the demand. The result, if any, is running, and waits for Sandbox::Assign.
+  // Notes that the spec is in demand. Returns null, or a running spare for Sandbox::Assign().
   std::shared_ptr<Sandbox> Take(const Spec& spec, const std::string& tenant, bool ephemeral);
 
-  // Before that image is removed.
-  void Forget(const std::string& image_id);
+  // Call this before that image is removed.
+  void Forget(const std::string& image_id) { stock_.DropImage(image_id); }
 
-  // Discards them all if id ranges are getting scarce.
+  // Discards every spare if free ranges of user ids are getting scarce.
   void YieldIds();
 
-  size_t size() const;
+  size_t size() const { return stock_.size(); }
 
   Task<void> Close();
 
  private:
-  struct Shelf {
-    Spec spec;
-    std::string tenant;
-    bool ephemeral;
-    std::string host;  // What its sandboxes were built from. Empty until it is in demand.
-    std::deque<std::shared_ptr<Sandbox>> ready;
-    double asked_at = 0;
-  };
+  using Shelf = Stock<SpareKind, std::shared_ptr<Sandbox>>::Shelf;
 
   std::string DescribeHost(const Spec& spec);
-  void Clear(Shelf& shelf);
-  void Discard(const std::shared_ptr<Sandbox>& sandbox);
-  void DropShelves(const std::function<bool(const Shelf&)>& unwanted);
   Task<void> DropUnasked();
-  Task<void> Fill();
-  Task<void> Build(std::shared_ptr<Shelf> shelf);
+
+  kj::Promise<void> BeforeRefill() override;
+  bool MayBuild() const override;
+  Task<void> Build(std::shared_ptr<Shelf> shelf) override;
+  bool OnBuildFailure(Shelf& shelf, const std::string& cause) override;
+  bool IsAlive(const std::shared_ptr<Sandbox>& spare) const override;
+  void Discard(std::shared_ptr<Sandbox> spare) override;
 
   const Sandbox::Parts& parts_;
   const Config& config_;
   const Sandbox::Hooks& hooks_;
   Fd mount_table_;
-  std::vector<std::pair<std::string, std::string>> host_mounts_;  // Places and options.
-  std::list<std::shared_ptr<Shelf>> shelves_;                     // By recent use.
-  bool filling_ = false;
-  kj::Promise<void> filled_ = kj::READY_NOW;
-  kj::Promise<void> expiring_ = nullptr;
+  std::vector<std::pair<std::string, std::string>> host_mounts_;  // Mount points and options.
   kj::Promise<void> discarded_ = kj::READY_NOW;
+  Stock<SpareKind, std::shared_ptr<Sandbox>> stock_;
+  kj::Promise<void> expiring_ = nullptr;
 };
 
 }  // namespace splox

@@ -115,7 +115,7 @@ Task<void> PackCheckpoints(const Exporter::Parts& parts, SandboxPtr sandbox, Unp
 }  // namespace
 
 Task<void> Exporter::Export(SandboxPtr sandbox, bool with_checkpoints, Fd pipe) {
-  sandbox->RequireDisk();
+  sandbox->disk().Require();
   const Unpacker::Ptr packer =
       co_await parts_.unpackers.Start(sandbox->tenant(), Fd(), std::move(pipe));
   co_await AwaitSteps(*sandbox);

@@ -39,8 +39,8 @@ class SandboxArrival : public std::enable_shared_from_this<SandboxArrival> {
     Adapt(spec);
     co_await FindImage(spec, head_.image);
     Sandbox::Origin origin;
-    origin.furnish = [self = shared_from_this()](Sandbox& made) {
-      return self->Furnish(made).Promise();
+    origin.populate = [self = shared_from_this()](Sandbox& made) {
+      return self->Populate(made).Promise();
     };
     origin.record = [self = shared_from_this()](Sandbox& made) { self->Record(made); };
     const SandboxPtr sandbox = co_await parts_.sandboxes.CreateNamed(import_->name, spec, origin);
@@ -99,7 +99,7 @@ class SandboxArrival : public std::enable_shared_from_this<SandboxArrival> {
     spec.image_id = kept.image.id();
   }
 
-  Task<void> Furnish(Sandbox& sandbox) {
+  Task<void> Populate(Sandbox& sandbox) {
     co_await Fill(archive::kDisk, sandbox.id(), nullptr);
     const CheckpointArrival::Fill fill = std::bind_front(&SandboxArrival::Fill, this);
     co_await checkpoints_.Stage(sandbox, head_.checkpoints, fill);

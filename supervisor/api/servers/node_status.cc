@@ -54,7 +54,8 @@ void WriteStatus(Node& node, const Client& client, rpc::NodeStatus::Builder stat
   status.setStartedAt(node.started_at);
   status.setCgroupVersion(node.jailer.unified_cgroups() ? 2 : 1);
   status.setSandboxes(sandboxes.size());
-  status.setRunning(std::ranges::count(sandboxes, Sandbox::State::RUNNING, &Sandbox::state));
+  status.setRunning(std::ranges::count_if(
+      sandboxes, [](auto& sandbox) { return sandbox->state().is_running(); }));
   status.setRuns(node.runs.agent_runs(client.tenant));
   status.setClient(AsText(client.name));
   status.setTenant(!client.admin());

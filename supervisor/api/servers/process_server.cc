@@ -48,7 +48,8 @@ jail::Exec ReadCommand(Sandbox& sandbox, rpc::Command::Reader command) {
   }
   const Variables variables = ReadVariables(command.getEnv());
   if (const auto problem = FindProblem(variables)) Fail(*problem);
-  jail::Exec exec = sandbox.PrepareCommand(MeansRoot(command.getUser()), FromWire(command.getCwd()),
+  jail::Exec exec =
+      sandbox.environment().PrepareCommand(MeansRoot(command.getUser()), FromWire(command.getCwd()),
                                            variables, command.hasTerminal() && command.getStdin());
   exec.set_has_stdin(command.getStdin());
   exec.set_reports_pid(command.getWantsPid());
@@ -262,7 +263,7 @@ void StartFileUse(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox
                   {"depth", std::to_string(request.getDepth())},
                   {"metadata", metadata},
                   {"user", EncodeJsonString(root ? "root" : "user")}}));
-  for (std::string& entry : Environment(root, sandbox->variables(), {}))
+  for (std::string& entry : Environment(root, sandbox->environment().variables(), {}))
     call.add_env(std::move(entry));
   auto process = kj::heap<ProcessServer>(node, std::move(client), std::move(sandbox));
   process->RecordFileUse(request);

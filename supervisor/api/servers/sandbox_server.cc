@@ -50,12 +50,12 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
 
   kj::Promise<void> pause(PauseContext) override {
     Record("pause");
-    return sandbox_->Pause();
+    return sandbox_->freezer().Pause();
   }
 
   kj::Promise<void> resume(ResumeContext) override {
     Record("resume");
-    return sandbox_->Resume();
+    return sandbox_->freezer().Resume();
   }
 
   kj::Promise<void> remove(RemoveContext) override {
@@ -68,7 +68,7 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
       StartProcess(node_, client_, sandbox_, context.getParams(), context.getResults());
     };
     if (!sandbox_->spec().has_harness()) return sandbox_->WhenAwake(start);
-    auto updated = sandbox_->WhenAwake([this] { return sandbox_->UpdateSkills(); });
+    auto updated = sandbox_->WhenAwake([this] { return sandbox_->tool_host().UpdateSkills(); });
     return updated.then([this, start] { return sandbox_->WhenAwake(start); });
   }
 
@@ -87,7 +87,7 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
       if (sandbox_->identity().ephemeral) throw;
     }
     ScratchJail::Ptr copy;
-    if (sandbox_->state() != Sandbox::State::RUNNING)
+    if (!sandbox_->state().is_running())
       copy = co_await node_.disk_views.ViewCopy(sandbox_, "", nullptr);
     StartCopyOut(node_, client_, sandbox_, copy, context.getParams(), context.getResults());
   }
@@ -141,7 +141,7 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
   }
 
   kj::Promise<void> listCheckpoints(ListCheckpointsContext context) override {
-    sandbox_->RequireDisk();
+    sandbox_->disk().Require();
     std::vector<CheckpointRecord> records = node_.store.checkpoints().Of(sandbox_->id());
     std::ranges::reverse(records);
     return node_.checkpoints.Measure(*sandbox_, records)
@@ -247,7 +247,7 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
   }
 
   CheckpointRecord Find(capnp::Text::Reader label) {
-    sandbox_->RequireDisk();
+    sandbox_->disk().Require();
     return node_.checkpoints.Find(*sandbox_, FromWire(label));
   }
 
@@ -269,11 +269,11 @@ void WriteInfo(Sandbox& sandbox, const Client& client, bool with_usage,
   info.setName(AsText(client.Shown(sandbox.name())));
   info.setId(AsText(sandbox.id()));
   info.setEphemeral(sandbox.identity().ephemeral);
-  info.setState(sandbox.state());
+  info.setState(sandbox.state().reported());
   info.setCreatedAt(sandbox.identity().created_at);
   WriteSpec(sandbox.spec(), info.initSpec());
-  info.setAsleep(sandbox.asleep());
-  info.setWaitsForSpace(sandbox.waits_for_space());
+  info.setAsleep(sandbox.state().asleep());
+  info.setWaitsForSpace(sandbox.state().waits_for_space());
   info.setDiskErrors(!sandbox.identity().ephemeral && sandbox.disk().HasErrors());
   info.setNote(AsText(sandbox.note));
   if (!sandbox.has_processes()) return;

@@ -1,4 +1,4 @@
-// Who a command runs as, where, and with which variables.
+// Merges the environment variables of a command that runs in a sandbox.
 #pragma once
 
 #include <optional>
@@ -10,8 +10,8 @@
 
 namespace splox {
 
-// The defaults, then the sandbox's variables, then the command's, as NAME=VALUE. Pagers,
-// editors and prompts are off unless a person is there.
+// Returns NAME=VALUE entries. The sandbox's variables override the defaults, and the command's
+// override both. Pagers, editors and prompts are turned off unless a person attends the command.
 std::vector<std::string> Environment(bool root, const Variables& sandbox, const Variables& command,
                                      bool attended = false);
 

@@ -14,17 +14,17 @@ namespace {
 constexpr char kHarness[] = "~/harness";
 constexpr char kOrigin[] = "origin";
 
-// One clone, pull or push. Each step inside gets the tool's arguments, and what has been learnt
-// since. Its answers are as untrusted as the checkout.
+// One clone, pull or push. Each step inside the sandbox gets the tool's arguments and the results
+// of earlier steps. The answers of those steps are as untrusted as the checkout itself.
 class Exchange {
  public:
   Exchange(Mirrors& mirrors, Sandbox& sandbox, jail::Jail& jail, const Variables& variables,
            Json arguments)
       : mirrors_(mirrors),
         jail_(kj::addRef(jail)),
-        env_(Environment(false, sandbox.PlainVariables(), variables)),
+        env_(Environment(false, sandbox.environment().PlainVariables(), variables)),
         granted_(sandbox.grants().config),
-        // An admin vouches for the origin that it names. A tenant must be granted that too.
+        // An admin's sandbox may always reach its harness's origin. A tenant's needs a grant.
         origin_(sandbox.tenant().empty() ? sandbox.spec().harness_git.url : ""),
         facts_(std::move(arguments)) {}
 
@@ -75,7 +75,7 @@ class Exchange {
     }
     const Pushed pushed = co_await pushing;
     result["status"] = pushed.accepted ? "pushed" : "rejected";
-    if (!pushed.said.empty()) result["remote_said"] = pushed.said;
+    if (!pushed.remote_message.empty()) result["remote_said"] = pushed.remote_message;
     if (!pushed.accepted) {
       result["next"] =
           "The remote refused your changes to `files`; `remote_said` has its reason. Your commits "
@@ -109,7 +109,7 @@ class Exchange {
     co_return Allow(url.empty() ? name : url);
   }
 
-  // Fetches, and has `step` take in what came.
+  // Fetches from the remote, and has `step` apply the new commits inside the sandbox.
   Task<bool> FetchFor(const char* step, Link& link) {
     const bool needs_ref = facts_.contains("ref") && facts_["ref"].is_null();
     Fetched fetched = co_await link.Fetch(tips_, needs_ref);
@@ -120,7 +120,7 @@ class Exchange {
     co_return done;
   }
 
-  // Sets `answer_`, or else `error_`.
+  // Runs one step inside the sandbox. It sets `answer_` on success, and `error_` otherwise.
   Task<bool> Step(const char* name, Fd descriptor) {
     std::vector<Fd> attached;
     if (descriptor.get() >= 0) attached.push_back(std::move(descriptor));

@@ -1,4 +1,5 @@
-// Cloning, pulling and pushing: steps inside the sandbox, in turn with the node's own git.
+// Clones, pulls and pushes a repository in a sandbox. Steps inside the sandbox alternate with steps
+// of the node's own git, which alone talks to the remote.
 #pragma once
 
 #include "base/json_text.h"
@@ -10,8 +11,8 @@ namespace splox::git {
 
 enum class Action { kClone, kPull, kPush };
 
-// `arguments` fit the schemas of toolhost/packages/repo/, and are complete. The steps inside get
-// `variables`.
+// `arguments` must fit the tool's schema in toolhost/packages/repo/, with the defaults filled in.
+// The steps inside the sandbox get `variables`.
 Task<ToolResult> Perform(Action action, Mirrors& mirrors, Sandbox& sandbox, Variables variables,
                          const Json& arguments);
 

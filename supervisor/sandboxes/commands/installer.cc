@@ -10,15 +10,16 @@
 namespace splox {
 namespace {
 
-// The program keeps its own limit of 240 s, but may first wait as long for one started by hand.
+// splox_install.py limits itself to 240 s, but may first wait as long for a copy of itself that was
+// started by hand.
 constexpr double kLongestInstall = 500;
 constexpr uint32_t kInstallReportBytes = 8192;
 
-// The pause after a failure doubles each time, and is long beside what the attempt took.
+// The pause after a failure is at least ten times as long as the attempt, and doubles each time.
 constexpr double kFirstInstallPause = 60, kLongestInstallPause = 6 * 3600, kPausePerSecond = 10;
 
 jail::Exec InstallCommand(Sandbox& sandbox) {
-  jail::Exec exec = sandbox.PrepareCommand(false, "", {});
+  jail::Exec exec = sandbox.environment().PrepareCommand(false, "", {});
   for (const char* word : {"python3", "-B", "/run/splox/python/splox_install.py"}) {
     exec.add_argv(word);
   }

@@ -18,20 +18,20 @@ class Installer {
  public:
   explicit Installer(Sandbox& sandbox) : sandbox_(sandbox) {}
 
-  // Returns why the files of that `digest` could not be applied, or nothing. Calls `on_wait` first,
-  // unless it can answer at once with an earlier failure.
+  // Returns why the dependency files with that `digest` could not be applied, or an empty text on
+  // success. It calls `on_wait` first, unless it can answer at once with an earlier failure.
   Task<std::string> Apply(std::string digest, std::function<void()> on_wait);
 
-  // The sandbox's start or its network may have mended what failed.
+  // Allows a new attempt at once, since a start or a new network may have mended what failed.
   void ForgetFailure();
 
  private:
   Task<std::string> Attempt();
 
   Sandbox& sandbox_;
-  std::string digest_;  // Of the last attempt.
+  std::string digest_;  // The digest of the last attempt's files.
   bool running_ = false;
-  int failures_ = 0;  // In a row, for that digest.
+  int failures_ = 0;  // Failures in a row with that digest.
   int changes_ = 0;   // Calls of ForgetFailure.
   double retry_at_ = 0;
   kj::ForkedPromise<std::string> attempt_ = nullptr;

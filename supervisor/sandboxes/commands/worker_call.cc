@@ -79,7 +79,7 @@ Task<std::string> PipeWorkers(WorkerCall from, WorkerCall to) {
   auto sending = start(from, std::move(pipe.write)), receiving = start(to, std::move(pipe.read));
   const ToolResult sent = co_await sending;
   const ToolResult received = co_await receiving;
-  // When one fails, the other only finds the pipe closed.
+  // When one worker fails, the other only finds the pipe closed, so report the original failure.
   const bool was_cut_off = sent.text.ends_with(strerror(EPIPE));
   if (!sent.ok() && (received.ok() || !was_cut_off)) Fail(sent.text);
   if (!received.ok()) Fail(received.text);

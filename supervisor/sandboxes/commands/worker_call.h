@@ -15,12 +15,13 @@ namespace splox {
 Task<ToolResult> CallInWorker(jail::Jail& jail, std::vector<std::string> env, double seconds,
                               std::string name, const Json& arguments, std::vector<Fd> attached);
 
-// The two steps of that, for a caller that adds to the call. The first leaves out the arguments.
+// These are the two steps of CallInWorker(), for a caller that adds to the call between them.
+// MakeToolCall() does not set the arguments.
 jail::ToolCall MakeToolCall(std::string name, std::vector<std::string> env);
 Task<ToolResult> AskWorker(jail::Jail& jail, jail::ToolCall call, double seconds,
                            std::vector<Fd> attached);
 
-// What a worker's answer to a tool call means, or its failure to give one.
+// Turns a worker's answer, or its failure to give one, into the result of the tool call.
 ToolResult ResultOfAnswer(const jail::Outcome& outcome);
 
 struct WorkerCall {
@@ -29,7 +30,7 @@ struct WorkerCall {
   std::string arguments;
 };
 
-// Joins two workers by a pipe. Returns the result of the second, or fails as either does.
+// Joins two workers by a pipe, and returns the result of the second. Fails if either fails.
 Task<std::string> PipeWorkers(WorkerCall from, WorkerCall to);
 
 }  // namespace splox

@@ -12,23 +12,23 @@
 namespace splox::network {
 namespace {
 
-// So that a program that tries without end cannot push everything else out of the audit log.
+// This limit keeps a program that retries without end from flooding the audit log.
 constexpr int kMostAuditedInASecond = 20;
 constexpr size_t kLongestReason = 300;
 
 // Judges the connections of a sandbox, or those that a package makes in one of its calls.
-class Keeper {
+class AccessCheck {
  public:
   enum class For { kSandbox, kCaller, kPackage };
 
-  Keeper(Egress& egress, std::weak_ptr<Sandbox> sandbox)
+  AccessCheck(Egress& egress, std::weak_ptr<Sandbox> sandbox)
       : egress(egress), sandbox_(std::move(sandbox)) {}
-  Keeper(Egress& egress, const Errand& errand, For purpose)
+  AccessCheck(Egress& egress, const ServiceAccess& access, For purpose)
       : egress(egress),
         purpose(purpose),
-        sandbox_(errand.caller),
-        package_(errand.package),
-        rules_(purpose == For::kCaller ? errand.allow : errand.hosts) {}
+        sandbox_(access.caller),
+        package_(access.package),
+        rules_(purpose == For::kCaller ? access.allow : access.hosts) {}
 
   std::shared_ptr<Sandbox> sandbox() const {
     if (sandbox_.expired()) Fail("the sandbox is gone");
@@ -66,7 +66,7 @@ class Keeper {
     return Tell("the node refused a connection to ", destination, "refused", why);
   }
 
-  // Tells the agent and the audit log, and returns the words.
+  // Reports a failed connection to the agent and the audit log, and returns the message.
   std::string Tell(const char* opening, const std::string& destination, const char* key,
                    const std::string& why) {
     const auto held = sandbox();
@@ -89,19 +89,19 @@ class Keeper {
  private:
   const std::weak_ptr<Sandbox> sandbox_;
   const std::string package_;
-  const Rules rules_;  // The package's.
+  const Rules rules_;  // The rules of the package, if a package makes the connection.
   int64_t second_ = 0;
   int audited_ = 0;
 };
 
 class PassageServer final : public rpc::Passage::Server {
  public:
-  PassageServer(std::shared_ptr<Keeper> keeper, Rule destination)
-      : keeper_(std::move(keeper)), destination_(std::move(destination)) {}
+  PassageServer(std::shared_ptr<AccessCheck> check, Rule destination)
+      : check_(std::move(check)), destination_(std::move(destination)) {}
 
  protected:
   kj::Promise<void> choose(ChooseContext context) override {
-    const Policy policy = keeper_->CurrentPolicy();
+    const Policy policy = check_->CurrentPolicy();
     std::optional<Range> refused;
     for (const auto text : context.getParams().getAddresses()) {
       const std::optional<Range> address = Range::Parse(FromWire(text));
@@ -116,8 +116,8 @@ class PassageServer final : public rpc::Passage::Server {
     if (!chosen_.empty() || !refused) return kj::READY_NOW;
     const std::string why = refused->Text() + " is " + policy.GuardOf(*refused).value().what +
                             ", which a rule has to name. " +
-                            keeper_->HowToAllow({"", refused, destination_.port});
-    context.getResults().setRefusal(keeper_->Refuse(destination_.Text(), why));
+                            check_->HowToAllow({"", refused, destination_.port});
+    context.getResults().setRefusal(check_->Refuse(destination_.Text(), why));
     return kj::READY_NOW;
   }
 
@@ -125,7 +125,7 @@ class PassageServer final : public rpc::Passage::Server {
     const std::string why =
         ValidText(FromWire(context.getParams().getReason()).substr(0, kLongestReason));
     context.getResults().setRefusal(
-        keeper_->Tell("the node cannot reach ", destination_.Text(), "failed", why));
+        check_->Tell("the node cannot reach ", destination_.Text(), "failed", why));
     return kj::READY_NOW;
   }
 
@@ -136,58 +136,58 @@ class PassageServer final : public rpc::Passage::Server {
 
  private:
   bool Permits(const Policy& policy, const Range& address) const {
-    return keeper_->Permits(policy, destination_, address);
+    return check_->Permits(policy, destination_, address);
   }
 
   Task<void> AwaitRevocation() {
     for (;;) {
-      const Policy policy = keeper_->CurrentPolicy();
+      const Policy policy = check_->CurrentPolicy();
       const auto is_permitted = [&](const Range& address) { return Permits(policy, address); };
-      if (!keeper_->Lists(destination_) || !std::ranges::all_of(chosen_, is_permitted)) co_return;
-      auto changed = keeper_->sandbox()->link().WhenChanged();
+      if (!check_->Lists(destination_) || !std::ranges::all_of(chosen_, is_permitted)) co_return;
+      auto changed = check_->sandbox()->link().WhenChanged();
       co_await changed;
     }
   }
 
-  const std::shared_ptr<Keeper> keeper_;
+  const std::shared_ptr<AccessCheck> check_;
   const Rule destination_;
   std::vector<Range> chosen_;
 };
 
 class GateServer final : public rpc::Gate::Server {
  public:
-  GateServer(std::shared_ptr<Keeper> keeper, std::shared_ptr<Keeper> for_caller)
-      : keeper_(std::move(keeper)), for_caller_(std::move(for_caller)) {}
+  GateServer(std::shared_ptr<AccessCheck> check, std::shared_ptr<AccessCheck> for_caller)
+      : check_(std::move(check)), for_caller_(std::move(for_caller)) {}
 
  protected:
   kj::Promise<void> request(RequestContext context) override {
     const auto params = context.getParams();
-    const std::shared_ptr<Keeper>& keeper = params.getForCaller() ? for_caller_ : keeper_;
+    const std::shared_ptr<AccessCheck>& check = params.getForCaller() ? for_caller_ : check_;
     const std::optional<Rule> destination = Rule::For(FromWire(params.getHost()), params.getPort());
     try {
       if (!destination) Fail("it is neither a host's name nor an address.");
-      if (!keeper->Lists(*destination))
-        Fail("no rule allows it. " + keeper->HowToAllow(*destination));
-      WriteRoute(keeper, *destination, context.getResults().initRoute());
+      if (!check->Lists(*destination))
+        Fail("no rule allows it. " + check->HowToAllow(*destination));
+      WriteRoute(check, *destination, context.getResults().initRoute());
     } catch (...) {
       context.getResults().initRoute();
       context.getResults().setRefusal(
-          keeper->Refuse(destination ? destination->Text() : "a host", CurrentFailure()));
+          check->Refuse(destination ? destination->Text() : "a host", CurrentFailure()));
     }
     return kj::READY_NOW;
   }
 
  private:
-  static void WriteRoute(const std::shared_ptr<Keeper>& keeper, const Rule& destination,
+  static void WriteRoute(const std::shared_ptr<AccessCheck>& check, const Rule& destination,
                          rpc::Route::Builder route) {
     if (const std::optional<UpstreamProxy> proxy = UpstreamProxyFor(destination)) {
       route.setProxyHost(proxy->host);
       route.setProxyPort(proxy->port);
       route.setProxyAuthorization(proxy->authorization);
     }
-    route.setPassage(kj::heap<PassageServer>(keeper, destination));
-    if (keeper->purpose != Keeper::For::kSandbox) return;
-    const auto sandbox = keeper->sandbox();
+    route.setPassage(kj::heap<PassageServer>(check, destination));
+    if (check->purpose != AccessCheck::For::kSandbox) return;
+    const auto sandbox = check->sandbox();
     std::vector<std::string> keys;
     for (const std::string& key : sandbox->spec().secrets) {
       if (AnyCovers(sandbox->link().HostsOf(key), destination)) keys.push_back(key);
@@ -197,22 +197,22 @@ class GateServer final : public rpc::Gate::Server {
       secrets[i].setPlaceholder(sandbox->link().PlaceholderOf(keys[i]));
       secrets[i].setValue(sandbox->grants().ReadSecret(keys[i]));
     }
-    if (!keys.empty())
-      route.setIdentity(keeper->egress.authority().IdentityFor(destination.Host()));
+    if (!keys.empty()) route.setIdentity(check->egress.authority().IdentityFor(destination.Host()));
   }
 
-  const std::shared_ptr<Keeper> keeper_, for_caller_;
+  const std::shared_ptr<AccessCheck> check_, for_caller_;
 };
 
 }  // namespace
 
 rpc::Gate::Client ServeGate(Egress& egress, Sandbox& sandbox) {
-  if (const std::optional<Errand>& errand = sandbox.link().errand) {
-    return kj::heap<GateServer>(std::make_shared<Keeper>(egress, *errand, Keeper::For::kPackage),
-                                std::make_shared<Keeper>(egress, *errand, Keeper::For::kCaller));
+  if (const std::optional<ServiceAccess>& access = sandbox.link().service_access) {
+    return kj::heap<GateServer>(
+        std::make_shared<AccessCheck>(egress, *access, AccessCheck::For::kPackage),
+        std::make_shared<AccessCheck>(egress, *access, AccessCheck::For::kCaller));
   }
-  const auto keeper = std::make_shared<Keeper>(egress, sandbox.weak_from_this());
-  return kj::heap<GateServer>(keeper, keeper);
+  const auto check = std::make_shared<AccessCheck>(egress, sandbox.weak_from_this());
+  return kj::heap<GateServer>(check, check);
 }
 
 }  // namespace splox::network

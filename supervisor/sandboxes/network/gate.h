@@ -8,7 +8,7 @@
 
 namespace splox::network {
 
-// Decides on each connection that the proxy is asked for by that sandbox.
+// Returns the object that allows or refuses each connection that `sandbox` asks the proxy for.
 rpc::Gate::Client ServeGate(Egress& egress, Sandbox& sandbox);
 
 }  // namespace splox::network

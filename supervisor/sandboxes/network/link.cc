@@ -63,7 +63,7 @@ Task<void> Link::Arrange(jail::Jail& jail) {
     served_.reset();
     Fd hand_over = co_await AskForListeners(jail);
     if (hand_over.get() >= 0 && (wanted.first || wanted.second)) {
-      egress_.proxy().Bootstrap();  // If it cannot start, the caller hears of it.
+      egress_.proxy().Bootstrap();  // If the proxy cannot start, this throws to the caller.
       served_ = wanted;
       serving_ = KeepServed(kj::addRef(jail), std::move(hand_over))
                      .Promise()

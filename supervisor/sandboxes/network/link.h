@@ -14,15 +14,15 @@ class Sandbox;
 
 namespace splox::network {
 
-// What a service sandbox reaches, in place of the rules of its spec.
-struct Errand {
+// The hosts that a service sandbox may reach. They replace the network rules of its spec.
+struct ServiceAccess {
   std::string package;
   std::weak_ptr<Sandbox> caller;
   Rules hosts;
-  Rules allow;  // Beyond the caller's own rules, for a URL that the caller chose.
+  Rules allow;  // For a URL that the caller chose, these add to the caller's own rules.
 };
 
-// One sandbox's way out, while it has processes.
+// Connects one sandbox to the proxy or the router, for as long as it has processes.
 class Link {
  public:
   Link(EventLoop& loop, Egress& egress, Sandbox& sandbox)
@@ -31,19 +31,21 @@ class Link {
   // Makes the jail's network what the sandbox's spec says. What it sets up ends with the jail.
   Task<void> Arrange(jail::Jail& jail);
 
-  // What leads programs to the proxy.
+  // Returns the environment variables that lead programs to the proxy.
   Variables Settings() const;
 
-  // Where the secret `key` may be sent. Empty if the sandbox has its value.
+  // Returns the hosts to which the proxy may send the secret `key`. If there are none, the sandbox
+  // gets the secret's value, and not a placeholder.
   const Rules& HostsOf(const std::string& key) const;
   std::string PlaceholderOf(const std::string& key) const;
 
-  // Of a sandbox that has processes. Empty unless it is routed.
+  // Returns the IP address of a sandbox that has processes. It is empty unless the network is
+  // routed.
   std::string Address() const;
 
   kj::Promise<void> WhenChanged();
 
-  std::optional<Errand> errand;
+  std::optional<ServiceAccess> service_access;
 
  private:
   jail::Listeners Wanted() const;
@@ -55,7 +57,7 @@ class Link {
   EventLoop& loop_;
   Egress& egress_;
   Sandbox& sandbox_;
-  std::optional<std::pair<bool, bool>> served_;  // The proxy and the resolver.
+  std::optional<std::pair<bool, bool>> served_;  // Whether the proxy and DNS are served.
   kj::Promise<void> serving_ = nullptr;
   kj::Own<kj::PromiseFulfiller<void>> change_;
   kj::ForkedPromise<void> changed_ = nullptr;

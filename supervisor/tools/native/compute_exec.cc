@@ -58,7 +58,7 @@ Task<ToolResult> ComputeExec(Run& run, const Json& arguments) {
   const Json &cwd = arguments["cwd"], &env = arguments["env"], &input = arguments["stdin"];
   Variables variables = env.is_null() ? Variables() : env.get<Variables>();
   variables["SPLOX_RUN_TOKEN"] = run.token();
-  jail::Exec exec = run.sandbox().PrepareCommand(
+  jail::Exec exec = run.sandbox().environment().PrepareCommand(
       arguments["user"] == "root", cwd.is_null() ? "" : cwd.get<std::string>(), variables);
   exec.set_script(arguments["command"].get<std::string>());
   exec.set_capture_bytes(jail::kKeptOutputBytes);

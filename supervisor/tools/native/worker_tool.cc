@@ -14,7 +14,7 @@ namespace {
 const Variables kForTerminals = {{"TERM", "xterm"}, {"PAGER", "cat"}, {"GIT_PAGER", "cat"}};
 
 std::vector<std::string> EnvironmentOfCall(Run& run, const Json& arguments) {
-  Variables shared = run.sandbox().variables();
+  Variables shared = run.sandbox().environment().variables();
   const bool opens_terminal = arguments.value("op", Json()) == "open";
   if (opens_terminal) shared.insert(kForTerminals.begin(), kForTerminals.end());
   return Environment(arguments.value("user", "") == "root", shared,

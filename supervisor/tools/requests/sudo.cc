@@ -24,7 +24,7 @@ std::string ExecArgumentsOf(const Request& request) {
   Variables variables = asked.env.get<Variables>();
   variables.erase("SPLOX_RUN_TOKEN");
   const std::vector<std::string> usual =
-      Environment(true, request.run->sandbox().variables(), {}, asked.has_terminal);
+      Environment(true, request.run->sandbox().environment().variables(), {}, asked.has_terminal);
   const std::set<std::string> entries(usual.begin(), usual.end());
   std::erase_if(variables,
                 [&](const auto& each) { return entries.contains(each.first + "=" + each.second); });
@@ -49,8 +49,9 @@ Task<ToolResult> StartForSudo(Request request, Json arguments) {
   if (!arguments["env"].is_null()) variables = arguments["env"].get<Variables>();
   if (const auto problem = FindProblem(variables)) Fail(*problem);
   variables["SPLOX_RUN_TOKEN"] = run.token();
-  std::vector<std::string> env = Environment(arguments["user"] == "root", run.sandbox().variables(),
-                                             variables, asked.has_terminal);
+  std::vector<std::string> env =
+      Environment(arguments["user"] == "root", run.sandbox().environment().variables(), variables,
+                  asked.has_terminal);
   arguments["rendezvous"] = asked.rendezvous;
   arguments["terminal"] = asked.has_terminal;
   arguments["umask"] = asked.umask;

@@ -89,7 +89,7 @@ Relay::Relay(Relays& relays, Sandbox& caller, const std::string& id)
       host_(caller.grants().config.ssh.at(id)),
       sandbox_(relays.sandboxes_.Make(
           {.mounts = {MountRemoteRipgrep(relays.catalog_)}},
-          network::Errand{"compute", caller.weak_from_this(), {host_.address}, {}})),
+          network::ServiceAccess{"compute", caller.weak_from_this(), {host_.address}, {}})),
       run_(relays.config_, sandbox_, NewRunId()) {}
 
 kj::Promise<ToolResult> Relay::Call(std::string tool, const Json& arguments, double seconds,
@@ -114,7 +114,7 @@ Task<ToolResult> Relay::Converse(std::string request, double seconds, Fd output)
   co_await sandbox_->Start();
   SocketPair link = MakeSocketPair();
   jail::FrameStream stream(relays_.loop_, std::move(link.ours));
-  jail::Exec exec = sandbox_->PrepareCommand(false, "", {});
+  jail::Exec exec = sandbox_->environment().PrepareCommand(false, "", {});
   for (const char* argument : kRelayArgv) exec.add_argv(argument);
   exec.set_descriptors(3);
   jail::Command command(sandbox_->jail(), std::move(exec),

@@ -96,7 +96,7 @@ class Backup {
     std::string failure;
     try {
       if (const auto sandbox = parts_.sandboxes.FindById(record.id)) {
-        auto copied = sandbox->WithDisk([&own = *sandbox, disk = record.disk, copy] {
+        auto copied = sandbox->disk().Use([&own = *sandbox, disk = record.disk, copy] {
           return CopyUnlessReplaced(own, disk, *copy);
         });
         co_await copied;

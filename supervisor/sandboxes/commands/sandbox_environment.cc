@@ -1,0 +1,38 @@
+#include "supervisor/sandboxes/commands/sandbox_environment.h"
+
+#include "jail/protocol/layout.h"
+#include "supervisor/sandboxes/commands/environment.h"
+#include "supervisor/sandboxes/sandbox.h"
+
+namespace splox {
+
+Variables SandboxEnvironment::PlainVariables() const {
+  Variables all = sandbox_.spec().env;
+  all.merge(sandbox_.link().Settings());
+  all.merge(VariablesOf(images_.Get(sandbox_.spec().image_id)));
+  return all;
+}
+
+const Variables& SandboxEnvironment::variables() {
+  if (variables_) return *variables_;
+  const network::Link& link = sandbox_.link();
+  Variables all = PlainVariables();
+  if (sandbox_.spec().has_harness()) all.emplace("SPLOX_HARNESS_DIR", jail::InHome("harness"));
+  for (const std::string& key : sandbox_.spec().secrets) {
+    all[key] = sandbox_.grants().ReadSecret(key);
+    if (!link.HostsOf(key).empty()) all[key] = link.PlaceholderOf(key);
+  }
+  return variables_.emplace(std::move(all));
+}
+
+jail::Exec SandboxEnvironment::PrepareCommand(bool root, const std::string& cwd,
+                                              const Variables& own, bool attended) {
+  jail::Exec exec;
+  exec.set_root(root);
+  exec.set_cwd(jail::InHome(cwd));
+  for (std::string& entry : Environment(root, variables(), own, attended))
+    exec.add_env(std::move(entry));
+  return exec;
+}
+
+}  // namespace splox

@@ -1,0 +1,37 @@
+// The variables that the commands of one sandbox get from its image, network, spec and secrets.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "jail/protocol/frames.pb.h"
+#include "supervisor/images/image_store.h"
+#include "supervisor/images/variables.h"
+
+namespace splox {
+
+class Sandbox;
+
+class SandboxEnvironment {
+ public:
+  SandboxEnvironment(const ImageStore& images, Sandbox& sandbox)
+      : images_(images), sandbox_(sandbox) {}
+
+  // The variables of the spec, the network and the image, without any secret.
+  Variables PlainVariables() const;
+
+  // The plain variables and the secrets. They are read at the first call, and kept until Forget().
+  const Variables& variables();
+  void Forget() { variables_.reset(); }
+
+  // Returns a command that has the sandbox's variables and its `own`, but no program yet.
+  jail::Exec PrepareCommand(bool root, const std::string& cwd, const Variables& own,
+                            bool attended = false);
+
+ private:
+  const ImageStore& images_;
+  Sandbox& sandbox_;
+  std::optional<Variables> variables_;
+};
+
+}  // namespace splox
