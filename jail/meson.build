@@ -50,6 +50,7 @@ jail_launcher = declare_dependency(dependencies: [jail_shared, jail_static_libra
     'setup/launcher.cc',
     'setup/namespaces.cc',
     'setup/network.cc',
+    'setup/private_copy.cc',
     'setup/privileges.cc',
     'setup/proc.cc',
     'setup/root.cc',

@@ -59,8 +59,11 @@ TcProgram JudgeAllButIpv4() {
   return program;
 }
 
-TcProgram ReplaceSource(uint32_t source) {
+TcProgram MarkAndReplaceSource(int32_t mark, uint32_t source) {
   TcProgram program = JudgeAllButIpv4();
+  program.push_back(SetRegister(BPF_REG_0, mark));
+  program.push_back(
+      {BPF_STX | BPF_MEM | BPF_W, BPF_REG_1, BPF_REG_0, offsetof(__sk_buff, mark), 0});
   // bpf_skb_store_bytes(packet, kSourceInAFrame, &source, 4, 0), with `source` on the stack.
   program.insert(program.end(),
                  {{BPF_ST | BPF_MEM | BPF_W, BPF_REG_10, 0, -4, static_cast<int32_t>(source)},
@@ -75,10 +78,10 @@ TcProgram ReplaceSource(uint32_t source) {
   return program;
 }
 
-TcProgram RequireMark() {
+TcProgram RequireMark(int32_t mark) {
   TcProgram program = JudgeAllButIpv4();
   program.push_back(LoadPacketField(offsetof(__sk_buff, mark)));
-  AppendReturnUnless(program, BPF_JEQ, kAdmittedMark, TC_ACT_SHOT);
+  AppendReturnUnless(program, BPF_JEQ, mark, TC_ACT_SHOT);
   AppendReturn(program, TC_ACT_OK);
   return program;
 }
@@ -128,12 +131,13 @@ void AttachTcProgram(nl_sock* netlink, int link, uint32_t direction, const TcPro
 
 }  // namespace
 
-void SealLink(nl_sock* netlink, int link, const std::string& address) {
+void SealLink(nl_sock* netlink, int link, const std::string& address, int32_t mark) {
   const tcmsg hooks{
       .tcm_ifindex = link, .tcm_handle = TC_H_MAKE(TC_H_CLSACT, 0U), .tcm_parent = TC_H_CLSACT};
   SendTcMessage(netlink, NewTcMessage(RTM_NEWQDISC, hooks, "clsact"));
-  AttachTcProgram(netlink, link, TC_H_MIN_INGRESS, ReplaceSource(SealedSource(address)));
-  AttachTcProgram(netlink, link, TC_H_MIN_EGRESS, RequireMark());
+  AttachTcProgram(netlink, link, TC_H_MIN_INGRESS,
+                  MarkAndReplaceSource(mark, SealedSource(address)));
+  AttachTcProgram(netlink, link, TC_H_MIN_EGRESS, RequireMark(mark));
 }
 
 }  // namespace splox::jail

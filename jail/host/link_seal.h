@@ -1,10 +1,13 @@
-// Keeps a routed sandbox's link shut whenever the host's nftables lack the node's table, which
-// anyone's `nft flush ruleset` deletes.
+// Keeps a routed sandbox's link shut unless the host's nftables hold the node's current rules for
+// it. Anyone's `nft flush ruleset` deletes those rules, and loading a saved ruleset brings back old
+// ones, perhaps of another sandbox that had the same address.
 //
-// The *seal* is a pair of tc filters on the host's end of the link, which nft does not touch. One
-// gives each packet from the sandbox a multicast source address, which Linux neither delivers nor
-// forwards, and the node's table puts the real one back. The other lets a packet into the sandbox
-// only if the table has marked it. Both pass ARP, and drop all else that is not IPv4.
+// The *seal* is a pair of tc filters on the host's end of the link, which nft does not touch. Both
+// know the link's *mark*, a number that changes with the sandbox and with its rules. One filter
+// gives each packet from the sandbox that mark, and a multicast source address, which Linux neither
+// delivers nor forwards. The node's table puts the real address back only if it expects that mark.
+// The other filter lets a packet into the sandbox only if the table has given it that mark. Both
+// pass ARP, and drop all else that is not IPv4.
 #pragma once
 
 #include <cstdint>
@@ -14,9 +17,8 @@ struct nl_sock;
 
 namespace splox::jail {
 
-inline constexpr uint32_t kAdmittedMark = 0x73706c78;
-
-// Seals the link with that index, or renews its seal. `address` is the sandbox's. Blocks.
-void SealLink(nl_sock* netlink, int link, const std::string& address);
+// Seals the link with that index, or renews its seal. `address` is the sandbox's, and `mark` is
+// positive. Blocks.
+void SealLink(nl_sock* netlink, int link, const std::string& address, int32_t mark);
 
 }  // namespace splox::jail

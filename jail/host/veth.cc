@@ -60,10 +60,10 @@ class Links {
                  "make a veth link (the kernel needs the module veth)");
   }
 
-  void Seal(const std::string& name, const std::string& inner_address) {
+  void Seal(const std::string& name, const std::string& inner_address, int32_t mark) {
     const auto link = Find(name);
     if (!link) Fail("the link " + name + " has gone");
-    SealLink(socket(), rtnl_link_get_ifindex(link.get()), inner_address);
+    SealLink(socket(), rtnl_link_get_ifindex(link.get()), inner_address, mark);
   }
 
   // Returns its index.
@@ -111,7 +111,7 @@ void EnterAndConnect(const Veth& veth, int network) {
     if (const auto stale = outer.Find(veth.name)) rtnl_link_delete(outer.socket(), stale.get());
     outer.AddVeth(veth.name, network);
   }
-  outer.Seal(veth.name, veth.inner_address);
+  outer.Seal(veth.name, veth.inner_address, veth.mark);
   outer.BringUp(veth.name, veth.host_address, veth.inner_address);
   const int index = inner.BringUp(kInnerLink, veth.inner_address, veth.host_address);
   inner.SetDefaultRoute(index, veth.host_address);

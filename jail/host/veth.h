@@ -12,6 +12,7 @@ struct Veth {
   std::string host_address;
   std::string inner_address;
   uint32_t first_host_id;
+  int32_t mark;  // See link_seal.h.
 };
 
 // Does whatever is left to do, so it also completes the link of an adopted sandbox. `network` is

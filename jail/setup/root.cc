@@ -18,6 +18,7 @@
 #include "jail/setup/dev.h"
 #include "jail/setup/disk_reserve.h"
 #include "jail/setup/namespaces.h"
+#include "jail/setup/private_copy.h"
 #include "jail/setup/second_home.h"
 #include "jail/setup/targets.h"
 
@@ -208,8 +209,8 @@ void RootBuilder::MountPlainDirectory(const char* name, const char* target, mode
 }
 
 void RootBuilder::MountHostPath(const HostMount& mount) {
-  const Fd tree = CloneMount(AT_FDCWD, mount.source(), Submounts::kInclude,
-                             mount.writable() ? kNoPrivileges : kReadOnly);
+  Fd tree = CloneMount(AT_FDCWD, mount.source(), Submounts::kInclude,
+                       mount.writable() ? kNoPrivileges : kReadOnly);
   if (mount.owner_is_user() && !spec_.one_id()) {
     struct stat source;
     Check(fstat(tree, &source), "examine", mount.source());
@@ -220,6 +221,9 @@ void RootBuilder::MountHostPath(const HostMount& mount) {
            " as user: its file system, or one mounted below it, has no idmapped mounts. Move it "
            "to ext4, XFS or btrfs, or make it readable by all and mount it read-only.");
     }
+  }
+  if (mount.private_copy()) {
+    tree = MakePrivateCopy(spec_, mount.source(), std::move(tree), OwnerFor(kUserId));
   }
   AttachInRoot(tree, root_, mount.target());
 }

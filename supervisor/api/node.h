@@ -64,10 +64,10 @@ struct Node {
   std::function<size_t()> ending_sandboxes;
 
   const int64_t started_at;
-  const ClientPtr agent;             // The loop, as it calls for any run.
+  const ClientPtr agent;             // The client as which splox-loop makes its calls.
   Membership* membership = nullptr;  // Null without a fleet.
-  std::string rpc_address;           // Empty unless it listens for TLS.
-  std::string gateway_url;           // Or for HTTP.
+  std::string rpc_address;           // Empty unless the node listens for TLS.
+  std::string gateway_url;           // Empty unless it listens for HTTP.
 };
 
 }  // namespace splox

@@ -7,6 +7,8 @@
 #include "rpc/cancellation.h"
 #include "rpc/run_event.h"
 #include "rpc/wire.h"
+#include "supervisor/config/git_address.h"
+#include "supervisor/git/remote.h"
 #include "supervisor/sandboxes/audit_entry.h"
 #include "supervisor/sandboxes/spec/tenant_limits.h"
 #include "supervisor/store/tenant_names.h"
@@ -16,7 +18,8 @@ namespace {
 
 constexpr size_t kMostNamedFiles = 100;
 
-// Empty if the chat has called no tool, and so made no file.
+// Tells the model which files its new sandbox lacks. The note is empty if the chat has called no
+// tool, and so has made no file.
 std::string NoteOfLostFiles(const std::vector<std::string>& messages) {
   bool has_calls = false;
   std::set<std::string> paths;
@@ -155,6 +158,12 @@ class MemberServer final : public rpc::Member::Server {
     }
     const Grants& grants = parts_.tenants.GrantsOf(kFleetTenant);
     CheckAsked(grants, asked);
+    const std::string url = git::NormalAddress(asked.harness_git.url);
+    if (url.starts_with('/') && !git::FindRemote(grants.config, "", url)) {
+      Fail(Quoted(url) +
+           " is not a remote that the node allows the fleet. The operator can name "
+           "a folder of harnesses with harness_dir in [fleet].");
+    }
     const Defaulted filled = co_await parts_.harness_defaults.FillIn(kFleetTenant, asked, "");
     CheckAsked(grants, filled.spec);
     auto made = name.empty() ? parts_.sandboxes.CreateEphemeral(filled.spec, {kFleetTenant})
@@ -162,7 +171,7 @@ class MemberServer final : public rpc::Member::Server {
     co_return co_await made;
   }
 
-  // It is the copy that this node had before the sandbox went on elsewhere.
+  // Renames the copy of a sandbox that this node had before the sandbox went on elsewhere.
   void SetAside(const std::shared_ptr<Sandbox>& stale) {
     const std::string base = WithoutTenant(stale->name()).substr(0, 50);
     parts_.sandboxes.Rename(stale, WithTenant(base + "-left-" + RandomId(3), kFleetTenant));
@@ -184,13 +193,13 @@ class MemberServer final : public rpc::Member::Server {
                    {"role", rpc::NameOf(rpc::MessageRole::kUser)},
                    {"text", text}});
     };
-    // The loop stores the message only of a run that has none.
+    // splox-loop stores the user's message only if the run has no messages yet.
     run->events()->Append(has_begun ? std::vector{said(note)}
                                     : std::vector{said(note), said(message)});
     return run;
   }
 
-  // What this node made of a run before it lost it.
+  // Deletes what this node stored of a run before the fleet gave that run to another node.
   void Forget(const std::string& id) {
     CheckName("run", id);
     const std::vector<RunRecord> found = store_.Runs({.id = id});

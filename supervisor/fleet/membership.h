@@ -17,10 +17,11 @@ class Membership {
   Membership(EventLoop& loop, const FleetConfig& config, jail::IdRanges& ids,
              std::filesystem::path program, MemberParts member, ServeNode serve_node);
 
-  // Until the node closes.
+  // Joins the fleet, and joins it again after each failure, until the node closes.
   Task<void> Keep();
 
-  // Waits for a try that is under way, and fails with the reason while it is not joined.
+  // Waits for an attempt to join that is under way. Fails with the reason if the node is not
+  // joined.
   Task<rpc::Fleet::Client> Fleet();
 
  private:

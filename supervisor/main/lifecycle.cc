@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 constexpr int kStopSignals[] = {SIGTERM, SIGINT, SIGHUP};
 constexpr double kLastWordsSeconds = 0.02;
 
-// KJ would look for I/O and timers only when it has nothing else to do.
+// Without this limit, KJ looks for I/O and timers only when it has nothing else to do.
 constexpr unsigned kTurnsBetweenPolls = 512;
 
 // Each sandbox costs a few descriptors.
@@ -68,7 +68,7 @@ void Serve(Config config, const fs::path& state_dir, double idle_seconds,
     kj::UnixEventPort::captureSignal(number);
     signals.push_back(number);
   }
-  // Never destroyed: threads and detached work may use them up to the exit.
+  // These objects are never destroyed: threads and detached work may use them up to the exit.
   auto& loop = *new EventLoop([](kj::StringPtr failure) { log::Error(failure); });
   loop.io().waitScope.setBusyPollInterval(kTurnsBetweenPolls);
   auto& supervisor = *new Supervisor(loop, std::move(config), state_dir);
@@ -99,7 +99,7 @@ void Serve(Config config, const fs::path& state_dir, double idle_seconds,
             node.sandboxes.List().size(), " sandboxes, on cgroup v",
             node.jailer.unified_cgroups() ? 2 : 1);
   ready();
-  loop.turns().Reset();  // Nobody was served so far.
+  loop.turns().Reset();  // Slow turns during start-up delayed no client.
 
   supervisor.WhenClosed().wait(loop.io().waitScope);
   socket.StopListening();

@@ -1,4 +1,4 @@
-// A supervisor from its start to its exit.
+// Runs a supervisor from its start to its exit.
 #pragma once
 
 #include <filesystem>

@@ -32,7 +32,7 @@ struct Options {
   // Set for a node started in the background: closed once it listens, or told why it cannot.
   int ready_fd = -1;
   bool only_check_config = false;
-  // In place of serving. See supervisor/transfer/backup/.
+  // A job that the program does in place of serving. See supervisor/transfer/backup/.
   enum class Job { kNone, kWriteBackup, kReadBackup, kRestore } job = Job::kNone;
   uint64_t reserve = 0;
 };
@@ -63,7 +63,8 @@ Options ParseOptions(int argc, char** argv) {
   return options;
 }
 
-// Empty if there is none. The system's names a group and key files that only root can use.
+// Returns the config file's path, or an empty one. The system's config names a group and key files
+// that only root can use.
 std::filesystem::path DefaultConfig() {
   const char *given = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
   std::string directory = "/etc";

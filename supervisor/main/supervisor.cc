@@ -11,6 +11,7 @@
 #include "supervisor/checkpoints/give_way.h"
 #include "supervisor/checkpoints/steps.h"
 #include "supervisor/sandboxes/space_watch.h"
+#include "supervisor/sandboxes/withdrawn_grants.h"
 #include "supervisor/store/harness_store.h"
 #include "supervisor/store/staged_runs.h"
 #include "supervisor/tools/native/slow_commands.h"
@@ -31,7 +32,7 @@ Supervisor::Supervisor(EventLoop& loop, Config config, std::filesystem::path sta
 }
 
 Runs::Hooks Supervisor::HooksOfRuns() {
-  // The engine gets no lease, so an ephemeral sandbox still ends with its client.
+  // splox-loop does not keep an ephemeral sandbox alive, so the sandbox still ends with its client.
   const auto serve = [this](const std::shared_ptr<Run>& run) {
     return std::pair(ServeRun(node_, node_.agent, run, nullptr), ServeJournal(node_, run));
   };
@@ -102,6 +103,7 @@ std::unique_ptr<Membership> Supervisor::MakeMembership() {
 }
 
 Task<void> Supervisor::Open() {
+  ApplyWithdrawnGrants(config_, tenants_, store_);
   store_.database().StartCheckpoints(loop_);
   loop_.Detach(WatchSpace(loop_, disks_, sandboxes_,
                           CheckpointsGiveWay(loop_, space_, checkpoints_, sandboxes_)));

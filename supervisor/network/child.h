@@ -16,15 +16,15 @@ namespace splox {
 // under ids of its own, and again after it dies.
 class Child {
  public:
-  // It gets nothing of the node's environment but the variables `passed_on`.
+  // The process gets nothing of the node's environment but the variables `passed_on`.
   Child(EventLoop& loop, jail::IdRanges& ids, std::filesystem::path program,
         std::span<const char* const> passed_on);
   ~Child() noexcept;
 
-  // Its calls fail as disconnected if the process dies.
+  // Returns the process's first RPC object. Its calls fail as disconnected if the process dies.
   capnp::Capability::Client Bootstrap();
 
-  // For the process of the last Bootstrap.
+  // Resolves when the process that the last Bootstrap reached has died.
   kj::Promise<void> WhenDead();
 
   uint64_t most_message_bytes = 64 << 20;  // In both directions.

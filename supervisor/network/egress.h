@@ -28,14 +28,14 @@ class Egress {
   // Where the secret `key` may be sent. Empty if sandboxes get its value.
   const Rules& HostsOf(const std::string& key) const;
 
-  // For the addresses that the host has now.
+  // The policy guards the addresses that the host has at the time of the call.
   Policy CurrentPolicy() const { return {OwnAddresses(), config_.subnet}; }
 
   Child& proxy() { return proxy_; }
   ProxyAuthority& authority() { return authority_; }
   Router& router() { return router_; }
 
-  // Where connections that are refused, or fail, are entered.
+  // The log in which refused and failed connections are recorded.
   AuditLog& audit() { return audit_; }
 
  private:

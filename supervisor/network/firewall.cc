@@ -1,7 +1,7 @@
 #include "supervisor/network/firewall.h"
 
+#include "base/check.h"
 #include "base/wording.h"
-#include "jail/host/link_seal.h"
 #include "supervisor/network/policy.h"
 
 namespace splox::network {
@@ -10,12 +10,12 @@ namespace {
 constexpr char kRefuse[] = " reject with icmpx type admin-prohibited\n";
 
 template <typename Wanted>
-std::string Exceptions(const std::map<std::string, Rules>& links, Wanted wanted) {
+std::string Exceptions(const std::map<std::string, Firewall::Link>& links, Wanted wanted) {
   std::string text;
-  for (const auto& [link, rules] : links) {
-    for (const Rule& rule : rules) {
+  for (const auto& [name, link] : links) {
+    for (const Rule& rule : link.rules) {
       if (!rule.range || !rule.range->is_ipv4() || !wanted(*rule.range)) continue;
-      text += "iifname \"" + link + "\" ip daddr " + rule.range->Text();
+      text += "iifname \"" + name + "\" ip daddr " + rule.range->Text();
       if (rule.port != 0)
         text += " meta l4proto { tcp, udp } th dport " + std::to_string(rule.port);
       text += " accept\n";
@@ -24,8 +24,8 @@ std::string Exceptions(const std::map<std::string, Rules>& links, Wanted wanted)
   return text;
 }
 
-// Policy::Permits, from the narrowest guarded ranges to the widest. Every packet is judged, so a
-// rule that is revoked ends its connections.
+// Says in nftables what Policy::Permits says, from the narrowest guarded ranges to the widest.
+// Every packet is judged, so revoking a rule ends the connections that it allowed.
 std::string FromSandbox(const Firewall& wall) {
   std::vector<std::string> special;
   for (const Guarded& guard : SpecialRanges()) {
@@ -46,12 +46,21 @@ std::string FromSandbox(const Firewall& wall) {
          "ip daddr { " + Join(special) + " }" + kRefuse;
 }
 
-std::string RestoreSources(const std::map<std::string, std::string>& addresses) {
+// The mark is cleared, so that the host's own routing rules do not act on it.
+std::string RestoreSources(const Firewall& wall) {
   std::string pairs;
-  for (const auto& [link, address] : addresses) {
-    pairs.append("\"").append(link).append("\" : ").append(address).append(", ");
+  for (const auto& [name, link] : wall.links) {
+    pairs += kj::str('"', name, "\" . ", link.mark, " : ", link.address, ", ").cStr();
   }
-  return "ip saddr set iifname map { " + pairs + "}\n";
+  return "ip saddr set iifname . meta mark map { " + pairs + "} meta mark set 0\n";
+}
+
+std::string MarkAdmitted(const Firewall& wall) {
+  std::string pairs;
+  for (const auto& [name, link] : wall.links) {
+    pairs += kj::str('"', name, "\" : ", link.mark, ", ").cStr();
+  }
+  return "meta mark set oifname map { " + pairs + "}\n";
 }
 
 std::string Chain(const std::string& name, const std::string& body) {
@@ -69,7 +78,7 @@ std::string Firewall::Script() const {
   return "add" + named + "flush" + named + "table inet " + table + " {\n" +
          Chain("from_sandbox", FromSandbox(*this)) +
          Chain("unseal",
-               "type filter hook prerouting priority raw - 50\n" + RestoreSources(addresses)) +
+               "type filter hook prerouting priority raw - 50\n" + RestoreSources(*this)) +
          Chain("prerouting", "type filter hook prerouting priority mangle\niifname " + ours +
                                  " jump from_sandbox\n") +
          Chain("forward", "type filter hook forward priority filter\noifname " + ours +
@@ -77,8 +86,8 @@ std::string Firewall::Script() const {
                               " ct state != { established, related } drop\n") +
          Chain("postrouting", "type nat hook postrouting priority srcnat\niifname " + ours +
                                   " oifname != " + ours + " masquerade\n") +
-         Chain("admit", "type filter hook postrouting priority srcnat + 50\noifname " + ours +
-                            " meta mark set " + std::to_string(jail::kAdmittedMark) + "\n") +
+         Chain("admit",
+               "type filter hook postrouting priority srcnat + 50\n" + MarkAdmitted(*this)) +
          "}\n";
 }
 

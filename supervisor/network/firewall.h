@@ -1,5 +1,5 @@
-// The node's nftables table, as text for nft. It alone can open the seal of a routed sandbox's
-// link, so without it the sandbox is cut off. See jail/host/link_seal.h.
+// Writes the node's nftables table as a script for nft. Only this table can open the seal of a
+// routed sandbox's link, so without it the sandbox is cut off. See jail/host/link_seal.h.
 #pragma once
 
 #include <map>
@@ -10,14 +10,19 @@
 namespace splox::network {
 
 struct Firewall {
-  // With no links, it deletes the table.
+  struct Link {
+    Rules rules;
+    std::string address;  // The sandbox's address.
+    int32_t mark = 0;     // The mark that the link's seal sets and expects.
+  };
+
+  // If there are no links, the script deletes the table.
   std::string Script() const;
 
   std::string table;
   std::string link_prefix;
-  Range sandboxes;
-  std::map<std::string, Rules> links;            // By name.
-  std::map<std::string, std::string> addresses;  // Of the sandbox behind each of those.
+  Range sandboxes;                    // The block from which routed sandboxes get their addresses.
+  std::map<std::string, Link> links;  // The key is the link's name on the host.
 };
 
 }  // namespace splox::network

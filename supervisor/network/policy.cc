@@ -24,7 +24,7 @@ constexpr struct {
       "64:ff9b:1::/48", "2001::/32", "2002::/16"}},  // These lead to any IPv4 address.
 };
 
-// What a NAT64 would make of it.
+// Returns the IPv4 range to which a NAT64 would translate `range`.
 Range Translated(Range range) {
   static const Range kNat64 = Range::Parse("64:ff9b::/96").value();
   if (!kNat64.Contains(range)) return range;

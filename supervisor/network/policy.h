@@ -1,4 +1,5 @@
-// Which addresses a sandbox reaches only if a rule names them.
+// Knows the *guarded* addresses, such as private ones, which a sandbox reaches only if a rule
+// names them.
 #pragma once
 
 #include <optional>
@@ -23,7 +24,7 @@ class Policy {
   // `sandboxes` holds the addresses of routed sandboxes.
   Policy(const std::vector<Range>& own, const Range& sandboxes);
 
-  // The narrowest guarded range that holds all of it.
+  // Returns the narrowest guarded range that holds all of `range`.
   std::optional<Guarded> GuardOf(const Range& range) const;
 
   // A rule names a guarded address only if it lies wholly within the same guarded range. So neither

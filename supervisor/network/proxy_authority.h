@@ -18,10 +18,11 @@ class ProxyAuthority {
   // `shown` is the directory that sandboxes have at /run/splox.
   ProxyAuthority(std::filesystem::path key_file, std::filesystem::path shown);
 
-  // What makes programs trust it, besides the host's authorities. The first use makes it.
+  // Returns the environment variables that make programs trust this authority and the host's. The
+  // first use creates the authority.
   std::map<std::string, std::string> Variables();
 
-  // PEM of a key and a certificate.
+  // Returns a private key and a certificate for that host, as PEM.
   const std::string& IdentityFor(const std::string& host);
 
  private:

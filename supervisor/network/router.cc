@@ -18,11 +18,12 @@
 namespace splox::network {
 namespace {
 
-constexpr size_t kIdDigitsInALinkName = 8;  // It has 15 letters at most.
+constexpr size_t kIdDigitsInALinkName = 8;  // A link's name has at most 15 letters.
 constexpr int kRoomForChanges = 64 << 20;   // A reload announces every rule.
 constexpr double kRestoreAgainSeconds = 1;
 
-// No two running sandboxes of a machine have the same ids, so addresses need no record.
+// No two running sandboxes of a machine have the same user ids. An address is derived from those
+// ids, and so needs no record.
 uint16_t IndexOf(const jail::Jail& jail) { return jail.first_host_id() >> 16; }
 
 std::string AddressIn(Range block, uint16_t index) {
@@ -32,7 +33,7 @@ std::string AddressIn(Range block, uint16_t index) {
   return block.Text();
 }
 
-// Links go first, so that none is ever without its rules.
+// Stray links are deleted before the table changes, so that no link is ever without its rules.
 void Install(const Firewall& wall, const std::string& script) {
   for (const std::string& name : jail::LinksNamed(wall.link_prefix)) {
     if (!wall.links.contains(name)) jail::DeleteLink(name);
@@ -52,8 +53,9 @@ Fd ListenToFirewall() {
   return changes;
 }
 
-// Reads all that has come. Our own reload deletes rules too, but ends by adding some. A table that
-// was deleted and made again may be an outdated copy, from a ruleset that someone has saved.
+// Reads all pending announcements of nftables. The node's own reload deletes rules too, but ends by
+// adding some. A table that was deleted and made again may be an outdated copy from a saved
+// ruleset.
 bool HasLostRules(int changes, const std::string& table) {
   bool lost = false, deleted = false;
   alignas(nlmsghdr) char buffer[32 << 10];
@@ -96,6 +98,13 @@ std::string Router::AddressOf(const jail::Jail& jail) const {
   return links_.contains(LinkName(jail)) ? AddressIn(frame_.sandboxes, IndexOf(jail)) : "";
 }
 
+// A hash, so that the next supervisor finds the same mark for a sandbox that it adopts.
+int32_t Router::MarkOf(const Link& link) const {
+  std::string facts = frame_.table + " " + std::to_string(link.jail->pid());
+  for (const Rule& rule : link.rules) facts += " " + rule.Text();
+  return static_cast<int32_t>(std::hash<std::string>()(facts) % INT32_MAX) + 1;
+}
+
 kj::Promise<void> Router::Connect(jail::Jail& jail, Rules rules) {
   const bool is_new = !links_.contains(LinkName(jail));
   links_.insert_or_assign(LinkName(jail), Link{kj::addRef(jail), std::move(rules)});
@@ -129,8 +138,7 @@ kj::Promise<void> Router::InTurn(kj::Function<kj::Promise<void>()> work) {
 Task<void> Router::Apply() {
   Firewall wall = frame_;
   for (const auto& [name, link] : links_) {
-    wall.links[name] = link.rules;
-    wall.addresses[name] = AddressOf(*link.jail);
+    wall.links[name] = {link.rules, AddressOf(*link.jail), MarkOf(link)};
   }
   const std::string script = wall.Script();
   std::string state = script + Join(KeysOf(wall.links));
@@ -146,20 +154,21 @@ Task<void> Router::Apply() {
 
 Task<void> Router::ApplyAndPlugIn(kj::Own<jail::Jail> jail) {
   co_await Apply();
-  const jail::Veth veth{LinkName(*jail), AddressIn(frame_.sandboxes, 0), AddressOf(*jail),
-                        jail->first_host_id()};
-  if (!jail->alive() || veth.inner_address.empty()) co_return;
+  const auto link = links_.find(LinkName(*jail));
+  if (!jail->alive() || link == links_.end()) co_return;
+  const jail::Veth veth{link->first, AddressIn(frame_.sandboxes, 0), AddressOf(*jail),
+                        jail->first_host_id(), MarkOf(link->second)};
   Fd network = Open("/proc/" + std::to_string(jail->pid()) + "/ns/net", O_RDONLY);
   auto connect = [veth, network = std::move(network)] { jail::ConnectVeth(veth, network); };
   co_await loop_.OnThread(std::move(connect));
 }
 
-// Reloading a firewall often starts with `flush ruleset`.
+// Restores the table whenever someone else deletes it, as the reload of a firewall often does.
 Task<void> Router::KeepTable() {
   using Observer = kj::UnixEventPort::FdObserver;
   const Fd changes = ListenToFirewall();
   for (Observer observer(loop_.port(), changes, Observer::OBSERVE_READ);;) {
-    // In its turn, so that a reload of our own has been announced whole.
+    // This waits for the router's earlier work, so that the node's own reload is announced whole.
     const auto restore = [this, &changes] {
       if (HasLostRules(changes, frame_.table) && !links_.empty()) applied_.clear();
       return Apply().Promise();

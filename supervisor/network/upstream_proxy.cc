@@ -48,7 +48,7 @@ std::optional<UpstreamProxy> UpstreamProxyFor(const Rule& destination) {
   if (url.ends_with('/')) url.pop_back();
   const size_t at = url.rfind('@');
   Rule proxy;
-  // The failure must not quote it, since it may hold a password.
+  // The failure must not quote the URL, which may hold a password.
   if (url.find("://") != std::string::npos ||
       kj::runCatchingExceptions([&] { proxy = Rule::Parse(url.substr(at + 1)); }) != nullptr) {
     Fail("the proxy in the node's environment is not http://[USER:PASSWORD@]HOST[:PORT]");

@@ -14,7 +14,7 @@ struct UpstreamProxy {
   std::string authorization;  // The header's value, or empty.
 };
 
-// As the node's http_proxy (for port 80), https_proxy, all_proxy and no_proxy have it. Fails for
+// Follows the node's http_proxy (for port 80), https_proxy, all_proxy and no_proxy. Fails for
 // one that is not http://.
 std::optional<UpstreamProxy> UpstreamProxyFor(const Rule& destination);
 

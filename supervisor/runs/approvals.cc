@@ -4,7 +4,7 @@
 #include "base/names.h"
 #include "base/wording.h"
 #include "rpc/run_event.h"
-#include "supervisor/runs/eval_fork.h"
+#include "supervisor/sandboxes/eval_fork.h"
 
 namespace splox {
 namespace {

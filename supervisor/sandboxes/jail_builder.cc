@@ -21,6 +21,7 @@ jail::JailRequest JailBuilder::Plan(const std::string& id, const Spec& spec,
     planned.set_source(mount.source);
     planned.set_target(mount.target);
     planned.set_writable(mount.writable);
+    planned.set_private_copy(mount.private_copy);
     planned.set_owner_is_user(true);
   }
   return request;

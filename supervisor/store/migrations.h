@@ -115,6 +115,9 @@ inline constexpr const char* kMigrations[] = {R"(
     INSERT OR IGNORE INTO spent_keys VALUES (old.actor, old.key); END;
   CREATE TABLE download_links (
     token TEXT PRIMARY KEY, artifact TEXT NOT NULL, expires_at INTEGER NOT NULL);
+  CREATE TABLE past_grants (
+    tenant TEXT PRIMARY KEY, allow TEXT NOT NULL, routed INTEGER NOT NULL,
+    debugging INTEGER NOT NULL);
   CREATE INDEX download_links_by_expiry ON download_links (expires_at);
   CREATE INDEX runs_by_sandbox_name ON runs (sandbox_name);
 )"};

@@ -122,6 +122,15 @@ std::string Secrets::RedactJson(std::string json, JsonPlace place) const {
       place = objects.back();
       objects.pop_back();
     }
+    if (place == JsonPlace::kText && (json[at] == '-' || isdigit(static_cast<uint8_t>(json[at])))) {
+      const std::string number =
+          json.substr(at, json.find_first_not_of("0123456789+-.eE", at) - at);
+      if (const std::string clean = RedactName(number); clean != number) {
+        redacted.append(json, from, at - from).append(EncodeJsonString(clean));
+        from = at + number.size();
+      }
+      at += number.size() - 1;
+    }
     if (json[at] != '"') continue;
     const size_t open = at;
     while (++at < json.size() && json[at] != '"') at += json[at] == '\\';

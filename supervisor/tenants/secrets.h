@@ -39,7 +39,8 @@ class Secrets {
   // place, because a name can contain it by chance and would lose its meaning.
   std::string RedactName(std::string name) const { return Replace(std::move(name), false); }
 
-  // Redacts each string of a JSON text, however it is escaped, as text or as a name.
+  // Redacts each string of a JSON text, however it is escaped, as text or as a name. In
+  // arguments and results, a number that holds a value becomes a string, unless the value is plain.
   std::string RedactJson(std::string json, JsonPlace place) const;
 
   // Returns how many bytes at the end of streamed `text` must be held back, because they could be

@@ -29,9 +29,9 @@ def names(node):
     return [member["name"] for member in node.json("fleet", "status")["nodes"]]
 
 
-def test_a_loopback_fleet_takes_local_paths_and_its_queue_outlasts_everything(stack, tmp_path):
+def test_a_fleet_takes_paths_in_its_harness_dir_and_its_queue_outlasts_everything(stack, tmp_path):
     server, port = serve(stack, tmp_path)
-    fleet = f'[fleet]\nurl = "nats://127.0.0.1:{port}"\n'
+    fleet = f'[fleet]\nurl = "nats://127.0.0.1:{port}"\nharness_dir = "{tmp_path}"\n'
     harness = make_harness(tmp_path / "harness")
     with Node(fleet + 'name = "front"\nmax_runs = 0') as front:
         flags = ["--fleet", "--no-wait", "--harness-git", harness]
@@ -43,6 +43,20 @@ def test_a_loopback_fleet_takes_local_paths_and_its_queue_outlasts_everything(st
         serve(stack, tmp_path, port=port)
         eventually(lambda: worker.cli("fleet", "status", check=False).returncode == 0)
         assert "durable" in worker.lines("runs", "follow", "--fleet", run)[-1]["text"]
+
+
+def test_nats_gets_no_secret_and_no_repository_of_the_host(stack, tmp_path):
+    _, port = serve(stack, tmp_path)
+    config = f'[secrets.KEY]\nenv = "KEY"\n[fleet]\nurl = "nats://127.0.0.1:{port}"'
+    with Node(config, {"KEY": "value-5f1c2a9e"}) as node:
+        flags = ["--fleet", "--harness-git", make_harness(tmp_path / "harness")]
+        assert "harness_dir in [fleet]" in node.refusal("run", *flags, "use value-5f1c2a9e")
+
+    def stored():
+        return b"".join(path.read_bytes() for path in tmp_path.glob("nats/**/*.blk"))
+
+    eventually(lambda: b"use [secret KEY]" in stored())
+    assert b"value-5f1c2a9e" not in stored()
 
 
 @pytest.mark.parametrize(

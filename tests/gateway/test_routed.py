@@ -1,13 +1,15 @@
 """--net routed."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
 
 import pytest
 from lab import NODE, PRIVATE, PUBLIC, make_in_network_of
-from node import eventually
+from node import Sandbox, eventually
+from remote.tls_node import TlsNode
 
 SERVE = "echo hello > hello; python3 -m http.server 8000"
 
@@ -118,6 +120,59 @@ def test_an_outdated_copy_of_the_table_is_replaced(lab, node, sandbox):
     lab.home.sh(f"nft --file {saved}")
     eventually(lambda: lab.home.sh("nft list ruleset") == current)
     assert reaches(box, "site.test") and not reaches(box, "inner.test")
+
+
+@pytest.mark.parametrize("change", ["revoked", "another sandbox", "nothing"])
+def test_a_saved_table_opens_only_an_unchanged_link_while_the_node_is_down(
+    lab, node, sandbox, change
+):
+    box = sandbox("--net", "routed", "--allow", PRIVATE)
+    address, saved = box.info()["address"], lab.work / "nftables.conf"
+    saved.write_text("flush ruleset\n" + lab.home.sh("nft list ruleset"))
+    if change == "revoked":
+        node.cli("sandbox", "network", box.name, "--revoke", PRIVATE)
+    elif change == "another sandbox":
+        node.cli("sandbox", "rm", box.name)
+        box = sandbox("--net", "routed")
+        # Whichever address it got, the saved table is made to be of that address and link.
+        [old_link] = set(re.findall(r'"spx\w+"', saved.read_text()))
+        [link] = set(re.findall(r'"spx\w+"', lab.home.sh("nft list ruleset")))
+        text = saved.read_text().replace(old_link, link)
+        saved.write_text(text.replace(f": {address} ", f": {box.info()['address']} "))
+    inside, world = map(datagram_socket, (box.info()["pid"], lab.world.holder.pid))
+    port = world.getsockname()[1]
+    with inside, world:
+        node.kill()
+        lab.home.sh(f"nft --file {saved}")
+        inside.sendto(b"early", (PRIVATE, port))
+        node.start()
+        assert reaches(box, "site.test")
+        inside.sendto(b"late", (PUBLIC, port))
+        assert world.recv(16) == (b"early" if change == "nothing" else b"late")
+
+
+def test_a_withdrawn_grant_is_taken_from_existing_sandboxes(lab):
+    granted = 'allow = ["site.test", "inner.test", "10.0.0.0/8"]\nrouted = true\ndebugging = true'
+    with lab.node(kind=lambda _, env: TlsNode("[node]\npool = 0", granted)) as node:
+        acme = node.client("acme")
+        rules = [f"--allow={rule}" for rule in ("site.test", "inner.test", PRIVATE)]
+        made = [acme.sandbox(*rules), acme.sandbox(*rules, "--debugging")]
+        made += [acme.sandbox("--net=routed", f"--allow={PRIVATE}")]
+        adopted, debugged, routed = (Sandbox(node, f"{box.name}@acme") for box in made)
+        node.cli("sandbox", "network", adopted.name, "--allow=a.test")
+        fetch = "for h in site inner a; do curl -fs $h.test/hello || echo refused; done"
+        assert adopted.sh(fetch).split() == ["hello"] * 3 and reaches(routed, PRIVATE)
+        pids = adopted.info()["pid"], debugged.info()["pid"]
+        node.kill()
+        node.config.write_text(node.config.read_text().replace(granted, 'allow = ["site.test"]'))
+        node.start()
+        node.cli("sandbox", "fork", adopted.name, "fork@acme")
+        for box in adopted, Sandbox(node, "fork@acme"):
+            assert box.sh(fetch).split() == ["hello", "refused", "hello"]
+        assert debugged.sh(fetch).split() == ["hello", "refused", "refused"]
+        assert adopted.info()["pid"] == pids[0] and debugged.info()["pid"] != pids[1]
+        assert not debugged.info()["spec"]["debugging"]
+        assert not reaches(routed, PUBLIC) and routed.info()["spec"]["net"] == "none"
 
 
 def test_a_firewall_that_cannot_be_restored_at_once_is_restored_later(lab, node, sandbox):

@@ -139,6 +139,18 @@ def test_reasoning_that_has_a_value_is_left_out_and_not_sent_back_changed(chat):
     assert len(replies) == 2 and not any("reasoning" in reply for reply in replies)
 
 
+def test_a_value_in_a_json_number_is_redacted(server):
+    with node_with(server, {"ACCOUNT": "83920175"}) as node:
+        chat = Chat(node.sandbox(harness={}), server)
+        tool = "def look() -> dict: return {'a': 83920175, 'b': [-83920175.5, 12345678], 'c': True}"
+        chat.declare({"tools/t.py": tool}, tools=["t"])
+        chat.run(use(("t__look", {})), answer("done"))
+        [looked] = chat.seen("tool")
+        marker = "[secret ACCOUNT]"
+        assert looked["result"] == {"a": marker, "b": [f"-{marker}.5", 12345678], "c": True}
+        assert "83920175" not in json.dumps(server.requests)
+
+
 def test_a_plain_value_changes_no_key_role_id_schema_or_picture(plain):
     thought = delta(reasoning="The user wants a type.")
     calls = ("t__look", {"type": "group"}), ("compute_exec", {"command": "pwd"})

@@ -7,7 +7,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from loop.chat_server import answer, hang, refuse, shell
+from git_remotes import Origin, git
+from loop.chat_server import answer, hang, refuse, shell, use
 from node import Node, write_tree
 from supervisor.checkpoints.agents import provider
 
@@ -251,3 +252,45 @@ def test_nobody_is_waited_for_and_running_out_of_rounds_is_an_error(sandbox, ser
     asks, loops = sandbox(harness=harness).ok("harness_eval")["cases"]
     assert (asks["verdict"], loops["verdict"]) == ("pass", "fail")
     assert "max_iterations" in str(loops)
+
+
+@pytest.mark.parametrize("named", [True, False], ids=["named", "ephemeral"])
+def test_a_trial_sees_its_own_writes_and_the_host_never_does(node, server, tmp_path, named):
+    case = """
+        scenarios:
+          - id: writes
+            user: write
+            trials: 2
+            expect: [result_contains: {name: compute_exec, substring: "<old new old new made>"}]
+    """
+    files = {"data/kept": "old\n", "data/doomed": "", "single": "old\n"}
+    write_tree(tmp_path, files)
+    write_tree(tmp_path / "h", {**PROGRAM, "evals/cases/writes.yaml": case})
+    spec = ["--harness", f"{tmp_path}/h:rw", "--mount", f"{tmp_path}/data:~/data:rw"]
+    spec += ["--mount", f"{tmp_path}/single:~/single:rw"]
+    write = """set -e; rm data/doomed; echo new | tee -a data/kept single; echo made >> harness/made
+        echo "<$(cat data/kept single harness/made | xargs)>" """
+    server.expect(*[shell(write), answer("done")] * 2)
+    if named:
+        box = node.sandbox(*spec)
+        report = box.ok("harness_eval")
+        box.sh("touch data/by-the-source")
+        assert (tmp_path / "data/by-the-source").exists()
+    else:
+        report = json.loads(node.cli("call", *spec, "harness_eval", "{}").stdout)["value"]
+    assert [(line["verdict"], line["trials"]) for line in report["cases"]] == [("pass", 2)]
+    assert {name: (tmp_path / name).read_text() for name in files} == files
+    assert not (tmp_path / "h/made").exists()
+
+
+def test_a_trial_cannot_push_to_a_repository_of_the_host(node, server, tmp_path):
+    program = PROGRAM["programs/splox/main.py"].replace("system:compute", "system:repo")
+    case = "scenarios: [{id: p, user: push, trials: 1, expect: [final_answer_contains: done]}]"
+    origin = Origin(tmp_path, {"programs/splox/main.py": program, "evals/cases/push.yaml": case})
+    box = node.sandbox("--harness-git", origin.path)
+    box.sh("cd harness; git -c user.name=t -c user.email=t@t.test commit --allow-empty -m more")
+    before = git(origin.path, "for-each-ref")
+    server.expect(use(("repo_push", {})), answer("done"))
+    box.ok("harness_eval")
+    assert "trial cannot change the host's files" in server.requests[-1]["messages"][-1]["content"]
+    assert git(origin.path, "for-each-ref") == before

@@ -213,10 +213,10 @@ def test_a_tenant_cannot_manage_the_node(node, acme, command):
 def test_a_grant_that_is_withdrawn_keeps_the_sandbox_from_starting():
     with TlsNode(CONFIG, ACME, env={"MINE": "my-value"}) as node:
         box = node.client("acme").sandbox("--secret", "MINE")
-        node.cli("shutdown", "--stop-sandboxes")
-        node.process.wait()
+        node.kill()
         node.config.write_text(node.config.read_text().replace('secrets = ["MINE"]', ""))
         node.start()
+        assert node.json("sandbox", "inspect", f"{box.name}@acme")["state"] == "stopped"
         assert "has no secret" in node.client("acme").refusal("exec", "-s", box.name, "--", "true")
 
 

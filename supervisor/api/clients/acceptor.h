@@ -10,7 +10,7 @@
 
 namespace splox {
 
-// Hands each connection to `serve`, with who made it, for as long as the promise is held.
+// Hands each connection and its peer's credentials to `serve`, until the promise is dropped.
 Task<void> Accept(EventLoop& loop, Fd listener, std::function<void(Fd, const ucred&)> serve);
 
 }  // namespace splox

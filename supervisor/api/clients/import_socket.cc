@@ -15,7 +15,7 @@ namespace splox {
 namespace {
 
 constexpr int kMostConnections = 128;        // For each sandbox.
-constexpr size_t kMostHeldBytes = 80 << 20;  // Of its requests and unread replies. More waits.
+constexpr size_t kMostHeldBytes = 80 << 20;  // For a sandbox's requests and unread replies.
 constexpr double kTransferSeconds = 60;  // For the request to arrive, and for the reply to be read.
 
 std::string Reply(const ToolResult& result) {
@@ -76,7 +76,7 @@ Task<ToolResult> Call(Node& node, ImportSocket::Peer peer, std::string request,
   }
 }
 
-// Its sandbox is null if it is none of the node's.
+// The caller's sandbox is null if the connection comes from none of the node's sandboxes.
 ImportSocket::Peer FindPeer(Node& node, int connection, uid_t uid) {
   if (auto sandbox = node.sandboxes.FindByConnection(connection, uid)) return {sandbox};
   std::vector<std::shared_ptr<Run>> runs = node.runs.List();

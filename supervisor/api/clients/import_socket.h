@@ -12,7 +12,7 @@ class ImportSocket {
  public:
   struct Peer {
     std::shared_ptr<Sandbox> sandbox;
-    std::shared_ptr<Run> run;  // This and the next for a service sandbox.
+    std::shared_ptr<Run> run;  // This and the next member are set only for a service sandbox.
     std::shared_ptr<Service> service;
   };
 
@@ -28,7 +28,7 @@ class ImportSocket {
   Task<void> Serve(Fd connection, Peer peer);
 
   Node& node_;
-  std::map<std::string, Load> loads_;  // By sandbox.
+  std::map<std::string, Load> loads_;  // The key is the sandbox.
   kj::Promise<void> accepting_;
 };
 

@@ -13,7 +13,7 @@ constexpr size_t kMostQuestions = 65536;
 constexpr size_t kBacklogThatPauses = 16 << 20, kMostBacklog = 256 << 20;
 constexpr double kBacklogPollSeconds = 0.02;
 
-// Each costs the node many times its bytes in the message. No method takes more than a few.
+// A capability costs the node many times its size in the message, and no method takes many.
 constexpr size_t kMostObjectsInAMessage = 16;
 
 size_t ObjectsIn(capnp::rpc::Message::Reader message) {

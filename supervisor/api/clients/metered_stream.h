@@ -21,11 +21,11 @@ class MeteredStream final : public capnp::MessageStream {
                 std::function<size_t()> queued_bytes);
   ~MeteredStream();
 
-  // Why the node ended the connection. Empty if it did not.
+  // Says why the node ended the connection, or is empty if the node did not.
   const std::string& refusal() const { return refusal_; }
 
-  // When nothing more can be read or written. Cap'n Proto would wait to have sent its backlog to a
-  // client that never takes it. Call it once.
+  // Resolves when nothing more can be read or written. Cap'n Proto would wait to have sent its
+  // backlog to a client that never takes it. Call it once.
   kj::Promise<void> WhenOver() { return kj::mv(over_.promise); }
 
   using Segments = kj::ArrayPtr<const kj::ArrayPtr<const capnp::word>>;

@@ -28,7 +28,7 @@ Fd Listen(const Node& node) {
 
 NodeSocket::NodeSocket(Node& node, Sessions& sessions)
     : node_(node), sessions_(sessions), accepting_(nullptr) {
-  // The socket's mode says the same, but a mode can be changed.
+  // The socket's file mode keeps other users out too, but someone may change that mode.
   const auto admit = [this](Fd connection, const ucred& peer) {
     const auto& group = node_.config.group;
     const std::string client = "uid:" + std::to_string(peer.uid);

@@ -10,7 +10,7 @@ class NodeSocket {
  public:
   NodeSocket(Node& node, Sessions& sessions);
 
-  // Removes the socket. Those who are connected stay so.
+  // Removes the socket. Clients that are connected stay connected.
   void StopListening();
 
  private:

@@ -55,13 +55,13 @@ Task<void> Sessions::Converse(capnp::MessageStream& stream, ClientPtr client,
   options.traversalLimitInWords = MeteredStream::kLargestMessage / sizeof(capnp::word);
   network = kj::heap<capnp::TwoPartyVatNetwork>(metered, /*maxFdsPerMessage=*/1,
                                                 capnp::rpc::twoparty::Side::SERVER, options);
-  KJ_DEFER(network = nullptr);  // Before the stream that it uses.
+  KJ_DEFER(network = nullptr);  // The network must be destroyed before its stream.
   auto system = capnp::makeRpcServer(*network, kj::mv(root));
   system.setFlowLimit(kMostBytesInCalls / sizeof(capnp::word));
   co_await network->onDisconnect().exclusiveJoin(metered.WhenOver());
   if (metered.refusal().empty()) co_return;
   RecordRefusal(client->name, metered.refusal());
-  co_await node_.loop.After(kFarewellSeconds);  // For the reason to reach the client.
+  co_await node_.loop.After(kFarewellSeconds);  // This lets the reason reach the client.
 }
 
 void Sessions::RecordRefusal(const std::string& client, const std::string& why) {

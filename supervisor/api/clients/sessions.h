@@ -15,13 +15,13 @@ class Sessions {
  public:
   explicit Sessions(Node& node);
 
-  // For a new connection. `tenant` is empty for an admin.
+  // Makes the client for a new connection. `tenant` is empty for an admin.
   ClientPtr NewClient(std::string name, std::string tenant);
 
-  // Until the client leaves, or goes past a limit.
+  // Serves the connection until the client leaves, or goes past a limit.
   Task<void> Serve(capnp::MessageStream& stream, ClientPtr client);
 
-  // Answers the client's calls with the reason, briefly.
+  // Fails the client's calls with the reason for a short time, and then hangs up.
   Task<void> TurnAway(capnp::MessageStream& stream, ClientPtr client, std::string why);
 
   void RecordRefusal(const std::string& client, const std::string& why);
@@ -38,7 +38,7 @@ class Sessions {
   size_t count_ = 0;
   int64_t last_left_at_;
   int64_t refusal_second_ = 0;
-  size_t refusals_ = 0;  // In that second.
+  size_t refusals_ = 0;  // The refusals that were audited in that second.
 };
 
 }  // namespace splox

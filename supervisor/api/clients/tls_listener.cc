@@ -57,7 +57,7 @@ Task<void> TlsListener::AcceptAll() {
   }
 }
 
-// When there are too many the oldest gives way, so that silent strangers lock nobody out.
+// If too many handshakes are open, the oldest is dropped, so that silent peers lock nobody out.
 Task<kj::AuthenticatedStream> TlsListener::ShakeHands(kj::AuthenticatedStream plain) {
   if (handshakes_.size() >= kMostHandshakes) {
     handshakes_.front().cancel("newer connections took its place");

@@ -16,7 +16,7 @@ class TlsListener {
   // Waits for the address to be looked up, so the event loop must not be running.
   TlsListener(Node& node, Sessions& sessions);
 
-  // With the port that it got.
+  // Returns the address on which it listens, with the port that the kernel chose.
   const std::string& address() const { return address_; }
 
   void StartAccepting();
@@ -35,7 +35,7 @@ class TlsListener {
   std::list<kj::Canceler> handshakes_;         // Oldest first.
   std::map<std::string, size_t> connections_;  // By client.
   const std::shared_ptr<ClientUsage> turned_away_ =
-      std::make_shared<ClientUsage>();  // Of them all.
+      std::make_shared<ClientUsage>();  // Shared by all refused clients.
   kj::Promise<void> accepting_ = nullptr;
 };
 

@@ -7,8 +7,8 @@
 
 namespace splox {
 
-// The listeners of [gateway], and a splox-gateway that serves them. It is another process than the
-// proxy's, which holds secrets.
+// The listeners of [gateway], and a splox-gateway that serves them. The proxy holds secrets, so it
+// runs in a different process.
 class HttpGateway {
  public:
   // `program` is splox-gateway. Fails if a key or a certificate cannot be read, or an address is

@@ -6,7 +6,7 @@
 
 namespace splox {
 
-// Leads the gateway from the token of a shared port to its sandbox.
+// Makes the object that finds the sandbox or the artifact for such a token.
 rpc::Ports::Client ServePorts(Node& node);
 
 }  // namespace splox

@@ -131,7 +131,7 @@ class WebhooksServer final : public rpc::Webhooks::Server {
       if (!trigger->secret.empty())
         results.setSecret(
             AsText(node_.tenants.GrantsOf(TenantOf(name)).ReadSecret(trigger->secret)));
-    } catch (...) {  // The caller is a stranger so far.
+    } catch (...) {  // The caller is not authenticated yet.
       log::Warning("the webhook ", trigger->name, " of ", name, " is closed: ", CurrentFailure());
       return kj::READY_NOW;
     }
@@ -187,7 +187,7 @@ kj::Promise<Actor::Delivery> SendTo(Node& node, std::shared_ptr<Actor> actor, st
           .Add("letter", std::to_string(delivery.letter.id))
           .WriteTo(node.audit);
     }
-    // Also for a repeated one, whose first delivery may still be waiting for its flush.
+    // A repeated message waits too, since its first delivery may not be on disk yet.
     return node.store.database().Sync(node.loop).then([delivery] { return delivery; });
   });
 }

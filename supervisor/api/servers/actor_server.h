@@ -12,7 +12,7 @@ rpc::Webhooks::Client ServeWebhooks(Node& node);
 void WriteActorInfo(Node& node, Actor& actor, const Client& client, rpc::ActorInfo::Builder info);
 void WriteLetter(const Letter& letter, rpc::Letter::Builder wire);
 
-// Delivers and audits it, and resolves once it has been flushed.
+// Delivers and audits a message, and resolves once the message is on disk.
 kj::Promise<Actor::Delivery> SendTo(Node& node, std::shared_ptr<Actor> actor, std::string source,
                                     std::string message, std::string key);
 

@@ -1,4 +1,5 @@
-// What every object that a client holds has in common.
+// The base of every RPC object that a client holds. It counts each call against the client's
+// limits, and records refused calls in the audit log.
 #pragma once
 
 #include <capnp/capability.h>
@@ -49,7 +50,7 @@ class Audited : public Interface::Server, protected Auditor {
  protected:
   using Auditor::Auditor;
 
-  // The sandbox that a call names, for an object that is about none.
+  // Returns the sandbox that a call names, if the object itself belongs to no sandbox.
   virtual std::string About(uint16_t, Context&) { return ""; }
 };
 

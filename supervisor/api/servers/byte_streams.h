@@ -1,4 +1,4 @@
-// Between the pipes of a sandbox's process and a client's sinks.
+// Moves bytes between the pipes of a sandbox's process and a client's sinks.
 #pragma once
 
 #include <optional>

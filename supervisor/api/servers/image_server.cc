@@ -18,7 +18,7 @@ std::vector<std::string> UsersOf(Node& node, const ImageRecord& record, const Cl
       names.push_back(client.Shown(sandbox->name()));
     }
   }
-  // Any image may be theirs.
+  // A sandbox whose record cannot be read may use any image.
   for (const std::string& name : node.sandboxes.Unread()) {
     if (client.Sees(name)) names.push_back(client.Shown(name));
   }

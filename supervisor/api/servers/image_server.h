@@ -10,12 +10,12 @@ rpc::ImageJob::Client ServeImageJob(Node& node, ClientPtr client, std::shared_pt
 
 void ListImages(Node& node, const Client& client, rpc::Node::ListImagesResults::Builder results);
 
-// Both give the bytes that were freed.
+// Both functions return the number of bytes that they freed.
 kj::Promise<uint64_t> RemoveImage(Node& node, const std::string& name);
 kj::Promise<uint64_t> PruneImages(Node& node, bool all,
                                   rpc::Node::PruneImagesResults::Builder results);
 
-// Removes the images that had this name, and that no sandbox has.
+// Removes the images that had this name, and that no sandbox uses.
 void PruneReplaced(Node& node, const std::string& name);
 
 }  // namespace splox

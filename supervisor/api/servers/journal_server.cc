@@ -109,7 +109,7 @@ class JournalServer final : public rpc::Journal::Server {
   kj::Promise<void> begin(BeginContext context) override {
     if (run_->ended()) return kj::READY_NOW;
     for (const auto tool : context.getParams().getTools()) run_->loop.tools.insert(FromWire(tool));
-    // Behind a pointer, since a capability cannot be copied from a constant.
+    // The capability is held by pointer, since a const one cannot be copied.
     auto loop = std::make_shared<rpc::RunningLoop::Client>(context.getParams().getLoop());
     run_->loop.ask = [loop](const std::string& json) {
       auto request = loop->askRequest();
@@ -174,7 +174,7 @@ class JournalServer final : public rpc::Journal::Server {
   Node& node_;
   std::shared_ptr<Run> run_;
   bool has_saved_ = false;
-  std::map<std::string, KeptAnswer> answers_;  // Those of this run.
+  std::map<std::string, KeptAnswer> answers_;  // The answers that this run has kept.
 };
 
 }  // namespace

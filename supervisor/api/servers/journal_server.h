@@ -5,7 +5,7 @@
 
 namespace splox {
 
-// What the engine gets of a run beyond the public API.
+// Only splox-loop gets this object. It is no part of the public API.
 rpc::Journal::Client ServeJournal(Node& node, std::shared_ptr<Run> run);
 
 }  // namespace splox

@@ -8,6 +8,8 @@
 #include "rpc/mention.h"
 #include "rpc/wire.h"
 #include "supervisor/api/servers/actor_server.h"
+#include "supervisor/api/servers/artifact_server.h"
+#include "supervisor/api/servers/asked_spec.h"
 #include "supervisor/api/servers/audited.h"
 #include "supervisor/api/servers/byte_streams.h"
 #include "supervisor/api/servers/image_server.h"
@@ -21,15 +23,11 @@
 #include "supervisor/fleet/membership.h"
 #include "supervisor/runs/rewind.h"
 #include "supervisor/sandboxes/spec/harness_defaults.h"
-#include "supervisor/sandboxes/spec/tenant_limits.h"
 #include "supervisor/store/tenant_names.h"
 
 namespace splox {
 namespace {
 
-constexpr uint32_t kMostListedRuns = 10'000;
-constexpr size_t kListedInATurn = 256, kListedBytesInATurn = 1 << 20;
-constexpr size_t kLargestSpec = 2 << 20;
 constexpr double kDrainPollSeconds = 0.05;
 
 // Resolves once no agent run and no ephemeral sandbox is left. Fails if the drain is called off.
@@ -39,16 +37,6 @@ Task<void> WhenDrained(Node& node) {
     co_await node.loop.After(kDrainPollSeconds);
     if (!node.admission.draining()) Fail("the drain was cancelled");
   }
-}
-
-void WriteArtifact(const ArtifactRecord& record, const Client& client,
-                   rpc::ArtifactInfo::Builder info) {
-  info.setId(AsText(record.id));
-  info.setRun(AsText(record.run));
-  info.setSandbox(AsText(client.Shown(record.sandbox_name)));
-  info.setName(AsText(record.name));
-  info.setBytes(record.bytes);
-  info.setCreatedAt(record.created_at);
 }
 
 class NodeServer final : public Audited<rpc::Node> {
@@ -105,8 +93,9 @@ class NodeServer final : public Audited<rpc::Node> {
     rpc::AllowCancellation(context);
     const auto params = context.getParams();
     std::string name = client_->Qualified(FromWire(params.getName()));
-    Defaulted asked{ReadAsked(name, params.getSpec())};
-    if (HasDefaults(params.getSpec())) asked = co_await FillIn(name, asked.spec, params.getSpec());
+    Defaulted asked{ReadAsked(node_, client_, name, params.getSpec())};
+    if (HasDefaults(params.getSpec()))
+      asked = co_await FillInAsked(node_, client_, name, asked.spec, params.getSpec());
     if (name.empty() && params.getIfAbsent()) name = client_->Qualified(asked.keep);
     Spec& spec = asked.spec;
     const bool existed = params.getIfAbsent() && node_.sandboxes.Has(name);
@@ -141,36 +130,9 @@ class NodeServer final : public Audited<rpc::Node> {
     return kj::READY_NOW;
   }
 
-  kj::Promise<void> listRuns(ListRunsContext context) override { return ListRuns(context); }
-  Task<void> ListRuns(ListRunsContext context) {
+  kj::Promise<void> listRuns(ListRunsContext context) override {
     rpc::AllowCancellation(context);
-    const auto params = context.getParams();
-    RunFilter filter{.sandbox_name = client_->Qualified(FromWire(params.getSandbox())),
-                     .chat = FromWire(params.getChat()),
-                     .limit = std::min(params.getLimit(), kMostListedRuns)};
-    if (!client_->admin()) filter.tenant = client_->tenant;
-    auto find = [filter](Store& reader) { return reader.Runs(filter); };
-    auto records = co_await node_.store.Read<std::vector<RunRecord>>(node_.loop, std::move(find));
-    if (params.getWithActive()) AddActiveRuns(node_, filter, records);
-    auto standing = node_.runs.List();
-    std::erase_if(standing, [&](const auto& run) {
-      const bool matches = filter.chat.empty() && (filter.sandbox_name.empty() ||
-                                                   filter.sandbox_name == run->sandbox().name());
-      return !matches || !client_->Sees(run->sandbox().name()) || run->events() != nullptr ||
-             run->approvals().empty();
-    });
-    auto wire = context.getResults().initRuns(standing.size() + records.size());
-    size_t next = 0;
-    for (const auto& run : standing) WriteRunInfo(node_, *run, *client_, wire[next++]);
-    size_t bytes = 0;
-    for (RunRecord& record : records) {
-      const auto live = record.status == "running" ? node_.runs.Find(record.id) : nullptr;
-      WriteRunInfo(record, live.get(), *client_, wire[next++]);
-      bytes += std::exchange(record, {}).request.size();
-      if (next % kListedInATurn != 0 && bytes < kListedBytesInATurn) continue;
-      bytes = 0;
-      co_await node_.loop.After(0);
-    }
+    return ListRuns(node_, client_, context.getParams(), context.getResults());
   }
 
   kj::Promise<void> getRun(GetRunContext context) override {
@@ -210,41 +172,17 @@ class NodeServer final : public Audited<rpc::Node> {
   }
 
   kj::Promise<void> listArtifacts(ListArtifactsContext context) override {
-    return ListArtifacts(context);
-  }
-  Task<void> ListArtifacts(ListArtifactsContext context) {
     rpc::AllowCancellation(context);
-    auto find = [run = FromWire(context.getParams().getRun()), client = *client_](Store& reader) {
-      auto found = reader.Artifacts(run);
-      std::erase_if(found, [&](const auto& record) { return !client.Sees(record.sandbox_name); });
-      return found;
-    };
-    auto records =
-        co_await node_.store.Read<std::vector<ArtifactRecord>>(node_.loop, std::move(find));
-    auto wire = context.getResults().initArtifacts(records.size());
-    for (size_t i = 0; i < records.size(); ++i) {
-      WriteArtifact(std::exchange(records[i], {}), *client_, wire[i]);
-      if ((i + 1) % kListedInATurn == 0) co_await node_.loop.After(0);
-    }
+    return ListArtifacts(node_, client_, FromWire(context.getParams().getRun()),
+                         context.getResults());
   }
 
   kj::Promise<void> readArtifact(ReadArtifactContext context) override {
-    Artifacts& artifacts = node_.artifacts;
-    const std::string id = FromWire(context.getParams().getId());
-    const ArtifactRecord record = artifacts.Find(id, client_->tenant);
-    if (context.getParams().getOffset() == 0) RecordUse("readArtifact", record);
-    WriteArtifact(record, *client_, context.getResults().initInfo());
-    return artifacts.Read(id, context.getParams().getOffset())
-        .then([context](const std::string& bytes) mutable {
-          context.getResults().setBytes(AsData(bytes));
-        });
+    return ReadArtifact(node_, *client_, context.getParams(), context.getResults());
   }
 
   kj::Promise<void> removeArtifact(RemoveArtifactContext context) override {
-    const ArtifactRecord record =
-        node_.artifacts.Find(FromWire(context.getParams().getId()), client_->tenant);
-    RecordUse("removeArtifact", record);
-    return node_.artifacts.Remove(record.id);
+    return RemoveArtifact(node_, *client_, FromWire(context.getParams().getId()));
   }
 
   kj::Promise<void> listImages(ListImagesContext context) override {
@@ -287,8 +225,10 @@ class NodeServer final : public Audited<rpc::Node> {
   kj::Promise<void> importSandbox(ImportSandboxContext context) override {
     const auto params = context.getParams();
     const std::string name = client_->Qualified(FromWire(params.getName()));
-    StartImport(node_, {client_, name, ReadAsked(name, params.getSpec()), params.getTrust()},
-                context.getResults());
+    StartImport(
+        node_,
+        {client_, name, ReadAsked(node_, client_, name, params.getSpec()), params.getTrust()},
+        context.getResults());
     return kj::READY_NOW;
   }
 
@@ -357,8 +297,9 @@ class NodeServer final : public Audited<rpc::Node> {
     if (given.totalSize().wordCount * sizeof(capnp::word) > kLargestSpec)
       Fail("an actor's spec is at most 2 MiB");
     const std::string name = WithTenant(FromWire(context.getParams().getName()), client_->tenant);
-    const Defaulted asked =
-        co_await FillIn(name, ReadAsked(name, given.getSandbox()), given.getSandbox());
+    const Defaulted asked = co_await FillInAsked(
+        node_, client_, name, ReadAsked(node_, client_, name, given.getSandbox()),
+        given.getSandbox());
     const Spec& sandbox = asked.spec;
     capnp::MallocMessageBuilder copy, kept;
     copy.setRoot(given);
@@ -408,32 +349,6 @@ class NodeServer final : public Audited<rpc::Node> {
     wire.setCheckpoint(AsText(done.checkpoint));
   }
 
-  Spec ReadAsked(const std::string& name, rpc::SandboxSpec::Reader wire) {
-    if (wire.totalSize().wordCount * sizeof(capnp::word) > kLargestSpec) {
-      Fail("a sandbox's spec is at most 2 MiB, with its variables");
-    }
-    Spec spec = ReadSpec(wire);
-    if (!client_->admin()) CheckAsked(node_.tenants.GrantsOf(client_->tenant), spec);
-    if (name.find('@') == std::string::npos) return spec;
-    const auto tenant = node_.config.clients.find(TenantOf(name));
-    if (tenant == node_.config.clients.end() || tenant->second.admin) {
-      Fail(Quoted(name) + " cannot name a sandbox: after \"@\" comes a tenant of the config.");
-    }
-    return spec;
-  }
-
-  static bool HasDefaults(rpc::SandboxSpec::Reader wire) {
-    return wire.hasDefaults() || wire.hasHarnessGit();
-  }
-
-  Task<Defaulted> FillIn(std::string name, Spec spec, rpc::SandboxSpec::Reader wire) {
-    const std::string tenant = name.empty() ? client_->tenant : TenantOf(name);
-    const Defaulted filled =
-        co_await node_.harness_defaults.FillIn(tenant, spec, FromWire(wire.getDefaults()));
-    if (!client_->admin()) CheckAsked(node_.tenants.GrantsOf(client_->tenant), filled.spec);
-    co_return filled;
-  }
-
   kj::Promise<std::shared_ptr<Sandbox>> Create(const std::string& name, Spec spec, bool unpooled) {
     node_.admission.RequireOpen();
     if (!name.empty()) return node_.sandboxes.CreateNamed(name, std::move(spec), {}, unpooled);
@@ -447,10 +362,6 @@ class NodeServer final : public Audited<rpc::Node> {
     return ledger.Follow({query.getFrom(), query.getWait(),
                           client_->Qualified(FromWire(query.getSandbox())), client_->tenant},
                          context.getParams().getSink());
-  }
-
-  void RecordUse(std::string_view action, const ArtifactRecord& artifact) {
-    Entry(action).About(artifact.sandbox_name).Add("artifact", artifact.id).WriteTo(node_.audit);
   }
 
   kj::ForkedPromise<void> client_left_;

@@ -5,7 +5,7 @@
 
 namespace splox {
 
-// As far as the client may know it.
+// Writes only what the client may see.
 void WriteStatus(Node& node, const Client& client, rpc::NodeStatus::Builder status);
 
 }  // namespace splox

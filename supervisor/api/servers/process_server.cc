@@ -105,7 +105,7 @@ class ProcessServer final : public Audited<rpc::Process> {
         .WriteTo(node_.audit);
   }
 
-  // Each adds a pipe to what the worker is attached.
+  // Each of these adds a pipe to the descriptors that the worker gets.
   rpc::ByteSink::Client AddInput(Fd confirmation = {}) {
     Pipe pipe = MakePipe();
     attached_.push_back(std::move(pipe.read));
@@ -191,13 +191,13 @@ class ProcessServer final : public Audited<rpc::Process> {
     for (OutputPump& pump : pumps_) {
       first = first.exclusiveJoin(pumping.add(pump.Pump(ended).Promise().fork()).addBranch());
     }
-    co_await first;  // So that the failure of any sink counts at once.
+    co_await first;  // The failure of any sink ends the wait at once.
     for (auto& each : pumping) co_await each.addBranch();
     if (!is_copy_) outcome_.message = command_->MessageGiven(pumps_.back().pipe().last_words());
   }
 
   std::shared_ptr<Sandbox> sandbox_;
-  ScratchJail::Ptr copy_;  // Of the sandbox's disk, if the work is done there.
+  ScratchJail::Ptr copy_;  // Shows a copy of the sandbox's disk, if the work is done there.
   std::vector<Fd> attached_;
   bool is_copy_ = false;
   std::list<OutputPump> pumps_;

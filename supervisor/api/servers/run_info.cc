@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "base/wording.h"
 #include "rpc/wire.h"
@@ -59,6 +60,38 @@ void WriteApproval(const Approval& approval, rpc::Approval::Builder wire) {
   wire.setTool(AsText(approval.tool));
   wire.setArguments(AsText(approval.arguments));
   wire.setReason(AsText(approval.reason));
+}
+
+Task<void> ListRuns(Node& node, ClientPtr client, rpc::Node::ListRunsParams::Reader params,
+                    rpc::Node::ListRunsResults::Builder results) {
+  constexpr uint32_t kMostListedRuns = 10'000;
+  constexpr size_t kListedInATurn = 256, kListedBytesInATurn = 1 << 20;
+  RunFilter filter{.sandbox_name = client->Qualified(FromWire(params.getSandbox())),
+                   .chat = FromWire(params.getChat()),
+                   .limit = std::min(params.getLimit(), kMostListedRuns)};
+  if (!client->admin()) filter.tenant = client->tenant;
+  auto find = [filter](Store& reader) { return reader.Runs(filter); };
+  auto records = co_await node.store.Read<std::vector<RunRecord>>(node.loop, std::move(find));
+  if (params.getWithActive()) AddActiveRuns(node, filter, records);
+  auto standing = node.runs.List();
+  std::erase_if(standing, [&](const auto& run) {
+    const bool matches = filter.chat.empty() && (filter.sandbox_name.empty() ||
+                                                 filter.sandbox_name == run->sandbox().name());
+    return !matches || !client->Sees(run->sandbox().name()) || run->events() != nullptr ||
+           run->approvals().empty();
+  });
+  auto wire = results.initRuns(standing.size() + records.size());
+  size_t next = 0;
+  for (const auto& run : standing) WriteRunInfo(node, *run, *client, wire[next++]);
+  size_t bytes = 0;
+  for (RunRecord& record : records) {
+    const auto live = record.status == "running" ? node.runs.Find(record.id) : nullptr;
+    WriteRunInfo(record, live.get(), *client, wire[next++]);
+    bytes += std::exchange(record, {}).request.size();
+    if (next % kListedInATurn != 0 && bytes < kListedBytesInATurn) continue;
+    bytes = 0;
+    co_await node.loop.After(0);
+  }
 }
 
 }  // namespace splox

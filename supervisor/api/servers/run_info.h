@@ -15,6 +15,10 @@ void WriteRunInfo(Node& node, Run& run, const Client& client, rpc::RunInfo::Buil
 // act on them: each run that waits for an approval, or is in progress and has no parent.
 void AddActiveRuns(Node& node, RunFilter filter, std::vector<RunRecord>& records);
 
+// Answers Node.listRuns.
+Task<void> ListRuns(Node& node, ClientPtr client, rpc::Node::ListRunsParams::Reader params,
+                    rpc::Node::ListRunsResults::Builder results);
+
 void WriteApproval(const Approval& approval, rpc::Approval::Builder wire);
 
 }  // namespace splox

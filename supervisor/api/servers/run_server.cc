@@ -39,7 +39,7 @@ kj::Promise<ToolResult> CallProvider(EventLoop& loop, rpc::ToolProvider::Client&
       });
 }
 
-// As Run::OutgoingJson, for what may be large.
+// Redacts as Run::OutgoingJson does, but keeps a large text off the event loop.
 kj::Promise<std::string> OutgoingResult(EventLoop& loop, Run& run, std::string json) {
   if (json.size() <= kMostBytesParsedOnLoop || run.events() == nullptr || run.secrets().empty())
     return run.OutgoingJson(std::move(json), JsonPlace::kText);
@@ -284,7 +284,7 @@ class RunServer final : public Audited<rpc::Run> {
   Task<void> AddTools(AddToolsContext context) {
     context.getResults().setTools(context.getParams().getTools());
     for (auto tool : context.getResults().getTools()) {
-      // Behind a pointer, since a capability cannot be copied from a constant.
+      // The capability is held by pointer, since a const one cannot be copied.
       auto provider =
           std::make_shared<rpc::ToolProvider::Client>(context.getParams().getProvider());
       run_->AddTool(tool, [&loop = node_.loop, provider, name = FromWire(tool.getName())](

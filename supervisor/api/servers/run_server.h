@@ -9,7 +9,7 @@ namespace splox {
 rpc::Run::Client ServeRun(Node& node, ClientPtr client, std::shared_ptr<Run> run,
                           std::shared_ptr<Sandbox> lease);
 
-// A run that has ended.
+// Serves a run that has ended, from its stored record.
 rpc::Run::Client ServeStoredRun(Node& node, ClientPtr client, RunRecord record);
 
 }  // namespace splox

@@ -52,7 +52,7 @@ using WriteArchive = std::function<Task<void>(Fd pipe)>;
 Task<void> PumpArchive(EventLoop& loop, WriteArchive write, rpc::ByteSink::Client sink) {
   Pipe pipe = MakePipe();
   OutputPump pump(loop, std::move(pipe.read), sink);
-  // While we hold the pipe open, the pump waits for the writer's own word.
+  // The pipe is held open here, so the pump ends only when the writer reports its result.
   auto written = write(Duplicate(pipe.write)).Promise().fork();
   co_await pump.Pump(written);
   co_await written.addBranch();

@@ -7,6 +7,7 @@
 #include "jail/protocol/layout.h"
 #include "supervisor/sandboxes/commands/environment.h"
 #include "supervisor/sandboxes/commands/worker_call.h"
+#include "supervisor/sandboxes/eval_fork.h"
 
 namespace splox::git {
 namespace {
@@ -26,6 +27,7 @@ class Exchange {
         granted_(sandbox.grants().config),
         // An admin's sandbox may always reach its harness's origin. A tenant's needs a grant.
         origin_(sandbox.tenant().empty() ? sandbox.spec().harness_git.url : ""),
+        is_trial_(IsEvalFork(sandbox)),
         facts_(std::move(arguments)) {}
 
   Task<ToolResult> Clone() {
@@ -50,6 +52,12 @@ class Exchange {
   Task<ToolResult> Push() {
     const auto remote = co_await Survey();
     if (!remote) co_return error_;
+    if (is_trial_ && remote->address.starts_with('/')) {
+      co_return ToolResult::Error(error_kind::kDenied,
+                                  "an eval's trial cannot change the host's files, so it cannot "
+                                  "push to " +
+                                      remote->address + ".");
+    }
     if (!remote->may_push) {
       co_return ToolResult::Error(error_kind::kDenied,
                                   "this node does not push to " + remote->address +
@@ -141,6 +149,7 @@ class Exchange {
   std::vector<std::string> env_;
   const Config& granted_;
   std::string origin_;
+  const bool is_trial_;
   Json facts_;
   std::vector<std::string> tips_;
   Json answer_;

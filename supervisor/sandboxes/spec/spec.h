@@ -24,6 +24,8 @@ struct MountSpec {
   std::string source;
   std::string target;
   bool writable = false;
+  // Set for an eval's trial, and never stored. See jail/setup/private_copy.h.
+  bool private_copy = false;
 };
 
 struct GitSource {

@@ -4,6 +4,7 @@
 
 #include "base/wording.h"
 #include "supervisor/tools/native/targets.h"
+#include "supervisor/tools/ssh/hosts.h"
 
 namespace splox {
 namespace {
@@ -30,7 +31,8 @@ kj::Promise<ToolResult> AskRelay(Run& run, ssh::Relay& relay, const char* op) {
 
 Task<ToolResult> ListTargets(ssh::Relays& relays, Run& run) {
   Json targets = Json::array({SandboxEntry()});
-  for (const auto& entry : run.sandbox().grants().config.ssh) {
+  const auto hosts = ssh::HostsOf(run.sandbox());
+  for (const auto& entry : hosts) {
     bool connected = false;
     if (const auto relay = relays.Find(run.sandbox(), entry.first)) {
       auto asked = AskRelay(run, *relay, "list");
@@ -60,7 +62,7 @@ std::variant<std::string, ToolResult> ChooseHost(Sandbox& sandbox, const Json& a
     if (auto refusal = RefuseUnlessSsh(sandbox, target)) return *refusal;
   }
   std::vector<std::string> fitting;
-  for (const auto& [id, host] : sandbox.grants().config.ssh) {
+  for (const auto& [id, host] : ssh::HostsOf(sandbox)) {
     if (FitsArguments(id, host, arguments)) fitting.push_back(id);
   }
   const bool names_one = !target.empty() || !arguments["host"].get<std::string>().empty();

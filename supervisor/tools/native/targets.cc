@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/wording.h"
+#include "supervisor/tools/ssh/hosts.h"
 
 namespace splox {
 namespace {
@@ -59,7 +60,7 @@ std::optional<ToolResult> RefuseUnlessSsh(Sandbox& sandbox, const std::string& t
         DescribeKnownTargets(sandbox));
   }
   if (target.starts_with(kSshTargetPrefix) &&
-      sandbox.grants().config.ssh.contains(target.substr(strlen(kSshTargetPrefix)))) {
+      ssh::HostsOf(sandbox).contains(target.substr(strlen(kSshTargetPrefix)))) {
     return std::nullopt;
   }
   return RefuseTarget("there is no target " + Quoted(target) + ". " +
@@ -68,13 +69,10 @@ std::optional<ToolResult> RefuseUnlessSsh(Sandbox& sandbox, const std::string& t
 
 std::string DescribeKnownTargets(Sandbox& sandbox) {
   std::vector<std::string> known{kSandboxTarget};
-  for (const auto& [id, host] : sandbox.grants().config.ssh) {
+  for (const auto& [id, host] : ssh::HostsOf(sandbox)) {
     known.push_back(kSshTargetPrefix + id + " (" + host.user + "@" + host.address.Text() + ")");
   }
-  const std::string& tenant = sandbox.tenant();
-  return "The targets are: " + Join(known) + ". The operator can " +
-         (tenant.empty() ? "add a host with [ssh.ID] in the config."
-                         : "grant a host with ssh in [clients." + tenant + "].");
+  return "The targets are: " + Join(known) + ". " + ssh::HowToGetHost(sandbox);
 }
 
 }  // namespace splox

@@ -1,13 +1,15 @@
 #include "supervisor/tools/requests/evals.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/clock.h"
 #include "base/names.h"
 #include "rpc/wire.h"
-#include "supervisor/runs/eval_fork.h"
 #include "supervisor/sandboxes/audit_entry.h"
 #include "supervisor/sandboxes/commands/worker_call.h"
+#include "supervisor/sandboxes/eval_fork.h"
 #include "supervisor/store/tenant_names.h"
 #include "supervisor/tenants/capacity.h"
 
@@ -15,14 +17,23 @@ namespace splox {
 namespace {
 
 constexpr char kSourceIdLabel[] = "splox/eval-of-id";
-// Of the trials of one case, which have to fit into a frame together.
+// The records of all trials of one case have to fit into one frame.
 constexpr size_t kMostRecordedBytes = 24 << 20;
 constexpr double kSlotPollSeconds = 0.1;
 
 // The names of an eval's chats say whose eval it was, also once its fork is gone.
 std::string ChatPrefix(const std::string& source_id) { return "eval_" + source_id + "_"; }
 
-// It is removed with the last copy of the pointer, or else by the next supervisor.
+// A trial must not change the host's files, so it gets a private copy of each writable mount.
+void DetachFromHost(Spec& spec) {
+  const auto detach = [](MountSpec& mount) {
+    mount.private_copy = std::exchange(mount.writable, false);
+  };
+  if (spec.harness) detach(*spec.harness);
+  std::ranges::for_each(spec.mounts, detach);
+}
+
+// The fork is removed when the last copy of the pointer is dropped, or else by the next supervisor.
 kj::Promise<SandboxPtr> ForkForAWhile(const Evals::Parts& parts, Sandbox& source, Spec spec) {
   const std::string name = WithTenant("eval-" + RandomId(6), source.tenant());
   auto made = parts.sandboxes.CreateNamed(name, std::move(spec),
@@ -39,7 +50,9 @@ kj::Promise<SandboxPtr> ForkForAWhile(const Evals::Parts& parts, Sandbox& source
 Task<SandboxPtr> MakeTwin(const Evals::Parts& parts, Sandbox& source, Spec spec) {
   spec.own_harness = !spec.harness;
   spec.harness_git = {};
-  const Sandboxes::EphemeralOptions options{.tenant = source.tenant()};
+  // A pre-built sandbox has no private copies of its mounts.
+  const Sandboxes::EphemeralOptions options{.tenant = source.tenant(),
+                                            .unpooled = spec.harness || !spec.mounts.empty()};
   const SandboxPtr twin = co_await parts.sandboxes.CreateEphemeral(spec, options);
   if (spec.harness) co_return twin;
   const std::string_view folder = "harness";
@@ -74,7 +87,7 @@ bool MustWaitForRoom(const Evals::Parts& parts, const Sandbox& source) {
   }
 }
 
-// The value of the reply of the tool host of the sandbox's standing run.
+// Sends `request` to the tool host of the sandbox's standing run, and returns the reply's value.
 Task<std::string> AskHost(const Evals::Parts& parts, Sandbox& sandbox, std::string request,
                           double seconds) {
   const std::shared_ptr<Run> run = parts.runs.Standing(sandbox, "");
@@ -85,7 +98,7 @@ Task<std::string> AskHost(const Evals::Parts& parts, Sandbox& sandbox, std::stri
     Fail(kj::str("it did not end within ", seconds, " s.").cStr());
   }
   if (!reply.ok()) Fail(run->secrets().Redact(reply.text));
-  // Of a plan too: an assertion about a secret then meets the redacted events in the same form.
+  // A plan is redacted too, so that an assertion about a secret matches the redacted events.
   co_return run->secrets().RedactJson(std::move(reply.text), JsonPlace::kRecord);
 }
 
@@ -98,6 +111,7 @@ Task<std::string> AskFork(const Evals::Parts& parts, Sandbox& source, std::strin
   spec.labels[kSourceIdLabel] = source.id();
   spec.memory_scope.clear();
   spec.idle_seconds = 0;
+  DetachFromHost(spec);
   while (MustWaitForRoom(parts, source)) co_await parts.loop.After(kSlotPollSeconds);
   auto made = source.identity().ephemeral ? MakeTwin(parts, source, spec).Promise()
                                           : ForkForAWhile(parts, source, spec);

@@ -1,4 +1,5 @@
-// The node's part in running a case of evals/.
+// Runs one case of a harness's evals/ folder. The node makes a throw-away fork for each attempt,
+// and the tool host does the planning and the scoring.
 #pragma once
 
 #include "supervisor/runs/runs.h"
@@ -33,7 +34,7 @@ class Evals {
   // plan is made in a fresh fork, which is then removed. Gives the outcome as JSON.
   Task<std::string> EvaluateInFork(Sandbox& source, EvalCase asked);
 
-  // For such an attempt: has an agent answer a message in the fork.
+  // Serves splox.evals.run, with which an attempt has an agent answer a message in its fork.
   Task<std::string> RunForEval(Request request);
 
  private:

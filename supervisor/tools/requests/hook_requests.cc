@@ -5,9 +5,9 @@
 #include "images/digest.h"
 #include "rpc/run_event.h"
 #include "rpc/wire.h"
-#include "supervisor/runs/eval_fork.h"
 #include "supervisor/runs/providers.h"
 #include "supervisor/sandboxes/audit_entry.h"
+#include "supervisor/sandboxes/eval_fork.h"
 #include "supervisor/store/harness_store.h"
 
 namespace splox {

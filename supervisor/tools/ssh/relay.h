@@ -1,4 +1,5 @@
-// The way from one sandbox to one host of [ssh]. See docs/guides/work-over-ssh.md.
+// Carries one sandbox's calls of compute tools to one host of [ssh]. See
+// docs/guides/work-over-ssh.md.
 #pragma once
 
 #include "supervisor/runs/run.h"
@@ -35,10 +36,10 @@ class Relay : public std::enable_shared_from_this<Relay> {
   Task<void> AwaitIdleness();
 
   Relays& relays_;
-  const std::pair<std::string, std::string> key_;  // In Relays.
+  const std::pair<std::string, std::string> key_;  // This relay's key in Relays.
   const SshConfig& host_;
   const std::shared_ptr<Sandbox> sandbox_;
-  Run run_;  // For the native tools. It is none of the node's runs.
+  Run run_;  // Native tools need a run. The node does not list this one.
   kj::Own<kj::PromiseFulfiller<void>> closed_;
   int calls_ = 0;
   bool was_used_ = true;
@@ -59,10 +60,10 @@ class Relays {
         sandboxes_(sandboxes),
         call_native_(std::move(call_native)) {}
 
-  // Null if there is none.
+  // Returns null if the sandbox has no open relay to that host.
   std::shared_ptr<Relay> Find(Sandbox& caller, const std::string& id) const;
 
-  // Makes one if there is none. `id` is that of a host which the caller is granted.
+  // Returns the open relay, or makes one. `id` must be among HostsOf(caller).
   std::shared_ptr<Relay> Open(Sandbox& caller, const std::string& id);
 
   void CloseAll(const std::string& why);

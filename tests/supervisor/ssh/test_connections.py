@@ -148,6 +148,20 @@ def test_no_argument_reaches_the_files_of_the_relay(box):
     )
 
 
+def test_an_admins_sandbox_has_only_the_hosts_that_its_rules_name(sshd, node):
+    box, rule = node.sandbox(), f"127.0.0.1:{sshd.port}"
+    for change in ("--net=none", "--allow=*", f"--allow={rule}", f"--revoke={rule}"):
+        node.cli("sandbox", "network", box.name, change)
+        if change == f"--allow={rule}":
+            assert box.sh("id -un", target=BUILD) == "deploy\n"
+            continue
+        assert box.ok("compute_target")["count"] == 1
+        refusal = box.error("compute_exec", command="true", target=BUILD)["message"]
+        assert f"ssh:build with `--allow {rule}`" in refusal
+        assert "fits" in box.error("compute_target", op="open", host="127.0.0.1")["message"]
+    node.cli("sandbox", "rm", box.name)
+
+
 def test_a_tenant_has_only_the_hosts_that_it_is_granted(node):
     node.cli("sandbox", "create", "theirs@acme")
     box = Sandbox(node, "theirs@acme")
@@ -201,7 +215,8 @@ def test_a_node_without_root_reaches_a_host_too(sshd):
     readable.write_text(sshd.identity.read_text())
     readable.chmod(0o644)
     with UnprivilegedNode(sshd.table("build", identity_file=readable)) as node:
-        found = node.sandbox().ok("compute_grep", pattern="Welcome", target=BUILD)
+        box = node.sandbox(f"--allow=127.0.0.1:{sshd.port}")
+        found = box.ok("compute_grep", pattern="Welcome", target=BUILD)
         assert [match["path"] for match in found["matches"]] == [".bashrc"]
 
 
