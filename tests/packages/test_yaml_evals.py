@@ -277,7 +277,7 @@ def test_a_trial_sees_its_own_writes_and_the_host_never_does(node, server, tmp_p
         box.sh("touch data/by-the-source")
         assert (tmp_path / "data/by-the-source").exists()
     else:
-        report = json.loads(node.cli("call", *spec, "harness_eval", "{}").stdout)["value"]
+        report = node.json("harness", "eval", tmp_path / "h", *spec[2:])
     assert [(line["verdict"], line["trials"]) for line in report["cases"]] == [("pass", 2)]
     assert {name: (tmp_path / name).read_text() for name in files} == files
     assert not (tmp_path / "h/made").exists()
