@@ -268,8 +268,9 @@ def test_a_trial_sees_its_own_writes_and_the_host_never_does(node, server, tmp_p
     write_tree(tmp_path / "h", {**PROGRAM, "evals/cases/writes.yaml": case})
     spec = ["--harness", f"{tmp_path}/h:rw", "--mount", f"{tmp_path}/data:~/data:rw"]
     spec += ["--mount", f"{tmp_path}/single:~/single:rw"]
-    write = """set -e; rm data/doomed; echo new | tee -a data/kept single; echo made >> harness/made
-        echo "<$(cat data/kept single harness/made | xargs)>" """
+    made = "harness/made" if named else "data/made"  # `harness eval DIR` mounts DIR read-only.
+    write = f"""set -e; rm data/doomed; echo new | tee -a data/kept single; echo made >> {made}
+        echo "<$(cat data/kept single {made} | xargs)>" """
     server.expect(*[shell(write), answer("done")] * 2)
     if named:
         box = node.sandbox(*spec)
@@ -280,7 +281,7 @@ def test_a_trial_sees_its_own_writes_and_the_host_never_does(node, server, tmp_p
         report = node.json("harness", "eval", tmp_path / "h", *spec[2:])
     assert [(line["verdict"], line["trials"]) for line in report["cases"]] == [("pass", 2)]
     assert {name: (tmp_path / name).read_text() for name in files} == files
-    assert not (tmp_path / "h/made").exists()
+    assert not list(tmp_path.glob("*/made"))
 
 
 def test_a_trial_cannot_push_to_a_repository_of_the_host(node, server, tmp_path):
