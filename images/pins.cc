@@ -5,11 +5,21 @@
 
 #include <algorithm>
 
+#include "base/event_loop.h"
+
 namespace splox::images {
 
-void Pins::Add(Names names) {
+std::shared_ptr<void> Pins::Pin(EventLoop& loop, Names names) {
   const std::lock_guard lock(mutex_);
-  pinned_.insert(std::move(names));
+  pinned_.insert(names);
+  return {nullptr, [this, &loop, names = std::move(names)](void*) {
+            loop.Detach(loop.OnThread([this, names] { Release(names); }));
+          }};
+}
+
+bool Pins::IsPinned(const std::string& name) {
+  const std::lock_guard lock(mutex_);
+  return IsPinnedWhileLocked(name);
 }
 
 void Pins::Release(const Names& names) {
@@ -17,7 +27,7 @@ void Pins::Release(const Names& names) {
   pinned_.erase(pinned_.find(names));
   std::vector<std::string> due;
   std::ranges::copy_if(deferred_, std::back_inserter(due),
-                       [this](const std::string& name) { return !IsPinned(name); });
+                       [this](const std::string& name) { return !IsPinnedWhileLocked(name); });
   for (const std::string& name : due) deferred_.erase(name);
   lock.unlock();
   RemoveNow(due);
@@ -25,7 +35,7 @@ void Pins::Release(const Names& names) {
 
 bool Pins::Defers(const std::string& name) {
   std::unique_lock lock(mutex_);
-  if (!IsPinned(name)) return false;
+  if (!IsPinnedWhileLocked(name)) return false;
   deferred_.insert(name);
   lock.unlock();
   if (notes_.empty()) return true;
@@ -44,7 +54,7 @@ void Pins::RemoveLeftovers() {
   RemoveNow(names);
 }
 
-bool Pins::IsPinned(const std::string& name) const {
+bool Pins::IsPinnedWhileLocked(const std::string& name) const {
   return std::ranges::any_of(pinned_,
                              [&](const Names& names) { return !names || names->contains(name); });
 }

@@ -1,3 +1,4 @@
+// Keeps the files that a backup or an export has yet to read.
 #pragma once
 
 #include <filesystem>
@@ -8,11 +9,14 @@
 #include <string>
 #include <vector>
 
+namespace splox {
+class EventLoop;
+}  // namespace splox
+
 namespace splox::images {
 
-// Keeps files that a backup or an export has yet to read. The removal of a pinned file returns at
-// once, so that a slow reader holds up nobody, and takes effect when its last pin is released.
-// Any thread may use it.
+// The removal of a pinned file returns at once, so that a slow reader holds up nobody, and takes
+// effect when the file's last pin is released.
 class Pins {
  public:
   using Names = std::shared_ptr<const std::set<std::string>>;  // Null stands for every name.
@@ -22,9 +26,10 @@ class Pins {
   explicit Pins(Remove remove, std::filesystem::path notes = {})
       : remove_(std::move(remove)), notes_(std::move(notes)) {}
 
-  // It alone does not block.
-  void Add(Names names);
-  void Release(const Names& names);
+  // Pins the names for as long as the result lives. Call it, and drop the result, on the event
+  // loop. The other methods are for any thread.
+  std::shared_ptr<void> Pin(EventLoop& loop, Names names);
+  bool IsPinned(const std::string& name);
 
   // Whether the name is pinned. If so, `remove` is called for it later.
   bool Defers(const std::string& name);
@@ -33,7 +38,8 @@ class Pins {
   void RemoveLeftovers();
 
  private:
-  bool IsPinned(const std::string& name) const;
+  void Release(const Names& names);
+  bool IsPinnedWhileLocked(const std::string& name) const;
   void RemoveNow(const std::vector<std::string>& names);
 
   const Remove remove_;

@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "base/ascii.h"
-#include "cli/actors/letters.h"
+#include "cli/actors/messages.h"
 #include "cli/actors/reports.h"
 #include "cli/chat/line_reader.h"
 #include "cli/json_line.h"
@@ -94,17 +94,17 @@ int RemoveActor(const Arguments& arguments) {
 }
 
 int Withdraw(const Arguments& arguments) {
-  const uint32_t letter = arguments.Count("LETTER");
+  const uint32_t message_id = arguments.Count("LETTER");
   Connection& connection = Connection::Reach(arguments);
   auto actor = GetActor(connection, arguments.Text("NAME"));
   auto request = actor.withdrawRequest();
-  request.setLetter(letter);
+  request.setLetter(message_id);
   connection.Wait(request.send());
   auto wait = actor.awaitAnswerRequest();
-  wait.setLetter(letter);
+  wait.setLetter(message_id);
   const std::string status = connection.Wait(wait.send()).getLetter().getStatus();
-  Print(arguments.json() ? JsonLine({{"letter", letter}, {"status", status}})
-                         : "Message " + std::to_string(letter) + " is " + status + ".\n");
+  Print(arguments.json() ? JsonLine({{"letter", message_id}, {"status", status}})
+                         : "Message " + std::to_string(message_id) + " is " + status + ".\n");
   return 0;
 }
 
@@ -112,7 +112,7 @@ constexpr Option kActorName{"NAME", "", "The actor, with or without @", Option::
 constexpr Option kNoWait{"--no-wait", "", "Return once it is in the mailbox"};
 constexpr Option kActorOptions[] = {kActorName};
 constexpr Option kShowActorOptions[] = {kActorName,
-                                        {"--limit", "N", "Show this many letters (default: 20)"}};
+                                        {"--limit", "N", "Show this many messages (default: 20)"}};
 constexpr Option kWithdrawOptions[] = {
     kActorName, {"LETTER", "", "Its number, as `actor show` lists it", Option::kRequired}};
 constexpr Option kSendOptions[] = {

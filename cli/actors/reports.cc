@@ -45,15 +45,15 @@ Json ActorJson(rpc::ActorInfo::Reader info) {
           {"triggers", triggers}};
 }
 
-Json LetterJson(rpc::Letter::Reader letter) {
-  return {{"letter", letter.getId()},
-          {"status", AsView(letter.getStatus())},
-          {"run", OrNull(AsView(letter.getRun()))},
-          {"source", AsView(letter.getSource())},
-          {"key", OrNull(AsView(letter.getKey()))},
-          {"message", AsView(letter.getMessage())},
-          {"received_at", letter.getReceivedAt()},
-          {"restarts", letter.getRestarts()}};
+Json MessageJson(rpc::Letter::Reader message) {
+  return {{"letter", message.getId()},
+          {"status", AsView(message.getStatus())},
+          {"run", OrNull(AsView(message.getRun()))},
+          {"source", AsView(message.getSource())},
+          {"key", OrNull(AsView(message.getKey()))},
+          {"message", AsView(message.getMessage())},
+          {"received_at", message.getReceivedAt()},
+          {"restarts", message.getRestarts()}};
 }
 
 std::string DescribeTrigger(rpc::Trigger::Reader trigger) {
@@ -90,18 +90,18 @@ std::string ReportActors(const std::vector<rpc::ActorInfo::Reader>& actors, bool
   return json ? JsonLine(list) : actors.empty() ? "No actors.\n" : Table(rows);
 }
 
-std::string ReportActor(rpc::ActorInfo::Reader info, capnp::List<rpc::Letter>::Reader letters,
+std::string ReportActor(rpc::ActorInfo::Reader info, capnp::List<rpc::Letter>::Reader messages,
                         bool json) {
   Json whole = ActorJson(info);
   whole["mail"] = Json::array();
   std::vector<std::vector<std::string>> mail{
       {"LETTER", "STATUS", "FROM", "RECEIVED", "RUN", "MESSAGE"}};
-  for (const auto letter : letters) {
-    whole["mail"].push_back(LetterJson(letter));
-    mail.push_back({std::to_string(letter.getId()), letter.getStatus(), letter.getSource(),
-                    Ago(letter.getReceivedAt()),
-                    letter.getRun().size() > 0 ? letter.getRun().cStr() : "-",
-                    OneLine(AsView(letter.getMessage()), 40)});
+  for (const auto message : messages) {
+    whole["mail"].push_back(MessageJson(message));
+    mail.push_back({std::to_string(message.getId()), message.getStatus(), message.getSource(),
+                    Ago(message.getReceivedAt()),
+                    message.getRun().size() > 0 ? message.getRun().cStr() : "-",
+                    OneLine(AsView(message.getMessage()), 40)});
   }
   if (json) return JsonLine(whole);
   const auto spec = info.getSpec();
@@ -121,14 +121,14 @@ std::string ReportActor(rpc::ActorInfo::Reader info, capnp::List<rpc::Letter>::R
   for (const auto trigger : spec.getTriggers()) {
     rows.push_back({"Trigger", trigger.getName().cStr() + (": " + DescribeTrigger(trigger))});
   }
-  return Table(rows) + (letters.size() > 0 ? "\n" + Table(mail) : "");
+  return Table(rows) + (messages.size() > 0 ? "\n" + Table(mail) : "");
 }
 
-std::string ReportDelivery(rpc::Letter::Reader letter, bool repeated, bool json) {
-  Json whole = LetterJson(letter);
+std::string ReportDelivery(rpc::Letter::Reader message, bool repeated, bool json) {
+  Json whole = MessageJson(message);
   whole["repeated"] = repeated;
   if (json) return JsonLine(whole);
-  return "Message " + std::to_string(letter.getId()) +
+  return "Message " + std::to_string(message.getId()) +
          (repeated ? " has this key already.\n" : " is in the mailbox.\n");
 }
 

@@ -9,8 +9,8 @@
 namespace splox::cli {
 
 std::string ReportActors(const std::vector<rpc::ActorInfo::Reader>& actors, bool json);
-std::string ReportActor(rpc::ActorInfo::Reader info, capnp::List<rpc::Letter>::Reader letters,
+std::string ReportActor(rpc::ActorInfo::Reader info, capnp::List<rpc::Letter>::Reader messages,
                         bool json);
-std::string ReportDelivery(rpc::Letter::Reader letter, bool repeated, bool json);
+std::string ReportDelivery(rpc::Letter::Reader message, bool repeated, bool json);
 
 }  // namespace splox::cli

@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "base/ascii.h"
-#include "cli/actors/letters.h"
+#include "cli/actors/messages.h"
 #include "cli/chat/approver.h"
 #include "cli/chat/editor.h"
 #include "cli/runs/follow.h"

@@ -1,4 +1,4 @@
-#include "cli/actors/letters.h"
+#include "cli/actors/messages.h"
 #include "cli/commands/commands.h"
 #include "cli/failure.h"
 #include "cli/fleet.h"

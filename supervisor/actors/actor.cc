@@ -12,7 +12,7 @@
 namespace splox {
 namespace {
 
-constexpr size_t kLongestLetter = 8 << 20, kLongestLetterKey = 512;
+constexpr size_t kLongestActorMessage = 8 << 20, kLongestMessageKey = 512;
 constexpr double kTroubleSeconds = 1;
 constexpr int64_t kFirstRestartMilliseconds = 500, kLongestRestartMilliseconds = 300'000;
 constexpr double kClockCheckSeconds = 30;  // The wall clock may be set, or the machine suspended.
@@ -96,47 +96,54 @@ void Actor::Remove() {
   Wake();
 }
 
-Actor::Delivery Actor::Deliver(const std::string& message, const std::string& source,
+Actor::Delivery Actor::Deliver(const std::string& text, const std::string& source,
                                const std::string& key) {
   RequirePresent();
-  if (key.size() > kLongestLetterKey) Fail("a message's key is at most 512 bytes.");
+  parts_.store.database().RequireNoFailedSync();
+  if (key.size() > kLongestMessageKey) Fail("a message's key is at most 512 bytes.");
   if (const auto earlier = mail_.FindByKey(record_.name, key)) return {*earlier, true};
-  if (message.find_first_not_of(" \t\r\n") == std::string::npos) Fail("the message is empty.");
-  if (message.size() > kLongestLetter) Fail("a message is at most 8 MiB.");
+  if (text.find_first_not_of(" \t\r\n") == std::string::npos) Fail("the message is empty.");
+  if (text.size() > kLongestActorMessage) Fail("a message is at most 8 MiB.");
   parts_.space.RequireReserve();
   const Secrets& secrets = parts_.tenants.GrantsOf(TenantOf(record_.name)).secrets;
-  const int64_t id = mail_.Add(
-      record_.name, {0, key, source, secrets.Redact(ValidText(message)), NowMilliseconds()});
+  const int64_t id =
+      mail_.Add(record_.name, {0, key, source, secrets.Redact(ValidText(text)), NowMilliseconds()});
   Wake();
   return {Find(id), false};
 }
 
-Letter Actor::Find(int64_t id) {
+ActorMessage Actor::Find(int64_t id) {
   RequirePresent();
-  if (auto letter = mail_.Find(record_.name, id)) return *letter;
+  if (auto message = mail_.Find(record_.name, id)) return *message;
   Fail("there is no message " + std::to_string(id) + " to actor " +
        Quoted(WithoutTenant(record_.name)) + ".");
 }
 
 void Actor::Withdraw(int64_t id) {
-  const Letter letter = Find(id);
-  if (!letter.is_open()) return;
-  if (const auto run = parts_.runs.Find(letter.run)) parts_.runs.End(run, {"cancelled"});
-  if (!letter.run.empty()) restart_at_ = 0;
-  Close(letter, "cancelled");
+  const ActorMessage message = Find(id);
+  if (!message.is_open()) return;
+  if (const auto run = parts_.runs.Find(message.run)) parts_.runs.End(run, {"cancelled"});
+  if (!message.run.empty()) restart_at_ = 0;
+  Close(message, "cancelled");
 }
 
-void Actor::Close(Letter letter, const std::string& status) {
-  letter.status = status;
-  mail_.Update(letter);
+void Actor::UndoDelivery(int64_t id) {
+  if (removed_) return;
+  Withdraw(id);
+  mail_.ReleaseKey(id);
+}
+
+void Actor::Close(ActorMessage message, const std::string& status) {
+  message.status = status;
+  mail_.Update(message);
   Wake();
 }
 
-Task<Letter> Actor::Await(int64_t id, bool until_run) {
+Task<ActorMessage> Actor::Await(int64_t id, bool until_run) {
   for (;;) {
-    const Letter letter = Find(id);
-    const bool runs = parts_.runs.Find(letter.run) != nullptr;
-    if (!letter.is_open() || (runs && until_run)) co_return letter;
+    const ActorMessage message = Find(id);
+    const bool runs = parts_.runs.Find(message.run) != nullptr;
+    if (!message.is_open() || (runs && until_run)) co_return message;
     if (!record_.halt.empty() && !runs) {
       const std::string name = WithoutTenant(record_.name);
       Fail(kj::str("actor ", Quoted(name), record_.halt == "failed" ? " has failed" : " is stopped",
@@ -153,12 +160,13 @@ Task<void> Actor::Work() {
   while (!parts_.admission.closing()) {
     double pause = 0;
     try {
-      std::optional<Letter> letter = record_.halt.empty() ? mail_.Next(record_.name) : std::nullopt;
-      if (letter && (pause = SecondsUntil(restart_at_)) <= 0) {
-        co_await Answer(std::move(*letter));
+      std::optional<ActorMessage> message =
+          record_.halt.empty() ? mail_.Next(record_.name) : std::nullopt;
+      if (message && (pause = SecondsUntil(restart_at_)) <= 0) {
+        co_await Answer(std::move(*message));
         continue;
       }
-      if (!letter) trouble_.clear();
+      if (!message) trouble_.clear();
     } catch (...) {
       if (std::exchange(trouble_, CurrentFailure()) != trouble_ && !parts_.admission.closing()) {
         log::Warning("actor ", record_.name, " has to wait: ", trouble_);
@@ -169,8 +177,8 @@ Task<void> Actor::Work() {
   }
 }
 
-Task<void> Actor::Answer(Letter letter) {
-  const std::shared_ptr<Run> run = co_await Launch(letter);
+Task<void> Actor::Answer(ActorMessage message) {
+  const std::shared_ptr<Run> run = co_await Launch(message);
   if (!run) co_return;
   trouble_.clear();
   restart_at_ = 0;
@@ -178,20 +186,20 @@ Task<void> Actor::Answer(Letter letter) {
   const RunOutcome outcome = co_await parts_.runs.Await(run);
   if (parts_.admission.closing()) co_return;  // The next supervisor resumes it.
   if (outcome.status != "failed" && outcome.status != "interrupted")
-    co_return Close(letter, outcome.status);
-  if (std::cmp_less(letter.restarts, spec_.max_restarts)) {
-    const int64_t delay = kFirstRestartMilliseconds << std::min<int64_t>(letter.restarts++, 20);
+    co_return Close(message, outcome.status);
+  if (std::cmp_less(message.restarts, spec_.max_restarts)) {
+    const int64_t delay = kFirstRestartMilliseconds << std::min<int64_t>(message.restarts++, 20);
     restart_at_ = NowMilliseconds() + std::min(delay, kLongestRestartMilliseconds);
     trouble_ = outcome.error;
-    mail_.Update(letter);
+    mail_.Update(message);
     co_return Wake();
   }
   const std::string why =
-      kj::str("Message ", letter.id, " ", outcome.status == "failed" ? "failed" : "was interrupted",
-              ": ", outcome.error)
+      kj::str("Message ", message.id, " ",
+              outcome.status == "failed" ? "failed" : "was interrupted", ": ", outcome.error)
           .cStr();
   parts_.store.database().Transact(Database::Commit::kWritten, [&] {
-    Close(letter, outcome.status);
+    Close(message, outcome.status);
     Halt("failed", why);
   });
   log::Warning("actor ", record_.name, " has failed. ", why);
@@ -202,52 +210,54 @@ Task<void> Actor::Answer(Letter letter) {
   co_await parts_.store.database().Sync(parts_.loop);
 }
 
-// Null if the letter needs no run after all.
-Task<std::shared_ptr<Run>> Actor::Launch(Letter& letter) {
+// Starts or resumes the message's run. Returns null if the message needs no run after all.
+Task<std::shared_ptr<Run>> Actor::Launch(ActorMessage& message) {
   co_await parts_.store.database().WhenWritable();
-  if (auto resumed = parts_.runs.Find(letter.run)) co_return resumed;
+  if (auto resumed = parts_.runs.Find(message.run)) co_return resumed;
   parts_.admission.RequireOpen();
+  parts_.store.database().RequireNoFailedSync();
   const std::shared_ptr<Sandbox> sandbox = parts_.sandboxes.FindById(record_.sandbox_id);
   if (!sandbox)
     Fail("its sandbox has been removed. `splox-node actor up` or `actor create` makes another.");
   auto awake = sandbox->WhenAwake([] {});
   co_await awake;
-  if (!record_.halt.empty() || !Find(letter.id).is_open() || parts_.runs.Find(letter.run))
+  if (!record_.halt.empty() || !Find(message.id).is_open() || parts_.runs.Find(message.run))
     co_return nullptr;
 
   Store& store = parts_.store;
-  if (!letter.run.empty()) {
-    const std::vector<RunRecord> known = store.Runs({.id = letter.run});
+  if (!message.run.empty()) {
+    const std::vector<RunRecord> known = store.Runs({.id = message.run});
     const std::string status = known.empty() ? "interrupted" : known[0].status;
-    const bool is_last = store.LastRunOf(record_.chat, sandbox->tenant()) == letter.run;
+    const bool is_last = store.LastRunOf(record_.chat, sandbox->tenant()) == message.run;
     if (is_last && (status == "failed" || status == "interrupted"))
       co_return parts_.runs.Resume(*sandbox, known[0]);
-    Close(letter, status == "running" ? "interrupted" : status);
+    Close(message, status == "running" ? "interrupted" : status);
     restart_at_ = 0;
     co_return nullptr;
   }
 
-  capnp::MallocMessageBuilder message;
-  auto request = message.initRoot<rpc::RunRequest>();
-  request.setMessage(AsText(letter.message));
+  capnp::MallocMessageBuilder builder;
+  auto request = builder.initRoot<rpc::RunRequest>();
+  request.setMessage(AsText(message.text));
   request.setProgram(AsText(spec_.program));
   request.setAgent(AsText(spec_.agent));
   request.setOverrides(AsText(spec_.overrides));
   request.setChat(AsText(record_.chat));
   std::shared_ptr<Run> run;
-  // One flushed transaction, before the loop hears of it: no crash has a letter answered twice.
+  // The run and its message are recorded in one transaction, which is flushed before splox-loop
+  // hears of the run. So no crash can have a message answered twice.
   try {
     store.database().Transact(Database::Commit::kWritten, [&] {
       run = parts_.runs.StartAgentOnceFlushed(*sandbox, request);
-      letter.run = run->id();
-      letter.status = "running";
-      mail_.Update(letter);
+      message.run = run->id();
+      message.status = "running";
+      mail_.Update(message);
     });
   } catch (...) {
     if (run) parts_.runs.End(run, {"cancelled"});
     throw;
   }
-  AuditEntry(letter.source, "startRun", sandbox.get()).Add("run", run->id()).WriteTo(parts_.audit);
+  AuditEntry(message.source, "startRun", sandbox.get()).Add("run", run->id()).WriteTo(parts_.audit);
   co_return run;
 }
 
@@ -268,7 +278,8 @@ Task<void> Actor::KeepSchedules() {
   }
 }
 
-// Returns when it is due next. Times that were missed, or that would pile up, count as one.
+// Returns when the schedule is due next. Times that were missed, or that would pile up, count as
+// one.
 int64_t Actor::FireIfDue(const Trigger& trigger) {
   const int64_t now = NowMilliseconds(), due = mail_.Due(record_.name, trigger.rule);
   if (due > now) return due;

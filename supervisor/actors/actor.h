@@ -9,7 +9,7 @@
 
 namespace splox {
 
-// Answers the letters of one mailbox in order, and fills it by its schedules. No method flushes
+// Answers the messages of one mailbox in order, and adds those of its schedules. No method flushes
 // what it changes, so a caller acknowledges that only after Database::Sync.
 class Actor {
  public:
@@ -27,7 +27,7 @@ class Actor {
   };
 
   struct Delivery {
-    Letter letter;
+    ActorMessage message;
     bool repeated;
   };
 
@@ -40,32 +40,37 @@ class Actor {
   std::string state();
   const std::string& error() const { return record_.error.empty() ? trouble_ : record_.error; }
 
-  // It has work to do, now or by a schedule.
+  // Whether the node must keep running, because the actor has messages or a schedule.
   bool needs_node();
 
-  // Takes effect from the next letter on.
+  // The change takes effect from the next message on.
   void Change(ActorRecord record);
 
-  Delivery Deliver(const std::string& message, const std::string& source, const std::string& key);
+  Delivery Deliver(const std::string& text, const std::string& source, const std::string& key);
   void Withdraw(int64_t id);
-  void Halt(const std::string& how, const std::string& error = "");  // Empty starts it.
 
-  // Cancels its run. After this, it refuses every call.
+  // Withdraws a message whose sender is told that it has not arrived, and may send it again.
+  void UndoDelivery(int64_t id);
+
+  // `how` is "stopped" or "failed". Empty text starts the actor again.
+  void Halt(const std::string& how, const std::string& error = "");
+
+  // Deletes the actor's records and cancels its run. After this, the actor refuses every call.
   void Remove();
   void RequirePresent() const;
 
-  // Fails if there is none.
-  Letter Find(int64_t id);
+  // Fails if the actor has no such message.
+  ActorMessage Find(int64_t id);
 
-  // Returns the letter once it is closed, or with `until_run` once its run is in progress.
-  Task<Letter> Await(int64_t id, bool until_run);
+  // Returns the message once it is closed, or with `until_run` once its run is in progress.
+  Task<ActorMessage> Await(int64_t id, bool until_run);
 
  private:
   void Load();
   Task<void> Work();
-  Task<void> Answer(Letter letter);
-  Task<std::shared_ptr<Run>> Launch(Letter& letter);
-  void Close(Letter letter, const std::string& status);
+  Task<void> Answer(ActorMessage message);
+  Task<std::shared_ptr<Run>> Launch(ActorMessage& message);
+  void Close(ActorMessage message, const std::string& status);
   Task<void> KeepSchedules();
   int64_t FireIfDue(const Trigger& trigger);
   kj::Promise<void> WhenChanged(double at_most_seconds = 0);

@@ -47,7 +47,8 @@ Task<bool> Actors::Put(std::string name, std::string serialized_spec, Spec asked
     if (!asked.has_harness())
       Fail("an actor needs a harness. Give it one with --harness DIR or --harness-git URL.");
     parts_.admission.RequireOpen();
-    // With the label, only what an earlier try at this call left has the same spec.
+    // Because of this label, only a sandbox that an earlier try at this call left has the same
+    // spec.
     asked.labels["splox/actor"] = own_name;
     const std::string place = WithTenant("actor-" + own_name, tenant);
     is_new = !parts_.sandboxes.Has(place);

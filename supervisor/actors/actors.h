@@ -14,16 +14,17 @@ class Actors {
  public:
   explicit Actors(const Actor::Parts& parts) : parts_(parts) {}
 
-  // Once the sandboxes are open.
+  // Loads the stored actors. Call it once the sandboxes are open.
   void Open();
 
-  // Returns whether it existed, with its sandbox. Otherwise that is made from `sandbox`.
+  // Creates or changes an actor. Returns whether the actor and its sandbox both existed. If they
+  // did not, a sandbox is made from the spec `sandbox`.
   Task<bool> Put(std::string name, std::string serialized_spec, Spec sandbox);
 
-  // With its mail and its sandbox.
+  // Removes the actor with its mail and its sandbox.
   Task<void> Remove(std::shared_ptr<Actor> actor);
 
-  // Fails if there is none, and suggests only names of the same tenant.
+  // Fails if there is no such actor, and suggests only names of the same tenant.
   std::shared_ptr<Actor> Get(const std::string& name) const;
 
   const std::map<std::string, std::shared_ptr<Actor>>& all() const { return by_name_; }

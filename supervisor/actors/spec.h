@@ -13,14 +13,14 @@ namespace splox {
 struct Trigger {
   std::string name;
   std::string message;
-  std::optional<Cron> cron;  // Without one, it is a webhook.
-  std::string rule;          // For Mail::Due.
+  std::optional<Cron> cron;  // A trigger without it is a webhook.
+  std::string rule;          // Identifies a schedule to Mail::Due.
   std::string secret;
 };
 
 // rpc::ActorSpec as plain data, without the sandbox's spec.
 struct ActorSpec {
-  // Fails if it cannot be used.
+  // Fails, naming the cause, if the spec is invalid.
   static ActorSpec Read(rpc::ActorSpec::Reader wire);
 
   std::string program;

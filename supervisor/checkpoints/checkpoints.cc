@@ -36,7 +36,7 @@ Task<void> Checkpoints::AdmitNamed(Sandbox& sandbox, std::string label) {
        ". Remove some, or have the operator raise space in [checkpoints].");
 }
 
-// An empty label makes it automatic.
+// An empty label makes the checkpoint an automatic one.
 Task<CheckpointRecord> Checkpoints::Make(Sandbox& sandbox, std::string label, std::string reason) {
   if (disks_.space().RoomBytes() < config_.reserve) co_await disks_.space().make_room();
   disks_.space().RequireReserve();
@@ -173,7 +173,7 @@ Sandbox::Origin Checkpoints::ForkOf(SandboxPtr source, const std::string& disk) 
   return origin;
 }
 
-// Only beside a disk that its record names, so that lost records cost no files.
+// A copy is removed only if its sandbox's recorded disk exists, so lost records cost no files.
 Task<void> Checkpoints::Sweep(Sandboxes& sandboxes) {
   auto list = [&disks = disks_.files()] { return disks.List(); };
   const auto listed = co_await loop_.ComputeOnThread<std::vector<std::string>>(std::move(list));

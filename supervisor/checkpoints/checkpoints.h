@@ -6,16 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "supervisor/checkpoints/removal_policy.h"
 #include "supervisor/sandboxes/sandboxes.h"
 
 namespace splox {
-
-// An automatic checkpoint that may be removed.
-struct Expendable {
-  CheckpointRecord record;
-  uint64_t bytes;  // What it frees, once the older ones have gone.
-  size_t newer;    // How many automatic checkpoints come before it, the spared ones included.
-};
 
 class Checkpoints {
  public:
@@ -24,22 +18,23 @@ class Checkpoints {
 
   Task<CheckpointRecord> Create(SandboxPtr sandbox, std::string label);
 
-  // In the sandbox's turn. Gives the disk of an automatic checkpoint: the last one, if nothing has
-  // changed since.
+  // Makes an automatic checkpoint and returns its disk. If no file has changed since the last one,
+  // that one is used again. Call it only from inside Sandbox::WithDisk().
   Task<std::string> SaveAutomatically(Sandbox& sandbox, std::string reason);
 
-  // Makes such a checkpoint and notes it as that of a run's step. See steps.h. `is_first` is for a
-  // run that begins or resumes.
+  // Makes an automatic checkpoint and records it for a step of a run (see steps.h). `is_first` says
+  // that the run begins or resumes at this step.
   kj::Promise<void> SaveStep(Sandbox& sandbox, const std::string& run, uint64_t step,
                              bool is_first);
 
-  // For a run that was cut off in a step.
+  // Makes the missing checkpoint of a run that was cut off in the middle of a step.
   void SaveLastStep(Sandbox& sandbox, const std::string& run);
 
-  // Fails if there is none.
+  // Fails if the sandbox has no checkpoint with that label.
   CheckpointRecord Find(Sandbox& sandbox, const std::string& label);
 
-  // For each, the bytes that it shares with neither the sandbox's disk nor one before it.
+  // Returns each checkpoint's own bytes: those that it shares with neither the sandbox's disk nor a
+  // checkpoint earlier in the list.
   kj::Promise<std::vector<uint64_t>> Measure(Sandbox& sandbox,
                                              const std::vector<CheckpointRecord>& records);
 
@@ -47,19 +42,18 @@ class Checkpoints {
 
   using OnRestore = std::function<void(const CheckpointRecord& undo)>;
 
-  // Gives the sandbox a copy of `disk`, and returns the checkpoint that its own has become.
-  // `record` joins the transaction.
+  // Gives the sandbox a copy of `disk`. Its old disk becomes a checkpoint that undoes the restore,
+  // which is returned. `record` is called inside the transaction that exchanges the disks.
   Task<CheckpointRecord> Restore(SandboxPtr sandbox, std::string disk, std::string reason,
                                  OnRestore record);
 
-  // For a fork of the sandbox as it is, or of `disk` if that is set.
+  // Returns the origin of a fork: the checkpoint `disk`, or the current files if `disk` is empty.
   Sandbox::Origin ForkOf(SandboxPtr source, const std::string& disk);
 
-  // The automatic checkpoints that may be removed, newest first. Three are spared: the newest, the
-  // one from which the latest run started, and the one that undoes the latest restore.
-  Task<std::vector<Expendable>> FindExpendable(Sandbox& sandbox);
+  // Measures the automatic checkpoints that RankCheckpoints does not spare. Newest first.
+  Task<std::vector<RemovableCheckpoint>> FindRemovable(Sandbox& sandbox);
 
-  // Soon removes the oldest of those, beyond the count and the space of [checkpoints].
+  // Removes, in the background, the automatic checkpoints that exceed the limits of [checkpoints].
   void Trim(SandboxPtr sandbox);
 
   // Removes the copies that an earlier supervisor left without a record.
@@ -70,7 +64,7 @@ class Checkpoints {
     std::string run;
     uint64_t step;
     bool is_first;
-    std::string disk;  // The sandbox's, when the step ended.
+    std::string disk;  // The disk that the sandbox had when the step ended.
   };
 
   Task<void> AdmitNamed(Sandbox& sandbox, std::string label);

@@ -14,12 +14,12 @@ class DiskViews {
             Unpackers& unpackers)
       : loop_(loop), images_(images), disks_(disks), jails_(jails), unpackers_(unpackers) {}
 
-  // A throw-away copy of the checkpoint `disk`, or if that is empty of the sandbox's own, as a
-  // tree.
+  // Mounts a throw-away copy of the checkpoint `disk` in a scratch jail. An empty `disk` stands for
+  // the sandbox's current files.
   kj::Promise<ScratchJail::Ptr> ViewCopy(SandboxPtr sandbox, std::string disk,
                                          jail::IdRanges::Claim ids);
 
-  // Each of `from` and `to` is such a `disk`.
+  // Sends the differences to `sink`. `from` and `to` are disks, as for ViewCopy.
   Task<void> Compare(SandboxPtr sandbox, std::string from, std::string to,
                      rpc::DiffQuery::Reader query, rpc::ChangeSink::Client sink);
 

@@ -16,13 +16,13 @@ class Steps {
   uint64_t last() const { return steps_.empty() ? 0 : steps_.size() - 1; }
   uint64_t EventsThroughLast() const { return steps_.empty() ? 1 : steps_.back().events; }
 
-  // Each of these fails, saying which steps there are.
+  // For a step that does not exist, the methods below fail and list the steps that do.
 
-  // How many of the run's events there are up to its end.
+  // Returns how many events the run had when the step ended.
   uint64_t EventsThrough(uint64_t step) const;
   std::string DiskAfter(uint64_t step) const;
 
-  // The disks before and after a step, or for -1 the run so far.
+  // Returns the disks before and after a step. Step -1 stands for the whole run so far.
   std::pair<std::string, std::string> DisksAround(int64_t step) const;
 
  private:

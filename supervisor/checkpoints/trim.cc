@@ -15,13 +15,8 @@ constexpr double kRestsForOneTrim = 20;
 }  // namespace
 
 Task<void> Checkpoints::TrimOnce(Sandbox& sandbox) {
-  const CheckpointConfig& most = config_.checkpoints;
-  const std::vector<Expendable> expendable = co_await FindExpendable(sandbox);
-  std::vector<CheckpointRecord> excess;
-  for (uint64_t bytes = 0; const Expendable& each : expendable) {
-    bytes += each.bytes;
-    if (each.newer >= most.keep || bytes > most.space) excess.push_back(each.record);
-  }
+  const std::vector<RemovableCheckpoint> removable = co_await FindRemovable(sandbox);
+  const std::vector<CheckpointRecord> excess = ChooseBeyondLimits(removable, config_.checkpoints);
   co_await Remove(excess);
 }
 
@@ -29,7 +24,7 @@ Task<void> Checkpoints::TrimWhileDue(SandboxPtr sandbox) {
   auto& state = sandbox->disk().trimming;
   state.is_running = true;
   KJ_DEFER(state.is_running = false);
-  co_await loop_.After(0.05);  // The step is noted first.
+  co_await loop_.After(0.05);  // Lets the caller record the step that the checkpoint belongs to.
   while (std::exchange(state.is_due, false)) {
     const int64_t began = NowMilliseconds();
     try {
@@ -42,27 +37,19 @@ Task<void> Checkpoints::TrimWhileDue(SandboxPtr sandbox) {
   }
 }
 
-Task<std::vector<Expendable>> Checkpoints::FindExpendable(Sandbox& sandbox) {
-  std::vector<Expendable> expendable;
-  std::vector<CheckpointRecord> records = store_.checkpoints().Of(sandbox.id());
-  std::ranges::reverse(records);
-  const auto automatic = std::stable_partition(records.begin(), records.end(),
-                                               std::not_fn(&CheckpointRecord::automatic));
-  if (automatic == records.end()) co_return expendable;
-  std::set<std::string> spared{automatic->disk, store_.checkpoints().LatestStartIn(sandbox.id())};
-  const auto undo = std::ranges::find_if(records, &CheckpointRecord::undoes);
-  if (undo != records.end()) spared.insert(undo->disk);
-  const auto is_spared = [&](auto& record) { return spared.contains(record.disk); };
-  const size_t first = automatic - records.begin();
-  const size_t unspared =
-      std::stable_partition(automatic, records.end(), is_spared) - records.begin();
-  if (unspared == records.size()) co_return expendable;
-
-  const std::vector<uint64_t> sizes = co_await Measure(sandbox, records);
-  for (size_t i = unspared; i < records.size(); ++i) {
-    expendable.push_back({records[i], sizes[i], i - first});
+Task<std::vector<RemovableCheckpoint>> Checkpoints::FindRemovable(Sandbox& sandbox) {
+  CheckpointStore& store = store_.checkpoints();
+  const CheckpointRanking ranking =
+      RankCheckpoints(store.Of(sandbox.id()), store.LatestStartIn(sandbox.id()));
+  std::vector<RemovableCheckpoint> removable;
+  if (ranking.first_removable == ranking.records.size()) co_return removable;
+  const std::vector<uint64_t> sizes = co_await Measure(sandbox, ranking.records);
+  for (size_t i = ranking.first_removable; i < ranking.records.size(); ++i) {
+    const CheckpointRecord& record = ranking.records[i];
+    removable.push_back({record, sizes[i], i - ranking.first_automatic,
+                         disks_.files().pins().IsPinned(record.disk)});
   }
-  co_return expendable;
+  co_return removable;
 }
 
 void Checkpoints::Trim(std::shared_ptr<Sandbox> sandbox) {

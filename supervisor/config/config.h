@@ -135,6 +135,7 @@ struct RetentionConfig {
   double audit = 90 * 86400;
   uint32_t audit_entries = 1'000'000;
   uint64_t log_bytes = 64 << 20;
+  double stalled_reader = 600;  // How long a backup or an export waits for its client to read.
 };
 
 // The limits on automatic checkpoints, which apply to each sandbox separately.

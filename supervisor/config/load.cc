@@ -109,6 +109,7 @@ void ReadRetention(const Setting& table, RetentionConfig& retention) {
       {"runs", time(retention.runs)},
       {"artifacts", time(retention.artifacts)},
       {"audit", time(retention.audit)},
+      {"stalled_reader", time(retention.stalled_reader)},
       {"audit_entries", [&](auto& value) { retention.audit_entries = value.Count(1, UINT32_MAX); }},
       {"log", [&](auto& value) { retention.log_bytes = value.AnySize(); }},
   });

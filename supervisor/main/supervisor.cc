@@ -8,7 +8,7 @@
 #include "supervisor/api/servers/node_server.h"
 #include "supervisor/api/servers/run_server.h"
 #include "supervisor/api/servers/sandbox_server.h"
-#include "supervisor/checkpoints/give_way.h"
+#include "supervisor/checkpoints/reclaim.h"
 #include "supervisor/checkpoints/steps.h"
 #include "supervisor/sandboxes/space_watch.h"
 #include "supervisor/sandboxes/withdrawn_grants.h"
@@ -106,7 +106,7 @@ Task<void> Supervisor::Open() {
   ApplyWithdrawnGrants(config_, tenants_, store_);
   store_.database().StartCheckpoints(loop_);
   loop_.Detach(WatchSpace(loop_, disks_, sandboxes_,
-                          CheckpointsGiveWay(loop_, space_, checkpoints_, sandboxes_)));
+                          ReclaimFromCheckpoints(loop_, space_, checkpoints_, sandboxes_)));
   co_await sandboxes_.Open();
   co_await packages_.LoadOperators();
   sandboxes_.StartWanted();

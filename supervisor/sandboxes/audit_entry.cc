@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json_text.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 
@@ -27,11 +28,18 @@ std::string RedactJsonAsText(const Secrets& secrets, const std::string& json) {
 AuditEntry::AuditEntry(std::string_view client, std::string_view action, Sandbox* sandbox)
     : secrets_(sandbox ? &sandbox->grants().secrets : nullptr),
       sandbox_(sandbox ? sandbox->name() : ""),
+      tenant_(TenantOf(sandbox_)),
       json_(ObjectText(
           {{"client", EncodeJsonString(client)}, {"action", EncodeJsonString(action)}})) {}
 
 AuditEntry& AuditEntry::About(const std::string& sandbox) {
   sandbox_ = sandbox.substr(0, kLongestAuditedName);
+  if (tenant_.empty()) tenant_ = TenantOf(sandbox);
+  return *this;
+}
+
+AuditEntry& AuditEntry::CausedBy(const std::string& tenant) {
+  if (!tenant.empty()) tenant_ = tenant;
   return *this;
 }
 
@@ -67,6 +75,8 @@ AuditEntry& AuditEntry::AddRedacted(std::string_view key, std::string text) {
   return *this;
 }
 
-void AuditEntry::WriteTo(AuditLog& log) { log.Add(std::move(sandbox_), std::move(json_)); }
+void AuditEntry::WriteTo(AuditLog& log) {
+  log.AddFor(std::move(tenant_), std::move(sandbox_), std::move(json_));
+}
 
 }  // namespace splox

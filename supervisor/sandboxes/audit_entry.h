@@ -17,6 +17,10 @@ class AuditEntry {
   // Names the sandbox that the entry is about. That sandbox need not exist.
   AuditEntry& About(const std::string& sandbox);
 
+  // Counts the entry against that tenant's share of the log, whichever sandbox it is about. An
+  // admin's tenant is empty, which changes nothing.
+  AuditEntry& CausedBy(const std::string& tenant);
+
   // Each of these adds a field, and shortens its text if that is long.
   AuditEntry& Add(std::string_view key, const std::string& text);
   AuditEntry& AddJsonAsText(std::string_view key, const std::string& json);
@@ -31,6 +35,7 @@ class AuditEntry {
 
   const Secrets* secrets_;
   std::string sandbox_;
+  std::string tenant_;
   std::string json_;
 };
 

@@ -9,8 +9,8 @@ constexpr double kSpaceGapSeconds = 1;
 
 class SpaceWatch {
  public:
-  SpaceWatch(EventLoop& loop, DiskStore& disks, Sandboxes& sandboxes, GiveWay give_way)
-      : loop_(loop), disks_(disks), sandboxes_(sandboxes), give_way_(std::move(give_way)) {}
+  SpaceWatch(EventLoop& loop, DiskStore& disks, Sandboxes& sandboxes, ReclaimSpace reclaim)
+      : loop_(loop), disks_(disks), sandboxes_(sandboxes), reclaim_(std::move(reclaim)) {}
 
   // Checks the store's free space, and never fails. One check runs at a time, and a caller that
   // asks during a check gets another one after it.
@@ -40,7 +40,7 @@ class SpaceWatch {
     auto give_back = [&disks = disks_.files()] { return disks.GiveBack(); };
     const uint64_t on_its_way = co_await loop_.ComputeOnThread<uint64_t>(std::move(give_back));
     const uint64_t room = disks_.space().RoomBytes() + on_its_way;
-    if (room < wanted) co_await give_way_(wanted - room);
+    if (room < wanted) co_await reclaim_(wanted - room);
   }
 
   void ResumeAll() {
@@ -52,15 +52,16 @@ class SpaceWatch {
   EventLoop& loop_;
   DiskStore& disks_;
   Sandboxes& sandboxes_;
-  const GiveWay give_way_;
+  const ReclaimSpace reclaim_;
   bool is_due_ = false, is_looking_ = false;
   kj::ForkedPromise<void> looking_ = nullptr;
 };
 
 }  // namespace
 
-Task<void> WatchSpace(EventLoop& loop, DiskStore& disks, Sandboxes& sandboxes, GiveWay give_way) {
-  SpaceWatch watch(loop, disks, sandboxes, std::move(give_way));
+Task<void> WatchSpace(EventLoop& loop, DiskStore& disks, Sandboxes& sandboxes,
+                      ReclaimSpace reclaim) {
+  SpaceWatch watch(loop, disks, sandboxes, std::move(reclaim));
   disks.guard().on_warning = [](const std::string& text) { log::Warning(text); };
   disks.guard().on_report = [&](uint64_t unwritten) {
     disks.space().unwritten = unwritten;

@@ -74,6 +74,12 @@ std::vector<ArtifactRecord> Artifacts::Of(const std::string& sandbox_id,
   return records;
 }
 
+void Artifacts::RequireFile(const std::string& id) const {
+  if (std::filesystem::exists(directory_ / id)) return;
+  Fail("the file of artifact " + id + " is missing from " + directory_.string() +
+       ". Put it back, or remove the artifact with `splox-node artifact rm " + id + "`.");
+}
+
 ArtifactRecord Artifacts::Find(const std::string& id, const std::string& tenant) {
   auto record = store_.FindArtifact(id);
   if (record && (tenant.empty() || TenantOf(record->sandbox_name) == tenant))

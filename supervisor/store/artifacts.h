@@ -16,7 +16,7 @@ class Artifacts {
   static constexpr int64_t kMostBytesEach = 1LL << 30;
   static constexpr int64_t kMostBytesInAll = 32LL << 30;
 
-  // It has no name until it is kept, so nothing half written stays behind.
+  // A file that has no name until Keep gives it one, so that nothing half written stays behind.
   struct Unnamed {
     std::shared_ptr<Fd> file;
     int64_t bytes = 0;
@@ -24,20 +24,25 @@ class Artifacts {
 
   Artifacts(EventLoop& loop, Store& store, std::filesystem::path directory);
 
-  // All that comes through a pipe.
+  // Writes all that comes through the pipe to a new file.
   Task<Unnamed> Collect(Fd pipe);
   void Keep(const Unnamed& unnamed, const ArtifactRecord& record);
 
   // Fails unless the node may keep that many more bytes of artifacts.
   void RequireRoom(int64_t bytes);
 
-  // Those that the sandbox has handed over, oldest first. An earlier one may have had its name.
+  // Returns the sandbox's artifacts, oldest first. The time tells them from those of an earlier
+  // sandbox with the same name.
   std::vector<ArtifactRecord> Of(const std::string& sandbox_id, const std::string& sandbox_name,
                                  int64_t sandbox_created_at);
 
-  // It has a file for each, named by its id. The next supervisor deletes files without a record.
+  // The directory has a file for each artifact, named by its id. The next supervisor deletes the
+  // files that have no record.
   const std::filesystem::path& directory() const { return directory_; }
   images::Pins& pins() { return pins_; }
+
+  // Fails, naming the way out, if the artifact's file is gone. Any thread may call it.
+  void RequireFile(const std::string& id) const;
 
   // These fail, saying what to do, for an id that is unknown, or is not of the `tenant` named.
   ArtifactRecord Find(const std::string& id, const std::string& tenant = "");

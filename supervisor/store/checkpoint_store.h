@@ -10,7 +10,8 @@
 namespace splox {
 
 inline constexpr char kAutomaticPrefix[] = "auto-";
-inline constexpr char kUndoPrefix[] = "before a ";  // Of a reason.
+inline constexpr char kUndoPrefix[] =
+    "before a ";  // Starts the reason of a checkpoint that undoes a restore.
 
 struct CheckpointRecord {
   bool automatic() const { return label.starts_with(kAutomaticPrefix); }
@@ -23,33 +24,33 @@ struct CheckpointRecord {
   int64_t created_at = 0;
 };
 
-// The disks of its checkpoints. Each is empty if there was none, or is none any more.
+// The disks of a step's checkpoints. Each is empty if it was never made, or has been removed.
 struct StepRecord {
   std::string ended_with;
-  std::string went_on_from;  // Another one if the run was resumed there.
+  std::string went_on_from;  // It differs from `ended_with` if the run was resumed at this step.
 };
 
 class CheckpointStore {
  public:
   explicit CheckpointStore(Database& database) : database_(database) {}
 
-  // Fills in the time, and an empty label with the next automatic one.
+  // Returns the record with its time filled in. An empty label becomes the next automatic one.
   CheckpointRecord Add(CheckpointRecord checkpoint);
   void Delete(const std::string& disk);
 
-  // Adds one from another node, with its label and time. Later automatic ones count on from it.
+  // Adds an imported checkpoint with its label and time. Later automatic labels get higher numbers.
   void Adopt(const CheckpointRecord& checkpoint);
 
   std::optional<CheckpointRecord> Find(const std::string& disk);
   std::vector<CheckpointRecord> Of(const std::string& sandbox_id);  // Oldest first.
 
-  // The first to say what a step ended with is believed, and the last to say what came next.
+  // If a step is noted again, it keeps its first `ended_with` and takes the new `went_on_from`.
   void NoteStep(const std::string& run, uint64_t step, const StepRecord& record);
   void CopySteps(const std::string& from, uint64_t before, const std::string& to);
   void ForgetSteps(const std::string& run);
   std::vector<StepRecord> Steps(const std::string& run);  // From step 0 to the last noted.
 
-  // The disk of step 0 of the sandbox's latest run that has one. Otherwise empty.
+  // Returns the checkpoint's disk from which the sandbox's latest run started, or empty text.
   std::string LatestStartIn(const std::string& sandbox_id);
 
  private:

@@ -11,13 +11,13 @@ namespace splox {
 
 struct ImageRecord {
   std::string name;
-  bool replaced = false;  // Its name has gone to another.
+  bool replaced = false;  // A newer image has taken its name.
   std::string source;
   int64_t created_at = 0;
   images::Image image;
 };
 
-// By name. Fails if a record is damaged.
+// Sorted by name. Fails if a record is damaged.
 std::vector<ImageRecord> ReadImageRecords(Database& database);
 
 // Unless the new one is `replaced`, it replaces every image of its name.

@@ -5,14 +5,14 @@
 namespace splox {
 namespace {
 
-constexpr int64_t kMostOpenLetters = 10'000, kMostOpenBytes = 256 << 20;
+constexpr int64_t kMostOpenMessages = 10'000, kMostOpenBytes = 256 << 20;
 
-#define SPLOX_LETTERS(message) \
+#define SPLOX_SELECT_MESSAGES(message) \
   "SELECT id, key, source, " message ", received_at, status, run, restarts FROM letters "
 #define SPLOX_IS_OPEN "status IN ('waiting', 'running')"
 
-std::optional<Letter> FirstOf(std::vector<Letter> letters) {
-  return letters.empty() ? std::nullopt : std::optional(std::move(letters[0]));
+std::optional<ActorMessage> FirstOf(std::vector<ActorMessage> messages) {
+  return messages.empty() ? std::nullopt : std::optional(std::move(messages[0]));
 }
 
 }  // namespace
@@ -40,51 +40,56 @@ std::vector<ActorRecord> Mail::Actors() {
   return actors;
 }
 
-int64_t Mail::Add(const std::string& actor, const Letter& letter) {
+int64_t Mail::Add(const std::string& actor, const ActorMessage& message) {
   // A webhook's signature never expires, so the key of a signed message outlasts the message.
-  database_.Run("SELECT 1 FROM spent_keys WHERE actor = ? AND key = ?", {actor, letter.key},
+  database_.Run("SELECT 1 FROM spent_keys WHERE actor = ? AND key = ?", {actor, message.key},
                 [](auto&) { Fail("this signed body has been delivered before."); });
-  const auto bytes = static_cast<int64_t>(letter.message.size());
+  const auto bytes = static_cast<int64_t>(message.text.size());
   database_.Run(
       "SELECT count(*), total(bytes) FROM letters INDEXED BY open_letters WHERE actor = ? "
       "AND " SPLOX_IS_OPEN,
       {actor}, [&](auto& row) {
-        if (row.Integer(0) < kMostOpenLetters && row.Integer(1) + bytes <= kMostOpenBytes) return;
+        if (row.Integer(0) < kMostOpenMessages && row.Integer(1) + bytes <= kMostOpenBytes) return;
         FailForNow("the mailbox is full: it holds 10,000 unanswered messages, or 256 MiB.");
       });
   int64_t id = 0;
   database_.Run(
       "INSERT INTO letters VALUES (NULL, ?, ?, ?, ?, 'waiting', '', 0, ?, substr(?6, 1, 200), "
       "?6) RETURNING id",
-      {actor, letter.key, letter.source, letter.received_at, bytes, letter.message},
+      {actor, message.key, message.source, message.received_at, bytes, message.text},
       [&](auto& row) { id = row.Integer(0); });
   return id;
 }
 
-// Once it has a run, that has the message.
-void Mail::Update(const Letter& letter) {
+// The whole text is dropped here, since the message's run has stored it by now, or never will.
+void Mail::Update(const ActorMessage& message) {
   database_.Run("UPDATE letters SET status = ?, run = ?, restarts = ?, message = '' WHERE id = ?",
-                {letter.status, letter.run, letter.restarts, letter.id});
+                {message.status, message.run, message.restarts, message.id});
 }
 
-std::optional<Letter> Mail::Find(const std::string& actor, int64_t id) {
-  return FirstOf(Select(SPLOX_LETTERS("start") "WHERE actor = ? AND id = ?", {actor, id}));
+void Mail::ReleaseKey(int64_t id) {
+  database_.Run("UPDATE letters SET key = '' WHERE id = ?", {id});
 }
 
-std::optional<Letter> Mail::FindByKey(const std::string& actor, const std::string& key) {
-  return FirstOf(
-      Select(SPLOX_LETTERS("start") "WHERE actor = ? AND key = ? AND key != ''", {actor, key}));
+std::optional<ActorMessage> Mail::Find(const std::string& actor, int64_t id) {
+  return FirstOf(Select(SPLOX_SELECT_MESSAGES("start") "WHERE actor = ? AND id = ?", {actor, id}));
 }
 
-std::optional<Letter> Mail::Next(const std::string& actor) {
-  return FirstOf(
-      Select(SPLOX_LETTERS("message") "INDEXED BY open_letters WHERE actor = ? AND " SPLOX_IS_OPEN
-                                      " ORDER BY id LIMIT 1",
-             {actor}));
+std::optional<ActorMessage> Mail::FindByKey(const std::string& actor, const std::string& key) {
+  return FirstOf(Select(SPLOX_SELECT_MESSAGES("start") "WHERE actor = ? AND key = ? AND key != ''",
+                        {actor, key}));
 }
 
-std::vector<Letter> Mail::Latest(const std::string& actor, int64_t limit) {
-  return Select(SPLOX_LETTERS("start") "WHERE actor = ? ORDER BY id DESC LIMIT ?", {actor, limit});
+std::optional<ActorMessage> Mail::Next(const std::string& actor) {
+  return FirstOf(Select(
+      SPLOX_SELECT_MESSAGES("message") "INDEXED BY open_letters WHERE actor = ? AND " SPLOX_IS_OPEN
+                                       " ORDER BY id LIMIT 1",
+      {actor}));
+}
+
+std::vector<ActorMessage> Mail::Latest(const std::string& actor, int64_t limit) {
+  return Select(SPLOX_SELECT_MESSAGES("start") "WHERE actor = ? ORDER BY id DESC LIMIT ?",
+                {actor, limit});
 }
 
 int64_t Mail::CountOpen(const std::string& actor) {
@@ -96,8 +101,9 @@ int64_t Mail::CountOpen(const std::string& actor) {
 }
 
 bool Mail::HasWaitingFrom(const std::string& actor, const std::string& source) {
-  return !Select(SPLOX_LETTERS("start") "INDEXED BY open_letters WHERE actor = ? AND " SPLOX_IS_OPEN
-                                        " AND run = '' AND source = ? LIMIT 1",
+  return !Select(SPLOX_SELECT_MESSAGES(
+                     "start") "INDEXED BY open_letters WHERE actor = ? AND " SPLOX_IS_OPEN
+                              " AND run = '' AND source = ? LIMIT 1",
                  {actor, source})
               .empty();
 }
@@ -135,13 +141,14 @@ void Mail::ForgetSchedules(const std::string& actor) {
   database_.Run("DELETE FROM schedules WHERE actor = ?", {actor});
 }
 
-std::vector<Letter> Mail::Select(const char* sql, std::initializer_list<Database::Value> values) {
-  std::vector<Letter> letters;
+std::vector<ActorMessage> Mail::Select(const char* sql,
+                                       std::initializer_list<Database::Value> values) {
+  std::vector<ActorMessage> messages;
   database_.Run(sql, values, [&](auto& row) {
-    letters.push_back({row.Integer(0), row.Text(1), row.Text(2), row.Text(3), row.Integer(4),
-                       row.Text(5), row.Text(6), row.Integer(7)});
+    messages.push_back({row.Integer(0), row.Text(1), row.Text(2), row.Text(3), row.Integer(4),
+                        row.Text(5), row.Text(6), row.Integer(7)});
   });
-  return letters;
+  return messages;
 }
 
 }  // namespace splox

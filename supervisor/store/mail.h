@@ -11,20 +11,20 @@ namespace splox {
 
 struct ActorRecord {
   std::string name;  // With "@" and its tenant, if it has one.
-  std::string spec;  // A serialized rpc::ActorSpec, without the sandbox's.
+  std::string spec;  // A serialized rpc::ActorSpec, without the sandbox's spec.
   std::string sandbox_id;
   std::string chat;
   std::string halt;  // Empty, stopped or failed.
   std::string error;
 };
 
-struct Letter {
+struct ActorMessage {
   bool is_open() const { return status == "waiting" || status == "running"; }
 
   int64_t id = 0;
   std::string key;
   std::string source;
-  std::string message;  // Its start, unless it is to be answered.
+  std::string text;  // Only Mail::Next gives all of it. The other lookups give its beginning.
   int64_t received_at = 0;
   std::string status = "waiting";
   std::string run;
@@ -40,28 +40,32 @@ class Mail {
   void Delete(const std::string& actor);
   std::vector<ActorRecord> Actors();
 
-  // Refuses, for now, if the mailbox is full.
-  int64_t Add(const std::string& actor, const Letter& letter);
-  void Update(const Letter& letter);
+  // Returns the message's id. If the mailbox is full, it fails with an error that invites a retry.
+  int64_t Add(const std::string& actor, const ActorMessage& message);
+  void Update(const ActorMessage& message);
 
-  std::optional<Letter> Find(const std::string& actor, int64_t id);
-  std::optional<Letter> FindByKey(const std::string& actor, const std::string& key);
-  std::optional<Letter> Next(const std::string& actor);                 // With its whole message.
-  std::vector<Letter> Latest(const std::string& actor, int64_t limit);  // Newest first.
+  // Lets a later message have the key that this one has.
+  void ReleaseKey(int64_t id);
+
+  std::optional<ActorMessage> Find(const std::string& actor, int64_t id);
+  std::optional<ActorMessage> FindByKey(const std::string& actor, const std::string& key);
+  std::optional<ActorMessage> Next(const std::string& actor);  // With its whole message.
+  std::vector<ActorMessage> Latest(const std::string& actor, int64_t limit);  // Newest first.
   int64_t CountOpen(const std::string& actor);
   bool HasWaitingFrom(const std::string& actor, const std::string& source);
 
-  // These two do a little at a time, and return whether to go on.
+  // These two delete a few messages, and return whether to call again.
   bool DeleteAnswered(int64_t before);
   bool DeleteAnsweredOf(const std::string& actor);
 
-  // When a schedule is next due, or zero. `rule` tells it from others, and from its earlier forms.
+  // Returns when a schedule is next due, or zero if that is not recorded. `rule` holds the
+  // schedule's name and times, so a schedule that was changed starts afresh.
   int64_t Due(const std::string& actor, const std::string& rule);
   void SetDue(const std::string& actor, const std::string& rule, int64_t due);
   void ForgetSchedules(const std::string& actor);
 
  private:
-  std::vector<Letter> Select(const char* sql, std::initializer_list<Database::Value> values);
+  std::vector<ActorMessage> Select(const char* sql, std::initializer_list<Database::Value> values);
 
   Database& database_;
 };

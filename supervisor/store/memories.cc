@@ -12,9 +12,9 @@ constexpr size_t kLongestMemoryNote = 16 << 10;
 constexpr int64_t kMostNoteBytes = 8 << 20, kMostNotes = 10'000;
 
 // The last run in the scope ?1 of each chat, and those that they follow.
-#define SPLOX_LIVE_RUNS                                                                \
-  "WITH RECURSIVE live (id) AS (SELECT id FROM runs WHERE number IN ("                 \
-  "    SELECT max(number) FROM runs WHERE memory = ?1 AND parent = '' GROUP BY chat) " \
+#define SPLOX_LIVE_RUNS                                                                     \
+  "WITH RECURSIVE live (id) AS (SELECT id FROM runs WHERE number IN ("                      \
+  "    SELECT max(number) FROM kept_runs WHERE memory = ?1 AND parent = '' GROUP BY chat) " \
   "  UNION SELECT follows FROM live JOIN runs USING (id) WHERE follows != '') "
 
 #define SPLOX_HIT(text)                                                      \
@@ -78,7 +78,7 @@ bool Memories::CatchUp(const std::string& scope, const std::string& run) {
   return true;
 }
 
-// The stemmer may take two scopes for one word, so the column decides.
+// The index's stemmer may reduce two scopes to one word, so the scope column is compared as well.
 std::string Memories::Match(const std::string& scope, const std::string& match, int64_t limit) {
   return List(SPLOX_HIT("substr(snippet(memory_index, 1, '', '', '…', 64), 1, 2000)")
               "FROM memory_index JOIN memories AS m ON m.id = memory_index.rowid "
@@ -170,7 +170,7 @@ kj::Promise<void> Memories::Drop(EventLoop& loop, const std::string& scope) {
   return dropped.addBranch();
 }
 
-// A run's entries go with it, and the notes are left.
+// Deleting a run's row also deletes its entries in the index. The notes remain after that.
 bool Memories::DropSome(const std::string& scope) {
   return List(
              "DELETE FROM remembered WHERE rowid IN ("

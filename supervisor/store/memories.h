@@ -18,7 +18,8 @@ class Memories {
  public:
   explicit Memories(Database& database) : database_(database) {}
 
-  // One word for the index: the sandbox's id, unless it names a shared scope.
+  // A scope is the set of notes and chats that a sandbox can search. Its name is one word for the
+  // index: the sandbox's id, unless `shared` names a scope that several sandboxes use.
   static std::string Scope(const std::string& sandbox_id, const std::string& tenant,
                            const std::string& shared);
 
@@ -33,22 +34,22 @@ class Memories {
   std::string Messages(const std::string& scope, const std::string& chat, int64_t offset,
                        int64_t limit);
 
-  // Returns its id: that of an earlier note, if one has the same text.
+  // Returns the note's id. If an earlier note has the same text, its id is returned instead.
   int64_t Save(const std::string& scope, const Note& note);
   bool Forget(const std::string& scope, int64_t id);
   std::vector<Note> Notes(const std::string& scope);  // Oldest first.
   void CopyNotes(const std::string& from, const std::string& to);
 
-  // Goes on whoever waits for it, and never fails.
+  // Deletes a scope. The work goes on even if the promise is dropped, and the promise never fails.
   kj::Promise<void> Drop(EventLoop& loop, const std::string& scope);
 
-  // Only as the node starts, when no ephemeral sandbox has a scope.
+  // Call it only as the node starts, when no ephemeral sandbox has a scope.
   void DropThoseWithoutSandbox(EventLoop& loop);
 
  private:
   struct Lag {
     std::vector<std::string> undone;  // Runs that the index should no longer have.
-    std::vector<std::string> behind;  // Runs with events that it lacks.
+    std::vector<std::string> behind;  // Runs with events that the index lacks.
   };
 
   Lag Survey(const std::string& scope);

@@ -4,6 +4,9 @@
 namespace splox {
 
 // Never edit an entry that has been released: add one.
+//
+// `letters` holds the messages to actors. `arrivals` lists the runs that have events but no record,
+// because they are being imported or deleted. `kept_runs` is explained in old_chats.h.
 inline constexpr const char* kMigrations[] = {R"(
   CREATE TABLE node (id TEXT NOT NULL);
   INSERT INTO node VALUES (lower(hex(randomblob(6))));
@@ -120,6 +123,14 @@ inline constexpr const char* kMigrations[] = {R"(
     debugging INTEGER NOT NULL);
   CREATE INDEX download_links_by_expiry ON download_links (expires_at);
   CREATE INDEX runs_by_sandbox_name ON runs (sandbox_name);
+  CREATE INDEX audit_by_tenant ON audit (tenant);
+  CREATE INDEX node_events_by_tenant ON node_events (tenant);
+  CREATE TABLE expired_chats (
+    chat TEXT NOT NULL, tenant TEXT NOT NULL, last_run INTEGER NOT NULL,
+    PRIMARY KEY (chat, tenant));
+  CREATE VIEW kept_runs AS SELECT * FROM runs WHERE NOT EXISTS (
+    SELECT 1 FROM expired_chats AS expired
+    WHERE expired.chat = runs.chat AND expired.tenant = runs.tenant AND runs.number <= last_run);
 )"};
 
 }  // namespace splox

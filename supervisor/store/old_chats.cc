@@ -49,15 +49,25 @@ bool OldChats::DeleteSome(Database& database) {
     const std::string run = std::exchange(unfinished_, "");
     database.Run("DELETE FROM arrivals WHERE run = ?", {run});
   }
+  if (DeleteHiddenRun(database)) return true;
+  // Without a condition, SQLite would write to the table even when it is empty.
+  database.Run("DELETE FROM expired_chats WHERE last_run > 0");
   if (chats_.empty()) return false;
-  const std::string run = NextRun(database);
-  if (run.empty()) {
-    chats_.pop_back();
-    return true;
-  }
+  HideNextChat(database);
+  return true;
+}
+
+// Returns false if no run is hidden.
+bool OldChats::DeleteHiddenRun(Database& database) {
+  std::string run;
+  database.Run(
+      "SELECT id FROM expired_chats CROSS JOIN runs USING (chat, tenant) WHERE number <= last_run "
+      "LIMIT 1",
+      {}, [&](auto& row) { run = row.Text(0); });
+  if (run.empty()) return false;
   database.Run("DELETE FROM steps WHERE run = ?", {run});
   database.Run("DELETE FROM runs WHERE id = ?", {run});
-  newest_ = std::min(newest_, NewestRunNumber(database));  // SQLite uses a number again.
+  newest_ = std::min(newest_, NewestRunNumber(database));  // A deleted number is used again.
   if (DeleteSomeEvents(database, run)) {
     // Should the supervisor die, the next one deletes the events of the runs in this table.
     database.Run("INSERT OR IGNORE INTO arrivals VALUES (?)", {run});
@@ -66,19 +76,17 @@ bool OldChats::DeleteSome(Database& database) {
   return true;
 }
 
-// Empty if the chat has no run left, or is in use again.
-std::string OldChats::NextRun(Database& database) const {
-  std::string run;
+// The chat stays if it is in use again.
+void OldChats::HideNextChat(Database& database) {
   database.Run(
-      "SELECT (SELECT id FROM runs WHERE chat = ?1 AND tenant = ?2 ORDER BY number LIMIT 1) "
-      "WHERE (SELECT finished_at FROM runs WHERE chat = ?1 AND tenant = ?2 "
-      "       ORDER BY number DESC LIMIT 1) < ?3 "
-      "  AND NOT EXISTS (SELECT 1 FROM runs AS newer CROSS JOIN runs AS own "
-      "    ON own.id = newer.follows WHERE newer.number > ?4 AND own.chat = ?1 AND own.tenant = "
-      "?2)",
-      {chats_.back().first, chats_.back().second, before_, newest_},
-      [&](auto& row) { run = row.Text(0); });
-  return run;
+      "INSERT INTO expired_chats SELECT ?1, ?2, number FROM ("
+      "  SELECT number, finished_at FROM runs WHERE chat = ?1 AND tenant = ?2 "
+      "  ORDER BY number DESC LIMIT 1) "
+      "WHERE finished_at < ?3 AND NOT EXISTS ("
+      "  SELECT 1 FROM runs AS newer CROSS JOIN runs AS own ON own.id = newer.follows "
+      "  WHERE newer.number > ?4 AND own.chat = ?1 AND own.tenant = ?2)",
+      {chats_.back().first, chats_.back().second, before_, newest_});
+  chats_.pop_back();
 }
 
 }  // namespace splox

@@ -1,4 +1,8 @@
-// The chats that have expired, and their deletion in small steps.
+// Finds the chats that have expired, and deletes them in small steps.
+//
+// The first step lists a chat in the table expired_chats. The view kept_runs, through which runs
+// are looked up, then hides all its runs at once. So neither a reader nor the next supervisor sees
+// a part of a chat, however many steps the deletion of its rows takes.
 #pragma once
 
 #include <string>
@@ -10,22 +14,23 @@ namespace splox {
 
 class OldChats {
  public:
-  // Some of the chats whose last run ended before that time, and which no other chat follows. This
-  // examines every expired run, so it is for Database::Read.
+  // Finds some of the chats whose last run ended before that time, and from which no other chat was
+  // forked. This examines every expired run, so call it through Database::Read.
   static OldChats Find(Database& reader, int64_t before);
 
   bool empty() const { return chats_.empty(); }
 
-  // A step for Database::WriteInSlices. A chat's oldest runs go first, and a chat that has gone on
-  // or been forked since Find keeps those that it still has.
+  // Does one step for Database::WriteInSlices. A chat that has been continued or forked since Find
+  // stays. Even an empty object completes the deletion that an earlier supervisor began.
   bool DeleteSome(Database& database);
 
  private:
-  std::string NextRun(Database& database) const;
+  bool DeleteHiddenRun(Database& database);
+  void HideNextChat(Database& database);
 
-  std::vector<std::pair<std::string, std::string>> chats_;  // Each with its tenant.
+  std::vector<std::pair<std::string, std::string>> chats_;  // Each chat's id and tenant.
   int64_t before_ = 0;
-  int64_t newest_ = 0;      // A run with a higher number has come since Find.
+  int64_t newest_ = 0;      // A run with a higher number was added after Find.
   std::string unfinished_;  // A deleted run that still has events.
 };
 

@@ -22,13 +22,13 @@ double SweepGap(const RetentionConfig& retention) {
   return std::max(gap, kShortestSweepGap);
 }
 
-// Nothing is older than this if it is kept forever.
+// Returns zero for records that are kept forever, since none is older than that.
 int64_t OldestKept(double seconds) {
   const auto now = static_cast<double>(NowMilliseconds());
   return seconds > 0 ? static_cast<int64_t>(std::max(now - seconds * 1000, 0.0)) : 0;
 }
 
-// In place, since the loop's process appends to it too.
+// The log is copied and emptied, and not renamed, because splox-loop has it open too.
 void RotateLog(const fs::path& log, uint64_t most_bytes) {
   if (!fs::exists(log) || fs::file_size(log) <= most_bytes) return;
   std::error_code full;
@@ -45,14 +45,22 @@ Task<void> DeleteOldArtifacts(const RetentionParts& parts, int64_t before) {
   }
 }
 
-Task<void> DeleteOldChats(EventLoop& loop, Database& database, int64_t before) {
-  for (;;) {
-    auto find = [before](Database& reader) { return OldChats::Find(reader, before); };
-    OldChats old = co_await database.Read<OldChats>(loop, std::move(find));
-    if (old.empty()) co_return;
-    auto step = [&] { return old.DeleteSome(database); };
+// Also completes a deletion that an earlier supervisor began, whatever the config says now.
+Task<void> DeleteOldChats(EventLoop& loop, Database& database, double kept_seconds) {
+  OldChats old;
+  auto step = [&] { return old.DeleteSome(database); };
+  auto find = [before = OldestKept(kept_seconds)](Database& reader) {
+    return OldChats::Find(reader, before);
+  };
+  do {
     co_await database.WriteInSlices(loop, step);
-  }
+    if (kept_seconds > 0) old = co_await database.Read<OldChats>(loop, kj::cp(find));
+  } while (!old.empty());
+}
+
+Task<void> TrimLedger(Ledger& ledger, const RetentionConfig& retention) {
+  co_await ledger.DeleteOlderThan(OldestKept(retention.audit));
+  co_await ledger.KeepNewestOfEachTenant(retention.audit_entries);
 }
 
 Task<void> SweepStore(const RetentionParts& parts) {
@@ -63,13 +71,11 @@ Task<void> SweepStore(const RetentionParts& parts) {
   co_await loop.OnThread(std::move(rotate));
   Database& database = parts.store.database();
   if (retention.artifacts > 0) co_await DeleteOldArtifacts(parts, OldestKept(retention.artifacts));
-  if (retention.runs > 0) co_await DeleteOldChats(loop, database, OldestKept(retention.runs));
+  co_await DeleteOldChats(loop, database, retention.runs);
+  co_await TrimLedger(parts.audit, retention);
+  co_await TrimLedger(parts.events, retention);
   const int64_t before = OldestKept(retention.audit);
-  auto step = [&] {
-    return parts.audit.Trim(before, retention.audit_entries) ||
-           parts.events.Trim(before, retention.audit_entries) ||
-           Mail(database).DeleteAnswered(before) || parts.store.Shrink();
-  };
+  auto step = [&] { return Mail(database).DeleteAnswered(before) || parts.store.Shrink(); };
   co_await database.WriteInSlices(loop, step);
 }
 

@@ -33,18 +33,18 @@ class Shares {
   bool has_gateway() const { return !before_.empty(); }
   std::string UrlOf(const std::string& token) const { return before_ + token + after_; }
 
-  // With `expires_at`, a new preview. Otherwise the operator's share of the port, which is made if
-  // there is none. Only a `stored` one outlives the supervisor.
+  // With `expires_at`, this makes a new preview. Otherwise it returns the operator's share of the
+  // port, and makes that if there is none. Only a `stored` share outlives the supervisor.
   Share Add(const std::string& sandbox_id, uint16_t port, bool stored, int64_t expires_at = 0);
 
   // Returns whether the port had such a share. Acknowledge it only after Database::Sync.
   enum class Which { kAll, kPreviews };
   bool Revoke(const std::string& sandbox_id, uint16_t port, Which which);
 
-  // For a sandbox that is being removed, with its records.
+  // Ends the shares of a sandbox that is being removed. Store::DeleteSandbox deletes their records.
   void Forget(const std::string& sandbox_id);
 
-  // By port, and for each port the operator's first.
+  // Sorted by port. For each port, the operator's share comes first.
   std::vector<Share> Of(const std::string& sandbox_id) const;
   std::optional<Share> Find(const std::string& token) const;
   kj::Promise<void> WhenRevoked(const std::string& token);

@@ -54,10 +54,10 @@ RecordsSnapshot::RecordsSnapshot(const std::filesystem::path& database)
 void RecordsSnapshot::Begin() { Query(connection_, "BEGIN; SELECT id FROM node"); }
 
 std::vector<RecordsSnapshot::Sandbox> RecordsSnapshot::Sandboxes() {
-  std::map<std::string, std::vector<std::string>> checkpoints;
+  std::map<std::string, std::vector<Checkpoint>> checkpoints;
   for (auto& row :
-       Query(connection_, "SELECT sandbox_id, disk FROM checkpoints ORDER BY rowid DESC")) {
-    checkpoints[row[0]].push_back(std::move(row[1]));
+       Query(connection_, "SELECT sandbox_id, disk, label FROM checkpoints ORDER BY rowid DESC")) {
+    checkpoints[row[0]].push_back({row[1], row[2]});
   }
   std::vector<Sandbox> all;
   for (const auto& row :

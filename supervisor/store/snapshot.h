@@ -1,4 +1,4 @@
-// node.db, on its way into a backup and out of one.
+// Copies node.db for a backup, and prepares a restored copy for use.
 #pragma once
 
 #include <filesystem>
@@ -18,17 +18,22 @@ class RecordsSnapshot {
  public:
   explicit RecordsSnapshot(const std::filesystem::path& database);
 
-  // Chooses the moment. It alone does not block.
+  // Fixes the moment. This is the only method that does not block.
   void Begin();
+
+  struct Checkpoint {
+    std::string disk;
+    std::string label;
+  };
 
   struct Sandbox {
     std::string id;
     std::string name;
     std::string disk;
-    std::vector<std::string> checkpoints;  // Their disks, newest first.
+    std::vector<Checkpoint> checkpoints;  // Newest first.
   };
 
-  // Without those that are half made or half removed, which a restored node sweeps.
+  // Leaves out the sandboxes that are half made or half removed, which a restored node deletes.
   std::vector<Sandbox> Sandboxes();
   std::vector<std::string> Artifacts();
 

@@ -19,7 +19,8 @@ class Space {
 
   uint64_t FreeBytes() const;
 
-  // Less what sandboxes have written that is still on its way. Any thread may ask.
+  // The free bytes, less what sandboxes have written and the kernel has not stored yet. Any thread
+  // may call it.
   uint64_t RoomBytes() const;
 
   // Refuses new work if less than the reserve is free, or would be after it took `bytes`.
@@ -29,13 +30,13 @@ class Space {
   // This gives them up if it is, and takes them again once there is room.
   void Balance() const;
 
-  // Has automatic checkpoints give way if the store is low, and waits for that.
+  // Removes automatic checkpoints if the store is low, and resolves when they are gone.
   std::function<kj::Promise<void>()> make_room = [] { return kj::Promise<void>(kj::READY_NOW); };
 
-  // What those that are giving way hold. New work is not refused for lack of it.
+  // The bytes of the checkpoints that are being removed. RequireReserve counts them as free.
   uint64_t being_freed = 0;
 
-  // As the disk guard last said.
+  // The bytes that sandboxes have written and the kernel has not stored, from the disk guard.
   std::atomic<uint64_t> unwritten = 0;
 
  private:

@@ -16,7 +16,7 @@ class StagedRuns {
   bool IsTaken(const std::string& run);
   void Add(const std::string& run);
 
-  // The run has its record now, and keeps its events.
+  // Call it once the run has its record. The run then keeps its events.
   void Complete(const std::string& run);
 
   // These delete the events too. A run that is complete is left alone.

@@ -16,7 +16,8 @@ namespace {
 using Commit = Database::Commit;
 using Row = Database::Row;
 
-// An actor's chat never ends. What a summary keeps is far less than the second.
+// An actor's chat never ends, so a history has a limit. Less is read of the messages that precede a
+// summary, but still far more than a summary keeps.
 constexpr size_t kMostHistoryBytes = 128 << 20, kBytesBeforeSummary = 16 << 20;
 
 ArtifactRecord ReadArtifact(const Row& row) {
@@ -94,9 +95,19 @@ std::vector<SandboxRecord> Store::Sandboxes() {
 }
 
 void Store::AddRun(const RunRecord& run) {
+  // A fleet may store a run again while retention is deleting the earlier copy.
+  if (!Texts("SELECT id FROM runs WHERE id = ?1 EXCEPT SELECT id FROM kept_runs WHERE id = ?1",
+             {run.id})
+           .empty()) {
+    DeleteRun(run.id);
+  }
+  // The number is past those of expired chats, or the view kept_runs could hide the new run.
   database_.Run(
-      "INSERT INTO runs (id, chat, sandbox_id, sandbox_name, request, parent, status, started_at, "
-      "tenant, follows, memory) VALUES (?, ?, ?, ?, ?, ?, 'running', ?, ?, ?, ?)",
+      "INSERT INTO runs (number, id, chat, sandbox_id, sandbox_name, request, parent, status, "
+      "  started_at, tenant, follows, memory) "
+      "VALUES (1 + max(coalesce((SELECT max(number) FROM runs), 0), "
+      "                coalesce((SELECT max(last_run) FROM expired_chats), 0)), "
+      "  ?, ?, ?, ?, ?, ?, 'running', ?, ?, ?, ?)",
       {run.id, run.chat, run.sandbox_id, run.sandbox_name, Database::Blob{run.request}, run.parent,
        NowMilliseconds(), TenantOf(run.sandbox_name), run.follows, run.memory});
 }
@@ -128,8 +139,8 @@ void Store::SetRunStatus(const std::string& id, const std::string& status, int64
 std::vector<std::string> Store::RunsOfChatsIn(const std::string& sandbox_id) {
   return Texts(
       "WITH RECURSIVE wanted (id) AS ("
-      "  SELECT id FROM runs WHERE (chat, tenant) IN ("
-      "    SELECT chat, tenant FROM runs WHERE sandbox_id = ?) "
+      "  SELECT id FROM kept_runs WHERE (chat, tenant) IN ("
+      "    SELECT chat, tenant FROM kept_runs WHERE sandbox_id = ?) "
       "  UNION SELECT follows FROM wanted JOIN runs USING (id)) "
       "SELECT id FROM wanted JOIN runs USING (id) ORDER BY number",
       {sandbox_id});
@@ -139,12 +150,12 @@ std::vector<std::string> Store::RunsOfChatsIn(const std::string& sandbox_id) {
   "SELECT id, chat, sandbox_id, sandbox_name, request, parent, follows, memory, status, "    \
   "  json_extract(who, '$.program'), json_extract(who, '$.agent'), started_at, finished_at " \
   "FROM (SELECT *, (SELECT json FROM events WHERE run = id AND type = 'run.agent') AS who "  \
-  "      FROM runs WHERE " condition                                                         \
+  "      FROM kept_runs WHERE " condition                                                    \
   "        AND ?2 IN ('', sandbox_name) AND ?4 IN ('', status) AND ?6 IN ('*', tenant) "     \
   "      ORDER BY number DESC LIMIT ?5) ORDER BY number DESC"
 
 std::vector<RunRecord> Store::Runs(const RunFilter& filter) {
-  // Spelt out, so that SQLite sees which index it can use.
+  // Each filter has a statement of its own, so that SQLite sees which index it can use.
   const char* sql = SPLOX_SELECT_RUNS("TRUE");
   if (!filter.sandbox_name.empty()) sql = SPLOX_SELECT_RUNS("sandbox_name = ?2");
   if (filter.status == "running") sql = SPLOX_SELECT_RUNS("finished_at IS NULL");
@@ -164,7 +175,7 @@ std::vector<RunRecord> Store::Runs(const RunFilter& filter) {
 
 std::string Store::LastRunOf(const std::string& chat, const std::string& tenant) {
   const auto last =
-      Texts("SELECT id FROM runs WHERE chat = ? AND tenant = ? ORDER BY number DESC LIMIT 1",
+      Texts("SELECT id FROM kept_runs WHERE chat = ? AND tenant = ? ORDER BY number DESC LIMIT 1",
             {chat, tenant});
   return last.empty() ? "" : last[0];
 }

@@ -1,4 +1,4 @@
-// The node's records.
+// The records of sandboxes, runs, their events and artifacts, in the SQLite database node.db.
 #pragma once
 
 #include <optional>
@@ -70,7 +70,8 @@ class Store {
  public:
   explicit Store(const std::filesystem::path& path);
 
-  // As Database::Read, for the methods whose time grows with the store or with a chat.
+  // Runs `query` on a thread, like Database::Read. Use it for the methods whose time grows with the
+  // store or with a chat.
   template <typename T>
   kj::Promise<T> Read(EventLoop& loop, kj::Function<T(Store&)> query) {
     return database_.Read<T>(loop, [query = kj::mv(query)](Database& reader) mutable {
@@ -79,14 +80,15 @@ class Store {
     });
   }
 
-  // Made once, with the store.
+  // Returns the random id that was made when the database was created.
   std::string NodeId();
 
   void AddSandbox(const SandboxRecord& sandbox);
 
-  // The first marks it as whole, with the name, spec and time that it has by then. The second
-  // leaves it for the next supervisor to sweep.
+  // Marks the sandbox as whole, and stores the name, spec and time that it has by then.
   void CompleteSandbox(const SandboxRecord& sandbox);
+
+  // Marks the sandbox as not whole, so that the next supervisor removes what is left of it.
   void AbandonSandbox(const std::string& id);
 
   void RenameSandbox(const std::string& id, const std::string& name);
@@ -101,11 +103,11 @@ class Store {
   void DeleteRun(const std::string& id);
   void ReopenRun(const std::string& id);
 
-  // Makes it a run of that sandbox, with that scope in Memories.
+  // Assigns the run to that sandbox, with that scope in Memories.
   void MoveRun(const std::string& id, const std::string& sandbox_id,
                const std::string& sandbox_name, const std::string& memory);
 
-  // Gives it the status and the times that it had on another node.
+  // Gives an imported run the status and the times that it had on another node.
   void SetRunStatus(const std::string& id, const std::string& status, int64_t started_at,
                     int64_t finished_at);
 
@@ -132,7 +134,7 @@ class Store {
   // The run's last event of that type, or empty text.
   std::string LastEvent(const std::string& run, const std::string& type);
 
-  // Gives a few free pages back to the file system, and returns whether to go on.
+  // Gives a few free pages back to the file system, and returns whether more are left.
   bool Shrink();
 
   void AddArtifact(const ArtifactRecord& artifact);
@@ -141,7 +143,7 @@ class Store {
   std::optional<ArtifactRecord> FindArtifact(const std::string& id);
   int64_t ArtifactBytes();
 
-  // Of one run, or all. Oldest first.
+  // Returns the artifacts of one run, or all of them if `run` is empty. Oldest first.
   std::vector<ArtifactRecord> Artifacts(const std::string& run);
   std::vector<std::string> OldArtifacts(int64_t before);
 
@@ -156,7 +158,7 @@ class Store {
 
   std::vector<std::string> Texts(const char* sql, std::initializer_list<Database::Value> values);
 
-  std::unique_ptr<Database> own_;  // Null within Read.
+  std::unique_ptr<Database> own_;  // Null in the Store that Read hands to a query.
   Database& database_;
   CheckpointStore checkpoints_{database_};
   Memories memories_{database_};

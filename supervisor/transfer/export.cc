@@ -7,7 +7,6 @@
 #include "base/descriptors.h"
 #include "supervisor/checkpoints/steps.h"
 #include "supervisor/images/unpacker.h"
-#include "supervisor/store/pinning.h"
 #include "supervisor/transfer/format.h"
 
 namespace splox {
@@ -40,15 +39,15 @@ void AddSteps(const Exporter::Parts& parts, const std::vector<CheckpointRecord>&
   }
 }
 
-// They may be trimmed or removed while the reader takes its time.
+// The listed checkpoints and artifacts may be removed while the reader takes its time.
 std::vector<std::shared_ptr<void>> PinListed(const Exporter::Parts& parts,
                                              const archive::Head& head) {
   const auto disks = std::make_shared<std::set<std::string>>();
   const auto files = std::make_shared<std::set<std::string>>();
   for (const CheckpointRecord& record : head.checkpoints) disks->insert(record.disk);
   for (const ArtifactRecord& record : head.artifacts) files->insert(record.id);
-  return {Pin(parts.loop, parts.disks.files().pins(), disks),
-          Pin(parts.loop, parts.artifacts.pins(), files)};
+  return {parts.disks.files().pins().Pin(parts.loop, disks),
+          parts.artifacts.pins().Pin(parts.loop, files)};
 }
 
 Task<Fd> SpoolChats(const Exporter::Parts& parts, std::vector<archive::ListedRun> runs) {
@@ -90,7 +89,8 @@ Task<void> PackImage(const Exporter::Parts& parts, Unpacker& packer, bool on_hos
   co_await packer.AskAbout(archive::Step(images::UnpackRequest::PACK_PART, archive::kImage), trees);
 }
 
-// Newest first, each as its difference from the one before. `trees` ends with the sandbox's disk.
+// Packs the checkpoints newest first, each as its difference from the one packed before it. `trees`
+// ends with the sandbox's disk.
 Task<void> PackCheckpoints(const Exporter::Parts& parts, SandboxPtr sandbox, Unpacker& packer,
                            const std::vector<CheckpointRecord>& records,
                            std::vector<ScratchJail::Ptr> trees) {
@@ -125,7 +125,7 @@ Task<void> Exporter::Export(SandboxPtr sandbox, bool with_checkpoints, Fd pipe) 
   head.artifacts =
       parts_.artifacts.Of(sandbox->id(), sandbox->name(), sandbox->identity().created_at);
   const std::vector<std::shared_ptr<void>> pins = PinListed(parts_, head);
-  // In this order, so that the files are no older than what the chats say of them.
+  // The runs are listed before the disk is copied, so the files are no older than the chats.
   auto list = [id = sandbox->id()](Store& reader) { return RunsOf(reader, id); };
   auto runs =
       co_await parts_.store.Read<std::vector<archive::ListedRun>>(parts_.loop, std::move(list));
@@ -138,7 +138,10 @@ Task<void> Exporter::Export(SandboxPtr sandbox, bool with_checkpoints, Fd pipe) 
   trees[1] = co_await copied;
   Fd chats = co_await SpoolChats(parts_, runs);
 
-  auto write_head = [head] { return MakeMemoryFile("head", archive::WriteHead(head)); };
+  auto write_head = [&artifacts = parts_.artifacts, head] {
+    for (const ArtifactRecord& record : head.artifacts) artifacts.RequireFile(record.id);
+    return MakeMemoryFile("head", archive::WriteHead(head));
+  };
   Fd head_file = co_await parts_.loop.ComputeOnThread<Fd>(std::move(write_head));
   co_await PackMember(*packer, archive::kHead, std::move(head_file));
   if (!head.spec.image_id.empty())

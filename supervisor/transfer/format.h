@@ -36,14 +36,14 @@ struct Head {
 std::string WriteHead(const Head& head);
 Head ReadHead(const std::string& text);
 
-// As a StepRecord, with the labels of the checkpoints in place of their disks.
+// Like a StepRecord, with the labels of the checkpoints in place of their disks.
 struct ListedStep {
   uint64_t step;
   std::string ended_with;
   std::string went_on_from;
 };
 
-// A line of kChats. Those of its events follow it.
+// The line of kChats that describes a run. The lines of the run's events follow it.
 struct ListedRun {
   RunRecord record;  // Its sandbox has no id, and no tenant in its name.
   bool is_own;       // It ran in this sandbox, and is not only part of the same chats.

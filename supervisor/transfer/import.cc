@@ -9,18 +9,18 @@
 #include "supervisor/sandboxes/spec/imported.h"
 #include "supervisor/sandboxes/spec/tenant_limits.h"
 #include "supervisor/store/tenant_names.h"
-#include "supervisor/transfer/artifact_arrival.h"
 #include "supervisor/transfer/format.h"
+#include "supervisor/transfer/staged_artifacts.h"
 
 namespace splox {
 namespace {
 
 using Reading = images::UnpackRequest;
 
-class SandboxArrival : public std::enable_shared_from_this<SandboxArrival> {
+class ArchiveImport : public std::enable_shared_from_this<ArchiveImport> {
  public:
-  SandboxArrival(const Importer::Parts& parts, std::shared_ptr<SandboxImport> import,
-                 Unpacker::Ptr reader)
+  ArchiveImport(const Importer::Parts& parts, std::shared_ptr<SandboxImport> import,
+                Unpacker::Ptr reader)
       : parts_(parts),
         import_(std::move(import)),
         reader_(std::move(reader)),
@@ -28,7 +28,7 @@ class SandboxArrival : public std::enable_shared_from_this<SandboxArrival> {
         checkpoints_(parts.loop, parts.config.checkpoints, parts.store.checkpoints(), parts.disks),
         artifacts_(parts.loop, parts.store, parts.disks.space(), parts.artifacts,
                    TenantOf(import_->name)) {}
-  ~SandboxArrival() noexcept = default;
+  ~ArchiveImport() noexcept = default;
 
   Task<SandboxPtr> Run() {
     Fd text = MakeMemoryFile("head", "");
@@ -101,10 +101,10 @@ class SandboxArrival : public std::enable_shared_from_this<SandboxArrival> {
 
   Task<void> Populate(Sandbox& sandbox) {
     co_await Fill(archive::kDisk, sandbox.id(), nullptr);
-    const CheckpointArrival::Fill fill = std::bind_front(&SandboxArrival::Fill, this);
+    const StagedCheckpoints::Fill fill = std::bind_front(&ArchiveImport::Fill, this);
     co_await checkpoints_.Stage(sandbox, head_.checkpoints, fill);
     co_await ReadChats();
-    const ArtifactArrival::Read read = std::bind_front(&SandboxArrival::ReadMember, this);
+    const StagedArtifacts::Read read = std::bind_front(&ArchiveImport::ReadMember, this);
     co_await artifacts_.Stage(head_.artifacts, chats_, read);
     co_await reader_->Ask(archive::Step(Reading::READ_END), std::vector<Fd>());
   }
@@ -167,9 +167,9 @@ class SandboxArrival : public std::enable_shared_from_this<SandboxArrival> {
   const std::shared_ptr<SandboxImport> import_;
   const Unpacker::Ptr reader_;
   archive::Head head_;
-  ChatArrival chats_;
-  CheckpointArrival checkpoints_;
-  ArtifactArrival artifacts_;
+  StagedChats chats_;
+  StagedCheckpoints checkpoints_;
+  StagedArtifacts artifacts_;
   std::set<std::string> told_;
 };
 
@@ -178,9 +178,9 @@ class SandboxArrival : public std::enable_shared_from_this<SandboxArrival> {
 Task<SandboxPtr> Importer::Import(std::shared_ptr<SandboxImport> import, Fd archive) {
   const Unpacker::Ptr reader =
       co_await parts_.unpackers.Start(import->client->tenant, std::move(archive), Fd());
-  const auto arrival = std::make_shared<SandboxArrival>(parts_, import, reader);
+  const auto job = std::make_shared<ArchiveImport>(parts_, import, reader);
   try {
-    co_return co_await arrival->Run();
+    co_return co_await job->Run();
   } catch (const kj::Exception& failure) {
     if (failure.getType() == kj::Exception::Type::OVERLOADED) throw;
     const std::string cause = CurrentFailure();

@@ -9,14 +9,14 @@
 
 namespace splox {
 
-// As for Node.importSandbox.
+// The parameters and the results of Node.importSandbox.
 struct SandboxImport {
   ClientPtr client;
   std::string name;
   Spec asked;
   bool trust;
 
-  // These are filled in as it goes.
+  // The import fills these in.
   std::string added_image;
   std::vector<std::string> warnings;
 };

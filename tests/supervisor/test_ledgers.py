@@ -5,6 +5,7 @@ import json
 import host
 import pytest
 from node import Node, eventually
+from remote.tls_node import TlsNode
 
 
 def test_sandboxes_are_listed_by_their_labels(node, sandbox):
@@ -145,6 +146,16 @@ def test_the_log_and_the_audit_log_keep_to_their_sizes():
         assert "old\n" * 300 in (node.state / "node.log.1").read_text()
         eventually(lambda: len(node.lines("audit")) == 5)
         assert node.lines("audit")[0]["sandbox"] == "absent15"
+
+
+def test_a_tenant_pushes_only_its_own_entries_out_of_the_audit_log():
+    with TlsNode("[retention]\naudit_entries = 5\nruns = '1s'") as node:
+        node.refusal("sandbox", "rm", "absent")
+        tenant = node.client("acme")
+        for _ in range(8):
+            tenant.refusal("shutdown")
+        eventually(lambda: len([e for e in node.lines("audit") if e["client"] == "tls:acme"]) == 5)
+        assert "absent" in [entry.get("sandbox") for entry in node.lines("audit")]
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ Task<void> Sessions::Serve(capnp::MessageStream& stream, ClientPtr client) {
 }
 
 Task<void> Sessions::TurnAway(capnp::MessageStream& stream, ClientPtr client, std::string why) {
-  RecordRefusal(client->name, why);
+  RecordRefusal(client->name, why, client->tenant);
   capnp::Capability::Client broken(capnp::newBrokenCap(why.c_str()));
   auto told = Converse(stream, client, kj::mv(broken)).Promise();
   co_await node_.loop.Within(kTurnAwaySeconds, kj::mv(told));
@@ -60,16 +60,21 @@ Task<void> Sessions::Converse(capnp::MessageStream& stream, ClientPtr client,
   system.setFlowLimit(kMostBytesInCalls / sizeof(capnp::word));
   co_await network->onDisconnect().exclusiveJoin(metered.WhenOver());
   if (metered.refusal().empty()) co_return;
-  RecordRefusal(client->name, metered.refusal());
+  RecordRefusal(client->name, metered.refusal(), client->tenant);
   co_await node_.loop.After(kFarewellSeconds);  // This lets the reason reach the client.
 }
 
-void Sessions::RecordRefusal(const std::string& client, const std::string& why) {
+void Sessions::RecordRefusal(const std::string& client, const std::string& why,
+                             const std::string& tenant) {
   const int64_t second = NowMilliseconds() / 1000;
   if (std::exchange(refusal_second_, second) != second) refusals_ = 0;
   if (++refusals_ > kMostRefusalsASecond) return;
   log::Warning("refused the connection of ", client, ": ", why);
-  AuditEntry(client, "connect").Add("refused", why).WriteTo(node_.audit);
+  // Strangers count as one tenant, so that they push only each other's entries out of the log.
+  AuditEntry(client, "connect")
+      .CausedBy(tenant.empty() ? "(strangers)" : tenant)
+      .Add("refused", why)
+      .WriteTo(node_.audit);
 }
 
 }  // namespace splox

@@ -24,7 +24,8 @@ class Sessions {
   // Fails the client's calls with the reason for a short time, and then hangs up.
   Task<void> TurnAway(capnp::MessageStream& stream, ClientPtr client, std::string why);
 
-  void RecordRefusal(const std::string& client, const std::string& why);
+  void RecordRefusal(const std::string& client, const std::string& why,
+                     const std::string& tenant = "");
 
   size_t count() const { return count_; }
   int64_t last_left_at() const { return last_left_at_; }

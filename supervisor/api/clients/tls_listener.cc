@@ -100,13 +100,13 @@ Task<void> TlsListener::Serve(kj::AuthenticatedStream plain) {
     refusal = "the node's config has no client with the certificate " + Quoted(certificate) +
               ". Its operator can add [clients." + Abbreviate(certificate) + "].";
   }
-  const bool is_tenant = refusal.empty() && !known->second.admin;
+  const bool is_tenant = known != clients.end() && !known->second.admin;
   const ClientPtr client = sessions_.NewClient(name, is_tenant ? known->first : "");
   if (!refusal.empty()) client->usage = turned_away_;
   RationedStream messages(node_.loop, *secure.stream, client->usage);
   if (!refusal.empty()) co_return co_await sessions_.TurnAway(messages, client, refusal);
 
-  AuditEntry(name, "connect").Add("from", from).WriteTo(node_.audit);
+  AuditEntry(name, "connect").CausedBy(client->tenant).Add("from", from).WriteTo(node_.audit);
   // A connection that is not being read would otherwise still count after the client is gone.
   auto served = sessions_.Serve(messages, client).Promise();
   co_await served.exclusiveJoin(secure.stream->whenWriteDisconnected());

@@ -14,7 +14,7 @@
 namespace splox {
 namespace {
 
-constexpr uint32_t kMostListedLetters = 10'000;
+constexpr uint32_t kMostListedMessages = 10'000;
 
 AuditEntry EntryAbout(const Actor& actor, const std::string& client, const char* action) {
   const std::string name = WithoutTenant(actor.record().name);
@@ -54,26 +54,26 @@ class ActorServer final : public Audited<rpc::Actor> {
   kj::Promise<void> mail(MailContext context) override {
     actor_->RequirePresent();
     auto list = [name = actor_->record().name,
-                 limit = std::min(context.getParams().getLimit(), kMostListedLetters)](
+                 limit = std::min(context.getParams().getLimit(), kMostListedMessages)](
                     Database& reader) { return Mail(reader).Latest(name, limit); };
     return node_.store.database()
-        .Read<std::vector<Letter>>(node_.loop, std::move(list))
-        .then([context](const std::vector<Letter>& letters) mutable {
-          auto wire = context.getResults().initLetters(letters.size());
-          for (size_t i = 0; i < letters.size(); ++i) WriteLetter(letters[i], wire[i]);
+        .Read<std::vector<ActorMessage>>(node_.loop, std::move(list))
+        .then([context](const std::vector<ActorMessage>& messages) mutable {
+          auto wire = context.getResults().initLetters(messages.size());
+          for (size_t i = 0; i < messages.size(); ++i) WriteActorMessage(messages[i], wire[i]);
         });
   }
 
   kj::Promise<void> awaitRun(AwaitRunContext context) override { return AwaitRun(context); }
   Task<void> AwaitRun(AwaitRunContext context) {
     rpc::AllowCancellation(context);
-    const Letter letter =
+    const ActorMessage message =
         co_await actor_->Await(static_cast<int64_t>(context.getParams().getLetter()), true);
-    if (letter.run.empty()) Fail("the message was withdrawn.");
-    const auto run = node_.runs.Find(letter.run);
+    if (message.run.empty()) Fail("the message was withdrawn.");
+    const auto run = node_.runs.Find(message.run);
     context.getResults().setRun(
         run ? ServeRun(node_, client_, run, nullptr)
-            : ServeStoredRun(node_, client_, node_.runs.Record(letter.run)));
+            : ServeStoredRun(node_, client_, node_.runs.Record(message.run)));
   }
 
   kj::Promise<void> awaitAnswer(AwaitAnswerContext context) override {
@@ -81,10 +81,10 @@ class ActorServer final : public Audited<rpc::Actor> {
   }
   Task<void> AwaitAnswer(AwaitAnswerContext context) {
     rpc::AllowCancellation(context);
-    const Letter letter =
+    const ActorMessage message =
         co_await actor_->Await(static_cast<int64_t>(context.getParams().getLetter()), false);
-    WriteLetter(letter, context.getResults().initLetter());
-    context.getResults().getLetter().setAnswer(AsText(AnswerOf(node_.store, letter.run)));
+    WriteActorMessage(message, context.getResults().initLetter());
+    context.getResults().getLetter().setAnswer(AsText(AnswerOf(node_.store, message.run)));
   }
 
   kj::Promise<void> withdraw(WithdrawContext context) override {
@@ -104,8 +104,8 @@ class ActorServer final : public Audited<rpc::Actor> {
 
   kj::Promise<void> remove(RemoveContext) override {
     actor_->RequirePresent();
-    EntryAbout(*actor_, client_->name, "removeActor").WriteTo(node_.audit);
-    return node_.actors.Remove(actor_);
+    return node_.actors.Remove(actor_).Promise().then(
+        [this] { EntryAbout(*actor_, client_->name, "removeActor").WriteTo(node_.audit); });
   }
 
  private:
@@ -184,11 +184,16 @@ kj::Promise<Actor::Delivery> SendTo(Node& node, std::shared_ptr<Actor> actor, st
     Actor::Delivery delivery = actor->Deliver(message, source, key);
     if (!delivery.repeated) {
       EntryAbout(*actor, source, "send")
-          .Add("letter", std::to_string(delivery.letter.id))
+          .Add("letter", std::to_string(delivery.message.id))
           .WriteTo(node.audit);
     }
+    auto undo = [actor, delivery](kj::Exception&& failure) -> kj::Promise<Actor::Delivery> {
+      if (!delivery.repeated) actor->UndoDelivery(delivery.message.id);
+      return kj::mv(failure);
+    };
     // A repeated message waits too, since its first delivery may not be on disk yet.
-    return node.store.database().Sync(node.loop).then([delivery] { return delivery; });
+    return node.store.database().Sync(node.loop).then(
+        [delivery] { return kj::Promise<Actor::Delivery>(delivery); }, kj::mv(undo));
   });
 }
 
@@ -217,15 +222,15 @@ void WriteActorInfo(Node& node, Actor& actor, const Client& client, rpc::ActorIn
   }
 }
 
-void WriteLetter(const Letter& letter, rpc::Letter::Builder wire) {
-  wire.setId(letter.id);
-  wire.setKey(AsText(ValidText(letter.key)));
-  wire.setSource(AsText(letter.source));
-  wire.setMessage(AsText(letter.message));
-  wire.setReceivedAt(letter.received_at);
-  wire.setStatus(AsText(letter.status));
-  wire.setRun(AsText(letter.run));
-  wire.setRestarts(letter.restarts);
+void WriteActorMessage(const ActorMessage& message, rpc::Letter::Builder wire) {
+  wire.setId(message.id);
+  wire.setKey(AsText(ValidText(message.key)));
+  wire.setSource(AsText(message.source));
+  wire.setMessage(AsText(message.text));
+  wire.setReceivedAt(message.received_at);
+  wire.setStatus(AsText(message.status));
+  wire.setRun(AsText(message.run));
+  wire.setRestarts(message.restarts);
 }
 
 }  // namespace splox

@@ -10,7 +10,7 @@ rpc::Actor::Client ServeActor(Node& node, ClientPtr client, std::shared_ptr<Acto
 rpc::Webhooks::Client ServeWebhooks(Node& node);
 
 void WriteActorInfo(Node& node, Actor& actor, const Client& client, rpc::ActorInfo::Builder info);
-void WriteLetter(const Letter& letter, rpc::Letter::Builder wire);
+void WriteActorMessage(const ActorMessage& message, rpc::Letter::Builder wire);
 
 // Delivers and audits a message, and resolves once the message is on disk.
 kj::Promise<Actor::Delivery> SendTo(Node& node, std::shared_ptr<Actor> actor, std::string source,
@@ -18,7 +18,7 @@ kj::Promise<Actor::Delivery> SendTo(Node& node, std::shared_ptr<Actor> actor, st
 
 template <typename Results>
 void WriteDelivery(const Actor::Delivery& delivery, Results results) {
-  WriteLetter(delivery.letter, results.initLetter());
+  WriteActorMessage(delivery.message, results.initLetter());
   results.setRepeated(delivery.repeated);
 }
 

@@ -17,7 +17,9 @@ class Auditor {
   Auditor(Node& node, ClientPtr client, Sandbox* sandbox);
   ~Auditor();
 
-  AuditEntry Entry(std::string_view action) const { return {client_->name, action, subject_}; }
+  AuditEntry Entry(std::string_view action) const {
+    return AuditEntry(client_->name, action, subject_).CausedBy(client_->tenant);
+  }
   void Record(std::string_view action) { Entry(action).WriteTo(node_.audit); }
 
   // Counts the call against the client's limits, and records why it was refused, if it is.

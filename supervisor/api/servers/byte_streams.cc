@@ -83,6 +83,7 @@ Task<void> OutputPump::AskForPipe() {
 kj::Promise<void> OutputPump::Send(size_t size) {
   if (left_) *left_ -= size;
   sent_ += size;
+  passed_on_ += size;
   return writer_.Send(sink_, size, [this](kj::ArrayPtr<char> bytes) {
     return pipe_.Read(std::span(bytes.begin(), bytes.size()));
   });
@@ -91,6 +92,7 @@ kj::Promise<void> OutputPump::Send(size_t size) {
 kj::Promise<void> OutputPump::Splice(size_t size) {
   const ssize_t count = splice(pipe_.fd(), nullptr, direct_, nullptr, size, SPLICE_F_NONBLOCK);
   if (count < 0 && errno != EAGAIN) FailWithErrno("pass on the output");
+  if (count > 0) passed_on_ += count;
   if (count > 0 && left_) *left_ -= count;
   pollfd room{direct_, POLLOUT};
   if (count < 0 && poll(&room, 1, 0) == 0) return direct_observer_->whenBecomesWritable();

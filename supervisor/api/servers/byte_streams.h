@@ -19,6 +19,9 @@ class OutputPump {
 
   jail::PipeReader& pipe() { return pipe_; }
 
+  // How many bytes have been read from the pipe and passed on.
+  uint64_t passed_on() const { return passed_on_; }
+
   // Ends with what the pipe held when the command ended, whatever background processes add.
   Task<void> Pump(kj::ForkedPromise<void>& command_ended);
 
@@ -33,6 +36,7 @@ class OutputPump {
   rpc::SinkWriter writer_;
   std::optional<size_t> left_;
   size_t sent_ = 0;
+  uint64_t passed_on_ = 0;
   Fd direct_;
   std::optional<kj::UnixEventPort::FdObserver> direct_observer_;
 };

@@ -49,17 +49,37 @@ class ImportServer final : public Audited<rpc::SandboxImport> {
 
 using WriteArchive = std::function<Task<void>(Fd pipe)>;
 
-Task<void> PumpArchive(EventLoop& loop, WriteArchive write, rpc::ByteSink::Client sink) {
+// While an archive is being written, the disks and artifacts in it keep their space even if they
+// are removed. So this fails once the client has left bytes waiting for that many seconds.
+Task<void> FailWhenStalled(EventLoop& loop, OutputPump& pump, double seconds) {
+  constexpr int kSamples = 10;
+  for (int stalled = 0; stalled < kSamples;) {
+    const uint64_t before = pump.passed_on();
+    const bool had_bytes = pump.pipe().Available() > 0;
+    co_await loop.After(seconds / kSamples);
+    stalled = had_bytes && pump.passed_on() == before ? stalled + 1 : 0;
+  }
+  Fail(
+      "the client has stopped reading the archive for longer than the node waits, which is "
+      "`stalled_reader` in [retention]. Try again.");
+}
+
+Task<void> PumpArchive(Node& node, WriteArchive write, rpc::ByteSink::Client sink) {
+  EventLoop& loop = node.loop;
   Pipe pipe = MakePipe();
   OutputPump pump(loop, std::move(pipe.read), sink);
   // The pipe is held open here, so the pump ends only when the writer reports its result.
   auto written = write(Duplicate(pipe.write)).Promise().fork();
-  co_await pump.Pump(written);
+  kj::Promise<void> pumped = pump.Pump(written).Promise();
+  if (const double limit = node.config.retention.stalled_reader; limit > 0) {
+    pumped = pumped.exclusiveJoin(FailWhenStalled(loop, pump, limit).Promise());
+  }
+  co_await pumped;
   co_await written.addBranch();
 }
 
-Task<void> SendArchive(EventLoop& loop, WriteArchive write, rpc::ByteSink::Client sink) {
-  co_await PumpArchive(loop, write, sink);
+Task<void> SendArchive(Node& node, WriteArchive write, rpc::ByteSink::Client sink) {
+  co_await PumpArchive(node, write, sink);
   co_await sink.endRequest().send().ignoreResult();
 }
 
@@ -81,12 +101,12 @@ kj::Promise<void> SendExport(Node& node, SandboxPtr sandbox, bool with_checkpoin
   const auto write = [&node, sandbox, with_checkpoints](Fd pipe) {
     return node.exporter.Export(sandbox, with_checkpoints, std::move(pipe));
   };
-  return SendArchive(node.loop, write, kj::mv(sink)).Promise();
+  return SendArchive(node, write, kj::mv(sink)).Promise();
 }
 
 kj::Promise<void> SendBackup(Node& node, rpc::ByteSink::Client sink) {
   const auto write = [&node](Fd pipe) { return node.backups.BackUp(std::move(pipe)); };
-  return SendArchive(node.loop, write, kj::mv(sink)).Promise();
+  return SendArchive(node, write, kj::mv(sink)).Promise();
 }
 
 }  // namespace splox

@@ -91,6 +91,7 @@ void Database::Run(const char* sql, std::initializer_list<Value> values,
 
 void Database::Transact(Commit commit, const std::function<void()>& work) {
   if (sqlite3_get_autocommit(connection_.get()) == 0) return work();
+  if (commit == Commit::kSynced && log_) RequireNoFailedSync();
   if (commit == Commit::kSynced) Execute("PRAGMA synchronous = FULL");
   KJ_DEFER(if (commit == Commit::kSynced) Execute("PRAGMA synchronous = NORMAL"));
   Run("BEGIN IMMEDIATE");
@@ -104,6 +105,8 @@ void Database::Transact(Commit commit, const std::function<void()>& work) {
 }
 
 kj::Promise<void> Database::Sync(EventLoop& loop) { return log_->Sync(loop); }
+
+void Database::RequireNoFailedSync() const { log_->RequireNoFailedSync(); }
 
 kj::Promise<void> Database::WithReader(EventLoop& loop, kj::Function<void(Database&)> query) {
   return readers_->Run(loop, kj::mv(query));

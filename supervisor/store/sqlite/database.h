@@ -52,12 +52,16 @@ class Database {
 
   // Every commit survives the death of the process. A synced one also survives a power failure,
   // with all those before it, and blocks for a flush: on the event loop, call Sync in its place.
-  // Within another, it is part of that.
+  // A transaction inside another becomes part of the outer one.
   enum class Commit { kWritten, kSynced };
   void Transact(Commit commit, const std::function<void()>& work);
 
-  // Makes the commits so far synced ones, while the event loop goes on.
+  // Flushes the commits so far, while the event loop goes on. Once a flush has failed, every later
+  // one fails too, until the database is opened again.
   kj::Promise<void> Sync(EventLoop& loop);
+
+  // Lets a caller refuse a change that Sync could not make safe.
+  void RequireNoFailedSync() const;
 
   // Runs `query` on a thread, with a connection that can only read, and that sees one state of the
   // database, no older than the commits so far. Dropping the promise may not stop it, so it owns
@@ -75,14 +79,15 @@ class Database {
   // one transaction, and the event loop does other work between two of those.
   Task<void> WriteInSlices(EventLoop& loop, std::function<bool()> step);
 
-  // Between these two, threads copy the write-ahead log to the database.
+  // Between these two calls, threads copy the write-ahead log to the database.
   void StartCheckpoints(EventLoop& loop);
   kj::Promise<void> StopCheckpoints();
 
-  // While a thread starts that log over, a write succeeds but may block for a flush.
+  // The database is paused while a thread starts the write-ahead log over. A write then succeeds,
+  // but may block for a flush.
   bool is_paused() const;
 
-  // Runs `work` at once, or during such a pause as that ends, in the order of the calls.
+  // Runs `work` at once. During a pause it runs when the pause ends, in the order of the calls.
   template <typename Work>
   kj::PromiseForResult<Work, void> WhenWritable(Work work) {
     if (!is_paused()) return Begin(work);
@@ -93,7 +98,7 @@ class Database {
     return kj::mv(begun.promise);
   }
 
-  // For a coroutine that is about to write.
+  // Waits out a pause, for a coroutine that is about to write.
   kj::Promise<void> WhenWritable() {
     return WhenWritable([] {});
   }
@@ -123,7 +128,7 @@ class Database {
 
   void Migrate(std::span<const char* const> migrations);
   void Execute(const std::string& script);
-  void RollBack();  // If a transaction is open.
+  void RollBack();  // Does nothing unless a transaction is open.
   void Verify(int result);
   kj::Promise<void> WithReader(EventLoop& loop, kj::Function<void(Database&)> query);
   void Queue(kj::Function<void()> work);

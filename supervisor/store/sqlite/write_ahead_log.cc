@@ -38,8 +38,12 @@ WriteAheadLog::WriteAheadLog(sqlite3* writer, const std::filesystem::path& path)
       checkpointer_(path, SQLITE_OPEN_READWRITE),
       pin_(path, SQLITE_OPEN_READONLY),
       synced_log_(OpenLogOf(writer)),
+      directory_(Open(path.parent_path(), O_RDONLY)),
       flushed_log_(OpenLogOf(writer)) {
   checkpointer_.Execute("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0");
+  // A flush may have failed under the last supervisor, which leaves commits only in the page cache.
+  // A checkpoint writes them again. If the disk is too full for it, the node must still start.
+  CopyPages(SQLITE_CHECKPOINT_PASSIVE);
   const auto on_commit = [](void* self, sqlite3*, const char*, int pages) {
     static_cast<WriteAheadLog*>(self)->OnCommit(pages);
     return SQLITE_OK;
@@ -59,24 +63,35 @@ kj::Promise<void> WriteAheadLog::Sync(EventLoop& loop) {
   return kj::mv(synced.promise);
 }
 
-// All who ask during one flush share the next.
+// After a failed flush the kernel treats the pages as written, so the next flush would succeed
+// without them. Each frame of the log is valid only if those before it are, so no later commit is
+// safe either.
+void WriteAheadLog::RequireNoFailedSync() const {
+  if (sync_failure_.empty()) return;
+  Fail(sync_failure_ +
+       ". No later change can be made safe from a power failure. Check that disk, then restart the "
+       "node.");
+}
+
+// All callers who ask during one flush share the next.
 Task<void> WriteAheadLog::SyncForWaiting(EventLoop& loop) {
   KJ_DEFER(is_syncing_ = false);
   while (!awaiting_sync_.empty()) {
     auto waiting = std::exchange(awaiting_sync_, {});
     auto sync = [this] {
-      if (!is_directory_synced_) {
-        Check(fsync(Open(path_.parent_path(), O_RDONLY)), "write the directory of", path_.native());
-        is_directory_synced_ = true;
+      if (directory_.get() >= 0) {
+        Check(fsync(directory_), "write the directory of", path_.native());
+        directory_ = Fd();
       }
       Check(fdatasync(synced_log_), "write", path_.native());
     };
     try {
-      co_await loop.OnThread(std::move(sync), WorkKind::kDatabase);
-      for (auto& each : waiting) each->fulfill();
+      if (sync_failure_.empty()) co_await loop.OnThread(std::move(sync), WorkKind::kDatabase);
     } catch (...) {
-      const std::string failure = CurrentFailure();
-      for (auto& each : waiting) each->rejectIfThrows([&failure] { Fail(failure); });
+      sync_failure_ = CurrentFailure();
+    }
+    for (auto& each : waiting) {
+      if (each->rejectIfThrows([this] { RequireNoFailedSync(); })) each->fulfill();
     }
   }
 }
@@ -95,7 +110,7 @@ void WriteAheadLog::OnCommit(int pages) {
   if (pages < checkpointed_pages_ + kCheckpointPages || is_checkpointing_ || !loop_) return;
   checkpointed_pages_ = pages;
   is_checkpointing_ = true;
-  // A full disk fails it, and the writers report that.
+  // A checkpoint fails on a full disk. The writers then fail too, and report it.
   checkpointed_ = Checkpoint(*loop_).Promise().catch_([](kj::Exception&&) {}).fork();
 }
 
@@ -113,7 +128,7 @@ bool WriteAheadLog::WaitForLock(int tries) {
 
 Task<void> WriteAheadLog::Checkpoint(EventLoop& loop) {
   KJ_DEFER(Resume());
-  co_await loop.Yield();  // Out of SQLite's commit.
+  co_await loop.Yield();  // The caller is still inside SQLite's commit.
   bool has_caught_up = co_await CatchUp(loop);
   if (!has_caught_up && pages_ < kLongestLogPages) co_return;
   is_paused_ = true;
@@ -124,7 +139,8 @@ Task<void> WriteAheadLog::Checkpoint(EventLoop& loop) {
   co_await loop.OnThread(std::move(start_over), WorkKind::kDatabase);
 }
 
-// Holds up no writer, and so fails if there was one. It leaves the log pinned.
+// Copies the log without blocking writers, and returns false if one of them has committed
+// meanwhile. It leaves the log pinned.
 //
 // The pin must come before the copy. SQLite before 3.51.3 can corrupt the database if a commit
 // starts the log over just as a checkpoint begins: https://sqlite.org/wal.html#walresetbug
@@ -138,7 +154,7 @@ Task<bool> WriteAheadLog::CatchUp(EventLoop& loop) {
   co_return commits == commits_&& has_copied_all;
 }
 
-// Returns whether it has copied all of them.
+// Returns whether all the log's pages are in the database now.
 bool WriteAheadLog::CopyPages(int mode) {
   int pages = 0, copied = 0;
   return sqlite3_wal_checkpoint_v2(checkpointer_.connection_.get(), "main", mode, &pages,
@@ -146,7 +162,7 @@ bool WriteAheadLog::CopyPages(int mode) {
          copied == pages;
 }
 
-// If writers that do not queue have kept it from catching up, it now locks them out.
+// If writers that do not queue have kept the checkpoint from catching up, this locks them out.
 void WriteAheadLog::StartOver(bool has_caught_up) {
   std::string version;
   checkpointer_.Run("PRAGMA user_version", {}, [&](auto& row) { version = row.Text(0); });

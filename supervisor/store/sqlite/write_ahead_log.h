@@ -1,4 +1,5 @@
-// All that waits for the disk in keeping a database's write-ahead log, done on threads.
+// Flushes and checkpoints a database's write-ahead log on threads, so that the event loop never
+// waits for the disk.
 //
 // A commit appends pages to the log. A checkpoint copies them to the database. Once one has caught
 // up, the next commit starts the log over, and must first flush the log's new header. So that this
@@ -24,14 +25,15 @@ class WriteAheadLog {
   ~WriteAheadLog() noexcept = default;
 
   kj::Promise<void> Sync(EventLoop& loop);
+  void RequireNoFailedSync() const;
 
-  // Without a loop, the log only grows.
+  // With a null `loop` there are no checkpoints, so the log only grows.
   void CheckpointOn(EventLoop* loop) { loop_ = loop; }
   kj::Promise<void> WhenCheckpointed();
 
   bool is_paused() const { return is_paused_; }
 
-  // Runs `work` as the pause ends, after that which was queued before it.
+  // Runs `work` when the pause ends, after the work that was queued earlier.
   void Queue(kj::Function<void()> work) { queued_.add(kj::mv(work)); }
 
  private:
@@ -46,11 +48,11 @@ class WriteAheadLog {
 
   const std::filesystem::path path_;
   Database checkpointer_;
-  Database pin_;  // While it reads, no commit can start the log over.
+  Database pin_;  // While this connection reads, no commit can start the log over.
   EventLoop* loop_ = nullptr;
   uint64_t commits_ = 0;
   int pages_ = 0;
-  int checkpointed_pages_ = 0;  // How many the log had as the last checkpoint began.
+  int checkpointed_pages_ = 0;  // How many pages the log had as the last checkpoint began.
   bool is_checkpointing_ = false;
   kj::ForkedPromise<void> checkpointed_ = nullptr;
   bool is_paused_ = false;
@@ -59,8 +61,9 @@ class WriteAheadLog {
   std::chrono::steady_clock::time_point lock_deadline_;
 
   Fd synced_log_;
+  Fd directory_;  // It is closed once it has been flushed.
   bool is_syncing_ = false;
-  bool is_directory_synced_ = false;
+  std::string sync_failure_;
   std::list<kj::Own<kj::PromiseFulfiller<void>>> awaiting_sync_;
 
   Fd flushed_log_;

@@ -1,14 +1,16 @@
 #include "supervisor/transfer/backup/backup.h"
 
+#include "base/descriptors.h"
 #include "base/wording.h"
-#include "supervisor/store/pinning.h"
 #include "supervisor/store/snapshot.h"
 #include "supervisor/transfer/backup/writer.h"
 
 namespace splox::backup {
 namespace {
 
-// What the snapshot's records name.
+constexpr char kAuthorityFile[] = "proxy-authority.pem";
+
+// The sandboxes, disks and artifacts that the snapshot's records name.
 struct Inventory {
   std::vector<RecordsSnapshot::Sandbox> sandboxes;
   std::set<std::string> disks;
@@ -19,10 +21,44 @@ std::shared_ptr<const Inventory> TakeInventory(RecordsSnapshot& snapshot) {
   const auto all = std::make_shared<Inventory>(Inventory{snapshot.Sandboxes()});
   for (const RecordsSnapshot::Sandbox& sandbox : all->sandboxes) {
     all->disks.insert(sandbox.disk);
-    all->disks.insert(sandbox.checkpoints.begin(), sandbox.checkpoints.end());
+    for (const auto& checkpoint : sandbox.checkpoints) all->disks.insert(checkpoint.disk);
   }
   for (std::string& id : snapshot.Artifacts()) all->artifacts.insert(std::move(id));
   return all;
+}
+
+// From a layer's path in the state directory to the name of an image that has the layer.
+using ImagesByLayer = std::map<std::string, std::string>;
+
+// A backup that lacked something would be found out only at the restore, so it fails instead.
+void RequireBackedUpFile(const std::filesystem::path& path, const std::string& what,
+                         const std::string& removal) {
+  if (std::filesystem::exists(std::filesystem::symlink_status(path))) return;
+  Fail("cannot back up " + what + ": its files are missing from the state directory. Remove it " +
+       "with `splox-node " + removal + "`, and try again.");
+}
+
+void RequireDisksOf(const RecordsSnapshot::Sandbox& sandbox, int store) {
+  const auto path = [store](const std::string& disk) {
+    return PathOf(store) + "/" + images::Disks::NameInStore(disk);
+  };
+  const std::string what = "sandbox " + Quoted(sandbox.name);
+  RequireBackedUpFile(path(sandbox.disk), what, "sandbox rm " + sandbox.name);
+  for (const auto& [disk, label] : sandbox.checkpoints) {
+    RequireBackedUpFile(path(disk), "checkpoint " + Quoted(label) + " of " + what,
+                        "checkpoint rm " + sandbox.name + " " + label);
+  }
+}
+
+void RequireAllFiles(const Backups::Parts& parts, const Inventory& inventory,
+                     const ImagesByLayer& layers) {
+  for (const std::string& id : inventory.artifacts) parts.artifacts.RequireFile(id);
+  for (const auto& [path, image] : layers) {
+    RequireBackedUpFile(parts.state_dir / path, "image " + Quoted(image), "image rm " + image);
+  }
+  if (inventory.sandboxes.empty()) return;
+  const Fd store = parts.disks.files().OpenStore();
+  for (const auto& sandbox : inventory.sandboxes) RequireDisksOf(sandbox, store);
 }
 
 struct CopyOfDisk {
@@ -59,12 +95,17 @@ class Backup {
     PinEverything();
     auto list = [snapshot] { return TakeInventory(*snapshot); };
     inventory_ = co_await loop.ComputeOnThread<std::shared_ptr<const Inventory>>(std::move(list));
-    disk_pin_ = Pin(loop, parts_.disks.files().pins(), {inventory_, &inventory_->disks});
-    artifact_pin_ = Pin(loop, parts_.artifacts.pins(), {inventory_, &inventory_->artifacts});
+    disk_pin_ = parts_.disks.files().pins().Pin(loop, {inventory_, &inventory_->disks});
+    artifact_pin_ = parts_.artifacts.pins().Pin(loop, {inventory_, &inventory_->artifacts});
+    auto check = [&parts = parts_, inventory = inventory_, layers = layers_] {
+      RequireAllFiles(parts, *inventory, layers);
+    };
+    co_await loop.OnThread(std::move(check));
 
     auto records = loop.ComputeOnThread<Fd>(
         [snapshot, directory = parts_.state_dir] { return snapshot->CopyInto(directory); });
-    for (const RecordsSnapshot::Sandbox& sandbox : inventory_->sandboxes) co_await Still(sandbox);
+    for (const RecordsSnapshot::Sandbox& sandbox : inventory_->sandboxes)
+      co_await AddUnchangingDisk(sandbox);
     Fd copied = co_await records;
     auto written = Write(std::move(copied), std::move(pipe));
     co_await written;
@@ -77,21 +118,23 @@ class Backup {
       parts_.disks.space().RequireReserve(bytes);
   }
 
-  // In the same turn as the snapshot, before anything that it names can be removed.
+  // Call it in the same turn of the event loop as the snapshot begins, before anything that the
+  // snapshot names can be removed.
   void PinEverything() {
-    disk_pin_ = Pin(parts_.loop, parts_.disks.files().pins(), nullptr);
-    artifact_pin_ = Pin(parts_.loop, parts_.artifacts.pins(), nullptr);
+    disk_pin_ = parts_.disks.files().pins().Pin(parts_.loop, nullptr);
+    artifact_pin_ = parts_.artifacts.pins().Pin(parts_.loop, nullptr);
     for (const ImageRecord& record : parts_.images.records()) {
       for (const std::string& layer : record.image.layers()) {
         const std::string path =
             parts_.images.layers().Path(layer).lexically_relative(parts_.state_dir);
-        if (layers_.insert(path).second) layer_pins_.push_back(parts_.images.Pin(layer));
+        if (layers_.emplace(path, record.name).second)
+          layer_pins_.push_back(parts_.images.Pin(layer));
       }
     }
   }
 
   // Adds to `sources_` a disk that has the sandbox's files, and that nothing changes.
-  Task<void> Still(const RecordsSnapshot::Sandbox& record) {
+  Task<void> AddUnchangingDisk(const RecordsSnapshot::Sandbox& record) {
     const auto copy = std::make_shared<CopyOfDisk>(parts_.disks);
     std::string failure;
     try {
@@ -118,15 +161,17 @@ class Backup {
   kj::Promise<void> Write(Fd records, Fd pipe) {
     auto write = [&parts = parts_, inventory = inventory_, sources = sources_, layers = layers_,
                   records = std::move(records), pipe = std::move(pipe)]() mutable {
-      Plan plan{std::move(records), {"proxy-authority.pem"}};
-      plan.paths.insert(plan.paths.end(), layers.begin(), layers.end());
+      Plan plan{std::move(records)};
+      // The node makes this file only when its proxy first needs it.
+      if (std::filesystem::exists(parts.state_dir / kAuthorityFile)) plan.paths = {kAuthorityFile};
+      for (const auto& [path, image] : layers) plan.paths.push_back(path);
       for (const std::string& id : inventory->artifacts) plan.paths.push_back("artifacts/" + id);
       const auto name = images::Disks::NameInStore;
       const images::DamagedDisks& damaged = parts.disks.files().damaged();
       for (size_t i = 0; const RecordsSnapshot::Sandbox& sandbox : inventory->sandboxes) {
         if (damaged.Has(sources[i])) plan.damaged.push_back(sandbox.disk);
         plan.disks.push_back({name(sources[i++]), name(sandbox.disk), false});
-        for (const std::string& disk : sandbox.checkpoints) {
+        for (const auto& [disk, label] : sandbox.checkpoints) {
           plan.disks.push_back({name(disk), name(disk), true});
           if (damaged.Has(disk)) plan.damaged.push_back(disk);
         }
@@ -140,7 +185,7 @@ class Backup {
   const Backups::Parts& parts_;
   std::shared_ptr<void> disk_pin_, artifact_pin_;
   std::vector<std::shared_ptr<void>> layer_pins_;
-  std::set<std::string> layers_;  // Their paths in the state directory.
+  ImagesByLayer layers_;
   std::shared_ptr<const Inventory> inventory_;
   std::vector<std::shared_ptr<CopyOfDisk>> copies_;
   std::vector<std::string> sources_;  // For each sandbox of the inventory.

@@ -23,10 +23,10 @@ class ContentWriter {
     std::string path;  // In the backup.
   };
 
-  // `earlier` may have no descriptor. Otherwise the backup has it already.
+  // `earlier` is an earlier version of the file that the backup has already, or has no descriptor.
   void Add(const File& file, off_t size, const File& earlier);
 
-  // The files that follow are on another device.
+  // Call it when the files that follow are on another device.
   void ForgetBlocks() { written_.clear(); }
 
  private:

@@ -7,7 +7,7 @@
 
 namespace splox::backup {
 
-// Runs that process, and blocks until it has ended, which it does with ours at the latest. It
+// Runs that process, and blocks until it has ended. The process dies if ours does. It
 // keeps `lock` open, and leaves `reserve` bytes free. After a failure, `directory` holds rubbish.
 void RunReader(const std::filesystem::path& directory, uint64_t reserve, int backup, int lock);
 

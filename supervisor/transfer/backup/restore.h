@@ -13,8 +13,8 @@ namespace splox::backup {
 std::filesystem::path Restore(const Config& config, const std::filesystem::path& state_dir,
                               int backup);
 
-// With the node's lock, before the state is opened. Completes a restore that was committed, and
-// deletes what was built of one that was not. Returns the same as Restore.
+// Completes a restore that was committed, and deletes what was built of one that was not. Call it
+// with the node's lock, before the state is opened. Returns the same as Restore.
 std::filesystem::path SettleRestore(const std::filesystem::path& state_dir);
 
 }  // namespace splox::backup

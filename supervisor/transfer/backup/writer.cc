@@ -61,9 +61,8 @@ class TreeWriter {
     content_.Add({file, "node.db"}, Check(lseek(file, 0, SEEK_END), "read node.db"), {});
   }
 
-  // With all below it. What the node has lost, its backup lacks too.
+  // Adds the file or directory, with all below it.
   void AddTree(const TreePlace& place, const TreePlace& earlier) {
-    if (faccessat(place.parent, place.name.c_str(), F_OK, 0) < 0 && errno == ENOENT) return;
     first_names_.clear();
     Add(place, earlier);
   }

@@ -10,7 +10,7 @@
 
 namespace splox::backup {
 
-// Nothing that it names changes or goes away until the backup is over.
+// What the writer saves. Nothing that a plan names changes or goes away until the backup is over.
 struct Plan {
   struct Disk {
     std::string source;  // Its name in the store now.

@@ -8,7 +8,7 @@ import urllib.request
 
 import host
 from loop.chat_server import answer, hang
-from node import BINARY, ROOT, Node, Sandbox, eventually
+from node import BINARY, ROOT, Node, Sandbox, eventually, write_tree
 from remote.tls_node import TlsNode, scenario
 from supervisor.checkpoints.agents import provider
 
@@ -215,3 +215,13 @@ def test_the_example_works_as_its_readme_says():
         done = subprocess.run(["bash", "-ec", script], cwd=folder, env=env, capture_output=True)
     assert done.returncode == 0, done.stderr
     assert b"Logged." in done.stdout and b"/hooks/inbox/report" in done.stdout
+
+
+def test_a_body_that_a_hook_rejects_does_not_fail_the_actor(stage, server):
+    guard = "def on_input(t, msg):\n    return t.Reject('spam')\n"
+    write_tree(stage.folder, {"programs/splox/hooks/guard.py": guard})
+    stage.up(HOOKS)
+    for _ in range(2):
+        status, reply = post(stage.node, "one/own?wait=true", token="hook-key-0123456789")
+        assert (status, reply["status"]) == (200, "stopped")
+    assert stage.show("one")["state"] == "idle" and not server.requests

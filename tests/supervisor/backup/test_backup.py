@@ -198,6 +198,41 @@ def test_a_stalled_reader_holds_up_nothing_and_gets_the_node_as_it_was(node):
         assert host.cgroup_name(other) != host.cgroup_name(node)
 
 
+@pytest.mark.parametrize("command", [("backup", "-"), ("sandbox", "export", "dev", "-")])
+def test_a_reader_that_stays_stalled_is_given_up_and_the_space_comes_back(command):
+    with Node('[node]\npool = 0\n[retention]\nstalled_reader = "1s"') as node:
+        node.cli("sandbox", "create", "dev")
+        box = Sandbox(node, "dev")
+        box.sh("head -c 20M /dev/urandom > f")
+        node.cli("checkpoint", "create", "dev", "held")
+        made = box.ok("compute_download", path="f")
+        with node.spawn(*command, stderr=PIPE) as client:
+            client.stdout.read(1)
+            node.cli("artifact", "rm", made["artifact"])
+            eventually(lambda: not list(node.state.glob("artifacts/*")))
+            assert b"stopped reading" in client.communicate()[1]
+        assert client.returncode == 1
+
+
+def test_what_the_state_directory_has_lost_is_named_with_the_way_out(tmp_path):
+    with Node("[node]\npool = 0") as node:
+        box, saved = node.sandbox(), tmp_path / "saved"
+        box.sh("echo text > f")
+        lost = box.ok("compute_download", path="f")["artifact"]
+        (node.state / "artifacts" / lost).unlink()
+        for command in ["backup"], ["sandbox", "export", box.name]:
+            assert f"`splox-node artifact rm {lost}`" in node.refusal(*command, saved)
+        node.cli("artifact", "rm", lost)
+
+        host.query(
+            node, "INSERT INTO checkpoints SELECT id || '.00', id, 'lost', '', 1 FROM sandboxes"
+        )
+        assert f"`splox-node checkpoint rm {box.name} lost`" in node.refusal("backup", saved)
+        node.cli("checkpoint", "rm", box.name, "lost")
+        assert not saved.exists()
+        node.cli("backup", saved)
+
+
 def test_records_and_disks_agree_although_sandboxes_come_and_go():
     def churn(node):
         while not enough.is_set():

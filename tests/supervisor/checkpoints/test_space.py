@@ -49,7 +49,7 @@ def test_the_scattered_blocks_of_a_removed_checkpoint_go_back_to_the_host(node):
     eventually(lambda: node.free() > on_host + freed - MIB)
 
 
-def test_automatic_checkpoints_give_way_oldest_first_and_no_work_is_refused(node, server):
+def test_automatic_checkpoints_are_removed_oldest_first_and_no_work_is_refused(node, server):
     box = create(node, "dev", "--disk", "1G")
     box.sh("echo mine > kept")
     node.cli("checkpoint", "create", "dev", "mine")
@@ -72,7 +72,7 @@ def test_checkpoints_that_hold_nothing_stay_on_a_low_store(node, server):
     assert len(node.json("checkpoint", "list", "dev")) == 4
 
 
-def test_checkpoints_give_way_only_after_the_backup_that_holds_them(node, server):
+def test_checkpoints_are_removed_only_after_the_backup_that_holds_them(node, server):
     def count():
         return len(node.json("checkpoint", "list", "dev"))
 

@@ -3,7 +3,7 @@
 #include <gtest/gtest.h>
 #include <sqlite3.h>
 
-#include "supervisor/store/store.h"
+#include "tests/supervisor/store/temporary_store.h"
 
 namespace splox {
 namespace {
@@ -22,20 +22,14 @@ int CountStepsOf(sqlite3* connection, char**, const void*) {
   return SQLITE_OK;
 }
 
-class OldChatsTest : public testing::Test {
+class OldChatsTest : public TemporaryStore {
  protected:
   OldChatsTest() {
     sqlite3_auto_extension(reinterpret_cast<void (*)()>(CountStepsOf));
-    store_.emplace(std::filesystem::path(mkdtemp(directory_.data())) / "node.db");
+    Reopen();
   }
 
-  ~OldChatsTest() override {
-    store_.reset();
-    sqlite3_reset_auto_extension();
-    std::filesystem::remove_all(directory_);
-  }
-
-  Database& database() { return store_->database(); }
+  ~OldChatsTest() noexcept override { sqlite3_reset_auto_extension(); }
 
   // A run in progress, which goes on from its chat's last unless it is told otherwise.
   std::string Begin(const std::string& chat, std::string follows = "") {
@@ -77,14 +71,6 @@ class OldChatsTest : public testing::Test {
     return sqlite_steps - before;
   }
 
-  int64_t Count(const char* sql) {
-    int64_t count = -1;
-    database().Run(sql, {}, [&](auto& row) { count = row.Integer(0); });
-    return count;
-  }
-
-  std::string directory_ = testing::TempDir() + "splox-store-XXXXXX";
-  std::optional<Store> store_;
   int runs_ = 0;
 };
 
@@ -119,6 +105,34 @@ TEST_F(OldChatsTest, AChatThatIsUsedAgainAfterItWasFoundStays) {
   Delete(old);
   EXPECT_EQ(Count("SELECT count(*) FROM runs"), 8);
   EXPECT_EQ(store_->LastRunOf("left", ""), "");
+}
+
+TEST_F(OldChatsTest, NoReaderSeesAPartOfAChatBetweenTwoSteps) {
+  AddExpired("old", 5, 40);
+  OldChats old = Find();
+  ASSERT_EQ(store_->Runs({.chat = "old"}).size(), 5U);
+  while (old.DeleteSome(database())) {
+    ASSERT_TRUE(store_->Runs({}).empty());
+    ASSERT_EQ(store_->LastRunOf("old", ""), "");
+  }
+  EXPECT_EQ(Count("SELECT count(*) FROM runs"), 0);
+}
+
+TEST_F(OldChatsTest, ADeletionThatWasCutOffIsCompletedAndSparesANewChatOfTheSameId) {
+  const std::string last = AddExpired("old", 5);
+  OldChats old = Find();
+  for (int step = 0; step < 3; ++step) ASSERT_TRUE(old.DeleteSome(database()));
+  Reopen();
+  ASSERT_GT(Count("SELECT count(*) FROM runs"), 1);
+  store_->AddRun({.id = last, .chat = "old", .request = "-"});  // As a fleet may.
+  const std::string added = Begin("old");
+  Delete(OldChats());
+  const std::vector<RunRecord> runs = store_->Runs({});
+  ASSERT_EQ(runs.size(), 2U);
+  EXPECT_EQ(runs[0].id, added);
+  EXPECT_EQ(runs[1].id, last);
+  EXPECT_EQ(Count("SELECT count(*) FROM runs"), 2);
+  EXPECT_EQ(Count("SELECT count(*) FROM expired_chats"), 0);
 }
 
 TEST_F(OldChatsTest, TheLookupsOnTheEventLoopDoNotReadTheOtherRuns) {

@@ -1,4 +1,4 @@
-#include "supervisor/transfer/artifact_arrival.h"
+#include "supervisor/transfer/staged_artifacts.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -19,7 +19,7 @@ int64_t BytesOfAll(const std::vector<ArtifactRecord>& records) {
 
 }  // namespace
 
-ArtifactArrival::~ArtifactArrival() noexcept {
+StagedArtifacts::~StagedArtifacts() noexcept {
   if (added_.empty()) return;
   loop_.Detach(loop_.OnThread([&artifacts = artifacts_, added = std::move(added_)] {
     for (const ArtifactRecord& record : added) {
@@ -28,7 +28,7 @@ ArtifactArrival::~ArtifactArrival() noexcept {
   }));
 }
 
-Task<void> ArtifactArrival::Stage(std::vector<ArtifactRecord> listed, const ChatArrival& chats,
+Task<void> StagedArtifacts::Stage(std::vector<ArtifactRecord> listed, const StagedChats& chats,
                                   Read read) {
   if (listed.empty()) co_return;
   const std::filesystem::path& directory = artifacts_.directory();
@@ -56,7 +56,7 @@ Task<void> ArtifactArrival::Stage(std::vector<ArtifactRecord> listed, const Chat
 }
 
 // False if the id is taken, also by another import that is in progress.
-bool ArtifactArrival::TryName(int file, const std::string& id) {
+bool StagedArtifacts::TryName(int file, const std::string& id) {
   if (store_.FindArtifact(id)) return false;
   const std::filesystem::path path = artifacts_.directory() / id;
   if (linkat(AT_FDCWD, PathOf(file).c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0) {
@@ -66,14 +66,15 @@ bool ArtifactArrival::TryName(int file, const std::string& id) {
   return false;
 }
 
-// Its sandbox was here before, and the node still has the file, which the archive cannot change.
-bool ArtifactArrival::HasComeBack(const ArtifactRecord& record) {
+// Returns whether the node still has this artifact from before its sandbox was exported. The
+// archive cannot change the file.
+bool StagedArtifacts::HasComeBack(const ArtifactRecord& record) {
   const auto known = store_.FindArtifact(record.id);
   return known && !record.run.empty() && known->run == record.run && known->name == record.name &&
          known->bytes == record.bytes && TenantOf(known->sandbox_name) == tenant_;
 }
 
-void ArtifactArrival::Record(const Sandbox& made) {
+void StagedArtifacts::Record(const Sandbox& made) {
   if (!added_.empty()) artifacts_.RequireRoom(BytesOfAll(added_));
   for (ArtifactRecord& record : added_) {
     record.sandbox_name = made.name();

@@ -5,19 +5,19 @@
 
 #include "supervisor/runs/runs.h"
 #include "supervisor/store/staged_runs.h"
-#include "supervisor/transfer/checkpoint_arrival.h"
 #include "supervisor/transfer/format.h"
+#include "supervisor/transfer/staged_checkpoints.h"
 
 namespace splox {
 
-// The chats of a sandbox's archive, on their way into the store. Their events are written first,
-// where nothing finds them until Record adds their runs.
+// Stage writes the events of an archive's chats to the store, where nothing finds them until Record
+// adds their runs.
 //
-// A chat keeps its id, and so do its runs, unless the node has another by that id. One that left
-// the node earlier, and has only grown since, is the same chat.
-class ChatArrival {
+// A chat keeps its id, and so do its runs, unless the node has another by that id. A chat that
+// was exported from this node, and has only grown since, counts as the same chat.
+class StagedChats {
  public:
-  ChatArrival(EventLoop& loop, Store& store, const Sandboxes& sandboxes, Runs& runs,
+  StagedChats(EventLoop& loop, Store& store, const Sandboxes& sandboxes, Runs& runs,
               std::string sandbox)
       : loop_(loop),
         store_(store),
@@ -25,24 +25,24 @@ class ChatArrival {
         live_runs_(runs),
         staged_(store.database()),
         sandbox_(std::move(sandbox)) {}
-  ~ChatArrival() noexcept;
+  ~StagedChats() noexcept;
 
   Task<void> Stage(Fd file);
 
-  // In the transaction that makes the sandbox exist.
-  void Record(const Sandbox& made, const CheckpointArrival& checkpoints);
+  // Call it in the transaction that makes the sandbox exist.
+  void Record(const Sandbox& made, const StagedCheckpoints& checkpoints);
 
   // The node's id for a run of the archive's sandbox. Empty for any other run.
   std::string IdOfOwnRun(const std::string& run) const;
 
-  // From the archive's ids to those that the chats had to be given, without those of sub-agents.
+  // Maps the archive's id of each chat that needed a new id to that id. It leaves out sub-agents.
   std::map<std::string, std::string> RenamedChats() const;
 
  private:
   struct Run : archive::ListedRun {
-    std::streamoff first_event;  // That the node lacks.
+    std::streamoff first_event;  // Where the first event that the node lacks is in the file.
     std::streamoff end = 0;
-    uint64_t known_events = 0;  // The node has these, and the run's record.
+    uint64_t known_events = 0;  // How many of the run's events the node has already.
   };
 
   void Index();

@@ -1,4 +1,4 @@
-#include "supervisor/transfer/arrival.h"
+#include "supervisor/transfer/staged_chats.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -22,7 +22,7 @@ constexpr std::streamoff kMostLateBytes = 64 << 20;
 
 }  // namespace
 
-ChatArrival::~ChatArrival() noexcept {
+StagedChats::~StagedChats() noexcept {
   try {
     store_.database().Transact(Database::Commit::kWritten, [&] {
       for (const Run& run : runs_) {
@@ -35,7 +35,7 @@ ChatArrival::~ChatArrival() noexcept {
   }
 }
 
-Task<void> ChatArrival::Stage(Fd file) {
+Task<void> StagedChats::Stage(Fd file) {
   lines_.open(PathOf(file));
   auto index = [this] { Index(); };
   co_await loop_.OnThread(std::move(index));
@@ -50,7 +50,7 @@ Task<void> ChatArrival::Stage(Fd file) {
   }
 }
 
-void ChatArrival::Index() {
+void StagedChats::Index() {
   std::set<std::string> earlier{""};
   for (size_t bytes = 0, running = 0, steps = 0; lines_.peek() != EOF;) {
     const std::string line = ReadLine();
@@ -79,14 +79,14 @@ void ChatArrival::Index() {
   lines_.clear();
 }
 
-std::string ChatArrival::ReadLine() {
+std::string StagedChats::ReadLine() {
   if (!buffer_) buffer_ = std::make_unique_for_overwrite<char[]>(kLongestLine);
   lines_.getline(buffer_.get(), kLongestLine);
   if (!lines_.good()) Fail("it is damaged: a line of its chats is missing, or longer than 64 MiB");
   return {buffer_.get(), static_cast<size_t>(lines_.gcount() - 1)};
 }
 
-void ChatArrival::ChooseIds() {
+void StagedChats::ChooseIds() {
   for (Run& run : runs_) by_chat_[run.record.chat].push_back(&run);
   store_.database().Transact(Database::Commit::kWritten, [&] {
     for (const auto& [chat, runs] : by_chat_) {
@@ -103,9 +103,9 @@ void ChatArrival::ChooseIds() {
   });
 }
 
-// Whether the archive begins with all that the node has of it. While a sandbox here has a part in
-// it, the archive may only refer to it.
-bool ChatArrival::IsSameChat(const std::string& chat, const std::vector<Run*>& runs) {
+// Returns whether the archive's chat begins with all that the node has of that chat. While a
+// sandbox of this node takes part in the chat, the archive may refer to the chat but not add to it.
+bool StagedChats::IsSameChat(const std::string& chat, const std::vector<Run*>& runs) {
   std::vector<RunRecord> known = store_.Runs({.chat = chat, .tenant = TenantOf(sandbox_)});
   if (known.size() > runs.size()) return false;
   std::ranges::reverse(known);
@@ -134,7 +134,7 @@ bool ChatArrival::IsSameChat(const std::string& chat, const std::vector<Run*>& r
   return true;
 }
 
-uint64_t ChatArrival::CopySomeEvents(const Run& run, uint64_t from) {
+uint64_t StagedChats::CopySomeEvents(const Run& run, uint64_t from) {
   std::vector<EventRecord> events;
   for (size_t bytes = 0; from + events.size() < run.events && bytes < kBytesStagedAtOnce;) {
     bytes += events.emplace_back(EventRecord::Of(Renamed(ReadLine(), run))).json.size();
@@ -143,7 +143,7 @@ uint64_t ChatArrival::CopySomeEvents(const Run& run, uint64_t from) {
   return from + events.size();
 }
 
-std::string ChatArrival::Renamed(std::string event, const Run& run) const {
+std::string StagedChats::Renamed(std::string event, const Run& run) const {
   ReplaceMember(event, "run", EncodeJsonString(IdOf(run.record.id)));
   ReplaceMember(event, "chat", EncodeJsonString(chat_ids_.at(run.record.chat)));
   ReplaceMember(event, "sandbox", EncodeJsonString(WithoutTenant(SandboxOf(run))));
@@ -157,20 +157,20 @@ std::string ChatArrival::Renamed(std::string event, const Run& run) const {
 }
 
 // Empty for a run that the archive lacks.
-std::string ChatArrival::IdOf(const std::string& run) const {
+std::string StagedChats::IdOf(const std::string& run) const {
   const auto found = run_ids_.find(run);
   return found == run_ids_.end() ? "" : found->second;
 }
 
-std::string ChatArrival::IdOfOwnRun(const std::string& run) const {
+std::string StagedChats::IdOfOwnRun(const std::string& run) const {
   return own_runs_.contains(run) ? IdOf(run) : "";
 }
 
-std::string ChatArrival::SandboxOf(const Run& run) const {
+std::string StagedChats::SandboxOf(const Run& run) const {
   return run.is_own ? sandbox_ : WithTenant(run.record.sandbox_name, TenantOf(sandbox_));
 }
 
-void ChatArrival::Record(const Sandbox& made, const CheckpointArrival& checkpoints) {
+void StagedChats::Record(const Sandbox& made, const StagedCheckpoints& checkpoints) {
   for (const auto& [chat, last] : last_runs_) {
     live_runs_.RequireFreeChat(TenantOf(sandbox_), chat);
     if (store_.LastRunOf(chat, TenantOf(sandbox_)) == last) continue;
@@ -204,7 +204,7 @@ void ChatArrival::Record(const Sandbox& made, const CheckpointArrival& checkpoin
   }
 }
 
-std::map<std::string, std::string> ChatArrival::RenamedChats() const {
+std::map<std::string, std::string> StagedChats::RenamedChats() const {
   std::map<std::string, std::string> renamed = chat_ids_;
   std::erase_if(renamed, [this](const auto& ids) {
     return ids.first == ids.second || !by_chat_.at(ids.first).front()->record.parent.empty();

@@ -4,35 +4,35 @@
 #include <functional>
 
 #include "supervisor/store/artifacts.h"
-#include "supervisor/transfer/arrival.h"
+#include "supervisor/transfer/staged_chats.h"
 
 namespace splox {
 
-// The artifacts of a sandbox's archive, on their way into the store. Their files come first, and
-// are deleted with this object unless they are recorded.
+// Stage writes the files of an archive's artifacts. They are deleted with this object, unless
+// Record has added their records.
 //
 // An artifact keeps its id, unless the node has another by that id.
-class ArtifactArrival {
+class StagedArtifacts {
  public:
   // Writes the archive's member of that name to the file.
   using Read = std::function<Task<void>(std::string member, int file, uint64_t most_bytes)>;
 
-  ArtifactArrival(EventLoop& loop, Store& store, Space& space, Artifacts& artifacts,
+  StagedArtifacts(EventLoop& loop, Store& store, Space& space, Artifacts& artifacts,
                   std::string tenant)
       : loop_(loop),
         store_(store),
         space_(space),
         artifacts_(artifacts),
         tenant_(std::move(tenant)) {}
-  ~ArtifactArrival() noexcept;
+  ~StagedArtifacts() noexcept;
 
-  // Once the chats are staged, since their runs may have got other ids.
-  Task<void> Stage(std::vector<ArtifactRecord> listed, const ChatArrival& chats, Read read);
+  // Call it once the chats are staged, since their runs may have got other ids.
+  Task<void> Stage(std::vector<ArtifactRecord> listed, const StagedChats& chats, Read read);
 
-  // In the transaction that makes the sandbox exist.
+  // Call it in the transaction that makes the sandbox exist.
   void Record(const Sandbox& made);
 
-  // From the archive's ids to those that the artifacts had to be given.
+  // Maps the archive's id of each artifact that needed a new id to that id.
   const std::map<std::string, std::string>& renamed() const { return renamed_; }
 
  private:

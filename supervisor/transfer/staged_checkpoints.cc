@@ -1,4 +1,4 @@
-#include "supervisor/transfer/checkpoint_arrival.h"
+#include "supervisor/transfer/staged_checkpoints.h"
 
 #include <numeric>
 
@@ -27,7 +27,7 @@ kj::Promise<void> CloneInto(EventLoop& loop, DiskStore& disks, const std::string
 
 }  // namespace
 
-Task<void> CheckpointArrival::Stage(Sandbox& sandbox, std::vector<CheckpointRecord> records,
+Task<void> StagedCheckpoints::Stage(Sandbox& sandbox, std::vector<CheckpointRecord> records,
                                     Fill fill) {
   records_ = std::move(records);
   if (records_.empty()) co_return;
@@ -55,8 +55,9 @@ Task<void> CheckpointArrival::Stage(Sandbox& sandbox, std::vector<CheckpointReco
   if (is_limited) co_await AdmitLabelled(sandbox);
 }
 
-// As `checkpoint create` would have admitted the last of them.
-Task<void> CheckpointArrival::AdmitLabelled(Sandbox& sandbox) {
+// Applies the limit with which `checkpoint create` would have admitted the last labelled
+// checkpoint.
+Task<void> StagedCheckpoints::AdmitLabelled(Sandbox& sandbox) {
   std::vector<std::string> disks{sandbox.id()};
   for (const CheckpointRecord& record : records_) {
     if (!record.automatic()) disks.push_back(record.disk);
@@ -68,7 +69,7 @@ Task<void> CheckpointArrival::AdmitLabelled(Sandbox& sandbox) {
 }
 
 // The bytes that the others have beyond those of the first.
-Task<uint64_t> CheckpointArrival::Measure(std::vector<std::string> disks) {
+Task<uint64_t> StagedCheckpoints::Measure(std::vector<std::string> disks) {
   auto measure = [&store = disks_.files(), disks] {
     const std::vector<uint64_t> sizes = store.Measure(disks);
     return std::reduce(sizes.begin() + 1, sizes.end());
@@ -77,12 +78,12 @@ Task<uint64_t> CheckpointArrival::Measure(std::vector<std::string> disks) {
 }
 
 // If the transaction fails after this, the sandbox is removed with all its disks.
-void CheckpointArrival::Record() {
+void StagedCheckpoints::Record() {
   for (const CheckpointRecord& record : records_) store_.Adopt(record);
   for (const auto& [label, draft] : drafts_) draft->Keep();
 }
 
-std::string CheckpointArrival::DiskOf(const std::string& label) const {
+std::string StagedCheckpoints::DiskOf(const std::string& label) const {
   const auto found = drafts_.find(label);
   return found == drafts_.end() ? "" : found->second->name();
 }

@@ -7,23 +7,24 @@
 
 namespace splox {
 
-// The checkpoints of a sandbox's archive, on their way into the store. Each starts as a clone of
+// Stage makes the disks of an archive's checkpoints. Each starts as a clone of
 // the next newer one, or of the sandbox's disk, and the archive's difference is then written to it.
 // They are removed with this object, unless they are recorded.
-class CheckpointArrival {
+class StagedCheckpoints {
  public:
   // Writes the archive's part of that name to the disk, which `held` keeps.
   using Fill = std::function<Task<void>(std::string part, std::string disk,
                                         std::shared_ptr<const void> held)>;
 
-  CheckpointArrival(EventLoop& loop, const CheckpointConfig& config, CheckpointStore& store,
+  StagedCheckpoints(EventLoop& loop, const CheckpointConfig& config, CheckpointStore& store,
                     DiskStore& disks)
       : loop_(loop), config_(config), store_(store), disks_(disks) {}
 
-  // Once the sandbox's own disk is filled. `records` are oldest first, and have no disks yet.
+  // Call it once the sandbox's own disk is filled. `records` are oldest first, and have no disks
+  // yet.
   Task<void> Stage(Sandbox& sandbox, std::vector<CheckpointRecord> records, Fill fill);
 
-  // In the transaction that makes the sandbox exist.
+  // Call it in the transaction that makes the sandbox exist.
   void Record();
 
   // Empty for a label that the archive lacks.

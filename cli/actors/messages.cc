@@ -1,4 +1,4 @@
-#include "cli/actors/letters.h"
+#include "cli/actors/messages.h"
 
 #include <unistd.h>
 
@@ -14,7 +14,7 @@
 namespace splox::cli {
 namespace {
 
-constexpr uint32_t kLettersSearched = 10'000;
+constexpr uint32_t kMessagesSearched = 10'000;
 
 // A message that waits its turn would otherwise look hung.
 kj::Promise<void> NoticeWait(Connection& connection, rpc::Actor::Client actor) {
@@ -32,14 +32,14 @@ kj::Promise<void> NoticeWait(Connection& connection, rpc::Actor::Client actor) {
       .catch_([](kj::Exception&&) {});
 }
 
-rpc::Run::Client AwaitRun(Connection& connection, rpc::Actor::Client actor, uint64_t letter,
+rpc::Run::Client AwaitRun(Connection& connection, rpc::Actor::Client actor, uint64_t message_id,
                           bool& withdrawn) {
   auto request = actor.awaitRunRequest();
-  request.setLetter(letter);
+  request.setLetter(message_id);
   const auto withdraw = [&](int) {
     withdrawn = true;
     auto call = actor.withdrawRequest();
-    call.setLetter(letter);
+    call.setLetter(message_id);
     Detach(call.send().ignoreResult());
   };
   const auto interrupts = connection.OnSecondSignal({SIGINT}, withdraw)
@@ -49,12 +49,12 @@ rpc::Run::Client AwaitRun(Connection& connection, rpc::Actor::Client actor, uint
   return connection.Wait(request.send()).getRun();
 }
 
-bool WillRestart(Connection& connection, rpc::Actor::Client actor, uint64_t letter) {
+bool WillRestart(Connection& connection, rpc::Actor::Client actor, uint64_t message_id) {
   auto request = actor.mailRequest();
-  request.setLimit(kLettersSearched);
+  request.setLimit(kMessagesSearched);
   const auto response = connection.Wait(request.send());
   for (const auto known : response.getLetters()) {
-    if (known.getId() == letter) return known.getStatus() == "running";
+    if (known.getId() == message_id) return known.getStatus() == "running";
   }
   return false;
 }
@@ -87,26 +87,26 @@ Answered SendToActor(Connection& connection, rpc::Actor::Client actor, const Sen
     Print(ReportDelivery(sent.getLetter(), sent.getRepeated(), arguments.json()));
     return Answered::kCompleted;
   }
-  uint64_t letter = 0;
+  uint64_t message_id = 0;
   for (FollowOptions options;;) {
     RunView view(ChooseFormat(arguments), "");
     view.ShowAsTurn(true);
     sending.prepare(view);
     bool withdrawn = false, followed = false;
     Conclude(view, [&] {
-      if (letter == 0) {
+      if (message_id == 0) {
         const auto sent = connection.Wait(request.send());
-        letter = sent.getLetter().getId();
+        message_id = sent.getLetter().getId();
         if (sent.getRepeated()) Notify("a message with this key was sent before. This is its run.");
       }
-      auto run = AwaitRun(connection, actor, letter, withdrawn);
+      auto run = AwaitRun(connection, actor, message_id, withdrawn);
       sending.follow ? sending.follow(run, view, options) : Follow(connection, run, view, options);
       followed = true;
     });
     if (view.completed()) return Answered::kCompleted;
     if (withdrawn || view.cancelled()) return Answered::kCancelled;
     if (!followed) return Answered::kOtherwise;
-    if (!WillRestart(connection, actor, letter)) {
+    if (!WillRestart(connection, actor, message_id)) {
       NoticeFailure(connection, actor);
       return Answered::kOtherwise;
     }
