@@ -1,4 +1,5 @@
-// Errors: throwing one that reads as a sentence, checking a system call, describing one.
+// Helpers that throw an error with a readable message, check a system call's result, and describe a
+// caught exception.
 #pragma once
 
 #include <kj/exception.h>
@@ -14,7 +15,8 @@ using Fd = kj::AutoCloseFd;
 // Throws a kj::Exception whose description is `message`, which reaches the user unchanged.
 [[noreturn]] void Fail(std::string_view message);
 
-// The same, for a refusal that may not hold later or on another node. Its type is `overloaded`.
+// Like Fail, for a request that may succeed later or on another node. The exception's type is
+// `overloaded`.
 [[noreturn]] void FailForNow(std::string_view message);
 
 // Fails with "cannot ACTION SUBJECT: " and the text of errno.

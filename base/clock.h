@@ -1,4 +1,4 @@
-// The time, and its written forms.
+// Reads the clocks and formats times.
 #pragma once
 
 #include <chrono>
@@ -7,12 +7,12 @@
 
 namespace splox {
 
-// From a clock that nobody sets. Only the difference of two readings means anything.
+// Reads the monotonic clock. Only the difference between two readings means anything.
 inline double SteadySeconds() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-// Since 1970.
+// Milliseconds since 1970.
 inline int64_t NowMilliseconds() {
   return std::chrono::system_clock::now().time_since_epoch() / std::chrono::milliseconds(1);
 }

@@ -16,12 +16,13 @@ namespace {
 
 using Instant = cctz::time_point<cctz::seconds>;
 
-constexpr int kLongestGapYears = 40;  // A 29 February on a given weekday.
+// The longest wait is for a 29 February that falls on a given weekday.
+constexpr int kLongestGapYears = 40;
 
 struct CronField {
   const char* noun;
   int least, most;
-  std::string_view names;  // Three letters each, from `least`.
+  std::string_view names;  // Three letters for each value, starting at `least`.
 };
 
 constexpr CronField kCronFields[] = {
@@ -56,7 +57,7 @@ int ReadCronValue(const CronField& field, std::string_view text) {
 
 cctz::time_zone LoadZone(const std::string& name) {
   cctz::time_zone zone;
-  // The library would also open a path.
+  // cctz would also take the name as a path and open that file, so only plain names pass.
   const auto fits = [](unsigned char c) {
     return isalnum(c) || c == '/' || c == '_' || c == '-' || c == '+';
   };
@@ -136,7 +137,8 @@ cctz::civil_second Cron::FirstFrom(cctz::civil_second from) const {
 int64_t Cron::Next(int64_t after) const {
   const auto milliseconds = [](Instant time) { return time.time_since_epoch().count() * 1000; };
   Instant from(cctz::seconds(after / 1000 + 1));
-  // One for every hour keeps its pace while the clocks change.
+  // A schedule that fires in every hour keeps its interval when daylight saving time starts or
+  // ends.
   while (values_[kHour].count() == 24) {
     const cctz::civil_second local = cctz::convert(from, zone_);
     const Instant found = from + cctz::seconds(FirstFrom(local) - local);
@@ -145,8 +147,8 @@ int64_t Cron::Next(int64_t after) const {
     from += cctz::seconds(change.from - local);
     if (found < from) return milliseconds(found);
   }
-  // Any other fires once for a time of day that is repeated, and at the change for one that is
-  // skipped.
+  // Any other schedule fires once for a time of day that a clock change repeats. For a time that
+  // the change skips, it fires at the change.
   for (cctz::civil_second local = cctz::convert(from - cctz::seconds(1), zone_);;) {
     local = FirstFrom(local + 1);
     if (const Instant found = cctz::convert(local, zone_); found >= from)

@@ -12,10 +12,11 @@ namespace splox {
 // When a schedule fires. docs/guides/run-agents-unattended.md has the syntax.
 class Cron {
  public:
-  // Fails, saying what is wrong. An empty zone is UTC.
+  // Fails with the cause if either argument is invalid. An empty time zone means UTC.
   Cron(const std::string& expression, const std::string& time_zone);
 
-  // The first time after that one, both in milliseconds since 1970.
+  // The first time later than `after` at which the schedule fires. Both are milliseconds since
+  // 1970.
   int64_t Next(int64_t after) const;
 
  private:

@@ -19,7 +19,7 @@ Fd Duplicate(int fd);
 // holds no descriptor, and errno says why.
 Fd TryOpenInRoot(int root, const std::string& path, int flags);
 
-// The name under which this process reaches what `fd` is open on.
+// The path in /proc by which this process can reach the file that `fd` is open on.
 std::string PathOf(int fd);
 
 // Empty on failure, with errno set.
@@ -38,7 +38,7 @@ struct Pipe {
   Fd read;
   Fd write;
 };
-// Any user may reopen it, as a program does that writes to /dev/stderr.
+// Any user may reopen the pipe, which a program does when it writes to /dev/stderr.
 Pipe MakePipe();
 
 struct SocketPair {
@@ -47,7 +47,8 @@ struct SocketPair {
 };
 SocketPair MakeSocketPair();
 
-// Names the socket's network namespace, and no other until the next boot.
+// Returns a number that identifies the socket's network namespace. No other namespace gets that
+// number until the next boot.
 uint64_t NetworkOf(int socket);
 
 // An anonymous file that holds `bytes`, positioned at its start.

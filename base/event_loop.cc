@@ -13,11 +13,13 @@ constexpr size_t kMostDiskThreads = 256;
 constexpr size_t kMostRemoteThreads = 256;
 // The store runs one flush, one checkpoint and four queries at a time, so none of them queues.
 constexpr size_t kMostDatabaseThreads = 8;
-// Enough that a few long texts only share the processors with the others, and hold up none.
+// Enough threads that a few long texts share the processors with the short ones, and do not make
+// them queue.
 constexpr size_t kMostParsingThreads = 32;
 
-// KJ sets up I/O only together with an event loop, which it binds to the calling thread and whose
-// turns cannot be timed. So another thread sets it up, and that loop never runs and never ends.
+// KJ sets up I/O only together with its own event loop, which it binds to the calling thread and
+// whose turns cannot be timed. So another thread does the set-up. The loop that it makes is never
+// run and never destroyed.
 kj::AsyncIoContext& IoWithoutLoop() {
   static auto* const io = std::async(std::launch::async, [] {
                             return new kj::AsyncIoContext(kj::setupAsyncIo());
@@ -38,7 +40,7 @@ EventLoop::EventLoop(std::function<void(kj::StringPtr)> on_failure)
           IoWithoutLoop().unixEventPort} {}
 
 kj::Promise<void> EventLoop::After(double seconds) {
-  constexpr double kLongest = 1e9;  // Still fits the clock.
+  constexpr double kLongest = 1e9;  // A longer wait could overflow the clock.
   const auto nanoseconds = static_cast<int64_t>(std::min(seconds, kLongest) * 1e9);
   return port().getTimer().atTime(kj::systemPreciseMonotonicClock().now() +
                                   nanoseconds * kj::NANOSECONDS);

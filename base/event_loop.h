@@ -14,28 +14,30 @@
 
 namespace splox {
 
-// Parsing a text of this size can take a few milliseconds, so a larger one is for a thread.
+// Parsing a text of this size can take a few milliseconds, so a larger one is parsed on a thread.
 inline constexpr size_t kMostBytesParsedOnLoop = 64 << 10;
 
-// The kinds of work for threads. Each has a ThreadPool of its own, and so never queues behind
-// another kind. A job may wait for another only if that was handed in earlier or is running.
+// The kinds of work that run on threads. Each kind has its own ThreadPool, and so never queues
+// behind another kind. A job may wait for another job only if that one was submitted earlier or is
+// already running.
 enum class WorkKind : uint8_t {
   kDisk,      // Waits for the kernel or a program of the host: mkfs, a copy, an unmount.
-  kRemote,    // Waits for as long as somebody outside likes: a git server, a backup's reader.
+  kRemote,    // Waits for an outside party, such as a git server or a backup's reader.
   kDatabase,  // Flushes or queries node.db.
   kParsing,   // Only computes: parses, checks or redacts a large text.
 };
 
 class EventLoop : private kj::TaskSet::ErrorHandler {
  public:
-  // `on_failure` hears of background work that threw.
+  // `on_failure` is called with the message of any exception that background work throws.
   explicit EventLoop(std::function<void(kj::StringPtr)> on_failure);
 
   kj::AsyncIoContext& io() { return io_; }
   kj::UnixEventPort& port() { return io_.unixEventPort; }
   TurnTimer& turns() { return turns_; }
 
-  // After no time at all, it ends the turn, so that calls and timers get theirs.
+  // Resolves after `seconds`. Even a wait of zero ends the loop's turn (see base/turn_timer.h), so
+  // that waiting calls and timers can run.
   kj::Promise<void> After(double seconds);
 
   // Lets everything else that is ready go first.
@@ -46,10 +48,10 @@ class EventLoop : private kj::TaskSet::ErrorHandler {
   // Whether `promise` resolved in time. If not, it is dropped.
   kj::Promise<bool> Within(double seconds, kj::Promise<void> promise);
 
-  // Runs `work` to its end, whoever waits for it.
+  // Runs `work` to its end, whether or not anybody waits for it.
   void Detach(kj::Promise<void> work) { tasks_.add(kj::mv(work)); }
 
-  // The same for work with a result, which is destroyed if nobody waits for it any more.
+  // Like Detach, for work with a result. The result is destroyed if nobody waits for it any more.
   template <typename T>
   kj::Promise<T> RunToEnd(kj::Promise<T> work) {
     auto shared = work.fork();
@@ -57,8 +59,9 @@ class EventLoop : private kj::TaskSet::ErrorHandler {
     return shared.addBranch();
   }
 
-  // Runs blocking work on a thread. Dropping the promise does not stop it, so it owns its data.
-  // Other work gets the thread next, so work that would change it must use OnThrowawayThread().
+  // Runs blocking work on a thread. Dropping the promise does not stop the work, so `work` must own
+  // its data. The thread is reused, so work that changes the thread's state must use
+  // OnThrowawayThread().
   kj::Promise<void> OnThread(kj::Function<void()> work, WorkKind kind = WorkKind::kDisk);
 
   template <typename T>
@@ -68,7 +71,8 @@ class EventLoop : private kj::TaskSet::ErrorHandler {
     return OnThread(kj::mv(compute), kind).then([result] { return kj::mv(*result); });
   }
 
-  // For work on a text of that size. With a small one it runs at once, and may throw.
+  // Runs work on a text of `bytes` bytes. A large text goes to a thread. For a small one, `work`
+  // runs at once, and its exception is thrown from this call.
   template <typename T>
   kj::Promise<T> ComputeBySize(size_t bytes, kj::Function<T()> work) {
     if (bytes <= kMostBytesParsedOnLoop) return work();

@@ -11,14 +11,15 @@ namespace splox {
 // Makes fds[n] descriptor n, and closes every other one at exec. Overwrites `fds`.
 bool ArrangeDescriptors(std::span<int> fds);
 
-// Changes only the calling task, where libc's wrappers would change every thread of the parent.
+// Changes the ids of the calling task only. libc's wrappers would change every thread of the
+// parent.
 bool BecomeUser(uint32_t id, uint32_t group);
 inline bool BecomeUser(uint32_t id) { return BecomeUser(id, id); }
 
 void ResetSignalHandlers();
 void UnblockSignals();
 
-// For before the vfork: the null-terminated array that exec takes.
+// Builds the null-terminated array that exec takes. It allocates, so call it before the vfork.
 template <typename Strings>
 std::vector<char*> ExecArray(const Strings& strings) {
   std::vector<char*> array;

@@ -9,7 +9,7 @@
 
 namespace splox {
 
-// Names one process for good, whatever becomes of its pid.
+// Holds a pidfd, so it refers to the same process even if the pid is reused.
 class HostProcess {
  public:
   HostProcess(EventLoop& loop, pid_t pid);
@@ -17,7 +17,7 @@ class HostProcess {
   pid_t pid() const { return pid_; }
   void Kill();
 
-  // Also collects it, if it is our child. Call it once.
+  // Waits for the process to end, and reaps it if it is our child. Call it only once.
   Task<void> WhenEnded();
 
  private:

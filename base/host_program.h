@@ -13,18 +13,19 @@
 namespace splox {
 
 struct HostProgram {
-  // In place of a descriptor: argv[0] is the path. Only so can the program be a script.
+  // Set `executable` to this to run the path in argv[0]. A script can only be run this way.
   static constexpr int kByPath = -1;
 
-  // What it gets of its own. Either keeps it from the Ctrl-C of our terminal.
+  // Whether the program gets its own session or its own process group. Either keeps our terminal's
+  // Ctrl-C from reaching it.
   enum class Own : uint8_t { kSession, kProcessGroup };
 
   int executable;  // Run by descriptor, so `user` needs no access to its path.
   std::vector<std::string> argv;
-  std::vector<std::string> env;   // All of it.
+  std::vector<std::string> env;   // The whole environment; nothing is inherited.
   std::vector<int> fds;           // fds[n] becomes its descriptor n; it gets no others.
-  std::optional<uint32_t> user;   // Only root can choose; for others it stays their own.
-  std::optional<uint32_t> group;  // If it is not the user's number.
+  std::optional<uint32_t> user;   // Ignored unless the caller is root.
+  std::optional<uint32_t> group;  // By default, the same number as `user`.
   Own own = Own::kSession;
   const char* directory = nullptr;  // Its working directory, if that is not ours.
 };
@@ -32,16 +33,17 @@ struct HostProgram {
 // Fails with the advice to install `package`.
 Fd FindSystemProgram(const std::string& name, const char* package);
 
-// Starts it with default signal handling.
+// Starts the program with default signal handling.
 pid_t StartHostProgram(HostProgram program);
 
-// These run a program to its end, and fail with its output if it does. They block.
+// These block until the program ends. If the program fails, they fail with its output.
 std::string RunHostProgram(int executable, const std::vector<std::string>& argv,
                            std::vector<int> more_fds = {});
 void RunSystemProgram(const std::vector<std::string>& argv, const char* package,
                       std::vector<int> more_fds = {});
 
-// Its directories may be of any depth and mode. It follows no link and crosses no mount. Blocks.
+// Removes a tree whose directories may have any depth and mode. It follows no link, crosses no
+// mount, and blocks.
 void RemoveUntrustedTree(const std::string& path);
 
 // A pidfd, which becomes readable when the process ends. On failure the result holds no descriptor,

@@ -6,7 +6,8 @@
 namespace splox {
 
 bool IsHostRoot() {
-  // /proc belongs to the machine's root, as whom a user namespace may or may not show us.
+  // /proc belongs to the machine's root, so its owner shows as uid 0 only if our uid 0 is that
+  // root.
   struct stat proc {};
   stat("/proc", &proc);
   return geteuid() == 0 && proc.st_uid == 0;

@@ -3,8 +3,8 @@
 
 namespace splox {
 
-// Whether this process is the machine's root. That of an unprivileged container is not, and can do
-// no more than any other user.
+// Whether this process is the machine's root. The root of an unprivileged container does not count,
+// since it can do no more than any other user.
 bool IsHostRoot();
 
 }  // namespace splox

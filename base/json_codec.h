@@ -21,8 +21,8 @@ struct Error : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-// The place and the cause. It leaves out the exception's id, and the quoted token, which can be a
-// credential or as long as the input.
+// Returns the position and the cause of a parse error. It leaves out the exception's id, and the
+// quoted token, which can be a credential or as long as the input.
 inline std::string Describe(const nlohmann::json::exception& error) {
   std::string_view text = error.what();
   text.remove_prefix(text.find("] ") + 2);
@@ -101,7 +101,7 @@ class Builder {
   std::vector<Value*> open_;
 };
 
-// Throws an Error.
+// Throws an Error if the text is invalid or nested too deeply.
 template <typename Value>
 Value Parse(std::string_view text, size_t most_depth) {
   Value root;
@@ -139,7 +139,7 @@ void AppendPieceByPiece(const Value& value, std::string& out) {
   }
 }
 
-// On one line.
+// Writes the value on one line.
 template <typename Value>
 std::string Write(const Value& value) {
   if (!HoldsVerbatim(value)) return WritePlain(value);

@@ -10,7 +10,7 @@
 namespace splox {
 namespace {
 
-constexpr size_t kMostValues = 1'000'000;  // Parsed, each takes up to 100 bytes.
+constexpr size_t kMostValues = 1'000'000;  // A parsed value takes up to 100 bytes.
 
 // The position of the quote that closes the string at `open`, or else the size of the text.
 size_t EndOfString(std::string_view text, size_t open) {
@@ -48,7 +48,8 @@ void CheckShape(std::string_view text, size_t most_values) {
     if (std::cmp_greater(depth, json_codec::kMostDepth))
       Fail("it is nested more than 200 levels deep");
   });
-  // The parser would take a NUL for the end, and skip a byte order mark; spliced, both would show.
+  // The parser would stop at a NUL and skip a byte order mark. Either would then corrupt a larger
+  // JSON text into which this one is inserted.
   if (text.find('\0') != std::string_view::npos || text.starts_with("\ufeff")) {
     Fail("it holds a NUL or starts with a byte order mark");
   }

@@ -1,4 +1,4 @@
-// Names that users choose.
+// Checks the names that users choose.
 #pragma once
 
 #include <string>

@@ -45,7 +45,7 @@ std::optional<uint64_t> ParseSize(std::string_view text) {
   if (lowered.ends_with('b')) lowered.pop_back();
   const std::optional<double> bytes = Parse(lowered, kSizeUnits);
   if (!bytes) return std::nullopt;
-  // Up, because zero stands for "the default" and a small size must not turn into it.
+  // Rounds up, because zero stands for "the default" and a small size must not become zero.
   return static_cast<uint64_t>(std::ceil(*bytes));
 }
 

@@ -9,7 +9,7 @@ namespace splox {
 
 uint64_t RandomNumber();
 
-// That many bytes, in hexadecimal.
+// Returns `bytes` random bytes, in hexadecimal.
 std::string RandomId(size_t bytes);
 
 }  // namespace splox

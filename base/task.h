@@ -14,12 +14,12 @@ template <typename T>
 struct State;
 }
 
-// The result of a coroutine that has run up to its first co_await. Await it or make it a promise at
-// once, and only once. It goes on while that promise is held; dropping the promise destroys the
-// frame, so destructors are how a coroutine reacts to cancellation.
+// The result of a coroutine that has run up to its first co_await. Await it or convert it to a
+// promise immediately, and only once. The coroutine continues while that promise is held. Dropping
+// the promise destroys the frame, so a coroutine reacts to cancellation in its destructors.
 //
-// It cannot own the frame itself: g++ 12 crashes on a coroutine whose result has a destructor, if
-// the coroutine has a variable whose destructor may throw, as most of KJ's may.
+// A Task cannot own the frame itself: g++ 12 crashes on a coroutine whose result has a destructor,
+// if the coroutine has a variable whose destructor may throw, as most of KJ's may.
 template <typename T>
 struct [[nodiscard]] Task {
   using promise_type = coroutine::State<T>;

@@ -1,4 +1,4 @@
-// UTF-8: where its characters start, and what keeps bytes from being plain text.
+// Helpers for UTF-8 text: finding where characters start, and removing what is not plain text.
 #pragma once
 
 #include <string>
@@ -12,7 +12,7 @@ size_t CountCharacters(std::string_view text);
 // The start of the character that holds the byte at `at`.
 size_t CharacterStart(std::string_view text, size_t at);
 
-// Without the part of a UTF-8 character that a cut has left at that end.
+// These drop the partial UTF-8 character that cutting a text may leave at its end or its start.
 std::string_view WithoutCutEnd(std::string_view text);
 std::string_view WithoutCutStart(std::string_view text);
 
@@ -20,7 +20,7 @@ inline std::string_view WithoutBom(std::string_view text) {
   return text.substr(text.starts_with("\ufeff") ? 3 : 0);
 }
 
-// As an editor on any system saved it: without a BOM, and with LF for each CRLF.
+// Normalises text that an editor on any system saved: drops the BOM, and turns CRLF into LF.
 inline std::string AsPlainText(std::string_view saved) {
   std::string text;
   for (const char byte : WithoutBom(saved)) {
@@ -30,7 +30,7 @@ inline std::string AsPlainText(std::string_view saved) {
   return text;
 }
 
-// With U+FFFD for each NUL.
+// Replaces each NUL with U+FFFD.
 std::string WithoutNuls(std::string_view bytes);
 
 }  // namespace splox

@@ -25,7 +25,8 @@ struct ThreadPool::State : std::enable_shared_from_this<State> {
   State(size_t most_threads, std::chrono::milliseconds idle_time)
       : most_threads(most_threads), idle_time(idle_time) {}
 
-  // A thread inherits its signal mask, and an event loop may yet come to wait for any signal.
+  // Starts the thread with signals blocked. A thread inherits its mask, and must not take a signal
+  // that an event loop later waits for.
   void StartThread(Job first) {
     sigset_t blocked, before;
     sigfillset(&blocked);
@@ -38,7 +39,8 @@ struct ThreadPool::State : std::enable_shared_from_this<State> {
   void Work(Job job) {
     for (; job; job = AwaitJob()) {
       (*job)();
-      job.reset();  // What it owns may take long to destroy, and must not wait for the next job.
+      // Frees the job's data now, since that may take long and must not wait for the next job.
+      job.reset();
     }
   }
 
@@ -74,7 +76,8 @@ void ThreadPool::Run(kj::Function<void()> job) {
   auto owned = std::make_unique<kj::Function<void()>>(kj::mv(job));
   const std::lock_guard lock(state_->mutex);
   if (!state_->idle.empty()) {
-    // The thread that worked last, so that a trickle of jobs does not keep all of them alive.
+    // Picks the thread that worked last, so that a trickle of jobs does not keep every thread
+    // alive.
     State::IdleThread& thread = *state_->idle.back();
     state_->idle.pop_back();
     thread.job = std::move(owned);
@@ -98,7 +101,8 @@ size_t ThreadPool::idle_threads() const {
 }
 
 void OnThrowawayThread(kj::FunctionParam<void()> work) {
-  // Only the text crosses over: KJ aborts if another thread destroys one of its exceptions.
+  // Only the message leaves the thread, because KJ aborts if another thread destroys one of its
+  // exceptions.
   std::optional<std::string> failure;
   std::thread([&] {
     try {

@@ -25,7 +25,7 @@ class ThreadPool {
   // first. If a thread is needed and the system refuses it, this throws and drops the job.
   void Run(kj::Function<void()> job);
 
-  // How many threads it has, and how many of those have no job.
+  // How many threads the pool has, and how many of those have no job.
   size_t threads() const;
   size_t idle_threads() const;
 
@@ -34,8 +34,8 @@ class ThreadPool {
   std::shared_ptr<State> state_;
 };
 
-// Runs `work` on a new thread, waits for that to end, and fails as `work` did. It is for a job
-// that changes its thread's namespaces, ids or priority, which the next job must not inherit.
+// Runs `work` on a new thread, waits for the thread to end, and fails if `work` did. Use it for a
+// job that changes its thread's namespaces, ids or priority, which the next job must not inherit.
 void OnThrowawayThread(kj::FunctionParam<void()> work);
 
 }  // namespace splox

@@ -1,5 +1,5 @@
-// Times the turns of an event loop. A turn is all that the loop does between two looks at its
-// descriptors and timers, so it is also how long a call that arrives meanwhile has to wait.
+// Times the turns of an event loop. A turn is all the work that the loop does between two polls of
+// its descriptors and timers. A call that arrives during a turn has to wait for its end.
 #pragma once
 
 #include <kj/async.h>
@@ -21,7 +21,7 @@ class TurnTimer final : public kj::EventPort {
 
   Clock::duration longest() const { return longest_; }
 
-  // Of this minute and the one before it.
+  // The longest turn of this minute and the one before it.
   Clock::duration recent_longest() const { return std::max(this_minute_, last_minute_); }
 
   bool wait() override { return BetweenTurns(&kj::EventPort::wait); }

@@ -1,4 +1,4 @@
-// Users' words in the node's messages.
+// Helpers for error messages that quote what a user wrote, or suggest a correction.
 #pragma once
 
 #include <string>
@@ -10,10 +10,11 @@ namespace splox {
 // The candidate that is fewest edits away. Empty if there are none.
 std::string Nearest(std::string_view word, const std::vector<std::string>& candidates);
 
-// " Did you mean "NEAREST"?" if that is close enough to be a typo, else nothing.
+// Returns " Did you mean "NEAREST"?" if the nearest candidate is close enough for `word` to be a
+// typo, and otherwise an empty string.
 std::string Suggestion(std::string_view word, const std::vector<std::string>& candidates);
 
-// Cut if it is long, and then in quotes.
+// Abbreviate shortens a long text. Quoted does the same, and puts the result in quotes.
 std::string Abbreviate(std::string_view text);
 std::string Quoted(std::string_view text);
 

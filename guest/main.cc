@@ -7,11 +7,11 @@
 
 #include "guest/init/init.h"
 #include "guest/sudo/sudo.h"
-#include "jail/chores.h"
 #include "jail/protocol/frames.pb.h"
 #include "jail/protocol/framing.h"
 #include "jail/protocol/launch.pb.h"
 #include "jail/setup/launcher.h"
+#include "jail/subcommands.h"
 
 int main(int argc, char** argv) {
   using namespace splox;
@@ -19,7 +19,7 @@ int main(int argc, char** argv) {
   if (argc > 0 && strcmp(basename(argv[0]), "sudo") == 0) return jail::RunSudo(argc, argv);
   prctl(PR_SET_NAME, "splox-jail");
   if (argc > 1) {
-    const int status = jail::DoChore(std::vector<std::string>(argv + 1, argv + argc));
+    const int status = jail::RunSubcommand(std::vector<std::string>(argv + 1, argv + argc));
     if (status != 2) return status;
   }
 

@@ -21,16 +21,16 @@ constexpr uint64_t kMostBytesOfARewrite = 8 << 20;  // The disk waits while they
 constexpr uint64_t kMostBytesOfACompaction = 2ULL << 30;
 
 // A break is where a new extent begins. Fewer than this add about 10 ms to a clone.
-constexpr uint64_t kBreaksWorthMending = 600;
+constexpr uint64_t kBreaksWorthCompacting = 600;
 
-// A region is rewritten once its breaks, counted again for each slow copy, have reached this.
+// A region is rewritten once its breaks, multiplied by the number of slow copies, reach this.
 constexpr uint32_t kBreaksOfARewrite = 24;
 constexpr uint32_t kFewestBreaks = 2;
 
-// By the region's number.
+// Counts the breaks in each region, by the region's number.
 std::map<uint64_t, uint32_t> CountBreaks(int image) {
   std::map<uint64_t, uint32_t> breaks;
-  std::pair<uint64_t, uint64_t> end;  // Of the last extent, in the file and on the device.
+  std::pair<uint64_t, uint64_t> end;  // Where the last extent ended, in the file and on the device.
   ForEachExtent(image, [&](const fiemap_extent& extent) {
     if ((extent.fe_flags & FIEMAP_EXTENT_UNWRITTEN) != 0) return;  // A clone leaves these out.
     const bool goes_on = extent.fe_logical == end.first && extent.fe_physical == end.second;
@@ -90,12 +90,12 @@ void Compaction::Compact(int image, int directory, const std::function<bool(uint
   std::map<uint64_t, uint32_t> breaks = CountBreaks(image);
   const uint64_t all = BreaksIn(breaks, kFewestBreaks);
   const uint64_t added = all - std::min(all, std::exchange(breaks_left_, all));
-  slow_copies_ = all < kBreaksWorthMending ? 0 : slow_copies_ + 1;
+  slow_copies_ = all < kBreaksWorthCompacting ? 0 : slow_copies_ + 1;
   // Rewriting a database that goes on writing would cost its whole size at every copy.
-  is_busy_ = is_busy_ && added >= kBreaksWorthMending;
+  is_busy_ = is_busy_ && added >= kBreaksWorthCompacting;
   if (slow_copies_ == 0 || is_busy_) return;
   const uint32_t fewest = std::max(kFewestBreaks, kBreaksOfARewrite / slow_copies_);
-  if (BreaksIn(breaks, fewest) < kBreaksWorthMending) return;
+  if (BreaksIn(breaks, fewest) < kBreaksWorthCompacting) return;
   std::erase_if(breaks, [fewest](const auto& region) { return region.second < fewest; });
 
   Rewriter rewriter(image, directory);
@@ -112,7 +112,7 @@ void Compaction::Compact(int image, int directory, const std::function<bool(uint
     rewriter.Rewrite(offset, size);
   }
   breaks_left_ = BreaksIn(CountBreaks(image), kFewestBreaks);
-  if (breaks_left_ < kBreaksWorthMending) slow_copies_ = 0;
+  if (breaks_left_ < kBreaksWorthCompacting) slow_copies_ = 0;
   is_busy_ = true;
 }
 

@@ -1,3 +1,4 @@
+// Computes SHA-256 digests, in the form that OCI images use.
 #pragma once
 
 #include <openssl/evp.h>

@@ -12,7 +12,7 @@
 namespace splox::images {
 namespace {
 
-// Where ext4 keeps these in an image, and their bits.
+// The offsets of the superblock's state and feature fields in an image, and the bits that matter.
 constexpr off_t kStateAt = 1024 + 0x3a, kFeaturesAt = 1024 + 0x60;
 constexpr uint16_t kStateHasErrors = 2, kFeatureNeedsRecovery = 4;
 
@@ -37,7 +37,8 @@ void Repair(int image) {
   const auto check = [image] {
     RunSystemProgram({"e2fsck", "-f", "-y", "/proc/self/fd/3"}, "e2fsprogs", {image});
   };
-  // It fails whenever it has changed something, so a second run tells whether all is well.
+  // e2fsck exits with an error whenever it has changed something, so a second run tells whether the
+  // disk is sound.
   if (kj::runCatchingExceptions(check) != nullptr) check();
   posix_fadvise(image, 0, 0, POSIX_FADV_DONTNEED);
 }

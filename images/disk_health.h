@@ -1,4 +1,4 @@
-// Which disks have had errors, and their repair.
+// Tracks which disks have had errors, and repairs them.
 #pragma once
 
 #include <filesystem>
@@ -9,8 +9,8 @@
 namespace splox::images {
 
 // These read the superblock of an image that is not mounted. A disk whose device has failed cannot
-// record an error, but then its journal is left in use. A copy of a live disk has that too, so it
-// means damage only just after an orderly unmount.
+// record an error, but then its journal is left in use. A copy of a mounted disk also has its
+// journal in use, so that sign means damage only right after an orderly unmount.
 bool RecordsErrors(int image);
 bool HasJournalInUse(int image);
 
@@ -18,15 +18,16 @@ bool HasJournalInUse(int image);
 // is still damaged.
 void Repair(int image);
 
-// The ids of the disks that are to be checked before they are next mounted. Each is an empty file
-// in `directory`. Any thread may use it, and only Has never blocks.
+// The ids of the disks that must be checked before they are next mounted. Each is an empty file in
+// `directory`. Any thread may use this. Every method but Has may block.
 class DamagedDisks {
  public:
   explicit DamagedDisks(std::filesystem::path directory);
 
   bool Has(const std::string& id) const;
 
-  // Returns whether that is news. If the store is too full for the file, it holds until the exit.
+  // Returns whether the id was new. If the store is too full for the file, the id is still
+  // remembered until the process exits.
   bool Add(const std::string& id);
   void Remove(const std::string& id);
 

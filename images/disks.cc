@@ -27,18 +27,19 @@ namespace fs = std::filesystem;
 // The label is the version of what a disk holds, which jail/setup/root.h lays out.
 constexpr char kDiskFormat[] = "splox-disk-1";
 constexpr char kPoolFormat[] = "splox-pool-1";
-constexpr uint64_t kPoolSurplus = 1ULL << 40;  // Beyond what the host has.
+// How much larger the pool is than the host's file system.
+constexpr uint64_t kPoolSurplus = 1ULL << 40;
 constexpr uint64_t kLargestPool = 8ULL << 40;
 constexpr char kPlainLock[] = "splox-plain-1.lock";
 constexpr char kFirstExtraFd[] = "/proc/self/fd/3";
 constexpr char kImageSuffix[] = ".ext4";
-constexpr std::chrono::milliseconds kTrimPatience(500);
-constexpr int kUnmountPatienceMs = 60'000;
+constexpr std::chrono::milliseconds kTrimTimeout(500);
+constexpr int kUnmountTimeoutMs = 60'000;
 constexpr uint64_t kExtentsFreedAtOnce = 1000;
 
-// A clone takes time for each extent, and without this hint XFS makes tens of times as many. But
-// with it a write of one block can take a whole extent, which is harmless only in the surplus of
-// the pool, where what is not written costs the host nothing.
+// The extent size hint of an image. A clone takes time for each extent, and without the hint XFS
+// makes tens of times as many. But with it, a write of one block can allocate a whole extent. That
+// is harmless only in the pool's surplus, where unwritten blocks cost the host nothing.
 constexpr uint32_t kExtentBytes = 1 << 20;
 
 std::string DiskName(const std::string& id) { return id + kImageSuffix; }
@@ -114,7 +115,7 @@ void Disks::Copy(const std::string& from, const std::string& to) {
   if (damaged_.Has(from)) damaged_.Add(to);
   if (IsHostRoot()) return CloneImage(OpenImage(from, O_RDONLY), to);
   KJ_ON_SCOPE_FAILURE(RemoveUntrustedTree(PlainDirectory(to)));
-  RunHostProgram(chores_, {"splox-jail", "copy", PlainDirectory(from), PlainDirectory(to)});
+  RunHostProgram(jail_program_, {"splox-jail", "copy", PlainDirectory(from), PlainDirectory(to)});
 }
 
 void Disks::Flush(const std::string& id) {
@@ -132,7 +133,7 @@ Fd Disks::OpenImage(const std::string& id, int flags) {
 
 Fd Disks::OpenExclusively(const std::string& id) {
   Fd disk = IsHostRoot() ? OpenImage(id, O_RDWR) : Open(PlainDirectory(id) / kPlainLock, O_RDONLY);
-  if (!LockWithin(disk, kUnmountPatienceMs)) {
+  if (!LockWithin(disk, kUnmountTimeoutMs)) {
     Fail("the sandbox's disk is still in use; `losetup` or `lslocks` shows by what");
   }
   return disk;
@@ -157,7 +158,7 @@ void Disks::Compact(const std::string& id, Compaction& compaction,
 }
 
 std::shared_ptr<LiveDisk> Disks::OpenLive(const std::string& id) {
-  if (!IsHostRoot()) return LiveDirectory(chores_, PlainDirectory(id));
+  if (!IsHostRoot()) return LiveDirectory(jail_program_, PlainDirectory(id));
   auto device = devices_.Find(OpenImage(id, O_RDONLY));
   if (!device) Fail("the sandbox has stopped");
   return LiveImage(std::move(*device));
@@ -182,7 +183,7 @@ void Disks::Remove(const std::vector<std::string>& ids) {
   }
   if (ids.empty()) return;
   has_removed_ = true;
-  if (pool_ >= 0) GiveBack(kExtentBytes);  // The disk guard sees to the crumbs.
+  if (pool_ >= 0) GiveBack(kExtentBytes);  // The disk guard trims the smaller pieces.
 }
 
 uint64_t Disks::GiveBack(uint64_t least_bytes_of_a_piece) {
@@ -191,7 +192,7 @@ uint64_t Disks::GiveBack(uint64_t least_bytes_of_a_piece) {
     if (has_removed_.exchange(false) && IsHostRoot()) syncfs(Store());
     return 0;
   }
-  return jail::TrimPool(Store(), Open(directory_ / jail::kPoolFile, O_RDONLY), kTrimPatience,
+  return jail::TrimPool(Store(), Open(directory_ / jail::kPoolFile, O_RDONLY), kTrimTimeout,
                         least_bytes_of_a_piece);
 }
 
@@ -199,13 +200,14 @@ void Disks::RemoveImage(const std::string& id) {
   const Fd image(openat(Store(), DiskName(id).c_str(), O_WRONLY | O_CLOEXEC));
   if (image.get() < 0 && errno == ENOENT) return;
   Check(unlinkat(Store(), DiskName(id).c_str(), 0), "delete the disk", id);
-  // XFS would free its blocks some time later, and all in one go, for which the other disks wait.
+  // Truncates the image in steps. Otherwise XFS would free its blocks later and all at once, and
+  // the other disks would wait for that.
   std::vector<off_t> cuts;
   uint64_t extents = 0;
   ForEachExtent(image, [&](const fiemap_extent& extent) {
     if (++extents % kExtentsFreedAtOnce == 0) cuts.push_back(static_cast<off_t>(extent.fe_logical));
   });
-  if (!LockWithin(image, cuts.empty() ? 0 : kUnmountPatienceMs)) return;
+  if (!LockWithin(image, cuts.empty() ? 0 : kUnmountTimeoutMs)) return;
   for (; !cuts.empty(); cuts.pop_back()) {
     const auto began = std::chrono::steady_clock::now();
     Check(ftruncate(image, cuts.back()), "empty the disk", id);
@@ -215,7 +217,8 @@ void Disks::RemoveImage(const std::string& id) {
 }
 
 std::vector<std::string> Disks::List() {
-  // Store() would make the pool, and the failure to do that may be what is being cleaned up.
+  // Avoids Store(), which would make the pool. The caller may be cleaning up after a failure to
+  // make it.
   if (IsHostRoot() && !fs::exists(directory_ / jail::kPoolFile) &&
       !fs::exists(directory_ / "files"))
     return {};
@@ -244,7 +247,7 @@ std::vector<uint64_t> Disks::Measure(const std::vector<std::string>& ids) {
 }
 
 uint64_t Disks::CostOfCopy(const std::string& id) {
-  return IsHostRoot() ? 0 : SurveyDirectory(chores_, PlainDirectory(id)).bytes;
+  return IsHostRoot() ? 0 : SurveyDirectory(jail_program_, PlainDirectory(id)).bytes;
 }
 
 uint64_t Disks::FreeInPool() const {
@@ -263,7 +266,7 @@ fs::path Disks::PlainDirectory(const std::string& id) const { return directory_ 
 int Disks::Store() {
   const std::lock_guard lock(mutex_);
   if (store_.get() < 0) {
-    // Whichever place was chosen first stays the place.
+    // Once disks/files/ or the pool exists, it stays the store.
     const bool in_place =
         !fs::exists(directory_ / jail::kPoolFile) &&
         (fs::exists(directory_ / "files") || HasReflinks(OpenDirectory(directory_)));
@@ -283,8 +286,8 @@ Fd Disks::MountPool() {
                      "xfsprogs", {pool});
     Publish(pool, directory, path.filename());
   }
-  // Sandboxes that outlived the last supervisor keep the pool mounted. Through their loop device
-  // this mount shares that file system; through a second one it would corrupt it.
+  // Sandboxes that outlived the last supervisor keep the pool mounted. A mount through their loop
+  // device shares that file system, while a mount through a second device would corrupt it.
   const Fd pool = Open(path, O_RDWR);
   auto device = devices_.Find(pool);
   if (!device) {

@@ -1,3 +1,4 @@
+// Creates, copies, measures and removes the disks of named sandboxes, and their checkpoints.
 #pragma once
 
 #include <atomic>
@@ -18,36 +19,37 @@
 
 namespace splox::images {
 
-// The disks of named sandboxes, and their checkpoints, which are disks that nothing mounts. Each is
-// a sparse ext4 image on a file system with reflinks. If the state directory has none, they are
-// kept in an XFS pool file, mounted where only this object sees it. Without root, each is a plain
+// A checkpoint is a disk that nothing mounts. Each disk is a sparse ext4 image on a file system
+// with reflinks. If the state directory has no reflinks, the images are kept in the *pool*, an XFS
+// image that is mounted where only this object sees it. Without root, each disk is a plain
 // directory with no quota.
 //
 // Every method blocks, and may be called from any thread.
 class Disks {
  public:
-  // `chores` is splox-jail.
-  Disks(std::filesystem::path directory, int chores)
-      : directory_(std::move(directory)), chores_(chores) {}
+  // `jail_program` is a descriptor of splox-jail.
+  Disks(std::filesystem::path directory, int jail_program)
+      : directory_(std::move(directory)), jail_program_(jail_program) {}
 
   void Create(const std::string& id, uint64_t bytes);
 
-  // Nothing may change `from` meanwhile. A failure leaves no copy, but a crash may leave half.
+  // Nothing may change `from` meanwhile. A failure leaves no copy, but a crash may leave a partial
+  // one.
   void Copy(const std::string& from, const std::string& to);
 
   // Makes a copy last through a power failure.
   void Flush(const std::string& id);
 
-  // Waits until no earlier mount of the disk is left, so that it is never mounted twice: the result
-  // holds a lock, which a loop device keeps for as long as it is attached. For a plain directory
-  // it is a file in that, which pid 1 keeps.
+  // Waits until no earlier mount of the disk is left, so that it is never mounted twice. The result
+  // holds a lock, which a loop device keeps for as long as it is attached. For a plain directory,
+  // the result is a lock file in the directory, which pid 1 keeps open.
   Fd OpenExclusively(const std::string& id);
 
   // Repairs the disk if it has had errors, and returns whether it did. `disk` is open exclusively.
   bool RepairIfDamaged(const std::string& id, int disk);
 
-  // Waits until a sandbox that has ended has let go of the disk. Returns whether it left errors
-  // that were not known.
+  // Waits until a sandbox that has ended has released the disk. Returns whether the disk has errors
+  // that were not known before.
   bool AwaitUnmount(const std::string& id);
 
   // A copy of a damaged disk is damaged too.
@@ -56,11 +58,13 @@ class Disks {
   void Compact(const std::string& id, Compaction& compaction,
                const std::function<bool(uint64_t)>& has_room);
 
-  // These two are for a disk that a sandbox has mounted. The second is the path of its loop device.
+  // These two are for a disk that a sandbox has mounted. DeviceOf returns the path of its loop
+  // device.
   std::shared_ptr<LiveDisk> OpenLive(const std::string& id);
   std::string DeviceOf(const std::string& id);
 
-  // Waits for the copies that are being made of them. A pinned one goes when it is released.
+  // Removes the disks, after waiting for any copies that are being made of them. A pinned disk (see
+  // pins.h) is removed when its pin is released.
   void Remove(const std::vector<std::string>& ids);
   Pins& pins() { return pins_; }
 
@@ -68,8 +72,8 @@ class Disks {
   Fd OpenStore();
   static std::string NameInStore(const std::string& id);
 
-  // Has the pool return to the host what was deleted in it, as the disk guard also does. It stops
-  // after a moment, and returns how many bytes are still to come.
+  // Returns the space of deleted files from the pool to the host, as the disk guard also does. It
+  // stops after a moment, and returns how many bytes are still to be returned.
   uint64_t GiveBack(uint64_t least_bytes_of_a_piece = 0);
 
   // The directory of the images, once one has been opened. It does not block.
@@ -77,13 +81,13 @@ class Disks {
 
   std::vector<std::string> List();
 
-  // For each, the bytes that it shares with none before it.
+  // For each disk, the bytes that it shares with no disk earlier in the list.
   std::vector<uint64_t> Measure(const std::vector<std::string>& ids);
 
-  // What a copy takes at once.
+  // How many bytes a copy of the disk takes up immediately.
   uint64_t CostOfCopy(const std::string& id);
 
-  // What the pool has left, which is unlimited while none is in use. It alone does not block.
+  // The pool's free bytes, or UINT64_MAX while no pool is in use. This method does not block.
   uint64_t FreeInPool() const;
 
  private:
@@ -96,11 +100,11 @@ class Disks {
   Fd OpenTemplate(uint64_t bytes);
 
   const std::filesystem::path directory_;
-  const int chores_;
+  const int jail_program_;
   std::recursive_mutex mutex_;
   Fd pool_mount_;
   Fd store_;
-  std::atomic<int> pool_{-1};  // `pool_mount_`, for those who may not wait for the mutex.
+  std::atomic<int> pool_{-1};  // `pool_mount_`, for callers that must not wait for the mutex.
   std::atomic<bool> has_removed_ = false;  // Since the last GiveBack.
   jail::LoopIndex devices_;
   DamagedDisks damaged_{directory_ / "damaged-1"};

@@ -12,7 +12,7 @@ struct EtcFile {
 inline constexpr EtcFile kEtcFiles[] = {
     {"hostname", "sandbox\n"},
     {"hosts", "127.0.0.1 localhost\n127.0.1.1 sandbox\n::1 localhost ip6-localhost\n"},
-    {"resolv.conf", "nameserver 127.0.0.1\n"},  // It answers only with --net routed.
+    {"resolv.conf", "nameserver 127.0.0.1\n"},  // A resolver answers there only with --net routed.
     {"gitconfig",
      "[user]\n\tname = Agent\n\temail = agent@sandbox.invalid\n[init]\n\tdefaultBranch = main\n",
      true},

@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kRecipeVersion = 3;  // Raise it with any change to the tables.
+constexpr int kRecipeVersion = 3;  // Raise this with any change to the tables below.
 
 constexpr struct {
   const char* path;
@@ -101,13 +101,13 @@ constexpr char kLocales[] = "/usr/lib/locale";
 constexpr uint64_t kLargestLocaleArchive = 16 << 20;
 
 // Installing a package, a library, an alternative, a certificate or a locale changes one of these.
-constexpr const char* kWitnesses[] = {"/var/lib/dpkg/status",
-                                      "/var/lib/rpm/rpmdb.sqlite",
-                                      "/var/lib/pacman/local",
-                                      "/etc/ld.so.cache",
-                                      "/etc/alternatives",
-                                      "/etc/ssl/certs",
-                                      "/usr/lib/locale/locale-archive"};
+constexpr const char* kPackageStateFiles[] = {"/var/lib/dpkg/status",
+                                              "/var/lib/rpm/rpmdb.sqlite",
+                                              "/var/lib/pacman/local",
+                                              "/etc/ld.so.cache",
+                                              "/etc/alternatives",
+                                              "/etc/ssl/certs",
+                                              "/usr/lib/locale/locale-archive"};
 
 void MakeDirectories(const fs::path& path, mode_t mode = 0755) {
   if (fs::exists(path)) return;
@@ -145,8 +145,8 @@ void CopyFromHost(const char* pattern, const fs::path& root) {
   for (const fs::path& path : paths) CopyPublic(path, root / path.relative_path());
 }
 
-// Every program starts by loading the sandbox's locale. From a directory that takes 26 lookups
-// through the overlay, and from glibc's archive one.
+// Puts the locale in glibc's archive, because every program loads it at its start. Loading from a
+// directory takes 26 lookups through the overlay, and loading from the archive takes one.
 void ArchiveLocale(const fs::path& tree) {
   const fs::path locale = fs::path(kLocales) / "C.utf8",
                  archive = fs::path(kLocales) / "locale-archive";
@@ -159,7 +159,9 @@ void ArchiveLocale(const fs::path& tree) {
                      "libc-bin");
     Check(chmod(ours.c_str(), 0644), "set the mode of", ours.native());
   } catch (...) {
-    fs::remove(ours);  // Not every host has that program and locale, and it is only slower without.
+    // Not every host has localedef and that locale. Without the archive, programs only start more
+    // slowly.
+    fs::remove(ours);
   }
 }
 
@@ -186,10 +188,10 @@ void Generate(const fs::path& tree) {
 
 uint64_t HostImage::Version() {
   std::string facts = std::to_string(kRecipeVersion);
-  for (const char* path : kWitnesses) {
-    struct stat witness {};
-    stat(path, &witness);
-    facts += " " + std::to_string(witness.st_ctim.tv_sec) + std::to_string(witness.st_ctim.tv_nsec);
+  for (const char* path : kPackageStateFiles) {
+    struct stat status {};
+    stat(path, &status);
+    facts += " " + std::to_string(status.st_ctim.tv_sec) + std::to_string(status.st_ctim.tv_nsec);
   }
   return std::hash<std::string>()(facts);
 }

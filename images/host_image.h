@@ -1,3 +1,4 @@
+// The built-in image `host`: a small generated root, and the host's live /usr.
 #pragma once
 
 #include <cstdint>
@@ -5,7 +6,7 @@
 
 namespace splox::images {
 
-// The built-in image: a small generated root, and the host's live /usr.
+// Keeps the generated parts in `directory`, one for each version.
 class HostImage {
  public:
   static constexpr char kName[] = "host";
@@ -15,7 +16,8 @@ class HostImage {
   // Changes with the host's packages.
   static uint64_t Version();
 
-  // The generated part, laid out like a layer. If that version is not there, it is made now.
+  // The path of the generated part, which is laid out like a layer. It is generated now if that
+  // version does not exist yet.
   std::filesystem::path Tree(uint64_t version) const;
 
   // Deletes the generated parts, so that none is outdated or cut short by a power failure. No

@@ -31,7 +31,7 @@ Layers::Layers(fs::path directory)
     : directory_(std::move(directory)),
       names_(std::chrono::system_clock::now().time_since_epoch().count()) {
   for (const char* part : {kLayers, kDrafts, kDiscarded}) fs::create_directories(directory_ / part);
-  // Layers hold set-uid programs of the host's root.
+  // Only the owner may enter, because layers hold set-uid programs of the host's root.
   fs::permissions(directory_, fs::perms::owner_all);
   for (const fs::path& draft : Children(directory_ / kDrafts)) Discard(draft);
 }

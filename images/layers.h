@@ -1,3 +1,4 @@
+// Stores the unpacked layers of all images, and describes the overlays that mount them.
 #pragma once
 
 #include <filesystem>
@@ -9,9 +10,8 @@
 
 namespace splox::images {
 
-// The unpacked layers of all images. A layer's directory holds its changes to the root in root/,
-// and on the `host` image those to /usr in usr/, as overlayfs wrote them. Nothing here looks
-// inside.
+// A layer's directory holds its changes to the root in root/, and on the `host` image its changes
+// to /usr in usr/, as overlayfs wrote them. This class never looks inside those.
 class Layers {
  public:
   // Sets aside whatever an earlier supervisor left half made.
@@ -28,10 +28,12 @@ class Layers {
   std::filesystem::path NewDraft();
   static void NoteBytes(const std::filesystem::path& draft, uint64_t bytes);
 
-  // Flush first, and again afterwards. If the layer exists by now, the draft stays.
+  // Turns the draft into the layer `id`. Flush before and after. If the layer exists by now, the
+  // draft is left as it is.
   void Publish(const std::filesystem::path& draft, const std::string& id) const;
 
-  // These two only move things aside. The second returns how many bytes that frees.
+  // These two only move directories aside, for DeleteDiscarded. DiscardAllBut returns how many
+  // bytes that will free.
   void Discard(const std::filesystem::path& draft);
   uint64_t DiscardAllBut(const std::set<std::string>& ids);
 
@@ -47,8 +49,9 @@ class Layers {
   uint64_t names_;
 };
 
-// Adds the overlays for `layers`, bottom first, on that tree of the `host` image or on nothing.
-// They go below `place`, and with a `draft` their changes go there.
+// Adds the overlays for `layers`, which are listed bottom first, to `spec`. They lie on `host_tree`
+// of the `host` image, unless that is empty. They are mounted below `place`. If `draft` is set,
+// their changes go there.
 void DescribeOverlays(const std::vector<std::filesystem::path>& layers,
                       const std::filesystem::path& host_tree, jail::LaunchSpec& spec,
                       const std::string& place = "", const std::filesystem::path& draft = {});

@@ -16,8 +16,8 @@ namespace {
 // EXT4_IOC_CHECKPOINT, which Linux 6.1 has and its headers lack.
 constexpr unsigned long kEmptyJournal = _IOW('f', 43, uint32_t);
 
-// Every change to a file goes through the journal. Emptying that writes to the device, whose
-// counter then tells, and costs no I/O if nothing has changed.
+// Every change to a file goes through the journal. Emptying the journal writes to the device, so
+// the device's write counter reveals a change. If nothing has changed, it costs no I/O.
 class MountedImage final : public LiveDisk {
  public:
   // A second mount of a device shares the first one's file system.
@@ -28,7 +28,7 @@ class MountedImage final : public LiveDisk {
             O_RDONLY | O_DIRECTORY)),
         is_counted_(ReadFile(device_.Attribute("queue/iostats")).starts_with('1')) {}
 
-  // Left in the journal, transactions would be replayed by each copy that is mounted.
+  // Empties the journal too, or each copy of the disk would replay it when mounted.
   void WriteOut() override {
     Check(syncfs(root_), "write out the sandbox's disk");
     EmptyJournal();
@@ -53,15 +53,17 @@ class MountedImage final : public LiveDisk {
 
 class MountedDirectory final : public LiveDisk {
  public:
-  MountedDirectory(int chores, std::filesystem::path path)
-      : chores_(chores), path_(std::move(path)) {}
+  MountedDirectory(int jail_program, std::filesystem::path path)
+      : jail_program_(jail_program), path_(std::move(path)) {}
 
-  // A write to a mapped file gives it a new time only if the page was clean.
+  // Syncs, because a write to a mapped file updates the file's times only if the page was clean.
   void WriteOut() override { Check(syncfs(Open(path_, O_RDONLY)), "write out", path_.native()); }
-  std::optional<uint64_t> Mark() override { return SurveyDirectory(chores_, path_).fingerprint; }
+  std::optional<uint64_t> Mark() override {
+    return SurveyDirectory(jail_program_, path_).fingerprint;
+  }
 
  private:
-  const int chores_;
+  const int jail_program_;
   const std::filesystem::path path_;
 };
 
@@ -71,14 +73,14 @@ std::shared_ptr<LiveDisk> LiveImage(jail::LoopDevice device) {
   return std::make_shared<MountedImage>(std::move(device));
 }
 
-std::shared_ptr<LiveDisk> LiveDirectory(int chores, std::filesystem::path directory) {
-  return std::make_shared<MountedDirectory>(chores, std::move(directory));
+std::shared_ptr<LiveDisk> LiveDirectory(int jail_program, std::filesystem::path directory) {
+  return std::make_shared<MountedDirectory>(jail_program, std::move(directory));
 }
 
-DirectorySurvey SurveyDirectory(int chores, const std::filesystem::path& directory) {
+DirectorySurvey SurveyDirectory(int jail_program, const std::filesystem::path& directory) {
   DirectorySurvey survey;
-  std::istringstream(RunHostProgram(chores, {"splox-jail", "survey", directory})) >> survey.bytes >>
-      survey.fingerprint;
+  std::istringstream(RunHostProgram(jail_program, {"splox-jail", "survey", directory})) >>
+      survey.bytes >> survey.fingerprint;
   return survey;
 }
 

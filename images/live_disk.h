@@ -1,3 +1,4 @@
+// Flushes a disk that a sandbox is using, and tells whether the disk has changed.
 #pragma once
 
 #include <cstdint>
@@ -9,27 +10,27 @@
 
 namespace splox::images {
 
-// A disk that a sandbox is using. It keeps that mounted. Every method blocks, as may destruction.
+// Keeps the disk mounted. Every method blocks, and so may the destructor.
 class LiveDisk {
  public:
   virtual ~LiveDisk() noexcept(false) = default;
 
   virtual void WriteOut() = 0;
 
-  // Taken with WriteOut, while the sandbox's processes are still, it is the same again until the
-  // disk changes. Empty if there is no telling.
+  // Returns a number that stays the same until the disk changes. Take it together with WriteOut,
+  // while the sandbox's processes are paused. Empty if changes cannot be detected.
   virtual std::optional<uint64_t> Mark() = 0;
 };
 
 std::shared_ptr<LiveDisk> LiveImage(jail::LoopDevice device);
 
-// Without root. `chores` is splox-jail.
-std::shared_ptr<LiveDisk> LiveDirectory(int chores, std::filesystem::path directory);
+// For a node without root. `jail_program` is a descriptor of splox-jail.
+std::shared_ptr<LiveDisk> LiveDirectory(int jail_program, std::filesystem::path directory);
 
 struct DirectorySurvey {
   uint64_t bytes = 0;
   uint64_t fingerprint = 0;
 };
-DirectorySurvey SurveyDirectory(int chores, const std::filesystem::path& directory);
+DirectorySurvey SurveyDirectory(int jail_program, const std::filesystem::path& directory);
 
 }  // namespace splox::images

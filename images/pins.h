@@ -1,4 +1,4 @@
-// Keeps the files that a backup or an export has yet to read.
+// Delays the removal of files that a backup or an export has yet to read. Such a file is *pinned*.
 #pragma once
 
 #include <filesystem>

@@ -7,11 +7,11 @@ inline constexpr char kDraftPlace[] = "/mnt/draft";
 inline constexpr char kSourcePlace[] = "/mnt/source";
 inline constexpr int kMostLayers = 256;
 
-// In a sandbox's archive, a file with this extended attribute is a patch: it has the new size, and
-// its holes stand for the bytes that stay.
+// In a sandbox's archive, a file with this extended attribute is a patch. It has the file's new
+// size, and its holes stand for the bytes that do not change.
 inline constexpr char kPatchAttribute[] = "splox.patch";
 
-// The failure of a step that passes its `most_bytes`.
+// The error of a step that exceeds its `most_bytes`.
 inline constexpr char kTooLarge[] = "too large";
 
 }  // namespace splox::images

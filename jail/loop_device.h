@@ -1,3 +1,4 @@
+// Attaches disk images to loop devices, and finds the device that an image is attached to.
 #pragma once
 
 #include <cstdint>
@@ -13,10 +14,11 @@ namespace splox::jail {
 // The device detaches itself once `fd` is closed and nothing is mounted from it. Until then it
 // holds the image's open file, and so any flock on it.
 struct LoopDevice {
-  // A count that only rises.
+  // How many bytes were written to the device. The count only rises.
   uint64_t WrittenBytes() const;
 
-  // The path of one of its files in /sys, and of one of the ext4 that is mounted from it.
+  // The path in /sys of one of the device's attributes, and of an attribute of the ext4 file system
+  // that is mounted from the device.
   std::string Attribute(const char* name) const;
   std::string Ext4Attribute(const char* name) const;
 
@@ -26,7 +28,7 @@ struct LoopDevice {
 
 LoopDevice AttachLoopDevice(int image);
 
-// Remembers which images the machine's devices have. Any thread may use it.
+// Remembers which image each of the machine's loop devices holds. Any thread may use it.
 class LoopIndex {
  public:
   // The device that the image is already attached to.

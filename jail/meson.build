@@ -40,7 +40,7 @@ endforeach
 
 jail_launcher = declare_dependency(dependencies: [jail_shared, jail_static_libraries],
   link_with: static_library('jail_launcher', proto_headers,
-    'chores.cc',
+    'subcommands.cc',
     'guard/ballast.cc',
     'guard/guard.cc',
     'guard/guarded_disk.cc',

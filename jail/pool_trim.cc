@@ -103,7 +103,7 @@ bool ReturnPiece(int mounted, int image, PoolRange piece) {
   return true;
 }
 
-// It differs after blocks were taken or freed, even if as many of each.
+// The result changes whenever blocks were taken or freed, even if equally many of each.
 std::pair<uint64_t, uint64_t> UseOfPool(int mounted, int image) {
   struct statvfs pool = {};
   struct stat host = {};
@@ -114,10 +114,9 @@ std::pair<uint64_t, uint64_t> UseOfPool(int mounted, int image) {
 
 }  // namespace
 
-uint64_t TrimPool(int mounted, int image, std::chrono::milliseconds patience,
-                  uint64_t least_bytes) {
+uint64_t TrimPool(int mounted, int image, std::chrono::milliseconds timeout, uint64_t least_bytes) {
   const std::vector<PoolRange> pieces = PiecesToReturn(mounted, image, least_bytes);
-  const auto until = TrimClock::now() + patience;
+  const auto until = TrimClock::now() + timeout;
   uint64_t left = 0;
   for (const PoolRange& piece : pieces) {
     const auto began = TrimClock::now();

@@ -1,8 +1,10 @@
-// Returns to the host the space that has been freed in the disk pool.
+// Returns freed space from the disk pool to the host. The disk pool is the XFS image that holds the
+// sandboxes' disks if the host's file system has no reflinks.
 //
-// Mounted with `discard`, XFS would do that itself, but all at once, and every disk in the pool
-// waits meanwhile. The host pays for each of its extents, so the 40,000 scattered blocks of a
-// database could take minutes. Here they go a few at a time, with rests for the other disks.
+// If the pool were mounted with `discard`, XFS would do this itself, but all at once, and every
+// disk in the pool would wait meanwhile. Freeing takes the host time for each extent, so the 40,000
+// scattered blocks of a database could take minutes. This code frees a few extents at a time, and
+// pauses in between for the other disks.
 #pragma once
 
 #include <chrono>
@@ -13,12 +15,12 @@ namespace splox::jail {
 // The pool's image, in the node's disks/.
 inline constexpr char kPoolFile[] = "pool.xfs";
 
-// Gives back the pieces of at least `least_bytes`, largest first, and returns how many of their
-// bytes were left when `patience` ran out. `mounted` is a directory in the pool, and `image` the
-// pool's file on the host.
-uint64_t TrimPool(int mounted, int image, std::chrono::milliseconds patience, uint64_t least_bytes);
+// Returns the free pieces of at least `least_bytes` to the host, largest first. The result is how
+// many of their bytes were left when `timeout` passed. `mounted` is a directory in the pool, and
+// `image` is the pool's file on the host.
+uint64_t TrimPool(int mounted, int image, std::chrono::milliseconds timeout, uint64_t least_bytes);
 
-// Gives back all of them whenever the pool has changed.
+// Trims all free pieces whenever the pool has changed.
 [[noreturn]] void KeepPoolTrimmed(int mounted, int image);
 
 }  // namespace splox::jail

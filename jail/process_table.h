@@ -15,7 +15,7 @@ struct Process {
   char state;
   pid_t parent;
   pid_t group;
-  uint64_t cpu_ticks;  // With those of the children that it has reaped.
+  uint64_t cpu_ticks;  // Includes the children that it has reaped.
   uint32_t threads;
   uint64_t start_tick;
   uint64_t resident_pages;

@@ -1,4 +1,5 @@
-// A process and its descendants, for a sandbox that lacks the cgroups to do these things.
+// Measures, stops and continues a process and its descendants, for a sandbox that lacks the cgroups
+// to do that.
 #pragma once
 
 #include <sys/types.h>
@@ -13,14 +14,15 @@ struct Usage {
   uint32_t processes;
 };
 
-// Pages that they share count for each.
+// A page that several of the processes share is counted once for each.
 Usage MeasureProcessTree(pid_t root);
 
-// Returns whether all have stopped; call it until they have. Each gets SIGSTOP only once its parent
-// has stopped, so that no shell takes that for the suspension of a job.
+// Returns whether all the processes have stopped; call it until they have. Each gets SIGSTOP only
+// after its parent has stopped, so that no shell sees one of its jobs being suspended.
 bool StopProcessTree(pid_t root);
 
-// Children first. It leaves them as they are unless `root` is stopped.
+// Continues children before their parents. It leaves the descendants alone unless `root` is
+// stopped.
 void ContinueProcessTree(pid_t root);
 
 }  // namespace splox::jail

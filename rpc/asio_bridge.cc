@@ -38,7 +38,8 @@ class Port final : public kj::EventPort {
     asio::post(io_, [this] {
       loop_.run(kEventsPerTurn);
       posted_ = false;
-      // KJ reports only changes, so a run cut short by the bound must ask again.
+      // KJ calls setRunnable only on a change, so events left over at kEventsPerTurn need another
+      // run.
       setRunnable(loop_.isRunnable());
     });
   }
@@ -70,7 +71,8 @@ kj::Exception Disconnected(const char* call) {
   return KJ_EXCEPTION(DISCONNECTED, call, strerror(errno));
 }
 
-// Asks Asio for readiness only: KJ frees a buffer the moment its promise is dropped.
+// Asks Asio only whether the socket is ready, and does the I/O itself, because KJ frees a buffer
+// the moment its promise is dropped.
 class Stream final : public kj::AsyncCapabilityStream {
  public:
   Stream(asio::io_context& io, int fd, bool buffered) : socket_(io, fd), buffered_(buffered) {}
@@ -130,8 +132,9 @@ class Stream final : public kj::AsyncCapabilityStream {
     return parts;
   }
 
-  // Cap'n Proto reads a message in two or three parts, which the buffer turns into one recv. But it
-  // would not show which message a descriptor came with.
+  // Cap'n Proto reads a message in two or three parts, which the buffer turns into one recv. A
+  // stream that takes descriptors is unbuffered, since the buffer would hide which message a
+  // descriptor came with.
   kj::Promise<size_t> Read(std::span<char> into, size_t least, size_t got) {
     while (true) {
       const size_t taken = std::min(unread_.size(), into.size() - got);
@@ -262,7 +265,7 @@ asio::awaitable<void> Await(kj::Promise<void> promise, Deadline deadline) {
   if (failure) kj::throwFatalException(kj::mv(*failure));
 }
 
-// KJ would put "std::exception: " before the words of one.
+// Converts a std::exception itself, because KJ would put "std::exception: " before its message.
 static void RethrowAsKj(const std::exception_ptr& failure) {
   try {
     std::rethrow_exception(failure);

@@ -1,4 +1,4 @@
-// Runs KJ, and so Cap'n Proto, as a guest of a single-threaded asio::io_context.
+// Runs KJ's event loop, and with it Cap'n Proto, inside a single-threaded asio::io_context.
 #pragma once
 
 #include <kj/async-io.h>
@@ -27,7 +27,7 @@ void InstallKjLoop(asio::io_context& io);
 // Takes ownership of a connected stream socket. It passes no descriptors.
 kj::Own<kj::AsyncIoStream> WrapSocket(asio::io_context& io, int fd);
 
-// The same for a unix socket on which descriptors arrive. It sends none.
+// Like WrapSocket, for a unix socket on which descriptors arrive. The stream sends none.
 kj::Own<kj::AsyncCapabilityStream> WrapSocketWithDescriptors(asio::io_context& io, int fd);
 
 // One recvmsg that does not block. Descriptors that arrive are added to `fds`.
@@ -59,7 +59,8 @@ asio::awaitable<T> Await(kj::Promise<T> promise, Deadline deadline = Deadline::m
   co_return kj::mv(*value);
 }
 
-// Dropping the promise cancels the coroutine. It unwinds a little later, so it must own its data.
+// Dropping the promise cancels the coroutine. The coroutine unwinds a little later, so it must own
+// its data.
 kj::Promise<void> Spawn(asio::io_context& io, asio::awaitable<void> work);
 
 template <typename T>

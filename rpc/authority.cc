@@ -53,7 +53,7 @@ std::string Pem(EVP_PKEY* key) {
   });
 }
 
-// Without an issuer, it is its own.
+// Without an issuer, the certificate is self-signed.
 std::shared_ptr<X509> Certify(EVP_PKEY* key, const std::string& name, int days,
                               Extensions extensions, X509* issuer, EVP_PKEY* issuer_key) {
   auto owned = Own(X509_new(), X509_free);
@@ -82,7 +82,8 @@ std::shared_ptr<X509> Certify(EVP_PKEY* key, const std::string& name, int days,
   return owned;
 }
 
-// KJ compares even an IP address with the DNS names, and other clients with the IP ones.
+// Lists an IP address both as a DNS name and as an IP address. KJ checks only the DNS names, while
+// other clients check the IP addresses.
 std::string AlternativeNames(const std::vector<std::string>& hosts) {
   std::string names;
   for (const std::string& host : hosts) {

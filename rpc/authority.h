@@ -1,3 +1,4 @@
+// Issues the TLS certificates that a node and its clients use.
 #pragma once
 
 #include <openssl/x509.h>
@@ -11,13 +12,15 @@ namespace splox::rpc {
 // A certificate authority with a P-256 key. All text is PEM.
 class Authority {
  public:
-  explicit Authority(const std::string& name = "splox-node authority");  // A new one.
+  // Generates a new authority.
+  explicit Authority(const std::string& name = "splox-node authority");
   Authority(const std::string& key, const std::string& certificate);
 
   std::string Key() const;
   std::string Certificate() const;
 
-  // An identity, as rpc/tls.h reads it: a node's with `hosts`, and a client's without.
+  // Returns an identity in the form that rpc/tls.h reads. It is a node's identity if `hosts` has
+  // any names, and otherwise a client's.
   std::string Issue(const std::string& name, const std::vector<std::string>& hosts, int days) const;
 
  private:

@@ -1,3 +1,4 @@
+// Makes an RPC method cancellable, whichever version of Cap'n Proto is in use.
 #pragma once
 
 #include <capnp/common.h>

@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kSupervisorFd = 3;
 
-// Every run and every proxied connection holds some.
+// Every run and every proxied connection holds some descriptors.
 void RaiseFileLimit() {
   rlimit limit{};
   KJ_SYSCALL(getrlimit(RLIMIT_NOFILE, &limit));
@@ -44,7 +44,7 @@ int ServeSupervisor(const Child& child) {
     return 2;
   }
   try {
-    KJ_SYSCALL(prctl(PR_SET_DUMPABLE, 0));  // Its memory holds keys.
+    KJ_SYSCALL(prctl(PR_SET_DUMPABLE, 0));  // This process's memory holds keys.
     KJ_SYSCALL(prctl(PR_SET_NAME, child.name));
     std::signal(SIGPIPE, SIG_IGN);
     RaiseFileLimit();

@@ -1,4 +1,4 @@
-// What splox-loop and splox-gateway have in common.
+// The main function that the supervisor's children splox-loop and splox-gateway share.
 #pragma once
 
 #include <capnp/capability.h>
@@ -13,8 +13,8 @@ struct Child {
   bool takes_descriptors = false;
 };
 
-// Serves the supervisor on descriptor 3, and exits when that leaves. Returns only after a failure,
-// with the exit status.
+// Serves the supervisor on descriptor 3, and exits when the supervisor disconnects. Returns only
+// after a failure, with the exit status.
 int ServeSupervisor(const Child& child);
 
 }  // namespace splox::rpc

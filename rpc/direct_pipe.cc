@@ -15,7 +15,7 @@ class DescriptorServer final : public Descriptor::Server {
   kj::AutoCloseFd fd_;
 };
 
-// Anything but a pipe could block the one who splices to it.
+// Accepts only a pipe, because splicing to any other kind of file could block the writer.
 kj::AutoCloseFd KeepIfPipe(kj::Maybe<int> attached) {
   const int fd = attached.orDefault(-1);
   return kj::AutoCloseFd(fcntl(fd, F_GETPIPE_SZ) < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0));

@@ -1,4 +1,5 @@
-// Both sides of ByteSink.openPipe.
+// Both sides of ByteSink.openPipe, which moves a long stream between local processes from RPC calls
+// to a pipe.
 #pragma once
 
 #include <kj/io.h>
@@ -11,7 +12,7 @@ namespace splox::rpc {
 inline constexpr size_t kBytesBeforePipe = 256 << 10;
 inline constexpr size_t kWidePipeBytes = 1 << 20;
 
-// If the system's limits allow it.
+// Enlarges the pipe's buffer to kWidePipeBytes, if the system's limits allow that.
 void WidenPipe(int pipe);
 
 Descriptor::Client OfferDescriptor(kj::AutoCloseFd fd);

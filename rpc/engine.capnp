@@ -1,4 +1,5 @@
-# What passes between the supervisor and splox-loop, beyond the public objects of node.capnp.
+# The internal protocol between the supervisor and splox-loop. It adds to the public objects of
+# node.capnp.
 
 @0xd9874f3b945dba8e;
 
@@ -12,9 +13,9 @@ interface Engine {
 
   answer @0 (request :Api.RunRequest, run :Api.Run, journal :Journal, id :Text, checkpoints :Bool,
              spawned :Bool) -> (outcome :Outcome);
-  # Drives one run. The supervisor writes run.started and run.finished, and the engine the events
-  # between. Dropping the call cancels the run. If the history has messages of the run `id`, it
-  # goes on from them. The request has its chat and userId filled in.
+  # Drives one run. The supervisor writes run.started and run.finished, and the engine writes the
+  # events in between. Dropping the call cancels the run. If the history has messages of the run
+  # `id`, the run continues from them. The request has its chat and userId filled in.
 
   complete @1 (provider :Provider, name :Text, endpoint :Bool, model :Text, prompt :Text)
       -> (text :Text, usage :Text);
@@ -47,33 +48,36 @@ interface Journal {
   # The operator's [providers.NAME] or [endpoints.NAME]. Refuses an unknown name or a missing key.
 
   addAgent @4 (tool :Api.Tool, program :Text, agent :Text);
-  # As Run.addTools, for a tool that has that agent answer its argument "prompt" in a child run.
+  # Like Run.addTools, for a tool that calls a sub-agent: `agent` answers the tool's argument
+  # "prompt" in a child run.
 
   mcpServer @5 (id :Text) -> (server :McpServer);
   # The operator's [mcp.ID]. Refuses an unknown id or a missing credential.
 
   checkpoint @6 (step :UInt64);
-  # If the run has `checkpoints`: before its first call, and after each round of calls. Make no
-  # call until it has returned.
+  # If the run has `checkpoints`, call this before its first tool call and after each round of tool
+  # calls. Make no tool call until it has returned.
 
   begin @7 (loop :RunningLoop, tools :List(Text));
-  # Before the first hook is asked. `tools` are those that the agent may call.
+  # Call this before the first hook is asked. `tools` are the tools that the agent may call.
 
   collect @8 (wait :Bool) -> (messages :List(Text));
-  # The messages for the model about commands that outlasted their calls. With `wait`, it returns
-  # none only if no such command is left to wait for.
+  # Returns the messages for the model about commands that kept running after their calls returned.
+  # With `wait`, the list is empty only if no such command is left to wait for.
 
   keepAnswer @9 (key :Text, answer :Text);
   lastAnswer @10 (key :Text) -> (answer :Text, ageMs :UInt64);
-  # A hook's last good answer in this sandbox, which stands in for it when it fails. Empty if none.
+  # These store and read a hook's last good answer in this sandbox, which is used when the hook
+  # fails. `answer` is empty if none is stored.
 
   saveFile @11 (path :Text, bytes :Data);
-  # Writes a file that the model has generated into the run's sandbox, as `user` and past the hooks.
-  # If the sandbox is ephemeral, the file also becomes an artifact of the run.
+  # Writes a file that the model has generated into the run's sandbox, as `user` and without asking
+  # the hooks. If the sandbox is ephemeral, the file also becomes an artifact of the run.
 }
 
 interface RunningLoop {
-  # What hooks ask of the loop that waits for them. docs/internals/protocols.md has the JSON.
+  # Takes the requests that a hook makes to the agent loop while the loop waits for that hook.
+  # docs/internals/protocols.md has the JSON.
 
   ask @0 (request :Text) -> (reply :Text);
 }
@@ -87,7 +91,9 @@ struct McpServer {
       headers @2 :List(Api.Variable);
     }
     stdio :group {
-      sandbox @3 :Api.Sandbox;   # An ephemeral one of its own, which ends when this is dropped.
+      sandbox @3 :Api.Sandbox;
+      # The server's own ephemeral sandbox, which ends when this reference is dropped.
+
       command @4 :Api.Command;
     }
   }

@@ -1,4 +1,4 @@
-# What passes between the supervisor and splox-gateway.
+# The internal protocol between the supervisor and splox-gateway.
 
 @0xc3a1f6e08b5d2947;
 
@@ -11,28 +11,33 @@ interface Gateway {
   # The bootstrap object of splox-gateway, served on its file descriptor 3.
 
   serve @0 (handOver :Api.Descriptor, gate :Gate);
-  # Is one sandbox's proxy and resolver until the call is dropped. The sandbox's pid 1 sends the
-  # listeners on the socket `handOver`.
+  # Acts as one sandbox's proxy and DNS resolver until the call is dropped. The sandbox's pid 1
+  # sends the listening sockets on the socket `handOver`.
 
   serveHttp @1 (listener :Api.Descriptor, settings :HttpSettings, keys :List(Key), ports :Ports,
                 webhooks :Webhooks);
   # Serves the node's HTTP API, console and webhooks, and never returns.
 
   servePorts @2 (listener :Api.Descriptor);
-  # After the last: serves the shared ports and the downloads, which have an origin of their own.
+  # Call this after serveHttp. It serves the shared ports and the downloads, which have a web origin
+  # of their own.
 
   serveMcp @3 (sandbox :Api.Sandbox, output :Api.ByteSink) -> (input :Api.ByteSink);
-  # For `splox-node mcp`: MCP's stdio transport. `input.end` returns once all is answered.
+  # Serves MCP's stdio transport, for `splox-node mcp`. `input.end` returns once every request has
+  # been answered.
 
   joinFleet @4 (settings :FleetSettings, node :Api.Node, member :Member) -> (fleet :Api.Fleet);
-  # Connects, and from then on takes runs for good. `node` has the role of the fleet's tenant.
+  # Connects to the fleet, and keeps taking runs from it. `node` has the rights of the fleet's
+  # tenant.
 }
 
 struct FleetSettings {
   name @0 :Text;
   urls @1 :List(Text);
   maxRuns @2 :UInt32;
-  leaseSeconds @3 :Float64;  # This and the next only if the streams are yet to be made.
+  leaseSeconds @3 :Float64;
+  # This and `keepSeconds` apply only if the NATS streams do not exist yet.
+
   keepSeconds @4 :Float64;
 
   user @5 :Text;
@@ -48,10 +53,11 @@ interface Member {
   # What a fleet's worker needs of its node, beyond the public objects.
 
   knows @0 (run :Text, events :UInt64, time :Int64, asLast :Bool, chat :Text) -> (known :Bool);
-  # Whether the node's record of it is in that chat, and has that many events, the last of that time.
+  # Whether the node's record of `run` is in `chat` and has exactly `events` events, the last of
+  # them at `time`. With `asLast`, the run must also be the last of its chat.
 
   adopt @1 (run :Text, follows :Text, request :Api.RunRequest, events :List(Text));
-  # Replaces that record, which becomes the last of its chat.
+  # Replaces the node's record of `run`, which becomes the last run of its chat.
 
   start @2 (run :Text, request :Api.RunRequest, sandbox :Text, spec :Api.SandboxSpec,
             resume :Bool, moved :Bool, otherSpec :Bool)
@@ -63,25 +69,28 @@ interface Member {
 }
 
 interface Hold {
-  # Dropping it interrupts the run.
+  # Dropping a Hold interrupts its run.
 
   confirm @0 (events :UInt64);
-  # The fleet has that many of its events. A tool call waits for all those before it.
+  # Says that the fleet has stored that many of the run's events. A tool call waits until all the
+  # events before it are confirmed.
 }
 
 struct HttpSettings {
   identity @0 :Text;       # PEM of a key and its certificates. Empty without TLS.
   idleSeconds @1 :Float64;
   mostBodyBytes @2 :UInt64;
-  portsDomain @3 :Text;    # With its port, if it has one. Empty if tokens are in the path.
-  internet @4 :Bool;       # An E2B sandbox has it unless it declines.
-  localNames @5 :Bool;     # A browser that comes by the loopback is sent to TOKEN.localhost.
+  portsDomain @3 :Text;
+  # The domain of shared ports, with its port if it has one. Empty if tokens are in the URL's path.
+
+  internet @4 :Bool;       # Whether an E2B sandbox has internet access unless it declines that.
+  localNames @5 :Bool;  # Whether a browser that connects over loopback is sent to TOKEN.localhost.
 }
 
 struct Key {
   secret @0 :Text;
   tenant @1 :Text;         # Empty for an admin.
-  node @2 :Api.Node;       # With that role.
+  node @2 :Api.Node;       # Has the rights of that tenant or admin.
 }
 
 interface Ports {
@@ -95,19 +104,19 @@ interface Ports {
 
 interface Download {
   read @0 (offset :UInt64) -> (bytes :Data);
-  # A piece of the artifact. It fails once that has been removed.
+  # Reads a piece of the artifact. Fails once the artifact has been removed.
 }
 
 interface Webhooks {
   find @0 (actor :Text, trigger :Text) -> (found :Bool, secret :Text, tenant :Text);
-  # The secret is empty if it takes the keys of the admins and of that tenant.
+  # The secret is empty if the webhook accepts the API keys of the admins and of `tenant` instead.
 
   deliver @1 (actor :Text, trigger :Text, body :Text, key :Text)
       -> (actor :Api.Actor, letter :Api.Letter, repeated :Bool);
 }
 
 interface Lease {
-  # The sandbox is not idle while one is held.
+  # A sandbox does not count as idle while a Lease is held.
 
   watch @0 ();
   # Returns once the share is revoked or has expired.
@@ -117,8 +126,9 @@ interface Gate {
   # The supervisor makes every decision, so the gateway has no state to lose.
 
   request @0 (host :Text, port :UInt16, forCaller :Bool) -> (refusal :Text, route :Route);
-  # Before the name is looked up. A refusal is one line of ASCII for the agent. With `forCaller`,
-  # a service sandbox asks to be judged by the rules of the sandbox that it works for.
+  # Asks whether a connection is allowed, before the name is looked up. A refusal is one line of
+  # ASCII for the agent. With `forCaller`, a service sandbox asks to be judged by the rules of the
+  # sandbox that it works for.
 }
 
 struct Route {
@@ -139,11 +149,12 @@ struct Route {
 
 interface Passage {
   choose @0 (addresses :List(Text)) -> (refusal :Text, addresses :List(Text));
-  # Of the host's addresses, those that may be connected to.
+  # Takes the addresses that the host's name resolved to, and returns those that may be connected
+  # to.
 
   watch @1 ();
-  # Returns once the rules no longer allow all that was chosen.
+  # Returns once the rules no longer allow all of the chosen addresses.
 
   fail @2 (reason :Text) -> (refusal :Text);
-  # The host could not be reached, or not be trusted.
+  # Reports that the host could not be reached, or could not be trusted.
 }

@@ -1,3 +1,4 @@
+// The rule for the names of images.
 #pragma once
 
 #include <algorithm>
@@ -6,7 +7,7 @@
 
 namespace splox::rpc {
 
-// Follows the name in a refusal.
+// The error for an invalid name is that name, followed by this text.
 inline constexpr char kNoImageName[] =
     " cannot name an image. Use 1 to 255 ASCII letters, digits and \"._-:/@\", and start with a "
     "letter or digit.";

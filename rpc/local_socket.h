@@ -10,8 +10,8 @@ namespace splox::rpc {
 
 // The node's socket in its state directory.
 inline constexpr char kNodeSocket[] = "node.sock";
-// Beside it, if the node could not read some sandboxes' records. `splox-node doctor` shows this
-// file. Each line has a problem, a tab and the fix.
+// This file is beside the socket if the node could not read some sandboxes' records. `splox-node
+// doctor` shows it. Each line has a problem, a tab and the fix.
 inline constexpr char kBadRecordsFile[] = "bad-records-1";
 
 // A blocking, connected socket. On failure the result holds no descriptor and errno says why.

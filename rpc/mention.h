@@ -1,4 +1,4 @@
-// "@NAME" at the start of a message.
+// Parses the "@NAME" at the start of a message.
 #pragma once
 
 #include <algorithm>

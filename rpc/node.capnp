@@ -26,13 +26,14 @@ interface Node {
   createSandbox @2 (name :Text, spec :SandboxSpec, unpooled :Bool, ifAbsent :Bool)
       -> (sandbox :Sandbox, existed :Bool);
   # Creates and starts a sandbox. A name is 1 to 63 letters, digits, ".", "_" and "-", and starts
-  # with a letter or digit. With an empty name the sandbox is ephemeral: it writes to memory and ends
-  # when the last reference to it, or to one of its processes or runs, is dropped. `unpooled` builds
-  # it now even if the node holds one ready.
+  # with a letter or digit. With an empty name the sandbox is ephemeral: it writes to memory and
+  # ends when the last reference to it, or to one of its processes or runs, is dropped. `unpooled`
+  # builds a new sandbox even if the node has one ready in its warm pool.
   #
-  # `ifAbsent` makes the call safe to repeat: a sandbox of that name and spec is returned in the
-  # state that it is in, once it has been made. One with another spec is refused. With an empty
-  # name, it has `keep` in the harness's sandbox.toml, if any, be the name.
+  # `ifAbsent` makes the call safe to repeat. If a sandbox of that name and spec exists, the call
+  # waits until it has been made and returns it, whatever its state. If the existing sandbox has
+  # another spec, the call is refused. With `ifAbsent` and an empty name, the name is the value of
+  # `keep` in the harness's sandbox.toml, if that is set.
 
   getSandbox @3 (name :Text) -> (sandbox :Sandbox);
 
@@ -44,18 +45,18 @@ interface Node {
   # The files that compute_download has handed over, oldest first: all, or those of one run.
 
   readArtifact @6 (id :Text, offset :UInt64) -> (info :ArtifactInfo, bytes :Data);
-  # Up to 1 MiB from `offset`, and nothing at the end.
+  # Returns up to 1 MiB from `offset`. At the end of the file, `bytes` is empty.
 
   removeArtifact @7 (id :Text);
 
   listRuns @8 (sandbox :Text, chat :Text, limit :UInt32 = 50, withActive :Bool)
       -> (runs :List(RunInfo));
-  # The latest agent runs, newest first, and the standing runs that wait for an approval. An empty
-  # sandbox or chat matches all. `withActive` adds, past the limit, the older runs that wait for an
-  # approval, and those in progress that no parent waits for.
+  # The latest agent runs, newest first, and the standing runs (see Sandbox.standingRun) that wait
+  # for an approval. An empty sandbox or chat matches all. `withActive` adds older runs beyond the
+  # limit: those that wait for an approval, and those in progress that no parent waits for.
 
   getRun @9 (id :Text) -> (run :Run);
-  # Of a run that has ended, only inspect, follow and cancel work.
+  # If the run has ended, only its methods inspect, follow and cancel work.
 
   resumeRun @10 (id :Text) -> (run :Run, from :UInt64);
   # Continues an interrupted, cancelled, failed or rewound run under the same id, in the same
@@ -84,10 +85,12 @@ interface Node {
   #   node.started, node.draining, node.undrained
 
   audit @14 (query :LogQuery, sink :EventSink);
-  # Who asked for what, and why anything was refused. For admins. See docs/guides/connect-remotely.md.
+  # Sends the audit log: who asked for what, and why anything was refused. For admins. See
+  # docs/guides/connect-remotely.md.
 
   listImages @15 () -> (images :List(ImageInfo));
-  # `host`, and then the others by name. A tenant sees those that it is granted.
+  # Lists the image `host` first, and then the others by name. A tenant sees only the images that it
+  # is granted.
 
   importImage @16 (name :Text, source :Text, tag :Text) -> (job :ImageJob, archive :ByteSink);
   # `archive` takes a tar archive, plain or compressed, of a root file system, an OCI layout or what
@@ -95,56 +98,61 @@ interface Node {
   # 1 to 255 letters, digits and "._-:/@", and starts with a letter or digit. For admins.
 
   removeImage @17 (name :Text) -> (freedBytes :UInt64);
-  # Refuses one that a sandbox has, running or not. For admins.
+  # Refuses to remove an image that a sandbox uses, whether or not the sandbox is running. For
+  # admins.
 
   pruneImages @18 (all :Bool) -> (removed :List(ImageInfo), freedBytes :UInt64);
-  # Of the images that no sandbox has, removes those that were replaced, or all. For admins.
+  # Removes the images that no sandbox uses and that were replaced. With `all`, it removes every
+  # image that no sandbox uses. For admins.
 
   importSandbox @19 (name :Text, spec :SandboxSpec, trust :Bool)
       -> (job :SandboxImport, archive :ByteSink);
-  # Makes and starts a sandbox from what Sandbox.exportTo wrote. What `spec` sets takes the place
-  # of the archive's. The archive's mounts, git remote, secrets, network and debugging are left out
-  # unless `trust` is set. Only an admin's import can bring an image that the node lacks.
+  # Makes and starts a sandbox from what Sandbox.exportTo wrote. Fields that `spec` sets override
+  # the archive's spec. The archive's mounts, git remote, secrets, network and debugging are left
+  # out unless `trust` is set. Only an admin's import can bring an image that the node lacks.
 
   diffRun @20 (id :Text, step :Int64 = -1, query :DiffQuery, sink :ChangeSink);
-  # What the calls of one step changed, or with -1 those of the whole run so far. Step N is the
-  # model's Nth reply and its calls.
+  # Sends the file changes that the tool calls of one step made, or with -1 those of the whole run
+  # so far. Step N is the model's Nth reply and its calls.
 
   rewindRun @21 (id :Text, step :UInt64, fork :Text) -> (rewound :Rewound);
-  # Takes the disk and the chat back to the end of that step. Step 0 is before the first call. No
-  # record changes: the chat goes on from a new run, which has those steps and the status `rewound`.
-  # With `fork`, that run has a new chat and a new sandbox of that name.
+  # Takes the disk and the chat back to the end of `step`. Step 0 is before the first call. No
+  # stored run changes: the chat continues from a new run, which has the steps up to `step` and the
+  # status `rewound`. With `fork`, the new run gets a new chat, and a new sandbox named `fork`.
 
   undoRewind @22 (id :Text) -> (rewound :Rewound);
-  # For a run that a rewind without `fork` made: rewinds to the disk and the chat just before that.
+  # Undoes a rewind without `fork`. `id` is the run that the rewind made. The disk and the chat go
+  # back to how they were just before that rewind.
 
   putActor @23 (name :Text, spec :ActorSpec) -> (actor :Actor, existed :Bool);
-  # Makes an actor and its sandbox, "actor-NAME". One that exists takes the new spec from its next
-  # message on, and keeps its sandbox as it is, its chat and its mail. `existed` is false also if it
-  # needed a new sandbox. A name is like a sandbox's, with at most 57 characters.
+  # Makes an actor and its sandbox, "actor-NAME". An existing actor uses the new spec from its next
+  # message on, and keeps its sandbox, its chat and its mail unchanged. `existed` is also false if
+  # an existing actor needed a new sandbox. A name follows the rules for a sandbox's name, and has
+  # at most 57 characters.
 
   getActor @24 (name :Text) -> (actor :Actor);
   listActors @25 () -> (actors :List(ActorInfo));
 
   send @26 (message :Text, key :Text) -> (actor :Actor, letter :Letter, repeated :Bool);
-  # Actor.send, to the actor that the message names at its start: "@NAME ...".
+  # Like Actor.send, to the actor that the message names at its start: "@NAME ...".
 
   fleet @27 () -> (fleet :Fleet);
-  # The nodes that this one has joined by the config's [fleet]. For admins.
+  # Returns the fleet that this node has joined through the config's [fleet]. For admins.
 
   backup @28 (archive :ByteSink);
-  # Sends the node's records, disks, checkpoints, images and artifacts while it goes on working, and
-  # then calls `end`. `splox-node restore` reads the result. For admins.
+  # Sends the node's records, disks, checkpoints, images and artifacts, and then calls `end`. The
+  # node keeps working meanwhile. `splox-node restore` reads the result. For admins.
 }
 
 interface Fleet {
-  # Its runs have the rights of the tenant "fleet" on the node that takes them. Of a Run from here,
-  # follow, inspect, cancel and decide work, on any node. Dropping one does not end it.
+  # A group of nodes that share a queue of runs. A run has the rights of the tenant "fleet" on the
+  # node that takes it. A Run from this interface supports follow, inspect, cancel and decide, on
+  # any node. Dropping it does not end the run.
 
   submit @0 (request :RunRequest, sandbox :Text, spec :SandboxSpec, key :Text)
       -> (run :Run, id :Text, repeated :Bool);
-  # Returns once the run is in the queue. With a name, `spec` is for making that sandbox if the fleet
-  # lacks it. If a run was submitted with that key, that one is returned.
+  # Returns once the run is in the queue. If `sandbox` names one that the fleet lacks, it is made
+  # from `spec`. If a run was already submitted with the same `key`, that run is returned.
 
   getRun @1 (id :Text) -> (run :Run);
 
@@ -155,8 +163,8 @@ interface Fleet {
   # `syncsAlways` is set if every NATS server has reported `sync_interval: always`.
 
   drain @4 (node :Text, cancel :Bool) -> (moved :List(Move));
-  # Has a node, by default this one, take no more runs. Returns once it has none, and has tried to
-  # move each of the fleet's named sandboxes to another.
+  # Stops a node, by default this one, from taking more runs. Returns once the node has no runs
+  # left, and has tried to move each of the fleet's named sandboxes to another node.
 
   struct FleetNode {
     name @0 :Text;
@@ -169,74 +177,80 @@ interface Fleet {
 
   struct FleetQueue {
     image @0 :Text;
-    runs @1 :UInt64;       # That wait or are in progress.
+    runs @1 :UInt64;       # Runs that wait or are in progress.
   }
 
   struct Move {
     sandbox @0 :Text;
-    to @1 :Text;           # Empty if it stayed.
+    to @1 :Text;           # Empty if the sandbox was not moved.
     error @2 :Text;
   }
 }
 
 interface Actor {
-  # An agent with a name, a sandbox, a chat and a mailbox. It answers one message at a time, in order.
+  # An agent with a name, a sandbox, a chat and a mailbox. It answers one message at a time, in
+  # order. A message in the mailbox is called a letter.
 
   inspect @0 () -> (info :ActorInfo);
 
   send @1 (message :Text, key :Text) -> (letter :Letter, repeated :Bool);
-  # Returns once the message is on disk. If the actor has had one with that key, that is returned.
+  # Returns once the message is on disk. If the actor has already had a message with the same `key`,
+  # that letter is returned.
 
   mail @2 (limit :UInt32 = 50) -> (letters :List(Letter));
-  # The latest, newest first.
+  # The latest letters, newest first.
 
   awaitRun @3 (letter :UInt64) -> (run :Run);
   # Returns once the letter's run has begun. Fails if the actor stops first.
 
   awaitAnswer @4 (letter :UInt64) -> (letter :Letter);
-  # Returns once it is no longer waiting or running, restarts included. Fails likewise.
+  # Returns once the letter is no longer waiting or running, which includes any restarts of its run.
+  # Fails if the actor stops first.
 
   stop @5 ();
-  # Takes no further message from its mailbox, which still fills. Its schedules rest.
+  # The actor takes no further message from its mailbox, which still accepts new ones. Its schedules
+  # do not fire.
 
   start @6 ();
-  # Also for one that has failed.
+  # Starts an actor that is stopped or has failed.
 
   remove @7 ();
-  # With its mailbox and its sandbox. Its runs stay.
+  # Removes the actor with its mailbox and its sandbox. Its runs stay.
 
   withdraw @8 (letter :UInt64);
   # Cancels a letter that waits or runs.
 }
 
 struct ActorSpec {
-  program @0 :Text;        # This and the next two as in a RunRequest.
+  program @0 :Text;        # `program`, `agent` and `overrides` are as in a RunRequest.
   agent @1 :Text;
   overrides @2 :Text;
-  sandbox @3 :SandboxSpec; # It needs a harness.
+  sandbox @3 :SandboxSpec; # Must have a harness.
   displayName @4 :Text;
 
   restartOnError @5 :Bool = true;
   maxRestarts @6 :UInt32 = 5;
-  # A run that fails is resumed that many times, ever more slowly. After that, or without
-  # `restartOnError`, the letter has failed, and so has the actor until it is started.
+  # A run that fails is resumed up to this many times, with growing delays. After that, or without
+  # `restartOnError`, the letter has failed, and the actor stays failed until it is started.
 
   triggers @7 :List(Trigger);  # At most 64.
 }
 
 struct Trigger {
-  name @0 :Text;           # Like a sandbox's.
-  message @1 :Text;        # A webhook's body follows it.
+  name @0 :Text;           # Follows the rules for a sandbox's name.
+  message @1 :Text;        # For a webhook, the request's body is appended.
 
   union {
     schedule :group {
       cron @2 :Text;       # Five fields, six with seconds first, or a word such as @daily.
       timeZone @3 :Text;   # Such as Europe/Lisbon. Default: UTC.
-      next @4 :Int64;      # The node's to fill in.
+      next @4 :Int64;      # Set by the node.
     }
     webhook :group {
-      secret @5 :Text;     # A key of the config's [secrets]. Without one, it takes the gateway's keys.
-      url @6 :Text;        # The node's to fill in.
+      secret @5 :Text;
+      # A key of the config's [secrets]. If it is empty, the webhook accepts the gateway's API keys.
+
+      url @6 :Text;        # Set by the node.
     }
   }
 }
@@ -245,7 +259,7 @@ struct ActorInfo {
   name @0 :Text;
   spec @1 :ActorSpec;      # With the sandbox's spec as it is now.
   state @2 :Text;          # idle, busy, restarting, stopped or failed.
-  error @3 :Text;          # Why it failed, restarts, or cannot begin its next run.
+  error @3 :Text;          # Why the actor failed, is restarting, or cannot begin its next run.
   sandbox @4 :Text;
   chat @5 :Text;
   unanswered @6 :UInt32;   # Letters that wait or run.
@@ -255,9 +269,9 @@ struct Letter {
   id @0 :UInt64;
   key @1 :Text;
   source @2 :Text;         # The client that sent it, "schedule:NAME" or "webhook:NAME".
-  message @3 :Text;        # Its start.
+  message @3 :Text;        # Only the start of the message.
   receivedAt @4 :Int64;
-  status @5 :Text;         # waiting, running, or that of its run's run.finished.
+  status @5 :Text;         # waiting, running, or the status in its run's run.finished.
   run @6 :Text;
   restarts @7 :UInt32;
   answer @8 :Text;         # The run's last text, or else why it failed. Only from awaitAnswer.
@@ -266,24 +280,29 @@ struct Letter {
 struct Rewound {
   run @0 :RunInfo;
   step @1 :UInt64;
-  checkpoint @2 :Text;     # The label that the disk as it was has now. Empty for a fork.
+  checkpoint @2 :Text;
+  # The label of the checkpoint that holds the disk from before the rewind. Empty for a fork.
 }
 
 interface SandboxImport {
   wait @0 () -> (sandbox :Sandbox, warnings :List(Text));
-  # Fails as soon as the import does. One whose `archive` is dropped early leaves nothing.
+  # Fails as soon as the import does. An import whose `archive` is dropped early leaves nothing
+  # behind.
 }
 
 struct CheckpointInfo {
   label @0 :Text;
   automatic @1 :Bool;      # The node made it, and the config's [checkpoints] says how long it stays.
-  reason @2 :Text;         # Why it did.
+  reason @2 :Text;         # Why the node made it.
   createdAt @3 :Int64;
-  bytes @4 :UInt64;        # Shared with neither the disk nor a later one. Only in a list.
+  bytes @4 :UInt64;
+  # The bytes that it shares with neither the disk nor a later checkpoint. Only set in a list.
 }
 
 struct DiffQuery {
-  path @0 :Data;           # If set, only this and what is below it. As `cwd` of a Command.
+  path @0 :Data;
+  # If set, only this path and what is below it. It is resolved like `cwd` of a Command.
+
   patches @1 :Bool;
 }
 
@@ -292,7 +311,8 @@ interface ChangeSink {
 }
 
 struct Change {
-  # Times do not count. A directory is listed only if it is empty or has itself changed.
+  # A change of timestamps alone is not reported. A directory is listed only if it is empty or has
+  # itself changed.
 
   path @0 :Data;
   kind @1 :Kind;
@@ -309,8 +329,8 @@ struct Change {
 struct ImageInfo {
   name @0 :Text;
   id @1 :Text;             # The same for the same content. Empty for `host`.
-  replaced @2 :Bool;       # Its name has gone to another, while sandboxes had it.
-  bytes @3 :UInt64;        # Of its layers, which other images may share.
+  replaced @2 :Bool;       # A newer image took its name while sandboxes still used this one.
+  bytes @3 :UInt64;        # The size of its layers, which other images may share.
   layers @4 :UInt32;
   createdAt @5 :Int64;
   source @6 :Text;
@@ -318,17 +338,17 @@ struct ImageInfo {
 }
 
 interface ImageJob {
-  # An image in the making. Dropping it before `keep` leaves nothing.
+  # An image that is being made. Dropping the job before `keep` leaves nothing behind.
 
   wait @0 ();
-  # Returns once all is unpacked and checked, and fails as soon as that does.
+  # Returns once everything is unpacked and checked. Fails as soon as either step fails.
 
   keep @1 () -> (image :ImageInfo, warnings :List(Text));
-  # Waits, writes the image out, and gives it its name. Sandboxes that have an earlier image of that
-  # name keep that one.
+  # Waits as `wait` does, writes the image to disk, and names it. Sandboxes that use an earlier
+  # image of that name keep the earlier one.
 
   progress @2 () -> (step :Text, bytes :UInt64, totalBytes :UInt64);
-  # Zero `totalBytes` if the node does not know.
+  # `totalBytes` is zero if the node does not know the total.
 }
 
 struct LogQuery {
@@ -336,8 +356,8 @@ struct LogQuery {
   # The least "seq" to send. Numbers rise, have gaps, and last across restarts. -N asks for the last
   # N entries that match.
 
-  wait @1 :Bool = true;    # Goes on with new entries, and never returns.
-  sandbox @2 :Text;        # If set, only the entries about it.
+  wait @1 :Bool = true;    # Keeps sending new entries, and never returns.
+  sandbox @2 :Text;        # If set, only the entries about this sandbox.
 }
 
 struct ArtifactInfo {
@@ -360,18 +380,24 @@ struct NodeStatus {
   startedAt @5 :Int64;     # Like every time here, in milliseconds since 1970.
   cgroupVersion @6 :UInt8;
   sandboxes @7 :UInt32;    # Named and ephemeral, in any state.
-  running @8 :UInt32;      # Those of them that are running.
+  running @8 :UInt32;      # How many of `sandboxes` are running.
   pooled @9 :UInt32;       # Ready in the warm pool.
   runs @10 :UInt32;        # Agent runs in progress.
   endingSandboxes @11 :UInt32;  # Already gone for their users, and still being cleaned up.
   capacity @12 :Capacity;
   client @13 :Text;        # Who the caller is to the node.
-  tenant @14 :Bool;        # If so, the counts are of its own, and pid and paths are empty.
-  nextEvent @15 :UInt64;   # Node.events from here misses nothing that happens after this answer.
+  tenant @14 :Bool;
+  # Whether the caller is a tenant. If so, the counts cover only what it owns, and the pid and the
+  # paths are empty.
+
+  nextEvent @15 :UInt64;
+  # Pass this as `from` to Node.events to miss nothing that happens after this answer.
+
   rpcAddress @16 :Text;    # Where it listens for TLS, as HOST:PORT. Empty if it does not.
   shortfalls @17 :List(Shortfall);
   gatewayUrl @18 :Text;    # Where it serves HTTP. Empty if it does not.
-  spares @19 :UInt32;      # Ready with a harness that is in demand, beside those in the pool.
+  spares @19 :UInt32;
+  # Pre-built sandboxes with a harness that is in demand. `pooled` does not count them.
 
   longestTurnMicroseconds @20 :UInt64;
   recentTurnMicroseconds @21 :UInt64;
@@ -380,8 +406,8 @@ struct NodeStatus {
 }
 
 struct Capacity {
-  # What is in use and the most that may be, of the node or of the calling tenant. A most of zero
-  # is no limit. Stopped sandboxes do not count.
+  # The current use and the limits of the node, or of the calling tenant. A maximum of zero means no
+  # limit. Stopped sandboxes do not count.
 
   sandboxes @0 :UInt32;
   maxSandboxes @1 :UInt32;
@@ -389,16 +415,20 @@ struct Capacity {
   maxMemoryBytes @3 :UInt64;
   runs @4 :UInt32;
   maxRuns @5 :UInt32;
-  freeBytes @6 :UInt64;    # In the node's store. Below `reserveBytes` it refuses new work.
+  freeBytes @6 :UInt64;
+  # Free space in the node's store. Below `reserveBytes` the node refuses new work.
+
   reserveBytes @7 :UInt64;
   draining @8 :Bool;
-  refusal @9 :Text;        # Why a new sandbox of the default spec would be refused. Else empty.
+  refusal @9 :Text;
+  # Why a new sandbox of the default spec would be refused. Empty if it would not be.
+
   diskBytes @10 :UInt64;   # The sum of the named sandboxes' disks, stopped ones included.
   maxDiskBytes @11 :UInt64;
 }
 
 struct Shortfall {
-  # Something that this node cannot do on this host, as without root.
+  # Something that this node cannot do on this host, for example because it runs without root.
 
   lacks @0 :Text;
   cause @1 :Text;
@@ -417,7 +447,9 @@ struct SandboxSpec {
   diskBytes @6 :UInt64;
   env @7 :List(Variable);  # For every command and tool host.
   debugging @8 :Bool;      # Allows ptrace and process_vm_*, for gdb and strace.
-  harnessGit @9 :GitSource;  # In place of `harness`: a writable checkout of its own at ~/harness.
+  harnessGit @9 :GitSource;
+  # In place of `harness`: the sandbox gets its own writable checkout at ~/harness.
+
   secrets @10 :List(Text); # Keys of the config's [secrets.KEY], which become variables.
   labels @11 :List(Label); # At most 64.
 
@@ -426,22 +458,23 @@ struct SandboxSpec {
   # call, and an ephemeral one is removed.
 
   ownHarness @13 :Bool;
-  # In place of `harness`: ~/harness is a directory of its own, which the client makes with copyIn.
+  # In place of `harness`: ~/harness is the sandbox's own directory, which the client makes with
+  # copyIn.
 
   network @14 :Network;
 
   allow @15 :List(Text);
   # At most 1024 of NAME, *.NAME, *, ADDRESS or ADDRESS/BITS, each with an optional :PORT.
 
-  imageId @16 :Text;       # The node's to fill in.
+  imageId @16 :Text;       # Set by the node.
 
   memoryScope @17 :Text;
-  # A name like a sandbox's. The sandboxes of a tenant that have the same one share what the memory
-  # package finds: their chats and notes.
+  # A name that follows the rules for a sandbox's name. A tenant's sandboxes with the same scope
+  # share what the memory package finds: their chats and notes.
 
   defaults @18 :Text;
   # The text of the harness's sandbox.toml, which fills in what this spec leaves out. For
-  # `harnessGit` the node reads that file itself. It is not kept.
+  # `harnessGit` the node reads that file itself. The node does not store this text.
 
   copyOf @19 :Text;
   # With `ownHarness`: what the harness is a copy of, such as a directory's path. A tenant's
@@ -485,13 +518,15 @@ struct SandboxInfo {
   state @3 :State;
   spec @4 :SandboxSpec;    # With the defaults filled in. Zero `cpus` means no limit.
   createdAt @5 :Int64;
-  pid @6 :Int32;           # Pid 1 as the host sees it. This and the next two are zero if stopped,
-                           # and this and the next for a tenant.
+  pid @6 :Int32;
+  # Pid 1 as the host sees it. `pid`, `firstHostId` and `usage` are zero if the sandbox is stopped.
+  # `pid` and `firstHostId` are always zero for a tenant.
+
   firstHostId @7 :UInt32;  # The host uid and gid of the sandbox's root.
   usage @8 :Usage;         # Filled by Sandbox.inspect, and in a list `withUsage`.
   asleep @9 :Bool;         # It is stopped, and its next call starts it.
   hostChanged @10 :Bool;   # It shows the host's /usr, whose packages have changed since it started.
-  address @11 :Text;       # While it runs with a routed network.
+  address @11 :Text;       # The sandbox's IP address, while it runs with a routed network.
   waitsForSpace @12 :Bool; # It is paused, since it wrote while the node's store was nearly full.
   note @13 :Text;          # From Sandbox.setNote.
   diskErrors @14 :Bool;    # Its disk has had errors and takes no writes. Its next start repairs it.
@@ -526,21 +561,24 @@ interface Sandbox {
 
   exec @4 (command :Command, stdout :ByteSink, stderr :ByteSink)
       -> (process :Process, stdin :ByteSink);
-  # Runs a program directly: no shell, no hook, bytes untouched. A sink that is slow to answer slows
-  # the program; one that fails ends it. `stdin` is usable if the command asks for it.
+  # Runs a program directly, without a shell or a hook, and passes its bytes unchanged. A sink that
+  # is slow to answer slows the program, and a sink that fails ends it. `stdin` is usable if the
+  # command asks for it.
 
   standingRun @5 (name :Text) -> (run :Run);
-  # The run for callers that bring their own loop. It is made on first use and lasts, with its tool
-  # host, until it is cancelled or the sandbox stops. The empty name is the sandbox's own.
+  # Returns a standing run, which serves the tool calls of a caller that has its own agent loop. The
+  # run is made on first use and lasts, with its tool host, until it is cancelled or the sandbox
+  # stops. The empty name is the sandbox's own standing run.
 
   startRun @6 (request :RunRequest) -> (run :Run);
   # Has an agent of the harness answer a message. In a named sandbox the run goes on if the caller
   # leaves; in an ephemeral one it ends with the sandbox.
 
   copyIn @7 (path :Data, name :Data, user :Text) -> (process :Process, tree :ByteSink);
-  # Puts what `tree` is sent at `path`, or under `name` in it if it is a directory; with an empty
-  # name, a directory's entries go into that one. `path` and `user` are as `cwd` and `user` of a
-  # Command. Process.wait fails if the copy does. Each file appears whole or not at all.
+  # Writes the file or tree that is sent to `tree` at `path`. If `path` is a directory, the copy
+  # goes into it under `name`; if `name` is empty, the sent directory's entries go directly into
+  # `path`. `path` and `user` are like `cwd` and `user` of a Command. Process.wait fails if the copy
+  # does. Each file appears whole or not at all.
   #
   # A tree is records. Each has a little-endian header of kind :UInt32, mode :UInt32, the time of
   # modification in seconds :Int64 and nanoseconds :UInt32, nameBytes :UInt32 and size :UInt64, and
@@ -554,26 +592,26 @@ interface Sandbox {
   #   6 skipped     A device, socket or FIFO.
 
   copyOut @8 (path :Data, user :Text, tree :ByteSink) -> (process :Process);
-  # Sends what is at `path`, in the same format. The sandbox writes it, so trust nothing in it.
-  # A named sandbox that is paused, is stopped or cannot wake is read from a copy of its disk,
-  # which lacks its host mounts.
+  # Sends what is at `path`, in the format of copyIn. The sandbox writes the stream, so trust
+  # nothing in it. A named sandbox that is paused, is stopped or cannot wake is read from a copy of
+  # its disk, which lacks its host mounts.
 
   pause @9 ();
   # Freezes every process of a named sandbox, which keeps its memory. Calls and agent runs in
-  # progress wait, and their time limits with them; new calls are refused.
+  # progress wait, and the pause does not count towards their time limits. New calls are refused.
 
   resume @10 ();
 
   commit @11 (image :Text) -> (job :ImageJob);
-  # Makes an image of its files, without /tmp, ~/harness and its mounts. Its processes are frozen
-  # while they are copied. For admins.
+  # Makes an image of the sandbox's files, without /tmp, ~/harness and the mounts. The sandbox's
+  # processes are frozen while the files are copied. For admins.
 
   changeNetwork @12 (network :Network, allow :List(Text), revoke :List(Text));
-  # Takes effect at once, and ends connections that are no longer allowed. `implied` keeps the kind,
-  # but turns `none` with new rules into `allow`. `none` revokes every rule.
+  # Takes effect at once, and ends connections that are no longer allowed. `implied` keeps the kind
+  # of network, except that `none` becomes `allow` if rules are added. `none` revokes every rule.
 
-  # The rest are for named sandboxes, in any state. A checkpoint holds the whole disk, and no
-  # process and no mount. The processes stand still for the moment in which a disk is copied.
+  # The methods below are for named sandboxes, in any state. A checkpoint holds the whole disk, but
+  # no process and no mount. The processes are paused for the moment in which a disk is copied.
 
   checkpoint @13 (label :Text) -> (checkpoint :CheckpointInfo);
   # A label is like a sandbox's name, and does not start with "auto-".
@@ -584,47 +622,51 @@ interface Sandbox {
   removeCheckpoint @15 (label :Text);
 
   restore @16 (label :Text) -> (undo :CheckpointInfo);
-  # Stops it, keeps its disk as the checkpoint `undo`, and gives it a copy of that one. If it had
-  # processes, it is started again.
+  # Stops the sandbox, saves its disk as the checkpoint `undo`, and gives it a copy of the
+  # checkpoint `label`. If the sandbox had processes, it is started again.
 
   diff @17 (from :Text, to :Text, query :DiffQuery, sink :ChangeSink);
-  # Between two checkpoints. An empty `to` is the disk as it is.
+  # Sends the changes between two checkpoints. An empty `to` means the current disk.
 
   fork @18 (name :Text, at :Text) -> (sandbox :Sandbox);
   # Starts a new sandbox of the same spec and tenant, on a copy of the disk or of a checkpoint.
 
   exportTo @19 (archive :ByteSink, noCheckpoints :Bool);
-  # Sends its files, spec, image, chats, checkpoints and artifacts, and then calls `end`.
+  # Sends the sandbox's files, spec, image, chats, checkpoints and artifacts, and then calls `end`.
 
   setNote @20 (note :Text);
-  # Up to 1 MiB that the node keeps with it, for its client. Forks and exports leave it out.
+  # Stores up to 1 MiB with the sandbox, for the client's own use. Forks and exports leave the note
+  # out.
 
   sharePort @21 (port :UInt16) -> (share :Share);
-  # Gives a URL that reaches that port of its loopback over HTTP, whatever its network. A port has
-  # one, until it is revoked or the sandbox is removed. The node needs a [gateway].
+  # Returns a URL that reaches `port` on the sandbox's loopback over HTTP, whatever network the
+  # sandbox has. A port keeps the same URL until it is revoked or the sandbox is removed. The node
+  # needs a [gateway].
 
   revokePort @22 (port :UInt16);
   # Also ends the port's previews, and the connections that are open.
 
   listShares @23 () -> (shares :List(Share));
-  # With the previews that agents have made, and that have not expired.
+  # Includes the previews that agents have made and that have not expired.
 
   useFile @24 (request :FileRequest, output :ByteSink) -> (process :Process, input :ByteSink);
-  # Needs nothing of the image, and passes no hook. `output` gets lines of JSON. The first is
-  # {"errno", "message"} after a refusal, and otherwise the path's entry: {"path", "type" (file,
-  # directory or link), "size", "mode", "owner", "group", "modified_ms", "target", "metadata"}.
+  # Does one file operation. It needs no program in the image, and asks no hook. `output` gets lines
+  # of JSON. The first is {"errno", "message"} after a refusal, and otherwise the path's entry:
+  # {"path", "type" (file, directory or link), "size", "mode", "owner", "group", "modified_ms",
+  # "target", "metadata"}.
 }
 
 struct Share {
   port @0 :UInt16;
   url @1 :Text;
-  token @2 :Text;          # The part of it that cannot be guessed.
-  expiresAt @3 :Int64;     # For one of compute_preview, in milliseconds since 1970. Otherwise zero.
+  token @2 :Text;          # The part of the URL that cannot be guessed.
+  expiresAt @3 :Int64;
+  # For a share from compute_preview, in milliseconds since 1970. Otherwise zero.
 }
 
 struct FileRequest {
   kind @0 :Kind;
-  path @1 :Text;           # This and the next as `cwd` and `user` of a Command.
+  path @1 :Text;           # `path` and `user` are like `cwd` and `user` of a Command.
   user @2 :Text;
   destination @3 :Text;
   depth @4 :UInt32;
@@ -633,11 +675,11 @@ struct FileRequest {
   enum Kind {
     examine @0;
     list @1;               # The entries follow, down to `depth`.
-    makeDirectory @2;      # With its parents, as for the next and `write`.
+    makeDirectory @2;      # Makes missing parents too, as `move` and `write` do.
     move @3;               # To `destination`.
-    remove @4;             # With all below it. The first line is {}.
+    remove @4;             # Removes everything below the path too. The first line is {}.
     read @5;               # The file's bytes follow.
-    write @6;              # `input`, once its `end` is called. `metadata` replaces the file's.
+    write @6;  # Writes `input`, once its `end` is called. `metadata` replaces the file's metadata.
     watch @7;              # Entries follow with "event": create, write, remove, rename or chmod.
                            # With a `depth`, also from the directories below.
     space @8;              # The first line is {"used", "total"}, of its file system.
@@ -649,7 +691,7 @@ struct Command {
   env @1 :List(Variable);
   cwd @2 :Data;            # Default: the home directory, where a relative path and "~" start too.
   user @3 :Text;           # "user" (the default) or "root".
-  timeoutSeconds @4 :Float64;  # Zero: none.
+  timeoutSeconds @4 :Float64;  # Zero means no limit.
   stdin @5 :Bool;          # Without it, standard input is /dev/null.
 
   terminal @6 :TerminalSize;
@@ -669,12 +711,14 @@ interface ByteSink {
   write @0 (bytes :Data) -> stream;
 
   end @1 ();
-  # No more bytes follow. The node does not call it on an output sink; Process.wait says that.
+  # No more bytes follow. The node does not call this on a command's output sink; there, the return
+  # of Process.wait marks the end.
 
   openPipe @2 () -> (pipe :Descriptor);
-  # Optional: a faster way on one machine, which a writer may ask for once a stream proves long.
-  # Bytes written to the pipe follow all earlier ones. The writer drops `pipe`, and closes its copy
-  # before the stream ends. If the call fails or no descriptor arrives, it goes on with `write`.
+  # Optional. A writer on the same machine may ask for a pipe, which is faster, once a stream proves
+  # long. Bytes written to the pipe follow all earlier ones. The writer drops `pipe`, and closes its
+  # copy before the stream ends. If the call fails or no descriptor arrives, the writer goes on with
+  # `write`.
 }
 
 interface Descriptor {
@@ -695,7 +739,7 @@ interface Process {
   # Does nothing without a terminal.
 
   pid @3 () -> (pid :Int32);
-  # In the sandbox. Zero if it did not start, or the command lacks `wantsPid`.
+  # The pid inside the sandbox. Zero if the program did not start, or the command lacks `wantsPid`.
 }
 
 struct Exit {
@@ -723,15 +767,20 @@ struct RunRequest {
   chat @3 :Text;           # Continues that chat, or starts it. Default: a new one.
   provider @4 :Text;       # In place of the agent's own.
   model @5 :Text;          # In place of the agent's own.
-  tokenBudget @6 :UInt64;  # The run is `stopped` after the round that reaches it. Zero: none.
-  noCheckpoints @7 :Bool;  # Turns off those that a run in a named sandbox makes of its steps.
+  tokenBudget @6 :UInt64;
+  # The run is `stopped` after the round that reaches this budget. Zero means no limit.
+
+  noCheckpoints @7 :Bool;
+  # Turns off the checkpoints that a run in a named sandbox makes of its steps.
+
   overrides @8 :Text;      # A JSON object of agent()'s keywords, in place of the agent's own.
   userId @9 :Text;         # For handle(msg). Default: the tenant's name, or else "operator".
   outputSchema @10 :Text;  # A JSON schema that the answer must match. Empty: any text will do.
 }
 
 interface Run {
-  # A scope for tool calls. It owns one tool host, so own tools keep their state for the run.
+  # A scope for tool calls. It owns one tool host, the Python process that imports the harness, so
+  # the harness's own tools keep their state for the run.
 
   tools @0 (sources :List(Text)) -> (tools :List(Tool), problems :List(Text));
   # The tools of `sources`, which are written as in a declaration's `tools`. Without `sources` (null,
@@ -740,13 +789,15 @@ interface Run {
   call @1 (tool :Text, arguments :Text, timeoutSeconds :Float64)
       -> (result :ToolResult, shown :Text);
   # Checks the arguments, asks hooks/tools.py, runs the tool and records the call. Calls run
-  # concurrently. `timeoutSeconds` bounds any tool, and in a standing run each hook too; zero leaves
-  # each its own limit. In an agent's run, `shown` may hold the "shown" of the result's event.
+  # concurrently. `timeoutSeconds` limits any tool, and in a standing run each hook too; with zero,
+  # each keeps its own limit. In an agent's run, `shown` may hold the member "shown" of the result's
+  # event (see EventSink).
 
   agent @2 (program :Text, name :Text, asked :Text) -> (program :Text, spec :Text, message :Text);
-  # Asks the harness for a declaration. Empty parameters default as in RunRequest. The spec is
-  # {"name", "tools", "skills", "agents", "config"}. With `asked`, which is {"text", "chat_id",
-  # "user_id"}, and no name, the program's handle(msg) chooses, and may give another `message`.
+  # Asks the harness for an agent's declaration. Empty parameters default as in RunRequest. The spec
+  # is {"name", "tools", "skills", "agents", "config"}. `asked` is {"text", "chat_id", "user_id"}.
+  # If it is given and `name` is empty, the program's handle(msg) chooses the agent, and may return
+  # another `message`.
 
   setTurn @3 (turn :Text);
   # Tells hooks where the loop stands: {"agent", "iteration", "max_iterations", "usage"}, and
@@ -762,8 +813,8 @@ interface Run {
   inspect @6 () -> (info :RunInfo);
 
   decide @7 (approval :Text, approve :Bool, reason :Text) -> (decided :Approval);
-  # Answers a hook's t.Ask in this run or a sub-agent's. An empty id means the only one that waits.
-  # The model is told the reason for a denial.
+  # Answers a hook's t.Ask in this run or in a sub-agent's run. An empty `approval` means the only
+  # approval that waits. The model is told the reason for a denial.
 
   addTools @8 (tools :List(Tool), provider :ToolProvider) -> (tools :List(Tool));
   # Adds tools that the caller implements. Run.call finds them before any other of the same name, and
@@ -771,14 +822,15 @@ interface Run {
   # The result is the same tools as a model may be shown them: in an agent's run, without secrets.
 
   hook @9 (name :Text, turn :Text) -> (verdict :Text);
-  # For the node's own loop: asks the hooks of the points in `name`, such as "stop.done".
-  # docs/internals/protocols.md has the JSON of both.
+  # For the node's own agent loop. Calls the hooks of the hook points in `name`, such as
+  # "stop.done". docs/internals/protocols.md has the JSON of `turn` and `verdict`.
 
   agents @10 () -> (agents :List(DeclaredAgent), problems :List(Text));
   # The declarations of every program.
 
   skills @11 (names :List(Text)) -> (skills :List(Skill));
-  # Named as in a declaration's `skills`. Refuses one that is missing or malformed.
+  # `names` are written as in a declaration's `skills`. Refuses a skill that is missing or
+  # malformed.
 
   check @12 () -> (problems :List(Problem));
   # Imports and examines the whole harness, and calls no tool and no model.
@@ -788,11 +840,11 @@ interface Run {
 
   evaluate @14 (name :Text, timeoutSeconds :Float64 = 600, provider :Text, model :Text)
       -> (outcome :Text);
-  # Runs each trial of one in a fresh fork of the sandbox. docs/internals/protocols.md has the
-  # outcome, as that of "eval.score".
+  # Runs each trial of the case `name` in a fresh fork of the sandbox. docs/internals/protocols.md
+  # describes the outcome under "eval.score".
 
   actors @15 () -> (actors :Text);
-  # Those that the harness's programs declare: [{"name", "program", "agent", "overrides",
+  # The actors that the harness's programs declare: [{"name", "program", "agent", "overrides",
   # "display_name", "restart_on_error", "max_restarts", "triggers"}].
 }
 
@@ -804,14 +856,14 @@ struct DeclaredAgent {
 struct Skill {
   name @0 :Text;
   description @1 :Text;
-  path @2 :Text;           # Of its SKILL.md, in the sandbox.
+  path @2 :Text;           # The path of its SKILL.md in the sandbox.
 }
 
 struct Problem {
   file @0 :Text;           # Relative to the harness.
-  line @1 :UInt32;         # Zero if it has none.
+  line @1 :UInt32;         # Zero if the problem has no line.
   message @2 :Text;
-  warning @3 :Bool;        # The harness runs all the same.
+  warning @3 :Bool;        # If set, the harness runs despite the problem.
 }
 
 interface ToolProvider {
@@ -820,16 +872,17 @@ interface ToolProvider {
 
 struct RunInfo {
   id @0 :Text;
-  status @1 :Text;         # running, waiting (for an approval), queued (in a fleet), or that of
-                           # run.finished.
+  status @1 :Text;
+  # running, waiting (for an approval), queued (in a fleet), or the status in run.finished.
+
   sandbox @2 :Text;
   chat @3 :Text;           # This and the next five are empty for a standing run.
   parent @4 :Text;         # For a sub-agent's run.
   agent @5 :Text;
-  message @6 :Text;        # Its start.
+  message @6 :Text;        # Only the start of the message.
   startedAt @7 :Int64;
   finishedAt @8 :Int64;
-  approvals @9 :List(Approval);  # Those that wait, its sub-agents' included.
+  approvals @9 :List(Approval);  # The approvals that wait, including those of its sub-agents.
 }
 
 struct Approval {

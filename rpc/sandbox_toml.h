@@ -5,7 +5,8 @@
 
 namespace splox::sandbox_toml {
 
-// Each mistake in it is one line of a refusal: "sandbox.toml:LINE: ..." or "sandbox.toml: ...".
+// An error about this file has one line for each mistake: "sandbox.toml:LINE: ..." or
+// "sandbox.toml: ...".
 inline constexpr char kName[] = "sandbox.toml";
 
 inline constexpr size_t kMostBytes = 64 << 10;

@@ -1,4 +1,4 @@
-// Sends to a client's sink, and knows when the client has taken all of it.
+// Sends to a client's ByteSink or EventSink, and tells when the client has received everything.
 #pragma once
 
 #include <kj/function.h>
@@ -11,12 +11,12 @@
 
 namespace splox::rpc {
 
-// Cap'n Proto never tells the caller of a streaming method that a call has been answered. A method
-// that returned after its last such call would overtake those that still wait at the client. So
-// this makes them as ordinary calls, which look the same on the wire, and keeps a window of its
-// own.
+// Cap'n Proto never tells the caller of a streaming method that a call has been answered. So the
+// result of a server's method could reach the client before the streaming calls that the method
+// made. This class therefore makes ordinary calls, which look the same on the wire, and does its
+// own flow control.
 //
-// Wait for each promise before the next call. One fails if an earlier call has.
+// Wait for each promise before the next call. A promise fails if an earlier call has failed.
 class SinkWriter {
  public:
   // These two resolve once there is room for more.
@@ -40,7 +40,7 @@ class SinkWriter {
 
   std::optional<kj::Exception> failure_;
   std::list<Call> calls_;
-  size_t bytes_ = 0;  // Of `calls_`.
+  size_t bytes_ = 0;  // The total size of `calls_`.
 };
 
 }  // namespace splox::rpc

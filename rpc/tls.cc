@@ -14,7 +14,8 @@ namespace {
 
 constexpr char kBeginCertificate[] = "-----BEGIN CERTIFICATE-----";
 
-// Otherwise only the peer would learn that it has expired, or is for the other side.
+// Without this check, only the peer would learn that our certificate has expired or is for the
+// other side.
 void CheckOwnCertificate(const std::string& pem, Side side) {
   const std::unique_ptr<BIO, decltype(&BIO_free)> text(BIO_new_mem_buf(pem.c_str(), -1), BIO_free);
   const std::unique_ptr<X509, decltype(&X509_free)> own(

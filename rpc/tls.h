@@ -29,10 +29,10 @@ kj::Own<kj::TlsContext> LoadIdentity(const std::string& pem, const std::string& 
 // Throws unless the PEM text has a key and then a certificate for it.
 void CheckServerIdentity(const std::string& pem, const std::string& file);
 
-// So that a peer that has vanished is noticed within two minutes.
+// Turns on TCP keep-alive, so that a peer that has vanished is noticed within two minutes.
 void KeepAlive(kj::AsyncIoStream& tcp);
 
-// The part of a failure of KJ or OpenSSL that is for a person.
+// Extracts the human-readable part of an error from KJ or OpenSSL.
 std::string PlainReason(const std::string& description);
 
 }  // namespace splox::rpc

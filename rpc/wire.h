@@ -1,4 +1,4 @@
-// Between Cap'n Proto's values and the standard library's.
+// Converts between Cap'n Proto's values and the standard library's.
 #pragma once
 
 #include <capnp/message.h>
@@ -23,7 +23,7 @@ inline std::string_view AsView(capnp::Data::Reader bytes) {
   return {bytes.asChars().begin(), bytes.size()};
 }
 
-// In the words of whoever refused the call.
+// The message of a failed call, without the prefixes that Cap'n Proto adds at each hop.
 inline std::string ReasonOf(const kj::Exception& failure) {
   constexpr std::string_view kPrefix = "remote exception: ";
   std::string_view text = failure.getDescription().cStr();

@@ -1,3 +1,4 @@
+// Collects a command's output in bounded memory.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +17,8 @@ class Capture {
   void Append(std::string_view bytes);
 
   struct Result {
-    // Cut only between characters, with a line that says what is missing. NUL is U+FFFD; other
-    // invalid bytes are left for the JSON encoder to replace.
+    // The text is cut only between characters, and a line says how much is missing. NUL becomes
+    // U+FFFD; other invalid bytes are left for the JSON encoder to replace.
     std::string text;
     uint64_t omitted_bytes;
   };
@@ -26,7 +27,7 @@ class Capture {
  private:
   size_t half_;
   std::string head_;
-  std::string tail_;  // Its last `half_` bytes count.
+  std::string tail_;  // Only its last `half_` bytes are used.
   uint64_t total_ = 0;
 };
 

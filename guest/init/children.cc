@@ -41,8 +41,8 @@ void KillDescendants() {
   do {
     auto processes = ProcessesByParent();
     for (const Process& process : TakeDescendants(processes, getpid())) {
-      // A group cannot span commands, which each have a session. Killing it whole also catches what
-      // was forked since the scan.
+      // A process group cannot span commands, since each command has its own session. Killing the
+      // whole group also catches processes that were forked since the scan.
       if (process.group > 1 && process.group != own_group) kill(-process.group, SIGKILL);
       kill(process.pid, SIGKILL);
     }

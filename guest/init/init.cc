@@ -28,11 +28,13 @@ class Init {
   Init(InitDescriptors& descriptors, Facts facts)
       : facts_(std::move(facts)), listener_(std::move(descriptors.listener)) {
     SetOomScoreOfInit();
-    // Listening here, and not in the launcher, gives pid 1's own identity to whoever connects.
+    // Pid 1 calls listen, rather than the launcher, so that SO_PEERCRED shows pid 1 to whoever
+    // connects.
     if (listener_.get() >= 0) Check(listen(listener_, 1), "listen for supervisors");
     ForkWorker(std::move(descriptors.first_worker));
     Greet(Fd(descriptors.supervisor));
-    // Its successor may have looked for this sandbox already, and would never learn of it.
+    // If the supervisor has died, the next one may have looked for this sandbox already, and would
+    // never learn of it.
     if (supervisor_.get() < 0) _exit(1);
   }
 
@@ -88,16 +90,17 @@ class Init {
     SendWithDescriptors(socket, EncodeFrame(""), fds);
   }
 
-  // Pid 1 itself opens none of the sandbox's files, any of which could hold it up.
+  // The undo runs in a child. Pid 1 itself opens none of the sandbox's files, since any of them
+  // could block it.
   static void ForkToUndoWrites() {
     if (fork() != 0) return;
     close_range(STDERR_FILENO + 1, ~0U, 0);
     try {
       RaiseOomScoreAboveInit();
     } catch (...) {
-      _exit(1);  // The next call does the undoing.
+      _exit(1);  // The next call undoes the writes instead.
     }
-    UndoCutWritesOnceUnlocked();
+    UndoInterruptedWritesOnceUnlocked();
     _exit(0);
   }
 

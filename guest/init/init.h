@@ -1,3 +1,4 @@
+// Pid 1 of a sandbox.
 #pragma once
 
 #include "jail/protocol/frames.pb.h"
@@ -5,7 +6,7 @@
 
 namespace splox::jail {
 
-// Pid 1. It forks workers and reaps orphans, and does nothing that could block or grow.
+// Forks workers and reaps orphans. It does nothing that could block or make its memory grow.
 [[noreturn]] void RunInit(InitDescriptors descriptors, Facts facts);
 
 }  // namespace splox::jail

@@ -15,7 +15,7 @@ Fd ListenOnLoopback(int type, uint16_t port) {
   Fd listener(socket(AF_INET, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
   const int on = 1;
   if (type == SOCK_STREAM) setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  // On loopback, the pacing of another algorithm only costs time.
+  // Uses reno, because on loopback the pacing of other congestion controls only costs time.
   setsockopt(listener, IPPROTO_TCP, TCP_CONGESTION, "reno", sizeof "reno");
   const sockaddr_in address{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}};
   if (bind(listener, reinterpret_cast<const sockaddr*>(&address), sizeof address) < 0) return {};

@@ -1,3 +1,4 @@
+// The sockets on the sandbox's loopback on which the gateway serves the proxy and DNS.
 #pragma once
 
 #include <array>
@@ -9,10 +10,11 @@
 
 namespace splox::jail {
 
-// The sockets on the sandbox's loopback that the gateway serves.
+// Pid 1 keeps the sockets open, so that clients wait while there is no gateway.
 class GatewayListeners {
  public:
-  // Opens those that are wanted and closes the others. Empty if a port is taken.
+  // Opens the wanted sockets, closes the others, and returns the open ones. Empty if a port is
+  // taken.
   std::optional<std::vector<int>> Arrange(const Listeners& wanted);
 
  private:

@@ -13,11 +13,13 @@ namespace {
 constexpr char kOomScoreFile[] = "/proc/self/oom_score_adj";
 constexpr int kHighestOomScore = 1000;
 
-// A user's services start above zero, and may not go lower.
+// The inherited score may be above zero, as it is for a user's services, and then it cannot be
+// lowered.
 int OwnOomScore() { return std::stoi(ReadFile(kOomScoreFile)); }
 
-// Only a dumpable process may write that file. No command can trace it or read its memory
-// meanwhile, since it has a capability that they all lack (see jail/setup/privileges.cc).
+// Only a dumpable process may write oom_score_adj. No command can trace this process or read its
+// memory meanwhile, since it has a capability that all commands lack (see
+// jail/setup/privileges.cc).
 void SetOwnOomScore(int score) {
   Check(prctl(PR_SET_DUMPABLE, 1), "become dumpable");
   KJ_DEFER(prctl(PR_SET_DUMPABLE, 0));

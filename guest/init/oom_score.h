@@ -7,7 +7,7 @@ namespace splox::jail {
 // node itself has.
 void SetOomScoreOfInit();
 
-// For a new child of pid 1. It, and all that it starts, are then killed before pid 1.
+// Call it in a new child of pid 1. The child, and all that it starts, are then killed before pid 1.
 void RaiseOomScoreAboveInit();
 
 }  // namespace splox::jail

@@ -1,3 +1,4 @@
+// Reads or discards what commands write to their output pipes.
 #pragma once
 
 #include <span>
@@ -8,16 +9,18 @@
 
 namespace splox::jail {
 
-// Its read end never blocks.
+// Makes a pipe whose read end never blocks.
 Pipe MakeOutputPipe();
 
-// One read of a pipe that is ready. Returns the count, which is zero at its end.
+// Reads once from a pipe that is ready. Returns the byte count, which is zero at the end of the
+// stream.
 size_t ReadInto(Capture& capture, int pipe, Backlog* also = nullptr);
 
 // Reads what the pipe holds now, and not what a background process goes on writing.
 void ReadRestInto(Capture& capture, int pipe);
 
-// One read of a pipe that is ready, thrown away. False at its end.
+// Reads once from a pipe that is ready, and discards the bytes. Returns false at the end of the
+// stream.
 bool Discard(int pipe);
 
 bool HasWriters(int pipe);

@@ -20,8 +20,9 @@ namespace {
 constexpr size_t kMaxArgumentBytes = 128 * 1024 - 1;  // The kernel's MAX_ARG_STRLEN.
 static_assert(kMaxScriptBytes <= 9 * kMaxArgumentBytes);
 
-// A script too long for one argument travels in several, which the shell joins again. The last
-// word is $0: given that as the first, bash would search PATH for itself.
+// A script that is too long for one argument is split into several, which the shell joins again.
+// The word "bash" after the script is $0. Where the script is one argument, argv[0] is the full
+// path, or bash would search PATH for itself.
 std::vector<std::string> ShellArguments(const std::string& script) {
   if (script.size() <= kMaxArgumentBytes) return {"/bin/bash", "-c", "--", script, "bash"};
   std::vector<std::string> argv{"bash", "-c", R"(eval "set --; $1$2$3$4$5$6$7$8$9")", "bash"};
@@ -35,12 +36,12 @@ bool HasOnlyUser() { return getuid() == kUserId; }
 
 enum class Step { kNone, kPrepare, kEnterDirectory, kExec };
 
-// Returns only the step that failed.
+// Returns only if a step fails, with that step.
 Step BecomeCommand(const Exec& exec, std::span<int> fds, char** argv) {
   if (setsid() < 0 || !ArrangeDescriptors(fds)) return Step::kPrepare;
   if (exec.has_terminal() && ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0) return Step::kPrepare;
   if (!exec.root() && !HasOnlyUser() && !BecomeUser(kUserId)) return Step::kPrepare;
-  // After the change of user, which would otherwise make exec fail at the limit.
+  // This comes after the change of user, which would otherwise make exec fail at the process limit.
   if (!exec.of_session() && !GiveUpSpareProcesses()) return Step::kPrepare;
   if (chdir(exec.cwd().c_str()) < 0) return Step::kEnterDirectory;
   UnblockSignals();
@@ -96,7 +97,8 @@ std::variant<pid_t, NotStarted> Spawn(const Exec& exec, std::vector<int> fds) {
   const pid_t pid = ForkCommand(exec, fds, argv.data(), failed);
   const int error = errno;
   environ = own_environment;
-  prctl(PR_SET_DUMPABLE, 0);  // The child's change of user reset it, in the memory we shared.
+  // The child's change of user reset this flag, which belongs to the memory that vfork shared.
+  prctl(PR_SET_DUMPABLE, 0);
   if (pid > 0 && failed == Step::kNone) return pid;
 
   NotStarted failure;

@@ -1,3 +1,4 @@
+// Starts a command's process inside the sandbox.
 #pragma once
 
 #include <sys/types.h>
@@ -20,7 +21,8 @@ void SetVariable(Exec& exec, const std::string& entry);
 
 std::string ExplainForkFailure(int error);
 
-// Leaves them to workers, and to the first process of a command that ends with its call.
+// Lowers RLIMIT_NPROC by kSpareProcesses. That leaves the spare processes to workers, and to the
+// first process of a command that ends with its call.
 bool GiveUpSpareProcesses();
 
 // Fails, saying why, in a sandbox that has no user but `user`.

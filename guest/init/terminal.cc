@@ -71,7 +71,7 @@ Terminal::Terminal(const Exec& exec, Fd keyboard, Fd screen)
 
 Terminal::Events Terminal::Wanted() const { return {typed_.Wanted(), shown_.Wanted()}; }
 
-int Terminal::patience_ms() const {
+int Terminal::poll_timeout_ms() const {
   return input_ended_ ? static_cast<int>(kEndOfInputInterval.count()) : -1;
 }
 
@@ -81,8 +81,9 @@ void Terminal::Relay() {
   if (input_ended_) TypeEndOfInput();
 }
 
-// A terminal has no end, only a key for it. That is typed again and again, because one reader uses
-// it up, and a change of mode, as a shell makes at each prompt, loses it.
+// A terminal cannot be closed for input; it only has an end-of-file key. The key is typed
+// repeatedly, because one reader consumes it, and because a change of mode, such as a shell makes
+// at each prompt, discards it.
 void Terminal::TypeEndOfInput() {
   const auto now = std::chrono::steady_clock::now();
   pollfd unread{pty_.device, POLLIN};

@@ -1,3 +1,4 @@
+// Runs a command on a pseudo-terminal, and relays the terminal to and from pipes.
 #pragma once
 
 #include <poll.h>
@@ -17,7 +18,7 @@ struct PseudoTerminal {
 
   void Resize(const TerminalSize& size) const;
 
-  Fd master;  // It never blocks.
+  Fd master;  // Non-blocking.
   Fd device;  // Kept open, or the master would report a hang-up whenever the command closes it.
 };
 
@@ -29,24 +30,25 @@ class Terminal {
   // Without `keyboard`, nothing is ever typed.
   Terminal(const Exec& exec, Fd keyboard, Fd screen);
 
-  // For the command's standard streams.
+  // The descriptor to use as the command's standard streams.
   int device() const { return pty_.device; }
 
   void Resize(const TerminalSize& size) { pty_.Resize(size); }
 
   // What to poll for, and for how long at most, before the next Relay.
   Events Wanted() const;
-  int patience_ms() const;
+  int poll_timeout_ms() const;
 
   // Moves what can be moved without blocking.
   void Relay();
 
-  // Passes on what the command wrote before it ended. False if `interruption` became readable
-  // first; it can then be called again.
+  // Passes on what the command wrote before it ended. Returns false if `interruption` became
+  // readable first; Drain can then be called again.
   bool Drain(int interruption);
 
  private:
-  // One direction. It reads again only when it has written all, so a slow reader slows the writer.
+  // One direction of the relay. It reads again only when it has written everything, so a slow
+  // reader slows the writer.
   struct Flow {
     // Returns the count that was read: 0 at the end, and negative if there was nothing to do.
     ssize_t Step();

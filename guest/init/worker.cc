@@ -34,7 +34,7 @@ struct Streams {
   std::vector<Fd> given;          // Those of them that are the worker's to close.
   std::vector<Fd> outputs;        // The read ends of its output pipes.
   std::vector<Capture> captures;  // One for each output, if the worker is the reader.
-  Backlog backlog;                // What they captured, for the job that a slow command becomes.
+  Backlog backlog;                // The captured output, in case a slow command becomes a job.
   std::unique_ptr<Terminal> terminal;
 };
 
@@ -73,15 +73,16 @@ Streams AttachedStreams(const Exec& exec, std::vector<Fd> attached, int null) {
 class Worker {
  public:
   void Serve() {
-    UndoCutWrites();  // The sandbox may have been killed during one.
+    UndoInterruptedWrites();  // The sandbox may have been killed during a write.
     for (;;) {
       WorkerRequest request;
       std::vector<Fd> attached;
-      // A worker that waited in the read itself would be woken when the supervisor takes its reply.
+      // Waits in poll, because a worker that waited in the read itself would be woken when the
+      // supervisor takes its reply.
       pollfd arrival{kSocket, POLLIN};
       poll(&arrival, 1, -1);
       if (!ReceiveFrame(kSocket, request, attached)) return;
-      UndoCutWrites();  // Pid 1 may not have got to it yet.
+      UndoInterruptedWrites();  // Pid 1 may not have undone them yet.
       // Any other request was meant for a command that has ended meanwhile.
       if (request.has_tool()) {
         if (!Answer(request.tool(), std::move(attached))) return;
@@ -96,7 +97,8 @@ class Worker {
   bool Answer(const ToolCall& request, std::vector<Fd> attached) {
     WorkerReply reply;
     *reply.mutable_answer() = AnswerCall(request, std::move(attached), kSocket, children_);
-    // What a tool's programs left running must not count among the next command's descendants.
+    // Retires if the tool's programs left processes running, since those must not count among the
+    // next command's descendants.
     reply.set_retired(!ReapChildren(children_).none_left);
     SendFrame(kSocket, reply);
     return !reply.retired();
@@ -108,7 +110,8 @@ class Worker {
                                                : AttachedStreams(exec, std::move(attached), null_);
     WorkerReply reply;
     auto spawned = Spawn(exec, streams.numbered);
-    // While the worker holds a captured pipe open, the command's exit wakes it once, not thrice.
+    // The worker keeps the captured pipes open, so that the command's exit wakes it once and not
+    // three times.
     if (streams.captures.empty()) streams.given.clear();
     if (const pid_t* pid = std::get_if<pid_t>(&spawned)) {
       if (exec.reports_pid()) {
@@ -149,7 +152,7 @@ class Worker {
         }
       }
       if (events[1].revents == 0) continue;
-      const WorkerRequest request = Obey(pid, streams);
+      const WorkerRequest request = HandleRequest(pid, streams);
       if (request.has_keep_as_job())
         BecomeJob(request.keep_as_job(), {pid, exec.script(), age}, streams);
       if (request.kill()) {
@@ -178,7 +181,7 @@ class Worker {
     if (terminal == nullptr) return poll(events.data(), events.size(), -1) >= 0;
     const Terminal::Events wanted = terminal->Wanted();
     events.insert(events.end(), wanted.begin(), wanted.end());
-    const int ready = poll(events.data(), events.size(), terminal->patience_ms());
+    const int ready = poll(events.data(), events.size(), terminal->poll_timeout_ms());
     events.resize(events.size() - wanted.size());
     terminal->Relay();
     return ready >= 0;
@@ -186,13 +189,13 @@ class Worker {
 
   static void HangUp(Streams& streams, bool killed) {
     if (killed) streams.terminal->Relay();
-    while (!killed && !streams.terminal->Drain(kSocket)) killed = Obey(0, streams).kill();
+    while (!killed && !streams.terminal->Drain(kSocket)) killed = HandleRequest(0, streams).kill();
     streams.terminal = nullptr;
   }
 
-  // Takes the supervisor's next request, which is to kill if it has left, and returns it. Signals
-  // and new sizes are passed on here.
-  static WorkerRequest Obey(pid_t group, Streams& streams) {
+  // Receives the supervisor's next request and returns it. If the supervisor has left, the result
+  // is a request to kill. Signals and new terminal sizes are passed on here.
+  static WorkerRequest HandleRequest(pid_t group, Streams& streams) {
     WorkerRequest request;
     std::vector<Fd> attached;
     if (!ReceiveFrame(kSocket, request, attached)) request.set_kill(true);
@@ -212,7 +215,7 @@ class Worker {
   }
 
   void Retire(Streams& streams) {
-    ReadAll(kSocket);  // The supervisor may be reading the pipes until it closes this.
+    ReadAll(kSocket);  // The supervisor may be reading the pipes until it closes the socket.
     DiscardUntilClosed(streams.outputs, children_);
   }
 

@@ -1,3 +1,4 @@
+// A ring buffer for a job's output.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +7,7 @@
 
 namespace splox::jail {
 
-// The latest output of a command, addressed by its offset in all of it.
+// Keeps the latest output of a command. Offsets count from the start of the whole output.
 class Backlog {
  public:
   Backlog() = default;
@@ -16,7 +17,7 @@ class Backlog {
   uint64_t total() const { return total_; }
 
   struct Piece {
-    uint64_t offset;  // Later than was asked for, if that is no longer kept.
+    uint64_t offset;  // Later than the offset asked for, if those bytes are no longer kept.
     std::string bytes;
   };
 

@@ -1,3 +1,4 @@
+// Time limits for code that runs inside a sandbox.
 #pragma once
 
 #include <algorithm>
@@ -10,17 +11,18 @@ namespace splox::jail {
 inline constexpr int kTimeoutCode = 124;
 
 // A time limit that a pause of the sandbox does not use up. From inside, a pause shows only as a
-// long gap between two looks at the clock, so each wait is short and a gap counts for little.
+// long gap between two readings of the clock. So each wait is kept short, and a long gap counts as
+// only a short time.
 class Deadline {
  public:
   explicit Deadline(double seconds) : left_(seconds) {}
 
-  // With any pauses.
+  // Includes any pauses.
   int64_t milliseconds_used() const {
     return (Clock::now() - began_) / std::chrono::milliseconds(1);
   }
 
-  // For poll.
+  // The timeout for the next poll.
   int milliseconds_to_wait() const {
     const Clock::time_point now = Clock::now();
     left_ -= std::min<Seconds>(now - std::exchange(looked_, now), 2 * kLongestWait);

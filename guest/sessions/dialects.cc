@@ -7,8 +7,7 @@ namespace {
 
 bool HasBash() { return access("/bin/bash", X_OK) == 0; }
 
-// Only an interactive shell lives through a syntax error, and leaves a whole command line on
-// SIGINT.
+// Only an interactive shell survives a syntax error, and abandons a whole command line on SIGINT.
 std::vector<std::string> ShellArgv() {
   if (HasBash()) return {"/bin/bash", "--norc", "--noediting", "+m", "+H", "-i"};
   return {"/bin/sh", "+m", "-i"};
@@ -19,8 +18,8 @@ std::string ShellGreeting() {
          std::to_string(kInterrupt) + "\n";
 }
 
-// The redirections are undone afterwards, whatever the command did to those descriptors. The report
-// has a line of its own, since an interrupt discards the rest of the one being run.
+// The shell undoes the redirections afterwards, whatever the command did to those descriptors. The
+// report is written by a separate line, since an interrupt discards the rest of the line being run.
 std::string ShellInstruction(const std::string& directory, const std::string& token) {
   const std::string at = directory + "/";
   return "\\export SPLOX_RUN_TOKEN=" + token + "; " + (HasBash() ? "\\. " : "\\command . ") + at +
@@ -28,8 +27,9 @@ std::string ShellInstruction(const std::string& directory, const std::string& to
          at + "report\n";
 }
 
-// Some shells also discard the lines that they had read ahead.
-std::string ShellRollCall(const std::string& directory) {
+// Asks for a new report, because on an interrupt some shells also discard the lines that they had
+// read ahead.
+std::string ShellReadyProbe(const std::string& directory) {
   return "\\command echo back >" + directory + "/report\n";
 }
 
@@ -53,8 +53,8 @@ void ReadPythonReport(const std::string& report, Result& result) {
 
 }  // namespace
 
-const Dialect kShell{"shell",          "command",     ShellArgv, ShellGreeting,
-                     ShellInstruction, ShellRollCall, "back\n",  ReadShellReport};
+const Dialect kShell{"shell",          "command",       ShellArgv, ShellGreeting,
+                     ShellInstruction, ShellReadyProbe, "back\n",  ReadShellReport};
 
 const Dialect kPython{"context",
                       "code",

@@ -1,3 +1,5 @@
+// A dialect is how a session talks to one kind of interpreter: a persistent shell or a Python
+// context.
 #pragma once
 
 #include <string>
@@ -7,25 +9,27 @@
 
 namespace splox::jail {
 
-// Makes an interpreter abandon what it is running. It is a real-time signal, which the code has no
-// use for. SIGINT would be lost on a shell whose child survives it, and on Python in os.system.
+// The signal that makes an interpreter abandon what it is running. It is a real-time signal, which
+// the user's code has no use for. SIGINT would have no effect on a shell whose child survives it,
+// or on Python in os.system.
 inline constexpr int kInterrupt = 63;
 
-// What tells a persistent shell from a Python context. Either reads instructions from its standard
-// input. On each it runs the file "input" of the session's directory with its output in the FIFOs
-// "out" and "err", and then writes one line to the FIFO "report".
+// Both kinds of interpreter read instructions from standard input. For each instruction, the
+// interpreter runs the file "input" of the session's directory with its output in the FIFOs "out"
+// and "err", and then writes one line to the FIFO "report".
 struct Dialect {
-  const char* noun;  // Also the argument that names one.
+  const char* noun;  // "shell" or "context". Also the tool's argument that names one.
   const char* code_argument;
   std::vector<std::string> (*argv)();
   std::string (*greeting)();
   std::string (*instruction)(const std::string& directory, const std::string& token);
 
-  // Sent after kInterrupt. Once the report ends in `back`, it is ready for the next instruction.
-  std::string (*roll_call)(const std::string& directory);
-  const char* back;
+  // The text to send after kInterrupt. Once the report ends in `ready_reply`, the interpreter is
+  // ready for the next instruction.
+  std::string (*ready_probe)(const std::string& directory);
+  const char* ready_reply;
 
-  // Adds what the report says to the result. An empty one means that none came.
+  // Adds what the report says to the result. `report` is empty if none came.
   void (*read_report)(const std::string& report, Result& result);
 };
 

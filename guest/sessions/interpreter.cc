@@ -66,7 +66,8 @@ class Interpreter {
       : session_(session),
         dialect_(dialect),
         outputs_{{session.directory + "/out"}, {session.directory + "/err"}},
-        // Nothing records which names were in use before the sandbox's last start.
+        // After a restart of the sandbox, state counts as lost, since nothing records which names
+        // were in use before.
         lost_state_(session.had_predecessor || access(kRestartMark, F_OK) == 0) {}
 
   void Serve() {
@@ -77,7 +78,7 @@ class Interpreter {
       if (caller.get() < 0) continue;
       bool killed = false;
       Aftermath aftermath;
-      ToolAnswer answer = Conclude([&] {
+      ToolAnswer answer = AnswerWith([&] {
         Result result = Execute(request, caller, killed);
         aftermath = AftermathOf(request, result);
         return result;
@@ -145,11 +146,11 @@ class Interpreter {
   bool Reported() const { return report_.ends_with(report_end_); }
   bool Over() const { return Reported() || pid_ == 0; }
 
-  // Ends what the call has started, and the interpreter too if that does not come back.
+  // Ends the processes that the call started. Kills the interpreter too if it does not respond.
   void Interrupt(const Moment& began) {
     kill(pid_, kInterrupt);
-    report_end_ = dialect_.back;
-    WriteAll(instructions_, dialect_.roll_call(session_.directory));
+    report_end_ = dialect_.ready_reply;
+    WriteAll(instructions_, dialect_.ready_probe(session_.directory));
     for (int round = 0; !Over(); ++round) {
       KillStartedSince(began, pid_);
       if (round == kInterruptRounds) kill(pid_, SIGKILL);
@@ -167,7 +168,8 @@ class Interpreter {
       output.held_open = nullptr;
       ReadRestInto(output.capture, output.fifo);
       kept[i++] = std::exchange(output.capture, Capture(kKeptOutputBytes)).Finish();
-      // What it left in the background must neither block, nor print into later calls.
+      // Processes that the call left in the background must neither block, nor print into later
+      // calls.
       if (HasWriters(output.fifo)) leftovers_.push_back(std::move(output.fifo));
     }
     return {{"stdout", kept[0].text},
@@ -235,7 +237,7 @@ class Interpreter {
   Output outputs_[2];
   std::list<Fd> leftovers_;
   pid_t pid_ = 0;
-  int exit_ = 0;  // Of the last interpreter, as from waitpid.
+  int exit_ = 0;  // The wait status of the last interpreter that ended.
   Fd instructions_;
   Fd reports_;
   std::string report_;

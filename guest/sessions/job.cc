@@ -27,7 +27,7 @@ struct Caller {
   Fd socket;
   nlohmann::json arguments;
   std::string run;
-  std::optional<Deadline> patience;
+  std::optional<Deadline> deadline;
 };
 
 class Job {
@@ -37,7 +37,7 @@ class Job {
   void Serve() {
     ToolCall request;
     const Fd caller = session_.Accept(request);
-    if (caller.get() >= 0) SendFrame(caller, Conclude([&] { return Start(request, caller); }));
+    if (caller.get() >= 0) SendFrame(caller, AnswerWith([&] { return Start(request, caller); }));
     Keep();
   }
 
@@ -53,14 +53,14 @@ class Job {
     const auto terms = nlohmann::json::parse(request.arguments());
     if (!terms["timeout"].is_null()) {
       deadline_.emplace(terms["timeout"].get<double>() - terms["timeout_seconds"].get<double>());
-      overdue_ = kj::str("the command was killed at its time limit of ",
-                         terms["timeout"].get<double>(), " s")
-                     .cStr();
+      timeout_message_ = kj::str("the command was killed at its time limit of ",
+                                 terms["timeout"].get<double>(), " s")
+                             .cStr();
     }
     WorkerReply reply;
-    *reply.mutable_answer() = Conclude([&] { return ExecResult(); });
+    *reply.mutable_answer() = AnswerWith([&] { return ExecResult(); });
     reply.set_retired(true);
-    // A call that was given up before it had this answer takes its command with it.
+    // If the call was cancelled before it got this answer, its command is killed.
     if (!SendFrame(supervisor, reply)) Kill("KILL");
     supervisor = nullptr;
     Keep();
@@ -109,8 +109,8 @@ class Job {
     int milliseconds = deadline_ ? deadline_->milliseconds_to_wait() : INT32_MAX;
     for (const Caller& caller : waiting_) {
       events.push_back({caller.socket, POLLIN});
-      if (caller.patience)
-        milliseconds = std::min(milliseconds, caller.patience->milliseconds_to_wait());
+      if (caller.deadline)
+        milliseconds = std::min(milliseconds, caller.deadline->milliseconds_to_wait());
     }
     if (poll(events.data(), events.size(), milliseconds) < 0) return;
 
@@ -128,7 +128,7 @@ class Job {
     }
     if (deadline_ && deadline_->passed()) TimeOut();
     waiting_.remove_if([&](const Caller& caller) {
-      const bool over = ready() || exit_ || (caller.patience && caller.patience->passed());
+      const bool over = ready() || exit_ || (caller.deadline && caller.deadline->passed());
       if (over) Answer(caller);
       return over;
     });
@@ -182,10 +182,11 @@ class Job {
       aftermath_ = ExamineAftermath(counts_at_start_, status != 0, captures_[1].Finish().text);
       return;
     }
-    if (status == 0 || killed_) return;  // Its output is not only errors, so a failure is the cue.
-    const uint64_t from = backlog_.total() - std::min<uint64_t>(backlog_.total(), kLastWordsBytes);
+    // The output mixes both streams, so it is searched for errors only after a failure.
+    if (status == 0 || killed_) return;
+    const uint64_t from = backlog_.total() - std::min<uint64_t>(backlog_.total(), kErrorTailBytes);
     aftermath_ =
-        ExamineAftermath(counts_at_start_, true, backlog_.Read(from, kLastWordsBytes, false).bytes);
+        ExamineAftermath(counts_at_start_, true, backlog_.Read(from, kErrorTailBytes, false).bytes);
   }
 
   void Admit() {
@@ -196,14 +197,15 @@ class Job {
     const std::string action = caller.arguments["action"];
     if (exit_ || (action != "wait" && action != "result")) return Answer(caller);
     if (action == "result") return waiting_.push_back(std::move(caller));
-    // It comes first, so that a run that waits for the end is not also told of it afterwards.
-    caller.patience.emplace(caller.arguments["timeout"].get<double>());
+    // A "wait" is answered before any "result", so that a run that waits for the end is not told of
+    // it a second time.
+    caller.deadline.emplace(caller.arguments["timeout"].get<double>());
     waiting_.push_front(std::move(caller));
   }
 
   void Answer(const Caller& caller) {
-    if (HasLeft(caller.socket)) return;  // Its output stays unread.
-    ToolAnswer answer = Conclude([&] { return Act(caller.arguments, caller.run); });
+    if (HasLeft(caller.socket)) return;  // The output stays unread.
+    ToolAnswer answer = AnswerWith([&] { return Act(caller.arguments, caller.run); });
     if (answer.result() == "null") return void(SendFrame(caller.socket, answer));
     if (exit_ && ShellStatus(*exit_) == 128 + SIGKILL && !killed_) {
       answer.set_earlier_oom_kills(counts_at_start_.oom_kills());
@@ -225,7 +227,7 @@ class Job {
     if (action == "forget" && Reap()) leaving_ = true;
     Result result = Describe();
     if (action == "describe" || action == "forget") return result;
-    if (timed_out_) result["message"] = overdue_;
+    if (timed_out_) result["message"] = timeout_message_;
     AddOutput(arguments["offset"], result);
     if (is_owed && exit_) owed_to_.clear();
     return result;
@@ -280,7 +282,7 @@ class Job {
         {"stdout", out.text},       {"stderr", err.text},
         {"exit_code", ExitCode()},  {"omitted_bytes", out.omitted_bytes + err.omitted_bytes},
         {"duration_ms", Duration()}};
-    if (timed_out_) result["message"] = overdue_;
+    if (timed_out_) result["message"] = timeout_message_;
     return result;
   }
 
@@ -313,9 +315,10 @@ class Job {
   bool leaving_ = false;
 
   // Only for a slow command.
-  std::string owed_to_;  // The run that started it, until that has learnt how it ended.
+  // The run that started the command, until that run has learnt how it ended.
+  std::string owed_to_;
   std::optional<Deadline> deadline_;
-  std::string overdue_;  // What to say if that passes.
+  std::string timeout_message_;  // The message for when the deadline passes.
   bool timed_out_ = false;
   std::vector<Capture> captures_;  // One for each output.
 

@@ -1,7 +1,9 @@
-// The process that keeps one job. Besides the actions of compute_job and of a Series, it takes two
-// from the supervisor, both about a slow command whose ending the asking run has not learnt yet:
-// "owed" gives its state, and "result" waits for its end and gives compute_exec's result. Either
-// gives null for any other job.
+// The session (see registry.h) that keeps one job, which is a command that runs in the background.
+//
+// Besides the actions of compute_job and of a Series, it takes two actions from the supervisor.
+// Both are about a slow command whose end has not been reported yet to the run that asks. "owed"
+// returns the job's state, and "result" waits for its end and returns compute_exec's result. For
+// any other job, both return null.
 #pragma once
 
 #include "guest/init/capture.h"
@@ -11,7 +13,7 @@
 
 namespace splox::jail {
 
-// Its first call is the compute_exec with `background` that starts the command.
+// The session's first call is the compute_exec with `background` that starts the command.
 void ServeJob(Session& session);
 
 // A command of compute_exec that is still running when its call has waited long enough.
@@ -25,7 +27,7 @@ struct SlowCommand {
 };
 
 // Runs in the command's worker, since only a parent can learn how a process ends. It first answers
-// `request`, the `keep_as_job` that came on `supervisor`.
+// `request`, which is the `keep_as_job` that came on the socket `supervisor`.
 void ServeSlowCommand(Session& session, SlowCommand command, const ToolCall& request,
                       Fd supervisor);
 

@@ -20,8 +20,8 @@ Session RegisterAsJob(Call& call) {
 
 ToolAnswer CallJob(Call& call) {
   if (call["action"] == "list")
-    return Conclude([&] { return Result{{"jobs", kJobs.AskAll(call, "describe")}}; });
-  if (call["action"] == "owed") return Conclude([&] { return kJobs.AskAll(call, "owed"); });
+    return AnswerWith([&] { return Result{{"jobs", kJobs.AskAll(call, "describe")}}; });
+  if (call["action"] == "owed") return AnswerWith([&] { return kJobs.AskAll(call, "owed"); });
   if (call["job"].is_null())
     throw InvalidArguments{"\"job\" is required, except to list the jobs."};
   const std::string job = call["job"];

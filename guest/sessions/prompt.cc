@@ -20,8 +20,8 @@ bool IsReadable(int fd) {
   return poll(&state, 1, 0) > 0;
 }
 
-// A terminal's readers take turns. So a read of no bytes that may not wait is refused exactly when
-// another process is waiting in a read.
+// The kernel lets only one process at a time read a terminal. So a non-blocking read of zero bytes
+// fails exactly when another process is waiting in a read.
 bool HasWaitingReader(const PseudoTerminal& terminal) {
   const Fd own(ioctl(terminal.master, TIOCGPTPEER, O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
   char none;
@@ -49,7 +49,8 @@ bool AwaitsInput(const PseudoTerminal& terminal, std::chrono::steady_clock::dura
                  char last) {
   if (silence < kShortSilence || IsReadable(terminal.device)) return false;
   const bool takes_lines = TakesLines(terminal), shows_prompt = last != '\n' && last != '\r';
-  // A program that takes keys, such as ssh, may be reading them while its work goes on elsewhere.
+  // A program that takes single keys, such as ssh, may be reading while its work goes on elsewhere,
+  // so for it a prompt is the evidence.
   const bool is_sure = takes_lines ? HasWaitingReader(terminal) : shows_prompt;
   const bool is_likely = !takes_lines || shows_prompt;
   if (!is_sure && !(is_likely && silence >= kLongSilence)) return false;

@@ -1,5 +1,6 @@
-// Tells whether the program in a terminal has dealt with what was typed, and waits for more. No
-// program announces that, so this goes by signs, and a weaker sign needs a longer silence.
+// Guesses whether the program in a terminal has handled what was typed, and waits for more. No
+// program announces that, so this uses heuristics. The weaker the evidence, the longer the terminal
+// must have been silent.
 #pragma once
 
 #include <chrono>
@@ -8,7 +9,7 @@
 
 namespace splox::jail {
 
-// The silence that the strongest signs need.
+// The silence that is needed even with the strongest evidence.
 inline constexpr std::chrono::milliseconds kShortSilence(100);
 
 // `silence` is the time since anything was typed or shown, and `last` the last byte shown. The

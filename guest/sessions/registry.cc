@@ -94,7 +94,8 @@ Registry::Registry() {
   Check(flock(lock_, LOCK_EX), "lock", kSessions);
 }
 
-// A session just forked may not have closed its copy yet.
+// Unlocks explicitly, because a session that was just forked may not have closed its copy of the
+// descriptor yet.
 Registry::~Registry() noexcept { flock(lock_, LOCK_UN); }
 
 std::vector<std::string> Registry::Names(const std::string& prefix) const {
@@ -111,7 +112,8 @@ Fd Registry::Start(const std::string& name, const std::function<void(Session&)>&
   const bool had_predecessor = fs::remove_all(directory) > 0;
   const Fd listener = ListenAs(name);
   Fd connection = ConnectToSession(name);
-  // A child of the worker would count among the descendants of its next command.
+  // CLONE_PARENT, because a child of the worker would count among the descendants of the worker's
+  // next command.
   const long pid = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
   if (pid == 0) BecomeSession(name, had_predecessor, listener, serve);
   if (pid > 0) return connection;

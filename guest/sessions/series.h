@@ -1,3 +1,4 @@
+// Names, lists and retires the sessions that the node numbers, which are jobs and terminals.
 #pragma once
 
 #include <string>
@@ -10,24 +11,24 @@ namespace splox::jail {
 // How much input may wait for a job or a terminal that does not read it.
 inline constexpr size_t kMostPendingInput = 16 << 20;
 
-// The start of a script, by which a list tells one session from another.
+// The start of a script, which listings show so that sessions can be told apart.
 inline std::string_view ShownCommand(std::string_view script) {
   return WithoutCutEnd(script.substr(0, 200));
 }
 
-// Sessions that the node numbers, as in "job-482113" and "job-482114". The first number is random,
-// so that a name from before a stop of the sandbox does not reach a new session. Each answers the
-// action "describe" with its state, in which `exit_code` is null until it has ended, and exits on
-// "forget".
+// Sessions with consecutive numbers, as in "job-482113" and "job-482114". The first number is
+// random, so that a name from before a stop of the sandbox does not reach a new session. Each
+// session answers the action "describe" with its state, in which `exit_code` is null until it has
+// ended, and exits on the action "forget".
 struct Series {
-  // None if `name` is not that of a session of this series.
+  // The result holds no descriptor if `name` is not a session of this series.
   Fd Connect(const std::string& name) const;
 
-  // What each session answers to `action`, unless that is null, oldest first.
+  // Each session's answer to `action`, oldest first. Null answers are left out.
   Result AskAll(Call& call, const char* action) const;
 
-  // Lets those that have ended go, except the latest. Never call it from a session: two that asked
-  // each other would wait for ever.
+  // Has the ended sessions exit, except the latest `ended_kept`. Never call it from a session: two
+  // sessions that asked each other would wait for ever.
   void ForgetOld(Call& call) const;
 
   std::string NextName(const Registry& registry) const;
@@ -36,9 +37,9 @@ struct Series {
   ToolAnswer Start(Call& call, void (*serve)(Session&)) const;
 
   std::string_view prefix;
-  const char* name_key;    // In a session's state.
-  const char* action_key;  // Among a call's arguments.
-  size_t ended_kept;       // Each still costs a process.
+  const char* name_key;    // The key of the name in a session's state.
+  const char* action_key;  // The key of the action in a call's arguments.
+  size_t ended_kept;       // How many ended sessions are kept. Each still costs a process.
 };
 
 }  // namespace splox::jail

@@ -64,7 +64,7 @@ ToolAnswer CallShell(Call& call) {
   const std::string op = call["op"].is_null() ? "" : call["op"].get<std::string>();
   RefuseStrayArguments(call, op);
   if (op == "open") return OpenTerminal(call);
-  if (op == "list") return Conclude([&] { return ListTerminals(call); });
+  if (op == "list") return AnswerWith([&] { return ListTerminals(call); });
   if (!op.empty()) return CallTerminal(call);
   if (call["command"].get_ref<const std::string&>().empty()) {
     throw InvalidArguments{R"(give "command" to run one, or "op" to use a terminal.)"};

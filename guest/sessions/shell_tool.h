@@ -1,10 +1,11 @@
+// The worker's side of compute_shell.
 #pragma once
 
 #include "guest/tools/call.h"
 
 namespace splox::jail {
 
-// compute_shell: a terminal with `op`, and a persistent shell without.
+// A call with `op` goes to a terminal, and one without goes to a persistent shell.
 ToolAnswer CallShell(Call& call);
 
 }  // namespace splox::jail

@@ -23,14 +23,15 @@ namespace {
 constexpr uint32_t kRows = 50;
 constexpr uint32_t kColumns = 200;          // Wide, since a line editor redraws what it wraps.
 constexpr size_t kLongestTypedLine = 4095;  // The kernel drops the rest of a longer one.
-constexpr int kLookMilliseconds = 25;       // Between two looks at whether the output has settled.
+// The time between two checks of whether the output has settled.
+constexpr int kCheckMilliseconds = 25;
 constexpr char kControlC = 3;
 
 // A call that waits for the output to settle.
-struct Typist {
+struct WaitingCall {
   Fd socket;
   bool only_reads;
-  Deadline patience;
+  Deadline deadline;
 };
 
 size_t LongestLine(std::string_view text) {
@@ -59,7 +60,7 @@ class TerminalSession {
     ToolCall request;
     Fd socket = session_.Accept(request);
     if (socket.get() < 0) return;
-    const ToolAnswer answer = Conclude([&] {
+    const ToolAnswer answer = AnswerWith([&] {
       const Call call(request, {}, socket, session_.children);
       Result result = Act(call);
       if (!result.is_null()) return result;
@@ -71,7 +72,7 @@ class TerminalSession {
     if (socket.get() >= 0) Send(socket, answer);
   }
 
-  // Null if the answer is to wait for the output.
+  // Returns null if the answer has to wait for the output.
   Result Act(const Call& call) {
     const std::string op = call["op"];
     if (op == "open") Start(call);
@@ -114,7 +115,8 @@ class TerminalSession {
           "a line is longer than the 4,095 bytes that a terminal passes to this program, so "
           "nothing was typed. Write the text to a file."};
     }
-    // The key would wait behind input that the program does not read, and discards that anyway.
+    // Ctrl-C would queue behind input that the program does not read. It discards that input
+    // anyway, so the input is dropped here.
     if (chars.starts_with(kControlC) && !untyped_.empty()) {
       untyped_.clear();
       tcflush(terminal_->device, TCIFLUSH);
@@ -143,24 +145,24 @@ class TerminalSession {
                        {session_.children, POLLIN},
                        {session_.termination, POLLIN},
                        {session_.listener, POLLIN}};
-    if (poll(events, std::size(events), waiting_.empty() ? -1 : kLookMilliseconds) < 0) return;
+    if (poll(events, std::size(events), waiting_.empty() ? -1 : kCheckMilliseconds) < 0) return;
     if ((events[0].revents & POLLIN) != 0) ReadOutput();
     if ((events[0].revents & POLLOUT) != 0) Feed();
     if (events[1].revents != 0) Reap();
     if (events[2].revents != 0) Stop();
     if (events[3].revents != 0) Admit();
-    waiting_.remove_if([this](const Typist& typist) {
-      if (HasLeft(typist.socket)) return true;  // The output stays unread.
-      if (!HasSettled(typist) && !typist.patience.passed()) return false;
-      Send(typist.socket, Conclude([this] { return TakeOutput(); }));
+    waiting_.remove_if([this](const WaitingCall& waiter) {
+      if (HasLeft(waiter.socket)) return true;  // The output stays unread.
+      if (!HasSettled(waiter) && !waiter.deadline.passed()) return false;
+      Send(waiter.socket, AnswerWith([this] { return TakeOutput(); }));
       return true;
     });
   }
 
-  bool HasSettled(const Typist& typist) const {
+  bool HasSettled(const WaitingCall& waiter) const {
     if (!terminal_) return exit_.has_value();
     const Clock::duration silence = Clock::now() - active_at_;
-    if (typist.only_reads && has_unread_ && silence >= kShortSilence) return true;
+    if (waiter.only_reads && has_unread_ && silence >= kShortSilence) return true;
     return untyped_.empty() && AwaitsInput(*terminal_, silence, last_shown_);
   }
 
@@ -211,7 +213,8 @@ class TerminalSession {
   }
 
   void HangUp() {
-    // More than the kernel holds, but an end for a background process that never stops printing.
+    // Enough reads for all that the kernel holds, but bounded, since a background process may never
+    // stop printing.
     for (int reads = 0; reads < 256 && ReadOutput(); ++reads) continue;
     Show(cut_character_.size());
     terminal_.reset();
@@ -255,12 +258,12 @@ class TerminalSession {
   std::string untyped_;
   Capture unread_{kKeptOutputBytes};
   Capture transcript_{kKeptOutputBytes};
-  std::string cut_character_;  // Its first bytes, until the rest arrives.
+  std::string cut_character_;  // The first bytes of a character whose rest has not arrived.
   bool has_unread_ = false;
   char last_shown_ = '\n';
   Clock::time_point active_at_;
 
-  std::list<Typist> waiting_;
+  std::list<WaitingCall> waiting_;
 };
 
 }  // namespace

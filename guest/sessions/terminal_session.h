@@ -1,10 +1,11 @@
+// The session (see registry.h) that keeps one terminal of compute_shell.
 #pragma once
 
 #include "guest/sessions/registry.h"
 
 namespace splox::jail {
 
-// The process that keeps one terminal of compute_shell. Its first call is the one that opens it.
+// The session's first call is the one that opens the terminal.
 void ServeTerminal(Session& session);
 
 }  // namespace splox::jail

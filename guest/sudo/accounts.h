@@ -1,4 +1,5 @@
-// The image's users and groups. A static program has only /etc/passwd and /etc/group for these.
+// Looks up the image's users and groups. A static program cannot use NSS, so this reads /etc/passwd
+// and /etc/group.
 #pragma once
 
 #include <sys/types.h>
@@ -20,7 +21,7 @@ struct Account {
 Account FindAccount(const std::string& user);
 gid_t FindGroup(const std::string& group);
 
-// Its own, and those that list it as a member.
+// The account's primary group, and the groups that list it as a member.
 std::vector<gid_t> GroupsOf(const Account& account);
 
 }  // namespace splox::jail

@@ -75,13 +75,15 @@ int KeepCommand(const Call& call) {
 }  // namespace
 
 ToolAnswer StartSudoKeeper(Call& call) {
-  RequireRootUser();  // Even if a hook has changed the user, since sudo trusts only root's keeper.
+  // Even if a hook has changed the command's user, because sudo trusts only a keeper that is root.
+  RequireRootUser();
   const Fd sudo = AttachToRendezvous(call["rendezvous"], connect);
-  // A child of the worker would count among the descendants of its next command.
+  // CLONE_PARENT, because a child of the worker would count among the descendants of the worker's
+  // next command.
   const long pid = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
   if (pid == 0) BecomeKeeper(call, sudo);
   if (pid < 0) Fail(ExplainForkFailure(errno));
-  return Conclude([] { return Result(); });
+  return AnswerWith([] { return Result(); });
 }
 
 }  // namespace splox::jail

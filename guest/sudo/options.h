@@ -23,7 +23,7 @@ struct SudoOptions {
   bool shell = false;
   bool validates = false;
   bool forgets_password = false;
-  std::string answer;  // To print, in place of running anything.
+  std::string answer;  // Text to print in place of running a command.
   std::vector<std::string> command;
 };
 

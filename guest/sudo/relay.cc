@@ -31,7 +31,7 @@ TerminalSize SizeOfOwnTerminal() {
   return size;
 }
 
-// One that is ignored, as under nohup, stays so.
+// A signal that is ignored, as under nohup, stays ignored.
 Fd WatchRelayedSignals() {
   sigset_t signals;
   sigemptyset(&signals);
@@ -63,7 +63,7 @@ class SudoRelay {
     for (;;) {
       std::vector<pollfd> events{{keeper_, POLLIN}, {signals_, POLLIN}};
       if (terminal_) std::ranges::copy(terminal_->Wanted(), std::back_inserter(events));
-      poll(events.data(), events.size(), terminal_ ? terminal_->patience_ms() : -1);
+      poll(events.data(), events.size(), terminal_ ? terminal_->poll_timeout_ms() : -1);
       if (events[0].revents != 0) return TakeStatus();
       if (events[1].revents != 0) PassOnSignal();
       if (terminal_) terminal_->Relay();
@@ -91,7 +91,8 @@ class SudoRelay {
     if (number == SIGWINCH && terminal_) {
       terminal_->Resize(SizeOfOwnTerminal());
     } else if (number == SIGTSTP) {
-      // The kernel would ignore this signal for the command, which has no shell above it.
+      // Sends SIGSTOP, because the kernel would ignore SIGTSTP for the command, which has no shell
+      // above it.
       Signal(SIGSTOP);
       raise(SIGSTOP);
       Signal(SIGCONT);
@@ -119,13 +120,13 @@ class SudoRelay {
 
   int keeper_;
   Fd signals_ = WatchRelayedSignals();
-  termios settings_{};  // The caller's.
+  termios settings_{};  // The settings of the caller's terminal.
   std::optional<Terminal> terminal_;
 };
 
 }  // namespace
 
-bool IsAttended() {
+bool IsInteractive() {
   return IsOwnTerminal(STDIN_FILENO) && IsOwnTerminal(STDOUT_FILENO) &&
          tcgetpgrp(STDIN_FILENO) == getpgrp();
 }

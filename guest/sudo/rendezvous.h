@@ -1,3 +1,5 @@
+// The rendezvous is the socket on which sudo hands its streams to the keeper (keeper.h) of its
+// command. The supervisor takes no descriptors from a sandbox, so the two connect inside it.
 #pragma once
 
 #include <sys/socket.h>
@@ -9,8 +11,7 @@
 
 namespace splox::jail {
 
-// The socket on which a sudo hands its streams to the keeper of its command. The supervisor takes
-// no descriptors from a sandbox, so they meet inside. `attach` is bind or connect.
+// `attach` is bind or connect.
 inline Fd AttachToRendezvous(const std::string& name, decltype(connect)* attach) {
   sockaddr_un address{.sun_family = AF_UNIX};
   // The leading NUL makes the address abstract, so it leaves no file.

@@ -47,7 +47,8 @@ std::string ShellWord(const std::string& word, bool is_first = false) {
   return quoted + "'";
 }
 
-// As compute_exec takes them. What is not UTF-8 travels in the script.
+// Returns the command as arguments for compute_exec. Values that are not UTF-8 cannot be JSON, so
+// they go into the script.
 nlohmann::json DescribeCommand(const SudoCommand& command) {
   nlohmann::json described{{"cwd", "/"}, {"env", nlohmann::json::object()}};
   std::string script;
@@ -79,7 +80,7 @@ nlohmann::json AskNode(const nlohmann::json& request) {
   const std::string frame = EncodeFrame(request.dump());
   for (std::string_view rest = frame; !rest.empty();) {
     const ssize_t count = SendWithDescriptors(node, rest, {});
-    if (count < 0) break;  // Its answer may say why.
+    if (count < 0) break;  // The node's answer may say why.
     rest.remove_prefix(count);
   }
   const auto receive = [&node](size_t size) {

@@ -1,3 +1,4 @@
+// Sends sudo's request to the node.
 #pragma once
 
 #include <map>
@@ -11,7 +12,7 @@ namespace splox::jail {
 struct SudoCommand {
   std::vector<std::string> argv;
   std::string directory;
-  std::map<std::string, std::string> variables;  // Over those that it would have anyway.
+  std::map<std::string, std::string> variables;  // These override the default environment.
 };
 
 // Asks the node to run the command as root, and fails with the reason if it will not. Returns the

@@ -37,7 +37,7 @@ bool IsKept(const SudoOptions& options, const std::string& name) {
 
 std::map<std::string, std::string> VariablesFor(const SudoOptions& options, const Account& target) {
   std::map<std::string, std::string> variables = options.assignments;
-  // What comes first stays.
+  // The first value that a variable gets here wins.
   variables.insert({{"USER", target.name}, {"LOGNAME", target.name}});
   if (options.sets_home || options.login) variables.emplace("HOME", target.home);
   if (getuid() != 0 || getenv("SUDO_USER") == nullptr) {
@@ -90,7 +90,8 @@ SudoCommand PlanCommand(const SudoOptions& options, const Account& target) {
   return command;
 }
 
-// For root, which can become anyone, and for a caller that stays who it is.
+// No request is needed if the caller is root, which can become anyone, or if the caller stays the
+// same user.
 [[noreturn]] void RunWithoutRequest(const SudoCommand& command, const Account& target, gid_t gid) {
   for (const auto& [name, value] : command.variables) setenv(name.c_str(), value.c_str(), 1);
   Check(chdir(command.directory.c_str()), "enter the directory", command.directory);
@@ -104,7 +105,8 @@ SudoCommand PlanCommand(const SudoOptions& options, const Account& target) {
   FailWithErrno("run", command.argv[0]);
 }
 
-// So that the caller's shell sees a command that was interrupted as such.
+// Ends sudo with the signal that ended the command, so that the caller's shell sees the
+// interruption.
 int EndLike(int status) {
   if (WIFSIGNALED(status)) {
     signal(WTERMSIG(status), SIG_DFL);
@@ -123,12 +125,13 @@ int Sudo(const SudoOptions& options) {
   if (getuid() == 0 || (getuid() == target.uid && getgid() == gid)) {
     RunWithoutRequest(command, target, gid);
   }
-  // The node grants only root, as which this program then becomes the target.
+  // The node runs commands only as root. So for another target, it runs this program again as root,
+  // which then switches to the target.
   if (target.uid != 0 || gid != 0) {
     command.argv.insert(command.argv.begin(), {kSudoProgram, "-E", "-u", target.name, "-g",
                                                "#" + std::to_string(gid), "--"});
   }
-  const bool on_terminal = IsAttended();
+  const bool on_terminal = IsInteractive();
   return EndLike(RelayToKeeper(RequestRoot(command, on_terminal), on_terminal));
 }
 

@@ -104,7 +104,7 @@ void Call::GiveUp() {
   _exit(0);
 }
 
-ToolAnswer Conclude(const std::function<Result()>& tool) {
+ToolAnswer AnswerWith(const std::function<Result()>& tool) {
   ToolAnswer answer;
   try {
     Result result = tool();

@@ -1,4 +1,5 @@
-// What a tool that runs in a worker is given.
+// The interface between a worker and the tools that run in it: a call's arguments, its result, and
+// running programs for it.
 #pragma once
 
 #include <functional>
@@ -15,7 +16,8 @@ namespace splox::jail {
 // A tool's result. Bytes that are not UTF-8, and NUL, reach the caller as U+FFFD.
 using Result = exact::Json;
 
-// A tool refuses with this, or with Fail if its arguments were in order. Write either for a model.
+// A tool throws this if its arguments are wrong, and calls Fail for any other error. Write both
+// kinds of message for a model to read.
 struct InvalidArguments {
   std::string message;
 };
@@ -23,7 +25,7 @@ struct InvalidArguments {
 struct Program {
   std::vector<std::string> argv;
   std::string cwd;
-  std::vector<std::string> env;  // NAME=VALUE, over the call's.
+  std::vector<std::string> env;  // NAME=VALUE. These override the call's environment.
   std::string input;
   std::vector<int> more_fds;  // Its descriptors from 3 on.
 
@@ -35,7 +37,7 @@ struct Program {
 struct Finished {
   int code;  // As a shell would give it.
   std::string out;
-  std::string err;  // Its head and tail.
+  std::string err;  // Only the head and the tail of a long text.
 };
 
 // One call of a tool. Files are opened, and programs run, as `user`, unless the argument "user"
@@ -55,8 +57,8 @@ class Call {
   // Runs a program to its end. Fails if it cannot be started.
   Finished Run(const Program& program);
 
-  // Waits until `fd` is ready for the poll `events`. Like Run, it ends the worker and what that is
-  // running if the supervisor gives up the call meanwhile.
+  // Waits until `fd` is ready for the poll `events`. If the supervisor cancels the call meanwhile,
+  // this ends the worker and its descendants, as Run does.
   void Await(int fd, short events);
 
   std::vector<Fd> attached;
@@ -71,6 +73,6 @@ class Call {
 };
 
 // Runs `tool`, and turns its result or refusal into an answer.
-ToolAnswer Conclude(const std::function<Result()>& tool);
+ToolAnswer AnswerWith(const std::function<Result()>& tool);
 
 }  // namespace splox::jail

@@ -1,18 +1,20 @@
-// The inner ends of `cp`, compute_download and a package's copies. Each is attached a pipe.
+// The sandbox's end of `cp`, compute_download and a package's copies. Each call has a pipe
+// attached.
 #pragma once
 
 #include "guest/tools/call.h"
 
 namespace splox::jail {
 
-// Their "path" and "name" are lists of bytes, since they need not be UTF-8.
+// The arguments "path" and "name" are lists of bytes, since they need not be UTF-8.
 Result CopyIn(Call& call);
 Result CopyOut(Call& call);
 
-// Writes the bytes of the file "path", which may have "most_bytes".
+// Writes the file "path" to the pipe. Fails if the file is larger than "most_bytes".
 Result Download(Call& call);
 
-// The other end of that: makes the file "path", if as many "bytes" arrive or that is null.
+// The reverse of Download: makes the file "path" from the pipe. Unless "bytes" is null, exactly
+// that many bytes must arrive.
 Result ReceiveFile(Call& call);
 
 }  // namespace splox::jail

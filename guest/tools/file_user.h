@@ -1,3 +1,4 @@
+// Switches the file system uid and gid of a worker for one scope.
 #pragma once
 
 #include <sys/fsuid.h>
@@ -20,7 +21,7 @@ class FileUser {
   static uint32_t Become(uint32_t id) {
     setfsgid(id);
     const uint32_t former = setfsuid(id);
-    prctl(PR_SET_DUMPABLE, 0);  // A change of ids resets it.
+    prctl(PR_SET_DUMPABLE, 0);  // A change of ids resets this flag.
     return former;
   }
 

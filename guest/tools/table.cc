@@ -71,7 +71,7 @@ const std::map<std::string, ToolAnswer (*)(Call&)> kSessionTools = {
 ToolAnswer AnswerCall(const ToolCall& request, std::vector<Fd> attached, int supervisor,
                       int children) {
   std::optional<ToolAnswer> passed_on;
-  const ToolAnswer answer = Conclude([&] {
+  const ToolAnswer answer = AnswerWith([&] {
     Call call(request, std::move(attached), supervisor, children);
     if (call.as_root()) RequireRootUser();
     if (const auto found = kSessionTools.find(request.name()); found != kSessionTools.end()) {

@@ -1,3 +1,4 @@
+// Dispatches a tool call to the tool that runs it in the worker.
 #pragma once
 
 #include <vector>

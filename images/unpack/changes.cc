@@ -16,7 +16,7 @@ namespace splox::images {
 namespace {
 
 constexpr off_t kLargestPatchedFile = 1 << 20;
-constexpr size_t kMostPatchBytes = 32 << 20;  // Of all files.
+constexpr size_t kMostPatchBytes = 32 << 20;  // For all files together.
 constexpr size_t kBatchBytes = 256 << 10;
 constexpr off_t kComparedAtOnce = 256 << 10;
 
@@ -34,7 +34,7 @@ bool HaveSameBytes(int one, int other) {
   return same;
 }
 
-// As git writes it, so that no name can pass for a line of the patch.
+// Quotes the path as git does, so that no name can pass for a line of the patch.
 std::string Label(const char* side, const std::string& path, const Entry* entry) {
   if (entry == nullptr || !entry->Is(S_IFREG)) return "/dev/null";
   std::string label = side;
@@ -47,7 +47,7 @@ std::string Label(const char* side, const std::string& path, const Entry* entry)
   return label.find_first_of("\\ ") == std::string::npos ? label : '"' + label + '"';
 }
 
-// Spares a process for each of the thousands of files that an installer adds.
+// Avoids running diff for each of the thousands of files that an installer adds.
 std::string WholeFileHunk(char sign, std::string_view text) {
   std::string lines;
   size_t count = 0;
@@ -128,7 +128,8 @@ class ChangeFinder {
   }
 
  private:
-  // For what only one side has. A directory's entries speak for it.
+  // Whether to report an entry that only one side has. A directory with entries is left out, since
+  // its entries are reported.
   bool Matters(const std::string& path, const Entry& entry) {
     if (!entry.Is(S_IFREG)) Note(KindOf(entry, path));
     return !entry.Is(S_IFDIR) || entry.is_empty;

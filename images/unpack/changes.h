@@ -1,3 +1,4 @@
+// Computes the diff between two sandboxes' trees.
 #pragma once
 
 #include <functional>
@@ -6,7 +7,8 @@
 
 namespace splox::images {
 
-// Describes how two trees differ, a batch at a time. See WalkDifferences for the roots.
+// Reports how the two trees differ, a batch at a time. WalkDifferences in walk.h describes `before`
+// and `after`.
 void FindChanges(int before, int after, const UnpackRequest& request,
                  const std::function<void(Changes)>& report);
 

@@ -1,3 +1,4 @@
+// Copies a sandbox's changes into a new layer, for a commit.
 #pragma once
 
 #include <atomic>
@@ -8,8 +9,8 @@
 
 namespace splox::images {
 
-// Makes the draft, which shows a sandbox's image, equal to that sandbox's tree at `root`. It enters
-// only the `mounts`, and leaves out ~/harness.
+// The draft starts out showing the sandbox's image. This makes it equal to the sandbox's tree at
+// `root`. It enters no mount but those in `mounts`, and leaves out ~/harness.
 void CopyChanges(int root, const std::set<std::string>& mounts, Draft& draft,
                  std::atomic<uint64_t>& progress);
 

@@ -1,3 +1,4 @@
+// Decompresses an archive and computes its digest.
 #pragma once
 
 #include <atomic>
@@ -11,17 +12,19 @@
 
 namespace splox::images {
 
-// Reads a stream on a thread, takes off its compression and digests what is left. It is never
-// destroyed, since the thread may be blocked until the process exits.
+// Reads a stream on a thread, decompresses it, and digests the result. A Decoder is never
+// destroyed, since its thread may be blocked until the process exits.
 class Decoder {
  public:
-  // `progress` counts the bytes read of `input`, or of a pipe those that gzip made of them.
+  // `progress` counts the bytes that were read from `input`. If `input` is a pipe, it counts the
+  // bytes after gzip decompression instead.
   static Decoder& Start(Fd input, uint64_t most_bytes, std::atomic<uint64_t>& progress);
 
-  // Valid until the next call, and empty at the end. Fails if the stream is damaged.
+  // Returns the next block, which is valid until the next call and empty at the end. Fails if the
+  // stream is damaged.
   std::string_view Next();
 
-  // After the end.
+  // These are valid after the end of the stream.
   const std::string& digest() const { return digest_; }
   uint64_t bytes() const { return bytes_; }
 
@@ -30,7 +33,7 @@ class Decoder {
 
   void Decode(Fd input, uint64_t most_bytes, std::atomic<uint64_t>& progress);
 
-  // Exchanges it for an empty one.
+  // Queues `block` for the reader, and replaces it with a spare buffer.
   void Deliver(std::string& block);
 
   std::mutex mutex_;

@@ -1,4 +1,4 @@
-// What a part of an archive must hold to make one tree out of another.
+// Computes the changes that turn one tree into another, which a part of a sandbox's archive holds.
 #pragma once
 
 #include <map>
@@ -17,24 +17,28 @@ using Runs = std::vector<std::pair<off_t, off_t>>;
 Runs DataRunsOf(int file);
 std::map<std::string, std::string> PortableAttributesOf(int file);
 
-// Applied to a disk, it first frees room and only then takes any, so that a disk which holds either
-// tree also holds every state between them.
+// When a delta is applied to a disk, the changes that free space come before any that take space.
+// So a disk that can hold both trees can also hold every state between them.
 struct Delta {
-  // See WalkDifferences for the roots.
+  // WalkDifferences in walk.h describes `before` and `after`.
   static Delta Between(int before, int after);
 
   struct Change {
     enum Kind : uint8_t { kDelete, kWhole, kPatch, kHardLink };
 
     Kind kind;
-    bool frees = false;  // A patch that comes first, or else what is there is deleted first.
-    Runs runs;           // Of a patch.
-    std::string first;   // Of a hard link.
+    // Whether it frees space: a patch is applied early, and for other kinds the old entry is
+    // deleted early.
+    bool frees = false;
+    Runs runs;          // For a patch: the bytes that change.
+    std::string first;  // For a hard link: the file's first name.
   };
 
   std::unordered_map<std::string, Change> changes;
-  std::unordered_set<std::string> parents;          // Above all changes, and links' targets.
-  std::unordered_set<std::string> freeing_parents;  // Those above the changes that free.
+  // The directories above all changes and hard links' targets.
+  std::unordered_set<std::string> parents;
+  // The directories above the changes that free space.
+  std::unordered_set<std::string> freeing_parents;
 };
 
 }  // namespace splox::images

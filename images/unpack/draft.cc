@@ -20,7 +20,8 @@
 namespace splox::images {
 namespace {
 
-constexpr uint64_t kMostUnwritten = 32 << 20;  // Of a disk, which the store's free space omits.
+// A disk is flushed after this much, since the store's free space omits unwritten bytes.
+constexpr uint64_t kMostUnwritten = 32 << 20;
 constexpr uint32_t kNobody = 65534;
 constexpr uint64_t kBytesOfAnEntry = 2048;  // Half a block, so that empty files count too.
 
@@ -190,7 +191,8 @@ void Draft::SetAttributes(const std::string& path, const Attributes& attributes,
   Check(utimensat(directory, name.c_str(), times, AT_SYMLINK_NOFOLLOW), "set the time of", path);
 }
 
-// A disk's file may have others, from an earlier part or by its directory's default ACL.
+// Also removes other attributes, which a disk's file may have from an earlier part or from its
+// directory's default ACL.
 void Draft::SetExtended(int file, const Attributes& attributes) {
   static char names[XATTR_LIST_MAX];
   const ssize_t listed = kind_ == Kind::kDisk ? flistxattr(file, names, sizeof names) : 0;
@@ -209,7 +211,7 @@ uint32_t Draft::Fitted(int64_t id) {
   return kNobody;
 }
 
-// The only user has no capability with which to pass a mode.
+// Without root, the only user has no capability to bypass modes, so the owner needs these bits.
 mode_t Draft::ModeFor(const Attributes& attributes, mode_t type) const {
   if (!has_one_id_ || (kind_ == Kind::kDisk && type != S_IFDIR)) return attributes.mode;
   return attributes.mode | (type == S_IFDIR ? S_IRWXU : S_IRUSR | S_IWUSR);

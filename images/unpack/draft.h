@@ -1,3 +1,4 @@
+// Writes the tree that becomes a layer or an imported disk, within a limit on its size.
 #pragma once
 
 #include <sys/stat.h>
@@ -22,9 +23,8 @@ std::vector<Child> ListChildren(int directory, const std::string& path);
 // Whether a sandbox's archive carries this extended attribute.
 bool IsPortableAttribute(std::string_view name);
 
-// The tree that becomes a layer, or an imported disk. Paths start with "/", have no "." or "..",
-// and are resolved as if it were the root. Whatever is added replaces what is there, but a
-// directory keeps its entries.
+// Paths start with "/", have no "." or "..", and are resolved as if the draft were the root. An
+// added entry replaces what is at its path, except that a directory keeps its entries.
 class Draft {
  public:
   struct Attributes {
@@ -35,7 +35,8 @@ class Draft {
     std::map<std::string, std::string> extended;  // Of a file or directory.
   };
 
-  // Without root a layer's owner may read and write all of it, and a disk keeps its modes.
+  // Without root, a layer's modes are widened so that its owner may read and write all of it. A
+  // disk keeps its modes.
   enum class Kind { kLayer, kDisk };
 
   Draft(Fd root, Kind kind, uint64_t most_bytes);
@@ -53,14 +54,16 @@ class Draft {
   void Write(int file, const std::string& path, std::string_view bytes, int64_t offset);
   void CloseFile(Fd file, const std::string& path, int64_t size, const Attributes& attributes);
 
-  // The same for a file that a disk has. What is never patched stays, and zeros become a hole.
+  // Like BeginFile and Write, for a file that a disk already has. Bytes that are never patched
+  // stay, and zeros become a hole.
   Fd BeginPatch(const std::string& path, int64_t size);
   void Patch(int file, const std::string& path, std::string_view bytes, int64_t offset);
 
-  // Before a change that has the overlay copy the file up.
+  // Counts the file's size towards the limit. Call it before a change that makes the overlay copy
+  // the file up.
   void CountCopyOf(const std::string& path);
 
-  // With all below it. It need not exist.
+  // Removes the path and everything below it. The path need not exist.
   void Remove(const std::string& path);
 
   // Completes the directories, and returns what the user should know.
@@ -88,7 +91,8 @@ class Draft {
   const bool has_one_id_;
   uint64_t bytes_ = 0;
   uint64_t unwritten_ = 0;
-  std::string last_path_;  // An archive lists a directory's files together.
+  // The last directory is cached, since an archive lists a directory's files together.
+  std::string last_path_;
   Fd last_directory_;
   std::vector<std::pair<std::string, Attributes>> directories_;
   bool lost_attribute_ = false;

@@ -37,7 +37,7 @@ class Extractor {
     for (; IsInPart(tar_.path(), name); tar_.Advance()) {
       const std::string path = WithinPart(tar_.path());
       own_.insert(path);
-      Witness(path);
+      AddToDigest(path);
       Add(path, tar_.entry());
     }
     return digest_->Finish();
@@ -50,7 +50,7 @@ class Extractor {
     return path.substr(1 + part_.size());
   }
 
-  void Witness(std::string_view bytes) {
+  void AddToDigest(std::string_view bytes) {
     if (digest_) digest_->Add(std::to_string(bytes.size()) + ":").Add(bytes);
   }
 
@@ -60,17 +60,17 @@ class Extractor {
                                  archive_entry_gid(entry),
                                  {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)}};
     if (part_.empty()) return attributes;
-    Witness(kj::str(archive_entry_mode(entry), " ", attributes.uid, " ", attributes.gid, " ",
-                    archive_entry_size(entry))
-                .cStr());
+    AddToDigest(kj::str(archive_entry_mode(entry), " ", attributes.uid, " ", attributes.gid, " ",
+                        archive_entry_size(entry))
+                    .cStr());
     const char* name;
     const void* value;
     size_t size;
     for (archive_entry_xattr_reset(entry);
          archive_entry_xattr_next(entry, &name, &value, &size) == ARCHIVE_OK;) {
       if (!IsPortableAttribute(name)) continue;
-      Witness(name);
-      Witness(attributes.extended[name].assign(static_cast<const char*>(value), size));
+      AddToDigest(name);
+      AddToDigest(attributes.extended[name].assign(static_cast<const char*>(value), size));
     }
     return attributes;
   }
@@ -95,7 +95,7 @@ class Extractor {
     const Draft::Attributes attributes = ReadAttributes(entry);
     if (const char* linked = archive_entry_hardlink(entry)) {
       const std::string target = WithinPart(TarReader::CleanPath(linked));
-      Witness(target);
+      AddToDigest(target);
       if (!devices_.contains(target)) {
         if (!own_.contains(target)) draft_.CountCopyOf(target);
         draft_.AddHardLink(path, target);
@@ -112,7 +112,7 @@ class Extractor {
         return draft_.AddDirectory(path, attributes);
       case AE_IFLNK: {
         const char* target = archive_entry_symlink(entry);
-        Witness(target ? target : "");
+        AddToDigest(target ? target : "");
         return draft_.AddSymlink(path, target ? target : "", attributes);
       }
       case AE_IFIFO:
@@ -129,12 +129,12 @@ class Extractor {
     if (digest_) content.emplace();
     int64_t expected = 0;
     tar_.ReadData([&](std::string_view bytes, int64_t offset) {
-      if (offset != expected) Witness(kj::str("hole ", expected, " ", offset).cStr());
+      if (offset != expected) AddToDigest(kj::str("hole ", expected, " ", offset).cStr());
       expected = offset + std::ssize(bytes);
       if (content) content->Add(bytes);
       draft_.Write(file, path, bytes, offset);
     });
-    if (content) Witness(content->Finish());
+    if (content) AddToDigest(content->Finish());
     draft_.CloseFile(std::move(file), path, size, attributes);
   }
 

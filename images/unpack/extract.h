@@ -1,3 +1,4 @@
+// Extracts tar archives: the layers of an image, and the parts and members of a sandbox's archive.
 #pragma once
 
 #include "images/unpack/draft.h"
@@ -9,7 +10,8 @@ namespace splox::images {
 // extended attributes are left out.
 void Extract(Decoder& stream, Ending ending, Draft& draft);
 
-// These read on in what a Packer wrote. A part gives a digest of all that it has applied.
+// These read the next part or member of an archive that a Packer wrote. ExtractPart returns a
+// digest of all that it has applied.
 std::string ExtractPart(TarReader& tar, const std::string& name, Draft& draft);
 void SkipPart(TarReader& tar, const std::string& name, uint64_t most_bytes);
 void ExtractMember(TarReader& tar, const std::string& name, int file, uint64_t most_bytes);

@@ -24,7 +24,8 @@ void PutText(Draft& draft, const std::string& path, const std::string& text) {
   draft.CloseFile(std::move(file), path, std::ssize(text), {0644});
 }
 
-// `user` goes before any other account of its id, so that the id has that name.
+// `user` goes before any other account with the same id, so that a lookup of the id finds that
+// name.
 void AddAccount(Draft& draft, const std::string& path, const std::string& root,
                 const std::string& user) {
   const Fd file = TryOpenInRoot(draft.root(), path, O_RDONLY | O_NONBLOCK);
@@ -67,11 +68,12 @@ void Fit(Draft& draft) {
     if (!file.only_if_missing || !Holds(draft, path)) PutText(draft, path, file.text);
   }
   if (!Holds(draft, "/root")) draft.AddDirectory("/root", {0700});
-  // A login shell takes its PATH from the image.
+  // Links sudo there too, because a login shell takes its PATH from the image.
   if (Holds(draft, "/usr/local/bin/")) {
     draft.AddSymlink("/usr/local/bin/sudo", jail::kSudoProgram, {0777});
   }
-  // The node mounts something on each, which a file or a dangling link would prevent.
+  // The node mounts something on each of the paths below, which a file or a dangling link would
+  // prevent.
   draft.AddDirectory(jail::kHome, {0755, jail::kUserId, jail::kUserId});
   draft.AddDirectory("/tmp", {01777});
   GiveHomeToUser(draft);

@@ -1,3 +1,4 @@
+// Adapts an imported image so that a sandbox can run on it.
 #pragma once
 
 #include "images/image.pb.h"

@@ -1,5 +1,5 @@
-// splox-unpack: reads and writes what the supervisor may not, in a throw-away jail. See
-// image.proto.
+// splox-unpack reads and writes untrusted archives and trees for the supervisor, in a throw-away
+// sandbox. images/image.proto has its protocol.
 #include <fcntl.h>
 #include <unistd.h>
 

@@ -58,7 +58,7 @@ class Source {
     for (const Json& image : images) {
       const std::set<std::string> tags = Member(image, "RepoTags", Json::array());
       if (!IsWanted(tags)) continue;
-      // It is named for its digest.
+      // The config file is named for its digest.
       const std::string config = image.at("Config");
       const std::string name = config.substr(config.find_last_of("/:") + 1).substr(0, kHexDigits);
       const bool is_digest = name.find_first_not_of("0123456789abcdef") == std::string::npos;
@@ -77,7 +77,7 @@ class Source {
     }
   }
 
-  // A tag as it stands, or else as the end of a longer one.
+  // Looks for the exact tag first, and then for a longer tag that ends with it.
   void Find(void (Source::*read)()) {
     (this->*read)();
     takes_ends_ = true;
@@ -116,7 +116,7 @@ class Source {
     if (depth > kDeepestIndex) Fail("its indexes are nested more than 8 deep");
     const Json document = ReadBlob(descriptor);
     if (document.contains("manifests")) {
-      // Of several that fit, the first is the one that needs least of the processor.
+      // Of several manifests that fit, the first one needs the fewest processor features.
       const size_t before = images_.size();
       for (const Json& entry : document.at("manifests")) {
         if (images_.size() == before) Follow(entry, depth + 1);
@@ -194,7 +194,8 @@ class Source {
   int documents_ = 0;
 };
 
-// As by `tar -c DIRECTORY`, or in a runtime bundle.
+// Refuses an archive whose content is inside one directory, as `tar -c DIRECTORY` or a runtime
+// bundle has it.
 void RefuseIfWrapped(int root, const Source& source) {
   const std::vector<Child> children = ListChildren(root, "/");
   const bool is_bundle = source.Has("config.json") && source.Has("rootfs");

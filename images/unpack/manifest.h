@@ -1,3 +1,4 @@
+// Reads the manifests of an OCI layout or a Docker archive.
 #pragma once
 
 #include <string>

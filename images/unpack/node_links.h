@@ -1,3 +1,5 @@
+// Recognises the links that the node itself puts on a disk, so that diffs, commits and exports can
+// leave them out.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// Writes the archive of a sandbox's export. images/image.proto defines its members and parts.
 #pragma once
 
 #include <archive.h>
@@ -10,15 +11,15 @@
 
 namespace splox::images {
 
-// Writes a sandbox's archive to standard output: pax tar in one zstd frame with a checksum. In a
-// part, a character device stands for a path that was deleted, so that any name can be a file's.
+// Writes to standard output, as pax tar in one zstd frame with a checksum. In a part, a character
+// device marks a deleted path, so that no file name has to be reserved for whiteouts.
 class Packer {
  public:
   Packer();
 
   void AddMember(const std::string& name, int file);
 
-  // See WalkDifferences for the roots.
+  // WalkDifferences in walk.h describes `before` and `after`.
   void AddPart(const std::string& name, int before, int after);
 
   void End();
@@ -35,7 +36,7 @@ class Packer {
   const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> zstd_{ZSTD_createCCtx(), ZSTD_freeCCtx};
   std::string compressed_ = std::string(ZSTD_CStreamOutSize(), '\0');
   std::string buffer_;
-  // Never freed, which would complete an archive that has failed.
+  // Never freed, because freeing would write the end of an archive that has failed.
   archive* const writer_ = archive_write_new();
 };
 

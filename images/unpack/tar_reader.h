@@ -1,3 +1,4 @@
+// Reads the entries of a tar archive from a Decoder.
 #pragma once
 
 #include <archive.h>
@@ -11,8 +12,10 @@
 namespace splox::images {
 
 enum class Ending {
-  kMarked,    // Without its end marker, the archive counts as cut short.
-  kDigested,  // Its digest will tell. Some tools leave out the marker, and the padding before it.
+  kMarked,  // Without its end marker, the archive counts as cut short.
+  // The digest shows whether it is whole. Some tools leave out the marker and the padding before
+  // it.
+  kDigested,
 };
 
 // The entries of a tar archive, one after the other.
@@ -25,13 +28,14 @@ class TarReader {
   const std::string& path() const { return path_; }
   void Advance();
 
-  // Of this entry, without its holes.
+  // Reads the current entry's data, and skips its holes.
   void ReadData(const std::function<void(std::string_view bytes, int64_t offset)>& take);
 
   // After the last entry: reads the stream to its end.
   void Finish();
 
-  // From "/" and without "." or "..". Empty for the root.
+  // Returns the path with a leading "/" and without "." parts. Fails if it has "..". Empty for the
+  // root.
   static std::string CleanPath(const char* given);
 
  private:

@@ -18,7 +18,7 @@
 namespace splox::images {
 namespace {
 
-// Without root nothing passes a mode. The tree is a copy, so the mode can be changed.
+// Without root, no capability bypasses a mode. The tree is a copy, so the mode can be changed.
 bool GrantOwner(const Entry& entry, mode_t needed) {
   const mode_t mode = entry.status.stx_mode & ALLPERMS;
   return getuid() != 0 && (mode & needed) != needed &&
@@ -59,8 +59,9 @@ struct Side {
   }
 
   std::optional<Entry> entry;
-  ino_t inode = 0;  // As its directory lists it. An overlay makes up others for directories.
-  Fd upper;         // The disk's own directory for it, if it has one.
+  // The number that its directory lists. For a directory, an overlay's stat makes up another.
+  ino_t inode = 0;
+  Fd upper;  // The matching directory on the disk itself, if there is one.
   Fd directory;
   std::map<std::string, ino_t> children;
   std::shared_ptr<void> grant;  // Puts a directory's mode back, for the next walk to see.
@@ -68,7 +69,8 @@ struct Side {
 
 using Sides = std::array<Side, 2>;
 
-// A file's ctime changes with it. A directory that neither disk has is the image's.
+// Any change to a file changes its ctime. A directory that neither disk has comes unchanged from
+// the image.
 bool AreTheSame(const Sides& sides) {
   const auto& [before, after] = sides;
   if (!before.entry || !after.entry || before.upper.get() >= 0 || after.upper.get() >= 0) {
@@ -146,7 +148,8 @@ class Walker {
     return child;
   }
 
-  // /usr on the `host` image, and without root perhaps each directory in it. See jail/setup/root.h.
+  // The overlays are /usr on the `host` image, and without root perhaps each directory in /usr. See
+  // jail/setup/root.h.
   bool IsOverlay(const std::string& path) const {
     return path == "/usr" ||
            (path.starts_with("/usr/") && TryEnter(disks_[1], OverlayName(path)).get() >= 0);
@@ -168,7 +171,7 @@ Fd Entry::Open(const std::string& path) const {
   const bool granted = Is(S_IFREG) && GrantOwner(*this, S_IRUSR);
   Fd opened = CheckFd(openat(parent, name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC),
                       "read", path);
-  if (granted) fchmod(opened, status.stx_mode & ALLPERMS);  // It may have other names.
+  if (granted) fchmod(opened, status.stx_mode & ALLPERMS);  // The file may have other hard links.
   return opened;
 }
 

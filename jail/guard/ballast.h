@@ -1,3 +1,5 @@
+// The ballast: space that the disk guard preallocates in the host's file system, so that no other
+// program can take it.
 #pragma once
 
 #include <cstdint>
@@ -6,9 +8,9 @@
 
 namespace splox::jail {
 
-// Space of the host's file system that no other program can take. Should one fill the store, the
-// guard gives this up, so that the writes which sandboxes have already made can still be stored.
-// It is a file without a name, and so ends with the process.
+// If another program fills the store, the guard releases this space, so that the writes which
+// sandboxes have already made can still be stored. The file has no name, and so is freed when the
+// process ends.
 class Ballast {
  public:
   Ballast(int directory, uint64_t full_bytes) : directory_(directory), full_bytes_(full_bytes) {}

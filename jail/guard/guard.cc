@@ -38,28 +38,28 @@ constexpr uint64_t kLeastAllowance = 512 << 10, kMostAllowance = 4 << 20;
 uint64_t Minus(uint64_t bytes, uint64_t less) { return bytes - std::min(bytes, less); }
 uint64_t Distance(uint64_t one, uint64_t other) { return Minus(one, other) + Minus(other, one); }
 
-// What is cheap to read, whatever the number of disks.
-struct Glance {
+// The figures that are cheap to read, however many disks there are.
+struct Sample {
   uint64_t free = UINT64_MAX;
-  uint64_t unwritten = 0;  // Of all files on the machine.
-  uint64_t dirtied = 0;    // Likewise, since it was booted.
+  uint64_t unwritten = 0;  // Dirty and writeback bytes of all files on the machine.
+  uint64_t dirtied = 0;    // All bytes that were dirtied since the machine booted.
 };
 
-Glance TakeGlance() {
-  Glance glance;
+Sample TakeSample() {
+  Sample sample;
   for (const int place : {kGuardDirectory, kGuardStore}) {
     struct statvfs space;
     Check(fstatvfs(place, &space), "measure the store");
-    glance.free = std::min<uint64_t>(glance.free, space.f_bavail * space.f_frsize);
+    sample.free = std::min<uint64_t>(sample.free, space.f_bavail * space.f_frsize);
   }
   const std::string counters = ReadFile("/proc/vmstat");
   const auto bytes = [&](std::string_view key) {
     return strtoull(counters.c_str() + counters.find(key) + key.size(), nullptr, 10) *
            getpagesize();
   };
-  glance.unwritten = bytes("\nnr_dirty ") + bytes("\nnr_writeback ");
-  glance.dirtied = bytes("\nnr_dirtied ");
-  return glance;
+  sample.unwritten = bytes("\nnr_dirty ") + bytes("\nnr_writeback ");
+  sample.dirtied = bytes("\nnr_dirtied ");
+  return sample;
 }
 
 class Guard {
@@ -72,7 +72,7 @@ class Guard {
       now_ = GuardClock::now();
       try {
         Look();
-      } catch (...) {  // A sandbox has ended in the middle of it.
+      } catch (...) {  // A sandbox ended while it was being measured.
         checked_at_ = {};
       }
       last_look_ = GuardClock::now() - now_;
@@ -83,8 +83,8 @@ class Guard {
   }
 
  private:
-  // Waits no longer than the sandboxes would need to use up the room, and yet leaves them at least
-  // half of this processor.
+  // Waits for a request, but no longer than the sandboxes would need to use up the room. It waits
+  // at least as long as the last check took, which leaves them half of this processor.
   void Listen() {
     const uint64_t gap = Minus(room_, levels_.pause) / kBytesOfACpuMillisecond / processors_;
     const int wait = std::max(static_cast<int>(std::clamp(gap, kShortestGapMs, kLongestGapMs)),
@@ -104,53 +104,56 @@ class Guard {
   }
 
   void Look() {
-    const Glance glance = TakeGlance();
-    if (Minus(glance.free, glance.unwritten) >= levels_.measure) {
-      room_ = glance.free - glance.unwritten;
+    const Sample sample = TakeSample();
+    if (Minus(sample.free, sample.unwritten) >= levels_.measure) {
+      room_ = sample.free - sample.unwritten;
       unwritten_ = 0;
       measured_at_ = {};
       if (std::exchange(is_low_, false)) ForgetLowStore();
-    } else if (MayHaveChanged(glance)) {
-      Measure(glance);
+    } else if (MayHaveChanged(sample)) {
+      Measure(sample);
     }
-    if (room_ < levels_.use_ballast) UseBallast(glance);
+    if (room_ < levels_.use_ballast) UseBallast(sample);
     if (room_ >= levels_.use_ballast) had_room_at_ = now_;
     if (ballast_.missing_bytes() > 0 && room_ >= levels_.reserve + ballast_.missing_bytes()) {
       ballast_.Fill();
     }
-    // A disk uses up its window even if other space is freed as fast.
-    const uint64_t drift = Distance(Window(), window_) + glance.dirtied - dirtied_at_limit_;
+    // Renews the limits after enough writes, because a disk uses up its window of new blocks even
+    // if other space is freed just as fast.
+    const uint64_t drift = Distance(Window(), window_) + sample.dirtied - dirtied_at_limit_;
     if (drift <= Window() / 16 && now_ - limited_at_ < 1s) return;
-    dirtied_at_limit_ = glance.dirtied;
+    dirtied_at_limit_ = sample.dirtied;
     LimitNewBlocks();
   }
 
-  // Looking at thousands of disks takes time, so it waits until enough may have been written.
-  bool MayHaveChanged(const Glance& glance) const {
+  // Measuring thousands of disks takes time, so the guard waits until enough may have been written.
+  bool MayHaveChanged(const Sample& sample) const {
     const uint64_t at_most =
-        glance.dirtied - measured_.dirtied + Distance(glance.free, measured_.free);
+        sample.dirtied - measured_.dirtied + Distance(sample.free, measured_.free);
     return at_most > Minus(room_, levels_.pause) / 16 || now_ - measured_at_ > 1s;
   }
 
-  void Measure(const Glance& glance) {
-    measured_ = glance;
+  void Measure(const Sample& sample) {
+    measured_ = sample;
     measured_at_ = now_;
     unwritten_ = 0;
-    CheckDisks();  // A sandbox that has started again has the cgroup of its last start.
+    // First drops ended disks, because a restarted sandbox reuses the cgroup of its last start.
+    CheckDisks();
     std::vector<GuardedDisk*> growing;
     for (GuardedDisk& disk : disks_) {
       const bool has_grown = disk.Measure();
       if (has_grown) growing.push_back(&disk);
       unwritten_ += disk.unwritten_bytes();
     }
-    // Read last, so that what was stored meanwhile is missing from neither figure.
-    const uint64_t free = TakeGlance().free;
+    // Free space is read last, so that bytes which were stored meanwhile cannot be missing from
+    // both figures.
+    const uint64_t free = TakeSample().free;
     room_ = Minus(free, unwritten_);
     const bool was_low = std::exchange(is_low_, room_ < levels_.pause);
     if (!is_low_) return ForgetLowStore();
-    for (GuardedDisk* disk : growing) Restrain(*disk);
-    // Flushed, the writes are safe from other programs. But those that do not fit are safer where
-    // they are.
+    for (GuardedDisk* disk : growing) Throttle(*disk);
+    // Once writes are flushed, other programs cannot take their space. But writes that do not fit
+    // are safer in memory.
     if ((!was_low || (room_ < levels_.flush && unwritten_ > 0)) && room_ > 0) Flush();
   }
 
@@ -158,27 +161,27 @@ class Guard {
     for (GuardedDisk& disk : disks_) disk.accepted_when_low.reset();
   }
 
-  void Restrain(GuardedDisk& disk) {
+  void Throttle(GuardedDisk& disk) {
     disk.accepted_when_low =
         std::min(disk.accepted_when_low.value_or(UINT64_MAX), disk.accepted_bytes());
     if (!HasUsedItsAllowance(disk)) return;
     disk.LimitNewBlocks(WindowOf(disk));
     if (disk.Pause()) {
-      disk.pause_is_untold = true;
+      disk.pause_is_unreported = true;
     } else if (room_ < levels_.kill && disk.KillWriters() > 0) {
       warning_ = "a process was killed, since its one write would have overfilled the store";
     }
   }
 
-  // Another program that is filling the store stops at its first failure, unless it is fed. So the
-  // ballast waits for a moment, if no write of a sandbox needs it.
-  void UseBallast(const Glance& glance) {
+  // Another program that is filling the store stops at its first failure, unless it gets more
+  // space. So the ballast is kept for a moment, if no sandbox's write needs it.
+  void UseBallast(const Sample& sample) {
     if (unwritten_ == 0 && flushes_ == 0 && now_ - had_room_at_ < 250ms) return;
     if (ballast_.bytes() > 0) {
-      return ballast_.GiveUp(Minus(unwritten_ + 2 * levels_.use_ballast, glance.free));
+      return ballast_.GiveUp(Minus(unwritten_ + 2 * levels_.use_ballast, sample.free));
     }
     if (room_ >= levels_.empty || measured_at_ != now_) return;
-    for (GuardedDisk& disk : disks_) disk.pause_is_untold |= disk.Pause();
+    for (GuardedDisk& disk : disks_) disk.pause_is_unreported |= disk.Pause();
   }
 
   void Flush() {
@@ -203,12 +206,14 @@ class Guard {
     return disk.accepted_when_low && disk.accepted_bytes() > *disk.accepted_when_low + Allowance();
   }
 
-  // How much of new blocks any one disk may take. A small writer is paused before it meets that.
+  // The window: how many bytes of new blocks any one disk may take. A sandbox that makes small
+  // writes is paused before it reaches that limit.
   uint64_t Window() const {
     return std::max(Minus(room_, levels_.no_space), std::min(room_ / 2, 4 * Allowance()));
   }
 
-  // One large write goes on although its sandbox is paused, and would use every window anew.
+  // A disk that has used its allowance gets no minimum window. One large write continues although
+  // its sandbox is paused, and would use up each new window.
   uint64_t WindowOf(const GuardedDisk& disk) const {
     return HasUsedItsAllowance(disk) ? Minus(room_, levels_.no_space) : Window();
   }
@@ -223,35 +228,35 @@ class Guard {
     checked_at_ = now_;
     std::erase_if(disks_, [this](GuardedDisk& disk) {
       const std::optional<uint64_t> errors = disk.Errors();
-      if (errors.value_or(0) > 0 && !disk.errors_are_told) {
+      if (errors.value_or(0) > 0 && !disk.errors_are_reported) {
         GuardReport report = Figures();
         report.set_has_errors(disk.pid());
-        disk.errors_are_told = Send(report);
+        disk.errors_are_reported = Send(report);
       }
       return !errors;
     });
   }
 
-  // A sandbox of whose pause a supervisor has heard is that one's to resume: its user may have
-  // paused it as well.
+  // Resumes only the sandboxes whose pause no supervisor has heard of. The others are left to the
+  // supervisor, since their users may have paused them too.
   void ResumeIfThereIsRoom() {
     if (room_ < levels_.reserve) return;
     for (GuardedDisk& disk : disks_) {
-      if (std::exchange(disk.pause_is_untold, false) && disk.Errors()) disk.Resume();
+      if (std::exchange(disk.pause_is_unreported, false) && disk.Errors()) disk.Resume();
     }
   }
 
   void Report() {
     for (GuardedDisk& disk : disks_) {
-      if (!disk.pause_is_untold) continue;
+      if (!disk.pause_is_unreported) continue;
       GuardReport report = Figures();
       report.set_paused(disk.pid());
-      disk.pause_is_untold = !Send(report);
+      disk.pause_is_unreported = !Send(report);
     }
-    const bool is_news = !warning_.empty() ||
-                         Distance(unwritten_, told_unwritten_) > levels_.empty ||
-                         (room_ < levels_.give_way) != told_low_;
-    if (is_news) Send(Figures());
+    const bool should_report = !warning_.empty() ||
+                               Distance(unwritten_, reported_unwritten_) > levels_.empty ||
+                               (room_ < levels_.give_way) != reported_low_;
+    if (should_report) Send(Figures());
   }
 
   GuardReport Figures() const {
@@ -264,8 +269,8 @@ class Guard {
   // Never waits for the supervisor. A frame this small is sent whole or not at all.
   bool Send(const GuardReport& report) {
     if (SendWithDescriptors(kGuardSocket, EncodeFrame(report), {}, MSG_DONTWAIT) < 0) return false;
-    told_unwritten_ = unwritten_;
-    told_low_ = room_ < levels_.give_way;
+    reported_unwritten_ = unwritten_;
+    reported_low_ = room_ < levels_.give_way;
     warning_.clear();
     return true;
   }
@@ -276,22 +281,23 @@ class Guard {
   std::list<GuardedDisk> disks_;
   bool has_supervisor_ = true;
 
-  uint64_t room_ = TakeGlance().free;
-  uint64_t unwritten_ = 0;  // Of the disks. Not measured while there is plenty of room.
+  uint64_t room_ = TakeSample().free;
+  // The sum over all disks. It is not measured while there is plenty of room.
+  uint64_t unwritten_ = 0;
   bool is_low_ = false;
-  Glance measured_;
+  Sample measured_;
   uint64_t window_ = 0, dirtied_at_limit_ = 0;
   std::atomic<int> flushes_ = 0;
   GuardClock::time_point now_, measured_at_, limited_at_, checked_at_, had_room_at_;
   GuardClock::duration last_look_{};
 
-  uint64_t told_unwritten_ = 0;
-  bool told_low_ = false;
+  uint64_t reported_unwritten_ = 0;
+  bool reported_low_ = false;
   std::string warning_;
 };
 
-// Busy sandboxes must not keep it from a processor, nor a lack of memory end it. A container may
-// refuse any of these, and the limit on new blocks holds all the same.
+// Keeps busy sandboxes from starving the guard of CPU, and the OOM killer from ending it. A
+// container may refuse any of these calls; the limit on new blocks still holds then.
 void StayResponsive() {
   const sched_param lowest_real_time{.sched_priority = 1};
   setpriority(PRIO_PROCESS, 0, PRIO_MIN);
@@ -312,7 +318,7 @@ void RunGuard(uint64_t reserve) {
   }
   StayResponsive();
   Guard(reserve).Run();
-  _exit(0);  // Without waiting for the other threads.
+  _exit(0);  // Does not wait for the other threads.
 }
 
 }  // namespace splox::jail

@@ -12,7 +12,7 @@
 namespace splox::jail {
 namespace {
 
-// What may wait to be written besides the blocks of files.
+// How much metadata may be waiting to be written, besides the blocks of files.
 constexpr uint64_t kMetadataBytes = 2 << 20;
 
 // A paused process may finish a write call of this size.
@@ -53,9 +53,9 @@ std::optional<uint64_t> GuardedDisk::Errors() const {
 }
 
 bool GuardedDisk::Measure() {
-  // In this order a page that is being stored is counted twice, and never not at all.
+  // In this order, a page that is being stored may be counted twice, but is never missed.
   unwritten_bytes_ = cgroup_.UnwrittenBytes();
-  // The cgroup also counts what goes to host mounts, but no more can wait than the disk holds.
+  // The cgroup also counts writes to host mounts, so the figure is capped at what the disk holds.
   if (struct statvfs disk; unwritten_bytes_ > kMetadataBytes && fstatvfs(OpenRoot(), &disk) == 0) {
     const uint64_t used = (disk.f_blocks - disk.f_bfree) * disk.f_frsize;
     unwritten_bytes_ = std::min(unwritten_bytes_, used + kMetadataBytes);
@@ -79,7 +79,7 @@ void GuardedDisk::LimitNewBlocks(uint64_t bytes) {
 bool GuardedDisk::Pause() {
   if (!may_pause_ || !cgroup_.Has("freezer") || cgroup_.IsFreezing()) return false;
   processes_seen_at_ = {};
-  // The cgroup goes before the disk is unmounted.
+  // This can fail, because the cgroup is removed before the disk is unmounted.
   return kj::runCatchingExceptions([this] { cgroup_.Freeze(); }) == nullptr;
 }
 

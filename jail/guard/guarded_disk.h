@@ -1,3 +1,4 @@
+// How the disk guard (guard.h) measures and limits one sandbox's writes.
 #pragma once
 
 #include <chrono>
@@ -11,8 +12,7 @@
 
 namespace splox::jail {
 
-// One mounted disk and the sandbox that uses it, as the guard sees and restrains them. It keeps
-// neither alive.
+// One mounted disk and the sandbox that uses it. This object keeps neither alive.
 class GuardedDisk {
  public:
   // Throws if the sandbox has ended already.
@@ -23,14 +23,14 @@ class GuardedDisk {
   // False where /sys is read-only, as in some containers.
   bool can_be_limited() const { return reserved_blocks_.get() >= 0; }
 
-  // How many errors its file system has met. Empty once that is unmounted. Its warnings count
-  // too, since Linux 6.1 has no more than that for a file whose data could not be stored.
+  // How many errors the disk's file system has met, or empty once it is unmounted. Warnings count
+  // too, since Linux 6.1 only warns when a file's data could not be stored.
   std::optional<uint64_t> Errors() const;
 
-  // Reads the two figures below anew, and returns whether the second has grown.
+  // Updates the two figures below, and returns whether accepted_bytes() has grown.
   bool Measure();
   uint64_t unwritten_bytes() const { return unwritten_bytes_; }  // Still only in memory.
-  uint64_t accepted_bytes() const { return accepted_bytes_; }    // Those, and all it has stored.
+  uint64_t accepted_bytes() const { return accepted_bytes_; }    // Unwritten plus stored bytes.
 
   // Has the kernel refuse, with ENOSPC, any new blocks beyond these bytes. That holds even within
   // one large write call, and after the guard has died.
@@ -40,33 +40,37 @@ class GuardedDisk {
   bool Pause();
   void Resume();
 
-  // A process freezes only when its system call returns. One call can overwrite 2 GiB, and needs no
-  // new block for that, so only a kill stops it. Called again and again for a paused sandbox, this
-  // kills each process that goes on writing. Returns how many.
+  // Kills each process that keeps writing although the sandbox is paused, and returns how many it
+  // killed. Call it repeatedly. A process freezes only when its system call returns, and one call
+  // can overwrite 2 GiB without needing a new block, so only a kill stops it.
   int KillWriters();
 
-  // A descriptor with which to flush it, which keeps it mounted. Null if the sandbox has ended.
+  // Returns a descriptor for flushing the disk, which keeps the disk mounted. Null if the sandbox
+  // has ended.
   Fd OpenRoot() const;
 
-  // What it had accepted when the store became low. Empty while that is not low.
+  // The value of accepted_bytes() when the store became low on room. Empty while the store is not
+  // low.
   std::optional<uint64_t> accepted_when_low;
 
-  // What the supervisor has yet to hear.
-  bool pause_is_untold = false;
-  bool errors_are_told = false;
+  // What has not been reported to the supervisor yet, and what has.
+  bool pause_is_unreported = false;
+  bool errors_are_reported = false;
 
  private:
   const pid_t pid_;
   const bool may_pause_;
-  const Fd process_;  // Its directory in /proc, which no later process with that pid takes over.
+  // Pid 1's directory in /proc, which stays with that process even if the pid is reused.
+  const Fd process_;
   const LoopDevice device_;
   const Cgroup cgroup_;
 
-  // Files of ext4 in /sys. Being open, they never come to mean a later disk on the same device.
+  // ext4's files in /sys. They are kept open so that they never refer to a later disk on the same
+  // device.
   const Fd errors_, warnings_, reserved_blocks_;
 
   uint64_t disk_bytes_ = 0;
-  bool is_limited_ = true;  // An earlier guard may have left it so.
+  bool is_limited_ = true;  // An earlier guard may have left a limit in place.
   uint64_t unwritten_bytes_ = 0, accepted_bytes_ = 0;
   std::map<pid_t, uint64_t> written_by_process_;
   std::chrono::steady_clock::time_point processes_seen_at_;

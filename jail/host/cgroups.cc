@@ -23,7 +23,7 @@ namespace {
 constexpr const char* kControllers[] = {"memory", "pids", "cpu", "cpuacct", "freezer"};
 constexpr char kUnified[] = "";
 constexpr const char* kSwitchedControllers[] = {"memory", "pids",
-                                                "cpu"};  // The rest v2 always has.
+                                                "cpu"};  // v2 always has the others.
 constexpr int kCpuPeriodMicroseconds = 100'000;
 constexpr char kSupervisorWeight[] = "1000";  // A sandbox has 100.
 
@@ -83,7 +83,7 @@ uint64_t NumberAfter(std::string_view key, const char* text) {
   return at == std::string::npos ? 0 : strtoull(text + at + key.size(), nullptr, 10);
 }
 
-// It alone may both hold processes and limit its children.
+// Only the machine's root cgroup may both hold processes and limit its children.
 bool IsMachineRoot(const std::string& directory) {
   return !TryReadFile(directory + "/cgroup.type");
 }

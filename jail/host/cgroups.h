@@ -23,8 +23,8 @@ struct Limits {
   uint32_t pids = 0;
 };
 
-// Of an ephemeral sandbox's files, which are memory that no kill frees: with all of it taken, the
-// kernel would end pid 1.
+// The most space that an ephemeral sandbox's files may take. They count as memory, and killing a
+// process does not free them, so if they took all of it the kernel would kill pid 1.
 inline uint64_t MostScratchBytes(const Limits& limits) {
   return limits.memory_bytes / 4 * 3 >> 20 << 20;
 }
@@ -38,44 +38,46 @@ class Cgroup {
 
   Cgroup Child(const std::string& name) const;
 
-  // On v1 the freezer is one more hierarchy to join, which an ephemeral sandbox is spared.
+  // The same cgroup without the freezer. On v1 the freezer is one more hierarchy to join, which an
+  // ephemeral sandbox does not need.
   Cgroup WithoutFreezer() const;
 
-  // The part of it that is directly below a cgroup called `name`, and so not someone else's.
+  // Keeps only the directories whose parent is a cgroup called `name`. The others belong to someone
+  // else.
   Cgroup Below(const std::string& name) const;
 
   bool Has(const std::string& controller) const { return directories_.contains(controller); }
   bool unified() const { return unified_; }
   std::set<std::string> Directories() const;
 
-  // Tells a launcher to create it.
+  // Adds this cgroup and its limits to `spec`, for a launcher to create.
   void Describe(const Limits& limits, LaunchSpec& spec) const;
 
-  // Processes stop a moment after Freeze. IsFreezing is true from then on, and IsFrozen once all
-  // have stopped.
+  // Processes stop a moment after Freeze. IsFreezing is true as soon as Freeze is called, and
+  // IsFrozen once all processes have stopped.
   void Freeze() const;
   void Thaw() const;
   bool IsFreezing() const;
   bool IsFrozen() const;
 
-  // The file that Thaw writes to, and what.
+  // The file that Thaw writes to, and the value that it writes.
   std::pair<std::string, std::string> HowToThaw() const;
 
   std::vector<pid_t> Processes() const;
   void LimitProcesses(uint32_t count) const;
 
-  // Each figure is zero without its controller. The first two are read before every command, so
-  // their files stay open. Only the event loop may ask for those.
+  // Each figure is zero without its controller. OomKills and RefusedForks are read before every
+  // command, so their files stay open. Call those two only from the event loop.
   uint64_t OomKills() const;
   uint64_t RefusedForks() const;
   uint64_t Throttlings() const;
-  uint64_t UnwrittenBytes() const;  // Of files, on their way to a disk.
+  uint64_t UnwrittenBytes() const;  // Dirty and writeback bytes of files.
   Usage ReadUsage() const;
 
  private:
   friend Cgroup CreateNodeCgroup(const std::string& name);
 
-  // On v2, forgets the controllers that this file of its directory does not list.
+  // On v2, forgets the controllers that are not listed in `file` of the cgroup's directory.
   void KeepListed(const char* file);
   std::string FreezerFile(const char* v1, const char* v2) const;
   uint64_t ReadNumber(const char* controller, const char* file, const std::string& key = "") const;
@@ -87,16 +89,18 @@ class Cgroup {
   mutable std::shared_ptr<const Fd> oom_kills_, refused_forks_;
 };
 
-// On v2, a cgroup that holds processes cannot limit its children. So the node needs its own to
-// itself, and writable, which one started from a shell does not have.
+// On v2, a cgroup that holds processes cannot limit its children. So the node needs a writable
+// cgroup with no other process in it. Returns true if it lacks one, as it does when started from a
+// shell.
 bool NeedsOwnUnifiedCgroup();
 
-// Creates the parent of the sandboxes' cgroups below the caller's own. On v2 the caller moves into
-// a leaf of it. For root it has the memory and pids controllers; for others, what is delegated.
+// Creates the parent of the sandboxes' cgroups below the caller's own cgroup. On v2 the caller
+// moves into a leaf of the new one. With root, the result has the memory and pids controllers.
+// Without root, it has whichever are delegated.
 Cgroup CreateNodeCgroup(const std::string& name);
 
-// On v2, unless sandboxes remain, moves the caller back and turns off the controllers, which would
-// keep the next supervisor out of the cgroup that this one was started in.
+// On v2, if no sandboxes remain, moves the caller back to the cgroup that it started in, and turns
+// off the controllers. If they stayed on, the next supervisor could not start in that cgroup.
 void LeaveNodeCgroup(const Cgroup& node);
 
 // Removes empty cgroups, waiting a moment for processes that are exiting. Blocks.

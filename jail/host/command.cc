@@ -70,7 +70,7 @@ Task<Outcome> Command::Wait(double timeout_seconds) {
   do {
     const auto frame = co_await worker_->Receive();
     if (!frame || !reply.ParseFromString(*frame)) {
-      co_return WithLimits(ExplainSilence(timeout_seconds), "");
+      co_return WithLimits(ExplainMissingReply(timeout_seconds), "");
     }
     if (!reply.has_started() || !on_started) break;
     std::exchange(on_started, nullptr)(reply.started());
@@ -86,7 +86,7 @@ Task<void> Command::EnforceDeadline(double seconds) {
     *request.mutable_keep_as_job() = keep_as_job();
     AddCounts(*request.mutable_keep_as_job());
     worker_->Send(EncodeFrame(request));
-    // Only a worker that is stopped, or is that of an older node, lets this much time pass.
+    // Only a worker that is stopped, or that an older node started, takes this long to answer.
     co_await jail_->AfterRunning(kBecomeJobSeconds);
   }
   timed_out_ = true;
@@ -116,7 +116,7 @@ Outcome Command::Interpret(WorkerReply& reply, double timeout_seconds) {
     outcome.code = kTimeoutCode;
     outcome.message = TimeoutMessage(timeout_seconds);
   } else if (outcome.code == kSignalBase + SIGKILL) {
-    BlameMemoryIfKilled(outcome);
+    MarkIfOomKilled(outcome);
   }
   symptoms_ = ended.symptoms();
   symptoms_.set_failed(outcome.code != 0);
@@ -128,14 +128,14 @@ Outcome Command::Interpret(WorkerReply& reply, double timeout_seconds) {
 Outcome Command::InterpretAnswer(ToolAnswer answer) {
   Outcome outcome{.kind = Kind::kAnswered};
   if (answer.has_failure()) {
-    // Later lines may quote the user's files.
-    NoteComplaints(answer.failure().substr(0, answer.failure().find('\n')), symptoms_);
+    // Only the first line is searched, because later lines may quote the user's files.
+    ScanErrorOutput(answer.failure().substr(0, answer.failure().find('\n')), symptoms_);
     answer.set_failure(JoinMessages(answer.failure(), limits_.Explain(symptoms_, false)));
   } else if (answer.has_aftermath() || answer.has_earlier_oom_kills()) {
     const Aftermath& aftermath = answer.aftermath();
     limits_.Rewind(answer.has_aftermath() ? aftermath.oom_kills() : answer.earlier_oom_kills(),
                    aftermath);
-    if (answer.has_earlier_oom_kills()) BlameMemoryIfKilled(outcome);
+    if (answer.has_earlier_oom_kills()) MarkIfOomKilled(outcome);
     outcome.message =
         JoinMessages(outcome.message, limits_.Explain(aftermath.symptoms(), out_of_memory_));
   }
@@ -143,16 +143,16 @@ Outcome Command::InterpretAnswer(ToolAnswer answer) {
   return outcome;
 }
 
-Outcome Command::ExplainSilence(double timeout_seconds) {
+Outcome Command::ExplainMissingReply(double timeout_seconds) {
   if (timed_out_) return {Kind::kTimeout, kTimeoutCode, TimeoutMessage(timeout_seconds)};
   Outcome outcome{Kind::kLost, kLostCode,
                   jail_->alive() ? "the process that watched over the command was killed"
                                  : "the sandbox stopped while the command ran"};
-  BlameMemoryIfKilled(outcome);
+  MarkIfOomKilled(outcome);
   return outcome;
 }
 
-void Command::BlameMemoryIfKilled(Outcome& outcome) {
+void Command::MarkIfOomKilled(Outcome& outcome) {
   if (!limits_.SawOomKill()) return;
   out_of_memory_ = true;
   outcome.kind = Kind::kOutOfMemory;
@@ -167,7 +167,7 @@ Outcome Command::WithLimits(Outcome outcome, std::string_view errors) {
 }
 
 std::string Command::MessageGiven(std::string_view errors) {
-  if (!errors.empty()) NoteComplaints(errors, symptoms_);
+  if (!errors.empty()) ScanErrorOutput(errors, symptoms_);
   return JoinMessages(cause_, limits_.Explain(symptoms_, out_of_memory_));
 }
 

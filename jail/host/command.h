@@ -1,3 +1,4 @@
+// Runs a command or a tool call in a sandbox's worker, and describes how it ended.
 #pragma once
 
 #include <memory>
@@ -21,8 +22,9 @@ struct Outcome {
     kLost,      // Its worker or the whole sandbox went away.
   };
   Kind kind;
-  int code;             // As a shell would give it.
-  std::string message;  // Why, unless it exited or was signaled; and the limits that it met.
+  int code;  // The exit status, as a shell would give it.
+  // Why it ended, unless it exited or was signaled, and which limits it reached.
+  std::string message;
   std::string out;
   std::string err;
   uint64_t omitted_bytes = 0;
@@ -37,17 +39,17 @@ class Command {
   Command(Jail& jail, ToolCall call, std::vector<Fd> attached = {});
   ~Command() noexcept;
 
-  // Call it once. A zero timeout is none.
+  // Call it only once. A timeout of zero means no limit.
   Task<Outcome> Wait(double timeout_seconds);
 
   // The outcome's message, for a caller that has read the command's standard error itself.
   std::string MessageGiven(std::string_view errors);
 
-  // Hears the pid of an Exec with `reports_pid`, during Wait.
+  // Is called during Wait with the pid of an Exec that has `reports_pid`.
   std::function<void(int)> on_started;
 
-  // If this is set, the command is not killed at Wait's timeout. The worker is sent what this
-  // returns, as `keep_as_job`, and the outcome is its answer.
+  // If this is set, the command is not killed at Wait's timeout. Instead, this function's result is
+  // sent to the worker as `keep_as_job`, and the outcome is the worker's answer.
   std::function<ToolCall()> keep_as_job;
 
   void Signal(int number);
@@ -59,9 +61,9 @@ class Command {
   void AddCounts(ToolCall& call) const;
   Task<void> EnforceDeadline(double seconds);
   Outcome Interpret(WorkerReply& reply, double timeout_seconds);
-  Outcome ExplainSilence(double timeout_seconds);
+  Outcome ExplainMissingReply(double timeout_seconds);
   Outcome InterpretAnswer(ToolAnswer answer);
-  void BlameMemoryIfKilled(Outcome& outcome);
+  void MarkIfOomKilled(Outcome& outcome);
   Outcome WithLimits(Outcome outcome, std::string_view errors);
 
   kj::Own<Jail> jail_;

@@ -22,8 +22,9 @@
 namespace splox::jail {
 namespace {
 
-// Whatever no table names gets ENOSYS, on which libraries fall back. That includes io_uring, and
-// clone3, whose flags a filter cannot read. Names that this architecture lacks are skipped.
+// A call that no table names gets ENOSYS, which makes libraries fall back to older calls. That
+// includes io_uring, and clone3, whose flags a filter cannot read. Names that this architecture
+// lacks are skipped.
 constexpr const char* kAllowed[] = {
     // Reading and writing.
     "read write readv writev pread64 pwrite64 preadv pwritev preadv2 pwritev2 lseek sendfile "
@@ -71,13 +72,13 @@ constexpr const char* kAllowed[] = {
     // System V and POSIX IPC, which have a namespace.
     "shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open "
     "mq_unlink mq_timedsend mq_timedreceive mq_notify mq_getsetattr",
-    // These too, once their arguments have passed ArgumentChecks.
+    // Calls that are allowed once their arguments have passed ArgumentChecks.
     "clone unshare ioctl socket socketpair open openat creat mknod mknodat chmod fchmod fchmodat",
     // Facts about the machine.
     "uname sysinfo getrandom",
 };
 
-// These get EPERM, which programs report as what it is.
+// These get EPERM, so that programs report a refusal and not a missing feature.
 constexpr const char* kRefused[] = {
     "setns mount umount2 pivot_root chroot open_tree move_mount fsopen fsconfig fsmount fspick "
     "mount_setattr open_by_handle_at",
@@ -94,7 +95,8 @@ constexpr uint64_t kNamespaceFlags[] = {CLONE_NEWNS,   CLONE_NEWCGROUP, CLONE_NE
 // The query, the default, and what debuggers and sanitizers set.
 constexpr uint64_t kPersonalities[] = {0xffffffff, PER_LINUX, ADDR_NO_RANDOMIZE};
 
-// Calls that set a mode, and which argument holds it. Opening takes its flags just before.
+// Calls that set a file's mode, and which argument holds the mode. In the calls that open a file,
+// the flags are the argument before it.
 constexpr struct {
   const char* names;
   unsigned mode;
@@ -156,13 +158,15 @@ Program ArgumentChecks(FilterOptions options) {
   constexpr uint32_t kRefuse = SCMP_ACT_ERRNO(EPERM);
   Rules rules(SCMP_ACT_ALLOW);
   for (const uint64_t flag : kNamespaceFlags) rules.Add(kRefuse, "clone unshare", {Has(0, flag)});
-  rules.Add(kRefuse, "unshare", {Has(0, CLONE_NEWTIME)});  // To clone, that bit is a signal's.
+  // In clone's flags, that bit is part of the signal number.
+  rules.Add(kRefuse, "unshare", {Has(0, CLONE_NEWTIME)});
 
-  // Both would type into a terminal.
+  // Both requests could inject input into a terminal.
   for (const uint64_t request : {TIOCSTI, TIOCLINUX}) rules.Add(kRefuse, "ioctl", {Is(1, request)});
 
-  // Both can wait on a socket while holding a pipe's lock, and the supervisor would wait with them
-  // to read that pipe. With an offset, sendfile takes only files. EINVAL makes callers fall back.
+  // splice and sendfile can wait on a socket while holding a pipe's lock, which would block the
+  // supervisor when it reads that pipe. With an offset, sendfile takes only files. EINVAL makes
+  // callers fall back.
   rules.Add(SCMP_ACT_ERRNO(EINVAL), "splice");
   rules.Add(SCMP_ACT_ERRNO(EINVAL), "sendfile", {{2, SCMP_CMP_EQ, 0}});
 
@@ -177,7 +181,8 @@ Program ArgumentChecks(FilterOptions options) {
     refuse_socket({{0, SCMP_CMP_EQ, family}});
   }
 
-  // Files in a writable mount belong to its real owner, who may be the host's root.
+  // Refuses set-id modes, because files in a writable mount belong to the mount's real owner, who
+  // may be the host's root.
   if (!options.writable_host_mounts) return rules.Compile();
   for (const auto& [names, mode, opens] : kModeCalls) {
     for (const uint64_t bit : {S_ISUID, S_ISGID}) {
@@ -201,7 +206,7 @@ Program AllowList(FilterOptions options) {
     rules.Add(SCMP_ACT_ALLOW, "personality", {Is(0, persona)});
   }
   rules.Add(options.debugging ? SCMP_ACT_ALLOW : SCMP_ACT_ERRNO(EPERM), kDebugging);
-  // Its mode is in a structure, which a filter cannot read.
+  // openat2 takes its mode in a structure, which a filter cannot read.
   if (!options.writable_host_mounts) rules.Add(SCMP_ACT_ALLOW, "openat2");
   return rules.Compile();
 }
@@ -210,7 +215,8 @@ Program AllowList(FilterOptions options) {
 
 std::string CompileFilter(FilterOptions options) {
   // libseccomp cannot say "allowed, except with these arguments" in an allow-list, and loading two
-  // filters would slow every start. So what the first program allows jumps on to the second.
+  // filters would slow every start. So the two programs are joined: where the first would allow a
+  // call, it jumps to the second.
   Program program = ArgumentChecks(options);
   for (size_t at = 0; at < program.size(); ++at) {
     if (program[at].code != (BPF_RET | BPF_K) || program[at].k != SCMP_ACT_ALLOW) continue;

@@ -1,3 +1,4 @@
+// Compiles the seccomp filter that every process of a sandbox runs under.
 #pragma once
 
 #include <string>

@@ -41,7 +41,8 @@ bool FrameStream::Flush() {
   return true;
 }
 
-// Watches for room only while it needs some: otherwise each read by the peer would wake the loop.
+// Watches for writability only while there is something to send. Otherwise each read by the peer
+// would wake the loop.
 Task<void> FrameStream::FlushLater() {
   const Fd copy = Duplicate(socket_);
   Observer writable(loop_.port(), copy, Observer::OBSERVE_WRITE);

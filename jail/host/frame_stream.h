@@ -1,3 +1,4 @@
+// Sends and receives frames (jail/protocol/framing.h) on the supervisor's event loop.
 #pragma once
 
 #include <deque>
@@ -11,8 +12,8 @@
 
 namespace splox::jail {
 
-// The supervisor's end of a socket to something inside a sandbox. It never blocks, holds no more
-// than a frame of what it is sent, and accepts no descriptors.
+// The supervisor's end of a socket to a process inside a sandbox. It never blocks, buffers no more
+// than one incoming frame, and accepts no descriptors.
 class FrameStream {
  public:
   FrameStream(EventLoop& loop, Fd socket);
@@ -28,7 +29,7 @@ class FrameStream {
     return received_.size() < kFrameHeaderBytes ? 0 : DecodeFrameLength(received_.data());
   }
 
-  // Whether the peer is still there, and silent.
+  // Whether the peer is still connected and has sent nothing that is unread.
   bool IsIdle();
 
   // Ends the stream even if some process inside still holds the other end.

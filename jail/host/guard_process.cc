@@ -31,8 +31,8 @@ void GuardProcess::Watch(Jail& jail, const std::string& device, int store, Liste
   store_ = store;
   if (!process_) {
     Start();
-    attending_ = Attend().Promise().fork();
-    loop_.Detach(attending_.addBranch());
+    reading_reports_ = ReadReports().Promise().fork();
+    loop_.Detach(reading_reports_.addBranch());
   }
   const pid_t pid = jail.pid();
   GuardRequest request;
@@ -60,11 +60,11 @@ void GuardProcess::Start() {
   for (const auto& [sandbox, watched] : watched_) stream_->Send(EncodeFrame(watched.request));
 }
 
-Task<void> GuardProcess::Attend() {
+Task<void> GuardProcess::ReadReports() {
   for (;;) {
     while (const auto frame = co_await stream_->Receive()) {
       GuardReport report;
-      if (report.ParseFromString(*frame)) Hear(report);
+      if (report.ParseFromString(*frame)) HandleReport(report);
     }
     co_await process_->WhenEnded();
     if (is_ending_) co_return;
@@ -75,13 +75,13 @@ Task<void> GuardProcess::Attend() {
       if (is_ending_) co_return;
       started = kj::runCatchingExceptions([this] { Start(); }) == nullptr;
     }
-    FindUntoldPauses();
+    FindUnreportedPauses();
   }
 }
 
-void GuardProcess::Hear(const GuardReport& report) {
+void GuardProcess::HandleReport(const GuardReport& report) {
   if (!report.warning().empty()) on_warning("the disk guard says: " + report.warning());
-  // Copies, since a listener may end its sandbox.
+  // Each callback is copied before the call, since it may end its sandbox.
   if (const auto found = watched_.find(report.paused()); found != watched_.end()) {
     std::function(found->second.listener.on_paused)();
   }
@@ -91,8 +91,8 @@ void GuardProcess::Hear(const GuardReport& report) {
   on_report(report.unwritten_bytes());
 }
 
-// A guard that has died may have paused sandboxes without a word.
-void GuardProcess::FindUntoldPauses() {
+// A guard may have paused sandboxes and died before reporting that.
+void GuardProcess::FindUnreportedPauses() {
   for (const auto& [pid, watched] : std::map(watched_)) {
     const Jail& jail = *watched.jail;
     if (watched.request.may_pause() && !jail.paused() && jail.cgroup().IsFreezing()) {
@@ -106,13 +106,14 @@ Task<void> GuardProcess::EndEarlierGuards() {
   const Fd directory = Open(directory_, O_RDONLY | O_DIRECTORY);
   while (const pid_t pid = FindOtherGuard(directory, process_ ? process_->pid() : 0)) {
     std::optional<HostProcess> earlier;
-    // It may end by itself meanwhile. The second look shows that the pid is still the guard's.
+    // The guard may have ended meanwhile. The second lookup confirms that the pid is still the
+    // guard's.
     if (kj::runCatchingExceptions([&] { earlier.emplace(loop_, pid); }) != nullptr) continue;
     if (FindOtherGuard(directory, process_ ? process_->pid() : 0) != pid) continue;
     earlier->Kill();
     co_await earlier->WhenEnded();
   }
-  FindUntoldPauses();
+  FindUnreportedPauses();
 }
 
 Task<void> GuardProcess::EndIfIdle() {
@@ -120,7 +121,7 @@ Task<void> GuardProcess::EndIfIdle() {
   if (!process_ || std::ranges::any_of(watched_, is_alive)) co_return;
   is_ending_ = true;
   process_->Kill();
-  co_await attending_.addBranch();
+  co_await reading_reports_.addBranch();
 }
 
 }  // namespace splox::jail

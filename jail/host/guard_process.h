@@ -1,3 +1,4 @@
+// The supervisor's handle on the disk guard (jail/guard/guard.h).
 #pragma once
 
 #include <filesystem>
@@ -9,11 +10,11 @@
 
 namespace splox::jail {
 
-// The supervisor's handle on the disk guard (jail/guard/guard.h). The guard starts with the first
-// disk, and again after it dies.
+// Starts the guard with the first disk, and again whenever the guard dies.
 class GuardProcess {
  public:
-  // What the guard has done to one sandbox, or found. A sandbox without the first is never paused.
+  // Callbacks for when the guard has paused a sandbox, or has found errors on its disk. A sandbox
+  // without `on_paused` is never paused.
   struct Listener {
     std::function<void()> on_paused;
     std::function<void()> on_errors = [] {};
@@ -24,19 +25,21 @@ class GuardProcess {
                uint64_t reserve)
       : loop_(loop), jailer_(jailer), directory_(std::move(directory)), levels_(reserve) {}
 
-  // Until the sandbox ends. `device` holds its disk, whose image is in the directory `store`.
+  // Has the guard watch the sandbox until it ends. `device` holds its disk, whose image is in the
+  // directory `store`.
   void Watch(Jail& jail, const std::string& device, int store, Listener listener);
 
   // Ends the guards of earlier supervisors. Call it once their sandboxes are watched.
   Task<void> EndEarlierGuards();
 
-  // At exit. While any sandbox is watched, the guard stays.
+  // Call it at exit. It ends the guard, unless a sandbox is still being watched.
   Task<void> EndIfIdle();
 
   const RoomLevels& levels() const { return levels_; }
 
-  // Is told what sandboxes have written that has yet to reach the store, when that has changed much
-  // or the store has become low. The figure is zero while the store has much room.
+  // Is called with the bytes that sandboxes have written and that have not reached the store, when
+  // that figure has changed much or the store has become low. The figure is zero while the store
+  // has plenty of room.
   std::function<void(uint64_t unwritten_bytes)> on_report = [](uint64_t) {};
 
   // Is called with a sentence for the log.
@@ -50,9 +53,9 @@ class GuardProcess {
   };
 
   void Start();
-  Task<void> Attend();
-  void Hear(const GuardReport& report);
-  void FindUntoldPauses();
+  Task<void> ReadReports();
+  void HandleReport(const GuardReport& report);
+  void FindUnreportedPauses();
 
   EventLoop& loop_;
   const Jailer& jailer_;
@@ -62,7 +65,7 @@ class GuardProcess {
   std::map<pid_t, Watched> watched_;
   std::optional<HostProcess> process_;
   std::optional<FrameStream> stream_;
-  kj::ForkedPromise<void> attending_ = nullptr;
+  kj::ForkedPromise<void> reading_reports_ = nullptr;
   bool is_ending_ = false;
 };
 

@@ -18,7 +18,7 @@ IdRanges::IdRanges(uint32_t first_id, uint32_t count)
 
 IdRanges::Claim IdRanges::ClaimFree() {
   if (shared()) return Reclaim(geteuid());
-  // Going round, and not taking the lowest, leaves a range unused for as long as possible.
+  // Taking ranges round-robin leaves a freed range unused for as long as possible.
   for (uint32_t tried = 0; tried < count_; ++tried) {
     const uint32_t first_id = first_id_ + next_ * kIdsPerSandbox;
     next_ = (next_ + 1) % count_;

@@ -1,3 +1,4 @@
+// Gives each sandbox its own range of the host's uids and gids.
 #pragma once
 
 #include <cstdint>
@@ -9,8 +10,8 @@
 namespace splox::jail {
 
 // Hands out ranges of 65,536 host ids. Each claim is also a lock in one file under /run, so nodes
-// that share a machine do not share ids. A node without root has only its own uid, and that is
-// what every claim gets.
+// that share a machine do not share ids. A node without root has only its own uid, so every claim
+// gets that uid.
 class IdRanges {
  public:
   IdRanges(uint32_t first_id, uint32_t count);
@@ -23,7 +24,7 @@ class IdRanges {
   // For a sandbox that is already running under these ids.
   Claim Reclaim(uint32_t first_id);
 
-  // The part of the ranges that this node holds.
+  // The fraction of the ranges that this node has claimed.
   double used() const { return static_cast<double>(claimed_.size()) / count_; }
 
   bool shared() const { return locks_.get() < 0; }

@@ -47,12 +47,14 @@ kj::Promise<void> Jail::AwaitLaunch(pid_t launcher, Fd first_worker) {
 
 kj::Promise<void> Jail::AwaitGreeting(pid_t init) {
   init_.emplace(loop_, init);
-  cgroup_.LimitProcesses(limits_.pids);  // The last supervisor may have left it spare room.
+  // The last supervisor may have left the process limit raised.
+  cgroup_.LimitProcesses(limits_.pids);
   return KeepThawed().Promise().exclusiveJoin(FinishStart(kj::READY_NOW).Promise());
 }
 
-// The last supervisor may have left it paused, and its disk guard may pause it again. On cgroup v1
-// a frozen process neither answers nor dies.
+// Keeps thawing the sandbox, because the last supervisor may have left it paused, and that
+// supervisor's disk guard may pause it again. On cgroup v1 a frozen process neither answers nor
+// dies.
 Task<void> Jail::KeepThawed() {
   for (;;) {
     Thaw();
@@ -87,7 +89,8 @@ Task<void> Jail::AwaitEnd(kj::Promise<void> launcher_ended) {
   if (init_) co_await init_->WhenEnded();
   alive_ = false;
   idle_worker_ = nullptr;
-  room_taken_back_ = nullptr;  // The next start has a cgroup of the same name.
+  // The timer must not fire later, since the next start has a cgroup of the same name.
+  room_taken_back_ = nullptr;
   co_await launcher_ended;
   auto remove = [directories = cgroup_.Directories()] { RemoveCgroups(directories); };
   co_await loop_.OnThread(std::move(remove));
@@ -160,8 +163,8 @@ int64_t Jail::Now() { return std::chrono::steady_clock::now().time_since_epoch()
 
 bool Jail::Made(int connection, uid_t peer) const {
   if (first_host_id() != geteuid()) return peer - first_host_id() < kIdsPerSandbox;
-  // All sandboxes have our uid. But an accepted socket is in the network namespace of its peer,
-  // which unlike a pid cannot have passed to another meanwhile.
+  // Without root, all sandboxes have our uid. But an accepted socket is in the network namespace of
+  // its peer, and unlike a pid, that namespace's cookie is never reused.
   return NetworkOf(connection) == facts_.network();
 }
 

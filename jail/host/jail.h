@@ -1,3 +1,4 @@
+// A jail is a running sandbox as the host sees it: its pid 1, its cgroup and its workers.
 #pragma once
 
 #include <kj/refcount.h>
@@ -18,8 +19,8 @@ namespace splox::jail {
 inline constexpr char kNoNetwork[] =
     "the sandbox has no network. An operator can open one with `--allow HOST`.";
 
-// A running sandbox, seen from the host. It outlives its last reference unless it is stopped or
-// killed, which is how the next supervisor comes to adopt it.
+// Dropping the last reference does not end the sandbox; only Stop and Kill do. That lets the next
+// supervisor adopt it.
 class Jail : public kj::Refcounted {
  public:
   Jail(EventLoop& loop, Fd control, Cgroup cgroup, IdRanges::Claim ids, Limits limits);
@@ -27,52 +28,55 @@ class Jail : public kj::Refcounted {
   // Follows a launcher's reports. `first_worker` is the socket that the launcher was given.
   kj::Promise<void> AwaitLaunch(pid_t launcher, Fd first_worker);
 
-  // Waits for the greeting of a pid 1 that was running already.
+  // Waits for the first report of a pid 1 that was already running.
   kj::Promise<void> AwaitGreeting(pid_t init);
 
   // An idle worker, or a new one. Give it back after a reply that leaves it idle.
   std::unique_ptr<FrameStream> TakeWorker();
   void ReturnWorker(std::unique_ptr<FrameStream> worker);
 
-  // If the sandbox is at its process limit, lets it start calls for a few seconds, so that one can
-  // end the processes. RLIMIT_NPROC keeps those from taking the room. Returns whether it was.
+  // If the sandbox is at its process limit, raises the limit for a few seconds, so that a call can
+  // start and end some processes. RLIMIT_NPROC keeps the existing processes from taking the extra
+  // room. Returns whether the sandbox was at its limit.
   bool MakeRoomIfFull();
   bool has_spare_room() const { return has_spare_room_; }
 
   Usage ReadUsage() const;
 
-  // For a request that hands something over. Returns the socket on which that has arrived, or will
-  // once the sandbox is resumed. The supervisor passes it on unread. Null if pid 1 could not.
+  // Sends a request for descriptors to pid 1. Returns the socket on which they have arrived, or
+  // will arrive once the sandbox is resumed. The supervisor passes that socket on unread. Null if
+  // pid 1 could not send them.
   Task<Fd> AskToHandOver(InitRequest request);
 
-  // Something that the sandbox met outside, for the result of a command that fails meanwhile.
+  // Records a message about something that happened to the sandbox from outside. The message is
+  // added to the result of a command that fails meanwhile.
   void Notify(std::string message);
   std::vector<std::string> NoticesSince(int64_t time) const;
   static int64_t Now();
 
-  // For a command that complains of the network.
+  // The hint for a command whose error output mentions a network failure.
   const char* network_hint = kNoNetwork;
 
   // Whether a connection that the node has accepted on a unix socket came from this sandbox.
   bool Made(int connection, uid_t peer) const;
 
-  // Returns once every process is frozen, or without a freezer stopped. Requests can still be sent,
-  // and wait.
+  // Returns once every process is frozen, or stopped by a signal if there is no freezer. Requests
+  // can still be sent, and wait until the sandbox is resumed.
   Task<void> Pause();
   void Resume();
   bool paused() const { return paused_at_.has_value(); }
 
-  // For time limits: the time spent paused does not count.
+  // Waits until the sandbox has run for `seconds`. Time spent paused does not count.
   Task<void> AfterRunning(double seconds);
 
-  // Even if it listens for later ones.
+  // Sets whether pid 1 exits when the supervisor leaves, even if it listens for later supervisors.
   void EndWithSupervisor(bool ends);
 
   // Sends SIGTERM to every process, and kills what is left after a grace period.
   Task<void> Stop();
   void Kill();
 
-  // Every process has exited, and the cgroup is removed.
+  // Resolves once every process has exited and the cgroup is removed.
   kj::Promise<void> WhenEnded() { return ended_.addBranch(); }
   bool alive() const { return alive_; }
 
@@ -106,13 +110,13 @@ class Jail : public kj::Refcounted {
   Limits limits_;
   Facts facts_;
   std::string disk_device_;
-  std::map<std::string, int64_t> notices_;  // The latest, each with its time.
+  std::map<std::string, int64_t> notices_;  // The latest notices, each with its time.
   bool has_spare_room_ = false;
   kj::Promise<void> room_taken_back_ = nullptr;
   std::optional<HostProcess> init_;
   std::unique_ptr<FrameStream> idle_worker_;
   bool alive_ = true;
-  std::optional<double> paused_at_;  // On that clock.
+  std::optional<double> paused_at_;  // In RunningSeconds().
   double paused_seconds_ = 0;
   kj::ForkedPromise<void> ended_ = nullptr;
 };

@@ -25,7 +25,8 @@ Fd SealedCopy(const fs::path& program) {
   return Open(PathOf(copy), O_RDONLY);
 }
 
-// A supervisor may be started from another cgroup than the last, so each notes where it works.
+// A supervisor may be started in another cgroup than the last one was, so each adds its cgroups to
+// the file `list`.
 std::set<std::string> NoteCgroups(const fs::path& list, std::set<std::string> directories) {
   std::ifstream earlier(list);
   for (std::string line; getline(earlier, line);) {

@@ -1,3 +1,4 @@
+// Starts sandboxes, and adopts those that an earlier supervisor left running.
 #pragma once
 
 #include <filesystem>
@@ -17,10 +18,9 @@ struct JailRequest {
   Limits limits;
   bool debugging = false;
   Fd disk;
-  IdRanges::Claim ids;  // Those of another sandbox, for one to read the other's files.
+  IdRanges::Claim ids;  // Another sandbox's ids, if this one is to read that sandbox's files.
 };
 
-// Launches sandboxes, and finds those of an earlier supervisor.
 class Jailer {
  public:
   struct Options {
@@ -36,20 +36,20 @@ class Jailer {
   // `control` is connected to the socket that a pid 1 listens on. A paused sandbox is resumed.
   kj::Promise<kj::Own<Jail>> Adopt(Fd control, Limits limits);
 
-  // For a short pause: should the supervisor die while the result lives, a process of its own lets
-  // the sandbox go on.
+  // For a short pause. If the supervisor dies while the result is held, a separate process resumes
+  // the sandbox.
   std::shared_ptr<void> ResumeIfWeDie(const Jail& jail);
 
-  // splox-jail, for its chores.
+  // splox-jail, for running its subcommands (jail/subcommands.h).
   int program() const { return program_; }
 
   // Removes the cgroups of sandboxes that ended with an earlier supervisor, or since.
   kj::Promise<void> Sweep(std::set<std::string> in_use);
 
-  // At exit. One that still has sandboxes stays.
+  // Call it at exit. A cgroup that still has sandboxes stays.
   void RemoveNodeCgroups();
 
-  // Those launched or adopted, and not yet cleaned up.
+  // How many sandboxes were launched or adopted, and are not yet cleaned up.
   size_t jails() const { return jails_; }
 
   const std::string& cgroup_name() const { return cgroup_name_; }

@@ -74,8 +74,8 @@ std::string LimitWatch::Explain(const Symptoms& symptoms, bool oom_is_known) con
   return symptoms.of_open_files() ? JoinMessages(message, ExplainOpenFiles()) : message;
 }
 
-// Where RLIMIT_NPROC refuses a fork, and not the cgroup, nothing counts that. Without root it
-// comes first, since pid 1 and the workers have the same user.
+// No counter records a fork that RLIMIT_NPROC refused rather than the cgroup. Without root,
+// RLIMIT_NPROC is reached first, since pid 1 and the workers have the same user as commands.
 bool LimitWatch::SawFullTable(const Symptoms& symptoms) const {
   if (jail_.cgroup().RefusedForks() > refused_forks_) return true;
   const bool uncounted =

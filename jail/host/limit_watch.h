@@ -1,3 +1,4 @@
+// Explains which of a sandbox's limits a command reached, and how to raise them.
 #pragma once
 
 #include <string>
@@ -7,23 +8,26 @@
 
 namespace splox::jail {
 
-// Tells which of a sandbox's limits a command met, and how to raise them.
+// Compares the sandbox's counters before and after one command.
 class LimitWatch {
  public:
-  // Before the command starts. If the sandbox is at its process limit, this makes room for it.
+  // Construct it before the command starts. If the sandbox is at its process limit, this makes room
+  // for the command.
   explicit LimitWatch(Jail& jail);
 
   uint64_t earlier_oom_kills() const { return oom_kills_; }
   uint64_t earlier_refused_forks() const { return refused_forks_; }
   int64_t began_at() const { return began_at_; }
 
-  // For a command that an earlier call started.
+  // For a command that an earlier call started: takes the counters from that call as the starting
+  // point.
   void Rewind(uint64_t oom_kills, const Aftermath& aftermath);
 
   bool SawOomKill() const;
   std::string OomMessage(const char* victim) const;
 
-  // The jail's notices, and a message for each limit except that on memory if `oom_is_known`.
+  // Returns the jail's notices, and a message for each limit that was reached. If `oom_is_known`,
+  // the memory limit is left out.
   std::string Explain(const Symptoms& symptoms, bool oom_is_known) const;
 
  private:
@@ -39,7 +43,7 @@ class LimitWatch {
   bool began_full_;
 };
 
-// Two messages as one. Either may be empty.
+// Joins two messages into one. Either may be empty.
 std::string JoinMessages(std::string first, const std::string& second);
 
 }  // namespace splox::jail

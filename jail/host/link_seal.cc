@@ -97,7 +97,8 @@ Fd LoadTcProgram(const TcProgram& program) {
                  "load the BPF filter of a routed link");
 }
 
-// libnl knows neither of the two kinds. A message's page has room for all that is put in it here.
+// Builds the message by hand, because libnl knows neither "clsact" nor "bpf". The message's one
+// page has room for all that is put in it here.
 nl_msg* NewTcMessage(int type, tcmsg header, const char* kind) {
   nl_msg* message = nlmsg_alloc_simple(type, NLM_F_CREATE | NLM_F_REPLACE);
   if (message == nullptr) throw std::bad_alloc();

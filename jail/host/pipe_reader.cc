@@ -25,9 +25,9 @@ size_t PipeReader::Available() {
 
 size_t PipeReader::Read(std::span<char> into) {
   const size_t count = std::max<ssize_t>(0, read(pipe_, into.data(), into.size()));
-  const size_t kept = std::min(count, kLastWordsBytes);
-  last_words_.erase(0, std::max(last_words_.size() + kept, kLastWordsBytes) - kLastWordsBytes);
-  last_words_.append(into.data() + count - kept, kept);
+  const size_t kept = std::min(count, kErrorTailBytes);
+  tail_.erase(0, std::max(tail_.size() + kept, kErrorTailBytes) - kErrorTailBytes);
+  tail_.append(into.data() + count - kept, kept);
   return count;
 }
 

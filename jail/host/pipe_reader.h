@@ -1,3 +1,4 @@
+// Reads a command's output on the supervisor's event loop.
 #pragma once
 
 #include <span>
@@ -17,19 +18,20 @@ class PipeReader {
   size_t Available();
   size_t Read(std::span<char> into);
 
-  // The end of what Read has returned.
-  const std::string& last_words() const { return last_words_; }
+  // The last bytes that Read has returned.
+  const std::string& tail() const { return tail_; }
 
-  // Only once the pipe has been found empty.
+  // Call it only after finding the pipe empty.
   kj::Promise<void> WhenReadable() { return observer_.whenBecomesReadable(); }
 
-  // For the worker, which empties the pipe once this reader is gone.
+  // Returns a copy of the descriptor for the worker, which drains the pipe once this reader is
+  // gone.
   Fd Duplicate();
 
  private:
   Fd pipe_;
   kj::UnixEventPort::FdObserver observer_;
-  std::string last_words_;
+  std::string tail_;
 };
 
 }  // namespace splox::jail

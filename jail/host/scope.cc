@@ -24,7 +24,7 @@ std::vector<const char*> InScope(const char* program) {
           "--quiet",
           "--collect",
           "--property=Delegate=yes",
-          "--property=TasksMax=infinity",  // Each sandbox has its own.
+          "--property=TasksMax=infinity",  // Each sandbox has its own limit.
           "--description=splox-node",
           "--",
           program};

@@ -1,3 +1,4 @@
+// Finds the features that a node lacks on its host, such as a memory limit or a disk quota.
 #pragma once
 
 #include <string>

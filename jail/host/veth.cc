@@ -35,7 +35,7 @@ auto ParseNetlinkAddress(const std::string& text) {
   return Held(address, nl_addr_put);
 }
 
-// Of the network namespace that the thread is in.
+// The links of the network namespace that the thread is in when it constructs this.
 class Links {
  public:
   Links() { CheckNetlink(nl_connect(socket_.get(), NETLINK_ROUTE), "open a netlink socket"); }
@@ -49,7 +49,8 @@ class Links {
     return {link, rtnl_link_put};
   }
 
-  // Made directly in its namespace, since moving it there would wait for an RCU grace period.
+  // Makes the inner end directly in the sandbox's namespace, since moving it there would wait for
+  // an RCU grace period.
   void AddVeth(const std::string& name, int network) {
     const auto link = Held(rtnl_link_veth_alloc(), rtnl_link_put);
     const auto peer = Held(rtnl_link_veth_get_peer(link.get()), rtnl_link_put);
@@ -101,13 +102,14 @@ class Links {
 void EnterAndConnect(const Veth& veth, int network) {
   Links outer;
   Check(setns(network, CLONE_NEWNET), "enter the sandbox's network");
-  // ping needs no raw socket then. The kernel takes only ids below 2^31.
+  // This lets ping work without a raw socket. The kernel takes only ids below 2^31.
   TryWriteControl("/proc/sys/net/ipv4/ping_group_range",
                   std::to_string(veth.first_host_id) + " " +
                       std::to_string(veth.first_host_id + kIdsPerSandbox - 1));
   Links inner;
   if (!inner.Find(kInnerLink)) {
-    // That of an earlier sandbox, whose namespace the kernel has yet to clear away.
+    // A link of that name may be left from an earlier sandbox, whose namespace the kernel has not
+    // cleared away yet.
     if (const auto stale = outer.Find(veth.name)) rtnl_link_delete(outer.socket(), stale.get());
     outer.AddVeth(veth.name, network);
   }

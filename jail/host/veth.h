@@ -1,4 +1,4 @@
-// The link between a routed sandbox and the host. All of it blocks.
+// The veth link between a routed sandbox and the host. Every function here blocks.
 #pragma once
 
 #include <cstdint>
@@ -15,8 +15,8 @@ struct Veth {
   int32_t mark;  // See link_seal.h.
 };
 
-// Does whatever is left to do, so it also completes the link of an adopted sandbox. `network` is
-// the sandbox's network namespace. Blocks.
+// Sets up the link, and skips the steps that are already done, so it also completes the link of an
+// adopted sandbox. `network` is the sandbox's network namespace.
 void ConnectVeth(const Veth& veth, int network);
 
 std::vector<std::string> LinksNamed(const std::string& prefix);

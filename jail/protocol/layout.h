@@ -1,4 +1,4 @@
-// What is the same in every sandbox.
+// The ids, paths and limits that are the same in every sandbox.
 #pragma once
 
 #include <sys/wait.h>
@@ -13,23 +13,25 @@ inline constexpr uint32_t kIdsPerSandbox = 65536;
 inline constexpr uint32_t kUserId = 1000;  // Also its group's id.
 inline constexpr char kHome[] = "/home/user";
 inline constexpr char kDiskPlace[] = "/dev/.disk";
-// How a launcher's failure begins if a check of the disk may mend it.
+// A launcher's error starts with this text if e2fsck may be able to fix the cause.
 inline constexpr char kDiskIsDamaged[] = "the sandbox's disk is damaged: ";
 inline constexpr char kHostName[] = "sandbox";
-inline constexpr uint16_t kProxyPort = 61080;  // Above those that the kernel hands out.
+inline constexpr uint16_t kProxyPort = 61080;  // Above the kernel's ephemeral ports.
 
-// Beyond the process limit, for starting a call in a sandbox that is at it.
+// How many processes beyond its limit a sandbox may have, so that a call can start when it is at
+// the limit.
 inline constexpr uint32_t kSpareProcesses = 16;
 
 inline constexpr size_t kMaxScriptBytes = 1 << 20;
-inline constexpr size_t kKeptOutputBytes = 32 * 1024;  // Of each stream, in a tool's result.
+// How much of each output stream a tool's result keeps.
+inline constexpr size_t kKeptOutputBytes = 32 * 1024;
 
-// The exit status as a shell gives it, from one as waitpid does.
+// Converts a status from waitpid to the exit status that a shell would give.
 inline int ShellStatus(int status) {
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-// Starts "~" and relative paths at the home directory.
+// Resolves "~" and relative paths against the home directory.
 inline std::string InHome(const std::string& path) {
   if (path.starts_with('/')) return path;
   if (path.empty() || path == "~") return kHome;

@@ -4,11 +4,12 @@
 
 namespace splox::jail {
 
-// Splox's home directory, and what it holds as a link. It is beside kHome.
+// The home directory that harnesses written for Splox expect, and the target of the link at that
+// path. The link is in the same directory as kHome.
 inline constexpr char kSecondHome[] = "/home/daytona";
 inline constexpr char kSecondHomeTarget[] = "user";
 
-// The tool host starts the target of each link that it puts here with the mark.
+// The target of each link that the tool host puts in kSkillLibrary starts with kSkillLinkMark.
 inline constexpr char kSkillLibrary[] = "/home/user/skills";
 inline constexpr char kSkillLinkMark[] = "/./";
 

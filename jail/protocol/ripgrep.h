@@ -1,4 +1,4 @@
-// The host's ripgrep, as every sandbox has it.
+// Where every sandbox finds the host's ripgrep, and the flags that the search tools give it.
 #pragma once
 
 namespace splox::jail {

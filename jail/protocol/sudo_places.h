@@ -1,8 +1,10 @@
+// Where every sandbox finds the node's sudo.
 #pragma once
 
 namespace splox::jail {
 
-// It comes first in PATH, since an image's own sudo is a set-uid program and cannot work.
+// This directory comes first in PATH, since an image's own sudo is a set-uid program and cannot
+// work.
 inline constexpr char kSudoDirectory[] = "/run/splox/bin";
 inline constexpr char kSudoProgram[] = "/run/splox/bin/sudo";
 

@@ -8,7 +8,8 @@
 namespace splox::jail {
 namespace {
 
-// A file system gives back a little of what it had reserved for the write that failed.
+// A file system with less free space than this counts as full, because it gives back a little of
+// what it had reserved for the write that failed.
 constexpr uint64_t kNearlyNothingBytes = 1 << 20;
 
 bool IsFull(const char* path) {
@@ -20,13 +21,13 @@ bool IsFull(const char* path) {
 
 }  // namespace
 
-void NoteComplaints(std::string_view errors, Symptoms& symptoms) {
-  errors.remove_prefix(errors.size() - std::min(errors.size(), kLastWordsBytes));
+void ScanErrorOutput(std::string_view errors, Symptoms& symptoms) {
+  errors.remove_prefix(errors.size() - std::min(errors.size(), kErrorTailBytes));
   const auto mentions = [errors](std::initializer_list<std::string_view> phrases) {
     return std::ranges::any_of(phrases,
                                [&](auto text) { return errors.find(text) != errors.npos; });
   };
-  // Without their first letters, which Go and Node do not capitalise.
+  // The phrases lack their first letters, because Go and Node do not capitalise them.
   symptoms.set_complained(!errors.empty());
   symptoms.set_of_space(mentions({"o space left on device"}));
   symptoms.set_of_open_files(mentions({"oo many open files"}));
@@ -49,7 +50,7 @@ Aftermath ExamineAftermath(const ToolCall& request, bool failed, std::string_vie
   aftermath.set_asked_at(request.asked_at());
   Symptoms& symptoms = *aftermath.mutable_symptoms();
   symptoms.set_failed(failed);
-  NoteComplaints(errors, symptoms);
+  ScanErrorOutput(errors, symptoms);
   if (failed || symptoms.complained()) NoteFullness(symptoms);
   return aftermath;
 }

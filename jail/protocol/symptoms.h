@@ -1,5 +1,6 @@
-// The kernel counts neither a full disk nor a process's running out of descriptors, so those limits
-// are recognised by what a command leaves behind.
+// Detects that a command ran into a limit. The kernel has no counter for a full disk or for a
+// process that runs out of descriptors, so these are recognised from the command's error output and
+// from the free space that is left.
 #pragma once
 
 #include <cstddef>
@@ -9,15 +10,16 @@
 
 namespace splox::jail {
 
-// How much of the end of a command's error output counts.
-inline constexpr size_t kLastWordsBytes = 4096;
+// How many bytes at the end of a command's error output are searched.
+inline constexpr size_t kErrorTailBytes = 4096;
 
-void NoteComplaints(std::string_view errors, Symptoms& symptoms);
+void ScanErrorOutput(std::string_view errors, Symptoms& symptoms);
 
-// Inside the sandbox.
+// Records whether the disk and /dev/shm are full. Call it inside the sandbox.
 void NoteFullness(Symptoms& symptoms);
 
-// Inside the sandbox, for a command of a session that `request` started.
+// Collects the symptoms of a session's command that has ended, and the counters from the `request`
+// that started it. Call it inside the sandbox.
 Aftermath ExamineAftermath(const ToolCall& request, bool failed, std::string_view errors);
 
 }  // namespace splox::jail

@@ -1,3 +1,4 @@
+// The version of the tools that a sandbox's workers implement.
 #pragma once
 
 #include <cstdint>

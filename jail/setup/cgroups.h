@@ -1,3 +1,4 @@
+// The launcher's step that creates the sandbox's cgroups.
 #pragma once
 
 #include "base/check.h"

@@ -36,7 +36,8 @@ void AttachBelow(int dev, const char* name, const Fd& mount) {
 }  // namespace
 
 void MountDev(int root, uint64_t shm_bytes, bool borrow, bool restarted) {
-  // The one file system that allows devices. No process inside may make one.
+  // This is the only file system of the sandbox that allows devices. No process inside may make a
+  // device.
   const Fd dev = NewFileSystem("tmpfs", {{"mode", "755"}, {"size", "64m"}, {"nr_inodes", "8192"}},
                                MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
   AttachInRoot(dev, root, "/dev");

@@ -15,8 +15,8 @@ namespace {
 
 constexpr char kReserve[] = "disk/reserve";
 
-// Each holds an inode, as the directory does, and the first holds the blocks. An overlay needs
-// three inodes while it is mounted; the others are for new mount points.
+// Each file holds an inode, as their directory does, and the first file holds the blocks. An
+// overlay needs three inodes while it is being mounted; the others are for new mount points.
 constexpr const char* kReserveFiles[] = {"blocks", "1", "2", "3"};
 constexpr uint64_t kBytesForAStart = 128 << 10;
 
@@ -26,8 +26,8 @@ uint64_t ReserveBytes(uint64_t disk_bytes) {
   return kBytesForAStart + std::min<uint64_t>(disk_bytes / 128, 16 << 20);
 }
 
-// A disk that was filled before it had a reserve has only these to give, if they are empty. The
-// start makes the mount points again, and e2fsck makes lost+found.
+// A disk that was filled before it had a reserve can free only these directories, if they are
+// empty. The start makes the mount points again, and e2fsck makes lost+found.
 void ReleaseSpareDirectories() {
   const Fd home(open("disk/home", O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   unlinkat(home, "tools", AT_REMOVEDIR);

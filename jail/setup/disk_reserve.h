@@ -1,6 +1,7 @@
-// Mounting an overlay makes files on the disk, so a disk that its sandbox has filled could not be
-// mounted again, not even to delete something. Each disk therefore holds a few inodes and blocks
-// back, in the stage's disk/reserve/, which the sandbox cannot see.
+// Keeps a full disk mountable. Mounting an overlay makes files on the disk, so a disk that its
+// sandbox has filled could not be mounted again, not even to delete something. Each disk therefore
+// holds a few inodes and blocks back, in disk/reserve/ of the stage (see root.h), which the sandbox
+// cannot see.
 #pragma once
 
 #include <cstdint>

@@ -24,7 +24,8 @@
 namespace splox::jail {
 namespace {
 
-// The next supervisor sweeps only once, so nothing may be built after this one has died.
+// The next supervisor cleans up leftovers only once, so the launcher must build nothing after this
+// supervisor has died.
 void EndWithSupervisor(int control) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (pollfd hung_up{control}; poll(&hung_up, 1, 0) > 0) _exit(1);
@@ -61,14 +62,14 @@ Facts GatherFacts(const LaunchSpec& spec, uint64_t disk_bytes) {
                             InitDescriptors init, InitMain run_init) {
   EnterNewNetwork();  // The slowest step, so it runs while the launcher builds the root.
   char built;
-  if (read(root_is_built, &built, 1) != 1) _exit(1);  // The launcher has said why.
+  if (read(root_is_built, &built, 1) != 1) _exit(1);  // The launcher has reported why.
   PivotIntoRoot();
   SetNamespacedSysctls();
   MaskProc();
   StartCleanSession(spec.pids());
   DropCapabilities(!spec.one_id());
   LoadFilter(spec.filter());  // Last: the steps above need calls that it refuses.
-  ReadAll(root_is_built);     // The launcher closes it once it has finished with the disk.
+  ReadAll(root_is_built);     // The launcher closes the pipe once it has finished with the disk.
   root_is_built = nullptr;
   run_init(std::move(init), GatherFacts(spec, disk_bytes));
   _exit(1);
@@ -85,7 +86,7 @@ void Launch(const LaunchSpec& spec, int control, Fd first_worker, Fd disk, InitM
   RootBuilder root(spec, std::move(disk));
   if (!spec.one_id()) AssumeSandboxId(spec.first_host_id());
 
-  EndWithSupervisor(control);  // A change of user makes the kernel forget it.
+  EndWithSupervisor(control);  // A change of user clears PR_SET_PDEATHSIG.
   Pipe root_is_built = MakePipe();
   const pid_t pid = CloneIntoNamespaces(std::move(cgroup));
   if (pid == 0) {

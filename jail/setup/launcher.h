@@ -1,3 +1,4 @@
+// The launcher: the process that builds one sandbox, and whose child becomes the sandbox's pid 1.
 #pragma once
 
 #include "base/check.h"
@@ -8,15 +9,15 @@ namespace splox::jail {
 
 struct InitDescriptors {
   int supervisor;
-  Fd listener;  // Bound. None for an ephemeral sandbox.
+  Fd listener;  // A bound socket for later supervisors. An ephemeral sandbox has none.
   Fd first_worker;
 };
 
 // What pid 1 does once the sandbox is built. It never returns.
 using InitMain = void (*)(InitDescriptors descriptors, Facts facts);
 
-// Builds the sandbox. The launcher returns; its child becomes pid 1 and does not. In either, a step
-// that fails throws an exception that names it.
+// Builds the sandbox. The call returns in the launcher, but not in its child, which becomes pid 1.
+// In either process, a step that fails throws an exception that names the step.
 void Launch(const LaunchSpec& spec, int control, Fd first_worker, Fd disk, InitMain run_init);
 
 }  // namespace splox::jail

@@ -25,7 +25,7 @@ Fd MapSandboxIds(pid_t child, uint32_t first_host_id);
 // After AssumeOwnRoot: makes the caller's id the child's `user`.
 Fd MapOnlyUser(pid_t child);
 
-// A user namespace, for a mount, that maps one uid and gid to `host_id`.
+// Returns a user namespace for an idmapped mount. It maps one uid and one gid to `host_id`.
 Fd MapOwner(uid_t uid, gid_t gid, uint32_t host_id);
 
 }  // namespace splox::jail

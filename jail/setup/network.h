@@ -1,8 +1,10 @@
+// The step that gives the sandbox its network namespace.
 #pragma once
 
 namespace splox::jail {
 
-// Moves the caller to a network namespace that has only `lo`, up, and names the host.
+// Moves the caller to a new network namespace that has only `lo`, brings `lo` up, and sets the host
+// name.
 void EnterNewNetwork();
 
 }  // namespace splox::jail

@@ -24,8 +24,9 @@ namespace {
 constexpr cap_value_t kKept[] = {CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_FSETID,
                                  CAP_KILL,  CAP_SETGID,       CAP_SETUID, CAP_NET_BIND_SERVICE};
 
-// Pid 1 and its workers keep this one, and lose it in exec. It allows nothing in a user namespace.
-// But the kernel lets no process trace or read another that has a capability which it lacks.
+// Pid 1 and its workers keep this capability, and commands lose it in exec. It allows nothing in a
+// user namespace. It keeps commands from tracing or reading pid 1 and the workers, because the
+// kernel refuses that if the target has a capability which the tracer lacks.
 constexpr cap_value_t kAgainstTracing = CAP_WAKE_ALARM;
 
 struct ResourceLimit {
@@ -38,7 +39,7 @@ struct ResourceLimit {
 constexpr ResourceLimit kLimits[] = {
     {RLIMIT_CORE, 0, 0}, {RLIMIT_NOFILE, 16384, 65536}, {RLIMIT_RTPRIO, 0, 0}, {RLIMIT_NICE, 0, 0}};
 
-// Never above what the node itself has.
+// Sets a limit, but never above the node's own hard limit.
 void Lower(const ResourceLimit& wanted) {
   rlimit limit;
   Check(getrlimit(wanted.resource, &limit), "read a resource limit");
@@ -56,7 +57,7 @@ void StartCleanSession(uint32_t pids) {
     FailWithErrno("join a new keyring");
   }
   for (const ResourceLimit& limit : kLimits) Lower(limit);
-  // The kernel counts these for each user namespace, so this holds without a cgroup too.
+  // The kernel counts processes for each user namespace, so this limit holds without a cgroup too.
   Lower({RLIMIT_NPROC, pids + kSpareProcesses, pids + kSpareProcesses});
   umask(022);
 }

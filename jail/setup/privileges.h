@@ -1,4 +1,4 @@
-// The last steps of set-up, each of which gives something up for good.
+// The last steps of a sandbox's set-up, each of which permanently gives up some privilege.
 #pragma once
 
 #include <cstdint>
@@ -6,11 +6,13 @@
 
 namespace splox::jail {
 
-// Sheds what was inherited: the terminal session, keyring, resource limits and umask.
+// Resets what was inherited from the node: the terminal session, keyring, resource limits and
+// umask.
 void StartCleanSession(uint32_t pids);
 
-// Leaves what a package manager needs as root, or nothing if there is no such user; verifies that,
-// sets no_new_privs, and makes the process non-dumpable.
+// Drops every capability except those that a package manager needs as root. Without `has_root`, it
+// drops those too. It then verifies the result, sets no_new_privs, and makes the process
+// non-dumpable.
 void DropCapabilities(bool has_root);
 
 void LoadFilter(std::string_view program);

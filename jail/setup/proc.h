@@ -1,11 +1,12 @@
-// What is done through the sandbox's fresh /proc, and then to it.
+// Sets the sandbox's sysctls through its new /proc, and then masks parts of that /proc.
 #pragma once
 
 namespace splox::jail {
 
 void SetNamespacedSysctls();
 
-// Hides the entries that tell of the host, and makes those that control it read-only.
+// Hides the entries that reveal facts about the host, and makes those that control the host
+// read-only.
 void MaskProc();
 
 }  // namespace splox::jail

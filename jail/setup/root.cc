@@ -28,7 +28,8 @@ namespace {
 constexpr uint64_t kReadOnly = kNoPrivileges | MOUNT_ATTR_RDONLY;
 constexpr int kLazyUnmount = 2;  // MNT_DETACH, whose header clashes with <linux/mount.h>.
 
-// What is mounted from it would otherwise be whatever a link there leads to on the host.
+// Refuses an existing entry that is not a directory. If it were a link, whatever it leads to on the
+// host would be mounted into the sandbox.
 void MakeDirectory(const std::string& path, mode_t mode = 0755) {
   if (mkdir(path.c_str(), mode) == 0) return;
   if (errno != EEXIST) FailWithErrno("make the sandbox's directory", path);
@@ -37,8 +38,9 @@ void MakeDirectory(const std::string& path, mode_t mode = 0755) {
   if (!S_ISDIR(existing.st_mode)) Fail(kDiskIsDamaged + path + " is no directory");
 }
 
-// The image is sparse, so its inode tables read as zeros without being written. With access times,
-// reading would change it, and cost a checkpoint. After a write has failed, the disk takes no more.
+// The image is sparse, so its inode tables read as zeros without being written (noinit_itable).
+// Access times are off, because otherwise a read would change the disk and cost a checkpoint. After
+// a write has failed, the disk becomes read-only.
 Fd MountExt4(const LoopDevice& device) {
   try {
     return NewFileSystem("ext4",
@@ -53,7 +55,8 @@ Fd MountExt4(const LoopDevice& device) {
   }
 }
 
-// A repair puts the files whose names it could not find where no sandbox would see them.
+// e2fsck puts files whose names it could not find in the disk's lost+found, which no sandbox sees.
+// This moves them to the sandbox's /tmp.
 void ShowLostFiles() {
   constexpr char kLost[] = "disk/lost+found", kShown[] = "disk/tmp/lost+found";
   std::error_code absent;
@@ -134,7 +137,7 @@ void RootBuilder::MountDisk(int user_namespace) {
 // Linux 6.1 takes an overlay's directories only by path, so each is attached to the stage first.
 std::string RootBuilder::Stage(const std::string& source, uint64_t attributes, int user_namespace) {
   const Fd mount = CloneMount(AT_FDCWD, source, Submounts::kLeave, attributes);
-  // Unmapped, its files are nobody's and cannot be changed.
+  // Without an id mapping, the mount's files belong to `nobody` and cannot be changed.
   if (!TryMapIds(mount, user_namespace) && attributes != kReadOnly && !spec_.one_id()) {
     Fail(
         "images need idmapped mounts, which the state directory's file system lacks. Move it to "
@@ -159,7 +162,7 @@ void RootBuilder::MountOverlay(const Overlay& overlay, int user_namespace) {
     return AttachInRoot(CloneMount(AT_FDCWD, upper, Submounts::kLeave, 0), root_, overlay.target());
   }
   std::string options = spec_.one_id() ? "userxattr" : "redirect_dir=on";
-  if (!overlay.draft().empty()) options += ",volatile";  // Its maker flushes it.
+  if (!overlay.draft().empty()) options += ",volatile";  // Whoever made the draft flushes it.
   options += ",index=off,metacopy=off,xino=off,lowerdir=";
   for (const std::string& layer : overlay.layers()) {
     options += Stage(layer, kReadOnly, user_namespace) + ":";
@@ -176,7 +179,8 @@ void RootBuilder::MountOverlay(const Overlay& overlay, int user_namespace) {
   if (is_root) root_ = Open("root", O_PATH | O_DIRECTORY);
 }
 
-// Shows the lower layer read-only with its mounts, and lays the upper's directories over it singly.
+// Mounts the lower layer read-only with its submounts, and then mounts a separate overlay for each
+// directory of the upper layer.
 void RootBuilder::MountAroundSubmounts(const Overlay& overlay, int user_namespace) {
   namespace fs = std::filesystem;
   const fs::path lower = overlay.layers(1);
@@ -195,7 +199,7 @@ void RootBuilder::MountAroundSubmounts(const Overlay& overlay, int user_namespac
   }
 }
 
-// As the launcher sees the sandbox's `id`.
+// The id that the launcher sees for the sandbox's `id`.
 uint32_t RootBuilder::OwnerFor(uint32_t id) const {
   return spec_.one_id() ? 0 : spec_.first_host_id() + id;
 }
@@ -215,7 +219,8 @@ void RootBuilder::MountHostPath(const HostMount& mount) {
     struct stat source;
     Check(fstat(tree, &source), "examine", mount.source());
     const Fd map = MapOwner(source.st_uid, source.st_gid, spec_.first_host_id() + kUserId);
-    // Unmapped, what everyone may read is still of use; a writable mount would not be.
+    // Without an id mapping, a read-only mount that everyone may read is still usable. A writable
+    // mount would not be.
     if (!TryMapIds(tree, map) && (mount.writable() || (source.st_mode & S_IROTH) == 0)) {
       Fail("cannot show the owner of " + mount.source() +
            " as user: its file system, or one mounted below it, has no idmapped mounts. Move it "

@@ -1,4 +1,4 @@
-// The sandbox's file tree.
+// Builds the sandbox's file tree, and makes it the root.
 #pragma once
 
 #include <vector>
@@ -9,7 +9,8 @@
 namespace splox::jail {
 
 // Builds the tree in the launcher, since a user namespace may neither mount a disk nor give an
-// overlay redirect_dir. The stage, the launcher's working directory, comes to hold:
+// overlay redirect_dir. The parts are assembled in the *stage*, a tmpfs that is the launcher's
+// working directory. In the end it holds:
 //
 //   disk/     the disk image, a directory of the host, or one of the stage's tmpfs
 //               NAME/, work/NAME/   each overlay's changes and scratch space
@@ -19,21 +20,23 @@ namespace splox::jail {
 //   root/     the finished tree
 class RootBuilder {
  public:
-  // Enters a private mount namespace, and in it the stage.
+  // Enters a private mount namespace, mounts the stage there, and changes into it.
   RootBuilder(const LaunchSpec& spec, Fd disk);
 
   void Build(Fd user_namespace);
 
-  // After that, and before anything runs in the sandbox. The child may enter the tree meanwhile.
+  // Call it after Build, and before anything runs in the sandbox. The child may enter the tree
+  // meanwhile.
   void Finish() const;
 
   // Zero if there is no quota.
   uint64_t disk_bytes() const { return disk_bytes_; }
 
-  // Once it is built. Empty without a disk image.
+  // The disk's loop device, after Build. Empty without a disk image.
   const std::string& disk_device() const { return disk_device_; }
 
-  // For the child, which must not keep a disk image. It does keep a directory's lock.
+  // Call it in the child, which must not keep a disk image open. The child does keep the lock of a
+  // disk that is a directory.
   void Abandon() {
     if (!spec_.one_id()) disk_ = nullptr;
   }

@@ -21,7 +21,8 @@ void AddSecondHome(int root, const std::string& changes) {
   // A failure is no error: a sandbox with a full disk has to start, so that it can be tidied.
   if (symlinkat(kSecondHomeTarget, homes, name.c_str()) == 0 || errno != EEXIST) return;
 
-  // An image's own directory is covered, which changes nothing on the disk.
+  // If the image has a directory at that path, the home is mounted over it, which changes nothing
+  // on the disk.
   const Fd covered(openat(homes, name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   if (covered.get() < 0) return;
   if (TryOpenInRoot(Open(changes, O_PATH), path, O_PATH | O_NOFOLLOW).get() >= 0) return;

@@ -1,4 +1,4 @@
-// The home directory's second path, which harnesses that were written for Splox spell out.
+// Gives the home directory a second path, which harnesses written for Splox have hard-coded.
 #pragma once
 
 #include <string>

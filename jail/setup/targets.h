@@ -1,3 +1,4 @@
+// Makes mount points in the sandbox's tree without following a link out of that tree.
 #pragma once
 
 #include <string>
@@ -10,7 +11,7 @@ namespace splox::jail {
 // may hold any link. What is missing is created, and belongs to the owner of its directory.
 void AttachInRoot(int mount, int root, const std::string& target);
 
-// The directory for such a mount.
+// Opens the directory `target` in the same way, and creates it if it is missing.
 Fd MakeDirectoryInRoot(int root, const std::string& target);
 
 }  // namespace splox::jail

@@ -53,7 +53,7 @@ Result EntryWriter::Describe(const std::string& path) {
   RefuseWithErrno(path);
 }
 
-// A static program cannot ask the C library.
+// Reads the name from `file`, because a static program cannot use the C library's lookup.
 const std::string& EntryWriter::NameOf(const char* file, uint32_t id) {
   const auto [known, is_new] = names_.try_emplace({file, id}, std::to_string(id));
   std::ifstream lines(is_new ? file : "");

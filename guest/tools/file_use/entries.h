@@ -1,3 +1,4 @@
+// Describes files as the lines of JSON that Sandbox.useFile returns.
 #pragma once
 
 #include <map>
@@ -12,7 +13,7 @@ inline constexpr std::string_view kMetadataPrefix = "user.e2b.";
 // Throws std::system_error, which reaches the caller as a refusal.
 [[noreturn]] void RefuseWithErrno(const std::string& path);
 
-// Writes lines about paths.
+// Writes one line of JSON for each path.
 class EntryWriter {
  public:
   EntryWriter(Call& call, int output) : call_(call), output_(output) {}
@@ -34,7 +35,7 @@ class EntryWriter {
   std::map<std::pair<std::string, uint32_t>, std::string> names_;
 };
 
-// Until the caller leaves, or the directory goes.
+// Reports changes until the caller leaves, or the directory is removed.
 void WatchDirectory(Call& call, EntryWriter& writer, const std::string& path, bool recursive);
 
 }  // namespace splox::jail

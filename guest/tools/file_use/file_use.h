@@ -1,11 +1,11 @@
-// Sandbox.useFile of rpc/node.capnp, which is no tool for agents.
+// Implements Sandbox.useFile of rpc/node.capnp. It is for clients, and agents cannot call it.
 #pragma once
 
 #include "guest/tools/call.h"
 
 namespace splox::jail {
 
-// Attached: the input, and then the output.
+// The attached descriptors are the input, and then the output.
 Result UseFile(Call& call);
 
 }  // namespace splox::jail

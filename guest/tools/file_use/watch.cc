@@ -55,7 +55,8 @@ class DirectoryWatch {
  private:
   void Report(const inotify_event& event) {
     const std::string path = std::filesystem::path(paths_[event.wd]) / event.name;
-    // A draft is not shown, and its rename over a file is shown as a write of that file.
+    // A temporary file is not reported, and its rename over a file is reported as a write of that
+    // file.
     if (std::string_view(event.name).starts_with(UnnamedFile::kHiddenPrefix)) {
       if (event.cookie != 0) draft_cookies_.insert(event.cookie);
       return;

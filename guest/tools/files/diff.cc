@@ -104,7 +104,8 @@ class Writer {
   std::string_view after_;
   std::string out_;
   bool cut_ = false;
-  size_t old_counted_ = 0, old_lines_ = 0;  // So many bytes hold so many lines.
+  // How many bytes have been counted, and the lines in them.
+  size_t old_counted_ = 0, old_lines_ = 0;
   size_t new_counted_ = 0, new_lines_ = 0;
 };
 

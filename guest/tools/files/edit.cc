@@ -45,7 +45,7 @@ Edited ReplaceExactly(const EditRequest& edit, std::vector<Span> matches, bool a
   return Replace(edit.text, matches, edit.old, edit.replacement);
 }
 
-// Says in `notes` what it has overlooked.
+// Says in `notes` which differences it ignored in order to match.
 Edited ReplaceLoosely(const EditRequest& edit, Result& notes) {
   if (IsBinary(edit.text)) FailAsNotFound(edit, std::string("The file is binary.") + kUseCommand);
   if (edit.old.find("\ufffd") != std::string_view::npos) {

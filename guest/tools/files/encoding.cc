@@ -18,7 +18,7 @@ void Reorder(kj::ArrayPtr<char16_t> units, std::endian order) {
   for (char16_t& unit : units) unit = __builtin_bswap16(unit);
 }
 
-// Of the UTF-8 character that `text` starts with, which is not ASCII. Zero if there is none.
+// The length of the non-ASCII UTF-8 character that `text` starts with. Zero if it starts with none.
 size_t SequenceLength(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   const size_t length = std::countl_one(lead);

@@ -1,4 +1,4 @@
-// What a file's bytes say about its encoding.
+// Detects a file's encoding, and converts between UTF-16 and UTF-8.
 #pragma once
 
 #include <bit>
@@ -17,14 +17,15 @@ std::optional<std::endian> Utf16Order(std::string_view head);
 std::string FromUtf16(std::string_view bytes, std::endian order);
 std::string ToUtf16(std::string_view text, std::endian order);
 
-// Without the first half of a surrogate pair at its end.
+// Drops the first half of a surrogate pair from the end of `bytes`.
 std::string_view WithoutCutPair(std::string_view bytes, std::endian order);
 
-// As git and ripgrep judge it: by a NUL near the start.
+// Decides as git and ripgrep do: a file with a NUL near its start is binary.
 bool IsBinary(std::string_view text);
 
-// Whether it is in an encoding such as Windows-1252 or Shift JIS: of its bytes beyond ASCII, more
-// than one in ten is not part of a UTF-8 character. UTF-8 with a few damaged bytes is still UTF-8.
+// Whether the text is in an encoding such as Windows-1252 or Shift JIS. That is assumed if more
+// than one in ten of its non-ASCII bytes is not part of a UTF-8 character, so UTF-8 with a few
+// damaged bytes still counts as UTF-8.
 bool HasLegacyEncoding(std::string_view text);
 
 // Refuses a change to such a file. `harm` says what the change would do.

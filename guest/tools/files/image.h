@@ -1,4 +1,4 @@
-// Image files, as a model is shown them.
+// Recognises image files, and encodes them for a model.
 #pragma once
 
 #include "guest/tools/call.h"

@@ -19,13 +19,14 @@
 namespace splox::jail {
 namespace {
 
-// It exists only while it has records. Its lock is held to add a record or to undo any.
+// This directory exists only while it has records. Its lock is held to add a record or to undo any.
 constexpr char kUndoDirectory[] = "/.splox-undo";
 constexpr char kUndoFormat[16] = "splox-undo-1";
 constexpr size_t kUndoChunkBytes = 1 << 20;
-constexpr std::chrono::seconds kUndoPatience(5);
+constexpr std::chrono::seconds kUndoLockTimeout(5);
 
-// In a record it is followed by the path, the new bytes, and the old bytes that those cover.
+// In a record, the header is followed by the path, the new bytes, and the old bytes that the new
+// ones overwrite.
 struct UndoHeader {
   char format[sizeof kUndoFormat];
   uint32_t user;  // Who was writing. The undoing has only that user's rights.
@@ -44,7 +45,7 @@ struct Undo {
   std::string_view old_bytes;
 };
 
-// Empty if its writer was killed before it had finished the record, and so before it touched the
+// Empty if the writer was killed before it had finished the record, and so before it touched the
 // file.
 std::optional<Undo> ParseUndo(std::string_view record) {
   UndoHeader header;
@@ -67,18 +68,18 @@ bool WriteAt(int fd, size_t offset, std::string_view bytes) {
   return lseek(fd, offset, SEEK_SET) >= 0 && WriteAll(fd, bytes);
 }
 
-// A write clears these bits. The others stay, since a record's path may lead to another file by
-// now.
+// Restores the set-id bits, which a write clears. The other bits are left alone, since a record's
+// path may lead to another file by now.
 void KeepSetIdBits(int fd, mode_t mode) {
   const mode_t bits = mode & (S_ISUID | S_ISGID);
   struct stat status;
   if (bits != 0 && fstat(fd, &status) == 0) fchmod(fd, status.st_mode | bits);
 }
 
-enum class CutWrite { kFinished, kHalfDone, kChangedByOthers };
+enum class InterruptedWrite { kFinished, kHalfDone, kChangedByOthers };
 
-CutWrite ExamineCutWrite(int fd, const Undo& undo) {
-  using enum CutWrite;
+InterruptedWrite ExamineInterruptedWrite(int fd, const Undo& undo) {
+  using enum InterruptedWrite;
   const UndoHeader& header = undo.header;
   struct stat status;
   if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode)) return kChangedByOthers;
@@ -119,8 +120,9 @@ bool PutBack(int fd, const Undo& undo) {
   return done;
 }
 
-// False if the record is needed again, because another program holds the file's lock. To wait for
-// that here would hold up every writer, since they all need the lock of the undo directory.
+// Returns false if the record is still needed, because another program holds the file's lock.
+// Waiting for that lock here would hold up every writer, since they all need the lock of the undo
+// directory.
 bool TryToPlayBack(int record, const RegularFile* locked) {
   const MappedFile mapped(record);
   const std::optional<Undo> undo = ParseUndo(mapped.bytes());
@@ -129,8 +131,9 @@ bool TryToPlayBack(int record, const RegularFile* locked) {
   const Fd file = OpenWithoutWaiting(undo->path, O_RDWR);
   const bool has_lock = locked != nullptr && locked->IsAt(AT_FDCWD, undo->path);
   if (!has_lock && flock(file, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) return false;
-  const CutWrite state = ExamineCutWrite(file, *undo);
-  if (state == CutWrite::kFinished || (state == CutWrite::kHalfDone && PutBack(file, *undo))) {
+  const InterruptedWrite state = ExamineInterruptedWrite(file, *undo);
+  if (state == InterruptedWrite::kFinished ||
+      (state == InterruptedWrite::kHalfDone && PutBack(file, *undo))) {
     RemoveOldCopy(undo->path, undo->header.copy_number);
   }
   return true;
@@ -142,7 +145,8 @@ Fd LockUndoDirectory() {
   return directory;
 }
 
-// A record says whose rights it is played back with, so nobody else may have been able to add one.
+// A record names the user whose rights it is played back with. So records are trusted only if
+// nobody but the workers could have added one.
 bool IsOnlyForWorkers(int directory) {
   struct stat status;
   return fstat(directory, &status) == 0 && status.st_uid == geteuid() &&
@@ -209,7 +213,7 @@ bool Reserve(int fd, size_t offset, size_t size) {
   return size == 0 || fallocate(fd, FALLOC_FL_KEEP_SIZE, offset, size) == 0 || errno == EOPNOTSUPP;
 }
 
-// It differs from those of copies that earlier kills have left.
+// The number differs from those of the copies that killed writers have left behind.
 uint64_t NewCopyNumber() { return std::chrono::system_clock::now().time_since_epoch().count(); }
 
 }  // namespace
@@ -221,7 +225,8 @@ void WriteInPlace(const RegularFile& file, std::string_view content, size_t unch
   record.Fill(file, content, unchanged, copy_number);
 
   const size_t covered = std::min(file.size(), content.size());
-  // What needs new room comes first, so that a full disk is met before any old byte is touched.
+  // The steps that need new space come first, so that a full disk fails the write before any old
+  // byte is touched.
   const bool grown = (copy_number == 0 || MakeOldCopy(file, copy_number, content.size())) &&
                      Reserve(fd, unchanged, content.size() - unchanged) &&
                      WriteAt(fd, covered, content.substr(covered));
@@ -246,7 +251,7 @@ void WriteInPlace(const RegularFile& file, std::string_view content, size_t unch
 
 bool HasUndoRecords() { return access(kUndoDirectory, F_OK) == 0; }
 
-bool UndoCutWrites(const RegularFile* locked) noexcept {
+bool UndoInterruptedWrites(const RegularFile* locked) noexcept {
   if (!HasUndoRecords()) return true;
   const FileUser root(0);
   bool has_left_none = true;
@@ -273,9 +278,9 @@ bool UndoCutWrites(const RegularFile* locked) noexcept {
   return has_left_none;
 }
 
-void UndoCutWritesOnceUnlocked() noexcept {
-  const auto deadline = std::chrono::steady_clock::now() + kUndoPatience;
-  while (!UndoCutWrites() && std::chrono::steady_clock::now() < deadline) {
+void UndoInterruptedWritesOnceUnlocked() noexcept {
+  const auto deadline = std::chrono::steady_clock::now() + kUndoLockTimeout;
+  while (!UndoInterruptedWrites() && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
 }

@@ -8,18 +8,19 @@
 
 namespace splox::jail {
 
-// As Rewrite in rewrite.h, for any file.
+// Like Rewrite in rewrite.h, but always in place, which works for any file.
 void WriteInPlace(const RegularFile& file, std::string_view content, size_t unchanged);
 
-// Whether a write in place is in progress, or was cut off. It costs one system call.
+// Whether a write in place is in progress, or was interrupted. It costs one system call.
 bool HasUndoRecords();
 
-// Gives each file that a killed worker left half written its old content. A caller that holds a
-// file's write lock passes it as `locked`, to wait for an earlier writer that is still dying.
-// Returns false if it has left a file for later, because another program holds that file's lock.
-bool UndoCutWrites(const RegularFile* locked = nullptr) noexcept;
+// Restores the old content of each file that a killed worker left half written. A caller that holds
+// a file's write lock passes the file as `locked`, to wait for an earlier writer that is still
+// dying. Returns false if it has left a file for later, because another program holds that file's
+// lock.
+bool UndoInterruptedWrites(const RegularFile* locked = nullptr) noexcept;
 
 // The same, but it waits some seconds for such locks.
-void UndoCutWritesOnceUnlocked() noexcept;
+void UndoInterruptedWritesOnceUnlocked() noexcept;
 
 }  // namespace splox::jail

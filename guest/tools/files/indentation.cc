@@ -16,7 +16,8 @@ double Width(std::string_view indent, size_t tab_width) {
   return indent.size() + std::ranges::count(indent, '\t') * (tab_width - 1);
 }
 
-// The least step between two depths of spaces, which is what a tab on the other side stands for.
+// Guesses how many spaces a tab stands for: the smallest step between two depths that are indented
+// with spaces.
 size_t LikelyTabWidth(std::initializer_list<std::span<const SplitLine>> passages) {
   std::set<size_t> depths;
   for (const auto passage : passages) {
@@ -71,7 +72,7 @@ Indentation::Indentation(std::span<const SplitLine> quoted, std::span<const Spli
   rule_ = FindRule(step);
   const bool shows_a_step =
       std::ranges::any_of(known_, [&](const auto& pair) { return pair != known_.front(); });
-  // One depth alone cannot tell a shift from another step.
+  // Lines of a single depth cannot show whether the file is shifted or uses another step size.
   is_rule_sure_ = shows_a_step || step == models_step || HasTabs(quoted) || HasTabs(written);
 }
 
@@ -82,7 +83,8 @@ bool Indentation::StartsWithinALine() const {
          std::ranges::all_of(rest, [](const auto& pair) { return pair.first == pair.second; });
 }
 
-// The first rule that fits every known line. A shift alone is likelier than another step.
+// Returns the first rule that fits every known line. A plain shift is tried first, since it is
+// likelier than another step size.
 std::optional<Indentation::Rule> Indentation::FindRule(size_t likely_tab_width) const {
   const size_t tab_widths[] = {likely_tab_width, kUsualTabWidth, 2, kWidestTab};
   for (const double scale : {1.0, 2.0, 0.5}) {

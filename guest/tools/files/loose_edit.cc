@@ -16,8 +16,9 @@ constexpr Leniency kByIndentation{"normalized_indentation", "their indentation"}
 constexpr Leniency kByTrimming{"trimmed_lines", "white space at the start or end of lines"};
 constexpr Leniency kByAnchors{"block_anchors", "small differences between the first and last line"};
 
-// Blank lines around the old text are not searched for if the new text has them too. Nor is the
-// outermost, which is only a line end. Any others are there to be deleted.
+// Drops the blank lines at either end of the old text if the new text has them too. The outermost
+// one is always dropped, since it is only a line end. Any others stay, because the edit means to
+// delete them.
 void DropBlankEnds(Lines& quoted, Lines& written) {
   for (bool outermost = true; !quoted.empty() && quoted.back().body.empty(); outermost = false) {
     const bool repeated = !written.empty() && written.back().body.empty();
@@ -33,13 +34,14 @@ void DropBlankEnds(Lines& quoted, Lines& written) {
   }
 }
 
-// The quoted line that a new line keeps or takes the place of. An added line has its neighbour.
+// The quoted line that a new line keeps or replaces. For an added line, it is the neighbouring
+// quoted line.
 struct Origin {
   enum { kKept, kChanged, kAdded } kind;
   size_t line;
 };
 
-// By a longest common subsequence.
+// Matches the new lines to the quoted ones by a longest common subsequence.
 std::vector<Origin> TraceOrigins(Lines quoted, Lines written) {
   std::vector common(quoted.size() + 1, std::vector<uint16_t>(written.size() + 1));
   for (size_t i = quoted.size(); i-- > 0;) {
@@ -74,7 +76,7 @@ std::string WithoutStyle(std::string_view line) {
   return rest;
 }
 
-// Whether a line would be changed or deleted that says something else than the model thought.
+// Whether the edit would change or delete a line whose text differs from what the model quoted.
 bool LosesUnseenText(Lines actual, Lines quoted, Lines written,
                      const std::vector<Origin>& origins) {
   std::vector<bool> is_kept(quoted.size());
@@ -88,7 +90,8 @@ bool LosesUnseenText(Lines actual, Lines quoted, Lines written,
   return false;
 }
 
-// What takes the place of `actual`. `usual_end` is for a line that had none and is no longer last.
+// Returns the text that replaces `actual`. `usual_end` is the line end for a line that had none and
+// is no longer the last.
 std::optional<std::string> Rewrite(Lines actual, Lines quoted, Lines written,
                                    const Indentation& indentation, std::string_view usual_end) {
   const std::vector<Origin> origins = TraceOrigins(quoted, written);

@@ -7,16 +7,17 @@
 
 namespace splox::jail {
 
-// What was overlooked in order to find a match.
+// Which differences were ignored in order to find a match.
 struct Leniency {
   const char* name;
-  const char* overlooked;  // It follows the words "except for".
+  const char* overlooked;  // In the message, this follows the words "except for".
 };
 
 struct LooseEdit {
   std::vector<Span> places;  // Where it matched.
   const Leniency* leniency = nullptr;
-  // None unless there is one place, and it is clear how the file would indent the new lines.
+  // Empty unless there is exactly one place, and it is clear how the file would indent the new
+  // lines.
   std::optional<Edited> edited;
 };
 

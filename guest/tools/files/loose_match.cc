@@ -11,7 +11,8 @@ namespace splox::jail {
 namespace {
 
 constexpr size_t kLongestComparedLine = 1000;
-constexpr int64_t kMostSearchSteps = 300'000'000;  // Each costs about as much as a byte compared.
+// A step costs about as much as comparing a byte.
+constexpr int64_t kMostSearchSteps = 300'000'000;
 constexpr int64_t kStepsOfALine = 16;
 
 SplitLine LineAt(std::string_view text, size_t at) {
@@ -42,7 +43,7 @@ class LooseSearch {
   }
 
  private:
-  // Zero if none starts at `at`.
+  // Zero if no match starts at `at`.
   size_t EndOfMatch(size_t at, bool by_anchors) {
     for (size_t i = 0; i < wanted_.size(); ++i) {
       if (at == text_.size() || steps_left_ < 0) return 0;
@@ -56,7 +57,7 @@ class LooseSearch {
     return at;
   }
 
-  // At most a third of the longer one differs.
+  // Two lines are alike if at most a third of the longer one differs.
   bool AreAlike(std::string_view a, std::string_view b) {
     const size_t longer = std::max(a.size(), b.size());
     if (longer > kLongestComparedLine) return false;

@@ -18,13 +18,15 @@ struct SplitLine {
 std::vector<SplitLine> SplitLines(std::string_view text);
 
 struct LooseMatches {
-  std::vector<Span> places;  // Whole lines, as many as were asked for, with the last one's end.
+  // Each covers as many whole lines as were asked for, including the last line end.
+  std::vector<Span> places;
   bool by_anchors = false;
 };
 
-// The places whose lines have the bodies of `wanted`. If there are none, those whose first and last
-// lines do, and whose other lines are each much like the wanted one. It gives up, and returns no
-// place, on a text so repetitive that the search would take long.
+// Finds the places whose lines have the same bodies as `wanted`. If there are none, it matches by
+// anchors: the first and last lines must have the same bodies, and each line in between must be
+// similar to the wanted one. It gives up, and returns no place, on a text so repetitive that the
+// search would take long.
 LooseMatches FindLoosely(std::string_view text, std::span<const SplitLine> wanted);
 
 }  // namespace splox::jail

@@ -43,7 +43,7 @@ std::optional<Span> FindNearest(std::string_view text, std::string_view old) {
   ForEachTrigram(text, [&](uint32_t hash, size_t at) {
     window.emplace_back(hash, at);
     if (lacking[hash]-- > 0) ++shared;
-    // The window also sheds a start that it has no use for.
+    // The window also drops leading trigrams that it has more of than `old` does.
     while (!window.empty() && (window.size() > width || lacking[window.front().first] < 0)) {
       if (++lacking[window.front().first] > 0) --shared;
       window.pop_front();
@@ -68,7 +68,7 @@ std::string DescribeNearest(std::string_view text, std::string_view old) {
   const std::optional<Span> nearest = FindNearest(text, old);
   if (!nearest) return "Nothing in the file is close to it. Read the file again.";
   std::string message = "Copy it exactly, white space included, from the nearest match:";
-  // With a line more on either side, since the window ends where the likeness does.
+  // Shows one more line on either side, since the window ends where the similarity does.
   const size_t first = LineStart(text, nearest->begin);
   const size_t end = NextLine(text, NextLine(text, nearest->end - 1));
   size_t at = first == 0 ? 0 : LineStart(text, first - 1);

@@ -5,7 +5,8 @@
 
 namespace splox::jail {
 
-// The numbered lines of the passage that is most like `old`, or that none is.
+// Returns the numbered lines of the passage that is most like `old`, or a sentence saying that
+// nothing is close.
 std::string DescribeNearest(std::string_view text, std::string_view old);
 
 // The numbered line of each of the first matches.

@@ -20,7 +20,7 @@ std::filesystem::path PathOfOldCopy(const std::string& path, uint64_t number) {
   return std::filesystem::canonical(path, missing).concat(".splox-old-" + std::to_string(number));
 }
 
-// For the person who finds it in a file.
+// The text that explains the copy to a person who finds it at the end of a file.
 std::string NoticeOfOldCopy(size_t old_size) {
   const std::string count = std::to_string(old_size);
   return "\n[splox-node: a write to this file was interrupted. If " + count +
@@ -47,8 +47,9 @@ bool TryCopyBeside(const RegularFile& file, uint64_t number) {
 
 }  // namespace
 
-// An overlay has a device number of its own, but reports the size of the disk below it. Without
-// root, the sandbox's disk is a directory of the host, which nothing here tells from a mount.
+// Compares sizes, because an overlay has a device number of its own but reports the size of the
+// disk below it. Without root the answer is always false: the sandbox's disk is then a directory of
+// the host, and cannot be told from a host mount.
 bool IsOnOwnDisk(int fd) {
   struct statfs own, other;
   return getuid() != kUserId && statfs("/", &own) == 0 && fstatfs(fd, &other) == 0 &&

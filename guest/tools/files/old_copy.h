@@ -9,7 +9,7 @@
 
 namespace splox::jail {
 
-// Whether what `fd` is open on is certain to end with the sandbox's own disk.
+// Whether the file that `fd` is open on is certainly on the sandbox's own disk.
 bool IsOnOwnDisk(int fd);
 
 // Puts the copy in a file beside the original, whose name ends in `number`. If the directory does

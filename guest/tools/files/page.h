@@ -1,3 +1,4 @@
+// Splits a text into the pages that compute_read_file returns.
 #pragma once
 
 #include <cstdint>
@@ -16,11 +17,11 @@ struct Position {
 struct Page {
   std::string content;
   uint64_t total_lines;
-  std::optional<Position> next;  // Of what follows the content, if anything does.
+  std::optional<Position> next;  // Where the rest of the text starts, if there is more.
 };
 
-// Cuts one page out of a text of any length. A page is whole lines, unless its first alone is too
-// long, so that the pages of a text add up to it exactly.
+// Cuts one page out of a text of any length. A page holds whole lines, unless its first line alone
+// is too long. The pages of a text add up to exactly that text.
 class Pager {
  public:
   Pager(Position start, uint64_t most_lines, size_t most_bytes)

@@ -18,9 +18,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Any program may hold a file's lock for good. Then a reader goes on without it.
-constexpr auto kReaderPatience = 250ms;
-constexpr auto kWriterPatience = 20s;
+// Any program may hold a file's lock for ever. After this time, a reader goes on without the lock.
+constexpr auto kReadLockTimeout = 250ms;
+constexpr auto kWriteLockTimeout = 20s;
 
 constexpr std::pair<mode_t, const char*> kOtherKinds[] = {
     {S_IFDIR, "a directory. List its files with compute_glob."},
@@ -67,10 +67,10 @@ bool Lock(int fd, int kind, LockClock::time_point deadline) {
 RegularFile::RegularFile(std::string path, int flags) : path_(std::move(path)) {
   if ((flags & O_ACCMODE) == O_RDONLY) {
     OpenPath(flags);
-    Lock(fd_, LOCK_SH, LockClock::now() + kReaderPatience);
+    Lock(fd_, LOCK_SH, LockClock::now() + kReadLockTimeout);
   } else {
     // The writer that had the lock may have put another file in this one's place.
-    const LockClock::time_point deadline = LockClock::now() + kWriterPatience;
+    const LockClock::time_point deadline = LockClock::now() + kWriteLockTimeout;
     do {
       OpenPath(flags);
       if (LockClock::now() > deadline || !Lock(fd_, LOCK_EX, deadline)) {
@@ -78,7 +78,7 @@ RegularFile::RegularFile(std::string path, int flags) : path_(std::move(path)) {
              ": another program keeps it locked. Try again when it is done.");
       }
     } while (!IsAt(AT_FDCWD, path_));
-    UndoCutWrites(this);
+    UndoInterruptedWrites(this);
   }
   Check(fstat(fd_, &status_), "examine", path_);
 }
@@ -100,7 +100,8 @@ bool RegularFile::IsAt(int directory, const std::string& name) const {
 }
 
 std::string RegularFile::Read(size_t offset, size_t most) const {
-  // Clearing room for `most` would take longer than reading a small file.
+  // Sizes the buffer by the file, because zeroing `most` bytes would take longer than reading a
+  // small file.
   std::string bytes(size() > 0 ? std::min(most, size() - std::min(size(), offset) + 1) : most, 0);
   size_t filled = 0;
   while (filled < most) {

@@ -1,3 +1,4 @@
+// Opens, locks and reads the files that the file tools work on, and words their errors.
 #pragma once
 
 #include <sys/stat.h>
@@ -20,10 +21,10 @@ class RegularFile {
   int fd() const { return fd_; }
   const struct stat& status() const { return status_; }
 
-  // When it was opened. The files of /proc claim to be empty.
+  // The size when the file was opened. The files of /proc claim to be empty.
   size_t size() const { return status_.st_size; }
 
-  // Fewer bytes only at the end of the file.
+  // Returns fewer than `most` bytes only at the end of the file.
   std::string Read(size_t offset, size_t most) const;
 
   // Whether that name in `directory` still leads to this file.
@@ -56,7 +57,7 @@ Fd OpenWithoutWaiting(const std::string& path, int flags);
 // Throws errno as a std::system_error.
 [[noreturn]] void RefuseToWrite(const std::string& path);
 
-// Fails with that refusal, in words for a model.
+// Fails with the error that RefuseToWrite threw, in words for a model.
 [[noreturn]] void FailAsUnchanged(const std::string& path, const std::system_error& refusal);
 
 }  // namespace splox::jail

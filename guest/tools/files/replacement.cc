@@ -21,7 +21,7 @@ size_t Find(std::string_view text, std::string_view wanted, size_t from) {
   return found == nullptr ? kNone : static_cast<const char*>(found) - text.data();
 }
 
-// Moves on by `count` bytes, of which a CRLF is one.
+// Advances by `count` bytes, counting a CRLF as one.
 size_t Advance(std::string_view text, size_t at, size_t count) {
   for (; count > 0; --count) at += IsCrlfAt(text, at) ? 2 : 1;
   return at;
@@ -36,7 +36,7 @@ std::string WithLfEnds(std::string_view text) {
   return plain;
 }
 
-// Tells how the lines of a text end, for places that never go back.
+// Tells how the lines of a text end. The places that it is asked about must not decrease.
 class LineEnds {
  public:
   explicit LineEnds(std::string_view text)
@@ -49,7 +49,8 @@ class LineEnds {
     return newline != kNone && newline > 0 && text_[newline - 1] == '\r';
   }
 
-  // Each new line ends as the replaced one did that it stands for, and further ones as the last.
+  // Each new line gets the line end of the line that it replaces. Further lines get that of the
+  // last replaced line.
   void Append(std::string_view lines, Span replaced, std::string& out) {
     size_t place = replaced.begin;
     for (size_t i = 0; i < lines.size(); ++i) {
@@ -86,7 +87,7 @@ std::vector<Span> FindMatches(std::string_view text, std::string_view old, size_
 
 Edited Replace(std::string_view text, const std::vector<Span>& matches, std::string_view old,
                std::string_view replacement) {
-  // What the two have in common at either end stays as it is in the file.
+  // What `old` and `replacement` have in common at either end stays as it is in the file.
   const bool exact = HasCr(old);
   size_t same_start = 0, same_end = 0;
   if (exact || !HasCr(replacement)) {

@@ -77,7 +77,8 @@ std::optional<ExtendedAttributes> ReadExtendedAttributes(int fd) {
   return attributes;
 }
 
-// They include the access control list, of which the draft may have inherited another.
+// Extended attributes include the access control list, and the draft may have inherited a different
+// one.
 bool CopyExtendedAttributes(int from, int to) {
   const auto wanted = ReadExtendedAttributes(from), present = ReadExtendedAttributes(to);
   if (!wanted || !present) return false;
@@ -129,7 +130,7 @@ void Rewrite(const RegularFile& file, std::string_view content, size_t unchanged
       if (draft.is_beside_file_) draft.Append(content);
       if (draft.TryRenameOver(file)) return;
     } catch (const std::system_error&) {
-      // There may still be room for the part that changes.
+      // Falls back to writing in place, since there may still be room for the part that changes.
     }
   }
   WriteInPlace(file, content, unchanged);
@@ -175,7 +176,7 @@ void FileDraft::Commit() {
   WriteInPlace(file, content.bytes(), 0);
 }
 
-// The rename itself fails for a mount point.
+// A mount point needs no check here, because the rename itself fails for one.
 bool FileDraft::TryRenameOver(const RegularFile& file) {
   if (!is_beside_file_ || !MayBeRenamedOver(file) || !MakeAlike(file, draft_->fd()) ||
       !FlushForRename(draft_->fd()) || !file.IsAt(directory_, name_) ||
@@ -186,7 +187,8 @@ bool FileDraft::TryRenameOver(const RegularFile& file) {
   return true;
 }
 
-// Programs that watch the directory wait for a write to this name, or for the close after one.
+// Opens and touches the file, because programs that watch the directory wait for a write to this
+// name, or for the close after a write.
 void FileDraft::TellWatchers() const {
   const Fd file(openat(directory_, name_.c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   const timespec modified_now[] = {{0, UTIME_OMIT}, {0, UTIME_NOW}};

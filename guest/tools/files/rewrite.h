@@ -1,5 +1,5 @@
-// Gives a file new content, so that it has the old content or the new however the worker ends.
-// A failure that has changed nothing is thrown as a std::system_error.
+// Replaces a file's content, so that the file has either the old content or the new, however the
+// worker ends. A failure that has changed nothing is thrown as a std::system_error.
 #pragma once
 
 #include <filesystem>
@@ -16,14 +16,14 @@ namespace splox::jail {
 // attributes and links.
 void Rewrite(const RegularFile& file, std::string_view content, size_t unchanged = 0);
 
-// The next content of a file that need not exist yet. Nothing shows until it is committed.
+// The new content for a file that need not exist yet. Nothing is visible until it is committed.
 class FileDraft {
  public:
   explicit FileDraft(std::string path);
 
   void Append(std::string_view bytes);
 
-  // Makes the file, or does as Rewrite.
+  // Creates the file, or replaces its content as Rewrite does.
   void Commit();
 
  private:
@@ -34,7 +34,7 @@ class FileDraft {
   void TellWatchers() const;
 
   std::string path_;
-  std::string name_;  // In `directory_`, where the path's links lead.
+  std::string name_;  // The file's name in `directory_`, after following links.
   Fd directory_;
   std::optional<UnnamedFile> draft_;
   bool is_beside_file_ = true;

@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Adds those that were missing to `made`, innermost first.
+// Adds the directories that it had to make to `made`, innermost first.
 void MakeParents(const fs::path& path, std::vector<fs::path>& made) {
   fs::path parent;
   for (const fs::path& name : path.parent_path()) {

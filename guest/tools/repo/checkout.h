@@ -1,4 +1,4 @@
-// Git on one working tree.
+// Runs git in one working tree, for the repo tools.
 #pragma once
 
 #include <optional>
@@ -27,13 +27,13 @@ struct FileChange {
 
 class Checkout {
  public:
-  // The one that holds the call's `path`.
+  // Finds the checkout that contains the call's `path`.
   explicit Checkout(Call& call);
   Checkout(Call& call, std::string root) : call_(call), root_(std::move(root)) {}
 
   const std::string& root() const { return root_; }
 
-  // All run at the root. `program` supplies what is not the command line.
+  // These run git at the checkout's root. `program` supplies everything but the command line.
   Finished Try(const Words& arguments, Program program = {});
   std::string Git(const Words& arguments, Program program = {});
   std::string Line(const Words& arguments);
@@ -59,7 +59,7 @@ class Checkout {
   Words Conflicts();
   Words FilesBetween(const std::string& from, const std::string& to);
 
-  // The files that `to` has changed since it parted from `from`.
+  // The files that `to` has changed since it diverged from `from`.
   Words FilesSince(const std::optional<std::string>& from, const std::string& to);
 
   // "--" and the call's `paths`, as names and never as patterns.

@@ -26,7 +26,8 @@ Words Refs(Checkout& checkout, const std::string& prefix) {
   return Split(checkout.Git({"for-each-ref", "--format=%(refname)", prefix}), '\n');
 }
 
-// Leaves the checkout as `git fetch --prune` would. A tag that it has already is not moved.
+// Leaves the checkout as `git fetch --prune` would. A tag that the checkout already has is not
+// moved.
 void TakeFetched(Call& call, Checkout& checkout) {
   if (!call.attached.empty()) {
     checkout.Git({"bundle", "unbundle", "/proc/self/fd/3"}, {.more_fds = {call.attached[0]}});
@@ -44,7 +45,8 @@ void TakeFetched(Call& call, Checkout& checkout) {
     const std::string local = ref.starts_with(kHeads) ? tracking + ref.substr(kHeads.size()) : ref;
     updates += "update " + local + " " + id.get<std::string>() + "\n";
   }
-  // Apart, because one transaction cannot replace the branch a by a/b.
+  // Deletions and updates run separately, because one transaction cannot replace the branch a by
+  // a/b.
   for (const std::string& commands : {deletions, updates}) {
     if (commands.empty()) continue;
     checkout.Git({"update-ref", "--no-deref", "--stdin"}, {.input = commands});
@@ -133,8 +135,8 @@ Result Merge(Call& call, Checkout& checkout) {
                  "Keep them with repo_commit, or drop them with repo_restore; then pull again.");
 }
 
-// False once nobody reads the pipe.
-bool Pour(Call& call, int pipe, std::string_view bytes) {
+// Returns false once nobody reads the pipe.
+bool WriteToPipe(Call& call, int pipe, std::string_view bytes) {
   while (!bytes.empty()) {
     call.Await(pipe, POLLOUT);
     const ssize_t count = write(pipe, bytes.data(), bytes.size());
@@ -207,7 +209,7 @@ Result MergeFetched(Call& call) {
   return result;
 }
 
-// Its status is "ready" if the push should go ahead.
+// The result's status is "ready" if the push should go ahead.
 Result PlanPush(Call& call) {
   Checkout checkout(call);
   const std::string ours = checkout.Commit("HEAD"), branch = call["branch"];
@@ -241,13 +243,15 @@ Result SendBundle(Call& call) {
   Checkout checkout(call);
   const int pipe = call.attached.at(0);
   Check(fcntl(pipe, F_SETFL, O_NONBLOCK), "make a pipe non-blocking");
-  bool heard = true;
-  const auto pour = [&](std::string_view bytes) { return heard = Pour(call, pipe, bytes); };
+  bool is_read = true;
+  const auto forward = [&](std::string_view bytes) {
+    return is_read = WriteToPipe(call, pipe, bytes);
+  };
   const Finished git = checkout.Try(
       {"bundle", "create", "--quiet", "-", "HEAD", "--not", "--glob=" + Tracking(call, "*")},
-      {.on_output = pour});
-  // If the node stopped reading, it knows why.
-  if (heard && git.code != 0) FailWithGit("cannot bundle the commits", git);
+      {.on_output = forward});
+  // If the node stopped reading, it already knows the cause.
+  if (is_read && git.code != 0) FailWithGit("cannot bundle the commits", git);
   return Result::object();
 }
 

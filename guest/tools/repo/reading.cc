@@ -65,7 +65,7 @@ class IndexWithNewFiles {
     std::ofstream(directory_ + "/info/alternates") << objects.native() << '\n';
     if (fs::exists(index)) {
       fs::copy_file(index, directory_ + "/index");
-      // By this time git tells which entries are too recent to trust.
+      // Keeps the index's mtime, which git uses to tell which entries are too recent to trust.
       fs::last_write_time(directory_ + "/index", fs::last_write_time(index));
     }
     checkout.Try({"add", "--intent-to-add", "--ignore-errors", "--no-all", "."}, Use());

@@ -1,4 +1,4 @@
-// system:repo. The tools are described in toolhost/packages/repo/.
+// The tools of the package system:repo. They are described in toolhost/packages/repo/.
 #pragma once
 
 #include "guest/tools/call.h"
@@ -16,9 +16,9 @@ Result RepoCheckout(Call& call);
 Result RepoRestore(Call& call);
 Result RepoApply(Call& call);
 
-// The inner steps of repo_clone, repo_pull and repo_push, which
-// supervisor/sandboxes/commands/git_exchange.cc orders. Those that are told of the remote's `refs`
-// get a bundle attached, unless nothing in it is new.
+// The steps of repo_clone, repo_pull and repo_push that run inside the sandbox.
+// supervisor/sandboxes/commands/git_exchange.cc calls them in order. A step that is given the
+// remote's `refs` also has a bundle attached, unless the remote has nothing new.
 Result SurveyCheckout(Call& call);
 Result MakeCheckout(Call& call);
 Result MergeFetched(Call& call);

@@ -1,3 +1,4 @@
+// Collects a search's results, up to a limit.
 #pragma once
 
 #include <cstdint>
@@ -7,14 +8,15 @@
 
 namespace splox::jail {
 
-// Keeps the first of a search's results by path and line, in whatever order its threads find them.
+// Keeps the results that sort first by path and line, in whatever order ripgrep's threads find
+// them.
 class Findings {
  public:
   using Place = std::pair<std::string, uint64_t>;
 
   struct Line {
     std::string text;
-    bool is_match;  // Or else context.
+    bool is_match;  // False for a line of context.
   };
 
   explicit Findings(uint64_t limit);
@@ -24,7 +26,7 @@ class Findings {
   const std::map<Place, Line>& kept() const { return kept_; }
   bool truncated() const { return truncated_; }
 
-  // How to get the rest, if there is any, followed by `note`.
+  // Says how to get the remaining results, if there are any, followed by `note`.
   std::string Message(const std::string& note) const;
 
  private:

@@ -1,3 +1,4 @@
+// Matches paths against the globs that the search tools take.
 #pragma once
 
 #include <string>
@@ -6,16 +7,18 @@
 
 namespace splox::jail {
 
-// A pattern as in .gitignore, with {a,b}. Ripgrep's own --glob would bring back what is ignored.
+// A pattern as in .gitignore, plus {a,b}. Ripgrep's own --glob is not used, because it would also
+// match ignored files.
 class GlobPattern {
  public:
-  // A leading ! turns it around. Without a /, it is about a file's name, at any depth.
+  // A leading ! negates the pattern. A pattern without a / matches a file's name at any depth.
   explicit GlobPattern(std::string_view pattern);
 
   // `path` is relative, without "./".
   bool Matches(std::string_view path) const;
 
-  // Simple patterns, one of which the name of every match fits. Empty if there are none such.
+  // Returns simple patterns such that every matching file's name fits one of them. Empty if there
+  // are no such patterns.
   std::vector<std::string> Names() const;
 
  private:

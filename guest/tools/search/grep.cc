@@ -7,8 +7,8 @@
 namespace splox::jail {
 namespace {
 
-// Reads ripgrep's lines as they come, without ever holding a long one, which its JSON would take.
-// A match is PATH NUL LINE:COLUMN:TEXT, and context is PATH NUL LINE-TEXT.
+// Parses ripgrep's lines as they come, without ever holding a long line whole, as its JSON output
+// would require. A match is PATH NUL LINE:COLUMN:TEXT, and context is PATH NUL LINE-TEXT.
 class OutputReader {
  public:
   OutputReader(const Search& search, Findings& findings) : search_(search), findings_(findings) {}
@@ -113,7 +113,8 @@ std::string TextOrEmpty(const nlohmann::json& argument) {
   return argument.is_null() ? "" : argument.get<std::string>();
 }
 
-// These two add to ripgrep's `arguments`, and return the note of its run.
+// FindLines and CountLines add their flags to ripgrep's `arguments`, and return a note for the
+// caller, as Search::Run does.
 
 std::string FindLines(Call& call, Search& search, std::vector<std::string> arguments,
                       Findings& findings) {

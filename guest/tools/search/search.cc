@@ -16,7 +16,8 @@ namespace fs = std::filesystem;
 
 constexpr int kErrorStatus = 2;  // Below it, 0 says that something was found, and 1 nothing.
 
-// What a search from there leaves out, because it is nobody's work.
+// What a search that starts in each of these directories leaves out, because it holds no user's
+// files.
 constexpr std::pair<std::string_view, const char*> kLeftOut[] = {{kHome, "--glob=!/tools"},
                                                                  {"/", "--glob=!/proc"}};
 
@@ -55,7 +56,8 @@ Search::Search(Call& call, std::string glob, std::string type)
   if (!glob.empty()) glob_.emplace(glob);
 }
 
-// That spares walking the rest, and lets a glob be absolute or name an ignored directory.
+// Starts the search in the directories that the glob names literally. That avoids walking the rest,
+// and lets a glob be absolute or name an ignored directory.
 void Search::EnterLiteralDirectories(std::string& glob) {
   const size_t slash = glob.rfind('/', glob.find_first_of("*?[{\\!"));
   if (slash == std::string::npos) return;
@@ -84,7 +86,8 @@ std::vector<std::string> Search::WalkFlags() const {
   for (const auto& [directory, flag] : kLeftOut) {
     if (directory_ == directory && !is_one_file()) flags.emplace_back(flag);
   }
-  // Ripgrep would take the files of either of two types. Admit applies the glob in any case.
+  // With a `type`, the glob is not passed as a second type, because ripgrep would take the files of
+  // either. Admit applies the glob in any case.
   if (!type_.empty()) {
     flags.push_back("--type=" + type_);
     return flags;

@@ -10,12 +10,12 @@ namespace splox::jail {
 
 class Search {
  public:
-  // Of the argument "path", and in it of the files that fit `glob`, unless that is empty.
+  // Searches the call's argument "path". Unless `glob` is empty, only the files that fit it count.
   // `type` is one of ripgrep's file types, or empty.
   Search(Call& call, std::string glob, std::string type = "");
 
-  // From the name that ripgrep printed, one that the other tools take. Empty if the glob leaves the
-  // file out.
+  // Converts a name that ripgrep printed to a path that the other tools take. Empty if the glob
+  // leaves the file out.
   std::string Admit(std::string_view printed) const;
 
   // Returns what the caller should be told about files that were passed over, if anything.

@@ -27,7 +27,8 @@ Place ChoosePlace(const std::string& destination, const std::string& name, bool 
     return {OpenParent(destination), name.empty() ? "." : name, fs::path(destination) / name};
   }
   const fs::path path = destination.substr(0, destination.find_last_not_of('/') + 1);
-  // It may have come with an earlier copy, or be one of the system's, such as /dev/stdout.
+  // A link is refused, because it may have come with an earlier copy, or be one of the system's,
+  // such as /dev/stdout.
   if (fs::is_symlink(path, missing)) {
     Fail("cannot copy to " + destination + ": it is a link. Name its target, or remove it.");
   }

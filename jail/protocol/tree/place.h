@@ -1,4 +1,4 @@
-// Where something that arrives is put, whole or not at all.
+// Chooses where a copied file goes, and puts it there whole or not at all.
 #pragma once
 
 #include <memory>
@@ -15,13 +15,15 @@ struct Place {
   std::string path;  // For messages.
 };
 
-// As cp decides it: `name` in `destination` if that is a directory, and else `destination` itself.
+// Chooses as cp does: `name` inside `destination` if that is a directory, and otherwise
+// `destination` itself.
 Place ChoosePlace(const std::string& destination, const std::string& name, bool for_directory);
 
 // Fails if the place holds anything but a file or a link.
 void RequireReplaceable(const Place& place);
 
-// A hidden name beside a place. What is made there is removed unless it is committed.
+// A hidden temporary name beside a place. Whatever is made under that name is removed unless it is
+// committed.
 class Draft {
  public:
   // The place must be replaceable.

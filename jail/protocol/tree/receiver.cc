@@ -113,7 +113,8 @@ class Receiver {
       Require(NameOfCopy(name) == name, "a name that leads elsewhere");
       ReceiveEntry(entry, {directory, name, std::filesystem::path(place.path) / name}, depth + 1);
     }
-    // Last, since it may be read-only. One that was there keeps its own mode.
+    // The mode is set last, since it may be read-only. A directory that already existed keeps its
+    // own.
     if (made) SetModeAndTime(*directory, header, place);
     ++tally_.directories;
   }

@@ -1,3 +1,4 @@
+// Writes a file or a tree from the stream that records.h describes.
 #pragma once
 
 #include "jail/protocol/tree/records.h"
@@ -7,8 +8,9 @@ namespace splox::tree {
 // How a file is kept until all of it has arrived: as a Draft, or as an UnnamedFile.
 enum class Drafts { kHidden, kUnnamed };
 
-// Puts what `stream` carries where ChoosePlace says. The stream is not trusted: it does not choose
-// that place, and nothing is written outside it, whatever links there are or come.
+// Writes what `stream` carries to the place that ChoosePlace returns. The stream is not trusted: it
+// cannot choose that place, and nothing is written outside the place, whatever links exist there or
+// arrive in the stream.
 Tally Receive(int stream, const std::string& destination, const std::string& name,
               const Watcher& watcher = {}, Drafts drafts = Drafts::kHidden);
 

@@ -24,7 +24,7 @@ struct Header {
 inline constexpr size_t kDeepest = 256;
 inline constexpr size_t kChunkBytes = 128 << 10;
 
-// The other side has gone, and it alone knows why.
+// Thrown when the other side has closed the stream. Only that side knows why.
 struct StreamCut {};
 
 struct Tally {

@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Only for showing progress, so what cannot be seen does not count.
+// The estimate is only for showing progress, so unreadable entries are skipped.
 uint64_t EstimateBytes(const std::string& path) {
   std::error_code error;
   const auto size = [](const fs::directory_entry& entry) {

@@ -1,3 +1,4 @@
+// Turns a file or a tree into the stream that records.h describes.
 #pragma once
 
 #include "jail/protocol/tree/records.h"

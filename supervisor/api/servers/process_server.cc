@@ -193,7 +193,7 @@ class ProcessServer final : public Audited<rpc::Process> {
     }
     co_await first;  // The failure of any sink ends the wait at once.
     for (auto& each : pumping) co_await each.addBranch();
-    if (!is_copy_) outcome_.message = command_->MessageGiven(pumps_.back().pipe().last_words());
+    if (!is_copy_) outcome_.message = command_->MessageGiven(pumps_.back().pipe().tail());
   }
 
   std::shared_ptr<Sandbox> sandbox_;

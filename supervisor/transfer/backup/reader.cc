@@ -193,7 +193,7 @@ class TreeReader {
   const std::filesystem::path directory_;
   const uint64_t reserve_;
   const bool has_root_ = IsHostRoot();
-  images::Disks disks_{directory_ / "disks", /*chores=*/-1};
+  images::Disks disks_{directory_ / "disks", /*jail_program=*/-1};
   bool has_disks_ = false;
   Fd root_;
   Fd file_;

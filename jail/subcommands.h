@@ -1,4 +1,4 @@
-// What the supervisor has splox-jail do besides launching, each in a process of its own.
+// The subcommands of splox-jail. The supervisor runs each in a process of its own.
 #pragma once
 
 #include <span>
@@ -14,6 +14,6 @@ namespace splox::jail {
 //   survey DIRECTORY  Prints the bytes that such a directory takes, and a number that changes
 //                     with anything in it.
 //   guard RESERVE     Is the disk guard (guard/guard.h), which keeps that many bytes in reserve.
-int DoChore(std::span<const std::string> words);
+int RunSubcommand(std::span<const std::string> words);
 
 }  // namespace splox::jail

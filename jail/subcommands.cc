@@ -1,4 +1,4 @@
-#include "jail/chores.h"
+#include "jail/subcommands.h"
 
 #include <fts.h>
 #include <sys/prctl.h>
@@ -26,7 +26,8 @@ bool SupervisorDies() {
 void CopyPlainDisk(const std::string& from, const std::string& to) {
   AssumeOwnRoot();
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  // Named, extended attributes are not dropped in silence. They hold the overlays' state.
+  // With --preserve=xattr, cp fails rather than silently dropping extended attributes. They hold
+  // the overlays' state.
   const std::vector<std::string> argv{"cp", "-aT", "--preserve=xattr", "--reflink=auto", from, to};
   execvp("cp", ExecArray(argv).data());
   FailWithErrno("run", "cp");
@@ -50,9 +51,9 @@ void SurveyPlainDisk(std::string directory) {
 
 }  // namespace
 
-int DoChore(std::span<const std::string> words) {
-  const auto is = [&](const char* chore, size_t arguments) {
-    return words[0] == chore && words.size() == 1 + arguments;
+int RunSubcommand(std::span<const std::string> words) {
+  const auto is = [&](const char* subcommand, size_t arguments) {
+    return words[0] == subcommand && words.size() == 1 + arguments;
   };
   try {
     if (is("thaw", 2)) {
