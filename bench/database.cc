@@ -16,7 +16,8 @@ constexpr int kDatabaseTimeoutMs = 1'800'000;
 constexpr uint64_t kBytesForOneWrite = (1ULL << 30) / 40'000;
 constexpr double kLaterStepsTarget = 3, kStallTargetMs = 1000;
 
-// The space of a removed disk goes back to the host afterwards, so the neighbour is timed on.
+// A removed disk's space goes back to the host after the removal, so the neighbouring sandbox is
+// timed for this much longer.
 constexpr double kAftermathMs = 100;  // For each round.
 
 // A sandbox with one large file, which has been checkpointed. Each time is of whole CLI processes.
@@ -61,7 +62,8 @@ class DatabaseSandbox {
   uint32_t steps_ = 0;
 };
 
-// The longest step of `neighbour` while `removed` goes, and for a while afterwards.
+// Returns the longest step of `neighbour` during the removal of `removed`, and for a while
+// afterwards.
 double LongestStall(Rig& rig, DatabaseSandbox& removed, DatabaseSandbox& neighbour,
                     uint32_t rounds) {
   auto removing = std::async(std::launch::async, [&] { removed.Remove(); });

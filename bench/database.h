@@ -1,4 +1,4 @@
-// Checkpoints of a disk on which a database has written at random.
+// Measures checkpoints of a disk on which a database has written at random offsets.
 #pragma once
 
 #include "bench/rows.h"

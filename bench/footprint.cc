@@ -50,8 +50,8 @@ int64_t UsedBytes(std::istream&& meminfo, std::istream&& zoneinfo) {
          per_cpu_free;
 }
 
-int64_t Crowd::Fill(const MemoryRow& row, uint32_t count) {
-  // One first, so that what the node sets up only once is not counted.
+int64_t IdleSandboxes::Fill(const MemoryRow& row, uint32_t count) {
+  // Make one sandbox first, so that what the node sets up only once is not counted.
   IdleSandbox first = row.make(rig_, std::string(row.id));
   rig_.Wait(first.sandbox.removeRequest().send());
   rig_.LearnPoolSize();
@@ -68,7 +68,7 @@ int64_t Crowd::Fill(const MemoryRow& row, uint32_t count) {
   return (SteadyUse(rig_) - before) / count;
 }
 
-void Crowd::Remove() {
+void IdleSandboxes::Remove() {
   for (IdleSandbox& each : idle_) {
     rig_.Wait(each.sandbox.removeRequest().send().ignoreResult().catch_([](kj::Exception&&) {}));
     rig_.Flush();
@@ -77,13 +77,13 @@ void Crowd::Remove() {
 
 Footprint MeasureFootprint(Rig& rig, const MemoryRow& row, uint32_t count) {
   Footprint footprint{&row};
-  Crowd crowd(rig);
+  IdleSandboxes idle(rig);
   try {
-    footprint.bytes_each = crowd.Fill(row, count);
+    footprint.bytes_each = idle.Fill(row, count);
   } catch (const std::exception&) {
     footprint.error = cli::DescribeCurrentException();
   }
-  crowd.Remove();
+  idle.Remove();
   return footprint;
 }
 

@@ -1,3 +1,4 @@
+// Measures how much of the machine's memory an idle sandbox uses.
 #pragma once
 
 #include <istream>
@@ -12,15 +13,16 @@ struct Footprint {
   std::string error;       // Why there is no figure.
 };
 
-// What is neither free nor file cache, from the text of /proc/meminfo and /proc/zoneinfo.
+// Returns the memory that is neither free nor file cache, from the text of /proc/meminfo and
+// /proc/zoneinfo.
 int64_t UsedBytes(std::istream&& meminfo, std::istream&& zoneinfo);
 
 // Many idle sandboxes. Those that are not removed end with the rig.
-class Crowd {
+class IdleSandboxes {
  public:
-  explicit Crowd(Rig& rig) : rig_(rig) {}
+  explicit IdleSandboxes(Rig& rig) : rig_(rig) {}
 
-  // Makes them, and returns how much more the whole machine uses for each.
+  // Creates `count` sandboxes, and returns how many more bytes the whole machine uses for each.
   int64_t Fill(const MemoryRow& row, uint32_t count);
   void Remove();
 

@@ -22,7 +22,8 @@ constexpr double kHttpTarget = 1.5, kMostGrowthMebibytes = 32;
 constexpr int kCommandsInARound = 10;
 constexpr std::string_view kLastChunk = "\r\n0\r\n\r\n";
 
-// It knows only what the gateway sends, so that it adds next to nothing to a figure.
+// A minimal HTTP client that parses only what the gateway sends, so that it adds almost nothing to
+// a figure.
 class HttpConnection {
  public:
   explicit HttpConnection(uint16_t port) : socket_(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
@@ -36,7 +37,7 @@ class HttpConnection {
     kj::FdOutputStream(socket_.get()).write(bytes.data(), bytes.size());
   }
 
-  // The end of the response, or all of a short one. `received` has its size.
+  // Returns the last part of the response, or all of a short one. `received` gets the whole size.
   std::string ReadThrough(std::string_view end) {
     std::string text;
     for (received = 0; !text.ends_with(end);) {

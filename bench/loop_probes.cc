@@ -24,7 +24,8 @@ agent("Bench", model="mock", provider="splox-bench", tools=["system:compute"],
       max_iterations=2000, context_memory={"strategy": "off"})
 )";
 
-// All ten hooks. Those of a round give an answer where one leaves the round as it is.
+// All ten hooks. A round's hooks return an answer wherever one exists that leaves the round
+// unchanged.
 constexpr std::pair<const char*, const char*> kHookFiles[] = {
     {"context.py", "def build(t): return {'system': t.system + 'Be brief.'}\n"},
     {"errors.py", "def on(t, err): return t.Escalate()\n"},
@@ -158,7 +159,8 @@ Probe UnwatchedRound(Rig& rig) { return RoundsIn(rig, "unwatched", false); }
 
 Finding ConcurrentRuns(Rig& rig, LoadSize) {
   const Stopwatch watch;
-  // One failure is the end of all, since the others wait for it at the mock.
+  // One failure ends the measurement, because the other runs would wait for the failed one at the
+  // mock.
   auto failure = kj::newPromiseAndFulfiller<void>();
   const auto fail = [&](kj::Exception&& error) { failure.fulfiller->reject(std::move(error)); };
   auto runs = kj::heapArrayBuilder<kj::Promise<void>>(kConcurrentRuns);

@@ -1,4 +1,4 @@
-// Agents' runs against the mock model.
+// Measures agents' runs against the mock model.
 #pragma once
 
 #include "bench/rows.h"

@@ -1,4 +1,4 @@
-// The benchmark's own servers.
+// Servers that the benchmark runs on loopback.
 #pragma once
 
 #include <kj/io.h>
@@ -20,7 +20,7 @@ class LoopbackPort {
   uint16_t number_ = 0;
 };
 
-// Answers every HTTP request with that many bytes, one at a time.
+// Answers every HTTP request with `bytes` bytes, one request at a time.
 class DownloadServer {
  public:
   explicit DownloadServer(uint64_t bytes);

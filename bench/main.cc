@@ -27,7 +27,7 @@ Results Measure(const cli::Arguments& arguments) {
           arguments.Has("--sandboxes") ? arguments.Count("--sandboxes") : kDefaultSandboxes,
       .stream_bytes = arguments.Has("--stream") ? arguments.Size("--stream") : kDefaultStreamBytes};
   Rig rig(arguments.Text("--config"));
-  // First, since a child's peak memory starts at its parent's.
+  // The workloads run first, because a child's peak memory starts at its parent's.
   for (const WorkloadRow* row : rows.workloads) {
     cli::Notify("measuring " + std::string(row->id));
     results.workloads.push_back(MeasureWorkload(

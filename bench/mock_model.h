@@ -11,15 +11,15 @@
 
 namespace splox::bench {
 
-// Made before the node, whose config must name it.
+// The port is opened before the node starts, because the node's config must name it.
 struct ModelPort : LoopbackPort {
-  // [providers.splox-bench]
+  // Returns the config's table [providers.splox-bench].
   std::string ProviderTable() const;
 };
 
 class MockModel {
  public:
-  // One that has been read to its end, and waits for its reply.
+  // A request that has been read to its end, and waits for its reply.
   struct Request {
     size_t bytes = 0;
     kj::Own<kj::PromiseFulfiller<std::string>> reply;
@@ -27,7 +27,7 @@ class MockModel {
 
   MockModel(cli::Connection& connection, const ModelPort& port);
 
-  // One caller at a time.
+  // Resolves to the next request. Only one caller may wait at a time.
   kj::Promise<Request> Next();
 
   // Replies: a call of compute_exec("true"), and a final answer.

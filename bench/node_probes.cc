@@ -76,7 +76,8 @@ void Call(Rig& rig, rpc::Run::Client& run, const ToolCall& call) {
   }
 }
 
-// Written once, since a sandbox that has it would take a second writing for an edit.
+// The harness is written only once, because a sandbox that uses it would take a rewrite for an
+// edit.
 std::string Harness(Rig& rig, bool hooked) {
   const std::filesystem::path name = hooked ? "hooked-harness" : "harness";
   if (!std::filesystem::exists(rig.directory() / name)) {
@@ -88,7 +89,7 @@ std::string Harness(Rig& rig, bool hooked) {
   return rig.directory() / name;
 }
 
-// With its standing run, through which it has answered `call`.
+// Returns a sandbox with its standing run, through which it has answered `call`.
 IdleSandbox Serving(Rig& rig, const std::string& name, const std::string& harness,
                     const ToolCall& call) {
   capnp::MallocMessageBuilder message;
@@ -178,12 +179,12 @@ Probe SpareSandbox(Rig& rig) {
   };
 }
 
-void AwaitPooledSandbox(Rig& rig) { rig.AwaitStock(&Rig::Load::pooled); }
+void AwaitPooledSandbox(Rig& rig) { rig.AwaitReady(&Rig::Load::pooled); }
 
-// The node keeps spares of what it has been asked for twice.
+// The node keeps spare sandboxes for a spec that it has been asked for twice.
 void AwaitSpareSandbox(Rig& rig) {
   for (int asked = 0; asked < 2 && rig.AskLoad().spares == 0; ++asked) SpareSandbox(rig)();
-  rig.AwaitStock(&Rig::Load::spares);
+  rig.AwaitReady(&Rig::Load::spares);
 }
 
 Probe ColdSandbox(Rig& rig) { return FreshSandbox(rig, true); }

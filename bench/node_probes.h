@@ -1,4 +1,4 @@
-// Work that the node does, asked for through the RPC or through the CLI.
+// Probes that time work of the node, requested through the RPC or through the CLI.
 #pragma once
 
 #include "bench/rows.h"
@@ -20,14 +20,15 @@ Probe Grep(Rig& rig);
 Probe CliFresh(Rig& rig);
 Probe CliLive(Rig& rig);
 
-// Each returns once the node has one ready.
+// Each returns once the node has a sandbox of that kind ready.
 void AwaitPooledSandbox(Rig& rig);
 void AwaitSpareSandbox(Rig& rig);
 
 // Looks the sandbox up by its name, and runs `true` in it. Returns the milliseconds.
 double TimeExec(Rig& rig, rpc::Node::Client& node, const std::string& sandbox);
 
-// Each has done one piece of work, so it is idle as a sandbox in use would be.
+// Each returns a sandbox that has done one piece of work, so that it is idle as a sandbox in use
+// would be.
 IdleSandbox IdleEphemeral(Rig& rig, const std::string& name);
 IdleSandbox IdleNamed(Rig& rig, const std::string& name);
 IdleSandbox IdleWithToolHost(Rig& rig, const std::string& name);

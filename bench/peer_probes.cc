@@ -93,7 +93,7 @@ Probe FreshContainer(Rig& rig, Words runtime) {
 }
 
 Probe LiveContainer(Rig& rig, Words runtime) {
-  // A day, so that it ends by itself if the benchmark is killed.
+  // Sleep for only a day, so that the container ends by itself if the benchmark is killed.
   const Container container(rig, std::move(runtime), "exec", R"(["/bin/sleep", "86400"])");
   container.StartDetached();
   return WholeProcess(container.ExecArgv(), PeerEnvironment());
@@ -118,7 +118,8 @@ std::string SourceTree(Rig& rig) {
     rig.WriteFile(tree / std::to_string(i / 1000) / (std::to_string(i % 1000) + ".py"),
                   i % 1000 == 999 ? code + "needle\n" : code);
   }
-  syncfs(kj::AutoCloseFd(open(tree.c_str(), O_RDONLY | O_CLOEXEC)));  // Not during other rows.
+  // Flush now, and not while other rows are timed.
+  syncfs(kj::AutoCloseFd(open(tree.c_str(), O_RDONLY | O_CLOEXEC)));
   return tree;
 }
 

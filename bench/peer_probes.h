@@ -1,11 +1,12 @@
-// Other ways to do the same work on this machine. Each throws if its program is missing or fails.
+// Probes that time the *peers*: other ways to do the same work on this machine. Each throws if its
+// program is missing or fails.
 #pragma once
 
 #include "bench/rows.h"
 
 namespace splox::bench {
 
-// From the spawn to the exit status, with the output on pipes.
+// Times a program from its spawn to its exit status, with its output on pipes.
 Probe WholeProcess(std::vector<std::string> argv, std::vector<std::string> env);
 
 Probe BareSpawn(Rig& rig);

@@ -1,3 +1,4 @@
+// Formats the benchmark's results, for a person or as JSON.
 #pragma once
 
 #include "bench/footprint.h"
@@ -15,7 +16,8 @@ struct Results {
   std::vector<Workload> workloads;
 };
 
-// By nearest rank, so it is always a time that was measured. There is at least one sample.
+// Uses the nearest rank, so the result is always a time that was measured. `samples` must not be
+// empty.
 double Percentile(std::vector<double> samples, int percent);
 
 std::string Report(const Results& results, bool json);

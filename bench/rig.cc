@@ -30,7 +30,8 @@ constexpr auto kPoolPatience = 5s;
 constexpr auto kCleanUpPatience = 120s;
 
 bool HoldsMount(const fs::path& directory) {
-  // By its unique name, because mountinfo escapes some characters that its parents may have.
+  // Search for the directory's unique name, because mountinfo escapes some characters that its
+  // parents may have.
   const std::string name = "/" + directory.filename().string();
   std::ifstream mounts("/proc/self/mountinfo");
   for (std::string line; std::getline(mounts, line);) {
@@ -53,7 +54,7 @@ std::vector<std::string> EnvironmentFor(const cli::NodeLocation& location) {
 }  // namespace
 
 TemporaryDirectory::TemporaryDirectory() {
-  // From here on a signal must wait for the rig, which cleans up.
+  // From here on signals are blocked until the rig can handle them and clean up.
   sigset_t held;
   sigemptyset(&held);
   for (const int number : kStopSignals) sigaddset(&held, number);
@@ -161,7 +162,7 @@ void Rig::LearnPoolSize() {
   }
 }
 
-void Rig::AwaitStock(uint32_t Load::*kind) {
+void Rig::AwaitReady(uint32_t Load::*kind) {
   for (const auto began = Clock::now(); AskLoad().*kind == 0; Sleep(1)) {
     if (Clock::now() - began > kPoolPatience) throw std::runtime_error("the warm pool stays empty");
   }
@@ -169,7 +170,8 @@ void Rig::AwaitStock(uint32_t Load::*kind) {
 
 void Rig::Settle() {
   const auto began = Clock::now();
-  // Twice in a row, since the node may not have seen yet that the last sample's client has left.
+  // The node must be idle twice in a row, since it may not yet have seen that the last sample's
+  // client has left.
   for (int calm = 0; calm < 2; Sleep(kPollMs)) {
     const Load load = AskLoad();
     const auto waited = Clock::now() - began;

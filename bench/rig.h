@@ -1,4 +1,4 @@
-// What the benchmark measures on: a throw-away node in a temporary directory.
+// The *rig* is what the benchmark measures on: a throw-away node in a temporary directory.
 #pragma once
 
 #include <filesystem>
@@ -51,7 +51,7 @@ class Rig {
   std::vector<std::string> CliArgv(std::initializer_list<std::string> arguments) const;
   std::vector<std::string> CliEnvironment() const;
 
-  // Runs when the rig ends, last first, however it ends.
+  // Registers `cleanup` to run when the rig ends, however it ends. Cleanups run in reverse order.
   void Defer(std::function<void()> cleanup) { cleanups_.push_back(std::move(cleanup)); }
 
   template <typename Promise>
@@ -59,7 +59,7 @@ class Rig {
     return connection_.Wait(std::forward<Promise>(promise));
   }
 
-  // Each of the rest throws Interrupted once a signal has come.
+  // The methods below throw Interrupted once a signal has arrived.
 
   // Sends what is queued, such as the release of a dropped sandbox.
   void Flush();
@@ -76,7 +76,7 @@ class Rig {
 
   // Waits until the pool stops growing, and takes that for its full size.
   void LearnPoolSize();
-  void AwaitStock(uint32_t Load::*kind);
+  void AwaitReady(uint32_t Load::*kind);
 
   // Waits until the node has no background work: nothing to clean up, and a full pool.
   void Settle();

@@ -1,4 +1,4 @@
-// What the benchmark measures, and the targets.
+// The table of what the benchmark measures. A *row* is one measurement, with its target.
 #pragma once
 
 #include <kj/function.h>
@@ -27,10 +27,11 @@ struct TimedRow {
   std::string_view label;
   Probe (*prepare)(Rig&);
   int burst = 10;                       // Back-to-back samples in a round.
-  void (*await_stock)(Rig&) = nullptr;  // Before each sample, untimed.
+  void (*await_ready)(Rig&) = nullptr;  // Called before each sample, untimed.
   std::string_view peer;                // The row that this one is compared with. Empty for a peer.
-  double targets[std::size(kPaces)] =
-      {};  // By Pace: the most for p50 / the peer's p50. Zero: none.
+  // For each Pace, the highest allowed ratio of this row's median to the peer's. Zero means no
+  // target.
+  double targets[std::size(kPaces)] = {};
 };
 
 struct IdleSandbox {
@@ -45,7 +46,7 @@ struct MemoryRow {
   uint64_t target_bytes;
 };
 
-// What a row that is measured once, by whole runs, has found.
+// The result of a LoadRow, which is measured once as a whole and not by repeated samples.
 struct Finding {
   std::vector<std::pair<std::string_view, double>> figures;  // By their keys in the JSON.
   std::string sentence;                                      // The same for a person.
@@ -74,9 +75,9 @@ struct Selection {
   std::vector<const WorkloadRow*> workloads;
 };
 
-// The rows that `only` names, by id or by an id's part before a "-", and their peers. Each entry
-// may be a list with commas. Without any, all but those that must be named. Throws UsageError for a
-// name that no row has.
+// Returns the rows that `only` names, and their peers. A name is an id, or the part of an id before
+// a "-", and each entry may be a list with commas. If `only` is empty, returns all rows except
+// those that are `only_if_named`. Throws UsageError for a name that no row has.
 Selection SelectRows(std::span<const std::string> only);
 
 }  // namespace splox::bench

@@ -79,21 +79,21 @@ Finding Judge(const ScaleSeries& all, uint32_t sandboxes, double bytes_each) {
 Finding ExecAtScale(Rig& rig, LoadSize size) {
   rpc::Node::Client second = rig.StartSecondNode();
   rig.Wait(cli::CreateSandbox(second, kOnlySandbox, {}).inspectRequest().send());
-  Crowd crowd(rig);
+  IdleSandboxes idle(rig);
   size_t turn = 0;
   const auto only = [&] { return TimeExec(rig, second, kOnlySandbox); };
-  const auto among = [&] { return TimeExec(rig, rig.node(), crowd.names()[size.sandboxes / 2]); };
+  const auto among = [&] { return TimeExec(rig, rig.node(), idle.names()[size.sandboxes / 2]); };
   const auto in_turn = [&] {
-    return TimeExec(rig, rig.node(), crowd.names()[turn++ % size.sandboxes]);
+    return TimeExec(rig, rig.node(), idle.names()[turn++ % size.sandboxes]);
   };
   ScaleSeries all{Series(only), Series(only), Series(among), Series(in_turn)};
 
   for (uint32_t round = 0; round < size.rounds; ++round) all.before.Visit(rig);
-  const int64_t bytes_each = crowd.Fill(kScaleSandbox, size.sandboxes);
+  const int64_t bytes_each = idle.Fill(kScaleSandbox, size.sandboxes);
   for (uint32_t round = 0; round < size.rounds; ++round) {
     for (Series* series : {&all.only, &all.among, &all.in_turn}) series->Visit(rig);
   }
-  crowd.Remove();
+  idle.Remove();
   return Judge(all, size.sandboxes, static_cast<double>(bytes_each));
 }
 

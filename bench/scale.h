@@ -1,4 +1,4 @@
-// Whether a command is as quick among many named sandboxes as in a node's only one.
+// Measures whether a command is as quick among many named sandboxes as in a node's only sandbox.
 #pragma once
 
 #include "bench/rows.h"

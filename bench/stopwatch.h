@@ -1,3 +1,4 @@
+// Measures elapsed time on the monotonic clock.
 #pragma once
 
 #include <chrono>

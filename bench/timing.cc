@@ -20,7 +20,7 @@ void Attempt(Result& result, Step step) {
 void Visit(Rig& rig, Probe& probe, Timing& timing) {
   const auto ready = [&] {
     rig.Flush();
-    if (timing.row->await_stock != nullptr) timing.row->await_stock(rig);
+    if (timing.row->await_ready != nullptr) timing.row->await_ready(rig);
   };
   rig.Settle();
   ready();

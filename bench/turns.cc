@@ -28,8 +28,9 @@ constexpr char kBulkTool[] = R"(def echo(rows: list[dict[str, int]]) -> list[dic
     return rows
 )";
 
-// The CLI has no SQLite of its own. This copies the store's one run, with its events: into runs of
-// a chat each, of which some have expired, and into the expired start of that run's chat.
+// Fills the store from Python, because the CLI does not link SQLite. The script copies the store's
+// one run with its events. Some copies get a chat each, and some of those have expired. Other
+// copies become the expired start of the original run's chat.
 constexpr char kFillStore[] = R"py(
 import sqlite3, sys
 path, kept, expired, chat = sys.argv[1], *map(int, sys.argv[2:])
@@ -80,7 +81,7 @@ class TurnsScenario {
 
   uint32_t chat_runs() const { return std::max(size_.runs / 50, 2U); }
 
-  // In a first life of the node, whose turns do not count.
+  // Uses an earlier start of the node, whose turns are not measured.
   void Prepare() {
     const std::filesystem::path harness = rig_.directory() / "turns-harness";
     rig_.WriteFile(harness / "programs/splox/main.py", kTurnsProgram);

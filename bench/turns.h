@@ -1,4 +1,5 @@
-// The longest turn of a supervisor's event loop, with a large store and beside a heavy writer.
+// Measures the longest turn of a supervisor's event loop, with a large store and beside a heavy
+// writer.
 #pragma once
 
 #include "bench/rows.h"

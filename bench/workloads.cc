@@ -68,9 +68,9 @@ constexpr WorkloadRow kRows[] = {
 };
 
 // A named sandbox, and a directory of the host that belongs to an unprivileged user.
-class Sites {
+class Environments {
  public:
-  Sites(Rig& rig, uint64_t stream_bytes)
+  Environments(Rig& rig, uint64_t stream_bytes)
       : rig_(rig),
         directory_(rig.directory() / "outside"),
         bytes_(std::to_string(stream_bytes)),
@@ -122,7 +122,7 @@ class Sites {
     return watch.Milliseconds();
   }
 
-  // That of the largest process of the last run.
+  // The peak memory of the largest process of the last Run.
   int64_t peak_bytes() const { return peak_bytes_; }
 
   void RunInBoth(const std::string& script) {
@@ -144,20 +144,20 @@ class Sites {
   int64_t peak_bytes_ = 0;
 };
 
-void Sample(Rig& rig, Sites& sites, uint32_t rounds, Workload& workload) {
+void Sample(Rig& rig, Environments& environments, uint32_t rounds, Workload& workload) {
   const WorkloadRow& row = *workload.row;
   const auto status = rig.Wait(rig.node().statusRequest().send());
   const fs::path supervisor = "/proc/" + std::to_string(status.getStatus().getPid());
-  sites.RunInBoth(row.prepare + std::string("; sync -f ."));
+  environments.RunInBoth(row.prepare + std::string("; sync -f ."));
   std::ofstream(supervisor / "clear_refs") << "5";  // Resets its peak.
   for (uint32_t round = 0; round < rounds; ++round) {
-    workload.outside_ms.push_back(sites.Run(sites.Outside(row.outside)));
-    sites.RunInBoth(row.clean);
-    workload.inside_ms.push_back(
-        sites.Run(row.inside ? Sites::AsOperator(row.inside) : sites.Inside(row.outside)));
-    workload.cli_peak_bytes = std::max(workload.cli_peak_bytes, sites.peak_bytes());
-    if (row.imports) sites.Run(Sites::AsOperator(R"("$NODE" image rm bench)"));
-    sites.RunInBoth(row.clean);
+    workload.outside_ms.push_back(environments.Run(environments.Outside(row.outside)));
+    environments.RunInBoth(row.clean);
+    workload.inside_ms.push_back(environments.Run(row.inside ? Environments::AsOperator(row.inside)
+                                                             : environments.Inside(row.outside)));
+    workload.cli_peak_bytes = std::max(workload.cli_peak_bytes, environments.peak_bytes());
+    if (row.imports) environments.Run(Environments::AsOperator(R"("$NODE" image rm bench)"));
+    environments.RunInBoth(row.clean);
   }
   workload.supervisor_peak_bytes = PeakBytes(supervisor);
 }
@@ -176,13 +176,13 @@ int64_t PeakBytes(const fs::path& process) {
 
 Workload MeasureWorkload(Rig& rig, const WorkloadRow& row, uint32_t rounds, uint64_t stream_bytes) {
   Workload workload{&row};
-  Sites sites(rig, stream_bytes);
+  Environments environments(rig, stream_bytes);
   try {
-    Sample(rig, sites, rounds, workload);
+    Sample(rig, environments, rounds, workload);
   } catch (const std::exception&) {
     workload = {.row = &row, .error = cli::DescribeCurrentException()};
   }
-  sites.Remove();
+  environments.Remove();
   return workload;
 }
 

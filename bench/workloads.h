@@ -1,4 +1,4 @@
-// Work that takes seconds, done through the node and without it.
+// Times work that takes seconds, both through the node and without it.
 #pragma once
 
 #include <cstdint>
@@ -12,15 +12,17 @@ namespace splox::bench {
 
 class Rig;
 
-// Its scripts are for sh. All but `inside` run in both places, each in a directory of its own.
+// The scripts are for sh. All but `inside` run both in the sandbox and on the host, each in a
+// directory of its own.
 struct WorkloadRow {
   std::string_view id;
   std::string_view label;
   const char* prepare;  // Once, untimed. $BYTES is the size of a stream, and $URL serves one.
   const char* outside;
-  const char* inside;  // Runs on the host, with the CLI as $NODE. Null: `outside`, through `exec`.
-  const char* clean;   // After each sample, untimed.
-  double target;       // The most for the time inside / the time outside.
+  // Runs on the host, with the CLI as $NODE. If it is null, `outside` is run through `exec`.
+  const char* inside;
+  const char* clean;     // After each sample, untimed.
+  double target;         // The highest allowed ratio of the time inside to the time outside.
   bool imports = false;  // `inside` makes the image "bench", which is removed after each sample.
 };
 
@@ -35,7 +37,7 @@ struct Workload {
   std::string error;  // Why there are no samples.
 };
 
-// The most memory that a process has had. It is given by its directory in /proc.
+// Returns the peak memory of a process. `process` is its directory in /proc.
 int64_t PeakBytes(const std::filesystem::path& process);
 
 Workload MeasureWorkload(Rig& rig, const WorkloadRow& row, uint32_t rounds, uint64_t stream_bytes);

@@ -1,4 +1,5 @@
-// A command of the CLI as constant data, so that the ones not asked for cost nothing at start-up.
+// Describes a command of the CLI as constant data, so that unused commands cost nothing at
+// start-up.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +24,7 @@ struct Option {
   std::string_view help;
   Arity arity = kOptional;
 
-  // What Arguments knows it by: the last of its names.
+  // The option's key in Arguments, which is the last of its names.
   constexpr std::string_view key() const { return names.substr(names.rfind(',') + 1); }
 };
 
@@ -65,9 +66,10 @@ struct Command {
   std::string_view details;
   std::string_view example;
   OptionGroup groups[3];
-  int (*run)(const Arguments&) = nullptr;  // Returns the exit status. Null for a family's heading.
-  int failure_status = 1;                  // When `run` throws.
-  bool local_only = false;                 // It refuses --node, and ignores SPLOX_ADDRESS.
+  // Returns the exit status. Null for a heading, such as "sandbox", which only groups commands.
+  int (*run)(const Arguments&) = nullptr;
+  int failure_status = 1;   // The exit status if `run` throws.
+  bool local_only = false;  // The command refuses --node, and ignores SPLOX_ADDRESS.
 };
 
 }  // namespace splox::cli

@@ -54,7 +54,7 @@ class OptionsFormatter : public CLI::Formatter {
 
   std::string make_group(std::string title, bool positional,
                          std::vector<const CLI::Option*> options) const override {
-    // make_groups parts the groups with a blank line of its own.
+    // CLI11's make_groups already puts a blank line between the groups.
     const std::string text = Formatter::make_group(std::move(title), positional, options);
     return positional ? text : text.substr(1);
   }

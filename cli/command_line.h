@@ -9,12 +9,13 @@
 
 namespace splox::cli {
 
-// Those that every command takes.
+// The options that every command takes.
 std::span<const Option> CommonOptions();
 
 class CommandLine {
  public:
-  // `words` is argv without the program. A family's heading comes before its commands.
+  // `words` is argv without the program. In `commands`, a heading such as "sandbox" comes before
+  // the commands that it groups.
   CommandLine(std::span<const Command* const> commands, std::vector<std::string> words);
 
   // The deepest command or heading that the words name: at least the program's own heading.
@@ -35,7 +36,7 @@ class CommandLine {
   std::string ListCommands() const;
 
   std::span<const Command* const> commands_;
-  std::vector<std::string> words_;  // Without those that name the command.
+  std::vector<std::string> words_;  // Without the words that name the command.
   const Command* command_;
 };
 

@@ -1,3 +1,4 @@
+// The main function that the CLI's programs share.
 #pragma once
 
 #include <span>
@@ -6,7 +7,7 @@
 
 namespace splox::cli {
 
-// A program's whole life: runs the command that argv names, reports its failure, and exits.
+// Runs the command that argv names, reports its failure, and exits.
 [[noreturn]] void Main(std::span<const Command* const> commands, int argc, char** argv,
                        const Dialer* dialer = nullptr);
 

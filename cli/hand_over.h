@@ -1,13 +1,14 @@
+// Replaces splox-node with a helper program, for the commands that splox-node does not run itself.
 #pragma once
 
 #include "cli/command.h"
 
 namespace splox::cli {
 
-// Becomes that program of ours, which reads the same command line again.
+// Executes `program`, which lies beside our own executable, with the same command line.
 [[noreturn]] void HandOverTo(const char* program);
 
-// To splox-client.
+// Hands over to splox-client.
 int HandOver(const Arguments& arguments);
 
 }  // namespace splox::cli

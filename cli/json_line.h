@@ -1,4 +1,5 @@
-// Slow to compile: include it only where JSON is built or read.
+// Builds the JSON that commands print. This header is slow to compile, so include it only where
+// JSON is built or read.
 #pragma once
 
 #include <span>

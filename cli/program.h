@@ -1,4 +1,4 @@
-// The programs that the CLI starts or becomes.
+// Starts other programs, as children of the CLI or in its place.
 #pragma once
 
 #include <sys/types.h>
@@ -16,7 +16,7 @@ namespace splox::cli {
 // handling, and no descriptor but those given.
 class Program {
  public:
-  // argv[0] is a path. Without `env`, the program has ours.
+  // argv[0] is a path. Without `env`, the program inherits our environment.
   explicit Program(std::vector<std::string> argv,
                    std::optional<std::vector<std::string>> env = std::nullopt);
 
@@ -25,11 +25,12 @@ class Program {
   // The program's descriptor N is fds[N], or /dev/null for -1.
   pid_t Spawn(Own own, std::vector<int> fds) const;
 
-  // Runs it to its end with its output on pipes, and returns its standard output. Throws, with what
-  // it wrote on standard error, if it fails or falls silent for that long.
+  // Runs the program to its end, and returns its standard output. Throws, with its standard error,
+  // if it fails or writes nothing for `timeout_ms`.
   std::string Run(int timeout_ms, int64_t* peak_bytes = nullptr) const;
 
-  // Replaces this process, and changes nothing of the above.
+  // Replaces this process. Unlike Spawn, it leaves the directory, signals and descriptors as they
+  // are.
   [[noreturn]] void Exec() const;
 
  private:
@@ -37,16 +38,16 @@ class Program {
   std::vector<std::string> env_;
 };
 
-// Waits for a child. Its exit status, or 128 + the signal. `peak_bytes` gets the most memory
-// that it or a descendant held.
+// Waits for a child, and returns its exit status, or 128 + the signal. `peak_bytes` gets the most
+// memory that the child or a descendant held.
 int Reap(pid_t child, int64_t* peak_bytes = nullptr);
 
-// Any process, safe from the reuse of its pid.
+// Watches any process for its end, even if its pid is reused.
 class ProcessWatch {
  public:
   explicit ProcessWatch(pid_t pid);
 
-  // Whether it has ended. A negative time-out never passes.
+  // Returns whether the process has ended. A negative time-out waits for ever.
   bool AwaitEnd(int timeout_ms) const;
 
  private:

@@ -14,7 +14,8 @@ namespace splox::cli {
 // Nobody reads our output any more. The program ends quietly, as if by SIGPIPE.
 struct OutputClosed {};
 
-// Keeps a closed standard descriptor from becoming the node's socket. Using it still fails.
+// Fills any closed standard descriptor, so that the node's socket cannot get its number. Using that
+// descriptor still fails.
 void ReserveStandardDescriptors();
 
 // The number of bytes, or -errno.
@@ -27,13 +28,14 @@ std::string ReadInput(int fd, size_t limit);
 [[noreturn]] void ThrowInputError(int error);
 [[noreturn]] void ThrowOutputError(int error);
 
-// To standard output, as it is.
+// Writes `text` unchanged to standard output.
 void Print(std::string_view text);
 
-// To standard error: "splox-node: " and the escaped message.
+// Writes "splox-node: " and the escaped message to standard error.
 void Notify(std::string_view message);
 
-// `argument`, or for "-" the text on standard input: 32 MiB at most, without a BOM or CRLF.
+// Returns `argument`, or for "-" the text on standard input. That text may have 32 MiB at most, and
+// comes without a byte order mark or CRLF.
 std::string TextOrStdin(const std::string& argument);
 
 }  // namespace splox::cli

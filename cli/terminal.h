@@ -1,4 +1,4 @@
-// Text for a person's terminal.
+// Escapes and formats text for a person's terminal.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,7 @@ std::string Escape(std::string_view text);
 // Escaped and on one line, cut with "…" to at most `width` characters.
 std::string OneLine(std::string_view text, size_t width = SIZE_MAX);
 
-// Without their line ends.
+// Splits the text into lines, without their line ends.
 std::vector<std::string_view> Lines(std::string_view text);
 
 // Every line starts with `prefix` and ends with a newline.
@@ -24,7 +24,7 @@ std::string Indent(std::string_view text, std::string_view prefix);
 // Left-aligned columns of escaped cells.
 std::string Table(const std::vector<std::vector<std::string>>& rows);
 
-// As one word of a shell command.
+// Quotes the text as one word of a shell command.
 std::string ShellWord(std::string_view text);
 
 // Such as "0.42 ms", "12 ms", "3.4 s" or "5 min".

@@ -1,4 +1,4 @@
-// From the URL that compute_download gave to its artifact.
+// Serves an artifact at the URL that the tool compute_download returned.
 #pragma once
 
 #include "gateway/http/exchange.h"
@@ -6,8 +6,8 @@
 
 namespace splox::gateway {
 
-// Answers with the file, or with 404 if none has that token. The name in the URL is only for
-// people.
+// Answers with the file, or with 404 if no artifact has that token. The file name in the URL is
+// only for people to read.
 asio::awaitable<void> AnswerDownload(Exchange& exchange, rpc::Ports::Client ports,
                                      std::string token);
 

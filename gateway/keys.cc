@@ -29,7 +29,7 @@ asio::awaitable<Key*> Keys::Of(Exchange& exchange) {
   const std::string_view given = GivenIn(exchange);
   co_await guesses_.Delay(exchange, given);
   const auto found =
-      std::ranges::find_if(keys_, [&](const Key& key) { return IsSecret(given, key.secret); });
+      std::ranges::find_if(keys_, [&](const Key& key) { return MatchesSecret(given, key.secret); });
   guesses_.Note(exchange, given, found != keys_.end());
   if (found != keys_.end()) {
     exchange.AssignTo(found->tenant);

@@ -19,10 +19,10 @@ class Keys {
  public:
   explicit Keys(capnp::List<rpc::Key>::Reader keys);
 
-  // From X-API-Key, or from Authorization as a bearer's.
+  // Returns the key in X-API-Key, or the bearer token in Authorization.
   static std::string_view GivenIn(const Exchange& exchange);
 
-  // Refuses a request without one. The key's tenant becomes the request's owner.
+  // Refuses a request without a valid key. The key's tenant becomes the request's owner.
   asio::awaitable<Key*> Of(Exchange& exchange);
 
   std::vector<Key>& all() { return keys_; }

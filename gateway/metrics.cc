@@ -64,7 +64,7 @@ void ExposeSandboxes(capnp::List<rpc::SandboxInfo>::Reader sandboxes, Exposition
   out.Begin("sandboxes", "gauge", "Named and ephemeral sandboxes.");
   for (size_t i = 0; i < counts.size(); ++i) out.Add("state", kStateLabels[i], counts[i]);
 
-  // An ephemeral sandbox would leave a series of its own behind.
+  // Ephemeral sandboxes are left out, because each would leave a time series behind.
   const auto each = [&](auto read) {
     for (const auto info : sandboxes) {
       if (info.hasUsage() && !info.getEphemeral()) out.Add("sandbox", info.getName(), read(info));

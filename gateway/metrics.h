@@ -1,4 +1,4 @@
-// /healthz and /metrics.
+// Serves /healthz and /metrics.
 #pragma once
 
 #include "gateway/http/server.h"
@@ -6,10 +6,10 @@
 
 namespace splox::gateway {
 
-// It needs no key, and says only whether the node takes new work.
+// The request needs no key, and the answer says only whether the node takes new work.
 asio::awaitable<void> AnswerHealth(Exchange& exchange, Key& any);
 
-// In Prometheus's text format, of what the key may see.
+// Answers with the metrics that the key may see, in Prometheus's text format.
 asio::awaitable<void> AnswerMetrics(Exchange& exchange, Key& key, const HttpServer& server);
 
 }  // namespace splox::gateway

@@ -3,13 +3,13 @@
 namespace splox::gateway {
 namespace {
 
-// It lacks allow-same-origin.
+// This policy omits allow-same-origin, which is what gives a page an opaque origin.
 constexpr char kConfinement[] =
     "sandbox allow-scripts allow-forms allow-modals allow-popups allow-popups-to-escape-sandbox "
     "allow-downloads allow-pointer-lock";
 
-// A browser applies these to the origin in the URL, whatever the page's own is. It answers a
-// challenge with the password that another share of that origin was given.
+// A browser applies these headers to the origin in the URL, even for a confined page. For example,
+// it answers a challenge with the password that another share of that origin was given.
 constexpr std::string_view kOriginWideFields[] = {"Set-Cookie", "Clear-Site-Data",
                                                   "WWW-Authenticate", "Alt-Svc", "NEL"};
 
@@ -43,7 +43,8 @@ void ConfineResponse(const Head& request, Head& response) {
   for (const std::string_view name : kOriginWideFields) response.Remove(name);
   response.fields.emplace_back("Content-Security-Policy", kConfinement);
   if (!IsFromConfinedPage(request)) return;
-  // Without cookies, whoever can send this request has the URL, which is all the right there is.
+  // Any origin may read the response. No cookies are involved, and whoever sends this request knows
+  // the URL, which is the only credential.
   response.Set("Access-Control-Allow-Origin", "*");
   response.Set("Access-Control-Expose-Headers", "*");
 }

@@ -24,7 +24,7 @@ HttpRoutes::HttpRoutes(asio::io_context& io, rpc::Gateway::ServeHttpParams::Read
 
 asio::awaitable<void> HttpRoutes::Serve(kj::AutoCloseFd listener) {
   co_await e2b_.sandboxes().Load();
-  co_await Both(ServeHttp(io_, std::move(listener), main_), e2b_.sandboxes().Tend());
+  co_await Both(ServeHttp(io_, std::move(listener), main_), e2b_.sandboxes().ExpireAndSample());
 }
 
 asio::awaitable<void> HttpRoutes::ServePorts(kj::AutoCloseFd listener) {

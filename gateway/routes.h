@@ -7,7 +7,7 @@
 
 namespace splox::gateway {
 
-// It must last as long as the process.
+// An HttpRoutes must last as long as the process.
 class HttpRoutes {
  public:
   HttpRoutes(asio::io_context& io, rpc::Gateway::ServeHttpParams::Reader params);

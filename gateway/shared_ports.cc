@@ -61,8 +61,8 @@ class PortRelay {
 
   asio::awaitable<void> Run() {
     using asio::experimental::awaitable_operators::operator||;
-    co_await server_.Write(Inward().Text());
-    // A server may answer before it has read the body, or instead.
+    co_await server_.Write(HeadForServer().Text());
+    // A server may answer before it has read the body, or without reading it.
     auto sending = SendBody();
     auto answering = Answer();
     co_await (std::move(sending) || std::move(answering));
@@ -75,8 +75,9 @@ class PortRelay {
   }
 
  private:
-  // Development servers answer only to their own name.
-  Head Inward() const {
+  // Rewrites the head for the server in the sandbox. Development servers answer only to their own
+  // host name.
+  Head HeadForServer() const {
     Head head = exchange_.head();
     const std::string scheme = client_.is_secure() ? "https" : "http";
     const std::string host = head.Get("Host"), own = "localhost:" + std::to_string(port_);
@@ -100,7 +101,8 @@ class PortRelay {
       head.Set("Location",
                TokenIn(location) == request_.token ? location : request_.prefix + location);
     }
-    // The first keeps the token from other sites, and the second a worker from other shares.
+    // The first line keeps the token from leaking to other sites. The second keeps a service worker
+    // from controlling other shares.
     head.Set("Referrer-Policy", "same-origin");
     head.Remove("Service-Worker-Allowed");
   }
@@ -161,7 +163,7 @@ PortRequest ReadPortRequest(const Exchange& exchange, const std::string& domain,
   if (!target.starts_with('/')) throw HttpError(400, "the request's target is no path.");
   if (!domain.empty()) return {.token = host.substr(0, host.find('.')), .has_own_origin = true};
   if (const std::string token = TokenIn("/" + std::string(LocalNameIn(host))); !token.empty()) {
-    // A link that was made for the path's form has the token twice.
+    // A link that was made for URLs with the token in the path has the token twice.
     const std::string prefix = "/" + token;
     return {.token = token,
             .prefix = target.starts_with(prefix + "/") ? prefix : "",

@@ -21,17 +21,17 @@ std::string SignatureOf(const std::string& body, const std::string& secret) {
   return std::string("sha256=") + kj::encodeHex(kj::arrayPtr(digest, size)).cStr();
 }
 
-// The same words for every cause, so that a stranger learns no actor's name.
-[[noreturn]] void RefuseStranger(Exchange& exchange) {
+// The message is the same for every cause, so that an unauthorized client learns no actor's name.
+[[noreturn]] void RefuseUnauthorized(Exchange& exchange) {
   exchange.AddHeader("WWW-Authenticate", "Bearer");
   throw HttpError(401, "there is no such webhook, or this is not its secret or key.");
 }
 
 bool HasCredential(Exchange& exchange, Keys& keys, rpc::Webhooks::FindResults::Reader hook) {
   const std::string_view given = Keys::GivenIn(exchange);
-  if (hook.getSecret().size() > 0) return IsSecret(given, hook.getSecret().cStr());
+  if (hook.getSecret().size() > 0) return MatchesSecret(given, hook.getSecret().cStr());
   return hook.getFound() && std::ranges::any_of(keys.all(), [&](const Key& key) {
-           return IsSecret(given, key.secret) &&
+           return MatchesSecret(given, key.secret) &&
                   (key.tenant.empty() || key.tenant == hook.getTenant().cStr());
          });
 }
@@ -68,9 +68,9 @@ asio::awaitable<WebhookMessage> ReadAuthorized(Exchange& exchange, Keys& keys,
   co_await keys.guesses().Delay(exchange, guess);
   const bool has_credential = HasCredential(exchange, keys, hook);
   const bool is_right =
-      has_credential || (!secret.empty() && IsSecret(signature, SignatureOf(body, secret)));
+      has_credential || (!secret.empty() && MatchesSecret(signature, SignatureOf(body, secret)));
   keys.guesses().Note(exchange, guess, is_right);
-  if (!is_right) RefuseStranger(exchange);
+  if (!is_right) RefuseUnauthorized(exchange);
   // Third parties hold the secrets of webhooks, and must not use up the share of the tenant's key.
   exchange.AssignTo(std::string("webhooks of ") + hook.getTenant().cStr());
   if (signature.empty()) body = co_await exchange.ReadBody();
@@ -106,7 +106,8 @@ asio::awaitable<void> AnswerWebhook(Exchange& exchange, Keys& keys,
   auto delivered = co_await rpc::Await(deliver.send());
   const bool repeated = delivered.getRepeated();
   Json report = Report(delivered.getLetter(), repeated);
-  const bool may_be_replay = repeated && message.is_only_signed;  // It must not get the answer.
+  // A replayed request must not get the answer.
+  const bool may_be_replay = repeated && message.is_only_signed;
   if (exchange.Query("wait") == "true" && !may_be_replay) {
     auto wait = delivered.getActor().awaitAnswerRequest();
     wait.setLetter(delivered.getLetter().getId());

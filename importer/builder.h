@@ -1,4 +1,5 @@
-// Makes a Value of a parser's events, and refuses duplicate keys and documents without bounds.
+// Builds a Value from a parser's events. It refuses duplicate keys, and documents that exceed its
+// limits.
 #pragma once
 
 #include "importer/syntax/value.h"
@@ -12,14 +13,15 @@ class Builder {
   bool WantsKey() const;
   void Key(std::string key, int line);
 
-  // A list or a table takes what follows, until Close(). A table's member has its key's line.
+  // A list or a table receives the values that follow, until Close(). A table's member gets the
+  // line of its key.
   std::shared_ptr<Element> Add(Kind kind, std::string text, int line);
   std::shared_ptr<Element> Close();
 
   // Adds a copy, whose own members keep their lines.
   void Repeat(const Element& node, int line);
 
-  // It must be a table, or empty.
+  // The document must be a table, or empty.
   Value Finish() const;
 
   [[noreturn]] void Fail(int line, const std::string& what) const;

@@ -10,7 +10,7 @@
 namespace splox::importer {
 namespace {
 
-// A hidden folder, in which the harness takes shape.
+// A hidden folder in which the harness is written before it is moved into place.
 class Draft {
  public:
   explicit Draft(const fs::path& parent) : folder_(parent / ".splox-import-XXXXXX") {

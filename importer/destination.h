@@ -1,3 +1,4 @@
+// Writes the imported harness to disk.
 #pragma once
 
 #include "importer/plan.h"
@@ -5,7 +6,7 @@
 
 namespace splox::importer {
 
-// Into a directory that is missing or empty. If it throws, nothing is left of the attempt.
+// `directory` must be missing or empty. If this throws, nothing is left of the attempt.
 void WriteHarness(const Files& files, const fs::path& directory);
 
 }  // namespace splox::importer

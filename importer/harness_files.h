@@ -1,10 +1,12 @@
+// Generates the files of a harness from a Plan.
 #pragma once
 
 #include "importer/plan.h"
 
 namespace splox::importer {
 
-// All but the README. It renames the sub-agents that could not be tools, and notes that.
+// Returns every file except the README. Sub-agents whose names are not valid for tools are renamed,
+// with a note in the plan.
 Files HarnessFiles(Plan& plan);
 
 }  // namespace splox::importer

@@ -1,4 +1,5 @@
-// What a source says, in our words: filled by a framework's reader, and then written as a harness.
+// A *plan* describes the imported project in the node's terms. A framework's reader fills it in,
+// and it is then written as a harness.
 #pragma once
 
 #include <optional>
@@ -13,7 +14,7 @@ struct Agent {
   std::string name;
   Place place;
   std::string prompt;
-  Keywords fields;                // Of agent(), but for system_prompt and agents.
+  Keywords fields;                // The arguments of agent(), except system_prompt and agents.
   Words sub_agents;               // By name.
   Words needs_approval;           // Names of tools.
   bool asks_to_delegate = false;  // Its sub-agents need approval too.
@@ -22,7 +23,7 @@ struct Agent {
 struct Actor {
   std::string name;
   std::string agent;
-  Keywords fields;  // Of actor(), but for agent, triggers and system_prompt.
+  Keywords fields;  // The arguments of actor(), except agent, triggers and system_prompt.
   std::optional<std::string> prompt;
   std::vector<Python> triggers;
 };
@@ -47,7 +48,7 @@ struct Plan {
   std::map<std::string, std::string> skill_names;  // By where they came from.
   size_t skill_bytes = 0;
 
-  std::set<Finding> left_out;  // What is no key of a document, such as a whole file.
+  std::set<Finding> left_out;  // Omissions that are not keys of a document, such as whole files.
   std::set<Finding> notes;     // What was carried over, but differs or needs a step.
   Words commands;              // To run before the first message.
 
@@ -56,10 +57,10 @@ struct Plan {
   }
   void Note(std::string text) { notes.insert({{}, std::move(text)}); }
 
-  // Refuses a name that no agent can have, a second of one name, and too many.
+  // Refuses an invalid name, a duplicate name, and more than kMostAgents agents.
   void Add(Agent agent);
 
-  // With a name that actors may have and that no other has.
+  // Gives the new actor a name that is valid and unique.
   Actor& AddActor(const std::string& name, const std::string& agent, const Value& where);
 };
 

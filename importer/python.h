@@ -1,4 +1,5 @@
-// Python expressions, laid out as a formatter would. The source's text enters only through Str().
+// Builds Python expressions, laid out as a formatter would. Text from the imported project enters
+// only through Str(), which quotes it.
 #pragma once
 
 #include <string>
@@ -10,7 +11,7 @@
 namespace splox::importer {
 
 struct Python {
-  std::string open;  // All of it, unless it has brackets.
+  std::string open;  // The opening bracket, or the whole expression if it has no brackets.
   std::vector<Python> items;
   std::string close;
 

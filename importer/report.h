@@ -1,4 +1,4 @@
-// What an import did, for the terminal, for programs and for the harness's README.
+// Reports what an import did: for the terminal, as JSON, and in the harness's README.
 #pragma once
 
 #include "importer/plan.h"

@@ -1,3 +1,4 @@
+// Finds the skills of an imported project, and copies them into the plan.
 #pragma once
 
 #include "importer/plan.h"
@@ -5,7 +6,8 @@
 
 namespace splox::importer {
 
-// The folders in `directory` that have a SKILL.md, by name. They replace those that `found` has.
+// Adds to `found`, by name, the folders in `directory` that have a SKILL.md. They replace earlier
+// entries of the same name.
 void FindSkills(const fs::path& directory, std::map<std::string, fs::path>& found);
 
 // The same at any depth, by their paths below `directory`, such as research/survey.

@@ -11,7 +11,7 @@ namespace {
 constexpr char kEveryMemoryTool[] =
     "memory_forget memory_list_chats memory_list_notes memory_read_chat memory_save memory_search";
 
-// Withholding compute_exec would mean little if these stayed.
+// These tools also run commands, so a limit on compute_exec must cover them too.
 constexpr char kOtherWaysToRunCommands[] =
     "compute_computer compute_job compute_python compute_shell";
 

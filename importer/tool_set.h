@@ -1,4 +1,4 @@
-// An agent's tools, chosen by a framework's names for them.
+// Collects an agent's tools, and translates another framework's names for them into ours.
 #pragma once
 
 #include <span>
@@ -8,16 +8,16 @@
 namespace splox::importer {
 
 struct ToolName {
-  std::string_view theirs;  // With spaces between its aliases.
-  std::string_view ours;    // With spaces between them. Empty if there is none.
-  std::string_view advice;  // For one that we lack.
+  std::string_view theirs;  // The framework's name and its aliases, separated by spaces.
+  std::string_view ours;    // Our matching tools, separated by spaces. Empty if there is none.
+  std::string_view advice;  // What to tell the user if we lack the tool.
 };
 
 class ToolSet {
  public:
   explicit ToolSet(std::span<const ToolName> names) : names_(names) {}
 
-  // The packages that match what the frameworks have built in.
+  // Enables the packages that match the frameworks' built-in tools.
   void EnableAll() { all_ = true; }
   bool all() const { return all_; }
 
@@ -31,12 +31,12 @@ class ToolSet {
   void EnableMemory();
   void DisableMemory() { without_memory_ = true; }
 
-  // For skills, which an agent reads as files.
+  // Enables reading files, which an agent needs to use its skills.
   void EnableReading(const Place& agent, Plan& plan);
 
   bool Offers(const std::string& ours) const;
 
-  // Ours for that name, with the others that can do the same if the agent has them.
+  // Returns our tools for that name, and the agent's other tools that can do the same.
   Words Covering(const std::string& theirs) const;
 
   // Adds tools, exclude_tools and tool_notes.

@@ -1,4 +1,4 @@
-// How text is spelled in names, and in the generated files.
+// Spells text as names, and as literals in the generated files.
 #pragma once
 
 #include <functional>
@@ -19,7 +19,8 @@ std::string Decimal(double number);
 // In double quotes, with only the escapes that Python, TOML and YAML share.
 std::string Literal(std::string_view text);
 
-// Fit to name an actor, a trigger, a sandbox or a folder, with room for Unique() to add a number.
+// Returns a valid name for an actor, a trigger, a sandbox or a folder, with room for Unique() to
+// add a number.
 std::string Slug(std::string_view text, const std::string& fallback);
 
 // `name`, or else the first of name-2, name-3 and so on that is not taken.

@@ -7,7 +7,7 @@ namespace splox::loop {
 namespace {
 
 [[noreturn]] void Refuse(const Agent& agent, const std::string& why) {
-  // One that a tool or a script has declared has no program.
+  // An agent that a tool or a script has declared has no program.
   const std::string place =
       agent.program.empty() ? "" : "in programs/" + agent.program + "/main.py ";
   throw std::runtime_error("agent \"" + agent.name + "\" " + place + why);

@@ -1,4 +1,5 @@
-// An agent's declaration, checked for a run.
+// Reads an agent's declaration, which is what the harness passed to agent(), and checks that the
+// agent can run.
 #pragma once
 
 #include <cstdint>
@@ -14,10 +15,10 @@
 namespace splox::loop {
 
 struct Thinking {
-  std::string prompt;    // Empty: a built-in one.
-  std::string provider;  // Empty: the agent's.
+  std::string prompt;    // If empty, a built-in prompt is used.
+  std::string provider;  // If empty, the agent's provider is used.
   std::string model;
-  std::string settings;  // As an agent's.
+  std::string settings;  // In the same form as Agent::settings.
   uint64_t min_input_length = 0;
 };
 
@@ -39,14 +40,14 @@ struct Agent {
   std::vector<std::string> sub_agents;
   uint64_t max_iterations = 10;
   std::string settings;     // The rest of its config, as a JSON object.
-  double tool_timeout = 0;  // Zero: each tool's own.
+  double tool_timeout = 0;  // If zero, each tool has its own time-out.
   std::set<std::string> excluded_tools;
   std::map<std::string, std::string> tool_notes;
   std::optional<Thinking> thinking;
-  std::string output_schema;  // That of this run, if it has one.
+  std::string output_schema;  // The JSON schema for this run's answer, if any.
 };
 
-// What a request puts in place of the declaration's own. Empty keeps that.
+// A provider and a model that replace the declared ones. An empty field replaces nothing.
 struct Overrides {
   std::string provider;
   std::string model;
@@ -55,12 +56,12 @@ struct Overrides {
 // Throws if the agent cannot run as declared.
 Agent ReadAgent(std::string program, std::string_view spec, const Overrides& overrides);
 
-// The agent's own prompt, and then its skills.
+// Returns the agent's own prompt, followed by a section on its skills.
 std::string DefaultSystemPrompt(const Agent& agent);
 
 void AddSection(std::string& prompt, std::string_view section);
 
-// The tool by which another agent calls the one of `spec`.
+// Returns the tool through which another agent calls the agent that `spec` declares.
 Tool AgentAsTool(std::string_view spec);
 
 }  // namespace splox::loop

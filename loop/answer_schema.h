@@ -1,4 +1,4 @@
-// Holds an agent's answer to the JSON schema that its caller gave.
+// Checks an agent's answer against the JSON schema that its caller gave.
 #pragma once
 
 #include <string>
@@ -8,13 +8,14 @@ namespace splox::loop {
 
 struct CheckedAnswer {
   std::string json;     // The value alone, without the code fence or the words around it.
-  std::string problem;  // Empty if it matches.
+  std::string problem;  // Empty if the answer matches the schema.
 };
 
 // Throws if the schema asks for something that cannot be checked.
 CheckedAnswer CheckAnswer(std::string_view answer, std::string_view schema);
 
-// The end of the system prompt, and the message that answers a `problem`.
+// SchemaInstruction ends the system prompt. SchemaCorrection is the message that tells the model
+// why its answer was refused.
 std::string SchemaInstruction(std::string_view schema);
 std::string SchemaCorrection(std::string_view problem);
 

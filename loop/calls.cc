@@ -17,8 +17,8 @@ ToolResult ReadResponse(rpc::Run::CallResults::Reader response) {
 }
 
 // Makes the call unless it is refused, and stores its result as soon as there is one.
-kj::Promise<Message> Settle(RunState& state, const Call& call,
-                            const std::optional<ToolResult>& refusal) {
+kj::Promise<Message> RunAndStore(RunState& state, const Call& call,
+                                 const std::optional<ToolResult>& refusal) {
   using Clock = std::chrono::steady_clock;
   auto store = [&state, call, began = Clock::now()](ToolResult result) {
     const auto took = std::chrono::round<std::chrono::milliseconds>(Clock::now() - began);
@@ -45,7 +45,7 @@ asio::awaitable<void> MakeCalls(RunState& state, const std::vector<Call>& calls,
     co_await state.store.Flush();
     kj::Vector<kj::Promise<Message>> together;
     do {
-      together.add(Settle(state, calls[next], refusals[next]));
+      together.add(RunAndStore(state, calls[next], refusals[next]));
     } while (++next < calls.size() && state.toolbox.IsAgent(calls[next - 1]) &&
              state.toolbox.IsAgent(calls[next]));
     auto results = co_await rpc::Await(kj::joinPromises(together.releaseAsArray()));

@@ -206,7 +206,8 @@ ToolResult ReadToolValue(std::string_view value) {
   try {
     return {DumpJson(ParseJson(value))};
   } catch (const JsonError&) {
-    // Nested too deeply, or a number of hundreds of digits. As a string it loses nothing.
+    // The value is nested too deeply, or has a number with hundreds of digits. Keeping it as a
+    // string loses nothing.
     return {DumpJson(value)};
   }
 }

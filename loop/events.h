@@ -15,7 +15,7 @@ std::string AgentEvent(const Agent& agent, bool scripted);
 // `from` is null for a person's message, and otherwise "hook", "operation" or "node".
 std::string UserEvent(const std::string& text, const char* from = nullptr);
 
-// For a person's message that the model is `given` in other words.
+// Records a person's message `text`, which the model receives reworded as `given`.
 std::string RoutedEvent(const std::string& text, const std::string& given);
 
 std::string AssistantEvent(const Message& message);
@@ -27,7 +27,7 @@ std::string EditEvent(const Message& edit);
 std::string FallbackEvent(const std::string& hook, const std::string& error, uint64_t age_ms);
 std::string SwitchEvent(const std::string& provider, const std::string& model);
 
-// For a request whose reply is not stored.
+// Records the cost of a request whose reply is not stored.
 std::string SpentEvent(const std::string& purpose, const Usage& usage);
 
 std::string LogEvent(const std::string& text);
@@ -36,10 +36,10 @@ std::string DeltaEvent(const Delta& delta);
 std::string RetryEvent(unsigned attempt, const std::string& reason,
                        std::chrono::milliseconds delay);
 
-// Reads any "message" event, as far as a model is told.
+// Reads from any "message" event the parts that are sent to a model.
 Message ReadMessageEvent(std::string_view event);
 
-// A tool's return value, in the one spelling that a stored event gives back.
+// Normalises a tool's return value to the same text that reading its stored event would give.
 ToolResult ReadToolValue(std::string_view value);
 
 std::string UsageText(const Usage& usage);

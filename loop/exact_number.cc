@@ -37,7 +37,7 @@ Decimal ToDecimal(const Json& number) {
   return decimal;
 }
 
-// Both, multiplied by the power of ten that makes integers of them.
+// Multiplies both numbers by the power of ten that makes them integers.
 std::pair<LongInteger, LongInteger> ScaleToIntegers(const Json& left, const Json& right) {
   const Decimal first = ToDecimal(left), second = ToDecimal(right);
   const int least = std::min(first.exponent, second.exponent);

@@ -8,13 +8,13 @@
 
 namespace splox::loop {
 
-// An integer beyond 64 bits is held as its text, and counts too.
+// An integer beyond 64 bits is stored as text in a binary value, and also counts as a number.
 inline bool IsNumber(const Json& value) { return value.is_number() || value.is_binary(); }
 
-// Below zero, zero or above zero, as `left - right` is.
+// The result has the sign of `left - right`.
 int CompareNumbers(const Json& left, const Json& right);
 
-// `step` is not zero.
+// `step` must not be zero.
 bool IsMultiple(const Json& number, const Json& step);
 
 // Equal numbers give the same text, however they are written.

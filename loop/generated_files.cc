@@ -7,7 +7,7 @@
 namespace splox::loop {
 namespace {
 
-// Returns the line that says where it is.
+// Returns the line that says where the file is.
 asio::awaitable<std::string> SaveGeneratedFile(RunStore& store, const Media& media) {
   if (!media.url.empty()) co_return "Generated file: " + media.url;
   try {

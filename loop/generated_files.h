@@ -6,8 +6,8 @@
 
 namespace splox::loop {
 
-// Takes the media out of `reply`, and adds a line for each to its text. Returns what it has added.
-// One that cannot be saved goes into an event instead, and the run goes on.
+// Removes the media from `reply`, adds a line about each file to the reply's text, and returns the
+// added text. A file that cannot be saved is stored in an event instead, and the run continues.
 asio::awaitable<std::string> SaveGeneratedFiles(RunStore& store, Message& reply);
 
 }  // namespace splox::loop

@@ -22,7 +22,8 @@ std::string ReadableText(const ToolResult& result) {
   return bare ? ParseJson(result.value).get<std::string>() : result.value;
 }
 
-// Empty if every provider takes the image. One that they refuse would end the chat for good.
+// Returns an empty string if every provider accepts the image. An image that they refuse would make
+// every later request of the chat fail.
 std::string_view FindFault(const Image& image) {
   const auto is_base64 = [](unsigned char c) { return std::isalnum(c) || c == '+' || c == '/'; };
   const std::string_view digits(image.data.data(), image.data.find_last_not_of('=') + 1);
@@ -34,7 +35,7 @@ std::string_view FindFault(const Image& image) {
   return "";
 }
 
-// Takes the pictures out of a result's JSON, and leaves word of each in place of its data.
+// Takes the pictures out of a result's JSON, and leaves a note in place of each one's data.
 std::vector<Image> TakeImages(std::string& value) {
   if (value.find("\"images\"") == std::string::npos) return {};
   Json parsed = ParseJsonOrNull(value);

@@ -1,4 +1,4 @@
-// Keeps a history in the shape that every provider accepts.
+// Keeps a chat's messages in the shape that every provider accepts.
 #pragma once
 
 #include <string>
@@ -8,17 +8,19 @@
 
 namespace splox::loop {
 
-// A longer result loses its middle on the way to the model, or it would end the chat for good.
+// The middle of a longer result is cut out before the model gets it. Otherwise providers would
+// refuse every later request of the chat.
 inline constexpr size_t kMaxResultBytes = 256 << 10;
 
-// Cut between characters, with a line that says how much is missing.
+// Cuts the middle out of a long text, at character boundaries, and says there how much is missing.
 std::string KeepBothEnds(std::string text, size_t most_bytes);
 
-// The message that tells the model a call's result, whose `images` it gets as images.
+// Returns the message that gives the model a call's result. The result's `images` are attached as
+// images.
 Message ResultMessage(std::string call_id, ToolResult result);
 
-// Has every call followed by exactly one result, in the order of the calls. A call that has none
-// is marked as interrupted, and a result that has no call is dropped.
+// Makes sure that every call is followed by exactly one result, in the order of the calls. A call
+// without a result is marked as interrupted, and a result without a call is dropped.
 std::vector<Message> RepairHistory(std::vector<Message> stored);
 
 }  // namespace splox::loop

@@ -57,7 +57,8 @@ std::vector<Message> KeepPairs(std::vector<Message> given) {
         results.push_back(std::exchange(*result, {.role = Role::kTool}));
         step->calls.push_back(std::move(call));
       }
-      if (results.empty()) step->replay.clear();  // Reasoning is refused without what it led to.
+      // Providers refuse reasoning without the calls that it led to.
+      if (results.empty()) step->replay.clear();
     }
     if (step->text.empty() && results.empty()) continue;
     kept.push_back(std::move(*step));

@@ -1,4 +1,5 @@
-// Messages as hooks read and write them, alike for every provider. See docs/guides/write-hooks.md.
+// Converts messages to and from the JSON that hooks use, which is the same for every provider. See
+// docs/guides/write-hooks.md.
 #pragma once
 
 #include <span>
@@ -9,10 +10,10 @@
 
 namespace splox::loop {
 
-// Signatures and the images' data are left out, and are found again by the message's id.
+// Leaves out signatures and image data. FromHook restores them by the message's id.
 Json ForHook(const Message& message);
 
-// The history that a hook's list stands for, in the shape that every provider accepts.
+// Converts a hook's list of messages into a history that every provider accepts.
 std::vector<Message> FromHook(const Json& messages, std::span<const Message> window);
 
 }  // namespace splox::loop

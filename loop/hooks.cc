@@ -11,7 +11,7 @@ namespace {
 // An answer wraps values that may themselves be nested up to the limit.
 constexpr size_t kMaxAnswerDepth = kMaxJsonDepth + 8;
 
-// At the other points the loop holds a reply or a cut that an edit would outdate.
+// At these three points the loop holds a reply or a cut that an edit of the window would outdate.
 bool MayEdit(std::string_view points) {
   return points != point::kDone && points != point::kOnOutput && points != point::kSummarize;
 }
@@ -28,8 +28,8 @@ std::string FailureOf(const std::string& point, const HookAnswer& answer) {
 }  // namespace
 
 asio::awaitable<bool> Hooks::OpenRound(std::string points) {
-  at_hand_.clear();
-  return Trip(std::move(points), "{}", true);
+  prefetched_.clear();
+  return RoundTrip(std::move(points), "{}", true);
 }
 
 asio::awaitable<HookAnswer> Hooks::Ask(std::string point, std::string given) {
@@ -45,7 +45,7 @@ asio::awaitable<HookAnswer> Hooks::AskOrReplay(std::string point, std::string ag
   HookAnswer answer = co_await Fetch(point, "{}");
   const std::string key = point + " " + agent;
   if (answer.Is("answered") || answer.Is("use_default")) {
-    // Messages belong to their round, so an answer that has them leaves nothing to replay.
+    // Messages are valid only in their own round, so an answer that has them cannot be replayed.
     std::string kept = answer.value.contains("messages") ? "" : DumpJson(answer.value);
     const auto [last, is_first] = last_kept_.try_emplace(point);
     if (is_first || last->second != kept) store_.KeepAnswer(key, last->second = std::move(kept));
@@ -66,16 +66,16 @@ asio::awaitable<HookAnswer> Hooks::AskOrReplay(std::string point, std::string ag
 }
 
 asio::awaitable<HookAnswer> Hooks::Fetch(std::string point, std::string given) {
-  if (!at_hand_.contains(point)) {
+  if (!prefetched_.contains(point)) {
     if (!MayHave(point)) co_return HookAnswer{"absent"};
-    co_await Trip(point, std::move(given), false);
+    co_await RoundTrip(point, std::move(given), false);
   }
-  auto answer = at_hand_.extract(point);
+  auto answer = prefetched_.extract(point);
   if (answer.empty()) throw std::runtime_error("the tool host left out the answer of " + point);
   co_return std::move(answer.mapped());
 }
 
-asio::awaitable<bool> Hooks::Trip(std::string points, std::string given, bool opens_round) {
+asio::awaitable<bool> Hooks::RoundTrip(std::string points, std::string given, bool opens_round) {
   auto request = run_.hookRequest();
   request.setName(AsText(points));
   request.setTurn(AsText(R"({"turn":)" + turn_() + R"(,"given":)" + given + R"(,"opens_round":)" +
@@ -91,7 +91,7 @@ asio::awaitable<bool> Hooks::Trip(std::string points, std::string given, bool op
   if (reply.contains("defined")) defined_ = reply["defined"].get<std::set<std::string>>();
   tokens_ = reply.value("tokens", tokens_);
   for (Json& answer : reply["answers"]) {
-    at_hand_[TextMember(answer, "hook")] = {
+    prefetched_[TextMember(answer, "hook")] = {
         TextMember(answer, "decision"), Member(answer, "value"),
         TextMember(answer, "reason") + TextMember(answer, "error")};
   }

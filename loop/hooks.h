@@ -1,4 +1,5 @@
-// Asks the hooks of the agent's program what to do at each point of a round.
+// Asks the hooks of the agent's program what to do. A *round* is one model request with its tool
+// calls. A *point* is a place in a round where a hook can run, such as "stop.done".
 #pragma once
 
 #include <chrono>
@@ -24,7 +25,7 @@ inline constexpr char kDone[] = "stop.done";
 inline constexpr char kOnOutput[] = "guard.on_output";
 }  // namespace point
 
-// The tool host has already checked that the value suits the point.
+// A hook's answer. The tool host has already checked that the value is valid for the point.
 struct HookAnswer {
   bool Is(std::string_view word) const { return decision == word; }
   std::string text() const { return value.is_string() ? value.get<std::string>() : ""; }
@@ -37,19 +38,19 @@ struct HookAnswer {
 
 class Hooks {
  public:
-  // `turn` gives the snapshot for `t`, as JSON.
+  // `turn` returns the JSON from which a hook's argument `t` is built.
   Hooks(rpc::Run::Client run, RunStore& store, std::function<std::string()> turn)
       : run_(kj::mv(run)), store_(store), turn_(std::move(turn)) {}
 
-  // Begins a round by asking `points` in one trip, so that Ask has their answers at hand. This is
-  // the only trip of a harness without hooks. It asks none and returns false if the run has late
-  // results to collect first.
+  // Begins a round by asking all of `points` in one round trip, and caches the answers for Ask. A
+  // harness without hooks needs no other round trip. If the run must first collect the results of
+  // slow commands, this asks no hook and returns false.
   asio::awaitable<bool> OpenRound(std::string points);
 
   // `given` is a JSON object of the hook's arguments. Throws if the hook has failed.
   asio::awaitable<HookAnswer> Ask(std::string point, std::string given = "{}");
 
-  // The same, but the point's last good answer for `agent` stands in for a hook that has failed.
+  // Like Ask, but if the hook fails, this returns its last good answer for `agent`.
   asio::awaitable<HookAnswer> AskOrReplay(std::string point, std::string agent);
 
   // False if the harness is known to have no hook at that point.
@@ -58,18 +59,19 @@ class Hooks {
   // Whether a hook that may edit the window is being asked.
   bool allows_edits() const { return allows_edits_; }
 
-  // What t.llm has spent since this run began or was resumed.
+  // The tokens that hooks have spent through t.llm since this run began or was resumed.
   uint64_t tokens() const { return tokens_; }
 
  private:
   asio::awaitable<HookAnswer> Fetch(std::string point, std::string given);
-  asio::awaitable<bool> Trip(std::string points, std::string given, bool opens_round);
+  asio::awaitable<bool> RoundTrip(std::string points, std::string given, bool opens_round);
 
   rpc::Run::Client run_;
   RunStore& store_;
   std::function<std::string()> turn_;
-  std::optional<std::set<std::string>> defined_;  // Those that may be, once the host has said.
-  std::map<std::string, HookAnswer> at_hand_;
+  // The points that may have a hook. Unset until the tool host has reported them.
+  std::optional<std::set<std::string>> defined_;
+  std::map<std::string, HookAnswer> prefetched_;
   std::map<std::string, std::string> last_kept_;
   bool allows_edits_ = false;
   uint64_t tokens_ = 0;

@@ -42,7 +42,7 @@ uint64_t CountTokens(std::span<const Message> history) {
   return tokens;
 }
 
-// Those counts included what has just been dropped.
+// The providers' token counts included the messages that have just been dropped.
 void ForgetCounts(std::vector<Message>& history) {
   for (Message& message : history) message.usage = {};
 }
@@ -73,7 +73,8 @@ void Fold(std::vector<Message>& history, const Message& summary) {
 }
 
 void Unfold(std::vector<Message>& history) {
-  // A very long chat is read back only so far, and what a summary stood for may be missing.
+  // Only the end of a very long chat is loaded, so the messages that a summary replaced may be
+  // missing.
   if (history.empty() || !history.front().folded || history.front().folded->empty()) return;
   const auto folded = history.front().folded;
   history.insert(history.erase(history.begin()), folded->begin(), folded->end());
@@ -117,7 +118,8 @@ size_t FindCut(std::span<const Message> history, const MemorySettings& settings)
       settings.max_messages > 0 ? settings.max_messages / share : UINT64_MAX;
   uint64_t whole = 0;
   for (const Message& message : history) whole += EstimateTokens(message);
-  // A share of a history that is many times too long would itself be too long.
+  // The percentage is taken of the limit at most. Taken of a history that is many times too long,
+  // it would still exceed the limit.
   const uint64_t most_tokens =
       too_long ? std::min(whole, settings.context_tokens) * settings.trim_target_percent / 100
                : whole;

@@ -1,4 +1,5 @@
-// Keeps a chat's history within what a model can be given: a declaration's `context_memory`.
+// Shortens a chat's history so that it fits the model's context, as the agent's `context_memory`
+// setting says. A *cut* is the number of messages to remove from the start.
 #pragma once
 
 #include <optional>
@@ -22,7 +23,7 @@ struct MemorySettings {
   std::string summarize_prompt;
 };
 
-// From an agent's settings, which agent() has checked.
+// `settings` is Agent::settings, which agent() has already checked.
 MemorySettings ReadMemorySettings(std::string_view settings);
 
 // The system prompt of the request for a summary.
@@ -35,17 +36,17 @@ size_t FindCut(std::span<const Message> history, const MemorySettings& settings)
 // A cut of at most half as many messages that also keeps calls with their results, or else zero.
 size_t HalveCut(std::span<const Message> history, size_t cut);
 
-// Drops the first `cut` messages, except for the user's message that the rest is about.
+// Drops the first `cut` messages, but keeps the user's message that the remaining ones answer.
 void SlideWindow(std::vector<Message>& history, size_t cut);
 
-// What the summariser is to read: those messages as one text of about `most_bytes` at most.
+// Joins the messages into one text of at most about `most_bytes`, for the summariser to read.
 std::string Transcript(std::span<const Message> messages, size_t most_bytes);
 
-// Adds a stored step to the history. A summary, a thought or an edit changes what is there.
+// Adds a stored step to the history. A summary, a thought or an edit changes earlier messages.
 void ApplyStep(std::vector<Message>& history, Message step);
 std::vector<Message> ApplySteps(std::vector<Message> steps);
 
-// Leaves the newest `most` images, and a note for each other.
+// Keeps the newest `most` images, and replaces each older one with a note.
 void EvictImages(std::vector<Message>& history, size_t most);
 
 }  // namespace splox::loop

@@ -1,4 +1,4 @@
-// A chat's history, in no provider's words. JSON is held as text.
+// The messages of a chat, in a form that is the same for every provider. JSON is held as text.
 #pragma once
 
 #include <cstdint>
@@ -12,16 +12,16 @@ namespace splox::loop {
 struct Usage {
   uint64_t input_tokens = 0;
   uint64_t output_tokens = 0;
-  uint64_t cache_read_tokens = 0;  // This and the next are part of the input.
+  uint64_t cache_read_tokens = 0;  // Cache reads and writes are part of `input_tokens`.
   uint64_t cache_write_tokens = 0;
-  uint64_t reasoning_tokens = 0;  // Part of the output.
+  uint64_t reasoning_tokens = 0;  // Part of `output_tokens`.
 };
 
 struct Call {
   std::string id;
   std::string name;
   std::string arguments;  // As the model wrote them until Toolbox::Admit; then a JSON object.
-  std::string replay;     // As in Message.
+  std::string replay;     // See Message::replay.
 };
 
 struct Image {
@@ -33,7 +33,7 @@ struct Image {
 struct Media {
   std::string media_type;
   std::string data;  // Base64.
-  std::string url;   // In place of those two, if the provider keeps the file.
+  std::string url;   // Replaces the type and the data if the provider keeps the file.
 };
 
 struct Message {
@@ -44,21 +44,23 @@ struct Message {
 
   Role role = Role::kUser;
   std::string tag;   // See window.h.
-  std::string run;   // Set in those that were read from the store.
-  std::string text;  // Of a tool: its result as the model reads it.
+  std::string run;   // Set only in messages that were read from the store.
+  std::string text;  // In a tool's message, this is the result as the model reads it.
 
-  // A stored summary stands for all before it but this many messages. It has a usage too.
+  // Set in a stored summary, which replaces all earlier messages except the last `keeps`. A summary
+  // also has a `usage`.
   std::optional<uint64_t> keeps;
 
-  // A summary in the window has the messages that it stands for.
+  // In a summary that is in the window, these are the messages that it replaced.
   std::shared_ptr<const std::vector<Message>> folded;
 
-  // A stored edit by a hook drops the last messages, or puts those of the summary back.
+  // Set in a hook's stored edit. It either drops the last `drops` messages, or replaces the summary
+  // with the messages that were summarised.
   uint64_t drops = 0;
   bool expands = false;
 
-  // A stored thinking step, which belongs to the message before it. It has a usage, and its
-  // provider's name as `origin`.
+  // Marks a stored thinking step, which belongs to the message before it. It has a `usage`, and its
+  // `origin` is the provider's name.
   bool is_thought = false;
 
   // Assistant only.
@@ -66,8 +68,9 @@ struct Message {
   std::vector<Media> media;  // Until SaveGeneratedFiles takes them.
   Usage usage;
   Finish finish = Finish::kComplete;
-  std::string origin;    // The provider and API that wrote it. No other is sent `replay`.
-  std::string replay;    // A JSON object of what they want back untouched, or empty.
+  // The provider and API that wrote the message. `replay` is sent only to them.
+  std::string origin;
+  std::string replay;    // A JSON object of what that API wants back unchanged, or empty.
   bool goes_on = false;  // stop.done has asked for another round after it.
 
   // Tool only.

@@ -34,7 +34,7 @@ asio::awaitable<Model*> Models::Open(ModelChoice choice) {
   request.setEndpoint(choice.endpoint);
   const auto found = co_await rpc::Await(request.send());
   auto model = OpenModel(http_, ReadProvider(choice, agent_.name, found.getProvider()));
-  // A transcript must never pass a script's replies off as a model's.
+  // A transcript must never present a script's replies as a model's.
   if (model->scripted() && !open_.empty()) {
     const Agent chosen{.program = agent_.program,
                        .name = agent_.name,
@@ -46,8 +46,8 @@ asio::awaitable<Model*> Models::Open(ModelChoice choice) {
   co_return open_.emplace(key, std::move(model)).first->second.get();
 }
 
-asio::awaitable<void> Unshown::Retrying(unsigned attempt, const std::string& reason,
-                                        std::chrono::milliseconds delay) {
+asio::awaitable<void> HiddenProgress::Retrying(unsigned attempt, const std::string& reason,
+                                               std::chrono::milliseconds delay) {
   if (shown_ != nullptr) co_await shown_->Retrying(attempt, reason, delay);
 }
 
@@ -56,7 +56,7 @@ asio::awaitable<Message> AskOnce(HttpClient& http, Provider provider, std::strin
   const std::unique_ptr<Model> asked = OpenModel(http, std::move(provider));
   const Message message{.text = std::move(question)};
   const Prompt prompt{model, "", "{}", {}, std::span(&message, 1)};
-  Unshown progress;
+  HiddenProgress progress;
   Message reply = co_await asked->Ask(prompt, progress);
   if (reply.media.empty()) co_return reply;
   throw std::runtime_error(

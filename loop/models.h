@@ -15,7 +15,7 @@ struct ModelChoice {
   bool endpoint = false;
   std::string model;
 
-  // Each part of `other` that is not empty takes the place of this one's.
+  // Returns a copy in which each non-empty field of `other` replaces ours.
   ModelChoice With(const Overrides& other) const;
 };
 
@@ -23,7 +23,7 @@ Provider ReadProvider(const ModelChoice& choice, std::string asker, rpc::Provide
 
 class Models {
  public:
-  // Reads `agent` anew for each provider.
+  // `agent` is read again whenever a provider is opened, so it may be filled in later.
   Models(HttpClient& http, RunStore& store, const Agent& agent)
       : http_(http), store_(store), agent_(agent) {}
 
@@ -37,11 +37,11 @@ class Models {
   std::map<std::pair<std::string, bool>, std::unique_ptr<Model>> open_;
 };
 
-// For a request whose answer is not the agent's. It passes on its retries if it is given somewhere
-// to, and with `asks_about_failures` its failures too.
-class Unshown final : public Progress {
+// Hides the streamed text of a request whose reply is not the agent's answer. Retries are passed on
+// to `shown`, if that is given. With `asks_about_failures`, failures are passed on too.
+class HiddenProgress final : public Progress {
  public:
-  explicit Unshown(Progress* shown = nullptr, bool asks_about_failures = false)
+  explicit HiddenProgress(Progress* shown = nullptr, bool asks_about_failures = false)
       : shown_(shown), asks_about_failures_(asks_about_failures) {}
 
   asio::awaitable<void> Show(const Delta&) override { co_return; }
@@ -56,7 +56,7 @@ class Unshown final : public Progress {
   bool asks_about_failures_;
 };
 
-// One question without tools or history.
+// Asks a model one question, without tools or history.
 asio::awaitable<Message> AskOnce(HttpClient& http, Provider provider, std::string model,
                                  std::string question);
 

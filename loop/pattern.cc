@@ -10,7 +10,8 @@
 namespace splox::loop {
 namespace {
 
-// As close to JavaScript's dialect as PCRE2 comes. The callouts let a search be ended.
+// These options bring PCRE2 closest to JavaScript's dialect. The callouts allow a search to be
+// stopped at its deadline.
 constexpr uint32_t kPatternOptions = PCRE2_UTF | PCRE2_ALT_BSUX | PCRE2_ALLOW_EMPTY_CLASS |
                                      PCRE2_DOLLAR_ENDONLY | PCRE2_AUTO_CALLOUT;
 constexpr uint32_t kMostSearchKibibytes = 64 << 10;

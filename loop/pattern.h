@@ -1,4 +1,4 @@
-// The regular expressions of JSON schemas.
+// Matches the regular expressions that JSON schemas contain.
 #pragma once
 
 #include <chrono>

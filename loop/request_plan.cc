@@ -56,7 +56,7 @@ RequestPlan PlanRequest(const Agent& agent, const Toolbox& toolbox,
       .model = TextMember(edit, "model"),
       .system = edit.contains("system") ? TextMember(edit, "system") : DefaultSystemPrompt(agent),
       .settings = EditSettings(agent.settings, edit)};
-  // The caller's contract holds whatever the hook has made of the prompt.
+  // The caller's output schema applies even if the hook has replaced the prompt.
   if (!agent.output_schema.empty()) AddSection(plan.system, SchemaInstruction(agent.output_schema));
   if (edit.contains("messages")) plan.messages = FromHook(edit.at("messages"), window);
   if (edit.contains("tools")) plan.tools = EditTools(toolbox, edit.at("tools"));

@@ -15,8 +15,8 @@ struct RequestPlan {
   std::string model;  // Empty unless the hook names one.
   std::string system;
   std::string settings;
-  std::optional<std::vector<Message>> messages;  // In place of the window.
-  std::optional<Toolbox> tools;                  // In place of the agent's.
+  std::optional<std::vector<Message>> messages;  // If set, these replace the window.
+  std::optional<Toolbox> tools;                  // If set, these replace the agent's tools.
   bool offers_tools = true;
 };
 

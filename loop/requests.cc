@@ -13,7 +13,8 @@ using Milliseconds = std::chrono::milliseconds;
 constexpr unsigned kMostRepeats = 10;
 constexpr double kLongestRetrySeconds = 30;
 
-// Of text, for each token of the window, in a request that has the history as one message.
+// A request that has the history as one message may have this many bytes of text for each token
+// that the window allows.
 constexpr uint64_t kTranscriptBytesPerToken = 3;
 
 size_t TranscriptBytes(const MemorySettings& memory) {
@@ -63,7 +64,7 @@ asio::awaitable<void> Requests::Summarize(size_t cut) {
                               "</chat>"};
     const std::string name = state_.model.model;
     const Prompt prompt{name, system, "{}", {}, std::span(&log, 1)};
-    Unshown progress(this, true);
+    HiddenProgress progress(this, true);
     Message summary = co_await model->Ask(prompt, progress);
     state_.Count(summary.usage);
     if (summary.text.empty()) {
@@ -87,7 +88,7 @@ asio::awaitable<void> Requests::Think() {
   const Message question =
       ThinkingQuestion(state_.window.messages(), TranscriptBytes(state_.memory));
   const Prompt prompt{choice.model, system, thinking.settings, {}, std::span(&question, 1)};
-  Unshown progress(this);
+  HiddenProgress progress(this);
   co_await state_.store.Flush();
   Message reply = co_await model->Ask(prompt, progress);
   co_await SaveGeneratedFiles(state_.store, reply);
@@ -102,7 +103,8 @@ asio::awaitable<Message> Requests::AskForReply() {
   const std::string who = state_.agent.program + "/" + state_.agent.name;
   const HookAnswer built = co_await state_.hooks.AskOrReplay(point::kBuild, who);
   plan_ = PlanRequest(state_.agent, state_.toolbox, state_.window.messages(), built.value);
-  // After a switch, a model that these hooks name may be one of the provider that failed.
+  // After a switch these hooks' choice is ignored, because the model that they name may belong to
+  // the provider that failed.
   if (!state_.has_switched) state_.round_model = state_.model.With({.model = plan_.model});
   const HookAnswer chosen = co_await state_.hooks.AskOrReplay(point::kChoose, who);
   if (!state_.has_switched) {
@@ -144,7 +146,7 @@ asio::awaitable<Message> Requests::AskWithPlan() {
 }
 
 asio::awaitable<void> Requests::Show(const Delta& delta) {
-  // What the guard may yet rewrite or reject is shown to nobody.
+  // Text is not streamed while guard.on_output may still rewrite or reject it.
   if (state_.hooks.MayHave(point::kOnOutput)) co_return;
   auto request = state_.store.journal().showRequest();
   request.setEvent(AsText(DeltaEvent(delta)));
@@ -164,7 +166,8 @@ asio::awaitable<bool> Requests::Failed(const std::string& reason) {
   try {
     answer = co_await state_.hooks.Ask(point::kOnError, given);
   } catch (const std::runtime_error& failure) {
-    if (dynamic_cast<const boost::system::system_error*>(&failure) != nullptr) throw;  // A cancel.
+    // A system_error means that the run was cancelled.
+    if (dynamic_cast<const boost::system::system_error*>(&failure) != nullptr) throw;
     throw std::runtime_error(reason + "\nThen " + failure.what());
   }
   bool is_repeated = answer.Is("retry") || state_.window.revision() != revision;

@@ -1,4 +1,5 @@
-// The requests of a round: for a summary and for thoughts if they are due, and for the reply.
+// Makes the model requests of a round: one for a summary and one for the thinking step, if those
+// are due, and then one for the reply.
 #pragma once
 
 #include "loop/request_plan.h"
@@ -22,8 +23,8 @@ class Requests final : public Progress {
   // The tools that the last reply may call.
   const Toolbox& callable() const { return plan_.tools ? *plan_.tools : state_.toolbox; }
 
-  bool is_scripted = false;  // The agent's own model. Its history is never cut.
-  std::string thought_by;    // The provider, once this run has had its thinking step.
+  bool is_scripted = false;  // Whether the agent's own model is a script. Its history is never cut.
+  std::string thought_by;    // The provider of the thinking step, once this run has had that step.
 
   asio::awaitable<void> Show(const Delta& delta) override;
   asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
@@ -39,7 +40,7 @@ class Requests final : public Progress {
 
   RunState& state_;
   RequestPlan plan_;
-  unsigned repeats_ = 0;  // Of the request in progress, that errors.on has asked for.
+  unsigned repeats_ = 0;  // How often errors.on has had the current request repeated.
   std::optional<std::chrono::milliseconds> repeat_after_;
 };
 

@@ -14,7 +14,8 @@ namespace {
 using rpc::Await;
 using Ending = std::optional<Outcome>;  // Empty while the run goes on.
 
-constexpr unsigned kMostCorrections = 3;  // Of answers that do not match their schema.
+// How often an answer that does not match its schema is sent back.
+constexpr unsigned kMostCorrections = 3;
 
 // A provider's signatures cover the reply as it was written.
 void Rewrite(Message& reply, std::string text) {
@@ -58,7 +59,7 @@ class AgentRun {
   }
 
  private:
-  // Stores the message, unless the run has done so before and now goes on from its own steps.
+  // Stores the user's message, unless the run is being resumed and has stored it already.
   asio::awaitable<Ending> Begin() {
     RunState& state = *state_;
     Answerer answerer = co_await AskWhoAnswers(task_, state.run);
@@ -69,10 +70,10 @@ class AgentRun {
     auto history = state.store.journal().historyRequest().send();
     const Model* model = co_await state.models.Open(state.model);
     requests_.is_scripted = model->scripted();
-    state.toolbox = co_await Equip(http_, state.agent, state.run, state.store.journal());
+    state.toolbox = co_await GatherTools(http_, state.agent, state.run, state.store.journal());
     auto begun = TellSupervisor();
     const auto stored = co_await Await(kj::mv(history));
-    const bool is_resumed = TakeUp(stored.getMessages());
+    const bool is_resumed = LoadChat(stored.getMessages());
     co_await Await(kj::mv(begun));
 
     const std::string who = AgentEvent(state.agent, requests_.is_scripted);
@@ -92,7 +93,7 @@ class AgentRun {
   }
 
   // Reads the chat so far, and returns whether this run already has steps in it.
-  bool TakeUp(capnp::List<capnp::Text>::Reader events) {
+  bool LoadChat(capnp::List<capnp::Text>::Reader events) {
     RunState& state = *state_;
     std::vector<Message> stored;
     for (const auto event : events) {
@@ -116,7 +117,7 @@ class AgentRun {
     }
     is_to_think_ = state.iteration == 0 && requests_.thought_by.empty() &&
                    ThinksAbout(state.agent, task_.message);
-    // An edit alone is from a guard.on_input that did not get to the end.
+    // An edit alone does not count: it comes from a guard.on_input that did not finish.
     return std::ranges::any_of(own, [](const Message& step) { return !step.is_edit(); });
   }
 
@@ -137,7 +138,7 @@ class AgentRun {
     co_return std::nullopt;
   }
 
-  // Leaves `text` as the guard has rewritten it.
+  // Replaces `text` if the guard rewrites it.
   asio::awaitable<HookAnswer> GuardInput(std::string& text) {
     state_->incoming = text;
     HookAnswer verdict = co_await state_->hooks.Ask(point::kOnInput);
@@ -149,7 +150,7 @@ class AgentRun {
     RunState& state = *state_;
     co_await AwaitCheckpoint();
     BeginCheckpoint();
-    if (Ending limit = FindLimit()) co_return co_await GuardLastWords(*limit);
+    if (Ending limit = FindLimit()) co_return co_await GuardPartialAnswer(*limit);
     ++state.iteration;
     state.round_model = state.model;
     co_await PrepareWindow();
@@ -160,7 +161,7 @@ class AgentRun {
     co_return co_await ActOn(std::move(reply));
   }
 
-  // The files belong to this step, so they must not get into the checkpoint of the last one.
+  // The files belong to this step, so they must not get into the previous step's checkpoint.
   asio::awaitable<void> KeepMedia(Message& reply) {
     co_await AwaitCheckpoint();
     Delta added{Delta::Kind::kText};
@@ -168,7 +169,7 @@ class AgentRun {
     co_await requests_.Show(added);
   }
 
-  // It is made while the model thinks.
+  // The checkpoint is made while the model works on its reply.
   void BeginCheckpoint() {
     if (!task_.checkpoints) return;
     auto request = state_->store.journal().checkpointRequest();
@@ -198,8 +199,8 @@ class AgentRun {
     return Outcome{"max_iterations", last_text_};
   }
 
-  // What a run that is cut short last said is all the answer that its caller gets.
-  asio::awaitable<Outcome> GuardLastWords(Outcome outcome) {
+  // When a run is cut short, its last text becomes the answer, so guard.on_output must check it.
+  asio::awaitable<Outcome> GuardPartialAnswer(Outcome outcome) {
     if (outcome.text.empty()) co_return outcome;
     const HookAnswer verdict = co_await GuardOutput(outcome.text);
     if (verdict.Is("reject")) co_return Rejected(point::kOnOutput, verdict.reason);
@@ -213,7 +214,8 @@ class AgentRun {
 
   asio::awaitable<void> PrepareWindow() {
     for (;;) {
-      // The request's hooks can be asked in the same trip only if the window is not to change.
+      // The request's hooks can be asked in the same round trip only if the window will not change
+      // first.
       std::string points = point::kKeep;
       if (!is_to_think_ && !requests_.IsCutDue()) {
         points.append(" ").append(point::kBuild).append(" ").append(point::kChoose);
@@ -333,7 +335,8 @@ class AgentRun {
   const std::shared_ptr<RunState> state_;
   Requests requests_;
   std::optional<kj::Promise<void>> checkpoint_;
-  std::optional<Message> cut_off_answer_;  // A resumed run's last step, if that was its answer.
+  // A resumed run's last step, if that step was its answer.
+  std::optional<Message> cut_off_answer_;
   std::string last_text_;
   bool is_past_cap_ = false;  // stop.done has asked for the next round, whatever max_iterations is.
   bool is_to_think_ = false;

@@ -1,4 +1,5 @@
-// One message answered by one agent: rounds of a model request and the calls that it makes.
+// Drives a run, in which one agent answers one message. A run consists of rounds: a model request,
+// and then the tool calls in its reply.
 #pragma once
 
 #include <string>
@@ -30,7 +31,7 @@ struct Outcome {
   std::string error_kind;
 };
 
-// Whatever goes wrong is a "failed" outcome.
+// Any failure is returned as an outcome with the status "failed".
 asio::awaitable<Outcome> Answer(HttpClient& http, Task task, rpc::Run::Client run,
                                 rpc::Journal::Client journal);
 

@@ -7,7 +7,7 @@
 namespace splox::loop {
 namespace {
 
-// The host has the first `count` messages of a revision, and gets only those that it lacks.
+// The tool host already has the first `count` messages of a revision, so only the others are sent.
 std::string NewMessages(const Window& window, const Json& request) {
   const auto& messages = window.messages();
   const bool is_current = Member(request, "revision") == window.revision();

@@ -12,13 +12,13 @@ namespace splox::loop {
 struct RunState {
   RunState(HttpClient& http, const Task& task, rpc::Run::Client run, rpc::Journal::Client journal);
 
-  // The snapshot from which hooks get their `t`, as JSON.
+  // Returns the JSON from which a hook's argument `t` is built.
   std::string Turn() const;
 
   // Adds what a request has cost to the run's usage.
   void Count(const Usage& cost);
 
-  // Each stores its event, and changes the window to match.
+  // Both store `event`, and change the window to match.
   void Add(Message message, const std::string& event);
   void Apply(Message step, const std::string& event);
 
@@ -37,7 +37,7 @@ struct RunState {
   ModelChoice round_model;  // The one that this round asks.
   std::string incoming;     // The latest message that reached guard.on_input.
   uint64_t iteration = 0;
-  uint64_t prompt_tokens = 0;  // The provider's count of the chat's last request.
+  uint64_t prompt_tokens = 0;  // The provider's token count for the chat's last request.
   Usage usage;
 };
 

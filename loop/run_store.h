@@ -1,4 +1,5 @@
-// Stores a run's events. The loop asks hooks while they are being stored, but no model and no tool.
+// Stores a run's events. While a write is pending the loop may ask hooks, but it waits for the
+// write before it asks a model or calls a tool.
 #pragma once
 
 #include <kj/vector.h>
@@ -17,7 +18,7 @@ class RunStore {
 
   rpc::Journal::Client& journal() { return journal_; }
 
-  // These two send at once, and Flush waits for them.
+  // Append and KeepAnswer send at once without waiting. Flush waits for them.
   template <typename... Events>
   void Append(const Events&... events) {
     auto request = journal_.appendRequest();

@@ -12,7 +12,8 @@
 namespace splox::loop {
 namespace {
 
-// One loop serves every run, and a schema's references can make a check endless.
+// A check is bounded, because one event loop serves every run and a schema's references can make a
+// check endless.
 constexpr std::chrono::seconds kLongestCheck(2);
 constexpr int kDeepestCheck = 600;
 
@@ -78,7 +79,7 @@ std::string Canonical(const Json& value) {
   return text + ";";
 }
 
-// What is wrong with the value itself, whatever it holds.
+// Checks the value itself, without its members or items.
 std::string CheckAlone(const Json& value, const Json& schema) {
   if (const Json& type = Member(schema, "type"); !type.is_null() && !HasType(value, type)) {
     return "must have the type " + DumpJson(type) + ", and is " + Shown(value);

@@ -78,13 +78,13 @@ asio::awaitable<Answerer> AskWhoAnswers(const Task& task, rpc::Run::Client run) 
   co_return Answerer{std::move(agent), FromWire(declared.getMessage())};
 }
 
-asio::awaitable<Toolbox> Equip(HttpClient& http, Agent& agent, rpc::Run::Client run,
-                               rpc::Journal::Client journal) {
+asio::awaitable<Toolbox> GatherTools(HttpClient& http, Agent& agent, rpc::Run::Client run,
+                                     rpc::Journal::Client journal) {
   Toolbox toolbox = co_await ListTools(agent, run);
   co_await AddSubAgents(agent, run, journal, toolbox);
   co_await DescribeSkills(agent, run);
   co_await mcp::AddServers(http, agent.tool_sources, agent.tool_timeout > 0, run, journal, toolbox);
-  toolbox.Tailor(agent.excluded_tools, agent.tool_notes);
+  toolbox.Customize(agent.excluded_tools, agent.tool_notes);
   co_return toolbox;
 }
 

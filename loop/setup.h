@@ -8,13 +8,14 @@ namespace splox::loop {
 
 struct Answerer {
   Agent agent;
-  std::string message;  // What handle(msg) gives it in place of the task's, if anything.
+  // If not empty, the text with which handle(msg) replaced the task's message.
+  std::string message;
 };
 
 asio::awaitable<Answerer> AskWhoAnswers(const Task& task, rpc::Run::Client run);
 
 // Also fills in the agent's skills. Throws if a source is unknown or broken.
-asio::awaitable<Toolbox> Equip(HttpClient& http, Agent& agent, rpc::Run::Client run,
-                               rpc::Journal::Client journal);
+asio::awaitable<Toolbox> GatherTools(HttpClient& http, Agent& agent, rpc::Run::Client run,
+                                     rpc::Journal::Client journal);
 
 }  // namespace splox::loop

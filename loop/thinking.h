@@ -1,4 +1,4 @@
-// The request that a declaration's `thinking` makes before the first round.
+// Builds the extra request that an agent with the `thinking` setting makes before its first round.
 #pragma once
 
 #include <span>
@@ -14,11 +14,12 @@ bool ThinksAbout(const Agent& agent, std::string_view message);
 
 std::string ThinkingSystemPrompt(const Agent& agent, std::span<const Tool> tools);
 
-// The whole history as one message, since providers refuse calls in a request without tools.
+// Returns the whole history as one message, because providers refuse tool calls in a request that
+// offers no tools.
 Message ThinkingQuestion(std::span<const Message> history, size_t most_bytes);
 
-// Makes it a part of the user's message: some providers refuse two of those in a row, and some a
-// history that ends with the model's.
+// Appends the thought to the user's message. It cannot be a message of its own: some providers
+// refuse two user messages in a row, and some refuse a history that ends with the model's message.
 void AddThought(Message& asked, const Message& thought);
 
 }  // namespace splox::loop

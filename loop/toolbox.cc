@@ -18,7 +18,8 @@ std::string Hex(uint32_t number) {
   return digits;
 }
 
-// FNV-1a. A stand-in must be the same in every build, as provider caches outlive them.
+// FNV-1a. A substitute name must be the same in every build, because providers' caches outlive
+// builds.
 uint32_t Hash(std::string_view text) {
   uint32_t hash = 2166136261;
   for (const unsigned char byte : text) hash = (hash ^ byte) * 16777619;
@@ -77,8 +78,8 @@ void Toolbox::Add(Tool tool) {
   tools_.push_back(std::move(tool));
 }
 
-void Toolbox::Tailor(const std::set<std::string>& excluded,
-                     const std::map<std::string, std::string>& notes) {
+void Toolbox::Customize(const std::set<std::string>& excluded,
+                        const std::map<std::string, std::string>& notes) {
   std::erase_if(tools_, [&](const Tool& tool) { return excluded.contains(tool.name); });
   for (Tool& tool : tools_) {
     const auto note = notes.find(tool.name);

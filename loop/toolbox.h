@@ -19,7 +19,7 @@ struct Tool {
   bool is_agent = false;
 };
 
-// `name` if every provider accepts it, or else a stable stand-in that they do.
+// Returns `name` if every provider accepts it, and otherwise a stable substitute that they accept.
 std::string PortableName(std::string_view name);
 
 class Toolbox {
@@ -31,17 +31,18 @@ class Toolbox {
   void CheckFree(const std::string& name) const;
   void Add(Tool tool);
 
-  // Takes tools out, and adds to the descriptions of others. A name may match none.
-  void Tailor(const std::set<std::string>& excluded,
-              const std::map<std::string, std::string>& notes);
+  // Removes the `excluded` tools, and adds `notes` to the descriptions of others. A name that
+  // matches no tool is ignored.
+  void Customize(const std::set<std::string>& excluded,
+                 const std::map<std::string, std::string>& notes);
 
   bool IsAgent(const Call& call) const;
 
   const std::vector<Tool>& tools() const { return tools_; }
 
-  // Makes a fresh reply's calls fit to store and replay: each gets an id of its own, its tool's
-  // real name, and a JSON object as arguments. Returns, by position, the refusal of each that must
-  // not run.
+  // Prepares a new reply's calls for storing and replaying: each gets a unique id, its tool's real
+  // name, and a JSON object as arguments. Returns an entry for each call, which holds a refusal if
+  // the call must not run.
   std::vector<std::optional<ToolResult>> Admit(Message& reply) const;
 
  private:

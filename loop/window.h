@@ -23,17 +23,17 @@ class Window {
 
   const std::vector<Message>& messages() const { return messages_; }
 
-  // It changes whenever messages are changed or removed, and not when they are added.
+  // Changes whenever messages are changed or removed, but not when they are added.
   uint64_t revision() const { return revision_; }
 
   std::string Tag();
-  void Add(Message message);  // It gets a tag unless it has one.
+  void Add(Message message);  // Gives the message a tag unless it has one.
 
   bool HasMoreImagesThan(size_t most) const;
   void KeepImages(size_t most);
   void Slide(size_t cut);
 
-  // A summary, a thought or an edit: a step that changes earlier messages.
+  // Applies a step that changes earlier messages: a summary, a thought or an edit.
   void Apply(Message step);
 
   // These return the edit for Apply, or nothing if there is nothing to do. They throw for a tag

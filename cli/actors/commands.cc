@@ -1,4 +1,4 @@
-// The commands for actors that exist.
+// The `actor` commands that work on existing actors.
 #include "cli/commands/commands.h"
 
 #include <unistd.h>

@@ -1,4 +1,4 @@
-// actor up and create.
+// The commands `actor up` and `actor create`.
 #include "cli/actors/reports.h"
 #include "cli/commands/commands.h"
 #include "cli/failure.h"
@@ -43,7 +43,7 @@ capnp::Response<rpc::Actor::InspectResults> PutActor(Connection& connection, San
     Notify(kj::str("@", info.getName(), " exists, and keeps its sandbox as it is.").cStr());
   } else {
     auto sandbox = GetSandbox(connection.node(), info.getSandbox());
-    choice.Furnish(connection, sandbox);
+    choice.Populate(connection, sandbox);
   }
   for (const auto trigger : info.getSpec().getTriggers()) {
     if (!trigger.isWebhook() || trigger.getWebhook().getUrl().size() > 0) continue;

@@ -16,7 +16,7 @@ namespace {
 
 constexpr uint32_t kMessagesSearched = 10'000;
 
-// A message that waits its turn would otherwise look hung.
+// Tells the user that the message is queued, since the command would otherwise look hung.
 kj::Promise<void> NoticeWait(Connection& connection, rpc::Actor::Client actor) {
   return connection.timer()
       .afterDelay(2 * kj::SECONDS)

@@ -1,4 +1,4 @@
-// Sending a message to an actor, and showing its answer.
+// Sends a message to an actor, and shows its answer.
 #pragma once
 
 #include "cli/runs/follow.h"
@@ -13,7 +13,8 @@ struct Sending {
   std::string key;
   bool wait = true;
   std::function<void(RunView&)> prepare = [](RunView&) {};
-  std::function<void(rpc::Run::Client, RunView&, FollowOptions)> follow;  // In place of Follow.
+  // If set, this replaces Follow.
+  std::function<void(rpc::Run::Client, RunView&, FollowOptions)> follow;
 };
 
 enum class Answered : uint8_t { kCompleted, kCancelled, kOtherwise };
@@ -22,7 +23,7 @@ enum class Answered : uint8_t { kCompleted, kCancelled, kOtherwise };
 Answered SendToActor(Connection& connection, rpc::Actor::Client actor, const Sending& sending,
                      const Arguments& arguments);
 
-// Refuses the options that say who answers, since the actor does.
+// Refuses the options that choose who answers, since the actor decides that.
 void RefuseRunOptions(const Arguments& arguments);
 
 }  // namespace splox::cli

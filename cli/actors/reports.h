@@ -1,4 +1,4 @@
-// Actors and their mail, for a person or as JSON.
+// Formats actors and their messages, for a person or as JSON.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// Lets the person in a chat approve or deny tool calls.
 #pragma once
 
 #include "cli/chat/line_reader.h"
@@ -5,13 +6,13 @@
 
 namespace splox::cli {
 
-// Asks the person at the terminal about the calls that a hook has parked, one at a time.
+// Asks at the terminal about the calls that a hook holds for approval, one at a time.
 class Approver {
  public:
   Approver(Connection& connection, rpc::Run::Client run)
       : answers_(connection), run_(std::move(run)) {}
 
-  // Asks about the first that waits, and withdraws a question that has been settled elsewhere.
+  // Asks about the first waiting call, and withdraws a question that was answered elsewhere.
   void Update(const std::vector<RunView::Approval>& waiting);
 
  private:

@@ -18,7 +18,8 @@
 namespace splox::cli {
 namespace {
 
-// The options that the command for continuing a chat repeats, beside those of its SPEC.
+// The options that are repeated in the printed command for continuing a chat, besides the SPEC
+// options.
 constexpr const char* kRepeated[] = {"--state-dir", "--config",   "--sandbox", "--program",
                                      "--agent",     "--provider", "--model",   "--token-budget",
                                      "--user-id",   "--chat"};
@@ -99,7 +100,8 @@ class Chat {
     const auto response = connection_.Wait(sandbox_.inspectRequest().send());
     const rpc::SandboxInfo::Reader info = response.getInfo();
     if (info.getState() != rpc::SandboxInfo::State::RUNNING) {
-      // A stopped one can be started again. A removed one still answers, but not to its name.
+      // A stopped sandbox can be started again. A removed one still answers calls, but cannot be
+      // found by its name.
       sandbox_ = GetSandbox(connection_.node(), info.getName());
       connection_.Wait(sandbox_.whenResolved());
     }
@@ -126,7 +128,7 @@ class Chat {
     return names;
   }
 
-  // Beside a sandbox's own agent, "@word" is only text unless an actor has that name.
+  // If the chat has a sandbox's own agent, "@word" is plain text unless an actor has that name.
   void Turn(const std::string& message, bool can_ask) {
     const rpc::Mention mention = rpc::ReadMention(message);
     const bool mentions =

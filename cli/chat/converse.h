@@ -1,10 +1,10 @@
+// The command `chat`, which holds a conversation with an agent.
 #pragma once
 
 #include "cli/command.h"
 
 namespace splox::cli {
 
-// The command `chat`.
 int Converse(const Arguments& arguments);
 
 }  // namespace splox::cli

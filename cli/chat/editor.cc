@@ -13,7 +13,8 @@ namespace {
 
 constexpr int kHistoryEntries = 1000;
 
-// Between the first two, a terminal puts "\e[200~" before what is pasted and the third after it.
+// Bracketed paste. After kMarkPastes and until kUnmarkPastes, a terminal sends "\e[200~" before
+// pasted text and kPasteEnd after it.
 constexpr std::string_view kMarkPastes = "\x1b[?2004h";
 constexpr std::string_view kUnmarkPastes = "\x1b[?2004l";
 constexpr std::wstring_view kPasteEnd = L"\x1b[201~";
@@ -74,7 +75,7 @@ Editor::Editor() : history_(history_init()) {
   el_set(line_, EL_PROMPT, Prompt);
   el_set(line_, EL_EDITOR, "emacs");
   el_set(line_, EL_SIGNAL, 1);
-  // While editing, Ctrl-C is a key: a signal that came between two reads would be missed.
+  // While editing, Ctrl-C is read as a key, because a signal between two reads would be missed.
   el_set(line_, EL_SETTY, "-d", "-isig", nullptr);
   el_wset(line_, EL_ADDFN, L"clear-message", L"Drop the message", Clear);
   el_wset(line_, EL_ADDFN, L"suspend", L"Stop, as a job of the shell", Suspend);
@@ -105,7 +106,8 @@ std::optional<std::string> Editor::Read() {
 std::optional<std::string> Editor::ReadLine(const char* prompt) {
   prompt_ = prompt;
   cleared_ = false;
-  // Before the prompt shows, so that no key typed after it is taken by the terminal's own editing.
+  // Do this before the prompt shows, so that the terminal's own line editing takes no key that is
+  // typed after it.
   SetEditing(line_, true);
   int count = 0;
   const char* typed = el_gets(line_, &count);

@@ -1,4 +1,4 @@
-// Messages typed at a terminal, with libedit's editing and history.
+// Reads messages that are typed at a terminal, with libedit's editing and history.
 #pragma once
 
 #include <histedit.h>
@@ -8,14 +8,15 @@
 
 namespace splox::cli {
 
-// It reads standard input and draws on standard error, which leaves standard output to the turns.
+// The editor reads standard input and draws on standard error, which leaves standard output for the
+// agent's turns.
 class Editor {
  public:
   Editor();
   ~Editor();
   Editor(const Editor&) = delete;
 
-  // Nothing at the end of the input. A message that Ctrl-C has cleared is empty.
+  // Returns nullopt at the end of the input, and an empty string if Ctrl-C cleared the message.
   std::optional<std::string> Read();
 
  private:

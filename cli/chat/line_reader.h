@@ -1,3 +1,4 @@
+// Reads lines from standard input without blocking the event loop.
 #pragma once
 
 #include <optional>
@@ -7,12 +8,12 @@
 
 namespace splox::cli {
 
-// Lines of standard input, without a BOM or their line ends. It leaves the event loop free.
+// The lines come without a byte order mark and without their line ends.
 class LineReader {
  public:
   explicit LineReader(Connection& connection) : connection_(connection) {}
 
-  // Nothing at the end of the input.
+  // Resolves to nullopt at the end of the input.
   kj::Promise<std::optional<std::string>> Read();
 
  private:

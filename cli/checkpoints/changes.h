@@ -1,4 +1,4 @@
-// The answer to a diff, as it is printed.
+// Collects the node's answer to a diff request, and formats it.
 #pragma once
 
 #include <memory>
@@ -20,7 +20,7 @@ class ChangeList {
     request.setSink(NewSink());
   }
 
-  // The paths in order, and then their patches.
+  // Returns the changed paths in order, and then their patches.
   std::string Report();
 
  private:

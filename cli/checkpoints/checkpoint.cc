@@ -1,4 +1,4 @@
-// checkpoint create, list, diff, restore and rm, and sandbox fork.
+// The commands `checkpoint create`, `list`, `diff`, `restore` and `rm`, and `sandbox fork`.
 #include "base/quantities.h"
 #include "cli/checkpoints/changes.h"
 #include "cli/commands/commands.h"

@@ -14,7 +14,7 @@ namespace splox::cli {
 namespace {
 
 // Returns the exit status.
-int ReceiveArchive(Connection& connection, const ArchiveOrder& order, int file, bool shows) {
+int ReceiveArchive(Connection& connection, const ArchiveRequest& request, int file, bool shows) {
   auto stop = kj::newPromiseAndFulfiller<void>();
   int signal = 0, write_error = 0;
   const auto interrupt = [&](int number) {
@@ -29,8 +29,8 @@ int ReceiveArchive(Connection& connection, const ArchiveOrder& order, int file, 
     stop.fulfiller->fulfill();
   });
   ProgressBar bar(shows);
-  connection.Wait(stop.promise.exclusiveJoin(order.ask(download.sink()))
-                      .exclusiveJoin(ShowPosition(connection, bar, order.step, file, 0)));
+  connection.Wait(stop.promise.exclusiveJoin(request.ask(download.sink()))
+                      .exclusiveJoin(ShowPosition(connection, bar, request.step, file, 0)));
   if (write_error != 0) ThrowOutputError(write_error);
   return signal == 0 ? 0 : 128 + signal;
 }
@@ -51,12 +51,12 @@ void RefuseTerminalForArchive(const std::string& path) {
   }
 }
 
-SavedArchive SaveArchive(Connection& connection, const ArchiveOrder& order) {
-  if (order.path == "-") return {ReceiveArchive(connection, order, STDOUT_FILENO, false)};
-  const tree::Place place = tree::ChoosePlace(order.path, order.default_name, false);
+SavedArchive SaveArchive(Connection& connection, const ArchiveRequest& request) {
+  if (request.path == "-") return {ReceiveArchive(connection, request, STDOUT_FILENO, false)};
+  const tree::Place place = tree::ChoosePlace(request.path, request.default_name, false);
   tree::Draft draft(place);
   const int file = draft.CreateFile(0600).release();  // A thread may write to it until we exit.
-  if (const int status = ReceiveArchive(connection, order, file, order.shows_progress)) {
+  if (const int status = ReceiveArchive(connection, request, file, request.shows_progress)) {
     return {status};
   }
   Check(fsync(file), "write", place.path);

@@ -16,21 +16,21 @@ kj::Promise<void> ShowPosition(Connection& connection, ProgressBar& bar, const c
 // Throws if `path` is "-" and standard output is a terminal.
 void RefuseTerminalForArchive(const std::string& path);
 
-struct ArchiveOrder {
+struct ArchiveRequest {
   std::string path;          // A file, a directory, or "-" for standard output.
-  std::string default_name;  // For a directory.
+  std::string default_name;  // The file's name if `path` is a directory.
   const char* step;          // For the progress bar.
   bool shows_progress;
   std::function<kj::Promise<void>(rpc::ByteSink::Client)> ask;
 };
 
 struct SavedArchive {
-  int status = 0;    // For our exit. It is not 0 if a signal came first.
+  int status = 0;    // Our exit status. It is not 0 if a signal interrupted the transfer.
   std::string path;  // Empty unless a file was made.
   uint64_t bytes = 0;
 };
 
-// A file has mode 600, and takes its name only once it is whole and on the disk.
-SavedArchive SaveArchive(Connection& connection, const ArchiveOrder& order);
+// A saved file has mode 600, and gets its name only once it is complete and flushed to disk.
+SavedArchive SaveArchive(Connection& connection, const ArchiveRequest& request);
 
 }  // namespace splox::cli

@@ -1,4 +1,4 @@
-// runs diff and rewind.
+// The commands `runs diff` and `runs rewind`.
 #include <set>
 
 #include "base/parse_number.h"
@@ -65,7 +65,7 @@ std::string ReportRewind(rpc::Rewound::Reader done, bool json) {
   return OneLine(sentence.cStr()) + '\n' + Indent(Table(next), "  ");
 }
 
-// The disk is the sandbox's, and not the chat's.
+// The disk belongs to the sandbox, so a rewind also affects the sandbox's other chats.
 void NotifyOfOtherChats(Connection& connection, rpc::RunInfo::Reader made,
                         const std::string& from) {
   auto request = connection.node().listRunsRequest();

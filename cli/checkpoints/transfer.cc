@@ -1,4 +1,4 @@
-// sandbox export and import.
+// The commands `sandbox export` and `sandbox import`.
 #include <unistd.h>
 
 #include <cstring>
@@ -66,7 +66,7 @@ int ImportSandbox(const Arguments& arguments) {
   bar.End();
   for (const auto warning : done.getWarnings()) Notify("warning: " + std::string(warning));
   auto sandbox = done.getSandbox();
-  choice.Furnish(connection, sandbox);
+  choice.Populate(connection, sandbox);
   const auto made = connection.Wait(sandbox.inspectRequest().send());
   const rpc::SandboxInfo::Reader info = made.getInfo();
   Print(arguments.json() ? ReportSandbox(info, true)

@@ -33,9 +33,9 @@ bool IsMadeOf(const std::string& text, std::string_view punctuation, size_t long
   });
 }
 
-// What to make, checked before anything is written.
-struct Order {
-  Order(const Arguments& arguments, const fs::path& directory) {
+// The certificates to make. They are checked before anything is written.
+struct CertificatePlan {
+  CertificatePlan(const Arguments& arguments, const fs::path& directory) {
     for (const std::string& host : arguments.All("--host")) {
       if (!IsMadeOf(host, ".-_:", 253) || std::ranges::count(host, ':') == 1) {
         throw BadValue("--host", host, "a host's name or IP address, without a port");
@@ -67,11 +67,11 @@ struct Order {
   }
 
   std::vector<std::string> hosts;
-  std::map<std::string, std::string> clients;  // To their roles.
+  std::map<std::string, std::string> clients;  // Maps each client to its role.
   uint32_t days = kDefaultDays;
 };
 
-// The file is whole or as it was, and never readable by others in between.
+// Replaces the file atomically. Other users cannot read it while it is being written.
 void Save(const fs::path& path, const std::string& text, mode_t mode) {
   const Fd directory = Open(fs::absolute(path).parent_path(), O_PATH | O_DIRECTORY);
   UnnamedFile file(directory, 0600);
@@ -106,13 +106,13 @@ Authority MakeAuthority(const fs::path& directory) {
   return authority;
 }
 
-std::string ConfigFor(const Order& order, const fs::path& directory) {
+std::string ConfigFor(const CertificatePlan& plan, const fs::path& directory) {
   std::string text;
-  if (!order.hosts.empty()) {
+  if (!plan.hosts.empty()) {
     text = "\n[rpc]\nlisten = \"0.0.0.0:" + std::to_string(rpc::kDefaultPort) +
            "\"\nidentity = " + DumpJson((directory / "node.pem").native()) + "\n";
   }
-  for (const auto& [name, role] : order.clients) {
+  for (const auto& [name, role] : plan.clients) {
     const bool bare = name.find('.') == std::string::npos;
     text += "\n[clients." + (bare ? name : DumpJson(name)) + "]\nrole = " + DumpJson(role) + "\n";
   }
@@ -123,8 +123,8 @@ std::string ConfigFor(const Order& order, const fs::path& directory) {
 
 int MakeCertificates(const Arguments& arguments) {
   const fs::path directory = Absolute(arguments.Text("DIR"));
-  const Order order(arguments, directory);
-  if (order.hosts.empty() && order.clients.empty()) {
+  const CertificatePlan plan(arguments, directory);
+  if (plan.hosts.empty() && plan.clients.empty()) {
     throw UsageError(
         directory.string() +
         " has its certificates. To add or renew one, give --admin, --tenant or --host.");
@@ -139,25 +139,25 @@ int MakeCertificates(const Arguments& arguments) {
   }
   const auto issue = [&](const std::string& name, const std::vector<std::string>& hosts,
                          std::string use) {
-    Save(directory / (name + ".pem"), authority.Issue(name, hosts, static_cast<int>(order.days)),
+    Save(directory / (name + ".pem"), authority.Issue(name, hosts, static_cast<int>(plan.days)),
          0600);
     made.push_back({name + ".pem", std::move(use)});
   };
-  if (!order.hosts.empty()) {
+  if (!plan.hosts.empty()) {
     std::string names;
-    for (const std::string& host : order.hosts) names += (names.empty() ? "" : ", ") + host;
-    issue("node", order.hosts, "the node's identity, as " + names);
+    for (const std::string& host : plan.hosts) names += (names.empty() ? "" : ", ") + host;
+    issue("node", plan.hosts, "the node's identity, as " + names);
   }
-  for (const auto& [name, role] : order.clients)
+  for (const auto& [name, role] : plan.clients)
     issue(name, {}, ("the --identity of the " + role).append(" " + name));
 
-  const std::string config = ConfigFor(order, directory);
+  const std::string config = ConfigFor(plan, directory);
   if (arguments.json()) {
     Json files = Json::array();
     for (const auto& row : made) files.push_back((directory / row[0]).native());
-    Print(JsonLine({{"files", files}, {"days", order.days}, {"config", config}}));
+    Print(JsonLine({{"files", files}, {"days", plan.days}, {"config", config}}));
   } else {
-    Print("Made in " + OneLine(directory.native()) + ", for " + Counted(order.days, "day") + ":\n" +
+    Print("Made in " + OneLine(directory.native()) + ", for " + Counted(plan.days, "day") + ":\n" +
           Indent(Table(made), "  ") + "\nPut this in the node's config, and restart it:\n" +
           Escape(config));
   }

@@ -1,10 +1,10 @@
+// The command `certs`, which makes the certificates for remote connections.
 #pragma once
 
 #include "cli/command.h"
 
 namespace splox::cli {
 
-// The command `certs`.
 int MakeCertificates(const Arguments& arguments);
 
 }  // namespace splox::cli

@@ -1,4 +1,4 @@
-// splox-client: the CLI with what needs shared libraries. splox-node hands over to it.
+// splox-client runs the commands that need shared libraries. splox-node hands those over to it.
 #include <vector>
 
 #include "cli/chat/converse.h"

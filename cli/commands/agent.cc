@@ -1,4 +1,5 @@
-// agent list and show, and harness check: what a harness says when it is asked.
+// The commands `agent list`, `agent show` and `harness check`, which ask a harness what it
+// declares.
 #include "base/wording.h"
 #include "cli/commands/commands.h"
 #include "cli/failure.h"
@@ -78,7 +79,7 @@ rpc::Sandbox::Client OpenToCheck(Connection& connection, const Arguments& argume
     const std::string refusal = DescribeCurrentException();
     for (const auto& [line, message] : MistakesInDefaults(refusal))
       problems.push_back({sandbox_toml::kName, line, message});
-    // The file is sound, and asks for what this node lacks.
+    // The file is valid, but asks for something that this node lacks.
     if (problems.empty()) problems.push_back({sandbox_toml::kName, 0, refusal, true});
   }
   return plain.Open(connection);

@@ -1,4 +1,4 @@
-// artifact list, get and rm.
+// The commands `artifact list`, `get` and `rm`.
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -48,7 +48,7 @@ class Fetch {
 
   rpc::ArtifactInfo::Reader info() const { return first_.getInfo(); }
 
-  // Returns the number of the signal that stopped it, or 0.
+  // Returns the number of the signal that stopped the download, or 0.
   int WriteTo(int fd, bool show_progress) {
     int signal = 0;
     const auto watching =

@@ -1,4 +1,4 @@
-// backup and restore.
+// The commands `backup` and `restore`.
 #include <csignal>
 
 #include "base/descriptors.h"
@@ -46,7 +46,7 @@ void RefuseRunsInProgress(const NodeLocation& location) {
       "drain`, or add --force.");
 }
 
-// It does not go through the node, which may be unable to start on the state that it has.
+// A restore does not go through the node, which may be unable to start on its current state.
 int RestoreNode(const Arguments& arguments) {
   const NodeLocation location = LocateNode(arguments);
   const int file = OpenArchive(arguments.Text("FILE"));

@@ -1,5 +1,5 @@
-// Each file of this folder and of ../actors, ../checkpoints and ../doors defines a few commands. A
-// new one joins the list in commands.cc.
+// Declares every command of the CLI. They are defined in this folder and its siblings, such as
+// ../actors and ../checkpoints. Add a new command to the list in commands.cc too.
 #pragma once
 
 #include <span>

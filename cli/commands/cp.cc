@@ -104,7 +104,7 @@ class Copy {
       try {
         tally_ = work(stream);
       } catch (const tree::StreamCut&) {
-        // The sandbox's end says why.
+        // The process in the sandbox reports the cause.
       } catch (const std::exception&) {
         *failure_.lockExclusive() = DescribeCurrentException();
       }
@@ -115,7 +115,8 @@ class Copy {
     return std::move(done.promise);
   }
 
-  // Throws what went wrong on this side, which comes before what that did to the other.
+  // Throws the host's failure, if any. It is reported in preference to the failure that it caused
+  // in the sandbox.
   void Conclude() {
     bar_.lockExclusive()->End();
     if (signal_ != 0) throw Cancelled{signal_};

@@ -1,4 +1,4 @@
-// harness eval.
+// The command `harness eval`.
 #include <fstream>
 
 #include "cli/commands/commands.h"
@@ -12,7 +12,8 @@
 namespace splox::cli {
 namespace {
 
-// A Python case may work in a mount that all forks share, so those take turns without --jobs.
+// A Python case may work in a mount that all forks share, so by default Python cases run one at a
+// time.
 constexpr std::pair<const char*, uint32_t> kDefaultJobs[] = {{"yaml", 4}, {"python", 1}};
 
 // Runs cases, and gathers their outcomes in the order in which they were listed.

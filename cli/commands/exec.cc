@@ -51,11 +51,11 @@ class Execution {
     if (json) err_.Collect(kMaxCollectedBytes);
   }
 
-  int Run(ExecRequest request) { return Conclude(Attend(std::move(request))); }
+  int Run(ExecRequest request) { return Conclude(RunToEnd(std::move(request))); }
 
  private:
   // Every call is pipelined, so the whole command costs one round trip.
-  Abort Attend(ExecRequest request) {
+  Abort RunToEnd(ExecRequest request) {
     const bool wants_input = request.getCommand().getStdin();
     const bool has_terminal = request.getCommand().hasTerminal();
     const bool raw = has_terminal && wants_input && isatty(STDIN_FILENO) == 1;
@@ -77,7 +77,8 @@ class Execution {
         abort_.promise.exclusiveJoin(std::move(given_up)).exclusiveJoin(std::move(ended)));
   }
 
-  // In raw mode no key makes a signal, so it means "leave"; and a shell ignores all but a hang-up.
+  // In raw mode no key causes a signal, so a signal means that we should leave. It is forwarded as
+  // a hang-up, because a shell ignores the others.
   kj::Promise<Abort> ForwardSignals(rpc::Process::Client process, bool raw) {
     auto forward = [this, process, raw](int number) mutable {
       forwarded_ = number;
@@ -97,7 +98,7 @@ class Execution {
     });
   }
 
-  // A paused program takes no signal, so then the first one ends the command.
+  // A paused program handles no signal, so in a paused sandbox the first signal ends this command.
   kj::Promise<Abort> WatchForPause(bool was_paused) {
     auto look = [this] { return sandbox_.inspectRequest().send().dropPipeline(); };
     auto judge = [this, was_paused](auto&& seen) -> kj::Promise<Abort> {

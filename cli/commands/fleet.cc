@@ -1,4 +1,4 @@
-// run --fleet, and fleet status and drain.
+// The commands `run --fleet`, `fleet status` and `fleet drain`.
 #include "cli/fleet.h"
 
 #include "cli/commands/commands.h"
@@ -17,7 +17,7 @@ constexpr char kSyncWarning[] =
     "2.10 or later). Not every server has reported that setting to this node; "
     "docs/guides/run-a-fleet.md says how to let them.";
 
-// A run that no node takes would otherwise look hung.
+// Tells the user that the run is queued, since the command would otherwise look hung.
 kj::Promise<void> NoticeQueued(Connection& connection, rpc::Run::Client run) {
   return connection.timer()
       .afterDelay(3 * kj::SECONDS)
@@ -33,7 +33,7 @@ kj::Promise<void> NoticeQueued(Connection& connection, rpc::Run::Client run) {
       .catch_([](kj::Exception&&) {});
 }
 
-// A node tries for as long as a lease.
+// While NATS is unreachable, the node keeps retrying for the length of a lease.
 template <typename Request>
 auto AskNats(Connection& connection, Request request) {
   const auto noticed = connection.timer()

@@ -1,4 +1,4 @@
-// harness init and import.
+// The commands `harness init` and `harness import`.
 #include <algorithm>
 
 #include "cli/commands/commands.h"

@@ -1,4 +1,4 @@
-// image import, pull, build, list, rm and prune, and sandbox commit.
+// The commands `image import`, `pull`, `build`, `list`, `rm` and `prune`, and `sandbox commit`.
 #include "cli/commands/commands.h"
 #include "cli/images/image_reports.h"
 #include "cli/images/making.h"

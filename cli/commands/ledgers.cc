@@ -1,4 +1,4 @@
-// events and audit.
+// The commands `events` and `audit`.
 
 #include "base/clock.h"
 #include "base/parse_number.h"
@@ -78,7 +78,7 @@ int ShowLedger(const Arguments& arguments, Method method) {
   request.getQuery().setWait(arguments.Has("--follow"));
   request.getQuery().setSandbox(arguments.Text("--sandbox"));
   request.setSink(sink);
-  // The empty entry queues behind those that have arrived.
+  // An empty entry queues behind those that have arrived, so it returns once they are printed.
   auto printed = request.send().then([&sink](auto&&) { return sink.eventRequest().send(); });
   connection.Wait(printed.exclusiveJoin(printer.WhenFailed()));
   if (printer.failure()) std::rethrow_exception(printer.failure());

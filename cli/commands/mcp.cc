@@ -1,4 +1,5 @@
-// mcp: splox-gateway speaks the protocol, and this process joins it to the node and to our streams.
+// The command `mcp`. splox-gateway speaks the protocol, and this process connects it to the node
+// and to our standard streams.
 #include <unistd.h>
 
 #include <cstring>

@@ -1,4 +1,4 @@
-// serve, status, drain and shutdown.
+// The commands `serve`, `status`, `drain` and `shutdown`.
 #include <optional>
 
 #include "cli/commands/commands.h"

@@ -1,4 +1,4 @@
-// sandbox ports.
+// The command `sandbox ports`.
 #include "base/clock.h"
 #include "cli/commands/commands.h"
 #include "cli/failure.h"

@@ -1,4 +1,4 @@
-// runs list, show, follow, cancel, resume, approve and deny.
+// The commands `runs list`, `show`, `follow`, `cancel`, `resume`, `approve` and `deny`.
 
 #include "base/parse_number.h"
 #include "cli/commands/commands.h"

@@ -1,4 +1,5 @@
-// sandbox create, list, inspect, stop, start, pause, resume, network and rm.
+// The commands `sandbox create`, `list`, `inspect`, `stop`, `start`, `pause`, `resume`, `network`
+// and `rm`.
 #include "cli/commands/commands.h"
 #include "cli/node/connection.h"
 #include "cli/sandboxes/choice.h"
@@ -18,7 +19,7 @@ int Create(const Arguments& arguments) {
   request.setIfAbsent(arguments.Has("--if-absent"));
   auto created = connection.Wait(request.send());
   auto sandbox = created.getSandbox();
-  if (!created.getExisted()) choice.Furnish(connection, sandbox);
+  if (!created.getExisted()) choice.Populate(connection, sandbox);
   const auto response = connection.Wait(sandbox.inspectRequest().send());
   Print(arguments.json() ? ReportSandbox(response.getInfo(), true)
                          : ReportSandboxState(name, StateName(response.getInfo()), false));

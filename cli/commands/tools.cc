@@ -1,4 +1,4 @@
-// tools and call.
+// The commands `tools` and `call`.
 #include "cli/commands/commands.h"
 #include "cli/json_line.h"
 #include "cli/node/connection.h"
@@ -55,7 +55,7 @@ int Tools(const Arguments& arguments) {
   return 0;
 }
 
-// A parked call would otherwise look hung.
+// Tells the user that the call awaits approval, since the command would otherwise look hung.
 kj::Promise<void> NoticeApproval(Connection& connection, rpc::Run::Client run) {
   return connection.timer()
       .afterDelay(kj::SECONDS)

@@ -86,7 +86,7 @@ std::string TopAsText(rpc::NodeStatus::Reader status, const std::vector<TopRow>&
   return OneLine(summary.cStr()) + "\n\n" + Table(cells);
 }
 
-// What fits, in place of the last screen.
+// Returns the part of `text` that fits the terminal, drawn over the previous screen.
 std::string AsScreen(const std::string& text) {
   winsize size{};
   ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);

@@ -1,4 +1,4 @@
-// What doctor has to say.
+// The results of the checks that `doctor` makes, and their report.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ namespace splox::cli::doctor {
 struct Finding {
   enum Level : uint8_t {
     kOk,
-    kWarning,  // The node works, without something.
+    kWarning,  // The node works, but lacks a feature.
     kProblem,
   };
 
@@ -25,12 +25,13 @@ using Findings = std::vector<Finding>;
 void Append(Findings& findings, const Findings& more);
 bool HasProblem(const Findings& findings);
 
-// From the exception being handled. The node's refusals give their fix after the first sentence.
+// Makes a finding of the exception that is being handled. In a refusal from the node, the text
+// after the first sentence is the fix.
 Finding ProblemFromFailure(std::string check, std::string default_fix);
 
 std::string ReportFindings(const Findings& findings, bool json);
 
-// What agents need of the host's /usr, and the finding if it is not there.
+// A program that agents need in the host's /usr, and what to report if it is missing.
 struct NeededProgram {
   const char* name;
   const char* package;

@@ -77,7 +77,7 @@ Finding CheckFreeSpace(const fs::path& state_dir) {
   return FreeSpaceFinding(fs::space(NearestExisting(state_dir), unknown).available, state_dir);
 }
 
-// Only the supervisor has the parser.
+// Only the supervisor has the config parser, so it is run to do the check.
 Finding CheckConfig(const NodeLocation& location) {
   std::vector<std::string> argv = SupervisorArgv(location);
   argv.emplace_back("--check-config");

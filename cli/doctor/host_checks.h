@@ -1,4 +1,4 @@
-// What doctor can tell without a node.
+// The checks that `doctor` can make without a running node.
 #pragma once
 
 #include "cli/doctor/finding.h"
@@ -9,10 +9,10 @@ namespace splox::cli::doctor {
 // For a node that runs as the caller: the kernel, programs, devices and free space.
 Findings CheckHost(const NodeLocation& location);
 
-// The config and the state directory. With a problem in either, no node starts.
+// Checks the config and the state directory. A problem in either keeps the node from starting.
 Findings CheckNodeFiles(const NodeLocation& location);
 
-// Once the node has started: the records of sandboxes that it had to leave out.
+// Call once the node has started. Reports the sandboxes whose records the node had to leave out.
 Findings CheckRecords(const NodeLocation& location);
 
 Finding FreeSpaceFinding(uint64_t bytes, const std::string& place);

@@ -33,7 +33,7 @@ class ScriptOutput final : public rpc::ByteSink::Server {
   std::shared_ptr<std::string> text_;
 };
 
-// Ctrl-C waits, so that it leaves no named sandbox behind.
+// Defers Ctrl-C, so that an interruption leaves no named sandbox behind.
 class HeldSignals {
  public:
   HeldSignals() {
@@ -76,7 +76,7 @@ Findings SandboxChecks::Run() {
   if (!sees_host_) Try("programs", &SandboxChecks::CheckPrograms);
   Try("filter", &SandboxChecks::CheckFilter);
   Try("open-file limit", &SandboxChecks::CheckOpenFiles);
-  plain_ = nullptr;  // The node may have room for only one.
+  plain_ = nullptr;  // The node may have room for only one sandbox.
   Try("process limit", &SandboxChecks::CheckProcesses);
   if (!lacking_.contains(jail::kLacksMemoryLimit)) {
     Try(jail::kLacksMemoryLimit, &SandboxChecks::CheckMemory);

@@ -1,4 +1,4 @@
-// What doctor learns through the RPC alone, from sandboxes that it builds.
+// The checks that `doctor` makes through the RPC alone, by building sandboxes.
 #pragma once
 
 #include <functional>
@@ -11,13 +11,13 @@ namespace splox::cli::doctor {
 
 class SandboxChecks {
  public:
-  // `sees_host`: the caller looks at the host's programs and free space itself.
+  // `sees_host` means that the caller checks the host's programs and free space itself.
   SandboxChecks(Connection& connection, bool sees_host)
       : connection_(connection), sees_host_(sees_host) {}
 
   Findings Run();
 
-  // The node answered, and could not run a command.
+  // Whether the node answered, but could not run a command.
   bool cannot_build() const { return cannot_build_; }
 
  private:
@@ -57,7 +57,7 @@ class SandboxChecks {
   bool cannot_build_ = false;
   std::set<std::string> lacking_;
   Findings findings_;
-  Findings more_;  // What the current check found besides.
+  Findings more_;  // Further findings of the current check.
   rpc::Sandbox::Client plain_ = nullptr;
 };
 

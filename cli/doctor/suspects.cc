@@ -42,7 +42,8 @@ Finding AppArmorFinding() {
           fix};
 }
 
-// The kernel gives a user namespace a /proc only if it hides nothing that is hidden already.
+// The kernel lets a user namespace mount a new /proc only if that would reveal nothing that a mount
+// hides in the existing one.
 std::string FirstMaskInProc() {
   std::istringstream mounts(TextOf("/proc/self/mounts"));
   for (std::string source, point, rest; mounts >> source >> point && getline(mounts, rest);) {

@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 
 constexpr char kArtifactFormat[] = "splox-evals-1";
 
-// Each method writes it to one place and returns its path there, or throws.
+// Each method writes the file to one place and returns its path there, or throws.
 class ArtifactFile {
  public:
   explicit ArtifactFile(Json records) {
@@ -33,8 +33,8 @@ class ArtifactFile {
 
   const Json& content() const { return content_; }
 
-  // An agent may have written the harness, so no link in it is followed. What root makes there
-  // goes to the harness's owner, who could otherwise not remove it.
+  // An agent may have written the harness, so no link in it is followed. Files that root creates
+  // there are given to the harness's owner, who could otherwise not remove them.
   std::string InHarness(const fs::path& harness) const {
     const kj::AutoCloseFd evals = OpenFolder(AT_FDCWD, harness / "evals");
     struct stat owner {};

@@ -6,8 +6,8 @@
 
 namespace splox::cli {
 
-// Writes it to evals/results/ of DIR or of the sandbox's harness, or else to a folder of the
-// user's. Gives the members of the report that say where it is.
+// Writes the file to evals/results/ in DIR or in the sandbox's harness, or else to a folder of the
+// user's. Returns the members of the report that say where the file is.
 Json SaveEvalArtifact(const Arguments& arguments, Connection& connection,
                       rpc::Sandbox::Client& sandbox, Json records);
 

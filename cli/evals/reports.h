@@ -1,4 +1,5 @@
-// The forms of the report of `harness eval`. Its JSON is what the tool harness_eval returns.
+// Formats the report of `harness eval` as a table or as JUnit XML. `report` is what the tool
+// harness_eval returns.
 #pragma once
 
 #include "cli/json_line.h"

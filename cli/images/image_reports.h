@@ -1,3 +1,4 @@
+// Formats images, for a person or as JSON.
 #pragma once
 
 #include <string>

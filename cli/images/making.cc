@@ -24,7 +24,7 @@ struct Interrupted {
   int signal;
 };
 
-// The program that writes an archive. It is ended, and its scratch space deleted, with this.
+// The program that writes an archive. The destructor ends it and deletes its scratch directory.
 class Producer {
  public:
   Producer(ImageSource source, int archive) : name_(source.program) {
@@ -45,7 +45,8 @@ class Producer {
 
   kj::Promise<void> WhenEnded(Connection& connection) { return connection.OnReadable(ended_); }
 
-  // Whatever it wrote: tar leaves out what it cannot read.
+  // A failure counts even if the program wrote an archive, because tar leaves out what it cannot
+  // read.
   void RequireSuccess() {
     const int status = Reap(std::exchange(pid_, 0));
     if (status == 0) return;

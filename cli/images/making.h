@@ -1,5 +1,5 @@
-// Sees an image through to its name, with a progress bar. Both print the result, and return the
-// exit status.
+// Imports or commits an image and names it, with a progress bar. Both functions print the result,
+// and return the exit status.
 #pragma once
 
 #include "cli/images/sources.h"

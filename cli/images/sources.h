@@ -13,18 +13,19 @@ struct ImageSource {
   std::string note;
   std::filesystem::path file;  // "-" is standard input.
 
-  // Or else a program that writes the archive on standard output.
+  // The alternative to `file`: a program that writes the archive to standard output.
   std::vector<std::string> argv;
-  std::string program;  // Its name, for a failure.
+  std::string program;  // The program's name, for error messages.
   bool has_own_progress = false;
-  bool needs_scratch = false;  // Its last argument is a directory that we delete afterwards.
+  // The program's last argument is a directory that we delete afterwards.
+  bool needs_scratch = false;
 };
 
 ImageSource SourceToImport(const Arguments& arguments);
 ImageSource SourceToPull(const Arguments& arguments);
 ImageSource SourceToBuild(const Arguments& arguments);
 
-// A file, or for "-" standard input. It is never closed.
+// Opens a file, or standard input for "-". The descriptor is never closed.
 int OpenArchive(const std::filesystem::path& path);
 
 }  // namespace splox::cli

@@ -20,7 +20,7 @@ std::string ShellWord(std::string_view text) { return '"' + Backslashed(text, "\
 
 std::string FishWord(std::string_view text) { return "'" + Backslashed(text, "\\'") + "'"; }
 
-// As _arguments reads it.
+// Describes the option's value in the syntax of zsh's _arguments.
 std::string ZshValue(const Command& command, const Option& option) {
   const std::string_view value = IsPositional(option) ? option.names : option.value;
   return ":" + Backslashed(value, ":") + ":_splox_node_" + ValueKind(command, option);

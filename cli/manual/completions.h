@@ -1,4 +1,5 @@
-// The command table in the language of each shell. The templates in this folder read it.
+// Writes the command table in the language of each shell, for the completion templates in this
+// folder.
 #pragma once
 
 #include <string>

@@ -1,3 +1,4 @@
+// Generates the man page from the command table.
 #pragma once
 
 #include <string>

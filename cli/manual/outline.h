@@ -12,17 +12,18 @@ namespace splox::cli::manual {
 // The program's own heading, then every heading and command in the order of the help.
 std::vector<const Command*> Outline();
 
-// What the word after a heading may name. Empty for a command.
+// Returns the commands and headings directly below a heading. A command has none.
 std::vector<const Command*> Members(const Command& heading);
 std::string LastWord(const Command& command);
 
-// Those with a dash, the common ones included, and those without.
+// Named options start with a dash, and include the common options. Positionals are the others.
 std::vector<Option> NamedOptions(const Command& command);
 std::vector<Option> Positionals(const Command& command);
 
 bool IsPositional(const Option& option);
 
-// What a shell can offer for its value: "sandbox", "directory", "file" or "text". Or "flag".
+// Returns what a shell can offer for the option's value: "sandbox", "directory", "file" or "text".
+// Returns "flag" if the option takes no value.
 std::string ValueKind(const Command& command, const Option& option);
 
 }  // namespace splox::cli::manual

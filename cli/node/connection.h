@@ -1,3 +1,4 @@
+// Connects the CLI to a node, and runs the event loop on which commands wait.
 #pragma once
 
 #include <capnp/rpc-twoparty.h>
@@ -23,10 +24,10 @@ struct Dialer {
 // The event loop and its one connection to a node. A process has at most one.
 class Connection {
  public:
-  // It is never destroyed: exiting is quicker, and tells the node the same.
+  // The connection is never destroyed: exiting is quicker, and closes the socket just the same.
   static Connection& Open(kj::AutoCloseFd socket);
 
-  // To the node that the arguments name, which is started if it is local and not running.
+  // Connects to the node that the arguments name. A local node is started if it is not running.
   static Connection& Reach(const Arguments& arguments);
 
   rpc::Node::Client& node() { return node_; }
@@ -38,7 +39,8 @@ class Connection {
     return promise.wait(io_.waitScope);
   }
 
-  // The question travels with the command's own calls, and nothing waits for its answer.
+  // Tells the user if the node runs with another config. The request is sent with the command's own
+  // calls, and nothing waits for its answer.
   void NotifyIfConfigDiffers(const std::filesystem::path& config);
 
   // Resolves once the node has answered and hung up.
@@ -54,7 +56,7 @@ class Connection {
   kj::Promise<int> OnSecondSignal(std::initializer_list<int> signals,
                                   kj::Function<void(int)> first);
 
-  // Never resolves. Call it before any thread starts.
+  // Calls `handle` for each such signal, and never resolves. Call it before any thread starts.
   kj::Promise<void> OnEverySignal(int number, kj::Function<void()> handle);
 
  private:
@@ -67,7 +69,8 @@ class Connection {
   rpc::Node::Client node_;
 };
 
-// Lets a call finish on its own, for one whose failure another call reports or nobody needs.
+// Lets a call finish unobserved. Use it if another call reports the failure, or if a failure does
+// not matter.
 template <typename Promise>
 void Detach(Promise&& promise) {
   promise.detach([](kj::Exception&&) {});

@@ -1,4 +1,4 @@
-// Where the node and the program's other parts are.
+// Finds the node's state directory and config, and the programs that the CLI runs.
 #pragma once
 
 #include <filesystem>
@@ -16,8 +16,8 @@ struct NodeLocation {
 // From the global options, the environment and the defaults. The paths are absolute.
 NodeLocation LocateNode(const Arguments& arguments);
 
-// While splox-node.service is starting or restarting in `state_dir`, waits for `ready` to hold.
-// False if no such service is under way.
+// While splox-node.service is starting or restarting in `state_dir`, waits until `ready` returns
+// true. Returns false if the service is doing neither.
 bool AwaitService(const std::filesystem::path& state_dir, const std::function<bool()>& ready);
 
 std::filesystem::path OwnExecutable();

@@ -1,4 +1,4 @@
-// What the node says of itself, for a person or as one line of JSON.
+// Formats the node's status, for a person or as one line of JSON.
 #pragma once
 
 #include <string>

@@ -19,7 +19,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int kDirectoryHeld = 3;  // The supervisor's exit status.
+// The supervisor's exit status if another process holds the directory.
+constexpr int kDirectoryHeld = 3;
 constexpr auto kPatience = 10s;
 constexpr auto kRetryPause = 100ms;
 constexpr int kExitTimeoutMs = 5000;
@@ -59,7 +60,8 @@ pid_t PeerPid(int socket) {
 }
 
 StartedNode StartNode(const NodeLocation& location) {
-  // A node of our own would lack the service's keys, and keep it from starting.
+  // Wait for the service. A node that we started would lack the service's keys, and keep it from
+  // starting.
   kj::AutoCloseFd service;
   if (AwaitService(location.state_dir, [&] { return (service = FindNode(location)).get() >= 0; })) {
     return {std::move(service), false};
@@ -71,7 +73,8 @@ StartedNode StartNode(const NodeLocation& location) {
   const auto deadline = std::chrono::steady_clock::now() + kPatience;
   signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, there would be no exit status to read.
 
-  // The directory's holder may be about to listen or about to exit, so each round tries both.
+  // The process that holds the directory may be about to listen or about to exit, so each round
+  // tries both to start a node and to connect.
   for (;;) {
     Pipe ready = MakePipe();
     const pid_t child = supervisor.Spawn(Program::Own::kSession, {-1, -1, -1, ready.write});

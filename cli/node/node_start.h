@@ -1,4 +1,4 @@
-// Finding the supervisor's socket, and starting a supervisor if there is none.
+// Finds the supervisor's socket, and starts a supervisor if there is none.
 #pragma once
 
 #include <kj/io.h>
@@ -21,10 +21,10 @@ pid_t PeerPid(int socket);
 
 struct StartedNode {
   kj::AutoCloseFd socket;
-  bool ours;  // False if another command was quicker.
+  bool ours;  // False if another command started the node first.
 };
 
-// In the background. The node exits after ten idle minutes.
+// Starts the node in the background. It exits after ten idle minutes.
 StartedNode StartNode(const NodeLocation& location);
 
 }  // namespace splox::cli

@@ -1,3 +1,4 @@
+// Reads the fields of a run's events without throwing.
 #pragma once
 
 #include "cli/json_line.h"

@@ -64,7 +64,7 @@ class EventPrinter {
     return Write(view_.Show(json)).then([this] { return PrintChild(); });
   }
 
-  // The parent's events wait meanwhile, which keeps children that work side by side apart.
+  // The parent's events wait meanwhile, so that the output of concurrent children is not mixed.
   kj::Promise<void> PrintChild() {
     const std::string child = view_.EnterChild();
     if (child.empty()) return kj::READY_NOW;

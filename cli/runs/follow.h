@@ -1,4 +1,4 @@
-// Printing a run's events as they come.
+// Prints a run's events as they arrive.
 #pragma once
 
 #include <functional>
@@ -11,8 +11,8 @@ namespace splox::cli {
 struct FollowOptions {
   uint64_t from = 0;
   bool wait = true;
-  bool owns_run = true;                       // Ctrl-C cancels it, and only a second one exits.
-  std::function<void()> after_event = [] {};  // Called when one has been printed.
+  bool owns_run = true;  // The first Ctrl-C cancels the run, and only a second one exits.
+  std::function<void()> after_event = [] {};  // Called after each event is printed.
 };
 
 // Returns when the events end.
@@ -21,7 +21,7 @@ void Follow(Connection& connection, rpc::Run::Client run, RunView& view,
 
 RunView::Format ChooseFormat(const Arguments& arguments);
 
-// Calls `follow`, ends the view whatever became of that, and returns the command's exit status.
+// Calls `follow`, ends the view even if that fails, and returns the command's exit status.
 int Conclude(RunView& view, const std::function<void()>& follow);
 
 }  // namespace splox::cli

@@ -1,4 +1,4 @@
-// A run's events as they are printed: for a person, or as lines of JSON.
+// Formats a run's events, for a person or as lines of JSON.
 #pragma once
 
 #include <cstdint>
@@ -21,21 +21,22 @@ class RunView {
   RunView(Format format, const std::string& chat);
   ~RunView();
 
-  // For a reader who did not write the message: prints that too.
+  // Also prints the user's message, for a reader who did not write it.
   void ShowUserMessages();
 
-  // For a turn of `chat`, which names the agent once and says itself how to continue.
+  // Formats the run as a turn of `chat`, which names the agent only once and prints its own advice
+  // on how to continue.
   void ShowAsTurn(bool first);
 
-  // For the advice on how to go on.
+  // Adapts the advice on how to continue to a run of the fleet.
   void ShowAsOfFleet(bool is_of_fleet);
 
   // What to print for an event.
   std::string Show(std::string_view event);
 
-  // If the last event started a child run, its id. Show then takes that run's events, and draws
-  // them as a branch, until LeaveChild. That gives what to print, with `failure` if they were cut
-  // short.
+  // If the last event started a child run, EnterChild returns its id. Show then takes the child's
+  // events, and draws them as a branch until LeaveChild. LeaveChild returns what to print, which
+  // includes `failure` if the events were cut short.
   std::string EnterChild();
   std::string LeaveChild(const std::string& failure);
 
@@ -56,7 +57,7 @@ class RunView {
     std::string run;
   };
 
-  // Those that wait, oldest first.
+  // The approvals that are still pending, oldest first.
   const std::vector<Approval>& approvals() const { return approvals_; }
 
   // Why the run failed. Empty if it did not.
@@ -68,7 +69,8 @@ class RunView {
     std::unique_ptr<Transcript> transcript;
   };
 
-  // False for a copy: the runs above the one that asks have its approvals too.
+  // Returns false for a duplicate. An approval also appears in the events of the runs above the one
+  // that asks.
   bool NoteApproval(const nlohmann::ordered_json& event);
   void NoteProgress(const nlohmann::ordered_json& parsed);
   std::string InBranch(std::string_view text);

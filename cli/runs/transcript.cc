@@ -13,7 +13,7 @@ using event_fields::At, event_fields::Number, event_fields::Text;
 constexpr size_t kLineWidth = 100;
 constexpr size_t kHeadLines = 3;
 constexpr size_t kTailLines =
-    5;  // More than the head: test runners and tracebacks end on the point.
+    5;  // More than the head, because test runners and tracebacks put the important lines last.
 
 constexpr std::string_view kBold = "1";
 constexpr std::string_view kDim = "2";
@@ -243,7 +243,7 @@ void Transcript::OnAssistant(const Json& event) {
   numbers_.clear();
   const Json& calls = At(event, "calls");
   for (const Json& call : calls) {
-    // The results follow all the calls of a reply, so a number ties each to its own.
+    // The results follow all the calls of a reply, so a number ties each result to its call.
     const std::string number =
         calls.size() > 1 ? "[" + std::to_string(numbers_.size() + 1) + "] " : "";
     numbers_[Text(At(call, "id"))] = number;
@@ -280,7 +280,8 @@ void Transcript::OnSwitched(const Json& event) {
                     Text(At(event, "model")) + ".");
 }
 
-// A failure is shown by what it leads to, but nothing else tells of an answer that was ignored.
+// A hook's failure shows in its consequences, but only this note tells of an answer that was
+// ignored.
 void Transcript::OnHook(const Json& event) {
   const std::string hook = Text(At(event, "hook"));
   if (At(event, "decision") == "malformed") {
@@ -390,7 +391,7 @@ void Transcript::Stream(Block block, std::string_view colour, std::string_view t
   mid_line_ = !text.ends_with('\n');
 }
 
-// A blank line parts blocks of different kinds.
+// A blank line separates blocks of different kinds.
 void Transcript::Begin(Block block) {
   EndLine();
   if (block_ != block && block_ != Block::kNone && !is_child_) out_ += '\n';

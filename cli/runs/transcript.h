@@ -1,3 +1,4 @@
+// Turns the events of one run into text for a person.
 #pragma once
 
 #include <map>
@@ -9,7 +10,6 @@ namespace splox::cli {
 
 inline constexpr std::string_view kPlainAgain = "\x1b[0m";
 
-// The events of one run, as text for a person.
 class Transcript {
  public:
   explicit Transcript(bool colour) : colour_(colour) {}

@@ -50,7 +50,8 @@ void ReadGitSource(const std::string& given, bool remote, rpc::GitSource::Builde
 void ReadMount(const std::string& given, bool remote, rpc::Mount::Builder mount) {
   std::string_view text = given;
   mount.setWritable(TakeWritable(text));
-  // The last colon, so a host path may hold others and a misspelt mode is no part of the target.
+  // Split at the last colon, so that a host path may contain colons and a misspelt mode does not
+  // become part of the target.
   const size_t colon = text.rfind(':');
   const std::string target(text.substr(colon + 1));
   if (colon == 0 || colon == std::string_view::npos ||
@@ -84,7 +85,7 @@ void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec) {
     ReadGitSource(arguments.Text(harness), remote, spec.initHarnessGit());
   spec.setOwnHarness(harness == "--harness-copy");
   if (spec.getOwnHarness()) {
-    std::error_code missing;  // That is reported when the directory is read.
+    std::error_code missing;  // A missing directory is reported when it is read.
     spec.setCopyOf(std::filesystem::canonical(arguments.Text(harness), missing).native());
   }
   if (const auto given = arguments.All("--mount"); !given.empty()) {
@@ -185,7 +186,7 @@ SandboxChoice::SandboxChoice(const Arguments& arguments, Defaults defaults)
 rpc::Sandbox::Client SandboxChoice::Open(Connection& connection) {
   if (!name_.empty()) return GetSandbox(connection.node(), name_);
   auto sandbox = CreateSandbox(connection.node(), "", spec());
-  Furnish(connection, sandbox);
+  Populate(connection, sandbox);
   return sandbox;
 }
 
@@ -199,7 +200,7 @@ rpc::Sandbox::Client SandboxChoice::OpenForRuns(Connection& connection) {
   if (created.getExisted()) {
     connection.Wait(sandbox.startRequest().send());
   } else {
-    Furnish(connection, sandbox);
+    Populate(connection, sandbox);
   }
   const auto response = connection.Wait(sandbox.inspectRequest().send());
   if (response.getInfo().getEphemeral()) return sandbox;
@@ -213,7 +214,7 @@ rpc::Sandbox::Client SandboxChoice::OpenForRuns(Connection& connection) {
   return sandbox;
 }
 
-void SandboxChoice::Furnish(Connection& connection, rpc::Sandbox::Client& sandbox) {
+void SandboxChoice::Populate(Connection& connection, rpc::Sandbox::Client& sandbox) {
   if (harness_copy_.empty()) return;
   try {
     UploadTree(connection, sandbox, harness_copy_, "harness");

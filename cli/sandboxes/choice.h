@@ -1,4 +1,5 @@
-// The options that say which sandbox a command means: -s NAME, or a SPEC.
+// The options that choose a command's sandbox: -s NAME for an existing one, or the SPEC options,
+// which describe a new one.
 #pragma once
 
 #include <capnp/message.h>
@@ -22,13 +23,13 @@ void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec);
 void ReadLabels(const Arguments& arguments, rpc::SandboxSpec::Builder spec);
 rpc::Network ReadNetwork(const Arguments& arguments);
 
-// Whether they name a sandbox or a harness.
+// Whether the arguments name a sandbox or a harness.
 bool ChoosesHarness(const Arguments& arguments);
 
-// For a command whose argument DIR is a harness: the option that gives it to a sandbox.
+// For a command whose argument DIR is a harness. Adds the option that gives DIR to the sandbox.
 Arguments WithHarnessOfDir(Arguments arguments);
 
-// Into a list of that size.
+// `list` must have the same size as `texts`.
 void CopyTexts(std::span<const std::string> texts, capnp::List<capnp::Text>::Builder list);
 
 // Both are pipelined: a refusal shows in the first call that is waited for.
@@ -36,7 +37,7 @@ rpc::Sandbox::Client GetSandbox(rpc::Node::Client& node, const std::string& name
 rpc::Sandbox::Client CreateSandbox(rpc::Node::Client& node, const std::string& name,
                                    rpc::SandboxSpec::Reader spec, bool unpooled = false);
 
-// Read apart from its use, so that a usage error starts no node.
+// The options are read before the sandbox is opened, so that a usage error starts no node.
 class SandboxChoice {
  public:
   enum class Defaults : uint8_t { kOfHarness, kNone };  // Whether sandbox.toml is read.
@@ -45,17 +46,18 @@ class SandboxChoice {
 
   rpc::SandboxSpec::Reader spec() { return spec_.getRoot<rpc::SandboxSpec>(); }
 
-  // The one named by --sandbox, or else a new ephemeral one.
+  // Opens the sandbox that --sandbox names, or else creates an ephemeral one.
   rpc::Sandbox::Client Open(Connection& connection);
 
-  // The same, but a sandbox that `keep` in the harness's sandbox.toml names is made or used.
+  // Like Open, but if `keep` in the harness's sandbox.toml names a sandbox, creates or reuses that
+  // one.
   rpc::Sandbox::Client OpenForRuns(Connection& connection);
 
-  // Its name, once it has been opened. Empty if it is ephemeral.
+  // The sandbox's name, once it has been opened. Empty if it is ephemeral.
   const std::string& name() const { return name_; }
 
   // Puts into a new sandbox what the spec cannot carry. If that fails, the sandbox is removed.
-  void Furnish(Connection& connection, rpc::Sandbox::Client& sandbox);
+  void Populate(Connection& connection, rpc::Sandbox::Client& sandbox);
 
  private:
   std::string name_;

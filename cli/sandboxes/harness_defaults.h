@@ -1,4 +1,5 @@
-// The CLI's part in a harness's sandbox.toml, which the node parses.
+// Reads a harness's sandbox.toml for the node to parse, and reads the mistakes that the node
+// reports in it.
 #pragma once
 
 #include <cstdint>
@@ -13,11 +14,11 @@ namespace splox::cli {
 std::string ReadHarnessDefaults(const std::filesystem::path& harness);
 
 struct DefaultsMistake {
-  uint32_t line;  // Zero if it has none.
+  uint32_t line;  // Zero if the mistake has no line.
   std::string message;
 };
 
-// Those that a refusal lists. None if it has another cause.
+// Returns the mistakes that a refusal lists, or none if the refusal has another cause.
 std::vector<DefaultsMistake> MistakesInDefaults(std::string_view refusal);
 
 }  // namespace splox::cli

@@ -1,4 +1,4 @@
-// Sandboxes as they are printed: for a person, or as one line of JSON.
+// Formats sandboxes, for a person or as one line of JSON.
 #pragma once
 
 #include <string>

@@ -24,8 +24,8 @@ ssize_t SpliceAll(int from, int to) {
   return 0;
 }
 
-// Splicing with anything but another pipe would keep the pipe locked while that blocks, and so
-// stall the node at its other end.
+// Only two pipes are spliced. A splice with anything else keeps the pipe locked while it blocks,
+// which would stall the node at the pipe's other end.
 ssize_t CopyAll(int from, int to) {
   if (fcntl(from, F_GETPIPE_SZ) > 0 && fcntl(to, F_GETPIPE_SZ) > 0) return SpliceAll(from, to);
   std::string buffer(128 << 10, '\0');
@@ -73,7 +73,7 @@ kj::Promise<ssize_t> AsyncStream::CopyTo(kj::AutoCloseFd pipe) {
 kj::Promise<ssize_t> AsyncStream::CopyFrom(kj::AutoCloseFd pipe) {
   return OnThread([fd = fd_, pipe = pipe.release()] {
     const ssize_t result = CopyAll(pipe, fd);
-    // After a failure it stays open, so that the node's complaint does not hide the cause.
+    // After a failure the pipe stays open, so that an error from the node does not hide the cause.
     if (result == 0) close(pipe);
     return result;
   });

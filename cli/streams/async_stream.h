@@ -1,3 +1,4 @@
+// Reads and writes an inherited descriptor without blocking the event loop.
 #pragma once
 
 #include <kj/async.h>
@@ -11,9 +12,9 @@
 
 namespace splox::cli {
 
-// An inherited descriptor on the event loop. It may not be made non-blocking, so whatever could
-// block runs on a thread, which starts when it is first needed. One operation at a time, whose
-// buffer outlives it even if the promise is dropped. Each gives a number of bytes, or -errno.
+// The descriptor must not be made non-blocking, so whatever could block runs on a thread, which
+// starts when it is first needed. Run one operation at a time, and keep its buffer alive until it
+// ends, even if the promise is dropped. Each operation gives a number of bytes, or -errno.
 class AsyncStream {
  public:
   explicit AsyncStream(int fd) : fd_(fd) {}

@@ -1,3 +1,4 @@
+// Shows the progress of a transfer.
 #pragma once
 
 #include <chrono>
@@ -6,21 +7,21 @@
 
 namespace splox::cli {
 
-// One line on standard error, if that is a terminal.
+// The bar is one line on standard error, and is drawn only if that is a terminal.
 class ProgressBar {
  public:
   explicit ProgressBar(bool wanted);
   ~ProgressBar() { Erase(); }
 
-  // As often as you like: it draws ten times a second at most.
+  // May be called at any rate, since it draws at most ten times a second.
   void Show(uint64_t bytes, uint64_t expected_bytes);
 
-  // The same for one step of several, whose size may be unknown and so zero.
+  // Like Show, for one step of several. `expected_bytes` is zero if the size is unknown.
   void ShowStep(const std::string& step, uint64_t bytes, uint64_t expected_bytes);
 
   void Erase();
 
-  // Erases it for good.
+  // Erases the bar, and draws it no more.
   void End() {
     Erase();
     enabled_ = false;

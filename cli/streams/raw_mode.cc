@@ -32,7 +32,7 @@ void RestoreAndObey(int number) {
   }, by_default{};
   sigaction(number, &by_default, &ours);
   raise(number);
-  sigaction(number, &ours, nullptr);  // It was a stop, and we go on.
+  sigaction(number, &ours, nullptr);  // The signal only stopped us, and we have been continued.
   MakeRaw();
 }
 

@@ -1,12 +1,12 @@
-// The operator's terminal, while a program in a sandbox has its keys.
+// Puts the user's terminal into raw mode while a program in a sandbox reads its keys.
 #pragma once
 
 #include "rpc/node.capnp.h"
 
 namespace splox::cli {
 
-// Standard input's terminal passes every key on untouched. Its settings come back with the
-// destructor, and before a signal ends or stops the process.
+// While this object lives, standard input's terminal passes every key on unchanged. Its settings
+// are restored by the destructor, and before a signal ends or stops the process.
 class RawMode {
  public:
   RawMode();
@@ -14,7 +14,7 @@ class RawMode {
   RawMode(const RawMode&) = delete;
 };
 
-// That of the first standard stream that has one, or else 24 by 80.
+// Gives the size of the first standard stream that is a terminal, or else 24 by 80.
 void MeasureTerminal(rpc::TerminalSize::Builder size);
 
 }  // namespace splox::cli

@@ -1,4 +1,4 @@
-// Between our descriptors and the node's byte sinks.
+// Copies bytes between the CLI's descriptors and the RPC's byte sinks.
 #pragma once
 
 #include <string>
@@ -8,10 +8,10 @@
 
 namespace splox::cli {
 
-// Hears the errno of a descriptor that has failed.
+// Called with the errno of a descriptor that has failed.
 using OnError = std::function<void(int)>;
 
-// Neither of these is ever destroyed, since its thread may be blocked on its buffers until exit.
+// Never destroy an Upload or a Download: its thread may be blocked on its buffers until exit.
 
 // Sends what a descriptor gives, as fast as the sink takes it.
 class Upload {
@@ -39,7 +39,7 @@ class Download : private rpc::ByteSink::Server {
 
   rpc::ByteSink::Client sink() { return client_; }
 
-  // Keeps the first bytes instead.
+  // Keeps the first `most_bytes` in memory instead of writing them.
   void Collect(size_t most_bytes) { most_collected_ = most_bytes; }
   const std::string& collected() const { return collected_; }
   uint64_t omitted() const { return omitted_; }

@@ -13,7 +13,7 @@ namespace splox::cli {
 
 constexpr uint64_t kLargestUpload = 1 << 30;
 
-// The tree is read whole first, so a file that cannot be read leaves no half of it behind.
+// The whole tree is read first, so that an unreadable file leaves no partial copy in the sandbox.
 void UploadTree(Connection& connection, rpc::Sandbox::Client& sandbox, const std::string& directory,
                 const std::string& path) {
   const kj::AutoCloseFd records(memfd_create("tree", MFD_CLOEXEC));
@@ -39,7 +39,7 @@ void UploadTree(Connection& connection, rpc::Sandbox::Client& sandbox, const std
     }
     connection.Wait(sink.endRequest().send());
   } catch (const kj::Exception&) {
-    // The process says why.
+    // The process in the sandbox reports the cause.
   }
   connection.Wait(copied);
 }

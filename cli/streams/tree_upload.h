@@ -1,10 +1,12 @@
+// Copies a directory of the host into a sandbox.
 #pragma once
 
 #include "cli/node/connection.h"
 
 namespace splox::cli {
 
-// Copies what `directory` holds to `path` in the sandbox, quietly. No thread of it stays.
+// Copies the contents of `directory` to `path` in the sandbox. It prints nothing, and leaves no
+// thread running.
 void UploadTree(Connection& connection, rpc::Sandbox::Client& sandbox, const std::string& directory,
                 const std::string& path);
 

@@ -1,5 +1,5 @@
-// The web console: a page, and the JSON that it reads. The key travels only in a header that the
-// page's own script sets, so a request that another site causes has none.
+// Serves the web console: a page, and the JSON that it reads. The key is sent only in a header that
+// the page's own script sets, so a request that another site causes carries no key.
 #pragma once
 
 #include "gateway/keys.h"

@@ -13,7 +13,7 @@ namespace {
 
 constexpr char kTrafficHeader[] = "E2B-Traffic-Access-Token";
 
-asio::awaitable<void> RequireRunning(BoxPtr box) {
+asio::awaitable<void> RequireRunning(SandboxPtr box) {
   if (!box->is_paused()) co_return;
   if (Member(Member(box->note, "lifecycle"), "autoResume") != true)
     throw HttpError(502, "The sandbox is paused");
@@ -39,7 +39,7 @@ asio::awaitable<void> Api::Answer(Exchange& exchange) {
 }
 
 asio::awaitable<void> Api::AnswerForSandbox(Exchange& exchange) {
-  const BoxPtr box = Authorize(exchange);
+  const SandboxPtr box = Authorize(exchange);
   exchange.AssignTo(box->key.tenant);
   const std::string& path = exchange.path();
   if (exchange.Matches("GET /health")) {
@@ -67,26 +67,26 @@ asio::awaitable<void> Api::AnswerForSandbox(Exchange& exchange) {
   co_await AnswerCode(exchange, box);
 }
 
-BoxPtr Api::Authorize(Exchange& exchange) const {
+SandboxPtr Api::Authorize(Exchange& exchange) const {
   if (exchange.path() == "/files" && !exchange.Query("signature").empty())
     return FindSigner(exchange);
   const std::string& token = exchange.Header("X-Access-Token");
-  // The SDK sends only the other token with these, none of which runs code.
+  // For these calls the SDK sends only the traffic token. None of them runs code.
   const bool takes_traffic = exchange.path().starts_with("/contexts");
   if (token.empty() && !(takes_traffic && !exchange.Header(kTrafficHeader).empty())) {
     throw HttpError(401, "send the sandbox's token in X-Access-Token.");
   }
-  BoxPtr box = sandboxes_.Find(exchange.Header("E2b-Sandbox-Id"));
+  SandboxPtr box = sandboxes_.Find(exchange.Header("E2b-Sandbox-Id"));
   if (!box || box->is_snapshot()) throw HttpError(502, "The sandbox was not found");
-  if (IsSecret(token, TextMember(box->note, "token"))) return box;
+  if (MatchesSecret(token, TextMember(box->note, "token"))) return box;
   if (takes_traffic &&
-      IsSecret(exchange.Header(kTrafficHeader), TextMember(box->note, "traffic_token")))
+      MatchesSecret(exchange.Header(kTrafficHeader), TextMember(box->note, "traffic_token")))
     return box;
   throw HttpError(401, "that is not the sandbox's token.");
 }
 
-// The URL does not say which sandbox has signed it.
-BoxPtr Api::FindSigner(const Exchange& exchange) const {
+// A signed URL does not say which sandbox it is for, so the sandbox has to be searched for.
+SandboxPtr Api::FindSigner(const Exchange& exchange) const {
   const std::string expiry = exchange.Query("signature_expiration");
   const std::string start = exchange.Query("path") +
                             (exchange.head().method == "POST" ? ":write:" : ":read:") +
@@ -95,7 +95,7 @@ BoxPtr Api::FindSigner(const Exchange& exchange) const {
                     given = exchange.Query("signature") + "=";
   for (const auto& [id, box] : sandboxes_.all()) {
     const std::string text = std::string(start).append(TextMember(box->note, "token")).append(end);
-    if (box->is_snapshot() || !IsSecret(given, "v1_" + ToBase64(Sha256(text)))) continue;
+    if (box->is_snapshot() || !MatchesSecret(given, "v1_" + ToBase64(Sha256(text)))) continue;
     if (expiry.empty() || strtoll(expiry.c_str(), nullptr, 10) >= NowMilliseconds() / 1000)
       return box;
     throw HttpError(401, "the URL has expired.");
@@ -105,11 +105,12 @@ BoxPtr Api::FindSigner(const Exchange& exchange) const {
 
 asio::awaitable<std::string> Api::TokenOfHost(Exchange& exchange, std::string label) {
   const size_t dash = label.find('-');
-  const BoxPtr box = dash == std::string::npos ? nullptr : sandboxes_.Find(label.substr(dash + 1));
+  const SandboxPtr box =
+      dash == std::string::npos ? nullptr : sandboxes_.Find(label.substr(dash + 1));
   const uint64_t port = strtoull(label.c_str(), nullptr, 10);
   if (!box || box->is_snapshot() || port > UINT16_MAX) co_return label;
   if (Member(Member(box->note, "network"), "allowPublicTraffic") == false &&
-      !IsSecret(exchange.Header(kTrafficHeader), TextMember(box->note, "traffic_token"))) {
+      !MatchesSecret(exchange.Header(kTrafficHeader), TextMember(box->note, "traffic_token"))) {
     throw HttpError(403, std::string("send the sandbox's token in ") + kTrafficHeader + ".");
   }
   co_await RequireRunning(box);

@@ -5,24 +5,25 @@
 
 namespace splox::gateway::e2b {
 
-// E2B's API, on one port: the control calls, which take a key, and those of a sandbox, which take
-// its token.
+// Serves E2B's API on one port. Control calls need a key, and calls to a sandbox need that
+// sandbox's token.
 class Api {
  public:
   Api(asio::io_context& io, Keys& keys, rpc::HttpSettings::Reader settings);
 
   asio::awaitable<void> Answer(Exchange& exchange);
 
-  // The share's token for a host that starts with PORT-SANDBOX, as getHost() gives it. Any other
-  // label is one already.
+  // `label` is the first label of a host name. If it is PORT-SANDBOX, as the SDK's getHost() gives
+  // it, this shares the port and returns the share's token. Any other label is returned unchanged,
+  // as a token.
   asio::awaitable<std::string> TokenOfHost(Exchange& exchange, std::string label);
 
   Sandboxes& sandboxes() { return sandboxes_; }
 
  private:
   asio::awaitable<void> AnswerForSandbox(Exchange& exchange);
-  BoxPtr Authorize(Exchange& exchange) const;
-  BoxPtr FindSigner(const Exchange& exchange) const;
+  SandboxPtr Authorize(Exchange& exchange) const;
+  SandboxPtr FindSigner(const Exchange& exchange) const;
 
   Keys& keys_;
   Sandboxes sandboxes_;

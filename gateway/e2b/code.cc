@@ -31,12 +31,12 @@ std::string ErrorLine(const char* name, const std::string& value) {
   return DumpJson({{"type", "error"}, {"name", name}, {"value", value}, {"traceback", ""}}) + "\n";
 }
 
-// One life of a context's process. It is given one request at a time.
+// One process of a context, which a restart replaces. It is given one request at a time.
 class Kernel : public std::enable_shared_from_this<Kernel> {
  public:
   ~Kernel() noexcept { End("the context was restarted or removed"); }
 
-  void Start(Box& box, const std::string& cwd) {
+  void Start(TrackedSandbox& box, const std::string& cwd) {
     auto request = box.sandbox.execRequest();
     auto command = request.initCommand();
     command.setArgv({AsData("python3"), AsData(kKernel)});
@@ -78,7 +78,7 @@ class Kernel : public std::enable_shared_from_this<Kernel> {
     return queue_.back().feed;
   }
 
-  // Its client has gone.
+  // Withdraws a request whose client has gone.
   void Withdraw(const std::shared_ptr<Feed>& feed) {
     const auto found = std::ranges::find(queue_, feed, &Execution::feed);
     if (found == queue_.end()) return;
@@ -93,7 +93,7 @@ class Kernel : public std::enable_shared_from_this<Kernel> {
   struct Execution {
     std::string request;
     std::shared_ptr<Feed> feed = std::make_shared<Feed>();
-    bool has_begun = false;  // Before its first output, a signal would be lost or fatal.
+    bool has_begun = false;  // Before the first output, a signal would be lost or fatal.
   };
 
   void SendFirst() {
@@ -147,7 +147,7 @@ class Context {
 
 namespace {
 
-Context& AddContext(Box& box, const std::string& id, const Json& request) {
+Context& AddContext(TrackedSandbox& box, const std::string& id, const Json& request) {
   if (box.contexts.size() >= kMostContexts)
     throw HttpError(400, "a sandbox has at most 64 contexts.");
   const std::string cwd = OptionalText(request, "cwd");
@@ -157,13 +157,13 @@ Context& AddContext(Box& box, const std::string& id, const Json& request) {
   return *(box.contexts[id] = std::make_shared<Context>(Context{description}));
 }
 
-Context& FindContext(Box& box, const std::string& id) {
+Context& FindContext(TrackedSandbox& box, const std::string& id) {
   const auto found = box.contexts.find(id);
   if (found == box.contexts.end()) throw HttpError(404, "there is no such context.");
   return *found->second;
 }
 
-Context& ContextFor(Box& box, const Json& request) {
+Context& ContextFor(TrackedSandbox& box, const Json& request) {
   const std::string id = OptionalText(request, "context_id");
   if (!id.empty()) return FindContext(box, id);
   const std::string language = LanguageOf(request);
@@ -171,7 +171,7 @@ Context& ContextFor(Box& box, const Json& request) {
                                          : AddContext(box, language, request);
 }
 
-asio::awaitable<void> Execute(Exchange& exchange, Box& box, const Json& request) {
+asio::awaitable<void> Execute(Exchange& exchange, TrackedSandbox& box, const Json& request) {
   Context& context = ContextFor(box, request);
   if (!context.kernel || !context.kernel->is_alive()) {
     context.kernel = std::make_shared<Kernel>();
@@ -184,12 +184,13 @@ asio::awaitable<void> Execute(Exchange& exchange, Box& box, const Json& request)
   KJ_DEFER(feed->Abandon(); if (const auto alive = kernel.lock()) alive->Withdraw(feed));
   exchange.Begin("application/x-ndjson");
   co_await exchange.Send("");
-  co_await exchange.Relay(*feed, "{\"type\":\"keepalive\"}\n");  // fetch gives up on a silence.
+  // JavaScript's fetch gives up on a silent response.
+  co_await exchange.Relay(*feed, "{\"type\":\"keepalive\"}\n");
 }
 
 }  // namespace
 
-asio::awaitable<void> AnswerCode(Exchange& exchange, BoxPtr box) {
+asio::awaitable<void> AnswerCode(Exchange& exchange, SandboxPtr box) {
   const Json request = co_await exchange.ReadObject();
   if (exchange.Matches("POST /execute")) co_return co_await Execute(exchange, *box, request);
   Json reply;

@@ -8,8 +8,9 @@ constexpr size_t kFrameHeadBytes = 5;
 
 constexpr std::pair<int, const char*> kConnectCodes[] = {
     {400, "invalid_argument"}, {403, "permission_denied"},  {404, "not_found"},
-    {409, "already_exists"},   {413, "resource_exhausted"}, {429, "resource_exhausted"}, {501, "unimplemented"},
-    {502, "unavailable"},      {503, "unavailable"},        {504, "deadline_exceeded"}};
+    {409, "already_exists"},   {413, "resource_exhausted"}, {429, "resource_exhausted"},
+    {501, "unimplemented"},    {502, "unavailable"},        {503, "unavailable"},
+    {504, "deadline_exceeded"}};
 
 std::string FrameHead(char flags, size_t size) {
   std::string head(1, flags);
@@ -51,7 +52,7 @@ std::string LastFrame(const std::optional<HttpError>& error) {
   return Framed(2, error ? Json{{"error", ErrorOf(*error)}} : Json::object());
 }
 
-asio::awaitable<void> AnswerConnect(Exchange& exchange, BoxPtr box,
+asio::awaitable<void> AnswerConnect(Exchange& exchange, SandboxPtr box,
                                     asio::awaitable<Json> (*answer)(ConnectCall&)) {
   const bool is_stream = exchange.Header("Content-Type").starts_with(kStreamType);
   const std::string& path = exchange.path();

@@ -31,15 +31,15 @@ constexpr std::pair<const char*, const char*> kRefusedOptions[] = {
     {"mcp", "this node has no MCP gateway for a sandbox. It serves its own tools at /mcp."},
     {"iam", "this node issues no identity tokens. Pass a credential in envs."}};
 
-BoxPtr Named(const Control& call) {
-  BoxPtr box = call.sandboxes.Find(call.exchange.parts.at(0));
+SandboxPtr Named(const Control& call) {
+  SandboxPtr box = call.sandboxes.Find(call.exchange.parts.at(0));
   if (box && !box->is_snapshot() && box->key.tenant == call.key.tenant) return box;
   throw HttpError(404, "there is no such sandbox.");
 }
 
-// By its id, or the latest of that name.
-BoxPtr FindSnapshot(const Control& call, const std::string& name) {
-  BoxPtr latest;
+// Finds a snapshot by its id, or else the latest one with that name.
+SandboxPtr FindSnapshot(const Control& call, const std::string& name) {
+  SandboxPtr latest;
   for (const auto& [id, box] : call.sandboxes.all()) {
     if (!box->is_snapshot() || box->key.tenant != call.key.tenant ||
         (id != name && Member(box->note, "name") != name))
@@ -49,12 +49,13 @@ BoxPtr FindSnapshot(const Control& call, const std::string& name) {
   return latest;
 }
 
-// Pipelined.
-BoxPtr Copied(const Control& call, Box& source, bool for_snapshot) {
+// The fork is pipelined, so a refusal shows in the first call that is waited for.
+SandboxPtr Copied(const Control& call, TrackedSandbox& source, bool for_snapshot) {
   const std::string id = Sandboxes::NewId(for_snapshot);
   auto request = source.sandbox.forkRequest();
   request.setName(id);
-  auto box = std::make_shared<Box>(id, call.key, request.send().getSandbox(), source.note);
+  auto box =
+      std::make_shared<TrackedSandbox>(id, call.key, request.send().getSandbox(), source.note);
   for (const char* key : {"snapshot_of", "name", "paused"}) box->note.erase(key);
   return box;
 }
@@ -71,7 +72,7 @@ asio::awaitable<bool> HasImage(const Control& call, std::string name) {
   co_return false;
 }
 
-asio::awaitable<BoxPtr> FromImage(const Control& call, std::string image) {
+asio::awaitable<SandboxPtr> FromImage(const Control& call, std::string image) {
   if (IsDefaultTemplate(image)) {
     const bool is_image = co_await HasImage(call, image);
     if (!is_image) image.clear();
@@ -80,11 +81,12 @@ asio::awaitable<BoxPtr> FromImage(const Control& call, std::string image) {
   auto request = call.key.node.createSandboxRequest();
   request.setName(id);
   request.initSpec().setImage(AsText(image));
-  co_return std::make_shared<Box>(id, call.key, request.send().getSandbox(), Json::object());
+  co_return std::make_shared<TrackedSandbox>(id, call.key, request.send().getSandbox(),
+                                             Json::object());
 }
 
-// Makes a new one known, or else removes it.
-asio::awaitable<void> Establish(const Control& call, BoxPtr box, double seconds) {
+// Registers a new sandbox, and removes it if that fails.
+asio::awaitable<void> Register(const Control& call, SandboxPtr box, double seconds) {
   box->note.update({{"token", RandomId(24)},
                     {"traffic_token", RandomId(24)},
                     {"started_at", NowMilliseconds()}});
@@ -103,7 +105,7 @@ asio::awaitable<void> Establish(const Control& call, BoxPtr box, double seconds)
   call.sandboxes.Add(box);
 }
 
-// A bad one would fail every later command.
+// Checks the variables now, because a bad one would make every later command fail.
 std::map<std::string, std::string> ReadVariables(const Json& body) {
   auto env = OptionalTexts(body, "envVars");
   for (const auto& [name, value] : env) {
@@ -129,19 +131,19 @@ asio::awaitable<Json> Create(const Control& call, const Json& body) {
       {"metadata", OptionalTexts(body, "metadata")},
       {"lifecycle", lifecycle},
       {"network", ReadNetwork(Member(body, "network"), Member(body, "allow_internet_access"))}};
-  const BoxPtr snapshot = FindSnapshot(call, name);
-  BoxPtr box = snapshot ? Copied(call, *snapshot, false) : nullptr;
+  const SandboxPtr snapshot = FindSnapshot(call, name);
+  SandboxPtr box = snapshot ? Copied(call, *snapshot, false) : nullptr;
   if (!box) box = co_await FromImage(call, name);
   env.merge(OptionalTexts(box->note, "env"));
   box->note.update(note);
   box->note["env"] = env;
-  co_await Establish(call, box, seconds);
+  co_await Register(call, box, seconds);
   co_return DescribeAccess(*box, call.domain);
 }
 
 asio::awaitable<Json> Inspect(const Control& call, const Json&) {
-  const BoxPtr box = Named(call);
-  // By its name, since an operator may have removed it.
+  const SandboxPtr box = Named(call);
+  // Look the sandbox up by its name, since an operator may have removed it.
   co_await rpc::Await(call.key.GetSandbox(box->id).inspectRequest().send());
   co_return DescribeSandbox(*box, call.domain);
 }
@@ -152,7 +154,7 @@ asio::awaitable<Json> Kill(const Control& call, const Json&) {
 }
 
 asio::awaitable<Json> SetTimeout(const Control& call, const Json& body) {
-  const BoxPtr box = Named(call);
+  const SandboxPtr box = Named(call);
   if (box->is_paused()) throw HttpError(404, "the sandbox is paused.");
   box->EndIn(OptionalNumber(body, "timeout", kDefaultTimeoutSeconds));
   co_await rpc::Await(box->Save());
@@ -160,15 +162,15 @@ asio::awaitable<Json> SetTimeout(const Control& call, const Json& body) {
 }
 
 asio::awaitable<Json> Pause(const Control& call, const Json& body) {
-  const BoxPtr box = Named(call);
+  const SandboxPtr box = Named(call);
   if (box->is_paused()) throw HttpError(409, "the sandbox is paused already.");
   co_await rpc::Await(Sandboxes::Pause(box, Member(body, "memory") != false));
   co_return nullptr;
 }
 
-// It never shortens the time that is left.
+// Connecting never shortens the time that the sandbox has left.
 asio::awaitable<Json> Connect(const Control& call, const Json& body) {
-  const BoxPtr box = Named(call);
+  const SandboxPtr box = Named(call);
   const Json end_at = box->note.at("end_at");
   box->EndIn(OptionalNumber(body, "timeout", kDefaultTimeoutSeconds));
   if (box->note["end_at"] < end_at) box->note["end_at"] = end_at;
@@ -178,7 +180,7 @@ asio::awaitable<Json> Connect(const Control& call, const Json& body) {
 }
 
 asio::awaitable<Json> Fork(const Control& call, const Json& body) {
-  const BoxPtr source = Named(call);
+  const SandboxPtr source = Named(call);
   const double count = OptionalNumber(body, "count", 1);
   const double seconds = OptionalNumber(body, "timeout", kDefaultTimeoutSeconds);
   if (count < 1 || count > kMostForks) throw HttpError(400, "count is from 1 to 20.");
@@ -186,8 +188,8 @@ asio::awaitable<Json> Fork(const Control& call, const Json& body) {
   while (static_cast<double>(results.size()) < count) {
     Json& result = results.emplace_back();
     try {
-      const BoxPtr box = Copied(call, *source, false);
-      co_await Establish(call, box, seconds);
+      const SandboxPtr box = Copied(call, *source, false);
+      co_await Register(call, box, seconds);
       result["sandbox"] = DescribeAccess(*box, call.domain);
     } catch (...) {
       const HttpError error = CurrentHttpError();
@@ -198,17 +200,17 @@ asio::awaitable<Json> Fork(const Control& call, const Json& body) {
 }
 
 asio::awaitable<Json> Snapshot(const Control& call, const Json& body) {
-  const BoxPtr source = Named(call);
+  const SandboxPtr source = Named(call);
   const std::string name = OptionalText(body, "name");
-  const BoxPtr box = Copied(call, *source, true);
+  const SandboxPtr box = Copied(call, *source, true);
   box->note["snapshot_of"] = source->id;
   if (!name.empty()) box->note["name"] = name;
-  co_await Establish(call, box, 0);
+  co_await Register(call, box, 0);
   co_return DescribeSnapshot(*box);
 }
 
 asio::awaitable<Json> DeleteSnapshot(const Control& call, const Json&) {
-  const BoxPtr box = FindSnapshot(call, call.exchange.parts[0]);
+  const SandboxPtr box = FindSnapshot(call, call.exchange.parts[0]);
   if (!box) throw HttpError(404, "there is no such snapshot.");
   co_await rpc::Await(call.sandboxes.Remove(box));
   co_return nullptr;
@@ -223,7 +225,7 @@ asio::awaitable<Json> FindTemplate(const Control& call, const Json&) {
 }
 
 asio::awaitable<Json> ChangeNetwork(const Control& call, const Json& body) {
-  const BoxPtr box = Named(call);
+  const SandboxPtr box = Named(call);
   Json network = ReadNetwork(body, Member(body, "allow_internet_access"));
   if (box->note["network"].contains("allowPublicTraffic")) network["allowPublicTraffic"] = false;
   const Json earlier = std::exchange(box->note["network"], network);
@@ -237,9 +239,9 @@ asio::awaitable<Json> ChangeNetwork(const Control& call, const Json& body) {
   co_return nullptr;
 }
 
-// The disk is measured now, for all samples.
+// The disk is measured once, now, and that figure is used for all samples.
 asio::awaitable<Json> Metrics(const Control& call, const Json&) {
-  const BoxPtr box = Named(call);
+  const SandboxPtr box = Named(call);
   Json space = Json::object();
   if (!box->is_paused()) {
     FileCall measuring(*box, "", rpc::FileRequest::Kind::SPACE, "~");

@@ -1,4 +1,4 @@
-// The calls that make, list, pause, copy and end sandboxes.
+// Serves E2B's control calls, which create, list, pause, copy and end sandboxes.
 #pragma once
 
 #include "gateway/e2b/sandboxes.h"

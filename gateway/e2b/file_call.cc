@@ -19,7 +19,7 @@ int StatusOfErrno(const Json& given) {
 
 }  // namespace
 
-FileCall::FileCall(Box& box, const std::string& user, rpc::FileRequest::Kind kind,
+FileCall::FileCall(TrackedSandbox& box, const std::string& user, rpc::FileRequest::Kind kind,
                    const std::string& path)
     : request_(box.sandbox.useFileRequest()) {
   request().setKind(kind);

@@ -5,11 +5,12 @@
 
 namespace splox::gateway::e2b {
 
-// One Sandbox.useFile, which ends with this object. A sandbox writes its answers, so they may be
-// anything.
+// One call of Sandbox.useFile, which ends when this object is destroyed. The answers come from the
+// sandbox, so they cannot be trusted.
 class FileCall {
  public:
-  FileCall(Box& box, const std::string& user, rpc::FileRequest::Kind kind, const std::string& path);
+  FileCall(TrackedSandbox& box, const std::string& user, rpc::FileRequest::Kind kind,
+           const std::string& path);
   ~FileCall() noexcept { feed_->Abandon(); }
 
   rpc::FileRequest::Builder request() { return request_.getRequest(); }
@@ -18,17 +19,17 @@ class FileCall {
   rpc::ByteSink::Client& input() { return input_; }
   Feed& feed() { return *feed_; }
 
-  // The first line. Throws a refusal.
+  // Returns the first line of the answer. Throws if that is a refusal.
   asio::awaitable<Json> First(Exchange& exchange);
 
-  // A further one, or null at the end.
+  // Returns the next line, or null at the end.
   asio::awaitable<Json> Next(Exchange& exchange);
 
-  // Null unless a whole one has been taken from the feed.
+  // Returns null unless a whole line has been taken from the feed.
   Json TakeLine();
   void TakeFromFeed();
 
-  // What has been taken beyond the last line.
+  // Returns the bytes that were taken from the feed after the last line.
   std::string TakeRest();
 
  private:
@@ -41,7 +42,7 @@ class FileCall {
   size_t used_ = 0;
 };
 
-// As E2B's EntryInfo.
+// Converts a directory entry to E2B's EntryInfo.
 Json DescribeEntry(const Json& entry);
 
 }  // namespace splox::gateway::e2b

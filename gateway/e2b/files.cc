@@ -21,7 +21,7 @@ std::shared_ptr<FileCall> Prepare(const ConnectCall& call, FileKind kind,
 
 asio::awaitable<Json> AnswerWithEntry(ConnectCall& call, FileKind kind) {
   const char* key = kind == FileKind::MOVE ? "source" : "path";
-  // It would stand for the home directory.
+  // An empty path would mean the home directory.
   if (kind != FileKind::EXAMINE && OptionalText(call.request, key).empty())
     throw HttpError(400, "name a path.");
   const auto file = Prepare(call, kind, key);
@@ -106,7 +106,7 @@ asio::awaitable<Json> WatchAsStream(ConnectCall& call) {
   co_return nullptr;
 }
 
-// For the SDK that polls.
+// For the SDK that polls for changes.
 asio::awaitable<Json> CreateWatcher(ConnectCall& call) {
   if (call.box->watchers.size() >= kMostWatchers)
     throw HttpError(400, "a sandbox has at most 64 watchers.");

@@ -1,4 +1,4 @@
-// Listing, moving, removing and watching files.
+// Serves E2B's calls that list, move, remove and watch files.
 #pragma once
 
 #include "gateway/e2b/connect.h"

@@ -9,15 +9,17 @@ namespace {
 
 constexpr size_t kLongestPage = 100;
 
-// Sorts as the times do.
-std::string PlaceOf(const Box& box) { return IsoTime(box.note.at("started_at")) + box.id; }
+// Returns a key that sorts sandboxes by their start times.
+std::string PlaceOf(const TrackedSandbox& box) {
+  return IsoTime(box.note.at("started_at")) + box.id;
+}
 
 template <typename Wanted, typename Describe>
 Json Page(const Control& call, Wanted wanted, Describe describe) {
   Exchange& exchange = call.exchange;
   const bool ascends = exchange.Query("order") == "asc";
   const std::string after = exchange.Query("nextToken");
-  std::vector<std::pair<std::string, const Box*>> found;
+  std::vector<std::pair<std::string, const TrackedSandbox*>> found;
   for (const auto& [id, box] : call.sandboxes.all()) {
     if (box->key.tenant != call.key.tenant) continue;
     std::string place = PlaceOf(*box);
@@ -36,9 +38,9 @@ Json Page(const Control& call, Wanted wanted, Describe describe) {
   return page;
 }
 
-const char* StateOf(const Box& box) { return box.is_paused() ? "paused" : "running"; }
+const char* StateOf(const TrackedSandbox& box) { return box.is_paused() ? "paused" : "running"; }
 
-Json DescribeBriefly(const Box& box, const std::string& domain) {
+Json DescribeBriefly(const TrackedSandbox& box, const std::string& domain) {
   return {{"sandboxID", box.id},
           {"templateID", box.note.at("template")},
           {"alias", box.note.at("template")},
@@ -49,14 +51,14 @@ Json DescribeBriefly(const Box& box, const std::string& domain) {
 
 }  // namespace
 
-Json DescribeAccess(const Box& box, const std::string& domain) {
+Json DescribeAccess(const TrackedSandbox& box, const std::string& domain) {
   Json all = DescribeBriefly(box, domain);
   all.update({{"envdAccessToken", box.note.at("token")},
               {"trafficAccessToken", box.note.at("traffic_token")}});
   return all;
 }
 
-Json DescribeSandbox(const Box& box, const std::string& domain) {
+Json DescribeSandbox(const TrackedSandbox& box, const std::string& domain) {
   const Json& note = box.note;
   Json all = DescribeBriefly(box, domain);
   all.update({{"state", StateOf(box)},
@@ -73,7 +75,7 @@ Json DescribeSandbox(const Box& box, const std::string& domain) {
   return all;
 }
 
-Json DescribeSnapshot(const Box& box) {
+Json DescribeSnapshot(const TrackedSandbox& box) {
   const std::string& name = TextMember(box.note, "name");
   return {{"snapshotID", box.id}, {"names", name.empty() ? Json::array() : Json::array({name})}};
 }
@@ -83,7 +85,7 @@ Json ListSandboxes(const Control& call) {
   const std::string states = exchange.path() == "/sandboxes" ? "running" : exchange.Query("state");
   const std::string image = exchange.Query("template");
   const auto metadata = ReadQuery(exchange.Query("metadata"));
-  const auto wanted = [&](const Box& box) {
+  const auto wanted = [&](const TrackedSandbox& box) {
     const auto has = [&](const auto& pair) {
       return Member(box.note.at("metadata"), FromPercent(pair.first)) == FromPercent(pair.second);
     };
@@ -92,12 +94,13 @@ Json ListSandboxes(const Control& call) {
            (image.empty() || box.note.at("template") == image) &&
            PlaceOf(box) > exchange.Query("startedAfter");
   };
-  return Page(call, wanted, [&](const Box& box) { return DescribeSandbox(box, call.domain); });
+  return Page(call, wanted,
+              [&](const TrackedSandbox& box) { return DescribeSandbox(box, call.domain); });
 }
 
 Json ListSnapshots(const Control& call) {
   const std::string source = call.exchange.Query("sandboxID"), name = call.exchange.Query("name");
-  const auto wanted = [&](const Box& box) {
+  const auto wanted = [&](const TrackedSandbox& box) {
     return box.is_snapshot() && (source.empty() || box.note.at("snapshot_of") == source) &&
            (name.empty() || Member(box.note, "name") == name || box.id == name);
   };

@@ -43,7 +43,7 @@ std::string TakeParameterValue(std::string_view& header) {
   return value;
 }
 
-// Of a header such as `form-data; name="file"`. Nothing if it has none.
+// Returns a parameter of a header such as `form-data; name="file"`, or nullopt if it is absent.
 std::optional<std::string> Parameter(std::string_view header, std::string_view name) {
   for (TakeUntil(header, ";"); !header.empty(); TakeUntil(header, ";")) {
     header.remove_prefix(1);
@@ -57,7 +57,8 @@ std::optional<std::string> Parameter(std::string_view header, std::string_view n
   return std::nullopt;
 }
 
-// That header of a part's head, with the indented lines that continue it. Empty if it has none.
+// Returns the Content-Disposition header of a part's head, with the indented lines that continue
+// it. Returns an empty string if there is none.
 std::string_view DispositionIn(std::string_view head) {
   const size_t start = Lowercase(head).find("\r\ncontent-disposition:");
   if (start == std::string::npos) return {};

@@ -12,7 +12,8 @@ class UploadedFiles {
   explicit UploadedFiles(Exchange& exchange);
   ~UploadedFiles();
 
-  // Goes on to the next file, and gives its name, which may be empty. Nothing after the last.
+  // Moves to the next file and returns its name, which may be empty. Returns nullopt after the last
+  // file.
   asio::awaitable<std::optional<std::string>> Next();
 
   // Empty at the end of the file.
@@ -25,7 +26,7 @@ class UploadedFiles {
   asio::awaitable<void> Fill();
 
   Exchange& exchange_;
-  std::string delimiter_;  // Empty unless it is a form.
+  std::string delimiter_;  // Empty unless the body is a form.
   std::unique_ptr<Gunzip> gunzip_;
   std::string unread_ = "\r\n";  // The first delimiter has no line before it.
   bool has_begun_ = false;

@@ -9,7 +9,7 @@ namespace {
 
 constexpr char kAllTraffic[] = "0.0.0.0/0";
 
-kj::Promise<void> ChangeRules(Box& box, const std::vector<std::string>& allow,
+kj::Promise<void> ChangeRules(TrackedSandbox& box, const std::vector<std::string>& allow,
                               const std::vector<std::string>& revoke) {
   auto request = box.sandbox.changeNetworkRequest();
   request.setNetwork(allow.empty() ? rpc::Network::NONE : rpc::Network::ALLOW);
@@ -48,7 +48,7 @@ Json ReadNetwork(const Json& network, const Json& internet) {
   return kept;
 }
 
-asio::awaitable<void> ApplyNetwork(BoxPtr box, bool by_default) {
+asio::awaitable<void> ApplyNetwork(SandboxPtr box, bool by_default) {
   const Json network = Member(box->note, "network");
   const Json& internet = Member(network, "internet");
   std::vector<std::string> allow, revoke;
@@ -68,7 +68,8 @@ asio::awaitable<void> ApplyNetwork(BoxPtr box, bool by_default) {
   } catch (const kj::Exception&) {
     if (!is_open || !internet.is_null() || box->key.tenant.empty()) throw;
   }
-  allow.pop_back();  // The tenant may not have it all, and did not ask for it.
+  // Try again without the whole internet, which the tenant did not ask for and may not be granted.
+  allow.pop_back();
   co_await rpc::Await(ChangeRules(*box, allow, revoke));
 }
 

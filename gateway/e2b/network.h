@@ -5,12 +5,12 @@
 
 namespace splox::gateway::e2b {
 
-// From a request's "allowOut" and "denyOut", and its "allow_internet_access", as the note keeps it.
-// Refuses what the node's rules cannot say.
+// Converts a request's "allowOut", "denyOut" and "allow_internet_access" to the form that the
+// sandbox's note stores. Refuses options that the node's rules cannot express.
 Json ReadNetwork(const Json& network, const Json& internet);
 
-// Gives the sandbox the rules of its note. If that says nothing, `by_default` decides, and a
-// tenant without the grant gets none.
-asio::awaitable<void> ApplyNetwork(BoxPtr box, bool by_default);
+// Gives the sandbox the rules in its note. If the note does not say, `by_default` decides whether
+// the sandbox reaches the internet, but a tenant that is not granted the internet does not get it.
+asio::awaitable<void> ApplyNetwork(SandboxPtr box, bool by_default);
 
 }  // namespace splox::gateway::e2b

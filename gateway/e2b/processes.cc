@@ -68,7 +68,7 @@ class Process : public std::enable_shared_from_this<Process> {
             .fork();
   }
 
-  // It gets what happens from now on.
+  // The returned feed gets the process's events from now on.
   std::shared_ptr<Feed> Subscribe() {
     std::erase_if(feeds_, [](auto& feed) { return feed->is_over(); });
     return feeds_.emplace_back(std::make_shared<Feed>());
@@ -158,7 +158,7 @@ std::pair<int, std::shared_ptr<Process>> Selected(const ConnectCall& call) {
   throw HttpError(404, "the sandbox has no such command in progress.");
 }
 
-Json ListProcesses(const Box& box) {
+Json ListProcesses(const TrackedSandbox& box) {
   Json all = Json::array();
   for (const auto& [pid, process] : box.processes) {
     all.push_back({{"pid", pid}, {"config", process->config}});

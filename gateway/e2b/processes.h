@@ -1,4 +1,5 @@
-// Commands and terminals. The gateway holds each, so it outlives the stream that started it.
+// Serves E2B's commands and terminals. The gateway holds each process, so a process outlives the
+// stream that started it.
 #pragma once
 
 #include "gateway/e2b/connect.h"

@@ -16,7 +16,7 @@ constexpr std::string_view kSandboxPrefix = "e2b-", kSnapshotPrefix = "e2b-snaps
 constexpr size_t kIdBytes = 12;
 constexpr std::chrono::milliseconds kTick(250);
 constexpr int kTicksToASample = 20;
-constexpr size_t kMostSamples = 720;  // An hour's.
+constexpr size_t kMostSamples = 720;  // The samples of one hour.
 
 bool IsOurName(std::string_view name) {
   const std::string_view prefix =
@@ -29,8 +29,8 @@ void WarnOf(kj::Exception&& failure) {
   log::Warning("cannot end an E2B sandbox: ", ReasonOf(failure));
 }
 
-// Pausing and resuming take several calls each, which must not mingle.
-kj::Promise<void> InTurn(const BoxPtr& box, kj::Function<kj::Promise<void>()> change) {
+// Queues `change`. Pausing and resuming take several calls each, which must not interleave.
+kj::Promise<void> InTurn(const SandboxPtr& box, kj::Function<kj::Promise<void>()> change) {
   auto next = kj::newPromiseAndFulfiller<void>();
   return std::exchange(box->turn, kj::mv(next.promise))
       .then(kj::mv(change))
@@ -39,20 +39,20 @@ kj::Promise<void> InTurn(const BoxPtr& box, kj::Function<kj::Promise<void>()> ch
 
 }  // namespace
 
-HttpError Box::CurrentError() const {
+HttpError TrackedSandbox::CurrentError() const {
   HttpError error = CurrentHttpError();
   if (error.status == 404 || is_removed || is_paused()) error.status = 502;
   return error;
 }
 
-kj::Promise<void> Box::Save() {
+kj::Promise<void> TrackedSandbox::Save() {
   note["format"] = 1;
   auto request = sandbox.setNoteRequest();
   request.setNote(AsText(DumpJson(note)));
   return request.send().ignoreResult();
 }
 
-void Box::Sample(rpc::SandboxInfo::Reader info) {
+void TrackedSandbox::Sample(rpc::SandboxInfo::Reader info) {
   const double cpus =
       info.getSpec().getCpus() > 0 ? info.getSpec().getCpus() : std::thread::hardware_concurrency();
   note["cpus"] = static_cast<int>(std::ceil(cpus));
@@ -71,8 +71,8 @@ void Box::Sample(rpc::SandboxInfo::Reader info) {
                      {"memUsed", info.getUsage().getMemoryBytes()}});
 }
 
-void Box::WriteVariables(std::map<std::string, std::string> more,
-                         rpc::Command::Builder command) const {
+void TrackedSandbox::WriteVariables(std::map<std::string, std::string> more,
+                                    rpc::Command::Builder command) const {
   more.merge(OptionalTexts(note, "env"));
   more.insert({{"E2B_SANDBOX", "true"}, {"E2B_SANDBOX_ID", id}});
   auto variables = command.initEnv(more.size());
@@ -86,10 +86,11 @@ std::string Sandboxes::NewId(bool for_snapshot) {
   return std::string(for_snapshot ? kSnapshotPrefix : kSandboxPrefix) + RandomId(kIdBytes);
 }
 
-asio::awaitable<void> Sandboxes::Load() { return Survey(true); }
+asio::awaitable<void> Sandboxes::Load() { return Refresh(true); }
 
-asio::awaitable<void> Sandboxes::Survey(bool adopts) {
-  std::map<std::string, BoxPtr> missing = by_id_;  // An operator has removed them.
+asio::awaitable<void> Sandboxes::Refresh(bool adopts) {
+  // Those that the node no longer lists were removed by an operator.
+  std::map<std::string, SandboxPtr> missing = by_id_;
   std::set<std::string> tenants;
   std::map<std::string, int64_t> made_at;
   for (Key& key : keys_.all()) {
@@ -109,16 +110,17 @@ asio::awaitable<void> Sandboxes::Survey(bool adopts) {
       const std::string name = info.getName();
       if (adopts && IsOurName(name)) {
         const Json note = exact::ParseJsonOrNull(FromWire(info.getNote()));
-        // Without a note, it was never finished.
+        // A sandbox without a note was never fully created.
         if (info.getNote().size() == 0) key.GetSandbox(name).removeRequest().send().detach(WarnOf);
-        // Tenants have names of their own, so over the RPC one can give a sandbox another's id.
+        // Each tenant has its own names, so over the RPC one tenant can name a sandbox with the id
+        // of another tenant's. The older sandbox keeps the id.
         const int64_t first = made_at.try_emplace(name, info.getCreatedAt()).first->second;
         if (Member(note, "format") == 1 && info.getCreatedAt() <= first) {
           made_at[name] = info.getCreatedAt();
-          Add(std::make_shared<Box>(name, key, key.GetSandbox(name), note));
+          Add(std::make_shared<TrackedSandbox>(name, key, key.GetSandbox(name), note));
         }
       }
-      const BoxPtr box = Find(name);
+      const SandboxPtr box = Find(name);
       if (!box || box->key.tenant != key.tenant) continue;
       box->Sample(info);
       missing.erase(name);
@@ -127,54 +129,54 @@ asio::awaitable<void> Sandboxes::Survey(bool adopts) {
   for (const auto& [id, box] : missing) by_id_.erase(id);
 }
 
-asio::awaitable<void> Sandboxes::Tend() {
+asio::awaitable<void> Sandboxes::ExpireAndSample() {
   rpc::Wakeup clock(io_.get_executor());
   for (int tick = 1;; tick = (tick + 1) % kTicksToASample) {
     co_await clock.Wait(In(kTick));
-    std::vector<BoxPtr> due;
+    std::vector<SandboxPtr> due;
     for (const auto& [id, box] : by_id_) {
       if (!box->is_snapshot() && !box->is_paused() &&
           Member(box->note, "end_at") <= NowMilliseconds())
         due.push_back(box);
     }
-    for (const BoxPtr& box : due) Expire(box);
-    if (tick == 0 && !by_id_.empty()) co_await Survey(false);
+    for (const SandboxPtr& box : due) Expire(box);
+    if (tick == 0 && !by_id_.empty()) co_await Refresh(false);
   }
 }
 
-void Sandboxes::Expire(const BoxPtr& box) {
+void Sandboxes::Expire(const SandboxPtr& box) {
   const Json& lifecycle = Member(box->note, "lifecycle");
   const bool pauses = Member(lifecycle, "onTimeout") == "pause";
   (pauses ? Pause(box, Member(lifecycle, "keepMemory") != false) : Remove(box)).detach(WarnOf);
 }
 
-BoxPtr Sandboxes::Find(const std::string& id) const {
+SandboxPtr Sandboxes::Find(const std::string& id) const {
   const auto found = by_id_.find(id);
   return found == by_id_.end() ? nullptr : found->second;
 }
 
-kj::Promise<void> Sandboxes::Remove(const BoxPtr& box) {
+kj::Promise<void> Sandboxes::Remove(const SandboxPtr& box) {
   by_id_.erase(box->id);
   box->is_removed = true;
-  return box->sandbox.removeRequest().send().ignoreResult().attach(BoxPtr(box));
+  return box->sandbox.removeRequest().send().ignoreResult().attach(SandboxPtr(box));
 }
 
-kj::Promise<void> Sandboxes::Pause(const BoxPtr& box, bool keeps_memory) {
+kj::Promise<void> Sandboxes::Pause(const SandboxPtr& box, bool keeps_memory) {
   const auto mark = [box] { box->note.update({{"paused", true}, {"end_at", NowMilliseconds()}}); };
   mark();
   const auto stop = [box] { return box->sandbox.stopRequest().send().ignoreResult(); };
   return InTurn(box, [box, keeps_memory, mark, stop] {
-    if (!box->is_paused()) mark();  // A resumption was ahead of it.
+    if (!box->is_paused()) mark();  // A resume was queued before this pause.
     return box->Save().then([box, keeps_memory, stop] {
       if (!keeps_memory) return stop();
-      // One that is asleep has no memory to keep.
+      // A stopped sandbox has no memory to keep.
       return box->sandbox.pauseRequest().send().ignoreResult().catch_(
           [stop](kj::Exception&&) { return stop(); });
     });
   });
 }
 
-kj::Promise<void> Sandboxes::Resume(const BoxPtr& box, bool keeps_memory) {
+kj::Promise<void> Sandboxes::Resume(const SandboxPtr& box, bool keeps_memory) {
   return InTurn(box, [box, keeps_memory, end_at = box->note.at("end_at")] {
     kj::Promise<void> stopped = kj::READY_NOW;
     if (!keeps_memory) stopped = box->sandbox.stopRequest().send().ignoreResult();

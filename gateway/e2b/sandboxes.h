@@ -1,5 +1,6 @@
-// The sandboxes that E2B's API has made. What it knows of each is kept in that sandbox's note, as
-// JSON with "format": 1, so that it outlasts the gateway. Their processes and contexts do not.
+// Tracks the sandboxes that E2B's API has made. Their state is stored in each sandbox's *note*, a
+// text that the node keeps for its client. The note is JSON with "format": 1, and survives a
+// restart of the gateway. Processes and code contexts do not survive one.
 #pragma once
 
 #include <deque>
@@ -9,22 +10,23 @@
 
 namespace splox::gateway::e2b {
 
-// It decides which features the SDKs use.
+// The SDKs choose which features to use by this version.
 inline constexpr char kEnvdVersion[] = "0.6.4";
 
 class Process;
 class Context;
 class Watcher;
 
-struct Box {
-  Box(std::string id, Key& key, rpc::Sandbox::Client sandbox, Json note)
+struct TrackedSandbox {
+  TrackedSandbox(std::string id, Key& key, rpc::Sandbox::Client sandbox, Json note)
       : id(std::move(id)), key(key), sandbox(kj::mv(sandbox)), note(std::move(note)) {}
-  ~Box() noexcept = default;
+  ~TrackedSandbox() noexcept = default;
 
   bool is_snapshot() const { return note.contains("snapshot_of"); }
   bool is_paused() const { return Member(note, "paused") == true; }
 
-  // Of a failure of the node that is being handled. The SDKs take 502 for a sandbox that has ended.
+  // Converts the node's exception that is being handled to an HTTP error. The SDKs take status 502
+  // to mean that the sandbox has ended.
   HttpError CurrentError() const;
 
   kj::Promise<void> Save();
@@ -33,7 +35,7 @@ struct Box {
   }
   void Sample(rpc::SandboxInfo::Reader info);
 
-  // With the sandbox's own variables below `more`.
+  // Gives the command the sandbox's own variables and `more`, which overrides them.
   void WriteVariables(std::map<std::string, std::string> more, rpc::Command::Builder command) const;
 
   const std::string id;
@@ -51,10 +53,10 @@ struct Box {
   uint64_t sampled_cpu = 0;
   int64_t sampled_at = 0;
   bool is_removed = false;
-  kj::Promise<void> turn = kj::READY_NOW;  // Ends after the latest pause or resumption.
+  kj::Promise<void> turn = kj::READY_NOW;  // Resolves when the latest pause or resume has ended.
 };
 
-using BoxPtr = std::shared_ptr<Box>;
+using SandboxPtr = std::shared_ptr<TrackedSandbox>;
 
 class Sandboxes {
  public:
@@ -64,25 +66,25 @@ class Sandboxes {
 
   asio::awaitable<void> Load();
 
-  // Ends those whose time is up, and samples the use of the others, for good.
-  asio::awaitable<void> Tend();
+  // Runs for ever. It ends the sandboxes whose time is up, and samples the others' resource use.
+  asio::awaitable<void> ExpireAndSample();
 
   // Null if there is none.
-  BoxPtr Find(const std::string& id) const;
-  const std::map<std::string, BoxPtr>& all() const { return by_id_; }
+  SandboxPtr Find(const std::string& id) const;
+  const std::map<std::string, SandboxPtr>& all() const { return by_id_; }
 
-  void Add(const BoxPtr& box) { by_id_[box->id] = box; }
-  kj::Promise<void> Remove(const BoxPtr& box);
-  static kj::Promise<void> Pause(const BoxPtr& box, bool keeps_memory);
-  static kj::Promise<void> Resume(const BoxPtr& box, bool keeps_memory);
+  void Add(const SandboxPtr& box) { by_id_[box->id] = box; }
+  kj::Promise<void> Remove(const SandboxPtr& box);
+  static kj::Promise<void> Pause(const SandboxPtr& box, bool keeps_memory);
+  static kj::Promise<void> Resume(const SandboxPtr& box, bool keeps_memory);
 
  private:
-  asio::awaitable<void> Survey(bool adopts);
-  void Expire(const BoxPtr& box);
+  asio::awaitable<void> Refresh(bool adopts);
+  void Expire(const SandboxPtr& box);
 
   asio::io_context& io_;
   Keys& keys_;
-  std::map<std::string, BoxPtr> by_id_;
+  std::map<std::string, SandboxPtr> by_id_;
 };
 
 }  // namespace splox::gateway::e2b

@@ -23,10 +23,11 @@ void WriteMetadata(const Exchange& exchange, rpc::FileRequest::Builder request) 
   }
 }
 
-asio::awaitable<Json> UploadOne(Exchange& exchange, Box& box, UploadedFiles& files,
+asio::awaitable<Json> UploadOne(Exchange& exchange, TrackedSandbox& box, UploadedFiles& files,
                                 std::string path) {
   if (path.empty()) throw HttpError(400, "name the file, in the query's path or in the form.");
-  std::string piece = co_await files.ReadPiece();  // A body that is no good leaves the file alone.
+  // Read first, so that a malformed body leaves the file untouched.
+  std::string piece = co_await files.ReadPiece();
   FileCall file(box, exchange.Query("username"), rpc::FileRequest::Kind::WRITE, path);
   WriteMetadata(exchange, file.request());
   file.Start();
@@ -37,7 +38,7 @@ asio::awaitable<Json> UploadOne(Exchange& exchange, Box& box, UploadedFiles& fil
     }
     co_await rpc::Await(Drain(file.input()));
   } catch (const kj::Exception&) {
-    // It has stopped reading, and its answer says why.
+    // The sandbox has stopped reading, and its answer says why.
   }
   const Json entry = co_await file.First(exchange);
   const Json info = DescribeEntry(entry);
@@ -49,7 +50,7 @@ asio::awaitable<Json> UploadOne(Exchange& exchange, Box& box, UploadedFiles& fil
 
 }  // namespace
 
-asio::awaitable<void> Download(Exchange& exchange, BoxPtr box) {
+asio::awaitable<void> Download(Exchange& exchange, SandboxPtr box) {
   FileCall file(*box, exchange.Query("username"), rpc::FileRequest::Kind::READ,
                 exchange.Query("path"));
   co_await file.Start().First(exchange);
@@ -63,7 +64,7 @@ asio::awaitable<void> Download(Exchange& exchange, BoxPtr box) {
   co_await exchange.Relay(file.feed(), "");
 }
 
-asio::awaitable<void> Upload(Exchange& exchange, BoxPtr box) {
+asio::awaitable<void> Upload(Exchange& exchange, SandboxPtr box) {
   UploadedFiles files(exchange);
   Json written = Json::array();
   for (;;) {

@@ -11,7 +11,7 @@ namespace {
 // An address that stays silent gets less time if there is another to try.
 constexpr std::chrono::seconds kConnectTime(20), kTimeBeforeTheNext(3);
 constexpr size_t kMostAddresses = 16;
-constexpr size_t kMostLookups = 64;  // Of one sandbox at a time. Further ones wait.
+constexpr size_t kMostLookups = 64;  // For one sandbox at a time. Further lookups wait.
 
 using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
 
@@ -31,7 +31,7 @@ Lookup LookUpAndWait(const std::string& host) {
   return found;
 }
 
-// The connection is under way. Without a socket, errno says why.
+// Returns a socket that is still connecting. If it returns none, errno says why.
 kj::AutoCloseFd BeginToConnect(const std::string& address, uint16_t port, int type) {
   const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = type};
   addrinfo* parsed = nullptr;

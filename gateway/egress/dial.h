@@ -1,4 +1,4 @@
-// Finding and reaching another host.
+// Looks up the addresses of another host, and connects to it.
 #pragma once
 
 #include <memory>
@@ -10,14 +10,14 @@
 
 namespace splox::gateway {
 
-// Its addresses, as text, or else why it has none.
+// A host's addresses as text, or the reason why it has none.
 struct Lookup {
   std::vector<std::string> addresses;
   std::string failure;
 };
 
-// Looks up names for one sandbox, on threads that only its copies share. Asio's resolver has a
-// single thread, on which one sandbox's slow name would hold up every other sandbox.
+// Looks up names for one sandbox, on threads that only copies of this object share. Asio's resolver
+// has a single thread, on which one sandbox's slow name would hold up every other sandbox.
 class NameLookups {
  public:
   NameLookups();
@@ -28,7 +28,7 @@ class NameLookups {
   std::shared_ptr<ThreadPool> threads_;
 };
 
-// To the first of the addresses that answers. `type` is SOCK_STREAM or SOCK_DGRAM.
+// Connects to the first of the addresses that answers. `type` is SOCK_STREAM or SOCK_DGRAM.
 asio::awaitable<std::unique_ptr<Stream>> Dial(std::vector<std::string> addresses, uint16_t port,
                                               int type = SOCK_STREAM);
 

@@ -6,11 +6,11 @@
 namespace splox::gateway {
 namespace {
 
-constexpr size_t kMostConnections = 1024;  // Of one listener. Further ones wait.
+constexpr size_t kMostConnections = 1024;  // For each listener. Further connections wait.
 constexpr std::chrono::milliseconds kPauseAfterAFailure(100);
 constexpr size_t kLargestQuery = 4096;
 
-// What one listener has in progress. A failure ends only its own connection.
+// The connections that one listener is serving. A failure ends only its own connection.
 class Connections : private kj::TaskSet::ErrorHandler {
  public:
   explicit Connections(asio::io_context& io) : room_(io.get_executor()) {}

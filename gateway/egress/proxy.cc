@@ -59,7 +59,7 @@ class ProxyClient {
     for (bool goes_on = true; goes_on;) {
       std::optional<Head> request = co_await ReadRequest();
       if (!request) co_return;
-      if (request->method == "CONNECT" && !opened_up_) {
+      if (request->method == "CONNECT" && !intercepted_) {
         Destination destination = Destination::Parse(request->target, 0);
         destination.for_caller = request->Get("Splox-For") == "caller";
         goes_on = co_await Tunnel(std::move(destination));
@@ -85,7 +85,7 @@ class ProxyClient {
     upstream_ = co_await Upstream::Open(gate_, lookups_, std::move(destination), use, cut);
   }
 
-  // Returns whether requests follow, inside TLS.
+  // Returns true if the proxy is to read further requests from inside the client's TLS.
   asio::awaitable<bool> Tunnel(Destination destination) {
     co_await Reach(destination, Use::kTunnel);
     co_await client_.Write("HTTP/1.1 200 Connection established\r\n\r\n");
@@ -95,7 +95,7 @@ class ProxyClient {
     }
     if (!requests_.TakeUnread().empty()) throw std::runtime_error("TLS began before the answer");
     co_await client_.Secure(TlsToClient(upstream_->identity));
-    opened_up_ = std::move(destination);
+    intercepted_ = std::move(destination);
     co_return true;
   }
 
@@ -112,12 +112,12 @@ class ProxyClient {
     co_await Join(client_, host);
   }
 
-  // Leaves the request's target a path, and returns where it goes.
+  // Reduces the request's target to a path, and returns the destination.
   std::pair<Destination, Use> TakeDestination(Head& request) const {
     std::string& target = request.target;
-    if (opened_up_) {
+    if (intercepted_) {
       if (!target.starts_with('/') && target != "*") throw Rejection(400, "the target is no path");
-      return {*opened_up_, Use::kHttps};
+      return {*intercepted_, Use::kHttps};
     }
     const bool is_secure = target.starts_with("https://");
     if (!is_secure && !target.starts_with("http://")) {
@@ -145,11 +145,12 @@ class ProxyClient {
     }
     upstream_->Address(request, authority);
 
-    // At once, since a server may answer before the body, or the client wait for it to.
+    // Send and receive at the same time: a server may answer before it has the body, and a client
+    // may wait for that answer.
     bool sent_whole = false;
     std::optional<Head> response;
     co_await Both(Send(request, sent_whole), Receive(request, response));
-    // A client tries again if a connection that it has used before just ends.
+    // If a reused connection ends without an answer, just close ours too. Clients then try again.
     if (!response && !reuses)
       throw Rejection(502, authority + " gave no HTTP answer" + bad_answer_);
     if (!response) co_return false;
@@ -168,7 +169,7 @@ class ProxyClient {
       co_await requests_.CopyBody(*upstream_->stream, none);
       sent_whole = true;
     } catch (const std::runtime_error&) {
-      upstream_->stream->EndOutput();  // Its answer may say why.
+      upstream_->stream->EndOutput();  // The server's answer may say why the write failed.
     }
   }
 
@@ -194,7 +195,7 @@ class ProxyClient {
     }
   }
 
-  // Or a download that is cut short could look whole.
+  // Makes closing send a TCP reset. Otherwise a download that is cut short could look complete.
   void ResetOnClose(bool resets) {
     const linger setting{resets, 0};
     setsockopt(client_.fd(), SOL_SOCKET, SO_LINGER, &setting, sizeof setting);
@@ -219,7 +220,8 @@ class ProxyClient {
   std::unique_ptr<Upstream> upstream_;
   kj::Promise<void> reached_ = kj::READY_NOW;
   std::string bad_answer_;
-  std::optional<Destination> opened_up_;  // The client believes that its TLS ends there.
+  // Set while the proxy decrypts a tunnel. The client believes that its TLS ends at this host.
+  std::optional<Destination> intercepted_;
 };
 
 }  // namespace

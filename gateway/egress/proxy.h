@@ -7,7 +7,7 @@
 
 namespace splox::gateway {
 
-// Is an HTTP proxy for one connection from a sandbox. Dropping the promise ends that.
+// Acts as an HTTP proxy for one connection from a sandbox, until the promise is dropped.
 kj::Promise<void> ServeProxyClient(asio::io_context& io, kj::AutoCloseFd connection,
                                    rpc::Gate::Client gate, NameLookups lookups);
 

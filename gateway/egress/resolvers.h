@@ -7,7 +7,8 @@
 
 namespace splox::gateway {
 
-// The addresses of the name servers in a resolv.conf. Without any it is loopback, as for glibc.
+// Returns the name servers' addresses from a resolv.conf. If it lists none, returns loopback, as
+// glibc does.
 std::vector<std::string> ReadResolvers(std::istream& settings);
 
 }  // namespace splox::gateway

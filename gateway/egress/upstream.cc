@@ -65,7 +65,8 @@ asio::awaitable<void> Upstream::Connect(rpc::Route::Reader route, NameLookups lo
   has_proxy_ = route.hasProxyHost();
   proxy_authorization_ = route.getProxyAuthorization();
   Lookup found = co_await lookups.LookUp(destination.host);
-  // Behind a proxy, often only that can look up outside names.
+  // Behind another proxy a failed lookup is no error, since often only that proxy can resolve
+  // outside names.
   if (found.failure.empty()) found.addresses = co_await Choose(route.getPassage(), found.addresses);
   if (has_proxy_) found = co_await lookups.LookUp(route.getProxyHost());
   if (!found.failure.empty()) throw std::runtime_error(found.failure);
@@ -103,19 +104,20 @@ asio::awaitable<void> Upstream::AskProxyForTunnel() {
 void Upstream::Address(Head& request, const std::string& authority) {
   request.Remove("Proxy-Authorization");
   request.Remove("Proxy-Connection");
-  // One server may host many sites, and must not be led to another.
+  // One server may host many sites, so the Host header must name the site that was allowed.
   request.Set("Host", authority);
   if (has_proxy_ && use == Use::kHttp) {
     request.target = "http://" + authority + request.target;
     if (!proxy_authorization_.empty()) request.Set("Proxy-Authorization", proxy_authorization_);
   }
-  // A value in a compressed message could not be masked.
+  // A secret value in a compressed message could not be masked.
   if (!secrets.empty()) request.Remove("Sec-WebSocket-Extensions");
   bool has_secret = false;
   for (auto& field : request.fields) has_secret |= secrets.FillIn(field.second);
   if (!has_secret) return;
   if (request.method == "TRACE") throw Rejection(403, "TRACE would show a secret");
-  request.Set("Accept-Encoding", "identity");  // Or a value in the answer could not be masked.
+  // A secret value in a compressed answer could not be masked.
+  request.Set("Accept-Encoding", "identity");
 }
 
 }  // namespace splox::gateway

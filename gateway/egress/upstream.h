@@ -9,7 +9,7 @@
 
 namespace splox::gateway {
 
-// Ends a client's connection with an answer of the proxy's own.
+// Thrown to end a client's connection with an error response from the proxy itself.
 struct Rejection : std::runtime_error {
   Rejection(int status, const std::string& why) : std::runtime_error(why), status(status) {}
 
@@ -34,17 +34,17 @@ class Upstream {
   enum class Use {
     kHttp,
     kHttps,
-    kTunnel,  // It becomes kHttps if the host has secrets.
+    kTunnel,  // Becomes kHttps if there are secrets for the host.
   };
 
-  // Throws a Rejection. `on_revoked` is called if the rules change against it later.
+  // Throws Rejection. `on_revoked` is called if a later change of the rules forbids the connection.
   static asio::awaitable<std::unique_ptr<Upstream>> Open(rpc::Gate::Client gate,
                                                          NameLookups lookups,
                                                          Destination destination, Use use,
                                                          std::function<void()> on_revoked);
   ~Upstream() noexcept = default;
 
-  // Makes a request with only a path for its target fit for sending.
+  // Prepares a request, whose target is only a path, for sending on this connection.
   void Address(Head& request, const std::string& authority);
 
   Destination destination;

@@ -89,7 +89,7 @@ class FrameMasker {
 
   const Substitution& secrets_;
   std::string output_;
-  std::string held_;  // The end of the message so far, if that may be the start of a value.
+  std::string held_;  // The end of the message so far, if that may be the start of a secret value.
   uint64_t payload_left_ = 0;
   bool is_final_ = false;
   uint8_t unsent_opcode_ = 0;  // Only a message's first fragment has one.

@@ -20,7 +20,8 @@ constexpr int64_t kReconnectMilliseconds = 200, kConnectMilliseconds = 2000;
 void Require(natsStatus status, const char* action) {
   if (status == NATS_OK) return;
   const char* detail = nats_GetLastError(nullptr);
-  const char* place_ends = detail != nullptr ? strstr(detail, "): ") : nullptr;  // In its source.
+  // The detail starts with a place in libnats's source.
+  const char* place_ends = detail != nullptr ? strstr(detail, "): ") : nullptr;
   throw Unanswered(std::string("cannot ") + action + ": " +
                    (place_ends != nullptr ? place_ends + 3 : natsStatus_GetText(status)));
 }
@@ -34,7 +35,8 @@ void SetCredentials(natsOptions* options, rpc::FleetSettings::Reader settings) {
   if (settings.getToken().size() > 0)
     Require(natsOptions_SetToken(options, settings.getToken().cStr()), "use the token");
   if (const auto text = settings.getCredentials(); text.size() > 0) {
-    const int file = memfd_create("credentials", MFD_CLOEXEC);  // Read again at each reconnection.
+    // libnats reads this file again at each reconnection.
+    const int file = memfd_create("credentials", MFD_CLOEXEC);
     kj::FdOutputStream(file).write(text.begin(), text.size());
     Require(natsOptions_SetUserCredentialsFromFiles(options, kj::str("/proc/self/fd/", file).cStr(),
                                                     nullptr),
@@ -61,7 +63,7 @@ void SetTls(natsOptions* options, rpc::FleetSettings::Reader settings) {
 }  // namespace
 
 struct Bus::Connection {
-  // On a thread of libnats. The closure is the inbox's id, or else the subject ends with that.
+  // Runs on a thread of libnats. The inbox's id is `closure`, or else the end of the subject.
   static void OnMessage(natsConnection*, natsSubscription*, natsMsg* raw, void* closure) {
     const std::unique_ptr<natsMsg, void (*)(natsMsg*)> held(raw, natsMsg_Destroy);
     const char *reply = natsMsg_GetReply(raw), *status = "", *subject = natsMsg_GetSubject(raw);
@@ -116,7 +118,8 @@ Bus::Bus(asio::io_context& io, rpc::FleetSettings::Reader settings)
       options, [](natsConnection*, void*) { Connection::is_down = false; }, nullptr);
   natsOptions_SetSendAsap(options, true);
   natsOptions_UseGlobalMessageDelivery(options, true);
-  // As after a refusal of its credentials. The supervisor starts another, which reads them anew.
+  // libnats closes the connection if, for example, the credentials are refused. The supervisor then
+  // starts a new gateway, which reads them again.
   natsOptions_SetClosedCB(
       options,
       [](natsConnection*, void*) {
@@ -141,7 +144,7 @@ void Bus::Publish(const std::string& subject, const std::string& data, const std
           "make a message");
   KJ_DEFER(natsMsg_Destroy(raw));
   if (header.name != nullptr) natsMsgHeader_Set(raw, header.name, header.value.c_str());
-  // What is sent later than it was meant could only mislead.
+  // Fail instead of buffering: a message that is sent late would only mislead its receiver.
   if (Connection::is_down) throw Unanswered("the connection to NATS is down");
   Require(natsConnection_PublishMsg(connection_->raw, raw), "send to NATS");
 }
@@ -191,6 +194,6 @@ void Background(asio::io_context& io, asio::awaitable<void> work) {
   });
 }
 
-std::string CurrentTrouble() { return CurrentHttpError().what(); }
+std::string CurrentErrorText() { return CurrentHttpError().what(); }
 
 }  // namespace splox::gateway::fleet

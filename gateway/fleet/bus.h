@@ -1,4 +1,5 @@
-// A connection to NATS, for coroutines. libnats has threads of its own, which stay in bus.cc.
+// A connection to NATS, for coroutines. libnats has threads of its own, which only bus.cc deals
+// with.
 #pragma once
 
 #include <deque>
@@ -25,14 +26,14 @@ struct Header {
   std::string value;
 };
 
-// Nobody answered. What was asked may have been done all the same.
+// Thrown if no reply came. The request may still have been carried out.
 struct Unanswered : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
 class Bus {
  public:
-  // Blocks until it is connected, and from then on reconnects for good. A process has one.
+  // Blocks until it is connected, and afterwards reconnects whenever needed. A process has one Bus.
   Bus(asio::io_context& io, rpc::FleetSettings::Reader settings);
 
   asio::io_context& io() { return io_; }
@@ -51,7 +52,8 @@ class Bus {
   struct Connection;
 
   asio::io_context& io_;
-  Connection* connection_;  // Never closed: its threads may call back up to the exit.
+  // Never closed, because its threads may call back until the process exits.
+  Connection* connection_;
   std::string reply_prefix_;
   uintptr_t last_inbox_ = 0;
   std::map<uintptr_t, class Inbox*> inboxes_;
@@ -61,8 +63,8 @@ class Inbox {
  public:
   enum class For : uint8_t { kReply, kDeliveries };
 
-  // A reply comes by a subscription that all share. What JetStream delivers keeps its own subject,
-  // and so needs one of its own.
+  // All inboxes for replies share one subscription. A message that JetStream delivers keeps its
+  // original subject, so an inbox for deliveries needs its own subscription.
   Inbox(Bus& bus, For purpose, const std::string& subject = "");
   ~Inbox();
 
@@ -82,10 +84,10 @@ class Inbox {
 
 asio::awaitable<void> Sleep(Duration time);
 
-// Runs it to its end, and logs a failure.
+// Runs `work` to its end, and logs a failure.
 void Background(asio::io_context& io, asio::awaitable<void> work);
 
-// The exception being handled.
-std::string CurrentTrouble();
+// Returns the message of the exception that is being handled.
+std::string CurrentErrorText();
 
 }  // namespace splox::gateway::fleet

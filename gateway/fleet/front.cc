@@ -30,7 +30,8 @@ class FleetServer final : public rpc::Fleet::Server {
     return rpc::Spawn(streams_.bus().io(), std::move(work));
   }
 
-  // Three writes: the run's log, its chat, and the queue. A repeat does those that are missing.
+  // Makes three writes: to the run's log, to its chat, and to the queue. A repeated submit makes
+  // only the writes that are missing.
   kj::Promise<void> submit(SubmitContext context) override { return Spawn(Submit(context)); }
   asio::awaitable<void> Submit(SubmitContext context) {
     const auto params = context.getParams();
@@ -79,10 +80,12 @@ class FleetServer final : public rpc::Fleet::Server {
       throw std::runtime_error(
           "a fleet's new sandbox needs a harness from --harness-git URL, and can mount nothing.");
     }
-    if (!place["node"].empty()) job.image = place["image"];  // Its node takes from that queue.
+    // The sandbox's node takes jobs from that image's queue.
+    if (!place["node"].empty()) job.image = place["image"];
     if (!is_new_chat) chat = co_await streams_.Last(kChats, job.chat);
     job.follows = chat["run"];
-    // A repeat that was a moment faster has made it the last, and will win the log too.
+    // If a concurrent repeat of this submit has already made the run the chat's last, that repeat
+    // will write the log too.
     if (job.follows.empty() || job.follows == run) co_return job.Queued("");
     RunLog earlier(streams_, job.follows);
     const bool is_kept = co_await earlier.Refresh();

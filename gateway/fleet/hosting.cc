@@ -39,8 +39,8 @@ class UncopiedSink final : public rpc::EventSink::Server {
 
 }  // namespace
 
-asio::awaitable<void> Disclaim(Streams& streams, rpc::Member::Client member, std::string sandbox,
-                               uint64_t claim, Record earlier) {
+asio::awaitable<void> WithdrawClaim(Streams& streams, rpc::Member::Client member,
+                                    std::string sandbox, uint64_t claim, Record earlier) {
   auto request = member.hasRequest();
   request.setSandbox(AsText(sandbox));
   const auto answer = co_await rpc::Await(request.send());
@@ -71,7 +71,7 @@ asio::awaitable<Hosting::Result> Hosting::Host() {
   co_return log_.Is("finished") ? Result::kSettled : Result::kNotNow;
 }
 
-// False if another node has just taken its sandbox.
+// Returns false if another node has just taken the run's sandbox.
 asio::awaitable<bool> Hosting::Start() {
   const Job job = Job::Of(log_.tail());
   if (job.sandbox.empty()) {
@@ -94,7 +94,7 @@ asio::awaitable<bool> Hosting::Start() {
   } catch (...) {
     failure = std::current_exception();
   }
-  if (failure && claim != 0) co_await Disclaim(streams_, member_, job.sandbox, claim, place);
+  if (failure && claim != 0) co_await WithdrawClaim(streams_, member_, job.sandbox, claim, place);
   if (failure) std::rethrow_exception(failure);
   // Another run made the claim, with its own spec, and may be about to withdraw it.
   for (bool is_claimed = !created || claim != 0; !is_claimed;) {
@@ -115,7 +115,7 @@ asio::awaitable<uint64_t> Hosting::Claim(Job job, uint64_t place) {
   co_return co_await streams_.Append(kPlaces, job.sandbox, own, place);
 }
 
-// Returns whether it made the sandbox.
+// Returns whether the sandbox was created.
 asio::awaitable<bool> Hosting::StartHere(Job job, bool moved, bool other_spec) {
   const bool resumes = log_.events() > 0;
   const std::string last = resumes ? log_.run() : job.follows;
@@ -135,7 +135,7 @@ asio::awaitable<bool> Hosting::StartHere(Job job, bool moved, bool other_spec) {
   co_return started.getCreated();
 }
 
-// Gives the node the runs of the chat that it lacks, or that went on elsewhere.
+// Copies to this node the chat's runs that it lacks, or that were continued on another node.
 asio::awaitable<void> Hosting::AdoptChat(std::string chat, std::string last) {
   std::vector<std::pair<RunLog, Job>> lacking;
   while (!last.empty()) {
@@ -168,7 +168,7 @@ asio::awaitable<void> Hosting::AdoptChat(std::string chat, std::string last) {
   }
 }
 
-// False if another node has written to its log.
+// Returns false if another node has written to the run's log.
 asio::awaitable<bool> Hosting::Copy() {
   const auto uncopied = std::make_shared<Uncopied>(streams_.bus().io());
   auto follow = run->followRequest();

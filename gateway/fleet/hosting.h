@@ -1,14 +1,14 @@
-// One run of the fleet on this node.
+// Runs one of the fleet's runs on this node, and copies its events to NATS.
 #pragma once
 
 #include "gateway/fleet/run_log.h"
 
 namespace splox::gateway::fleet {
 
-// Gives a named sandbox the record `earlier` in place of the one numbered `claim`, unless this node
-// has that sandbox.
-asio::awaitable<void> Disclaim(Streams& streams, rpc::Member::Client member, std::string sandbox,
-                               uint64_t claim, Record earlier);
+// Withdraws this node's claim to a named sandbox, unless the node has that sandbox. `claim` is the
+// number of the claim's record in kPlaces, and `earlier` is the record to put back.
+asio::awaitable<void> WithdrawClaim(Streams& streams, rpc::Member::Client member,
+                                    std::string sandbox, uint64_t claim, Record earlier);
 
 class Hosting {
  public:
@@ -23,13 +23,14 @@ class Hosting {
         log_(std::move(log)) {}
   ~Hosting() noexcept = default;
 
-  // Starts it, and copies its events to the fleet until it ends or another node has written there.
+  // Starts the run, and copies its events to the fleet until it ends or another node writes to its
+  // log.
   asio::awaitable<Result> Host();
 
-  // Interrupts it. What it has done so far is still copied, if NATS comes back in time.
+  // Interrupts the run. Its events so far are still copied, if NATS comes back in time.
   void Release() { hold_.reset(); }
 
-  std::string ack;  // The subject that answers for its job.
+  std::string ack;  // The subject at which the run's job is acknowledged.
   std::optional<rpc::Run::Client> run;
 
  private:

@@ -66,7 +66,7 @@ asio::awaitable<Json> Mover::Move(std::string name, Record place) {
             {"to", ""},
             {"error", "no other node takes runs and has the image " + place["image"] + "."}};
   if (targets.empty()) co_return move;
-  // What its processes wrote after the export would be lost.
+  // Stop the sandbox first, because whatever its processes wrote after the export would be lost.
   const auto inspected = co_await rpc::Await(sandbox.inspectRequest().send());
   const bool was_stopped = inspected.getInfo().getState() == rpc::SandboxInfo::State::STOPPED;
   if (!was_stopped) co_await rpc::Await(sandbox.stopRequest().send());
@@ -75,7 +75,7 @@ asio::awaitable<Json> Mover::Move(std::string name, Record place) {
     try {
       co_await Send(sandbox, name, target);
     } catch (...) {
-      move["error"] = target + ": " + CurrentTrouble();
+      move["error"] = target + ": " + CurrentErrorText();
       continue;
     }
     place.head.erase("id");

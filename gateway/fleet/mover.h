@@ -13,7 +13,7 @@ class Mover {
   // Gives a list of {"sandbox", "to", "error"}.
   asio::awaitable<Json> MoveAll();
 
-  // The other end: answers the ops "import.begin", "import.data" and "import.end".
+  // Runs on the receiving node, and answers the ops "import.begin", "import.data" and "import.end".
   asio::awaitable<void> Receive(Record question);
 
  private:

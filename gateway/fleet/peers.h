@@ -1,4 +1,4 @@
-// Questions from one node of the fleet to another.
+// Sends requests from one node of the fleet to another.
 #pragma once
 
 #include "gateway/fleet/streams.h"
@@ -11,7 +11,7 @@ std::string SubjectOfNode(const std::string& node);
 asio::awaitable<Json> AskNode(Streams& streams, std::string node, Record question,
                               Duration patience);
 
-// The same, but null if it does not answer soon.
+// Like AskNode, but returns null if the node does not answer soon.
 asio::awaitable<Json> TryNode(Streams& streams, std::string node, Json question);
 
 }  // namespace splox::gateway::fleet

@@ -11,9 +11,10 @@
 namespace splox::gateway::fleet {
 namespace {
 
-constexpr std::chrono::seconds kPollTime(1);  // Word of a new record may be lost.
+constexpr std::chrono::seconds kPollTime(1);  // The notice of a new record may be lost.
 
-// Records hold lines of events, and a long batch goes on in the next.
+// Extracts events from records. A record holds one event on each line, and a long batch continues
+// in the next record.
 class EventLines {
  public:
   std::vector<std::string> Take(const Record& record) {
@@ -55,7 +56,7 @@ struct Follower {
   rpc::SinkWriter writer;
 };
 
-// Passes on what is shown after the record `seq`, until there may be a later one.
+// Passes on the unstored events that follow the record `seq`, until a later record may exist.
 asio::awaitable<void> RelayNews(Inbox& news, uint64_t seq, Follower& follower) {
   for (;;) {
     const std::optional<Message> message = co_await news.Next(In(kPollTime));

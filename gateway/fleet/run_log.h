@@ -1,5 +1,5 @@
-// A run's records in the fleet. Each is appended only if its writer knows the one before, so of two
-// nodes that both think that they have a run, one fails.
+// Reads and writes a run's records in the fleet. An append succeeds only if the writer has seen the
+// previous record. So if two nodes both think that they have a run, one of them fails.
 #pragma once
 
 #include "gateway/fleet/streams.h"
@@ -25,8 +25,9 @@ class RunLog {
 
   const std::string& run() const { return run_; }
 
-  // As it was last read or written. Its head has "state" (queued, running or finished), "node", and
-  // of the events so far their number as "next", and the last one's "time" and "status".
+  // The last record that was read or written. Its head has "state" (queued, running or finished)
+  // and "node". It also has the number of events so far as "next", and the last event's "time" and
+  // "status".
   const Record& tail() const { return tail_; }
   bool Is(const char* state) const { return tail_["state"] == state; }
   uint64_t events() const {
@@ -38,18 +39,18 @@ class RunLog {
   asio::awaitable<bool> Refresh();
   asio::awaitable<void> Require();
 
-  // These are false if another has written since the tail.
+  // These return false if another writer has appended since tail().
   asio::awaitable<bool> Append(Record record);
   asio::awaitable<bool> AppendEvents(std::string node, std::vector<std::string> events);
   asio::awaitable<bool> End(std::string status, std::string error);
 
-  // Gives events that are not stored to those who follow now. They may be lost.
+  // Sends events to the current followers without storing them. They may be lost.
   void Show(const std::vector<std::string>& events);
 
   asio::awaitable<Job> ReadJob();
   asio::awaitable<std::vector<std::string>> ReadEvents();
 
-  // As Run.follow.
+  // Works like Run.follow.
   asio::awaitable<void> Follow(uint64_t from, rpc::EventSink::Client sink, bool wait);
 
  private:

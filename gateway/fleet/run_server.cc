@@ -23,7 +23,8 @@ asio::awaitable<void> FollowFleetRun(RunLog log, uint64_t from, rpc::EventSink::
   co_await log.Follow(from, kj::mv(sink), wait);
 }
 
-// A node that does not answer finds the run ended when it next writes.
+// If the run's node does not answer, it finds that the run has ended when it next writes to the
+// log.
 asio::awaitable<void> CancelFleetRun(Streams& streams, RunLog log) {
   for (;;) {
     co_await log.Require();

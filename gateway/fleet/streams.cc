@@ -10,7 +10,7 @@
 namespace splox::gateway::fleet {
 namespace {
 
-// JetStream's own.
+// JetStream's error codes.
 constexpr int kNoMessage = 10037, kNoStream = 10059, kNameInUse = 10058, kWrongLast = 10071,
               kNotClustered = 10074;
 constexpr int kNoPeers = 10005, kNeedsMaxBytes = 10113, kAccountFull = 10002, kNotStored = 10077;
@@ -43,7 +43,7 @@ bool LacksRoom(const Json& reply) {
          (ErrorOf(reply) == kNoPeers && Mentions(reply, "storage"));
 }
 
-// As opposed to a cluster of three, one of whose servers is down.
+// True if the cluster has too few servers, but not if one of its three servers is only down.
 bool LacksServers(const Json& reply) {
   return ErrorOf(reply) == kNoPeers && !Mentions(reply, "offline") && !LacksRoom(reply);
 }
@@ -104,7 +104,7 @@ asio::awaitable<Json> Streams::Create(Topic stream, Json config, int64_t most_by
     config["num_replicas"] = replicas_;
     Json reply = co_await Call(create, DumpJson(config));
     if (ErrorOf(reply) == kNameInUse) reply = co_await Call(info, "");
-    if (ErrorOf(reply) == kNoStream) {  // Another node is making it.
+    if (ErrorOf(reply) == kNoStream) {  // Another node is creating the stream.
       co_await Sleep(kRetryGap);
     } else if (ErrorOf(reply) == kNotClustered && replicas_ > 1) {
       replicas_ = 1;

@@ -20,10 +20,11 @@ inline constexpr Topic kChats{"SPLOX_CHATS", "splox.chats."};
 inline constexpr Topic kPlaces{"SPLOX_PLACES", "splox.places."};
 inline constexpr Topic kNodes{"SPLOX_NODES", "splox.nodes."};
 
-// Leaves room for a record's head, and for base64 when it is read, in NATS's default of 1 MiB.
+// NATS's default limit on a message is 1 MiB. This leaves room for a record's head, and for the
+// base64 in which a record is read back.
 inline constexpr size_t kMostRecordBytes = 512 << 10;
 
-// A line of JSON, and any bytes.
+// One message in a stream: a line of JSON, the *head*, followed by any bytes.
 struct Record {
   static Record Parse(const std::string& data, uint64_t seq = 0);
   std::string Text() const { return DumpJson(head) + "\n" + body; }
@@ -34,12 +35,12 @@ struct Record {
   uint64_t seq = 0;  // Zero if there is no such record.
 };
 
-// Each call tries again while NATS is unreachable, electing or busy, for up to a lease.
+// Each call retries while NATS is unreachable, electing a leader or busy, for at most lease().
 class Streams {
  public:
   explicit Streams(Bus& bus) : bus_(bus) {}
 
-  // Makes those that are missing, and takes the lease that they have.
+  // Creates the streams that are missing, and adopts the lease time that the streams have.
   asio::awaitable<void> Open(double lease_seconds, double keep_seconds);
 
   Bus& bus() { return bus_; }
@@ -51,11 +52,12 @@ class Streams {
   asio::awaitable<std::vector<Record>> LastOfEach(Topic stream);
   asio::awaitable<std::map<std::string, uint64_t>> Counts(Topic stream);
 
-  // Returns its number, or zero if the key's last record is no longer `expected`. With the same
-  // "id" in its head, it is safe to repeat.
+  // Returns the new record's number, or zero if the key's last record is no longer `expected`. The
+  // call is safe to repeat if the record's head has the same "id".
   asio::awaitable<uint64_t> Append(Topic stream, std::string key, Record record, uint64_t expected);
 
-  // `queued` is the number of the record that asks for it. A prompt repeat adds no second job.
+  // Adds a job for the run. `queued` is the number of the run's "queued" record. Repeating the call
+  // soon adds no second job.
   asio::awaitable<void> Enqueue(std::string image, std::string run, uint64_t queued);
 
   // Returns the subject at which a job for that image is asked for.
@@ -73,7 +75,8 @@ class Streams {
 
   Bus& bus_;
   Duration lease_ = std::chrono::seconds(10);
-  int replicas_ = 0;  // Of the streams that Open() makes. It falls to what NATS can give.
+  // For the streams that Open() creates. It is lowered to what NATS can provide.
+  int replicas_ = 0;
 };
 
 }  // namespace splox::gateway::fleet

@@ -1,4 +1,4 @@
-// Cap'n Proto's structs, as the bytes that a record holds.
+// Converts Cap'n Proto structs to and from the bytes that a record holds.
 #pragma once
 
 #include <capnp/any.h>

@@ -5,8 +5,8 @@
 
 namespace splox::gateway::fleet {
 
-// Whether every NATS server says that it has `sync_interval: always`. They tell only an account
-// that imports their report from the system account; to any other the answer is false.
+// Whether every NATS server reports `sync_interval: always`. The servers tell only an account that
+// imports their report from the system account. For any other account this returns false.
 asio::awaitable<bool> SyncsAlways(Streams& streams);
 
 }  // namespace splox::gateway::fleet

@@ -27,12 +27,12 @@ asio::awaitable<void> Worker::Join() {
   if (!twin.is_null())
     throw std::runtime_error("another node is called " + name_ +
                              ". Give each its own name in [fleet].");
-  co_await Beat();
+  co_await SendHeartbeat();
   Background(streams_.bus().io(), Listen());
-  Background(streams_.bus().io(), KeepBeating());
+  Background(streams_.bus().io(), SendHeartbeats());
 }
 
-asio::awaitable<void> Worker::Beat() {
+asio::awaitable<void> Worker::SendHeartbeat() {
   const auto status = co_await rpc::Await(node_.statusRequest().send());
   const auto listed = co_await rpc::Await(node_.listImagesRequest().send());
   refusal_ = status.getStatus().getCapacity().getRefusal();
@@ -53,15 +53,15 @@ asio::awaitable<void> Worker::Beat() {
   }
 }
 
-asio::awaitable<void> Worker::KeepBeating() {
+asio::awaitable<void> Worker::SendHeartbeats() {
   for (bool was_good = true;;) {
     co_await Sleep(streams_.lease() / kBeatsInALease);
-    for (const auto& entry : hosted_) Settle(entry.second->ack, "+WPI");
+    for (const auto& entry : hosted_) Acknowledge(entry.second->ack, "+WPI");
     std::string trouble;
     try {
-      co_await Beat();
+      co_await SendHeartbeat();
     } catch (...) {
-      trouble = CurrentTrouble();
+      trouble = CurrentErrorText();
     }
     const bool is_good = In({}) < good_until_;
     if (std::exchange(was_good, is_good) != is_good) {
@@ -99,23 +99,23 @@ asio::awaitable<void> Worker::Pull(std::string image) {
       queue.clear();
     } catch (const Unanswered&) {  // The job, if there was one, comes again.
     } catch (...) {
-      log::Warning("fleet: cannot take a job for the image ", image, ": ", CurrentTrouble());
+      log::Warning("fleet: cannot take a job for the image ", image, ": ", CurrentErrorText());
     }
     co_await Sleep(kBusyDelay);
   }
 }
 
-asio::awaitable<bool> Worker::Lives(std::string node) {
+asio::awaitable<bool> Worker::IsAlive(std::string node) {
   const Record beat = co_await streams_.Last(kNodes, std::move(node));
   co_return beat.seq != 0;
 }
 
-// A job stays unanswered for as long as its run lasts, so NATS hands it out again if its node dies.
+// A job stays unacknowledged while its run lasts, so NATS hands it out again if its node dies.
 asio::awaitable<void> Worker::Dispatch(std::string run, std::string ack) {
   RunLog log(streams_, run);
   bool exists = !run.empty() && run.size() <= 255;
   if (exists) exists = co_await log.Refresh();
-  if (!exists || log.Is("finished")) co_return Settle(ack, "+ACK");
+  if (!exists || log.Is("finished")) co_return Acknowledge(ack, "+ACK");
   if (log.Is("running") && !hosted_.contains(run)) co_return co_await Reclaim(log, ack);
 
   const std::string sandbox = log.tail()["sandbox"];
@@ -130,7 +130,7 @@ asio::awaitable<void> Worker::Dispatch(std::string run, std::string ack) {
     if (Member(answer, "has") == true) co_return;
     bool waits = !sandbox.empty() || Member(answer, "passes") != true;
     if (answer.is_null()) waits = !sandbox.empty() && log.events() == 0;
-    if (answer.is_null() && !waits) waits = co_await Lives(home);
+    if (answer.is_null() && !waits) waits = co_await IsAlive(home);
     if (waits) co_return PutBack(ack, answer.is_null() ? streams_.patience() : kBusyDelay);
   }
   if (!Take(log, ack)) PutBack(ack, home == name_ ? kBusyDelay : Duration());
@@ -142,11 +142,11 @@ asio::awaitable<void> Worker::Reclaim(RunLog log, std::string ack) {
   const Json answer = co_await TryNode(streams_, owner, question);
   if (Member(answer, "has") == true) co_return;
   bool may_have_it = answer.is_null();
-  if (may_have_it) may_have_it = co_await Lives(owner);
+  if (may_have_it) may_have_it = co_await IsAlive(owner);
   if (may_have_it) co_return PutBack(ack, streams_.patience());
   const bool has_ended =
       co_await log.End("interrupted", "its node " + owner + " died, or was cut off");
-  if (has_ended) co_return Settle(ack, "+ACK");
+  if (has_ended) co_return Acknowledge(ack, "+ACK");
   PutBack(ack, kBusyDelay);
 }
 
@@ -154,7 +154,7 @@ bool Worker::CanHold(const RunLog& log) const {
   return !log.tail()["sandbox"].empty() || images_.contains(log.tail()["image"]);
 }
 
-// "passes" says that waiting for this node would be in vain.
+// In the reply, "passes" means that this node will not take the run later either.
 asio::awaitable<Json> Worker::AnswerOffer(Record question) {
   RunLog log(streams_, question["run"]);
   co_await log.Require();
@@ -163,7 +163,7 @@ asio::awaitable<Json> Worker::AnswerOffer(Record question) {
   if (passes && !sandbox.empty() && hosted_.empty() && !is_moving_) {
     const Record place = co_await streams_.Last(kPlaces, sandbox);
     const Record none;
-    if (place["node"] == name_) co_await Disclaim(streams_, member_, sandbox, place.seq, none);
+    if (place["node"] == name_) co_await WithdrawClaim(streams_, member_, sandbox, place.seq, none);
   }
   co_return Json{{"has", Take(log, question["ack"])}, {"passes", passes}};
 }
@@ -187,26 +187,27 @@ asio::awaitable<void> Worker::Host(std::string run, std::shared_ptr<Hosting> hos
   try {
     result = co_await hosting->Host();
   } catch (...) {
-    log::Warning("fleet: cannot record the end of ", run, ": ", CurrentTrouble());
+    log::Warning("fleet: cannot record the end of ", run, ": ", CurrentErrorText());
   }
   hosted_.erase(run);
-  result == Hosting::Result::kSettled ? Settle(hosting->ack, "+ACK")
+  result == Hosting::Result::kSettled ? Acknowledge(hosting->ack, "+ACK")
                                       : PutBack(hosting->ack, kBusyDelay);
   for (const auto& [image, room] : pullers_) {
     if (room != nullptr) room->Notify();
   }
 }
 
-// If the word is lost, the job comes again, and its run's log says what is left to do.
-void Worker::Settle(const std::string& ack, const std::string& word) {
+// If the acknowledgement is lost, the job is delivered again, and its run's log says what is left
+// to do.
+void Worker::Acknowledge(const std::string& ack, const std::string& word) {
   if (ack.starts_with("$JS.ACK."))
     kj::runCatchingExceptions([&] { streams_.bus().Publish(ack, word); });
 }
 
 void Worker::PutBack(const std::string& ack, Duration delay) {
-  Settle(ack, delay == Duration()
-                  ? "-NAK"
-                  : "-NAK " + DumpJson({{"delay", std::chrono::nanoseconds(delay).count()}}));
+  Acknowledge(ack, delay == Duration()
+                       ? "-NAK"
+                       : "-NAK " + DumpJson({{"delay", std::chrono::nanoseconds(delay).count()}}));
 }
 
 asio::awaitable<void> Worker::Listen() {
@@ -223,7 +224,7 @@ asio::awaitable<void> Worker::Reply(Message message) {
   try {
     answer = co_await Answer(Record::Parse(message.data));
   } catch (...) {
-    answer = {{"error", CurrentTrouble()}};
+    answer = {{"error", CurrentErrorText()}};
   }
   streams_.bus().Publish(message.reply, DumpJson(answer));
 }
@@ -241,7 +242,7 @@ asio::awaitable<Json> Worker::Answer(Record question) {
   } else if (op == "drain") {
     draining_ = Member(question.head, "cancel") != true;
     if (draining_ && !std::exchange(is_moving_, true)) Background(streams_.bus().io(), Drain());
-    co_await Beat();
+    co_await SendHeartbeat();
   } else if (op == "drained") {
     if (!draining_) throw std::runtime_error("the drain was cancelled, or its node has restarted.");
     if (!is_moving_) answer = drained_;
@@ -282,7 +283,7 @@ asio::awaitable<void> Worker::Drain() {
     if (draining_) moved = co_await mover_.MoveAll();
     drained_ = {{"moved", moved}};
   } catch (...) {
-    drained_ = {{"error", CurrentTrouble()}};
+    drained_ = {{"error", CurrentErrorText()}};
   }
   is_moving_ = false;
 }

@@ -1,4 +1,4 @@
-// A node's part in the fleet: it says that it lives, takes jobs, and answers its peers.
+// A node's part in the fleet: it sends heartbeats, takes jobs, and answers the other nodes.
 #pragma once
 
 #include <set>
@@ -8,7 +8,7 @@
 
 namespace splox::gateway::fleet {
 
-// It lasts for good.
+// A Worker lasts as long as the process.
 class Worker {
  public:
   Worker(Bus& bus, rpc::Gateway::JoinFleetParams::Reader params);
@@ -25,17 +25,17 @@ class Worker {
            hosted_.size() < max_runs_;
   }
 
-  asio::awaitable<void> Beat();
-  asio::awaitable<void> KeepBeating();
+  asio::awaitable<void> SendHeartbeat();
+  asio::awaitable<void> SendHeartbeats();
   asio::awaitable<void> Pull(std::string image);
   asio::awaitable<void> Dispatch(std::string run, std::string ack);
   asio::awaitable<void> Reclaim(RunLog log, std::string ack);
-  asio::awaitable<bool> Lives(std::string node);
+  asio::awaitable<bool> IsAlive(std::string node);
   bool CanHold(const RunLog& log) const;
   asio::awaitable<Json> AnswerOffer(Record question);
   bool Take(RunLog log, const std::string& ack);
   asio::awaitable<void> Host(std::string run, std::shared_ptr<Hosting> hosting);
-  void Settle(const std::string& ack, const std::string& word);
+  void Acknowledge(const std::string& ack, const std::string& word);
   void PutBack(const std::string& ack, Duration delay);
 
   asio::awaitable<void> Listen();
@@ -56,8 +56,8 @@ class Worker {
   std::set<std::string> images_;
   std::map<std::string, rpc::Wakeup*> pullers_;
   std::string refusal_;
-  rpc::Deadline good_until_;  // After it, other nodes may soon take this one for dead.
-  bool is_closed_ = false;    // By the node's own drain.
+  rpc::Deadline good_until_;  // After this time, other nodes may soon take this node for dead.
+  bool is_closed_ = false;    // Set when the node itself is drained.
   bool draining_ = false;
   bool is_moving_ = false;
   Json drained_;

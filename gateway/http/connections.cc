@@ -8,7 +8,8 @@ namespace {
 
 constexpr uint64_t kMostHttpConnections = 4096;
 
-// The owners share 16 of the largest bodies, and at least 1 GiB. The unowned get a quarter as much.
+// The owners share enough memory for 16 of the largest bodies, and at least 1 GiB. Unowned
+// connections share a quarter as much.
 constexpr uint64_t kOwnedBodies = 16, kUnownedFraction = 4;
 constexpr uint64_t kLeastCountedBody = 64 << 20, kMostCountedBody = uint64_t{1} << 50;
 

@@ -20,7 +20,8 @@ class HttpConnection;
 // The open connections of one listener. It must outlive them.
 class ConnectionTable {
  public:
-  // The memory that it shares out grows with `body_limit`, so that the largest body always fits.
+  // The memory that the table shares out grows with `body_limit`, so that the largest body always
+  // fits.
   explicit ConnectionTable(uint64_t body_limit);
 
   size_t size() const { return size_; }
@@ -48,24 +49,26 @@ class ConnectionTable {
 // One connection's entry in the table, and what its requests share.
 class HttpConnection {
  public:
-  // `close` is called if the connection has to give way. It must not destroy this object at once.
+  // `close` is called if the connection is evicted. It must not destroy this object at once.
   HttpConnection(ConnectionTable& table, std::function<void()> close);
   ~HttpConnection();
   HttpConnection(const HttpConnection&) = delete;
   HttpConnection& operator=(const HttpConnection&) = delete;
 
-  // These two count the current request, and memory that it uses. False if there is no room.
+  // These count the current request, or memory that it uses, against the limits. They return false
+  // if there is no room.
   bool TryAssignTo(const std::string& owner);
   bool TryHold(uint64_t bytes);
   void Release(uint64_t bytes);
 
-  // For data that outlives the request: what it holds now stays counted until the result is dropped.
+  // For data that outlives the request. The bytes that the request holds now stay counted until the
+  // result is dropped.
   std::shared_ptr<void> TakeHeldBytes();
 
   // Releases all that the request held, and leaves the connection unowned.
   void EndRequest();
 
-  std::string right_credential;  // The last one that it sent, unless that was wrong.
+  std::string right_credential;  // The last credential that the client sent, unless that was wrong.
 
  private:
   friend ConnectionTable;

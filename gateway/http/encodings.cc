@@ -46,7 +46,7 @@ std::string Sha256(std::string_view bytes) {
   return {std::begin(digest), std::end(digest)};
 }
 
-bool IsSecret(std::string_view given, std::string_view secret) {
+bool MatchesSecret(std::string_view given, std::string_view secret) {
   return !secret.empty() &&
          CRYPTO_memcmp(Sha256(given).data(), Sha256(secret).data(), SHA256_DIGEST_LENGTH) == 0;
 }

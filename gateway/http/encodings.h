@@ -1,4 +1,4 @@
-// Text and bytes, as URLs and JSON carry them.
+// Encodes and decodes text for HTTP: percent escapes, queries, base64 and SHA-256.
 #pragma once
 
 #include <map>
@@ -15,7 +15,7 @@ std::string FromBase64(std::string_view text);
 
 std::string Sha256(std::string_view bytes);
 
-// In a time that tells nothing of `secret`.
-bool IsSecret(std::string_view given, std::string_view secret);
+// Compares the two in a time that reveals nothing about `secret`.
+bool MatchesSecret(std::string_view given, std::string_view secret);
 
 }  // namespace splox::gateway

@@ -13,7 +13,7 @@ constexpr size_t kLongestRoutedPath = 4096;
 constexpr uint64_t kBytesOfAParsedValue = 64;
 constexpr uint64_t kBacklogOfAStream = 1 << 20;  // About what the node sends ahead of its sink.
 
-// At least as many as the text has values and keys, except for the outermost value.
+// The count is at least the number of values and keys in the text, without the outermost value.
 uint64_t CountJsonSeparators(std::string_view json) {
   uint64_t count = 0;
   bool in_string = false, is_escaped = false;

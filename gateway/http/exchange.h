@@ -1,4 +1,4 @@
-// One request to a server of ours, and its response.
+// An *exchange* is one request to one of the gateway's HTTP servers, and its response.
 #pragma once
 
 #include <functional>
@@ -23,12 +23,12 @@ struct HttpError : std::runtime_error {
   int status;
 };
 
-// The exception that is being handled, as one.
+// Converts the exception that is being handled to an HttpError.
 HttpError CurrentHttpError();
 
 struct HttpLimits {
   std::chrono::milliseconds idle;
-  uint64_t body_bytes;  // Of one that is read whole.
+  uint64_t body_bytes;  // The limit on a body that is read into memory whole.
 };
 
 class Exchange {
@@ -41,32 +41,33 @@ class Exchange {
   const std::string& path() const { return path_; }
   std::string Query(const std::string& name) const;
 
-  // `route` is like "GET /runs/*". What stands for the stars is then in `parts`.
+  // `route` is like "GET /runs/*". After a match, `parts` holds the text that matched each star.
   bool Matches(std::string_view route);
   std::vector<std::string> parts;
 
-  // Call once the request has shown a credential. This and the next two count against the limits
-  // of connections.h until the request ends, and refuse it with 429 beyond them.
+  // Call once the request has shown a credential. AssignTo, Hold and HoldParsed count against the
+  // limits of connections.h until the request ends, and refuse it with 429 if it exceeds them.
   void AssignTo(const std::string& owner);
   void Hold(uint64_t bytes);
   void HoldParsed(std::string_view json);  // Call before parsing, which can multiply the size.
 
   asio::awaitable<std::string> ReadPiece();  // Empty at the end.
   asio::awaitable<std::string> ReadBody();
-  asio::awaitable<Json> ReadObject();  // An empty body is an empty one.
+  asio::awaitable<Json> ReadObject();  // An empty body counts as an empty object.
 
   void AddHeader(const std::string& name, const std::string& value) { response_.Set(name, value); }
   asio::awaitable<void> Reply(int status, std::string type, std::string body);
   asio::awaitable<void> Reply(int status, const Json& body);
 
-  // For a response in pieces. The head goes with the first.
+  // Begins a response that is sent in pieces. The head is sent with the first piece.
   void Begin(const std::string& type);
   asio::awaitable<void> Send(std::string_view bytes, bool is_last = false);
 
-  // Sends all that comes, and ends the response. After a silence it sends `heartbeat`.
+  // Sends everything from `feed`, and ends the response. While the feed is silent it sends
+  // `heartbeat`.
   asio::awaitable<void> Relay(Feed& feed, std::string heartbeat);
 
-  // These fail if the client leaves first. The second is false if the deadline passes first.
+  // These throw if the client leaves first. AwaitUntil returns false if the deadline passes first.
   template <typename Promise>
   auto Await(Promise promise) {
     using Result = decltype(promise.wait(std::declval<kj::WaitScope&>()));
@@ -83,7 +84,8 @@ class Exchange {
   MessageReader& reader() { return reader_; }
   void NoteRelayed(int status, bool is_reusable);
 
-  // While the client makes it wait, it holds the bytes and `backlog`, which is what waits behind them.
+  // While a slow client makes the write wait, `bytes` and `backlog` count as held memory. `backlog`
+  // is the number of bytes that are queued behind them.
   asio::awaitable<void> Write(std::string_view bytes, uint64_t backlog = 0);
 
   int status() const { return response_.status; }
@@ -106,7 +108,8 @@ class Exchange {
   bool is_reusable_ = false;
 };
 
-// For the member `key` of a request's object. Each refuses another type, and takes null as absent.
+// These read the member `key` of a request's object. They refuse a wrong type, and treat null as
+// absent.
 std::string OptionalText(const Json& object, const char* key);
 double OptionalNumber(const Json& object, const char* key, double absent = 0);
 std::map<std::string, std::string> OptionalTexts(const Json& object, const char* key);

@@ -11,22 +11,22 @@
 
 namespace splox::gateway {
 
-// Bytes on their way from the node to one client. A writer that waits for Push is held to the
-// reader's pace.
+// Buffers bytes on their way from the node to one client. A writer that waits for Push is slowed to
+// the reader's pace.
 class Feed {
  public:
   kj::Promise<void> Push(std::string_view bytes);
 
-  // With a failure, the reader gets that after the last bytes.
+  // If `failure` is given, the reader gets it after the last bytes.
   void Close(kj::Maybe<kj::Exception> failure = nullptr);
 
-  // The reader has gone, so whatever comes is dropped.
+  // Call when the reader has gone. Later bytes are dropped.
   void Abandon();
 
   // Resolves once Take would give bytes, or the end.
   kj::Promise<void> WhenReady();
 
-  // All that has come. Empty at the end.
+  // Returns all buffered bytes, or an empty string at the end.
   std::string Take();
   bool is_over() const { return closed_ && bytes_.empty() && failure_ == nullptr; }
 

@@ -35,7 +35,7 @@ asio::awaitable<void> Guesses::Delay(Exchange& exchange, std::string_view creden
   if (credential.empty()) co_return;
   const auto left = SourceOf(exchange).forgotten_at - std::chrono::steady_clock::now();
   const auto excess = left / kTimeToForgetAGuess - kFreeGuesses;
-  if (excess <= 0 || IsSecret(credential, exchange.connection().right_credential)) co_return;
+  if (excess <= 0 || MatchesSecret(credential, exchange.connection().right_credential)) co_return;
   const std::chrono::milliseconds delay = std::min(excess * kDelayForAGuess, kLongestGuessDelay);
   exchange.AddHeader("Server-Timing", "wrong-keys;dur=" + std::to_string(delay.count()));
   co_await exchange.AwaitUntil(kj::NEVER_DONE, In(delay));

@@ -14,7 +14,7 @@ namespace splox::gateway {
 // by side and never refused, so a client that shares a guesser's address still gets in.
 class Guesses {
  public:
-  // Call before checking `credential`. An empty one is no guess.
+  // Call before checking `credential`. An empty credential does not count as a guess.
   asio::awaitable<void> Delay(Exchange& exchange, std::string_view credential);
 
   // Call with the result of the check.
@@ -22,13 +22,14 @@ class Guesses {
 
  private:
   struct Source {
-    rpc::Deadline forgotten_at;  // Each wrong guess moves it on.
+    rpc::Deadline forgotten_at;  // Each wrong guess postpones this time.
     size_t last_guess = 0;       // A hash.
   };
 
   Source& SourceOf(Exchange& exchange);
 
-  // By a hash of the address, so that a guesser with many addresses cannot make it grow.
+  // Indexed by a hash of the address, so that a guesser with many addresses cannot make the table
+  // grow.
   std::array<Source, 1024> sources_{};
 };
 

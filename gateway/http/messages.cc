@@ -8,12 +8,12 @@ namespace splox::gateway {
 
 namespace beast = boost::beast;
 
-// Beast's two parsers behind one face.
+// One interface for Beast's request parser and its response parser.
 class MessageReader::Parser {
  public:
   virtual ~Parser() = default;
 
-  // Returns how much it took, which is nothing if it needs more.
+  // Returns the number of bytes consumed, which is zero if the parser needs more.
   virtual size_t Put(std::string_view bytes) = 0;
   virtual void PutEnd() = 0;
   virtual bool IsDone() const = 0;

@@ -1,4 +1,5 @@
-// HTTP/1 messages, as a head to look at and a body to read or pass on.
+// Parses HTTP/1 messages into a head, which can be inspected, and a body, which is read or passed
+// on.
 #pragma once
 
 #include <functional>
@@ -33,7 +34,7 @@ struct BadMessage : std::runtime_error {
   bool is_too_long;
 };
 
-// For a body in chunks. The empty one ends it.
+// Encodes one chunk of a chunked body. An empty chunk ends the body.
 std::string AsChunk(std::string_view bytes);
 
 class MessageReader {
@@ -43,27 +44,28 @@ class MessageReader {
   explicit MessageReader(Stream& stream);
   ~MessageReader();
 
-  // Empty if the stream ends before a message begins. A request's framing headers are written anew
-  // from what the parser understood, so that the next server cannot understand anything else.
+  // Returns nullopt if the stream ends before a message begins. A request's framing headers are
+  // rewritten from what the parser understood, so that the next server cannot frame the request
+  // differently.
   asio::awaitable<std::optional<Head>> ReadHead(Kind kind);
 
-  // Passes on the body that follows that head, without any value that `secrets` hides.
+  // Passes on the body that follows the last head, with the values of `secrets` masked.
   asio::awaitable<void> CopyBody(Stream& to, const Substitution& secrets);
 
-  // The next piece of that body instead. Empty at its end.
+  // An alternative to CopyBody: returns the body's next piece, or an empty string at its end.
   asio::awaitable<std::string> ReadPiece();
   bool IsDone() const;
 
   // What has been read beyond the last message.
   std::string TakeUnread() { return std::exchange(unread_, {}); }
 
-  // If set, it hears the size of each piece that is read for a head.
+  // If set, this is called with the size of each piece that is read for a head.
   std::function<void(size_t)> on_head_bytes;
 
   class Parser;
 
  private:
-  // Returns whether more came.
+  // Returns whether more bytes arrived.
   asio::awaitable<bool> Fill();
   asio::awaitable<void> Advance();
 

@@ -12,7 +12,8 @@ namespace {
 
 constexpr size_t kCopiedAtOnce = 32 << 10;
 
-// These two return how much they moved, which is less only if `from` has ended.
+// Copy and Splice return the number of bytes moved. That is less than `bytes`
+// only if `from` has ended.
 asio::awaitable<uint64_t> Copy(Stream& from, Stream& to, uint64_t bytes) {
   std::string buffer(std::min<uint64_t>(bytes, kCopiedAtOnce), '\0');
   uint64_t moved = 0;

@@ -10,16 +10,16 @@ struct HttpServer {
   explicit HttpServer(rpc::HttpSettings::Reader settings);
 
   HttpLimits limits;
-  std::string identity;  // For TLS, or empty.
+  std::string identity;  // The key and certificate for TLS, or empty.
 
-  // If it throws before its response has begun, the client gets {"code", "message"}.
+  // If `answer` throws before its response has begun, the client gets {"code", "message"}.
   std::function<asio::awaitable<void>(Exchange&)> answer;
 
   ConnectionTable connections;
   std::map<int, uint64_t> responses;  // By status.
 };
 
-// `server` must last for good.
+// `server` must last as long as the process.
 asio::awaitable<void> ServeHttp(asio::io_context& io, kj::AutoCloseFd listener, HttpServer& server);
 
 }  // namespace splox::gateway

@@ -132,7 +132,8 @@ kj::Promise<void> Stream::WhenBroken() {
   socket_.async_wait(
       Socket::wait_error,
       [done = kj::mv(woken.fulfiller)](boost::system::error_code) mutable { done->fulfill(); });
-  // Asio also wakes it when both sides have ended, with data still to be read.
+  // Asio also ends this wait when both sides have closed while data is still unread, so check for a
+  // real error.
   return woken.promise.then([this]() -> kj::Promise<void> {
     pollfd state{fd()};
     if (poll(&state, 1, 0) == 1 && (state.revents & POLLERR) != 0) return kj::READY_NOW;

@@ -25,7 +25,8 @@ class Stream {
   asio::awaitable<bool> Readable(rpc::Deadline deadline = rpc::Deadline::max());
   asio::awaitable<bool> Writable(rpc::Deadline deadline = rpc::Deadline::max());
 
-  // From now on a read or a write fails once it has waited that long, or is still waiting then.
+  // From now on a read or a write fails once it has waited for `patience`, or if it is still
+  // waiting at `deadline`.
   void LimitWaits(std::chrono::milliseconds patience,
                   rpc::Deadline deadline = rpc::Deadline::max());
   static constexpr std::chrono::milliseconds kForever = std::chrono::milliseconds::max();
@@ -38,7 +39,7 @@ class Stream {
   // Writes what the socket takes at once, and removes that from `bytes`. Pass the rest to Write.
   void WriteWithoutWaiting(std::string_view& bytes) { WriteUntilFull(bytes); }
 
-  // Makes the handshake.
+  // Performs the TLS handshake.
   asio::awaitable<void> Secure(Tls tls);
 
   // Whether the peer is still there, and has sent nothing.
@@ -50,7 +51,7 @@ class Stream {
   // Resolves if the next thing that the peer does is to end its output.
   kj::Promise<void> WhenHungUp();
 
-  // Lets other connections go first now and then, for a loop that may never have to wait.
+  // Yields to other connections now and then. Call it in a loop that may never have to wait.
   asio::awaitable<void> TakeTurns();
 
  private:
@@ -62,7 +63,8 @@ class Stream {
   // Returns what to wait for, if bytes are left.
   Socket::wait_type WriteUntilFull(std::string_view& bytes);
 
-  // After a call that did nothing, with its result. Throws unless waiting would help.
+  // Call with the `result` of a read or write that made no progress. Throws unless waiting would
+  // help.
   Socket::wait_type WhatToAwait(int result, Socket::wait_type without_tls);
 
   Socket socket_;

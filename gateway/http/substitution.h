@@ -7,19 +7,21 @@
 
 namespace splox::gateway {
 
-// The secrets for one host: into a request's headers, and out of what the host answers.
+// Holds the secrets for one host. It puts their values into a request's headers, and masks them in
+// the host's response.
 class Substitution {
  public:
   void Add(std::string placeholder, std::string value);
   bool empty() const { return secrets_.empty(); }
 
-  // Also inside Basic credentials. Returns whether the header had a placeholder.
+  // Replaces each placeholder with its value, also inside Basic credentials. Returns whether the
+  // header had a placeholder.
   bool FillIn(std::string& header_value);
 
-  // Overwrites each value with stars, so that lengths stay.
+  // Overwrites each secret value with stars, so that the length stays the same.
   void Mask(std::string& text) const;
 
-  // How much of the end of `text` may be the start of a value.
+  // Returns how many bytes at the end of `text` may be the start of a secret value.
   size_t UnsafeEnd(std::string_view text) const;
 
  private:

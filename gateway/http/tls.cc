@@ -13,7 +13,7 @@ namespace {
 SSL_CTX* NewContext() {
   SSL_CTX* context = SSL_CTX_new(TLS_method());
   SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
-  // HTTP says itself where a message ends.
+  // HTTP marks the end of each message itself, so a missing TLS close_notify is harmless.
   SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
   SSL_CTX_set_default_verify_paths(context);

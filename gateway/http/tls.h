@@ -13,10 +13,10 @@ using Tls = std::unique_ptr<SSL, void (*)(SSL*)>;
 // Accepts only a certificate for `host` from an authority that this machine trusts.
 Tls TlsToHost(const std::string& host);
 
-// `identity` is PEM: a key, and then its certificate with any above that.
+// `identity` is PEM: a key, and then its certificate chain.
 Tls TlsToClient(const std::string& identity);
 
-// Why the last call on it failed.
+// Returns why the last call on `tls` failed.
 std::string TlsFailure(const Tls& tls);
 
 }  // namespace splox::gateway

@@ -5,8 +5,8 @@
 
 namespace splox::gateway::mcp {
 
-// MCP's stdio transport: the result takes a message a line, and `output` gets the replies. Its
-// `end` returns once every request is answered.
+// Implements MCP's stdio transport. The returned sink takes one message on each line, and `output`
+// gets the replies. The sink's `end` returns once every request is answered.
 rpc::ByteSink::Client ServeLines(rpc::Sandbox::Client sandbox, rpc::ByteSink::Client output);
 
 }  // namespace splox::gateway::mcp

@@ -71,7 +71,7 @@ Json ReplyOf(const Json& id, Json result, const std::string& method, bool is_sta
   if (is_stateless) {
     result["resultType"] = "complete";
     result["_meta"] = {{"io.modelcontextprotocol/serverInfo", ServerInfo()}};
-    // An edit of the harness is live at once.
+    // Clients must not cache the result, because an edit of the harness takes effect at once.
     if (method != "tools/call") result.update({{"ttlMs", 0}, {"cacheScope", "private"}});
   }
   return {{"jsonrpc", "2.0"}, {"id", id}, {"result", std::move(result)}};
@@ -121,7 +121,7 @@ kj::Promise<Json> Session::Handle(const Json& message) {
       .attach(kj::defer([self = shared_from_this(), entry] { self->in_progress_.erase(entry); }));
 }
 
-// Only the revision 2025-03-26 has them.
+// Only the revision 2025-03-26 has batches.
 kj::Promise<Json> Session::HandleBatch(const Json& messages) {
   if (messages.size() > kMostBatchedMessages)
     return ErrorReply(Json(), kInvalidRequest, "A batch has at most 256 messages.");
@@ -153,7 +153,7 @@ kj::Promise<Json> Session::Dispatch(const std::string& method, const Json& param
               {"instructions", kInstructions}};
 }
 
-// Asked for anew, since one ends when its sandbox is stopped or restored.
+// The run is requested each time, because it ends when its sandbox is stopped or restored.
 rpc::Run::Client Session::Run() {
   auto request = sandbox_.standingRunRequest();
   request.setName(kStandingRun);

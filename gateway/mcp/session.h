@@ -1,4 +1,5 @@
-// MCP's server side for one sandbox, in both protocol families, whatever the transport.
+// Answers MCP requests for one sandbox, over any transport. It speaks both families of the
+// protocol: the one that begins with a handshake, and the stateless one.
 #pragma once
 
 #include <kj/async.h>
@@ -33,8 +34,8 @@ class Session : public std::enable_shared_from_this<Session> {
   explicit Session(rpc::Sandbox::Client sandbox) : sandbox_(kj::mv(sandbox)) {}
   ~Session() noexcept = default;
 
-  // The reply, which is null for a notification and for a request that is cancelled. It never
-  // fails, and dropping it cancels the request.
+  // Resolves to the reply, which is null for a notification and for a cancelled request. The
+  // promise never fails, and dropping it cancels the request.
   kj::Promise<Json> Handle(const Json& message);
 
   void CancelAll();

@@ -25,7 +25,7 @@ std::string Unwrapped(const std::string& value) {
   return FromBase64(value.substr(kStart.size(), value.size() - kStart.size() - kEnd.size()));
 }
 
-// In the stateless family, the headers repeat the message for whoever routes it.
+// In the stateless family, the headers repeat parts of the message for proxies that route it.
 std::string FindMismatch(const Exchange& exchange, const Json& message) {
   const std::string& method = TextMember(message, "method");
   if (exchange.Header("MCP-Protocol-Version") != VersionOf(message)) return "MCP-Protocol-Version";

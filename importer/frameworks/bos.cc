@@ -57,7 +57,7 @@ void AddOverrides(const Agent& base, const Agent& changed, Actor& actor) {
   }
 }
 
-// Returns the name of its agent. That of the default actor holds the actor's overrides itself, so
+// Returns the name of the actor's agent. The default actor's overrides go into the agent itself, so
 // that they also apply to a message that addresses no actor.
 std::string ReadBosActor(const Value& entry, bool is_default, const std::vector<BosSpec>& specs,
                          const BosProject& project, Plan& plan) {

@@ -145,7 +145,8 @@ Words ReadBosSkills(const BosAccess& access, const Value& preload, const BosProj
       skill.LeaveOut("The project has no skill " + Literal(skill.Text()) + " of its own.");
     }
   }
-  for (const Value& list : {access.allowed, access.excluded}) TextsOf(list);  // Counts as read.
+  // Marks the lists as read.
+  for (const Value& list : {access.allowed, access.excluded}) TextsOf(list);
   Words names;
   for (const auto& [name, folder] : project.skills) {
     if (access.Excludes(name)) continue;

@@ -9,10 +9,11 @@ namespace splox::importer {
 struct BosSpec {
   std::string name;
   Place place;
-  Value settings;  // A Markdown file's body is their system_prompt.
+  Value settings;  // For a Markdown file, the body is the setting system_prompt.
 };
 
-// In the order of their first definitions. The built-in agent is one if it is in `wanted`.
+// Returns the agents in the order of their first definitions. The built-in agent is included if it
+// is in `wanted`.
 std::vector<BosSpec> ReadBosSpecs(const Value& config, const fs::path& home, const Words& wanted,
                                   Plan& plan);
 

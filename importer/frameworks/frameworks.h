@@ -1,4 +1,5 @@
-// The readers. Each throws BadInput, and none writes anything.
+// Reads another framework's project into a Plan. Each reader throws BadInput, and none writes
+// anything.
 #pragma once
 
 #include "importer/plan.h"
@@ -6,13 +7,13 @@
 
 namespace splox::importer {
 
-// Tells the framework from the files. `environment` may be empty.
+// Detects the framework from the files. `environment` may be empty.
 Plan ReadSource(const fs::path& source, const std::string& environment);
 
 Plan ReadNinetrix(const fs::path& agentfile, const std::string& environment);
 Plan ReadBos(const fs::path& config);
 
-// `state` is empty for an agent on its own.
+// `state` is OpenProgram's state directory, or empty if a single agent is imported.
 Plan ReadOpenProgram(const std::vector<fs::path>& agent_files, const fs::path& state);
 
 }  // namespace splox::importer

@@ -265,7 +265,7 @@ void LeaveOutOfAgent(const Value& spec) {
   LeaveOutVolumes(spec["volumes"].Items());
 }
 
-// An agent's own block replaces the root's whole.
+// An agent's own block replaces the root's block entirely.
 Value OwnOrRoot(const Value& spec, const Value& root, const std::string& key) {
   root[key].IfUnread("Every agent has a block of its own, which replaces this one.");
   return spec[key] ? spec[key] : root[key];

@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kMostTriggers = 500;
 
-// The node checks it again, but by then the line in the source is unknown.
+// The node checks the expression again, but by then its line in the source is unknown.
 std::string CheckedCron(const Value& cron) {
   std::string expression = Join(SplitWords(cron.Text(), " \t\r\n"), " ");
   try {

@@ -1,3 +1,4 @@
+// Turns Ninetrix's triggers into actors.
 #pragma once
 
 #include "importer/plan.h"

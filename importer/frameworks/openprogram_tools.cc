@@ -36,7 +36,7 @@ constexpr char kUsualTools[] =
     "bash read write edit apply_patch glob list grep send_file skill memory_search memory_grep "
     "memory_get memory_browse memory_update";
 
-// Of each toolset, the tools that have a match here.
+// For each toolset, the tools that have an equivalent on this node.
 struct Toolset {
   std::string_view name;
   bool has_usual_tools;
@@ -59,7 +59,7 @@ constexpr char kGivesNoTools[] = ", so the agent has no tools. List them in its 
 // By OpenProgram's names.
 struct Selection {
   Words names;
-  bool is_everything = false;  // Which includes our tools that OpenProgram has no name for.
+  bool is_everything = false;  // This includes our tools that OpenProgram has no name for.
 };
 
 Words KnownToolNames() {

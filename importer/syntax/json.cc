@@ -43,7 +43,7 @@ class JsonEvents : public nlohmann::json_sax<exact::Json> {
     return builder_.Add(kind, std::move(text), Line()) != nullptr;
   }
 
-  // Of the last character that the parser took.
+  // Returns the line of the last character that the parser consumed.
   int Line() {
     const std::streamoff taken = stream_.rdbuf()->pubseekoff(0, std::ios::cur, std::ios::in);
     for (; counted_ + 1 < taken; ++counted_) line_ += text_[counted_] == '\n';

@@ -1,4 +1,5 @@
-// Each takes what ReadText() gave and the file's name, and returns a table or throws BadInput.
+// Parses YAML, TOML and JSON. Each function takes the text from ReadText() and the file's name, and
+// returns a table or throws BadInput.
 #pragma once
 
 #include "importer/syntax/value.h"

@@ -44,7 +44,8 @@ void AddToml(const toml::node& node, Builder& builder) {
   }
 }
 
-// toml++ quotes what it could not read, which may be a credential. A repeated key is none.
+// toml++ quotes what it could not read, which may be a credential. The name of a repeated key is
+// safe to show.
 std::string WithoutExcerpts(std::string_view description) {
   if (description.find("redefine") != std::string_view::npos) return std::string(description);
   std::string text;

@@ -19,7 +19,7 @@ std::string KindName(Kind kind) {
   return kNames[static_cast<size_t>(kind)];
 }
 
-// A merged table stands for those in the files.
+// Returns the tables in the files from which `node` was merged, or else `node` itself.
 std::vector<std::shared_ptr<Element>> Originals(const std::shared_ptr<Element>& node) {
   return node->origins.empty() ? std::vector{node} : node->origins;
 }

@@ -1,5 +1,5 @@
-// One model for YAML, TOML and JSON. Each value knows where it stands and whether it was read, so
-// whatever a reader passes over is reported without the reader's help.
+// One data model for YAML, TOML and JSON. Each value knows its place in its file and whether it was
+// read. So a setting that a framework's reader skips is reported without the reader's help.
 #pragma once
 
 #include <cstdint>
@@ -74,16 +74,16 @@ class Value {
   double Number(double least, double most) const;
   int Count(int fallback, int least = 1) const;
 
-  // Reports it, and all that it holds, unless it is empty.
+  // Reports this value and its contents as left out, unless it is empty.
   void LeaveOut(const std::string& reason) const;
-  // The reason to report should no reader use it.
+  // Sets the reason to report if no reader uses this value.
   void IfUnread(const std::string& reason) const;
   [[noreturn]] void Fail(const std::string& what) const;
 
   // What was left out of this document, or never read.
   std::vector<Finding> Unused(const std::string& format) const;
 
-  // Tables merge, and anything else of `over` replaces.
+  // Tables are merged. Any other value in `over` replaces the one in `base`.
   friend Value Merge(const Value& base, const Value& over);
 
  private:

@@ -17,7 +17,7 @@
 namespace splox::importer {
 namespace {
 
-// As YAML 1.1 has it, which is what Python's parser reads.
+// Follows YAML 1.1, which is what Python's parser reads.
 Kind KindOfPlain(std::string text) {
   if (Has({"true", "false", "yes", "no", "on", "off"}, Lowercase(text))) return Kind::kFlag;
   if (text.empty() || text.find_first_not_of("0123456789+-._eE") != std::string::npos ||
@@ -44,7 +44,7 @@ std::string WithWholeCharacters(const std::string& scalar) {
   return text;
 }
 
-// Puts what `<<` names in its place, except for the keys that the table has already.
+// Replaces the key `<<` with the members that it names, except for keys that the table already has.
 void ApplyMergeKey(Element& table) {
   if (!table.index.contains("<<")) return;
   const std::vector<std::shared_ptr<Element>> written = std::exchange(table.children, {});
@@ -68,7 +68,8 @@ void ApplyMergeKey(Element& table) {
   }
 }
 
-// From events, because yaml-cpp's own tree hides duplicate keys and lets aliases form cycles.
+// Builds the Value from parser events, because yaml-cpp's own tree hides duplicate keys and lets
+// aliases form cycles.
 class YamlEvents : public YAML::EventHandler {
  public:
   explicit YamlEvents(Builder& builder) : builder_(builder) {}
@@ -164,7 +165,8 @@ void RefuseWhatYamlCppMisreads(const std::string& text, const Builder& builder) 
   }
 }
 
-// What nobody can see in an editor, on the line that yaml-cpp names or just above it.
+// Describes a character that is invisible in an editor, on the line that yaml-cpp names or just
+// above it.
 std::string InvisibleCause(const std::string& text, size_t line) {
   const std::vector<std::string_view> lines = cli::Lines(text);
   for (size_t number = std::min(line, lines.size()); number > 0 && number + 2 >= line; --number) {
@@ -191,7 +193,7 @@ Value ValueFromYaml(const std::string& text, const std::string& file) {
   YamlEvents events(builder);
   try {
     YAML::Parser parser(stream);
-    // At a stray comma it yields empty documents without end.
+    // At a stray comma, yaml-cpp yields empty documents without end.
     for (int documents = 0; parser.HandleNextDocument(events); ++documents) {
       if (documents > 8) builder.Fail(events.line(), "this is not valid YAML: stray punctuation.");
     }

@@ -19,7 +19,7 @@ constexpr long kConnectSeconds = 30;
 constexpr long kIdleConnections = 256;
 constexpr auto kRecycleTime = std::chrono::seconds(1);
 
-// The curl program reads these, but the library does not. A later row wins.
+// The curl program reads these variables, but libcurl does not. A later row wins.
 constexpr std::pair<const char*, CURLoption> kTrustVariables[] = {
     {"SSL_CERT_DIR", CURLOPT_CAPATH},
     {"SSL_CERT_FILE", CURLOPT_CAINFO},
@@ -53,7 +53,7 @@ class HttpClient::Transfer final : public HttpResponse {
  public:
   Transfer(asio::io_context& io, CURLM* multi, HttpRequest request)
       : multi_(multi), request_(std::move(request)), wakeup_(io.get_executor()) {
-    // Or libcurl waits for "100 Continue" before it sends a large body.
+    // Without this, libcurl waits for "100 Continue" before it sends a large body.
     request_.headers.emplace_back("Expect:");
     for (const std::string& header : request_.headers) {
       headers_.reset(curl_slist_append(headers_.release(), header.c_str()));
@@ -74,7 +74,8 @@ class HttpClient::Transfer final : public HttpResponse {
     Set(CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
     Set(CURLOPT_TCP_KEEPALIVE, 1L);
     Set(CURLOPT_NOSIGNAL, 1L);
-    // Or ending a transfer during a DNS lookup blocks every run until the lookup returns.
+    // Without this, ending a transfer during a DNS lookup blocks every run until the lookup
+    // returns.
     Set(CURLOPT_QUICK_EXIT, 1L);
     for (const auto& [name, option] : kTrustVariables) {
       if (const char* path = getenv(name); path != nullptr && *path != '\0') Set(option, path);
@@ -230,7 +231,8 @@ class HttpClient::Multi {
   asio::io_context& io_;
   asio::steady_timer timer_;
   std::unordered_map<curl_socket_t, std::shared_ptr<Watch>> watches_;
-  // After the members that its callbacks use, and before the transfers that use it.
+  // Declared after the members that its callbacks use, and before the transfers that use it, so
+  // that they are destroyed in a safe order.
   std::unique_ptr<CURLM, FreeWith<curl_multi_cleanup>> multi_{curl_multi_init()};
   std::list<std::pair<std::unique_ptr<HttpResponse>, asio::steady_timer>> leftovers_;
 };

@@ -1,4 +1,5 @@
-// libcurl's multi interface on Asio. Transfers share connections and follow no redirects.
+// An HTTP client that runs libcurl's multi interface on Asio. Transfers share connections and
+// follow no redirects.
 #pragma once
 
 #include <memory>
@@ -15,8 +16,8 @@ class HttpResponse {
  public:
   virtual ~HttpResponse() = default;
 
-  // The next bytes of the body: empty at its end, and nothing if the deadline passes first. Throws
-  // HttpError once the bytes before a failure have been read.
+  // Returns the next bytes of the body, an empty string at its end, or nullopt if the deadline
+  // passes first. After a failure it returns the bytes that did arrive, and then throws HttpError.
   virtual asio::awaitable<std::optional<std::string>> Read(rpc::Deadline deadline) = 0;
 
   // Known once Read has returned bytes or the end. A missing header is empty.
@@ -24,7 +25,7 @@ class HttpResponse {
   virtual std::string Header(const char* name) const = 0;
 };
 
-// It must outlive its responses, and the last turn of its io_context.
+// A client must outlive its responses, and the last handler that its io_context runs.
 class HttpClient {
  public:
   explicit HttpClient(asio::io_context& io);
@@ -32,7 +33,8 @@ class HttpClient {
 
   std::unique_ptr<HttpResponse> Send(HttpRequest request);
 
-  // Gives a response that is no longer needed a moment to end, which saves its connection.
+  // Gives a response that is no longer needed a moment to end, so that its connection can be
+  // reused.
   void Recycle(std::unique_ptr<HttpResponse> response);
 
  private:

@@ -1,3 +1,4 @@
+// An HTTP request as plain data, and the error that sending one can throw.
 #pragma once
 
 #include <stdexcept>
@@ -12,11 +13,11 @@ struct HttpRequest {
   std::string body;
   const char* method = "POST";
 
-  // Takes a new connection: libcurl silently repeats a request when a reused one dies.
+  // Uses a new connection, because libcurl silently repeats a request when a reused one dies.
   bool at_most_once = false;
 };
 
-// No whole response arrived.
+// Thrown if no complete response arrived.
 struct HttpError : std::runtime_error {
   HttpError(const std::string& message, bool transient)
       : runtime_error(message), transient(transient) {}

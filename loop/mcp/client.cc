@@ -16,7 +16,7 @@ constexpr std::string_view kHandshakes[] = {"2025-11-25", "2025-06-18", "2025-03
 constexpr int kHeaderMismatch = -32020, kMissingCapability = -32021, kUnknownVersion = -32022;
 
 constexpr double kSilenceSeconds = 3, kLeastStartSeconds = 30;
-constexpr double kLongestSeconds = 1e8;  // The clock overflows some way beyond it.
+constexpr double kLongestSeconds = 1e8;  // A much longer time would overflow the clock.
 constexpr size_t kMaxPages = 1000, kMaxTools = 5000;
 
 Json ClientInfo() { return {{"name", "splox-node"}, {"version", SPLOX_VERSION}}; }
@@ -91,7 +91,8 @@ asio::awaitable<void> Client::Connect() {
   }
   if (ChoosesStateless(probed)) co_return;
   Json initialized = co_await Initialize();
-  if (probed.is_null() && initialized.contains("error")) {  // It may just have been slow to start.
+  if (probed.is_null() && initialized.contains("error")) {
+    // The server may just have been slow to start.
     probed = co_await Probe(start_timeout_);
     if (ChoosesStateless(probed)) co_return;
   }
@@ -199,7 +200,8 @@ asio::awaitable<Json> Client::Exchange(std::string method, Json params, Headers 
       std::chrono::ceil<std::chrono::milliseconds>(std::chrono::duration<double>(seconds));
 
   const auto cancel = [&] {
-    // Stateless HTTP has been cancelled by closing its stream, and an opening never is.
+    // A stateless HTTP request was already cancelled by closing its stream, and the requests that
+    // open a connection are never cancelled.
     if (!method.starts_with("tools/") || (stateless() && is_http_)) return;
     transport_->Post({{"jsonrpc", "2.0"},
                       {"method", "notifications/cancelled"},

@@ -1,4 +1,5 @@
-// One run's use of one MCP server, in whichever family of the protocol that speaks.
+// One run's client for one MCP server. It speaks both families of the protocol: the one that begins
+// with a handshake, and the stateless one.
 #pragma once
 
 #include <functional>
@@ -7,7 +8,7 @@
 
 namespace splox::loop::mcp {
 
-// Its methods throw a Failure. Cancelling one cancels its request at the server.
+// The methods throw Failure. Cancelling a method also cancels its request at the server.
 class Client {
  public:
   using Open = std::function<std::unique_ptr<Transport>()>;
@@ -16,10 +17,10 @@ class Client {
 
   asio::awaitable<void> Connect();
 
-  // For a caller that keeps the time itself, and cancels.
+  // Turns off the time-out of calls, for a caller that has its own timer and cancels them.
   void LeaveCallsUntimed();
 
-  // Each has a name of its own.
+  // No two of the returned tools have the same name.
   asio::awaitable<std::vector<Json>> ListTools();
 
   asio::awaitable<Json> Call(const Json& tool, Json arguments);

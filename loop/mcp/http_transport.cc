@@ -1,4 +1,4 @@
-// Streamable HTTP. No error names the URL, which may hold a credential.
+// MCP's Streamable HTTP transport. No error names the URL, which may hold a credential.
 
 #include <algorithm>
 
@@ -95,7 +95,7 @@ class HttpTransport final : public Transport {
     return {.url = url_, .headers = std::move(headers), .body = std::move(body)};
   }
 
-  // One at a time, so that a cancellation arrives before the end of its session.
+  // Sends one request at a time, so that a cancellation arrives before its session is ended.
   void Enqueue(HttpRequest request) {
     auto deliver = [&io = io_, &http = http_, request = std::move(request)]() mutable {
       return rpc::Spawn(io, Deliver(http, std::move(request)));
@@ -136,12 +136,13 @@ class HttpTransport final : public Transport {
     if (Member(reply, "error").is_object() || (status / 100 == 2 && reply.contains("result"))) {
       return WithoutCredentials(std::move(reply));
     }
-    // Not in part: the cut could fall inside a secret, which would then pass the redaction.
+    // The body is quoted whole or not at all. A cut could split a secret, which the redaction would
+    // then miss.
     const std::string quoted = body.empty() || body.size() > kMaxQuotedBytes ? "" : ": " + body;
     return WithoutCredentials({{"error", {{"message", name + " with no MCP reply" + quoted}}}});
   }
 
-  // Servers quote a bad header in their errors.
+  // Redacts an error reply, because servers quote a bad header in their errors.
   Json WithoutCredentials(Json reply) const {
     if (!Member(reply, "error").is_object()) return reply;
     std::string text = TextMember(reply["error"], "message");
@@ -164,7 +165,7 @@ class HttpTransport final : public Transport {
                       "Accept: application/json, text/event-stream"};
   std::vector<std::string> credentials_;
   std::string session_;
-  Headers session_headers_;  // Within a session, every message has the same.
+  Headers session_headers_;  // Every message of a session has the same headers.
   kj::Promise<void> posted_ = kj::READY_NOW;
 };
 

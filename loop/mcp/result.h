@@ -1,3 +1,4 @@
+// Converts an MCP server's reply to a tool call into a ToolResult.
 #pragma once
 
 #include "loop/json.h"
@@ -5,8 +6,8 @@
 
 namespace splox::loop::mcp {
 
-// The result of tools/call as a tool's: its text alone, or an object of "text", "structured" and
-// "images".
+// `result` is the result of tools/call. The returned value is its text alone, or an object with
+// "text", "structured" and "images".
 ToolResult ReadCallResult(const Json& result);
 
 }  // namespace splox::loop::mcp

@@ -1,4 +1,4 @@
-// The MCP servers among an agent's tool sources.
+// Connects to the MCP servers that an agent lists among its tool sources.
 #pragma once
 
 #include <string>
@@ -10,11 +10,11 @@
 
 namespace splox::loop::mcp {
 
-// Those that the supervisor lists: all but the servers.
+// Returns the sources that are not MCP servers. The supervisor lists the tools of those.
 std::vector<std::string> OtherSources(std::vector<std::string> sources);
 
 // Connects to each server, and adds its tools to the toolbox and the run. The connections last
-// until the run lets go of its tools. With `node_times_calls`, a server's own time-out is unused.
+// until the run releases its tools. With `node_times_calls`, a server's own time-out is ignored.
 asio::awaitable<void> AddServers(HttpClient& http, const std::vector<std::string>& sources,
                                  bool node_times_calls, rpc::Run::Client run,
                                  rpc::Journal::Client journal, Toolbox& toolbox);

@@ -1,4 +1,5 @@
-// A command in a sandbox of its own, with one message on each line.
+// MCP's stdio transport. The server is a command in a sandbox of its own, and each line is one
+// message.
 
 #include <csignal>
 #include <functional>
@@ -38,13 +39,14 @@ struct Waiter {
   std::optional<Failure> failure;
 };
 
-// The process's three streams. Its sinks outlive the transport, and share this with it.
+// The process's three streams. The transport shares this object with the output sinks, which
+// outlive it.
 struct Streams {
   kj::Promise<void> Write(const Json& message) {
     const std::string line = DumpJson(message) + "\n";
     auto request = input.writeRequest();
     request.setBytes(kj::arrayPtr(line.data(), line.size()).asBytes());
-    return request.send().catch_([](kj::Exception&&) {});  // Process.wait tells why.
+    return request.send().catch_([](kj::Exception&&) {});  // Process.wait reports the cause.
   }
 
   kj::Promise<void> TakeOutput(std::string_view bytes) {
@@ -79,7 +81,7 @@ struct Streams {
   kj::Promise<void> TakeLog(std::string_view bytes) {
     log += bytes;
     if (log.size() > kKeptLogBytes) {
-      // At the end of a word, so that no part of a token is left to pass the redaction.
+      // Cut at the end of a word, because the redaction would miss a part of a token.
       log.erase(0, log.find_first_of(" \n", log.size() - kKeptLogBytes));
     }
     return kj::READY_NOW;
@@ -87,7 +89,7 @@ struct Streams {
 
   std::string LastWords() const {
     const size_t size = log.find_last_not_of(" \r\n") + 1;
-    // The round trip through JSON makes it UTF-8.
+    // The round trip through JSON makes the log valid UTF-8.
     return size == 0 ? ""
                      : " Its last output:\n" +
                            ParseJson(DumpJson(log.substr(0, size))).get<std::string>();

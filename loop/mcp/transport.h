@@ -15,7 +15,7 @@ namespace splox::loop::mcp {
 inline constexpr size_t kMaxMessageBytes = 16 << 20;
 inline constexpr char kTooLarge[] = "sent a reply larger than 16 MiB.";
 
-// Its text goes on from "the server".
+// The message continues a sentence that starts with "the server".
 struct Failure : std::runtime_error {
   enum class Kind {
     kFailed,
@@ -32,16 +32,17 @@ struct Failure : std::runtime_error {
 // Each is "Name: value". Only HTTP sends them.
 using Headers = std::vector<std::string>;
 
-// Destroying it ends the session or the process, after what was posted has been sent.
+// Destroying a transport sends what was posted, and then ends the session or the process.
 class Transport {
  public:
   virtual ~Transport() = default;
 
-  // The reply to a request, or null once a notification is on its way. Throws a Failure.
+  // Returns the reply to a request. For a notification it returns null once that is on its way.
+  // Throws Failure.
   virtual asio::awaitable<Json> Send(const Json& message, Headers headers,
                                      rpc::Deadline deadline) = 0;
 
-  // Sends without waiting, and without word of a failure.
+  // Sends without waiting, and reports no failure.
   virtual void Post(const Json& message, Headers headers) = 0;
 };
 

@@ -13,11 +13,11 @@ namespace {
 using Kind = Piece::Kind;
 using Role = Message::Role;
 
-// The later version refuses sampling settings for every model.
+// The later version of the API refuses sampling settings for every model.
 constexpr char kVersionHeader[] = "anthropic-version: 2023-06-01";
 constexpr char kBindingHeader[] = "anthropic-beta: thinking-binding-controls-2026-08-01";
 
-// The API wants a limit, also for a model whose own is not known.
+// The API requires max_tokens, even for a model whose limit we do not know.
 constexpr int64_t kDefaultMaxTokens = 32000;
 
 constexpr SettingName kAnthropicSettings[] = {{"temperature", "temperature"},
@@ -83,7 +83,8 @@ Json EncodeSchema(const std::string& schema) {
   return parsed;
 }
 
-// Thinking on a budget cannot begin in the middle of a turn, as after a summary or another model.
+// Thinking with a token budget cannot begin in the middle of a turn, such as after a summary or a
+// switch from another model.
 bool TurnBeganUnthinking(const Json& messages) {
   const auto opens_with = [&](size_t at) -> const std::string& {
     return TextMember(Member(messages[at], "content").front(), "type");
@@ -96,7 +97,7 @@ bool TurnBeganUnthinking(const Json& messages) {
 // True if the model will think.
 bool AddThinking(const Settings& settings, const Json& messages, Json& body) {
   if (settings.Thinks("budget")) {
-    // A quarter is left for the answer.
+    // A quarter of the tokens is left for the answer.
     const int64_t most = body["max_tokens"].get<int64_t>();
     const int64_t budget = std::min(settings.Budget(kAnthropicBudgets),
                                     std::max(most / 4 * 3, kAnthropicBudgets[0].tokens));
@@ -118,8 +119,9 @@ Json EncodeToolChoice(const Settings& settings) {
   return {{"type", settings.tool_choice() == "required" ? "any" : settings.tool_choice()}};
 }
 
-// Marks what every chat of the agent shares, the end of this request, and the end of the last,
-// which the API would not find by itself behind a round of many calls.
+// Sets cache breakpoints at three places: after the part that all of the agent's chats share, at
+// the end of this request, and at the end of the previous request. The API would not find the last
+// of these by itself after a round with many calls.
 void MarkCache(const Json& ttl, Json& body, Json& messages) {
   const Json marker = {{"type", "ephemeral"}, {"ttl", ttl}};
   const char* shared = body.contains("system") ? "system" : "tools";
@@ -222,7 +224,7 @@ HttpRequest EncodeAnthropicRequest(const Provider& provider, const Prompt& promp
   }
   const bool thinks = AddThinking(settings, messages, body);
   if (thinks && settings.Has("binds_prefix")) {
-    // Or else a summary, an evicted image or a hook's edit would have the request refused.
+    // Without this, the API refuses the request after a summary, an evicted image or a hook's edit.
     body["thinking"]["block_binding"]["prefix_mismatch_behavior"] = "drop_block";
     request.headers.emplace_back(kBindingHeader);
   }

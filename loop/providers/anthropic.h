@@ -1,4 +1,4 @@
-// Anthropic's Messages API.
+// Encodes requests for Anthropic's Messages API, and reads its replies.
 #pragma once
 
 #include "loop/providers/dialect.h"

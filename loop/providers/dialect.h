@@ -1,4 +1,5 @@
-// What one provider API has to supply. It does no I/O: streamed_model.h sends, waits and retries.
+// A *dialect* encodes the requests and reads the replies of one provider API. It does no I/O:
+// streamed_model.h sends, waits and retries.
 #pragma once
 
 #include <memory>
@@ -26,7 +27,7 @@ struct Provider {
   double stall_seconds = 0;
   unsigned max_attempts = 0;
   std::string model_rules;  // The config's [models] in the form of model_table.h, or empty.
-  std::string agent;        // Who asks. A script may have replies for each.
+  std::string agent;        // The agent that asks. A script may have replies for each agent.
 
   std::string Section() const { return (endpoint ? "[endpoints." : "[providers.") + name + "]"; }
   std::string Origin() const { return name + "/" + api; }
@@ -40,10 +41,10 @@ struct Provider {
 struct Prompt {
   std::string_view model;
   std::string_view system;
-  std::string_view settings;  // A JSON object, with the names of a declaration.
+  std::string_view settings;  // A JSON object, with the keys that agent() takes.
   std::span<const Tool> tools;
   std::span<const Message> messages;
-  uint64_t iteration = 1;  // Which of a script's replies it gets, from 1.
+  uint64_t iteration = 1;  // Selects a script's reply, counting from 1.
 };
 
 // Assembles one reply from the events of its stream.
@@ -55,7 +56,7 @@ class ReplyReader {
   // ProviderFailure.
   virtual bool Read(const SseEvent& event, std::vector<Delta>& deltas) = 0;
 
-  // Only after the last event.
+  // Call only after the last event.
   virtual Message TakeReply() = 0;
 };
 

@@ -18,7 +18,7 @@ using std::chrono::milliseconds;
 // Codes and types of errors that waiting does not cure, whatever their HTTP status.
 constexpr std::string_view kPermanentCodes[] = {"insufficient_quota", "context_length_exceeded"};
 
-// The same, for an error after HTTP 200, which has no status to tell by.
+// More permanent errors, for a stream that fails after HTTP 200 and so has no status to judge by.
 constexpr std::string_view kPermanentInStream[] = {
     "invalid_request_error", "authentication_error", "permission_error", "not_found_error",
     "billing_error",         "request_too_large",    "invalid_prompt",   "invalid_image"};
@@ -64,7 +64,7 @@ std::optional<milliseconds> ReadDelay(const std::string& text, double unit_ms) {
   return milliseconds(static_cast<int64_t>(std::min(number * unit_ms, kYearMs)));
 }
 
-// Gemini says it in the body, as "retryDelay": "1.5s".
+// Gemini gives the delay in the body, as "retryDelay": "1.5s".
 std::optional<milliseconds> RetryDelay(const Json& error) {
   for (const Json& detail : Member(error, "details")) {
     const std::string& delay = TextMember(detail, "retryDelay");

@@ -9,7 +9,8 @@
 
 namespace splox::loop {
 
-// Its text continues a sentence that starts with the provider's name, and may quote the key.
+// The message continues a sentence that starts with the provider's name. It may contain the API
+// key.
 struct ProviderFailure : std::runtime_error {
   ProviderFailure(const std::string& what, bool transient, std::string advice = "")
       : runtime_error(what), transient(transient), advice(std::move(advice)) {}

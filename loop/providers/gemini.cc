@@ -16,7 +16,7 @@ using Role = Message::Role;
 
 constexpr char kSignature[] = "thoughtSignature";
 
-// What Google documents for a call that Gemini did not write.
+// The signature that Google documents for a call that Gemini did not write.
 constexpr char kForeignSignature[] = "skip_thought_signature_validator";
 
 constexpr SettingName kGeminiSettings[] = {{"max_output_tokens", "maxOutputTokens"},
@@ -101,7 +101,8 @@ class Contents {
   const Settings& settings_;
   std::string origin_;
   Turns turns_{"parts", TextPart};
-  std::map<std::string, Json> asked_;  // Each call of this round: its name, and its id if Gemini's.
+  // For each call of this round: its name, and its id if Gemini made that id.
+  std::map<std::string, Json> asked_;
   Json images_;
 };
 
@@ -169,7 +170,7 @@ class GeminiReader final : public PieceReader {
       Show(Delta::Kind::kReasoning, text);
       if (!kept.is_null()) Add(Kind::kThought).kept = CountedJson(part);
     } else if (!text.empty() || !kept.is_null()) {
-      // A signature belongs to its own part, so only unsigned ones are joined.
+      // A signature covers only its own part, so only unsigned parts are joined.
       const bool joins = kept.is_null() && !pieces_.empty() && pieces_.back().kind == Kind::kText &&
                          pieces_.back().kept.is_null();
       if (!joins) Add(Kind::kText).kept = std::move(kept);

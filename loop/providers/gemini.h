@@ -1,4 +1,4 @@
-// Google's Gemini API.
+// Encodes requests for Google's Gemini API, and reads its replies.
 #pragma once
 
 #include "loop/providers/dialect.h"

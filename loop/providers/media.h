@@ -1,4 +1,4 @@
-// The pictures and sounds in a model's reply, from the pieces of a stream to the bytes of a file.
+// Collects the pictures and sounds in a model's streamed reply, and decodes them into files.
 #pragma once
 
 #include <string>
@@ -15,7 +15,7 @@ inline constexpr char kRawSoundType[] = "audio/pcm;rate=24000";
 // Raw sound comes in pieces, which are joined.
 void AddMedia(std::vector<Media>& media, const std::string& media_type, std::string_view base64);
 
-// For a data: URL, or one at which the provider keeps the file.
+// `url` is a data: URL, or the address at which the provider keeps the file.
 void AddMediaAt(std::vector<Media>& media, std::string_view url);
 
 struct MediaFile {

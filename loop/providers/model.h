@@ -1,4 +1,4 @@
-// A model as a run sees it, whatever API is behind it.
+// The interface through which a run asks a model, whatever API is behind it.
 #pragma once
 
 #include <chrono>
@@ -9,16 +9,16 @@
 
 namespace splox::loop {
 
-// What happens while a reply is awaited.
+// Is told what happens while a reply is awaited.
 class Progress {
  public:
   virtual asio::awaitable<void> Show(const Delta& delta) = 0;
 
-  // Attempt number `attempt` failed, and what it showed is void.
+  // Attempt number `attempt` has failed, so the deltas that it showed no longer count.
   virtual asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
                                          std::chrono::milliseconds delay) = 0;
 
-  // An attempt has failed. True means that no other is to be made, so that Ask throws.
+  // Called when an attempt has failed. Return true to stop retrying, which makes Ask throw.
   virtual asio::awaitable<bool> Failed(const std::string& /*reason*/) { co_return false; }
 
  protected:
@@ -29,7 +29,7 @@ class Model {
  public:
   virtual ~Model() = default;
 
-  // One whole reply, or an exception that is written for a person.
+  // Returns one whole reply, or throws an exception whose message is written for a person.
   virtual asio::awaitable<Message> Ask(const Prompt& prompt, Progress& progress) = 0;
 
   virtual bool scripted() const { return false; }

@@ -1,11 +1,12 @@
-// What models accept. A config's [models] has the same keys: see docs/reference/providers.md.
+// The table of which settings each model accepts. A config's [models] has the same keys: see
+// docs/reference/providers.md.
 #pragma once
 
 namespace splox::loop {
 
-// Every rule that matches applies, a later one over an earlier. One without `for` holds on any API,
-// and one with `at` only for the providers of those names.
-// Each family starts with what its newest models do, so that the next one works unlisted.
+// Every rule that matches applies, and a later rule overrides an earlier one. A rule without `for`
+// applies to any API. A rule with `at` applies only to the providers of those names. Each family of
+// models starts with the rule for its newest ones, so that a future model works without an entry.
 inline constexpr char kModelTable[] = R"json([
 {"match": ["*"], "efforts": ["none", "minimal", "low", "medium", "high"], "thinking": "effort",
  "omit": [], "omit_unless_off": [], "modalities": ["text"], "max_temperature": 2,

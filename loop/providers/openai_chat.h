@@ -1,4 +1,5 @@
-// The Chat Completions API, as OpenAI and the many compatible servers speak it.
+// Encodes requests for the Chat Completions API of OpenAI and of the many compatible servers, and
+// reads its replies.
 #pragma once
 
 #include "loop/providers/dialect.h"

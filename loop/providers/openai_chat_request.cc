@@ -63,7 +63,8 @@ void AddImages(const Message& result, const std::string& text, Json& parts) {
 Json EncodeChatMessages(const Prompt& prompt, const std::string& origin, bool images_in_results) {
   Json messages = Json::array();
   if (!prompt.system.empty()) messages.push_back({{"role", "system"}, {"content", prompt.system}});
-  // Where only a user's message can hold images, none may come between the results of a round.
+  // In some APIs only a user's message can hold images, and it may not come between the results of
+  // a round. So the images are collected until the round ends.
   Json images;
   const auto end_round = [&] {
     if (images.empty()) return;
@@ -82,7 +83,8 @@ Json EncodeChatMessages(const Prompt& prompt, const std::string& origin, bool im
       } else {
         AddImages(message, "Attached to the result of call " + message.call_id + ":", images);
       }
-    } else if (!message.text.empty() || !message.calls.empty()) {  // Servers refuse an empty one.
+    } else if (!message.text.empty() || !message.calls.empty()) {
+      // Servers refuse an empty message.
       messages.push_back(EncodeAssistant(message, message.origin == origin));
     }
   }
@@ -90,7 +92,8 @@ Json EncodeChatMessages(const Prompt& prompt, const std::string& origin, bool im
   return messages;
 }
 
-// Nine letters or digits. They count the calls, so that the start of a history stays the same.
+// Replaces each call's id with nine letters or digits. The calls are numbered in order, so that the
+// start of a history is the same in every request.
 void ShortenCallIds(Json& messages) {
   constexpr size_t kFirstId = 100'000'000;
   std::map<std::string, std::string> ids;
@@ -147,7 +150,7 @@ HttpRequest EncodeChatRequest(const Provider& provider, const Prompt& prompt) {
     body["tool_choice"] = settings.tool_choice();
   }
   for (const Tool& tool : prompt.tools) body["tools"].push_back(EncodeTool(tool));
-  // Last, because an ordered object copies its members when it grows.
+  // The messages are added last, because an ordered object copies its members when it grows.
   body["messages"] =
       EncodeChatMessages(prompt, provider.Origin(), settings.Has("images_in_results"));
   if (settings.Has("short_call_ids")) ShortenCallIds(body["messages"]);

@@ -29,8 +29,8 @@ bool IsWholeObject(const std::string& text) {
   return last != std::string::npos && text[last] == '}' && ParseJsonOrNull(text).is_object();
 }
 
-// By the book, `index` alone says which call a fragment belongs to. Real servers leave it out, give
-// every call index 0, count fragments with it, repeat ids and names, or send no ids.
+// By the specification, `index` alone says which call a fragment belongs to. Real servers leave it
+// out, give every call index 0, count fragments with it, repeat ids and names, or send no ids.
 class CallAssembler {
  public:
   void Add(Fragment next) {
@@ -184,7 +184,7 @@ class ChatReader final : public ReplyReader {
     deltas.push_back({Delta::Kind::kText, text});
   }
 
-  // Mistral's models send their content so when they reason.
+  // Reads content that is a list of parts, which Mistral's models send when they reason.
   void ReadParts(const Json& parts, std::vector<Delta>& deltas) {
     for (const Json& part : parts) {
       for (const Json& thought : Member(part, "thinking")) {
@@ -198,7 +198,8 @@ class ChatReader final : public ReplyReader {
   }
 
   void ReadReasoning(const Json& delta, std::vector<Delta>& deltas) {
-    // Some servers send the same words under several names. All go back, but one is shown.
+    // Some servers send the same reasoning in several fields. All are sent back, but only one is
+    // shown.
     std::string shown;
     for (const char* field : kReasoningFields) {
       if (!Member(delta, field).is_string()) continue;

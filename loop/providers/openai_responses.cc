@@ -61,7 +61,8 @@ Json EncodeInput(const Prompt& prompt, const std::string& origin, bool reasons) 
   return items;
 }
 
-// Deltas are only shown. The reply is made of the finished items, as a first copy can be partial.
+// Deltas are only displayed. The reply is built from the finished items, because the first copy of
+// an item can be partial.
 class ResponsesReader final : public PieceReader {
   bool ReadChunk(const Json& chunk) override {
     const std::string& type = TextMember(chunk, "type");
@@ -87,7 +88,8 @@ class ResponsesReader final : public PieceReader {
     ++items_read_;
     const std::string& type = TextMember(item, "type");
     if (type == "reasoning") {
-      // The provider stores nothing, so it would not know this item, nor the ids that rest on it.
+      // The provider stores nothing, so it would not recognise this item later, nor the ids that
+      // depend on it.
       if (TextMember(item, "encrypted_content").empty()) {
         keeps_ids_ = false;
       } else {

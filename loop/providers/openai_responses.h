@@ -1,4 +1,4 @@
-// OpenAI's Responses API.
+// Encodes requests for OpenAI's Responses API, and reads its replies.
 #pragma once
 
 #include "loop/providers/dialect.h"

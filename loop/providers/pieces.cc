@@ -120,7 +120,7 @@ std::vector<Piece> LayOut(const Message& message, bool own) {
        placed < message.calls.size(); ++placed) {
     pieces.push_back({Kind::kCall, Json(), "", message.calls[placed]});
   }
-  // A thought that led to nothing, as in a reply that was cut off, is refused.
+  // Providers refuse a thought that nothing follows, as in a reply that was cut off.
   while (pieces.back().kind == Kind::kThought) pieces.pop_back();
   return pieces;
 }

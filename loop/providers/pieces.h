@@ -1,5 +1,6 @@
-// For APIs whose reply is a list of text, calls and signed thoughts, and must return in that order.
-// A message holds its text and calls once; its `replay` says only how they were laid out.
+// Shared code for APIs whose reply is a list of *pieces*: text, calls and signed thoughts. They
+// must be sent back in the same order. A Message holds its text and calls only once, and its
+// `replay` records how they were laid out.
 #pragma once
 
 #include <map>
@@ -14,27 +15,29 @@ struct Piece {
   enum class Kind { kText, kCall, kThought };
 
   Kind kind;
-  Json kept;  // A whole thought, or what came with the text or the call. May be null.
+  // Data to send back unchanged: a whole thought, or what came with the text or the call. May be
+  // null.
+  Json kept;
   std::string text;
   Call call;
 };
 
-// A reply that is still arriving.
+// Collects the pieces of a reply that is still arriving.
 class PieceReader : public ReplyReader {
  public:
   bool Read(const SseEvent& event, std::vector<Delta>& deltas) final;
   Message TakeReply() final;
 
  protected:
-  // As Read, for an event that is a JSON object and no error.
+  // Like Read, for an event that is a JSON object and is not an error.
   virtual bool ReadChunk(const Json& chunk) = 0;
 
-  // Valid until the next is added.
+  // The reference is valid until the next piece is added.
   Piece& Add(Piece::Kind kind);
   void Show(Delta::Kind kind, const std::string& text);
   void Write(Piece& piece, const std::string& text);
 
-  // Counts towards the limit on a reply.
+  // These return their argument, and count its size towards the limit on a reply.
   std::string Counted(std::string text);
   Json CountedJson(Json kept);
 
@@ -50,11 +53,13 @@ class PieceReader : public ReplyReader {
 // Leaves `count` as it is unless `object` has such a number.
 void ReadCount(const Json& object, std::string_view key, uint64_t& count);
 
-// An assistant's message in the order written, with what was kept only if it is the API's `own`.
-// It holds the text and calls as they are now, even if a hook has changed them.
+// Returns the pieces of an assistant's message in the order in which they were written. `kept` is
+// filled in only if `own` says that this API wrote the message. The pieces have the current text
+// and calls, even if a hook has changed them.
 std::vector<Piece> LayOut(const Message& message, bool own);
 
-// Ids from another provider may repeat from round to round, or have any characters.
+// Gives calls ids that are unique and valid. Ids from another provider may repeat from round to
+// round, or contain any characters.
 class CallIds {
  public:
   const std::string& OfCall(const std::string& id);
@@ -65,10 +70,11 @@ class CallIds {
   std::set<std::string> used_;
 };
 
-// Messages that alternate, from a user's to a user's, whatever order they are added in.
+// Builds a list of messages whose roles alternate, and that starts and ends with a user's message,
+// whatever roles are added.
 class Turns {
  public:
-  // The key of a message's list, and how to write text as an entry of it.
+  // `list` is the key of the list in each message. `text` turns text into an entry of that list.
   Turns(const char* list, Json (*text)(const std::string&)) : list_(list), text_(text) {}
 
   void Add(const char* role, Json entry);
@@ -82,7 +88,7 @@ class Turns {
 
 std::string DataUrl(const Image& image);
 
-// `path`, below `version` unless the base URL ends in a version of its own.
+// Returns `path` with `version` in front, unless the base URL already ends in a version.
 std::string BelowVersion(const Provider& provider, const char* version, const std::string& path);
 
 }  // namespace splox::loop

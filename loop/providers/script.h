@@ -1,4 +1,4 @@
-// A model's replies, read from a file.
+// A script stands in for a model: its replies are read from a file.
 #pragma once
 
 #include <string>
@@ -15,7 +15,7 @@ class Script {
   // Checks every reply now, so that a bad one is found before any call has run.
   Script(std::string_view text, std::string path, const std::string& agent);
 
-  // Counting from 1. Throws past the last.
+  // `number` counts from 1. Throws if the script has fewer replies.
   Message Reply(size_t number) const;
 
  private:

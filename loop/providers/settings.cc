@@ -67,7 +67,7 @@ int64_t Settings::Budget(std::span<const ThinkingBudget> budgets) const {
   return found == budgets.end() ? budgets.back().tokens : found->tokens;
 }
 
-// The least that the model has of at least what was asked, or else the most that it has.
+// Chooses the model's lowest effort that is at least the requested one, or else its highest.
 void Settings::ChooseEffort(bool has_tools) {
   std::string asked = TextMember(values_, "reasoning");
   if (asked == "off" || (has_tools && !Has("reasons_with_tools"))) asked = "none";

@@ -25,7 +25,7 @@ class Settings {
   void Drop(const char* declared) { values_.erase(declared); }
   void Write(std::span<const SettingName> names, Json& body) const;
 
-  // A key of model_table.h.
+  // Returns the model's value for a key of model_table.h.
   const Json& Trait(std::string_view key) const { return Member(traits_, key); }
   bool Has(std::string_view key) const { return Trait(key) == true; }
   bool Thinks(std::string_view how) const { return TextMember(traits_, "thinking") == how; }

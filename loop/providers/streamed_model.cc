@@ -16,10 +16,11 @@ constexpr size_t kMaxRefusalBytes = 64 << 10;
 constexpr size_t kMaxReasonBytes = 2000;
 constexpr auto kLongestRetryAfter = std::chrono::minutes(10);
 
-// Keep-alive comments break a silence, but only for this many stall time-outs in a row.
+// Keep-alive comments count as activity, but only for this many stall time-outs in a row.
 constexpr int kKeepAliveStalls = 10;
 
-// A shorter key is a placeholder for a server that ignores it, and would match ordinary words.
+// A shorter key is not redacted. It is a placeholder for a server that ignores keys, and would
+// match ordinary words.
 constexpr size_t kShortestSecret = 4;
 
 std::string Seconds(std::chrono::duration<double> time) {

@@ -1,4 +1,5 @@
-// A model behind HTTP and server-sent events: sending, stalls and retries, for any dialect.
+// Asks a model over HTTP with server-sent events. It sends the request, detects stalls and retries,
+// for any dialect.
 #pragma once
 
 #include "loop/providers/model.h"

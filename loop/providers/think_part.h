@@ -17,13 +17,14 @@ class ThinkPart {
     std::string text;
   };
 
-  // Holds back what may be the start of a tag.
+  // Holds back text that may be the start of a tag.
   Split Feed(std::string_view more);
 
-  // Returns the text that was held back. A part that never closed is text if the reply `is_whole`.
+  // Returns the text that was held back. If the reply `is_whole`, a <think> that was never closed
+  // counts as ordinary text.
   std::string Finish(bool is_whole);
 
-  // With its tags and the white space around it. Empty if there was none.
+  // The part with its tags and the white space around it. Empty if the reply had none.
   const std::string& written() const { return written_; }
 
  private:
