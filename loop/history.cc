@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/json_members.h"
 #include "base/text.h"
 #include "loop/json.h"
 
@@ -37,7 +38,7 @@ std::string_view FindFault(const Image& image) {
 
 // Takes the pictures out of a result's JSON, and leaves a note in place of each one's data.
 std::vector<Image> TakeImages(std::string& value) {
-  if (value.find("\"images\"") == std::string::npos) return {};
+  if (MemberText(value, "images").empty()) return {};
   Json parsed = ParseJsonOrNull(value);
   if (!Member(parsed, "images").is_array()) return {};
   std::vector<Image> images;

@@ -38,7 +38,7 @@ CONSTANTS = {
     "NODE_SOCKET": ("guest", "kNodeSocket"),
     "SECOND_HOME": ("jail", "kSecondHome"),
     "SKILL_LINK_MARK": ("jail", "kSkillLinkMark"),
-    "TIMEOUT_STATUS": ("guest", "kTimeoutCode"),
+    "TIMEOUT_STATUS": ("jail", "kTimeoutCode"),
     "UNATTENDED_VARIABLES": ("supervisor", "kForUnattended"),
 }
 # In a table of environment variables: a comment, or one {"NAME", value} entry.

@@ -5,10 +5,9 @@
 #include <chrono>
 #include <utility>
 
-namespace splox::jail {
+#include "jail/protocol/layout.h"
 
-// The exit code of a command that was ended at its time limit, as timeout(1) gives it.
-inline constexpr int kTimeoutCode = 124;
+namespace splox::jail {
 
 // A time limit that a pause of the sandbox does not use up. From inside, a pause shows only as a
 // long gap between two readings of the clock. So each wait is kept short, and a long gap counts as

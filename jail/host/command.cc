@@ -13,7 +13,6 @@ namespace {
 
 using Kind = Outcome::Kind;
 
-constexpr int kTimeoutCode = 124;
 constexpr int kLostCode = 125;
 constexpr int kSignalBase = 128;
 constexpr double kKillGraceSeconds = 30;

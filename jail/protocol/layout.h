@@ -26,6 +26,9 @@ inline constexpr size_t kMaxScriptBytes = 1 << 20;
 // How much of each output stream a tool's result keeps.
 inline constexpr size_t kKeptOutputBytes = 32 * 1024;
 
+// The exit code of a command that was ended at its time limit, as timeout(1) gives it.
+inline constexpr int kTimeoutCode = 124;
+
 // Converts a status from waitpid to the exit status that a shell would give.
 inline int ShellStatus(int status) {
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/ascii.h"
+#include "base/json_members.h"
 #include "loop/providers/failure.h"
 #include "loop/providers/pieces.h"
 #include "loop/providers/settings.h"
@@ -76,9 +77,11 @@ Json EncodeMessages(const Prompt& prompt, const std::string& origin) {
 
 // The API refuses alternatives at the root of a schema. A call is still checked against them.
 Json EncodeSchema(const std::string& schema) {
-  if (schema.find("Of\"") == std::string::npos) return Verbatim(schema);
+  constexpr const char* kAlternatives[] = {"anyOf", "oneOf", "allOf"};
+  const auto has = [&](const char* key) { return !MemberText(schema, key).empty(); };
+  if (has("type") && std::ranges::none_of(kAlternatives, has)) return Verbatim(schema);
   Json parsed = ParseJson(schema);
-  for (const char* key : {"anyOf", "oneOf", "allOf"}) parsed.erase(key);
+  for (const char* key : kAlternatives) parsed.erase(key);
   parsed["type"] = "object";
   return parsed;
 }

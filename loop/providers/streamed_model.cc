@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/json_members.h"
 #include "loop/providers/failure.h"
 
 // g++ 12 misjudges asio's coroutine frames when it inlines only one of their new and delete.
@@ -106,7 +107,7 @@ class Attempt {
     if (!streaming_ && first != std::string::npos && head_[first] != ':') return Refused();
     // Gemini may end a stream with an error that is not framed as an event.
     if (const size_t last = tail_.rfind("\n{");
-        last != std::string::npos && tail_.find("\"error\"", last) != std::string::npos) {
+        last != std::string::npos && !MemberText(tail_.substr(last), "error").empty()) {
       return ExplainStreamError(std::string_view(tail_).substr(last + 1));
     }
     return {"ended its stream before the reply was complete", true};
