@@ -4,7 +4,7 @@ project('splox-node', 'cpp',
   default_options: ['cpp_std=c++20', 'buildtype=release', 'optimization=2', 'warning_level=2',
                     'b_staticpic=false',
                     # Most of a file's time goes to headers and templates that its neighbours share.
-                    'unity=on', 'unity_size=10'])
+                    'unity=on', 'unity_size=20'])
 
 add_project_arguments(
   '-DSPLOX_VERSION="@0@"'.format(meson.project_version()),

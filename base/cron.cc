@@ -8,7 +8,7 @@
 #include <map>
 #include <sstream>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/wording.h"
 
 namespace splox {

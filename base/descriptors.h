@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <future>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/event_loop.h"
 #include "base/host_program.h"
 

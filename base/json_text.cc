@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/ascii.h"
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/json_codec.h"
 
 namespace splox {

@@ -2,7 +2,7 @@
 base = declare_dependency(include_directories: root,
   link_with: static_library('base',
     'ascii.cc',
-    'check.cc',
+    'errors.cc',
     'clock.cc',
     'descriptors.cc',
     'exec_prelude.cc',

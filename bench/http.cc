@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/random.h"
 #include "bench/report.h"
 #include "bench/rig.h"

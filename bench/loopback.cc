@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "cli/standard_streams.h"
 
 namespace splox::bench {

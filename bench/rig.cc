@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "cli/failure.h"
 #include "cli/node/node_start.h"
 #include "cli/program.h"

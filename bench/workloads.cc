@@ -4,7 +4,7 @@
 
 #include <fstream>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "bench/rig.h"
 #include "bench/stopwatch.h"
 #include "cli/failure.h"

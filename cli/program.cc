@@ -11,8 +11,8 @@
 #include <csignal>
 #include <stdexcept>
 
-#include "base/check.h"
 #include "base/descriptors.h"
+#include "base/errors.h"
 #include "base/exec_prelude.h"
 #include "cli/standard_streams.h"
 

@@ -10,7 +10,7 @@
 #include <map>
 #include <vector>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "images/extents.h"
 
 namespace splox::images {

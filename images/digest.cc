@@ -3,7 +3,7 @@
 #include <kj/encoding.h>
 #include <openssl/sha.h>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::images {
 

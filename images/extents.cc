@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::images {
 

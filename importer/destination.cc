@@ -5,7 +5,7 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::importer {
 namespace {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::jail {
 

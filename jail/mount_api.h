@@ -7,7 +7,7 @@
 #include <initializer_list>
 #include <string>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::jail {
 

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <kj/io.h>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/text.h"
 #include "cli/failure.h"
 #include "cli/standard_streams.h"

@@ -8,8 +8,8 @@
 #include <stdexcept>
 #include <system_error>
 
-#include "base/check.h"
 #include "base/clock.h"
+#include "base/errors.h"
 #include "base/random.h"
 #include "cli/node/locations.h"
 #include "cli/standard_streams.h"

@@ -8,8 +8,8 @@
 #include <stdexcept>
 #include <utility>
 
-#include "base/check.h"
 #include "base/descriptors.h"
+#include "base/errors.h"
 #include "cli/images/image_reports.h"
 #include "cli/program.h"
 #include "cli/sandboxes/choice.h"

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/ascii.h"
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/text.h"
 #include "cli/failure.h"
 #include "cli/node/locations.h"

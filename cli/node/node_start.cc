@@ -8,8 +8,8 @@
 #include <stdexcept>
 #include <thread>
 
-#include "base/check.h"
 #include "base/descriptors.h"
+#include "base/errors.h"
 #include "cli/program.h"
 #include "cli/standard_streams.h"
 #include "rpc/local_socket.h"

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <stdexcept>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "cli/terminal.h"
 #include "rpc/sandbox_toml.h"
 

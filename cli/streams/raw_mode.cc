@@ -6,7 +6,7 @@
 
 #include <csignal>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::cli {
 namespace {

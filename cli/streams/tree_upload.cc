@@ -5,7 +5,7 @@
 
 #include <stdexcept>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "cli/standard_streams.h"
 #include "jail/protocol/tree/sender.h"
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::jail {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "jail/protocol/frames.pb.h"
 
 namespace splox::jail {

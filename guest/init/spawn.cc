@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/exec_prelude.h"
 #include "jail/protocol/layout.h"
 

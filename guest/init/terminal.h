@@ -7,7 +7,7 @@
 #include <chrono>
 #include <string>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "jail/protocol/frames.pb.h"
 
 namespace splox::jail {

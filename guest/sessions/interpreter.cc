@@ -42,14 +42,14 @@ std::string TokenOf(const ToolCall& request) {
   return "";
 }
 
-Aftermath AftermathOf(const ToolCall& request, const Result& result) {
+LimitEvidence LimitEvidenceOf(const ToolCall& request, const Result& result) {
   const bool succeeded = result["status"] == "ok" || result.value("exit_code", 1) == 0;
   const Result traceback = result.value("error", Result());
   std::string errors = result["stderr"];
   if (traceback.is_string()) errors += traceback.get<std::string>();
-  Aftermath aftermath = ExamineAftermath(request, !succeeded, errors);
-  aftermath.mutable_symptoms()->set_timed_out(result["status"] == "timeout");
-  return aftermath;
+  LimitEvidence limit_evidence = GatherLimitEvidence(request, !succeeded, errors);
+  limit_evidence.mutable_symptoms()->set_timed_out(result["status"] == "timeout");
+  return limit_evidence;
 }
 
 // One stream of the running call.
@@ -77,13 +77,13 @@ class Interpreter {
       const Fd caller = session_.Accept(request);
       if (caller.get() < 0) continue;
       bool killed = false;
-      Aftermath aftermath;
+      LimitEvidence limit_evidence;
       ToolAnswer answer = AnswerWith([&] {
         Result result = Execute(request, caller, killed);
-        aftermath = AftermathOf(request, result);
+        limit_evidence = LimitEvidenceOf(request, result);
         return result;
       });
-      *answer.mutable_aftermath() = std::move(aftermath);
+      *answer.mutable_limit_evidence() = std::move(limit_evidence);
       if (killed) answer.set_earlier_oom_kills(request.oom_kills());
       SendFrame(caller, answer);
     }

@@ -179,14 +179,15 @@ class Job {
     duration_ = age_.milliseconds_used();
     deadline_.reset();
     if (!captures_.empty() && !killed_) {
-      aftermath_ = ExamineAftermath(counts_at_start_, status != 0, captures_[1].Finish().text);
+      limit_evidence_ =
+          GatherLimitEvidence(counts_at_start_, status != 0, captures_[1].Finish().text);
       return;
     }
     // The output mixes both streams, so it is searched for errors only after a failure.
     if (status == 0 || killed_) return;
     const uint64_t from = backlog_.total() - std::min<uint64_t>(backlog_.total(), kErrorTailBytes);
-    aftermath_ =
-        ExamineAftermath(counts_at_start_, true, backlog_.Read(from, kErrorTailBytes, false).bytes);
+    limit_evidence_ = GatherLimitEvidence(counts_at_start_, true,
+                                          backlog_.Read(from, kErrorTailBytes, false).bytes);
   }
 
   void Admit() {
@@ -210,7 +211,7 @@ class Job {
     if (exit_ && ShellStatus(*exit_) == 128 + SIGKILL && !killed_) {
       answer.set_earlier_oom_kills(counts_at_start_.oom_kills());
     }
-    if (aftermath_) *answer.mutable_aftermath() = *aftermath_;
+    if (limit_evidence_) *answer.mutable_limit_evidence() = *limit_evidence_;
     SendFrame(caller.socket, answer);
   }
 
@@ -308,7 +309,7 @@ class Job {
   std::string command_;
   Deadline age_{0};
   ToolCall counts_at_start_;
-  std::optional<Aftermath> aftermath_;
+  std::optional<LimitEvidence> limit_evidence_;
   std::optional<int> exit_;  // As from waitpid.
   int64_t duration_ = 0;
   bool killed_ = false;

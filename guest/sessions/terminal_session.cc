@@ -202,7 +202,7 @@ class TerminalSession {
   void End(int status) {
     HangUp();
     exit_ = status;
-    aftermath_ = ExamineAftermath(opening_, status != 0 && !killed_, "");
+    limit_evidence_ = GatherLimitEvidence(opening_, status != 0 && !killed_, "");
   }
 
   // An interactive shell ignores SIGTERM, but not a hang-up.
@@ -241,7 +241,7 @@ class TerminalSession {
   }
 
   void Send(int socket, ToolAnswer answer) const {
-    if (exit_) *answer.mutable_aftermath() = aftermath_;
+    if (exit_) *answer.mutable_limit_evidence() = limit_evidence_;
     SendFrame(socket, answer);
   }
 
@@ -251,7 +251,7 @@ class TerminalSession {
   pid_t pid_ = 0;
   std::optional<PseudoTerminal> terminal_;  // None once it has been hung up.
   std::optional<int> exit_;                 // As from waitpid.
-  Aftermath aftermath_;
+  LimitEvidence limit_evidence_;
   bool killed_ = false;
   bool leaving_ = false;
 

@@ -7,7 +7,7 @@
 #include <memory>
 #include <optional>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/parse_number.h"
 #include "jail/protocol/layout.h"
 

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <sstream>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::jail {
 namespace {

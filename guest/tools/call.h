@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/exact_json.h"
 #include "jail/protocol/frames.pb.h"
 

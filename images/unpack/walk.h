@@ -6,7 +6,7 @@
 #include <functional>
 #include <string>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::images {
 

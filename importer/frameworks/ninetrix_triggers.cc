@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/ascii.h"
-#include "base/check.h"
 #include "base/cron.h"
+#include "base/errors.h"
 #include "base/split.h"
 #include "base/wording.h"
 

@@ -255,7 +255,7 @@ class Guard {
     }
     const bool should_report = !warning_.empty() ||
                                Distance(unwritten_, reported_unwritten_) > levels_.empty ||
-                               (room_ < levels_.give_way) != reported_low_;
+                               (room_ < levels_.reclaim) != reported_low_;
     if (should_report) Send(Figures());
   }
 
@@ -270,7 +270,7 @@ class Guard {
   bool Send(const GuardReport& report) {
     if (SendWithDescriptors(kGuardSocket, EncodeFrame(report), {}, MSG_DONTWAIT) < 0) return false;
     reported_unwritten_ = unwritten_;
-    reported_low_ = room_ < levels_.give_way;
+    reported_low_ = room_ < levels_.reclaim;
     warning_.clear();
     return true;
   }

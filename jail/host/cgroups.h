@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "jail/process_tree.h"
 
 namespace splox::jail {

@@ -130,13 +130,14 @@ Outcome Command::InterpretAnswer(ToolAnswer answer) {
     // Only the first line is searched, because later lines may quote the user's files.
     ScanErrorOutput(answer.failure().substr(0, answer.failure().find('\n')), symptoms_);
     answer.set_failure(JoinMessages(answer.failure(), limits_.Explain(symptoms_, false)));
-  } else if (answer.has_aftermath() || answer.has_earlier_oom_kills()) {
-    const Aftermath& aftermath = answer.aftermath();
-    limits_.Rewind(answer.has_aftermath() ? aftermath.oom_kills() : answer.earlier_oom_kills(),
-                   aftermath);
+  } else if (answer.has_limit_evidence() || answer.has_earlier_oom_kills()) {
+    const LimitEvidence& limit_evidence = answer.limit_evidence();
+    limits_.Rewind(
+        answer.has_limit_evidence() ? limit_evidence.oom_kills() : answer.earlier_oom_kills(),
+        limit_evidence);
     if (answer.has_earlier_oom_kills()) MarkIfOomKilled(outcome);
     outcome.message =
-        JoinMessages(outcome.message, limits_.Explain(aftermath.symptoms(), out_of_memory_));
+        JoinMessages(outcome.message, limits_.Explain(limit_evidence.symptoms(), out_of_memory_));
   }
   outcome.answer = std::move(answer);
   return outcome;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/event_loop.h"
 #include "jail/protocol/framing.h"
 

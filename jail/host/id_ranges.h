@@ -5,7 +5,7 @@
 #include <memory>
 #include <set>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::jail {
 

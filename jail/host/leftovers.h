@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/event_loop.h"
 
 namespace splox::jail {

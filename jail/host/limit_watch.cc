@@ -37,10 +37,10 @@ LimitWatch::LimitWatch(Jail& jail)
       throttlings_(jail.limits().cpus > 0 ? jail.cgroup().Throttlings() : 0),
       began_full_(refused_forks_ > 0 && jail.MakeRoomIfFull()) {}
 
-void LimitWatch::Rewind(uint64_t oom_kills, const Aftermath& aftermath) {
+void LimitWatch::Rewind(uint64_t oom_kills, const LimitEvidence& limit_evidence) {
   oom_kills_ = oom_kills;
-  refused_forks_ = aftermath.refused_forks();
-  began_at_ = aftermath.asked_at();
+  refused_forks_ = limit_evidence.refused_forks();
+  began_at_ = limit_evidence.asked_at();
 }
 
 bool LimitWatch::SawOomKill() const { return jail_.cgroup().OomKills() > oom_kills_; }

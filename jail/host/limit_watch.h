@@ -21,7 +21,7 @@ class LimitWatch {
 
   // For a command that an earlier call started: takes the counters from that call as the starting
   // point.
-  void Rewind(uint64_t oom_kills, const Aftermath& aftermath);
+  void Rewind(uint64_t oom_kills, const LimitEvidence& limit_evidence);
 
   bool SawOomKill() const;
   std::string OomMessage(const char* victim) const;

@@ -15,7 +15,7 @@
 #include <cstring>
 #include <vector>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::jail {
 namespace {

@@ -10,7 +10,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/host_root.h"
 #include "jail/host/cgroups.h"
 

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace google::protobuf {
 class MessageLite;

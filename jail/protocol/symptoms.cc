@@ -43,16 +43,16 @@ void NoteFullness(Symptoms& symptoms) {
   symptoms.set_shm_is_full(IsFull("/dev/shm"));
 }
 
-Aftermath ExamineAftermath(const ToolCall& request, bool failed, std::string_view errors) {
-  Aftermath aftermath;
-  aftermath.set_oom_kills(request.oom_kills());
-  aftermath.set_refused_forks(request.refused_forks());
-  aftermath.set_asked_at(request.asked_at());
-  Symptoms& symptoms = *aftermath.mutable_symptoms();
+LimitEvidence GatherLimitEvidence(const ToolCall& request, bool failed, std::string_view errors) {
+  LimitEvidence limit_evidence;
+  limit_evidence.set_oom_kills(request.oom_kills());
+  limit_evidence.set_refused_forks(request.refused_forks());
+  limit_evidence.set_asked_at(request.asked_at());
+  Symptoms& symptoms = *limit_evidence.mutable_symptoms();
   symptoms.set_failed(failed);
   ScanErrorOutput(errors, symptoms);
   if (failed || symptoms.complained()) NoteFullness(symptoms);
-  return aftermath;
+  return limit_evidence;
 }
 
 }  // namespace splox::jail

@@ -20,6 +20,6 @@ void NoteFullness(Symptoms& symptoms);
 
 // Collects the symptoms of a session's command that has ended, and the counters from the `request`
 // that started it. Call it inside the sandbox.
-Aftermath ExamineAftermath(const ToolCall& request, bool failed, std::string_view errors);
+LimitEvidence GatherLimitEvidence(const ToolCall& request, bool failed, std::string_view errors);
 
 }  // namespace splox::jail

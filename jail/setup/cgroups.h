@@ -1,7 +1,7 @@
 // The launcher's step that creates the sandbox's cgroups.
 #pragma once
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "jail/protocol/launch.pb.h"
 
 namespace splox::jail {

@@ -1,7 +1,7 @@
 // The launcher: the process that builds one sandbox, and whose child becomes the sandbox's pid 1.
 #pragma once
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "jail/protocol/frames.pb.h"
 #include "jail/protocol/launch.pb.h"
 

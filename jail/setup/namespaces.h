@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "jail/own_root.h"
 
 namespace splox::jail {

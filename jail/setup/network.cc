@@ -8,7 +8,7 @@
 
 #include <memory>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "jail/protocol/layout.h"
 
 namespace splox::jail {

@@ -2,7 +2,7 @@
 // sandbox's own disk, and the next start does not show them.
 #pragma once
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "jail/protocol/launch.pb.h"
 
 namespace splox::jail {

@@ -14,7 +14,7 @@
 #include <cerrno>
 #include <memory>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "jail/protocol/layout.h"
 
 namespace splox::jail {

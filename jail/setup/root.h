@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "jail/protocol/launch.pb.h"
 
 namespace splox::jail {

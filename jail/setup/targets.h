@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::jail {
 

@@ -7,7 +7,7 @@
 #include <cctype>
 #include <cstdlib>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::loop {
 namespace {

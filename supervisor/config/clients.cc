@@ -1,4 +1,4 @@
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/names.h"
 #include "base/wording.h"
 #include "supervisor/config/tables.h"

@@ -40,6 +40,9 @@ struct RemoteConfig {
   std::string token_env;
   std::filesystem::path token_file;
   std::optional<bool> push;  // If unset, a sandbox may push only to its harness's origin.
+
+  // Set for the paths of a fleet on loopback. See supervisor/git/submitted_paths.h.
+  bool only_submitted = false;
 };
 
 // [ssh.ID], which the compute tools call "ssh:ID".

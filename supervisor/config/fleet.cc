@@ -1,19 +1,26 @@
 #include <algorithm>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/names.h"
 #include "supervisor/config/tables.h"
 
 namespace splox {
 namespace {
 
-void CheckNatsUrl(const Setting& place, const std::string& url) {
+network::Rule HostOfNatsUrl(const Setting& place, const std::string& url) {
   try {
     if (!url.starts_with("nats://") && !url.starts_with("tls://")) Fail("it has no scheme");
-    network::Rule::Parse(url.substr(url.find("//") + 2));
+    return network::Rule::Parse(url.substr(url.find("//") + 2));
   } catch (...) {
     place.Refuse("must be like \"nats://HOST:4222\" or \"tls://HOST:4222\", without credentials.");
   }
+}
+
+bool IsLoopback(const network::Rule& host) {
+  const auto within = [&](const char* range) {
+    return host.range && network::Range::Parse(range).value().Contains(*host.range);
+  };
+  return host.name == "localhost" || within("127.0.0.0/8") || within("::1");
 }
 
 // If the config has no [clients.fleet], the fleet's runs may use all the models and images.
@@ -30,16 +37,15 @@ ClientConfig& TenantOfFleet(Config& config) {
 void ReadFleet(const Setting& table, Config& config) {
   FleetConfig& fleet = config.fleet;
   fleet.name = config.name;
-  std::string harness_dir;
+  bool is_local = true;
   const auto read_urls = [&](const Setting& value) {
     fleet.urls = value.node().is_array() ? value.Texts() : std::vector{value.Text()};
-    for (const std::string& url : fleet.urls) CheckNatsUrl(value, url);
+    for (const std::string& url : fleet.urls) is_local &= IsLoopback(HostOfNatsUrl(value, url));
   };
   table.Read({
       {"url", read_urls},
       {"name", [&](auto& value) { fleet.name = value.Text(); }},
       {"max_runs", [&](auto& value) { fleet.max_runs = value.Count(0, 100'000); }},
-      {"harness_dir", [&](auto& value) { harness_dir = value.GitAddress(); }},
       {"lease", [&](auto& value) { fleet.lease = value.Seconds(); }},
       {"keep", [&](auto& value) { fleet.keep = value.Seconds(); }},
       {"user", [&](auto& value) { fleet.user = value.Text(); }},
@@ -66,9 +72,9 @@ void ReadFleet(const Setting& table, Config& config) {
   }
   ClientConfig& tenant = TenantOfFleet(config);
   if (tenant.admin) table.Refuse("runs its work as [clients.fleet], which must be a tenant.");
-  if (harness_dir.empty()) return;
-  const std::string remote = "harness_dir of the fleet";
-  config.remotes[remote] = {.url_prefix = harness_dir, .push = false};
+  if (!is_local) return;
+  const std::string remote = "paths of a loopback fleet";
+  config.remotes[remote] = {.url_prefix = "/", .push = false, .only_submitted = true};
   tenant.remotes.insert(remote);
 }
 

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "base/ascii.h"
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::git {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "jail/protocol/layout.h"
 #include "supervisor/config/tables.h"
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/wording.h"
 
 namespace splox::network {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/quantities.h"
 #include "base/wording.h"
 #include "supervisor/config/config.h"

@@ -2,7 +2,7 @@
 #include <sstream>
 #include <utility>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/names.h"
 #include "supervisor/config/tables.h"
 

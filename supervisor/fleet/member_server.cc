@@ -7,8 +7,6 @@
 #include "rpc/cancellation.h"
 #include "rpc/run_event.h"
 #include "rpc/wire.h"
-#include "supervisor/config/git_address.h"
-#include "supervisor/git/remote.h"
 #include "supervisor/sandboxes/audit_entry.h"
 #include "supervisor/sandboxes/spec/tenant_limits.h"
 #include "supervisor/store/tenant_names.h"
@@ -158,12 +156,6 @@ class MemberServer final : public rpc::Member::Server {
     }
     const Grants& grants = parts_.tenants.GrantsOf(kFleetTenant);
     CheckAsked(grants, asked);
-    const std::string url = git::NormalAddress(asked.harness_git.url);
-    if (url.starts_with('/') && !git::FindRemote(grants.config, "", url)) {
-      Fail(Quoted(url) +
-           " is not a remote that the node allows the fleet. The operator can name "
-           "a folder of harnesses with harness_dir in [fleet].");
-    }
     const Defaulted filled = co_await parts_.harness_defaults.FillIn(kFleetTenant, asked, "");
     CheckAsked(grants, filled.spec);
     auto made = name.empty() ? parts_.sandboxes.CreateEphemeral(filled.spec, {kFleetTenant})

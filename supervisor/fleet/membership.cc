@@ -4,7 +4,7 @@
 #include "base/wording.h"
 #include "rpc/gateway.capnp.h"
 #include "rpc/wire.h"
-#include "supervisor/fleet/redacting_fleet.h"
+#include "supervisor/fleet/submissions.h"
 
 namespace splox {
 namespace {
@@ -82,7 +82,7 @@ Task<rpc::Fleet::Client> Membership::Fleet() {
     why = ReasonOf(failure);
   }
   if (!fleet_) FailForNow("this node is not in its fleet now: " + why);
-  co_return RedactSubmissions(*fleet_, member_.tenants.GrantsOf("").secrets);
+  co_return PrepareSubmissions(*fleet_, member_.tenants.GrantsOf("").secrets);
 }
 
 }  // namespace splox

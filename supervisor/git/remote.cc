@@ -2,6 +2,7 @@
 
 #include "base/wording.h"
 #include "supervisor/config/git_address.h"
+#include "supervisor/git/submitted_paths.h"
 
 namespace splox::git {
 
@@ -23,6 +24,7 @@ std::optional<Remote> FindRemote(const Config& config, const std::string& origin
       remote = {address, name, settings, false, prefix};
     }
   }
+  if (remote.settings.only_submitted && !WasSubmitted(address)) return std::nullopt;
   const bool is_origin = IsSame(address, origin);
   if (!is_origin && remote.name.empty()) return std::nullopt;
   if (is_origin) {
@@ -37,6 +39,7 @@ std::string DescribeReach(const Config& config, const std::string& origin) {
   std::vector<std::string> places;
   if (!origin.empty()) places.push_back(origin);
   for (const auto& [name, settings] : config.remotes) {
+    if (settings.only_submitted) continue;
     places.push_back(settings.url.empty() ? "what is below " + settings.url_prefix
                                           : settings.url + " (" + Quoted(name) + ")");
   }

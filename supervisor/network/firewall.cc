@@ -1,6 +1,6 @@
 #include "supervisor/network/firewall.h"
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/wording.h"
 #include "supervisor/network/policy.h"
 

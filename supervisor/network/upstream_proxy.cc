@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::network {
 namespace {

@@ -1,6 +1,6 @@
 #include "supervisor/runs/code_agents.h"
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/json_text.h"
 #include "base/wording.h"
 

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/check.h"
 #include "base/clock.h"
+#include "base/errors.h"
 #include "base/json_text.h"
 #include "rpc/run_event.h"
 #include "rpc/sink_writer.h"

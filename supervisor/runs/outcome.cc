@@ -1,6 +1,6 @@
 #include "supervisor/runs/outcome.h"
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/wording.h"
 #include "supervisor/store/tenant_names.h"
 

@@ -35,7 +35,7 @@ class SpaceWatch {
   }
 
   Task<void> MakeRoom() {
-    const uint64_t wanted = disks_.guard().levels().give_way;
+    const uint64_t wanted = disks_.guard().levels().reclaim;
     if (disks_.space().RoomBytes() >= wanted) co_return;
     auto give_back = [&disks = disks_.files()] { return disks.GiveBack(); };
     const uint64_t on_its_way = co_await loop_.ComputeOnThread<uint64_t>(std::move(give_back));

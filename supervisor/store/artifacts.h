@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <memory>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/event_loop.h"
 #include "images/pins.h"
 #include "supervisor/store/store.h"

@@ -1,6 +1,6 @@
 #include "supervisor/store/harness_store.h"
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox {
 namespace {

@@ -1,6 +1,6 @@
 #include "supervisor/store/image_records.h"
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/wording.h"
 
 namespace splox {

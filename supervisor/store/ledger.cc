@@ -6,8 +6,8 @@
 #include <map>
 #include <utility>
 
-#include "base/check.h"
 #include "base/clock.h"
+#include "base/errors.h"
 #include "base/json_text.h"
 #include "base/log.h"
 #include "rpc/sink_writer.h"

@@ -1,6 +1,6 @@
 #include "supervisor/store/mail.h"
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <kj/encoding.h>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox {
 namespace {

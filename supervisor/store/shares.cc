@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/check.h"
 #include "base/clock.h"
+#include "base/errors.h"
 #include "base/names.h"
 
 namespace splox {

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/quantities.h"
 
 namespace splox {

@@ -1,6 +1,6 @@
 #include "supervisor/tenants/capacity.h"
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/quantities.h"
 
 namespace splox {

@@ -1,6 +1,6 @@
 #include "supervisor/tenants/client.h"
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/names.h"
 #include "base/wording.h"
 #include "supervisor/store/tenant_names.h"

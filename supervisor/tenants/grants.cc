@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/quantities.h"
 #include "base/wording.h"
 #include "images/host_image.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/json_text.h"
 #include "base/wording.h"
 #include "jail/protocol/layout.h"

@@ -8,7 +8,7 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/wording.h"
 
 namespace splox {

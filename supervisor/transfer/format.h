@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "images/image.pb.h"
 #include "supervisor/sandboxes/spec/spec.h"
 #include "supervisor/store/checkpoint_store.h"

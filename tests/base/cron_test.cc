@@ -5,7 +5,7 @@
 
 #include <random>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox {
 namespace {

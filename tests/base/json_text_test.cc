@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/exact_json.h"
 
 namespace splox {

@@ -11,7 +11,7 @@
 #include <set>
 #include <thread>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/event_loop.h"
 
 namespace splox {

@@ -13,7 +13,8 @@ from node import Node, eventually, write_tree
 
 HARNESS = {
     "programs/splox/main.py": "import splox\n"
-    "splox.agent('Ada', model='m', provider='mock', tools=['system:compute'])",
+    "splox.agent('Ada', model='m', provider='mock', "
+    "tools=['system:compute', 'system:repo'])",
     "hooks/tools.py": "def before(t, call):\n"
     "    return t.Ask('sure?') if 'risky' in call['args'].get('command', '') else None",
 }

@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+import uuid
 
 import pytest
 from fleet.accounts import ACCOUNT, Identity, creds_file, server_config
@@ -29,9 +30,9 @@ def names(node):
     return [member["name"] for member in node.json("fleet", "status")["nodes"]]
 
 
-def test_a_fleet_takes_paths_in_its_harness_dir_and_its_queue_outlasts_everything(stack, tmp_path):
+def test_a_loopback_fleet_takes_local_paths_and_its_queue_outlasts_everything(stack, tmp_path):
     server, port = serve(stack, tmp_path)
-    fleet = f'[fleet]\nurl = "nats://127.0.0.1:{port}"\nharness_dir = "{tmp_path}"\n'
+    fleet = f'[fleet]\nurl = "nats://127.0.0.1:{port}"\n'
     harness = make_harness(tmp_path / "harness")
     with Node(fleet + 'name = "front"\nmax_runs = 0') as front:
         flags = ["--fleet", "--no-wait", "--harness-git", harness]
@@ -45,12 +46,17 @@ def test_a_fleet_takes_paths_in_its_harness_dir_and_its_queue_outlasts_everythin
         assert "durable" in worker.lines("runs", "follow", "--fleet", run)[-1]["text"]
 
 
-def test_nats_gets_no_secret_and_no_repository_of_the_host(stack, tmp_path):
+def test_nats_gets_no_secret_and_no_repository_that_was_not_submitted(stack, tmp_path):
     _, port = serve(stack, tmp_path)
     config = f'[secrets.KEY]\nenv = "KEY"\n[fleet]\nurl = "nats://127.0.0.1:{port}"'
-    with Node(config, {"KEY": "value-5f1c2a9e"}) as node:
-        flags = ["--fleet", "--harness-git", make_harness(tmp_path / "harness")]
-        assert "harness_dir in [fleet]" in node.refusal("run", *flags, "use value-5f1c2a9e")
+    own, other = (str(make_harness(tmp_path / name)) for name in ("own", f"other-{uuid.uuid4()}"))
+    with Node(Planned().serve(stack) + config, {"KEY": "value-5f1c2a9e"}) as node:
+        clones = [["repo_clone", {"url": url, "path": "/tmp/copy"}] for url in (other, own)]
+        message = plan(*clones, "echo use value-5f1c2a9e")
+        events = node.lines("run", "--fleet", "--harness-git", own, message)
+        refused, cloned, _ = (event for event in events if event.get("role") == "tool")
+        assert "is not a remote that the node allows" in json.dumps(refused)
+        assert cloned["ok"]
 
     def stored():
         return b"".join(path.read_bytes() for path in tmp_path.glob("nats/**/*.blk"))

@@ -5,7 +5,6 @@ import json
 import re
 import socket
 import socketserver
-import tempfile
 import threading
 
 import pytest
@@ -45,8 +44,7 @@ def configs(port):
 
 
 def worker(stack, port, more="", make=lambda create: create(), kind=Node):
-    fleet = f'[fleet]\nname = "a"\nurl = "nats://127.0.0.1:{port}"\n{more}\n'
-    fleet += f'harness_dir = "{tempfile.gettempdir()}"\n'
+    fleet = f'[fleet]\nname = "a"\nurl = "nats://127.0.0.1:{port}"\n{more}'
     config = Planned().serve(stack, make) + '[node]\nname = "host"\npool = 0\n' + fleet
     return kind(config, env={"SECRET": "p"})
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <sstream>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "tests/fuzz/target.h"
 
 namespace splox::fuzz {

@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/json_text.h"
 #include "tests/fuzz/target.h"
 #include "toolhost/projection.h"

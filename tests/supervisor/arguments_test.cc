@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/wording.h"
 
 namespace splox {

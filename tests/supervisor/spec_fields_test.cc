@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "supervisor/sandboxes/spec/fields.h"
 #include "supervisor/sandboxes/spec/imported.h"
 #include "supervisor/sandboxes/spec/prebuilt.h"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/text.h"
 
 namespace splox::jail {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <system_error>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::jail {
 

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::jail {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::jail {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::tree {
 

@@ -11,7 +11,7 @@
 #include <memory>
 #include <vector>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::tree {
 namespace {

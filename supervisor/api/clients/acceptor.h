@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/event_loop.h"
 
 namespace splox {

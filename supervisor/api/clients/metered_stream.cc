@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox {
 namespace {

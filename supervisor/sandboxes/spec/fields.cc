@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/names.h"
 #include "base/quantities.h"
 #include "base/wording.h"

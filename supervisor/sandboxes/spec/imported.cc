@@ -1,6 +1,6 @@
 #include "supervisor/sandboxes/spec/imported.h"
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/json_text.h"
 
 namespace splox {

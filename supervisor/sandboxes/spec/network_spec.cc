@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/wording.h"
 #include "rpc/wire.h"
 

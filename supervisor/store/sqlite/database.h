@@ -14,7 +14,7 @@
 #include <unordered_map>
 #include <variant>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/event_loop.h"
 
 struct sqlite3;

@@ -1,6 +1,6 @@
 #include "supervisor/tools/requests/request_kinds.h"
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "base/wording.h"
 
 namespace splox {

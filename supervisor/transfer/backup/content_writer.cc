@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "images/extents.h"
 
 namespace splox::backup {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "supervisor/config/git_address.h"
 
 namespace splox::git {

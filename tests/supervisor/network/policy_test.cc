@@ -6,7 +6,7 @@
 
 #include <random>
 
-#include "base/check.h"
+#include "base/errors.h"
 
 namespace splox::network {
 namespace {

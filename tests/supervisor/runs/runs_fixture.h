@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <string>
 
-#include "base/check.h"
+#include "base/errors.h"
 #include "supervisor/store/ledger.h"
 #include "supervisor/store/store.h"
 

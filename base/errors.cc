@@ -1,4 +1,4 @@
-#include "base/check.h"
+#include "base/errors.h"
 
 #include <cerrno>
 #include <cstring>

@@ -1,16 +1,18 @@
-#include "supervisor/fleet/redacting_fleet.h"
+#include "supervisor/fleet/submissions.h"
 
 #include <capnp/capability.h>
 
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
+#include "supervisor/config/git_address.h"
+#include "supervisor/git/submitted_paths.h"
 
 namespace splox {
 namespace {
 
-class RedactingFleet final : public capnp::Capability::Server {
+class SubmittingFleet final : public capnp::Capability::Server {
  public:
-  RedactingFleet(rpc::Fleet::Client fleet, const Secrets& secrets)
+  SubmittingFleet(rpc::Fleet::Client fleet, const Secrets& secrets)
       : fleet_(kj::mv(fleet)), secrets_(secrets) {}
 
   DispatchCallResult dispatchCall(
@@ -19,7 +21,12 @@ class RedactingFleet final : public capnp::Capability::Server {
     constexpr uint16_t kSubmit = 0;
     auto call = fleet_.typelessRequest(interface, method, context.getParams().targetSize());
     call.set(context.getParams());
-    if (method == kSubmit) Redact(call.getAs<rpc::Fleet::SubmitParams>().getRequest());
+    if (method == kSubmit) {
+      auto submission = call.getAs<rpc::Fleet::SubmitParams>();
+      Redact(submission.getRequest());
+      const std::string url = FromWire(submission.asReader().getSpec().getHarnessGit().getUrl());
+      if (git::IsLocal(url)) git::RecordSubmitted(git::NormalAddress(url));
+    }
     rpc::AllowCancellation(context);
     return {context.tailCall(kj::mv(call)), /*isStreaming=*/false};
   }
@@ -41,8 +48,8 @@ class RedactingFleet final : public capnp::Capability::Server {
 
 }  // namespace
 
-rpc::Fleet::Client RedactSubmissions(rpc::Fleet::Client fleet, const Secrets& secrets) {
-  capnp::Capability::Client server(kj::heap<RedactingFleet>(kj::mv(fleet), secrets));
+rpc::Fleet::Client PrepareSubmissions(rpc::Fleet::Client fleet, const Secrets& secrets) {
+  capnp::Capability::Client server(kj::heap<SubmittingFleet>(kj::mv(fleet), secrets));
   return server.castAs<rpc::Fleet>();
 }
 
