@@ -32,6 +32,10 @@ def query(node, sql, *values):
         return store.execute(sql, values).fetchall()
 
 
+def age_ended_runs(node):
+    query(node, "UPDATE runs SET finished_at = 1 WHERE finished_at > 0")
+
+
 def cgroup_name(node):
     return "splox-node-" + query(node, "SELECT id FROM node")[0][0]
 

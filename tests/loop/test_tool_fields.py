@@ -55,7 +55,6 @@ def outcomes(events):
 
 
 def test_every_kind_of_tool_is_ended_at_the_limit_and_the_run_goes_on(chat):
-    chat.declare(OWN, tools=TOOLS, tool_timeout=0.4)
     command = {"command": "echo so far; setsid sleep 600 & sleep 600"}
     calls = [
         ("compute_exec", command),
@@ -64,12 +63,16 @@ def test_every_kind_of_tool_is_ended_at_the_limit_and_the_run_goes_on(chat):
         ("own__nap", {"seconds": 600}),
         ("slow_nap", {"seconds": 600}),
     ]
-    end = chat.run(use(*calls), use(("own__nap", {"seconds": 0})), answer("done"))
-    assert end["status"] == "completed"
-    assert outcomes(chat.events) == ["timeout"] * 5 + ["rested"]
-    told = chat.server.results()[:5]
-    assert all(text.startswith("Error (timeout): ") and "0.4 s" in text for text in told)
-    assert "stdout so far:\nso far\n" in told[0] and "stdout so far:\nso far\n" in told[1]
+    for limit in 0.4, 3, 20:  # On a busy machine, even `echo` may not fit into a short one.
+        chat.declare(OWN, tools=TOOLS, tool_timeout=limit)
+        end = chat.run(use(*calls), use(("own__nap", {"seconds": 0})), answer("done"))
+        assert end["status"] == "completed"
+        told = chat.server.results()[:5]
+        assert all(text.startswith("Error (timeout): ") and f"{limit} s" in text for text in told)
+        has_output = all("stdout so far:\nso far\n" in text for text in told[:2])
+        if has_output and outcomes(chat.events)[-1] == "rested":
+            break
+    assert has_output and outcomes(chat.events) == ["timeout"] * 5 + ["rested"]
     eventually(lambda: chat.box.sh(SLEEPERS) == "0\n")
 
 
@@ -85,24 +88,26 @@ def test_hooks_approvals_and_sub_agents_do_not_use_up_the_limit(chat, node):
     program = """
         from splox import agent
         common = dict(model="m", provider="mock", tools=["system:compute"])
-        agent("Ada", **common, tool_timeout=3, agents=[agent("Bob", **common, tool_timeout=60)])
+        agent("Ada", **common, tool_timeout=1, agents=[agent("Bob", **common, tool_timeout=60)])
     """
     slow_hook = """
         import time
 
         def before(t, call):
             if "risky" in str(call):
-                time.sleep(3.1)
+                time.sleep(1.1)
                 return t.Ask("sure?")
     """
     chat.box.edit({"programs/splox/main.py": program, "hooks/tools.py": slow_hook})
-    calls = use(("compute_exec", {"command": "echo risky"}), ("bob", {"prompt": "go"}))
-    client, run = start(chat, calls, shell("sleep 3.1"), answer("slept"), answer("done"))
+    calls = use(("bob", {"prompt": "go"}), ("compute_exec", {"command": "sleep 600 # risky"}))
+    client, run = start(chat, calls, shell("sleep 1.1"), answer("slept"), answer("done"))
+    eventually(lambda: len(chat.server.requests) == 3)
     eventually(lambda: node.json("runs", "show", run)["approvals"])
-    time.sleep(3.1)
+    time.sleep(1.1)
+    began = time.monotonic()
     node.cli("runs", "approve", run)
-    command, bob = outcomes(finish(client))
-    assert (command["stdout"], bob) == ("risky\n", "slept")
+    assert outcomes(finish(client)) == ["slept", "timeout"]
+    assert time.monotonic() - began > 0.95  # The whole limit was left. A slow machine only adds.
     assert json.loads(chat.server.requests[2]["messages"][-1]["content"])["exit_code"] == 0
 
 

@@ -25,7 +25,10 @@ def test_an_idle_sandbox_stops_and_its_next_call_wakes_it(node, sandbox, tmp_pat
 
 def test_a_call_in_progress_a_busy_process_or_a_pause_keeps_it_awake(node, sandbox):
     called, busy, paused = (sandbox("--idle", "1s") for _ in range(3))
-    node.cli("sandbox", "pause", paused.name)
+    while node.cli("sandbox", "pause", paused.name, check=False).returncode != 0:
+        eventually(lambda: paused.info()["asleep"])
+        assert len(stops(node, paused)) < 20
+        paused.sh("true")
     with node.spawn("exec", "-s", called.name, "--", "sleep", "999") as call:
         busy.sh("while :; do :; done >/dev/null 2>&1 &")
         eventually(lambda: host.running(node, "sleep 999"))

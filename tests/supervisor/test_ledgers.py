@@ -118,13 +118,15 @@ def script(node, *calls):
 
 
 def test_old_records_go_but_never_part_of_a_chat_that_is_in_use():
-    with Node(RETENTION + 'runs = "1s"\nartifacts = "1s"\naudit = "1s"') as node:
+    with Node(RETENTION + 'runs = "1h"\nartifacts = "1s"\naudit = "1s"') as node:
         box = node.sandbox(harness={"programs/splox/main.py": AGENT})
         script(node, ("compute_download", {"path": "harness/programs/splox/main.py"}))
         box.run("first", "--chat", "ended")
         box.run("first", "--chat", "live")
         script(node, ("compute_exec", {"command": "until [ -e go ]; do sleep 0.02; done"}))
         with node.spawn("run", "-s", box.name, "--chat", "live", "second"):
+            eventually(lambda: len(node.json("runs", "list", "--chat", "live")) == 2)
+            host.age_ended_runs(node)
             eventually(lambda: node.json("runs", "list", "--chat", "ended") == [])
             eventually(lambda: not list((node.state / "artifacts").iterdir()))
             eventually(lambda: len(node.lines("audit")) == len(node.lines("events")) == 1)
@@ -132,6 +134,7 @@ def test_old_records_go_but_never_part_of_a_chat_that_is_in_use():
             eventually(lambda: not list((node.state / "artifacts").iterdir()))  # A younger record.
             assert len(node.json("runs", "list")) == 2
             box.sh("touch go")
+        eventually(lambda: host.age_ended_runs(node) or not node.json("runs", "list"))
         eventually(lambda: host.query(node, "SELECT * FROM events") == [])
         assert node.json("runs", "list") == node.json("artifact", "list") == []
 

@@ -209,7 +209,8 @@ def test_a_rewind_names_the_other_chats_whose_files_go_back(server):
 
 
 def test_a_chat_stays_for_as_long_as_its_forks(server):
-    with Node('[retention]\nruns = "1s"\n' + provider(server)) as node:
+    # The short time for artifacts makes the sweeps frequent.
+    with Node('[retention]\nruns = "1h"\nartifacts = "1s"\n' + provider(server)) as node:
         box = create(node, "dev")
         chat = work(server, box, message="first")["chat"]
         run = work(server, box, "echo one", message="second", chat=chat)["run"]
@@ -218,10 +219,11 @@ def test_a_chat_stays_for_as_long_as_its_forks(server):
         with node.spawn("runs", "resume", fork["run"], stderr=DEVNULL):
             assert server.hanging.wait(60)
             younger = work(server, box)["chat"]
+            host.age_ended_runs(node)
             eventually(lambda: not node.json("runs", "list", "--chat", younger))
             assert len(node.json("runs", "list")) == 3
             node.cli("runs", "cancel", fork["run"])
-        eventually(lambda: not node.json("runs", "list"))
+        eventually(lambda: host.age_ended_runs(node) or not node.json("runs", "list"))
         assert not host.query(node, "SELECT * FROM steps")
 
 
