@@ -30,6 +30,8 @@ tls = declare_dependency(dependencies: tls_libraries,
 
 asio = [dependency('boost', version: '>=1.81'), threads]
 asio_bridge = declare_dependency(dependencies: [asio, capnp],
+  # g++ 12 misjudges Asio's coroutine frames when it inlines only one of their new and delete.
+  compile_args: '-Wno-mismatched-new-delete',
   link_with: static_library('asio_bridge', 'asio_bridge.cc', 'child_main.cc', schema_headers,
     include_directories: root, link_with: rpc_library, dependencies: [asio, capnp]))
 

@@ -9,6 +9,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <tuple>
 
 #include "base/descriptors.h"
 #include "images/unpack/draft.h"
@@ -42,7 +43,8 @@ struct Side {
           "examine", path);
     if (found.Is(S_IFDIR) && GrantOwner(found, S_IRUSR | S_IXUSR)) {
       grant = {nullptr, [found](void*) {
-                 fchmodat(found.parent, found.name.c_str(), found.status.stx_mode & ALLPERMS, 0);
+                 std::ignore = fchmodat(found.parent, found.name.c_str(),
+                                        found.status.stx_mode & ALLPERMS, 0);
                }};
     }
     if (std::ranges::any_of(std::array{S_IFREG, S_IFDIR, S_IFLNK, S_IFIFO},

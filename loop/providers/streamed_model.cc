@@ -5,9 +5,6 @@
 #include "base/json_members.h"
 #include "loop/providers/failure.h"
 
-// g++ 12 misjudges asio's coroutine frames when it inlines only one of their new and delete.
-#pragma GCC diagnostic ignored "-Wmismatched-new-delete"
-
 namespace splox::loop {
 namespace {
 

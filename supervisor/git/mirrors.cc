@@ -175,7 +175,9 @@ class Mirror {
 template <typename T, typename Work>
 kj::Promise<T> Link::OnThread(Work work) {
   const auto deadline = std::make_shared<Deadline>(config_.git_timeout);
-  auto in_turn = [deadline, remote = remote_, mirror = mirror_, work = std::move(work)]() mutable {
+  auto in_turn = [deadline, remote = remote_, mirror = mirror_.mirror,
+                  work = std::move(work)]() mutable {
+    // A job that was dropped may still be ending.
     std::unique_lock turn(mirror->turn, std::defer_lock);
     while (!turn.try_lock()) deadline->Await(-1);
     mirror->Tidy();
@@ -186,8 +188,16 @@ kj::Promise<T> Link::OnThread(Work work) {
     });
     return result;
   };
-  return loop_.ComputeOnThread<T>(std::move(in_turn), WorkKind::kRemote)
-      .attach(kj::defer([deadline] { deadline->Cancel(); }));
+  // Jobs wait for each other on the event loop, so that a slow remote holds only one thread.
+  auto ended = kj::newPromiseAndFulfiller<void>();
+  return std::exchange(*mirror_.last_job, kj::mv(ended.promise))
+      .then([&loop = loop_, in_turn = std::move(in_turn)]() mutable {
+        return loop.ComputeOnThread<T>(std::move(in_turn), WorkKind::kRemote);
+      })
+      .attach(kj::defer([deadline, ended = kj::mv(ended.fulfiller)]() mutable {
+        deadline->Cancel();
+        ended->fulfill();
+      }));
 }
 
 kj::Promise<Fetched> Link::Fetch(Words tips, bool find_default_branch) {
@@ -229,11 +239,11 @@ Link Mirrors::Open(Remote remote) {
   } else {
     // Each mirror has its own user id, so the git of one remote cannot read another's token.
     const uint32_t user = *users_ + ++made_ % jail::kIdsPerSandbox;
-    recent_.emplace_front(remote.address,
-                          std::make_shared<Mirror>(directory_ / std::to_string(made_), user));
+    const auto mirror = std::make_shared<Mirror>(directory_ / std::to_string(made_), user);
+    recent_.emplace_front(remote.address, QueuedMirror{mirror});
   }
   if (recent_.size() > kMostMirrors) {
-    auto remove = [mirror = std::move(recent_.back().second)]() mutable { mirror.reset(); };
+    auto remove = [mirror = std::move(recent_.back().second.mirror)]() mutable { mirror.reset(); };
     loop_.Detach(loop_.OnThread(std::move(remove)));
     recent_.pop_back();
   }

@@ -26,10 +26,16 @@ struct Pushed {
   std::string remote_message;
 };
 
+// A mirror, and the promise that the last job which was queued for it has ended or was dropped.
+struct QueuedMirror {
+  std::shared_ptr<Mirror> mirror;
+  std::shared_ptr<kj::Promise<void>> last_job = std::make_shared<kj::Promise<void>>(kj::READY_NOW);
+};
+
 // Reaches one remote through its mirror. Dropping a promise kills the git that works on it.
 class Link {
  public:
-  Link(EventLoop& loop, const Config& config, Remote remote, std::shared_ptr<Mirror> mirror)
+  Link(EventLoop& loop, const Config& config, Remote remote, QueuedMirror mirror)
       : loop_(loop), config_(config), remote_(std::move(remote)), mirror_(std::move(mirror)) {}
 
   // Fetches the remote. The bundle leaves out the commits that are reachable from `tips`.
@@ -51,7 +57,7 @@ class Link {
   EventLoop& loop_;
   const Config& config_;
   Remote remote_;
-  std::shared_ptr<Mirror> mirror_;
+  QueuedMirror mirror_;
 };
 
 // Keeps the mirrors that were used last. No mirror outlives the supervisor, because its files
@@ -70,7 +76,7 @@ class Mirrors {
   std::filesystem::path directory_;
   jail::IdRanges::Claim users_;
   uint32_t made_ = 0;
-  std::list<std::pair<std::string, std::shared_ptr<Mirror>>> recent_;
+  std::list<std::pair<std::string, QueuedMirror>> recent_;
 };
 
 }  // namespace splox::git

@@ -1,5 +1,5 @@
 // Changes a file in place. The old bytes first go into an undo record on the sandbox's disk, so
-// that the change can be taken back if its worker is killed. docs/architecture.md has the format.
+// that the change can be taken back if its worker is killed. See docs/internals/storage.md.
 #pragma once
 
 #include <string_view>
