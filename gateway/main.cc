@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "gateway/routes.h"
 #include "gateway/egress/listeners.h"
 #include "gateway/fleet/front.h"
 #include "gateway/fleet/worker.h"
 #include "gateway/mcp/lines.h"
+#include "gateway/routes.h"
 #include "rpc/cancellation.h"
 #include "rpc/child_main.h"
 
