@@ -25,7 +25,7 @@ MOST_STDIN_BYTES = 16777216  # kMostInputBytes in supervisor/
 NODE_SOCKET = "/run/splox/tools.sock"  # kNodeSocket in guest/
 SECOND_HOME = "/home/daytona"  # kSecondHome in jail/
 SKILL_LINK_MARK = "/./"  # kSkillLinkMark in jail/
-TIMEOUT_STATUS = 124  # kTimeoutCode in guest/
+TIMEOUT_STATUS = 124  # kTimeoutCode in jail/
 UNATTENDED_VARIABLES = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
