@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <tuple>
 
 #include "base/descriptors.h"
 
@@ -26,6 +27,13 @@ uint64_t BytesWrittenBy(pid_t pid) {
   return at == std::string::npos ? 0 : strtoull(text.c_str() + at + kKey.size(), nullptr, 10);
 }
 
+// Reads a number from sysfs. That fails once the disk has been unmounted.
+std::optional<uint64_t> ReadAttribute(int attribute) {
+  char text[32] = "";
+  if (pread(attribute, text, sizeof text - 1, 0) <= 0) return std::nullopt;
+  return strtoull(text, nullptr, 10);
+}
+
 }  // namespace
 
 GuardedDisk::GuardedDisk(const GuardRequest& request)
@@ -37,19 +45,15 @@ GuardedDisk::GuardedDisk(const GuardRequest& request)
       errors_(Open(device_.Ext4Attribute("errors_count"), O_RDONLY)),
       warnings_(Open(device_.Ext4Attribute("warning_count"), O_RDONLY)),
       reserved_blocks_(
-          open(device_.Ext4Attribute("reserved_clusters").c_str(), O_WRONLY | O_CLOEXEC)) {
+          open(device_.Ext4Attribute("reserved_clusters").c_str(), O_RDWR | O_CLOEXEC)) {
   // While the sandbox lives its disk is mounted, so the files above are that disk's.
   if (cgroup_.Directories().empty() || OpenRoot().get() < 0) Fail("the sandbox has ended");
 }
 
 std::optional<uint64_t> GuardedDisk::Errors() const {
-  uint64_t count = 0;
-  for (const int counter : {errors_.get(), warnings_.get()}) {
-    char text[32] = "";
-    if (pread(counter, text, sizeof text - 1, 0) <= 0) return std::nullopt;
-    count += strtoull(text, nullptr, 10);
-  }
-  return count;
+  const auto errors = ReadAttribute(errors_), warnings = ReadAttribute(warnings_);
+  if (!errors || !warnings) return std::nullopt;
+  return *errors + *warnings;
 }
 
 bool GuardedDisk::Measure() {
@@ -65,15 +69,17 @@ bool GuardedDisk::Measure() {
 }
 
 void GuardedDisk::LimitNewBlocks(uint64_t bytes) {
-  if (!is_limited_ && bytes >= disk_bytes_) return;
+  if (!can_be_limited()) return;
+  // The kernel is asked whether a limit is in place, because the guard of the last supervisor may
+  // have set one in the moment when both guards were running.
+  if (bytes >= disk_bytes_ && ReadAttribute(reserved_blocks_) == usual_reserved_blocks_) return;
   struct statvfs disk;
   if (fstatvfs(OpenRoot(), &disk) < 0) return;
   disk_bytes_ = disk.f_blocks * disk.f_frsize;
-  // What ext4 keeps back by itself, for the blocks of extent trees.
-  const uint64_t usual = std::min<uint64_t>(disk.f_blocks / 50, 4096);
+  usual_reserved_blocks_ = std::min<uint64_t>(disk.f_blocks / 50, 4096);
   const uint64_t withheld = disk.f_bfree - std::min(disk.f_bfree, bytes / disk.f_frsize);
-  const std::string blocks = std::to_string(std::max(usual, withheld));
-  if (pwrite(reserved_blocks_, blocks.data(), blocks.size(), 0) > 0) is_limited_ = withheld > usual;
+  const std::string blocks = std::to_string(std::max(usual_reserved_blocks_, withheld));
+  std::ignore = pwrite(reserved_blocks_, blocks.data(), blocks.size(), 0);
 }
 
 bool GuardedDisk::Pause() {

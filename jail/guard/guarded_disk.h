@@ -69,8 +69,8 @@ class GuardedDisk {
   // device.
   const Fd errors_, warnings_, reserved_blocks_;
 
-  uint64_t disk_bytes_ = 0;
-  bool is_limited_ = true;  // An earlier guard may have left a limit in place.
+  uint64_t disk_bytes_ = UINT64_MAX;    // Unknown until the first call of LimitNewBlocks().
+  uint64_t usual_reserved_blocks_ = 0;  // What ext4 keeps back by itself, for its extent trees.
   uint64_t unwritten_bytes_ = 0, accepted_bytes_ = 0;
   std::map<pid_t, uint64_t> written_by_process_;
   std::chrono::steady_clock::time_point processes_seen_at_;

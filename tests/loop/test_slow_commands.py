@@ -7,7 +7,10 @@ from loop.test_runs import finish, start
 from node import eventually
 
 GATE = "until [ -e go ]; do sleep 0.02; done"
-CALLERS_OF_JOBS = "grep -c ' 03 .*/job-[0-9]*/socket' /proc/net/unix || true"
+
+
+def count_callers(job="job-[0-9]*"):
+    return f"grep -c ' 03 .*/{job}/socket' /proc/net/unix || true"
 
 
 def slow(command, **more):
@@ -72,9 +75,10 @@ def test_a_model_that_has_stopped_is_woken_with_the_whole_result(chat):
 
 
 def test_a_model_that_waits_with_compute_job_is_not_told_again(chat):
-    wait = ("compute_job", {"job": next_job(chat.box), "action": "wait"})
+    job = next_job(chat.box)
+    wait = ("compute_job", {"job": job, "action": "wait"})
     # The job's callers are then the run, which waits for its result, and compute_job.
-    both_wait = f'until [ "$({CALLERS_OF_JOBS})" = 2 ]; do sleep 0.02; done'
+    both_wait = f'until [ "$({count_callers(job)})" -ge 2 ]; do sleep 0.02; done'
     release = ("compute_exec", {"command": f"({both_wait}; touch go) &"})
     end = chat.run(slow(GATE), use(release, wait), answer("done"))
     assert (end["text"], wake_ups(chat)) == ("done", [])
@@ -116,11 +120,11 @@ def test_the_after_hook_sees_the_late_result_too(chat):
 def test_it_outlives_a_cancelled_run(chat, node):
     client, run = start(chat, slow(GATE + "; echo late"), answer("waiting"))
     until_it_waits(client)
-    eventually(lambda: chat.box.sh(CALLERS_OF_JOBS) == "1\n")
+    eventually(lambda: chat.box.sh(count_callers()) == "1\n")
     node.cli("runs", "cancel", run)
     assert finish(client)[-1]["status"] == "cancelled"
     assert [job["status"] for job in jobs(chat.box)] == ["running"]
-    eventually(lambda: chat.box.sh(CALLERS_OF_JOBS) == "0\n")
+    eventually(lambda: chat.box.sh(count_callers()) == "0\n")
     chat.box.sh("touch go")
     assert wait_for_last_job(chat.box)["output"] == "late\n"
 

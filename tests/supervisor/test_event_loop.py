@@ -7,7 +7,7 @@ import subprocess
 import host
 import pytest
 from loop.chat_server import answer
-from node import Node, eventually, write_tree
+from node import Node, write_tree
 from supervisor.checkpoints.agents import provider
 
 CONFIG = """
@@ -108,15 +108,23 @@ def test_the_event_loop_does_not_flush_when_the_log_starts_over(node):
     assert host.query(node, "PRAGMA quick_check") == [("ok",)]
 
 
-def test_mail_is_neither_acknowledged_nor_answered_before_it_is_flushed(node, server):
-    server.expect()
-    node.cli("actor", "up", node.dir / "harness")
-    with traced(node, "-f", "-e", "trace=fdatasync", "-e", "inject=fdatasync:error=EIO"):
-        for _ in "first", "repeated":
-            assert "Input/output" in node.refusal("actor", "send", "one", "--key", "k", "hello")
-        eventually(lambda: node.json("actor", "show", "one")["state"] == "failed")
-    assert "Input/output" in node.json("actor", "show", "one")["error"] and not server.requests
-    node.cli("actor", "rm", "one")
+def test_mail_whose_flush_fails_is_neither_acknowledged_nor_answered(server):
+    server.expect(answer("done"))
+    send = "actor", "send", "one", "--key", "k"
+    with Node(provider(server)) as node:
+        write_tree(node.dir / "harness", HARNESS)
+        node.cli("actor", "up", node.dir / "harness")
+        with traced(node, "-f", "-e", "trace=fdatasync", "-e", "inject=fdatasync:error=EIO"):
+            assert "Input/output" in node.refusal(*send, "first")
+        # The kernel reports a failed flush only once, so a later one would prove nothing.
+        assert "Input/output" in node.refusal(*send, "second")
+        assert not server.requests
+        node.kill()
+        node.start()
+        node.cli("actor", "start", "one")
+        assert b"done" in node.cli(*send, "third").stdout
+        [request] = server.requests
+        assert request["messages"][-1]["content"].endswith("third")
 
 
 def test_arguments_and_results_that_are_large_enough_for_a_thread_are_treated_alike(node, sandbox):

@@ -185,3 +185,12 @@ def test_one_guard_lives_for_as_long_as_a_disk_is_mounted(node):
     node.kill()
     os.kill(init, signal.SIGKILL)
     eventually(lambda: not host.disk_guards(node))
+
+
+def test_a_limit_that_an_earlier_guard_set_in_its_last_moment_is_lifted(node):
+    box = node.sandbox("--disk", "16M")
+    limit = Path("/sys/fs/ext4", host.disk_device(box).name, "reserved_clusters")
+    for _ in "before the guard's first look", "and after it":
+        limit.write_text("4000")
+        eventually(lambda: int(limit.read_text()) < 100)
+    box.sh("head -c 4M /dev/zero > f")
