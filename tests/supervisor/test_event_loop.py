@@ -49,7 +49,10 @@ def traced(node, *options):
             yield log
         finally:
             strace.terminate()
-            strace.communicate()
+            try:
+                strace.communicate(timeout=10)
+            except subprocess.TimeoutExpired:
+                strace.kill()  # With -f, it deadlocks if it detaches during a vfork.
 
 
 @contextlib.contextmanager
@@ -111,7 +114,7 @@ def test_the_event_loop_does_not_flush_when_the_log_starts_over(node):
 def test_mail_whose_flush_fails_is_neither_acknowledged_nor_answered(server):
     server.expect(answer("done"))
     send = "actor", "send", "one", "--key", "k"
-    with Node(provider(server)) as node:
+    with Node(provider(server) + "[node]\npool = 0") as node:
         write_tree(node.dir / "harness", HARNESS)
         node.cli("actor", "up", node.dir / "harness")
         with traced(node, "-f", "-e", "trace=fdatasync", "-e", "inject=fdatasync:error=EIO"):
