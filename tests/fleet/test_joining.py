@@ -1,6 +1,7 @@
 """One NATS server on loopback: credentials, TLS, and what goes wrong at the start."""
 
 import contextlib
+import fnmatch
 import json
 import os
 import re
@@ -59,7 +60,13 @@ def test_nats_gets_no_secret_and_no_repository_that_was_not_submitted(stack, tmp
         assert cloned["ok"]
 
     def stored():
-        return b"".join(path.read_bytes() for path in tmp_path.glob("nats/**/*.blk"))
+        """NATS deletes files and folders meanwhile, as messages and consumers expire."""
+        data = b""
+        for folder, _, files in os.walk(tmp_path / "nats"):
+            for name in fnmatch.filter(files, "*.blk"):
+                with contextlib.suppress(FileNotFoundError):
+                    data += (tmp_path / folder / name).read_bytes()
+        return data
 
     eventually(lambda: b"use [secret KEY]" in stored())
     assert b"value-5f1c2a9e" not in stored()
