@@ -5,6 +5,7 @@ import socket
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import host
 from node import ROOT, Node
 
 KEY, ACME_KEY = "the-operators-key", "the-tenant's-key"
@@ -58,7 +59,7 @@ api_key_env = "KEY"
     def gateway(self):
         """The pid of its gateway, or None."""
         for task in Path(f"/proc/{self.process.pid}/task").iterdir():
-            for pid in (task / "children").read_text().split():
-                if Path(f"/proc/{pid}/comm").read_text() == "splox-gateway\n":
+            for pid in host.read(task / "children").split():
+                if host.read(f"/proc/{pid}/comm") == "splox-gateway\n":
                     return int(pid)
         return None

@@ -1,12 +1,12 @@
 """What the shared ports have in common in a browser: nothing."""
 
 import json
-import socket
 from urllib.parse import urlsplit
 
 import pytest
 from gateway.console.browser import open_browser
 from gateway.http.gateway_node import GatewayNode, fetch
+from host import reserve_port
 from node import Sandbox, eventually
 
 SERVER = """
@@ -122,8 +122,7 @@ def test_by_default_each_page_has_an_origin_with_its_own_cookies_and_storage(url
 
 @pytest.mark.peers
 def test_without_names_a_page_works_and_finds_nothing_of_anothers(browser):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    address = f"127.0.0.1:{reserve_port()}"
     with GatewayNode(f'ports_listen = "{address}"\nports_url = "http://{address}"\n{BETA}') as node:
         urls = share_for_each_owner(node)
         seen = visit_twice(browser, urls)

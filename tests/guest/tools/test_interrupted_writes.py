@@ -104,7 +104,8 @@ class Watched:
     def open_sizes(self):
         """Of the regular files that the worker has open."""
         sizes = []
-        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        # The kernel answers with any of these if the worker ends meanwhile.
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError, PermissionError):
             for fd in Path(f"/proc/{self.worker.pid}/fd").iterdir():
                 with contextlib.suppress(FileNotFoundError):
                     sizes += [fd.stat().st_size] if fd.is_file() else []

@@ -7,6 +7,7 @@ import json
 import os
 import signal
 
+import host
 import pytest
 from gateway.http.gateway_node import GatewayNode, fetch
 from node import eventually
@@ -201,12 +202,11 @@ def first_use_of(sshd, program, does):
 )
 def test_a_write_that_is_cut_off_never_loses_the_old_content(sshd, box, cut, content, copies):
     box.sh("rm -rf cut; mkdir cut; printf 'the old text' > cut/file", target="ssh:bare")
+    file, left = sshd.dir / "bare/cut/file", [content, *copies]
     with first_use_of(sshd, "truncate", cut):
         box.error("compute_write_file", path="cut/file", content="new", target="ssh:bare")
-    file = sshd.dir / "bare/cut/file"
-    eventually(
-        lambda: [each.read_text() for each in sorted(file.parent.iterdir())] == [content, *copies]
-    )
+        # The script may outlast the call, and then still needs the program.
+        eventually(lambda: [host.read(each) for each in sorted(file.parent.iterdir())] == left)
 
 
 def test_a_write_waits_for_the_lock_of_the_file(sshd, node, box):
