@@ -28,9 +28,10 @@ namespace {
 using namespace std::chrono_literals;
 using GuardClock = std::chrono::steady_clock;
 
-// About the most that one processor writes to the page cache.
-constexpr uint64_t kBytesOfACpuMillisecond = 2 << 20;
-constexpr uint64_t kShortestGapMs = 2, kLongestGapMs = 100;
+// More than one processor can write to the page cache. With large folios, one large write reaches
+// 13 MiB a millisecond.
+constexpr uint64_t kBytesOfACpuMillisecond = 32 << 20;
+constexpr uint64_t kShortestGapMs = 1, kLongestGapMs = 100;
 
 // What a sandbox may write on a low store before it is paused: enough to start and to delete files.
 constexpr uint64_t kLeastAllowance = 512 << 10, kMostAllowance = 4 << 20;
