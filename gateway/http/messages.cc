@@ -44,6 +44,9 @@ class BeastParser final : public MessageReader::Parser, beast::http::basic_parse
   }
 
   size_t Put(std::string_view bytes) override {
+    // No chunked body is shorter, and Beast 1.81 aborts if it is given a part of this one twice.
+    constexpr std::string_view kEmptyChunkedBody = "0\r\n\r\n";
+    if (is_chunked && !has_chunk_ && bytes.size() < kEmptyChunkedBody.size()) return 0;
     Error error;
     const size_t taken = this->put(asio::const_buffer(bytes.data(), bytes.size()), error);
     if (error && error != beast::http::error::need_more) {
@@ -109,10 +112,11 @@ class BeastParser final : public MessageReader::Parser, beast::http::basic_parse
   }
   void on_header_impl(Error&) override {}
   void on_body_init_impl(const boost::optional<uint64_t>&, Error&) override {}
-  void on_chunk_header_impl(uint64_t, Text, Error&) override {}
+  void on_chunk_header_impl(uint64_t, Text, Error&) override { has_chunk_ = true; }
   void on_finish_impl(Error&) override {}
 
   Head draft_;
+  bool has_chunk_ = false;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@ fuzz_options = fuzzing ? [] : ['optimization=0']
 
 # The whole gateway takes minutes to compile for libFuzzer. The ordinary build has it already.
 fuzzed_gateway = files(
+  '../../gateway/http/connections.cc',
   '../../gateway/http/encodings.cc', '../../gateway/http/exchange.cc',
   '../../gateway/http/messages.cc', '../../gateway/http/pump.cc', '../../gateway/http/stream.cc',
   '../../gateway/http/substitution.cc', '../../gateway/http/tls.cc',
