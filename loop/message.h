@@ -15,6 +15,7 @@ struct Usage {
   uint64_t cache_read_tokens = 0;  // Cache reads and writes are part of `input_tokens`.
   uint64_t cache_write_tokens = 0;
   uint64_t reasoning_tokens = 0;  // Part of `output_tokens`.
+  std::optional<double> cost;     // In US dollars. Empty if the model's price is unknown.
 };
 
 struct Call {

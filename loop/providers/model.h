@@ -3,9 +3,11 @@
 
 #include <chrono>
 #include <memory>
+#include <stdexcept>
 
 #include "loop/http/client.h"
 #include "loop/providers/dialect.h"
+#include "loop/providers/facts.h"
 
 namespace splox::loop {
 
@@ -25,12 +27,30 @@ class Progress {
   ~Progress() = default;
 };
 
+// The provider has refused what a request holds, so only a changed request can succeed.
+struct InputRefused : std::runtime_error {
+  enum class Cause {
+    kTooLong,  // More tokens than the window, or more bytes than a request may have.
+    kImage,    // The model sees no images, or not these.
+    kContent,  // A filter has refused the request's text.
+  };
+
+  InputRefused(const std::string& what, Cause cause) : runtime_error(what), cause(cause) {}
+
+  Cause cause;
+  // For kTooLong, where the provider has said them. Otherwise zero.
+  uint64_t window_tokens = 0;
+  uint64_t request_tokens = 0;
+};
+
 class Model {
  public:
   virtual ~Model() = default;
 
   // Returns one whole reply, or throws an exception whose message is written for a person.
   virtual asio::awaitable<Message> Ask(const Prompt& prompt, Progress& progress) = 0;
+
+  virtual asio::awaitable<ModelFacts> Facts(std::string /*model*/) { co_return ModelFacts(); }
 
   virtual bool scripted() const { return false; }
 };
