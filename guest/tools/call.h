@@ -62,6 +62,7 @@ class Call {
   void Await(int fd, short events);
 
   std::vector<Fd> attached;
+  std::string note;  // For the caller. It is added to the result's "message".
 
  private:
   [[noreturn]] static void GiveUp();

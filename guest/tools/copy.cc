@@ -9,6 +9,7 @@
 
 #include "base/descriptors.h"
 #include "guest/tools/files/rewrite.h"
+#include "guest/tools/paths/find_path.h"
 #include "jail/protocol/layout.h"
 #include "jail/protocol/tree/receiver.h"
 #include "jail/protocol/tree/sender.h"
@@ -44,7 +45,7 @@ Result CopyOut(Call& call) {
 }
 
 Result Download(Call& call) {
-  const std::string path = call.Path("path");
+  const std::string path = FindPath(call, PathUse::kRead);
   const Fd file = CheckFd(OpenWithoutWaiting(path, O_RDONLY).release(), "open", path);
   struct stat status;
   Check(fstat(file, &status), "read", path);

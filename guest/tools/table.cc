@@ -10,6 +10,7 @@
 #include "guest/tools/file_use/file_use.h"
 #include "guest/tools/file_user.h"
 #include "guest/tools/files/files.h"
+#include "guest/tools/programs.h"
 #include "guest/tools/repo/tools.h"
 #include "guest/tools/search/tools.h"
 #include "jail/protocol/layout.h"
@@ -55,6 +56,9 @@ const std::initializer_list<Entry> kTools = {
     {"copy_in", CopyIn},
     {"copy_out", CopyOut},
     {"compute_download", Download},
+
+    // For the supervisor's choice of the tools to offer.
+    {"find_programs", FindPrograms},
 };
 
 // These pass the call on to a process that outlives it.
@@ -65,6 +69,13 @@ const std::map<std::string, ToolAnswer (*)(Call&)> kSessionTools = {
     {"compute_shell", CallShell},
     {"sudo", StartSudoKeeper},
 };
+
+Result WithNote(Result result, const Call& call) {
+  if (call.note.empty() || !result.is_object()) return result;
+  const std::string message = result.value("message", "");
+  result["message"] = message + (message.empty() ? "" : " ") + call.note;
+  return result;
+}
 
 }  // namespace
 
@@ -81,7 +92,7 @@ ToolAnswer AnswerCall(const ToolCall& request, std::vector<Fd> attached, int sup
     for (const auto& [name, run] : kTools) {
       if (name != request.name()) continue;
       const FileUser user(call.as_root() ? 0 : kUserId);
-      return run(call);
+      return WithNote(run(call), call);
     }
     Fail("this sandbox was started by an older node, which lacks " + request.name() +
          ". Stop and start the sandbox.");

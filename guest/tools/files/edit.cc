@@ -9,6 +9,7 @@
 #include "guest/tools/files/loose_edit.h"
 #include "guest/tools/files/mismatch.h"
 #include "guest/tools/files/rewrite.h"
+#include "guest/tools/paths/find_path.h"
 
 namespace splox::jail {
 namespace {
@@ -97,7 +98,7 @@ Result ComputeEdit(Call& call) {
   }
   if (old == replacement) throw InvalidArguments{"old_string and new_string are the same text."};
 
-  RegularFile file(call.Path("path"), O_RDWR);
+  RegularFile file(FindPath(call, PathUse::kEdit), O_RDWR);
   if (file.size() > kMostEditedBytes) Fail(file.path() + " is larger than 64 MiB." + kUseCommand);
   const std::string bytes = file.Read(0, file.size());
   const auto utf16 = bytes.size() % 2 == 0 ? Utf16Order(bytes) : std::nullopt;

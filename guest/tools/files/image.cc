@@ -4,6 +4,7 @@
 #include <kj/encoding.h>
 
 #include "guest/tools/files/files.h"
+#include "guest/tools/paths/find_path.h"
 
 namespace splox::jail {
 namespace {
@@ -48,7 +49,7 @@ Result EncodeImage(const RegularFile& file, const char* media_type) {
 }
 
 Result ComputeView(Call& call) {
-  const RegularFile file(call.Path("path"), O_RDONLY);
+  const RegularFile file(FindPath(call, PathUse::kRead), O_RDONLY);
   const char* media_type = ImageType(file.Read(0, kMagicBytes));
   if (media_type == nullptr) {
     Fail(file.path() +

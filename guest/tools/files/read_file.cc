@@ -6,6 +6,7 @@
 #include "guest/tools/files/image.h"
 #include "guest/tools/files/page.h"
 #include "guest/tools/files/regular_file.h"
+#include "guest/tools/paths/find_path.h"
 
 namespace splox::jail {
 namespace {
@@ -50,7 +51,7 @@ Result Describe(Page page, Position start) {
 }  // namespace
 
 Result ComputeReadFile(Call& call) {
-  const RegularFile file(call.Path("path"), O_RDONLY);
+  const RegularFile file(FindPath(call, PathUse::kRead), O_RDONLY);
   const Position start{call["start_line"], call["column"]};
   const uint64_t kib = call["max_kb"];
   Pager pager(start, call["num_lines"], std::min(kib, kMostPageKib) << 10);

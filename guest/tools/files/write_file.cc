@@ -8,6 +8,7 @@
 #include "guest/tools/files/files.h"
 #include "guest/tools/files/replacement.h"
 #include "guest/tools/files/rewrite.h"
+#include "guest/tools/paths/find_path.h"
 
 namespace splox::jail {
 namespace {
@@ -52,7 +53,7 @@ void RefuseToLoseCharacters(const RegularFile& file, std::string_view content) {
 }  // namespace
 
 Result ComputeWriteFile(Call& call) {
-  const std::string path = call.Path("path");
+  const std::string path = FindPath(call, PathUse::kWrite);
   const auto& content = call["content"].get_ref<const std::string&>();
   if (path.ends_with('/')) throw InvalidArguments{"\"path\" ends with /, so it names no file."};
 

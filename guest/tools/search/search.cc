@@ -6,6 +6,8 @@
 #include <filesystem>
 
 #include "guest/tools/files/regular_file.h"
+#include "guest/tools/paths/find_path.h"
+#include "guest/tools/paths/spelling.h"
 #include "jail/protocol/layout.h"
 #include "jail/protocol/ripgrep.h"
 
@@ -43,7 +45,10 @@ std::vector<std::string> RipgrepCommand() {
 }  // namespace
 
 Search::Search(Call& call, std::string glob, std::string type)
-    : call_(call), shown_(call["path"]), directory_(call.Path("path")), type_(std::move(type)) {
+    : call_(call),
+      shown_(call["path"]),
+      directory_(FindPath(call, PathUse::kRead)),
+      type_(std::move(type)) {
   std::error_code error;
   if (fs::is_directory(directory_, error)) {
     if (!shown_.empty() && !shown_.ends_with('/')) shown_ += '/';
@@ -75,7 +80,7 @@ std::string Search::Admit(std::string_view printed) const {
     return !glob_ || glob_->Matches(printed.substr(printed.rfind('/') + 1)) ? shown_ : "";
   }
   if (printed.starts_with("./")) printed.remove_prefix(2);
-  return !glob_ || glob_->Matches(printed) ? std::string(shown_).append(printed) : "";
+  return !glob_ || glob_->Matches(printed) ? shown_ + SpellBytes(printed) : "";
 }
 
 std::vector<std::string> Search::WalkFlags() const {

@@ -122,7 +122,7 @@ def test_odd_names_and_late_binary_bytes_confuse_nothing(box):
     box.sh(r"""mkdir odd; cd odd
         for name in $'a\nb' $'caf\xe9' '-x:1:' 'año 1'; do printf 'needle \xff' > "./$name"; done
         (echo needle; seq 100000; printf '\0') > late""")
-    names = ["odd/-x:1:", "odd/a\nb", "odd/año 1", "odd/caf\ufffd", "odd/late"]
+    names = ["odd/-x:1:", "odd/a\nb", "odd/año 1", "odd/caf<0xE9>", "odd/late"]
     assert (
         grep(box, path="odd") == box.ok("compute_glob", pattern="*", path="odd")["paths"] == names
     )
