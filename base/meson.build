@@ -25,6 +25,10 @@ base_async = declare_dependency(dependencies: [base, dependency('kj-async'), thr
 base_json = declare_dependency(dependencies: [base, json],
   link_with: static_library('base_json', 'exact_json.cc', 'json_text.cc', dependencies: base))
 
+# A library of its own, so that only the programs that need it have the code of std::regex.
+tool_names = declare_dependency(dependencies: base,
+  link_with: static_library('tool_names', 'tool_names.cc', dependencies: base))
+
 cron = declare_dependency(dependencies: [base, meson.get_compiler('cpp').find_library('cctz')],
   link_with: static_library('cron', 'cron.cc', dependencies: base))
 

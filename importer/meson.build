@@ -1,5 +1,5 @@
 importer = declare_dependency(
-  dependencies: [cli, cron, capnp, json, dependency('tomlplusplus'), dependency('yaml-cpp')],
+  dependencies: [cli, cron, tool_names, capnp, json, dependency('tomlplusplus'), dependency('yaml-cpp')],
   sources: files(
     'builder.cc',
     'destination.cc',

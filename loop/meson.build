@@ -1,5 +1,5 @@
-loop_dependencies = [rpc, asio_bridge, base_json, dependency('libcurl', version: '>=7.87'),
-  dependency('libpcre2-8')]
+loop_dependencies = [rpc, asio_bridge, base_json, tool_names,
+  dependency('libcurl', version: '>=7.87'), dependency('libpcre2-8')]
 
 loop = declare_dependency(dependencies: loop_dependencies,
   link_with: static_library('loop',

@@ -39,16 +39,17 @@ CONSTANTS = {
     "SECOND_HOME": ("jail", "kSecondHome"),
     "SKILL_LINK_MARK": ("jail", "kSkillLinkMark"),
     "TIMEOUT_STATUS": ("jail", "kTimeoutCode"),
+    "TOOL_NAME_STEPS": ("base", "kToolNameSteps"),
     "UNATTENDED_VARIABLES": ("supervisor", "kForUnattended"),
 }
-# In a table of environment variables: a comment, or one {"NAME", value} entry.
+# In a table of pairs: a comment, or one {"KEY", value} entry.
 TABLE_PART = re.compile(r'//.*|\{("[^"]*"),\s*("[^"]*"|\w+)\}')
 
 
 def in_python(expression: str, folder: Path) -> str:
     """Translates a C++ expression from `folder` to Python.
 
-    It may be a string, the name of another constant, a table of environment variables, a whole
+    It may be a string, the name of another constant, a table of pairs, a whole
     number, a product of such numbers, or a left shift.
     """
     if expression.startswith('"'):

@@ -99,7 +99,7 @@ void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec) {
   CopyTexts(arguments.All("--secret"), spec.initSecrets(arguments.All("--secret").size()));
   CopyTexts(arguments.All("--allow"), spec.initAllow(arguments.All("--allow").size()));
   spec.setNetwork(ReadNetwork(arguments));
-  for (const auto& [option, read] : kSpecOptionTable) {
+  for (const auto& [option, read, show] : kSpecOptionTable) {
     if (read != nullptr) read(arguments, option.key(), spec);
   }
   ReadLabels(arguments, spec);

@@ -34,6 +34,14 @@ std::string HarnessSource(rpc::SandboxSpec::Reader spec) {
   return spec.getHarnessGit().getUrl().cStr() + (ref.empty() ? "" : "#" + ref);
 }
 
+std::vector<ShownField> ShownFields(rpc::SandboxSpec::Reader spec) {
+  std::vector<ShownField> fields;
+  for (const SpecOption& option : kSpecOptionTable) {
+    if (option.show != nullptr) fields.push_back(option.show(spec));
+  }
+  return fields;
+}
+
 Json ToJson(rpc::SandboxInfo::Reader info) {
   const rpc::SandboxSpec::Reader spec = info.getSpec();
   Json harness;
@@ -63,24 +71,20 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
                  {"address", OrNull(AsView(info.getAddress()))},
                  {"host_changed", info.getHostChanged()},
                  {"spec",
-                  {{"image", AsView(spec.getImage())},
-                   {"image_id", OrNull(AsView(spec.getImageId()))},
+                  {{"image_id", OrNull(AsView(spec.getImageId()))},
                    {"harness", harness},
                    {"harness_git", ToJson(spec.getHarnessGit())},
                    {"own_harness", spec.getOwnHarness()},
                    {"mounts", mounts},
-                   {"memory_bytes", spec.getMemoryBytes()},
-                   {"cpus", spec.getCpus()},
-                   {"pids", spec.getPids()},
-                   {"disk_bytes", spec.getDiskBytes()},
                    {"env", env},
                    {"secrets", JsonTexts(spec.getSecrets())},
                    {"net", NameOf(spec.getNetwork(), kNetworkNames)},
                    {"allow", JsonTexts(spec.getAllow())},
-                   {"labels", labels},
-                   {"idle_seconds", spec.getIdleSeconds()},
-                   {"memory_scope", OrNull(AsView(spec.getMemoryScope()))},
-                   {"debugging", spec.getDebugging()}}}};
+                   {"labels", labels}}}};
+  for (const ShownField& field : ShownFields(spec)) {
+    const Json value = std::visit([](auto held) { return Json(held); }, field.value);
+    result["spec"][field.key] = value == "" ? Json() : value;
+  }
   if (info.hasUsage()) {
     result["usage"] = {{"memory_bytes", info.getUsage().getMemoryBytes()},
                        {"cpu_microseconds", info.getUsage().getCpuMicroseconds()},
@@ -100,8 +104,9 @@ void AddNetworkRows(rpc::SandboxInfo::Reader info, Rows& rows) {
 }
 
 void AddSpecRows(rpc::SandboxSpec::Reader spec, Rows& rows) {
-  rows.push_back({"Image", spec.getImage()});
-  if (spec.getMemoryScope().size() > 0) rows.push_back({"Memory scope", spec.getMemoryScope()});
+  for (const ShownField& field : ShownFields(spec)) {
+    if (!field.text.empty()) rows.push_back({field.label, field.text});
+  }
   if (const auto harness = spec.getHarness(); harness.getSource().size() > 0) {
     rows.push_back({"Harness", harness.getSource().cStr() + Access(harness)});
   }
@@ -119,13 +124,6 @@ void AddSpecRows(rpc::SandboxSpec::Reader spec, Rows& rows) {
   for (const auto label : spec.getLabels()) {
     rows.push_back({"Label", kj::str(label.getKey(), "=", label.getValue()).cStr()});
   }
-  if (spec.getIdleSeconds() > 0)
-    rows.push_back({"Idle after", FormatDuration(spec.getIdleSeconds() * 1000)});
-  rows.push_back({"Memory limit", FormatSize(spec.getMemoryBytes())});
-  rows.push_back({"CPU limit", spec.getCpus() > 0 ? kj::str(spec.getCpus()).cStr() : "none"});
-  rows.push_back({"Process limit", std::to_string(spec.getPids())});
-  rows.push_back({"Disk limit", FormatSize(spec.getDiskBytes())});
-  rows.push_back({"Debugging", spec.getDebugging() ? "allowed" : "off"});
 }
 
 }  // namespace

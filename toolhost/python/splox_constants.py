@@ -26,6 +26,13 @@ NODE_SOCKET = "/run/splox/tools.sock"  # kNodeSocket in guest/
 SECOND_HOME = "/home/daytona"  # kSecondHome in jail/
 SKILL_LINK_MARK = "/./"  # kSkillLinkMark in jail/
 TIMEOUT_STATUS = 124  # kTimeoutCode in jail/
+TOOL_NAME_STEPS = {
+    "[^A-Za-z0-9 ._-]": "",
+    "[ .-]": "_",
+    "_(?=_)": "",
+    "^_|_$": "",
+    "^(?=[0-9])": "tool_",
+}  # kToolNameSteps in base/
 UNATTENDED_VARIABLES = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",

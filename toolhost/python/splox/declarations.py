@@ -7,7 +7,7 @@ import sys
 from _collections_abc import Callable, Mapping
 from contextvars import ContextVar
 
-from splox_constants import LONGEST_TOOL_NAME
+from splox_constants import LONGEST_TOOL_NAME, TOOL_NAME_STEPS
 
 from . import renamed
 from .places import PROGRAMS
@@ -127,15 +127,13 @@ class Declaration:
         return "methods:" + path.replace("%", "%25").replace("#", "%23")
 
     def tool_name(self) -> str:
-        """Returns the name of the tool that calls this agent as a sub-agent, which may be empty.
-
-        This repeats SubAgentToolName() of base/tool_names.h, and a test compares the two.
-        """
+        """Returns the name of the tool that calls this agent as a sub-agent, which may be empty."""
         import re
 
-        words = re.sub(r"[^A-Za-z0-9_]", "", re.sub(r"[ .-]", "_", self.name)).lower()
-        name = re.sub("_+", "_", words).strip("_")
-        return (f"tool_{name}" if name[:1].isdigit() else name)[:LONGEST_TOOL_NAME]
+        name = self.name
+        for pattern, replacement in TOOL_NAME_STEPS.items():
+            name = re.sub(pattern, replacement, name)
+        return name[:LONGEST_TOOL_NAME].lower()
 
 
 def _program_of(file: str) -> str:
