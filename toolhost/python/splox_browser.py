@@ -92,14 +92,21 @@ def _prepare(program: Path, note: Path, command: str) -> None:
         _uncover(_tab_of(note))
     elif not (command == "tab" and note.exists()):
         # With the `tab` command, the agent chooses its next tab itself.
-        if note.with_suffix(".pid").exists():
+        if _has_daemon(note):
             # Stop the session's daemon, which would keep asking for the lost tab.
             subprocess.run([program, "close"], capture_output=True)
         _open_window(note)
     note.touch()
     for other in _STATE.glob("*.target"):
-        if not other.with_suffix(".pid").exists() and _age(other) > _IDLE_SECONDS:
+        if not _has_daemon(other) and _age(other) > _IDLE_SECONDS:
             _close_tab(other)
+
+
+def _has_daemon(note: Path) -> bool:
+    """A daemon that was killed leaves its pid file behind, so this looks for the process."""
+    with suppress(FileNotFoundError):
+        return Path(f"/proc/{note.with_suffix('.pid').read_text().strip()}/comm").exists()
+    return False
 
 
 def _age(file: Path) -> float:

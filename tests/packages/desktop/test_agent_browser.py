@@ -162,7 +162,8 @@ def test_closing_and_idling_free_a_window_and_leave_the_others(site):
     browse(site, "a", "close")
     # As ten idle minutes leave a session: its daemon has ended, and its note is old.
     state = f"/dev/shm/splox-browser-1000/{browse(site, 'b', 'session')}"
-    site.sh(f"kill $(cat {state}.pid); while [ -e {state}.pid ]; do sleep 0.05; done")
+    pid = int(site.sh(f"cat {state}.pid"))
+    site.sh(f"kill -KILL {pid}; while [ -e /proc/{pid} ]; do sleep 0.05; done")
     site.sh(f"touch -d '11 minutes ago' {state}.target")
     assert browse(site, "c", "get url") == f"{SITE}/other.html?c"
     eventually(lambda: [url[-1] for url in tabs(site) if "other.html?" in url] == ["c"])
