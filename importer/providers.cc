@@ -6,9 +6,9 @@
 namespace splox::importer {
 
 std::string ProviderSlug(const std::string& theirs, const Place& where, Plan& plan) {
-  const Words predefined = {"anthropic", "cerebras",   "deepseek",   "fireworks_ai",
-                            "gemini",    "groq",       "minimax",    "mistral",
-                            "openai",    "openrouter", "together_ai"};
+  const Words predefined = {"anthropic",   "cerebras", "deepseek", "fireworks_ai", "gemini",
+                            "groq",        "minimax",  "mistral",  "openai",       "openrouter",
+                            "together_ai", "llamacpp", "lmstudio", "ollama",       "vllm"};
   std::string slug = theirs == "google" ? "gemini" : theirs;
   if (Has(predefined, slug) || slug.empty()) return slug;
   const std::string needs =

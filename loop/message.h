@@ -71,8 +71,9 @@ struct Message {
   Finish finish = Finish::kComplete;
   // The provider and API that wrote the message. `replay` is sent only to them.
   std::string origin;
-  std::string replay;    // A JSON object of what that API wants back unchanged, or empty.
-  bool goes_on = false;  // stop.done has asked for another round after it.
+  std::string replay;       // A JSON object of what that API wants back unchanged, or empty.
+  std::string fingerprint;  // How the server describes its own software. It is not stored.
+  bool goes_on = false;     // stop.done has asked for another round after it.
 
   // Tool only.
   std::string call_id;

@@ -2,6 +2,7 @@
 
 #include "loop/providers/anthropic.h"
 #include "loop/providers/gemini.h"
+#include "loop/providers/informed_model.h"
 #include "loop/providers/openai_chat.h"
 #include "loop/providers/openai_responses.h"
 #include "loop/providers/script.h"
@@ -40,18 +41,23 @@ class ScriptedModel final : public Model {
   std::string origin_;
 };
 
-}  // namespace
-
-std::unique_ptr<Model> OpenModel(HttpClient& http, Provider provider) {
+std::unique_ptr<Model> OpenApi(HttpClient& http, const Provider& provider) {
   if (provider.api == kScriptApi) return std::make_unique<ScriptedModel>(provider);
   std::string known;
   for (const auto& [api, dialect] : kDialects) {
-    if (provider.api == api) return OpenStreamedModel(http, std::move(provider), dialect);
+    if (provider.api == api) return OpenStreamedModel(http, provider, dialect);
     known.append(api).append(", ");
   }
   throw std::runtime_error(provider.Section() + " has api = \"" + provider.api +
                            "\", which this node does not speak. Use one of: " + known +
                            std::string(kScriptApi) + ".");
+}
+
+}  // namespace
+
+std::unique_ptr<Model> OpenModel(HttpClient& http, Provider provider) {
+  std::unique_ptr<Model> model = OpenApi(http, provider);
+  return WithFacts(std::move(model), http, std::move(provider));
 }
 
 }  // namespace splox::loop

@@ -112,6 +112,7 @@ class ChatReader final : public ReplyReader {
     if (!chunk.is_object()) throw ProviderFailure("sent a broken event: " + event.data, true);
 
     ReadUsage(Member(chunk, "usage"));
+    if (reply_.fingerprint.empty()) reply_.fingerprint = TextMember(chunk, "system_fingerprint");
     if (const Json& choices = Member(chunk, "choices"); choices.is_array() && !choices.empty()) {
       ReadDelta(Member(choices.front(), "delta"), deltas);
       ReadFinish(choices.front());

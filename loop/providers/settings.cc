@@ -46,6 +46,15 @@ Json FindTraits(const Provider& provider, const std::string& model) {
 
 }  // namespace
 
+Json FindConfiguredTraits(const Provider& provider, const std::string& model) {
+  Json traits = Json::object();
+  if (provider.model_rules.empty()) return traits;
+  for (const Json& rule : ParseJson(provider.model_rules)) {
+    if (Matches(Member(rule, "match"), model)) traits.update(rule);
+  }
+  return traits;
+}
+
 Settings::Settings(const Provider& provider, const Prompt& prompt)
     : values_(ParseJson(prompt.settings)),
       traits_(FindTraits(provider, std::string(prompt.model))) {

@@ -16,6 +16,9 @@ struct ThinkingBudget {
   int64_t tokens;
 };
 
+// Returns an object with the keys that the config's [models] sets for the model.
+Json FindConfiguredTraits(const Provider& provider, const std::string& model);
+
 class Settings {
  public:
   Settings(const Provider& provider, const Prompt& prompt);

@@ -4,6 +4,7 @@
 
 #include "base/json_members.h"
 #include "loop/providers/failure.h"
+#include "loop/providers/server_kind.h"
 
 namespace splox::loop {
 namespace {
@@ -139,7 +140,7 @@ class StreamedModel final : public Model {
         failure = caught;
       } catch (const HttpError& error) {
         failure = {std::string("could not be read: ") + error.what(), error.transient,
-                   "Check that the server is up, and base_url"};
+                   AdviceIfUnreachable(provider_)};
       }
       const auto delay = failure.retry_after.value_or(Backoff(attempt));
       const std::string reason = Reason(failure);

@@ -30,6 +30,9 @@ struct ProviderConfig {
   double stall_timeout = 300;
   uint32_t max_attempts = 5;
   std::vector<std::string> models;
+
+  // True for a predefined server on the node's loopback, unless the config has a table for it.
+  bool is_presumed = false;
 };
 
 struct RemoteConfig {

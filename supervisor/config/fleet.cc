@@ -24,9 +24,12 @@ bool IsLoopback(const network::Rule& host) {
 }
 
 // If the config has no [clients.fleet], the fleet's runs may use all the models and images.
+// A port of the node's loopback is not among them unless the config names it.
 ClientConfig& TenantOfFleet(Config& config) {
   ClientConfig usual{.images = {"*"}, .sandbox = config};
-  for (const auto& [name, provider] : config.providers) usual.providers.insert(name);
+  for (const auto& [name, provider] : config.providers) {
+    if (!provider.is_presumed) usual.providers.insert(name);
+  }
   for (const auto& [name, endpoint] : config.endpoints) usual.endpoints.insert(name);
   usual.certificate = RandomId(16);
   return config.clients.try_emplace(kFleetTenant, usual).first->second;

@@ -12,6 +12,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+ProviderConfig OnLoopback(int port) {
+  return {.api = "openai-chat",
+          .base_url = "http://127.0.0.1:" + std::to_string(port) + "/v1",
+          .is_presumed = true};
+}
+
 const std::map<std::string, ProviderConfig> kPredefinedProviders = {
     {"anthropic", {"anthropic", "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY"}},
     {"cerebras", {"openai-chat", "https://api.cerebras.ai/v1", "CEREBRAS_API_KEY"}},
@@ -19,11 +25,15 @@ const std::map<std::string, ProviderConfig> kPredefinedProviders = {
     {"fireworks_ai", {"openai-chat", "https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"}},
     {"gemini", {"gemini", "https://generativelanguage.googleapis.com/v1beta", "GEMINI_API_KEY"}},
     {"groq", {"openai-chat", "https://api.groq.com/openai/v1", "GROQ_API_KEY"}},
+    {"llamacpp", OnLoopback(8080)},
+    {"lmstudio", OnLoopback(1234)},
     {"minimax", {"openai-chat", "https://api.minimax.io/v1", "MINIMAX_API_KEY"}},
     {"mistral", {"openai-chat", "https://api.mistral.ai/v1", "MISTRAL_API_KEY"}},
+    {"ollama", OnLoopback(11434)},
     {"openai", {"openai-responses", "https://api.openai.com/v1", "OPENAI_API_KEY"}},
     {"openrouter", {"openai-chat", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"}},
     {"together_ai", {"openai-chat", "https://api.together.ai/v1", "TOGETHER_API_KEY"}},
+    {"vllm", OnLoopback(8000)},
 };
 
 void ReadRemote(const Setting& table, RemoteConfig& remote) {

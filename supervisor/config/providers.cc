@@ -9,6 +9,23 @@ namespace {
 const std::vector<std::string> kApis = {"openai-chat", "openai-responses", "anthropic", "gemini",
                                         "script"};
 
+void CheckPrice(const Setting& value) {
+  const double price = value.node().value_or(-1.0);
+  if (!value.node().is_number() || !(price >= 0 && price <= 1e6)) {
+    value.Refuse("must be a number from 0 to 1000000: the US dollars for a million tokens.");
+  }
+}
+
+void CheckPricesAreWhole(const Setting& table) {
+  const toml::table& keys = *table.node().as_table();
+  if (keys.contains("input_price") && keys.contains("output_price")) return;
+  table.ForEach([&](const std::string& key, const Setting&) {
+    if (key.ends_with("_price")) {
+      table.Refuse("has " + key + ", so it needs both input_price and output_price.");
+    }
+  });
+}
+
 void CheckModelRule(const Setting& table) {
   const auto flag = [](const Setting& value) { value.Flag(); };
   const auto count = [](const Setting& value) { value.Count(0, INT32_MAX); };
@@ -17,6 +34,12 @@ void CheckModelRule(const Setting& table) {
                   "cache_control", "modalities", "tool_choice"});
   };
   table.Read({
+      {"context_tokens", [](auto& value) { value.Count(1, INT32_MAX); }},
+      {"sees_images", flag},
+      {"input_price", CheckPrice},
+      {"output_price", CheckPrice},
+      {"cache_read_price", CheckPrice},
+      {"cache_write_price", CheckPrice},
       {"efforts",
        [](auto& value) {
          value.SomeOf({"none", "minimal", "low", "medium", "high", "xhigh", "max"});
@@ -52,6 +75,7 @@ void CheckModelRule(const Setting& table) {
 }  // namespace
 
 void ReadProvider(const Setting& table, ProviderConfig& provider) {
+  provider.is_presumed = false;
   std::string key_env;
   table.Read({
       {"api", [&](auto& value) { provider.api = value.OneOf(kApis); }},
@@ -81,6 +105,7 @@ std::string ReadModelRules(const Setting& table) {
   std::multimap<toml::source_position, toml::table> placed;
   table.ForEach([&](const std::string& pattern, const Setting& entry) {
     CheckModelRule(entry);
+    CheckPricesAreWhole(entry);
     const auto rule = placed.emplace(entry.node().source().begin, *entry.node().as_table());
     rule->second.insert("match", toml::array{pattern});
   });

@@ -1,0 +1,138 @@
+#include "loop/providers/informed_model.h"
+
+#include <boost/asio/this_coro.hpp>
+
+#include "loop/providers/catalogue.h"
+#include "loop/providers/dropped_input.h"
+#include "loop/providers/known_servers.h"
+#include "loop/providers/settings.h"
+
+namespace splox::loop {
+namespace {
+
+// The operator's prices replace the others as a whole, so that no mix of the two is charged.
+void ApplyConfigured(const Json& rule, ModelFacts& facts) {
+  facts.context_tokens = rule.value("context_tokens", facts.context_tokens);
+  facts.sees_images = rule.value("sees_images", facts.sees_images);
+  if (!rule.contains("input_price")) return;
+  const double input = rule.value("input_price", 0.0);
+  const double write = rule.value("cache_write_price", input);
+  facts.prices = {input, rule.value("output_price", 0.0), rule.value("cache_read_price", input),
+                  write, write};
+  facts.long_requests.reset();
+}
+
+void ApplyReported(const ServerFacts& reported, ModelFacts& facts) {
+  if (reported.context_tokens > 0) facts.context_tokens = reported.context_tokens;
+  facts.sees_images = reported.sees_images.value_or(facts.sees_images);
+  if (!reported.prices) return;
+  facts.prices = reported.prices;
+  facts.long_requests.reset();
+}
+
+// Empty if the price is unknown, or the provider has not said how many tokens it used.
+std::optional<double> CostOf(const Usage& usage, const ModelFacts& facts, const Prompt& prompt) {
+  if (!facts.prices) return std::nullopt;
+  const bool is_long =
+      facts.long_requests && usage.input_tokens > facts.long_requests->above_tokens;
+  const Prices& prices = is_long ? facts.long_requests->prices : *facts.prices;
+  const bool is_free = prices.input == 0 && prices.output == 0;
+  if (usage.input_tokens == 0 && usage.output_tokens == 0 && !is_free) return std::nullopt;
+  const bool lasts_an_hour = usage.cache_write_tokens > 0 &&
+                             TextMember(ParseJsonOrNull(prompt.settings), "cache_control") == "1h";
+  const auto read = static_cast<double>(usage.cache_read_tokens);
+  const auto written = static_cast<double>(usage.cache_write_tokens);
+  const double uncached = std::max(0.0, static_cast<double>(usage.input_tokens) - read - written);
+  return (uncached * prices.input + read * prices.cache_read +
+          written * (lasts_an_hour ? prices.cache_write_1h : prices.cache_write) +
+          static_cast<double>(usage.output_tokens) * prices.output) /
+         1e6;
+}
+
+class InformedModel final : public Model {
+ public:
+  InformedModel(std::unique_ptr<Model> model, HttpClient& http, Provider provider)
+      : model_(std::move(model)), http_(http), provider_(std::move(provider)) {}
+
+  asio::awaitable<Message> Ask(const Prompt& prompt, Progress& progress) override {
+    Message reply = co_await model_->Ask(prompt, progress);
+    KnownServers& servers = KnownServers::Of(co_await asio::this_coro::executor);
+    const ServerKind shown = KindOfFingerprint(reply.fingerprint, prompt.model);
+    if (shown != ServerKind::kOther) servers.Recognise(provider_, shown);
+    if (servers.KindOf(provider_) == ServerKind::kOllama) {
+      co_await RefuseIfInputWasDropped(servers, prompt, reply.usage.input_tokens, progress);
+    }
+    if (!reply.usage.cost) {
+      const ModelFacts facts = co_await Facts(std::string(prompt.model));
+      reply.usage.cost = CostOf(reply.usage, facts, prompt);
+    }
+    co_return reply;
+  }
+
+  asio::awaitable<ModelFacts> Facts(std::string model) override {
+    ModelFacts facts;
+    if (!scripted()) {
+      KnownServers& servers = KnownServers::Of(co_await asio::this_coro::executor);
+      const LocalServer* local = FindLocalServer(servers.KindOf(provider_));
+      if (local == nullptr) facts = LookUpInCatalogue(provider_.name, model);
+      if (local != nullptr) facts.how_to_widen = local->how_to_widen;
+      ApplyReported(co_await servers.FactsOf(http_, provider_, model), facts);
+    }
+    if (IsFree(model)) facts.prices = Prices();
+    auto rule = configured_.find(model);
+    if (rule == configured_.end()) {
+      rule = configured_.emplace(model, FindConfiguredTraits(provider_, model)).first;
+    }
+    ApplyConfigured(rule->second, facts);
+    co_return facts;
+  }
+
+  bool scripted() const override { return model_->scripted(); }
+
+ private:
+  // A server that was only recognised may belong to someone who charges for it. So does one that
+  // Ollama passes a "cloud" model on to.
+  bool IsFree(std::string_view model) const {
+    if (scripted()) return true;
+    return FindLocalServer(KindOfProvider(provider_)) != nullptr && !model.ends_with("-cloud") &&
+           !model.ends_with(":cloud");
+  }
+
+  asio::awaitable<void> RefuseIfInputWasDropped(KnownServers& servers, const Prompt& prompt,
+                                                uint64_t counted, Progress& progress) {
+    const std::string model(prompt.model);
+    ServerFacts reported = co_await servers.FactsOf(http_, provider_, model);
+    if (reported.context_tokens == 0) {
+      // Ollama tells a model's window only once a request has loaded the model.
+      servers.Forget(provider_, model);
+      reported = co_await servers.FactsOf(http_, provider_, model);
+    }
+    const uint64_t window = reported.context_tokens;
+    if (!WasInputDropped(prompt, counted, window)) co_return;
+    const std::string size = window > 0 ? " of " + std::to_string(window) + " tokens" : "";
+    InputRefused refused("the request does not fit Ollama's window" + size + " for \"" + model +
+                             "\". Ollama then leaves out messages without saying so, so its reply "
+                             "was discarded. " +
+                             std::string(FindLocalServer(ServerKind::kOllama)->how_to_widen),
+                         InputRefused::Cause::kTooLong);
+    refused.window_tokens = window;
+    // This takes back the text that was shown, and names the setting even if the run recovers.
+    const std::string reason = refused.what();
+    co_await progress.Retrying(1, reason, std::chrono::milliseconds(0));
+    throw refused;
+  }
+
+  std::unique_ptr<Model> model_;
+  HttpClient& http_;
+  Provider provider_;
+  std::map<std::string, Json> configured_;  // What the config's [models] says of each model.
+};
+
+}  // namespace
+
+std::unique_ptr<Model> WithFacts(std::unique_ptr<Model> model, HttpClient& http,
+                                 Provider provider) {
+  return std::make_unique<InformedModel>(std::move(model), http, std::move(provider));
+}
+
+}  // namespace splox::loop
