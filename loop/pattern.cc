@@ -36,6 +36,11 @@ int EndIfLate(pcre2_callout_block*, void* deadline) {
 
 bool MatchesPattern(std::string_view pattern, std::string_view text,
                     std::chrono::steady_clock::time_point deadline) {
+  return FindPattern(pattern, text, deadline).has_value();
+}
+
+std::optional<std::string_view> FindPattern(std::string_view pattern, std::string_view text,
+                                            std::chrono::steady_clock::time_point deadline) {
   int error = 0;
   PCRE2_SIZE offset = 0;
   const OwnedByPcre<pcre2_code> code(
@@ -43,7 +48,7 @@ bool MatchesPattern(std::string_view pattern, std::string_view text,
                     &error, &offset, nullptr),
       pcre2_code_free);
   if (!code) FailForPattern(pattern, error);
-  const OwnedByPcre<pcre2_match_data> match(pcre2_match_data_create(1, nullptr),
+  const OwnedByPcre<pcre2_match_data> match(pcre2_match_data_create(2, nullptr),
                                             pcre2_match_data_free);
   const OwnedByPcre<pcre2_match_context> limits(pcre2_match_context_create(nullptr),
                                                 pcre2_match_context_free);
@@ -53,7 +58,10 @@ bool MatchesPattern(std::string_view pattern, std::string_view text,
   const int found = pcre2_match(code.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(),
                                 0, 0, match.get(), limits.get());
   if (found < 0 && found != PCRE2_ERROR_NOMATCH) FailForPattern(pattern, found);
-  return found >= 0;
+  if (found < 0) return std::nullopt;
+  const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());
+  if (found == 1 || bounds[2] == PCRE2_UNSET) return "";
+  return text.substr(bounds[2], bounds[3] - bounds[2]);
 }
 
 }  // namespace splox::loop

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/ascii.h"
-#include "base/json_members.h"
 #include "loop/providers/failure.h"
 #include "loop/providers/pieces.h"
 #include "loop/providers/settings.h"
+#include "loop/providers/tool_schema.h"
 
 namespace splox::loop {
 namespace {
@@ -31,7 +31,6 @@ constexpr ThinkingBudget kAnthropicBudgets[] = {
 
 constexpr std::pair<std::string_view, Message::Finish> kCutShort[] = {
     {"max_tokens", Message::Finish::kTokenLimit},
-    {"model_context_window_exceeded", Message::Finish::kTokenLimit},
     {"refusal", Message::Finish::kFiltered},
 };
 
@@ -49,7 +48,7 @@ Json ResultBlock(const Message& result, const std::string& id) {
   return block;
 }
 
-Json EncodeMessages(const Prompt& prompt, const std::string& origin) {
+Json EncodeMessages(const Prompt& prompt, const Settings& settings) {
   Turns turns("content", TextBlock);
   CallIds ids;
   for (const Message& message : prompt.messages) {
@@ -58,7 +57,7 @@ Json EncodeMessages(const Prompt& prompt, const std::string& origin) {
     } else if (message.role == Role::kUser) {
       if (!IsBlank(message.text)) turns.Add("user", TextBlock(message.text));
     } else if (!IsBlank(message.text) || !message.calls.empty()) {
-      for (Piece& piece : LayOut(message, message.origin == origin)) {
+      for (Piece& piece : LayOut(message, settings.Wrote(message))) {
         if (piece.kind == Kind::kThought) {
           turns.Add("assistant", std::move(piece.kept));
         } else if (piece.kind == Kind::kCall) {
@@ -75,17 +74,6 @@ Json EncodeMessages(const Prompt& prompt, const std::string& origin) {
   return turns.Take();
 }
 
-// The API refuses alternatives at the root of a schema. A call is still checked against them.
-Json EncodeSchema(const std::string& schema) {
-  constexpr const char* kAlternatives[] = {"anyOf", "oneOf", "allOf"};
-  const auto has = [&](const char* key) { return !MemberText(schema, key).empty(); };
-  if (has("type") && std::ranges::none_of(kAlternatives, has)) return Verbatim(schema);
-  Json parsed = ParseJson(schema);
-  for (const char* key : kAlternatives) parsed.erase(key);
-  parsed["type"] = "object";
-  return parsed;
-}
-
 // Thinking with a token budget cannot begin in the middle of a turn, such as after a summary or a
 // switch from another model.
 bool TurnBeganUnthinking(const Json& messages) {
@@ -99,6 +87,7 @@ bool TurnBeganUnthinking(const Json& messages) {
 
 // True if the model will think.
 bool AddThinking(const Settings& settings, const Json& messages, Json& body) {
+  if (settings.Refuses("reasoning")) return false;
   if (settings.Thinks("budget")) {
     // A quarter of the tokens is left for the answer.
     const int64_t most = body["max_tokens"].get<int64_t>();
@@ -112,7 +101,8 @@ bool AddThinking(const Settings& settings, const Json& messages, Json& body) {
   } else {
     if (settings.effort().empty() && !settings.Has("binds_prefix")) return false;
     if (!settings.effort().empty()) body["output_config"]["effort"] = settings.effort();
-    body["thinking"] = {{"type", "adaptive"}, {"display", "summarized"}};
+    body["thinking"] = {{"type", "adaptive"}};
+    if (!settings.Refuses("thinking.display")) body["thinking"]["display"] = "summarized";
   }
   return true;
 }
@@ -150,12 +140,19 @@ class AnthropicReader final : public PieceReader {
       ReadStop(TextMember(Member(chunk, "delta"), "stop_reason"));
     }
     if (type != "message_stop") return false;
+    ForgetUnsignedThoughts();
+    return true;
+  }
+
+  bool has_finished() const override { return has_finished_; }
+  void End(std::vector<Delta>& /*deltas*/) override { ForgetUnsignedThoughts(); }
+
+  void ForgetUnsignedThoughts() {
     for (Piece& piece : pieces_) {
       const bool unsigned_thought = TextMember(piece.kept, "type") == "thinking" &&
                                     TextMember(piece.kept, "signature").empty();
       if (unsigned_thought && reply_.finish != Message::Finish::kComplete) piece.kept = nullptr;
     }
-    return true;
   }
 
   void StartBlock(uint64_t index, const Json& block) {
@@ -192,6 +189,8 @@ class AnthropicReader final : public PieceReader {
     if (reason == "schema_enforcement_failed") {
       throw ProviderFailure("stopped its reply with " + reason, true);
     }
+    if (reason == "model_context_window_exceeded") throw WindowFilled(reply_.usage);
+    has_finished_ |= !reason.empty();
     for (const auto& [name, finish] : kCutShort) {
       if (reason == name) reply_.finish = finish;
     }
@@ -209,17 +208,19 @@ class AnthropicReader final : public PieceReader {
 
   std::map<uint64_t, size_t> places_;  // From a block's index to its piece.
   uint64_t uncached_tokens_ = 0;
+  bool has_finished_ = false;
 };
 
 }  // namespace
 
-HttpRequest EncodeAnthropicRequest(const Provider& provider, const Prompt& prompt) {
-  Settings settings(provider, prompt);
+HttpRequest EncodeAnthropicRequest(const Provider& provider, const Prompt& prompt,
+                                   Settings& settings) {
+  for (const char* unknown : {"seed", "modalities"}) settings.Drop(unknown);
   HttpRequest request{.url = BelowVersion(provider, "/v1", "/messages"),
                       .headers = {kVersionHeader}};
   if (!provider.api_key.empty()) request.headers.push_back("x-api-key: " + provider.api_key);
 
-  Json messages = EncodeMessages(prompt, provider.Origin());
+  Json messages = EncodeMessages(prompt, settings);
   Json body = {{"model", prompt.model}, {"stream", true}, {"max_tokens", kDefaultMaxTokens}};
   for (const Json* limit :
        {&settings.Trait("max_output_tokens"), &settings.Value("max_output_tokens")}) {
@@ -237,16 +238,15 @@ HttpRequest EncodeAnthropicRequest(const Provider& provider, const Prompt& promp
     settings.Drop("top_k");
   }
   settings.Write(kAnthropicSettings, body);
-  const bool choice_refused =
-      thinks && settings.Thinks("budget") && settings.tool_choice() == "required";
-  if (!settings.tool_choice().empty() && !choice_refused) {
-    body["tool_choice"] = EncodeToolChoice(settings);
+  if (thinks && settings.Thinks("budget") && settings.tool_choice() == "required") {
+    settings.DropToolChoice();
   }
+  if (!settings.tool_choice().empty()) body["tool_choice"] = EncodeToolChoice(settings);
   if (!IsBlank(prompt.system)) body["system"].push_back(TextBlock(std::string(prompt.system)));
   for (const Tool& tool : prompt.tools) {
     body["tools"].push_back({{"name", PortableName(tool.name)},
                              {"description", tool.description},
-                             {"input_schema", EncodeSchema(tool.input_schema)}});
+                             {"input_schema", AsObjectSchema(tool.input_schema)}});
   }
   if (const Json& ttl = settings.Value("cache_control"); !ttl.is_null()) {
     MarkCache(ttl, body, messages);

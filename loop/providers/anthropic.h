@@ -5,7 +5,8 @@
 
 namespace splox::loop {
 
-HttpRequest EncodeAnthropicRequest(const Provider& provider, const Prompt& prompt);
+HttpRequest EncodeAnthropicRequest(const Provider& provider, const Prompt& prompt,
+                                   Settings& settings);
 std::unique_ptr<ReplyReader> NewAnthropicReader();
 
 }  // namespace splox::loop

@@ -31,6 +31,7 @@ struct Provider {
 
   std::string Section() const { return (endpoint ? "[endpoints." : "[providers.") + name + "]"; }
   std::string Origin() const { return name + "/" + api; }
+  std::string Origin(std::string_view model) const { return Origin().append("/").append(model); }
   bool IsOpenRouter() const {
     return api == "openai-chat" &&
            (name == "openrouter" || base_url.starts_with("https://openrouter.ai/"));
@@ -39,12 +40,27 @@ struct Provider {
 
 // Everything that a model is given for one turn.
 struct Prompt {
+  enum class Purpose {
+    kQuestion,      // A request that stands alone, such as for a summary. It is not worth caching.
+    kRound,         // A round of a chat, for which an empty reply is a failure.
+    kContinuation,  // A request for the rest of a round's answer.
+  };
+
   std::string_view model;
   std::string_view system;
   std::string_view settings;  // A JSON object, with the keys that agent() takes.
   std::span<const Tool> tools;
   std::span<const Message> messages;
   uint64_t iteration = 1;  // Selects a script's reply, counting from 1.
+  Purpose purpose = Purpose::kQuestion;
+};
+
+// A setting that a request leaves out, or sends in another form than it was given.
+struct DroppedSetting {
+  std::string setting;
+  std::string instead;  // What is sent in its place. Empty if nothing is.
+  std::string reason;
+  std::string model;
 };
 
 // Assembles one reply from the events of its stream.
@@ -56,6 +72,14 @@ class ReplyReader {
   // ProviderFailure.
   virtual bool Read(const SseEvent& event, std::vector<Delta>& deltas) = 0;
 
+  // Whether the model has said why it stops. The reply is then whole, even if the stream ends
+  // without its last event. In that case, call End in place of reading that event.
+  virtual bool has_finished() const { return false; }
+  virtual void End(std::vector<Delta>& /*deltas*/) {}
+
+  // What the provider has counted so far. A reply that fails has been paid for too.
+  virtual const Usage& usage() const = 0;
+
   // Call only after the last event.
   virtual Message TakeReply() = 0;
 };
@@ -64,9 +88,11 @@ class ReplyReader {
 inline constexpr size_t kMaxReplyBytes = 16 << 20;
 inline constexpr size_t kMaxCallsPerReply = 1024;
 
+class Settings;
+
 struct Dialect {
   // The request's `url` is a path below the provider's base URL.
-  HttpRequest (*encode)(const Provider& provider, const Prompt& prompt);
+  HttpRequest (*encode)(const Provider& provider, const Prompt& prompt, Settings& settings);
   std::unique_ptr<ReplyReader> (*new_reader)();
 };
 

@@ -6,8 +6,10 @@
 #include <ctime>
 #include <random>
 
+#include "base/ascii.h"
 #include "base/parse_number.h"
 #include "loop/json.h"
+#include "loop/pattern.h"
 #include "loop/providers/dialect.h"
 
 namespace splox::loop {
@@ -22,6 +24,16 @@ constexpr std::string_view kPermanentCodes[] = {"insufficient_quota", "context_l
 constexpr std::string_view kPermanentInStream[] = {
     "invalid_request_error", "authentication_error", "permission_error", "not_found_error",
     "billing_error",         "request_too_large",    "invalid_prompt",   "invalid_image"};
+
+// Groq refuses with these when its model has written a broken call, which another attempt may not.
+constexpr std::string_view kSlipCodes[] = {"tool_use_failed", "output_parse_failed"};
+
+// Servers for local models answer HTTP 500 to requests that they can never serve.
+constexpr char kLastingWords[] =
+    "not support|unsupported|invalid|missing data required|must alternate|unknown format|"
+    "failed to (load|decode|process)|cannot identify";
+
+constexpr size_t kMaxWordingBytes = 2000;
 
 struct Advice {
   int first_status;
@@ -57,6 +69,25 @@ std::string OwnWords(const Json& parsed, std::string_view body) {
   return std::string(body.substr(0, body.find_last_not_of(" \r\n") + 1));
 }
 
+std::string WordingOf(const Json& parsed, std::string_view body) {
+  const Json& error = Member(parsed, "error").is_object() ? Member(parsed, "error") : parsed;
+  if (IsOneOf(error, kSlipCodes)) return "";
+  std::string wording = OwnWords(parsed, body).substr(0, kMaxWordingBytes);
+  for (const char* key : {"code", "type", "param", "n_ctx", "n_prompt_tokens"}) {
+    const Json& value = Member(error, key);
+    if (value.is_null()) continue;
+    const std::string text = value.is_string() ? value.get<std::string>() : DumpJson(value);
+    wording.append(" ").append(key).append("=").append(text, 0, kMaxWordingBytes);
+  }
+  std::ranges::replace_if(
+      wording, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, ' ');
+  return Lowercase(wording);
+}
+
+std::optional<std::string_view> FindInWording(std::string_view pattern, std::string_view wording) {
+  return FindPattern(pattern, wording, std::chrono::steady_clock::time_point::max());
+}
+
 std::optional<milliseconds> ReadDelay(const std::string& text, double unit_ms) {
   constexpr double kYearMs = 365 * 86400e3;
   const double number = ParseNumber<double>(text).value_or(-1);
@@ -83,6 +114,23 @@ std::optional<milliseconds> RetryAfter(const Refusal& refusal) {
 
 }  // namespace
 
+bool ProviderFailure::Says(std::string_view pattern) const {
+  return FindInWording(pattern, wording).has_value();
+}
+
+uint64_t ProviderFailure::Number(std::span<const char* const> patterns) const {
+  for (const char* pattern : patterns) {
+    const auto digits = FindInWording(pattern, wording);
+    if (digits) return ParseNumber<uint32_t>(*digits).value_or(0);
+  }
+  return 0;
+}
+
+bool ProviderFailure::BlamesRequest() const {
+  if (status == 401 || status == 402 || status == 429 || status > 500) return false;
+  return !transient || Says(kLastingWords);
+}
+
 ProviderFailure ExplainRefusal(const Refusal& refusal) {
   const Json parsed = ParseJsonOrNull(refusal.body);
   const Json& error = Member(parsed, "error");
@@ -94,6 +142,9 @@ ProviderFailure ExplainRefusal(const Refusal& refusal) {
                               (success ? " without an event stream" : "") +
                               (words.empty() ? "" : ": " + words),
                           IsTransientStatus(refusal.status) && !IsOneOf(error, kPermanentCodes));
+  failure.status = refusal.status;
+  failure.wording = WordingOf(parsed, refusal.body);
+  failure.transient |= IsOneOf(error, kSlipCodes);
   if (refusal.should_retry == "true") failure.transient = true;
   if (refusal.should_retry == "false") failure.transient = false;
   failure.retry_after = RetryAfter(refusal);
@@ -112,6 +163,9 @@ ProviderFailure ExplainStreamError(std::string_view body) {
                                                     : !IsOneOf(error, kPermanentInStream);
   ProviderFailure failure("reported an error: " + OwnWords(parsed, body),
                           transient && !IsOneOf(error, kPermanentCodes));
+  if (status.is_number_integer()) failure.status = status.get<int64_t>();
+  failure.wording = WordingOf(parsed, body);
+  failure.transient |= IsOneOf(error, kSlipCodes);
   failure.retry_after = RetryDelay(error);
   return failure;
 }
@@ -120,6 +174,20 @@ ProviderFailure ReplyTooLarge() {
   return {"sent a reply of more than " + std::to_string(kMaxReplyBytes >> 20) + " MiB or " +
               std::to_string(kMaxCallsPerReply) + " calls",
           false};
+}
+
+ProviderFailure WindowFilled(const Usage& usage) {
+  ProviderFailure failure("stopped its reply, because the model's context window is full", false);
+  failure.wording =
+      "code=context_length_exceeded n_prompt_tokens=" + std::to_string(usage.input_tokens) +
+      " n_ctx=" + std::to_string(usage.input_tokens + usage.output_tokens);
+  return failure;
+}
+
+ProviderFailure PromptBlocked(const std::string& how) {
+  ProviderFailure failure(how, false);
+  failure.wording = "code=content_filter";
+  return failure;
 }
 
 milliseconds Backoff(unsigned attempt) {

@@ -7,6 +7,7 @@
 #include "loop/providers/media.h"
 #include "loop/providers/pieces.h"
 #include "loop/providers/settings.h"
+#include "loop/providers/tool_schema.h"
 
 namespace splox::loop {
 namespace {
@@ -15,9 +16,6 @@ using Kind = Piece::Kind;
 using Role = Message::Role;
 
 constexpr char kSignature[] = "thoughtSignature";
-
-// The signature that Google documents for a call that Gemini did not write.
-constexpr char kForeignSignature[] = "skip_thought_signature_validator";
 
 constexpr SettingName kGeminiSettings[] = {{"max_output_tokens", "maxOutputTokens"},
                                            {"temperature", "temperature"},
@@ -47,8 +45,7 @@ Json TextPart(const std::string& text) { return {{"text", text}}; }
 
 class Contents {
  public:
-  Contents(const Settings& settings, std::string origin)
-      : settings_(settings), origin_(std::move(origin)) {}
+  explicit Contents(const Settings& settings) : settings_(settings) {}
 
   Json Encode(std::span<const Message> messages) {
     for (const Message& message : messages) {
@@ -65,7 +62,7 @@ class Contents {
 
  private:
   void AddReply(const Message& message) {
-    for (Piece& piece : LayOut(message, message.origin == origin_)) {
+    for (Piece& piece : LayOut(message, settings_.Wrote(message))) {
       Json part = std::move(piece.kept);
       if (piece.kind == Kind::kText) {
         if (piece.text.empty() && part.empty()) continue;
@@ -99,7 +96,6 @@ class Contents {
   }
 
   const Settings& settings_;
-  std::string origin_;
   Turns turns_{"parts", TextPart};
   // For each call of this round: its name, and its id if Gemini made that id.
   std::map<std::string, Json> asked_;
@@ -137,7 +133,7 @@ class GeminiReader final : public PieceReader {
   bool ReadChunk(const Json& chunk) override {
     ReadUsage(Member(chunk, "usageMetadata"));
     const std::string& blocked = TextMember(Member(chunk, "promptFeedback"), "blockReason");
-    if (!blocked.empty()) throw ProviderFailure("blocked the prompt: " + blocked, false);
+    if (!blocked.empty()) throw PromptBlocked("blocked the prompt: " + blocked);
     const Json& candidates = Member(chunk, "candidates");
     if (!candidates.is_array() || candidates.empty()) return false;
     const Json& candidate = candidates.front();
@@ -199,8 +195,8 @@ class GeminiReader final : public PieceReader {
 
 }  // namespace
 
-HttpRequest EncodeGeminiRequest(const Provider& provider, const Prompt& prompt) {
-  const Settings settings(provider, prompt);
+HttpRequest EncodeGeminiRequest(const Provider& provider, const Prompt& prompt,
+                                Settings& settings) {
   Json body = {{"generationConfig", EncodeGeneration(settings)}};
   if (!prompt.system.empty()) {
     body["systemInstruction"]["parts"].push_back(TextPart(std::string(prompt.system)));
@@ -209,7 +205,7 @@ HttpRequest EncodeGeminiRequest(const Provider& provider, const Prompt& prompt) 
     body["tools"][0]["functionDeclarations"].push_back(
         {{"name", PortableName(tool.name)},
          {"description", tool.description},
-         {"parametersJsonSchema", Verbatim(tool.input_schema)}});
+         {"parametersJsonSchema", AsObjectSchema(tool.input_schema)}});
   }
   if (const std::string& choice = settings.tool_choice(); !choice.empty()) {
     Json& calling = body["toolConfig"]["functionCallingConfig"];
@@ -218,7 +214,7 @@ HttpRequest EncodeGeminiRequest(const Provider& provider, const Prompt& prompt) 
       calling["allowedFunctionNames"].push_back(settings.chosen_tool());
     }
   }
-  body["contents"] = Contents(settings, provider.Origin()).Encode(prompt.messages);
+  body["contents"] = Contents(settings).Encode(prompt.messages);
 
   HttpRequest request{.url = BelowVersion(provider, "/v1beta", PathOf(prompt.model)),
                       .body = DumpJson(body)};

@@ -5,7 +5,7 @@
 
 namespace splox::loop {
 
-HttpRequest EncodeGeminiRequest(const Provider& provider, const Prompt& prompt);
+HttpRequest EncodeGeminiRequest(const Provider& provider, const Prompt& prompt, Settings& settings);
 std::unique_ptr<ReplyReader> NewGeminiReader();
 
 }  // namespace splox::loop

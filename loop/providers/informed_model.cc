@@ -49,18 +49,47 @@ std::optional<double> CostOf(const Usage& usage, const ModelFacts& facts, const 
          1e6;
 }
 
+// Passes everything on, and puts a price on the tokens of attempts that are discarded.
+class PricedProgress final : public Progress {
+ public:
+  PricedProgress(Progress& shown, Model& model, const Prompt& prompt)
+      : shown_(shown), model_(model), prompt_(prompt) {}
+
+  asio::awaitable<void> Show(const Delta& delta) override { return shown_.Show(delta); }
+  asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
+                                 std::chrono::milliseconds delay) override {
+    return shown_.Retrying(attempt, reason, delay);
+  }
+  asio::awaitable<bool> Failed(const std::string& reason) override { return shown_.Failed(reason); }
+  void Dropped(const DroppedSetting& dropped) override { shown_.Dropped(dropped); }
+
+  asio::awaitable<void> Spent(Usage usage) override {
+    if (!usage.cost) {
+      const ModelFacts facts = co_await model_.Facts(std::string(prompt_.model));
+      usage.cost = CostOf(usage, facts, prompt_);
+    }
+    co_await shown_.Spent(usage);
+  }
+
+ private:
+  Progress& shown_;
+  Model& model_;
+  const Prompt& prompt_;
+};
+
 class InformedModel final : public Model {
  public:
   InformedModel(std::unique_ptr<Model> model, HttpClient& http, Provider provider)
       : model_(std::move(model)), http_(http), provider_(std::move(provider)) {}
 
   asio::awaitable<Message> Ask(const Prompt& prompt, Progress& progress) override {
-    Message reply = co_await model_->Ask(prompt, progress);
+    PricedProgress priced(progress, *this, prompt);
+    Message reply = co_await model_->Ask(prompt, priced);
     KnownServers& servers = KnownServers::Of(co_await asio::this_coro::executor);
     const ServerKind shown = KindOfFingerprint(reply.fingerprint, prompt.model);
     if (shown != ServerKind::kOther) servers.Recognise(provider_, shown);
     if (servers.KindOf(provider_) == ServerKind::kOllama) {
-      co_await RefuseIfInputWasDropped(servers, prompt, reply.usage.input_tokens, progress);
+      co_await RefuseIfInputWasDropped(servers, prompt, reply.usage, priced);
     }
     if (!reply.usage.cost) {
       const ModelFacts facts = co_await Facts(std::string(prompt.model));
@@ -99,7 +128,7 @@ class InformedModel final : public Model {
   }
 
   asio::awaitable<void> RefuseIfInputWasDropped(KnownServers& servers, const Prompt& prompt,
-                                                uint64_t counted, Progress& progress) {
+                                                const Usage& usage, Progress& progress) {
     const std::string model(prompt.model);
     ServerFacts reported = co_await servers.FactsOf(http_, provider_, model);
     if (reported.context_tokens == 0) {
@@ -108,7 +137,8 @@ class InformedModel final : public Model {
       reported = co_await servers.FactsOf(http_, provider_, model);
     }
     const uint64_t window = reported.context_tokens;
-    if (!WasInputDropped(prompt, counted, window)) co_return;
+    if (!WasInputDropped(prompt, usage.input_tokens, window)) co_return;
+    co_await progress.Spent(usage);
     const std::string size = window > 0 ? " of " + std::to_string(window) + " tokens" : "";
     InputRefused refused("the request does not fit Ollama's window" + size + " for \"" + model +
                              "\". Ollama then leaves out messages without saying so, so its reply "

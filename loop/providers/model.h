@@ -23,6 +23,11 @@ class Progress {
   // Called when an attempt has failed. Return true to stop retrying, which makes Ask throw.
   virtual asio::awaitable<bool> Failed(const std::string& /*reason*/) { co_return false; }
 
+  // The provider has counted tokens that will not be in the usage of the reply.
+  virtual asio::awaitable<void> Spent(Usage /*usage*/) { co_return; }
+
+  virtual void Dropped(const DroppedSetting& /*dropped*/) {}
+
  protected:
   ~Progress() = default;
 };

@@ -57,6 +57,10 @@ inline constexpr char kModelTable[] = R"json([
  "asks_for_usage": false, "short_call_ids": true, "user_after_results": false},
 {"for": ["openai-chat"], "at": ["mistral"], "efforts": ["none", "high"],
  "match": ["mistral-small-latest", "mistral-*-2[6-9]??", "mistral-medium-3*"]},
+{"for": ["openai-chat"], "at": ["llamacpp", "lmstudio", "ollama", "vllm"], "match": ["*"],
+ "token_limit_field": "max_tokens", "modalities": [], "omit": []},
+{"for": ["openai-chat"], "at": ["ollama"], "match": ["*"], "omit": ["top_k"], "forced_tools": false,
+ "efforts": ["none", "low", "medium", "high"]},
 
 {"for": ["openrouter"], "match": ["*"],
  "efforts": ["none", "minimal", "low", "medium", "high", "xhigh", "max"]},

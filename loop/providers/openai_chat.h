@@ -6,7 +6,7 @@
 
 namespace splox::loop {
 
-HttpRequest EncodeChatRequest(const Provider& provider, const Prompt& prompt);
+HttpRequest EncodeChatRequest(const Provider& provider, const Prompt& prompt, Settings& settings);
 std::unique_ptr<ReplyReader> NewChatReader();
 
 }  // namespace splox::loop

@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <map>
 
+#include "base/ascii.h"
 #include "loop/json.h"
 #include "loop/providers/openai_chat.h"
 #include "loop/providers/pieces.h"
 #include "loop/providers/settings.h"
 #include "loop/providers/think_part.h"
+#include "loop/providers/tool_schema.h"
 
 namespace splox::loop {
 namespace {
@@ -35,10 +37,15 @@ void AddReplay(const std::string& replay, Json& holder) {
   if (!replay.empty()) holder.update(ParseJson(replay));
 }
 
-Json EncodeAssistant(const Message& message, bool own) {
+Json EncodeAssistant(const Message& message, const Settings& settings) {
+  const bool own = settings.Wrote(message);
   Json encoded = {{"role", "assistant"},
                   {"content", message.text.empty() ? Json() : Json(message.text)}};
-  if (own) AddReplay(message.replay, encoded);
+  if (settings.SharesProviderWith(message)) AddReplay(message.replay, encoded);
+  if (!own) encoded.erase("reasoning_details");
+  if (settings.Has("needs_reasoning") && TextMember(encoded, "reasoning_content").empty()) {
+    encoded["reasoning_content"] = " ";
+  }
   if (encoded.contains(kThinkPartKey)) {
     encoded["content"] = TextMember(encoded, kThinkPartKey) + message.text;
     encoded.erase(kThinkPartKey);
@@ -49,6 +56,10 @@ Json EncodeAssistant(const Message& message, bool own) {
              {"type", "function"},
              {"function", {{"name", PortableName(call.name)}, {"arguments", call.arguments}}}});
     if (own) AddReplay(call.replay, sent);
+    if (settings.Has("signs_calls") && &call == message.calls.data() &&
+        !sent.contains("extra_content")) {
+      sent["extra_content"]["google"]["thought_signature"] = kForeignSignature;
+    }
   }
   return encoded;
 }
@@ -60,7 +71,7 @@ void AddImages(const Message& result, const std::string& text, Json& parts) {
   }
 }
 
-Json EncodeChatMessages(const Prompt& prompt, const std::string& origin, bool images_in_results) {
+Json EncodeChatMessages(const Prompt& prompt, const Settings& settings) {
   Json messages = Json::array();
   if (!prompt.system.empty()) messages.push_back({{"role", "system"}, {"content", prompt.system}});
   // In some APIs only a user's message can hold images, and it may not come between the results of
@@ -78,14 +89,14 @@ Json EncodeChatMessages(const Prompt& prompt, const std::string& origin, bool im
       messages.push_back(
           {{"role", "tool"}, {"tool_call_id", message.call_id}, {"content", message.text}});
       if (message.images.empty()) continue;
-      if (images_in_results) {
+      if (settings.Has("images_in_results")) {
         AddImages(message, message.text, messages.back()["content"] = Json::array());
       } else {
         AddImages(message, "Attached to the result of call " + message.call_id + ":", images);
       }
-    } else if (!message.text.empty() || !message.calls.empty()) {
+    } else if (!IsBlank(message.text) || !message.calls.empty()) {
       // Servers refuse an empty message.
-      messages.push_back(EncodeAssistant(message, message.origin == origin));
+      messages.push_back(EncodeAssistant(message, settings));
     }
   }
   end_round();
@@ -109,10 +120,12 @@ void ShortenCallIds(Json& messages) {
   }
 }
 
-void PartResultsFromUser(Json& messages) {
+// Puts a message of the model, with `filler` as its text, between each message of `role` and a
+// user's message that follows it.
+void PartFromUser(const char* role, const char* filler, Json& messages) {
   for (auto at = messages.begin(); at != messages.end(); ++at) {
-    if (at == messages.begin() || (*at)["role"] != "user" || at[-1]["role"] != "tool") continue;
-    at = messages.insert(at, Json{{"role", "assistant"}, {"content", "I have the results."}});
+    if (at == messages.begin() || (*at)["role"] != "user" || at[-1]["role"] != role) continue;
+    at = messages.insert(at, Json{{"role", "assistant"}, {"content", filler}});
   }
 }
 
@@ -121,13 +134,12 @@ Json EncodeTool(const Tool& tool) {
           {"function",
            {{"name", PortableName(tool.name)},
             {"description", tool.description},
-            {"parameters", Verbatim(tool.input_schema)}}}};
+            {"parameters", AsObjectSchema(tool.input_schema)}}}};
 }
 
 }  // namespace
 
-HttpRequest EncodeChatRequest(const Provider& provider, const Prompt& prompt) {
-  const Settings settings(provider, prompt);
+HttpRequest EncodeChatRequest(const Provider& provider, const Prompt& prompt, Settings& settings) {
   Json body = {{"model", prompt.model}, {"stream", true}};
   if (settings.Has("asks_for_usage")) body["stream_options"]["include_usage"] = true;
   settings.Write(kChatSettings, body);
@@ -140,8 +152,7 @@ HttpRequest EncodeChatRequest(const Provider& provider, const Prompt& prompt) {
     body["audio"] = {{"voice", "alloy"}, {"format", "pcm16"}};
   }
   AddReasoning(settings, provider.IsOpenRouter(), body);
-  if (const Json& ttl = settings.Value("cache_control");
-      !ttl.is_null() && provider.IsOpenRouter()) {
+  if (const Json& ttl = settings.Value("cache_control"); !ttl.is_null()) {
     body["cache_control"] = {{"type", "ephemeral"}, {"ttl", ttl}};
   }
   if (!settings.chosen_tool().empty()) {
@@ -151,10 +162,11 @@ HttpRequest EncodeChatRequest(const Provider& provider, const Prompt& prompt) {
   }
   for (const Tool& tool : prompt.tools) body["tools"].push_back(EncodeTool(tool));
   // The messages are added last, because an ordered object copies its members when it grows.
-  body["messages"] =
-      EncodeChatMessages(prompt, provider.Origin(), settings.Has("images_in_results"));
+  body["messages"] = EncodeChatMessages(prompt, settings);
   if (settings.Has("short_call_ids")) ShortenCallIds(body["messages"]);
-  if (!settings.Has("user_after_results")) PartResultsFromUser(body["messages"]);
+  if (!settings.Has("user_after_results"))
+    PartFromUser("tool", "I have the results.", body["messages"]);
+  if (settings.Has("alternates_roles")) PartFromUser("user", "Go on.", body["messages"]);
 
   HttpRequest request{.url = "/chat/completions", .body = DumpJson(body)};
   if (!provider.api_key.empty()) {

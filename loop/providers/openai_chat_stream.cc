@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "loop/json.h"
 #include "loop/providers/failure.h"
 #include "loop/providers/media.h"
@@ -15,7 +16,23 @@ constexpr const char* kReasoningFields[] = {"reasoning_content", "reasoning"};
 constexpr std::pair<std::string_view, Message::Finish> kChatCutShort[] = {
     {"length", Message::Finish::kTokenLimit},
     {"content_filter", Message::Finish::kFiltered},
+    {"sensitive", Message::Finish::kFiltered},
 };
+
+constexpr std::string_view kWindowFilledReasons[] = {"model_length",
+                                                     "model_context_window_exceeded"};
+
+// A reason with one of these words means that the server or the model has slipped. OpenRouter
+// reports most slips as "stop", and has the real reason in `native_finish_reason`.
+constexpr std::string_view kSlipWords[] = {
+    "insufficient_system_resource", "malformed", "unexpected_tool_call",
+    "too_many_tool_calls",          "abort",     "error"};
+
+bool IsSlip(const std::string& reason) {
+  const std::string lower = Lowercase(reason);
+  return std::ranges::any_of(
+      kSlipWords, [&](std::string_view word) { return lower.find(word) != std::string::npos; });
+}
 
 // An entry of delta.tool_calls, or a call put together from several.
 struct Fragment {
@@ -101,17 +118,18 @@ class ChatReader final : public ReplyReader {
   bool Read(const SseEvent& event, std::vector<Delta>& deltas) override {
     if (event.data == "[DONE]") {
       if (size_ == 0 && !finished_) throw ProviderFailure("ended its stream without a reply", true);
-      FinishThinkPart(deltas);
+      End(deltas);
       return true;
     }
     if (event.data.empty() || event.type == "ping") return false;
     const Json chunk = ParseJsonOrNull(event.data);
-    if (event.type == "error" || !Member(chunk, "error").is_null()) {
+    ReadUsage(Member(chunk, "usage"));
+    if (event.type == "error" || !Member(chunk, "error").is_null() ||
+        TextMember(chunk, "object") == "error") {
       throw ExplainStreamError(event.data);
     }
     if (!chunk.is_object()) throw ProviderFailure("sent a broken event: " + event.data, true);
 
-    ReadUsage(Member(chunk, "usage"));
     if (reply_.fingerprint.empty()) reply_.fingerprint = TextMember(chunk, "system_fingerprint");
     if (const Json& choices = Member(chunk, "choices"); choices.is_array() && !choices.empty()) {
       ReadDelta(Member(choices.front(), "delta"), deltas);
@@ -120,6 +138,17 @@ class ChatReader final : public ReplyReader {
     if (size_ > kMaxReplyBytes || reply_.media.size() > kMaxCallsPerReply) throw ReplyTooLarge();
     return false;
   }
+
+  bool has_finished() const override { return finished_; }
+
+  // A failure is reported only now, because the usage comes after the reason for stopping.
+  void End(std::vector<Delta>& deltas) override {
+    if (is_window_filled_) throw WindowFilled(reply_.usage);
+    if (!slip_.empty()) throw ProviderFailure("stopped its reply with " + slip_, true);
+    FinishThinkPart(deltas);
+  }
+
+  const Usage& usage() const override { return reply_.usage; }
 
   Message TakeReply() override {
     reply_.calls = calls_.Take();
@@ -137,11 +166,22 @@ class ChatReader final : public ReplyReader {
     ReadCount(input, "cache_write_tokens", counts.cache_write_tokens);
     ReadCount(Member(usage, "completion_tokens_details"), "reasoning_tokens",
               counts.reasoning_tokens);
+    // OpenRouter says what it has charged. With the user's own key, the provider behind it charges
+    // as well.
+    if (const Json& cost = Member(usage, "cost"); cost.is_number() && cost >= 0) {
+      const Json& upstream = Member(Member(usage, "cost_details"), "upstream_inference_cost");
+      const bool is_billed_twice = Member(usage, "is_byok") == true && upstream.is_number();
+      counts.cost = cost.get<double>() + (is_billed_twice ? upstream.get<double>() : 0);
+    }
   }
 
   void ReadFinish(const Json& choice) {
     const std::string& reason = TextMember(choice, "finish_reason");
-    if (reason == "error") throw ExplainStreamError(DumpJson(choice));
+    if (!Member(choice, "error").is_null()) throw ExplainStreamError(DumpJson(choice));
+    for (const std::string* given : {&reason, &TextMember(choice, "native_finish_reason")}) {
+      if (IsSlip(*given)) slip_ = *given;
+      is_window_filled_ |= std::ranges::count(kWindowFilledReasons, *given) > 0;
+    }
     finished_ |= !reason.empty();
     for (const auto& [name, finish] : kChatCutShort) {
       if (reason == name) reply_.finish = finish;
@@ -266,6 +306,8 @@ class ChatReader final : public ReplyReader {
   Json replay_;
   size_t size_ = 0;
   bool finished_ = false;
+  bool is_window_filled_ = false;
+  std::string slip_;
 };
 
 }  // namespace

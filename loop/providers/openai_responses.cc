@@ -4,6 +4,7 @@
 #include "loop/providers/media.h"
 #include "loop/providers/pieces.h"
 #include "loop/providers/settings.h"
+#include "loop/providers/tool_schema.h"
 
 namespace splox::loop {
 namespace {
@@ -42,7 +43,7 @@ Json EncodePiece(Piece piece, CallIds& ids) {
   return item;
 }
 
-Json EncodeInput(const Prompt& prompt, const std::string& origin, bool reasons) {
+Json EncodeInput(const Prompt& prompt, const Settings& settings, bool reasons) {
   Json items = Json::array();
   CallIds ids;
   for (const Message& message : prompt.messages) {
@@ -53,7 +54,7 @@ Json EncodeInput(const Prompt& prompt, const std::string& origin, bool reasons) 
                        {"call_id", ids.OfResult(message.call_id)},
                        {"output", EncodeOutput(message)}});
     } else {
-      for (Piece& piece : LayOut(message, reasons && message.origin == origin)) {
+      for (Piece& piece : LayOut(message, reasons && settings.Wrote(message))) {
         items.push_back(EncodePiece(std::move(piece), ids));
       }
     }
@@ -76,6 +77,7 @@ class ResponsesReader final : public PieceReader {
     } else if (type == "response.output_item.done") {
       ReadItem(Member(chunk, "item"));
     } else if (type == "response.failed") {
+      ReadUsage(Member(response, "usage"));
       throw ExplainStreamError(DumpJson({{"error", Member(response, "error")}}));
     } else if (type == "response.completed" || type == "response.incomplete") {
       Finish(response);
@@ -131,6 +133,7 @@ class ResponsesReader final : public PieceReader {
   }
 
   void Finish(const Json& response) {
+    ReadUsage(Member(response, "usage"));
     if (const Json& output = Member(response, "output"); output.is_array()) {
       while (items_read_ < output.size()) ReadItem(output[items_read_]);
     }
@@ -143,7 +146,9 @@ class ResponsesReader final : public PieceReader {
     } else if (TextMember(response, "status") == "incomplete") {
       throw ProviderFailure("left its reply incomplete: " + cut, true);
     }
-    const Json& given = Member(response, "usage");
+  }
+
+  void ReadUsage(const Json& given) {
     Usage& usage = reply_.usage;
     ReadCount(given, "input_tokens", usage.input_tokens);
     ReadCount(given, "output_tokens", usage.output_tokens);
@@ -160,9 +165,10 @@ class ResponsesReader final : public PieceReader {
 
 }  // namespace
 
-HttpRequest EncodeResponsesRequest(const Provider& provider, const Prompt& prompt) {
-  const Settings settings(provider, prompt);
-  const bool reasons = !settings.Trait("efforts").empty();
+HttpRequest EncodeResponsesRequest(const Provider& provider, const Prompt& prompt,
+                                   Settings& settings) {
+  for (const char* unknown : {"top_k", "seed", "stop", "modalities"}) settings.Drop(unknown);
+  const bool reasons = !settings.Trait("efforts").empty() && !settings.Refuses("include");
   Json body = {{"model", prompt.model}, {"stream", true}, {"store", false}};
   settings.Write(kResponsesSettings, body);
   if (body.value("max_output_tokens", int64_t{kLeastOutputTokens}) < kLeastOutputTokens) {
@@ -171,7 +177,9 @@ HttpRequest EncodeResponsesRequest(const Provider& provider, const Prompt& promp
   if (reasons) body["include"].push_back("reasoning.encrypted_content");
   if (!settings.effort().empty()) {
     body["reasoning"]["effort"] = settings.effort();
-    if (settings.effort() != "none") body["reasoning"]["summary"] = "auto";
+    if (settings.effort() != "none" && !settings.Refuses("reasoning.summary")) {
+      body["reasoning"]["summary"] = "auto";
+    }
   }
   if (!settings.chosen_tool().empty()) {
     body["tool_choice"] = {{"type", "function"}, {"name", settings.chosen_tool()}};
@@ -183,10 +191,10 @@ HttpRequest EncodeResponsesRequest(const Provider& provider, const Prompt& promp
     body["tools"].push_back({{"type", "function"},
                              {"name", PortableName(tool.name)},
                              {"description", tool.description},
-                             {"parameters", Verbatim(tool.input_schema)},
+                             {"parameters", AsObjectSchema(tool.input_schema)},
                              {"strict", false}});
   }
-  body["input"] = EncodeInput(prompt, provider.Origin(), reasons);
+  body["input"] = EncodeInput(prompt, settings, reasons);
 
   HttpRequest request{.url = "/responses", .body = DumpJson(body)};
   if (!provider.api_key.empty()) {

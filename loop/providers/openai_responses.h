@@ -5,7 +5,8 @@
 
 namespace splox::loop {
 
-HttpRequest EncodeResponsesRequest(const Provider& provider, const Prompt& prompt);
+HttpRequest EncodeResponsesRequest(const Provider& provider, const Prompt& prompt,
+                                   Settings& settings);
 std::unique_ptr<ReplyReader> NewResponsesReader();
 
 }  // namespace splox::loop

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "loop/providers/failure.h"
 
 namespace splox::loop {
@@ -109,7 +110,7 @@ void ReadCount(const Json& object, std::string_view key, uint64_t& count) {
 }
 
 std::vector<Piece> LayOut(const Message& message, bool own) {
-  if (message.text.empty() && message.calls.empty()) return {};
+  if (IsBlank(message.text) && message.calls.empty()) return {};
   std::vector<Piece> pieces;
   if (own && !message.replay.empty()) pieces = ReadLayout(message);
   if (!message.text.empty() && std::ranges::count(pieces, Kind::kText, &Piece::kind) == 0) {

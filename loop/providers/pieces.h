@@ -11,6 +11,9 @@
 
 namespace splox::loop {
 
+// The signature that Google documents for a call that Gemini did not write.
+inline constexpr char kForeignSignature[] = "skip_thought_signature_validator";
+
 struct Piece {
   enum class Kind { kText, kCall, kThought };
 
@@ -27,6 +30,7 @@ class PieceReader : public ReplyReader {
  public:
   bool Read(const SseEvent& event, std::vector<Delta>& deltas) final;
   Message TakeReply() final;
+  const Usage& usage() const final { return reply_.usage; }
 
  protected:
   // Like Read, for an event that is a JSON object and is not an error.
@@ -54,7 +58,7 @@ class PieceReader : public ReplyReader {
 void ReadCount(const Json& object, std::string_view key, uint64_t& count);
 
 // Returns the pieces of an assistant's message in the order in which they were written. `kept` is
-// filled in only if `own` says that this API wrote the message. The pieces have the current text
+// filled in only if `own` says that this model wrote the message. The pieces have the current text
 // and calls, even if a hook has changed them.
 std::vector<Piece> LayOut(const Message& message, bool own);
 

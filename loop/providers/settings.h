@@ -6,6 +6,9 @@
 
 namespace splox::loop {
 
+inline constexpr std::string_view kEfforts[] = {"none", "minimal", "low", "medium",
+                                                "high", "xhigh",   "max"};
+
 struct SettingName {
   const char* declared;
   const char* sent;
@@ -21,12 +24,28 @@ Json FindConfiguredTraits(const Provider& provider, const std::string& model);
 
 class Settings {
  public:
-  Settings(const Provider& provider, const Prompt& prompt);
+  // `conceded` has traits that override the table's. Besides the table's keys it may have
+  // "refused", a list of what the provider has refused, and "output_room", the limit on output
+  // tokens that this request must set.
+  Settings(const Provider& provider, const Prompt& prompt, const Json& conceded = Json::object());
 
   // Null if the agent does not set it, or the model would refuse it.
   const Json& Value(std::string_view declared) const { return Member(values_, declared); }
-  void Drop(const char* declared) { values_.erase(declared); }
+  void Drop(const std::string& declared);
+  void DropToolChoice();
   void Write(std::span<const SettingName> names, Json& body) const;
+
+  // The agent's settings that are not sent as they were given. They have no `reason` yet.
+  const std::vector<DroppedSetting>& dropped() const { return dropped_; }
+
+  bool Refuses(std::string_view name) const;
+
+  // Whether the message's replay may be sent with its signatures, which only the model that made
+  // them accepts. A message that does not record its model is taken to be this model's.
+  bool Wrote(const Message& message) const;
+
+  // Whether the message's plain reasoning may be sent, which any model of its provider can read.
+  bool SharesProviderWith(const Message& message) const;
 
   // Returns the model's value for a key of model_table.h.
   const Json& Trait(std::string_view key) const { return Member(traits_, key); }
@@ -46,6 +65,7 @@ class Settings {
  private:
   void ChooseEffort(bool has_tools);
   void ChooseTool(std::span<const Tool> tools);
+  void ChooseCaching(const Provider& provider, const Prompt& prompt);
   void FitValues();
 
   Json values_;
@@ -53,6 +73,9 @@ class Settings {
   std::string effort_;
   std::string tool_choice_;
   std::string chosen_tool_;
+  std::string provider_origin_;
+  std::string model_origin_;
+  std::vector<DroppedSetting> dropped_;
 };
 
 }  // namespace splox::loop

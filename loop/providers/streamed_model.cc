@@ -1,30 +1,35 @@
 #include "loop/providers/streamed_model.h"
 
 #include <algorithm>
+#include <map>
 
+#include "base/ascii.h"
 #include "base/json_members.h"
-#include "loop/providers/failure.h"
+#include "base/parse_number.h"
+#include "loop/providers/attempt.h"
+#include "loop/providers/concessions.h"
+#include "loop/providers/refused_input.h"
 #include "loop/providers/server_kind.h"
+#include "loop/providers/settings.h"
 
 namespace splox::loop {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t kMaxRefusalBytes = 64 << 10;
 constexpr size_t kMaxReasonBytes = 2000;
 constexpr auto kLongestRetryAfter = std::chrono::minutes(10);
 
-// Keep-alive comments count as activity, but only for this many stall time-outs in a row.
-constexpr int kKeepAliveStalls = 10;
+// How often one request may be changed to meet a refusal. These do not count as attempts.
+constexpr unsigned kMostConcessions = 16;
+
+// After tool results, a model may end its turn without a word, and would do so at every attempt.
+constexpr char kAskForAnswer[] =
+    "Your reply was empty. Go on with the task, or give your answer now if it is done.";
 
 // A shorter key is not redacted. It is a placeholder for a server that ignores keys, and would
 // match ordinary words.
 constexpr size_t kShortestSecret = 4;
-
-std::string Seconds(std::chrono::duration<double> time) {
-  return kj::str(time.count(), " s").cStr();
-}
 
 // A base URL may end in a slash, or carry a query such as ?api-version=.
 std::string JoinUrl(std::string_view base, std::string_view path) {
@@ -36,94 +41,38 @@ std::string JoinUrl(std::string_view base, std::string_view path) {
   return url.append(path.find('?') == std::string_view::npos ? "?" : "&").append(query.substr(1));
 }
 
-// Deltas that arrived together are shown together.
-std::vector<Delta> Coalesce(std::vector<Delta> deltas) {
-  std::vector<Delta> merged;
-  for (Delta& delta : deltas) {
-    if (!merged.empty() && merged.back().kind == delta.kind) {
-      merged.back().text += delta.text;
-    } else {
-      merged.push_back(std::move(delta));
-    }
+// Returns the limit on output tokens in the body of any API's request, or zero if it sets none.
+uint64_t OutputLimitOf(std::string_view body) {
+  for (const char* key : {"max_tokens", "max_completion_tokens", "max_output_tokens"}) {
+    if (const auto limit = ParseNumber<uint64_t>(MemberText(body, key))) return *limit;
   }
-  return merged;
+  const std::string_view limit =
+      MemberText(MemberText(body, "generationConfig"), "maxOutputTokens");
+  return ParseNumber<uint64_t>(limit).value_or(0);
 }
 
-// One request, and the reading of its response.
-class Attempt {
- public:
-  Attempt(HttpResponse& response, std::unique_ptr<ReplyReader> reader, Clock::duration stall)
-      : response_(response), reader_(std::move(reader)), stall_(stall) {}
+bool HasNothing(const Message& reply) {
+  return IsBlank(reply.text) && reply.calls.empty() && reply.media.empty();
+}
 
-  asio::awaitable<Message> Finish(Progress& progress) {
-    while (true) {
-      const std::string bytes = co_await Receive();
-      if (!streaming_) head_.append(bytes, 0, kMaxRefusalBytes - head_.size());
-      if (response_.Status() / 100 != 2) {
-        if (bytes.empty() || head_.size() == kMaxRefusalBytes) throw Refused();
-        continue;
-      }
-      tail_ += bytes;
-      if (tail_.size() > 2 * kMaxRefusalBytes) tail_.erase(0, tail_.size() - kMaxRefusalBytes);
-      std::vector<Delta> deltas;
-      const bool complete = Parse(bytes, deltas);
-      deltas = Coalesce(std::move(deltas));
-      for (const Delta& delta : deltas) co_await progress.Show(delta);
-      if (complete) co_return reader_->TakeReply();
-      if (bytes.empty()) throw EndedEarly();
-    }
+// A model's name, such as "qwen3-vision-thinking", must not be taken for the subject of a refusal.
+// A short name could be a part of any word.
+void EraseModelName(std::string_view model, std::string& wording) {
+  constexpr size_t kShortestName = 6;
+  if (model.size() < kShortestName) return;
+  const std::string name = Lowercase(model);
+  for (size_t at = wording.find(name); at != std::string::npos; at = wording.find(name, at)) {
+    wording.erase(at, name.size());
   }
+}
 
- private:
-  asio::awaitable<std::string> Receive() {
-    const auto began = Clock::now();
-    std::optional<std::string> bytes = co_await response_.Read(began + stall_);
-    const char* advice = "If the model needs longer, raise stall_timeout";
-    if (!bytes)
-      throw ProviderFailure("stalled: it sent nothing for " + Seconds(stall_), true, advice);
-    if (began - last_event_ > stall_ * kKeepAliveStalls) {
-      throw ProviderFailure(
-          "stalled: it sent only keep-alives for " + Seconds(stall_ * kKeepAliveStalls), true,
-          advice);
-    }
-    co_return std::move(*bytes);
-  }
-
-  bool Parse(const std::string& bytes, std::vector<Delta>& deltas) {
-    for (const SseEvent& event : bytes.empty() ? sse_.Finish() : sse_.Feed(bytes)) {
-      streaming_ = true;
-      last_event_ = Clock::now();
-      if (reader_->Read(event, deltas)) return true;
-    }
-    if (sse_.pending() > kMaxReplyBytes) throw ReplyTooLarge();
-    return false;
-  }
-
-  ProviderFailure EndedEarly() const {
-    // An error or a web page in place of the stream.
-    const size_t first = head_.find_first_not_of(" \r\n");
-    if (!streaming_ && first != std::string::npos && head_[first] != ':') return Refused();
-    // Gemini may end a stream with an error that is not framed as an event.
-    if (const size_t last = tail_.rfind("\n{");
-        last != std::string::npos && !MemberText(tail_.substr(last), "error").empty()) {
-      return ExplainStreamError(std::string_view(tail_).substr(last + 1));
-    }
-    return {"ended its stream before the reply was complete", true};
-  }
-
-  ProviderFailure Refused() const {
-    return ExplainRefusal({response_.Status(), head_, response_.Header("retry-after"),
-                           response_.Header("retry-after-ms"), response_.Header("x-should-retry")});
-  }
-
-  HttpResponse& response_;
-  std::unique_ptr<ReplyReader> reader_;
-  Clock::duration stall_;
-  SseParser sse_;
-  Clock::time_point last_event_ = Clock::now();
-  bool streaming_ = false;
-  std::string head_;  // The start of the body, until it proves to be a stream.
-  std::string tail_;
+// One call of Ask, with what its attempts have changed.
+struct Asking {
+  Prompt prompt;
+  Progress& progress;
+  std::vector<Message> nudged;  // The messages with kAskForAnswer, once a reply has been empty.
+  uint64_t output_room = 0;     // A limit on output tokens that lets this prompt fit the window.
+  unsigned concessions = 0;
 };
 
 class StreamedModel final : public Model {
@@ -132,41 +81,125 @@ class StreamedModel final : public Model {
       : http_(http), provider_(std::move(provider)), dialect_(dialect) {}
 
   asio::awaitable<Message> Ask(const Prompt& prompt, Progress& progress) override {
-    for (unsigned attempt = 1;; ++attempt) {
+    Asking asking{prompt, progress};
+    for (unsigned attempt = 1;;) {
+      const std::unique_ptr<ReplyReader> reader = dialect_.new_reader();
       ProviderFailure failure("", false);
       try {
-        co_return co_await Try(prompt, progress);
+        co_return co_await Try(asking, *reader);
       } catch (const ProviderFailure& caught) {
         failure = caught;
       } catch (const HttpError& error) {
         failure = {std::string("could not be read: ") + error.what(), error.transient,
                    AdviceIfUnreachable(provider_)};
       }
-      const auto delay = failure.retry_after.value_or(Backoff(attempt));
-      const std::string reason = Reason(failure);
-      const bool is_taken_over = co_await progress.Failed(reason);
-      if (is_taken_over || !failure.transient || attempt >= provider_.max_attempts ||
-          delay > kLongestRetryAfter) {
-        throw std::runtime_error(FinalWords(failure, attempt));
-      }
-      co_await progress.Retrying(attempt, reason, delay);
-      rpc::Wakeup never(co_await asio::this_coro::executor);
-      co_await never.Wait(Clock::now() + delay);
+      const Usage& spent = reader->usage();
+      if (spent.input_tokens + spent.output_tokens > 0) co_await progress.Spent(spent);
+      if (MeetRefusal(asking, failure)) continue;
+      co_await WaitOrGiveUp(failure, attempt, progress);
+      ++attempt;
     }
   }
 
  private:
-  asio::awaitable<Message> Try(const Prompt& prompt, Progress& progress) {
-    HttpRequest request = dialect_.encode(provider_, prompt);
+  asio::awaitable<Message> Try(Asking& asking, ReplyReader& reader) {
+    Settings settings = FitSettings(asking, ConcessionsFor(asking).traits());
+    HttpRequest request = dialect_.encode(provider_, asking.prompt, settings);
+    for (DroppedSetting dropped : settings.dropped()) {
+      if (reported_.contains({std::string(asking.prompt.model), dropped.setting})) continue;
+      dropped.reason = "the model or its API is known not to take it in this request";
+      Report(asking, std::move(dropped));
+    }
     request.url = JoinUrl(provider_.base_url, request.url);
     request.headers.emplace_back("Content-Type: application/json");
     request.headers.emplace_back("Accept: text/event-stream");
     std::unique_ptr<HttpResponse> response = http_.Send(std::move(request));
-    Attempt attempt(*response, dialect_.new_reader(), Stall());
-    Message reply = co_await attempt.Finish(progress);
+    Attempt attempt(*response, reader, Stall());
+    Message reply = co_await attempt.Finish(asking.progress);
     http_.Recycle(std::move(response));
-    reply.origin = provider_.Origin();
+    reply.origin = provider_.Origin(asking.prompt.model);
+    if (asking.prompt.purpose == Prompt::Purpose::kRound) RequireContent(asking, reply);
     co_return reply;
+  }
+
+  // A reply that the token limit has left empty is returned: another attempt would cost as much and
+  // end the same way.
+  static void RequireContent(Asking& asking, const Message& reply) {
+    if (!HasNothing(reply) || reply.finish == Message::Finish::kTokenLimit) return;
+    if (reply.finish == Message::Finish::kFiltered) {
+      throw PromptBlocked("wrote nothing, because its content filter stopped the reply");
+    }
+    std::span<const Message>& messages = asking.prompt.messages;
+    if (!messages.empty() && messages.back().role == Message::Role::kTool) {
+      asking.nudged.assign(messages.begin(), messages.end());
+      asking.nudged.push_back({.text = kAskForAnswer});
+      messages = asking.nudged;
+    }
+    throw ProviderFailure("sent an empty reply, with neither an answer nor a call", true);
+  }
+
+  Concessions& ConcessionsFor(const Asking& asking) {
+    return concessions_[std::string(asking.prompt.model)];
+  }
+
+  Settings FitSettings(const Asking& asking, Json conceded) const {
+    if (asking.output_room > 0) conceded["output_room"] = asking.output_room;
+    return {provider_, asking.prompt, conceded};
+  }
+
+  std::string BodyWith(const Asking& asking, const Json& conceded) const {
+    Settings settings = FitSettings(asking, conceded);
+    return dialect_.encode(provider_, asking.prompt, settings).body;
+  }
+
+  // Returns true if it has changed the request so that the provider may accept it. Throws
+  // InputRefused if only the caller can do that.
+  bool MeetRefusal(Asking& asking, ProviderFailure failure) {
+    if (failure.wording.empty() && failure.status != 413) return false;
+    EraseModelName(asking.prompt.model, failure.wording);
+    std::optional<DroppedSetting> dropped = Concede(asking, failure);
+    if (!dropped || ++asking.concessions > kMostConcessions) return false;
+    dropped->reason = Reason(failure);
+    Report(asking, std::move(*dropped));
+    return true;
+  }
+
+  std::optional<DroppedSetting> Concede(Asking& asking, const ProviderFailure& failure) {
+    Concessions& concessions = ConcessionsFor(asking);
+    const std::string sent = BodyWith(asking, concessions.traits());
+    const auto changes = [&](const Json& traits) { return BodyWith(asking, traits) != sent; };
+    if (auto lowered = concessions.LowerOutputLimit(failure, changes)) return lowered;
+    const uint64_t limit = OutputLimitOf(sent);
+    if (const uint64_t room = FindOutputRoom(failure, limit); room > 0) {
+      asking.output_room = room;
+      return DroppedSetting{"max_output_tokens", std::to_string(room)};
+    }
+    const bool has_images = std::ranges::any_of(
+        asking.prompt.messages, [](const Message& message) { return !message.images.empty(); });
+    if (const auto refused = FindRefusedInput(failure, Reason(failure), has_images, limit)) {
+      throw InputRefused(*refused);
+    }
+    return concessions.GiveUpSetting(failure, changes);
+  }
+
+  void Report(const Asking& asking, DroppedSetting dropped) {
+    dropped.model = asking.prompt.model;
+    reported_.emplace(dropped.model, dropped.setting);
+    asking.progress.Dropped(dropped);
+  }
+
+  asio::awaitable<void> WaitOrGiveUp(const ProviderFailure& failure, unsigned attempt,
+                                     Progress& progress) const {
+    const auto delay = failure.retry_after.value_or(Backoff(attempt));
+    const std::string reason = Reason(failure);
+    const bool is_taken_over = co_await progress.Failed(reason);
+    if (is_taken_over || !failure.transient || attempt >= provider_.max_attempts ||
+        delay > kLongestRetryAfter) {
+      throw std::runtime_error(FinalWords(failure, attempt));
+    }
+    co_await progress.Retrying(attempt, reason, delay);
+    rpc::Wakeup never(co_await asio::this_coro::executor);
+    co_await never.Wait(Clock::now() + delay);
   }
 
   Clock::duration Stall() const {
@@ -191,7 +224,7 @@ class StreamedModel final : public Model {
     std::string text = Reason(failure);
     if (attempts > 1) text += "\nGave up after " + std::to_string(attempts) + " attempts.";
     if (failure.transient && failure.retry_after && *failure.retry_after > kLongestRetryAfter) {
-      text += "\nIt asks for a wait of " + Seconds(*failure.retry_after) + ". Try again then.";
+      text += "\nIt asks for a wait of " + InSeconds(*failure.retry_after) + ". Try again then.";
     }
     if (!failure.advice.empty()) text += "\n" + failure.advice + " in " + provider_.Section() + ".";
     return text;
@@ -200,6 +233,8 @@ class StreamedModel final : public Model {
   HttpClient& http_;
   Provider provider_;
   Dialect dialect_;
+  std::map<std::string, Concessions> concessions_;          // By model.
+  std::set<std::pair<std::string, std::string>> reported_;  // Each model and dropped setting.
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "loop/providers/failure.h"
 #include "loop/providers/openai_chat.h"
+#include "loop/providers/settings.h"
 
 namespace splox::loop {
 namespace {
@@ -70,8 +71,9 @@ TEST(ChatStreamTest, AThinkPartIsReasoningWhereverTheStreamIsCutAndGoesBackAsWri
     EXPECT_EQ(reasoning + "|" + reply.text, "1 < 2 </b>|Yes <think>.") << at;
     const Provider provider{.name = "minimax", .api = "openai-chat"};
     reply.origin = provider.Origin();
-    const std::string sent =
-        EncodeChatRequest(provider, {"m", "", "{}", {}, std::span(&reply, 1)}).body;
+    const Prompt prompt{"m", "", "{}", {}, std::span(&reply, 1)};
+    Settings settings(provider, prompt);
+    const std::string sent = EncodeChatRequest(provider, prompt, settings).body;
     EXPECT_TRUE(sent.ends_with(R"("content":")" + content + "\"}]}")) << sent;
   }
 }
