@@ -96,6 +96,12 @@ void Projection::Add(const std::string& key, std::string_view described) {
     Tool& tool = tools.emplace_back(ParseTool(text));
     tool.package = key;
     tool.native &= package.files.empty();
+    if (const std::string_view brief = MemberText(text, "brief");
+        !brief.empty() && package.files.empty()) {
+      tool.brief = std::make_shared<const BriefTool>(BriefTool{
+          ParseJson(MemberText(brief, "description")), std::string(MemberText(brief, "schema")),
+          std::string(MemberText(brief, "schema_without_target"))});
+    }
     if (const Tool* twin = Find(tool.name)) {
       Fail("the package " + twin->package + " has a tool " + tool.name + " too. Rename it.");
     }

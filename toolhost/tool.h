@@ -8,6 +8,13 @@
 
 namespace splox {
 
+// A shorter description of a tool, which an agent's model is given. See toolhost/share/briefs.py.
+struct BriefTool {
+  std::string description;
+  std::string schema;
+  std::string schema_without_target;  // For a sandbox that has no SSH hosts.
+};
+
 struct Tool {
   std::string name;
   std::string description;
@@ -17,6 +24,7 @@ struct Tool {
   bool native = false;   // The tool is written in C++, and its Python file is only a stub.
   std::string file;      // For an own tool: "a/b" for tools/a/b.py.
   std::string function;  // For an own tool.
+  std::shared_ptr<const BriefTool> brief;  // Only the compute tools have one.
 };
 
 // The kinds of error that the API promises.

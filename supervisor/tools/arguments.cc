@@ -8,6 +8,7 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/wording.h"
 
@@ -226,7 +227,62 @@ class Checker {
   CheckBudget& budget_;
 };
 
+class NullRemover {
+ public:
+  std::string Remove(const Json& schema, std::string_view value) {
+    if (budget_.IsSpent()) Fail("the arguments have too many parts to check");
+    const bool is_object = value.starts_with('{');
+    if (!is_object && !value.starts_with('[')) return std::string(value);
+    const char* key = is_object ? "properties" : "items";
+    if (Member(schema, key).is_object())
+      return is_object ? RemoveFromObject(schema, value) : RemoveFromArray(schema, value);
+    // Of several options, the first that then admits the value is taken.
+    for (const Json& option : Member(schema, "anyOf")) {
+      if (!option.contains(key)) continue;
+      std::string changed = Remove(option, value);
+      if (Admits(option, ParseJson(changed))) return changed;
+    }
+    return std::string(value);
+  }
+
+ private:
+  bool Admits(const Json& schema, const Json& value) {
+    Checker trial(budget_);
+    trial.Check(schema, value, "");
+    return trial.problems.empty();
+  }
+
+  std::string RemoveFromObject(const Json& schema, std::string_view object) {
+    const Json& required = Member(schema, "required");
+    const std::vector<std::string_view> parts = ElementTexts(object);  // Keys and values in turn.
+    std::vector<std::string> members;
+    for (size_t i = 0; i + 1 < parts.size(); i += 2) {
+      const std::string key = ParseJson(parts[i]);
+      const Json& property = Member(schema["properties"], key.c_str());
+      const bool means_default = parts[i + 1] == "null" && property.is_object() &&
+                                 std::count(required.begin(), required.end(), key) == 0 &&
+                                 !Admits(property, Json());
+      if (means_default) continue;
+      members.push_back(std::string(parts[i]) + ":" + Remove(property, parts[i + 1]));
+    }
+    return "{" + Join(members, ",") + "}";
+  }
+
+  std::string RemoveFromArray(const Json& schema, std::string_view array) {
+    std::vector<std::string> elements;
+    for (const std::string_view element : ElementTexts(array))
+      elements.push_back(Remove(schema["items"], element));
+    return "[" + Join(elements, ",") + "]";
+  }
+
+  CheckBudget budget_{std::chrono::seconds(2)};
+};
+
 }  // namespace
+
+std::string WithoutNullOptions(const Tool& tool, std::string_view arguments) {
+  return NullRemover().Remove(*tool.schema, TrimmedView(arguments));
+}
 
 std::optional<std::string> FindProblem(const Tool& tool, const Json& arguments,
                                        std::chrono::milliseconds longest) {

@@ -128,6 +128,7 @@ Task<Listing> ListTools(ToolCatalog& catalog, Run& run,
           Fail(tool.name + ": " +
                catalog.WhyAbsent(run.sandbox().tenant(), tool.package, tool.name));
         }
+        if (hash != std::string::npos) listing.named.insert(tool.name);
         const auto [twin, is_new] = source_by_name.emplace(tool.name, SourceOf(tool));
         if (is_new) {
           listing.tools.push_back(std::move(tool));

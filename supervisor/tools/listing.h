@@ -12,6 +12,7 @@ namespace splox {
 struct Listing {
   std::vector<Tool> tools;
   std::vector<std::string> problems;
+  std::set<std::string> named;  // The tools that a source names after its "#".
 };
 
 // Lists the tools of `sources`, which are written as in an agent's declaration. Without sources it

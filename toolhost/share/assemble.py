@@ -28,6 +28,7 @@ IGNORED = shutil.ignore_patterns("__pycache__", ".*_cache")
 
 def project_package(folder: Path, stubs: Path) -> dict[str, Any]:
     """Writes its folder of the projection, and returns its entry of packages.json."""
+    from briefs import brief
     from splox_host.failures import Failure
     from splox_host.schemas.stubs import describe
 
@@ -38,6 +39,8 @@ def project_package(folder: Path, stubs: Path) -> dict[str, Any]:
     stubs.mkdir(parents=True)
     for name, text in package.pop("files").items():
         (stubs / name).write_text(text, encoding="utf-8")
+    if folder.name == "compute":
+        package["tools"] = [{**tool, "brief": brief(tool)} for tool in package["tools"]]
     return {"key": folder.name, **package}
 
 
@@ -70,7 +73,7 @@ def compile_bytecode(share: Path) -> None:
 
 def write_depfile(depfile: Path, share: Path) -> None:
     """Writes ninja's depfile. It lists folders too, so that adding or removing a file rebuilds."""
-    inputs = [ROOT / source for source in COPIES.values()]
+    inputs = [ROOT / source for source in (*COPIES.values(), "toolhost/share/briefs.py")]
     for path in inputs:
         if path.is_dir():
             names = sorted(child.name for child in path.iterdir())

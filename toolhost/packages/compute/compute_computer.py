@@ -63,21 +63,21 @@ def compute_computer(
     expires_in_seconds: Annotated[int, Range(ge=1, le=86400)] | None = None,
     target: str = "",
 ) -> Any:
-    """See and use a desktop in the sandbox, with a mouse, a keyboard and a web browser.
+    """See and use a desktop of 1280 by 800 pixels in the sandbox, with a mouse, a keyboard and a
+    web browser. Each action shows you the screen. Commands reach the desktop with DISPLAY=:20.
 
-    The screen has 1280 by 800 pixels, and keeps its windows until the sandbox stops. Each action
-    waits a moment for it to come to rest, and shows it to you. Commands reach the same desktop with
-    DISPLAY=:20. It needs the `desktop` image.
+    The screen keeps its windows until the sandbox stops. Each action waits a moment for it to come
+    to rest. It needs the `desktop` image.
 
     Args:
-        action: "screenshot" only looks. "open_url" opens `url` in a new tab, and "open" starts
-            `command`. "click", "move" and "scroll" act at `x` and `y`, and "drag" goes from there
-            to `to_x` and `to_y`. "type" enters `text`, "key" presses `key` and "hotkey" `keys`, all
-            where the focus is. "vnc_url" gives a link with which a person can watch and take over.
+        action: "open_url" opens `url` in a new tab; "open" starts `command`; "click", "move" and
+            "scroll" act at `x` and `y`; "drag" goes from there to `to_x` and `to_y`; "type" enters
+            `text`, "key" presses `key` and "hotkey" `keys`, all where the focus is; "vnc_url" gives
+            a link with which a person can watch and take over.
         x: Pixels from the left edge of the screenshot.
         y: Pixels from its top edge.
         text: At most 2,000 characters of any language. A line end presses Enter, and a tab Tab.
-        keys: A combination, as `ctrl+shift+t` or a list. For "click", "drag" and "scroll": what to
+        keys: A combination, as `ctrl+shift+t` or a list; for "click", "drag" and "scroll", what to
             hold down meanwhile.
         url: An http, https or file address.
         command: A shell command that starts a program with a window, such as `xterm`.

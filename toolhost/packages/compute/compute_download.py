@@ -10,17 +10,17 @@ def compute_download(
     expires_in_seconds: Annotated[int, Range(ge=1, le=86400)] = 3600,
     target: str = "",
 ) -> dict[str, Any]:
-    """Hand a file to the person or program that you work for, and get a URL to give them.
+    """Hand a file to the user to keep, and get its URL.
 
-    Use it for what they should keep: a report, a picture, a patch, a build. The node stores a copy
-    of the file as it is now, which outlives the sandbox. This does not fetch from the internet, and
-    does not show you the content.
+    Use it for a report, a picture, a patch or a build. The node stores a copy of the file as it is
+    now, which outlives the sandbox. This does not fetch from the internet, and does not show you
+    the content.
 
     Args:
-        path: A file of at most 1 GiB. Pack a directory with tar or zip first. A relative path and
+        path: The file. At most 1 GiB. Pack a directory with tar or zip first. A relative path and
             `~` start at the home directory.
-        expires_in_seconds: How long the URL works. The copy stays after that.
-        target: The machine, as compute_target lists it. The default is the sandbox.
+        expires_in_seconds: For the URL. The copy stays after that.
+        target: A machine of compute_target. The default is the sandbox.
 
     Returns:
         url, expires_in_seconds: Anyone who has the URL can save the file. Both are null if the node

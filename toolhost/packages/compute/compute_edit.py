@@ -10,22 +10,22 @@ from splox.former_arguments import refuses_former_arguments
 def compute_edit(
     path: str, old_string: str, new_string: str, replace_all: bool = False, target: str = ""
 ) -> dict[str, Any]:
-    """Replace text in a file, and leave every other byte as it is.
+    """Replace text in a file.
 
-    If `old_string` is missing, the error shows the nearest match. If it is there several times, the
-    error shows where. Either way nothing has changed. Whole lines that differ only in white space,
-    or slightly between the first and the last, are accepted if just one place fits. Write line ends
-    as LF: they also match CRLF, and new lines end as their neighbours do. An exact match that has a
-    CR takes both texts byte for byte.
+    Every other byte stays as it is. If `old_string` is missing, the error shows the nearest match.
+    If it is there several times, the error shows where. Either way nothing has changed. Whole lines
+    that differ only in white space, or slightly between the first and the last, are accepted if
+    just one place fits. Write line ends as LF: they also match CRLF, and new lines end as their
+    neighbours do. An exact match that has a CR takes both texts byte for byte.
 
     Args:
-        path: The file, of at most 64 MiB. A relative path and `~` start at the home directory.
-        old_string: The text to replace, copied exactly, with enough around it to be unique. It is
-            not a pattern.
-        new_string: The text to put there, written as UTF-8, or as UTF-16 in such a file. Empty
+        path: The file. At most 64 MiB. A relative path and `~` start at the home directory.
+        old_string: Copied exactly, with enough around it to be unique. It is not a pattern.
+        new_string: The new text. It is written as UTF-8, or as UTF-16 in such a file. Empty
             deletes.
-        replace_all: Replace every exact occurrence, instead of requiring just one.
-        target: The machine, as compute_target lists it. The default is the sandbox.
+        replace_all: Replace every match. Otherwise there must be just one. Only exact matches
+            count.
+        target: A machine of compute_target. The default is the sandbox.
 
     Returns:
         replacements: How many places were changed.

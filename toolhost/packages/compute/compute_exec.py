@@ -16,30 +16,29 @@ def compute_exec(
     timeout_seconds: Annotated[float, Range(gt=0, le=86400)] | None = None,
     target: str = "",
 ) -> dict[str, Any]:
-    """Run a shell command in the sandbox, and return its output and exit status.
+    """Run a command in a new shell. Files persist; `cd` and variables do not. There is no terminal.
+    A slow command goes on, and its result comes later as a message.
 
-    Each call starts a new shell (bash, or sh in an image without it), so `cd` and variables do not
-    carry over; files do. There is no terminal, and nothing waits for input. The call returns when
-    the shell exits, and what you started with `&` keeps running.
-
-    A slow command is not killed. After `timeout_seconds` the call returns with the status
-    "running", and the result reaches you later as a message, so do not poll for it.
+    The shell is bash, or sh in an image without it. Nothing waits for input. The call returns when
+    the shell exits, and what you started with `&` keeps running. After `timeout_seconds` the call
+    returns with the status "running", so there is no need to poll.
 
     Args:
-        command: The script, run exactly as written. It may have many lines and heredocs. At most
-            1 MiB.
-        timeout: Seconds after which the command and everything it started are killed. The output
-            so far is kept. By default there is no limit.
-        cwd: The directory to run in. The default is the home directory, where a relative path and
-            `~` start too.
-        env: Variables to add to the environment.
-        stdin: Text for the command to read, at most 16 MiB. Without it, input is empty.
-        user: "root" may install packages and change owners, inside this sandbox only.
-        background: Start the command as a job and return at once, with only `job`: its name for
-            compute_job. Use it for servers and watchers. It has no time limit and sends no message.
-        timeout_seconds: How long the call waits for the command: by default 120, or `timeout` if
-            you give that. On an SSH target the command is then killed.
-        target: The machine, as compute_target lists it. The default is the sandbox.
+        command: A bash script. It runs exactly as written, and may have many lines and heredocs. At
+            most 1 MiB.
+        timeout: Seconds until it is killed. So is everything that it started. The output so far is
+            kept. By default there is no limit.
+        cwd: The directory. The default is the home directory, where a relative path and `~` start
+            too.
+        env: Extra variables.
+        stdin: Its input. At most 16 MiB. Without it, input is empty.
+        user: root may install packages. It has that power, and can change owners, inside this
+            sandbox only.
+        background: Start a job for compute_job, such as a server. The call returns at once, with
+            only `job`: its name. The job has no time limit and sends no message.
+        timeout_seconds: How long the call waits, by default 120. If you give `timeout`, that is the
+            default. On an SSH target the command is then killed.
+        target: A machine of compute_target. The default is the sandbox.
 
     Returns:
         stdout, stderr: The first and last parts of each stream, 32 KiB of it in all. To see more,

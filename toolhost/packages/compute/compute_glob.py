@@ -17,12 +17,12 @@ def compute_glob(
     To list such a directory, give it as `path`. Directories themselves are not listed.
 
     Args:
-        pattern: Without a `/`, a name at any depth, as in `*.py`. With one, a path from `path`, as
-            in `src/**/test_*.{js,ts}`, or `./*` for that directory alone. `*` and `?` stay within a
-            name, `**` spans directories, and a leading `!` gives the files that do not fit.
+        pattern: A name at any depth, as `*.py`, or a path, as `src/**/*.{js,ts}`. A path has a `/`,
+            and starts at `path`; `./*` is that directory alone. `*` and `?` stay within a name,
+            `**` spans directories, and a leading `!` gives the files that do not fit.
         path: The directory. A relative path and `~` start at the home directory.
-        limit: The most paths to return.
-        include_ignored: Also list what `.gitignore` lists.
+        limit: The most paths.
+        include_ignored: Disregard .gitignore.
 
     Returns:
         paths: Sorted, and ready to give to the other tools.

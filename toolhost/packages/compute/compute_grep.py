@@ -17,25 +17,26 @@ def compute_grep(
     include_ignored: bool = False,
     target: str = "",
 ) -> dict[str, Any]:
-    r"""Find the lines that match a regular expression, in a file or a whole tree.
+    r"""Search files with ripgrep.
 
-    This is ripgrep. It searches hidden files, and skips binary files, symbolic links, `.git`,
-    `~/tools` and what `.gitignore` lists. To search one of those, give it as `path`.
+    It finds the lines that match a regular expression, in a file or a whole tree. It searches
+    hidden files, and skips binary files, symbolic links, `.git`, `~/tools` and what `.gitignore`
+    lists. To search one of those, give it as `path`.
 
     Args:
-        pattern: A regular expression for one line, as in `def \w+\(`. There is no look-around and
-            there are no backreferences.
-        path: A directory or a file. A relative path and `~` start at the home directory.
-        glob: Search only the files that fit it, as in `*.py`, `src/**/*.{c,h}` or `!*.min.js`. See
+        pattern: A regular expression for one line. An example is `def \w+\(`. There is no
+            look-around and there are no backreferences.
+        path: A directory or file. A relative path and `~` start at the home directory.
+        glob: Only such files, as `*.py`. Others are `src/**/*.{c,h}` and `!*.min.js`. See
             compute_glob.
-        type: Search only the files of this ripgrep type, such as `py`, `js` or `rust`.
-        output_mode: "content" gives lines. "files_with_matches" gives only `paths`, and is the
-            cheapest. "count" gives `counts`.
-        ignore_case: Let upper and lower case match each other.
-        context: How many lines to add before and after each match.
-        limit: The most matches, or files, to return.
-        include_ignored: Also search what `.gitignore` lists.
-        target: The machine, as compute_target lists it. The default is the sandbox.
+        type: Only this type, as `py`. It is one of ripgrep's, such as `js` or `rust`.
+        output_mode: What to return. "content" gives lines. "files_with_matches" gives only `paths`,
+            and is the cheapest. "count" gives `counts`.
+        ignore_case: Ignore case.
+        context: Lines around each match.
+        limit: The most matches. In the other modes it counts files.
+        include_ignored: Disregard .gitignore.
+        target: A machine of compute_target. The default is the sandbox.
 
     Returns:
         matches: In order of path and line, each with `path`, `line` and `text`. Of a line longer

@@ -14,20 +14,22 @@ def compute_job(
     timeout: Annotated[float, Range(gt=0, le=86400)] = 120,
     signal: Literal["KILL", "TERM", "INT", "HUP"] = "KILL",
 ) -> dict[str, Any]:
-    """Read from, write to, wait for or kill a command that compute_exec left running.
+    """Manage a command that compute_exec left running, and get its next output.
 
-    Every action but "list" also returns the job's state and its next 32 KiB of output. The last
-    4 MiB of a job's output are kept, as are the last 16 jobs that ended, until the sandbox stops.
+    Every action but "list" returns the job's state and its next 32 KiB of output. The last 4 MiB of
+    a job's output are kept, as are the last 16 jobs that ended, until the sandbox stops.
 
     Args:
-        job: The `job` or `operation_id` that compute_exec returned. Not needed for "list".
-        action: "read" returns at once. "write" sends `text` to the job's input. "wait" returns when
-            the job ends, or after `timeout`. "kill" sends `signal`. "list" shows all jobs.
-        offset: The byte of the output to start at; a negative one counts from the end. By default,
-            where the last call stopped.
-        text: For "write", to a job started with `background`. End a line with a newline.
-        close: For "write": end the job's input after `text`.
-        timeout: For "wait", in seconds. The job keeps running after it.
+        job: Its `job` or `operation_id`. Not needed for "list".
+        action: What to do. "read" returns at once. "write" sends `text` to the job's input. "wait"
+            returns when the job ends, or after `timeout`. "kill" sends `signal`. "list" shows all
+            jobs.
+        offset: The first byte; negative counts from the end. By default, where the last call
+            stopped.
+        text: Input to write. The job must have been started with `background`. End a line with a
+            newline.
+        close: End its input. This is for "write", and comes after `text`.
+        timeout: Seconds to wait. The job keeps running after it.
         signal: For "kill". KILL ends everything that the job started; the others go to its process
             group, and it may take a moment to end.
 

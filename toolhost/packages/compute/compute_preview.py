@@ -12,11 +12,11 @@ def compute_preview(
     revoke: bool = False,
     target: str = "",
 ) -> dict[str, Any]:
-    """Get a URL through which a person can reach a web server of this sandbox, for a while.
+    """Get a URL for a person to reach a web server that runs on this sandbox's localhost. The URL
+    may have a prefix in its path, so give pages relative links.
 
-    Start the server in the background, on localhost. It needs no network. Anyone who has the URL
-    can use the server, over HTTP and WebSockets. The URL may have a prefix in its path, so give
-    pages relative links, above all to WebSockets.
+    Start the server in the background. It needs no network. Anyone who has the URL can use the
+    server, over HTTP and WebSockets.
 
     Args:
         port: The port that the server listens on.

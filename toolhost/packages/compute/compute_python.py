@@ -10,16 +10,17 @@ def compute_python(
     context: str = "main",
     timeout: Annotated[float, Range(gt=0, le=86400)] = 120,
 ) -> dict[str, Any]:
-    """Run Python in an interpreter that stays open, so its variables and imports persist.
+    """Run Python as in a notebook: variables persist, and the last expression and any figures are
+    returned.
 
-    As in a notebook, the value of a final expression is returned, `await` works at the top level,
-    and open matplotlib figures come back as images. The code can import `tools`.
+    `await` works at the top level, and open matplotlib figures come back as images. The code can
+    import `tools`.
 
     Args:
-        code: At most 1 MiB.
-        context: A name. Each name is a separate interpreter, and calls to one take turns.
-        timeout: Seconds after which the code gets a KeyboardInterrupt. Variables are kept, unless
-            it does not stop within two more seconds.
+        code: It can import `tools`. At most 1 MiB.
+        context: The interpreter's name. Each name is a separate one, whose calls take turns.
+        timeout: In seconds. The code then gets a KeyboardInterrupt. Variables are kept, unless it
+            does not stop within two more seconds.
 
     Returns:
         stdout, stderr: What it printed, cut as for compute_exec.

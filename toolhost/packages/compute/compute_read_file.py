@@ -22,11 +22,11 @@ def compute_read_file(
 
     Args:
         path: The file. A relative path and `~` start at the home directory.
-        start_line: The first line to read, counting from 1.
-        max_kb: The most KiB to read. More than 32 counts as 32.
-        num_lines: The most lines to read.
-        target: The machine, as compute_target lists it. The default is the sandbox.
-        column: The byte of the first line to start at, for reading on in a very long line.
+        start_line: From 1.
+        max_kb: At most 32. It counts KiB, and more counts as 32.
+        num_lines: The most lines.
+        target: A machine of compute_target. The default is the sandbox.
+        column: The first byte, in a very long line.
 
     Returns:
         content: The lines as they are in the file, with their line ends and without numbers.

@@ -16,29 +16,31 @@ def compute_shell(
     timeout_seconds: Annotated[float, Range(ge=0, le=120)] = 5,
     target: str = "",
 ) -> dict[str, Any]:
-    r"""Run a command in a shell that stays open, or with `op`, type into a terminal.
+    r"""Run a command in a shell that keeps its directory and variables. With `op`, use a terminal
+    instead, for a REPL or a program that asks questions.
 
-    Without `op`, the shell keeps its directory, variables and functions. It has no terminal, and
-    nothing waits for input. `exit`, or a failure under `set -e`, ends it; the next call starts a
-    new one. What a command leaves running with `&` goes on, but its later output is dropped.
+    The shell also keeps its functions. It has no terminal, and nothing waits for input. `exit`, or
+    a failure under `set -e`, ends it; the next call starts a new one. What a command leaves running
+    with `&` goes on, but its later output is dropped.
 
-    Use `op` for a REPL, ssh, or a program that asks questions. A terminal's output has the echo of
-    what was typed, prompts and escape codes. A call returns when the program waits for input.
+    A terminal's output has the echo of what was typed, prompts and escape codes. A call returns
+    when the program waits for input.
 
     Args:
-        command: The script, run exactly as written. At most 1 MiB. For "open", the default is an
-            interactive shell.
-        shell: Without `op`: a name. Each name is a separate shell, whose calls take turns.
-        timeout: Seconds after which the command and what it started are killed. The shell keeps
-            its state unless it cannot be interrupted. With `op`, it only ends the wait.
-        op: "open" starts a terminal. "write" types `chars`, and "read" types nothing; both return
-            the new output. "peek" returns all output, and leaves it unread. "kill" ends the
+        command: A script, or the program to open. It runs exactly as written. At most 1 MiB. For
+            "open", the default is an interactive shell.
+        shell: Its name. Each name is a separate shell, whose calls take turns. It is not used with
+            `op`.
+        timeout: Seconds until the command is killed. So is what it started. The shell keeps its
+            state unless it cannot be interrupted. With `op`, it only ends the wait.
+        op: For a terminal. "open" starts one. "write" types `chars`, and "read" types nothing; both
+            return the new output. "peek" returns all output, and leaves it unread. "kill" ends the
             terminal and all that it started. "list" shows the terminals.
-        session_id: The terminal, as "open" returned it.
-        chars: For "write". End a line with "\n". "\u0003" is Ctrl-C, and "\u0004" ends the input.
-        workdir: For "open". The default is the home directory.
-        timeout_seconds: With `op`: the longest wait for a busy program, which then goes on.
-        target: The machine, as compute_target lists it. The default is the sandbox.
+        session_id: From open.
+        chars: Keys to write, with \n for Enter. "\u0003" is Ctrl-C, and "\u0004" ends the input.
+        workdir: For open. The default is the home directory.
+        timeout_seconds: How long an op waits. A busy program then goes on.
+        target: A machine of compute_target. The default is the sandbox.
 
     Returns:
         stdout, stderr, exit_code, status, omitted_bytes, duration_ms: As for compute_exec.

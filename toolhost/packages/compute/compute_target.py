@@ -13,14 +13,14 @@ def compute_target(
     port: Annotated[int, Range(ge=1, le=65535)] | None = None,
     target: str = "",
 ) -> dict[str, Any]:
-    """List the machines that the compute tools can work on, or connect to one over SSH.
+    """List the machines that the compute tools can work on, or connect to one over SSH. Give a
+    machine's `target` to another compute tool to run it there.
 
-    Give a machine's `target` to another compute tool to run it there. Only hosts that the operator
-    has set up can be reached. The node holds their keys, and connects at the first use. On
-    such a host, compute_exec kills a command after `timeout_seconds`.
+    Only hosts that the operator has set up can be reached. The node holds their keys, and connects
+    at the first use. On such a host, compute_exec kills a command after `timeout_seconds`.
 
     Args:
-        op: "open" connects now. "close" disconnects, which ends the terminals and commands there.
+        op: "open" connects now, and "close" ends the terminals and commands there.
         kind, host, username, port: Choose one of the listed machines, for "open" and "close".
         target: Or name it, as in "ssh:build".
 

@@ -6,15 +6,15 @@ from splox import node
 
 
 def compute_write_file(path: str, content: str, target: str = "") -> dict[str, Any]:
-    """Create a file, or replace all of its content.
+    """Create or replace a whole file, and any missing directories.
 
-    Missing directories are created. An existing file keeps its mode, owner and links. If the write
-    fails, as on a full disk, nothing has changed. To change part of a file, use compute_edit.
+    An existing file keeps its mode, owner and links. If the write fails, as on a full disk, nothing
+    has changed. To change part of a file, use compute_edit.
 
     Args:
         path: The file. A relative path and `~` start at the home directory.
-        content: The whole text, which is written as UTF-8 exactly as given.
-        target: The machine, as compute_target lists it. The default is the sandbox.
+        content: The text. It is written as UTF-8 exactly as given.
+        target: A machine of compute_target. The default is the sandbox.
 
     Returns:
         bytes: The size of the file.
