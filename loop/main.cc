@@ -36,8 +36,8 @@ class EngineServer final : public rpc::Engine::Server {
     return rpc::Spawn(io_, std::move(work)).then([context](Outcome outcome) mutable {
       auto result = context.getResults().initOutcome();
       result.setStatus(outcome.status);
-      result.setText(outcome.text);
-      result.setError(outcome.error);
+      result.setText(AsText(outcome.text));
+      result.setError(AsText(outcome.error));
       result.setErrorKind(outcome.error_kind);
     });
   }

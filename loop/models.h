@@ -37,8 +37,9 @@ class Models {
   std::map<std::pair<std::string, bool>, std::unique_ptr<Model>> open_;
 };
 
-// Hides the streamed text of a request whose reply is not the agent's answer. Retries are passed on
-// to `shown`, if that is given. With `asks_about_failures`, failures are passed on too.
+// Hides the streamed text of a request whose reply is not the agent's answer. Retries, costs and
+// dropped settings are passed on to `shown`, if that is given. With `asks_about_failures`, failures
+// are passed on too.
 class HiddenProgress final : public Progress {
  public:
   explicit HiddenProgress(Progress* shown = nullptr, bool asks_about_failures = false)
@@ -49,6 +50,12 @@ class HiddenProgress final : public Progress {
                                  std::chrono::milliseconds delay) override;
   asio::awaitable<bool> Failed(const std::string& reason) override {
     return asks_about_failures_ ? shown_->Failed(reason) : Progress::Failed(reason);
+  }
+  asio::awaitable<void> Spent(Usage usage) override {
+    if (shown_ != nullptr) co_await shown_->Spent(usage);
+  }
+  void Dropped(const DroppedSetting& dropped) override {
+    if (shown_ != nullptr) shown_->Dropped(dropped);
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include "loop/events.h"
 #include "loop/generated_files.h"
+#include "loop/providers/whole_reply.h"
 #include "loop/thinking.h"
 
 namespace splox::loop {
@@ -142,7 +143,7 @@ asio::awaitable<Message> Requests::AskWithPlan() {
                       plan_.offers_tools ? std::span(callable().tools()) : std::span<const Tool>(),
                       plan_.messages ? *plan_.messages : state_.window.messages(),
                       state_.iteration + (thought_by == state_.agent.provider)};
-  co_return co_await model->Ask(prompt, *this);
+  co_return co_await AskForWholeReply(*model, prompt, *this);
 }
 
 asio::awaitable<void> Requests::Show(const Delta& delta) {
@@ -156,6 +157,12 @@ asio::awaitable<void> Requests::Show(const Delta& delta) {
 asio::awaitable<void> Requests::Retrying(unsigned attempt, const std::string& reason,
                                          Milliseconds delay) {
   state_.store.Append(RetryEvent(attempt, reason, delay));
+  return state_.store.Flush();
+}
+
+asio::awaitable<void> Requests::Spent(Usage usage) {
+  state_.Count(usage);
+  state_.store.Append(SpentEvent("attempt", usage));
   return state_.store.Flush();
 }
 

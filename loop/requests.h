@@ -30,6 +30,7 @@ class Requests final : public Progress {
   asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
                                  std::chrono::milliseconds delay) override;
   asio::awaitable<bool> Failed(const std::string& reason) override;
+  asio::awaitable<void> Spent(Usage usage) override;
 
  private:
   asio::awaitable<void> CutOnce();

@@ -1,5 +1,6 @@
 #include "loop/run.h"
 
+#include "base/ascii.h"
 #include "loop/answer_schema.h"
 #include "loop/calls.h"
 #include "loop/events.h"
@@ -30,11 +31,18 @@ Ending FindDefect(const Message& answer) {
   if (answer.finish == Message::Finish::kFiltered) {
     return Outcome{"failed", answer.text, "the provider's content filter stopped the answer."};
   }
-  if (answer.finish == Message::Finish::kTokenLimit && answer.text.empty()) {
+  if (answer.finish == Message::Finish::kTokenLimit && IsBlank(answer.text)) {
     return Outcome{"failed", "",
                    "the model reached its limit on output tokens before it wrote an answer. Raise "
                    "the agent's max_output_tokens, or lower its reasoning."};
   }
+  if (answer.finish == Message::Finish::kTokenLimit) {
+    return Outcome{"failed", answer.text,
+                   "the answer is cut off: the model reached its limit on output tokens, and did "
+                   "not finish when asked to go on. Raise the agent's max_output_tokens, or ask "
+                   "for a shorter answer."};
+  }
+  if (IsBlank(answer.text)) return Outcome{"failed", "", "the run ended without an answer."};
   return std::nullopt;
 }
 
@@ -112,7 +120,7 @@ class AgentRun {
       is_past_cap_ = step.goes_on;
     }
     if (!own.empty() && own.back().role == Message::Role::kAssistant && own.back().calls.empty() &&
-        !own.back().goes_on) {
+        !own.back().goes_on && !FindDefect(own.back())) {
       cut_off_answer_ = own.back();
     }
     is_to_think_ = state.iteration == 0 && requests_.thought_by.empty() &&
@@ -335,7 +343,8 @@ class AgentRun {
   const std::shared_ptr<RunState> state_;
   Requests requests_;
   std::optional<kj::Promise<void>> checkpoint_;
-  // A resumed run's last step, if that step was its answer.
+  // A resumed run's last step, if that step was its answer. After a defective answer, the model is
+  // asked again.
   std::optional<Message> cut_off_answer_;
   std::string last_text_;
   bool is_past_cap_ = false;  // stop.done has asked for the next round, whatever max_iterations is.
