@@ -40,7 +40,7 @@ agents:
       role: researcher
     runtime:
       provider: google
-      model: gemini-2.5-flash
+      model: gemini-3.8-flash
       temperature: 0.4
     tools:
       - web_search

@@ -53,7 +53,7 @@ void ReadBosModel(const Value& given, const BosProject& project, Agent& agent, P
     provider = name.substr(0, slash);
     name.erase(0, slash + 1);
     if (IsBlank(provider) || IsBlank(name)) {
-      throw BadInput(model.place, "it must be provider/model, as in openai/gpt-4o.");
+      throw BadInput(model.place, "it must be provider/model, as in openai/gpt-6.2-sol.");
     }
   }
   constexpr std::pair<const char*, const char*> kFamilies[] = {

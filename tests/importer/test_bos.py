@@ -17,7 +17,7 @@ def test_the_example(tmp_path, source):
     assert made["main"] == {
         "system_prompt": "You lead a documentation team. Delegate, then check the result.",
         "provider": "openai",
-        "model": "gpt-4o",
+        "model": "gpt-6.2-sol",
         "tools": ALL,
         "exclude_tools": ["compute_write_file"],
         "tool_notes": {"compute_grep": "Search before you read a whole file."},

@@ -12,7 +12,7 @@ _translator = program().translator
 
 class Critic(Agent):
     provider = "anthropic"
-    model = "claude-sonnet-4-5"
+    model = "claude-sonnet-5-5"
     instructions = "Flag each fault that a review reports, then sum the reviews up in one sentence."
     method_options = {
         "flag": {

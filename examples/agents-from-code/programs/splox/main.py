@@ -1,6 +1,6 @@
 from splox import agent
 
-MODEL = {"provider": "anthropic", "model": "claude-sonnet-4-5"}
+MODEL = {"provider": "anthropic", "model": "claude-sonnet-5-5"}
 
 translator = agent(
     "Translator",

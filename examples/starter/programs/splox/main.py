@@ -8,7 +8,7 @@ from typing import Any
 
 from splox import agent
 
-MODEL = {"provider": "openrouter", "model": "anthropic/claude-sonnet-4.5"}
+MODEL = {"provider": "openrouter", "model": "anthropic/claude-sonnet-5.5"}
 
 
 def from_file(name: str) -> Callable[[], str]:
