@@ -4,7 +4,8 @@ gateway_dependencies = [rpc, asio_bridge, base_json, dependency('openssl'), depe
 console_files = custom_target('console_files', output: 'console_files.inc',
   input: ['console/embed.py', 'console/page/index.html', 'console/page/console.css',
     'console/page/icon.svg', 'console/page/main.js', 'console/page/api.js', 'console/page/dom.js',
-    'console/page/sandboxes.js', 'console/page/runs.js', 'console/page/timeline.js'],
+    'console/page/output.js', 'console/page/sandboxes.js',
+    'console/page/runs.js', 'console/page/timeline.js'],
   command: [python, '-B', '@INPUT@', '@OUTPUT@'])
 
 gateway = declare_dependency(dependencies: gateway_dependencies,

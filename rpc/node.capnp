@@ -403,6 +403,16 @@ struct NodeStatus {
   recentTurnMicroseconds @21 :UInt64;
   # The longest that the node's event loop has been busy at a stretch, while every call had to wait:
   # since the node began to serve, and in the last one to two minutes. Zero for a tenant.
+
+  traces @22 :TraceStatus;  # Null for a tenant, and without [traces] in the config.
+}
+
+struct TraceStatus {
+  endpoint @0 :Text;
+  waitingRuns @1 :UInt32;   # Runs that have ended and are not sent yet. It counts up to 1,000.
+  sentSpans @2 :UInt64;     # This and the next count from the supervisor's start.
+  refusedSpans @3 :UInt64;  # The collector has refused them for good.
+  trouble @4 :Text;         # Why the last attempt to send failed. Empty if it did not.
 }
 
 struct Capacity {
@@ -941,6 +951,9 @@ interface EventSink {
   #   hook.fallback  The "hook" failed with "error", and an answer of "age_ms" ago was used.
   #   model.switched "provider", "model": errors.on has moved the run there.
   #   model.used     "usage" of a request that left no message, and what it was "for".
+  #   model.failed   One attempt at a "request" to "provider" and "model" has failed: its "kind"
+  #                  (provider_error or input_refused) and "reason". A "request" is {"started_at",
+  #                  "duration_ms"}. Each event that has the "usage" of one request has it too.
   #   run.waiting    The model has stopped, and the run waits up to "seconds" for "operations".
   #   tasks          "board", "rows": from tasks() of tools.agents.
   #   agent.spawned  As agent.started, for a run that nothing waits for. No agent.finished follows.
@@ -967,4 +980,7 @@ interface EventSink {
   # Not stored, and skipped for a follower that lags:
   #
   #   text.delta, reasoning.delta   "text": the next piece of the coming assistant message.
+  #   output.delta   "text" that the command of the tool call "call" has printed on its "stream",
+  #                  stdout or stderr. "piece" counts from 0, and a missing number means that
+  #                  output is missing there. "last" is true if the call will show no more.
 }

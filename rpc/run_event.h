@@ -23,6 +23,7 @@ enum class EventType : uint8_t {
   kHookFallback,
   kModelSwitched,
   kModelUsed,
+  kModelFailed,
   kRunWaiting,
   kTasks,
   kAgentSpawned,
@@ -39,6 +40,7 @@ enum class EventType : uint8_t {
   kRunFinished,
   kTextDelta,
   kReasoningDelta,
+  kOutputDelta,
 };
 
 // The role of a `message` event says which kind of step in the chat's history it is.
@@ -60,6 +62,7 @@ inline constexpr std::pair<EventType, const char*> kEventTypeNames[] = {
     {EventType::kHookFallback, "hook.fallback"},
     {EventType::kModelSwitched, "model.switched"},
     {EventType::kModelUsed, "model.used"},
+    {EventType::kModelFailed, "model.failed"},
     {EventType::kRunWaiting, "run.waiting"},
     {EventType::kTasks, "tasks"},
     {EventType::kAgentSpawned, "agent.spawned"},
@@ -76,6 +79,7 @@ inline constexpr std::pair<EventType, const char*> kEventTypeNames[] = {
     {EventType::kRunFinished, "run.finished"},
     {EventType::kTextDelta, "text.delta"},
     {EventType::kReasoningDelta, "reasoning.delta"},
+    {EventType::kOutputDelta, "output.delta"},
 };
 
 inline constexpr std::pair<MessageRole, const char*> kMessageRoleNames[] = {
@@ -91,9 +95,15 @@ const char* NameOf(MessageRole role);
 EventType EventTypeNamed(std::string_view name);
 MessageRole MessageRoleNamed(std::string_view name);
 
-// A delta is a piece of a reply that the model is still writing. Deltas are never stored.
+// The error of a run that a later supervisor has found unfinished. Its run.finished has the time of
+// that discovery.
+inline constexpr char kSupervisorDied[] = "the supervisor died during the run";
+
+// A delta is a piece of a reply that the model is still writing, or of the output of a command that
+// still runs. Deltas are never stored.
 inline bool IsDelta(EventType type) {
-  return type == EventType::kTextDelta || type == EventType::kReasoningDelta;
+  return type == EventType::kTextDelta || type == EventType::kReasoningDelta ||
+         type == EventType::kOutputDelta;
 }
 
 // Whether the "usage" of such an event counts towards the totals in `run.finished`.

@@ -64,6 +64,11 @@ std::string RunView::LeaveChild(const std::string& failure) {
 
 std::string RunView::InBranch(std::string_view text) {
   std::string out;
+  if (text.starts_with(kEraseLine)) {
+    out = kEraseLine;
+    text.remove_prefix(kEraseLine.size());
+    mid_line_ = false;
+  }
   while (!text.empty()) {
     const bool is_unseen = text.starts_with(kPlainAgain);
     const size_t size =

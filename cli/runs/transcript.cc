@@ -15,6 +15,12 @@ constexpr size_t kHeadLines = 3;
 constexpr size_t kTailLines =
     5;  // More than the head, because test runners and tracebacks put the important lines last.
 
+// Where a line cannot be redrawn, an unfinished one is printed once in this many pieces of output.
+constexpr uint64_t kPiecesBetweenDrawings = 50;
+
+// A line that has wrapped could not be erased whole.
+constexpr std::string_view kNoWrapping = "\x1b[?7l", kWrapping = "\x1b[?7h";
+
 constexpr std::string_view kBold = "1";
 constexpr std::string_view kDim = "2";
 constexpr std::string_view kRed = "31";
@@ -38,6 +44,7 @@ struct Outcome {
   std::string label;
   std::string_view colour;
   std::string body;
+  bool is_output = false;  // The body is what a command printed.
 };
 
 Json WithoutImageData(Json result) {
@@ -58,12 +65,14 @@ Outcome DescribeOutcome(const Json& message) {
     return {"ok", kGreen, Text(result)};
   }
   const std::string status = Text(At(result, "status"));
-  const std::string output = Indent(Text(At(result, "stdout")), "") + Text(At(result, "stderr"));
+  const std::string printed = Indent(Text(At(result, "stdout")), "") + Text(At(result, "stderr"));
+  std::string output;
+  for (const std::string_view line : Lines(printed)) output += AsLastDrawn(line) + '\n';
   if (status == "running")
-    return {"running as " + Text(At(result, "operation_id")), kYellow, output};
+    return {"running as " + Text(At(result, "operation_id")), kYellow, output, true};
   const std::string code = "exit " + Text(At(result, "exit_code"));
   return {status.empty() || status == "exited" ? code : status + ", " + code,
-          At(result, "exit_code") == 0 ? kGreen : kRed, output};
+          At(result, "exit_code") == 0 ? kGreen : kRed, output, true};
 }
 
 // The first and last lines that are not blank, each cut to the width.
@@ -95,6 +104,7 @@ std::string Transcript::Show(const Json& event) {
       {rpc::EventType::kRunAgent, &Transcript::OnAgent},
       {rpc::EventType::kTextDelta, &Transcript::OnText},
       {rpc::EventType::kReasoningDelta, &Transcript::OnReasoning},
+      {rpc::EventType::kOutputDelta, &Transcript::OnOutput},
       {rpc::EventType::kModelRetry, &Transcript::OnRetry},
       {rpc::EventType::kModelSwitched, &Transcript::OnSwitched},
       {rpc::EventType::kHookCalled, &Transcript::OnHook},
@@ -241,6 +251,7 @@ void Transcript::OnAssistant(const Json& event) {
   EndBlock();
 
   numbers_.clear();
+  live_calls_.clear();
   const Json& calls = At(event, "calls");
   for (const Json& call : calls) {
     // The results follow all the calls of a reply, so a number ties each result to its call.
@@ -253,6 +264,29 @@ void Transcript::OnAssistant(const Json& event) {
   }
 }
 
+void Transcript::OnOutput(const Json& event) {
+  const std::string id = Text(At(event, "call")), margin = "    " + numbers_[id] + "┆ ";
+  LiveCall& call = live_calls_[id];
+  call.has_ended = At(event, "last") == true;
+  std::vector<std::string> lines =
+      call.lines.Take(Number(At(event, "piece")), Text(At(event, "text")));
+  const std::string unfinished = call.lines.Unfinished();
+  const bool is_overdue =
+      !colour_ && lines.empty() && ++call.pieces_since_line >= kPiecesBetweenDrawings;
+  if (!unfinished.empty() && (call.has_ended || is_overdue)) lines.push_back(unfinished);
+  if (!lines.empty()) call.pieces_since_line = 0;
+
+  if (is_redrawable_) {
+    Write(std::string(kEraseLine));
+    mid_line_ = false;
+  }
+  Begin(Block::kTools);
+  for (const std::string& line : lines) Write(Paint(kDim, margin + line) + '\n');
+  if (!colour_ || call.has_ended || unfinished.empty()) return;
+  Write(std::string(kNoWrapping) + Paint(kDim, margin + unfinished) + std::string(kWrapping));
+  mid_line_ = is_redrawable_ = true;
+}
+
 void Transcript::OnToolResult(const Json& event) {
   const Outcome outcome = DescribeOutcome(event);
   const bool is_step = has_checkpoints_ && event.contains("step");
@@ -262,7 +296,8 @@ void Transcript::OnToolResult(const Json& event) {
         Paint(kDim, " · " + FormatDuration(Number(At(event, "duration_ms"))) +
                         (is_step ? OneLine(" · step " + Text(At(event, "step"))) : "")) +
         '\n');
-  Write(Paint(kDim, Excerpt(outcome.body)));
+  const bool was_shown = outcome.is_output && live_calls_[Text(At(event, "id"))].has_ended;
+  if (!was_shown) Write(Paint(kDim, Excerpt(outcome.body)));
 }
 
 void Transcript::OnRetry(const Json& event) {
@@ -404,6 +439,7 @@ void Transcript::EndBlock() {
 }
 
 void Transcript::EndLine() {
+  is_redrawable_ = false;
   if (std::exchange(mid_line_, false)) out_ += '\n';
 }
 

@@ -5,10 +5,12 @@
 #include <memory>
 
 #include "cli/json_line.h"
+#include "cli/runs/output_lines.h"
 
 namespace splox::cli {
 
 inline constexpr std::string_view kPlainAgain = "\x1b[0m";
+inline constexpr std::string_view kEraseLine = "\r\x1b[K";
 
 class Transcript {
  public:
@@ -28,6 +30,13 @@ class Transcript {
  private:
   enum class Block : uint8_t { kNone, kEnded, kNote, kText, kReasoning, kTools };
 
+  // What has been shown of a call's output while the call ran.
+  struct LiveCall {
+    OutputLines lines;
+    uint64_t pieces_since_line = 0;
+    bool has_ended = false;
+  };
+
   void OnStarted(const Json& event);
   void OnUser(const Json& event);
   void OnSummary(const Json&);
@@ -39,6 +48,7 @@ class Transcript {
   void OnText(const Json& event);
   void OnReasoning(const Json& event);
   void OnAssistant(const Json& event);
+  void OnOutput(const Json& event);
   void OnToolResult(const Json& event);
   void OnRetry(const Json& event);
   void OnSwitched(const Json& event);
@@ -69,10 +79,12 @@ class Transcript {
   std::string artifacts_;  // Shown at the end, where the reader looks.
   Block block_ = Block::kNone;
   bool mid_line_ = false;
+  bool is_redrawable_ = false;  // The unfinished line is a command's, and may be erased.
   bool has_checkpoints_ = false;
   bool has_steps_ = false;
   std::string streamed_;                        // The text deltas since the last message.
   std::map<std::string, std::string> numbers_;  // By call id.
+  std::map<std::string, LiveCall> live_calls_;  // By call id.
 };
 
 }  // namespace splox::cli

@@ -19,6 +19,11 @@ void Capture::Append(std::string_view bytes) {
   tail_.append(Last(bytes.substr(first.size()), half_));
 }
 
+std::string Capture::Latest(size_t count) const {
+  const std::string_view tail = Last(tail_, count);
+  return std::string(Last(head_, count - tail.size())).append(tail);
+}
+
 Capture::Result Capture::Finish() const {
   std::string_view head = head_;
   std::string_view tail = Last(tail_, half_);

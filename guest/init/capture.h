@@ -15,6 +15,10 @@ class Capture {
   explicit Capture(size_t limit) : half_(limit / 2) {}
 
   void Append(std::string_view bytes);
+  uint64_t total() const { return total_; }
+
+  // The stream's last `count` bytes, which must be at most half of the limit.
+  std::string Latest(size_t count) const;
 
   struct Result {
     // The text is cut only between characters, and a line says how much is missing. NUL becomes

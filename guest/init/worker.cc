@@ -12,6 +12,7 @@
 #include "guest/init/capture.h"
 #include "guest/init/children.h"
 #include "guest/init/oom_score.h"
+#include "guest/init/output_feed.h"
 #include "guest/init/output_pipe.h"
 #include "guest/init/spawn.h"
 #include "guest/init/terminal.h"
@@ -35,6 +36,7 @@ struct Streams {
   std::vector<Fd> outputs;        // The read ends of its output pipes.
   std::vector<Capture> captures;  // One for each output, if the worker is the reader.
   Backlog backlog;                // The captured output, in case a slow command becomes a job.
+  std::optional<OutputFeed> feed;
   std::unique_ptr<Terminal> terminal;
 };
 
@@ -48,6 +50,10 @@ Streams CapturedStreams(const Exec& exec, int null) {
     streams.given.push_back(std::move(pipe.write));
     streams.outputs.push_back(std::move(pipe.read));
     streams.captures.emplace_back(exec.capture_bytes());
+  }
+  if (exec.reports_output()) {
+    streams.feed.emplace(streams.captures[0], streams.captures[1],
+                         [](OutputReport report) { SendOutput(kSocket, std::move(report)); });
   }
   return streams;
 }
@@ -140,7 +146,7 @@ class Worker {
       events.push_back({streams.outputs[i], POLLIN});
     }
     for (;;) {
-      if (!Poll(events, streams.terminal.get())) continue;
+      if (!Poll(events, streams)) continue;
       for (size_t i = 0; i < streams.captures.size(); ++i) {
         if (events[2 + i].revents != 0)
           ReadInto(streams.captures[i], streams.outputs[i], &streams.backlog);
@@ -168,6 +174,7 @@ class Worker {
     KJ_ON_SCOPE_FAILURE(KillDescendants());  // Nothing else would ever know of them.
     Call call(request, {}, kSocket, children_);
     Session session = RegisterAsJob(call);
+    if (streams.feed) streams.feed->Finish();
     streams.given.clear();
     command.outputs = std::move(streams.outputs);
     command.captures = std::move(streams.captures);
@@ -176,9 +183,11 @@ class Worker {
     _exit(0);
   }
 
-  // Relays the terminal, if there is one, while it waits.
-  static bool Poll(std::vector<pollfd>& events, Terminal* terminal) {
-    if (terminal == nullptr) return poll(events.data(), events.size(), -1) >= 0;
+  // Relays the terminal or reports the output, if the command has either, while it waits.
+  static bool Poll(std::vector<pollfd>& events, Streams& streams) {
+    Terminal* terminal = streams.terminal.get();
+    if (terminal == nullptr)
+      return poll(events.data(), events.size(), streams.feed ? streams.feed->Advance() : -1) >= 0;
     const Terminal::Events wanted = terminal->Wanted();
     events.insert(events.end(), wanted.begin(), wanted.end());
     const int ready = poll(events.data(), events.size(), terminal->poll_timeout_ms());
@@ -212,6 +221,7 @@ class Worker {
       *texts[i] = std::move(text);
       ended.set_omitted_bytes(ended.omitted_bytes() + omitted_bytes);
     }
+    if (streams.feed) streams.feed->Finish();
   }
 
   void Retire(Streams& streams) {

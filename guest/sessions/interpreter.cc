@@ -11,6 +11,7 @@
 #include <list>
 
 #include "guest/init/children.h"
+#include "guest/init/output_feed.h"
 #include "guest/init/output_pipe.h"
 #include "guest/init/spawn.h"
 #include "guest/sessions/deadline.h"
@@ -50,6 +51,12 @@ LimitEvidence LimitEvidenceOf(const ToolCall& request, const Result& result) {
   LimitEvidence limit_evidence = GatherLimitEvidence(request, !succeeded, errors);
   limit_evidence.mutable_symptoms()->set_timed_out(result["status"] == "timeout");
   return limit_evidence;
+}
+
+void SendOutputToWorker(int worker, OutputReport report) {
+  ToolAnswer answer;
+  *answer.mutable_output() = std::move(report);
+  SendFrame(worker, answer);
 }
 
 // One stream of the running call.
@@ -97,12 +104,17 @@ class Interpreter {
     const bool restarted = std::exchange(lost_state_, false);
     const Moment began = Moment::Now();
     Submit(call[dialect_.code_argument], TokenOf(request));
-    while (!Over() && !deadline.passed() && !Pump(caller, deadline.milliseconds_to_wait()))
-      continue;
+    OutputFeed feed(outputs_[0].capture, outputs_[1].capture,
+                    std::bind_front(SendOutputToWorker, caller));
+    while (!Over() && !deadline.passed()) {
+      const int left = deadline.milliseconds_to_wait();
+      const int until_report = request.reports_output() ? feed.Advance() : -1;
+      if (Pump(caller, until_report < 0 ? left : std::min(left, until_report))) break;
+    }
     const bool cut_short = !Over();
     if (cut_short) Interrupt(began);
 
-    Result result = Collect();
+    Result result = Collect(feed);
     result["duration_ms"] = deadline.milliseconds_used();
     result["restarted"] = restarted;
     killed =
@@ -162,11 +174,14 @@ class Interpreter {
     }
   }
 
-  Result Collect() {
-    Capture::Result kept[2];
-    for (size_t i = 0; Output & output : outputs_) {
+  Result Collect(OutputFeed& feed) {
+    for (Output& output : outputs_) {
       output.held_open = nullptr;
       ReadRestInto(output.capture, output.fifo);
+    }
+    feed.Finish();
+    Capture::Result kept[2];
+    for (size_t i = 0; Output & output : outputs_) {
       kept[i++] = std::exchange(output.capture, Capture(kKeptOutputBytes)).Finish();
       // Processes that the call left in the background must neither block, nor print into later
       // calls.

@@ -133,13 +133,16 @@ Fd ConnectToSession(const std::string& name) { return SocketTo(name, connect); }
 
 ToolAnswer AskSession(Call& call, int connection, const ToolCall& request) {
   SendFrame(connection, request);
-  call.Await(connection, POLLIN);
-  ToolAnswer answer;
-  std::vector<Fd> attached;
-  if (!ReceiveFrame(connection, answer, attached)) {
-    Fail("the process that kept this job, shell, terminal or context was killed during the call");
+  for (;;) {
+    call.Await(connection, POLLIN);
+    ToolAnswer answer;
+    std::vector<Fd> attached;
+    if (!ReceiveFrame(connection, answer, attached)) {
+      Fail("the process that kept this job, shell, terminal or context was killed during the call");
+    }
+    if (!answer.has_output()) return answer;
+    call.Report(std::move(*answer.mutable_output()));
   }
-  return answer;
 }
 
 }  // namespace splox::jail

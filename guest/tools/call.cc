@@ -8,6 +8,7 @@
 #include "base/descriptors.h"
 #include "guest/init/capture.h"
 #include "guest/init/children.h"
+#include "guest/init/output_feed.h"
 #include "guest/init/output_pipe.h"
 #include "guest/init/spawn.h"
 #include "jail/protocol/layout.h"
@@ -98,6 +99,8 @@ void Call::Await(int fd, short events) {
   while (poll(ready, std::size(ready), -1) < 0) continue;
   if (ready[1].revents != 0) GiveUp();
 }
+
+void Call::Report(OutputReport output) const { SendOutput(supervisor_, std::move(output)); }
 
 void Call::GiveUp() {
   KillDescendants();

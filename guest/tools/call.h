@@ -61,6 +61,9 @@ class Call {
   // this ends the worker and its descendants, as Run does.
   void Await(int fd, short events);
 
+  // Passes on to the supervisor what a session has reported of the call's output.
+  void Report(OutputReport output) const;
+
   std::vector<Fd> attached;
   std::string note;  // For the caller. It is added to the result's "message".
 

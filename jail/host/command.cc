@@ -2,10 +2,13 @@
 
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 
+#include "base/clock.h"
 #include "jail/protocol/framing.h"
 #include "jail/protocol/layout.h"
+#include "jail/protocol/output_pace.h"
 #include "jail/protocol/symptoms.h"
 
 namespace splox::jail {
@@ -20,6 +23,10 @@ constexpr double kBecomeJobSeconds = 120;
 
 std::string TimeoutMessage(double seconds) {
   return kj::str("the command was killed at its time limit of ", seconds, " s").cStr();
+}
+
+bool HasAllowedSize(const OutputReport& report) {
+  return std::max(report.out().text().size(), report.err().text().size()) <= kMostReportedBytes;
 }
 
 }  // namespace
@@ -71,11 +78,29 @@ Task<Outcome> Command::Wait(double timeout_seconds) {
     if (!frame || !reply.ParseFromString(*frame)) {
       co_return WithLimits(ExplainMissingReply(timeout_seconds), "");
     }
+    if (reply.has_output()) {
+      if (!on_output || !HasAllowedSize(reply.output()))
+        co_return WithLimits(ExplainMissingReply(timeout_seconds), "");
+      on_output(reply.output());
+      co_await PaceReports();
+      continue;
+    }
     if (!reply.has_started() || !on_started) break;
     std::exchange(on_started, nullptr)(reply.started());
   } while (true);
   worker_is_idle_ = !reply.retired();
   co_return Interpret(reply, timeout_seconds);
+}
+
+// Waits only for a worker that reports faster than it should. The slack covers the reports that
+// queue up while the supervisor is busy.
+kj::Promise<void> Command::PaceReports() {
+  constexpr double kSlackSeconds = 1;
+  const double now = SteadySeconds();
+  next_report_at_ = std::max(next_report_at_, now - kSlackSeconds) +
+                    std::chrono::duration<double>(kOutputGap).count();
+  if (next_report_at_ <= now) return kj::READY_NOW;
+  return jail_->loop().After(next_report_at_ - now);
 }
 
 Task<void> Command::EnforceDeadline(double seconds) {

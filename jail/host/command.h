@@ -31,6 +31,8 @@ struct Outcome {
   ToolAnswer answer;
 };
 
+using OutputHandler = std::function<void(const OutputReport&)>;
+
 // One command or tool call in a sandbox. Destroying it while the command runs kills the command and
 // all its descendants.
 class Command {
@@ -48,6 +50,10 @@ class Command {
   // Is called during Wait with the pid of an Exec that has `reports_pid`.
   std::function<void(int)> on_started;
 
+  // Is called during Wait with each report of a request that has `reports_output`. The reports come
+  // from the sandbox, but their size and their rate are bounded.
+  OutputHandler on_output;
+
   // If this is set, the command is not killed at Wait's timeout. Instead, this function's result is
   // sent to the worker as `keep_as_job`, and the outcome is the worker's answer.
   std::function<ToolCall()> keep_as_job;
@@ -60,6 +66,7 @@ class Command {
 
   void AddCounts(ToolCall& call) const;
   Task<void> EnforceDeadline(double seconds);
+  kj::Promise<void> PaceReports();
   Outcome Interpret(WorkerReply& reply, double timeout_seconds);
   Outcome ExplainMissingReply(double timeout_seconds);
   Outcome InterpretAnswer(ToolAnswer answer);
@@ -71,6 +78,7 @@ class Command {
   std::unique_ptr<FrameStream> worker_;
   Symptoms symptoms_;
   std::string cause_;  // The outcome's message without the limits.
+  double next_report_at_ = 0;
   bool out_of_memory_ = false;
   bool worker_is_idle_ = false;
   bool timed_out_ = false;

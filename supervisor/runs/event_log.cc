@@ -11,7 +11,7 @@
 namespace splox {
 namespace {
 
-constexpr size_t kMostShownWaiting = 4096;
+constexpr size_t kMostShownWaiting = 4096, kMostShownBytesWaiting = 1 << 20;
 constexpr uint64_t kEventsAtOnce = 16;
 constexpr size_t kMostHeldEvents = 64;
 
@@ -62,9 +62,14 @@ void EventLog::AppendWithNext(std::string event) {
 }
 
 void EventLog::Show(std::string event) {
+  if (followers_.empty()) return;
   event = WithMember(RedactEvent(secrets_, std::move(event)), "run", EncodeJsonString(run_));
   for (Follower& follower : followers_) {
-    if (follower.shown.size() < kMostShownWaiting) follower.shown.emplace_back(count_, event);
+    if (follower.shown.size() >= kMostShownWaiting ||
+        follower.shown_bytes >= kMostShownBytesWaiting)
+      continue;
+    follower.shown.emplace_back(count_, event);
+    follower.shown_bytes += event.size();
   }
   Wake();
 }
@@ -157,6 +162,7 @@ std::vector<std::string> EventLog::TakeNext(Follower& follower, uint64_t& positi
   if (shown.empty()) return {};
   std::vector<std::string> next{std::move(shown.front().second)};
   shown.pop_front();
+  follower.shown_bytes -= next[0].size();
   return next;
 }
 

@@ -53,6 +53,7 @@ class EventLog {
   struct Follower {
     // What was shown and not stored, each with the number of stored events before it.
     std::deque<std::pair<uint64_t, std::string>> shown;
+    size_t shown_bytes = 0;
     kj::Own<kj::PromiseFulfiller<void>> wake;
   };
 

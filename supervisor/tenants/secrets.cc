@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "base/errors.h"
 #include "base/json_text.h"
@@ -148,6 +149,29 @@ std::string Secrets::RedactJson(std::string json, JsonPlace place) const {
   }
   if (from == 0) return json;
   return redacted.append(json, from);
+}
+
+size_t Secrets::SafeEnd(std::string_view text) const {
+  constexpr std::string_view kLineEnds = "\r\n";
+  const std::string_view lines = text.substr(0, text.find_last_of(kLineEnds) + 1);
+  size_t end = lines.size();
+  for (const Known& known : known_) {
+    // The last lines may be the first lines of a value.
+    const std::string_view value = known.value;
+    for (size_t size = 0; (size = value.find_first_of(kLineEnds, size) + 1) > 0;) {
+      if (lines.ends_with(value.substr(0, size))) end = std::min(end, lines.size() - size);
+    }
+  }
+  end = std::max(end, text.size() - std::min(text.size(), longest()));
+  // The end must not fall inside a value that has arrived whole.
+  for (size_t earlier = SIZE_MAX; std::exchange(earlier, end) != end;) {
+    for (const Known& known : known_) {
+      const size_t reach = known.value.size() - 1, from = end - std::min(end, reach);
+      const size_t at = text.substr(0, end + reach).find(known.value, from);
+      end = std::min(end, at);
+    }
+  }
+  return end;
 }
 
 size_t Secrets::UnsafeEnd(std::string_view text, const std::set<std::string>& keys) const {

@@ -48,6 +48,14 @@ class Secrets {
   // for any other, the delay would let the writer guess the value letter by letter.
   size_t UnsafeEnd(std::string_view text, const std::set<std::string>& keys) const;
 
+  // Returns how much of streamed `text` can be redacted and shown now, for any secret. It holds
+  // back the unfinished line, up to the length of the longest value, whatever that line says. So,
+  // unlike with UnsafeEnd, a writer cannot guess a value letter by letter.
+  size_t SafeEnd(std::string_view text) const;
+
+  // The size of the longest value.
+  size_t longest() const { return known_.empty() ? 0 : known_.front().value.size(); }
+
  private:
   struct Known {
     std::string value;

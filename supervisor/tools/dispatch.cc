@@ -5,6 +5,7 @@
 #include "base/wording.h"
 #include "supervisor/runs/approvals.h"
 #include "supervisor/runs/hooks.h"
+#include "supervisor/runs/live_output.h"
 #include "supervisor/sandboxes/audit_entry.h"
 #include "supervisor/tools/arguments.h"
 #include "supervisor/tools/call_arguments.h"
@@ -81,6 +82,7 @@ class Attempt {
       if (auto refusal = co_await AskBefore()) co_return *refusal;
     }
     ToolResult result = co_await Execute();
+    if (live_output_) live_output_->Finish();
     if (!provisional_ && HasHook("tools.after")) {
       result = co_await AskAfter(run_, Hooked(), std::move(result), is_for_code_, hook_timeout_);
     }
@@ -231,7 +233,14 @@ class Attempt {
   }
 
   kj::Promise<ToolResult> CallNative(double worker_seconds) {
-    return parts_.native_tools.Call(run_, name_, arguments_.json(), worker_seconds);
+    return parts_.native_tools.Call(run_, name_, arguments_.json(), worker_seconds, ShowOutput());
+  }
+
+  // Followers must not see more than the call's event will have. A call from code has no event, and
+  // tools.after may hide or change any part of a result.
+  jail::OutputHandler ShowOutput() {
+    if (model_call_.empty() || HasHook("tools.after")) return nullptr;
+    return std::bind_front(&LiveOutput::Take, &live_output_.emplace(run_, model_call_));
   }
 
   kj::Promise<ToolResult> Limited(kj::Promise<ToolResult> call) {
@@ -255,6 +264,7 @@ class Attempt {
   Tool tool_;
   std::shared_ptr<toolhost::Scan> scan_;
   bool provisional_ = false;
+  std::optional<LiveOutput> live_output_;
 };
 
 // Starts an audit entry for a call. A call's first entry is written before it runs, so that nothing

@@ -1,6 +1,7 @@
 // Shows a run's events as a list of steps, each with its tool calls, sub-agents and diff.
 import {get, path, stream} from "./api.js";
 import {badge, duration, fill, fold, h, number, paged, size, visible} from "./dom.js";
+import {asLastDrawn, liveOutput} from "./output.js";
 
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const COLOUR_CODES = /\x1b\[[\d;]*m/g;
@@ -23,6 +24,9 @@ export function fields(value, most) {
     [h("dt", name), h("dd", block(asText(each), most))]));
 }
 
+const withoutCodes = (name, text) => name === "stdout" || name === "stderr"
+  ? text.split("\n").map(asLastDrawn).join("\n") : text.replace(COLOUR_CODES, "");
+
 function outcome({ok, result, error}) {
   if (!ok) return h(".error", block(error.message));
   if (!isObject(result)) return fields(result);
@@ -31,7 +35,7 @@ function outcome({ok, result, error}) {
   const isShown = ([name, value]) => value !== null && value !== USUAL.get(name) &&
     name !== "duration_ms" && !(name === "images" && images.length === value.length);
   const plain = ([name, value]) =>
-    [name, typeof value === "string" ? value.replace(COLOUR_CODES, "") : value];
+    [name, typeof value === "string" ? withoutCodes(name, value) : value];
   return h("div", fields(Object.fromEntries(Object.entries(result).filter(isShown).map(plain))),
     images.map(({media_type: type, data}) =>
       h("img", {src: `data:${type};base64,${data}`, alt: "An image that the tool returned"})));
@@ -85,7 +89,13 @@ function callRow({name, arguments: given}) {
   const first = isObject(given) ? given.command ?? given.path ?? Object.values(given)[0] : given;
   const gist = h("code.grow.dim", asText(first ?? "").slice(0, 300));
   const row = fold(".call", [h("b", name), gist, state], () => h("div", fields(given), result));
+  let live;
+  row.showOutput = (event) => {
+    if (!live) row.after(live = liveOutput());
+    live.take(event);
+  };
   row.finish = (event) => {
+    live?.remove();
     const code = event.result?.exit_code, hasFailed = Number.isInteger(code) && code !== 0;
     const fault = event.ok ? hasFailed && `exit ${code}` : event.error.kind;
     fill(state, fault && h("span.error", fault), h("span.took", duration(event.duration_ms)));
@@ -196,6 +206,7 @@ export class Timeline {
     },
     "text.delta": ({text}) => this.#drafted("text", text),
     "reasoning.delta": ({text}) => this.#drafted("dim", text),
+    "output.delta": (event) => this.#calls.get(event.call)?.showOutput(event),
     "agent.started": (event) => this.#addAgent(event),
     "agent.spawned": ({agent, child}) =>
       this.#add(h("p", h("a", {href: path`#/runs/${child}`}, `${agent} works on in the background`))),

@@ -32,14 +32,16 @@ jail::ToolCall MakeToolCall(std::string name, std::vector<std::string> env) {
 }
 
 Task<ToolResult> AskWorker(jail::Jail& jail, jail::ToolCall call, double seconds,
-                           std::vector<Fd> attached) {
+                           std::vector<Fd> attached, jail::OutputHandler on_output) {
   if (jail.facts().tools_version() < jail::kToolsVersion &&
       std::ranges::count(kChangedTools, call.name()) > 0) {
     co_return ToolResult::Error(error_kind::kFailed,
                                 "this sandbox was started by an older node, whose " + call.name() +
                                     " takes other arguments. Stop and start the sandbox.");
   }
+  call.set_reports_output(on_output != nullptr);
   jail::Command command(jail, std::move(call), std::move(attached));
+  command.on_output = std::move(on_output);
   jail::Outcome outcome = co_await command.Wait(seconds);
   const size_t bytes = outcome.answer.result().size();
   auto read = [outcome = std::move(outcome)] { return ResultOfAnswer(outcome); };

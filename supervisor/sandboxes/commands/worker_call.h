@@ -19,7 +19,7 @@ Task<ToolResult> CallInWorker(jail::Jail& jail, std::vector<std::string> env, do
 // MakeToolCall() does not set the arguments.
 jail::ToolCall MakeToolCall(std::string name, std::vector<std::string> env);
 Task<ToolResult> AskWorker(jail::Jail& jail, jail::ToolCall call, double seconds,
-                           std::vector<Fd> attached);
+                           std::vector<Fd> attached, jail::OutputHandler on_output = nullptr);
 
 // Turns a worker's answer, or its failure to give one, into the result of the tool call.
 ToolResult ResultOfAnswer(const jail::Outcome& outcome);

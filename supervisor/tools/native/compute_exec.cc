@@ -54,7 +54,7 @@ ToolResult Report(const jail::Outcome& outcome, std::chrono::steady_clock::durat
 
 }  // namespace
 
-Task<ToolResult> ComputeExec(Run& run, const Json& arguments) {
+Task<ToolResult> ComputeExec(Run& run, const Json& arguments, jail::OutputHandler on_output) {
   const Json &cwd = arguments["cwd"], &env = arguments["env"], &input = arguments["stdin"];
   Variables variables = env.is_null() ? Variables() : env.get<Variables>();
   variables["SPLOX_RUN_TOKEN"] = run.token();
@@ -71,7 +71,9 @@ Task<ToolResult> ComputeExec(Run& run, const Json& arguments) {
     co_return co_await CallInWorker(run, "compute_exec", arguments);
 
   const auto began = std::chrono::steady_clock::now();
+  exec.set_reports_output(on_output != nullptr);
   jail::Command command(run.sandbox().jail(), std::move(exec));
+  command.on_output = std::move(on_output);
   const Json &timeout = arguments["timeout"], &patience = arguments["timeout_seconds"];
   const bool may_go_on = timeout.is_null() || timeout > patience;
   if (may_go_on) {

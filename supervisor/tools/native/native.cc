@@ -20,7 +20,8 @@ Task<ToolResult> CallRepoTool(const NativeParts& parts, Run& run, const Json& ar
                       arguments);
 }
 
-// These tools run at least partly in the supervisor. The others are wholly in guest/tools/.
+// These tools and compute_exec run at least partly in the supervisor. The others are wholly in
+// guest/tools/.
 const std::map<std::string, Task<ToolResult> (*)(const NativeParts&, Run&, const Json&)>
     kNativeTools = {
         {"compute_download",
@@ -29,8 +30,6 @@ const std::map<std::string, Task<ToolResult> (*)(const NativeParts&, Run&, const
                {parts.database, parts.space, parts.artifacts, parts.shares, parts.relays}, run,
                arguments);
          }},
-        {"compute_exec", [](const NativeParts&, Run& run,
-                            const Json& arguments) { return ComputeExec(run, arguments); }},
         {"compute_job", [](const NativeParts&, Run& run,
                            const Json& arguments) { return ComputeJob(run, arguments); }},
         {"compute_preview",
@@ -49,16 +48,19 @@ const std::map<std::string, Task<ToolResult> (*)(const NativeParts&, Run&, const
 }  // namespace
 
 kj::Promise<ToolResult> NativeTools::Call(Run& run, const std::string& name, const Json& arguments,
-                                          double worker_seconds) const {
+                                          double worker_seconds,
+                                          jail::OutputHandler on_output) const {
   // The `target` of repo_diff is a revision, and these two deal with their target themselves.
   const bool is_routed =
       name.starts_with("compute_") && name != "compute_download" && name != "compute_target";
   if (is_routed && NamesAnotherMachine(arguments)) {
     return CallOnTarget(parts_.relays, run, name, arguments, worker_seconds);
   }
+  if (name == "compute_exec") return ComputeExec(run, arguments, std::move(on_output));
   const auto native = kNativeTools.find(name);
   if (native != kNativeTools.end()) return native->second(parts_, run, arguments);
-  return CallInWorker(run, name, arguments, std::vector<Fd>(), worker_seconds);
+  return CallInWorker(run, name, arguments, std::vector<Fd>(), worker_seconds,
+                      std::move(on_output));
 }
 
 }  // namespace splox

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "jail/host/command.h"
 #include "supervisor/git/mirrors.h"
 #include "supervisor/runs/run.h"
 #include "supervisor/store/artifacts.h"
@@ -26,9 +27,11 @@ class NativeTools {
   explicit NativeTools(const Parts& parts) : parts_(parts) {}
 
   // `arguments` have their defaults, and outlast the call. `worker_seconds` bounds a tool that runs
-  // wholly in a worker; zero means the node's tool_timeout.
+  // wholly in a worker; zero means the node's tool_timeout. `on_output` gets the output of a
+  // command in the sandbox while that runs.
   kj::Promise<ToolResult> Call(Run& run, const std::string& name, const Json& arguments,
-                               double worker_seconds) const;
+                               double worker_seconds,
+                               jail::OutputHandler on_output = nullptr) const;
 
  private:
   const Parts parts_;

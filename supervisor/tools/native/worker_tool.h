@@ -12,6 +12,7 @@ namespace splox {
 // call ends after `seconds`, or else the node's `tool_timeout`; a tool with a `timeout` argument
 // gets that much more.
 Task<ToolResult> CallInWorker(Run& run, std::string name, const Json& arguments,
-                              std::vector<Fd> attached = std::vector<Fd>(), double seconds = 0);
+                              std::vector<Fd> attached = std::vector<Fd>(), double seconds = 0,
+                              jail::OutputHandler on_output = nullptr);
 
 }  // namespace splox
