@@ -105,6 +105,7 @@ Agent ReadAgent(std::string program, std::string_view spec, const Overrides& ove
 
 std::string DefaultSystemPrompt(const Agent& agent) {
   std::string prompt = agent.system_prompt;
+  if (!agent.sandbox_section.empty()) AddSection(prompt, agent.sandbox_section);
   if (agent.skills.empty()) return prompt;
   AddSection(prompt,
              "# Skills\n\nBefore a task that one of these fits, read its file and follow it.\n\n");

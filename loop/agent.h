@@ -44,7 +44,8 @@ struct Agent {
   std::set<std::string> excluded_tools;
   std::map<std::string, std::string> tool_notes;
   std::optional<Thinking> thinking;
-  std::string output_schema;  // The JSON schema for this run's answer, if any.
+  std::string output_schema;    // The JSON schema for this run's answer, if any.
+  std::string sandbox_section;  // What the supervisor says of the sandbox, if anything.
 };
 
 // A provider and a model that replace the declared ones. An empty field replaces nothing.
@@ -56,7 +57,7 @@ struct Overrides {
 // Throws if the agent cannot run as declared.
 Agent ReadAgent(std::string program, std::string_view spec, const Overrides& overrides);
 
-// Returns the agent's own prompt, followed by a section on its skills.
+// Returns the agent's own prompt, followed by the sections on its sandbox and its skills.
 std::string DefaultSystemPrompt(const Agent& agent);
 
 void AddSection(std::string& prompt, std::string_view section);

@@ -22,6 +22,7 @@ kj::Promise<Message> RunAndStore(RunState& state, const Call& call,
   using Clock = std::chrono::steady_clock;
   auto store = [&state, call, began = Clock::now()](ToolResult result) {
     const auto took = std::chrono::round<std::chrono::milliseconds>(Clock::now() - began);
+    state.failures.Note(call, result);
     state.store.Append(ResultEvent(call, result, took, state.iteration));
     Message message = ResultMessage(call.id, std::move(result));
     message.tag = state.window.Tag();

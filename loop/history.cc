@@ -73,8 +73,11 @@ std::string KeepBothEnds(std::string text, size_t most) {
 Message ResultMessage(std::string call_id, ToolResult result) {
   std::vector<Image> images = TakeImages(result.value);
   std::ranges::move(TakeImages(result.shown), std::back_inserter(images));
+  std::string text = KeepBothEnds(ReadableText(result), kMaxResultBytes);
+  if (const std::string_view note = MemberText(result.shown, "note"); note.starts_with('"'))
+    text += "\n\n" + ParseJson(note).get<std::string>();
   return {.role = Message::Role::kTool,
-          .text = KeepBothEnds(ReadableText(result), kMaxResultBytes),
+          .text = std::move(text),
           .call_id = std::move(call_id),
           .images = std::move(images),
           .failed = !result.ok()};

@@ -86,8 +86,8 @@ struct ToolResult {
   std::string error_kind;
   std::string error_message;
 
-  // A JSON object, or empty. The model reads its "text" in place of the result, and sees its
-  // "images" after the result's own.
+  // A JSON object, or empty. The model reads its "text" in place of the result, and its "note"
+  // after that. It sees its "images" after the result's own.
   std::string shown;
 
   bool ok() const { return error_kind.empty(); }

@@ -79,6 +79,7 @@ std::string DescribeForHooks(const Agent& agent, const Toolbox& toolbox) {
   return DumpJson(
       {{"system", agent.system_prompt},
        {"default_system", DefaultSystemPrompt(agent)},
+       {"sandbox", agent.sandbox_section},
        {"skills", std::move(skills)},
        {"output_schema", agent.output_schema.empty() ? Json() : Verbatim(agent.output_schema)},
        {"tools", std::move(tools)},

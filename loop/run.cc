@@ -97,7 +97,9 @@ class AgentRun {
     const std::vector<Tool>& tools = state_->toolbox.tools();
     auto names = request.initTools(tools.size());
     for (unsigned i = 0; i < names.size(); ++i) names.set(i, AsText(tools[i].name));
-    return request.send().ignoreResult();
+    return request.send().then([state = state_](auto response) {
+      state->agent.sandbox_section = FromWire(response.getSandbox());
+    });
   }
 
   // Reads the chat so far, and returns whether this run already has steps in it.

@@ -4,6 +4,7 @@
 #include "loop/hooks.h"
 #include "loop/memory.h"
 #include "loop/models.h"
+#include "loop/repeated_failures.h"
 #include "loop/run.h"
 #include "loop/window.h"
 
@@ -30,6 +31,7 @@ struct RunState {
   Window window;
   Models models;
   Hooks hooks;
+  RepeatedFailures failures;
   const bool spawned;
 
   ModelChoice model;  // The agent's own, until errors.on switches it.

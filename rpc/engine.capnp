@@ -58,8 +58,9 @@ interface Journal {
   # If the run has `checkpoints`, call this before its first tool call and after each round of tool
   # calls. Make no tool call until it has returned.
 
-  begin @7 (loop :RunningLoop, tools :List(Text));
+  begin @7 (loop :RunningLoop, tools :List(Text)) -> (sandbox :Text);
   # Call this before the first hook is asked. `tools` are the tools that the agent may call.
+  # `sandbox` is the system prompt's section on the sandbox, or empty if no tool works there.
 
   collect @8 (wait :Bool) -> (messages :List(Text));
   # Returns the messages for the model about commands that kept running after their calls returned.

@@ -6,6 +6,8 @@ import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from loop.sandbox_section import take_section
+
 KEY = "sk-test-0123456789"
 DONE = b"data: [DONE]\n\n"
 REQUEST_KEYS = {"model", "messages", "stream", "stream_options", "tools", "tool_choice", "stop"}
@@ -130,6 +132,7 @@ class Handler(BaseHTTPRequestHandler):
             self.body = json.loads(body.decode())
             assert self.headers["Content-Type"] == "application/json"
             self.server.check(self.path, self.headers, self.body)
+            self.server.sandbox_sections.append(take_section(self.body))
             self.server.requests.append(self.body)
             self.server.envelopes.append((self.path, self.headers, self.client_address))
             reply = self.server.replies.pop(0)
@@ -169,6 +172,7 @@ class ChatServer(ThreadingHTTPServer):
 
     def expect(self, *replies):
         self.replies, self.requests, self.envelopes, self.faults = list(replies), [], [], []
+        self.sandbox_sections = []  # Of each request, which is kept without it.
         self.hanging, self.hung_up = threading.Event(), threading.Event()
 
     def results(self):

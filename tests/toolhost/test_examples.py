@@ -64,7 +64,9 @@ def test_the_starter_routes_a_review_and_tells_the_model_of_its_sandbox(server):
     [request] = server.requests
     system, message = (each["content"] for each in request["messages"])
     assert message == "the parser" and system.startswith("You review code")
-    assert "- /mnt/project (read-only)" in system and system.endswith("Prefers tabs.")
+    assert "/mnt/project (read-only)" in server.sandbox_sections[0] and system.endswith(
+        "Prefers tabs."
+    )
     assert "compute_exec" not in json.dumps([tool["function"]["name"] for tool in request["tools"]])
 
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _WITHOUT_AGENT: dict[str, Any] = {
     "system": "",
     "default_system": "",
+    "sandbox": "",
     "skills": [],
     "output_schema": None,
     "tools": [],
@@ -125,6 +126,7 @@ def _commit() -> str:
 
 _ON_FIRST_READ: dict[str, Callable[[Turn], object]] = {
     "system": lambda t: t._of_agent("system"),
+    "sandbox": lambda t: t._of_agent("sandbox"),
     "skills": lambda t: t._of_agent("skills"),
     "output_schema": lambda t: t._of_agent("output_schema"),
     "request": Turn._request,

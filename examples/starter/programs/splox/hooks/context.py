@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import Any
 
-_MOUNTS = Path("/mnt")
 _NOTES = Path.home() / "memory" / "INDEX.md"
 _MOST_CHARACTERS = 8000
 
@@ -14,16 +12,11 @@ _MOST_CHARACTERS = 8000
 def build(t: Any) -> dict[str, str]:
     skills = [f"- {skill['path']}: {skill['description']}" for skill in t.skills]
     sections = {
-        "Projects": "\n".join(map(_describe, sorted(_MOUNTS.glob("*/")))),
         "Skills, to read before a task that they fit": "\n".join(skills),
         f"The user's notes in {_NOTES}, which this chat overrides": _read_notes(),
     }
     filled = [f"# {title}\n\n{text}" for title, text in sections.items() if text]
-    return {"system": "\n\n".join([t.system.rstrip(), *filled])}
-
-
-def _describe(project: Path) -> str:
-    return f"- {project} ({'writable' if os.access(project, os.W_OK) else 'read-only'})"
+    return {"system": "\n\n".join(filter(None, [t.system.rstrip(), t.sandbox, *filled]))}
 
 
 def _read_notes() -> str:
