@@ -27,7 +27,7 @@ Task<std::string> Describe(Run& run, LateResult late) {
   const ToolResult result = co_await AskAfter(run, call, ToolResult::Value(late.result), false,
                                               HookRequestSeconds(run.config()));
   const bool is_text = result.ok() && result.text.starts_with('"');
-  co_return "[From the node, not the user] The operation " + late.operation + " of " + late.tool +
+  co_return kFromTheNode + ("The operation " + late.operation) + " of " + late.tool +
       " has ended:\n" + (is_text ? ParseJson(result.text).get<std::string>() : result.text);
 }
 
@@ -39,10 +39,10 @@ Task<std::vector<std::string>> CollectLateResults(Run& run, bool waits) {
   if (waits && !inbox.has_results() && !inbox.Awaited().empty()) {
     const bool is_in_time = co_await WaitVisibly(run);
     if (!is_in_time) {
-      messages.push_back(
-          "[From the node, not the user] These operations are still running, and "
-          "the run no longer waits for them: " +
-          Join(inbox.Awaited()) + ". compute_job can read or end them.");
+      messages.push_back(std::string(kFromTheNode) +
+                         "These operations are still running, and "
+                         "the run no longer waits for them: " +
+                         Join(inbox.Awaited()) + ". compute_job can read or end them.");
       inbox.StopWaiting();
     }
   }
@@ -51,6 +51,9 @@ Task<std::vector<std::string>> CollectLateResults(Run& run, bool waits) {
     std::string message = co_await Describe(run, std::move(late));
     messages.push_back(run.Outgoing(std::move(message)));
   }
+  // A notice alone is no reason to ask a model that has given its answer again.
+  if ((!waits || !messages.empty()) && run.sandbox_changes.HasNotice(run.sandbox()))
+    messages.push_back(run.Outgoing(run.sandbox_changes.TakeNotice(run.sandbox())));
   co_return messages;
 }
 

@@ -7,6 +7,7 @@
 #include "supervisor/runs/event_log.h"
 #include "supervisor/runs/inbox.h"
 #include "supervisor/runs/open_calls.h"
+#include "supervisor/runs/sandbox_changes.h"
 #include "supervisor/sandboxes/sandbox.h"
 
 namespace splox {
@@ -119,6 +120,7 @@ class Run {
   std::string overrides;
   std::map<std::string, std::shared_ptr<Service>> services;  // By package.
   OpenCalls open_calls;
+  SandboxChanges sandbox_changes;
   LoopLink loop;
   uint32_t depth = 0;   // How many runs are above it.
   std::string spawner;  // The run whose code started it without waiting, and which it may outlive.

@@ -6,11 +6,11 @@ namespace splox {
 namespace {
 
 constexpr std::string_view kNamesInRecords[] = {
-    "agent",   "approval", "artifact", "call",        "call_id",     "case",  "chat", "checkpoint",
-    "child",   "decision", "defined",  "earlier_run", "finish",      "first", "for",  "from",
-    "hook",    "id",       "kind",     "media_type",  "model",       "name",  "node", "operations",
-    "origin",  "parent",   "path",     "program",     "provider",    "role",  "run",  "runs",
-    "sandbox", "status",   "then",     "tool",        "tool_choice", "type"};
+    "agent",  "approval", "artifact", "call",        "call_id", "case",        "chat", "checkpoint",
+    "child",  "decision", "defined",  "earlier_run", "finish",  "first",       "for",  "from",
+    "hook",   "id",       "kind",     "media_type",  "model",   "name",        "node", "operations",
+    "origin", "parent",   "path",     "place",       "program", "provider",    "role", "run",
+    "runs",   "sandbox",  "status",   "then",        "tool",    "tool_choice", "type"};
 constexpr std::string_view kTextInRecords[] = {"args", "arguments", "result", "rows", "shown"};
 constexpr std::string_view kTextInSchemas[] = {"$comment", "default", "description", "examples",
                                                "title"};

@@ -75,7 +75,7 @@ class Attempt {
  private:
   Task<ToolResult> Proceed() {
     if (auto refusal = co_await FindTool()) co_return *refusal;
-    if (const auto problem = co_await arguments_.Check(tool_)) co_return Invalid(*problem);
+    if (const auto problem = co_await CheckArguments()) co_return Invalid(*problem);
     // A hook may have been added since the scan. An own tool's request would reveal that, but any
     // other tool needs this request to find out.
     if (HasHook("tools.before") || (provisional_ && tool_.file.empty())) {
@@ -124,6 +124,18 @@ class Attempt {
       co_return Invalid("the arguments cannot be read as JSON: " + CurrentFailure());
     }
     co_return std::nullopt;
+  }
+
+  // Returns the problem, if any. Models often give null for an argument that they mean to leave
+  // out.
+  Task<std::optional<std::string>> CheckArguments() {
+    const auto problem = co_await arguments_.Check(tool_);
+    if (!problem || text_.find("null") == std::string::npos) co_return problem;
+    auto remove = [tool = tool_, text = text_] { return WithoutNullOptions(tool, text); };
+    text_ =
+        co_await parts_.loop.ComputeOnThread<std::string>(std::move(remove), WorkKind::kParsing);
+    co_await arguments_.Parse(text_);
+    co_return co_await arguments_.Check(tool_);
   }
 
   bool HasHook(const char* hook) const { return scan_ && scan_->hooks.contains(hook); }
@@ -200,7 +212,7 @@ class Attempt {
       added_ = is_for_code_ ? nullptr : run_.FindAddedTool(name_);
       if (auto refusal = co_await FindTool()) co_return refusal;
     }
-    const auto problem = co_await arguments_.Check(tool_);
+    const auto problem = co_await CheckArguments();
     if (!problem) co_return std::nullopt;
     co_return Invalid("as hooks/tools.py rewrote the arguments: " + *problem);
   }

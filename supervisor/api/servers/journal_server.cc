@@ -9,6 +9,7 @@
 #include "rpc/wire.h"
 #include "supervisor/runs/late_results.h"
 #include "supervisor/runs/providers.h"
+#include "supervisor/runs/sandbox_prompt.h"
 #include "supervisor/store/harness_store.h"
 #include "supervisor/tools/mcp_servers.h"
 #include "supervisor/tools/native/worker_tool.h"
@@ -17,6 +18,11 @@ namespace splox {
 namespace {
 
 constexpr size_t kHistoryBytesInATurn = 1 << 20;
+
+struct ChatSoFar {
+  std::vector<std::string> messages;
+  SandboxLosses losses;
+};
 
 class JournalServer final : public rpc::Journal::Server {
  public:
@@ -35,11 +41,16 @@ class JournalServer final : public rpc::Journal::Server {
  protected:
   kj::Promise<void> history(HistoryContext context) override { return History(context); }
   Task<void> History(HistoryContext context) {
-    auto read = [chat = run_->events()->chat(), tenant = run_->sandbox().tenant()](Store& reader) {
-      return reader.ChatMessages(chat, tenant);
+    const SandboxPlace place = SandboxPlace::Of(run_->sandbox());
+    auto read = [chat = run_->events()->chat(), tenant = run_->sandbox().tenant(),
+                 place](Store& reader) {
+      ChatSoFar so_far{reader.ChatMessages(chat, tenant)};
+      so_far.losses = SandboxLosses::Find(so_far.messages, place);
+      return so_far;
     };
-    auto messages =
-        co_await node_.store.Read<std::vector<std::string>>(node_.loop, std::move(read));
+    ChatSoFar so_far = co_await node_.store.Read<ChatSoFar>(node_.loop, std::move(read));
+    run_->sandbox_changes.Begin(place, std::move(so_far.losses));
+    std::vector<std::string>& messages = so_far.messages;
     auto wire = context.getResults().initMessages(messages.size());
     for (size_t i = 0, bytes = 0; i < messages.size(); ++i) {
       wire.set(i, AsText(messages[i]));
@@ -54,7 +65,10 @@ class JournalServer final : public rpc::Journal::Server {
     std::vector<std::string> events;
     events.reserve(context.getParams().getEvents().size());
     for (const auto event : context.getParams().getEvents()) events.push_back(FromWire(event));
-    for (const std::string& event : events) run_->open_calls.Note(event);
+    for (std::string& event : events) {
+      run_->open_calls.Note(event);
+      run_->sandbox_changes.Mark(event);
+    }
     run_->events()->Append(std::move(events));
     return kj::READY_NOW;
   }
@@ -109,6 +123,10 @@ class JournalServer final : public rpc::Journal::Server {
   kj::Promise<void> begin(BeginContext context) override {
     if (run_->ended()) return kj::READY_NOW;
     for (const auto tool : context.getParams().getTools()) run_->loop.tools.insert(FromWire(tool));
+    if (std::ranges::any_of(run_->loop.tools, IsSandboxTool)) {
+      run_->sandbox_changes.is_wanted = true;
+      context.getResults().setSandbox(AsText(run_->Outgoing(DescribeSandbox(run_->sandbox()))));
+    }
     // The capability is held by pointer, since a const one cannot be copied.
     auto loop = std::make_shared<rpc::RunningLoop::Client>(context.getParams().getLoop());
     run_->loop.ask = [loop](const std::string& json) {

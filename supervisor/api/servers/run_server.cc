@@ -13,6 +13,7 @@
 #include "supervisor/tools/dispatch.h"
 #include "supervisor/tools/harness_check.h"
 #include "supervisor/tools/listing.h"
+#include "supervisor/tools/offer.h"
 #include "supervisor/tools/requests/evals.h"
 
 namespace splox {
@@ -74,7 +75,12 @@ class RunServer final : public Audited<rpc::Run> {
     for (const auto source : context.getParams().getSources()) sources->push_back(FromWire(source));
     auto listed =
         run_->Tie<Listing>([&] { return ListTools(node_.catalog, *run_, std::move(sources)); });
-    const Listing listing = co_await listed;
+    Listing listing = co_await listed;
+    if (run_->events() != nullptr) {
+      auto offered =
+          run_->Tie<Listing>([&] { return OfferToModel(node_.shares, *run_, std::move(listing)); });
+      listing = co_await offered;
+    }
 
     auto tools = context.getResults().initTools(listing.tools.size());
     for (size_t i = 0; i < listing.tools.size(); ++i) {

@@ -36,9 +36,10 @@ def history(server, box, chat):
 
 
 def told(server):
+    """Leaves out the notices of what the sandbox has lost, which have tests of their own."""
     messages = [m for m in server.requests[0]["messages"] if m["role"] != "system"]
     return [
         m["content"].split('"stdout":"')[1].split("\\n")[0] if m["role"] == "tool" else m["content"]
         for m in messages
-        if m["content"]
+        if m["content"] and not m["content"].startswith("[From the node")
     ]
