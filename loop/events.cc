@@ -163,6 +163,15 @@ std::string UnsavedMediaEvent(const Media& media) {
                    {"data", media.data}});
 }
 
+std::string DroppedSettingEvent(const DroppedSetting& dropped) {
+  Json event = {{"type", NameOf(EventType::kModelSettingDropped)},
+                {"model", dropped.model},
+                {"setting", dropped.setting},
+                {"reason", dropped.reason}};
+  if (!dropped.instead.empty()) event["instead"] = dropped.instead;
+  return DumpJson(event);
+}
+
 std::string LogEvent(const std::string& text) {
   return DumpJson({{"type", NameOf(EventType::kLog)}, {"text", text}});
 }

@@ -7,6 +7,7 @@
 
 #include "loop/agent.h"
 #include "loop/message.h"
+#include "loop/providers/dialect.h"
 
 namespace splox::loop {
 
@@ -30,6 +31,7 @@ std::string SwitchEvent(const std::string& provider, const std::string& model);
 // Records the cost of a request whose reply is not stored.
 std::string SpentEvent(const std::string& purpose, const Usage& usage);
 
+std::string DroppedSettingEvent(const DroppedSetting& dropped);
 std::string LogEvent(const std::string& text);
 std::string UnsavedMediaEvent(const Media& media);
 std::string DeltaEvent(const Delta& delta);

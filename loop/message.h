@@ -69,7 +69,7 @@ struct Message {
   std::vector<Media> media;  // Until SaveGeneratedFiles takes them.
   Usage usage;
   Finish finish = Finish::kComplete;
-  // The provider and API that wrote the message. `replay` is sent only to them.
+  // The provider, API and model that wrote the message. `replay` is sent only to them.
   std::string origin;
   std::string replay;       // A JSON object of what that API wants back unchanged, or empty.
   std::string fingerprint;  // How the server describes its own software. It is not stored.

@@ -160,6 +160,10 @@ asio::awaitable<void> Requests::Retrying(unsigned attempt, const std::string& re
   return state_.store.Flush();
 }
 
+void Requests::Dropped(const DroppedSetting& dropped) {
+  state_.store.Append(DroppedSettingEvent(dropped));
+}
+
 asio::awaitable<void> Requests::Spent(Usage usage) {
   state_.Count(usage);
   state_.store.Append(SpentEvent("attempt", usage));

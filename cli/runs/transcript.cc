@@ -107,6 +107,7 @@ std::string Transcript::Show(const Json& event) {
       {rpc::EventType::kOutputDelta, &Transcript::OnOutput},
       {rpc::EventType::kModelRetry, &Transcript::OnRetry},
       {rpc::EventType::kModelSwitched, &Transcript::OnSwitched},
+      {rpc::EventType::kModelSettingDropped, &Transcript::OnSettingDropped},
       {rpc::EventType::kHookCalled, &Transcript::OnHook},
       {rpc::EventType::kHookFallback, &Transcript::OnFallback},
       {rpc::EventType::kRunWaiting, &Transcript::OnWaiting},
@@ -308,6 +309,14 @@ void Transcript::OnRetry(const Json& event) {
         '\n');
   if (!streamed_.empty()) Write(Paint(kYellow, "The unfinished reply above is void.") + '\n');
   streamed_.clear();
+}
+
+void Transcript::OnSettingDropped(const Json& event) {
+  const std::string setting = Text(At(event, "setting"));
+  const std::string what = event.contains("instead")
+                               ? " is sent " + Text(At(event, "instead")) + " for " + setting
+                               : " is not sent " + setting;
+  Note(kYellow, Text(At(event, "model")) + what + ": " + Text(At(event, "reason")));
 }
 
 void Transcript::OnSwitched(const Json& event) {

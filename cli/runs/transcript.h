@@ -52,6 +52,7 @@ class Transcript {
   void OnToolResult(const Json& event);
   void OnRetry(const Json& event);
   void OnSwitched(const Json& event);
+  void OnSettingDropped(const Json& event);
   void OnHook(const Json& event);
   void OnFallback(const Json& event);
   void OnEdit(const Json& event);

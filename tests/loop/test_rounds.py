@@ -155,7 +155,8 @@ def test_an_agent_that_cannot_run_fails_before_any_request(chat, fields, words):
 
 
 def test_a_chat_goes_on_after_an_empty_reply(chat):
-    end = chat.run(stream(*ending("stop")))
+    end = chat.run(*[stream(*ending("stop"))] * 3)
+    assert end["status"] == "failed"
     assert chat.run(answer("now"), flags=("--chat", end["chat"]))["text"] == "now"
 
 

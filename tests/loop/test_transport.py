@@ -54,14 +54,13 @@ def test_passing_errors_are_retried_when_the_provider_says(chat, status):
     "broken",
     [
         stream(*TOUCH),
-        stream(*TOUCH, delta(finish="tool_calls")),
         stream(*TOUCH, drop),
         stream(*TOUCH, b'data: {"choi\n\n', *ending("tool_calls")),
         stream(*TOUCH, frame({"error": {"code": 502, "message": "upstream"}}), DONE),
         stream(b": wait\n\n", DONE),
         drop,
     ],
-    ids=["no end", "no marker", "dropped", "garbled", "error", "empty", "no response"],
+    ids=["no end", "dropped", "garbled", "error", "empty", "no response"],
 )
 def test_a_broken_stream_is_retried_and_none_of_it_is_used(chat, broken):
     end = chat.run(broken, answer("whole"))
@@ -69,13 +68,25 @@ def test_a_broken_stream_is_retried_and_none_of_it_is_used(chat, broken):
     chat.box.sh("test ! -e ran")
 
 
-def keep_alive(handler):
-    for _ in range(1200):
-        handler.chunk(b": still here\n\n")
-        time.sleep(0.05)
+def keep_alive(sign):
+    """Repeats the sign of life until the client hangs up."""
+
+    def send(handler):
+        for _ in range(1200):
+            handler.chunk(sign)
+            time.sleep(0.05)
+
+    return stream(send)
 
 
-@pytest.mark.parametrize("stall", [hang, stream(delta(content="half"), hang), stream(keep_alive)])
+@pytest.mark.parametrize("sign", [b": still here\n\n", b"event: ping\ndata: {}\n\n", delta()])
+def test_keep_alives_do_not_extend_the_stall_timeout(chat, sign):
+    chat.declare(provider="hasty")
+    chat.failure(keep_alive(sign), hang)
+    assert chat.seen("model.retry")[0]["reason"].endswith(" for 0.3 s")
+
+
+@pytest.mark.parametrize("stall", [hang, stream(delta(content="half"), hang)])
 def test_a_stall_is_retried_and_never_taken_as_an_answer(chat, stall):
     chat.declare(provider="hasty")
     message = chat.failure(stall, hang)

@@ -217,6 +217,8 @@ export class Timeline {
     },
     "hook.fallback": ({hook, error}) =>
       this.#note(`${hook} failed, so its last good answer is used: ${error}`),
+    "model.setting_dropped": ({model, setting, instead, reason}) =>
+      this.#note(`${model} is ${instead ? `sent ${instead} for` : "not sent"} ${setting}: ${reason}`),
     "model.switched": ({provider, model}) => this.#note(`Switched to ${provider}/${model}.`),
     "model.used": ({usage}) => this.#count(usage),
     "run.waiting": ({operations}) => this.#note(`Waiting for ${operations.join(", ")}.`),

@@ -198,7 +198,7 @@ _RULES = {
     "top_k": _Rule("a whole number", int),
     "seed": _Rule("a whole number", int),
     "stop": _TEXTS,
-    "cache_control": _one_of("5m", "1h"),
+    "cache_control": _one_of("5m", "1h", "off"),
     "modalities": _TEXTS,
     "text_llm_endpoint_id": _NAME,
     "voice_llm_model": _NAME,
