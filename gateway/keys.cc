@@ -12,8 +12,26 @@ rpc::Sandbox::Client Key::GetSandbox(const std::string& name) {
   return request.send().getSandbox();
 }
 
-Keys::Keys(capnp::List<rpc::Key>::Reader keys) {
-  for (const auto key : keys) keys_.push_back({key.getSecret(), key.getTenant(), key.getNode()});
+void Keys::Use(capnp::List<rpc::Key>::Reader keys) {
+  for (Key& known : keys_) known.secret.clear();
+  for (const auto key : keys) {
+    const auto known = std::ranges::find_if(keys_, [&](const Key& each) {
+      return AsText(each.client) == key.getClient() && AsText(each.tenant) == key.getTenant();
+    });
+    if (known != keys_.end()) {
+      known->secret = key.getSecret();
+    } else {
+      keys_.push_back({key.getClient(), key.getSecret(), key.getTenant(), key.getNode()});
+    }
+  }
+}
+
+std::vector<Key*> Keys::all() {
+  std::vector<Key*> valid;
+  for (Key& key : keys_) {
+    if (!key.is_revoked()) valid.push_back(&key);
+  }
+  return valid;
 }
 
 std::string_view Keys::GivenIn(const Exchange& exchange) {
@@ -28,11 +46,14 @@ std::string_view Keys::GivenIn(const Exchange& exchange) {
 asio::awaitable<Key*> Keys::Of(Exchange& exchange) {
   const std::string_view given = GivenIn(exchange);
   co_await guesses_.Delay(exchange, given);
-  const auto found =
-      std::ranges::find_if(keys_, [&](const Key& key) { return MatchesSecret(given, key.secret); });
+  const auto found = std::ranges::find_if(
+      keys_, [&](const Key& key) { return !key.is_revoked() && MatchesSecret(given, key.secret); });
   guesses_.Note(exchange, given, found != keys_.end());
   if (found != keys_.end()) {
     exchange.AssignTo(found->tenant);
+    exchange.connection().is_revoked = [&key = *found, secret = found->secret] {
+      return key.secret != secret;
+    };
     co_return &*found;
   }
   exchange.AddHeader("WWW-Authenticate", "Bearer");

@@ -43,6 +43,10 @@ class GatewayServer final : public rpc::Gateway::Server {
     });
   }
 
+  kj::Promise<void> useKeys(UseKeysContext context) override {
+    return rpc::Spawn(io_, routes_.value().UseKeys(context.getParams().getKeys()));
+  }
+
   kj::Promise<void> serveMcp(ServeMcpContext context) override {
     const auto params = context.getParams();
     context.getResults().setInput(mcp::ServeLines(params.getSandbox(), params.getOutput()));

@@ -31,8 +31,14 @@ asio::awaitable<void> HttpRoutes::ServePorts(kj::AutoCloseFd listener) {
   return ServeHttp(io_, std::move(listener), for_ports_);
 }
 
+asio::awaitable<void> HttpRoutes::UseKeys(capnp::List<rpc::Key>::Reader keys) {
+  keys_.Use(keys);
+  main_.connections.EvictRevoked();
+  return e2b_.sandboxes().FollowKeys();
+}
+
 asio::awaitable<void> HttpRoutes::Answer(Exchange& exchange) {
-  if (exchange.Matches("GET /healthz")) return AnswerHealth(exchange, keys_.all().at(0));
+  if (exchange.Matches("GET /healthz")) return AnswerHealth(exchange, keys_.any());
   if (exchange.Matches("GET /metrics")) return AnswerForMetrics(exchange);
   if (exchange.Matches("POST /hooks/*/*")) return AnswerWebhook(exchange, keys_, webhooks_);
   if ((exchange.path() + "/").starts_with("/mcp/")) return mcp_.Answer(exchange, keys_);

@@ -15,6 +15,9 @@ class HttpRoutes {
   asio::awaitable<void> Serve(kj::AutoCloseFd listener);
   asio::awaitable<void> ServePorts(kj::AutoCloseFd listener);
 
+  // Takes effect at once. The result ends when the E2B sandboxes of new keys are known too.
+  asio::awaitable<void> UseKeys(capnp::List<rpc::Key>::Reader keys);
+
  private:
   asio::awaitable<void> Answer(Exchange& exchange);
   asio::awaitable<void> AnswerForMetrics(Exchange& exchange);

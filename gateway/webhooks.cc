@@ -30,9 +30,9 @@ std::string SignatureOf(const std::string& body, const std::string& secret) {
 bool HasCredential(Exchange& exchange, Keys& keys, rpc::Webhooks::FindResults::Reader hook) {
   const std::string_view given = Keys::GivenIn(exchange);
   if (hook.getSecret().size() > 0) return MatchesSecret(given, hook.getSecret().cStr());
-  return hook.getFound() && std::ranges::any_of(keys.all(), [&](const Key& key) {
-           return MatchesSecret(given, key.secret) &&
-                  (key.tenant.empty() || key.tenant == hook.getTenant().cStr());
+  return hook.getFound() && std::ranges::any_of(keys.all(), [&](const Key* key) {
+           return MatchesSecret(given, key->secret) &&
+                  (key->tenant.empty() || key->tenant == hook.getTenant().cStr());
          });
 }
 

@@ -74,6 +74,10 @@ interface Journal {
   saveFile @11 (path :Text, bytes :Data);
   # Writes a file that the model has generated into the run's sandbox, as `user` and without asking
   # the hooks. If the sandbox is ephemeral, the file also becomes an artifact of the run.
+
+  awaitReload @12 (mcpServer :Text);
+  # Returns once the config has been reloaded. With `mcpServer`, it waits for a reload that changes
+  # or withdraws that server, or one of its secrets.
 }
 
 interface RunningLoop {

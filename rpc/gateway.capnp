@@ -29,6 +29,9 @@ interface Gateway {
   joinFleet @4 (settings :FleetSettings, node :Api.Node, member :Member) -> (fleet :Api.Fleet);
   # Connects to the fleet, and keeps taking runs from it. `node` has the rights of the fleet's
   # tenant.
+
+  useKeys @5 (keys :List(Key));
+  # Call this after serveHttp, whose keys it replaces. Requests in progress end if their key is gone.
 }
 
 struct FleetSettings {
@@ -91,6 +94,7 @@ struct Key {
   secret @0 :Text;
   tenant @1 :Text;         # Empty for an admin.
   node @2 :Api.Node;       # Has the rights of that tenant or admin.
+  client @3 :Text;         # Whose key it is. This stays the same when the secret is replaced.
 }
 
 interface Ports {

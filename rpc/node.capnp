@@ -82,7 +82,7 @@ interface Node {
   #   run.started     "sandbox", "run"
   #   run.finished    The same, and "status".
   #   actor.failed    "sandbox", "actor", "reason"
-  #   node.started, node.draining, node.undrained
+  #   node.started, node.draining, node.undrained, node.reloaded
 
   audit @14 (query :LogQuery, sink :EventSink);
   # Sends the audit log: who asked for what, and why anything was refused. For admins. See
@@ -142,6 +142,13 @@ interface Node {
   backup @28 (archive :ByteSink);
   # Sends the node's records, disks, checkpoints, images and artifacts, and then calls `end`. The
   # node keeps working meanwhile. `splox-node restore` reads the result. For admins.
+
+  reload @29 () -> (configFile :Text, added :List(Text), changed :List(Text), removed :List(Text),
+                   needRestart :List(Text));
+  # Reads the config file again, and applies it while runs and sandboxes go on. If the file is bad,
+  # the call fails and nothing changes. The lists name keys and tables, such as "providers.local".
+  # Those in `needRestart` keep their earlier values. `configFile` is empty if there is no file. For
+  # admins.
 }
 
 interface Fleet {

@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/descriptors.h"
+#include "base/wording.h"
 #include "jail/protocol/layout.h"
 #include "jail/protocol/ripgrep.h"
 #include "jail/protocol/sudo_places.h"
@@ -47,6 +49,19 @@ void Mirror(const fs::path& from, const fs::path& to) {
   }
 }
 
+// A new file would not reach the sandboxes that have the old one mounted, and would take away the
+// mounts that cover it. Spaces fill up a shorter text, so that the file is JSON at each step.
+void RewriteCatalog(const fs::path& path, const std::string& text) {
+  const std::optional<std::string> had = TryReadFile(path);
+  if (!had) return ReplacePublicFile(path, text);
+  if (*had == text) return;
+  std::string padded = text;
+  padded.resize(std::max(text.size(), had->size()), ' ');
+  const Fd file = Open(path, O_WRONLY);
+  if (!WriteAll(file, padded) || ftruncate(file, static_cast<off_t>(text.size())) < 0)
+    FailWithErrno("write", path.native());
+}
+
 }  // namespace
 
 void ReplacePublicFile(const fs::path& path, const std::string& bytes) {
@@ -67,9 +82,8 @@ Tool ParseTool(std::string_view text) {
           .function = entry.value("function", "")};
 }
 
-Projection::Projection(const fs::path& share, const fs::path& directory,
-                       std::vector<std::string> models)
-    : share_(share), mounted_(directory / "mounted"), models_(std::move(models)) {
+Projection::Projection(const fs::path& share, const fs::path& directory)
+    : share_(share), mounted_(directory / "mounted") {
   const std::string packages = ReadFile(share / "packages.json");
   for (const std::string_view text : ElementTexts(packages)) {
     Add(ParseJson(MemberText(text, "key")), text);
@@ -102,20 +116,29 @@ void Projection::Add(const std::string& key, std::string_view described) {
           ParseJson(MemberText(brief, "description")), std::string(MemberText(brief, "schema")),
           std::string(MemberText(brief, "schema_without_target"))});
     }
-    if (const Tool* twin = Find(tool.name)) {
+    if (const Tool* twin = Find(tool.name); twin != nullptr && twin->package != key) {
       Fail("the package " + twin->package + " has a tool " + tool.name + " too. Rename it.");
     }
   }
+  Remove(key);
   tools_.insert(tools_.end(), tools.begin(), tools.end());
   packages_[key] = package;
 }
+
+void Projection::Remove(const std::string& key) {
+  std::erase_if(tools_, [&key](const Tool& tool) { return tool.package == key; });
+  packages_.erase(key);
+}
+
+std::vector<std::string> Projection::keys() const { return KeysOf(packages_); }
 
 void Projection::ShowCode(const std::string& key, const fs::path& folder) {
   MakePublicDirectory(mounted_ / "packages");
   Mirror(folder, mounted_ / "packages" / key);
 }
 
-void Projection::Publish(const std::set<std::string>& keys, const WhyAbsent& why_absent) {
+void Projection::Publish(const std::set<std::string>& keys, const WhyAbsent& why_absent,
+                         const std::vector<std::string>& models) {
   const auto is_there = [&](const std::string& key) {
     return keys.contains(key) && why_absent(key, "").empty();
   };
@@ -134,8 +157,8 @@ void Projection::Publish(const std::set<std::string>& keys, const WhyAbsent& why
     }
   }
   ReplacePublicFile(mounted_ / "tools/__init__.py", ReadFile(share_ / "tools/__init__.py"));
-  catalog_ = Catalog(why_absent, {}, models_);
-  ReplacePublicFile(mounted_ / "tools" / kCatalog, catalog_);
+  catalog_ = Catalog(why_absent, {}, models);
+  RewriteCatalog(mounted_ / "tools" / kCatalog, catalog_);
 }
 
 // An unavailable tool keeps its stub, so that a caller is told what is missing.
@@ -171,21 +194,27 @@ std::string Projection::Catalog(const WhyAbsent& why_absent, const std::set<std:
   return Json{{"servers", servers}, {"env_secrets", secrets}, {"models", models}}.dump(2) + "\n";
 }
 
-void Projection::Describe(const std::string& text, jail::LaunchSpec& spec) const {
+void Projection::Describe(jail::LaunchSpec& spec) const {
   jail::HostMount& runtime = *spec.add_mounts();
   runtime.set_source(mounted_);
   runtime.set_target("/run/splox");
   jail::HostMount& tools = *spec.add_mounts();
   tools.set_source(mounted_ / "tools");
   tools.set_target(std::string(jail::kHome) + "/tools");
-  if (text == catalog_) return;
+}
 
-  const fs::path file =
-      mounted_.parent_path() / ("catalog-" + std::to_string(std::hash<std::string>()(text)));
-  ReplacePublicFile(file, text);
+void Projection::DescribeOwnCatalog(const std::string& audience, const std::string& text,
+                                    jail::LaunchSpec& spec) const {
   jail::HostMount& catalog = *spec.add_mounts();
-  catalog.set_source(file);
-  catalog.set_target(tools.target() + "/" + kCatalog);
+  catalog.set_source(WriteOwnCatalog(audience, text));
+  catalog.set_target(std::string(jail::kHome) + "/tools/" + kCatalog);
+}
+
+fs::path Projection::WriteOwnCatalog(const std::string& audience, const std::string& text) const {
+  fs::path file =
+      mounted_.parent_path() / ("catalog-" + std::to_string(std::hash<std::string>()(audience)));
+  RewriteCatalog(file, text);
+  return file;
 }
 
 const Tool* Projection::Find(std::string_view name) const {

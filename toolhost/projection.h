@@ -22,27 +22,36 @@ class Projection {
   using WhyAbsent = std::function<std::string(const std::string& package, const std::string& tool)>;
 
   // Starts with the built-in packages in `share`. `directory` is changed in place, because running
-  // sandboxes have it mounted. Every sandbox can read the catalog there, which lists `models`.
-  Projection(const std::filesystem::path& share, const std::filesystem::path& directory,
-             std::vector<std::string> models);
+  // sandboxes have it mounted.
+  Projection(const std::filesystem::path& share, const std::filesystem::path& directory);
 
-  // Adds a package from a tool host's description. Fails if another package has a tool of the same
-  // name.
+  // Adds or replaces a package from a tool host's description. Fails if another package has a tool
+  // of the same name.
   void Add(const std::string& key, std::string_view described);
+  void Remove(const std::string& key);
+  std::vector<std::string> keys() const;
 
   // Makes a package's code readable in sandboxes, for a package that runs there.
   void ShowCode(const std::string& key, const std::filesystem::path& folder);
   static std::string PlaceOfCode(const std::string& key) { return "/run/splox/packages/" + key; }
 
   // Brings ~/tools up to date. The stubs of a package in `keys` that has not been added yet stay as
-  // they are.
-  void Publish(const std::set<std::string>& keys, const WhyAbsent& why_absent);
+  // they are. Every sandbox can read the shared catalog there, which lists `models`.
+  void Publish(const std::set<std::string>& keys, const WhyAbsent& why_absent,
+               const std::vector<std::string>& models);
+  const std::string& shared_catalog() const { return catalog_; }
 
   std::string Catalog(const WhyAbsent& why_absent, const std::set<std::string>& secrets,
                       const std::vector<std::string>& models) const;
 
   // Adds the mounts for /run/splox and ~/tools.
-  void Describe(const std::string& catalog, jail::LaunchSpec& spec) const;
+  void Describe(jail::LaunchSpec& spec) const;
+
+  // Adds a mount that covers the shared catalog with `text`. Sandboxes with the same `audience`
+  // have the same file there, and see what WriteOwnCatalog() writes to it later.
+  void DescribeOwnCatalog(const std::string& audience, const std::string& text,
+                          jail::LaunchSpec& spec) const;
+  std::filesystem::path WriteOwnCatalog(const std::string& audience, const std::string& text) const;
 
   // What sandboxes see at /run/splox.
   const std::filesystem::path& directory() const { return mounted_; }
@@ -64,7 +73,6 @@ class Projection {
 
   std::filesystem::path share_;
   std::filesystem::path mounted_;
-  std::vector<std::string> models_;
   std::string catalog_;  // The text that was last published.
   std::map<std::string, Package> packages_;
   std::vector<Tool> tools_;

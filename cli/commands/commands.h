@@ -8,7 +8,7 @@
 
 namespace splox::cli {
 
-extern const Command kServe, kStatus, kDoctor, kDrain, kShutdown, kCerts;
+extern const Command kServe, kStatus, kDoctor, kReload, kDrain, kShutdown, kCerts;
 extern const Command kEvents, kAudit, kBackup, kRestore;
 extern const Command kSandbox, kSandboxCreate, kSandboxList, kSandboxInspect, kSandboxStop,
     kSandboxStart, kSandboxPause, kSandboxResume, kSandboxNetwork, kSandboxCommit, kSandboxRemove;

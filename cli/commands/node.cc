@@ -1,4 +1,4 @@
-// The commands `serve`, `status`, `drain` and `shutdown`.
+// The commands `serve`, `status`, `reload`, `drain` and `shutdown`.
 #include <optional>
 
 #include "cli/commands/commands.h"
@@ -30,6 +30,12 @@ int Status(const Arguments& arguments) {
   Connection& connection = ReachRunning(arguments);
   const auto response = connection.Wait(connection.node().statusRequest().send());
   Print(ReportStatus(response.getStatus(), arguments.json()));
+  return 0;
+}
+
+int ReloadNode(const Arguments& arguments) {
+  Connection& connection = ReachRunning(arguments);
+  Print(ReportReload(connection.Wait(connection.node().reloadRequest().send()), arguments.json()));
   return 0;
 }
 
@@ -96,6 +102,17 @@ constexpr Command kStatus{
     .details = "It never starts a node. Without one, the exit status is 1.",
     .example = "splox-node status --json",
     .run = Status,
+};
+
+constexpr Command kReload{
+    .name = "reload",
+    .usage = "[--json]",
+    .summary = "Apply a changed config, while runs and sandboxes go on",
+    .details =
+        "It shows which keys have changed, and which of them need a restart. If the file is bad,\n"
+        "the node keeps the config that it had. SIGHUP reloads too.",
+    .example = "splox-node reload",
+    .run = ReloadNode,
 };
 
 constexpr Command kDrain{

@@ -1,6 +1,7 @@
 #include "cli/node/node_reports.h"
 
 #include "base/quantities.h"
+#include "base/wording.h"
 #include "cli/json_line.h"
 #include "cli/node/connection.h"
 
@@ -117,6 +118,33 @@ std::string ReportStatus(rpc::NodeStatus::Reader status, bool json) {
 std::string ReportShutdown(bool was_running, bool json) {
   if (json) return JsonLine({{"was_running", was_running}});
   return was_running ? "The node has shut down.\n" : "No node was running.\n";
+}
+
+std::string ReportReload(rpc::Node::ReloadResults::Reader reloaded, bool json) {
+  const auto keys = [](capnp::List<capnp::Text>::Reader wire) {
+    std::vector<std::string> names;
+    for (const auto name : wire) names.emplace_back(name);
+    return names;
+  };
+  const std::string file = reloaded.getConfigFile();
+  const auto added = keys(reloaded.getAdded()), changed = keys(reloaded.getChanged()),
+             removed = keys(reloaded.getRemoved()), need_restart = keys(reloaded.getNeedRestart());
+  if (json) {
+    return JsonLine({{"config_file", file.empty() ? Json() : Json(file)},
+                     {"added", added},
+                     {"changed", changed},
+                     {"removed", removed},
+                     {"need_restart", need_restart}});
+  }
+  if (file.empty()) return "There is no config file, so the node keeps its defaults.\n";
+  const auto line = [](const char* label, const std::vector<std::string>& names) {
+    return names.empty() ? "" : label + Join(names) + "\n";
+  };
+  const std::string lines = line("Added: ", added) + line("Changed: ", changed) +
+                            line("Removed: ", removed) +
+                            line("Not applied until the node restarts: ", need_restart);
+  return "Reloaded " + file + " and the files that it names.\n" +
+         (lines.empty() ? "None of its keys has changed.\n" : lines);
 }
 
 std::string ReportDrain(bool draining, bool drained, bool json) {

@@ -9,6 +9,7 @@ namespace splox::cli {
 
 std::string ReportStatus(rpc::NodeStatus::Reader status, bool json);
 std::string ReportShutdown(bool was_running, bool json);
+std::string ReportReload(rpc::Node::ReloadResults::Reader reloaded, bool json);
 std::string ReportDrain(bool draining, bool drained, bool json);
 
 }  // namespace splox::cli

@@ -41,6 +41,7 @@ asio::awaitable<void> Api::Answer(Exchange& exchange) {
 asio::awaitable<void> Api::AnswerForSandbox(Exchange& exchange) {
   const SandboxPtr box = Authorize(exchange);
   exchange.AssignTo(box->key.tenant);
+  exchange.connection().is_revoked = [&key = box->key] { return key.is_revoked(); };
   const std::string& path = exchange.path();
   if (exchange.Matches("GET /health")) {
     auto state = box->sandbox.inspectRequest().send().then(
@@ -77,7 +78,8 @@ SandboxPtr Api::Authorize(Exchange& exchange) const {
     throw HttpError(401, "send the sandbox's token in X-Access-Token.");
   }
   SandboxPtr box = sandboxes_.Find(exchange.Header("E2b-Sandbox-Id"));
-  if (!box || box->is_snapshot()) throw HttpError(502, "The sandbox was not found");
+  if (!box || box->is_snapshot() || box->key.is_revoked())
+    throw HttpError(502, "The sandbox was not found");
   if (MatchesSecret(token, TextMember(box->note, "token"))) return box;
   if (takes_traffic &&
       MatchesSecret(exchange.Header(kTrafficHeader), TextMember(box->note, "traffic_token")))

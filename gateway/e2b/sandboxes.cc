@@ -86,14 +86,22 @@ std::string Sandboxes::NewId(bool for_snapshot) {
   return std::string(for_snapshot ? kSnapshotPrefix : kSandboxPrefix) + RandomId(kIdBytes);
 }
 
-asio::awaitable<void> Sandboxes::Load() { return Refresh(true); }
+asio::awaitable<void> Sandboxes::Load() { return Refresh(Occasion::kStart); }
 
-asio::awaitable<void> Sandboxes::Refresh(bool adopts) {
+asio::awaitable<void> Sandboxes::FollowKeys() {
+  std::erase_if(by_id_, [](const auto& entry) { return entry.second->key.is_revoked(); });
+  return Refresh(Occasion::kNewKeys);
+}
+
+asio::awaitable<void> Sandboxes::Refresh(Occasion occasion) {
+  const bool starts = occasion == Occasion::kStart;
   // Those that the node no longer lists were removed by an operator.
   std::map<std::string, SandboxPtr> missing = by_id_;
   std::set<std::string> tenants;
   std::map<std::string, int64_t> made_at;
-  for (Key& key : keys_.all()) {
+  const std::vector<Key*> keys = keys_.all();
+  for (Key* const each : keys) {
+    Key& key = *each;
     if (!tenants.insert(key.tenant).second) continue;
     auto request = key.node.listSandboxesRequest();
     request.setWithUsage(true);
@@ -102,16 +110,19 @@ asio::awaitable<void> Sandboxes::Refresh(bool adopts) {
       listed.emplace(co_await rpc::Await(request.send()));
     } catch (const kj::Exception& failure) {
       // A tenant that has used up its calls misses a sample. Failing would end the whole gateway.
-      if (adopts || failure.getType() != kj::Exception::Type::OVERLOADED) throw;
+      if (starts || failure.getType() != kj::Exception::Type::OVERLOADED) throw;
       std::erase_if(missing, [&](auto& entry) { return entry.second->key.tenant == key.tenant; });
       continue;
     }
     for (const auto info : listed->getSandboxes()) {
       const std::string name = info.getName();
-      if (adopts && IsOurName(name)) {
+      const bool is_untracked = occasion == Occasion::kNewKeys && !key.is_revoked() &&
+                                (!Find(name) || made_at.contains(name));
+      if ((starts || is_untracked) && IsOurName(name)) {
         const Json note = exact::ParseJsonOrNull(FromWire(info.getNote()));
         // A sandbox without a note was never fully created.
-        if (info.getNote().size() == 0) key.GetSandbox(name).removeRequest().send().detach(WarnOf);
+        if (starts && info.getNote().size() == 0)
+          key.GetSandbox(name).removeRequest().send().detach(WarnOf);
         // Each tenant has its own names, so over the RPC one tenant can name a sandbox with the id
         // of another tenant's. The older sandbox keeps the id.
         const int64_t first = made_at.try_emplace(name, info.getCreatedAt()).first->second;
@@ -140,7 +151,7 @@ asio::awaitable<void> Sandboxes::ExpireAndSample() {
         due.push_back(box);
     }
     for (const SandboxPtr& box : due) Expire(box);
-    if (tick == 0 && !by_id_.empty()) co_await Refresh(false);
+    if (tick == 0 && !by_id_.empty()) co_await Refresh(Occasion::kSample);
   }
 }
 

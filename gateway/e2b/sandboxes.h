@@ -66,6 +66,10 @@ class Sandboxes {
 
   asio::awaitable<void> Load();
 
+  // Call this when the keys have changed. It forgets the sandboxes of revoked keys, and takes up
+  // those that the other keys can reach.
+  asio::awaitable<void> FollowKeys();
+
   // Runs for ever. It ends the sandboxes whose time is up, and samples the others' resource use.
   asio::awaitable<void> ExpireAndSample();
 
@@ -79,7 +83,9 @@ class Sandboxes {
   static kj::Promise<void> Resume(const SandboxPtr& box, bool keeps_memory);
 
  private:
-  asio::awaitable<void> Refresh(bool adopts);
+  enum class Occasion : uint8_t { kStart, kNewKeys, kSample };
+
+  asio::awaitable<void> Refresh(Occasion occasion);
   void Expire(const SandboxPtr& box);
 
   asio::io_context& io_;

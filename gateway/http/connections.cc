@@ -22,10 +22,16 @@ ConnectionTable::ConnectionTable(uint64_t body_limit)
     : owned_bytes_limit_(kOwnedBodies *
                          std::clamp(body_limit, kLeastCountedBody, kMostCountedBody)) {}
 
-bool ConnectionTable::is_full() const { return size_ >= kMostHttpConnections; }
+bool ConnectionTable::is_full() const { return size() >= kMostHttpConnections; }
 
 void ConnectionTable::EvictOldestUnowned() {
   if (!unowned_.empty()) unowned_.front()->Evict();
+}
+
+void ConnectionTable::EvictRevoked() {
+  for (HttpConnection* connection : all_) {
+    if (connection->is_revoked && connection->is_revoked()) connection->Evict();
+  }
 }
 
 bool ConnectionTable::HasRoom(const Account& owner, uint64_t Account::*what, uint64_t more,
@@ -44,13 +50,13 @@ void ConnectionTable::TrimUnowned() {
 
 HttpConnection::HttpConnection(ConnectionTable& table, std::function<void()> close)
     : table_(table), close_(std::move(close)) {
-  ++table_.size_;
+  table_.all_.insert(this);
   Enter(table_.unowned_account_);
 }
 
 HttpConnection::~HttpConnection() {
   Leave();
-  --table_.size_;
+  table_.all_.erase(this);
 }
 
 bool HttpConnection::TryAssignTo(const std::string& owner) {
@@ -90,6 +96,7 @@ std::shared_ptr<void> HttpConnection::TakeHeldBytes() {
 }
 
 void HttpConnection::EndRequest() {
+  is_revoked = nullptr;
   if (account_ == nullptr) return;
   Leave();
   Enter(table_.unowned_account_);

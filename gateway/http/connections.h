@@ -11,6 +11,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 
 namespace splox::gateway {
@@ -24,9 +25,10 @@ class ConnectionTable {
   // fits.
   explicit ConnectionTable(uint64_t body_limit);
 
-  size_t size() const { return size_; }
+  size_t size() const { return all_.size(); }
   bool is_full() const;
   void EvictOldestUnowned();
+  void EvictRevoked();
 
  private:
   friend HttpConnection;
@@ -40,7 +42,7 @@ class ConnectionTable {
   void TrimUnowned();
 
   const uint64_t owned_bytes_limit_;
-  size_t size_ = 0;
+  std::set<HttpConnection*> all_;
   std::map<std::string, Account> owners_;
   Account unowned_account_;
   std::list<HttpConnection*> unowned_;  // Oldest first.
@@ -67,6 +69,9 @@ class HttpConnection {
 
   // Releases all that the request held, and leaves the connection unowned.
   void EndRequest();
+
+  // If set, it tells whether the credential of the current request has been revoked since.
+  std::function<bool()> is_revoked;
 
   std::string right_credential;  // The last credential that the client sent, unless that was wrong.
 

@@ -22,7 +22,14 @@ double SecondsUntil(int64_t time) { return static_cast<double>(time - NowMillise
 }  // namespace
 
 Actor::Actor(const Parts& parts, ActorRecord record)
-    : parts_(parts), mail_(parts.store.database()), record_(std::move(record)) {
+    : parts_(parts), mail_(parts.store.database()) {
+  Restore(std::move(record));
+  working_ = Work().Promise().eagerlyEvaluate(nullptr);
+  scheduling_ = KeepSchedules().Promise().eagerlyEvaluate(nullptr);
+}
+
+void Actor::Restore(ActorRecord stored) {
+  record_ = std::move(stored);
   Wake();
   try {
     Load();
@@ -30,8 +37,6 @@ Actor::Actor(const Parts& parts, ActorRecord record)
     record_.halt = "failed";
     record_.error = CurrentFailure();
   }
-  working_ = Work().Promise().eagerlyEvaluate(nullptr);
-  scheduling_ = KeepSchedules().Promise().eagerlyEvaluate(nullptr);
 }
 
 void Actor::Load() {

@@ -43,6 +43,9 @@ class Actor {
   // Whether the node must keep running, because the actor has messages or a schedule.
   bool needs_node();
 
+  // Takes the state of its stored record. If that cannot be used, the actor has failed.
+  void Restore(ActorRecord stored);
+
   // The change takes effect from the next message on.
   void Change(ActorRecord record);
 

@@ -22,6 +22,14 @@ void Actors::Open() {
   }
 }
 
+void Actors::CheckTenants(const Config& before) {
+  for (const ActorRecord& record : Mail(parts_.store.database()).Actors()) {
+    const std::string tenant = TenantOf(record.name);
+    const bool differs = before.clients.contains(tenant) != parts_.config.clients.contains(tenant);
+    if (differs && by_name_.contains(record.name)) by_name_.at(record.name)->Restore(record);
+  }
+}
+
 Task<bool> Actors::Put(std::string name, std::string serialized_spec, Spec asked) {
   const std::string tenant = TenantOf(name), own_name = WithoutTenant(name);
   CheckName("actor", own_name);

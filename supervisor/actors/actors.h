@@ -17,6 +17,9 @@ class Actors {
   // Loads the stored actors. Call it once the sandboxes are open.
   void Open();
 
+  // Call this after a reload. An actor fails while the config lacks its tenant, and then goes on.
+  void CheckTenants(const Config& before);
+
   // Creates or changes an actor. Returns whether the actor and its sandbox both existed. If they
   // did not, a sandbox is made from the spec `sandbox`.
   Task<bool> Put(std::string name, std::string serialized_spec, Spec sandbox);

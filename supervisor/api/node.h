@@ -8,6 +8,7 @@
 #include <string>
 
 #include "supervisor/actors/actors.h"
+#include "supervisor/config/reload.h"
 #include "supervisor/fleet/membership.h"
 #include "supervisor/runs/rewind.h"
 #include "supervisor/store/shares.h"
@@ -59,6 +60,9 @@ struct Node {
   // Ends the runs, and the sandboxes that do not outlive a supervisor. Later calls wait for the
   // first.
   std::function<kj::Promise<void>(bool stop_sandboxes)> close;
+
+  // Reads the config again and applies it, for the client of that name. A failure changes nothing.
+  std::function<kj::Promise<ConfigChanges>(std::string client)> reload;
 
   // Counts the sandboxes that are gone for their users, and not yet cleaned up.
   std::function<size_t()> ending_sandboxes;

@@ -22,6 +22,8 @@ inline constexpr double kLeastCpus = 0.01, kMostCpus = 4096;
 inline constexpr uint32_t kLeastPids = 8, kMostPids = 1 << 22;
 
 struct ProviderConfig {
+  bool operator==(const ProviderConfig&) const = default;
+
   std::string api;
   std::string base_url;
   std::string api_key_env;
@@ -50,6 +52,8 @@ struct RemoteConfig {
 
 // [ssh.ID], which the compute tools call "ssh:ID".
 struct SshConfig {
+  bool operator==(const SshConfig&) const = default;
+
   network::Rule address;  // One host, with its port.
   std::string user;
   std::filesystem::path identity_file;
@@ -57,12 +61,16 @@ struct SshConfig {
 };
 
 struct SecretConfig {
+  bool operator==(const SecretConfig&) const = default;
+
   std::string env;
   std::filesystem::path file;
   network::Rules hosts;  // If any are listed, the proxy gets the value and sandboxes do not.
 };
 
 struct McpConfig {
+  bool operator==(const McpConfig&) const = default;
+
   double timeout = 120;
 
   std::string url;
@@ -78,6 +86,8 @@ struct McpConfig {
 // The values of a package's settings, and the hosts that those values let it reach. The key of each
 // map is the setting's name.
 struct PackageValues {
+  bool operator==(const PackageValues&) const = default;
+
   std::map<std::string, std::string> plain;  // Each value is JSON text.
   std::map<std::string, SecretConfig> secrets;
   std::map<std::string, ProviderConfig> providers;
@@ -89,6 +99,8 @@ struct PackageValues {
 struct PackageConfig {
   // A setting without which some tools, or the whole package, are unavailable.
   struct Need {
+    bool operator==(const Need&) const = default;
+
     std::vector<std::string> settings;  // Setting any one of these is enough.
     std::vector<std::string> tools;     // Empty for the whole package.
     std::string description;            // Names the settings in an error message.
@@ -97,6 +109,8 @@ struct PackageConfig {
   // Returns why the tool is unavailable, or an empty string if it is available. An empty `tool`
   // asks about the whole package.
   std::string WhyAbsent(const std::string& tool) const;
+
+  bool operator==(const PackageConfig&) const = default;
 
   std::string key;
   std::filesystem::path folder;
@@ -174,6 +188,7 @@ inline constexpr char kFleetTenant[] = "fleet";
 
 struct FleetConfig {
   std::vector<std::string> urls;  // Empty if the file has no [fleet].
+  bool is_local = false;          // Every URL is on loopback.
   std::string name;
   uint32_t max_runs = 8;
   double lease = 30;
@@ -197,8 +212,14 @@ struct ClientConfig {
   CapacityConfig capacity;
 };
 
+// Each key and table that a file names, such as {"node", "pool"}, with the text of its value.
+using WrittenKeys = std::map<std::vector<std::string>, std::string>;
+
+// A reload assigns a new value to the node's Config. So a reference to the Config stays valid, but
+// one to an entry of its maps does not: copy an entry that you need after a co_await.
 struct Config : SandboxDefaults {
   std::filesystem::path path;  // Empty if there is no file.
+  WrittenKeys written;
 
   // [node]
   std::string name;
@@ -238,6 +259,12 @@ struct Config : SandboxDefaults {
   std::map<std::string, RemoteConfig> remotes;
   std::map<std::string, SshConfig> ssh;
 };
+
+// Where the node looks for a config if none is named. Empty for a user without a home.
+std::filesystem::path DefaultConfigPlace();
+
+// Returns that path if a file is there, and otherwise an empty one.
+std::filesystem::path FindDefaultConfig();
 
 // An empty path gives the defaults. An error names the file and the line.
 Config LoadConfig(const std::filesystem::path& path);

@@ -40,10 +40,11 @@ ClientConfig& TenantOfFleet(Config& config) {
 void ReadFleet(const Setting& table, Config& config) {
   FleetConfig& fleet = config.fleet;
   fleet.name = config.name;
-  bool is_local = true;
+  fleet.is_local = true;
   const auto read_urls = [&](const Setting& value) {
     fleet.urls = value.node().is_array() ? value.Texts() : std::vector{value.Text()};
-    for (const std::string& url : fleet.urls) is_local &= IsLoopback(HostOfNatsUrl(value, url));
+    for (const std::string& url : fleet.urls)
+      fleet.is_local &= IsLoopback(HostOfNatsUrl(value, url));
   };
   table.Read({
       {"url", read_urls},
@@ -73,9 +74,14 @@ void ReadFleet(const Setting& table, Config& config) {
   } catch (...) {
     table.Refuse("needs name: " + CurrentFailure());
   }
+  if (config.clients.contains(kFleetTenant) && config.clients.at(kFleetTenant).admin)
+    table.Refuse("runs its work as [clients.fleet], which must be a tenant.");
+}
+
+void AddFleetTenant(Config& config) {
+  if (config.fleet.urls.empty()) return;
   ClientConfig& tenant = TenantOfFleet(config);
-  if (tenant.admin) table.Refuse("runs its work as [clients.fleet], which must be a tenant.");
-  if (!is_local) return;
+  if (!config.fleet.is_local) return;
   const std::string remote = "paths of a loopback fleet";
   config.remotes[remote] = {.url_prefix = "/", .push = false, .only_submitted = true};
   tenant.remotes.insert(remote);

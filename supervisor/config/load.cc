@@ -1,9 +1,11 @@
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <thread>
 
 #include "base/errors.h"
+#include "base/host_root.h"
 #include "jail/protocol/layout.h"
 #include "supervisor/config/tables.h"
 
@@ -158,7 +160,28 @@ toml::table ParseToml(const fs::path& path) {
   }
 }
 
+// The system's config names a group and key files that only root can use.
+fs::path DefaultConfigPlace() {
+  const char *given = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+  std::string directory = "/etc";
+  if (!IsHostRoot()) {
+    directory = given && *given == '/' ? given : home ? home + std::string("/.config") : "";
+  }
+  return directory.starts_with('/') ? directory + "/splox-node/config.toml" : "";
+}
+
+fs::path FindDefaultConfig() {
+  const fs::path place = DefaultConfigPlace();
+  return access(place.c_str(), F_OK) == 0 ? place : "";
+}
+
 Config LoadConfig(const fs::path& path) {
+  Config config = ReadConfigTables(path);
+  AddFleetTenant(config);
+  return config;
+}
+
+Config ReadConfigTables(const fs::path& path) {
   utsname machine;
   uname(&machine);
   Config config;
@@ -178,6 +201,7 @@ Config LoadConfig(const fs::path& path) {
     table.ForEach([&](auto& name, auto& entry) { ReadRemote(entry, config.remotes[name]); });
   };
   const toml::table root = path.empty() ? toml::table() : ParseToml(path);
+  config.written = ListWrittenKeys(root);
   std::optional<Setting> mcp, packages, clients, gateway, fleet;
   Setting(root, "", path)
       .Read({

@@ -8,6 +8,12 @@ namespace splox {
 
 toml::table ParseToml(const std::filesystem::path& path);
 
+WrittenKeys ListWrittenKeys(const toml::table& root);
+
+// The two steps of LoadConfig(). The second adds the tenant that a fleet's runs belong to.
+Config ReadConfigTables(const std::filesystem::path& path);
+void AddFleetTenant(Config& config);
+
 void ReadProvider(const Setting& table, ProviderConfig& provider);
 
 // Returns the rules as JSON in the form of loop/providers/model_table.h, in the order of the file.

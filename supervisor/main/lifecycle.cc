@@ -12,6 +12,7 @@
 #include "supervisor/api/clients/node_socket.h"
 #include "supervisor/api/clients/tls_listener.h"
 #include "supervisor/main/supervisor.h"
+#include "supervisor/sandboxes/audit_entry.h"
 #include "supervisor/store/retention.h"
 
 namespace splox {
@@ -19,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kStopSignals[] = {SIGTERM, SIGINT, SIGHUP};
+constexpr int kStopSignals[] = {SIGTERM, SIGINT};
 constexpr double kLastWordsSeconds = 0.02;
 
 // Without this limit, KJ looks for I/O and timers only when it has nothing else to do.
@@ -37,6 +38,18 @@ Task<void> CloseOnSignal(Node& node, int number) {
   co_await node.loop.port().onSignal(number);
   log::Info("shutting down on SIG", sigabbrev_np(number), "; named sandboxes keep running");
   co_await node.close(false);
+}
+
+Task<void> ReloadOnHangUp(Node& node) {
+  constexpr char kClient[] = "signal";
+  for (;;) {
+    co_await node.loop.port().onSignal(SIGHUP);
+    try {
+      co_await node.reload(kClient);
+    } catch (...) {
+      AuditEntry(kClient, "reload").Add("refused", CurrentFailure()).WriteTo(node.audit);
+    }
+  }
 }
 
 Task<void> CloseWhenIdle(Node& node, Sessions& sessions, NodeSocket& socket, double idle_seconds) {
@@ -61,13 +74,9 @@ void Serve(Config config, const fs::path& state_dir, double idle_seconds,
            const std::function<void()>& ready) {
   RaiseDescriptorLimit();
   signal(SIGCHLD, SIG_DFL);
-  std::vector<int> signals;
-  for (const int number : kStopSignals) {
-    if (number == SIGHUP && signal(number, SIG_IGN) == SIG_IGN) continue;  // Under nohup.
-    signal(number, SIG_DFL);
-    kj::UnixEventPort::captureSignal(number);
-    signals.push_back(number);
-  }
+  // Capturing a signal also replaces an inherited SIG_IGN, as under nohup.
+  for (const int number : kStopSignals) kj::UnixEventPort::captureSignal(number);
+  kj::UnixEventPort::captureSignal(SIGHUP);
   // These objects are never destroyed: threads and detached work may use them up to the exit.
   auto& loop = *new EventLoop([](kj::StringPtr failure) { log::Error(failure); });
   loop.io().waitScope.setBusyPollInterval(kTurnsBetweenPolls);
@@ -92,7 +101,8 @@ void Serve(Config config, const fs::path& state_dir, double idle_seconds,
   node.events.AddAboutNode("started");
   loop.Detach(EnforceRetention({loop, node.config.retention, state_dir / "node.log", node.store,
                                 node.space, node.artifacts, node.events, node.audit}));
-  for (const int number : signals) loop.Detach(CloseOnSignal(node, number));
+  for (const int number : kStopSignals) loop.Detach(CloseOnSignal(node, number));
+  loop.Detach(ReloadOnHangUp(node));
   if (idle_seconds > 0 && !remote && !http && !fleet)
     loop.Detach(CloseWhenIdle(node, sessions, socket, idle_seconds));
   log::Info("version ", SPLOX_VERSION, " serves ", state_dir.native(), " with ",

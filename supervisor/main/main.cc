@@ -11,7 +11,6 @@
 #include <cstdlib>
 
 #include "base/descriptors.h"
-#include "base/host_root.h"
 #include "base/log.h"
 #include "jail/host/scope.h"
 #include "supervisor/main/lifecycle.h"
@@ -63,18 +62,6 @@ Options ParseOptions(int argc, char** argv) {
   return options;
 }
 
-// Returns the config file's path, or an empty one. The system's config names a group and key files
-// that only root can use.
-std::filesystem::path DefaultConfig() {
-  const char *given = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-  std::string directory = "/etc";
-  if (!IsHostRoot()) {
-    directory = given && *given == '/' ? given : home ? home + std::string("/.config") : "";
-  }
-  const std::string path = directory + "/splox-node/config.toml";
-  return directory.starts_with('/') && access(path.c_str(), F_OK) == 0 ? path : "";
-}
-
 // Prints the job's result or its failure, for the process that has started it.
 int DoJob(const Options& options) try {
   umask(077);
@@ -83,7 +70,7 @@ int DoJob(const Options& options) try {
     backup::ReaderMain(options.state_dir, options.reserve);
   if (options.job != Options::Job::kRestore) return 0;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const Config config = LoadConfig(options.config.empty() ? DefaultConfig() : options.config);
+  const Config config = LoadConfig(options.config.empty() ? FindDefaultConfig() : options.config);
   WriteAll(STDOUT_FILENO, backup::Restore(config, options.state_dir, STDIN_FILENO).native());
   return 0;
 } catch (...) {
@@ -93,7 +80,7 @@ int DoJob(const Options& options) try {
 
 int Main(const Options& options, char** argv) {
   if (options.job != Options::Job::kNone) _exit(DoJob(options));
-  Config config = LoadConfig(options.config.empty() ? DefaultConfig() : options.config);
+  Config config = LoadConfig(options.config.empty() ? FindDefaultConfig() : options.config);
   if (options.only_check_config) _exit(WriteAll(STDOUT_FILENO, config.path.native()) ? 0 : 1);
   jail::EnsureOwnCgroup(argv);
   umask(077);

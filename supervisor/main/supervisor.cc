@@ -77,6 +77,7 @@ Node Supervisor::MakeNode() {
       .importer = importer_,
       .backups = backups_,
       .close = [this](bool stop_sandboxes) { return Close(stop_sandboxes); },
+      .reload = [this](std::string client) { return reloader_.Reload(std::move(client)); },
       .ending_sandboxes = [this] { return CountEndingSandboxes(); },
       .started_at = NowMilliseconds(),
       .agent = std::make_shared<Client>(Client{.name = kLoopClientName, .limited = false}),
@@ -85,7 +86,9 @@ Node Supervisor::MakeNode() {
 
 std::unique_ptr<HttpGateway> Supervisor::MakeHttpGateway() {
   if (config_.gateway.listen.empty()) return nullptr;
-  return std::make_unique<HttpGateway>(node_, ids_, programs_ / "splox-gateway");
+  auto gateway = std::make_unique<HttpGateway>(node_, ids_, programs_ / "splox-gateway");
+  reloader_.gateway = gateway.get();
+  return gateway;
 }
 
 std::unique_ptr<Membership> Supervisor::MakeMembership() {
@@ -103,12 +106,12 @@ std::unique_ptr<Membership> Supervisor::MakeMembership() {
 }
 
 Task<void> Supervisor::Open() {
-  ApplyWithdrawnGrants(config_, tenants_, store_);
+  ApplyGrantsToStored(config_, tenants_, store_);
   store_.database().StartCheckpoints(loop_);
   loop_.Detach(WatchSpace(loop_, disks_, sandboxes_,
                           ReclaimFromCheckpoints(loop_, space_, checkpoints_, sandboxes_)));
   co_await sandboxes_.Open();
-  co_await packages_.LoadOperators();
+  if (!config_.packages_dir.empty()) co_await packages_.LoadOperators();
   sandboxes_.StartWanted();
   try {
     auto remove_unpinned = [&pins = disk_files_.pins()] { pins.RemoveLeftovers(); };

@@ -6,6 +6,7 @@
 
 #include "supervisor/api/gateway/http_gateway.h"
 #include "supervisor/api/node.h"
+#include "supervisor/main/reloader.h"
 #include "supervisor/tools/packages.h"
 
 namespace splox {
@@ -40,7 +41,7 @@ class Supervisor {
   // The members are made in this order. A few are handed a later member, or a function that calls
   // one. They must not use it in their constructors.
   EventLoop& loop_;
-  const Config config_;
+  Config config_;  // Only `reloader_` changes it.
   const std::filesystem::path state_dir_;
   const std::filesystem::path programs_ =
       std::filesystem::read_symlink("/proc/self/exe").parent_path();
@@ -126,6 +127,7 @@ class Supervisor {
   backup::Backups backups_{{loop_, config_, state_dir_, artifacts_, images_, disks_, sandboxes_}};
 
   Node node_ = MakeNode();
+  Reloader reloader_{config_, node_, packages_, relays_};
   kj::Own<kj::PromiseFulfiller<bool>> close_;
   kj::ForkedPromise<void> closed_ = nullptr;
 };

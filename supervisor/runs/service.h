@@ -11,11 +11,12 @@ namespace splox {
 class Service : public std::enable_shared_from_this<Service> {
  public:
   // Without a `run` it can only describe the package, and has no network.
-  Service(EventLoop& loop, ServiceSandboxes& sandboxes, const PackageConfig& package, Run* run)
-      : loop_(loop), sandboxes_(sandboxes), package_(package), run_(run) {}
+  Service(EventLoop& loop, ServiceSandboxes& sandboxes, PackageConfig package, Run* run)
+      : loop_(loop), sandboxes_(sandboxes), package_(std::move(package)), run_(run) {}
   ~Service() noexcept { Stop(); }
 
   const std::string& key() const { return package_.key; }
+  const PackageConfig& package() const { return package_; }
 
   // Returns null unless the service's own sandbox is running. No client can name that sandbox.
   Sandbox* own_sandbox() {
@@ -35,7 +36,7 @@ class Service : public std::enable_shared_from_this<Service> {
 
   EventLoop& loop_;
   ServiceSandboxes& sandboxes_;
-  const PackageConfig& package_;
+  const PackageConfig package_;
   Run* const run_;
   Secrets credentials_{{}};
   std::shared_ptr<Sandbox> sandbox_;

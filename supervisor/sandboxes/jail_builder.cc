@@ -5,11 +5,11 @@
 namespace splox {
 
 jail::JailRequest JailBuilder::Plan(const std::string& id, const Spec& spec,
-                                    const std::string& tenant) {
+                                    const std::string& tenant, bool pooled) {
   jail::JailRequest request{.id = id, .limits = spec.limits, .debugging = spec.debugging};
   jail::LaunchSpec& tree = request.tree;
   images_.Describe(images_.Get(spec.image_id), tree);
-  catalog_.Describe(tenant, spec.secrets, tree);
+  catalog_.Describe(tenant, spec.secrets, pooled, tree);
   tree.set_scratch_bytes(spec.disk_bytes);
   tree.set_shm_bytes(spec.limits.memory_bytes / 4);
 

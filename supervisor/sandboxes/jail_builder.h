@@ -24,7 +24,8 @@ class JailBuilder {
         leftovers_(loop) {}
 
   // Describes the jail of an ephemeral sandbox. A named sandbox adds its disk and its socket.
-  jail::JailRequest Plan(const std::string& id, const Spec& spec, const std::string& tenant);
+  jail::JailRequest Plan(const std::string& id, const Spec& spec, const std::string& tenant,
+                         bool pooled = false);
 
   // Whether the sandboxes of both tenants see the same ~/tools, if they have no secrets.
   bool ShowsSameTools(const std::string& tenant, const std::string& other) {

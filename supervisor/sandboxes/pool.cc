@@ -28,6 +28,7 @@ Task<void> WarmUp(jail::Jail& jail) {
 Pool::Pool(EventLoop& loop, const Config& config, JailBuilder& jails)
     : loop_(loop),
       jails_(jails),
+      config_(config),
       default_spec_(Resolve({}, true, config)),
       stock_(*this, config.pool) {
   stock_.Add({default_spec_, ""}, /*pinned=*/true);
@@ -37,6 +38,13 @@ void Pool::Open() {
   open_ = true;
   ShelfFor(default_spec_, "");
   stock_.Refill();
+}
+
+void Pool::Rebuild() {
+  default_spec_ = Resolve({}, true, config_);
+  stock_.Reset(config_.pool);
+  stock_.Add({default_spec_, ""}, /*pinned=*/true);
+  Open();
 }
 
 std::optional<PooledJail> Pool::Take(const Spec& spec, const std::string& tenant) {
@@ -62,8 +70,8 @@ Task<void> Pool::Build(std::shared_ptr<Shelf> shelf) {
   const double pause = taken_at_ + kRefillDelaySeconds - SteadySeconds();
   if (pause > 0) co_return co_await loop_.After(pause);
   const std::string id = NewSandboxId(), host = shelf->host;
-  auto jail =
-      co_await jails_.jailer().Launch(jails_.Plan(id, shelf->kind.spec, shelf->kind.tenant));
+  auto jail = co_await jails_.jailer().Launch(
+      jails_.Plan(id, shelf->kind.spec, shelf->kind.tenant, /*pooled=*/true));
   co_await WarmUp(*jail);
   stock_.Put(*shelf, host, {id, kj::mv(jail)});
 }

@@ -30,6 +30,9 @@ class Pool final : private Stock<PooledKind, PooledJail>::Policy {
   // Starts to build jails of the default spec.
   void Open();
 
+  // Replaces all jails with those of the config as it is now.
+  void Rebuild();
+
   std::optional<PooledJail> Take(const Spec& spec, const std::string& tenant);
 
   // Call this before that image is removed.
@@ -53,7 +56,8 @@ class Pool final : private Stock<PooledKind, PooledJail>::Policy {
 
   EventLoop& loop_;
   JailBuilder& jails_;
-  const Spec default_spec_;
+  const Config& config_;
+  Spec default_spec_;
   double taken_at_ = 0;
   bool open_ = false;
   Stock<PooledKind, PooledJail> stock_;

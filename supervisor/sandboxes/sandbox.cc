@@ -1,11 +1,14 @@
 #include "supervisor/sandboxes/sandbox.h"
 
+#include <algorithm>
+
 #include "base/clock.h"
 #include "base/host_root.h"
 #include "base/log.h"
 #include "jail/protocol/node_links.h"
 #include "supervisor/sandboxes/commands/git_exchange.h"
 #include "supervisor/sandboxes/spec/shortfalls.h"
+#include "supervisor/store/past_grants.h"
 #include "supervisor/store/tenant_names.h"
 
 namespace splox {
@@ -93,6 +96,33 @@ kj::Promise<void> Sandbox::StartWith(kj::Own<jail::Jail> pooled) {
 kj::Promise<void> Sandbox::ChangeNetwork(std::function<NetworkSpec(const NetworkSpec&)> change) {
   return turns_.Run(
       [this, change = std::move(change)] { return DoChangeNetwork(change(spec_.network)); });
+}
+
+kj::Promise<void> Sandbox::Regrant(NetworkSpec network, bool debugging) {
+  spec_.debugging = debugging;
+  if (network == spec_.network) return kj::READY_NOW;
+  if (network.kind != spec_.network.kind) tool_host_.Discard();
+  spec_.network = std::move(network);
+  environment_.Forget();
+  link_.AnnounceChange();
+  return InTurn(&Sandbox::DoRearrangeNetwork);
+}
+
+kj::Promise<void> Sandbox::ReloadSecrets(const Config& before) {
+  if (environment_.ReadAgain()) tool_host_.Discard();
+  const auto has_moved = [&](const std::string& key) {
+    const auto had = before.secrets.find(key);
+    return link_.HostsOf(key) !=
+           (had == before.secrets.end() ? network::Rules() : had->second.hosts);
+  };
+  if (std::ranges::none_of(spec_.secrets, has_moved)) return kj::READY_NOW;
+  link_.AnnounceChange();
+  return InTurn(&Sandbox::DoRearrangeNetwork);
+}
+
+Task<void> Sandbox::DoRearrangeNetwork() {
+  tool_host_.installer().ForgetFailure();
+  if (has_processes()) co_await link_.Arrange(*jail_);
 }
 
 kj::Promise<void> Sandbox::Sleep() {
@@ -193,19 +223,21 @@ Task<void> Sandbox::Connect(jail::Jail& jail) {
 Task<void> Sandbox::DoChangeNetwork(NetworkSpec network) {
   if (state_.removed()) state_.RefuseAsNotRunning(name());
   if (network.is_routed() && !spec_.network.is_routed()) network::Router::RequireSupport();
+  const NetworkSpec asked = network;
   std::swap(spec_.network, network);
   std::string failure;
   try {
     if (has_processes()) co_await link_.Arrange(*jail_);
   } catch (...) {
     failure = CurrentFailure();
-    spec_.network = network;
+    if (spec_.network == asked) spec_.network = network;  // A reload may have narrowed it since.
   }
   environment_.Forget();
   tool_host_.installer().ForgetFailure();
   if (spec_.network.kind != network.kind) tool_host_.Discard();
   if (failure.empty()) {
     recorder_.RecordSpec();
+    if (!tenant().empty()) ForgetLostNetwork(parts_.store.database(), id());
     if (!identity_.ephemeral) co_await parts_.store.database().Sync(parts_.loop);
     co_return;
   }

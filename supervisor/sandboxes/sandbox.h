@@ -110,6 +110,13 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   // `change` is given the network as it is when the turn comes, and returns the new one.
   kj::Promise<void> ChangeNetwork(std::function<NetworkSpec(const NetworkSpec&)> change);
 
+  // Changes the spec at once, without recording it. The jail's network follows in its turn, and
+  // `debugging` at the next start.
+  kj::Promise<void> Regrant(NetworkSpec network, bool debugging);
+
+  // Gives new commands and connections the secrets as they are after a reload.
+  kj::Promise<void> ReloadSecrets(const Config& before);
+
   // Does the `work` of a client's call: at once if the sandbox is running, and after a start if it
   // is asleep. Otherwise it fails, saying what to do.
   template <typename Work>
@@ -140,6 +147,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   Task<kj::Own<jail::Jail>> Launch();
   Task<void> Connect(jail::Jail& jail);
   Task<void> DoChangeNetwork(NetworkSpec network);
+  Task<void> DoRearrangeNetwork();
   Task<void> DoCreateDisk(Origin origin);
   Task<void> DoStart();
   Task<void> DoWake();

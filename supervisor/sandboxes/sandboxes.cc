@@ -303,6 +303,12 @@ std::vector<std::string> Sandboxes::Unread() const {
   return names;
 }
 
+void Sandboxes::RebuildStocks() {
+  if (closed_) return;
+  pool_.Rebuild();
+  spares_.Reset();
+}
+
 void Sandboxes::ForgetImage(const std::string& image_id) {
   pool_.Forget(image_id);
   spares_.Forget(image_id);

@@ -82,6 +82,9 @@ class Sandboxes {
 
   // Drops the pooled and spare sandboxes of an image that is about to be removed.
   void ForgetImage(const std::string& image_id);
+
+  // Replaces the pooled and spare sandboxes, which were built for an earlier config.
+  void RebuildStocks();
   size_t pooled() const { return pool_.size(); }
   size_t spares() const { return spares_.size(); }
 

@@ -26,6 +26,9 @@ class Spares final : private Stock<SpareKind, std::shared_ptr<Sandbox>>::Policy 
   // Call this before that image is removed.
   void Forget(const std::string& image_id) { stock_.DropImage(image_id); }
 
+  // Discards every spare, because the config has changed.
+  void Reset() { stock_.Reset(config_.pool); }
+
   // Discards every spare if free ranges of user ids are getting scarce.
   void YieldIds();
 

@@ -130,6 +130,12 @@ class Stock {
     DropIf([](const Kind&) { return true; });
   }
 
+  // Drops every shelf, and gives later ones another size.
+  void Reset(size_t items_per_shelf) {
+    DropAll();
+    items_per_shelf_ = items_per_shelf;
+  }
+
   // Drops every shelf. The promise resolves once a build that is under way has ended.
   kj::Promise<void> Close() {
     DropAll();
@@ -173,7 +179,7 @@ class Stock {
   }
 
   Policy& policy_;
-  const size_t items_per_shelf_;
+  size_t items_per_shelf_;
   std::list<std::shared_ptr<Shelf>> shelves_;  // The pinned first, then the most recently used.
   bool filling_ = false;
   kj::Promise<void> filled_ = kj::READY_NOW;

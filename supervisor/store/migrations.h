@@ -121,6 +121,9 @@ inline constexpr const char* kMigrations[] = {R"(
   CREATE TABLE past_grants (
     tenant TEXT PRIMARY KEY, allow TEXT NOT NULL, routed INTEGER NOT NULL,
     debugging INTEGER NOT NULL);
+  CREATE TABLE lost_grants (
+    sandbox_id TEXT PRIMARY KEY, allow TEXT NOT NULL, routed INTEGER NOT NULL,
+    debugging INTEGER NOT NULL);
   CREATE INDEX download_links_by_expiry ON download_links (expires_at);
   CREATE INDEX runs_by_sandbox_name ON runs (sandbox_name);
   CREATE INDEX audit_by_tenant ON audit (tenant);

@@ -21,11 +21,13 @@ std::map<std::string, SecretConfig> SecretsToRedact(const Config& granted, const
 
 }  // namespace
 
-Grants::Grants(const Config& node, std::string name)
-    : tenant(std::move(name)),
-      config(tenant.empty() ? node : ConfigOfTenant(node, tenant)),
-      client(node.clients.contains(tenant) ? node.clients.at(tenant) : ClientConfig()),
-      secrets(SecretsToRedact(config, node)) {}
+Grants::Grants(const Config& node, std::string name) : tenant(std::move(name)) { Reload(node); }
+
+void Grants::Reload(const Config& node) {
+  config = tenant.empty() ? node : ConfigOfTenant(node, tenant);
+  client = node.clients.contains(tenant) ? node.clients.at(tenant) : ClientConfig();
+  secrets.UseSources(SecretsToRedact(config, node));
+}
 
 bool Grants::HasImage(const std::string& name) const {
   return tenant.empty() || name.empty() || name == images::HostImage::kName ||
@@ -41,6 +43,28 @@ std::string Grants::ReadSecret(const std::string& key) {
 std::string Grants::HowToGet(const std::string& table, const std::string& key) const {
   if (tenant.empty()) return "Add [" + table + "." + Abbreviate(key) + "] to the config";
   return "The operator can grant it with " + table + " in [clients." + tenant + "]";
+}
+
+void Tenants::Reload() {
+  // Each tenant gets a copy of the config, which would be slow with all the other clients in it.
+  Config shared = config_;
+  shared.written.clear();
+  for (auto& [tenant, grants] : grants_) {
+    shared.clients.clear();
+    if (const auto own = config_.clients.find(tenant); own != config_.clients.end())
+      shared.clients.insert(*own);
+    grants.Reload(tenant.empty() ? config_ : shared);
+  }
+  if (reload_.get() != nullptr) std::exchange(reload_, nullptr)->fulfill();
+}
+
+kj::Promise<void> Tenants::WhenReloaded() {
+  if (reload_.get() == nullptr) {
+    auto next = kj::newPromiseAndFulfiller<void>();
+    reload_ = kj::mv(next.fulfiller);
+    reloaded_ = next.promise.fork();
+  }
+  return reloaded_.addBranch();
 }
 
 }  // namespace splox

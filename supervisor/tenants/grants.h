@@ -1,6 +1,8 @@
 // What each tenant may use: its part of the config, and its secrets.
 #pragma once
 
+#include <kj/async.h>
+
 #include <map>
 #include <memory>
 
@@ -10,8 +12,12 @@
 namespace splox {
 
 // What the sandboxes of one tenant may use. An empty tenant name stands for the node's admins.
+// A reload changes it in place, so the rule at Config applies here too.
 struct Grants {
   Grants(const Config& node, std::string tenant);
+
+  // Takes the tenant's part of a new config. The values of earlier secrets stay redacted.
+  void Reload(const Config& node);
 
   bool HasImage(const std::string& name) const;
 
@@ -23,12 +29,12 @@ struct Grants {
   std::string HowToGet(const std::string& table, const std::string& key) const;
 
   const std::string tenant;
-  const Config config;
-  const ClientConfig client;
+  Config config;
+  ClientConfig client;
 
   // Holds only this tenant's values. If another tenant's value were redacted too, this tenant could
   // test a guess by printing it.
-  Secrets secrets;
+  Secrets secrets{{}};
 
   // Each diff, export and import in progress holds a copy of this pointer, so its use count tells
   // how many the tenant is running.
@@ -45,9 +51,17 @@ class Tenants {
     return grants_.try_emplace(tenant, config_, tenant).first->second;
   }
 
+  // Call this when the config has changed.
+  void Reload();
+
+  // Resolves after the next Reload().
+  kj::Promise<void> WhenReloaded();
+
  private:
   const Config& config_;
   std::map<std::string, Grants> grants_;
+  kj::Own<kj::PromiseFulfiller<void>> reload_;
+  kj::ForkedPromise<void> reloaded_ = nullptr;
 };
 
 }  // namespace splox

@@ -42,8 +42,12 @@ std::string Secrets::MarkerOf(const std::string& key) {
   return std::string(kMarkerStart) + key + "]";
 }
 
-Secrets::Secrets(std::map<std::string, SecretConfig> sources)
-    : sources_(std::move(sources)), exempt_texts_{jail::kHome} {
+Secrets::Secrets(std::map<std::string, SecretConfig> sources) : exempt_texts_{jail::kHome} {
+  UseSources(std::move(sources));
+}
+
+void Secrets::UseSources(std::map<std::string, SecretConfig> sources) {
+  sources_ = std::move(sources);
   for (const auto& [key, secret] : sources_) {
     kj::runCatchingExceptions([this, &key = key] { Read(key); });
   }

@@ -23,6 +23,9 @@ class Secrets {
   // supervisor may already have the values.
   explicit Secrets(std::map<std::string, SecretConfig> sources);
 
+  // Replaces the sources, and reads the new ones. Every value that was read before stays redacted.
+  void UseSources(std::map<std::string, SecretConfig> sources);
+
   // Reads the secret's current value, or fails with the cause. Its earlier values stay redacted.
   std::string Read(const std::string& key);
 
@@ -30,7 +33,11 @@ class Secrets {
   void Learn(const std::string& key, const std::string& value);
 
   bool empty() const { return known_.empty(); }
-  bool Has(const std::string& key) const { return sources_.contains(key); }
+
+  // Whether `key` names a secret, or did so before a reload.
+  bool Has(const std::string& key) const {
+    return sources_.contains(key) || exempt_texts_.contains(MarkerOf(key));
+  }
 
   // Replaces each secret's value with its marker. Redacting the result again changes nothing.
   std::string Redact(std::string text) const { return Replace(std::move(text), true); }

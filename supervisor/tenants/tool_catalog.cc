@@ -23,21 +23,39 @@ std::vector<std::string> ModelsOfEveryone(const Config& config) {
                                                        : std::vector<std::string>();
 }
 
+// Names those who share a catalog.json.
+std::string AudienceOf(const std::string& tenant, const std::set<std::string>& secrets) {
+  return tenant + ":" + Join({secrets.begin(), secrets.end()});
+}
+
 }  // namespace
 
 ToolCatalog::ToolCatalog(const Config& config, Tenants& tenants, const std::filesystem::path& share,
                          const std::filesystem::path& directory)
-    : config_(config), tenants_(tenants), projection_(share, directory, ModelsOfEveryone(config)) {
-  for (const auto& [key, package] : config.packages) {
+    : config_(config), tenants_(tenants), projection_(share, directory) {
+  FollowConfig();
+  Publish();
+}
+
+void ToolCatalog::AddPackage(const std::string& key, std::string_view described) {
+  projection_.Add(key, described);
+  broken_packages_.erase(key);
+}
+
+void ToolCatalog::FollowConfig() {
+  for (const std::string& key : projection_.keys()) {
+    if (!config_.packages.contains(key)) projection_.Remove(key);
+  }
+  for (const auto& [key, package] : config_.packages) {
     if (package.in_sandbox && package.enabled) projection_.ShowCode(key, package.folder);
   }
-  Publish();
 }
 
 void ToolCatalog::Publish() {
   const std::vector<std::string> keys = KeysOf(config_.packages);
   projection_.Publish({keys.begin(), keys.end()},
-                      std::bind_front(&ToolCatalog::WhyAbsent, this, ""));
+                      std::bind_front(&ToolCatalog::WhyAbsent, this, ""),
+                      ModelsOfEveryone(config_));
   texts_.clear();
 }
 
@@ -45,7 +63,9 @@ std::string ToolCatalog::WhyAbsent(const std::string& tenant, const std::string&
                                    const std::string& tool) {
   const auto broken = broken_packages_.find(package);
   if (broken != broken_packages_.end()) return "its package cannot be loaded: " + broken->second;
-  return tenants_.GrantsOf(tenant).config.packages.at(package).WhyAbsent(tool);
+  const auto& packages = tenants_.GrantsOf(tenant).config.packages;
+  const auto found = packages.find(package);
+  return found == packages.end() ? "its package has been removed." : found->second.WhyAbsent(tool);
 }
 
 const std::string& ToolCatalog::TextFor(const std::string& tenant) {
@@ -55,8 +75,19 @@ const std::string& ToolCatalog::TextFor(const std::string& tenant) {
 }
 
 void ToolCatalog::Describe(const std::string& tenant, const std::set<std::string>& secrets,
-                           jail::LaunchSpec& tree) {
-  projection_.Describe(secrets.empty() ? TextFor(tenant) : WriteText(tenant, secrets), tree);
+                           bool pooled, jail::LaunchSpec& tree) {
+  const std::string text = TextFor(tenant, secrets);
+  projection_.Describe(tree);
+  if (text == projection_.shared_catalog() && (pooled || tenant.empty())) return;
+  projection_.DescribeOwnCatalog(pooled ? text : AudienceOf(tenant, secrets), text, tree);
+}
+
+void ToolCatalog::Refresh(const std::string& tenant, const std::set<std::string>& secrets) {
+  projection_.WriteOwnCatalog(AudienceOf(tenant, secrets), TextFor(tenant, secrets));
+}
+
+std::string ToolCatalog::TextFor(const std::string& tenant, const std::set<std::string>& secrets) {
+  return secrets.empty() ? TextFor(tenant) : WriteText(tenant, secrets);
 }
 
 std::string ToolCatalog::WriteText(const std::string& tenant,

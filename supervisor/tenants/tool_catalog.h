@@ -19,10 +19,12 @@ class ToolCatalog {
               const std::filesystem::path& directory);
 
   // Call one of these two when an operator's package has loaded, or has failed to load.
-  void AddPackage(const std::string& key, std::string_view described) {
-    projection_.Add(key, described);
-  }
+  void AddPackage(const std::string& key, std::string_view described);
   void NoteBroken(const std::string& key, const std::string& why) { broken_packages_[key] = why; }
+
+  // Forgets the packages that the config no longer has, and shows the code of those that run in
+  // sandboxes.
+  void FollowConfig();
 
   // Brings ~/tools up to date with the packages that are known so far.
   void Publish();
@@ -35,13 +37,18 @@ class ToolCatalog {
   // The text of catalog.json for a sandbox without secrets.
   const std::string& TextFor(const std::string& tenant);
 
-  // Adds the mounts through which a sandbox with those secrets sees its tools.
-  void Describe(const std::string& tenant, const std::set<std::string>& secrets,
+  // Adds the mounts through which a sandbox with those secrets sees its tools. A `pooled`
+  // sandbox may go to another tenant, so it gets a catalog.json that Refresh() leaves alone.
+  void Describe(const std::string& tenant, const std::set<std::string>& secrets, bool pooled,
                 jail::LaunchSpec& tree);
+
+  // Brings catalog.json up to date in the running sandboxes of that tenant with those secrets.
+  void Refresh(const std::string& tenant, const std::set<std::string>& secrets);
 
   const toolhost::Projection& projection() const { return projection_; }
 
  private:
+  std::string TextFor(const std::string& tenant, const std::set<std::string>& secrets);
   std::string WriteText(const std::string& tenant, const std::set<std::string>& secrets);
 
   const Config& config_;

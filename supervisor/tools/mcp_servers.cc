@@ -33,7 +33,25 @@ void WriteHttp(const McpConfig& config, Secrets& secrets, rpc::McpServer::Http::
   }
 }
 
+// Returns the server's table with the secrets' values in place of their keys, or nothing if the
+// server cannot be used.
+std::optional<McpConfig> CurrentMcpSettings(Grants& grants, const std::string& id) try {
+  McpConfig config = grants.config.mcp.at(id);
+  for (std::string& secret : config.secrets) secret = grants.secrets.Read(secret);
+  return config;
+} catch (...) {
+  return std::nullopt;
+}
+
 }  // namespace
+
+Task<void> AwaitMcpChange(Tenants& tenants, Grants& grants, std::string id) {
+  const std::optional<McpConfig> had = CurrentMcpSettings(grants, id);
+  for (;;) {
+    co_await tenants.WhenReloaded();
+    if (CurrentMcpSettings(grants, id) != had) co_return;
+  }
+}
 
 kj::Promise<void> McpServers::WriteStdio(const McpConfig& config,
                                          rpc::McpServer::Stdio::Builder wire) {

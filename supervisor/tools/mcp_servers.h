@@ -27,4 +27,7 @@ class McpServers {
   const Serve serve_;
 };
 
+// Resolves once a reload has changed or withdrawn [mcp.ID], or the value of one of its secrets.
+Task<void> AwaitMcpChange(Tenants& tenants, Grants& grants, std::string id);
+
 }  // namespace splox

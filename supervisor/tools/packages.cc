@@ -6,15 +6,16 @@
 namespace splox {
 
 Task<void> Packages::LoadOperators() {
-  if (config_.packages_dir.empty()) co_return;
-  for (const auto& entry : config_.packages) {
+  catalog_.FollowConfig();
+  const std::map<std::string, PackageConfig> packages = config_.packages;
+  for (const auto& entry : packages) {
     const PackageConfig& package = entry.second;
     if (!package.built_in && package.WhyAbsent("").empty()) co_await LoadOne(package);
   }
   catalog_.Publish();
 }
 
-Task<void> Packages::LoadOne(const PackageConfig& package) {
+Task<void> Packages::LoadOne(PackageConfig package) {
   try {
     const auto service = std::make_shared<Service>(loop_, sandboxes_, package, nullptr);
     const ToolResult described = co_await service->Describe();
@@ -29,9 +30,13 @@ Task<void> Packages::LoadOne(const PackageConfig& package) {
 
 Task<ToolResult> Packages::Call(Run& run, const Tool& tool, std::string arguments,
                                 double timeout_seconds) {
+  // A reload may have taken the package away while the call waited for a hook or an approval.
+  const std::string why = catalog_.WhyAbsent(run.sandbox().tenant(), tool.package, tool.name);
+  if (!why.empty()) Fail(tool.name + " cannot be called: " + why);
   const PackageConfig& package = run.sandbox().grants().config.packages.at(tool.package);
   std::shared_ptr<Service>& service = run.services[tool.package];
-  if (!service) service = std::make_shared<Service>(loop_, sandboxes_, package, &run);
+  if (!service || service->package() != package)
+    service = std::make_shared<Service>(loop_, sandboxes_, package, &run);
   if (timeout_seconds == 0) timeout_seconds = package.timeout;
   if (timeout_seconds == 0) timeout_seconds = config_.tool_timeout;
   return service->Call(tool.name, std::move(arguments), timeout_seconds);

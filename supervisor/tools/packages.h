@@ -13,15 +13,15 @@ class Packages {
   Packages(EventLoop& loop, const Config& config, ToolCatalog& catalog, ServiceSandboxes& sandboxes)
       : loop_(loop), config_(config), catalog_(catalog), sandboxes_(sandboxes) {}
 
-  // Adds the packages in `packages_dir` to the catalog. A package that cannot be imported stays
-  // unavailable.
+  // Makes the catalog match the config, and imports the packages in `packages_dir` afresh. A
+  // package that cannot be imported is unavailable.
   Task<void> LoadOperators();
 
   // Call this only in work that is tied to the run. A zero time-out means the package's own.
   Task<ToolResult> Call(Run& run, const Tool& tool, std::string arguments, double timeout_seconds);
 
  private:
-  Task<void> LoadOne(const PackageConfig& package);
+  Task<void> LoadOne(PackageConfig package);
 
   EventLoop& loop_;
   const Config& config_;

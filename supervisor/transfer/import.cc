@@ -38,6 +38,7 @@ class ArchiveImport : public std::enable_shared_from_this<ArchiveImport> {
     Spec& spec = head_.spec;
     Adapt(spec);
     co_await FindImage(spec, head_.image);
+    RequireGranted(spec);  // A reload may have withdrawn a grant while the image was read.
     Sandbox::Origin origin;
     origin.populate = [self = shared_from_this()](Sandbox& made) {
       return self->Populate(made).Promise();
@@ -65,6 +66,10 @@ class ArchiveImport : public std::enable_shared_from_this<ArchiveImport> {
            ". To have that, import with those options, or with --trust.");
     }
     ApplyImportOptions(spec, import_->asked);
+    RequireGranted(spec);
+  }
+
+  void RequireGranted(const Spec& spec) {
     const Client& client = *import_->client;
     if (!client.admin()) CheckAsked(parts_.tenants.GrantsOf(client.tenant), spec);
   }

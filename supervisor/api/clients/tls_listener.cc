@@ -73,6 +73,17 @@ Task<kj::AuthenticatedStream> TlsListener::ShakeHands(kj::AuthenticatedStream pl
   co_return co_await shaken;
 }
 
+// Resolves once a reload has removed the client, or given it another certificate or role.
+Task<void> TlsListener::AwaitRevocation(std::string name, ClientConfig was) {
+  for (const auto& clients = node_.config.clients;;) {
+    co_await node_.tenants.WhenReloaded();
+    const auto now = clients.find(name);
+    if (now == clients.end() || now->second.certificate != was.certificate ||
+        now->second.admin != was.admin)
+      co_return;
+  }
+}
+
 Task<void> TlsListener::Serve(kj::AuthenticatedStream plain) {
   const std::string from = plain.peerIdentity->toString().cStr();
   kj::AuthenticatedStream secure;
@@ -109,7 +120,9 @@ Task<void> TlsListener::Serve(kj::AuthenticatedStream plain) {
   AuditEntry(name, "connect").CausedBy(client->tenant).Add("from", from).WriteTo(node_.audit);
   // A connection that is not being read would otherwise still count after the client is gone.
   auto served = sessions_.Serve(messages, client).Promise();
-  co_await served.exclusiveJoin(secure.stream->whenWriteDisconnected());
+  auto revoked = AwaitRevocation(known->first, known->second).Promise();
+  co_await served.exclusiveJoin(secure.stream->whenWriteDisconnected())
+      .exclusiveJoin(kj::mv(revoked));
 }
 
 }  // namespace splox

@@ -25,6 +25,7 @@ class TlsListener {
  private:
   Task<void> AcceptAll();
   Task<void> Serve(kj::AuthenticatedStream plain);
+  Task<void> AwaitRevocation(std::string name, ClientConfig was);
   Task<kj::AuthenticatedStream> ShakeHands(kj::AuthenticatedStream plain);
 
   Node& node_;

@@ -57,14 +57,29 @@ rpc::Address ReadAddress(const std::string& text, uint16_t default_port) {
   return address;
 }
 
+void AddGatewayKey(const std::string& table, const ApiKey& source, const std::string& name,
+                   bool admin, std::vector<HttpGateway::Key>& keys) {
+  const std::string secret = ReadCredential(table, "key", source.env, source.file);
+  if (secret.empty()) return;
+  if (secret.size() < kShortestGatewayKey) {
+    Fail("the key of " + table + ", in " +
+         (source.file.empty() ? source.env : source.file.string()) +
+         ", is too easy to guess: it needs at least " + std::to_string(kShortestGatewayKey) +
+         " characters. Make one with: openssl rand -hex 32");
+  }
+  if (std::ranges::count(keys, secret, &HttpGateway::Key::secret) > 0) {
+    Fail(table + " has the same key as another table. Give each its own.");
+  }
+  keys.push_back({secret, "http:" + name, admin ? "" : name, table});
+}
+
 }  // namespace
 
 HttpGateway::HttpGateway(Node& node, jail::IdRanges& ids, std::filesystem::path program)
-    : node_(node), config_(node.config.gateway), child_(node.loop, ids, std::move(program), {}) {
-  AddKey("[gateway]", config_.key, "gateway", true);
-  for (const auto& [name, client] : node.config.clients) {
-    AddKey("[clients." + name + "]", client.key, name, client.admin);
-  }
+    : node_(node),
+      config_(node.config.gateway),
+      keys_(ReadKeys(node.config)),
+      child_(node.loop, ids, std::move(program), {}) {
   if (!config_.certificate.empty()) {
     identity_ =
         ReadOperatorFile(config_.private_key) + "\n" + ReadOperatorFile(config_.certificate);
@@ -96,38 +111,51 @@ HttpGateway::HttpGateway(Node& node, jail::IdRanges& ids, std::filesystem::path 
   log::Info("serves HTTP at ", node.gateway_url, ", and shared ports at ", ports.Text());
 }
 
-void HttpGateway::AddKey(const std::string& table, const ApiKey& source, const std::string& name,
-                         bool admin) {
-  const std::string secret = ReadCredential(table, "key", source.env, source.file);
-  if (secret.empty()) return;
-  if (secret.size() < kShortestGatewayKey) {
-    Fail("the key of " + table + ", in " +
-         (source.file.empty() ? source.env : source.file.string()) +
-         ", is too easy to guess: it needs at least " + std::to_string(kShortestGatewayKey) +
-         " characters. Make one with: openssl rand -hex 32");
+std::vector<HttpGateway::Key> HttpGateway::ReadKeys(const Config& config) {
+  std::vector<Key> keys;
+  AddGatewayKey("[gateway]", config.gateway.key, "gateway", true, keys);
+  for (const auto& [name, client] : config.clients) {
+    AddGatewayKey("[clients." + name + "]", client.key, name, client.admin, keys);
   }
-  if (std::ranges::count(keys_, secret, &Key::secret) > 0) {
-    Fail(table + " has the same key as another table. Give each its own.");
+  return keys;
+}
+
+kj::Promise<void> HttpGateway::UseKeys(std::vector<Key> keys) {
+  keys_ = std::move(keys);
+  if (!serving_) return kj::READY_NOW;
+  auto request = serving_->useKeysRequest();
+  WriteKeys(request.initKeys(keys_.size()));
+  return request.send().ignoreResult();
+}
+
+void HttpGateway::WriteKeys(capnp::List<rpc::Key>::Builder wire) {
+  for (size_t i = 0; i < keys_.size(); ++i) {
+    const Key& key = keys_[i];
+    wire[i].setSecret(AsText(key.secret));
+    wire[i].setTenant(AsText(key.tenant));
+    wire[i].setClient(AsText(key.table));
+    const auto client = std::make_shared<Client>(Client{key.client, key.tenant});
+    wire[i].setNode(ServeNode(node_, client, closed_.addBranch()));
   }
-  keys_.push_back({secret, "http:" + name, admin ? "" : name});
 }
 
 Task<void> HttpGateway::Serve() {
   while (!node_.admission.closing()) {
     auto left = kj::newPromiseAndFulfiller<void>();
-    auto closed = left.promise.fork();
+    closed_ = left.promise.fork();
     try {
-      co_await Open(closed);
+      co_await Open();
     } catch (...) {
       log::Warning("the gateway has stopped serving HTTP: ", CurrentFailure());
     }
+    serving_.reset();
     left.fulfiller->fulfill();
     co_await node_.loop.After(kReopenSeconds);
   }
 }
 
-kj::Promise<void> HttpGateway::Open(kj::ForkedPromise<void>& closed) {
-  auto gateway = child_.Bootstrap().castAs<rpc::Gateway>();
+kj::Promise<void> HttpGateway::Open() {
+  auto& gateway = serving_.emplace(child_.Bootstrap().castAs<rpc::Gateway>());
   auto http = gateway.serveHttpRequest();
   http.setListener(rpc::OfferDescriptor(Duplicate(listener_)));
   http.setPorts(ServePorts(node_));
@@ -139,14 +167,7 @@ kj::Promise<void> HttpGateway::Open(kj::ForkedPromise<void>& closed) {
   settings.setPortsDomain(AsText(ports_domain_));
   settings.setLocalNames(config_.ports_url.empty() && identity_.empty());
   settings.setInternet(config_.e2b_internet);
-  auto keys = http.initKeys(keys_.size());
-  for (size_t i = 0; const Key& key : keys_) {
-    auto wire = keys[i++];
-    wire.setSecret(AsText(key.secret));
-    wire.setTenant(AsText(key.tenant));
-    const auto client = std::make_shared<Client>(Client{key.client, key.tenant});
-    wire.setNode(ServeNode(node_, client, closed.addBranch()));
-  }
+  WriteKeys(http.initKeys(keys_.size()));
   auto ports = gateway.servePortsRequest();
   ports.setListener(rpc::OfferDescriptor(Duplicate(ports_listener_)));
   auto serving = http.send().ignoreResult();

@@ -11,6 +11,16 @@ namespace splox {
 // runs in a different process.
 class HttpGateway {
  public:
+  struct Key {
+    std::string secret;
+    std::string client;
+    std::string tenant;
+    std::string table;  // Where the config names it.
+  };
+
+  // Fails if a key cannot be read, is short, or is used twice.
+  static std::vector<Key> ReadKeys(const Config& config);
+
   // `program` is splox-gateway. Fails if a key or a certificate cannot be read, or an address is
   // taken.
   HttpGateway(Node& node, jail::IdRanges& ids, std::filesystem::path program);
@@ -18,15 +28,12 @@ class HttpGateway {
   // Starts the process, and again whenever it dies. Meanwhile connections wait.
   Task<void> Serve();
 
- private:
-  struct Key {
-    std::string secret;
-    std::string client;
-    std::string tenant;
-  };
+  // Resolves once the process accepts only these keys.
+  kj::Promise<void> UseKeys(std::vector<Key> keys);
 
-  void AddKey(const std::string& table, const ApiKey& source, const std::string& name, bool admin);
-  kj::Promise<void> Open(kj::ForkedPromise<void>& closed);
+ private:
+  void WriteKeys(capnp::List<rpc::Key>::Builder wire);
+  kj::Promise<void> Open();
 
   Node& node_;
   const GatewayConfig& config_;
@@ -36,6 +43,8 @@ class HttpGateway {
   Fd ports_listener_;
   std::string ports_domain_;
   Child child_;
+  std::optional<rpc::Gateway::Client> serving_;  // Unset between two processes.
+  kj::ForkedPromise<void> closed_ = nullptr;     // Resolves when the process stops serving.
 };
 
 }  // namespace splox

@@ -114,6 +114,13 @@ class JournalServer final : public rpc::Journal::Server {
     return node_.mcp_servers.Write(grants, id, context.getResults().initServer());
   }
 
+  kj::Promise<void> awaitReload(AwaitReloadContext context) override {
+    rpc::AllowCancellation(context);
+    const std::string id = FromWire(context.getParams().getMcpServer());
+    if (id.empty()) return node_.tenants.WhenReloaded();
+    return AwaitMcpChange(node_.tenants, run_->sandbox().grants(), id);
+  }
+
   kj::Promise<void> checkpoint(CheckpointContext context) override {
     if (!run_->has_checkpoints || run_->ended()) return kj::READY_NOW;
     return node_.runs.SaveStep(run_, context.getParams().getStep(),

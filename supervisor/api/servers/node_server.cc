@@ -62,6 +62,21 @@ class NodeServer final : public Audited<rpc::Node> {
     return node_.close(context.getParams().getStopSandboxes());
   }
 
+  kj::Promise<void> reload(ReloadContext context) override {
+    client_->RequireAdmin();
+    return node_.reload(client_->name).then([this, context](const ConfigChanges& changes) mutable {
+      const auto write = [](const std::vector<std::string>& keys, auto wire) {
+        for (size_t i = 0; i < keys.size(); ++i) wire.set(i, AsText(keys[i]));
+      };
+      auto results = context.getResults();
+      results.setConfigFile(AsText(node_.config.path));
+      write(changes.added, results.initAdded(changes.added.size()));
+      write(changes.changed, results.initChanged(changes.changed.size()));
+      write(changes.removed, results.initRemoved(changes.removed.size()));
+      write(changes.need_restart, results.initNeedRestart(changes.need_restart.size()));
+    });
+  }
+
   kj::Promise<void> drain(DrainContext context) override {
     rpc::AllowCancellation(context);
     client_->RequireAdmin();

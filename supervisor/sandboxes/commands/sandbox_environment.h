@@ -24,6 +24,10 @@ class SandboxEnvironment {
   const Variables& variables();
   void Forget() { variables_.reset(); }
 
+  // Reads the secrets again, and returns whether a variable has changed. If a secret cannot be
+  // read, the variables keep their values.
+  bool ReadAgain();
+
   // Returns a command that has the sandbox's variables and its `own`, but no program yet.
   jail::Exec PrepareCommand(bool root, const std::string& cwd, const Variables& own,
                             bool attended = false);

@@ -49,6 +49,17 @@ class AccessCheck {
     return policy.Permits(sandbox()->spec().network.rules, address, destination.port);
   }
 
+  // Returns the keys of the secrets that the proxy puts into requests to `destination`.
+  std::vector<std::string> SecretsFor(const Rule& destination) const {
+    std::vector<std::string> keys;
+    if (purpose != For::kSandbox) return keys;
+    const auto held = sandbox();
+    for (const std::string& key : held->spec().secrets) {
+      if (AnyCovers(held->link().HostsOf(key), destination)) keys.push_back(key);
+    }
+    return keys;
+  }
+
   Policy CurrentPolicy() const { return egress.CurrentPolicy(); }
 
   std::string HowToAllow(const Rule& rule) const {
@@ -97,7 +108,9 @@ class AccessCheck {
 class PassageServer final : public rpc::Passage::Server {
  public:
   PassageServer(std::shared_ptr<AccessCheck> check, Rule destination)
-      : check_(std::move(check)), destination_(std::move(destination)) {}
+      : check_(std::move(check)),
+        destination_(std::move(destination)),
+        secrets_(check_->SecretsFor(destination_)) {}
 
  protected:
   kj::Promise<void> choose(ChooseContext context) override {
@@ -144,6 +157,7 @@ class PassageServer final : public rpc::Passage::Server {
       const Policy policy = check_->CurrentPolicy();
       const auto is_permitted = [&](const Range& address) { return Permits(policy, address); };
       if (!check_->Lists(destination_) || !std::ranges::all_of(chosen_, is_permitted)) co_return;
+      if (check_->SecretsFor(destination_) != secrets_) co_return;
       auto changed = check_->sandbox()->link().WhenChanged();
       co_await changed;
     }
@@ -151,6 +165,7 @@ class PassageServer final : public rpc::Passage::Server {
 
   const std::shared_ptr<AccessCheck> check_;
   const Rule destination_;
+  const std::vector<std::string> secrets_;
   std::vector<Range> chosen_;
 };
 
@@ -188,10 +203,7 @@ class GateServer final : public rpc::Gate::Server {
     route.setPassage(kj::heap<PassageServer>(check, destination));
     if (check->purpose != AccessCheck::For::kSandbox) return;
     const auto sandbox = check->sandbox();
-    std::vector<std::string> keys;
-    for (const std::string& key : sandbox->spec().secrets) {
-      if (AnyCovers(sandbox->link().HostsOf(key), destination)) keys.push_back(key);
-    }
+    const std::vector<std::string> keys = check->SecretsFor(destination);
     auto secrets = route.initSecrets(keys.size());
     for (size_t i = 0; i < keys.size(); ++i) {
       secrets[i].setPlaceholder(sandbox->link().PlaceholderOf(keys[i]));

@@ -43,7 +43,9 @@ class Link {
   // routed.
   std::string Address() const;
 
+  // Open connections wait for a change, and then check that they are still allowed.
   kj::Promise<void> WhenChanged();
+  void AnnounceChange();
 
   std::optional<ServiceAccess> service_access;
 
@@ -52,7 +54,6 @@ class Link {
   bool HasHiddenSecrets() const;
   Task<Fd> AskForListeners(jail::Jail& jail);
   Task<void> KeepServed(kj::Own<jail::Jail> jail, Fd hand_over);
-  void AnnounceChange();
 
   EventLoop& loop_;
   Egress& egress_;

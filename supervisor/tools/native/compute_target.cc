@@ -86,6 +86,7 @@ Task<ToolResult> ComputeTarget(ssh::Relays& relays, Run& run, const Json& argume
   const auto chosen = ChooseHost(sandbox, arguments);
   if (const auto* refusal = std::get_if<ToolResult>(&chosen)) co_return *refusal;
   const auto& id = std::get<std::string>(chosen);
+  const SshConfig host = sandbox.grants().config.ssh.at(id);
   if (opens) {
     auto asked = AskRelay(run, *relays.Open(sandbox, id), "open");
     const ToolResult opened = co_await asked;
@@ -93,7 +94,7 @@ Task<ToolResult> ComputeTarget(ssh::Relays& relays, Run& run, const Json& argume
   } else if (const auto relay = relays.Find(sandbox, id)) {
     relay->Close("the SSH connection was closed with compute_target");
   }
-  co_return ToolResult::Value(Dump(SshEntry(id, sandbox.grants().config.ssh.at(id), opens)));
+  co_return ToolResult::Value(Dump(SshEntry(id, host, opens)));
 }
 
 }  // namespace splox

@@ -83,10 +83,20 @@ void Relays::CloseAll(const std::string& why) {
   while (!open_.empty()) open_.begin()->second->Close(why);
 }
 
+void Relays::CloseChanged() {
+  for (const auto& [key, relay] : std::map(open_)) {
+    const auto& hosts = relay->grants_.config.ssh;
+    const auto now = hosts.find(key.second);
+    if (now == hosts.end() || now->second != relay->host_)
+      relay->Close("the operator has changed or withdrawn [ssh." + key.second + "]");
+  }
+}
+
 Relay::Relay(Relays& relays, Sandbox& caller, const std::string& id)
     : relays_(relays),
       key_(caller.id(), id),
-      host_(caller.grants().config.ssh.at(id)),
+      grants_(caller.grants()),
+      host_(grants_.config.ssh.at(id)),
       sandbox_(relays.sandboxes_.Make(
           {.mounts = {MountRemoteRipgrep(relays.catalog_)}},
           network::ServiceAccess{"compute", caller.weak_from_this(), {host_.address}, {}})),

@@ -37,7 +37,8 @@ class Relay : public std::enable_shared_from_this<Relay> {
 
   Relays& relays_;
   const std::pair<std::string, std::string> key_;  // This relay's key in Relays.
-  const SshConfig& host_;
+  const Grants& grants_;
+  const SshConfig host_;
   const std::shared_ptr<Sandbox> sandbox_;
   Run run_;  // Native tools need a run. The node does not list this one.
   kj::Own<kj::PromiseFulfiller<void>> closed_;
@@ -67,6 +68,9 @@ class Relays {
   std::shared_ptr<Relay> Open(Sandbox& caller, const std::string& id);
 
   void CloseAll(const std::string& why);
+
+  // Closes the relays whose hosts a reload has changed or withdrawn.
+  void CloseChanged();
   size_t size() const { return open_.size(); }
 
  private:

@@ -7,7 +7,7 @@ from supervisor.checkpoints.agents import create, history, provider, work
 BACK_TO_FORMAT_1 = """
     DROP TABLE harness_store; DROP TABLE hook_answers; DROP TABLE download_links;
     DROP INDEX runs_by_sandbox_name; DROP TABLE actors; DROP TABLE letters; DROP TABLE schedules;
-    DROP TABLE spent_keys; DROP TABLE past_grants;
+    DROP TABLE spent_keys; DROP TABLE past_grants; DROP TABLE lost_grants;
     DROP VIEW kept_runs; DROP TABLE expired_chats;
     DROP INDEX audit_by_tenant; DROP INDEX node_events_by_tenant;
     DROP TRIGGER run_deleted; DROP TABLE memory_index; DROP TABLE memories; DROP TABLE remembered;
