@@ -40,7 +40,7 @@ constexpr const char* kWindowTokens[] = {
     R"(tokens allowed \(?(\d+))",
     R"(must (?:be <=|have less than) (\d+))",
     R"(input length should be \[1, ?(\d+))",
-    R"(limit(?: is| of|:)? (\d+))"};
+    R"(limit(?: is| of|:)? (\d++)(?! ?(?:bytes|[km]i?b)))"};
 constexpr const char* kPromptTokens[] = {
     R"(n_(?:prompt_tokens=|keep: ?)(\d+))", R"((?:too long:|given:|current length is) (\d+))",
     R"((?:resulted in|contains|has|keep the first)(?: at least)? (\d+) (?:input )?tokens)",
