@@ -56,6 +56,16 @@ Message ReadResult(const Json& event) {
                         TextMember(error, "message"), shown.is_object() ? DumpJson(shown) : ""});
 }
 
+// Names each attached file at the end of the text, and shows the images among them.
+void ReadAttachments(const Json& event, Message& message) {
+  for (const Json& file : Member(event, "attachments")) {
+    message.text += "\n[Attached: " + TextMember(file, "path") + ", " +
+                    DumpJson(Member(file, "bytes")) + " bytes]";
+    if (const std::string& media_type = TextMember(file, "media_type"); !media_type.empty())
+      message.images.push_back({media_type, TextMember(file, "data")});
+  }
+}
+
 }  // namespace
 
 std::string AgentEvent(const Agent& agent, bool scripted) {
@@ -200,6 +210,7 @@ Message ReadMessageEvent(std::string_view event) {
                      usage.value("output_tokens", uint64_t{0})};
   }
   if (parsed.contains("given")) message.text = TextMember(parsed, "given");
+  if (role == MessageRole::kUser) ReadAttachments(parsed, message);
   if (role == MessageRole::kEdit) {
     message.drops = Member(parsed, "drops").get<uint64_t>();
     message.expands = Member(parsed, "expands") == true;

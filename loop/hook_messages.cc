@@ -29,7 +29,9 @@ Message FromNeutral(const Json& neutral, const std::map<std::string, const Messa
       if (same != original.calls.end()) call.replay = same->replay;
       message.calls.push_back(std::move(call));
     }
-  } else if (message.role == Role::kTool) {
+  } else if (message.role == Role::kUser) {
+    message.images = original.images;
+  } else {
     message.call_id = TextMember(neutral, "call_id");
     message.failed = original.failed;
     if (message.text.empty()) message.text = "\"\"";  // As in ResultMessage.

@@ -29,6 +29,7 @@ class EngineServer final : public rpc::Engine::Server {
               .agent = request.getAgent(),
               .overrides = {.provider = request.getProvider(), .model = request.getModel()},
               .token_budget = request.getTokenBudget(),
+              .max_iterations = request.getMaxIterations(),
               .checkpoints = params.getCheckpoints(),
               .spawned = params.getSpawned()};
     auto work = Answer(http_, std::move(task), params.getRun(), params.getJournal());

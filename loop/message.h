@@ -75,7 +75,7 @@ struct Message {
   std::string fingerprint;  // How the server describes its own software. It is not stored.
   bool goes_on = false;     // stop.done has asked for another round after it.
 
-  // Tool only.
+  // Tool only, except that a user's message may have images too.
   std::string call_id;
   std::vector<Image> images;
   bool failed = false;

@@ -8,6 +8,7 @@
 #include "loop/requests.h"
 #include "loop/setup.h"
 #include "loop/thinking.h"
+#include "loop/user_messages.h"
 
 namespace splox::loop {
 namespace {
@@ -50,6 +51,12 @@ Outcome Rejected(const char* guard, const std::string& why) {
   return {"stopped", why, std::string("the hook ") + guard + " rejected it: " + why, "rejected"};
 }
 
+std::vector<std::string> TextsOf(capnp::List<capnp::Text>::Reader list) {
+  std::vector<std::string> texts;
+  for (const auto text : list) texts.push_back(FromWire(text));
+  return texts;
+}
+
 class AgentRun {
  public:
   AgentRun(HttpClient& http, Task task, rpc::Run::Client run, rpc::Journal::Client journal)
@@ -72,6 +79,7 @@ class AgentRun {
     RunState& state = *state_;
     Answerer answerer = co_await AskWhoAnswers(task_, state.run);
     state.agent = std::move(answerer.agent);
+    ApplyIterationLimit();
     state.memory = ReadMemorySettings(state.agent.settings);
     state.model = {state.agent.provider, state.agent.endpoint, state.agent.model};
     state.round_model = state.model;
@@ -85,10 +93,20 @@ class AgentRun {
     co_await Await(kj::mv(begun));
 
     const std::string who = AgentEvent(state.agent, requests_.is_scripted);
-    if (!is_resumed) co_return co_await ReceiveTask(who, answerer.message);
+    if (!is_resumed) co_return co_await ReceiveTask(who, answerer.message, stored);
+    // A fleet may store the message of a run that has not yet taken over what earlier runs left.
+    const auto unread = co_await GuardSentMessages(state, TextsOf(stored.getUnread()), true);
+    AcceptEvents(state, unread);
     state.store.Append(who);
     if (!cut_off_answer_) co_return std::nullopt;
     co_return co_await Conclude(*cut_off_answer_, true);
+  }
+
+  // The request's limit replaces that of the agent who answers it, and only lowers a sub-agent's.
+  void ApplyIterationLimit() {
+    if (task_.max_iterations == 0) return;
+    uint64_t& most = state_->agent.max_iterations;
+    most = task_.spawned ? std::min(most, task_.max_iterations) : task_.max_iterations;
   }
 
   kj::Promise<void> TellSupervisor() {
@@ -132,28 +150,25 @@ class AgentRun {
   }
 
   // The run's agent is stored with the message, so that handle(msg) is asked again if the guard
-  // fails and the run is resumed.
-  asio::awaitable<Ending> ReceiveTask(std::string who, std::string routed) {
+  // fails and the run is resumed. The messages that earlier runs left unread come first. One of
+  // those that the guard fails on is dropped, since it would otherwise fail every run of the chat.
+  asio::awaitable<Ending> ReceiveTask(std::string who, std::string routed,
+                                      rpc::Journal::HistoryResults::Reader history) {
     RunState& state = *state_;
     std::string text = routed.empty() ? task_.message : routed;
     ++state.iteration;  // The guard belongs to the round that is about to begin.
-    const HookAnswer verdict = co_await GuardInput(text);
+    auto events = co_await GuardSentMessages(state, TextsOf(history.getUnread()), true);
+    const HookAnswer verdict = co_await GuardInput(state, text);
     --state.iteration;
-    if (verdict.Is("reject")) {
-      state.store.Append(who);
-      co_return Rejected(point::kOnInput, verdict.reason);
+    events.insert(events.begin(), std::move(who));
+    if (!verdict.Is("reject")) {
+      events.push_back(
+          WithAttachments(routed.empty() ? UserEvent(text) : RoutedEvent(task_.message, text),
+                          AsView(history.getAttachments())));
     }
-    state.store.Append(who, routed.empty() ? UserEvent(text) : RoutedEvent(task_.message, text));
-    state.window.Add({.text = std::move(text)});
+    AcceptEvents(state, events);
+    if (verdict.Is("reject")) co_return Rejected(point::kOnInput, verdict.reason);
     co_return std::nullopt;
-  }
-
-  // Replaces `text` if the guard rewrites it.
-  asio::awaitable<HookAnswer> GuardInput(std::string& text) {
-    state_->incoming = text;
-    HookAnswer verdict = co_await state_->hooks.Ask(point::kOnInput);
-    if (verdict.Is("answered")) state_->incoming = text = verdict.text();
-    co_return verdict;
   }
 
   asio::awaitable<Ending> MakeRound() {
@@ -205,6 +220,12 @@ class AgentRun {
                      "the run has used " + std::to_string(used) + " tokens of its budget of " +
                          std::to_string(task_.token_budget) + "."};
     }
+    if (task_.max_iterations > 0 && state.iteration >= task_.max_iterations) {
+      return Outcome{"max_iterations", last_text_,
+                     "the run has made " + std::to_string(state.iteration) +
+                         " iterations, and its limit is " + std::to_string(task_.max_iterations) +
+                         "."};
+    }
     if (state.iteration < state.agent.max_iterations || is_past_cap_) return std::nullopt;
     return Outcome{"max_iterations", last_text_};
   }
@@ -231,20 +252,26 @@ class AgentRun {
         points.append(" ").append(point::kBuild).append(" ").append(point::kChoose);
       }
       if (co_await state_->hooks.OpenRound(points)) break;
-      co_await CollectLateResults(false);
+      co_await CollectMessages(/*waits=*/false, /*is_last=*/false);
     }
     const HookAnswer kept = co_await state_->hooks.Ask(point::kKeep);
     if (!kept.Is("answered")) co_await requests_.Compact();
     if (std::exchange(is_to_think_, false)) co_await requests_.Think();
   }
 
-  // Returns whether the model has been told anything.
-  asio::awaitable<bool> CollectLateResults(bool waits) {
-    auto request = state_->store.journal().collectRequest();
-    request.setWait(waits);
-    const auto collected = co_await Await(request.send());
-    for (const auto text : collected.getMessages()) Tell(FromWire(text), "operation");
-    co_return collected.getMessages().size() > 0;
+  // Fetches the results of slow commands and the messages that people have sent. Returns whether
+  // the model has been told anything.
+  asio::awaitable<bool> CollectMessages(bool waits, bool is_last) {
+    for (;;) {
+      auto request = state_->store.journal().collectRequest();
+      request.setWait(waits);
+      request.setLast(is_last);
+      const auto collected = co_await Await(request.send());
+      for (const auto text : collected.getMessages()) Tell(FromWire(text), "operation");
+      const auto events = co_await GuardSentMessages(*state_, TextsOf(collected.getSent()), false);
+      if (AcceptEvents(*state_, events) || collected.getMessages().size() > 0) co_return true;
+      if (events.empty()) co_return false;
+    }
   }
 
   void Tell(const std::string& text, const char* from) {
@@ -314,19 +341,20 @@ class AgentRun {
   }
 
   asio::awaitable<Ending> AskAgain(std::string text) {
-    const HookAnswer verdict = co_await GuardInput(text);
+    const HookAnswer verdict = co_await GuardInput(*state_, text);
     if (verdict.Is("reject")) co_return Rejected(point::kOnInput, verdict.reason);
     Tell(text, "hook");
     co_return std::nullopt;
   }
 
-  // For a stored reply that makes no calls. Unless a hook has ended the run, a slow command or a
-  // schema may still give the model another round.
+  // For a stored reply that makes no calls. A message that was sent meanwhile gives the model
+  // another round. So may a slow command or a schema, unless a hook has ended the run.
   asio::awaitable<Ending> Conclude(const Message& answer, bool may_go_on) {
     if (Ending defect = FindDefect(answer)) co_return defect;
-    may_go_on = may_go_on && !FindLimit();
-    if (may_go_on) {
-      if (co_await CollectLateResults(true)) co_return std::nullopt;
+    const bool is_at_limit = FindLimit().has_value();
+    may_go_on = may_go_on && !is_at_limit;
+    if (!is_at_limit) {
+      if (co_await CollectMessages(may_go_on, /*is_last=*/true)) co_return std::nullopt;
     }
     const std::string& schema = state_->agent.output_schema;
     if (schema.empty()) co_return Outcome{"completed", answer.text};

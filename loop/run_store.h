@@ -5,6 +5,7 @@
 #include <kj/vector.h>
 
 #include <string>
+#include <vector>
 
 #include "rpc/asio_bridge.h"
 #include "rpc/engine.capnp.h"
@@ -23,6 +24,13 @@ class RunStore {
   void Append(const Events&... events) {
     auto request = journal_.appendRequest();
     request.setEvents({AsText(events)...});
+    pending_.add(request.send().ignoreResult());
+  }
+
+  void AppendAll(const std::vector<std::string>& events) {
+    auto request = journal_.appendRequest();
+    auto list = request.initEvents(events.size());
+    for (size_t i = 0; i < events.size(); ++i) list.set(i, AsText(events[i]));
     pending_.add(request.send().ignoreResult());
   }
 

@@ -35,8 +35,10 @@ struct Outcome {
 }
 
 interface Journal {
-  history @0 () -> (messages :List(Text));
-  # The "message" events of the chat so far, oldest first.
+  history @0 () -> (messages :List(Text), unread :List(Text), attachments :Text);
+  # The "message" events of the chat so far, oldest first. `unread` has the message.sent events that
+  # earlier runs have left, and `attachments` those of the run's own message, as JSON. By the time
+  # this returns, the sandbox has the chat's attached files.
 
   append @1 (events :List(Text));
   # Stores the events together, then shows them. The supervisor adds "run", "seq" and "time".
@@ -62,9 +64,14 @@ interface Journal {
   # Call this before the first hook is asked. `tools` are the tools that the agent may call.
   # `sandbox` is the system prompt's section on the sandbox, or empty if no tool works there.
 
-  collect @8 (wait :Bool) -> (messages :List(Text));
+  collect @8 (wait :Bool, last :Bool) -> (messages :List(Text), sent :List(Text));
   # Returns the messages for the model about commands that kept running after their calls returned.
   # With `wait`, the list is empty only if no such command is left to wait for.
+  #
+  # `sent` has the new message.sent events, and one of those ends the wait. The loop stores a
+  # message.taken for each. `last` says that the run means to end if both lists are empty. Run.send
+  # then waits until it has ended, or has opened another round. With `last` and without `wait`,
+  # `messages` is empty.
 
   keepAnswer @9 (key :Text, answer :Text);
   lastAnswer @10 (key :Text) -> (answer :Text, ageMs :UInt64);

@@ -58,10 +58,15 @@ interface Node {
   getRun @9 (id :Text) -> (run :Run);
   # If the run has ended, only its methods inspect, follow and cancel work.
 
-  resumeRun @10 (id :Text) -> (run :Run, from :UInt64);
-  # Continues an interrupted, cancelled, failed or rewound run under the same id, in the same
-  # sandbox. A call without a stored result is reported to the model as interrupted, and not run
-  # again. `from` is the number of the run.started event that this adds.
+  resumeRun @10 (id :Text, timeoutSeconds :Float64, maxIterations :UInt32)
+      -> (run :Run, from :UInt64);
+  # Continues an interrupted, cancelled, failed, timed out or rewound run under the same id, in the
+  # same sandbox. A call without a stored result is reported to the model as interrupted, and not
+  # run again. `from` is the number of the run.started event that this adds.
+  #
+  # A limit that is not zero replaces the one in the run's request. The time counts from now, and
+  # the iterations from the run's start. With `maxIterations`, a run that has the status
+  # max_iterations can be resumed too.
 
   drain @11 (wait :Bool = true);
   # Refuses new sandboxes, starts and agent runs until `undrain` or a restart. Work in progress, and
@@ -149,12 +154,18 @@ interface Node {
   # the call fails and nothing changes. The lists name keys and tables, such as "providers.local".
   # Those in `needRestart` keep their earlier values. `configFile` is empty if there is no file. For
   # admins.
+
+  undoTurn @30 (id :Text) -> (rewound :Rewound);
+  # Takes the chat of the run `id` back to before its last message from a run's request, and the disk
+  # with it. If that turn has no checkpoint in the chat's current sandbox, only the chat goes back,
+  # and `checkpoint` is empty. undoRewind takes this back.
 }
 
 interface Fleet {
   # A group of nodes that share a queue of runs. A run has the rights of the tenant "fleet" on the
-  # node that takes it. A Run from this interface supports follow, inspect, cancel and decide, on
-  # any node. Dropping it does not end the run.
+  # node that takes it. A Run from this interface supports follow, inspect, cancel, decide and
+  # send, on any node. Dropping it does not end the run. A message and its attachments have at most
+  # 512 KiB.
 
   submit @0 (request :RunRequest, sandbox :Text, spec :SandboxSpec, key :Text)
       -> (run :Run, id :Text, repeated :Bool);
@@ -163,8 +174,9 @@ interface Fleet {
 
   getRun @1 (id :Text) -> (run :Run);
 
-  resumeRun @2 (id :Text) -> (run :Run, from :UInt64);
-  # Queues an interrupted, cancelled or failed run again. If its node is gone, another takes it.
+  resumeRun @2 (id :Text, timeoutSeconds :Float64, maxIterations :UInt32)
+      -> (run :Run, from :UInt64);
+  # Like Node.resumeRun, but queues the run again. If its node is gone, another takes it.
 
   status @3 () -> (nodes :List(FleetNode), queues :List(FleetQueue), syncsAlways :Bool);
   # `syncsAlways` is set if every NATS server has reported `sync_interval: always`.
@@ -793,6 +805,24 @@ struct RunRequest {
   overrides @8 :Text;      # A JSON object of agent()'s keywords, in place of the agent's own.
   userId @9 :Text;         # For handle(msg). Default: the tenant's name, or else "operator".
   outputSchema @10 :Text;  # A JSON schema that the answer must match. Empty: any text will do.
+
+  timeoutSeconds @11 :Float64;
+  # After this time the run ends as `timed_out`, with its sub-agents, its calls and its slow commands.
+  # Zero means no limit.
+
+  maxIterations @12 :UInt32;
+  # In place of the agent's max_iterations, and no hook can extend it. No sub-agent gets more.
+
+  attachments @13 :List(Attachment);
+}
+
+struct Attachment {
+  # A file that goes with a message: at most 20, of 16 MiB together. It is written to a new folder
+  # below ~/attachments, and the model is told its path. The model also sees a PNG, JPEG, GIF or WebP
+  # image.
+
+  name @0 :Text;           # Without a directory.
+  bytes @1 :Data;
 }
 
 interface Run {
@@ -863,6 +893,12 @@ interface Run {
   actors @15 () -> (actors :Text);
   # The actors that the harness's programs declare: [{"name", "program", "agent", "overrides",
   # "display_name", "restart_on_error", "max_restarts", "triggers"}].
+
+  send @16 (message :Text, attachments :List(Attachment)) -> (id :Text);
+  # Gives an agent's run another message of at most 1 MiB, and returns once that is on disk. The
+  # model reads it before its next round, if guard.on_input lets it pass. If the run ends first, the
+  # message waits for the chat's next run or for the resumed one. At most 100 messages can wait. A
+  # run that has ended refuses the call.
 }
 
 struct DeclaredAgent {
@@ -940,7 +976,9 @@ interface EventSink {
   #                  "model", and "scripted", true if the model's replies come from a file.
   #   message        A step of the chat's history, by "role":
   #                    user       "text"; "given", if handle(msg) gave the model other words; and
-  #                               "from" (hook, operation or node), unless a person wrote it
+  #                               "from" (hook, operation or node), unless a person wrote it;
+  #                               "sent", the id from Run.send; "attachments", in which only an
+  #                               image has "data"
   #                    assistant  "text", "calls" of {"id", "name", "arguments"}, "usage", "finish"
   #                               (complete, token_limit or filtered), and "origin" and "replay":
   #                               the provider that wrote it, and what that wants back verbatim;
@@ -953,6 +991,11 @@ interface EventSink {
   #                               all but the last "keeps" messages
   #                    edit       a hook has dropped the last "drops" messages from what the model
   #                               is given, or "expands" the summary into what it stood for
+  #   run.attachments      "attachments" of the request: {"path", "bytes", "media_type" (null unless
+  #                  it is an image), "data" in base64}.
+  #   message.sent   "id", "text", and any "attachments": Run.send has accepted this message.
+  #   message.taken  "id", and "rejected": null, or why guard.on_input dropped the message. It may
+  #                  be in a later run of the chat.
   #   hook.called    "hook", such as "tools.before", its "decision" (see docs/guides/write-hooks.md),
   #                  "duration_ms", and where they apply "tool", "reason" and "error".
   #   hook.fallback  The "hook" failed with "error", and an answer of "age_ms" ago was used.
@@ -977,12 +1020,14 @@ interface EventSink {
   #                  not be written to the sandbox.
   #   checkpoint.failed    "step", "reason". The run goes on, and that step cannot be rewound to.
   #   run.rewound    "from", "step": the events above are copies of that run's. Unless it is a fork,
-  #                  "earlier_run" and "checkpoint": where the chat and the disk stood.
+  #                  "earlier_run" and "checkpoint": where the chat and the disk stood. There is no
+  #                  "checkpoint" if only the chat went back.
   #   run.finished   Last. "chat", "status", "text", "iterations", "usage" {"input_tokens",
   #                  "output_tokens"}, and "error", null or {"message"}, with "kind": "schema" if
   #                  the answer never matched its schema, or "rejected" if a guard ended the run.
   #                  The status is completed, max_iterations, stopped, cancelled, interrupted,
-  #                  failed or rewound.
+  #                  timed_out, failed or rewound. "changed" is false if the checkpoints show that
+  #                  the run has left the disk as it was.
   #
   # Not stored, and skipped for a follower that lags:
   #

@@ -4,11 +4,15 @@
 
 #include <algorithm>
 #include <csignal>
+#include <utility>
 
 #include "base/ascii.h"
 #include "cli/actors/messages.h"
-#include "cli/chat/approver.h"
 #include "cli/chat/editor.h"
+#include "cli/chat/line_reader.h"
+#include "cli/chat/slash_commands.h"
+#include "cli/chat/steering.h"
+#include "cli/failure.h"
 #include "cli/runs/follow.h"
 #include "cli/runs/run_request.h"
 #include "cli/standard_streams.h"
@@ -20,9 +24,9 @@ namespace {
 
 // The options that are repeated in the printed command for continuing a chat, besides the SPEC
 // options.
-constexpr const char* kRepeated[] = {"--state-dir", "--config",   "--sandbox", "--program",
-                                     "--agent",     "--provider", "--model",   "--token-budget",
-                                     "--user-id",   "--chat"};
+constexpr const char* kRepeated[] = {
+    "--state-dir", "--config",       "--sandbox", "--program", "--agent",          "--provider",
+    "--model",     "--token-budget", "--user-id", "--timeout", "--max-iterations", "--chat"};
 
 // A Ctrl-C that came too late for the last turn is not meant for the next.
 void ForgetInterrupt() {
@@ -51,6 +55,7 @@ class Chat {
  public:
   Chat(const Arguments& arguments, SandboxChoice& choice)
       : arguments_(arguments),
+        typed_{.attachments = Attachments(arguments.All("--attach"))},
         connection_(Connection::Reach(arguments)),
         actor_(arguments.Text("ACTOR")) {
     if (!actor_.empty()) {
@@ -67,11 +72,12 @@ class Chat {
 
   int AtTerminal() {
     Editor editor;
-    Notify("Ctrl-C cancels a turn, and Ctrl-D ends the chat.");
-    while (const std::optional<std::string> message = editor.Read()) {
+    Notify("Ctrl-C cancels a turn, and Ctrl-D ends the chat. /help lists the commands.");
+    while (const auto message = editor.Read(std::exchange(typed_.draft, ""))) {
       if (IsBlank(*message)) continue;
       ForgetInterrupt();
-      Turn(*message, true);
+      TakeLine(*message, true);
+      AnswerUnsent();
       WriteOutput(STDERR_FILENO, "\n");
     }
     return 0;
@@ -82,7 +88,7 @@ class Chat {
     while (!cancelled_) {
       const std::optional<std::string> message = AwaitLine(lines);
       if (!message) break;
-      if (!IsBlank(*message)) Turn(*message, false);
+      if (!IsBlank(*message)) TakeLine(*message, false);
     }
     return all_completed_ ? 0 : 1;
   }
@@ -128,6 +134,47 @@ class Chat {
     return names;
   }
 
+  ChatSetting Setting(bool is_in_turn) {
+    return {connection_, arguments_, typed_.attachments, has_sandbox_, is_in_turn};
+  }
+
+  void TakeLine(const std::string& line, bool can_ask) {
+    if (!IsSlashCommand(line)) return Turn(line, can_ask);
+    try {
+      const std::string answer = RunSlashCommand(line, Setting(false));
+      WriteOutput(arguments_.json() ? STDERR_FILENO : STDOUT_FILENO, answer);
+    } catch (const std::exception&) {
+      all_completed_ = false;
+      Notify(DescribeCurrentException());
+    }
+  }
+
+  std::optional<std::string> TakeCommandInTurn(const std::string& line) {
+    if (!IsSlashCommand(line)) return std::nullopt;
+    try {
+      return RunSlashCommand(line, Setting(true));
+    } catch (const std::exception&) {
+      return DescribeCurrentException();
+    }
+  }
+
+  // A message that came too late for a turn is the next turn. After a Ctrl-C, which asks for quiet,
+  // it goes back to the prompt.
+  void AnswerUnsent() {
+    while (!typed_.unsent.empty()) {
+      Typed::Message message = std::move(typed_.unsent.front());
+      typed_.unsent.pop_front();
+      if (!message.attachments.empty()) std::swap(typed_.attachments, message.attachments);
+      if (cancelled_) {
+        typed_.draft += (typed_.draft.empty() ? "" : "\n") + message.text;
+        continue;
+      }
+      WriteOutput(STDERR_FILENO, "\n" + Indent(Escape(message.text), "> "));
+      Turn(message.text, true);
+      if (typed_.attachments.empty()) typed_.attachments = std::move(message.attachments);
+    }
+  }
+
   // If the chat has a sandbox's own agent, "@word" is plain text unless an actor has that name.
   void Turn(const std::string& message, bool can_ask) {
     const rpc::Mention mention = rpc::ReadMention(message);
@@ -154,22 +201,23 @@ class Chat {
   }
 
   void FollowAsking(rpc::Run::Client run, RunView& view, FollowOptions options, bool can_ask) {
-    Approver approver(connection_, run);
-    options.after_event = [&] {
-      if (can_ask) approver.Update(view.approvals());
-    };
-    Follow(connection_, run, view, std::move(options));
+    if (!can_ask) return Follow(connection_, run, view, std::move(options));
+    FollowSteering(connection_, run, view, std::move(options), typed_,
+                   [this](const std::string& line) { return TakeCommandInTurn(line); });
   }
 
   void OwnTurn(const std::string& message, bool can_ask) {
     RunView view(ChooseFormat(arguments_), arguments_.Text("--chat"));
-    view.ShowAsTurn(!begun_);
+    const std::string model = arguments_.Text("--provider") + "/" + arguments_.Text("--model");
+    view.ShowAsTurn(std::exchange(last_model_, model) != model || !begun_);
+    Attachments attachments = std::exchange(typed_.attachments, {});
     if (!can_ask) view.ShowUserMessages();
     const auto follow = [&] {
-      FollowAsking(StartRun(sandbox_, arguments_, message), view, {}, can_ask);
+      FollowAsking(StartRun(sandbox_, arguments_, message, attachments), view, {}, can_ask);
     };
     all_completed_ &= Conclude(view, follow) == 0;
     cancelled_ = view.cancelled();
+    if (!view.started() && typed_.attachments.empty()) typed_.attachments = std::move(attachments);
     if (view.started()) {
       begun_ = true;
       arguments_.Set("--chat", {view.chat()});
@@ -178,8 +226,10 @@ class Chat {
   }
 
   Arguments arguments_;
+  Typed typed_;
   Connection& connection_;
   std::string actor_;  // The last one addressed.
+  std::string last_model_;
   rpc::Sandbox::Client sandbox_ = nullptr;
   bool has_sandbox_ = false;
   bool is_named_ = false;
@@ -194,6 +244,7 @@ int Converse(const Arguments& arguments) {
   if (arguments.Has("ACTOR")) RefuseRunOptions(arguments);
   SandboxChoice choice(arguments);
   arguments.Count("--token-budget");  // Bad usage is refused now, and not at every turn.
+  CheckRunLimits(arguments);
   Chat chat(arguments, choice);
   KJ_DEFER(chat.SayHowToContinue());
   return isatty(STDIN_FILENO) && isatty(STDERR_FILENO) ? chat.AtTerminal() : chat.FromPipe();

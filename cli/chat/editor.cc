@@ -5,7 +5,9 @@
 #include <clocale>
 #include <csignal>
 #include <cwchar>
+#include <utility>
 
+#include "cli/chat/terminal_codes.h"
 #include "cli/standard_streams.h"
 
 namespace splox::cli {
@@ -13,13 +15,8 @@ namespace {
 
 constexpr int kHistoryEntries = 1000;
 
-// Bracketed paste. After kMarkPastes and until kUnmarkPastes, a terminal sends "\e[200~" before
-// pasted text and kPasteEnd after it.
-constexpr std::string_view kMarkPastes = "\x1b[?2004h";
-constexpr std::string_view kUnmarkPastes = "\x1b[?2004l";
-constexpr std::wstring_view kPasteEnd = L"\x1b[201~";
-
-constexpr std::string_view kEraseBelow = "\x1b[J";
+// No terminal sends this sequence. The editor gives it to itself, to run InsertDraft.
+constexpr wchar_t kInsertDraftKeys[] = L"\x1b[999~";
 
 constexpr std::pair<const char*, const char*> kBindings[] = {
     {"^C", "clear-message"},       {"^Z", "suspend"},
@@ -28,6 +25,7 @@ constexpr std::pair<const char*, const char*> kBindings[] = {
     {"^W", "ed-delete-prev-word"}, {"\\e[3~", "ed-delete-next-char"},
     {"\\e[1~", "ed-move-to-beg"},  {"\\e[4~", "ed-move-to-end"},
     {"\\e[1;5C", "em-next-word"},  {"\\e[1;5D", "ed-prev-word"},
+    {"\\e[999~", "insert-draft"},
 };
 
 void SetEditing(EditLine* line, bool editing) {
@@ -49,15 +47,16 @@ unsigned char BreakLine(EditLine* line, wint_t) {
 
 // What is pasted is text, whatever keys it looks like.
 unsigned char Paste(EditLine* line, wint_t) {
+  const std::wstring end(kPasteEnd.begin(), kPasteEnd.end());
   std::wstring text;
   wchar_t last = 0;
-  for (wchar_t next = 0; !text.ends_with(kPasteEnd);) {
+  for (wchar_t next = 0; !text.ends_with(end);) {
     if (el_wgetc(line, &next) != 1) return CC_EOF;
     // libedit has the terminal swap CR and LF, so this pair was a CRLF.
     if (next != L'\0' && (last != L'\n' || next != L'\r')) text += next == L'\r' ? L'\n' : next;
     last = next;
   }
-  text.resize(text.size() - kPasteEnd.size());
+  text.resize(text.size() - end.size());
   el_winsertstr(line, text.c_str());
   return CC_REFRESH;
 }
@@ -81,6 +80,7 @@ Editor::Editor() : history_(history_init()) {
   el_wset(line_, EL_ADDFN, L"suspend", L"Stop, as a job of the shell", Suspend);
   el_wset(line_, EL_ADDFN, L"paste", L"Insert a bracketed paste", Paste);
   el_wset(line_, EL_ADDFN, L"break-line", L"Start another line", BreakLine);
+  el_wset(line_, EL_ADDFN, L"insert-draft", L"Insert what was typed during a turn", InsertDraft);
   for (const auto& [keys, action] : kBindings) el_set(line_, EL_BIND, keys, action, nullptr);
 }
 
@@ -89,7 +89,9 @@ Editor::~Editor() {
   history_end(history_);
 }
 
-std::optional<std::string> Editor::Read() {
+std::optional<std::string> Editor::Read(const std::string& draft) {
+  draft_ = draft;
+  if (!draft.empty()) el_wpush(line_, kInsertDraftKeys);
   std::optional<std::string> message = ReadLine("> ");
   while (message && message->ends_with('\\')) {
     message->back() = '\n';
@@ -129,6 +131,11 @@ Editor& Editor::Of(EditLine* line) {
 }
 
 char* Editor::Prompt(EditLine* line) { return Of(line).prompt_.data(); }
+
+unsigned char Editor::InsertDraft(EditLine* line, wint_t) {
+  el_insertstr(line, std::exchange(Of(line).draft_, "").c_str());
+  return CC_REFRESH;
+}
 
 unsigned char Editor::Clear(EditLine* line, wint_t) {
   Of(line).cleared_ = true;

@@ -17,18 +17,21 @@ class Editor {
   Editor(const Editor&) = delete;
 
   // Returns nullopt at the end of the input, and an empty string if Ctrl-C cleared the message.
-  std::optional<std::string> Read();
+  // The message starts as `draft`.
+  std::optional<std::string> Read(const std::string& draft);
 
  private:
   static Editor& Of(EditLine* line);
   static char* Prompt(EditLine* line);
   static unsigned char Clear(EditLine* line, wint_t);
+  static unsigned char InsertDraft(EditLine* line, wint_t);
 
   std::optional<std::string> ReadLine(const char* prompt);
 
   History* history_;
   EditLine* line_;
   std::string prompt_;
+  std::string draft_;
   bool cleared_ = false;
 };
 

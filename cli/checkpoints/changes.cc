@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/json_line.h"
+#include "cli/runs/edit_diff.h"
 
 namespace splox::cli {
 namespace {
@@ -13,19 +14,6 @@ constexpr const char* kChangeNames[] = {"added", "modified", "deleted"};
 const char* NameOfChange(rpc::Change::Kind kind) {
   const auto number = static_cast<size_t>(kind);
   return number < std::size(kChangeNames) ? kChangeNames[number] : "changed";
-}
-
-std::string Coloured(std::string_view patch) {
-  std::string text;
-  for (size_t number = 0; const std::string_view line : Lines(patch)) {
-    const char* colour = number++ < 2            ? "1"
-                         : line.starts_with('+') ? "32"
-                         : line.starts_with('-') ? "31"
-                         : line.starts_with('@') ? "36"
-                                                 : "0";
-    text.append("\x1b[").append(colour).append("m").append(line).append("\x1b[0m\n");
-  }
-  return text;
 }
 
 }  // namespace
@@ -69,7 +57,7 @@ std::string ChangeList::Report() {
   for (const Change& change : changes_) {
     rows.push_back({NameOfChange(change.kind),
                     change.note.empty() ? change.path : change.path + " (" + change.note + ")"});
-    patches += WantsColour() ? Coloured(Escape(change.patch)) : Escape(change.patch);
+    patches += WantsColour() ? ColouredDiff(Escape(change.patch)) : Escape(change.patch);
   }
   return Table(rows) + (patches.empty() ? "" : "\n") + patches;
 }

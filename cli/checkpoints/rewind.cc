@@ -6,6 +6,7 @@
 #include "cli/commands/commands.h"
 #include "cli/failure.h"
 #include "cli/json_line.h"
+#include "cli/runs/run_id.h"
 #include "cli/sandboxes/choice.h"
 #include "cli/sandboxes/reports.h"
 #include "cli/standard_streams.h"
@@ -29,14 +30,15 @@ void NotifyOfMountsIn(Connection& connection, rpc::RunInfo::Reader run, std::str
 int DiffRun(const Arguments& arguments) {
   const int64_t step = ReadStep(arguments);
   Connection& connection = Connection::Reach(arguments);
+  const std::string id = ReadRunId(connection, arguments);
   auto request = connection.node().diffRunRequest();
-  request.setId(arguments.Text("RUN"));
+  request.setId(id);
   request.setStep(step);
   ChangeList changes(arguments, !arguments.Has("--no-patch"), request);
   connection.Wait(request.send());
   Print(changes.Report());
   auto find = connection.node().getRunRequest();
-  find.setId(arguments.Text("RUN"));
+  find.setId(id);
   const auto run = connection.Wait(find.send().getRun().inspectRequest().send());
   NotifyOfMountsIn(connection, run.getInfo(), "so changes there are not shown");
   return 0;
@@ -82,12 +84,18 @@ void NotifyOfOtherChats(Connection& connection, rpc::RunInfo::Reader made,
 
 template <typename Request>
 int SendRewind(Connection& connection, const Arguments& arguments, Request& request) {
-  request.setId(arguments.Text("RUN"));
+  const std::string id = ReadRunId(connection, arguments);
+  request.setId(id);
   const auto done = connection.Wait(request.send());
+  if (arguments.Has("--undo") && done.getRewound().getCheckpoint().size() == 0) {
+    Print(arguments.json() ? ReportRewind(done.getRewound(), true)
+                           : "The chat is as it was before. No file has changed.\n");
+    return 0;
+  }
   Print(ReportRewind(done.getRewound(), arguments.json()));
   NotifyOfMountsIn(connection, done.getRewound().getRun(), "and was not rewound");
   if (arguments.Has("--step") && !arguments.Has("--fork")) {
-    NotifyOfOtherChats(connection, done.getRewound().getRun(), arguments.Text("RUN"));
+    NotifyOfOtherChats(connection, done.getRewound().getRun(), id);
   }
   return 0;
 }
@@ -112,13 +120,12 @@ int RewindRun(const Arguments& arguments) {
   return SendRewind(connection, arguments, request);
 }
 
-constexpr Option kRunToRewind{"RUN", "", "An id from `splox-node runs list`", Option::kRequired};
-constexpr Option kRunsDiffOptions[] = {kRunToRewind,
+constexpr Option kRunsDiffOptions[] = {kRunOption,
                                        {"--step", "N", "Only this step (default: the whole run)"},
                                        {"--no-patch", "", "Only list the files"},
                                        kPathOption};
 constexpr Option kRewindOptions[] = {
-    kRunToRewind,
+    kRunOption,
     {"--step", "N", "Go back to the end of this step. 0 is before the first call"},
     {"--fork", "NAME", "Leave all as it is, and branch into a new sandbox and chat"},
     {"--undo", "", "Take back the rewind that made RUN"}};

@@ -7,7 +7,7 @@ std::span<const Command* const> AllCommands() {
   static constexpr const Command* kAll[] = {
       &kRun, &kChat, &kExec, &kCp, &kTools, &kCall, &kMcp,
       &kArtifact, &kArtifactList, &kArtifactGet, &kArtifactRemove,
-      &kRuns, &kRunsList, &kRunsShow, &kRunsFollow, &kRunsCancel, &kRunsResume, &kRunsDiff,
+      &kRuns, &kRunsList, &kRunsShow, &kRunsFollow, &kRunsSend, &kRunsCancel, &kRunsResume, &kRunsDiff,
       &kRunsRewind, &kRunsApprove, &kRunsDeny,
       &kActor, &kActorUp, &kActorCreate, &kActorList, &kActorShow, &kActorSend, &kActorFeed,
       &kActorWithdraw, &kActorStop, &kActorStart, &kActorRemove,

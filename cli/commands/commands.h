@@ -22,8 +22,8 @@ extern const Command kExec, kCp;
 extern const Command kArtifact, kArtifactList, kArtifactGet, kArtifactRemove;
 extern const Command kTools, kCall;
 extern const Command kRun, kChat;
-extern const Command kRuns, kRunsList, kRunsShow, kRunsFollow, kRunsCancel, kRunsResume, kRunsDiff,
-    kRunsRewind, kRunsApprove, kRunsDeny;
+extern const Command kRuns, kRunsList, kRunsShow, kRunsFollow, kRunsSend, kRunsCancel, kRunsResume,
+    kRunsDiff, kRunsRewind, kRunsApprove, kRunsDeny;
 extern const Command kHarness, kHarnessInit, kHarnessCheck, kHarnessEval, kHarnessImport;
 extern const Command kAgent, kAgentList, kAgentShow;
 extern const Command kActor, kActorUp, kActorCreate, kActorList, kActorShow, kActorSend, kActorFeed,

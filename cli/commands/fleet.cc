@@ -129,7 +129,8 @@ int RunInFleet(const Arguments& arguments) {
   const auto submit = [&](Connection& connection, const std::string& message) {
     if (message.empty()) throw std::runtime_error("the message on standard input is empty.");
     auto request = GetFleet(connection).submitRequest();
-    WriteRunRequest(arguments, message, request.initRequest());
+    WriteRunRequest(arguments, message, Attachments(arguments.All("--attach")),
+                    request.initRequest());
     request.setSandbox(arguments.Text("--sandbox"));
     request.setSpec(spec.getRoot<rpc::SandboxSpec>().asReader());
     request.setKey(arguments.Text("--key"));

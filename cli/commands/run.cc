@@ -21,6 +21,7 @@ int RunAsActor(const Arguments& arguments, const rpc::Mention& mention) {
 }
 
 int Run(const Arguments& arguments) {
+  CheckRunLimits(arguments);
   if (arguments.Has("--fleet")) return RunInFleet(arguments);
   if (arguments.Has("--key") || arguments.Has("--no-wait")) {
     throw UsageError(
@@ -37,9 +38,10 @@ int Run(const Arguments& arguments) {
   return Conclude(view, [&] {
     const std::string message = given ? *given : TextOrStdin(arguments.Text("MESSAGE"));
     if (message.empty()) throw std::runtime_error("the message on standard input is empty.");
+    const Attachments attachments(arguments.All("--attach"));
     Connection& connection = Connection::Reach(arguments);
     auto sandbox = choice.OpenForRuns(connection);
-    Follow(connection, StartRun(sandbox, arguments, message), view);
+    Follow(connection, StartRun(sandbox, arguments, message, attachments), view);
   });
 }
 
@@ -57,8 +59,9 @@ constexpr Command kRun{
     .usage = "[-s NAME | SPEC] [OPTIONS] MESSAGE",
     .summary = "Have an agent of a harness answer a message",
     .details =
-        "Ctrl-C cancels the run. The exit status is 0 if it completed. --json prints one event a\n"
-        "line, from run.started to run.finished. Without a harness, @NAME addresses an actor.",
+        "Ctrl-C cancels the run. The exit status is 0 if it completed, and 124 after --timeout.\n"
+        "--json prints one event a line, from run.started to run.finished. `runs send` gives the\n"
+        "run another message. Without a harness, @NAME addresses an actor.",
     .example =
         "splox-node run --harness ./my-harness 'Which Python do you have?'\n"
         "splox-node run -s dev --chat review - < request.md\n"

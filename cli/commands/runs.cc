@@ -1,4 +1,4 @@
-// The commands `runs list`, `show`, `follow`, `cancel`, `resume`, `approve` and `deny`.
+// The commands `runs list`, `show`, `follow`, `send`, `cancel`, `resume`, `approve` and `deny`.
 
 #include "base/parse_number.h"
 #include "cli/commands/commands.h"
@@ -7,6 +7,8 @@
 #include "cli/json_line.h"
 #include "cli/runs/event_fields.h"
 #include "cli/runs/follow.h"
+#include "cli/runs/run_id.h"
+#include "cli/runs/run_request.h"
 #include "cli/standard_streams.h"
 
 namespace splox::cli {
@@ -14,7 +16,7 @@ namespace {
 
 rpc::Run::Client GetRun(Connection& connection, const Arguments& arguments) {
   const auto get = [&](auto request) -> rpc::Run::Client {
-    request.setId(arguments.Text("RUN"));
+    request.setId(ReadRunId(connection, arguments));
     return request.send().getRun();
   };
   return arguments.Has("--fleet") ? get(GetFleet(connection).getRunRequest())
@@ -153,7 +155,21 @@ int FollowRun(const Arguments& arguments) {
   view.ShowUserMessages();
   Follow(connection, run, view, {.from = from, .owns_run = false});
   if (!view.error().empty()) Notify(view.error());
-  return connection.Wait(run.inspectRequest().send()).getInfo().getStatus() == "completed" ? 0 : 1;
+  return ExitStatusOfRun(
+      AsView(connection.Wait(run.inspectRequest().send()).getInfo().getStatus()));
+}
+
+int SendToRun(const Arguments& arguments) {
+  const std::string message = TextOrStdin(arguments.Text("MESSAGE"));
+  const Attachments attachments(arguments.All("--attach"));
+  Connection& connection = Connection::Reach(arguments);
+  auto request = GetRun(connection, arguments).sendRequest();
+  request.setMessage(AsText(message));
+  attachments.WriteTo(request);
+  const auto sent = connection.Wait(request.send());
+  Print(arguments.json() ? JsonLine({{"id", AsView(sent.getId())}})
+                         : "Sent. The model reads it before its next request.\n");
+  return 0;
 }
 
 int Cancel(const Arguments& arguments) {
@@ -168,12 +184,14 @@ int Cancel(const Arguments& arguments) {
 }
 
 int Resume(const Arguments& arguments) {
+  CheckRunLimits(arguments);
   RunView view(ChooseFormat(arguments), "");
   view.ShowAsOfFleet(arguments.Has("--fleet"));
   return Conclude(view, [&] {
     Connection& connection = Connection::Reach(arguments);
     const auto resume = [&](auto request) {
-      request.setId(arguments.Text("RUN"));
+      request.setId(ReadRunId(connection, arguments));
+      WriteRunLimits(arguments, request);
       const auto resumed = connection.Wait(request.send());
       Follow(connection, resumed.getRun(), view, {.from = resumed.getFrom()});
     };
@@ -199,7 +217,6 @@ int Decide(const Arguments& arguments) {
   return 0;
 }
 
-constexpr Option kRunOption{"RUN", "", "An id from `splox-node runs list`", Option::kRequired};
 constexpr Option kApprovalOption{"APPROVAL", "", "Which one, if several wait"};
 constexpr Option kRunOnly[] = {kRunOption, kOfFleet};
 constexpr Option kRunsListOptions[] = {
@@ -209,14 +226,21 @@ constexpr Option kRunsListOptions[] = {
 };
 constexpr Option kFollowOptions[] = {
     kRunOption, kOfFleet, {"--from", "SEQ", "Start at this event (default: 0)"}};
+constexpr Option kRunsSendOptions[] = {
+    kRunOption,
+    {"MESSAGE", "", "What to say, or - for standard input", Option::kRequired},
+    kAttachOption,
+    kOfFleet};
+constexpr Option kResumeOptions[] = {kRunOption, kRunTimeoutOption, kMaxIterationsOption, kOfFleet};
 constexpr Option kApproveOptions[] = {kRunOption, kApprovalOption, kOfFleet};
 constexpr Option kDenyOptions[] = {
     kRunOption, kApprovalOption, kOfFleet, {"--reason", "TEXT", "What the model is told"}};
 
 }  // namespace
 
-constexpr Command kRuns{.name = "runs",
-                        .summary = "See, cancel, resume and rewind runs, and approve their calls"};
+constexpr Command kRuns{
+    .name = "runs",
+    .summary = "See, steer, cancel, resume and rewind runs, and approve their calls"};
 
 constexpr Command kRunsList{
     .name = "runs list",
@@ -250,6 +274,18 @@ constexpr Command kRunsFollow{
     .run = FollowRun,
 };
 
+constexpr Command kRunsSend{
+    .name = "runs send",
+    .usage = "RUN MESSAGE [--attach FILE]...",
+    .summary = "Give a run in progress another message",
+    .details =
+        "The model reads it before its next request. If the run ends first, the message waits for\n"
+        "the chat's next run, or for the resumed one.",
+    .example = "splox-node runs send last 'Use pytest, not unittest.'",
+    .groups = {{"Options", kRunsSendOptions}},
+    .run = SendToRun,
+};
+
 constexpr Command kRunsCancel{
     .name = "runs cancel",
     .usage = "RUN",
@@ -261,14 +297,17 @@ constexpr Command kRunsCancel{
 
 constexpr Command kRunsResume{
     .name = "runs resume",
-    .usage = "RUN",
-    .summary = "Continue an interrupted, cancelled, failed or rewound run",
+    .usage = "RUN [--timeout TIME] [--max-iterations N]",
+    .summary = "Continue an interrupted, cancelled, timed out, failed or rewound run",
     .details =
         "A call whose outcome is unknown is reported to the model as interrupted, and not run "
         "again.\n"
-        "Output and exit status are as for `run`.",
+        "The time counts from now, and the iterations from the run's start. With a higher\n"
+        "--max-iterations, a run that reached its limit goes on too. Output and exit status are "
+        "as\n"
+        "for `run`.",
     .example = "splox-node runs resume run_5f1c2a9e0b7d4c33",
-    .groups = {{"Options", kRunOnly}},
+    .groups = {{"Options", kResumeOptions}},
     .run = Resume,
 };
 

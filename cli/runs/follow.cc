@@ -77,8 +77,8 @@ class EventPrinter {
               });
   }
 
-  kj::Promise<void> Write(std::string text) {
-    text_ = std::move(text);
+  kj::Promise<void> Write(const std::string& text) {
+    text_ = options_.before_output(text);
     static AsyncStream out(STDOUT_FILENO);  // One thread for all the turns of a chat.
     return out.Write(text_).then([this](ssize_t result) -> kj::Promise<void> {
       if (result >= 0) {
@@ -107,9 +107,11 @@ void Follow(Connection& connection, rpc::Run::Client run, RunView& view, FollowO
     if (!options.owns_run) _exit(128 + number);
     Detach(run.cancelRequest().send().ignoreResult());
   };
-  auto given_up = connection.OnSecondSignal({SIGINT}, std::move(cancel)).then([](int number) {
-    _exit(128 + number);  // The output may be stuck, so nothing more is printed.
-  });
+  auto given_up =
+      connection.OnSecondSignal({SIGINT}, std::move(cancel)).then([&options](int number) {
+        options.before_exit();
+        _exit(128 + number);  // The output may be stuck, so nothing more is printed.
+      });
   try {
     connection.Wait(followed.exclusiveJoin(std::move(given_up)));
   } catch (const kj::Exception&) {
@@ -123,6 +125,12 @@ RunView::Format ChooseFormat(const Arguments& arguments) {
   return WantsColour() ? RunView::Format::kColour : RunView::Format::kPlain;
 }
 
+int ExitStatusOfRun(std::string_view status) {
+  constexpr int kTimedOutStatus = 124;
+  if (status == "timed_out") return kTimedOutStatus;
+  return status == "completed" ? 0 : 1;
+}
+
 int Conclude(RunView& view, const std::function<void()>& follow) {
   std::string failure = "the node ended the run's events before the run finished.";
   try {
@@ -132,7 +140,7 @@ int Conclude(RunView& view, const std::function<void()>& follow) {
   }
   if (!view.finished()) Print(view.Abandon(failure));
   if (!view.error().empty()) Notify(view.error());
-  return view.completed() ? 0 : 1;
+  return ExitStatusOfRun(view.status());
 }
 
 }  // namespace splox::cli

@@ -1,9 +1,18 @@
 #include "cli/runs/run_request.h"
 
+#include "cli/failure.h"
+
 namespace splox::cli {
 
+void CheckRunLimits(const Arguments& arguments) {
+  arguments.Count("--max-iterations");
+  if (arguments.Has("--timeout") && arguments.Seconds("--timeout") == 0) {
+    throw BadValue("--timeout", arguments.Text("--timeout"), "a duration above zero");
+  }
+}
+
 void WriteRunRequest(const Arguments& arguments, const std::string& message,
-                     rpc::RunRequest::Builder request) {
+                     const Attachments& attachments, rpc::RunRequest::Builder request) {
   request.setMessage({message.c_str(), message.size()});
   request.setProgram(arguments.Text("--program"));
   request.setAgent(arguments.Text("--agent"));
@@ -13,12 +22,14 @@ void WriteRunRequest(const Arguments& arguments, const std::string& message,
   request.setModel(arguments.Text("--model"));
   request.setTokenBudget(arguments.Count("--token-budget"));
   request.setNoCheckpoints(arguments.Has("--no-checkpoints"));
+  WriteRunLimits(arguments, request);
+  attachments.WriteTo(request);
 }
 
 rpc::Run::Client StartRun(rpc::Sandbox::Client sandbox, const Arguments& arguments,
-                          const std::string& message) {
+                          const std::string& message, const Attachments& attachments) {
   auto start = sandbox.startRunRequest();
-  WriteRunRequest(arguments, message, start.initRequest());
+  WriteRunRequest(arguments, message, attachments, start.initRequest());
   return start.send().getRun();
 }
 

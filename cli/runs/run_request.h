@@ -3,10 +3,16 @@
 
 #include <string>
 
+#include "cli/runs/attachments.h"
 #include "cli/sandboxes/choice.h"
 #include "rpc/node.capnp.h"
 
 namespace splox::cli {
+
+inline constexpr Option kRunTimeoutOption{
+    "--timeout", "TIME", "End the run, its sub-agents and its commands after this time"};
+inline constexpr Option kMaxIterationsOption{
+    "--max-iterations", "N", "Allow this many replies of the model, in place of the agent's limit"};
 
 inline constexpr Option kRunOptions[] = {
     kSandboxOrSpec,
@@ -17,14 +23,27 @@ inline constexpr Option kRunOptions[] = {
     {"--provider", "SLUG", "Use this provider in place of the agent's own"},
     {"--model", "MODEL", "Use this model in place of the agent's own"},
     {"--token-budget", "N", "Stop after the round that reaches this many tokens, in and out"},
+    kRunTimeoutOption,
+    kMaxIterationsOption,
+    kAttachOption,
     {"--no-checkpoints", "", "Make none of its steps, so that it cannot be rewound"},
 };
 
+// Writes --timeout and --max-iterations to a RunRequest, or to the parameters of resumeRun.
+template <typename Builder>
+void WriteRunLimits(const Arguments& arguments, Builder& request) {
+  request.setTimeoutSeconds(arguments.Seconds("--timeout"));
+  request.setMaxIterations(arguments.Count("--max-iterations"));
+}
+
+// Throws for a bad value among those two, before anything is started.
+void CheckRunLimits(const Arguments& arguments);
+
 void WriteRunRequest(const Arguments& arguments, const std::string& message,
-                     rpc::RunRequest::Builder request);
+                     const Attachments& attachments, rpc::RunRequest::Builder request);
 
 // Pipelined: a refusal shows in the first call that is waited for.
 rpc::Run::Client StartRun(rpc::Sandbox::Client sandbox, const Arguments& arguments,
-                          const std::string& message);
+                          const std::string& message, const Attachments& attachments);
 
 }  // namespace splox::cli

@@ -45,6 +45,7 @@ class RunView {
   std::string Abandon(const std::string& reason);
 
   bool finished() const { return !status_.empty(); }
+  const std::string& status() const { return status_; }
   bool completed() const { return status_ == "completed"; }
   bool cancelled() const { return status_ == "cancelled"; }
   bool started() const { return !run_.empty(); }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/quantities.h"
+#include "cli/runs/edit_diff.h"
 #include "cli/runs/event_fields.h"
 
 namespace splox::cli {
@@ -38,6 +39,15 @@ std::string DescribeArguments(const Json& given) {
     text += parsed.size() == 1 || name == "command" ? Text(value) : name + "=" + DumpJson(value);
   }
   return text;
+}
+
+// Whether a call with this result may have changed a file of the sandbox.
+bool MayHaveWritten(const Json& result) {
+  constexpr std::string_view kReadingTools[] = {"compute_read_file", "compute_view", "compute_glob",
+                                                "compute_grep",      "repo_log",     "repo_show"};
+  constexpr std::string_view kRefusals[] = {"unknown_tool", "invalid_arguments", "denied"};
+  return std::ranges::count(kReadingTools, Text(At(result, "name"))) == 0 &&
+         std::ranges::count(kRefusals, Text(At(At(result, "error"), "kind"))) == 0;
 }
 
 struct Outcome {
@@ -98,6 +108,8 @@ std::string Transcript::Show(const Json& event) {
   using Handler = void (Transcript::*)(const Json&);
   static constexpr std::pair<rpc::EventType, Handler> kByType[] = {
       {rpc::EventType::kRunStarted, &Transcript::OnStarted},
+      {rpc::EventType::kMessageSent, &Transcript::OnSent},
+      {rpc::EventType::kMessageTaken, &Transcript::OnTaken},
       {rpc::EventType::kAgentStarted, &Transcript::OnSubAgent},
       {rpc::EventType::kApprovalRequested, &Transcript::OnApprovalRequested},
       {rpc::EventType::kApprovalDecided, &Transcript::OnApprovalDecided},
@@ -166,13 +178,40 @@ void Transcript::OnUser(const Json& event) {
     Note(kDim, "The model is told:");
     return Write(Paint(kDim, Excerpt(Text(At(event, "text")))));
   }
+  if (event.contains("sent")) {
+    return Note(kDim, "The model reads: " + OneLine(Text(At(event, "text")), kLineWidth));
+  }
   if (is_child_) {
     return Write(Paint(kBold, "> " + OneLine(Text(At(event, "text")), kLineWidth)) + '\n');
   }
-  if (!shows_user) return;
-  Begin(Block::kText);
+  if (shows_user) {
+    Begin(Block::kText);
+    Write(Paint(kBold, Indent(Escape(Text(At(event, "text"))), "> ")));
+  }
+  ListAttachments(event);
+  if (shows_user) EndBlock();
+}
+
+void Transcript::OnSent(const Json& event) {
+  unread_.insert(Text(At(event, "id")));
+  Begin(Block::kNote);
   Write(Paint(kBold, Indent(Escape(Text(At(event, "text"))), "> ")));
-  EndBlock();
+  ListAttachments(event);
+}
+
+void Transcript::OnTaken(const Json& event) {
+  unread_.erase(Text(At(event, "id")));
+  if (At(event, "rejected").is_null()) return;
+  Note(kYellow, "guard.on_input has dropped a message: " + Text(At(event, "rejected")));
+}
+
+void Transcript::ListAttachments(const Json& event) {
+  for (const Json& file : At(event, "attachments")) {
+    EndLine();
+    Write(Paint(kDim, OneLine("Attached " + Text(At(file, "path")) + " · " +
+                              FormatSize(Number(At(file, "bytes"))))) +
+          '\n');
+  }
 }
 
 void Transcript::OnSummary(const Json&) {
@@ -252,6 +291,7 @@ void Transcript::OnAssistant(const Json& event) {
   EndBlock();
 
   numbers_.clear();
+  calls_.clear();
   live_calls_.clear();
   const Json& calls = At(event, "calls");
   for (const Json& call : calls) {
@@ -259,6 +299,7 @@ void Transcript::OnAssistant(const Json& event) {
     const std::string number =
         calls.size() > 1 ? "[" + std::to_string(numbers_.size() + 1) + "] " : "";
     numbers_[Text(At(call, "id"))] = number;
+    calls_[Text(At(call, "id"))] = call;
     Begin(Block::kTools);
     Write(Paint(kCyan, "→ " + number + OneLine(Text(At(call, "name")), kLineWidth)) + " " +
           OneLine(DescribeArguments(At(call, "arguments")), kLineWidth) + '\n');
@@ -291,12 +332,14 @@ void Transcript::OnOutput(const Json& event) {
 void Transcript::OnToolResult(const Json& event) {
   const Outcome outcome = DescribeOutcome(event);
   const bool is_step = has_checkpoints_ && event.contains("step");
-  has_steps_ |= is_step;
+  may_have_changes_ |= is_step && MayHaveWritten(event);
   Begin(Block::kTools);
   Write(Paint(outcome.colour, "← " + numbers_[Text(At(event, "id"))] + OneLine(outcome.label)) +
         Paint(kDim, " · " + FormatDuration(Number(At(event, "duration_ms"))) +
                         (is_step ? OneLine(" · step " + Text(At(event, "step"))) : "")) +
         '\n');
+  const std::string diff = DiffOfCall(calls_[Text(At(event, "id"))], At(event, "result"));
+  if (!diff.empty()) return Write(Indent(colour_ ? ColouredDiff(diff) : diff, "    "));
   const bool was_shown = outcome.is_output && live_calls_[Text(At(event, "id"))].has_ended;
   if (!was_shown) Write(Paint(kDim, Excerpt(outcome.body)));
 }
@@ -412,14 +455,20 @@ void Transcript::OnFinished(const Json& event) {
   EndBlock();
   Begin(Block::kNote);
   Write(artifacts_);
-  if (has_steps_ && shows_chat && !is_of_fleet) {
+  if (!unread_.empty()) {
+    Write(Paint(kYellow, "The model has not read " + Counted(unread_.size(), "message") +
+                             " yet, and will when the chat goes on.") +
+          '\n');
+  }
+  if (may_have_changes_ && At(event, "changed") != false && shows_chat && !is_of_fleet) {
     Write(Paint(kDim, OneLine("See any changes: splox-node runs diff " + Text(At(event, "run")))) +
           '\n');
   }
   const std::string_view colour = status == "completed" ? kGreen : kRed;
-  ending_ =
-      Paint(colour, "Run " + OneLine(status == "max_iterations" ? "reached " + status : status)) +
-      Paint(kDim, OneLine(facts)) + '\n';
+  ending_ = Paint(colour, "Run " + OneLine(status == "max_iterations" ? "reached " + status
+                                           : status == "timed_out"    ? "timed out"
+                                                                      : status)) +
+            Paint(kDim, OneLine(facts)) + '\n';
   Write(is_child_ ? Paint(kRed, Excerpt(Text(At(At(event, "error"), "message")))) : ending_);
 }
 

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 
 #include "cli/json_line.h"
 #include "cli/runs/output_lines.h"
@@ -39,6 +40,8 @@ class Transcript {
 
   void OnStarted(const Json& event);
   void OnUser(const Json& event);
+  void OnSent(const Json& event);
+  void OnTaken(const Json& event);
   void OnSummary(const Json&);
   void OnThinking(const Json& event);
   void OnSubAgent(const Json& event);
@@ -65,6 +68,7 @@ class Transcript {
   void OnRewound(const Json& event);
   void OnFinished(const Json& event);
 
+  void ListAttachments(const Json& event);
   void Note(std::string_view colour, const std::string& line);
   void Stream(Block block, std::string_view colour, std::string_view text);
   void Begin(Block block);
@@ -82,8 +86,10 @@ class Transcript {
   bool mid_line_ = false;
   bool is_redrawable_ = false;  // The unfinished line is a command's, and may be erased.
   bool has_checkpoints_ = false;
-  bool has_steps_ = false;
-  std::string streamed_;                        // The text deltas since the last message.
+  bool may_have_changes_ = false;
+  std::set<std::string> unread_;       // The ids of the sent messages that the run has not taken.
+  std::map<std::string, Json> calls_;  // Those of the last reply, by id.
+  std::string streamed_;               // The text deltas since the last message.
   std::map<std::string, std::string> numbers_;  // By call id.
   std::map<std::string, LiveCall> live_calls_;  // By call id.
 };

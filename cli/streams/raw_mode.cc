@@ -5,22 +5,29 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <vector>
 
 #include "base/errors.h"
 
 namespace splox::cli {
 namespace {
 
-// SIGINT, SIGTERM and SIGHUP reach the event loop instead, and SIGUSR1 is KJ's own.
+// SIGINT reaches the event loop instead, as do SIGTERM and SIGHUP with kEverything. SIGUSR1 is KJ's
+// own.
 constexpr int kEndingSignals[] = {SIGQUIT, SIGTSTP, SIGABRT, SIGSEGV, SIGBUS,  SIGILL,
                                   SIGFPE,  SIGALRM, SIGUSR2, SIGXCPU, SIGXFSZ, SIGSYS};
 
 // Global for the signal handler.
 termios original;
+RawMode::Extent raw_extent;
 
 void MakeRaw() {
   termios raw = original;
-  cfmakeraw(&raw);
+  if (raw_extent == RawMode::kEverything) cfmakeraw(&raw);
+  raw.c_lflag &= ~(ICANON | ECHO);
+  raw.c_iflag &= ~ICRNL;
+  raw.c_cc[VMIN] = 1;
+  raw.c_cc[VTIME] = 0;
   tcsetattr(STDIN_FILENO, TCSANOW, &raw);
 }
 
@@ -40,7 +47,9 @@ void Handle(void (*handler)(int)) {
   struct sigaction action {};
   action.sa_handler = handler;
   action.sa_flags = SA_NODEFER | SA_RESTART;
-  for (const int number : kEndingSignals) {
+  std::vector<int> signals(std::begin(kEndingSignals), std::end(kEndingSignals));
+  if (raw_extent == RawMode::kKeysOnly) signals.insert(signals.end(), {SIGTERM, SIGHUP});
+  for (const int number : signals) {
     struct sigaction inherited {};
     sigaction(number, nullptr, &inherited);
     if (inherited.sa_handler != SIG_IGN) sigaction(number, &action, nullptr);
@@ -49,7 +58,8 @@ void Handle(void (*handler)(int)) {
 
 }  // namespace
 
-RawMode::RawMode() {
+RawMode::RawMode(Extent extent) {
+  raw_extent = extent;
   if (tcgetattr(STDIN_FILENO, &original) < 0) FailWithErrno("use the terminal");
   Handle(RestoreAndObey);
   MakeRaw();
@@ -59,6 +69,8 @@ RawMode::~RawMode() {
   Restore();
   Handle(SIG_DFL);
 }
+
+void RawMode::RestoreTerminal() { Restore(); }
 
 void MeasureTerminal(rpc::TerminalSize::Builder size) {
   winsize found{24, 80};

@@ -126,6 +126,12 @@ kj::Promise<std::string> Decide(const ApiCall& call) {
   return Ask(kj::mv(request));
 }
 
+kj::Promise<std::string> SendMessage(const ApiCall& call) {
+  auto request = call.Run().sendRequest();
+  request.setMessage(AsText(OptionalText(call.body, "message")));
+  return Ask(kj::mv(request));
+}
+
 kj::Promise<std::string> Rewind(const ApiCall& call) {
   if (!call.body.contains("step")) throw HttpError(400, "a rewind needs a step.");
   auto request = call.WithId(call.key.node.rewindRunRequest());
@@ -174,6 +180,7 @@ constexpr struct {
     {"GET /api/runs/*/diff", Diff},
     {"POST /api/runs/*/cancel", [](const ApiCall& call) { return Do(call.Run().cancelRequest()); }},
     {"POST /api/runs/*/decide", Decide},
+    {"POST /api/runs/*/send", SendMessage},
     {"POST /api/runs/*/rewind", Rewind},
     {"POST /api/runs/*/undo",
      [](const ApiCall& call) { return Ask(call.WithId(call.key.node.undoRewindRequest())); }},

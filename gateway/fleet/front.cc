@@ -20,6 +20,15 @@ std::string RunIdFor(const std::string& key) {
   return "run_" + std::string(kj::encodeHex(AsText(Sha256(key)).asBytes()).cStr(), 16);
 }
 
+std::string WithNewLimits(const std::string& packed, rpc::Fleet::ResumeRunParams::Reader params) {
+  capnp::MallocMessageBuilder copy;
+  copy.setRoot(Unpacked<rpc::RunRequest>(packed).get());
+  auto request = copy.getRoot<rpc::RunRequest>();
+  if (params.getTimeoutSeconds() != 0) request.setTimeoutSeconds(params.getTimeoutSeconds());
+  if (params.getMaxIterations() != 0) request.setMaxIterations(params.getMaxIterations());
+  return Pack(request.asReader());
+}
+
 class FleetServer final : public rpc::Fleet::Server {
  public:
   FleetServer(Streams& streams, std::string own_name)
@@ -68,7 +77,8 @@ class FleetServer final : public rpc::Fleet::Server {
             params.getSandbox(),      params.getSpec().getImage(),
             Pack(request.asReader()), Pack(params.getSpec())};
     if (job.request.size() + job.spec.size() > kMostRecordBytes)
-      throw std::runtime_error("a fleet's message and spec have at most 512 KiB together.");
+      throw std::runtime_error(
+          "a fleet's message, attachments and spec have at most 512 KiB together.");
     if (job.image.empty()) job.image = "host";
     if (!rpc::IsImageName(job.image))
       throw std::runtime_error("\"" + job.image.substr(0, 100) + "\"" + rpc::kNoImageName);
@@ -117,16 +127,19 @@ class FleetServer final : public rpc::Fleet::Server {
 
   kj::Promise<void> resumeRun(ResumeRunContext context) override { return Spawn(Resume(context)); }
   asio::awaitable<void> Resume(ResumeRunContext context) {
-    RunLog log(streams_, context.getParams().getId());
+    const auto params = context.getParams();
+    RunLog log(streams_, params.getId());
     co_await log.Require();
     const std::string status = log.tail()[log.Is("finished") ? "status" : "state"];
     if (status != "interrupted" && status != "cancelled" && status != "failed" &&
-        status != "queued") {
+        status != "queued" && status != "timed_out" &&
+        !(status == "max_iterations" && params.getMaxIterations() > 0)) {
       throw std::runtime_error(
           log.run() + " is " + status +
-          ", and only an interrupted, cancelled or failed run can be resumed.");
+          ", and only an interrupted, cancelled, timed out or failed run can be resumed.");
     }
-    const Job job = co_await log.ReadJob();
+    Job job = co_await log.ReadJob();
+    job.request = WithNewLimits(job.request, params);
     const Record chat = co_await streams_.Last(kChats, job.chat);
     if (chat["run"] != log.run())
       throw std::runtime_error("the chat of " + log.run() + " has gone on with " + chat["run"] +

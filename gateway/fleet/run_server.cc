@@ -105,6 +105,39 @@ class FleetRunServer final : public rpc::Run::Server {
     WriteApproval(answer["approvals"].at(0), context.getResults().initDecided());
   }
 
+  // The node that has the run stores the message, and answers once the fleet has a copy.
+  kj::Promise<void> send(SendContext context) override {
+    return rpc::Spawn(streams_.bus().io(), Send(context));
+  }
+  asio::awaitable<void> Send(SendContext context) {
+    Record question;
+    question.head = {{"op", "send"}, {"run", id_}};
+    question.body = Pack(context.getParams());
+    if (question.body.size() > kMostRecordBytes)
+      throw std::runtime_error("a fleet's message and attachments have at most 512 KiB together.");
+    RunLog log(streams_, id_);
+    co_await log.Require();
+    Json answer;
+    if (log.Is("running"))
+      answer = co_await AskNode(streams_, log.tail()["node"], question, streams_.lease());
+    if (Member(answer, "has") == true) {
+      context.getResults().setId(AsText(TextMember(answer, "id")));
+      co_return;
+    }
+    co_await log.Require();
+    if (!log.Is("finished")) {
+      throw std::runtime_error(id_ +
+                               " waits for a node, so the message was not sent. Send it once "
+                               "the run has started.");
+    }
+    const Job job = co_await log.ReadJob();
+    throw std::runtime_error(
+        id_ + " has ended (" + log.tail()["status"] +
+        "), so the message was not sent. To go on with its chat: splox-node run --fleet " +
+        (job.sandbox.empty() ? "--harness-git URL" : "-s " + job.sandbox) + " --chat " + job.chat +
+        " MESSAGE");
+  }
+
   Streams& streams_;
   const std::string id_;
 };

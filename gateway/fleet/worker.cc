@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "gateway/fleet/peers.h"
+#include "gateway/fleet/structs.h"
 
 namespace splox::gateway::fleet {
 namespace {
@@ -234,7 +235,7 @@ asio::awaitable<Json> Worker::Answer(Record question) {
   Json answer = Json::object();
   if (op == "take") {
     answer = co_await AnswerOffer(std::move(question));
-  } else if (op == "cancel" || op == "decide" || op == "approvals") {
+  } else if (op == "cancel" || op == "decide" || op == "approvals" || op == "send") {
     answer = co_await Steer(std::move(question));
   } else if (op.starts_with("import.")) {
     if (draining_ && op == "import.begin") throw std::runtime_error("it is draining too.");
@@ -262,6 +263,13 @@ asio::awaitable<Json> Worker::Steer(Record question) {
   };
   if (question["op"] == "cancel") {
     co_await rpc::Await(run.cancelRequest().send());
+  } else if (question["op"] == "send") {
+    Unpacked<rpc::Run::SendParams> given(question.body);
+    auto request = run.sendRequest();
+    request.setMessage(given.get().getMessage());
+    request.setAttachments(given.get().getAttachments());
+    const auto sent = co_await rpc::Await(request.send());
+    answer["id"] = sent.getId().cStr();
   } else if (question["op"] == "approvals") {
     const auto inspected = co_await rpc::Await(run.inspectRequest().send());
     for (const auto approval : inspected.getInfo().getApprovals()) add(approval);

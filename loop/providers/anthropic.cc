@@ -36,15 +36,16 @@ constexpr std::pair<std::string_view, Message::Finish> kCutShort[] = {
 
 Json TextBlock(const std::string& text) { return {{"type", "text"}, {"text", text}}; }
 
+Json ImageBlock(const Image& image) {
+  return {{"type", "image"},
+          {"source", {{"type", "base64"}, {"media_type", image.media_type}, {"data", image.data}}}};
+}
+
 Json ResultBlock(const Message& result, const std::string& id) {
   Json block = {{"type", "tool_result"}, {"tool_use_id", id}};
   if (result.failed) block["is_error"] = true;
   if (!IsBlank(result.text)) block["content"].push_back(TextBlock(result.text));
-  for (const Image& image : result.images) {
-    block["content"].push_back(
-        {{"type", "image"},
-         {"source", {{"type", "base64"}, {"media_type", image.media_type}, {"data", image.data}}}});
-  }
+  for (const Image& image : result.images) block["content"].push_back(ImageBlock(image));
   return block;
 }
 
@@ -56,6 +57,7 @@ Json EncodeMessages(const Prompt& prompt, const Settings& settings) {
       turns.Add("user", ResultBlock(message, ids.OfResult(message.call_id)));
     } else if (message.role == Role::kUser) {
       if (!IsBlank(message.text)) turns.Add("user", TextBlock(message.text));
+      for (const Image& image : message.images) turns.Add("user", ImageBlock(image));
     } else if (!IsBlank(message.text) || !message.calls.empty()) {
       for (Piece& piece : LayOut(message, settings.Wrote(message))) {
         if (piece.kind == Kind::kThought) {

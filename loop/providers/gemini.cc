@@ -54,6 +54,7 @@ class Contents {
       if (message.role == Role::kAssistant) AddReply(message);
       if (message.role == Role::kUser && !message.text.empty()) {
         turns_.Add("user", TextPart(message.text));
+        for (const Image& image : message.images) turns_.Add("user", ImagePart(image));
       }
     }
     EndRound();
@@ -61,6 +62,10 @@ class Contents {
   }
 
  private:
+  static Json ImagePart(const Image& image) {
+    return {{"inlineData", {{"mimeType", image.media_type}, {"data", image.data}}}};
+  }
+
   void AddReply(const Message& message) {
     for (Piece& piece : LayOut(message, settings_.Wrote(message))) {
       Json part = std::move(piece.kept);
@@ -85,7 +90,7 @@ class Contents {
     response["response"][result.failed ? "error" : "output"] = result.text;
     for (const Image& image : result.images) {
       Json& parts = settings_.Has("images_in_results") ? response["parts"] : images_;
-      parts.push_back({{"inlineData", {{"mimeType", image.media_type}, {"data", image.data}}}});
+      parts.push_back(ImagePart(image));
     }
     turns_.Add("user", {{"functionResponse", std::move(response)}});
   }

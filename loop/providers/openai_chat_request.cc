@@ -85,6 +85,8 @@ Json EncodeChatMessages(const Prompt& prompt, const Settings& settings) {
     if (message.role != Message::Role::kTool) end_round();
     if (message.role == Message::Role::kUser) {
       messages.push_back({{"role", "user"}, {"content", message.text}});
+      if (message.images.empty()) continue;
+      AddImages(message, message.text, messages.back()["content"] = Json::array());
     } else if (message.role == Message::Role::kTool) {
       messages.push_back(
           {{"role", "tool"}, {"tool_call_id", message.call_id}, {"content", message.text}});

@@ -48,7 +48,7 @@ Json EncodeInput(const Prompt& prompt, const Settings& settings, bool reasons) {
   CallIds ids;
   for (const Message& message : prompt.messages) {
     if (message.role == Role::kUser) {
-      items.push_back({{"role", "user"}, {"content", message.text}});
+      items.push_back({{"role", "user"}, {"content", EncodeOutput(message)}});
     } else if (message.role == Role::kTool) {
       items.push_back({{"type", "function_call_output"},
                        {"call_id", ids.OfResult(message.call_id)},

@@ -132,7 +132,7 @@ class MemberServer final : public rpc::Member::Server {
     co_await awake;
     std::shared_ptr<Run> run;
     if (params.getResume()) {
-      run = Resume(*sandbox, id, FromWire(params.getRequest().getMessage()), !existed);
+      run = Resume(*sandbox, id, params.getRequest(), !existed);
     } else {
       Forget(id);
       run = parts_.runs.StartAgent(*sandbox, params.getRequest(), id);
@@ -169,8 +169,8 @@ class MemberServer final : public rpc::Member::Server {
     parts_.sandboxes.Rename(stale, WithTenant(base + "-left-" + RandomId(3), kFleetTenant));
   }
 
-  std::shared_ptr<Run> Resume(Sandbox& sandbox, const std::string& id, const std::string& message,
-                              bool is_new) {
+  std::shared_ptr<Run> Resume(Sandbox& sandbox, const std::string& id,
+                              rpc::RunRequest::Reader request, bool is_new) {
     const RunRecord record = parts_.runs.Record(id, kFleetTenant);
     const bool has_begun = !store_.RunMessages(id).empty();
     const bool lacks_files = is_new || (has_begun && record.sandbox_id != sandbox.id());
@@ -178,7 +178,9 @@ class MemberServer final : public rpc::Member::Server {
         lacks_files ? NoteOfLostFiles(store_.ChatMessages(record.chat, kFleetTenant)) : "";
     store_.MoveRun(id, sandbox.id(), sandbox.name(), sandbox.memory_scope());
     if (record.sandbox_id != sandbox.id()) store_.checkpoints().ForgetSteps(id);
-    std::shared_ptr<Run> run = parts_.runs.Resume(sandbox, record);
+    std::shared_ptr<Run> run = parts_.runs.Resume(
+        sandbox, record, {request.getTimeoutSeconds(), request.getMaxIterations()});
+    run->has_moved = lacks_files;
     if (note.empty()) return run;
     const auto said = [](const std::string& text) {
       return Dump({{"type", rpc::NameOf(rpc::EventType::kMessage)},
@@ -186,8 +188,9 @@ class MemberServer final : public rpc::Member::Server {
                    {"text", text}});
     };
     // splox-loop stores the user's message only if the run has no messages yet.
-    run->events()->Append(has_begun ? std::vector{said(note)}
-                                    : std::vector{said(note), said(message)});
+    run->events()->Append(has_begun
+                              ? std::vector{said(note)}
+                              : std::vector{said(note), said(FromWire(request.getMessage()))});
     return run;
   }
 

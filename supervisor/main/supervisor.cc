@@ -36,7 +36,7 @@ Runs::Hooks Supervisor::HooksOfRuns() {
   const auto serve = [this](const std::shared_ptr<Run>& run) {
     return std::pair(ServeRun(node_, node_.agent, run, nullptr), ServeJournal(node_, run));
   };
-  return {.serve = serve, .on_resume = ExpectSlowCommandsAgain};
+  return {.serve = serve, .on_resume = ExpectSlowCommandsAgain, .on_timeout = KillSlowCommands};
 }
 
 rpc::Sandbox::Client Supervisor::ServeToLoop(SandboxPtr sandbox) {

@@ -25,6 +25,14 @@ std::string RedactEvent(const Secrets& secrets, std::string event) {
   return redacted;
 }
 
+// Two checkpoints share their disk if nothing was written between them. A completed run has a
+// checkpoint before each of its rounds.
+bool HasLeftDiskAlone(const std::vector<StepRecord>& steps, uint64_t rounds) {
+  return !steps.empty() && steps.size() >= rounds && std::ranges::all_of(steps, [&](auto& step) {
+    return !step.ended_with.empty() && step.ended_with == steps[0].ended_with;
+  });
+}
+
 }  // namespace
 
 void EventLog::Totals::Add(std::string_view json) {
@@ -88,14 +96,18 @@ void EventLog::Finish(const std::string& status, const std::string& text, const 
   std::string failure = ObjectText({{"message", EncodeJsonString(error)}});
   if (!error_kind.empty())
     failure = WithMember(std::move(failure), "kind", EncodeJsonString(error_kind));
-  Write({rpc::EncodeEvent(rpc::EventType::kRunFinished,
-                          {{"chat", EncodeJsonString(chat_)},
-                           {"status", EncodeJsonString(status)},
-                           {"text", EncodeJsonString(text)},
-                           {"iterations", std::to_string(totals_->iterations)},
-                           {"usage", Dump(totals_->usage)},
-                           {"error", error.empty() ? "null" : failure}})},
-        status);
+  std::string finished = rpc::EncodeEvent(rpc::EventType::kRunFinished,
+                                          {{"chat", EncodeJsonString(chat_)},
+                                           {"status", EncodeJsonString(status)},
+                                           {"text", EncodeJsonString(text)},
+                                           {"iterations", std::to_string(totals_->iterations)},
+                                           {"usage", Dump(totals_->usage)},
+                                           {"error", error.empty() ? "null" : failure}});
+  if (status == "completed" && totals_->iterations > 1 &&
+      HasLeftDiskAlone(store_.checkpoints().Steps(run_), totals_->iterations)) {
+    finished = WithMember(std::move(finished), "changed", "false");
+  }
+  Write({std::move(finished)}, status);
 }
 
 void EventLog::Write(std::vector<std::string> events, const std::string& status) {

@@ -84,8 +84,10 @@ Task<ToolResult> AskAfter(Run& run, HookedCall call, ToolResult result, bool is_
 Task<std::string> AskLoopHooks(Run& run, std::string points, std::string asked) {
   if (run.tool_host() == nullptr) Fail("this sandbox has no harness, and so no hooks");
   CheckJson(asked);
-  if (MemberText(asked, "opens_round") == "true" &&
-      (run.inbox().has_results() || run.sandbox_changes.HasNotice(run.sandbox()))) {
+  const bool opens_round = MemberText(asked, "opens_round") == "true";
+  if (opens_round) run.sent().Unseal();
+  if (opens_round && (run.inbox().has_results() || !run.sent().empty() ||
+                      run.sandbox_changes.HasNotice(run.sandbox()))) {
     co_return R"({"has_late_results":true})";
   }
   run.SetTurn(MemberText(asked, "turn"));

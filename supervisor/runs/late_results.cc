@@ -18,7 +18,8 @@ Task<bool> WaitVisibly(Run& run) {
   jail::Jail& jail = run.sandbox().jail();
   auto due =
       jail.AfterRunning(seconds).Promise().attach(kj::addRef(jail)).then([] { return false; });
-  auto changed = run.inbox().WhenChanged().then([] { return true; });
+  auto changed =
+      run.inbox().WhenChanged().exclusiveJoin(run.sent().WhenAny()).then([] { return true; });
   co_return co_await changed.exclusiveJoin(kj::mv(due));
 }
 
@@ -36,7 +37,7 @@ Task<std::string> Describe(Run& run, LateResult late) {
 Task<std::vector<std::string>> CollectLateResults(Run& run, bool waits) {
   Inbox& inbox = run.inbox();
   std::vector<std::string> messages;
-  if (waits && !inbox.has_results() && !inbox.Awaited().empty()) {
+  if (waits && run.sent().empty() && !inbox.has_results() && !inbox.Awaited().empty()) {
     const bool is_in_time = co_await WaitVisibly(run);
     if (!is_in_time) {
       messages.push_back(std::string(kFromTheNode) +

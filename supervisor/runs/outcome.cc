@@ -16,14 +16,17 @@ ToolResult ResultOfChild(const RunOutcome& outcome, const std::string& agent) {
 }
 
 void RequireResumable(const RunRecord& record, const std::string& sandbox_name,
-                      const std::string& last_of_chat) {
+                      const std::string& last_of_chat, bool has_more_rounds) {
   if (record.status != "interrupted" && record.status != "cancelled" && record.status != "failed" &&
-      record.status != "rewound") {
+      record.status != "rewound" && record.status != "timed_out" &&
+      !(record.status == "max_iterations" && has_more_rounds)) {
     Fail(
         record.id + " is " + record.status +
-        ", and only an interrupted, cancelled, failed or rewound run can be resumed. To go on with "
-        "its chat: splox-node run -s " +
-        WithoutTenant(sandbox_name) + " --chat " + record.chat + " MESSAGE");
+        ", and only an interrupted, cancelled, timed out, failed or rewound run can be resumed. To "
+        "go on with its chat: splox-node run -s " +
+        WithoutTenant(sandbox_name) + " --chat " + record.chat + " MESSAGE" +
+        (record.status == "max_iterations" ? "\nTo give it more rounds, add --max-iterations N."
+                                           : ""));
   }
   if (!record.parent.empty())
     Fail(record.id + " is a sub-agent's run. Resume " + record.parent + ".");

@@ -20,8 +20,9 @@ struct RunOutcome {
 ToolResult ResultOfChild(const RunOutcome& outcome, const std::string& agent);
 
 // Fails with the reason unless the run can be resumed. `last_of_chat` is the id of the newest run
-// in the same chat, and `sandbox_name` names the sandbox in which it is to go on.
+// in the same chat, and `sandbox_name` names the sandbox in which it is to go on. `has_more_rounds`
+// says that the run is given a new limit on its iterations.
 void RequireResumable(const RunRecord& record, const std::string& sandbox_name,
-                      const std::string& last_of_chat);
+                      const std::string& last_of_chat, bool has_more_rounds = false);
 
 }  // namespace splox

@@ -35,6 +35,10 @@ class Rewinder {
   // Returns the disk and the chat to where they stood before the rewind that made `run`.
   Task<Rewound> Undo(std::string run);
 
+  // Takes the chat of `of_chat` back to before its last turn, and the disk too if that turn has a
+  // checkpoint. Otherwise the result has no `checkpoint`.
+  Task<Rewound> UndoTurn(RunRecord of_chat);
+
  private:
   const Parts parts_;
 };

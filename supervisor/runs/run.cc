@@ -81,6 +81,7 @@ void Run::End(const std::string& why, bool spares_loose_calls) {
   tied_.cancel(why.c_str());
   if (!spares_loose_calls) loosely_tied_.cancel(why.c_str());
   inbox_.Close();
+  sent_.Take();  // The store keeps them for the next run.
   loop = {};
   added_tools_.clear();
   is_lingering_ = spares_loose_calls && loose_calls_ > 0;

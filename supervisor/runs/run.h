@@ -8,6 +8,7 @@
 #include "supervisor/runs/inbox.h"
 #include "supervisor/runs/open_calls.h"
 #include "supervisor/runs/sandbox_changes.h"
+#include "supervisor/runs/sent_messages.h"
 #include "supervisor/sandboxes/sandbox.h"
 
 namespace splox {
@@ -37,6 +38,12 @@ struct MethodCall {
   kj::Canceler started;  // What the method has asked of the node, and still waits for.
 };
 
+// As in RunRequest. Zero means no limit.
+struct RunLimits {
+  double timeout_seconds = 0;
+  uint32_t max_iterations = 0;
+};
+
 struct Approval;
 struct CodeAgents;
 class Service;
@@ -63,6 +70,7 @@ class Run {
   EventLog* events() { return events_.get(); }
 
   Inbox& inbox() { return inbox_; }
+  SentMessages& sent() { return sent_; }
 
   // Null without a harness. Use it only in work that is tied to the run.
   toolhost::ToolHost* tool_host() { return tool_host_.get(); }
@@ -116,6 +124,9 @@ class Run {
 
   std::string standing_name;
   bool has_checkpoints = false;
+  bool has_moved = false;  // It was resumed in a new sandbox, which lacks the chat's files.
+  RunLimits limits;
+  int64_t launched_at = 0;  // When it began or was last resumed, in milliseconds since 1970.
   // The overrides of the run's request, kept until the loop asks for its own agent.
   std::string overrides;
   std::map<std::string, std::shared_ptr<Service>> services;  // By package.
@@ -140,6 +151,7 @@ class Run {
   std::list<Approval*> approvals_;
   std::unique_ptr<EventLog> events_;
   Inbox inbox_;
+  SentMessages sent_;
   std::unique_ptr<toolhost::ToolHost> tool_host_;
   std::string token_;
   std::string turn_;

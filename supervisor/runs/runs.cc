@@ -1,10 +1,12 @@
 #include "supervisor/runs/runs.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/names.h"
 #include "base/wording.h"
 #include "rpc/run_event.h"
 #include "rpc/wire.h"
+#include "supervisor/runs/attachments.h"
 #include "supervisor/runs/code_agents.h"
 #include "supervisor/store/ids.h"
 #include "supervisor/store/tenant_names.h"
@@ -16,10 +18,37 @@ namespace {
 constexpr size_t kLongestMessage = 8 << 20;
 constexpr size_t kLongestSchema = 1 << 20;
 constexpr size_t kLongestUserId = 256;
+constexpr double kLongestTimeLimit = 365 * 24 * 3600;
 constexpr size_t kMostStandingRuns = 64;  // In one sandbox.
 
 void Copy(const std::string& request, capnp::MessageBuilder& into) {
   Deserialize<rpc::RunRequest>(request, [&](auto root) { into.setRoot(root); });
+}
+
+void CheckTimeLimit(double seconds) {
+  if (!(seconds >= 0 && seconds <= kLongestTimeLimit)) {
+    Fail("a run's time limit is at most 365 days, and cannot be negative");
+  }
+}
+
+// Attachments are stored as an event. Disowning them only zeroes their bytes, so the request is
+// copied once more.
+void CopyWithoutAttachments(rpc::RunRequest::Reader request, capnp::MessageBuilder& into) {
+  if (!request.hasAttachments()) return into.setRoot(request);
+  capnp::MallocMessageBuilder whole;
+  whole.setRoot(request);
+  whole.getRoot<rpc::RunRequest>().disownAttachments();
+  into.setRoot(whole.getRoot<rpc::RunRequest>().asReader());
+}
+
+// A child that is awaited ends with its caller. One that is not gets the time that is left.
+void InheritLimits(const Run& caller, bool is_awaited, rpc::RunRequest::Builder request) {
+  const double limit = caller.limits.timeout_seconds;
+  const double used =
+      is_awaited ? 0 : static_cast<double>(NowMilliseconds() - caller.launched_at) / 1000;
+  request.setTimeoutSeconds(limit == 0 ? 0
+                                       : std::clamp(limit - used, std::min(limit, 0.001), limit));
+  request.setMaxIterations(caller.limits.max_iterations);
 }
 
 void AnnounceChild(Run& caller, rpc::EventType type, const ChildCall& call, const Run& child) {
@@ -103,17 +132,20 @@ std::shared_ptr<Run> Runs::Start(Sandbox& sandbox, rpc::RunRequest::Reader reque
   if (request.getMessage().size() > kLongestMessage) Fail("a message is at most 8 MiB");
   if (request.getUserId().size() > kLongestUserId) Fail("a user's id is at most 256 bytes");
   if (request.getOutputSchema().size() > kLongestSchema) Fail("a schema is at most 1 MiB");
+  CheckTimeLimit(request.getTimeoutSeconds());
+  const std::string attachments =
+      EncodeAttachments(request.getAttachments(), sandbox.grants().secrets);
   const std::string chat = request.getChat().size() > 0 ? FromWire(request.getChat()) : NewChatId();
   CheckName("chat", chat);
   const std::string above = lineage.parent ? lineage.parent->id() : lineage.spawner;
   auto run = Prepare(sandbox, id, chat, std::move(lineage));
   capnp::MallocMessageBuilder stored;
-  stored.setRoot(request);
+  CopyWithoutAttachments(request, stored);
   auto redacted = stored.getRoot<rpc::RunRequest>();
   redacted.setMessage(AsText(run->secrets().Redact(FromWire(request.getMessage()))));
   parts_.store.AddRun({run->id(), chat, sandbox.id(), sandbox.name(), Serialize(stored), above,
                        parts_.store.LastRunOf(chat, sandbox.tenant()), sandbox.memory_scope()});
-  Launch(run, redacted, once_flushed);
+  Launch(run, redacted, attachments, once_flushed);
   return run;
 }
 
@@ -143,6 +175,8 @@ std::shared_ptr<Run> Runs::StartChild(const std::shared_ptr<Run>& caller, const 
   request.setChat(AsText(call.chat));
   request.setOutputSchema(AsText(call.output_schema));
   request.setOverrides("");
+  request.disownAttachments();
+  InheritLimits(*caller, is_awaited, request);
   request.setNoCheckpoints(true);  // A rewind could not bring back the code that waits for it.
   std::shared_ptr<Run> child = Start(caller->sandbox(), request, std::move(lineage), NewRunId());
   caller->children += is_awaited;
@@ -180,8 +214,10 @@ bool Runs::HasAgentRunIn(const Sandbox& sandbox) const {
   return std::ranges::any_of(In(sandbox), [](auto& run) { return run->events() != nullptr; });
 }
 
-std::shared_ptr<Run> Runs::Resume(Sandbox& sandbox, const RunRecord& record) {
-  RequireResumable(record, sandbox.name(), parts_.store.LastRunOf(record.chat, sandbox.tenant()));
+std::shared_ptr<Run> Runs::Resume(Sandbox& sandbox, const RunRecord& record, RunLimits limits) {
+  RequireResumable(record, sandbox.name(), parts_.store.LastRunOf(record.chat, sandbox.tenant()),
+                   limits.max_iterations > 0);
+  CheckTimeLimit(limits.timeout_seconds);
   capnp::MallocMessageBuilder message;
   Copy(record.request, message);
   auto request = message.getRoot<rpc::RunRequest>();
@@ -192,10 +228,19 @@ std::shared_ptr<Run> Runs::Resume(Sandbox& sandbox, const RunRecord& record) {
     request.setProgram(AsText(record.program));
     request.setAgent(AsText(record.agent));
   }
+  if (limits.timeout_seconds > 0) request.setTimeoutSeconds(limits.timeout_seconds);
+  if (limits.max_iterations > 0) request.setMaxIterations(limits.max_iterations);
+  // Only a fleet's record has attachments. Its run may have been cancelled before a node took it.
+  const bool lacks_attachments =
+      request.hasAttachments() &&
+      parts_.store.LastEvent(record.id, rpc::NameOf(rpc::EventType::kRunAttachments)).empty();
+  const std::string attachments =
+      lacks_attachments ? EncodeAttachments(request.getAttachments(), sandbox.grants().secrets)
+                        : "";
   auto run = Prepare(sandbox, record.id, record.chat, {});
   parts_.store.ReopenRun(record.id);
   hooks_.on_resume(*run);
-  Launch(run, request);
+  Launch(run, request, attachments);
   return run;
 }
 
@@ -246,21 +291,28 @@ uint32_t Runs::agent_runs(const std::string& tenant) const {
 }
 
 void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader request,
-                  bool once_flushed) {
+                  const std::string& attachments, bool once_flushed) {
+  run->limits = {request.getTimeoutSeconds(), request.getMaxIterations()};
+  run->launched_at = NowMilliseconds();
   EventLog& events = *run->events();
   run->overrides = FromWire(request.getOverrides());
   run->has_checkpoints = parts_.config.checkpoints.automatic && !request.getNoCheckpoints() &&
                          !run->sandbox().identity().ephemeral && !run->parent();
   const std::string above = run->parent() ? run->parent()->id() : run->spawner;
   const FleetConfig& fleet = parts_.config.fleet;
-  events.Append({rpc::EncodeEvent(
+  std::vector<std::string> first{rpc::EncodeEvent(
       rpc::EventType::kRunStarted,
       {{"chat", EncodeJsonString(events.chat())},
        {"node", EncodeJsonString(fleet.urls.empty() ? parts_.config.name : fleet.name)},
        {"sandbox", EncodeJsonString(WithoutTenant(run->sandbox().name()))},
        {"parent", above.empty() ? "null" : EncodeJsonString(above)},
        {"resumed", events.count() > 0 ? "true" : "false"},
-       {"checkpoints", run->has_checkpoints ? "true" : "false"}})});
+       {"checkpoints", run->has_checkpoints ? "true" : "false"}})};
+  if (!attachments.empty()) {
+    first.push_back(
+        rpc::EncodeEvent(rpc::EventType::kRunAttachments, {{"attachments", attachments}}));
+  }
+  events.Append(std::move(first));
   runs_[{run->sandbox().id(), "/" + run->id()}] = run;
   busy_chats_[{run->sandbox().tenant(), events.chat()}] = run->id();
   parts_.events.Add(
@@ -280,6 +332,33 @@ void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader reque
                                    [end](kj::Exception&& failure) {
                                      return end({"failed", "", failure.getDescription().cStr()});
                                    }));
+  if (run->limits.timeout_seconds > 0) LimitTime(run);
+}
+
+// The time in which the sandbox is paused does not count.
+void Runs::LimitTime(const std::shared_ptr<Run>& run) {
+  const double seconds = run->limits.timeout_seconds;
+  jail::Jail& jail = run->sandbox().jail();
+  auto due =
+      run->Tie<void>([&] { return jail.AfterRunning(seconds).Promise().attach(kj::addRef(jail)); });
+  const std::string why =
+      std::string("the run has reached its time limit of ") + kj::str(seconds).cStr() + " s.";
+  parts_.loop.Detach(due.then(
+      [this, run, why] {
+        return parts_.store.database().WhenWritable([this, run, why] { TimeOut(run, why); });
+      },
+      [](kj::Exception&&) -> kj::Promise<void> { return kj::READY_NOW; }));  // It ended in time.
+}
+
+void Runs::TimeOut(const std::shared_ptr<Run>& run, const std::string& why) {
+  if (run->ended()) return;
+  for (const auto& other : In(run->sandbox())) {
+    if (other->parent() == run.get() || other->spawner == run->id()) TimeOut(other, why);
+  }
+  End(run, {"timed_out", "", why});
+  parts_.loop.Detach(hooks_.on_timeout(run).catch_([run](kj::Exception&& failure) {
+    log::Info("the slow commands of ", run->id(), " were not ended: ", failure.getDescription());
+  }));
 }
 
 kj::Promise<RunOutcome> Runs::Answer(const std::shared_ptr<Run>& run,
@@ -328,7 +407,7 @@ RunRecord Runs::Record(const std::string& id, const std::string& tenant) {
 void Runs::End(const std::shared_ptr<Run>& run, const RunOutcome& outcome) {
   if (run->ended()) return;
   run->End(outcome.error.empty() ? "the run has ended (" + outcome.status + ")" : outcome.error,
-           outcome.status != "cancelled");
+           outcome.status != "cancelled" && outcome.status != "timed_out");
   if (run->is_lingering()) {
     std::erase_if(lingering_, [](const auto& each) { return each.expired(); });
     lingering_.push_back(run);

@@ -43,6 +43,8 @@ class Runs {
     std::function<std::pair<rpc::Run::Client, rpc::Journal::Client>(std::shared_ptr<Run>)> serve;
     // This is called before the engine is told of the resumed run.
     std::function<void(Run&)> on_resume;
+    // This is called once a run has been ended for its time limit.
+    std::function<kj::Promise<void>(std::shared_ptr<Run>)> on_timeout;
   };
 
   // Marks as interrupted the runs that an earlier supervisor left unfinished.
@@ -92,7 +94,8 @@ class Runs {
 
   bool HasAgentRunIn(const Sandbox& sandbox) const;
 
-  std::shared_ptr<Run> Resume(Sandbox& sandbox, const RunRecord& record);
+  // A limit that is not zero replaces the one in the run's request.
+  std::shared_ptr<Run> Resume(Sandbox& sandbox, const RunRecord& record, RunLimits limits = {});
 
   // Returns null unless the run is in progress.
   std::shared_ptr<Run> Find(const std::string& id) const;
@@ -136,7 +139,9 @@ class Runs {
   void SettleChildren(Run& ended, bool cancels);
   void Admit(const std::string& tenant);
   void Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader request,
-              bool once_flushed = false);
+              const std::string& attachments, bool once_flushed = false);
+  void LimitTime(const std::shared_ptr<Run>& run);
+  void TimeOut(const std::shared_ptr<Run>& run, const std::string& why);
   kj::Promise<RunOutcome> Answer(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader request);
   Task<RunOutcome> AnswerOnceFlushed(std::shared_ptr<Run> run, rpc::RunRequest::Reader request);
 

@@ -33,12 +33,15 @@ JsonPlace PlaceOfMember(JsonPlace object, std::string_view key) {
     case kImages:
       // A picture's base64 counts as a name, because a short secret can occur in it by chance.
       return key == "data" || key == "media_type" ? kName : kText;
+    case kAttachments:
+      return key == "data" ? kFileData : kName;
     case kHookAnswers:
       if (is_among(kModelChoices)) return kModelChoice;
       if (key == "input_schema" || key == "generation") return kSchema;
       [[fallthrough]];
     case kRecord:
       if (key == "replay") return kSigned;
+      if (key == "attachments" && object == kRecord) return kAttachments;
       if (is_among(kNamesInRecords)) return kName;
       return is_among(kTextInRecords) ? kText : object;
     case kSchema:
@@ -51,6 +54,7 @@ JsonPlace PlaceOfMember(JsonPlace object, std::string_view key) {
       if (key.ends_with("_schema")) return kSchema;
       return is_among(kTextInDeclarations) ? kText : kDeclaration;
     case kName:
+    case kFileData:
     case kModelChoice:
       // This key usually holds a name, but here it holds an object, which is treated as a record.
       return PlaceOfMember(kRecord, key);

@@ -22,7 +22,9 @@ enum class JsonPlace : uint8_t {
   kModelChoice,  // Names a model or provider. It is not stored or shown, so is never redacted.
   kProperties,   // Schemas under keys that their author chose.
   kImages,
-  kSigned,  // Data that a provider must get back unchanged. Every string is a name.
+  kAttachments,
+  kFileData,  // The base64 of a file that a user has attached. It is never redacted.
+  kSigned,    // Data that a provider must get back unchanged. Every string is a name.
 };
 
 // Returns the role of the member `key` of an object that has the role `object`.

@@ -145,7 +145,7 @@ std::string Secrets::RedactJson(std::string json, JsonPlace place) const {
     const size_t next = json.find_first_not_of(" \t\r\n", at + 1);
     const bool is_key = !objects.empty() && next != std::string::npos && json[next] == ':';
     if (is_key) place = PlaceOfMember(objects.back(), text);
-    if (place == JsonPlace::kModelChoice && !is_key) continue;
+    if ((place == JsonPlace::kModelChoice || place == JsonPlace::kFileData) && !is_key) continue;
     const std::string clean = Replace(text, !is_key && HoldsText(place));
     if (clean == text) continue;
     redacted.append(json, from, open - from).append(EncodeJsonString(clean));

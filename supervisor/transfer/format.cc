@@ -24,8 +24,9 @@ constexpr size_t kMostListedArtifacts = 100'000;
 constexpr size_t kLongestListedText = 1024;
 constexpr size_t kMostLabelDigits = 15;
 
-constexpr std::string_view kStatuses[] = {"running",   "completed",   "max_iterations", "stopped",
-                                          "cancelled", "interrupted", "failed",         "rewound"};
+constexpr std::string_view kStatuses[] = {"running", "completed", "max_iterations",
+                                          "stopped", "cancelled", "interrupted",
+                                          "failed",  "rewound",   "timed_out"};
 
 template <typename Root>
 std::string ToJsonText(const std::string& serialized) {

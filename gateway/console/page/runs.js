@@ -5,7 +5,7 @@ import {action, asking, badge, duration, fact, fold, h, keyed, moment, number}
 import {Timeline, changes, fields} from "./timeline.js";
 
 const LIVE = ["running", "waiting"];
-const RESUMABLE = ["interrupted", "cancelled", "failed", "rewound"];
+const RESUMABLE = ["interrupted", "cancelled", "failed", "rewound", "timed_out"];
 const APPROVAL_HOLD_MS = 1000;
 
 const titleOf = (run) => run.message || "Tool calls without an agent";
@@ -84,6 +84,27 @@ function approvalCards(parent, run) {
   };
 }
 
+/** A box that sends a message to a run. It keeps the text until the node has accepted it. */
+function sendBox(id) {
+  const input = h("input", {placeholder: "Send a message to this run", ariaLabel: "Message"});
+  const button = h("button.primary", "Send"), error = h("p.error", {role: "alert"});
+  const onsubmit = async (event) => {
+    event.preventDefault();
+    if (!input.value.trim()) return;
+    button.disabled = input.readOnly = true;
+    try {
+      await post(path`runs/${id}/send`, {message: input.value});
+      input.value = error.textContent = "";
+    } catch (failure) {
+      error.textContent = failure.message;
+    }
+    button.disabled = input.readOnly = false;
+  };
+  const box = h("form.send", {onsubmit, hidden: true}, input, button, error);
+  box.show = (run) => { box.hidden = !(run.chat && LIVE.includes(run.status)) && !input.value; };
+  return box;
+}
+
 /** Lists the other runs whose work is undone too by a rewind to a step of `run`. */
 async function laterWork(run) {
   const {runs = []} = await get(path`runs?sandbox=${run.sandbox}`);
@@ -148,6 +169,7 @@ export function runPage(id, signal) {
   const showFacts = keyed(facts, ([name, text, href]) =>
     fact(name, href ? h("a", {href}, text) : text));
   const showApprovals = approvalCards(approvals, id);
+  const send = sendBox(id);
   const showWhole = keyed(whole, () =>
     fold(".whole", "All changes of this run", () => changes(path`runs/${id}/diff`, signal)));
   let run;
@@ -157,6 +179,7 @@ export function runPage(id, signal) {
     showHead([{id, status, parent, sandbox, startedAt, title: titleOf(run), canUndo}]);
     showFacts(factsOf(run, timeline));
     showApprovals(run.approvals);
+    send.show(run);
     showWhole(timeline.hasCheckpoints && +run.finishedAt ? [run.finishedAt] : []);
   };
   const timeline = new Timeline(id, signal, {
@@ -168,5 +191,5 @@ export function runPage(id, signal) {
     draw();
   }, error);
   return h(".split", {update: ({runs}) => list.show(runs)}, h("aside", list),
-    h(".page", head, facts, error, timeline.strip, timeline.element, whole, approvals));
+    h(".page", head, facts, error, timeline.strip, timeline.element, send, whole, approvals));
 }

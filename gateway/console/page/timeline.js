@@ -186,9 +186,14 @@ export class Timeline {
     "run.agent": ({provider, model, scripted}) => {
       this.model = scripted ? "scripted" : `${provider}/${model}`;
     },
-    "user": ({text, from}) => {
+    "message.sent": ({text}) => this.#note(`Sent, for the model's next round: ${text}`),
+    "message.taken": ({rejected}) => {
+      if (rejected !== null) this.#note(`guard.on_input dropped a message: ${rejected}`);
+    },
+    "user": ({text, from, attachments = []}) => {
       if (from) this.#add(fold(".call", `The model is told, by the ${from}`, () => block(text)));
-      else this.#entry("user", "", [h("b", "Message"), this.#controls()], h("p.text", text));
+      else this.#entry("user", "", [h("b", "Message"), this.#controls()], [h("p.text", text),
+        attachments.map((file) => h("p.dim", `Attached: ${file.path}, ${size(file.bytes)}`))]);
     },
     "assistant": (event) => this.#beginStep(event),
     "tool": (event) => {
@@ -233,10 +238,10 @@ export class Timeline {
       this.#note(`Artifact ${name}, ${size(bytes)}: splox-node artifact get ${artifact}`),
     "checkpoint.failed": ({step, reason}) =>
       this.#note(`Step ${step} has no checkpoint: ${reason}`),
-    "run.rewound": ({from, step, checkpoint}) => {
-      this.canUndo = Boolean(checkpoint);
+    "run.rewound": ({from, step, earlier_run: earlier}) => {
+      this.canUndo = Boolean(earlier);
       this.#endStep();
-      this.#note([`${checkpoint ? "Rewound to" : "Forked at"} step ${step} of `,
+      this.#note([`${earlier ? "Rewound to" : "Forked at"} step ${step} of `,
         h("a", {href: path`#/runs/${from}`}, from)]);
     },
     "run.finished": ({status, usage, error}) => {

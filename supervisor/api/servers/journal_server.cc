@@ -6,11 +6,14 @@
 #include "base/descriptors.h"
 #include "base/wording.h"
 #include "rpc/cancellation.h"
+#include "rpc/run_event.h"
 #include "rpc/wire.h"
 #include "supervisor/runs/late_results.h"
 #include "supervisor/runs/providers.h"
 #include "supervisor/runs/sandbox_prompt.h"
+#include "supervisor/store/chat_backlog.h"
 #include "supervisor/store/harness_store.h"
+#include "supervisor/tools/attached_files.h"
 #include "supervisor/tools/mcp_servers.h"
 #include "supervisor/tools/native/worker_tool.h"
 
@@ -22,7 +25,12 @@ constexpr size_t kHistoryBytesInATurn = 1 << 20;
 struct ChatSoFar {
   std::vector<std::string> messages;
   SandboxLosses losses;
+  ChatBacklog backlog;
 };
+
+void WriteTexts(const std::vector<std::string>& texts, capnp::List<capnp::Text>::Builder wire) {
+  for (size_t i = 0; i < texts.size(); ++i) wire.set(i, AsText(texts[i]));
+}
 
 class JournalServer final : public rpc::Journal::Server {
  public:
@@ -42,14 +50,18 @@ class JournalServer final : public rpc::Journal::Server {
   kj::Promise<void> history(HistoryContext context) override { return History(context); }
   Task<void> History(HistoryContext context) {
     const SandboxPlace place = SandboxPlace::Of(run_->sandbox());
-    auto read = [chat = run_->events()->chat(), tenant = run_->sandbox().tenant(),
-                 place](Store& reader) {
+    auto read = [chat = run_->events()->chat(), tenant = run_->sandbox().tenant(), place,
+                 run = run_->id(), sandbox = run_->sandbox().id(),
+                 has_moved = run_->has_moved](Store& reader) {
       ChatSoFar so_far{reader.ChatMessages(chat, tenant)};
       so_far.losses = SandboxLosses::Find(so_far.messages, place);
+      so_far.backlog = ChatBacklog::Find(reader.database(), run, sandbox, has_moved);
       return so_far;
     };
     ChatSoFar so_far = co_await node_.store.Read<ChatSoFar>(node_.loop, std::move(read));
     run_->sandbox_changes.Begin(place, std::move(so_far.losses));
+    auto taken = run_->Tie<void>([&] { return TakeOver(so_far.backlog, context.getResults()); });
+    co_await taken;
     std::vector<std::string>& messages = so_far.messages;
     auto wire = context.getResults().initMessages(messages.size());
     for (size_t i = 0, bytes = 0; i < messages.size(); ++i) {
@@ -59,6 +71,24 @@ class JournalServer final : public rpc::Journal::Server {
       bytes = 0;
       co_await node_.loop.After(0);
     }
+  }
+
+  Task<void> TakeOver(ChatBacklog& backlog, HistoryResults::Builder results) {
+    run_->sent().Restore(std::move(backlog.own_unread));
+    WriteTexts(backlog.earlier_unread, results.initUnread(backlog.earlier_unread.size()));
+    results.setAttachments(AsText(backlog.own_attachments));
+    co_await PlaceAttachments(*run_, std::move(backlog.own_attachments));
+    // A chat must be able to go on in a sandbox that has no room for its old files.
+    std::string failure;
+    try {
+      for (std::string& files : backlog.other_attachments)
+        co_await PlaceAttachments(*run_, std::move(files));
+    } catch (const kj::Exception& refusal) {
+      failure = ReasonOf(refusal) + "\n";
+    }
+    if (failure.empty()) co_return;
+    run_->events()->Append(
+        {rpc::EncodeEvent(rpc::EventType::kLog, {{"text", EncodeJsonString(failure)}})});
   }
 
   kj::Promise<void> append(AppendContext context) override {
@@ -149,10 +179,18 @@ class JournalServer final : public rpc::Journal::Server {
   kj::Promise<void> collect(CollectContext context) override {
     rpc::AllowCancellation(context);
     const bool waits = context.getParams().getWait();
-    return run_->Tie<std::vector<std::string>>([&] { return CollectLateResults(*run_, waits); })
-        .then([context](const std::vector<std::string>& messages) mutable {
-          auto wire = context.getResults().initMessages(messages.size());
-          for (size_t i = 0; i < messages.size(); ++i) wire.set(i, AsText(messages[i]));
+    const bool wants_results = waits || !context.getParams().getLast();
+    return run_
+        ->Tie<std::vector<std::string>>([&]() -> kj::Promise<std::vector<std::string>> {
+          if (wants_results) return CollectLateResults(*run_, waits);
+          return std::vector<std::string>();
+        })
+        .then([this, context](const std::vector<std::string>& messages) mutable {
+          const std::vector<std::string> sent = run_->sent().Take();
+          if (context.getParams().getLast() && messages.empty() && sent.empty())
+            run_->sent().Seal();
+          WriteTexts(messages, context.getResults().initMessages(messages.size()));
+          WriteTexts(sent, context.getResults().initSent(sent.size()));
         });
   }
 

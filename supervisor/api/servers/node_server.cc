@@ -180,7 +180,9 @@ class NodeServer final : public Audited<rpc::Node> {
     }
     return sandbox->WhenAwake([this, context, id = record.id, sandbox]() mutable {
       context.getResults().setFrom(node_.store.EventCount(id));
-      auto run = node_.runs.Resume(*sandbox, node_.runs.Record(id));
+      const auto params = context.getParams();
+      auto run = node_.runs.Resume(*sandbox, node_.runs.Record(id),
+                                   {params.getTimeoutSeconds(), params.getMaxIterations()});
       AuditEntry(client_->name, "resumeRun", sandbox.get()).Add("run", id).WriteTo(node_.audit);
       context.getResults().setRun(ServeRun(node_, client_, std::move(run), nullptr));
     });
@@ -292,6 +294,15 @@ class NodeServer final : public Audited<rpc::Node> {
         node_.runs.Record(FromWire(context.getParams().getId()), client_->tenant);
     Entry("undoRewind").About(record.sandbox_name).Add("run", record.id).WriteTo(node_.audit);
     return node_.rewinder.Undo(record.id).Promise().then([this, context](Rewound done) mutable {
+      WriteRewound(done, context.getResults().initRewound());
+    });
+  }
+
+  kj::Promise<void> undoTurn(UndoTurnContext context) override {
+    const RunRecord record =
+        node_.runs.Record(FromWire(context.getParams().getId()), client_->tenant);
+    Entry("undoTurn").About(record.sandbox_name).Add("run", record.id).WriteTo(node_.audit);
+    return node_.rewinder.UndoTurn(record).Promise().then([this, context](Rewound done) mutable {
       WriteRewound(done, context.getResults().initRewound());
     });
   }

@@ -7,6 +7,7 @@
 #include "rpc/wire.h"
 #include "supervisor/api/servers/audited.h"
 #include "supervisor/api/servers/run_info.h"
+#include "supervisor/api/servers/run_send.h"
 #include "supervisor/runs/code_agents.h"
 #include "supervisor/runs/harness.h"
 #include "supervisor/runs/hooks.h"
@@ -284,6 +285,18 @@ class RunServer final : public Audited<rpc::Run> {
     return kj::READY_NOW;
   }
 
+  kj::Promise<void> send(SendContext context) override { return Send(context); }
+  Task<void> Send(SendContext context) {
+    const auto params = context.getParams();
+    const std::string id = co_await SendToRun(node_, run_, params);
+    Entry("send")
+        .Add("run", run_->id())
+        .Add("message", id)
+        .Add("attachments", std::to_string(params.getAttachments().size()))
+        .WriteTo(node_.audit);
+    context.getResults().setId(AsText(id));
+  }
+
   kj::Promise<void> addTools(AddToolsContext context) override {
     return WhenAwake(&RunServer::AddTools, context);
   }
@@ -348,6 +361,16 @@ class StoredRunServer final : public Audited<rpc::Run> {
   }
 
   kj::Promise<void> cancel(CancelContext) override { return kj::READY_NOW; }
+
+  // The run may have been resumed since this object was made.
+  kj::Promise<void> send(SendContext context) override {
+    const std::shared_ptr<Run> live = node_.runs.Find(record_.id);
+    if (!live) RefuseToSendToEnded(record_);
+    auto request = ServeRun(node_, client_, live, nullptr).sendRequest();
+    request.setMessage(context.getParams().getMessage());
+    request.setAttachments(context.getParams().getAttachments());
+    return context.tailCall(kj::mv(request));
+  }
 
   kj::Promise<void> decide(DecideContext) override {
     Fail(record_.id + " has ended (" + record_.status + "), so nothing waits for an approval.");

@@ -88,4 +88,19 @@ void ExpectSlowCommandsAgain(Run& run) {
   run.inbox().Expect("earlier commands", ExpectOwedResults(run));
 }
 
+Task<void> KillSlowCommands(std::shared_ptr<Run> run) {
+  const Json question{{"action", "owed"}};
+  const ToolResult owed = co_await CallInWorker(*run, "compute_job", question);
+  if (!owed.ok()) Fail(owed.text);
+  const Json jobs = ParseJson(owed.text);
+  for (const Json& job : jobs) {
+    const Json order{{"job", job.at("job")},
+                     {"action", "kill"},
+                     {"signal", "KILL"},
+                     {"offset", nullptr},
+                     {"timeout", 10}};
+    co_await CallInWorker(*run, "compute_job", order);
+  }
+}
+
 }  // namespace splox

@@ -18,4 +18,7 @@ Task<ToolResult> ComputeJob(Run& run, const Json& arguments);
 // Makes a resumed run expect again the results that it had not yet received.
 void ExpectSlowCommandsAgain(Run& run);
 
+// Kills the slow commands whose results the run has not received. The run may have ended.
+Task<void> KillSlowCommands(std::shared_ptr<Run> run);
+
 }  // namespace splox

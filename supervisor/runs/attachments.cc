@@ -1,0 +1,56 @@
+#include "supervisor/runs/attachments.h"
+
+#include <kj/encoding.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "base/errors.h"
+#include "base/image_type.h"
+#include "base/json_text.h"
+#include "base/random.h"
+#include "base/wording.h"
+#include "jail/protocol/layout.h"
+#include "rpc/attachment_limits.h"
+#include "rpc/wire.h"
+
+namespace splox {
+namespace {
+
+std::string PathOfAttachment(const std::string& name) {
+  const auto is_bad = [](unsigned char c) { return c == '/' || iscntrl(c) != 0; };
+  if (name.empty() || name == "." || name == ".." || name.size() > NAME_MAX ||
+      std::ranges::any_of(name, is_bad)) {
+    Fail(Quoted(name) +
+         " cannot be the name of an attachment. A name has 1 to 255 bytes, and no \"/\" or "
+         "control character.");
+  }
+  return std::string(jail::kHome) + "/attachments/" + RandomId(4) + "/" + name;
+}
+
+std::string EncodeAttachment(rpc::Attachment::Reader file, const Secrets& secrets) {
+  const std::string path =
+      PathOfAttachment(secrets.RedactName(ValidText(FromWire(file.getName()))));
+  const char* media_type = ImageType(AsView(file.getBytes()));
+  const std::string data = kj::str('"', kj::encodeBase64(file.getBytes()), '"').cStr();
+  return ObjectText({{"path", EncodeJsonString(path)},
+                     {"bytes", std::to_string(file.getBytes().size())},
+                     {"media_type", media_type == nullptr ? "null" : EncodeJsonString(media_type)},
+                     {"data", data}});
+}
+
+}  // namespace
+
+std::string EncodeAttachments(capnp::List<rpc::Attachment>::Reader files, const Secrets& secrets) {
+  if (files.size() == 0) return "";
+  if (files.size() > rpc::kMostAttachments) Fail(rpc::kAttachmentLimits);
+  size_t bytes = 0;
+  for (const auto file : files) bytes += file.getBytes().size();
+  if (bytes > rpc::kMostAttachedBytes) Fail(rpc::kAttachmentLimits);
+  std::string list;
+  for (const auto file : files)
+    list.append(list.empty() ? "[" : ",").append(EncodeAttachment(file, secrets));
+  return list + "]";
+}
+
+}  // namespace splox
