@@ -49,6 +49,9 @@ class Call {
   const ToolCall& request() const { return request_; }
   const nlohmann::json& operator[](const char* argument) const { return arguments_.at(argument); }
 
+  // For an argument that most callers leave out.
+  bool IsSet(const char* argument) const { return arguments_.value(argument, false); }
+
   bool as_root() const { return arguments_.value("user", "") == "root"; }
 
   // A path argument, made absolute.

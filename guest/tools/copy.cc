@@ -72,6 +72,7 @@ Result ReceiveFile(Call& call) {
   const std::string asked = call.Path("path");
   std::error_code ignored;
   const fs::path path = fs::weakly_canonical(asked, ignored);
+  if (call.IsSet("if_absent") && fs::exists(fs::symlink_status(asked, ignored))) return asked;
   if (!path.has_filename() || fs::is_directory(path, ignored)) Fail(asked + " is a directory.");
   fs::create_directories(path.parent_path(), ignored);
   FileDraft draft(path);

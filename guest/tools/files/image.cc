@@ -12,26 +12,7 @@ namespace {
 constexpr size_t kMostImageBytes = 3'750'000;  // In base64, the 5 MB that every provider takes.
 constexpr size_t kMagicBytes = 16;
 
-constexpr struct {
-  size_t offset;
-  std::string_view magic;
-  const char* media_type;
-} kImageFormats[] = {
-    {0, "\x89PNG\r\n\x1a\n", "image/png"},
-    {0, "\xff\xd8\xff", "image/jpeg"},
-    {0, "GIF87a", "image/gif"},
-    {0, "GIF89a", "image/gif"},
-    {8, "WEBPVP8", "image/webp"},
-};
-
 }  // namespace
-
-const char* ImageType(std::string_view head) {
-  for (const auto& [offset, magic, media_type] : kImageFormats) {
-    if (head.substr(std::min(offset, head.size())).starts_with(magic)) return media_type;
-  }
-  return nullptr;
-}
 
 std::string ImageFacts(const RegularFile& file, const char* media_type) {
   return std::string("(") + media_type + ", " + std::to_string(file.size()) + " bytes)";
