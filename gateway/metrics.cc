@@ -2,13 +2,23 @@
 
 #include <array>
 
+#include "rpc/spending.h"
+
 namespace splox::gateway {
 namespace {
 
 // In the order of SandboxInfo.State.
 constexpr std::array kStateLabels{"starting", "running", "stopping", "stopped", "paused"};
 
-// Every label's value is a name or a number, and so needs no escapes.
+std::string EscapedLabel(kj::StringPtr value) {
+  std::string escaped;
+  for (const char c : value) {
+    if (c == '\\' || c == '"' || c == '\n') escaped += '\\';
+    escaped += c == '\n' ? 'n' : c;
+  }
+  return escaped;
+}
+
 class Exposition {
  public:
   Exposition& Begin(const char* name, const char* type, const char* help) {
@@ -22,6 +32,15 @@ class Exposition {
     text += kj::str(name_, " ", value, "\n").cStr();
   }
 
+  template <typename Number>
+  void Add(rpc::UsageGroup::Reader group, Number value) {
+    text += kj::str(name_, "{tenant=\"", EscapedLabel(group.getTenant()), "\",provider=\"",
+                    EscapedLabel(group.getProvider()), "\",model=\"",
+                    EscapedLabel(group.getModel()), "\"} ", value, "\n")
+                .cStr();
+  }
+
+  // The label's value is a name or a number, and so needs no escapes.
   template <typename Label, typename Number>
   void Add(const char* label, const Label& label_value, Number value) {
     text += kj::str(name_, "{", label, "=\"", label_value, "\"} ", value, "\n").cStr();
@@ -80,6 +99,28 @@ void ExposeSandboxes(capnp::List<rpc::SandboxInfo>::Reader sandboxes, Exposition
   each([](auto info) { return info.getUsage().getProcesses(); });
 }
 
+void ExposeModelUsage(capnp::List<rpc::UsageGroup>::Reader groups, Exposition& out) {
+  const auto count = [&](const char* name, const char* help, int64_t rpc::Spending::*member) {
+    out.Begin(name, "counter", help);
+    for (const auto group : groups) out.Add(group, rpc::Spending::Read(group.getUsage()).*member);
+  };
+  count("model_requests_total", "Requests that models have answered.", &rpc::Spending::requests);
+  count("model_unpriced_requests_total", "Those whose price is unknown.",
+        &rpc::Spending::unpriced_requests);
+  count("model_input_tokens_total", "Input tokens, with those of the cache.",
+        &rpc::Spending::input_tokens);
+  count("model_output_tokens_total", "Output tokens.", &rpc::Spending::output_tokens);
+  count("model_cache_read_tokens_total", "Input tokens read from the cache.",
+        &rpc::Spending::cache_read_tokens);
+  count("model_cache_write_tokens_total", "Input tokens written to the cache.",
+        &rpc::Spending::cache_write_tokens);
+  out.Begin("model_cost_dollars_total", "counter", "The cost of the requests with a known price.");
+  for (const auto group : groups) {
+    const auto usage = group.getUsage();
+    if (!rpc::Spending::Read(usage).is_cost_unknown()) out.Add(group, usage.getCost());
+  }
+}
+
 }  // namespace
 
 asio::awaitable<void> AnswerHealth(Exchange& exchange, Key& any) {
@@ -98,9 +139,11 @@ asio::awaitable<void> AnswerMetrics(Exchange& exchange, Key& key, const HttpServ
   list.setWithUsage(true);
   const auto listed = co_await exchange.Await(list.send());
   const auto answer = co_await exchange.Await(key.node.statusRequest().send());
+  const auto spent = co_await exchange.Await(key.node.usageCountersRequest().send());
   Exposition out;
   ExposeNode(answer.getStatus(), out);
   ExposeSandboxes(listed.getSandboxes(), out);
+  ExposeModelUsage(spent.getGroups(), out);
   if (key.tenant.empty()) {
     ExposeTurns(answer.getStatus(), out);
     out.Begin("http_connections", "gauge", "Open connections.").Add(server.connections.size());

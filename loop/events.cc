@@ -1,5 +1,7 @@
 #include "loop/events.h"
 
+#include <cmath>
+
 #include "loop/history.h"
 #include "loop/json.h"
 #include "rpc/run_event.h"
@@ -20,6 +22,10 @@ Json UsageJson(const Usage& usage) {
   if (usage.cache_read_tokens > 0) counts["cache_read_tokens"] = usage.cache_read_tokens;
   if (usage.cache_write_tokens > 0) counts["cache_write_tokens"] = usage.cache_write_tokens;
   if (usage.reasoning_tokens > 0) counts["reasoning_tokens"] = usage.reasoning_tokens;
+  if (usage.cost) counts["cost"] = std::round(*usage.cost * 1e9) / 1e9;
+  if (usage.provider.empty()) return counts;
+  counts["provider"] = usage.provider;
+  counts["model"] = usage.model;
   return counts;
 }
 

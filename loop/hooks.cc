@@ -89,7 +89,6 @@ asio::awaitable<bool> Hooks::RoundTrip(std::string points, std::string given, bo
     throw std::runtime_error(problem);
   }
   if (reply.contains("defined")) defined_ = reply["defined"].get<std::set<std::string>>();
-  tokens_ = reply.value("tokens", tokens_);
   for (Json& answer : reply["answers"]) {
     prefetched_[TextMember(answer, "hook")] = {
         TextMember(answer, "decision"), Member(answer, "value"),

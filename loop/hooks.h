@@ -59,9 +59,6 @@ class Hooks {
   // Whether a hook that may edit the window is being asked.
   bool allows_edits() const { return allows_edits_; }
 
-  // The tokens that hooks have spent through t.llm since this run began or was resumed.
-  uint64_t tokens() const { return tokens_; }
-
  private:
   asio::awaitable<HookAnswer> Fetch(std::string point, std::string given);
   asio::awaitable<bool> RoundTrip(std::string points, std::string given, bool opens_round);
@@ -74,7 +71,6 @@ class Hooks {
   std::map<std::string, HookAnswer> prefetched_;
   std::map<std::string, std::string> last_kept_;
   bool allows_edits_ = false;
-  uint64_t tokens_ = 0;
 };
 
 }  // namespace splox::loop

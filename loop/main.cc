@@ -28,7 +28,6 @@ class EngineServer final : public rpc::Engine::Server {
               .program = request.getProgram(),
               .agent = request.getAgent(),
               .overrides = {.provider = request.getProvider(), .model = request.getModel()},
-              .token_budget = request.getTokenBudget(),
               .max_iterations = request.getMaxIterations(),
               .checkpoints = params.getCheckpoints(),
               .spawned = params.getSpawned()};
@@ -48,7 +47,7 @@ class EngineServer final : public rpc::Engine::Server {
     const auto params = context.getParams();
     const ModelChoice choice{params.getName(), params.getEndpoint(), params.getModel()};
     auto work = AskOnce(http_, ReadProvider(choice, "t.llm", params.getProvider()), choice.model,
-                        FromWire(params.getPrompt()));
+                        FromWire(params.getPrompt()), params.getNeedsPrice(), params.getSpent());
     return rpc::Spawn(io_, std::move(work)).then([context](Message reply) mutable {
       context.getResults().setText(AsText(reply.text));
       context.getResults().setUsage(UsageText(reply.usage));

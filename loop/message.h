@@ -16,6 +16,8 @@ struct Usage {
   uint64_t cache_write_tokens = 0;
   uint64_t reasoning_tokens = 0;  // Part of `output_tokens`.
   std::optional<double> cost;     // In US dollars. Empty if the model's price is unknown.
+  std::string provider;           // The provider and the model that were asked. Empty in a sum.
+  std::string model;
 };
 
 struct Call {

@@ -1,8 +1,31 @@
 #include "loop/models.h"
 
 #include "loop/events.h"
+#include "loop/meter.h"
 
 namespace splox::loop {
+namespace {
+
+// Shows nothing, and reports only what is spent.
+class UsageReporter final : public Progress {
+ public:
+  explicit UsageReporter(rpc::UsageSink::Client sink) : sink_(kj::mv(sink)) {}
+
+  asio::awaitable<void> Show(const Delta&) override { co_return; }
+  asio::awaitable<void> Retrying(unsigned, const std::string&, std::chrono::milliseconds) override {
+    co_return;
+  }
+  asio::awaitable<void> Spent(Usage usage) override {
+    auto request = sink_.addRequest();
+    request.setUsage(AsText(UsageText(usage)));
+    co_await rpc::Await(request.send());
+  }
+
+ private:
+  rpc::UsageSink::Client sink_;
+};
+
+}  // namespace
 
 ModelChoice ModelChoice::With(const Overrides& other) const {
   ModelChoice changed = *this;
@@ -34,6 +57,7 @@ asio::awaitable<Model*> Models::Open(ModelChoice choice) {
   request.setEndpoint(choice.endpoint);
   const auto found = co_await rpc::Await(request.send());
   auto model = OpenModel(http_, ReadProvider(choice, agent_.name, found.getProvider()));
+  model = WithMeter(std::move(model), choice.provider, [this] { return store_.AskBudget(); });
   // A transcript must never present a script's replies as a model's.
   if (model->scripted() && !open_.empty()) {
     const Agent chosen{.program = agent_.program,
@@ -52,12 +76,18 @@ asio::awaitable<void> HiddenProgress::Retrying(unsigned attempt, const std::stri
 }
 
 asio::awaitable<Message> AskOnce(HttpClient& http, Provider provider, std::string model,
-                                 std::string question) {
-  const std::unique_ptr<Model> asked = OpenModel(http, std::move(provider));
+                                 std::string question, bool needs_price,
+                                 rpc::UsageSink::Client spent) {
+  const std::string name = provider.name;
+  const auto budget = [needs_price]() -> asio::awaitable<BudgetState> {
+    co_return BudgetState{.needs_price = needs_price};
+  };
+  const auto asked = WithMeter(OpenModel(http, std::move(provider)), name, budget);
   const Message message{.text = std::move(question)};
   const Prompt prompt{model, "", "{}", {}, std::span(&message, 1)};
-  HiddenProgress progress;
+  UsageReporter progress(kj::mv(spent));
   Message reply = co_await asked->Ask(prompt, progress);
+  co_await progress.Spent(reply.usage);
   if (reply.media.empty()) co_return reply;
   throw std::runtime_error(
       "the model answered with a picture or a sound, and t.llm returns only text. Call an agent "

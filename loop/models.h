@@ -63,8 +63,9 @@ class HiddenProgress final : public Progress {
   bool asks_about_failures_;
 };
 
-// Asks a model one question, without tools or history.
+// Asks a model one question, without tools or history. See Engine.complete.
 asio::awaitable<Message> AskOnce(HttpClient& http, Provider provider, std::string model,
-                                 std::string question);
+                                 std::string question, bool needs_price,
+                                 rpc::UsageSink::Client spent);
 
 }  // namespace splox::loop

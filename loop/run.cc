@@ -5,6 +5,7 @@
 #include "loop/calls.h"
 #include "loop/events.h"
 #include "loop/generated_files.h"
+#include "loop/meter.h"
 #include "loop/requests.h"
 #include "loop/setup.h"
 #include "loop/thinking.h"
@@ -67,7 +68,16 @@ class AgentRun {
 
   asio::awaitable<Outcome> Drive() {
     Ending ending = co_await Begin();
-    while (!ending) ending = co_await MakeRound();
+    std::string why_spent;
+    try {
+      while (!ending) ending = co_await MakeRound();
+    } catch (const BudgetSpent& spent) {
+      why_spent = spent.why;
+    }
+    if (!ending) {
+      const Outcome stopped{"stopped", last_text_, why_spent, "budget"};
+      ending = co_await GuardPartialAnswer(stopped);
+    }
     co_await state_->store.Flush();
     co_await AwaitCheckpoint();
     co_return *ending;
@@ -176,6 +186,9 @@ class AgentRun {
     co_await AwaitCheckpoint();
     BeginCheckpoint();
     if (Ending limit = FindLimit()) co_return co_await GuardPartialAnswer(*limit);
+    // Each request checks the budget too. This check spares the round's hooks.
+    const BudgetState budget = co_await state.store.AskBudget();
+    if (!budget.why_spent.empty()) throw BudgetSpent(budget.why_spent);
     ++state.iteration;
     state.round_model = state.model;
     co_await PrepareWindow();
@@ -213,13 +226,6 @@ class AgentRun {
   Ending FindLimit() const {
     const RunState& state = *state_;
     if (state.iteration == 0) return std::nullopt;
-    const uint64_t used =
-        state.usage.input_tokens + state.usage.output_tokens + state.hooks.tokens();
-    if (task_.token_budget > 0 && used >= task_.token_budget) {
-      return Outcome{"stopped", last_text_,
-                     "the run has used " + std::to_string(used) + " tokens of its budget of " +
-                         std::to_string(task_.token_budget) + "."};
-    }
     if (task_.max_iterations > 0 && state.iteration >= task_.max_iterations) {
       return Outcome{"max_iterations", last_text_,
                      "the run has made " + std::to_string(state.iteration) +
@@ -351,7 +357,8 @@ class AgentRun {
   // another round. So may a slow command or a schema, unless a hook has ended the run.
   asio::awaitable<Ending> Conclude(const Message& answer, bool may_go_on) {
     if (Ending defect = FindDefect(answer)) co_return defect;
-    const bool is_at_limit = FindLimit().has_value();
+    const BudgetState budget = co_await state_->store.AskBudget();
+    const bool is_at_limit = FindLimit() || !budget.why_spent.empty();
     may_go_on = may_go_on && !is_at_limit;
     if (!is_at_limit) {
       if (co_await CollectMessages(may_go_on, /*is_last=*/true)) co_return std::nullopt;

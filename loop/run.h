@@ -19,7 +19,6 @@ struct Task {
   std::string program;
   std::string agent;
   Overrides overrides;
-  uint64_t token_budget = 0;
   uint64_t max_iterations = 0;  // From the request. Zero leaves the agent's own.
   bool checkpoints = false;
   bool spawned = false;

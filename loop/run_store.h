@@ -13,6 +13,12 @@
 
 namespace splox::loop {
 
+// See Journal.budget in rpc/engine.capnp.
+struct BudgetState {
+  std::string why_spent;
+  bool needs_price = false;
+};
+
 class RunStore {
  public:
   explicit RunStore(rpc::Journal::Client journal) : journal_(kj::mv(journal)) {}
@@ -24,7 +30,7 @@ class RunStore {
   void Append(const Events&... events) {
     auto request = journal_.appendRequest();
     request.setEvents({AsText(events)...});
-    pending_.add(request.send().ignoreResult());
+    pending_.add(request.send().then([this](auto stored) { has_budget_ = stored.getHasBudget(); }));
   }
 
   void AppendAll(const std::vector<std::string>& events) {
@@ -45,8 +51,16 @@ class RunStore {
     if (!pending_.empty()) co_await rpc::Await(kj::joinPromises(pending_.releaseAsArray()));
   }
 
+  // Costs a round trip only if the run or its tenant has a budget.
+  asio::awaitable<BudgetState> AskBudget() {
+    if (!has_budget_) co_return BudgetState();
+    const auto state = co_await rpc::Await(journal_.budgetRequest().send());
+    co_return BudgetState{FromWire(state.getWhySpent()), state.getNeedsPrice()};
+  }
+
  private:
   rpc::Journal::Client journal_;
+  bool has_budget_ = true;
   kj::Vector<kj::Promise<void>> pending_;
 };
 

@@ -17,12 +17,17 @@ interface Engine {
   # events in between. Dropping the call cancels the run. If the history has messages of the run
   # `id`, the run continues from them. The request has its chat and userId filled in.
 
-  complete @1 (provider :Provider, name :Text, endpoint :Bool, model :Text, prompt :Text)
-      -> (text :Text, usage :Text);
+  complete @1 (provider :Provider, name :Text, endpoint :Bool, model :Text, prompt :Text,
+               needsPrice :Bool, spent :UsageSink) -> (text :Text, usage :Text);
   # One request without tools or history, for t.llm. `usage` is JSON, as in an event.
+  # `needsPrice` is as in Journal.budget. `spent` is told of the reply and of each discarded attempt.
 
   mcpTools @2 (id :Text, server :McpServer) -> (tools :Text);
   # Connects to a server only to list its tools: [{"name", "description", "input_schema"}].
+}
+
+interface UsageSink {
+  add @0 (usage :Text);  # JSON, as in an event.
 }
 
 struct Outcome {
@@ -40,8 +45,9 @@ interface Journal {
   # earlier runs have left, and `attachments` those of the run's own message, as JSON. By the time
   # this returns, the sandbox has the chat's attached files.
 
-  append @1 (events :List(Text));
+  append @1 (events :List(Text)) -> (hasBudget :Bool);
   # Stores the events together, then shows them. The supervisor adds "run", "seq" and "time".
+  # Unless `hasBudget` is set, the next request to a model needs no call of `budget`.
 
   show @2 (event :Text) -> stream;
   # Shows an event without storing it.
@@ -85,6 +91,10 @@ interface Journal {
   awaitReload @12 (mcpServer :Text);
   # Returns once the config has been reloaded. With `mcpServer`, it waits for a reload that changes
   # or withdraws that server, or one of its secrets.
+
+  budget @13 () -> (whySpent :Text, needsPrice :Bool);
+  # Call this before a request to a model, and make none if `whySpent` names a budget that is used
+  # up. With `needsPrice`, a budget in money applies, so the model's price must be known.
 }
 
 interface RunningLoop {

@@ -17,7 +17,8 @@ rpc_library = static_library('rpc', schema_sources, schema_headers,
   'direct_pipe.cc', 'local_socket.cc', 'sink_writer.cc',
   include_directories: root, dependencies: capnp.partial_dependency(compile_args: true))
 
-run_event_library = static_library('run_event', 'run_event.cc', dependencies: base_json)
+run_event_library = static_library('run_event', 'run_event.cc', 'spending.cc',
+  dependencies: base_json)
 
 # Without Cap'n Proto's libraries, so that each program chooses static or shared ones.
 rpc = declare_dependency(link_with: [rpc_library, run_event_library], sources: schema_headers,

@@ -159,6 +159,14 @@ interface Node {
   # Takes the chat of the run `id` back to before its last message from a run's request, and the disk
   # with it. If that turn has no checkpoint in the chat's current sandbox, only the chat goes back,
   # and `checkpoint` is empty. undoRewind takes this back.
+
+  usage @31 (since :Int64, by :Text = "model")
+      -> (groups :List(UsageGroup), total :ModelUsage, budgets :List(TenantBudget));
+  # What this node has spent on models since that time, also in runs that have been deleted. `by` is
+  # model, agent, sandbox or tenant. `groups` has the 5,000 dearest, and `total` covers all.
+
+  usageCounters @32 () -> (groups :List(UsageGroup));
+  # What has been spent since the supervisor started, by tenant, provider and model.
 }
 
 interface Fleet {
@@ -797,7 +805,7 @@ struct RunRequest {
   provider @4 :Text;       # In place of the agent's own.
   model @5 :Text;          # In place of the agent's own.
   tokenBudget @6 :UInt64;
-  # The run is `stopped` after the round that reaches this budget. Zero means no limit.
+  # Like `budget`, in input and output tokens.
 
   noCheckpoints @7 :Bool;
   # Turns off the checkpoints that a run in a named sandbox makes of its steps.
@@ -814,6 +822,10 @@ struct RunRequest {
   # In place of the agent's max_iterations, and no hook can extend it. No sub-agent gets more.
 
   attachments @13 :List(Attachment);
+
+  budget @14 :Float64;
+  # In US dollars. Once the run and its descendants have spent this much, each is `stopped` before
+  # its next request. A model whose price is unknown is not asked. Zero means no limit.
 }
 
 struct Attachment {
@@ -936,6 +948,38 @@ struct RunInfo {
   startedAt @7 :Int64;
   finishedAt @8 :Int64;
   approvals @9 :List(Approval);  # The approvals that wait, including those of its sub-agents.
+  usage @10 :ModelUsage;    # The run's own requests.
+  totalUsage @11 :ModelUsage;  # With those of its sub-agents, and of the agents that its code began.
+}
+
+struct ModelUsage {
+  requests @0 :Int64;
+  unpricedRequests @1 :Int64;  # Those whose price is unknown.
+  inputTokens @2 :Int64;
+  outputTokens @3 :Int64;
+  cacheReadTokens @4 :Int64;   # Cache reads and writes are part of `inputTokens`.
+  cacheWriteTokens @5 :Int64;
+  reasoningTokens @6 :Int64;   # Part of `outputTokens`.
+  cost @7 :Float64;            # In US dollars. It leaves out the unpriced requests.
+}
+
+struct UsageGroup {
+  # A label by which the sums are not grouped is empty.
+
+  tenant @0 :Text;         # Empty for admins. An admin is also told the tenant of a sandbox.
+  sandbox @1 :Text;
+  agent @2 :Text;
+  provider @3 :Text;
+  model @4 :Text;
+  usage @5 :ModelUsage;
+}
+
+struct TenantBudget {
+  tenant @0 :Text;
+  period @1 :Text;         # day, week or month.
+  endsAt @2 :Int64;
+  amount @3 :Float64;      # In US dollars.
+  spent @4 :Float64;
 }
 
 struct Approval {
@@ -1009,7 +1053,7 @@ interface EventSink {
   #   agent.spawned  As agent.started, for a run that nothing waits for. No agent.finished follows.
   #   agent.started  "child": the run of "agent", a sub-agent or one that code has called. "prompt"
   #                  is its start, and "call" the id of the tool call that made it, or null.
-  #   agent.finished "child", "status", and the number of its own "children".
+  #   agent.finished "child", "status", the number of its own "children", and its "total_usage".
   #   approval.requested   "approval", "tool", "arguments", "reason". Also in the runs above.
   #   approval.decided     "approval", "approved", "reason".
   #   model.retry    "attempt", "reason", "delay_ms". The deltas since the last message are void.
@@ -1022,12 +1066,19 @@ interface EventSink {
   #   run.rewound    "from", "step": the events above are copies of that run's. Unless it is a fork,
   #                  "earlier_run" and "checkpoint": where the chat and the disk stood. There is no
   #                  "checkpoint" if only the chat went back.
-  #   run.finished   Last. "chat", "status", "text", "iterations", "usage" {"input_tokens",
-  #                  "output_tokens"}, and "error", null or {"message"}, with "kind": "schema" if
-  #                  the answer never matched its schema, or "rejected" if a guard ended the run.
+  #   run.finished   Last. "chat", "status", "text", "iterations", its own "usage", the
+  #                  "total_usage" with its descendants so far, and "error", null or {"message"},
+  #                  with "kind": "schema" if the answer never matched its schema, "rejected" if a
+  #                  guard ended the run, or "budget" if a budget did.
   #                  The status is completed, max_iterations, stopped, cancelled, interrupted,
   #                  timed_out, failed or rewound. "changed" is false if the checkpoints show that
   #                  the run has left the disk as it was.
+  #
+  # The "usage" of one request has "input_tokens", "output_tokens", the "provider" and the "model"
+  # that were asked, and unless they are zero "cache_read_tokens", "cache_write_tokens" and
+  # "reasoning_tokens". Its "cost" is in US dollars, and is absent if the price is unknown. A sum
+  # has "requests" in place of the provider and the model. If it has "unpriced_requests", its "cost"
+  # covers only the others, and is absent if there are no others.
   #
   # Not stored, and skipped for a follower that lags:
   #

@@ -24,9 +24,10 @@ namespace {
 
 // The options that are repeated in the printed command for continuing a chat, besides the SPEC
 // options.
-constexpr const char* kRepeated[] = {
-    "--state-dir", "--config",       "--sandbox", "--program", "--agent",          "--provider",
-    "--model",     "--token-budget", "--user-id", "--timeout", "--max-iterations", "--chat"};
+constexpr const char* kRepeated[] = {"--state-dir", "--config",   "--sandbox", "--program",
+                                     "--agent",     "--provider", "--model",   "--token-budget",
+                                     "--budget",    "--user-id",  "--timeout", "--max-iterations",
+                                     "--chat"};
 
 // A Ctrl-C that came too late for the last turn is not meant for the next.
 void ForgetInterrupt() {
@@ -244,6 +245,7 @@ int Converse(const Arguments& arguments) {
   if (arguments.Has("ACTOR")) RefuseRunOptions(arguments);
   SandboxChoice choice(arguments);
   arguments.Count("--token-budget");  // Bad usage is refused now, and not at every turn.
+  arguments.Number("--budget");
   CheckRunLimits(arguments);
   Chat chat(arguments, choice);
   KJ_DEFER(chat.SayHowToContinue());

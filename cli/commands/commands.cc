@@ -19,7 +19,7 @@ std::span<const Command* const> AllCommands() {
       &kCheckpoint, &kCheckpointCreate, &kCheckpointList, &kCheckpointDiff, &kCheckpointRestore,
       &kCheckpointRemove,
       &kImage, &kImageImport, &kImagePull, &kImageBuild, &kImageList, &kImageRemove, &kImagePrune,
-      &kServe, &kStatus, &kTop, &kDoctor, &kEvents, &kAudit, &kReload, &kDrain, &kShutdown, &kCerts,
+      &kServe, &kStatus, &kTop, &kUsage, &kDoctor, &kEvents, &kAudit, &kReload, &kDrain, &kShutdown, &kCerts,
       &kBackup, &kRestore,
       &kFleet, &kFleetStatus, &kFleetDrain,
       &kBench,

@@ -13,7 +13,7 @@ extern const Command kEvents, kAudit, kBackup, kRestore;
 extern const Command kSandbox, kSandboxCreate, kSandboxList, kSandboxInspect, kSandboxStop,
     kSandboxStart, kSandboxPause, kSandboxResume, kSandboxNetwork, kSandboxCommit, kSandboxRemove;
 extern const Command kSandboxFork, kSandboxExport, kSandboxImport, kSandboxPorts;
-extern const Command kMcp, kTop;
+extern const Command kMcp, kTop, kUsage;
 extern const Command kCheckpoint, kCheckpointCreate, kCheckpointList, kCheckpointDiff,
     kCheckpointRestore, kCheckpointRemove;
 extern const Command kImage, kImageImport, kImagePull, kImageBuild, kImageList, kImageRemove,

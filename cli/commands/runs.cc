@@ -9,6 +9,7 @@
 #include "cli/runs/follow.h"
 #include "cli/runs/run_id.h"
 #include "cli/runs/run_request.h"
+#include "cli/runs/usage_text.h"
 #include "cli/standard_streams.h"
 
 namespace splox::cli {
@@ -30,7 +31,12 @@ Json ToJson(rpc::Approval::Reader approval) {
           {"reason", AsView(approval.getReason())}};
 }
 
+rpc::RunSpending SpendingOf(rpc::RunInfo::Reader info) {
+  return {rpc::Spending::Read(info.getUsage()), rpc::Spending::Read(info.getTotalUsage())};
+}
+
 Json ToJson(rpc::RunInfo::Reader info) {
+  const rpc::RunSpending spent = SpendingOf(info);
   Json approvals = Json::array();
   for (const auto approval : info.getApprovals()) approvals.push_back(ToJson(approval));
   const auto time = [](int64_t at) { return at == 0 ? Json() : Json(at); };
@@ -43,6 +49,8 @@ Json ToJson(rpc::RunInfo::Reader info) {
           {"message", OrNull(AsView(info.getMessage()))},
           {"started_at", time(info.getStartedAt())},
           {"finished_at", time(info.getFinishedAt())},
+          {"usage", Json::parse(spent.own.ToJsonText())},
+          {"total_usage", Json::parse(spent.total.ToJsonText())},
           {"approvals", approvals}};
 }
 
@@ -58,16 +66,19 @@ int ListRuns(const Arguments& arguments) {
 
   Json runs = Json::array();
   std::vector<std::vector<std::string>> rows{
-      {"RUN", "STATUS", "SANDBOX", "AGENT", "STARTED", "MESSAGE"}};
+      {"RUN", "STATUS", "SANDBOX", "AGENT", "STARTED", "TOKENS", "CACHED", "COST", "MESSAGE"}};
   for (const auto info : response.getRuns()) {
     runs.push_back(ToJson(info));
     const auto waiting = info.getApprovals();
     const std::string about =
         waiting.size() == 0 ? info.getMessage().cStr()
                             : kj::str(waiting[0].getTool(), " ", waiting[0].getArguments()).cStr();
+    const rpc::Spending spent = SpendingOf(info).total;
     rows.push_back({info.getId(), info.getStatus(), info.getSandbox(),
                     (info.getParent().size() > 0 ? "↳ " : "") + std::string(info.getAgent()),
-                    info.getStartedAt() == 0 ? "" : Ago(info.getStartedAt()), OneLine(about, 50)});
+                    info.getStartedAt() == 0 ? "" : Ago(info.getStartedAt()),
+                    std::to_string(spent.tokens()), std::to_string(spent.cache_read_tokens),
+                    CostText(spent), OneLine(about, 50)});
   }
   Print(arguments.json() ? JsonLine(runs) : runs.empty() ? "No runs.\n" : Table(rows));
   return 0;
@@ -133,8 +144,9 @@ int ShowRun(const Arguments& arguments) {
     Print(Escape(TreeOf(connection, run, ToJson(info))) + '\n');
     return 0;
   }
+  const std::string usage = UsageText(SpendingOf(info));
   Print(OneLine(kj::str(info.getId(), " in ", info.getSandbox(), ": ", info.getStatus()).cStr()) +
-        "\n\n");
+        (usage.empty() ? "" : " · " + usage) + "\n\n");
   RunView view(ChooseFormat(arguments), "");
   view.ShowAsOfFleet(arguments.Has("--fleet"));
   view.ShowUserMessages();

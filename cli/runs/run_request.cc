@@ -20,6 +20,7 @@ void WriteRunRequest(const Arguments& arguments, const std::string& message,
   request.setChat(arguments.Text("--chat"));
   request.setProvider(arguments.Text("--provider"));
   request.setModel(arguments.Text("--model"));
+  request.setBudget(arguments.Number("--budget"));
   request.setTokenBudget(arguments.Count("--token-budget"));
   request.setNoCheckpoints(arguments.Has("--no-checkpoints"));
   WriteRunLimits(arguments, request);

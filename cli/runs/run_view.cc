@@ -46,6 +46,7 @@ std::string RunView::Show(std::string_view event) {
   }
   if (!branches_.empty()) return InBranch(branches_.back().transcript->Show(parsed));
   NoteProgress(parsed);
+  spent_.Add(event);
   return transcript_ ? transcript_->Show(parsed) : Escape(event) + '\n';
 }
 
@@ -100,8 +101,6 @@ bool RunView::NoteApproval(const Json& event) {
 void RunView::NoteProgress(const Json& parsed) {
   if (TypeOf(parsed) == rpc::EventType::kMessage) {
     iterations_ += RoleOf(parsed) == rpc::MessageRole::kAssistant;
-    input_tokens_ += Number(At(At(parsed, "usage"), "input_tokens"));
-    output_tokens_ += Number(At(At(parsed, "usage"), "output_tokens"));
   } else if (TypeOf(parsed) == rpc::EventType::kRunStarted) {
     started_ = true;
     status_.clear();
@@ -127,15 +126,15 @@ std::string RunView::Abandon(const std::string& reason) {
                          {"chat", OrNull(chat_)},
                          {"node", nullptr}}));
   }
-  out += Show(
-      DumpJson({{"type", rpc::NameOf(rpc::EventType::kRunFinished)},
-                {"run", OrNull(run_)},
-                {"chat", OrNull(chat_)},
-                {"status", refused ? "failed" : "interrupted"},
-                {"text", ""},
-                {"iterations", iterations_},
-                {"usage", {{"input_tokens", input_tokens_}, {"output_tokens", output_tokens_}}},
-                {"error", {{"message", reason}}}}));
+  out += Show(DumpJson({{"type", rpc::NameOf(rpc::EventType::kRunFinished)},
+                        {"run", OrNull(run_)},
+                        {"chat", OrNull(chat_)},
+                        {"status", refused ? "failed" : "interrupted"},
+                        {"text", ""},
+                        {"iterations", iterations_},
+                        {"usage", Json::parse(spent_.own.ToJsonText())},
+                        {"total_usage", Json::parse(spent_.total.ToJsonText())},
+                        {"error", {{"message", reason}}}}));
   return refused && transcript_ ? "" : out;
 }
 

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "rpc/spending.h"
+
 namespace splox::cli {
 
 class Transcript;
@@ -91,8 +93,7 @@ class RunView {
 
   // What has been seen so far, for Abandon.
   uint64_t iterations_ = 0;
-  uint64_t input_tokens_ = 0;
-  uint64_t output_tokens_ = 0;
+  rpc::RunSpending spent_;
 };
 
 }  // namespace splox::cli

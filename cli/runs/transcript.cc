@@ -5,6 +5,7 @@
 #include "base/quantities.h"
 #include "cli/runs/edit_diff.h"
 #include "cli/runs/event_fields.h"
+#include "cli/runs/usage_text.h"
 
 namespace splox::cli {
 namespace {
@@ -442,12 +443,12 @@ void Transcript::OnRewound(const Json& event) {
 
 void Transcript::OnFinished(const Json& event) {
   const std::string status = Text(At(event, "status"));
-  const Json& usage = At(event, "usage");
   std::string facts = " · " + Counted(Number(At(event, "iterations")), "iteration");
-  if (Number(At(usage, "input_tokens")) + Number(At(usage, "output_tokens")) > 0) {
-    facts += " · " + Text(At(usage, "input_tokens")) + " tokens in, " +
-             Text(At(usage, "output_tokens")) + " out";
-  }
+  const auto own = rpc::Spending::Parse(Text(At(event, "usage")));
+  const std::string total = Text(At(event, "total_usage"));  // An older run lacks it.
+  const std::string usage =
+      UsageText(rpc::RunSpending{own, total.empty() ? own : rpc::Spending::Parse(total)});
+  if (!usage.empty()) facts += " · " + usage;
   if (const std::string chat = Text(At(event, "chat")); shows_chat && !chat.empty()) {
     facts += std::string(" · continue with ") + (is_of_fleet ? "--fleet " : "") + "--chat " +
              ShellWord(chat);

@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "rpc/run_event.h"
 #include "rpc/sink_writer.h"
+#include "rpc/spending.h"
 
 namespace splox::gateway::fleet {
 namespace {
@@ -34,17 +35,14 @@ class EventLines {
 
 Json Totals(const std::vector<std::string>& events) {
   uint64_t iterations = 0;
-  Json usage{{"input_tokens", 0}, {"output_tokens", 0}};
-  for (const std::string& text : events) {
-    const Json event = exact::ParseJsonOrNull(text);
-    if (!rpc::CountsUsage(rpc::EventTypeNamed(TextMember(event, "type")))) continue;
-    iterations += rpc::MessageRoleNamed(TextMember(event, "role")) == rpc::MessageRole::kAssistant;
-    for (const auto& count : Member(event, "usage").items()) {
-      if (count.value().is_number_integer())
-        usage[count.key()] = usage.value(count.key(), int64_t{0}) + count.value().get<int64_t>();
-    }
+  rpc::RunSpending spent;
+  for (const std::string& event : events) {
+    iterations += rpc::EventView(event).role() == rpc::MessageRole::kAssistant;
+    spent.Add(event);
   }
-  return {{"iterations", iterations}, {"usage", usage}};
+  return {{"iterations", iterations},
+          {"usage", exact::ParseJson(spent.own.ToJsonText())},
+          {"total_usage", exact::ParseJson(spent.total.ToJsonText())}};
 }
 
 struct Follower {

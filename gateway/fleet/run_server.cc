@@ -4,6 +4,7 @@
 #include "gateway/fleet/run_log.h"
 #include "gateway/fleet/structs.h"
 #include "rpc/cancellation.h"
+#include "rpc/spending.h"
 
 namespace splox::gateway::fleet {
 namespace {
@@ -61,6 +62,9 @@ class FleetRunServer final : public rpc::Run::Server {
     RunLog log(streams_, id_);
     co_await log.Require();
     const Job job = co_await log.ReadJob();
+    const std::vector<std::string> events = co_await log.ReadEvents();
+    rpc::RunSpending spent;
+    for (const std::string& event : events) spent.Add(event);
     const Json question{{"op", "approvals"}, {"run", id_}};
     Json answer;
     if (log.Is("running")) answer = co_await TryNode(streams_, log.tail()["node"], question);
@@ -80,6 +84,8 @@ class FleetRunServer final : public rpc::Run::Server {
     info.setAgent(request.get().getAgent());
     info.setMessage(exact::ParseJson(DumpJson(message)).get<std::string>());
     if (log.Is("finished")) info.setFinishedAt(log.time());
+    spent.own.WriteTo(info.initUsage());
+    spent.total.WriteTo(info.initTotalUsage());
     auto list = info.initApprovals(approvals.size());
     for (size_t i = 0; i < approvals.size(); ++i) WriteApproval(approvals[i], list[i]);
   }

@@ -52,8 +52,8 @@ std::optional<double> CostOf(const Usage& usage, const ModelFacts& facts, const 
 // Passes everything on, and puts a price on the tokens of attempts that are discarded.
 class PricedProgress final : public Progress {
  public:
-  PricedProgress(Progress& shown, Model& model, const Prompt& prompt)
-      : shown_(shown), model_(model), prompt_(prompt) {}
+  PricedProgress(Progress& shown, Model& model, const std::string& provider, const Prompt& prompt)
+      : shown_(shown), model_(model), provider_(provider), prompt_(prompt) {}
 
   asio::awaitable<void> Show(const Delta& delta) override { return shown_.Show(delta); }
   asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
@@ -64,16 +64,23 @@ class PricedProgress final : public Progress {
   void Dropped(const DroppedSetting& dropped) override { shown_.Dropped(dropped); }
 
   asio::awaitable<void> Spent(Usage usage) override {
-    if (!usage.cost) {
-      const ModelFacts facts = co_await model_.Facts(std::string(prompt_.model));
-      usage.cost = CostOf(usage, facts, prompt_);
-    }
+    co_await Price(usage);
     co_await shown_.Spent(usage);
+  }
+
+  // Fills in who was asked, and the cost unless the provider has told it.
+  asio::awaitable<void> Price(Usage& usage) {
+    usage.provider = provider_;
+    usage.model = prompt_.model;
+    if (usage.cost) co_return;
+    const ModelFacts facts = co_await model_.Facts(usage.model);
+    usage.cost = CostOf(usage, facts, prompt_);
   }
 
  private:
   Progress& shown_;
   Model& model_;
+  const std::string& provider_;
   const Prompt& prompt_;
 };
 
@@ -83,7 +90,7 @@ class InformedModel final : public Model {
       : model_(std::move(model)), http_(http), provider_(std::move(provider)) {}
 
   asio::awaitable<Message> Ask(const Prompt& prompt, Progress& progress) override {
-    PricedProgress priced(progress, *this, prompt);
+    PricedProgress priced(progress, *this, provider_.name, prompt);
     Message reply = co_await model_->Ask(prompt, priced);
     KnownServers& servers = KnownServers::Of(co_await asio::this_coro::executor);
     const ServerKind shown = KindOfFingerprint(reply.fingerprint, prompt.model);
@@ -91,10 +98,7 @@ class InformedModel final : public Model {
     if (servers.KindOf(provider_) == ServerKind::kOllama) {
       co_await RefuseIfInputWasDropped(servers, prompt, reply.usage, priced);
     }
-    if (!reply.usage.cost) {
-      const ModelFacts facts = co_await Facts(std::string(prompt.model));
-      reply.usage.cost = CostOf(reply.usage, facts, prompt);
-    }
+    co_await priced.Price(reply.usage);
     co_return reply;
   }
 

@@ -11,6 +11,20 @@ void KeepOnly(Map& map, const std::set<std::string>& keys) {
   std::erase_if(map, [&](const auto& entry) { return !keys.contains(entry.first); });
 }
 
+Setting::Keys BudgetKeys(std::map<std::string, double>& budget) {
+  Setting::Keys keys;
+  for (const char* period : {"day", "week", "month"}) {
+    keys[period] = [&budget, period](const Setting& value) {
+      const double dollars = value.node().value_or(-1.0);
+      if (!(dollars >= 0 && dollars <= 1e9)) {
+        value.Refuse("must be an amount of US dollars without quotes, such as 20 or 0.5.");
+      }
+      budget[period] = dollars;
+    };
+  }
+  return keys;
+}
+
 }  // namespace
 
 void ReadSandboxDefaults(const Setting& table, SandboxDefaults& defaults) {
@@ -74,6 +88,7 @@ void ReadClient(const std::string& name, const Setting& table, Config& config) {
       {"debugging", [&](auto& value) { client.debugging = value.Flag(); }},
       {"sandbox", [&](auto& value) { ReadSandboxDefaults(value, client.sandbox); }},
       {"capacity", [&](auto& value) { value.Read(CapacityKeys(client.capacity)); }},
+      {"budget", [&](auto& value) { value.Read(BudgetKeys(client.budget)); }},
   });
   table.Read(keys);
   if (role.empty()) table.Refuse("needs role, \"admin\" or \"tenant\".");

@@ -210,6 +210,7 @@ struct ClientConfig {
   network::Rules allow;
   SandboxDefaults sandbox;  // These defaults are also the most that it may ask for.
   CapacityConfig capacity;
+  std::map<std::string, double> budget;  // US dollars for a "day", a "week" or a "month".
 };
 
 // Each key and table that a file names, such as {"node", "pool"}, with the text of its value.

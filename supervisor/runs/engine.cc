@@ -32,8 +32,11 @@ kj::Promise<RunOutcome> Engine::Answer(rpc::RunRequest::Reader request, Run& of,
   call.setRun(kj::mv(run));
   call.setJournal(kj::mv(journal));
   return call.send().then(
-      [](capnp::Response<rpc::Engine::AnswerResults> response) {
+      [&of](capnp::Response<rpc::Engine::AnswerResults> response) {
         const auto outcome = response.getOutcome();
+        if (outcome.getStatus() == "failed" && !of.loop.budget_refusal.empty()) {
+          return RunOutcome{"stopped", "", of.loop.budget_refusal, "budget"};
+        }
         return RunOutcome{FromWire(outcome.getStatus()), FromWire(outcome.getText()),
                           FromWire(outcome.getError()), FromWire(outcome.getErrorKind())};
       },

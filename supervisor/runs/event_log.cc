@@ -33,18 +33,11 @@ bool HasLeftDiskAlone(const std::vector<StepRecord>& steps, uint64_t rounds) {
   });
 }
 
-}  // namespace
-
-void EventLog::Totals::Add(std::string_view json) {
-  const rpc::EventView event(json);
-  iterations += event.role() == rpc::MessageRole::kAssistant;
-  const std::string_view text = event.usage_json();
-  if (!text.starts_with('{')) return;
-  const Json counts = Json::parse(text, nullptr, false);
-  for (const auto& [key, count] : counts.items()) {
-    if (count.is_number_integer()) usage[key] += count.get<int64_t>();
-  }
+bool IsReplyEvent(std::string_view event) {
+  return rpc::EventView(event).role() == rpc::MessageRole::kAssistant;
 }
+
+}  // namespace
 
 EventLog::EventLog(Store& store, NodeEvents& node_events, const Secrets& secrets, std::string run,
                    std::string chat, std::string sandbox)
@@ -55,12 +48,17 @@ EventLog::EventLog(Store& store, NodeEvents& node_events, const Secrets& secrets
       run_(std::move(run)),
       chat_(std::move(chat)),
       count_(store_.EventCount(run_)) {
-  if (count_ == 0) totals_ = Totals();
+  if (count_ == 0) iterations_ = 0;
 }
 
 void EventLog::Append(std::vector<std::string> events) {
-  if (finished_) Fail("run " + run_ + " has ended");
-  Write(std::move(events), "");
+  if (!finished_) return Write(std::move(events), "");
+  // A reply that comes too late to be stored has still been paid for.
+  for (const std::string& event : events) {
+    const rpc::EventView view(event);
+    if (payer && rpc::CountsUsage(view.type())) store_.spending().Charge(*payer, view.usage_json());
+  }
+  Fail("run " + run_ + " has ended");
 }
 
 void EventLog::AppendWithNext(std::string event) {
@@ -89,22 +87,21 @@ void EventLog::Finish(const std::string& status, const std::string& text, const 
   node_events_.Add(sandbox_, rpc::EncodeEvent(rpc::EventType::kRunFinished,
                                               {{"run", EncodeJsonString(run_)},
                                                {"status", EncodeJsonString(status)}}));
-  if (!totals_) {
-    totals_ = Totals();
-    for (const std::string& event : store_.RunSpending(run_)) totals_->Add(event);
-  }
+  if (!iterations_) iterations_ = std::ranges::count_if(store_.RunMessages(run_), IsReplyEvent);
+  const rpc::RunSpending spent = store_.spending().OfRun(run_);
   std::string failure = ObjectText({{"message", EncodeJsonString(error)}});
   if (!error_kind.empty())
     failure = WithMember(std::move(failure), "kind", EncodeJsonString(error_kind));
-  std::string finished = rpc::EncodeEvent(rpc::EventType::kRunFinished,
-                                          {{"chat", EncodeJsonString(chat_)},
-                                           {"status", EncodeJsonString(status)},
-                                           {"text", EncodeJsonString(text)},
-                                           {"iterations", std::to_string(totals_->iterations)},
-                                           {"usage", Dump(totals_->usage)},
-                                           {"error", error.empty() ? "null" : failure}});
-  if (status == "completed" && totals_->iterations > 1 &&
-      HasLeftDiskAlone(store_.checkpoints().Steps(run_), totals_->iterations)) {
+  std::string finished =
+      rpc::EncodeEvent(rpc::EventType::kRunFinished, {{"chat", EncodeJsonString(chat_)},
+                                                      {"status", EncodeJsonString(status)},
+                                                      {"text", EncodeJsonString(text)},
+                                                      {"iterations", std::to_string(*iterations_)},
+                                                      {"usage", spent.own.ToJsonText()},
+                                                      {"total_usage", spent.total.ToJsonText()},
+                                                      {"error", error.empty() ? "null" : failure}});
+  if (status == "completed" && *iterations_ > 1 &&
+      HasLeftDiskAlone(store_.checkpoints().Steps(run_), *iterations_)) {
     finished = WithMember(std::move(finished), "changed", "false");
   }
   Write({std::move(finished)}, status);
@@ -120,10 +117,13 @@ void EventLog::Write(std::vector<std::string> events, const std::string& status)
     event = WithMember(std::move(event), "time", std::to_string(NowMilliseconds()));
     records.push_back(EventRecord::Of(std::move(event)));
   }
-  store_.AppendEvents(run_, count_, records, status);
+  store_.AppendEvents(run_, count_, records, status, payer ? &*payer : nullptr);
   count_ += records.size();
-  for (const auto& [type, json] : records) {
-    if (totals_ && rpc::CountsUsage(rpc::EventTypeNamed(type))) totals_->Add(json);
+  for (const auto& [name, json] : records) {
+    const rpc::EventType type = rpc::EventTypeNamed(name);
+    if (iterations_ && type == rpc::EventType::kMessage) *iterations_ += IsReplyEvent(json);
+    if (payer && type == rpc::EventType::kRunAgent)
+      payer->agent = ParseJson(json).value("agent", "");
   }
   Wake();
 }

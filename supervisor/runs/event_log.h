@@ -42,6 +42,9 @@ class EventLog {
   const std::string& chat() const { return chat_; }
   uint64_t count() const { return count_; }
 
+  // Who is charged for the requests that the events record. It is set while a run is in progress.
+  std::optional<Payer> payer;
+
   // A fleet keeps a copy of its runs' events, and NoteCopied records that it has the first `count`.
   // WhenCopied resolves once the fleet has every event that exists now, or at once if NoteCopied
   // was never called.
@@ -57,14 +60,6 @@ class EventLog {
     kj::Own<kj::PromiseFulfiller<void>> wake;
   };
 
-  // What run.finished reports.
-  struct Totals {
-    void Add(std::string_view json);
-
-    uint64_t iterations = 0;
-    std::map<std::string, int64_t> usage{{"input_tokens", 0}, {"output_tokens", 0}};
-  };
-
   void Write(std::vector<std::string> events, const std::string& status);
   std::vector<std::string> TakeNext(Follower& follower, uint64_t& position);
   void Wake();
@@ -76,8 +71,8 @@ class EventLog {
   std::string run_;
   std::string chat_;
   uint64_t count_;
-  // The running totals. For a run that had earlier events, Finish reads them from the store.
-  std::optional<Totals> totals_;
+  // Unset for a run that had earlier events, whose replies Finish counts in the store.
+  std::optional<uint64_t> iterations_;
   std::vector<std::string> held_;  // The events that AppendWithNext has not yet stored.
   bool finished_ = false;
   std::optional<uint64_t> copied_;

@@ -105,9 +105,6 @@ Task<std::string> AskLoopHooks(Run& run, std::string points, std::string asked) 
   for (const std::string_view answer : ElementTexts(MemberText(reply.text, "answers"))) {
     RecordHook(run, answer);
   }
-  if (run.loop.hook_tokens > 0) {
-    reply.text = WithMember(std::move(reply.text), "tokens", std::to_string(run.loop.hook_tokens));
-  }
   co_return run.OutgoingJson(std::move(reply.text), JsonPlace::kHookAnswers);
 }
 

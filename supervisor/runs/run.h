@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "supervisor/runs/budgets.h"
 #include "supervisor/runs/event_log.h"
 #include "supervisor/runs/inbox.h"
 #include "supervisor/runs/open_calls.h"
@@ -29,7 +30,7 @@ struct LoopLink {
   // This is null until the loop has begun.
   std::function<kj::Promise<std::string>(const std::string& request)> ask;
   std::set<std::string> tools;  // The names of the tools that the agent may call.
-  uint64_t hook_tokens = 0;     // What t.llm has spent, which counts in the run's token budget.
+  std::string budget_refusal;   // Why a budget has refused a hook's t.llm, if one has.
 };
 
 // A method's call that runs in the process which waits for the agent.
@@ -133,6 +134,7 @@ class Run {
   OpenCalls open_calls;
   SandboxChanges sandbox_changes;
   LoopLink loop;
+  RunBudget budget;
   uint32_t depth = 0;   // How many runs are above it.
   std::string spawner;  // The run whose code started it without waiting, and which it may outlive.
   uint64_t children = 0;                  // How many sub-agents it has started.

@@ -1,5 +1,7 @@
 #include "supervisor/runs/runs.h"
 
+#include <cmath>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/names.h"
@@ -132,6 +134,9 @@ std::shared_ptr<Run> Runs::Start(Sandbox& sandbox, rpc::RunRequest::Reader reque
   if (request.getMessage().size() > kLongestMessage) Fail("a message is at most 8 MiB");
   if (request.getUserId().size() > kLongestUserId) Fail("a user's id is at most 256 bytes");
   if (request.getOutputSchema().size() > kLongestSchema) Fail("a schema is at most 1 MiB");
+  if (!std::isfinite(request.getBudget()) || request.getBudget() < 0) {
+    Fail("a budget is an amount of US dollars, or zero for no limit");
+  }
   CheckTimeLimit(request.getTimeoutSeconds());
   const std::string attachments =
       EncodeAttachments(request.getAttachments(), sandbox.grants().secrets);
@@ -273,6 +278,8 @@ void Runs::RequireFreeChat(const std::string& tenant, const std::string& chat) c
 // Sub-agents skip this check, because their waiting parent has already been admitted.
 void Runs::Admit(const std::string& tenant) {
   parts_.space.RequireReserve();
+  const std::string why = WhyTenantMayNotSpend(parts_.store, parts_.tenants.GrantsOf(tenant));
+  if (!why.empty()) FailForNow(why);
   for (const std::string& owner : {tenant, std::string()}) {
     RequireRoom(parts_.tenants.GrantsOf(owner), {.runs = agent_runs(owner)}, {.runs = 1});
   }
@@ -295,6 +302,8 @@ void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader reque
   run->limits = {request.getTimeoutSeconds(), request.getMaxIterations()};
   run->launched_at = NowMilliseconds();
   EventLog& events = *run->events();
+  events.payer = parts_.store.PayerOf(run->id(), run->sandbox().name());
+  run->budget = RunBudget::Of(*events.payer, request);
   run->overrides = FromWire(request.getOverrides());
   run->has_checkpoints = parts_.config.checkpoints.automatic && !request.getNoCheckpoints() &&
                          !run->sandbox().identity().ephemeral && !run->parent();
@@ -429,10 +438,12 @@ void Runs::End(const std::shared_ptr<Run>& run, const RunOutcome& outcome) {
       events->Finish(outcome.status, outcome.text, outcome.error, outcome.error_kind);
     }
     if (Run* parent = run->parent()) {
+      const std::string total = parts_.store.spending().OfRun(run->id()).total.ToJsonText();
       parent->events()->Append({rpc::EncodeEvent(rpc::EventType::kAgentFinished,
                                                  {{"child", EncodeJsonString(run->id())},
                                                   {"status", EncodeJsonString(outcome.status)},
-                                                  {"children", std::to_string(run->children)}})});
+                                                  {"children", std::to_string(run->children)},
+                                                  {"total_usage", total}})});
     }
     if (run->has_checkpoints && outcome.status != "completed") {
       parts_.checkpoints.SaveLastStep(run->sandbox(), run->id());

@@ -134,6 +134,56 @@ inline constexpr const char* kMigrations[] = {R"(
   CREATE VIEW kept_runs AS SELECT * FROM runs WHERE NOT EXISTS (
     SELECT 1 FROM expired_chats AS expired
     WHERE expired.chat = runs.chat AND expired.tenant = runs.tenant AND runs.number <= last_run);
+
+  CREATE TABLE run_spending (
+    run TEXT PRIMARY KEY, own TEXT NOT NULL, total TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TRIGGER first_event_deleted AFTER DELETE ON events WHEN old.seq = 0 BEGIN
+    DELETE FROM run_spending WHERE run = old.run; END;
+  CREATE TABLE spending (
+    span INTEGER, start INTEGER, tenant TEXT, sandbox TEXT, agent TEXT, provider TEXT, model TEXT,
+    requests INTEGER, unpriced_requests INTEGER, input_tokens INTEGER, output_tokens INTEGER,
+    cache_read_tokens INTEGER, cache_write_tokens INTEGER, reasoning_tokens INTEGER,
+    nanodollars INTEGER, PRIMARY KEY (span, start, tenant, sandbox, agent, provider, model)
+  ) WITHOUT ROWID;
+  CREATE TABLE tenant_spending (
+    tenant TEXT, day INTEGER, nanodollars INTEGER NOT NULL, PRIMARY KEY (tenant, day)) WITHOUT ROWID;
+
+  -- The requests of earlier runs are counted with their tokens, and with an unknown price. This
+  -- table has their sums for each run and minute. A rewound run begins with copies.
+  CREATE TABLE earlier AS SELECT run, time - time % 60000 AS start,
+      seq < coalesce(rewound, 0) AS is_copy, count(*) AS requests,
+      total(usage ->> 'input_tokens') AS input, total(usage ->> 'output_tokens') AS output,
+      total(usage ->> 'cache_read_tokens') AS read, total(usage ->> 'cache_write_tokens') AS written,
+      total(usage ->> 'reasoning_tokens') AS reasoning
+    FROM (SELECT run, seq, coalesce(json ->> 'time', 0) AS time, json -> 'usage' AS usage FROM events
+          WHERE type IN ('message', 'model.used') AND json LIKE '%"usage":{%' AND json_valid(json))
+      LEFT JOIN (SELECT run, max(seq) AS rewound FROM events WHERE type = 'run.rewound'
+                 GROUP BY run) USING (run)
+    WHERE usage IS NOT NULL GROUP BY 1, 2, 3;
+  WITH RECURSIVE below (top, run) AS (
+      SELECT run, run FROM earlier
+      UNION SELECT above.id, run FROM below JOIN runs ON runs.id = top
+        JOIN runs AS above ON above.id = runs.parent),
+    sums AS (
+      SELECT top, is_own, printf(
+        '{"requests":%d,"input_tokens":%d,"output_tokens":%d,"cache_read_tokens":%d,' ||
+        '"cache_write_tokens":%d,"reasoning_tokens":%d}', total(requests), total(input),
+        total(output), total(read), total(written), total(reasoning)) AS usage
+      FROM below JOIN earlier USING (run)
+        JOIN (SELECT 0 AS is_own UNION SELECT 1) ON NOT is_own OR run = top GROUP BY 1, 2)
+  INSERT INTO run_spending
+    SELECT top, max(iif(is_own, usage, '')), max(iif(is_own, '', usage)) FROM sums GROUP BY top;
+  INSERT INTO spending
+    SELECT 60000, start, tenant,
+      iif(sandbox_name GLOB '_*', '(ephemeral)', replace(sandbox_name, '@' || tenant, '')),
+      coalesce(who ->> 'agent', ''), coalesce(who ->> 'provider', ''), coalesce(who ->> 'model', ''),
+      total(requests), total(requests), total(input), total(output), total(read), total(written),
+      total(reasoning), 0
+    FROM (SELECT *, (SELECT json FROM events WHERE run = id AND type = 'run.agent'
+                       AND json_valid(json)) AS who
+          FROM earlier JOIN runs ON id = run WHERE NOT is_copy AND sandbox_name != '_elsewhere@fleet')
+    GROUP BY 2, 3, 4, 5, 6, 7;
+  DROP TABLE earlier;
 )"};
 
 }  // namespace splox

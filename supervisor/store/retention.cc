@@ -74,6 +74,8 @@ Task<void> SweepStore(const RetentionParts& parts) {
   co_await DeleteOldChats(loop, database, retention.runs);
   co_await TrimLedger(parts.audit, retention);
   co_await TrimLedger(parts.events, retention);
+  auto merge = [&] { return parts.store.spending().MergeOldRow(NowMilliseconds()); };
+  co_await database.WriteInSlices(loop, merge);
   const int64_t before = OldestKept(retention.audit);
   auto step = [&] { return Mail(database).DeleteAnswered(before) || parts.store.Shrink(); };
   co_await database.WriteInSlices(loop, step);

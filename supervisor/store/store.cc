@@ -170,7 +170,20 @@ std::vector<RunRecord> Store::Runs(const RunFilter& filter) {
                                   row.Text(5), row.Text(6), row.Text(7), row.Text(8), row.Text(9),
                                   row.Text(10), row.Integer(11), row.Integer(12)});
                 });
+  for (RunRecord& run : runs) run.spending = spending_.OfRun(run.id);
   return runs;
+}
+
+Payer Store::PayerOf(const std::string& run, const std::string& sandbox_name) {
+  Payer payer{{run}, sandbox_name};
+  for (;;) {
+    const auto parent = Texts(
+        "SELECT above.id FROM runs JOIN runs AS above ON above.id = runs.parent WHERE runs.id = ?",
+        {payer.runs.back()});
+    // The runs of a forged archive could be each other's parents.
+    if (parent.empty() || std::ranges::count(payer.runs, parent[0]) > 0) return payer;
+    payer.runs.push_back(parent[0]);
+  }
 }
 
 std::string Store::LastRunOf(const std::string& chat, const std::string& tenant) {
@@ -188,11 +201,17 @@ bool Store::Shrink() {
 }
 
 void Store::AppendEvents(const std::string& run, uint64_t first,
-                         const std::vector<EventRecord>& events, const std::string& status) {
+                         const std::vector<EventRecord>& events, const std::string& status,
+                         const Payer* payer) {
   database_.Transact(Commit::kWritten, [&] {
     auto seq = static_cast<int64_t>(first);
     for (const auto& [type, json] : events) {
       database_.Run("INSERT INTO events VALUES (?, ?, ?, ?)", {run, seq++, type, json});
+      if (payer == nullptr) {
+        spending_.CountCopy(run, json);
+      } else if (rpc::CountsUsage(rpc::EventTypeNamed(type))) {
+        spending_.Charge(*payer, rpc::EventView(json).usage_json());
+      }
     }
     if (status.empty()) return;
     database_.Run("UPDATE runs SET status = ?, finished_at = ? WHERE id = ?",
@@ -212,11 +231,6 @@ uint64_t Store::EventCount(const std::string& run) {
 
 std::vector<std::string> Store::RunMessages(const std::string& run) {
   return Texts("SELECT json FROM events WHERE run = ? AND type = 'message' ORDER BY seq", {run});
-}
-
-std::vector<std::string> Store::RunSpending(const std::string& run) {
-  return Texts("SELECT json FROM events WHERE run = ? AND type IN ('message', 'model.used')",
-               {run});
 }
 
 std::string Store::LastEvent(const std::string& run, const std::string& type) {

@@ -7,6 +7,7 @@
 
 #include "supervisor/store/checkpoint_store.h"
 #include "supervisor/store/memories.h"
+#include "supervisor/store/spending_store.h"
 #include "supervisor/store/sqlite/database.h"
 
 namespace splox {
@@ -38,6 +39,7 @@ struct RunRecord {
   std::string agent;
   int64_t started_at = 0;
   int64_t finished_at = 0;
+  rpc::RunSpending spending;
 };
 
 // An empty field matches every run.
@@ -114,12 +116,14 @@ class Store {
   // The ids of the runs of a sandbox's chats and of the runs that those follow, oldest first.
   std::vector<std::string> RunsOfChatsIn(const std::string& sandbox_id);
 
-  std::vector<RunRecord> Runs(const RunFilter& filter);                       // Newest first.
+  std::vector<RunRecord> Runs(const RunFilter& filter);  // Newest first.
+  Payer PayerOf(const std::string& run, const std::string& sandbox_name);
   std::string LastRunOf(const std::string& chat, const std::string& tenant);  // Or empty.
 
-  // With a status, the same transaction marks the run as finished.
+  // With a status, the same transaction marks the run as finished. It also charges the requests
+  // among the events to `payer`. Without a payer, the events are copies and nobody is charged.
   void AppendEvents(const std::string& run, uint64_t first, const std::vector<EventRecord>& events,
-                    const std::string& status = "");
+                    const std::string& status = "", const Payer* payer = nullptr);
   std::vector<std::string> Events(const std::string& run, uint64_t from, uint64_t until);
   uint64_t EventCount(const std::string& run);
 
@@ -127,9 +131,6 @@ class Store {
   // follows, without the oldest runs of a very long chat.
   std::vector<std::string> RunMessages(const std::string& run);
   std::vector<std::string> ChatMessages(const std::string& chat, const std::string& tenant);
-
-  // The events that may have a "usage": its messages, and those of type "model.used".
-  std::vector<std::string> RunSpending(const std::string& run);
 
   // The run's last event of that type, or empty text.
   std::string LastEvent(const std::string& run, const std::string& type);
@@ -149,6 +150,7 @@ class Store {
 
   CheckpointStore& checkpoints() { return checkpoints_; }
   Memories& memories() { return memories_; }
+  SpendingStore& spending() { return spending_; }
 
   // For transactions and flushes. Statements are run only in this folder.
   Database& database() { return database_; }
@@ -162,6 +164,7 @@ class Store {
   Database& database_;
   CheckpointStore checkpoints_{database_};
   Memories memories_{database_};
+  SpendingStore spending_{database_};
 };
 
 }  // namespace splox

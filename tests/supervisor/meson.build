@@ -18,5 +18,6 @@ test('supervisor', executable('supervisor_test',
   'store/ledger_test.cc',
   'store/mail_test.cc',
   'store/old_chats_test.cc',
+  'store/spending_store_test.cc',
   'store/store_test.cc',
   dependencies: [supervisor, gtest], override_options: unoptimised))

@@ -100,6 +100,15 @@ class JournalServer final : public rpc::Journal::Server {
       run_->sandbox_changes.Mark(event);
     }
     run_->events()->Append(std::move(events));
+    context.getResults().setHasBudget(run_->budget.tokens > 0 ||
+                                      NeedsPrice(run_->budget, run_->sandbox().grants()));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> budget(BudgetContext context) override {
+    const Grants& grants = run_->sandbox().grants();
+    context.getResults().setWhySpent(AsText(WhyRunMayNotSpend(node_.store, run_->budget, grants)));
+    context.getResults().setNeedsPrice(NeedsPrice(run_->budget, grants));
     return kj::READY_NOW;
   }
 

@@ -18,6 +18,7 @@
 #include "supervisor/api/servers/run_server.h"
 #include "supervisor/api/servers/sandbox_server.h"
 #include "supervisor/api/servers/transfer_server.h"
+#include "supervisor/api/servers/usage_report.h"
 #include "supervisor/checkpoints/compare.h"
 #include "supervisor/checkpoints/steps.h"
 #include "supervisor/fleet/membership.h"
@@ -148,6 +149,16 @@ class NodeServer final : public Audited<rpc::Node> {
   kj::Promise<void> listRuns(ListRunsContext context) override {
     rpc::AllowCancellation(context);
     return ListRuns(node_, client_, context.getParams(), context.getResults());
+  }
+
+  kj::Promise<void> usage(UsageContext context) override {
+    rpc::AllowCancellation(context);
+    return ReportUsage(node_, client_, context.getParams(), context.getResults());
+  }
+
+  kj::Promise<void> usageCounters(UsageCountersContext context) override {
+    ReportUsageCounters(node_, *client_, context.getResults());
+    return kj::READY_NOW;
   }
 
   kj::Promise<void> getRun(GetRunContext context) override {

@@ -19,6 +19,8 @@ void WriteRunInfo(const RunRecord& record, Run* live, const Client& client,
   info.setAgent(AsText(record.agent));
   info.setStartedAt(record.started_at);
   info.setFinishedAt(record.finished_at);
+  record.spending.own.WriteTo(info.initUsage());
+  record.spending.total.WriteTo(info.initTotalUsage());
   if (!record.request.empty()) {
     Deserialize<rpc::RunRequest>(record.request, [&](rpc::RunRequest::Reader request) {
       info.setMessage(AsText(ValidText(Abbreviate(FromWire(request.getMessage())))));

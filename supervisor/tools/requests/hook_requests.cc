@@ -43,26 +43,60 @@ Json ModelOf(Store& store, const Request& request, const std::string& named) {
   return ParseJson(who);
 }
 
-void NoteSpending(Run& run, const std::string& model, const std::string& usage) {
-  if (run.events() == nullptr) return;
-  const Json counts = ParseJson(usage);
-  run.loop.hook_tokens +=
-      counts.at("input_tokens").get<uint64_t>() + counts.at("output_tokens").get<uint64_t>();
-  run.events()->Append({rpc::EncodeEvent(
-      rpc::EventType::kModelUsed,
-      {{"for", EncodeJsonString("t.llm")}, {"model", EncodeJsonString(model)}, {"usage", usage}})});
+// Who pays for a call of t.llm, and within which budget. The caller does, unless it is a standing
+// run that has named an agent's run.
+std::pair<Payer, RunBudget> AccountOf(Store& store, const Request& request,
+                                      const std::string& named) {
+  Run& run = *request.run;
+  if (run.events() != nullptr) return {*run.events()->payer, run.budget};
+  if (named == run.id()) return {{.sandbox_name = run.sandbox().name()}, {}};
+  const RunRecord record = RunOfCallersSandbox(store, request, named);
+  const Payer payer = store.PayerOf(named, run.sandbox().name());
+  const auto read = [&](rpc::RunRequest::Reader wire) { return RunBudget::Of(payer, wire); };
+  return {payer, Deserialize<rpc::RunRequest>(record.request, read)};
 }
+
+// Records what one call of t.llm spends: in the events of its run, if that can still take any.
+class HookSpending final : public rpc::UsageSink::Server {
+ public:
+  HookSpending(Store& store, std::shared_ptr<Run> run, Payer payer)
+      : store_(store), run_(std::move(run)), payer_(std::move(payer)) {}
+
+ private:
+  kj::Promise<void> add(AddContext context) override {
+    return store_.database().WhenWritable(
+        [this, usage = FromWire(context.getParams().getUsage())] { Note(usage); });
+  }
+
+  void Note(const std::string& usage) {
+    if (run_->events() == nullptr || run_->ended()) return store_.spending().Charge(payer_, usage);
+    run_->events()->payer = payer_;  // The first hook is asked before any event names the agent.
+    run_->events()->Append(
+        {rpc::EncodeEvent(rpc::EventType::kModelUsed, {{"for", EncodeJsonString("t.llm")},
+                                                       {"model", MemberText(usage, "model")},
+                                                       {"usage", usage}})});
+  }
+
+  Store& store_;
+  const std::shared_ptr<Run> run_;
+  Payer payer_;
+};
 
 }  // namespace
 
 Task<std::string> HookRequests::AskModelForHook(Request request) {
   Run& run = *request.run;
   const auto question = request.As<ModelQuestion>();
-  const Json who = ModelOf(parts_.store, request, question.run.value_or(run.id()));
+  const std::string named = question.run.value_or(run.id());
+  const Json who = ModelOf(parts_.store, request, named);
   const std::string provider = who.at("provider");
   const std::string& prompt = question.prompt;
   const std::string model = question.model.value_or(who.at("model").get<std::string>());
   if (prompt.size() > kLongestQuestion) Fail("a prompt for t.llm is at most 8 MiB.");
+  std::pair<Payer, RunBudget> account = AccountOf(parts_.store, request, named);
+  if (account.first.agent.empty()) account.first.agent = who.value("agent", "");
+  const std::string why = WhyRunMayNotSpend(parts_.store, account.second, run.sandbox().grants());
+  if (!why.empty()) Fail(run.loop.budget_refusal = why);
   AuditEntry entry("sandbox", "llm", &run.sandbox());
   entry.Add("run", run.id()).Add("provider", provider).Add("model", model).WriteTo(parts_.audit);
 
@@ -71,6 +105,8 @@ Task<std::string> HookRequests::AskModelForHook(Request request) {
   call.setEndpoint(who.value("endpoint", false));
   WriteProvider(parts_.audit, run, provider, call.getEndpoint(), call.initProvider());
   call.setModel(AsText(model));
+  call.setNeedsPrice(NeedsPrice(account.second, run.sandbox().grants()));
+  call.setSpent(kj::heap<HookSpending>(parts_.store, request.run, account.first));
   call.setPrompt(AsText(run.secrets().Redact(prompt)));
   std::string text, usage;
   auto answered = call.send().then([&](auto reply) {
@@ -80,7 +116,6 @@ Task<std::string> HookRequests::AskModelForHook(Request request) {
   const double seconds = run.config().hook_timeout;
   const bool is_in_time = co_await parts_.loop.Within(seconds, kj::mv(answered));
   if (!is_in_time) Fail(kj::str("t.llm got no answer within ", seconds, " s.").cStr());
-  NoteSpending(run, model, usage);
   co_return ObjectText({{"text", EncodeJsonString(text)}, {"usage", usage}});
 }
 

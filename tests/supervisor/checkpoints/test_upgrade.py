@@ -8,6 +8,8 @@ BACK_TO_FORMAT_1 = """
     DROP TABLE harness_store; DROP TABLE hook_answers; DROP TABLE download_links;
     DROP INDEX runs_by_sandbox_name; DROP TABLE actors; DROP TABLE letters; DROP TABLE schedules;
     DROP TABLE spent_keys; DROP TABLE past_grants; DROP TABLE lost_grants;
+    DROP TRIGGER first_event_deleted; DROP TABLE run_spending; DROP TABLE spending;
+    DROP TABLE tenant_spending;
     DROP VIEW kept_runs; DROP TABLE expired_chats;
     DROP INDEX audit_by_tenant; DROP INDEX node_events_by_tenant;
     DROP TRIGGER run_deleted; DROP TABLE memory_index; DROP TABLE memories; DROP TABLE remembered;
@@ -30,6 +32,13 @@ def test_their_sandboxes_and_chats_open_whole_and_can_be_rewound_from_then_on(se
         for statement in BACK_TO_FORMAT_1.split(";"):
             host.query(node, statement)
         node.start()
+        tokens = {"input_tokens": 900, "output_tokens": 63}
+        row = {"provider": "mock", "model": "m", **tokens, "requests": 9, "unpriced_requests": 9}
+        assert node.json("usage", "--since", "1h")["groups"] == [row]
+        assert [run["total_usage"]["input_tokens"] for run in node.json("runs", "list")] == [
+            100,
+            200,
+        ] * 3
         assert [hit["text"] for hit in box.ok("memory_search", query="two")["results"]] == ["two"]
         run = work(server, box, "rm f", message="four", chat="old")["run"]
         node.cli("runs", "rewind", run, "--step", "0")
