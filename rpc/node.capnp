@@ -1057,6 +1057,8 @@ interface EventSink {
   #   approval.requested   "approval", "tool", "arguments", "reason". Also in the runs above.
   #   approval.decided     "approval", "approved", "reason".
   #   model.retry    "attempt", "reason", "delay_ms". The deltas since the last message are void.
+  #   model.setting_dropped  "model" is not sent "setting" as it was given, for "reason". "instead"
+  #                  says what it is sent in its place, if anything.
   #   log            "text" that own tools and hooks printed.
   #   artifact       "artifact" (the id), "name", "bytes": a file for the caller, from
   #                  compute_download. See Node.readArtifact.
