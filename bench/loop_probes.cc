@@ -76,7 +76,7 @@ class Counter final : public rpc::EventSink::Server {
 kj::Promise<void> Complete(rpc::Sandbox::Client sandbox, size_t calls, bool checkpoints = true) {
   cli::Arguments options;
   if (!checkpoints) options.Set("--no-checkpoints", {""});
-  auto run = cli::StartRun(sandbox, options, "Go.");
+  auto run = cli::StartRun(sandbox, options, "Go.", {});
   const auto tally = std::make_shared<Tally>();
   auto request = run.followRequest();
   request.setSink(kj::heap<Counter>(tally));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <nlohmann/json.hpp>
 
 #include "jail/protocol/tools_version.h"
 #include "supervisor/sandboxes/commands/environment.h"
