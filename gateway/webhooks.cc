@@ -115,7 +115,7 @@ asio::awaitable<void> AnswerWebhook(Exchange& exchange, Keys& keys,
     auto answered = wait.send().then(
         [repeated](auto response) {
           Json whole = Report(response.getLetter(), repeated);
-          whole["answer"] = std::string(response.getLetter().getAnswer());
+          whole["answer"] = FromWire(response.getLetter().getAnswer());
           return whole;
         },
         [report](kj::Exception&&) { return report; });

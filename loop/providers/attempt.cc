@@ -28,6 +28,12 @@ bool IsKeepAlive(const SseEvent& event) {
   return event.data.empty() || type == "ping" || type == "keepalive";
 }
 
+// Some servers keep a connection alive by repeating an empty chunk, perhaps with a new id or time.
+bool RepeatsChunk(std::string_view data, std::string_view last) {
+  const std::string_view choices = MemberText(data, "choices");
+  return choices.empty() ? data == last : choices == MemberText(last, "choices");
+}
+
 }  // namespace
 
 asio::awaitable<Message> Attempt::Finish(Progress& progress) {
@@ -72,8 +78,8 @@ bool Attempt::Parse(const std::string& bytes, std::vector<Delta>& deltas) {
   for (SseEvent& event : bytes.empty() ? sse_.Finish() : sse_.Feed(bytes)) {
     streaming_ = true;
     if (reader_.Read(event, deltas)) return true;
-    // Some servers keep a connection alive by repeating an empty chunk.
-    has_advanced_ |= !deltas.empty() || (!IsKeepAlive(event) && event.data != last_data_);
+    has_advanced_ = has_advanced_ || !deltas.empty() ||
+                    (!IsKeepAlive(event) && !RepeatsChunk(event.data, last_data_));
     last_data_ = std::move(event.data);
   }
   if (sse_.pending() > kMaxReplyBytes) throw ReplyTooLarge();

@@ -132,7 +132,10 @@ class ChatReader final : public ReplyReader {
 
     if (reply_.fingerprint.empty()) reply_.fingerprint = TextMember(chunk, "system_fingerprint");
     if (const Json& choices = Member(chunk, "choices"); choices.is_array() && !choices.empty()) {
+      const size_t size_before = size_;
       ReadDelta(Member(choices.front(), "delta"), deltas);
+      // Some servers give a finish reason after each call, and then go on.
+      if (size_ > size_before) finished_ = false;
       ReadFinish(choices.front());
     }
     if (size_ > kMaxReplyBytes || reply_.media.size() > kMaxCallsPerReply) throw ReplyTooLarge();

@@ -42,10 +42,15 @@ asio::awaitable<Message> AskForWholeReply(Model& model, Prompt prompt, Progress&
       if (is_crowded_out) throw;
       break;
     }
-    const bool has_grown = !rest.text.empty();
+    const bool is_empty = IsBlank(rest.text) && rest.calls.empty() && rest.media.empty();
+    const bool has_ended = rest.finish == Message::Finish::kComplete;
     rest.text.insert(0, reply.text);
     reply = std::move(rest);
-    if (!has_grown) break;
+    if (!is_empty) continue;
+    // Reasoning that has used up the limit would do so again.
+    if (!has_ended) break;
+    // An empty reply is no sign that the answer was whole.
+    reply.finish = Message::Finish::kTokenLimit;
   }
   co_return reply;
 }

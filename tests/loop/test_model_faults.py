@@ -4,6 +4,7 @@ import json
 
 import pytest
 from loop.chat_server import (
+    DONE,
     KEY,
     ChatServer,
     answer,
@@ -157,6 +158,26 @@ def test_an_answer_that_never_ends_fails_with_its_text_and_can_be_resumed(chat, 
     assert node.json("runs", "show", chat.events[-1]["run"])["status"] == "completed"
 
 
+def test_an_empty_reply_does_not_make_a_cut_answer_whole(chat):
+    declare(chat, "own")
+    cut, empty = says("own", "One, tw", cut=True), says("own", "")
+    assert completed(chat, cut, empty, says("own", "o."))["text"] == "One, two."
+    assert "cut off" in chat.failure(cut, empty, empty, empty)
+    assert (chat.events[-1]["text"], chat.events[-1]["usage"]["output_tokens"]) == ("One, tw", 28)
+
+
+def test_what_openrouter_charges_is_the_cost_also_of_a_discarded_reply(chat):
+    def charged(text, **cost):
+        usage = {"prompt_tokens": 100, "completion_tokens": 7, **cost}
+        return stream(delta("stop", content=text), frame({"choices": [], "usage": usage}), DONE)
+
+    declare(chat, "openrouter")
+    upstream = {"cost_details": {"upstream_inference_cost": 2}}
+    discarded = charged("", cost=0.25, is_byok=False, **upstream)
+    end = completed(chat, discarded, charged("ok", cost=0.5, is_byok=True, **upstream))
+    assert end["usage"]["cost"] == 2.75
+
+
 @pytest.mark.parametrize("close", [(), (drop,)], ids=["closed", "dropped"])
 def test_a_stream_may_end_after_its_finish_reason_and_its_usage_is_read(chat, close):
     declare(chat, "own")
@@ -240,7 +261,8 @@ def test_a_setting_that_the_table_drops_is_reported_once_and_shown(chat, node):
     declare(chat, "anthropic", temperature=0.5, seed=1, modalities=["text"], reasoning="off")
     end = completed(chat, SIGNED_CALL["anthropic"], says("anthropic", "ok"))
     assert dropped(chat) == [("temperature", None), ("reasoning", "low"), ("seed", None)]
-    assert f"{ADAPTIVE} is not sent temperature" in node.cli("runs", "show", end["run"]).stdout
+    shown = node.cli("runs", "show", end["run"]).stdout.decode()
+    assert f"{ADAPTIVE} is not sent temperature" in shown
 
 
 @every_api
@@ -302,4 +324,4 @@ agent("Ada", model="m", provider="own", agents=[agent("Helper", model="m", provi
     chat.box.edit({"programs/splox/main.py": program})
     end = completed(chat, use(("helper", {"prompt": "go"})), answer("a\0b"), answer("c\0tail"))
     assert (end["text"], chat.server.results()) == ("c\0tail", ["a\0b"])
-    assert "tail" in node.cli("runs", "show", end["run"]).stdout
+    assert b"tail" in node.cli("runs", "show", end["run"]).stdout

@@ -55,12 +55,13 @@ def test_passing_errors_are_retried_when_the_provider_says(chat, status):
     [
         stream(*TOUCH),
         stream(*TOUCH, drop),
+        stream(*TOUCH, delta(finish="tool_calls"), delta(content="and"), drop),
         stream(*TOUCH, b'data: {"choi\n\n', *ending("tool_calls")),
         stream(*TOUCH, frame({"error": {"code": 502, "message": "upstream"}}), DONE),
         stream(b": wait\n\n", DONE),
         drop,
     ],
-    ids=["no end", "dropped", "garbled", "error", "empty", "no response"],
+    ids=["no end", "dropped", "went on", "garbled", "error", "empty", "no response"],
 )
 def test_a_broken_stream_is_retried_and_none_of_it_is_used(chat, broken):
     end = chat.run(broken, answer("whole"))
@@ -72,14 +73,21 @@ def keep_alive(sign):
     """Repeats the sign of life until the client hangs up."""
 
     def send(handler):
-        for _ in range(1200):
-            handler.chunk(sign)
+        for count in range(1200):
+            handler.chunk(sign.replace(b"COUNT", b"%d" % count))
             time.sleep(0.05)
 
     return stream(send)
 
 
-@pytest.mark.parametrize("sign", [b": still here\n\n", b"event: ping\ndata: {}\n\n", delta()])
+@pytest.mark.parametrize(
+    "sign",
+    [
+        b": still here\n\n",
+        b"event: ping\ndata: {}\n\n",
+        frame({"id": "COUNT", "choices": [{"delta": {"content": ""}}]}),
+    ],
+)
 def test_keep_alives_do_not_extend_the_stall_timeout(chat, sign):
     chat.declare(provider="hasty")
     chat.failure(keep_alive(sign), hang)

@@ -15,10 +15,12 @@ TOKEN = "mcp-token-7d41c0"
 STATELESS, HANDSHAKE = "2026-07-28", "2025-06-18"
 META = "io.modelcontextprotocol/"
 REGION = {"type": "string", "description": f"Not {TOKEN}.", "x-mcp-header": "Region"}
+EITHER = [{"properties": {key: {"type": "string"}}, "required": [key]} for key in ("id", "url")]
 TOOLS = [
     {"name": "echo", "inputSchema": {"type": "object", "properties": {"region": REGION}}},
     {"name": "files.read", "inputSchema": {"type": "object", "required": ["path"]}},
     *({"name": name} for name in ("give", "ping", "hang", "die", "flood", "refuse")),
+    {"name": "find", "inputSchema": {"anyOf": EITHER}},
 ]
 PAGES = {None: (TOOLS[:1], ""), "": (TOOLS[1:3], "last"), "last": (TOOLS[3:], None)}
 

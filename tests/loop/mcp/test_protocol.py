@@ -71,6 +71,20 @@ def test_every_page_of_tools_is_offered_and_can_be_called(chat, http, node, tran
     eventually(lambda: not ephemeral_sandboxes(node))
 
 
+def test_a_tool_with_alternative_arguments_is_offered_as_one_object_and_takes_either(chat, http):
+    by_id, by_url, neither = results(
+        chat, "http", ("find", {"id": "a"}), ("find", {"url": "b"}), ("find", {})
+    )
+    assert (json.loads(by_id), json.loads(by_url)) == ({"id": "a"}, {"url": "b"})
+    assert "is required" in neither["message"]
+    sent = chat.server.requests[0]["tools"][offered(chat).index("find")]
+    assert sent["function"]["parameters"] == {
+        "type": "object",
+        "properties": {"id": {"type": "string"}, "url": {"type": "string"}},
+        "description": 'Give at least the arguments ["id"] or ["url"].',
+    }
+
+
 @pytest.mark.parametrize("manner", ["late", "touchy"])
 def test_a_server_that_is_slow_to_start_or_exits_when_probed_is_detected(chat, manner):
     assert results(chat, manner, ("echo", {})) == ["{}"]

@@ -86,7 +86,7 @@ def test_a_node_that_a_command_started_stays_for_a_schedule(stage):
 def test_a_webhook_delivers_once_for_a_key_and_can_wait(stage, server):
     [made] = stage.up(HOOKS)
     assert made["triggers"][0]["url"].endswith("/hooks/one/own")
-    server.expect(answer("seen é"), answer("other"))
+    server.expect(answer("seen é"), answer("oth\0er"))
     body = '\ufeff{"a": "é"}'.encode() + b"\xff"
     status, first = post(stage.node, "one/own", body, "hook-key-0123456789", Idempotency_Key="1")
     assert (status, first["repeated"]) == (202, False)
@@ -101,7 +101,7 @@ def test_a_webhook_delivers_once_for_a_key_and_can_wait(stage, server):
     other = post(
         stage.node, "one/keyed?wait=true", b"x", "admin-key-0123456789", Idempotency_Key="1"
     )[1]
-    assert other["answer"] == "other"
+    assert other["answer"] == "oth\0er"
     assert post(stage.node, "one/keyed", b"", "admin-key-0123456789")[0] == 400
     assert post(stage.node, "one/keyed", b"x" * (9 << 20), "admin-key-0123456789")[0] == 400
 
