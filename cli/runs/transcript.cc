@@ -254,13 +254,15 @@ void Transcript::OnApprovalDecided(const Json& event) {
 void Transcript::OnAgent(const Json& event) {
   if (!shows_agent) return;
   Begin(Block::kNote);
-  const std::string model = OneLine(Text(At(event, "provider")) + "/" + Text(At(event, "model")));
+  // A script ignores the name of the agent's model, so that name would mislead.
+  const bool is_scripted = At(event, "scripted") == true;
+  const std::string model =
+      OneLine(Text(At(event, "provider")) + (is_scripted ? "" : "/" + Text(At(event, "model"))));
   if (is_child_) {
-    return Write(Paint(kDim, model) +
-                 Paint(kYellow, At(event, "scripted") == true ? " · scripted" : "") + '\n');
+    return Write(Paint(kDim, model) + Paint(kYellow, is_scripted ? " · scripted" : "") + '\n');
   }
   Write(Paint(kBold, OneLine(Text(At(event, "agent")))) + Paint(kDim, " · " + model) + '\n');
-  if (At(event, "scripted") == true) {
+  if (is_scripted) {
     Write(Paint(kYellow, "Scripted model: its replies come from a file. The tool calls are real.") +
           '\n');
   }

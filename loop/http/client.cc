@@ -67,6 +67,7 @@ class HttpClient::Transfer final : public HttpResponse {
     Set(CURLOPT_CUSTOMREQUEST, request_.method);
     Set(CURLOPT_FRESH_CONNECT, long{request_.at_most_once});
     Set(CURLOPT_FORBID_REUSE, long{request_.at_most_once});
+    if (request_.bypasses_proxy) Set(CURLOPT_PROXY, "");
     Set(CURLOPT_WRITEFUNCTION, &Receive);
     Set(CURLOPT_WRITEDATA, this);
     Set(CURLOPT_PRIVATE, this);

@@ -15,6 +15,8 @@ struct HttpRequest {
 
   // Uses a new connection, because libcurl silently repeats a request when a reused one dies.
   bool at_most_once = false;
+
+  bool bypasses_proxy = false;  // Whatever http_proxy and its like say.
 };
 
 // Thrown if no complete response arrived.

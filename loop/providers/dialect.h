@@ -53,6 +53,8 @@ struct Prompt {
   std::span<const Message> messages;
   uint64_t iteration = 1;  // Selects a script's reply, counting from 1.
   Purpose purpose = Purpose::kQuestion;
+  // If the provider is known to be a local server: the name under which that is predefined.
+  std::string_view server;
 };
 
 // A setting that a request leaves out, or sends in another form than it was given.

@@ -1,7 +1,10 @@
 #include "loop/providers/dropped_input.h"
 
 #include <algorithm>
+#include <boost/asio/this_coro.hpp>
 #include <cctype>
+
+#include "loop/providers/known_servers.h"
 
 namespace splox::loop {
 namespace {
@@ -47,8 +50,7 @@ uint64_t MostTokens(const Message& message) {
   return most;
 }
 
-}  // namespace
-
+// A count that hardly any tokenizer stays below for this prompt.
 uint64_t FewestTokens(const Prompt& prompt) {
   // Schemas and reasoning are left out, because a model's template may leave them out too.
   uint64_t tokens = FewestTokensOfText(prompt.system);
@@ -60,6 +62,8 @@ uint64_t FewestTokens(const Prompt& prompt) {
   return tokens;
 }
 
+}  // namespace
+
 bool WasInputDropped(const Prompt& prompt, uint64_t counted, uint64_t window) {
   const uint64_t fewest = FewestTokens(prompt);
   if (window > 0 && (fewest > window || counted >= window)) return true;
@@ -70,6 +74,31 @@ bool WasInputDropped(const Prompt& prompt, uint64_t counted, uint64_t window) {
   if (counted + largest < (window > 0 ? window : kSmallestDefaultWindow)) return false;
   const bool is_nearly_full = window > 0 && prompt.messages.size() > 1 && counted > window / 10 * 9;
   return is_nearly_full || counted < fewest / 10 * 9;
+}
+
+asio::awaitable<std::optional<InputRefused>> FindDroppedInput(HttpClient& http,
+                                                              const Provider& provider,
+                                                              const Prompt& prompt,
+                                                              uint64_t counted) {
+  KnownServers& servers = KnownServers::Of(co_await asio::this_coro::executor);
+  if (servers.KindOf(provider) != ServerKind::kOllama) co_return std::nullopt;
+  const std::string model(prompt.model);
+  ServerFacts reported = co_await servers.FactsOf(http, provider, model);
+  if (reported.context_tokens == 0) {
+    // Ollama tells a model's window only once a request has loaded the model.
+    servers.Forget(provider, model);
+    reported = co_await servers.FactsOf(http, provider, model);
+  }
+  const uint64_t window = reported.context_tokens;
+  if (!WasInputDropped(prompt, counted, window)) co_return std::nullopt;
+  const std::string size = window > 0 ? " of " + std::to_string(window) + " tokens" : "";
+  InputRefused refused("the request does not fit Ollama's window" + size + " for \"" + model +
+                           "\". Ollama then leaves out messages without saying so, so its reply "
+                           "was discarded. " +
+                           std::string(FindLocalServer(ServerKind::kOllama)->how_to_widen),
+                       InputRefused::Cause::kTooLong);
+  refused.window_tokens = window;
+  co_return refused;
 }
 
 }  // namespace splox::loop

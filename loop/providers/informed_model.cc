@@ -49,11 +49,12 @@ std::optional<double> CostOf(const Usage& usage, const ModelFacts& facts, const 
          1e6;
 }
 
-// Passes everything on, and puts a price on the tokens of attempts that are discarded.
-class PricedProgress final : public Progress {
+// Passes everything on, and examines the tokens that each attempt has used.
+class InformedProgress final : public Progress {
  public:
-  PricedProgress(Progress& shown, Model& model, const std::string& provider, const Prompt& prompt)
-      : shown_(shown), model_(model), provider_(provider), prompt_(prompt) {}
+  InformedProgress(Progress& shown, Model& model, const Prompt& prompt, HttpClient& http,
+                   const Provider& provider)
+      : shown_(shown), model_(model), prompt_(prompt), http_(http), provider_(provider) {}
 
   asio::awaitable<void> Show(const Delta& delta) override { return shown_.Show(delta); }
   asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
@@ -63,25 +64,37 @@ class PricedProgress final : public Progress {
   asio::awaitable<bool> Failed(const std::string& reason) override { return shown_.Failed(reason); }
   void Dropped(const DroppedSetting& dropped) override { shown_.Dropped(dropped); }
 
+  // An attempt may have failed because of what Ollama dropped, as with an empty reply.
   asio::awaitable<void> Spent(Usage usage) override {
-    co_await Price(usage);
+    co_await Examine(usage);
     co_await shown_.Spent(usage);
   }
 
-  // Fills in who was asked, and the cost unless the provider has told it.
-  asio::awaitable<void> Price(Usage& usage) {
-    usage.provider = provider_;
+  // Fills in who was asked, and the cost unless the provider has told it. Throws InputRefused if
+  // the server has not read all of the prompt.
+  asio::awaitable<void> Examine(Usage& usage) {
+    usage.provider = provider_.name;
     usage.model = prompt_.model;
-    if (usage.cost) co_return;
-    const ModelFacts facts = co_await model_.Facts(usage.model);
-    usage.cost = CostOf(usage, facts, prompt_);
+    if (!usage.cost) {
+      const ModelFacts facts = co_await model_.Facts(usage.model);
+      usage.cost = CostOf(usage, facts, prompt_);
+    }
+    if (model_.scripted()) co_return;
+    const auto refused = co_await FindDroppedInput(http_, provider_, prompt_, usage.input_tokens);
+    if (!refused) co_return;
+    co_await shown_.Spent(usage);
+    // This takes back the text that was shown, and names the setting even if the run recovers.
+    const std::string reason = refused->what();
+    co_await shown_.Retrying(1, reason, std::chrono::milliseconds(0));
+    throw InputRefused(*refused);
   }
 
  private:
   Progress& shown_;
   Model& model_;
-  const std::string& provider_;
   const Prompt& prompt_;
+  HttpClient& http_;
+  const Provider& provider_;
 };
 
 class InformedModel final : public Model {
@@ -90,15 +103,16 @@ class InformedModel final : public Model {
       : model_(std::move(model)), http_(http), provider_(std::move(provider)) {}
 
   asio::awaitable<Message> Ask(const Prompt& prompt, Progress& progress) override {
-    PricedProgress priced(progress, *this, provider_.name, prompt);
-    Message reply = co_await model_->Ask(prompt, priced);
     KnownServers& servers = KnownServers::Of(co_await asio::this_coro::executor);
+    Prompt addressed = prompt;
+    if (const LocalServer* local = FindLocalServer(servers.KindOf(provider_))) {
+      addressed.server = local->provider;
+    }
+    InformedProgress informed(progress, *this, prompt, http_, provider_);
+    Message reply = co_await model_->Ask(addressed, informed);
     const ServerKind shown = KindOfFingerprint(reply.fingerprint, prompt.model);
     if (shown != ServerKind::kOther) servers.Recognise(provider_, shown);
-    if (servers.KindOf(provider_) == ServerKind::kOllama) {
-      co_await RefuseIfInputWasDropped(servers, prompt, reply.usage, priced);
-    }
-    co_await priced.Price(reply.usage);
+    co_await informed.Examine(reply.usage);
     co_return reply;
   }
 
@@ -123,37 +137,13 @@ class InformedModel final : public Model {
   bool scripted() const override { return model_->scripted(); }
 
  private:
-  // A server that was only recognised may belong to someone who charges for it. So does one that
-  // Ollama passes a "cloud" model on to.
+  // A server that was only recognised may belong to someone who charges for it. So does Ollama's
+  // hosted service, to which a local Ollama passes its "cloud" models on.
   bool IsFree(std::string_view model) const {
     if (scripted()) return true;
-    return FindLocalServer(KindOfProvider(provider_)) != nullptr && !model.ends_with("-cloud") &&
-           !model.ends_with(":cloud");
-  }
-
-  asio::awaitable<void> RefuseIfInputWasDropped(KnownServers& servers, const Prompt& prompt,
-                                                const Usage& usage, Progress& progress) {
-    const std::string model(prompt.model);
-    ServerFacts reported = co_await servers.FactsOf(http_, provider_, model);
-    if (reported.context_tokens == 0) {
-      // Ollama tells a model's window only once a request has loaded the model.
-      servers.Forget(provider_, model);
-      reported = co_await servers.FactsOf(http_, provider_, model);
-    }
-    const uint64_t window = reported.context_tokens;
-    if (!WasInputDropped(prompt, usage.input_tokens, window)) co_return;
-    co_await progress.Spent(usage);
-    const std::string size = window > 0 ? " of " + std::to_string(window) + " tokens" : "";
-    InputRefused refused("the request does not fit Ollama's window" + size + " for \"" + model +
-                             "\". Ollama then leaves out messages without saying so, so its reply "
-                             "was discarded. " +
-                             std::string(FindLocalServer(ServerKind::kOllama)->how_to_widen),
-                         InputRefused::Cause::kTooLong);
-    refused.window_tokens = window;
-    // This takes back the text that was shown, and names the setting even if the run recovers.
-    const std::string reason = refused.what();
-    co_await progress.Retrying(1, reason, std::chrono::milliseconds(0));
-    throw refused;
+    const bool is_hosted = model.ends_with("-cloud") || model.ends_with(":cloud") ||
+                           provider_.base_url.starts_with("https://ollama.com");
+    return FindLocalServer(KindOfProvider(provider_)) != nullptr && !is_hosted;
   }
 
   std::unique_ptr<Model> model_;

@@ -12,7 +12,8 @@ inline constexpr char kModelTable[] = R"json([
  "omit": [], "omit_unless_off": [], "modalities": ["text"], "max_temperature": 2,
  "forced_tools": true, "reasons_with_tools": true, "images_in_results": true,
  "binds_prefix": false, "signs_calls": false, "token_limit_field": "max_completion_tokens",
- "asks_for_usage": true, "short_call_ids": false, "user_after_results": true},
+ "asks_for_usage": true, "short_call_ids": false, "user_after_results": true,
+ "names_forced_tool": true},
 
 {"for": ["openai-chat"], "match": ["*"], "omit": ["top_k"],
  "modalities": ["text", "audio"], "images_in_results": false},
@@ -59,6 +60,7 @@ inline constexpr char kModelTable[] = R"json([
  "match": ["mistral-small-latest", "mistral-*-2[6-9]??", "mistral-medium-3*"]},
 {"for": ["openai-chat"], "at": ["llamacpp", "lmstudio", "ollama", "vllm"], "match": ["*"],
  "token_limit_field": "max_tokens", "modalities": [], "omit": []},
+{"for": ["openai-chat"], "at": ["llamacpp", "lmstudio"], "match": ["*"], "names_forced_tool": false},
 {"for": ["openai-chat"], "at": ["ollama"], "match": ["*"], "omit": ["top_k"], "forced_tools": false,
  "efforts": ["none", "low", "medium", "high"]},
 

@@ -139,6 +139,20 @@ Json EncodeTool(const Tool& tool) {
             {"parameters", AsObjectSchema(tool.input_schema)}}}};
 }
 
+// Where `tool_choice` cannot name a tool, a call is required and only that tool is offered.
+void AddTools(const Settings& settings, std::span<const Tool> tools, Json& body) {
+  const std::string& chosen = settings.chosen_tool();
+  const bool offers_all = chosen.empty() || settings.Has("names_forced_tool");
+  if (!chosen.empty() && offers_all) {
+    body["tool_choice"] = {{"type", "function"}, {"function", {{"name", chosen}}}};
+  } else if (!settings.tool_choice().empty()) {
+    body["tool_choice"] = settings.tool_choice();
+  }
+  for (const Tool& tool : tools) {
+    if (offers_all || PortableName(tool.name) == chosen) body["tools"].push_back(EncodeTool(tool));
+  }
+}
+
 }  // namespace
 
 HttpRequest EncodeChatRequest(const Provider& provider, const Prompt& prompt, Settings& settings) {
@@ -157,12 +171,7 @@ HttpRequest EncodeChatRequest(const Provider& provider, const Prompt& prompt, Se
   if (const Json& ttl = settings.Value("cache_control"); !ttl.is_null()) {
     body["cache_control"] = {{"type", "ephemeral"}, {"ttl", ttl}};
   }
-  if (!settings.chosen_tool().empty()) {
-    body["tool_choice"] = {{"type", "function"}, {"function", {{"name", settings.chosen_tool()}}}};
-  } else if (!settings.tool_choice().empty()) {
-    body["tool_choice"] = settings.tool_choice();
-  }
-  for (const Tool& tool : prompt.tools) body["tools"].push_back(EncodeTool(tool));
+  AddTools(settings, prompt.tools, body);
   // The messages are added last, because an ordered object copies its members when it grows.
   body["messages"] = EncodeChatMessages(prompt, settings);
   if (settings.Has("short_call_ids")) ShortenCallIds(body["messages"]);

@@ -40,6 +40,7 @@ class Inquiry {
   asio::awaitable<Json> Send(std::string url, std::string body) {
     if (std::chrono::steady_clock::now() >= deadline_) co_return nullptr;
     HttpRequest request{std::move(url), {"Content-Type: application/json"}, std::move(body)};
+    request.bypasses_proxy = IsLocalServerOnLoopback(provider_);
     if (request.body.empty()) request.method = "GET";
     if (!provider_.api_key.empty()) {
       request.headers.push_back("Authorization: Bearer " + provider_.api_key);

@@ -47,6 +47,12 @@ ServerKind KindOfFingerprint(std::string_view fingerprint, std::string_view mode
   return !model.empty() && fingerprint == model ? ServerKind::kLmStudio : ServerKind::kOther;
 }
 
+bool IsLocalServerOnLoopback(const Provider& provider) {
+  const auto is_at = [&](const char* start) { return provider.base_url.starts_with(start); };
+  return FindLocalServer(KindOfProvider(provider)) != nullptr &&
+         (is_at("http://127.0.0.1:") || is_at("http://localhost:") || is_at("http://[::1]:"));
+}
+
 std::string AdviceIfUnreachable(const Provider& provider) {
   const LocalServer* local = FindLocalServer(KindOfProvider(provider));
   if (local == nullptr) return "Check that the server is up, and base_url";

@@ -27,6 +27,9 @@ ServerKind KindOfProvider(const Provider& provider);
 // Goes by the `system_fingerprint` of a reply from `model`.
 ServerKind KindOfFingerprint(std::string_view fingerprint, std::string_view model);
 
+// True for a predefined local server that is on this machine, which no proxy could reach.
+bool IsLocalServerOnLoopback(const Provider& provider);
+
 // The start of a sentence that ends with " in [providers.NAME]."
 std::string AdviceIfUnreachable(const Provider& provider);
 

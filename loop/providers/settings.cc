@@ -25,7 +25,9 @@ bool Matches(const Json& patterns, const std::string& model) {
   });
 }
 
-Json FindTraits(const Provider& provider, const std::string& model) {
+Json FindTraits(const Provider& provider, const Prompt& prompt) {
+  const std::string model(prompt.model);
+  const std::string_view place = prompt.server.empty() ? provider.name : prompt.server;
   static const Json kBuiltIn = ParseJson(kModelTable);
   const Json configured = provider.model_rules.empty() ? Json() : ParseJson(provider.model_rules);
   const std::string api = provider.IsOpenRouter() ? "openrouter" : provider.api;
@@ -35,7 +37,7 @@ Json FindTraits(const Provider& provider, const std::string& model) {
       const Json& apis = Member(rule, "for");
       if (!apis.is_null() && !Holds(apis, api)) continue;
       const Json& names = Member(rule, "at");
-      if (!names.is_null() && !Holds(names, provider.name)) continue;
+      if (!names.is_null() && !Holds(names, place)) continue;
       if (Matches(Member(rule, "match"), model)) traits.update(rule);
     }
   }
@@ -55,7 +57,7 @@ Json FindConfiguredTraits(const Provider& provider, const std::string& model) {
 
 Settings::Settings(const Provider& provider, const Prompt& prompt, const Json& conceded)
     : values_(ParseJson(prompt.settings)),
-      traits_(FindTraits(provider, std::string(prompt.model))),
+      traits_(FindTraits(provider, prompt)),
       provider_origin_(provider.Origin()),
       model_origin_(provider.Origin(prompt.model)) {
   traits_.update(conceded);

@@ -111,6 +111,7 @@ class StreamedModel final : public Model {
       Report(asking, std::move(dropped));
     }
     request.url = JoinUrl(provider_.base_url, request.url);
+    request.bypasses_proxy = IsLocalServerOnLoopback(provider_);
     request.headers.emplace_back("Content-Type: application/json");
     request.headers.emplace_back("Accept: text/event-stream");
     std::unique_ptr<HttpResponse> response = http_.Send(std::move(request));

@@ -62,6 +62,7 @@ void CheckModelRule(const Setting& table) {
          value.OneOf({"max_completion_tokens", "max_tokens"});
        }},
       {"forced_tools", flag},
+      {"names_forced_tool", flag},
       {"reasons_with_tools", flag},
       {"images_in_results", flag},
       {"binds_prefix", flag},

@@ -42,7 +42,7 @@ TEST(RunView, ARunReadsAsATranscript) {
            R"({"type":"something.new"})", Reply("Done."),
            R"({"type":"run.finished","run":"r1","chat":"c1","status":"completed","iterations":2,
                 "usage":{"input_tokens":30,"output_tokens":4},"error":null})"}),
-      R"(Coder · demo/m
+      R"(Coder · demo
 Scripted model: its replies come from a file. The tool calls are real.
 
 Let me look.

@@ -1,5 +1,6 @@
 test('loop', executable('loop_test',
   'answer_schema_test.cc',
+  'facts_test.cc',
   'history_test.cc',
   'memory_test.cc',
   'openai_chat_stream_test.cc',
