@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "loop/adjustment.h"
 #include "loop/history.h"
 #include "loop/json.h"
 #include "rpc/run_event.h"
@@ -133,10 +134,13 @@ std::string ResultEvent(const Call& call, const ToolResult& result, std::chrono:
 }
 
 std::string SummaryEvent(const Message& summary) {
+  Json words = Json::array();
+  for (const std::string& text : summary.user_words) words.push_back({{"text", text}});
   return DumpJson({{"type", NameOf(EventType::kMessage)},
                    {"role", NameOf(MessageRole::kSummary)},
                    {"text", summary.text},
                    {"keeps", *summary.keeps},
+                   {"user_words", std::move(words)},
                    {"usage", UsageJson(summary.usage)}});
 }
 
@@ -220,7 +224,12 @@ Message ReadMessageEvent(std::string_view event) {
   if (role == MessageRole::kEdit) {
     message.drops = Member(parsed, "drops").get<uint64_t>();
     message.expands = Member(parsed, "expands") == true;
+    if (!message.is_edit())
+      message.adjustment = std::make_shared<Adjustment>(ReadAdjustment(parsed));
   }
+  message.is_note = role == MessageRole::kUser && parsed.contains("from");
+  for (const Json& words : Member(parsed, "user_words"))
+    message.user_words.push_back(TextMember(words, "text"));
   if (role == MessageRole::kSummary) message.keeps = Member(parsed, "keeps").get<uint64_t>();
   message.is_thought = role == MessageRole::kThinking;
   if (message.is_thought) message.origin = TextMember(parsed, "provider");

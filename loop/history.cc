@@ -10,7 +10,6 @@ namespace splox::loop {
 namespace {
 
 constexpr std::string_view kImageTypes[] = {"image/png", "image/jpeg", "image/gif", "image/webp"};
-constexpr size_t kMaxImageBytes = 5'000'000;  // In base64.
 
 std::string ReadableText(const ToolResult& result) {
   if (!result.shown.empty()) {
@@ -23,13 +22,11 @@ std::string ReadableText(const ToolResult& result) {
   return bare ? ParseJson(result.value).get<std::string>() : result.value;
 }
 
-// Returns an empty string if every provider accepts the image. An image that they refuse would make
-// every later request of the chat fail.
+// Returns an empty string if the entry is an image at all. FitImages looks at its content.
 std::string_view FindFault(const Image& image) {
   const auto is_base64 = [](unsigned char c) { return std::isalnum(c) || c == '+' || c == '/'; };
   const std::string_view digits(image.data.data(), image.data.find_last_not_of('=') + 1);
   if (std::ranges::count(kImageTypes, image.media_type) == 0) return "not PNG, JPEG, GIF or WebP";
-  if (image.data.size() > kMaxImageBytes) return "larger than 3.75 MB";
   if (digits.empty() || image.data.size() % 4 != 0 || !std::ranges::all_of(digits, is_base64)) {
     return "not base64";
   }
@@ -73,14 +70,22 @@ std::string KeepBothEnds(std::string text, size_t most) {
 Message ResultMessage(std::string call_id, ToolResult result) {
   std::vector<Image> images = TakeImages(result.value);
   std::ranges::move(TakeImages(result.shown), std::back_inserter(images));
-  std::string text = KeepBothEnds(ReadableText(result), kMaxResultBytes);
+  std::string text = ReadableText(result);
   if (const std::string_view note = MemberText(result.shown, "note"); note.starts_with('"'))
     text += "\n\n" + ParseJson(note).get<std::string>();
+  auto whole = text.size() > kMaxResultBytes ? std::make_shared<const std::string>(text) : nullptr;
   return {.role = Message::Role::kTool,
-          .text = std::move(text),
+          .text = KeepBothEnds(std::move(text), kMaxResultBytes),
           .call_id = std::move(call_id),
           .images = std::move(images),
-          .failed = !result.ok()};
+          .failed = !result.ok(),
+          .whole = std::move(whole)};
+}
+
+size_t FirstNewMessage(const std::vector<Message>& history) {
+  size_t at = history.size();
+  while (at > 0 && history[at - 1].role != Message::Role::kAssistant) --at;
+  return at;
 }
 
 std::vector<Message> RepairHistory(std::vector<Message> stored) {

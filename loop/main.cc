@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "loop/events.h"
+#include "loop/image_scaler.h"
 #include "loop/mcp/servers.h"
 #include "loop/models.h"
 #include "loop/run.h"
@@ -73,7 +74,9 @@ capnp::Capability::Client MakeEngine(asio::io_context& io) { return kj::heap<Eng
 }  // namespace
 }  // namespace splox::loop
 
-int main() {
+int main(int argc, char** argv) {
+  if (argc == 2 && std::string_view(argv[1]) == splox::loop::kScaleImageArgument)
+    return splox::loop::RunImageScaler();
   splox::log::Start("splox-loop");
   return splox::rpc::ServeSupervisor({"splox-loop", splox::loop::MakeEngine});
 }

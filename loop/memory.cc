@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "loop/adjustment.h"
 #include "loop/history.h"
 #include "loop/json.h"
 #include "loop/thinking.h"
+#include "loop/tokens.h"
 
 namespace splox::loop {
 namespace {
@@ -13,8 +15,8 @@ namespace {
 using Role = Message::Role;
 using Strategy = MemorySettings::Strategy;
 
-constexpr size_t kBytesPerToken = 4;
-constexpr size_t kTokensPerImage = 1500;
+constexpr size_t kTranscriptBytesPerToken = 3;
+constexpr size_t kMostRequestsOfAMessage = 8;
 constexpr size_t kLeastBytesOfAStep = 2000;
 
 constexpr char kSummaryRules[] =
@@ -25,37 +27,23 @@ constexpr char kSummaryRules[] =
 const std::map<std::string, Strategy> kStrategies = {
     {"summary", Strategy::kSummary}, {"window", Strategy::kWindow}, {"off", Strategy::kOff}};
 
-uint64_t EstimateTokens(const Message& message) {
-  size_t bytes = message.text.size();
-  for (const Call& call : message.calls) bytes += call.name.size() + call.arguments.size();
-  return bytes / kBytesPerToken + 1 + message.images.size() * kTokensPerImage;
-}
-
 // The provider's own count of the last request, and an estimate of what has come since.
 uint64_t CountTokens(std::span<const Message> history) {
   uint64_t tokens = 0;
-  for (const Message& message : history) {
-    tokens += EstimateTokens(message);
-    if (message.usage.input_tokens > 0)
-      tokens = message.usage.input_tokens + message.usage.output_tokens;
+  for (auto message = history.rbegin(); message != history.rend(); ++message) {
+    const Usage& usage = message->usage;
+    if (usage.input_tokens > 0) return tokens + usage.input_tokens + usage.output_tokens;
+    tokens += EstimateTokens(*message);
   }
   return tokens;
 }
 
-// The providers' token counts included the messages that have just been dropped.
-void ForgetCounts(std::vector<Message>& history) {
-  for (Message& message : history) message.usage = {};
-}
-
-// The file or URL that the call of `result` names, or else empty text.
-std::string SourceOfImage(std::span<const Message> earlier, const Message& result) {
-  for (auto message = earlier.rbegin(); message != earlier.rend(); ++message) {
-    const auto call = std::ranges::find(message->calls, result.call_id, &Call::id);
-    if (call == message->calls.end()) continue;
-    const Json arguments = ParseJsonOrNull(call->arguments);
-    return KeepBothEnds(TextMember(arguments, "path") + TextMember(arguments, "url"), 200);
-  }
-  return "";
+std::string TextOfSummary(const Message& summary) {
+  std::string text =
+      "A summary of this chat so far, in place of its earlier messages:\n\n" + summary.text;
+  if (!summary.user_words.empty()) text += "\n\nFrom those messages, the user's own words:";
+  for (const std::string& words : summary.user_words) text += "\n<user>\n" + words + "\n</user>";
+  return text;
 }
 
 void Fold(std::vector<Message>& history, const Message& summary) {
@@ -64,11 +52,10 @@ void Fold(std::vector<Message>& history, const Message& summary) {
   auto folded = std::make_shared<const std::vector<Message>>(std::move_iterator(history.begin()),
                                                              std::move_iterator(end));
   history.erase(history.begin(), end);
-  history.insert(history.begin(),
-                 {.tag = summary.tag,
-                  .text = "A summary of this chat so far, in place of its earlier messages:\n\n" +
-                          summary.text,
-                  .folded = std::move(folded)});
+  history.insert(history.begin(), {.tag = summary.tag,
+                                   .text = TextOfSummary(summary),
+                                   .user_words = summary.user_words,
+                                   .folded = std::move(folded)});
   ForgetCounts(history);
 }
 
@@ -116,13 +103,15 @@ size_t FindCut(std::span<const Message> history, const MemorySettings& settings)
   const uint64_t share = settings.strategy == Strategy::kSummary ? 2 : 1;
   const uint64_t most_messages =
       settings.max_messages > 0 ? settings.max_messages / share : UINT64_MAX;
-  uint64_t whole = 0;
-  for (const Message& message : history) whole += EstimateTokens(message);
+  if (!too_long) return FindCutKeeping(history, UINT64_MAX, most_messages);
   // The percentage is taken of the limit at most. Taken of a history that is many times too long,
   // it would still exceed the limit.
-  const uint64_t most_tokens =
-      too_long ? std::min(whole, settings.context_tokens) * settings.trim_target_percent / 100
-               : whole;
+  const uint64_t whole = std::min(EstimateTokens(history), settings.context_tokens);
+  return FindCutKeeping(history, whole * settings.trim_target_percent / 100, most_messages);
+}
+
+size_t FindCutKeeping(std::span<const Message> history, uint64_t most_tokens,
+                      uint64_t most_messages) {
   size_t cut = history.size();
   uint64_t tokens = 0;
   for (size_t at = history.size(); at-- > 0;) {
@@ -135,38 +124,41 @@ size_t FindCut(std::span<const Message> history, const MemorySettings& settings)
   return cut > 1 || (cut == 1 && history[1].role == Role::kUser) ? cut : 0;
 }
 
-size_t HalveCut(std::span<const Message> history, size_t cut) {
-  cut /= 2;
-  while (cut > 0 && history[cut].role == Role::kTool) --cut;
-  return cut;
-}
-
 void SlideWindow(std::vector<Message>& history, size_t cut) {
   size_t asked = cut;
-  while (asked > 0 && history[asked].role != Role::kUser) --asked;
+  while (asked > 0 && (history[asked].role != Role::kUser || history[asked].is_note)) --asked;
   if (asked < cut) std::swap(history[asked], history[--cut]);
   history.erase(history.begin(), history.begin() + static_cast<ptrdiff_t>(cut));
   ForgetCounts(history);
 }
 
-std::string Transcript(std::span<const Message> messages, size_t most_bytes) {
+void ForgetCounts(std::vector<Message>& history) {
+  for (Message& message : history) message.usage = {};
+}
+
+std::string Transcript(std::span<const Message> messages, uint64_t tokens) {
+  const size_t most_bytes = std::max(kLeastBytesOfAStep, tokens * kTranscriptBytesPerToken);
   const size_t share = std::max(kLeastBytesOfAStep, most_bytes / messages.size());
   std::string text;
   for (const Message& message : messages) {
-    if (message.role == Role::kUser) text += "[user]\n" + message.text + "\n\n";
+    if (message.role == Role::kUser)
+      text +=
+          "[user]\n" + KeepBothEnds(message.text, most_bytes * kMostRequestsOfAMessage) + "\n\n";
     if (message.role == Role::kTool)
       text += "[result]\n" + KeepBothEnds(message.text, share) + "\n\n";
     if (message.role != Role::kAssistant) continue;
-    if (!message.text.empty()) text += "[agent]\n" + message.text + "\n\n";
+    if (!message.text.empty())
+      text += "[agent]\n" + KeepBothEnds(message.text, most_bytes) + "\n\n";
     for (const Call& call : message.calls) {
       text += "[call " + call.name + "]\n" + KeepBothEnds(call.arguments, share) + "\n\n";
     }
   }
-  return KeepBothEnds(std::move(text), most_bytes);
+  return text;
 }
 
 void ApplyStep(std::vector<Message>& history, Message step) {
   if (step.keeps) return Fold(history, step);
+  if (step.adjustment) return ApplyAdjustment(history, *step.adjustment);
   if (step.expands) return Unfold(history);
   if (step.drops > 0) return history.resize(history.size() - std::min(step.drops, history.size()));
   if (!step.is_thought) return history.push_back(std::move(step));
@@ -177,20 +169,6 @@ std::vector<Message> ApplySteps(std::vector<Message> steps) {
   std::vector<Message> history;
   for (Message& step : steps) ApplyStep(history, std::move(step));
   return history;
-}
-
-void EvictImages(std::vector<Message>& history, size_t most) {
-  for (auto message = history.rbegin(); message != history.rend(); ++message) {
-    while (message->images.size() > most) {
-      message->images.erase(message->images.begin());
-      const std::string source =
-          SourceOfImage(std::span(history).first(history.rend() - message), *message);
-      message->text.append("\n[An image")
-          .append(source.empty() ? "" : " from " + source)
-          .append(" is no longer shown here, to save room.]");
-    }
-    most -= message->images.size();
-  }
 }
 
 }  // namespace splox::loop

@@ -33,20 +33,22 @@ std::string SummarizerPrompt(std::string_view rules);
 // and the last round always stays.
 size_t FindCut(std::span<const Message> history, const MemorySettings& settings);
 
-// A cut of at most half as many messages that also keeps calls with their results, or else zero.
-size_t HalveCut(std::span<const Message> history, size_t cut);
+// The same for a cut after which the history has at most so many tokens and messages.
+size_t FindCutKeeping(std::span<const Message> history, uint64_t most_tokens,
+                      uint64_t most_messages = UINT64_MAX);
 
-// Drops the first `cut` messages, but keeps the user's message that the remaining ones answer.
+// Drops the first `cut` messages, but keeps the person's message that the remaining ones answer.
 void SlideWindow(std::vector<Message>& history, size_t cut);
 
-// Joins the messages into one text of at most about `most_bytes`, for the summariser to read.
-std::string Transcript(std::span<const Message> messages, size_t most_bytes);
+// Call this when messages have been changed or dropped, since the providers' counts included them.
+void ForgetCounts(std::vector<Message>& history);
+
+// Joins the messages into one text for a model that can read `tokens` at a time. Long steps are cut
+// to their share of that. Every step stays in the text, which may therefore be much longer.
+std::string Transcript(std::span<const Message> messages, uint64_t tokens);
 
 // Adds a stored step to the history. A summary, a thought or an edit changes earlier messages.
 void ApplyStep(std::vector<Message>& history, Message step);
 std::vector<Message> ApplySteps(std::vector<Message> steps);
-
-// Keeps the newest `most` images, and replaces each older one with a note.
-void EvictImages(std::vector<Message>& history, size_t most);
 
 }  // namespace splox::loop

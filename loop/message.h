@@ -29,7 +29,8 @@ struct Call {
 
 struct Image {
   std::string media_type;
-  std::string data;  // Base64.
+  std::string data;        // Base64.
+  bool is_fitted = false;  // FitImages has dealt with it.
 };
 
 // A picture or a sound that a model has generated.
@@ -39,20 +40,39 @@ struct Media {
   std::string url;   // Replaces the type and the data if the provider keeps the file.
 };
 
+struct Adjustment;
+
 struct Message {
   enum class Role { kUser, kAssistant, kTool };
   enum class Finish { kComplete, kTokenLimit, kFiltered };
 
-  bool is_edit() const { return drops > 0 || expands; }
+  bool is_edit() const { return drops > 0 || expands || adjustment; }
+  bool is_from_person() const { return role == Role::kUser && !is_note && !is_withheld && !folded; }
 
   Role role = Role::kUser;
   std::string tag;   // See window.h.
   std::string run;   // Set only in messages that were read from the store.
   std::string text;  // In a tool's message, this is the result as the model reads it.
 
+  // EstimateTokens keeps its result here, so that a round does not read the whole history again.
+  // The result holds while the texts have that many bytes.
+  mutable struct {
+    size_t bytes = 0;
+    uint64_t tokens = 0;
+  } estimate;
+
+  // In a user's message: a hook, a slow command or the node wrote it.
+  bool is_note = false;
+
+  // A provider's filter has refused the message, and `text` now only says so.
+  bool is_withheld = false;
+
   // Set in a stored summary, which replaces all earlier messages except the last `keeps`. A summary
   // also has a `usage`.
   std::optional<uint64_t> keeps;
+
+  // In a summary: some of the messages that it replaces, as the user wrote them.
+  std::vector<std::string> user_words;
 
   // In a summary that is in the window, these are the messages that it replaced.
   std::shared_ptr<const std::vector<Message>> folded;
@@ -61,6 +81,9 @@ struct Message {
   // with the messages that were summarised.
   uint64_t drops = 0;
   bool expands = false;
+
+  // Set in a stored edit that the node has made.
+  std::shared_ptr<const Adjustment> adjustment;
 
   // Marks a stored thinking step, which belongs to the message before it. It has a `usage`, and its
   // `origin` is the provider's name.
@@ -81,6 +104,7 @@ struct Message {
   std::string call_id;
   std::vector<Image> images;
   bool failed = false;
+  std::shared_ptr<const std::string> whole;  // The uncut text, if it passed kMaxResultBytes.
 };
 
 struct ToolResult {

@@ -399,6 +399,9 @@ asio::awaitable<Outcome> Answer(HttpClient& http, Task task, rpc::Run::Client ru
     co_return co_await agent_run.Drive();
   } catch (const kj::Exception& exception) {
     failure.error = ReasonOf(exception);
+  } catch (const InputRefused& refusal) {
+    failure.error = refusal.what();
+    failure.error_kind = "refused";
   } catch (const std::exception& exception) {
     failure.error = exception.what();
   }

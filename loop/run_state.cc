@@ -1,7 +1,9 @@
 #include "loop/run_state.h"
 
+#include "base/json_members.h"
 #include "loop/events.h"
 #include "loop/hook_messages.h"
+#include "loop/images.h"
 #include "loop/request_plan.h"
 
 namespace splox::loop {
@@ -98,12 +100,19 @@ void RunState::Count(const Usage& cost) {
 
 void RunState::Add(Message message, const std::string& event) {
   store.Append(event);
+  message.is_note = message.role == Message::Role::kUser && !MemberText(event, "from").empty();
   window.Add(std::move(message));
 }
 
 void RunState::Apply(Message step, const std::string& event) {
   store.Append(event);
   window.Apply(std::move(step));
+}
+
+void RunState::Adjust(Adjustment adjustment) {
+  adjustment.images_before = CountImages(window.messages());
+  const std::string event = AdjustmentEvent(adjustment);
+  Apply({.adjustment = std::make_shared<Adjustment>(std::move(adjustment))}, event);
 }
 
 rpc::RunningLoop::Client ServeHooks(std::weak_ptr<RunState> state) {

@@ -23,6 +23,9 @@ struct RunState {
   void Add(Message message, const std::string& event);
   void Apply(Message step, const std::string& event);
 
+  // Stores the adjustment, and applies it to the window.
+  void Adjust(Adjustment adjustment);
+
   rpc::Run::Client run;
   RunStore store;
   Agent agent;

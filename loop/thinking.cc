@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "loop/memory.h"
+#include "loop/tokens.h"
 
 namespace splox::loop {
 namespace {
@@ -31,11 +32,13 @@ std::string ThinkingSystemPrompt(const Agent& agent, std::span<const Tool> tools
   return text + (tools.empty() ? "\n\n" : ".\n\n") + (prompt.empty() ? kThinkingPrompt : prompt);
 }
 
-Message ThinkingQuestion(std::span<const Message> history, size_t most_bytes) {
-  if (history.size() == 1) return {.text = history.back().text};
+Message ThinkingQuestion(std::span<const Message> history, uint64_t most_tokens) {
+  if (history.size() == 1) return {.text = CutToTokens(history.back().text, most_tokens)};
+  const std::string asked = CutToTokens(history.back().text, most_tokens * 2 / 3);
+  const uint64_t left = most_tokens - std::min(most_tokens, EstimateTokens(asked));
   return {.text = "The chat so far:\n\n" +
-                  Transcript(history.first(history.size() - 1), most_bytes) +
-                  "The user's new message:\n\n" + history.back().text};
+                  CutToTokens(Transcript(history.first(history.size() - 1), left), left) +
+                  "The user's new message:\n\n" + asked};
 }
 
 void AddThought(Message& asked, const Message& thought) {

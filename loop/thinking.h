@@ -16,7 +16,7 @@ std::string ThinkingSystemPrompt(const Agent& agent, std::span<const Tool> tools
 
 // Returns the whole history as one message, because providers refuse tool calls in a request that
 // offers no tools.
-Message ThinkingQuestion(std::span<const Message> history, size_t most_bytes);
+Message ThinkingQuestion(std::span<const Message> history, uint64_t most_tokens);
 
 // Appends the thought to the user's message. It cannot be a message of its own: some providers
 // refuse two user messages in a row, and some refuse a history that ends with the model's message.

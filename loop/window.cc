@@ -13,6 +13,7 @@ std::vector<Message> Window::Load(std::vector<Message> stored) {
   std::vector<Message> own;
   for (Message& message : stored) {
     message.tag = message.run + "." + std::to_string(counts[message.run]++);
+    NoteLimit(message);
     if (message.run == run_) own.push_back(message);
   }
   tags_ = counts[run_];
@@ -27,24 +28,29 @@ void Window::Add(Message message) {
   messages_.push_back(std::move(message));
 }
 
-bool Window::HasMoreImagesThan(size_t most) const {
-  size_t images = 0;
-  for (const Message& message : messages_) images += message.images.size();
-  return images > most;
-}
-
-void Window::KeepImages(size_t most) {
-  if (!HasMoreImagesThan(most)) return;
-  EvictImages(messages_, most);
+void Window::KeepImages(size_t most, std::string_view fate) {
+  if (CountImages(messages_) <= most) return;
+  EvictImages(messages_, most, fate);
   ++revision_;
 }
 
-void Window::Slide(size_t cut) {
-  SlideWindow(messages_, cut);
-  ++revision_;
+asio::awaitable<void> Window::FitImages() {
+  const bool has_changed = co_await loop::FitImages(messages_);
+  if (has_changed) ++revision_;
+}
+
+LearnedLimit Window::LimitOf(const std::string& model) const {
+  const auto found = limits_.find(model);
+  return found == limits_.end() ? LearnedLimit() : found->second;
+}
+
+void Window::NoteLimit(const Message& step) {
+  if (!step.adjustment) return;
+  if (const auto& limit = step.adjustment->limit) limits_[limit->model] = *limit;
 }
 
 void Window::Apply(Message step) {
+  NoteLimit(step);
   step.tag = Tag();
   ApplyStep(messages_, std::move(step));
   ++revision_;

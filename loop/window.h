@@ -2,11 +2,14 @@
 // them.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "loop/adjustment.h"
+#include "loop/images.h"
 #include "loop/memory.h"
 #include "loop/message.h"
 
@@ -29,9 +32,12 @@ class Window {
   std::string Tag();
   void Add(Message message);  // Gives the message a tag unless it has one.
 
-  bool HasMoreImagesThan(size_t most) const;
-  void KeepImages(size_t most);
-  void Slide(size_t cut);
+  // These two changes are not stored, since every run makes them alike. See images.h.
+  void KeepImages(size_t most, std::string_view fate = kDroppedForRoom);
+  asio::awaitable<void> FitImages();
+
+  // What the chat has shown about that model. Its sizes are zero if it has shown nothing.
+  LearnedLimit LimitOf(const std::string& model) const;
 
   // Applies a step that changes earlier messages: a summary, a thought or an edit.
   void Apply(Message step);
@@ -43,9 +49,11 @@ class Window {
 
  private:
   size_t Find(std::string_view tag) const;
+  void NoteLimit(const Message& step);
 
   std::string run_;
   std::vector<Message> messages_;
+  std::map<std::string, LearnedLimit> limits_;
   uint64_t tags_ = 0;
   uint64_t revision_ = 0;
 };

@@ -84,9 +84,10 @@ interface Journal {
   # These store and read a hook's last good answer in this sandbox, which is used when the hook
   # fails. `answer` is empty if none is stored.
 
-  saveFile @11 (path :Text, bytes :Data);
+  saveFile @11 (path :Text, bytes :Data, scratch :Bool);
   # Writes a file that the model has generated into the run's sandbox, as `user` and without asking
-  # the hooks. If the sandbox is ephemeral, the file also becomes an artifact of the run.
+  # the hooks. If the sandbox is ephemeral, the file also becomes an artifact of the run, unless it
+  # is `scratch`: a file that is only for the model to read.
 
   awaitReload @12 (mcpServer :Text);
   # Returns once the config has been reloaded. With `mcpServer`, it waits for a reload that changes

@@ -20,6 +20,9 @@ using Row = Database::Row;
 // summary, but still far more than a summary keeps.
 constexpr size_t kMostHistoryBytes = 128 << 20, kBytesBeforeSummary = 16 << 20;
 
+// A run is loaded whole, unless that would pass what one message to splox-loop can hold.
+constexpr size_t kMostLoadedBytes = 512 << 20;
+
 ArtifactRecord ReadArtifact(const Row& row) {
   return {row.Text(0), row.Text(1), row.Text(2), row.Text(3), row.Integer(4), row.Integer(5)};
 }
@@ -241,10 +244,12 @@ std::string Store::LastEvent(const std::string& run, const std::string& type) {
 
 std::vector<std::string> Store::ChatMessages(const std::string& chat, const std::string& tenant) {
   std::vector<std::string> messages;  // Newest first.
-  size_t room = kMostHistoryBytes;
+  size_t room = kMostHistoryBytes, loaded = 0;
   for (std::string run = LastRunOf(chat, tenant); !run.empty() && room > 0;) {
     std::vector<std::string> own = RunMessages(run);
-    for (auto message = own.rbegin(); message != own.rend(); ++message) {
+    for (auto message = own.rbegin(); message != own.rend() && loaded < kMostLoadedBytes;
+         ++message) {
+      loaded += message->size();
       room -= std::min(room, message->size());
       if (rpc::EventView(*message).role() == rpc::MessageRole::kSummary)
         room = std::min(room, kBytesBeforeSummary);

@@ -236,7 +236,7 @@ class JournalServer final : public rpc::Journal::Server {
     std::vector<Fd> content;
     content.push_back(MakeMemoryFile("generated", FromWire(params.getBytes())));
     ToolResult result = co_await CallInWorker(*run_, "receive_file", file, std::move(content));
-    if (result.ok() && run_->sandbox().identity().ephemeral) {
+    if (result.ok() && !params.getScratch() && run_->sandbox().identity().ephemeral) {
       result = co_await node_.native_tools.Call(*run_, "compute_download", file, 0);
     }
     if (!result.ok()) Fail(result.text);
