@@ -16,6 +16,12 @@ std::string DescribeFailure(const Call& call, const ToolResult& result) {
   if (!has_failed) return "";
   std::string value = result.value;
   for (const char* key : {"duration_ms", "restarted"}) ReplaceMember(value, key, "0");
+  // A traceback of compute_python numbers each call's code, so only its last line is compared.
+  if (const std::string_view error = MemberText(result.value, "error"); error.starts_with('"')) {
+    const std::string traceback = ParseJson(error).get<std::string>();
+    const size_t line = traceback.rfind('\n', traceback.find_last_not_of('\n')) + 1;
+    ReplaceMember(value, "error", DumpJson(traceback.substr(line)));
+  }
   return value;
 }
 

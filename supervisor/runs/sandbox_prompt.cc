@@ -45,7 +45,8 @@ std::string DescribeLimits(const Sandbox& sandbox) {
   const Spec& spec = sandbox.spec();
   std::ostringstream limits;
   limits << FormatSize(spec.limits.memory_bytes) << " of memory, ";
-  if (spec.limits.cpus > 0) limits << spec.limits.cpus << " CPUs, ";
+  if (spec.limits.cpus > 0)
+    limits << spec.limits.cpus << (spec.limits.cpus > 1 ? " CPUs, " : " CPU, ");
   limits << spec.limits.pids << " processes";
   const jail::Jail* jail = sandbox.jail_if_any();
   if (jail != nullptr && jail->facts().disk_is_memory()) {
@@ -89,7 +90,7 @@ std::string DescribeSandbox(const Sandbox& sandbox) {
   text += !sandbox.identity().ephemeral ? "Files outlast this run.\n"
           : may_write                   ? "Only files in writable mounts outlast this run.\n"
                                         : "No file outlasts this run.\n";
-  return text + DescribeNetwork(spec.network);
+  return text + DescribeNetwork(spec.network) + "\nThe tools' manuals are in ~/tools.";
 }
 
 }  // namespace splox

@@ -227,29 +227,70 @@ class Checker {
   CheckBudget& budget_;
 };
 
+// Unlike the checker, this follows "$ref": an MCP server that checks what lies behind one would
+// refuse the null.
 class NullRemover {
  public:
-  std::string Remove(const Json& schema, std::string_view value) {
+  explicit NullRemover(const Json& root) : root_(root) {}
+
+  std::string Remove(const Json& given, std::string_view value) {
     if (budget_.IsSpent()) Fail("the arguments have too many parts to check");
     const bool is_object = value.starts_with('{');
-    if (!is_object && !value.starts_with('[')) return std::string(value);
+    if ((!is_object && !value.starts_with('[')) || value.find("null") == std::string_view::npos)
+      return std::string(value);
+    const Json& schema = Resolve(given);
     const char* key = is_object ? "properties" : "items";
     if (Member(schema, key).is_object())
       return is_object ? RemoveFromObject(schema, value) : RemoveFromArray(schema, value);
-    // Of several options, the first that then admits the value is taken.
-    for (const Json& option : Member(schema, "anyOf")) {
-      if (!option.contains(key)) continue;
+    // Of several options, one that admits the value as it is comes first. Otherwise the first that
+    // admits it without its nulls is taken.
+    std::optional<std::string> first;
+    for (const Json& choice : Member(schema, schema.contains("oneOf") ? "oneOf" : "anyOf")) {
+      const Json& option = Resolve(choice);
+      if (!Member(option, key).is_object()) continue;
       std::string changed = Remove(option, value);
-      if (Admits(option, ParseJson(changed))) return changed;
+      if (Admits(option, ParseJson(value))) return changed;
+      if (!first && Admits(option, ParseJson(changed))) first = std::move(changed);
     }
-    return std::string(value);
+    return first.value_or(std::string(value));
   }
 
  private:
+  static constexpr int kDeepestOption = 8;
+
+  // Returns what a "$ref" within the tool's schema points to, or else the schema itself.
+  const Json& Resolve(const Json& schema) const {
+    const Json& target = Member(schema, "$ref");
+    if (!target.is_string() || !target.get_ref<const std::string&>().starts_with('#'))
+      return schema;
+    try {
+      return root_.at(Json::json_pointer(target.get<std::string>().substr(1)));
+    } catch (const Json::exception&) {
+      return schema;
+    }
+  }
+
   bool Admits(const Json& schema, const Json& value) {
     Checker trial(budget_);
     trial.Check(schema, value, "");
     return trial.problems.empty();
+  }
+
+  // Whether null is a value of its own. Where any value will do, it is unless there is a default.
+  bool TakesNull(const Json& given, int depth = 0) {
+    if (budget_.IsSpent()) Fail("the arguments have too many parts to check");
+    const Json& schema = Resolve(given);
+    if (depth == kDeepestOption || Member(schema, "nullable") == true) return true;
+    if (schema.contains("const")) return schema["const"].is_null();
+    if (schema.contains("type") || schema.contains("enum")) return Admits(schema, Json());
+    const auto takes_null = [&](const Json& option) { return TakesNull(option, depth + 1); };
+    for (const char* key : {"anyOf", "oneOf"}) {
+      if (schema.contains(key))
+        return std::any_of(schema[key].begin(), schema[key].end(), takes_null);
+    }
+    const Json& all = Member(schema, "allOf");
+    if (!all.is_null()) return std::all_of(all.begin(), all.end(), takes_null);
+    return Member(given, "default").is_null();
   }
 
   std::string RemoveFromObject(const Json& schema, std::string_view object) {
@@ -261,7 +302,7 @@ class NullRemover {
       const Json& property = Member(schema["properties"], key.c_str());
       const bool means_default = parts[i + 1] == "null" && property.is_object() &&
                                  std::count(required.begin(), required.end(), key) == 0 &&
-                                 !Admits(property, Json());
+                                 !TakesNull(property);
       if (means_default) continue;
       members.push_back(std::string(parts[i]) + ":" + Remove(property, parts[i + 1]));
     }
@@ -275,13 +316,14 @@ class NullRemover {
     return "[" + Join(elements, ",") + "]";
   }
 
+  const Json& root_;
   CheckBudget budget_{std::chrono::seconds(2)};
 };
 
 }  // namespace
 
 std::string WithoutNullOptions(const Tool& tool, std::string_view arguments) {
-  return NullRemover().Remove(*tool.schema, TrimmedView(arguments));
+  return NullRemover(*tool.schema).Remove(*tool.schema, TrimmedView(arguments));
 }
 
 std::optional<std::string> FindProblem(const Tool& tool, const Json& arguments,

@@ -16,7 +16,7 @@ std::optional<std::string> FindProblem(const Tool& tool, const Json& arguments,
                                        std::chrono::milliseconds longest = std::chrono::seconds(2));
 
 // Returns the arguments without each null that was given for an optional argument or field whose
-// schema does not admit null, so that the default applies. All else stays as it was written.
+// schema does not take null, so that the default applies. All else stays as it was written.
 std::string WithoutNullOptions(const Tool& tool, std::string_view arguments);
 
 // Whether the value's text is certainly longer than `bytes`. It reads no more of the value than

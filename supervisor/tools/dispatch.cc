@@ -127,10 +127,10 @@ class Attempt {
   }
 
   // Returns the problem, if any. Models often give null for an argument that they mean to leave
-  // out.
+  // out. The check finds every such null of a native tool, whose arguments all have plain types.
   Task<std::optional<std::string>> CheckArguments() {
     const auto problem = co_await arguments_.Check(tool_);
-    if (!problem || text_.find("null") == std::string::npos) co_return problem;
+    if ((!problem && tool_.native) || text_.find("null") == std::string::npos) co_return problem;
     auto remove = [tool = tool_, text = text_] { return WithoutNullOptions(tool, text); };
     text_ =
         co_await parts_.loop.ComputeOnThread<std::string>(std::move(remove), WorkKind::kParsing);

@@ -10,7 +10,7 @@ def compute_download(
     expires_in_seconds: Annotated[int, Range(ge=1, le=86400)] = 3600,
     target: str = "",
 ) -> dict[str, Any]:
-    """Hand a file to the user to keep, and get its URL.
+    """Hand a file to the user to keep, and get a URL that anyone who has it can use.
 
     Use it for a report, a picture, a patch or a build. The node stores a copy of the file as it is
     now, which outlives the sandbox. This does not fetch from the internet, and does not show you

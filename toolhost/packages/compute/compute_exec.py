@@ -28,8 +28,7 @@ def compute_exec(
             most 1 MiB.
         timeout: Seconds until it is killed. So is everything that it started. The output so far is
             kept. By default there is no limit.
-        cwd: The directory. The default is the home directory, where a relative path and `~` start
-            too.
+        cwd: By default the home directory. A relative path and `~` start there too.
         env: Extra variables.
         stdin: Its input. At most 16 MiB. Without it, input is empty.
         user: root may install packages. It has that power, and can change owners, inside this

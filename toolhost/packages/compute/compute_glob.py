@@ -11,10 +11,10 @@ def compute_glob(
     limit: Annotated[int, Range(ge=1, le=10**9)] = 1000,
     include_ignored: bool = False,
 ) -> dict[str, Any]:
-    """Find files by name or path.
+    """Find files, but not directories, by name or path.
 
     It lists hidden files, and skips symbolic links, `.git`, `~/tools` and what `.gitignore` lists.
-    To list such a directory, give it as `path`. Directories themselves are not listed.
+    To list such a directory, give it as `path`.
 
     Args:
         pattern: A name at any depth, as `*.py`, or a path, as `src/**/*.{js,ts}`. A path has a `/`,

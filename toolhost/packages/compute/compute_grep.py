@@ -17,7 +17,7 @@ def compute_grep(
     include_ignored: bool = False,
     target: str = "",
 ) -> dict[str, Any]:
-    r"""Search files with ripgrep.
+    r"""Search files with ripgrep, which skips binary files and what .gitignore lists.
 
     It finds the lines that match a regular expression, in a file or a whole tree. It searches
     hidden files, and skips binary files, symbolic links, `.git`, `~/tools` and what `.gitignore`

@@ -12,11 +12,10 @@ def compute_preview(
     revoke: bool = False,
     target: str = "",
 ) -> dict[str, Any]:
-    """Get a URL for a person to reach a web server that runs on this sandbox's localhost. The URL
-    may have a prefix in its path, so give pages relative links.
+    """Get a URL through which anyone who has it can reach a web server on this sandbox's localhost.
+    The URL may have a prefix in its path, so give pages relative links.
 
-    Start the server in the background. It needs no network. Anyone who has the URL can use the
-    server, over HTTP and WebSockets.
+    Start the server in the background. It needs no network. The URL carries HTTP and WebSockets.
 
     Args:
         port: The port that the server listens on.

@@ -14,10 +14,11 @@ def compute_target(
     target: str = "",
 ) -> dict[str, Any]:
     """List the machines that the compute tools can work on, or connect to one over SSH. Give a
-    machine's `target` to another compute tool to run it there.
+    machine's `target` to another compute tool to run it there. Over SSH, compute_exec kills a
+    command after `timeout_seconds`.
 
     Only hosts that the operator has set up can be reached. The node holds their keys, and connects
-    at the first use. On such a host, compute_exec kills a command after `timeout_seconds`.
+    at the first use.
 
     Args:
         op: "open" connects now, and "close" ends the terminals and commands there.
