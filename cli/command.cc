@@ -38,7 +38,11 @@ T Read(const Arguments& arguments, std::string_view key,
 }  // namespace
 
 void Arguments::Set(std::string_view key, std::vector<std::string> values) {
-  values_[std::string(key)] = std::move(values);
+  if (values.empty()) {
+    values_.erase(std::string(key));
+  } else {
+    values_[std::string(key)] = std::move(values);
+  }
 }
 
 std::span<const std::string> Arguments::All(std::string_view key) const {

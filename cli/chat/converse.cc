@@ -95,7 +95,7 @@ class Chat {
   }
 
   void SayHowToContinue() const {
-    if (!begun_) return;
+    if (turns_.empty()) return;
     Notify(std::string(is_named_ ? "to continue this chat:"
                                  : "to continue this chat, in a new sandbox:") +
            "\n    " + CommandToContinue(arguments_));
@@ -136,7 +136,7 @@ class Chat {
   }
 
   ChatSetting Setting(bool is_in_turn) {
-    return {connection_, arguments_, typed_.attachments, has_sandbox_, is_in_turn};
+    return {connection_, arguments_, typed_.attachments, turns_, has_sandbox_, is_in_turn};
   }
 
   void TakeLine(const std::string& line, bool can_ask) {
@@ -210,7 +210,7 @@ class Chat {
   void OwnTurn(const std::string& message, bool can_ask) {
     RunView view(ChooseFormat(arguments_), arguments_.Text("--chat"));
     const std::string model = arguments_.Text("--provider") + "/" + arguments_.Text("--model");
-    view.ShowAsTurn(std::exchange(last_model_, model) != model || !begun_);
+    view.ShowAsTurn(std::exchange(last_model_, model) != model || turns_.empty());
     Attachments attachments = std::exchange(typed_.attachments, {});
     if (!can_ask) view.ShowUserMessages();
     const auto follow = [&] {
@@ -220,7 +220,7 @@ class Chat {
     cancelled_ = view.cancelled();
     if (!view.started() && typed_.attachments.empty()) typed_.attachments = std::move(attachments);
     if (view.started()) {
-      begun_ = true;
+      turns_.push_back(view.spent().total);
       arguments_.Set("--chat", {view.chat()});
     }
     if (!view.completed()) CheckSandbox();
@@ -231,10 +231,10 @@ class Chat {
   Connection& connection_;
   std::string actor_;  // The last one addressed.
   std::string last_model_;
+  std::vector<rpc::Spending> turns_;  // What each turn of the sandbox's own agent has used.
   rpc::Sandbox::Client sandbox_ = nullptr;
   bool has_sandbox_ = false;
   bool is_named_ = false;
-  bool begun_ = false;
   bool cancelled_ = false;
   bool all_completed_ = true;
 };

@@ -5,6 +5,7 @@
 #include "base/ascii.h"
 #include "base/wording.h"
 #include "cli/checkpoints/changes.h"
+#include "cli/runs/usage_text.h"
 #include "cli/sandboxes/choice.h"
 #include "cli/sandboxes/reports.h"
 #include "cli/terminal.h"
@@ -12,17 +13,16 @@
 namespace splox::cli {
 namespace {
 
-constexpr uint32_t kMostRunsOfAChat = 10'000;
 constexpr char kHowToGetCheckpoints[] =
     "A turn has checkpoints in a named sandbox (`splox-node sandbox create NAME`, then `splox-node "
     "chat -s NAME`), unless --no-checkpoints or the config turns them off.";
 
-// Newest first. Throws if there are none.
-capnp::Response<rpc::Node::ListRunsResults> RunsOfChat(const ChatSetting& chat, uint32_t limit) {
+// Returns a list of one run. Throws if the chat has none.
+capnp::Response<rpc::Node::ListRunsResults> ListNewestRun(const ChatSetting& chat) {
   if (chat.arguments.Has("--chat")) {
     auto request = chat.connection.node().listRunsRequest();
     request.setChat(chat.arguments.Text("--chat"));
-    request.setLimit(limit);
+    request.setLimit(1);
     auto listed = chat.connection.Wait(request.send());
     if (listed.getRuns().size() > 0) return listed;
   }
@@ -47,7 +47,7 @@ std::string AttachFile(const ChatSetting& chat, const std::string& given) {
 }
 
 std::string DiffLastTurn(const ChatSetting& chat, const std::string&) {
-  const auto listed = RunsOfChat(chat, 1);
+  const auto listed = ListNewestRun(chat);
   const rpc::RunInfo::Reader last = listed.getRuns()[0];
   if (last.getStatus() == "rewound") return "No turn has followed the last undo or rewind.\n";
   if (last.getSandbox().startsWith("_")) {
@@ -66,7 +66,7 @@ std::string DiffLastTurn(const ChatSetting& chat, const std::string&) {
 
 std::string UndoLastTurn(const ChatSetting& chat, const std::string&) {
   auto request = chat.connection.node().undoTurnRequest();
-  const auto listed = RunsOfChat(chat, 1);
+  const auto listed = ListNewestRun(chat);
   request.setId(listed.getRuns()[0].getId());
   const auto done = chat.connection.Wait(request.send());
   const rpc::RunInfo::Reader made = done.getRewound().getRun();
@@ -85,10 +85,15 @@ std::string UndoLastTurn(const ChatSetting& chat, const std::string&) {
 std::string ChooseModel(const ChatSetting& chat, const std::string& given) {
   const size_t slash = given.find('/');
   if (slash == 0 || given.ends_with('/') || given.find(' ') != std::string::npos) {
-    throw std::runtime_error("write /model NAME, or /model PROVIDER/NAME.");
+    throw std::runtime_error("write /model NAME, /model PROVIDER/NAME or /model default.");
   }
-  if (slash != std::string::npos) chat.arguments.Set("--provider", {given.substr(0, slash)});
-  if (!given.empty()) chat.arguments.Set("--model", {given.substr(slash + 1)});
+  if (given == "default") {
+    chat.arguments.Set("--provider", {});
+    chat.arguments.Set("--model", {});
+  } else if (!given.empty()) {
+    if (slash != std::string::npos) chat.arguments.Set("--provider", {given.substr(0, slash)});
+    chat.arguments.Set("--model", {given.substr(slash + 1)});
+  }
   const auto chosen = [&](const char* key) {
     return chat.arguments.Has(key) ? OneLine(chat.arguments.Text(key)) : "the agent's own";
   };
@@ -97,8 +102,14 @@ std::string ChooseModel(const ChatSetting& chat, const std::string& given) {
 }
 
 std::string ReportUsage(const ChatSetting& chat, const std::string&) {
-  const auto listed = RunsOfChat(chat, kMostRunsOfAChat);
-  return Counted(listed.getRuns().size(), "run") + "\n";
+  if (chat.turns.empty()) return "No turn has been taken since this command started.\n";
+  const auto describe = [](const rpc::Spending& spent) {
+    return spent.tokens() == 0 ? "no tokens" : UsageText(spent);
+  };
+  rpc::Spending total;
+  for (const rpc::Spending& turn : chat.turns) total += turn;
+  return Table({{"The last turn", describe(chat.turns.back())},
+                {Counted(chat.turns.size(), "turn") + " since the start", describe(total)}});
 }
 
 std::string ListSlashCommands(const ChatSetting& chat, const std::string& given);
@@ -112,9 +123,10 @@ constexpr struct SlashCommand {
 } kSlashCommands[] = {
     {"/attach", "FILE", "Attach a file or an image to your next message", AttachFile, true},
     {"/diff", "", "Show the files that the last turn changed", DiffLastTurn, false},
-    {"/undo", "", "Take the files and the chat back to before the last turn", UndoLastTurn, false},
-    {"/model", "[PROVIDER/]NAME", "Use this model from the next turn on", ChooseModel, true},
-    {"/usage", "", "Show the tokens and the cost of this chat", ReportUsage, false},
+    {"/undo", "", "Take back the last turn, in the files and the chat", UndoLastTurn, false},
+    {"/model", "[PROVIDER/]NAME", "Change the model. `default` is the agent's own", ChooseModel,
+     true},
+    {"/usage", "", "Show the tokens and the cost of your turns", ReportUsage, false},
     {"/help", "", "Show this list", ListSlashCommands, true},
 };
 

@@ -1,11 +1,12 @@
 // The commands that a person can give in `chat`, such as /help.
 #pragma once
 
-#include <optional>
+#include <span>
 #include <string>
 
 #include "cli/node/connection.h"
 #include "cli/runs/attachments.h"
+#include "rpc/spending.h"
 
 namespace splox::cli {
 
@@ -17,7 +18,8 @@ struct ChatSetting {
   Connection& connection;
   Arguments& arguments;      // Its --chat, --provider and --model are those of the next turn.
   Attachments& attachments;  // For the next message.
-  bool has_own_agent;        // False in a chat with actors only.
+  std::span<const rpc::Spending> turns;  // What each turn has used, with its sub-agents.
+  bool has_own_agent;                    // False in a chat with actors only.
   bool is_in_turn;
 };
 

@@ -315,9 +315,8 @@ constexpr Command kRunsResume{
         "A call whose outcome is unknown is reported to the model as interrupted, and not run "
         "again.\n"
         "The time counts from now, and the iterations from the run's start. With a higher\n"
-        "--max-iterations, a run that reached its limit goes on too. Output and exit status are "
-        "as\n"
-        "for `run`.",
+        "--max-iterations, a run that reached its limit goes on too. Output and exit status are\n"
+        "as for `run`.",
     .example = "splox-node runs resume run_5f1c2a9e0b7d4c33",
     .groups = {{"Options", kResumeOptions}},
     .run = Resume,

@@ -48,6 +48,7 @@ class RunView {
 
   bool finished() const { return !status_.empty(); }
   const std::string& status() const { return status_; }
+  const rpc::RunSpending& spent() const { return spent_; }
   bool completed() const { return status_ == "completed"; }
   bool cancelled() const { return status_ == "cancelled"; }
   bool started() const { return !run_.empty(); }

@@ -231,3 +231,16 @@ def test_a_run_outlasts_the_death_of_the_nats_leader():
         assert (output(events), output(during)) == (["survivor\n"], ["newcomer\n"])
         assert [event["seq"] for event in stored(events)] == list(range(events[-1]["seq"] + 1))
         assert len(fleet.calls("survivor")) == len(fleet.calls("newcomer")) == 1
+
+
+def test_a_message_and_its_file_reach_a_run_on_another_node(fleet, tmp_path):
+    (tmp_path / "note.txt").write_text("attached\n")
+    run = fleet.submit(plan("echo risky # steered"), "--max-iterations", "1", "--chat", "steered")
+    eventually(lambda: status(fleet.nodes["a"], run) == "waiting", gap=0.1)
+    far = fleet.other_than(*fleet.calls("steered"))
+    far.cli("runs", "send", "--fleet", run, plan(), "--attach", tmp_path / "note.txt")
+    far.cli("runs", "approve", "--fleet", run)
+    assert follow(far, run)[-1]["status"] == "max_iterations"
+    assert "has ended" in far.refusal("runs", "send", "--fleet", run, "late")
+    fleet.run(plan(), "--chat", "steered")
+    assert "note.txt, 9 bytes" in json.dumps(fleet.model.requests[-1])

@@ -66,8 +66,8 @@ class _RunError(FlowError):
 class AgentError(_RunError):
     """An agent's run that did not complete.
 
-    `status` is max_iterations, stopped, cancelled, interrupted or failed. `run` is the run's id,
-    and `text` the agent's last words.
+    `status` is max_iterations, stopped, cancelled, interrupted, timed_out or failed. `run` is the
+    run's id, and `text` the agent's last words.
     """
 
     __module__ = "splox"
