@@ -1,9 +1,56 @@
 #include "loop/meter.h"
 
 #include "loop/json.h"
+#include "loop/tokens.h"
 
 namespace splox::loop {
 namespace {
+
+// Passes everything on, and adds to each cost an estimate for the tokens that the provider has not
+// reported. Without that, a request that is cancelled just before its end would spend no budget.
+class EstimatingProgress final : public Progress {
+ public:
+  EstimatingProgress(Progress& shown, const Prompt& prompt, const Prices& prices)
+      : shown_(shown), prompt_(prompt), prices_(prices) {}
+
+  asio::awaitable<void> Show(const Delta& delta) override {
+    streamed_ += delta.text;
+    return shown_.Show(delta);
+  }
+  asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
+                                 std::chrono::milliseconds delay) override {
+    return shown_.Retrying(attempt, reason, delay);
+  }
+  asio::awaitable<bool> Failed(const std::string& reason) override { return shown_.Failed(reason); }
+  void Dropped(const DroppedSetting& dropped) override { shown_.Dropped(dropped); }
+
+  asio::awaitable<void> Spent(Usage usage) override {
+    AddEstimate(usage, 0);
+    return shown_.Spent(std::move(usage));
+  }
+
+  // `output` is the estimate for the whole reply, if there is one.
+  void AddEstimate(Usage& usage, uint64_t output) {
+    output = std::max(output, EstimateTokens(std::exchange(streamed_, {})));
+    double missing = 0;
+    if (usage.input_tokens == 0) {
+      const uint64_t input = EstimateTokens(prompt_.system) + EstimateTokens(prompt_.tools) +
+                             EstimateTokens(prompt_.messages);
+      missing += static_cast<double>(input) * prices_.input;
+    }
+    // Anthropic reports a few output tokens at the start of a reply, and the rest only at its end.
+    if (usage.output_tokens < output / 2) {
+      missing += static_cast<double>(output - usage.output_tokens) * prices_.output;
+    }
+    usage.cost = usage.cost.value_or(0) + missing / 1e6;
+  }
+
+ private:
+  Progress& shown_;
+  const Prompt& prompt_;
+  const Prices prices_;
+  std::string streamed_;  // What the current attempt has shown.
+};
 
 class MeteredModel final : public Model {
  public:
@@ -16,9 +63,11 @@ class MeteredModel final : public Model {
   asio::awaitable<Message> Ask(const Prompt& prompt, Progress& progress) override {
     const BudgetState budget = co_await ask_budget_();
     if (!budget.why_spent.empty()) throw BudgetSpent(budget.why_spent);
-    if (budget.needs_price) co_await RequirePrice(std::string(prompt.model));
-    Message reply = co_await model_->Ask(prompt, progress);
-    has_hidden_a_cost_ = budget.needs_price && !reply.usage.cost;
+    if (!budget.needs_price) co_return co_await model_->Ask(prompt, progress);
+    const Prices prices = co_await RequirePrices(std::string(prompt.model));
+    EstimatingProgress estimating(progress, prompt, prices);
+    Message reply = co_await model_->Ask(prompt, estimating);
+    if (!reply.usage.cost) estimating.AddEstimate(reply.usage, EstimateTokens(reply));
     co_return reply;
   }
 
@@ -29,14 +78,9 @@ class MeteredModel final : public Model {
   bool scripted() const override { return model_->scripted(); }
 
  private:
-  asio::awaitable<void> RequirePrice(std::string name) {
-    if (has_hidden_a_cost_) {
-      throw std::runtime_error("a budget in money applies, but the provider " +
-                               DumpJson(provider_) +
-                               " did not say how many tokens its last reply used.");
-    }
+  asio::awaitable<Prices> RequirePrices(std::string name) {
     const ModelFacts facts = co_await model_->Facts(name);
-    if (facts.prices) co_return;
+    if (facts.prices) co_return *facts.prices;
     throw std::runtime_error(
         "a budget in money applies, but the price of the model " + DumpJson(name) +
         " of the provider " + DumpJson(provider_) +
@@ -47,7 +91,6 @@ class MeteredModel final : public Model {
   std::unique_ptr<Model> model_;
   std::string provider_;
   std::function<asio::awaitable<BudgetState>()> ask_budget_;
-  bool has_hidden_a_cost_ = false;
 };
 
 }  // namespace

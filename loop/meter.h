@@ -19,7 +19,8 @@ struct BudgetSpent : std::exception {
   std::string why;
 };
 
-// `ask_budget` is called before each request.
+// `ask_budget` is called before each request. Under a budget in money, every usage has a cost: a
+// model without a price is refused, and tokens that the provider does not report are estimated.
 std::unique_ptr<Model> WithMeter(std::unique_ptr<Model> model, std::string provider,
                                  std::function<asio::awaitable<BudgetState>()> ask_budget);
 

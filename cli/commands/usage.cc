@@ -102,9 +102,10 @@ std::string UsageTable(rpc::Node::UsageResults::Reader report, const Grouping& b
   if (rows.size() > 2) rows.push_back(UsageRow("Total", report.getTotal()));
   const int64_t unpriced = report.getTotal().getUnpricedRequests();
   if (unpriced == 0) return Table(rows);
-  return Table(rows) + "\nThe price of " + Counted(unpriced, "request") +
-         " is unknown. To price later ones, set input_price and output_price\n"
-         "under [models.\"NAME\"] in the config, and run `splox-node reload`.\n";
+  return Table(rows) + "\nThe cost of " + Counted(unpriced, "request") +
+         " is unknown: the provider reported no tokens, or the model has no price.\n"
+         "To give it one, set input_price and output_price under [models.\"NAME\"] in the config,\n"
+         "and run `splox-node reload`.\n";
 }
 
 std::string BudgetTable(capnp::List<rpc::TenantBudget>::Reader budgets) {

@@ -8,7 +8,10 @@ std::string CostText(const rpc::Spending& spent) {
 }
 
 std::string UsageText(const rpc::Spending& spent) {
-  if (spent.tokens() == 0) return "";
+  if (spent.tokens() == 0) {
+    if (spent.is_cost_unknown()) return "cost unknown";
+    return spent.nanodollars > 0 ? CostText(spent) : "";
+  }
   std::string text = std::to_string(spent.input_tokens) + " tokens in";
   if (spent.cache_read_tokens > 0) {
     text += " (" + std::to_string(spent.cache_read_tokens) + " cached)";

@@ -108,6 +108,13 @@ kj::Promise<std::string> ListRuns(const ApiCall& call) {
   return Ask(kj::mv(request));
 }
 
+kj::Promise<std::string> SumUsage(const ApiCall& call) {
+  auto request = call.key.node.usageRequest();
+  request.setSince(strtoll(call.exchange.Query("since").c_str(), nullptr, 10));
+  request.setBy(AsText(call.exchange.Query("by")));
+  return Ask(kj::mv(request));
+}
+
 kj::Promise<std::string> Diff(const ApiCall& call) {
   const auto list = std::make_shared<std::string>();
   const std::string step = call.exchange.Query("step");
@@ -175,6 +182,7 @@ constexpr struct {
      [](const ApiCall& call) { return Do(call.Sandbox().resumeRequest()); }},
     {"POST /api/sandboxes/*/fork", Fork},
     {"POST /api/sandboxes/*/restore", Restore},
+    {"GET /api/usage", SumUsage},
     {"GET /api/runs", ListRuns},
     {"GET /api/runs/*", [](const ApiCall& call) { return Ask(call.Run().inspectRequest()); }},
     {"GET /api/runs/*/diff", Diff},

@@ -120,7 +120,7 @@ Words ReadNinetrixSkills(const Value& skills, const fs::path& project, Plan& pla
 
 void ReadGovernance(const Value& governance, const ToolSet& tools, Agent& agent, Plan& plan) {
   for (const char* key : {"max_budget_per_run", "budget_warning_usd"}) {
-    governance[key].LeaveOut("The node knows no prices. Limit a run with --token-budget.");
+    governance[key].LeaveOut("A budget is set for each run, with --budget.");
   }
   governance["rate_limit"].LeaveOut("Requests are not paced, but retried if a provider refuses.");
   const Value approval = governance["human_approval"];

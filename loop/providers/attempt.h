@@ -16,6 +16,9 @@ class Attempt {
   // Throws ProviderFailure or HttpError.
   asio::awaitable<Message> Finish(Progress& progress);
 
+  // Whether the model has begun to reply, so that the provider may charge for the request.
+  bool has_begun() const { return !last_data_.empty(); }
+
  private:
   // Returns no bytes at the end of the response.
   asio::awaitable<std::string> Receive();

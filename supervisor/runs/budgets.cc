@@ -4,6 +4,9 @@
 #include <utility>
 
 #include "base/clock.h"
+#include "rpc/wire.h"
+#include "supervisor/sandboxes/eval_fork.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 namespace {
@@ -26,13 +29,34 @@ std::pair<int64_t, int64_t> PeriodAround(const std::string& period, int64_t now)
           milliseconds(end.time_since_epoch()).count()};
 }
 
-}  // namespace
-
-RunBudget RunBudget::Of(const Payer& payer, rpc::RunRequest::Reader request) {
+// A child's request has the budget of its parent's.
+RunBudget BudgetOfRequest(const Payer& payer, rpc::RunRequest::Reader request) {
   // However small a budget is, it must not round to "no limit".
   const int64_t least = request.getBudget() > 0 ? 1 : 0;
   return {payer.runs.back(), std::max(rpc::ToNanodollars(request.getBudget()), least),
           request.getTokenBudget()};
+}
+
+// A client can set any label, so a run of another tenant is ignored.
+std::optional<RunRecord> CallerOfEval(Store& store, const Sandbox& sandbox) {
+  const auto label = sandbox.spec().labels.find(kEvalCallerLabel);
+  if (label == sandbox.spec().labels.end() || label->second.empty()) return std::nullopt;
+  std::vector<RunRecord> found = store.Runs({.id = label->second, .limit = 1});
+  if (found.empty() || TenantOf(found[0].sandbox_name) != sandbox.tenant()) return std::nullopt;
+  return std::move(found[0]);
+}
+
+}  // namespace
+
+std::pair<Payer, RunBudget> AccountOfRun(Store& store, const Sandbox& sandbox,
+                                         const std::string& run, rpc::RunRequest::Reader request) {
+  Payer payer = store.PayerOf(run, sandbox.name());
+  const std::optional<RunRecord> caller = CallerOfEval(store, sandbox);
+  if (!caller) return {payer, BudgetOfRequest(payer, request)};
+  const Payer above = store.PayerOf(caller->id, sandbox.name());
+  payer.runs.insert(payer.runs.end(), above.runs.begin(), above.runs.end());
+  const auto read = [&](rpc::RunRequest::Reader wire) { return BudgetOfRequest(payer, wire); };
+  return {payer, Deserialize<rpc::RunRequest>(caller->request, read)};
 }
 
 std::vector<TenantBudget> BudgetsOfTenant(Store& store, const Grants& grants, int64_t now) {

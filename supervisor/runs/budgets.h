@@ -5,6 +5,7 @@
 #pragma once
 
 #include "rpc/node.capnp.h"
+#include "supervisor/sandboxes/sandbox.h"
 #include "supervisor/store/store.h"
 #include "supervisor/tenants/grants.h"
 
@@ -12,13 +13,15 @@ namespace splox {
 
 // What a run and all of its descendants may spend together. Zero means no limit.
 struct RunBudget {
-  // `request` is that of the payer's own run. A child's request has the budget of its parent's.
-  static RunBudget Of(const Payer& payer, rpc::RunRequest::Reader request);
-
   std::string topmost_run;
   int64_t nanodollars = 0;
   uint64_t tokens = 0;
 };
+
+// Who pays for the requests of a stored run in `sandbox`, and within which budget. The runs of an
+// eval count for the agent that has asked for the eval, as if they were its children.
+std::pair<Payer, RunBudget> AccountOfRun(Store& store, const Sandbox& sandbox,
+                                         const std::string& run, rpc::RunRequest::Reader request);
 
 // One of a tenant's budgets, in the period that is going on. Money is in nanodollars.
 struct TenantBudget {

@@ -3,9 +3,13 @@ import {get, key, poll} from "./api.js";
 import {closeDialogs, fill} from "./dom.js";
 import {runPage, runsPage, topRuns} from "./runs.js";
 import {sample, sandboxPage, sandboxesPage} from "./sandboxes.js";
+import {usagePage} from "./usage.js";
 
 const $ = (selector) => document.querySelector(selector);
-const PAGES = new Map([["sandboxes", [sandboxesPage, sandboxPage]], ["runs", [runsPage, runPage]]]);
+const PAGES = new Map([
+  ["sandboxes", [sandboxesPage, sandboxPage]], ["runs", [runsPage, runPage]],
+  ["usage", [usagePage, usagePage]],
+]);
 
 let session, visit;  // The AbortControllers for the requests of the sign-in and of the open page.
 let lists;           // The latest {status, sandboxes, runs}, which a page's `update` is given.

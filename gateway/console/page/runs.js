@@ -3,6 +3,7 @@ import {get, parse, path, poll, post} from "./api.js";
 import {action, asking, badge, duration, fact, fold, h, keyed, moment, number}
   from "./dom.js";
 import {Timeline, changes, fields} from "./timeline.js";
+import {costOf, fromRpc, tokensOf} from "./usage.js";
 
 const LIVE = ["running", "waiting"];
 const RESUMABLE = ["interrupted", "cancelled", "failed", "rewound", "timed_out"];
@@ -13,7 +14,8 @@ const elapsed = (run) => duration((+run.finishedAt || Date.now()) - run.startedA
 const open = ({rewound}) => location.assign(path`#/runs/${rewound.run.id}`);
 
 function runRow(run, current) {
-  const about = [run.agent, run.sandbox, +run.finishedAt && elapsed(run)].filter(Boolean);
+  const about = [run.agent, run.sandbox, costOf(fromRpc(run.totalUsage)),
+    +run.finishedAt && elapsed(run)].filter(Boolean);
   return h("a.run", {href: path`#/runs/${run.id}`, ariaCurrent: run.id === current ? "page" : null},
     h("span.title", titleOf(run)), badge(run.status), h("span.dim", about.join(" · ")),
     +run.startedAt > 0 && moment(run.startedAt));
@@ -151,13 +153,15 @@ function heading(run) {
     RESUMABLE.includes(status) && !parent && action("Resume", () => call("resume"), ".primary")));
 }
 
-function factsOf(run, {model, steps, tokens}) {
+function factsOf(run, {model, steps}) {
+  const own = fromRpc(run.usage), total = fromRpc(run.totalUsage);
+  const scope = total.requests > own.requests ? " with children" : "";
   return [
     ["Agent", run.agent], ["Model", model],
     ["Sandbox", run.sandbox, path`#/sandboxes/${run.sandbox}`],
     ["Works for", run.parent, path`#/runs/${run.parent}`],
     ["Steps", steps && number(steps)], ["Duration", +run.startedAt && elapsed(run)],
-    ["Tokens", steps && `${number(tokens.input)} in · ${number(tokens.output)} out`],
+    [`Tokens${scope}`, tokensOf(total)], [`Cost${scope}`, costOf(total, "unknown")],
     ["Run", run.id],
   ].filter(([, value]) => value);
 }

@@ -1,7 +1,8 @@
 // Shows a run's events as a list of steps, each with its tool calls, sub-agents and diff.
 import {get, path, stream} from "./api.js";
-import {badge, duration, fill, fold, h, number, paged, size, visible} from "./dom.js";
+import {badge, duration, fill, fold, h, paged, size, visible} from "./dom.js";
 import {asLastDrawn, liveOutput} from "./output.js";
+import {usageOf} from "./usage.js";
 
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const COLOUR_CODES = /\x1b\[[\d;]*m/g;
@@ -10,8 +11,6 @@ const LINE_KINDS = {"+": ".added", "-": ".deleted", "@": ".hunk", "\\": ".hunk"}
 
 const asText = (value) => typeof value === "string" ? value : JSON.stringify(value, null, 2);
 const isObject = (value) => value?.constructor === Object;
-const tokensOf = ({input_tokens: input = 0, output_tokens: output = 0} = {}) =>
-  input + output > 0 && `${number(input)} in · ${number(output)} out`;
 
 function block(text, most = 14) {
   return h("pre", paged(text.trimEnd().split("\n"), most, "line", (line) => h("div", line || " ")));
@@ -135,7 +134,6 @@ export class Timeline {
   element = h("ol.timeline");
   strip = h(".strip", {role: "img", ariaLabel: "The time spent in the model and in tools"});
   steps = 0;
-  tokens = {input: 0, output: 0};
 
   #id; #signal; #options;
   #next = 0;           // The sequence number of the next event to fetch.
@@ -201,14 +199,10 @@ export class Timeline {
       this.#calls.delete(event.id);
       this.#spend("tool", event.name, event.duration_ms);
     },
-    "summary": ({text, usage}) => {
-      this.#count(usage);
-      this.#add(fold(".call", "The earlier messages were summarised", () => block(text)));
-    },
-    "thinking": ({text, usage, provider, model}) => {
-      this.#count(usage);
-      this.#add(fold(".call", `Thinking · ${provider}/${model}`, () => block(text), true));
-    },
+    "summary": ({text}) =>
+      this.#add(fold(".call", "The earlier messages were summarised", () => block(text))),
+    "thinking": ({text, provider, model}) =>
+      this.#add(fold(".call", `Thinking · ${provider}/${model}`, () => block(text), true)),
     "text.delta": ({text}) => this.#drafted("text", text),
     "reasoning.delta": ({text}) => this.#drafted("dim", text),
     "output.delta": (event) => this.#calls.get(event.call)?.showOutput(event),
@@ -225,7 +219,6 @@ export class Timeline {
     "model.setting_dropped": ({model, setting, instead, reason}) =>
       this.#note(`${model} is ${instead ? `sent ${instead} for` : "not sent"} ${setting}: ${reason}`),
     "model.switched": ({provider, model}) => this.#note(`Switched to ${provider}/${model}.`),
-    "model.used": ({usage}) => this.#count(usage),
     "run.waiting": ({operations}) => this.#note(`Waiting for ${operations.join(", ")}.`),
     "agent.finished": (event) => this.#agents.get(event.child)?.finish(event),
     "approval.requested": ({tool, reason}) => this.#note(`${tool} needs an approval: ${reason}`),
@@ -244,9 +237,9 @@ export class Timeline {
       this.#note([`${earlier ? "Rewound to" : "Forked at"} step ${step} of `,
         h("a", {href: path`#/runs/${from}`}, from)]);
     },
-    "run.finished": ({status, usage, error}) => {
+    "run.finished": ({status, usage, total_usage: total = usage, error}) => {
       this.#endStep();
-      this.#entry("end", "", [badge(status), h("span.dim", tokensOf(usage))],
+      this.#entry("end", "", [badge(status), h("span.dim", usageOf(total))],
         error && h(".error", block(error.message)));
     },
   }));
@@ -276,11 +269,6 @@ export class Timeline {
     return this.hasCheckpoints && h(".actions", this.#options.controls?.(this.steps));
   }
 
-  #count({input_tokens: input = 0, output_tokens: output = 0} = {}) {
-    this.tokens.input += input;
-    this.tokens.output += output;
-  }
-
   #spend(kind, name, ms) {
     const entry = this.#step?.body.parentNode;
     const onclick = () => entry?.scrollIntoView({behavior: "smooth"});
@@ -292,9 +280,8 @@ export class Timeline {
 
   #beginStep({text, calls = [], usage, finish, time}) {
     this.#endStep();
-    this.#count(usage);
     const took = time - this.#time;
-    const facts = [`model ${duration(took)}`, tokensOf(usage)].filter(Boolean).join(" · ");
+    const facts = [`model ${duration(took)}`, usageOf(usage)].filter(Boolean).join(" · ");
     const head = [h("b", `Step ${++this.steps}`), h("span.dim", facts)];
     this.#calls = new Map(calls.map((call) => [call.id, callRow(call)]));
     const body = this.#entry("step", this.steps, [head, this.#controls()],

@@ -102,13 +102,14 @@ Task<std::string> AskHost(const Evals::Parts& parts, Sandbox& sandbox, std::stri
   co_return run->secrets().RedactJson(std::move(reply.text), JsonPlace::kRecord);
 }
 
-Task<std::string> AskFork(const Evals::Parts& parts, Sandbox& source, std::string request,
+Task<std::string> AskFork(const Evals::Parts& parts, Sandbox& source, std::string caller, std::string request,
                           double seconds) {
   Spec spec = source.spec();
   if (!spec.labels.emplace(kEvalLabel, WithoutTenant(source.name())).second) {
     Fail("an eval cannot run evals.");
   }
   spec.labels[kSourceIdLabel] = source.id();
+  if (!caller.empty()) spec.labels[kEvalCallerLabel] = caller;
   spec.memory_scope.clear();
   spec.idle_seconds = 0;
   DetachFromHost(spec);
@@ -121,11 +122,11 @@ Task<std::string> AskFork(const Evals::Parts& parts, Sandbox& source, std::strin
 }
 
 // Gives the attempt's trials, or why there are none, as JSON of at most `room` bytes.
-Task<std::string> MakeAttempt(const Evals::Parts& parts, Sandbox& source, std::string request,
+Task<std::string> MakeAttempt(const Evals::Parts& parts, Sandbox& source, std::string caller, std::string request,
                               double seconds, size_t room) {
   const int64_t began = NowMilliseconds();
   try {
-    std::string trials = co_await AskFork(parts, source, std::move(request), seconds);
+    std::string trials = co_await AskFork(parts, source, caller, std::move(request), seconds);
     if (trials.size() > room) {
       Fail(
           "the trials of one case may record at most 24 MiB. `splox-node runs list` has its runs.");
@@ -171,7 +172,7 @@ Task<std::string> Evals::EvaluateInFork(Sandbox& source, EvalCase asked) {
     request = toolhost::EvalRequest{planned, number, asked.provider, asked.model}.Encode();
     const size_t room = kMostRecordedBytes - std::min(kMostRecordedBytes, attempts.size());
     const std::string made =
-        co_await MakeAttempt(parts_, source, std::move(request), limits[number], room);
+        co_await MakeAttempt(parts_, source, asked.caller, std::move(request), limits[number], room);
     attempts.append(number == 0 ? "" : ",").append(made);
   }
   request = toolhost::EvalScoreRequest{asked.name, planned, "[" + attempts + "]"}.Encode();

@@ -13,6 +13,7 @@ struct EvalCase {
   std::string provider;
   std::string model;
   std::string draft = "null";  // JSON: scenarios that stand in for a file.
+  std::string caller;          // The id of the agent's run that has asked for it, if one has.
 };
 
 class Evals {

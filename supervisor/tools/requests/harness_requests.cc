@@ -162,7 +162,8 @@ Task<std::string> HarnessRequests::EvaluateForPackage(Request request) {
   const auto order = request.As<EvalOrder>();
   return parts_.evals.EvaluateInFork(
       request.run->sandbox(),
-      {order.name, order.timeout_seconds, order.provider, order.model, order.draft_json});
+      {order.name, order.timeout_seconds, order.provider, order.model, order.draft_json,
+       request.run->events() != nullptr ? request.run->id() : ""});
 }
 
 Task<std::string> HarnessRequests::KeepEvalArtifact(Request request) {

@@ -51,9 +51,9 @@ std::pair<Payer, RunBudget> AccountOf(Store& store, const Request& request,
   if (run.events() != nullptr) return {*run.events()->payer, run.budget};
   if (named == run.id()) return {{.sandbox_name = run.sandbox().name()}, {}};
   const RunRecord record = RunOfCallersSandbox(store, request, named);
-  const Payer payer = store.PayerOf(named, run.sandbox().name());
-  const auto read = [&](rpc::RunRequest::Reader wire) { return RunBudget::Of(payer, wire); };
-  return {payer, Deserialize<rpc::RunRequest>(record.request, read)};
+  return Deserialize<rpc::RunRequest>(record.request, [&](rpc::RunRequest::Reader wire) {
+    return AccountOfRun(store, run.sandbox(), named, wire);
+  });
 }
 
 // Records what one call of t.llm spends: in the events of its run, if that can still take any.

@@ -23,7 +23,8 @@ def test_a_timeline_has_calls_durations_tokens_sub_agents_and_diffs(page, box, s
     page.open("runs")
     page.do(".run:has-text('Take notes.')", "click")
     page.shows(".end", "completed")
-    assert "300 in · 21 out" in page.text(".facts") and "100 in · 7 out" in page.text(step(1))
+    assert "100 in · 7 out · cost unknown" in page.text(step(1))
+    page.shows(".facts", "500 in · 35 out")
     assert "All done." in page.text(step(3))
 
     took = next(event["duration_ms"] for event in events if event.get("role") == "tool")

@@ -1,6 +1,9 @@
 """A node whose mock model "m" costs $0.017 a request, and whose other models have no price."""
 
-from node import Sandbox, write_tree
+import json
+
+from loop.chat_server import delta, hang, stream
+from node import Sandbox, eventually, write_tree
 from remote.tls_node import TlsNode
 from supervisor.checkpoints.agents import PROGRAM, provider
 
@@ -39,6 +42,21 @@ def run(server, box, *replies, flags=()):
     events = box.run("go", *flags)
     assert not server.faults
     return events
+
+
+def cancel_midway(server, box, text, *flags):
+    """Cancels a run once `text` of its first reply has come. Returns the run's usage."""
+    server.expect(stream(delta(content=text), hang))
+    with box.node.spawn("run", "-s", box.name, "--json", *flags, "go") as client:
+        shown = next(e for e in map(json.loads, client.stdout) if e["type"] == "text.delta")
+        box.node.cli("runs", "cancel", shown["run"])
+        client.communicate(timeout=60)
+
+    def usage():
+        return box.node.json("runs", "show", shown["run"])["usage"]
+
+    eventually(lambda: usage()["requests"] > 0)
+    return usage()
 
 
 def requests(count, **more):

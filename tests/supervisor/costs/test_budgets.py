@@ -4,7 +4,7 @@ import threading
 
 import pytest
 from loop.chat_server import DONE, answer, call, delta, refuse, shell, stream, use
-from supervisor.costs.priced_node import ASKS_FIRST, create, priced_node, requests, run
+from supervisor.costs.priced_node import ASKS_FIRST, cancel_midway, create, priced_node, requests, run
 
 WORK = shell("true")
 
@@ -60,8 +60,24 @@ def test_a_model_without_a_price_is_not_asked(node, server, box):
 
 def test_a_provider_that_counts_no_tokens_cannot_evade_a_budget(server, box):
     uncounted = stream(*call("compute_exec", {"command": "true"}), delta("tool_calls"), DONE)
-    end = run(server, box, uncounted, flags=("--budget", "1"))[-1]
-    assert end["status"] == "failed" and "how many tokens" in end["error"]["message"]
+    end = run(server, box, uncounted, flags=("--budget", "0.01"))[-1]
+    assert "of its budget of $0.01" in stopped(end) and len(server.requests) == 1
+    assert end["usage"]["input_tokens"] == 0 and 0.01 < end["usage"]["cost"] < 1
+
+
+def test_a_cancelled_reply_spends_the_budget(node, server, box):
+    spent = cancel_midway(server, box, "word " * 4000, "--budget", "100")
+    assert 3 < spent["cost"] < 8  # About 5,000 tokens of output.
+
+
+def test_the_runs_of_an_agent_s_eval_count_for_it_and_share_its_budget(node, server):
+    program = "import splox\nsplox.agent('A', model='m', provider='mock', tools=['system:harness'])"
+    case = "from splox.evals import run\ndef thrice():\n    for _ in range(3): run('go')\n"
+    box = create(node, "judge", {"main.py": program, "../../evals/case.py": case})
+    replies = use(("harness_eval", {})), answer("a"), answer("b")
+    end = run(server, box, *replies, flags=("--budget", "0.05"))[-1]
+    assert "$0.051" in stopped(end)
+    assert (end["usage"], end["total_usage"]) == (requests(1), requests(3))
 
 
 def test_a_budget_stops_a_hook_that_keeps_asking(node, server):

@@ -2,10 +2,10 @@
 
 import pytest
 from gateway.http.gateway_node import fetch
-from loop.chat_server import DONE, answer, delta, frame, shell, stream, use
+from loop.chat_server import DONE, answer, delta, frame, refuse, shell, stream, use
 from node import eventually
 from prometheus_client.parser import text_string_to_metric_families
-from supervisor.costs.priced_node import ASKS_FIRST, create, priced_node, requests, run
+from supervisor.costs.priced_node import ASKS_FIRST, cancel_midway, create, priced_node, requests, run
 
 DELEGATE = use(("helper", {"prompt": "help"}))
 ASIDE = "splox.agent('Aside', model='m', provider='mock')"
@@ -75,6 +75,25 @@ def test_discarded_attempts_are_counted_also_for_a_hook(node, server):
     assert events[-1]["usage"] == requests(4)
     assert by(node, "model") == {"m": {"provider": "mock", **requests(4)}}
     assert by(node, "agent") == {"Ada": requests(4)}
+
+
+def test_a_cut_or_cancelled_request_without_a_count_has_an_unknown_cost(node, server):
+    box = create(node, "dev")
+    end = run(server, box, refuse(503), stream(delta(content="a")), answer("done"))[-1]
+    assert end["usage"] == requests(1, requests=2, unpriced_requests=1)
+    unknown = {"input_tokens": 0, "output_tokens": 0, "requests": 1, "unpriced_requests": 1}
+    assert cancel_midway(server, box, "a") == unknown
+    assert node.json("usage")["total"] == requests(1, requests=3, unpriced_requests=2)
+
+
+def test_a_summary_counts(node, server):
+    memory = "context_memory={'context_tokens': 50}"
+    program = f"import splox\nsplox.agent('A', model='m', provider='mock', {memory})"
+    box = create(node, "dev", {"main.py": program})
+    run(server, box, answer("word " * 100), flags=("--chat", "c"))
+    events = run(server, box, answer("summary"), answer("done"), flags=("--chat", "c"))
+    assert "summary" in [event.get("role") for event in events]
+    assert events[-1]["usage"] == requests(2) and node.json("usage")["total"] == requests(3)
 
 
 def test_copies_of_a_run_show_its_cost_but_are_not_counted_again(node, server):
