@@ -1,5 +1,6 @@
 // splox-gateway: serves the Gateway of rpc/gateway.capnp to the supervisor that started it.
 
+#include <capnp/message.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -8,6 +9,7 @@
 #include "gateway/fleet/worker.h"
 #include "gateway/mcp/lines.h"
 #include "gateway/routes.h"
+#include "gateway/traces/exporter.h"
 #include "rpc/cancellation.h"
 #include "rpc/child_main.h"
 
@@ -63,6 +65,11 @@ class GatewayServer final : public rpc::Gateway::Server {
     return rpc::Spawn(io_, worker_->Join()).then([this, context]() mutable {
       context.getResults().setFleet(fleet::ServeFleet(worker_->streams(), worker_->name()));
     });
+  }
+
+  kj::Promise<void> exportTraces(ExportTracesContext context) override {
+    const auto params = context.getParams();
+    return rpc::Spawn(io_, traces::Export(capnp::clone(params.getSettings()), params.getQueue()));
   }
 
  private:

@@ -1,5 +1,8 @@
 gateway_dependencies = [rpc, asio_bridge, base_json, dependency('openssl'), dependency('zlib'),
-  dependency('capnp-json'), dependency('libnats')]
+  dependency('capnp-json'), dependency('libnats'), protobuf]
+
+otlp = custom_target('otlp_proto', input: 'traces/otlp.proto', output: ['otlp.pb.h', 'otlp.pb.cc'],
+  command: [protoc, '--proto_path=@CURRENT_SOURCE_DIR@/traces', '--cpp_out=@OUTDIR@', '@INPUT@'])
 
 console_files = custom_target('console_files', output: 'console_files.inc',
   input: ['console/embed.py', 'console/page/index.html', 'console/page/console.css',
@@ -9,7 +12,7 @@ console_files = custom_target('console_files', output: 'console_files.inc',
   command: [python, '-B', '@INPUT@', '@OUTPUT@'])
 
 gateway = declare_dependency(dependencies: gateway_dependencies,
-  link_with: static_library('gateway', console_files,
+  link_with: static_library('gateway', console_files, otlp,
     'downloads.cc',
     'keys.cc',
     'metrics.cc',
@@ -62,4 +65,9 @@ gateway = declare_dependency(dependencies: gateway_dependencies,
     'mcp/lines.cc',
     'mcp/session.cc',
     'mcp/streamable.cc',
+    'traces/collector.cc',
+    'traces/content.cc',
+    'traces/exporter.cc',
+    'traces/run_spans.cc',
+    'traces/span.cc',
     dependencies: gateway_dependencies))

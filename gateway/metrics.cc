@@ -77,6 +77,14 @@ void ExposeTurns(rpc::NodeStatus::Reader status, Exposition& out) {
       .Add(static_cast<double>(status.getRecentTurnMicroseconds()) / 1e6);
 }
 
+void ExposeTraces(rpc::TraceStatus::Reader traces, Exposition& out) {
+  out.Begin("trace_waiting_runs", "gauge", "Runs whose traces are not sent yet, up to 1000.")
+      .Add(traces.getWaitingRuns());
+  out.Begin("trace_spans_total", "counter", "Spans since the supervisor started.");
+  out.Add("outcome", "sent", traces.getSentSpans());
+  out.Add("outcome", "refused", traces.getRefusedSpans());
+}
+
 void ExposeSandboxes(capnp::List<rpc::SandboxInfo>::Reader sandboxes, Exposition& out) {
   std::array<uint32_t, kStateLabels.size()> counts{};
   for (const auto info : sandboxes) ++counts.at(static_cast<size_t>(info.getState()));
@@ -146,6 +154,7 @@ asio::awaitable<void> AnswerMetrics(Exchange& exchange, Key& key, const HttpServ
   ExposeModelUsage(spent.getGroups(), out);
   if (key.tenant.empty()) {
     ExposeTurns(answer.getStatus(), out);
+    if (answer.getStatus().hasTraces()) ExposeTraces(answer.getStatus().getTraces(), out);
     out.Begin("http_connections", "gauge", "Open connections.").Add(server.connections.size());
     out.Begin("http_responses_total", "counter", "Responses since the gateway started.");
     for (const auto& [status, count] : server.responses) out.Add("status", status, count);

@@ -32,6 +32,46 @@ interface Gateway {
 
   useKeys @5 (keys :List(Key));
   # Call this after serveHttp, whose keys it replaces. Requests in progress end if their key is gone.
+
+  exportTraces @6 (settings :TraceSettings, queue :TraceQueue);
+  # Sends the runs of `queue` to a collector, and never returns.
+}
+
+struct TraceSettings {
+  endpoint @0 :Text;       # An http or https URL, with its path.
+  headers @1 :List(Api.Label);
+  serviceName @2 :Text;
+  node @3 :Text;
+  includeContent @4 :Bool;
+}
+
+interface TraceQueue {
+  # The runs whose traces are not sent yet.
+
+  next @0 () -> (runs :List(EndedRun));
+  # Waits for some that have ended. Each is returned again until it is reported as done.
+
+  events @1 (run :Text, from :UInt64) -> (events :List(Text));
+  # Some of a run's stored events, from number `from` on. Empty if there are no more.
+
+  report @2 (done :List(UInt64), sentSpans :UInt64, refusedSpans :UInt64, trouble :Text);
+  # Tells of one attempt to send. `done` has the tickets of the runs that may leave the queue.
+}
+
+struct EndedRun {
+  # A run's work from one run.started to the next run.finished.
+
+  ticket @0 :UInt64;
+  id @1 :Text;
+  firstEvent @2 :UInt64;
+  tenant @3 :Text;
+
+  root @4 :Text;           # The run at the top of its tree, and the number of that run.started.
+  rootEvent @5 :UInt64;
+
+  parent @6 :Text;         # Empty if no run started it.
+  parentCall @7 :Text;     # The id of the tool call that started it, if one did.
+  parentEvent @8 :UInt64;  # The parent's reply that made that call, or else its run.started.
 }
 
 struct FleetSettings {

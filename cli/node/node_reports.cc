@@ -8,6 +8,16 @@
 namespace splox::cli {
 namespace {
 
+Json TracesJson(rpc::NodeStatus::Reader status) {
+  if (!status.hasTraces()) return nullptr;
+  const auto traces = status.getTraces();
+  return {{"endpoint", AsView(traces.getEndpoint())},
+          {"waiting_runs", traces.getWaitingRuns()},
+          {"sent_spans", traces.getSentSpans()},
+          {"refused_spans", traces.getRefusedSpans()},
+          {"trouble", OrNull(AsView(traces.getTrouble()))}};
+}
+
 Json StatusJson(rpc::NodeStatus::Reader status) {
   const auto capacity = status.getCapacity();
   const auto use = [](uint64_t used, uint64_t most) {
@@ -48,6 +58,7 @@ Json StatusJson(rpc::NodeStatus::Reader status) {
             {"reserve_bytes", capacity.getReserveBytes()},
             {"draining", capacity.getDraining()},
             {"refusal", OrNull(AsView(capacity.getRefusal()))}}},
+          {"traces", TracesJson(status)},
           {"shortfalls", shortfalls}};
 }
 
@@ -70,6 +81,20 @@ std::string DescribeTurns(rpc::NodeStatus::Reader status) {
   };
   return show(status.getLongestTurnMicroseconds()) + " (recently " +
          show(status.getRecentTurnMicroseconds()) + ")";
+}
+
+std::string DescribeTraces(rpc::NodeStatus::Reader status) {
+  if (!status.hasTraces()) return "";
+  const auto traces = status.getTraces();
+  std::string text = traces.getEndpoint();
+  text += ", " + Counted(traces.getSentSpans(), "span") + " sent";
+  if (traces.getRefusedSpans() > 0)
+    text += ", " + std::to_string(traces.getRefusedSpans()) + " refused";
+  if (traces.getWaitingRuns() > 0)
+    text += ", " + Counted(traces.getWaitingRuns(), "run") + " waiting";
+  if (traces.getTrouble().size() > 0)
+    text.append(". Failing: ").append(AsView(traces.getTrouble()));
+  return text;
 }
 
 std::string ShortfallsAsText(rpc::NodeStatus::Reader status) {
@@ -100,6 +125,7 @@ std::string ReportStatus(rpc::NodeStatus::Reader status, bool json) {
       {"Config", for_admin(config.empty() ? "none" : config)},
       {"Listens at", status.getRpcAddress()},
       {"Console", status.getGatewayUrl()},
+      {"Traces", DescribeTraces(status)},
       {"You are",
        status.getClient().cStr() + std::string(status.getTenant() ? ", a tenant" : ", an admin")},
       {"Cgroups", "v" + std::to_string(status.getCgroupVersion())},

@@ -11,6 +11,7 @@
 #include "supervisor/config/reload.h"
 #include "supervisor/fleet/membership.h"
 #include "supervisor/runs/rewind.h"
+#include "supervisor/runs/trace_export.h"
 #include "supervisor/store/shares.h"
 #include "supervisor/tools/requests/requests.h"
 #include "supervisor/transfer/backup/backup.h"
@@ -69,6 +70,7 @@ struct Node {
 
   const int64_t started_at;
   const ClientPtr agent;             // The client as which splox-loop makes its calls.
+  TraceExport* traces = nullptr;     // Null without [traces].
   Membership* membership = nullptr;  // Null without a fleet.
   std::string rpc_address;           // Empty unless the node listens for TLS.
   std::string gateway_url;           // Empty unless it listens for HTTP.

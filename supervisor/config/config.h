@@ -198,6 +198,13 @@ struct FleetConfig {
   std::filesystem::path credentials, authorities, certificate, private_key;
 };
 
+struct TracesConfig {
+  std::string endpoint;  // With its path. Empty if the file has no [traces].
+  SecretConfig headers;
+  std::string service_name = "splox-node";
+  bool include_content = false;
+};
+
 struct ClientConfig {
   ApiKey key;               // Identifies the client to the HTTP gateway.
   std::string certificate;  // The common name in the client's TLS certificate.
@@ -245,6 +252,7 @@ struct Config : SandboxDefaults {
 
   GatewayConfig gateway;
   FleetConfig fleet;
+  TracesConfig traces;
 
   // [rpc]
   std::string listen;
@@ -280,6 +288,9 @@ std::string ReadOperatorFile(const std::filesystem::path& path);
 // Reads a secret from its file or environment variable. A file's byte order mark and final line
 // breaks are dropped, and all else is kept, including CRLFs. Errors name the config's `table`.
 std::string ReadSecretValue(const std::string& table, const SecretConfig& secret);
+
+// Reads the headers for the collector of traces, by name, from their file or environment variable.
+std::map<std::string, std::string> ReadTraceHeaders(const TracesConfig& traces);
 
 // Reads a key or a token from `file`, or else from the environment `variable`. Returns an empty
 // string if neither is named. Errors name the config's `table`, and call the value a `noun`.

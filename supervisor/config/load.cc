@@ -210,6 +210,7 @@ Config ReadConfigTables(const fs::path& path) {
           {"capacity", [&](auto& table) { ReadCapacity(table, config); }},
           {"retention", [&](auto& table) { ReadRetention(table, config.retention); }},
           {"checkpoints", [&](auto& table) { ReadCheckpoints(table, config.checkpoints); }},
+          {"traces", [&](auto& table) { ReadTraces(table, config.traces); }},
           {"rpc", [&](auto& table) { ReadRpc(table, config); }},
           {"clients", [&](auto& table) { clients.emplace(table); }},
           {"gateway", [&](auto& table) { gateway.emplace(table); }},

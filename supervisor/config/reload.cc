@@ -25,7 +25,7 @@ bool NeedsRestart(const KeyPath& key) {
                                           {"node", "subnet"},
                                           {"capacity", "reserve"}};
   if (key[0] == "gateway") return !key.back().starts_with("api_key");
-  return key[0] == "rpc" || key[0] == "fleet" || kKeys.contains(key);
+  return key[0] == "rpc" || key[0] == "fleet" || key[0] == "traces" || kKeys.contains(key);
 }
 
 void KeepWhatNeedsRestart(const Config& running, Config& next) {
@@ -37,6 +37,7 @@ void KeepWhatNeedsRestart(const Config& running, Config& next) {
   next.listen = running.listen;
   next.identity = running.identity;
   next.fleet = running.fleet;
+  next.traces = running.traces;
   next.gateway.key = std::exchange(next.gateway, running.gateway).key;
   std::erase_if(next.written, [](const auto& entry) { return NeedsRestart(entry.first); });
   for (const auto& entry : running.written) {

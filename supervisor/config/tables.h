@@ -19,6 +19,7 @@ void ReadProvider(const Setting& table, ProviderConfig& provider);
 // Returns the rules as JSON in the form of loop/providers/model_table.h, in the order of the file.
 std::string ReadModelRules(const Setting& table);
 
+void ReadTraces(const Setting& table, TracesConfig& traces);
 void ReadSsh(const std::string& id, const Setting& table, Config& config);
 
 // These tables refer to entries of other tables, so they are read last, and in this order.

@@ -91,6 +91,8 @@ void Serve(Config config, const fs::path& state_dir, double idle_seconds,
   const std::unique_ptr<HttpGateway> http = supervisor.MakeHttpGateway();
   const std::unique_ptr<Membership> fleet = supervisor.MakeMembership();
   node.membership = fleet.get();
+  const std::unique_ptr<TraceExport> traces = supervisor.MakeTraceExport();
+  node.traces = traces.get();
   supervisor.Open().Promise().wait(loop.io().waitScope);
   const ImportSocket imports(node);
   node.actors.Open();
@@ -98,6 +100,7 @@ void Serve(Config config, const fs::path& state_dir, double idle_seconds,
   if (remote) remote->StartAccepting();
   if (http) loop.Detach(http->Serve());
   if (fleet) loop.Detach(fleet->Keep());
+  if (traces) loop.Detach(traces->Keep());
   node.events.AddAboutNode("started");
   loop.Detach(EnforceRetention({loop, node.config.retention, state_dir / "node.log", node.store,
                                 node.space, node.artifacts, node.events, node.audit}));

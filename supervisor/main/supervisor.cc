@@ -105,6 +105,11 @@ std::unique_ptr<Membership> Supervisor::MakeMembership() {
                                       member, serve_node);
 }
 
+std::unique_ptr<TraceExport> Supervisor::MakeTraceExport() {
+  if (config_.traces.endpoint.empty()) return nullptr;
+  return std::make_unique<TraceExport>(loop_, config_, store_, ids_, programs_ / "splox-gateway");
+}
+
 Task<void> Supervisor::Open() {
   ApplyGrantsToStored(config_, tenants_, store_);
   store_.database().StartCheckpoints(loop_);
@@ -150,6 +155,7 @@ Task<void> Supervisor::CloseOn(kj::Promise<bool> request) {
     scratch_jails_.KillAll();
     co_await loop_.After(kPollSeconds);
   }
+  if (node_.traces != nullptr) co_await node_.traces->Drain();
   co_await egress_.router().Settled();
   co_await guard_.EndIfIdle();
   co_await store_.database().StopCheckpoints();

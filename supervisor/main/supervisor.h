@@ -28,6 +28,7 @@ class Supervisor {
   // Each exists only if the config asks for it. Making one fails if its settings cannot be used.
   std::unique_ptr<HttpGateway> MakeHttpGateway();
   std::unique_ptr<Membership> MakeMembership();
+  std::unique_ptr<TraceExport> MakeTraceExport();
 
   Node& node() { return node_; }
 

@@ -12,6 +12,7 @@
 #include "supervisor/runs/code_agents.h"
 #include "supervisor/store/ids.h"
 #include "supervisor/store/tenant_names.h"
+#include "supervisor/store/unsent_traces.h"
 #include "supervisor/tenants/capacity.h"
 
 namespace splox {
@@ -66,8 +67,7 @@ void AnnounceChild(Run& caller, rpc::EventType type, const ChildCall& call, cons
 
 Runs::Runs(const Parts& parts, Hooks hooks) : parts_(parts), hooks_(std::move(hooks)) {
   for (const RunRecord& run : parts_.store.Runs({.status = "running"})) {
-    OpenEvents(run.id, run.chat, run.sandbox_name)
-        ->Finish("interrupted", "", "the supervisor died during the run");
+    OpenEvents(run.id, run.chat, run.sandbox_name)->Finish("interrupted", "", rpc::kSupervisorDied);
     if (!parts_.store.checkpoints().Steps(run.id).empty())
       cut_off_.emplace_back(run.sandbox_id, run.id);
   }
@@ -309,6 +309,8 @@ void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader reque
                          !run->sandbox().identity().ephemeral && !run->parent();
   const std::string above = run->parent() ? run->parent()->id() : run->spawner;
   const FleetConfig& fleet = parts_.config.fleet;
+  if (!parts_.config.traces.endpoint.empty())
+    UnsentTraces(parts_.store.database()).Add(run->id(), events.count());
   std::vector<std::string> first{rpc::EncodeEvent(
       rpc::EventType::kRunStarted,
       {{"chat", EncodeJsonString(events.chat())},

@@ -131,6 +131,8 @@ inline constexpr const char* kMigrations[] = {R"(
   CREATE TABLE expired_chats (
     chat TEXT NOT NULL, tenant TEXT NOT NULL, last_run INTEGER NOT NULL,
     PRIMARY KEY (chat, tenant));
+  CREATE TABLE unsent_traces (
+    ticket INTEGER PRIMARY KEY, run TEXT NOT NULL, first_event INTEGER NOT NULL);
   CREATE VIEW kept_runs AS SELECT * FROM runs WHERE NOT EXISTS (
     SELECT 1 FROM expired_chats AS expired
     WHERE expired.chat = runs.chat AND expired.tenant = runs.tenant AND runs.number <= last_run);

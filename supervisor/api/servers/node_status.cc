@@ -39,6 +39,7 @@ void WriteForAdmin(Node& node, rpc::NodeStatus::Builder status) {
   status.setPooled(node.sandboxes.pooled());
   status.setSpares(node.sandboxes.spares());
   status.setEndingSandboxes(node.ending_sandboxes());
+  if (node.traces != nullptr) node.traces->WriteStatus(status.initTraces());
   constexpr std::chrono::microseconds kUnit(1);
   status.setLongestTurnMicroseconds(node.loop.turns().longest() / kUnit);
   status.setRecentTurnMicroseconds(node.loop.turns().recent_longest() / kUnit);
