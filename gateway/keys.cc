@@ -59,7 +59,8 @@ asio::awaitable<Key*> Keys::Of(Exchange& exchange) {
   exchange.AddHeader("WWW-Authenticate", "Bearer");
   throw HttpError(401, given.empty()
                            ? "send a key of the node's config, as `Authorization: Bearer KEY`."
-                           : "the node's config has no such key.");
+                           : "the node's config has no such key. A key that has been added since "
+                             "needs `splox-node reload`.");
 }
 
 }  // namespace splox::gateway

@@ -1,6 +1,7 @@
 #include "importer/providers.h"
 
 #include "base/ascii.h"
+#include "base/config_advice.h"
 #include "base/wording.h"
 
 namespace splox::importer {
@@ -17,7 +18,7 @@ std::string ProviderSlug(const std::string& theirs, const Place& where, Plan& pl
                         : "its api, base_url and key";
   plan.notes.insert({where, "This provider is not predefined. The node's config needs [" +
                                 KeyBelow("providers", slug) + "], with " + needs +
-                                ". See docs/reference/providers.md." +
+                                ". See docs/reference/providers.md." + kReloadAdvice +
                                 Suggestion(Lowercase(slug), predefined)});
   return slug;
 }

@@ -120,7 +120,8 @@ void ToolSet::Declare(Keywords& fields, Plan& plan) const {
   if (Offers("search") || Offers("fetch")) {
     plan.Note(
         "The tools search and fetch are offered only once [packages.search] in the node's config "
-        "names a search engine. Until then, agents run without them.");
+        "names a search engine, and `splox-node reload` has applied that. Until then, agents run "
+        "without them.");
   }
   if (Offers("fetch") || Offers("compute_exec")) {
     plan.Note(

@@ -1,5 +1,8 @@
 #include "loop/models.h"
 
+#include <capnp/message.h>
+
+#include "loop/config_watch.h"
 #include "loop/events.h"
 #include "loop/meter.h"
 
@@ -23,6 +26,96 @@ class UsageReporter final : public Progress {
 
  private:
   rpc::UsageSink::Client sink_;
+};
+
+// Ends the attempts with a provider's earlier settings.
+struct SettingsReplaced : std::exception {};
+
+// A model that follows reloads of the node's config. Each request uses the provider's settings as
+// they are at that time, and a request in progress is never cut off.
+class FollowingModel final : public Model {
+ public:
+  FollowingModel(HttpClient& http, rpc::Journal::Client journal, ModelChoice choice,
+                 std::string asker)
+      : http_(http),
+        journal_(kj::mv(journal)),
+        choice_(std::move(choice)),
+        asker_(std::move(asker)) {}
+
+  asio::awaitable<Message> Ask(const Prompt& prompt, Progress& progress) override {
+    Watching watching(*this, progress);
+    for (;;) {
+      co_await Follow();
+      const std::shared_ptr<Model> asked = model_;
+      try {
+        co_return co_await asked->Ask(prompt, watching);
+      } catch (const SettingsReplaced&) {
+        continue;
+      }
+    }
+  }
+
+  asio::awaitable<ModelFacts> Facts(std::string model) override {
+    co_await Follow();
+    const std::shared_ptr<Model> asked = model_;
+    co_return co_await asked->Facts(std::move(model));
+  }
+
+  bool scripted() const override { return model_->scripted(); }
+
+  // Returns whether the settings have changed. If they have not, the model keeps what it has learnt
+  // from the provider's refusals. Throws if the node no longer has the provider, or its key.
+  asio::awaitable<bool> Follow() {
+    if (watch_ && !watch_->has_changed()) co_return false;
+    auto watch = std::make_unique<ConfigWatch>(journal_);
+    auto request = journal_.providerRequest();
+    request.setName(AsText(choice_.provider));
+    request.setEndpoint(choice_.endpoint);
+    const auto found = co_await rpc::Await(request.send());
+    kj::Array<capnp::word> settings = capnp::canonicalize(found.getProvider());
+    const bool differs = settings.asBytes() != settings_.asBytes();
+    if (differs) model_ = OpenModel(http_, ReadProvider(choice_, asker_, found.getProvider()));
+    settings_ = kj::mv(settings);
+    watch_ = std::move(watch);
+    co_return differs;
+  }
+
+ private:
+  // An attempt that fails after a reload, as with a key that has been replaced, is repeated with
+  // the new settings. It is no failure for errors.on.
+  class Watching final : public Progress {
+   public:
+    Watching(FollowingModel& model, Progress& shown) : model_(model), shown_(shown) {}
+
+    asio::awaitable<void> Show(const Delta& delta) override { return shown_.Show(delta); }
+    asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
+                                   std::chrono::milliseconds delay) override {
+      return shown_.Retrying(attempt, reason, delay);
+    }
+    asio::awaitable<void> Spent(Usage usage) override { return shown_.Spent(std::move(usage)); }
+    void Dropped(const DroppedSetting& dropped) override { shown_.Dropped(dropped); }
+
+    asio::awaitable<bool> Failed(const std::string& reason) override {
+      // Any call will do: the news of an earlier reload arrives before its answer.
+      co_await rpc::Await(model_.journal_.budgetRequest().send());
+      const bool differs = co_await model_.Follow();
+      if (!differs) co_return co_await shown_.Failed(reason);
+      co_await shown_.Retrying(1, reason, std::chrono::milliseconds(0));
+      throw SettingsReplaced();
+    }
+
+   private:
+    FollowingModel& model_;
+    Progress& shown_;
+  };
+
+  HttpClient& http_;
+  rpc::Journal::Client journal_;
+  const ModelChoice choice_;
+  const std::string asker_;
+  std::unique_ptr<ConfigWatch> watch_;
+  kj::Array<capnp::word> settings_;
+  std::shared_ptr<Model> model_;
 };
 
 }  // namespace
@@ -52,12 +145,10 @@ Provider ReadProvider(const ModelChoice& choice, std::string asker, rpc::Provide
 asio::awaitable<Model*> Models::Open(ModelChoice choice) {
   const std::pair key(choice.provider, choice.endpoint);
   if (const auto found = open_.find(key); found != open_.end()) co_return found->second.get();
-  auto request = store_.journal().providerRequest();
-  request.setName(AsText(choice.provider));
-  request.setEndpoint(choice.endpoint);
-  const auto found = co_await rpc::Await(request.send());
-  auto model = OpenModel(http_, ReadProvider(choice, agent_.name, found.getProvider()));
-  model = WithMeter(std::move(model), choice.provider, [this] { return store_.AskBudget(); });
+  auto following = std::make_unique<FollowingModel>(http_, store_.journal(), choice, agent_.name);
+  co_await following->Follow();
+  auto model =
+      WithMeter(std::move(following), choice.provider, [this] { return store_.AskBudget(); });
   // A transcript must never present a script's replies as a model's.
   if (model->scripted() && !open_.empty()) {
     const Agent chosen{.program = agent_.program,

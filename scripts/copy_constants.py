@@ -36,6 +36,7 @@ CONSTANTS = {
     "MOST_SHOWN_IMAGE_BYTES": ("guest", "kMostImageBytes"),
     "MOST_STDIN_BYTES": ("supervisor", "kMostInputBytes"),
     "NODE_SOCKET": ("guest", "kNodeSocket"),
+    "RELOAD_ADVICE": ("base", "kReloadAdvice"),
     "SECOND_HOME": ("jail", "kSecondHome"),
     "SKILL_LINK_MARK": ("jail", "kSkillLinkMark"),
     "TIMEOUT_STATUS": ("jail", "kTimeoutCode"),

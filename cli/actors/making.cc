@@ -1,4 +1,5 @@
 // The commands `actor up` and `actor create`.
+#include "base/config_advice.h"
 #include "cli/actors/reports.h"
 #include "cli/commands/commands.h"
 #include "cli/failure.h"
@@ -47,9 +48,9 @@ capnp::Response<rpc::Actor::InspectResults> PutActor(Connection& connection, San
   }
   for (const auto trigger : info.getSpec().getTriggers()) {
     if (!trigger.isWebhook() || trigger.getWebhook().getUrl().size() > 0) continue;
-    Notify(
-        kj::str("the webhook ", trigger.getName(), " is closed until the config has a [gateway].")
-            .cStr());
+    Notify(kj::str("the webhook ", trigger.getName(),
+                   " is closed until the config has a [gateway].", kRestartAdvice)
+               .cStr());
   }
   return response;
 }

@@ -158,8 +158,8 @@ int MakeCertificates(const Arguments& arguments) {
     Print(JsonLine({{"files", files}, {"days", plan.days}, {"config", config}}));
   } else {
     Print("Made in " + OneLine(directory.native()) + ", for " + Counted(plan.days, "day") + ":\n" +
-          Indent(Table(made), "  ") + "\nPut this in the node's config, and restart it:\n" +
-          Escape(config));
+          Indent(Table(made), "  ") + "\nPut this in the node's config, and " +
+          (plan.hosts.empty() ? "run `splox-node reload`" : "restart it") + ":\n" + Escape(config));
   }
   return 0;
 }

@@ -13,13 +13,14 @@ namespace {
 
 int Serve(const Arguments& arguments) { Program(SupervisorArgv(LocateNode(arguments))).Exec(); }
 
-Connection& ReachRunning(const Arguments& arguments) {
+Connection& ReachRunning(
+    const Arguments& arguments,
+    const char* if_none = "`splox-node serve` starts one, as does any command that needs it.") {
   if (IsRemote(arguments)) return Connection::Reach(arguments);
   const NodeLocation location = LocateNode(arguments);
   kj::AutoCloseFd socket = FindNode(location);
   if (socket.get() < 0) {
-    throw std::runtime_error("no node serves " + location.state_dir.string() +
-                             ". `splox-node serve` starts one, as does any command that needs it.");
+    throw std::runtime_error("no node serves " + location.state_dir.string() + ". " + if_none);
   }
   Connection& connection = Connection::Open(std::move(socket));
   connection.NotifyIfConfigDiffers(location.config);
@@ -34,7 +35,8 @@ int Status(const Arguments& arguments) {
 }
 
 int ReloadNode(const Arguments& arguments) {
-  Connection& connection = ReachRunning(arguments);
+  Connection& connection = ReachRunning(
+      arguments, "There is nothing to reload: the next node reads the config when it starts.");
   Print(ReportReload(connection.Wait(connection.node().reloadRequest().send()), arguments.json()));
   return 0;
 }

@@ -90,7 +90,8 @@ Finding CheckConfig(const NodeLocation& location) {
     said.erase(said.find_last_not_of('\n') + 1);
     if (const size_t at = said.find(kPrefix); at != std::string::npos) {
       return {"config", Finding::kProblem, said.substr(at + kPrefix.size()),
-              "Correct the file, or name another with --config."};
+              "Correct the file, or name another with --config. A node that runs takes the "
+              "corrected file with `splox-node reload`."};
     }
     return {"supervisor", Finding::kProblem, said, "Install splox-node again."};
   }

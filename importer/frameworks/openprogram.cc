@@ -110,7 +110,7 @@ void LeaveOutOfOpenProgramAgent(const Value& spec) {
   for (const Value& list : spec["mcp"].Members()) {
     list.LeaveOut(
         "Add each server to the node's config as [mcp.UUID], and that UUID to the "
-        "agent's tools.");
+        "agent's tools. Then run `splox-node reload`.");
   }
   for (const Value& part : spec["identity"].Members()) {
     part.LeaveOut("To address the agent as @NAME, declare an actor() for it.");

@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "base/config_advice.h"
 #include "base/descriptors.h"
 #include "base/host_root.h"
 #include "jail/protocol/layout.h"
@@ -25,7 +26,8 @@ IdRanges::Claim IdRanges::ClaimFree() {
     if (!claimed_.contains(first_id) && Lock(first_id, F_WRLCK)) return Reclaim(first_id);
   }
   Fail("all " + std::to_string(count_) +
-       " id ranges are in use. Remove a sandbox, or raise id_ranges in the config.");
+       " id ranges are in use. Remove a sandbox, or raise id_ranges in the config." +
+       kRestartAdvice);
 }
 
 IdRanges::Claim IdRanges::Reclaim(uint32_t first_id) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/config_advice.h"
 #include "loop/http/sse.h"
 #include "loop/mcp/transport.h"
 
@@ -122,10 +123,12 @@ class HttpTransport final : public Transport {
   Json ReadBody(int status, const std::string& body) const {
     const std::string name = "HTTP " + std::to_string(status);
     if (status == 401 || status == 403) {
-      throw Failure(kFailed, "refused the node (" + name + "). Check its headers in the config.");
+      throw Failure(kFailed, "refused the node (" + name + "). Check its headers in the config." +
+                                 kReloadAdvice);
     }
     if (status / 100 == 3) {
-      throw Failure(kFailed, "redirects (" + name + "). Put its final url in the config.");
+      throw Failure(kFailed,
+                    "redirects (" + name + "). Put its final url in the config." + kReloadAdvice);
     }
     // The protocol says 404, but servers made from the SDK's examples say 400.
     if (!session_.empty() &&

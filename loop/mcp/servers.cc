@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "base/uuid.h"
+#include "loop/config_watch.h"
 #include "loop/mcp/client.h"
 #include "loop/mcp/result.h"
 #include "rpc/cancellation.h"
@@ -30,9 +31,33 @@ struct Server {
   }
 
   std::string id;
-  Client client;
-  std::vector<Json> tools;
+  std::vector<Json> tools;  // As listed when the run began. A reload does not change them.
+
+  // A reload that changes the server's settings resets `client`, which ends the connection once its
+  // calls in progress have ended. The next call connects again.
+  std::shared_ptr<Client> client;
+  std::unique_ptr<ConfigWatch> watch;
+  std::optional<rpc::Journal::Client> journal;  // Unset outside a run.
+  std::function<Client(rpc::McpServer::Reader)> open;
 };
+
+// Throws Failure, or the supervisor's refusal if the server may not be used.
+asio::awaitable<std::shared_ptr<Client>> ConnectedClient(Server& server) {
+  while (!server.client) {
+    auto watch = std::make_unique<ConfigWatch>(*server.journal, server.id,
+                                               [&server] { server.client.reset(); });
+    auto request = server.journal->mcpServerRequest();
+    request.setId(AsText(server.id));
+    const auto response = co_await rpc::Await(request.send());
+    const auto client = std::make_shared<Client>(server.open(response.getServer()));
+    co_await client->Connect();
+    // Another call may have connected meanwhile.
+    if (server.client || watch->has_changed()) continue;
+    server.client = client;
+    server.watch = std::move(watch);
+  }
+  co_return server.client;
+}
 
 std::optional<std::string> ServerOf(const std::string& source) {
   return ParseUuid(source.substr(0, source.find('#')));
@@ -86,8 +111,11 @@ Tool Offer(const Json& tool) {
 asio::awaitable<ToolResult> CallTool(std::shared_ptr<Server> server, size_t index, Json arguments) {
   ToolResult failed{.error_kind = "failed"};
   try {
-    const Json result = co_await server->client.Call(server->tools[index], std::move(arguments));
+    const std::shared_ptr<Client> client = co_await ConnectedClient(*server);
+    const Json result = co_await client->Call(server->tools[index], std::move(arguments));
     co_return ReadCallResult(result);
+  } catch (const kj::Exception& refusal) {
+    failed.error_message = ReasonOf(refusal);
   } catch (const Failure& failure) {
     failed.error_message = server->Explain(failure);
     if (failure.kind == kTimeout || failure.kind == kLost) {
@@ -142,8 +170,9 @@ Client OpenClient(asio::io_context& io, HttpClient& http, rpc::McpServer::Reader
 
 asio::awaitable<void> Connect(Server& server, Wanted wanted) {
   try {
-    co_await server.client.Connect();
-    std::vector<Json> tools = co_await server.client.ListTools();
+    if (!server.journal) co_await server.client->Connect();
+    const std::shared_ptr<Client> client = co_await ConnectedClient(server);
+    std::vector<Json> tools = co_await client->ListTools();
     server.tools = Narrow(std::move(tools), std::move(wanted));
   } catch (const Failure& failure) {
     throw std::runtime_error(server.Explain(failure));
@@ -197,12 +226,12 @@ asio::awaitable<void> AddServers(HttpClient& http, const std::vector<std::string
   auto& io = static_cast<asio::io_context&>(executor.context());
   const auto servers = ReadSources(sources);
   for (const auto& entry : servers) {
-    auto request = journal.mcpServerRequest();
-    request.setId(AsText(entry.first));
-    auto response = co_await rpc::Await(request.send());
-    const auto server =
-        std::make_shared<Server>(Server{entry.first, OpenClient(io, http, response.getServer())});
-    if (node_times_calls) server->client.LeaveCallsUntimed();
+    const auto server = std::make_shared<Server>(Server{.id = entry.first, .journal = journal});
+    server->open = [&io, &http, node_times_calls](rpc::McpServer::Reader settings) {
+      Client client = OpenClient(io, http, settings);
+      if (node_times_calls) client.LeaveCallsUntimed();
+      return client;
+    };
     co_await Connect(*server, entry.second);
     co_await rpc::Await(Register(io, server, run, toolbox));
   }
@@ -210,7 +239,8 @@ asio::awaitable<void> AddServers(HttpClient& http, const std::vector<std::string
 
 asio::awaitable<std::string> DescribeTools(asio::io_context& io, HttpClient& http, std::string id,
                                            rpc::McpServer::Reader settings) {
-  return Describe(std::make_shared<Server>(Server{std::move(id), OpenClient(io, http, settings)}));
+  const auto client = std::make_shared<Client>(OpenClient(io, http, settings));
+  return Describe(std::make_shared<Server>(Server{.id = std::move(id), .client = client}));
 }
 
 }  // namespace splox::loop::mcp

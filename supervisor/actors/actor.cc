@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "base/config_advice.h"
 #include "base/log.h"
 #include "base/wording.h"
 #include "rpc/wire.h"
@@ -42,7 +43,8 @@ void Actor::Restore(ActorRecord stored) {
 void Actor::Load() {
   const std::string tenant = TenantOf(record_.name);
   if (!tenant.empty() && !parts_.config.clients.contains(tenant)) {
-    Fail("the config no longer has its tenant, [clients." + tenant + "].");
+    Fail("the config no longer has its tenant, [clients." + tenant + "]. Put that table back." +
+         kReloadAdvice);
   }
   spec_ = Deserialize<rpc::ActorSpec>(record_.spec, ActorSpec::Read);
 }

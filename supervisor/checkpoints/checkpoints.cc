@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/config_advice.h"
 #include "base/log.h"
 #include "base/names.h"
 #include "base/quantities.h"
@@ -33,7 +34,7 @@ Task<void> Checkpoints::AdmitNamed(Sandbox& sandbox, std::string label) {
   if (std::reduce(sizes.begin(), sizes.end()) <= config_.checkpoints.space) co_return;
   Fail("the checkpoints of a tenant's sandbox hold at most " +
        FormatSize(config_.checkpoints.space) +
-       ". Remove some, or have the operator raise space in [checkpoints].");
+       ". Remove some, or have the operator raise space in [checkpoints]." + kReloadAdvice);
 }
 
 // An empty label makes the checkpoint an automatic one.

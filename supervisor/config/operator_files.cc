@@ -29,6 +29,19 @@ std::string ReadAsSaved(const fs::path& path) {
   return text;
 }
 
+// A reload cannot change the environment of a process. systemd sets RUNTIME_DIRECTORY for the
+// service.
+std::string WhyUnset(const std::string& file_key) {
+  const char* directory = getenv("RUNTIME_DIRECTORY");
+  const bool is_service =
+      directory != nullptr && fs::path(directory).filename() == "splox-node.service";
+  return std::string("is not set in the node's environment. ") +
+         (is_service
+              ? "Set it in /etc/splox-node/environment, and run `systemctl restart splox-node`"
+              : "Run `splox-node shutdown`, then repeat the command with that variable set") +
+         "; or set " + file_key + " in the config, and run `splox-node reload`.";
+}
+
 }  // namespace
 
 std::string ReadOperatorFile(const fs::path& path) { return AsPlainText(ReadAsSaved(path)); }
@@ -39,8 +52,7 @@ std::string ReadSecretValue(const std::string& table, const SecretConfig& secret
     return value.erase(value.find_last_not_of("\r\n") + 1);
   }
   if (const char* value = getenv(secret.env.c_str())) return value;
-  Fail(table + " needs " + secret.env +
-       ", which is not set in the node's environment. Start the node with it, or set file there.");
+  Fail(table + " needs " + secret.env + ", which " + WhyUnset("a file"));
 }
 
 std::string ReadCredential(const std::string& table, const std::string& noun,
@@ -53,10 +65,8 @@ std::string ReadCredential(const std::string& table, const std::string& noun,
   } else if (const char* value = getenv(variable.c_str())) {
     secret = value;
   } else {
-    Fail(table + " needs a " + noun + ", and " + variable +
-         " is not set in the node's environment. Run `splox-node shutdown`, then repeat the "
-         "command with that variable set; or set " +
-         (noun == "key" ? "api_key" : noun) + "_file in the config.");
+    Fail(table + " needs a " + noun + ", and " + variable + " " +
+         WhyUnset((noun == "key" ? "api_key" : noun) + "_file"));
   }
   constexpr char kSpace[] = " \t\r\n";
   secret.erase(0, secret.find_first_not_of(kSpace));

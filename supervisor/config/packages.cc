@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/config_advice.h"
 #include "base/errors.h"
 #include "base/json_text.h"
 #include "base/wording.h"
@@ -204,7 +205,9 @@ void ReadPackages(const std::optional<Setting>& table, Config& config) {
 
 std::string PackageConfig::WhyAbsent(const std::string& tool) const {
   const std::string table = "[packages." + key + "]";
-  if (!enabled) return "it is turned off on this node, by " + table + " in the config.";
+  if (!enabled)
+    return "it is turned off on this node, by " + table +
+           " in the config, which `splox-node reload` reads again.";
   const auto is_set = [this](const std::string& name) {
     return values.plain.contains(name) || values.secrets.contains(name) ||
            values.providers.contains(name);
@@ -217,10 +220,11 @@ std::string PackageConfig::WhyAbsent(const std::string& tool) const {
   }
   if (missing.empty()) return "";
   if (withheld_from.empty()) {
-    return "it is not set up on this node. In the config, " + table + " needs " + missing + ".";
+    return "it is not set up on this node. In the config, " + table + " needs " + missing + "." +
+           kReloadAdvice;
   }
   return "this tenant does not have it. The operator can set up " + table +
-         ", and grant it with packages in [clients." + withheld_from + "].";
+         ", and grant it with packages in [clients." + withheld_from + "]." + kReloadAdvice;
 }
 
 }  // namespace splox

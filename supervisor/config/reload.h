@@ -13,7 +13,9 @@ struct ConfigChanges {
   bool any_applies() const { return !added.empty() || !changed.empty() || !removed.empty(); }
 
   std::vector<std::string> added, changed, removed;
-  std::vector<std::string> need_restart;  // These differ too, and keep their earlier values.
+
+  // These differ too, and keep their earlier values, or they name a variable that is not set.
+  std::vector<std::string> need_restart;
 };
 
 struct ReloadedConfig {

@@ -14,6 +14,7 @@
 
 #include <csignal>
 
+#include "base/config_advice.h"
 #include "base/host_process.h"
 #include "base/host_root.h"
 #include "jail/mount_api.h"
@@ -148,7 +149,8 @@ void Deadline::Await(int fd) const {
     if (std::chrono::steady_clock::now() - began_ > std::chrono::duration<double>(seconds_)) {
       Fail(std::string("the exchange with the remote took longer than ") +
            kj::str(seconds_).cStr() +
-           " s, the node's git_timeout. Try again, or ask the operator to raise that.");
+           " s, the node's git_timeout. Try again, or ask the operator to raise that." +
+           kReloadAdvice);
     }
   } while (fd >= 0 && events[0].revents == 0);
 }
@@ -267,7 +269,8 @@ void HostGit::FailToReach(const char* action, const Output& output) const {
   std::string why = output.err.substr(0, output.err.find_last_not_of('\n') + 1);
   if (mentions("could not read Username") || mentions("Authentication failed")) {
     why = token_.empty() ? "it asks for credentials. The operator can give the node a token, with "
-                           "[remotes.NAME] in its config."
+                           "[remotes.NAME] in its config." +
+                               std::string(kReloadAdvice)
                          : "it refused the token of [remotes." + remote_.name +
                                "]. The operator needs to renew that.";
   } else if (mentions("returned error: 30")) {

@@ -1,5 +1,6 @@
 #include "supervisor/git/remote.h"
 
+#include "base/config_advice.h"
 #include "base/wording.h"
 #include "supervisor/config/git_address.h"
 #include "supervisor/git/submitted_paths.h"
@@ -44,7 +45,7 @@ std::string DescribeReach(const Config& config, const std::string& origin) {
                                           : settings.url + " (" + Quoted(name) + ")");
   }
   return "This sandbox can reach " + (places.empty() ? "no remote" : Join(places)) +
-         ". The operator can allow more with [remotes.NAME] in the node's config.";
+         ". The operator can allow more with [remotes.NAME] in the node's config." + kReloadAdvice;
 }
 
 }  // namespace splox::git

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "base/config_advice.h"
 #include "base/json_text.h"
 #include "base/names.h"
 #include "base/quantities.h"
@@ -175,7 +176,7 @@ Task<images::Unpacked> ImageJob::Run(UnpackStep step) {
          " that the node's store has free beyond its reserve.");
   }
   Fail("it expands to more than " + FormatSize(parts_.config.image_limit) +
-       ". The operator can raise image_limit in [node].");
+       ". The operator can raise image_limit in [node]." + kReloadAdvice);
 }
 
 std::string ImageJob::NextId(const std::string& digest) const {

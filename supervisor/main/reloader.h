@@ -1,5 +1,5 @@
-// Puts a changed config into force while the node runs. docs/internals/reload.md has the steps, and
-// the rule that every holder of a reference to the config must keep.
+// Puts a changed config into force while the node runs. The comment at Config has the rule that
+// every holder of a reference to the config must keep.
 #pragma once
 
 #include "supervisor/api/gateway/http_gateway.h"

@@ -1,5 +1,6 @@
 #include "supervisor/runs/providers.h"
 
+#include "base/config_advice.h"
 #include "base/wording.h"
 #include "rpc/wire.h"
 #include "supervisor/sandboxes/audit_entry.h"
@@ -15,7 +16,8 @@ constexpr char kNoSploxProvider[] =
     "    api = \"openai-chat\"\n"
     "    base_url = \"https://openrouter.ai/api/v1\"\n"
     "    api_key_env = \"OPENROUTER_API_KEY\"\n\n"
-    "For one run, --provider and --model take the place of the agent's own.";
+    "Then run `splox-node reload`. For one run, --provider and --model take the place of the "
+    "agent's own.";
 
 std::string WhyUnknown(const Grants& grants, const std::string& name, bool endpoint) {
   const bool is_own = grants.tenant.empty();
@@ -23,13 +25,14 @@ std::string WhyUnknown(const Grants& grants, const std::string& name, bool endpo
   if (is_own && !endpoint && (name == "azure" || name == "bedrock")) {
     return "the provider " + Quoted(name) +
            " has no address that is the same for everyone. Add [providers." + name +
-           "] to the config, as docs/reference/providers.md shows under \"Bedrock and Azure\".";
+           "] to the config, as docs/reference/providers.md shows under \"Bedrock and Azure\"." +
+           kReloadAdvice;
   }
   const std::string noun = endpoint ? "endpoint" : "provider";
   const auto& known = endpoint ? grants.config.endpoints : grants.config.providers;
   return (is_own ? "this node does not know the " : "this tenant has no ") + noun + " " +
          Quoted(name) + ". " + grants.HowToGet(noun + "s", name) +
-         (known.empty() ? "" : ", or use one of: " + Join(KeysOf(known))) + ".";
+         (known.empty() ? "" : ", or use one of: " + Join(KeysOf(known))) + "." + kReloadAdvice;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "base/config_advice.h"
 #include "base/errors.h"
 #include "base/names.h"
 
@@ -33,7 +34,8 @@ Share Shares::Add(const std::string& sandbox_id, uint16_t port, bool stored, int
   if (!has_gateway()) {
     Fail(
         "this node shares no ports, since it serves no HTTP. Its operator can add [gateway] to "
-        "the config.");
+        "the config." +
+        std::string(kRestartAdvice));
   }
   if (port == 0) Fail("a port is a number from 1 to 65535");
   if (EraseIf(HasExpired) > 0) {

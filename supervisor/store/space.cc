@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/config_advice.h"
 #include "base/errors.h"
 #include "base/quantities.h"
 
@@ -31,7 +32,8 @@ void Space::RequireReserve(uint64_t bytes) const {
              (bytes > 0 ? "this needs " + FormatSize(bytes) + ", " : "") + "and it keeps " +
              FormatSize(reserve_) +
              " in reserve. Remove sandboxes, checkpoints or artifacts, or lower reserve in "
-             "[capacity].");
+             "[capacity]." +
+             kRestartAdvice);
 }
 
 void Space::Balance() const {

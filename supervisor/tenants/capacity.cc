@@ -1,5 +1,6 @@
 #include "supervisor/tenants/capacity.h"
 
+#include "base/config_advice.h"
 #include "base/errors.h"
 #include "base/quantities.h"
 
@@ -18,7 +19,8 @@ void RequireRoom(const Grants& grants, const Load& used, const Load& more) {
     FailForNow(std::string(own ? "the node" : "this tenant") +
                " is at its capacity: " + show(used) + " of " + show(most) + " " + counted +
                (bytes ? ", and this one needs " + show(more) : "") + ". " + remedy + ", or raise " +
-               key + " in [" + (own ? "" : "clients." + grants.tenant + ".") + "capacity].");
+               key + " in [" + (own ? "" : "clients." + grants.tenant + ".") + "capacity]." +
+               kReloadAdvice);
   };
   require("sandboxes", nullptr, &Load::sandboxes, "sandboxes are running", "Stop or remove one");
   require("memory", &Load::memory, nullptr, "of memory is promised to sandboxes",

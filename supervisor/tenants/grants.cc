@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/config_advice.h"
 #include "base/errors.h"
 #include "base/quantities.h"
 #include "base/wording.h"
@@ -37,7 +38,7 @@ bool Grants::HasImage(const std::string& name) const {
 std::string Grants::ReadSecret(const std::string& key) {
   if (tenant.empty() || config.secrets.contains(key)) return secrets.Read(key);
   Fail("this tenant has no secret " + Quoted(key) + "." + Suggestion(key, KeysOf(config.secrets)) +
-       " " + HowToGet("secrets", key) + ".");
+       " " + HowToGet("secrets", key) + "." + kReloadAdvice);
 }
 
 std::string Grants::HowToGet(const std::string& table, const std::string& key) const {

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/config_advice.h"
 #include "base/errors.h"
 #include "base/json_text.h"
 #include "base/wording.h"
@@ -58,7 +59,7 @@ std::string Secrets::Read(const std::string& key) {
   const std::string table = "[secrets." + Abbreviate(key) + "]";
   if (found == sources_.end()) {
     Fail("this node has no secret " + Quoted(key) + "." + Suggestion(key, KeysOf(sources_)) +
-         " Add " + table + " to the config, with env or file.");
+         " Add " + table + " to the config, with env or file." + kReloadAdvice);
   }
   std::string value = ReadSecretValue(table, found->second);
   if (value.size() < kShortestValue || value.size() > kLongestValue ||

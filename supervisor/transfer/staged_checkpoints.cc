@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/config_advice.h"
 #include "base/quantities.h"
 #include "supervisor/transfer/format.h"
 
@@ -22,7 +23,8 @@ kj::Promise<void> CloneInto(EventLoop& loop, DiskStore& disks, const std::string
 
 [[noreturn]] void RefuseTenantsCheckpoints(const CheckpointConfig& config) {
   Fail("the checkpoints of a tenant's sandbox hold at most " + FormatSize(config.space) +
-       ". Export it with fewer, or have the operator raise space in [checkpoints].");
+       ". Export it with fewer, or have the operator raise space in [checkpoints]." +
+       kReloadAdvice);
 }
 
 }  // namespace

@@ -23,6 +23,7 @@ MOST_FRAME_BYTES = 33554432  # kMaxFrameBytes in jail/
 MOST_SHOWN_IMAGE_BYTES = 3750000  # kMostImageBytes in guest/
 MOST_STDIN_BYTES = 16777216  # kMostInputBytes in supervisor/
 NODE_SOCKET = "/run/splox/tools.sock"  # kNodeSocket in guest/
+RELOAD_ADVICE = " `splox-node reload` applies the change."  # kReloadAdvice in base/
 SECOND_HOME = "/home/daytona"  # kSecondHome in jail/
 SKILL_LINK_MARK = "/./"  # kSkillLinkMark in jail/
 TIMEOUT_STATUS = 124  # kTimeoutCode in jail/

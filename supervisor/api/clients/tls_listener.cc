@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/config_advice.h"
 #include "base/log.h"
 #include "base/wording.h"
 #include "rpc/tls.h"
@@ -109,7 +110,7 @@ Task<void> TlsListener::Serve(kj::AuthenticatedStream plain) {
   if (connections > kMostConnectionsEach) refusal = "a client has at most 256 connections.";
   if (known == clients.end()) {
     refusal = "the node's config has no client with the certificate " + Quoted(certificate) +
-              ". Its operator can add [clients." + Abbreviate(certificate) + "].";
+              ". Its operator can add [clients." + Abbreviate(certificate) + "]." + kReloadAdvice;
   }
   const bool is_tenant = known != clients.end() && !known->second.admin;
   const ClientPtr client = sessions_.NewClient(name, is_tenant ? known->first : "");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "base/config_advice.h"
 #include "base/wording.h"
 #include "rpc/cancellation.h"
 #include "rpc/mention.h"
@@ -321,7 +322,8 @@ class NodeServer final : public Audited<rpc::Node> {
   kj::Promise<void> fleet(FleetContext context) override {
     client_->RequireAdmin();
     if (node_.membership == nullptr)
-      Fail("this node is in no fleet. Give its config a [fleet] with the url of a NATS server.");
+      Fail("this node is in no fleet. Give its config a [fleet] with the url of a NATS server." +
+           std::string(kRestartAdvice));
     Record("fleet");
     return node_.membership->Fleet().Promise().then([context](rpc::Fleet::Client fleet) mutable {
       context.getResults().setFleet(kj::mv(fleet));

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/config_advice.h"
 #include "base/descriptors.h"
 #include "base/wording.h"
 #include "jail/protocol/layout.h"
@@ -59,10 +60,10 @@ class Exchange {
                                       remote->address + ".");
     }
     if (!remote->may_push) {
-      co_return ToolResult::Error(error_kind::kDenied,
-                                  "this node does not push to " + remote->address +
-                                      ". The operator can allow it with push = true in [remotes." +
-                                      remote->name + "]. Your commits are kept.");
+      co_return ToolResult::Error(
+          error_kind::kDenied, "this node does not push to " + remote->address +
+                                   ". The operator can allow it with push = true in [remotes." +
+                                   remote->name + "]." + kReloadAdvice + " Your commits are kept.");
     }
     facts_["branch"] = answer_.at("branch");
     Link link = mirrors_.Open(*remote);

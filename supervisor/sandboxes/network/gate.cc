@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/clock.h"
+#include "base/config_advice.h"
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
 #include "supervisor/network/policy.h"
@@ -70,7 +71,8 @@ class AccessCheck {
       command = "splox-node sandbox network " + held->name() + " " + command;
     }
     return "An operator can allow it with `" + command + "`" +
-           (package_.empty() ? "." : ", or with allow in [packages." + package_ + "].");
+           (package_.empty() ? "."
+                             : ", or with allow in [packages." + package_ + "]." + kReloadAdvice);
   }
 
   std::string Refuse(const std::string& destination, const std::string& why) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/config_advice.h"
 #include "base/errors.h"
 #include "base/names.h"
 #include "base/quantities.h"
@@ -129,7 +130,7 @@ void RefuseTenantMounts(const Grants&, const Spec&) {
 void RequireImageGrant(const Grants& grants, const Spec& asked) {
   if (grants.HasImage(asked.image)) return;
   Fail("this tenant has no image " + Quoted(asked.image) + ". " + grants.HowToGet("images", "") +
-       ".");
+       "." + kReloadAdvice);
 }
 
 void RequireNetworkGrant(const Grants& grants, const Spec& asked) {
@@ -139,13 +140,13 @@ void RequireNetworkGrant(const Grants& grants, const Spec& asked) {
 void RequireDebuggingGrant(const Grants& grants, const Spec&) {
   if (grants.client.debugging) return;
   Fail("this tenant may not ask for debugging. The operator can set it in [clients." +
-       grants.tenant + "].");
+       grants.tenant + "]." + kReloadAdvice);
 }
 
 [[noreturn]] void RefuseAbove(const Grants& grants, const std::string& key,
                               const std::string& most) {
   Fail("this tenant's sandboxes have at most " + most + ". The operator can raise " + key +
-       " in [clients." + grants.tenant + ".sandbox].");
+       " in [clients." + grants.tenant + ".sandbox]." + kReloadAdvice);
 }
 
 void LimitTenantMemory(const Grants& grants, const Spec& asked) {

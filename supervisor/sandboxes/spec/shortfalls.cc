@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/config_advice.h"
+
 namespace splox {
 namespace {
 
@@ -13,7 +15,7 @@ void RefuseIfLacking(const JailBuilder& jails, const Config& config, const char*
   const std::string setting =
       in_spec ? "--" + key : "`" + key + "` in [sandbox] of " + config.path.string();
   Fail("cannot enforce " + setting + ": " + found->cause + ". " + found->fix +
-       " Or do without that limit.");
+       " Or do without that limit." + (in_spec ? "" : kReloadAdvice));
 }
 
 // Without root, the node and its sandboxes share one uid. File permissions then cannot protect the

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/clock.h"
+#include "base/config_advice.h"
 #include "base/descriptors.h"
 #include "base/names.h"
 #include "base/percent.h"
@@ -35,7 +36,8 @@ Json LinkToArtifact(const DownloadParts& parts, const ArtifactRecord& record, in
             {"expires_in_seconds", nullptr},
             {"message",
              "The file is kept as an artifact, but has no URL, since this node serves no HTTP. Its "
-             "operator can add [gateway] to the config."}};
+             "operator can add [gateway] to the config." +
+                 std::string(kRestartAdvice)}};
   }
   const std::string token =
       AddDownloadLink(parts.database, record.id, NowMilliseconds() + seconds * 1000);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/config_advice.h"
 #include "base/wording.h"
 
 namespace splox::ssh {
@@ -22,7 +23,8 @@ std::map<std::string, SshConfig> HostsOf(Sandbox& sandbox) {
 
 std::string HowToGetHost(Sandbox& sandbox) {
   if (!sandbox.tenant().empty()) {
-    return "The operator can grant a host with ssh in [clients." + sandbox.tenant() + "].";
+    return "The operator can grant a host with ssh in [clients." + sandbox.tenant() + "]." +
+           kReloadAdvice;
   }
   std::vector<std::string> ways;
   for (const auto& [id, host] : sandbox.grants().config.ssh) {
@@ -30,7 +32,7 @@ std::string HowToGetHost(Sandbox& sandbox) {
     ways.push_back("ssh:" + id + " with `--allow " + host.address.Text() + "`");
   }
   return "The operator can add a host with [ssh.ID] in the config" +
-         (ways.empty() ? "." : ", or give this sandbox " + Join(ways) + ".");
+         (ways.empty() ? "." : ", or give this sandbox " + Join(ways) + ".") + kReloadAdvice;
 }
 
 }  // namespace splox::ssh

@@ -7,6 +7,7 @@ import unicodedata
 from typing import NamedTuple
 
 from splox import service
+from splox_constants import RELOAD_ADVICE
 
 _MOST_CHARACTERS = 800
 _MOST_ADDRESS_BYTES = 254  # RFC 5321, section 4.5.3.1.3
@@ -44,7 +45,9 @@ def own() -> Mailbox:
     try:
         return Mailbox(settings.get("name", ""), _address(settings["address"]))
     except ValueError as error:
-        raise service.Refusal(f"`address` in [packages.email] is wrong: {error}.") from None
+        raise service.Refusal(
+            f"`address` in [packages.email] is wrong: {error}." + RELOAD_ADVICE
+        ) from None
 
 
 def shown(name: str, address: str) -> str:
@@ -76,6 +79,7 @@ def _rule(rule: str) -> str:
     except ValueError:
         raise service.Refusal(
             f"`recipients` in [packages.email] has {rule!r}, which is no address and no @domain."
+            + RELOAD_ADVICE
         ) from None
 
 

@@ -11,6 +11,7 @@ from functools import cache
 from typing import Literal
 
 from splox import service
+from splox_constants import RELOAD_ADVICE
 
 _TLS_PORTS = (465, 993)
 
@@ -50,7 +51,7 @@ class Server:
     def refused_login(self, reply: str) -> service.Refusal:
         return service.Refusal(
             f"{self} refused the login of {self.username}: {reply}. The operator should check "
-            "`username` and the password in [packages.email]."
+            "`username` and the password in [packages.email]." + RELOAD_ADVICE
         )
 
     @contextmanager

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from splox import service
+from splox_constants import RELOAD_ADVICE
 
 OPENAI_APIS = ("openai-chat", "openai-responses")
 # A model may send nothing for a long time. The package's `timeout` ends the call instead.
@@ -38,10 +39,11 @@ class Provider:
             raise service.Refusal(
                 f'the API "{self.api}" has no {ability}. The operator can set {self._setting} in '
                 f"[packages.media] to a provider whose api is one of: {', '.join(apis)}."
+                + RELOAD_ADVICE
             )
         if f"{job}_model" not in settings:
             raise service.Refusal(
-                f"[packages.media] has {self._setting}, and needs {job}_model too."
+                f"[packages.media] has {self._setting}, and needs {job}_model too." + RELOAD_ADVICE
             )
         self.model: str = settings[f"{job}_model"]
         self._base_url: str = given["base_url"]

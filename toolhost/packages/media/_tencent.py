@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from splox import service
+from splox_constants import RELOAD_ADVICE
 
 from . import _ffmpeg, _glb, _pictures
 
@@ -103,7 +104,7 @@ def _authorization(host: str, body: bytes, now: int) -> str:
     if "generate_3d_key" not in settings:
         raise service.Refusal(
             "[packages.media] has generate_3d_secret_id, and needs its secret key too, as "
-            "generate_3d_key_env or generate_3d_key_file."
+            "generate_3d_key_env or generate_3d_key_file." + RELOAD_ADVICE
         )
     scope = f"{time.strftime('%Y-%m-%d', time.gmtime(now))}/ai3d/tc3_request"
     request = f"POST\n/\n\ncontent-type:{_JSON}\nhost:{host}\n\ncontent-type;host\n{_sha256(body)}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Annotated, Any
 
 from splox import Range, service
+from splox_constants import RELOAD_ADVICE
 
 from . import _ffmpeg, _frames, _pictures, _sources, _vision, _youtube
 
@@ -44,6 +45,7 @@ def media_describe_video(
             raise service.Refusal(
                 "only Gemini can watch a YouTube link. Give the video file itself, or the operator "
                 'can set vision_provider in [packages.media] to a provider whose api is "gemini".'
+                + RELOAD_ADVICE
             )
         return _vision.watch(provider, link, prompt, start, end)
 

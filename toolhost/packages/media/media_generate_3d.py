@@ -6,6 +6,7 @@ import re
 from typing import Annotated, Any
 
 from splox import Range, service
+from splox_constants import RELOAD_ADVICE
 
 from . import _collecting, _drawing, _hunyuan, _jobs, _pictures, _saving, _tencent
 
@@ -100,6 +101,6 @@ def _drawn(prompt: str) -> bytes:
     if "image_provider" not in service.settings():
         raise service.Refusal(
             "this node makes 3D models only from an `image`. For a prompt, the operator can set "
-            "image_provider and image_model in [packages.media]."
+            "image_provider and image_model in [packages.media]." + RELOAD_ADVICE
         )
     return _drawing.draw(_drawing.Order(f"{_STAGING}\n\n{prompt}"))[0]

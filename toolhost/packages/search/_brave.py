@@ -11,6 +11,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from splox import service
+from splox_constants import RELOAD_ADVICE
 
 from ._listing import SITES, Hit, Listing
 
@@ -114,7 +115,7 @@ def _explain(answer: service.Response) -> str:
     if answer.status == 429:
         return f"{said} The plan allows the next search in {_seconds_to_wait(answer)} s."
     if error["code"] == "SUBSCRIPTION_TOKEN_INVALID":
-        return f"{said} The operator must correct brave_api_key."
+        return f"{said} The operator must correct brave_api_key." + RELOAD_ADVICE
     return f"{said} {json.dumps(error['meta']):.400}" if error.get("meta") else said
 
 

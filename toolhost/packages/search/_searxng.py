@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from splox import service
+from splox_constants import RELOAD_ADVICE
 
 from ._listing import SITES, Hit, Listing
 
@@ -19,7 +20,7 @@ _COMMAND = re.compile(r'(?<!\S)[!?:<][^\s"]+')
 _TIMING = re.compile(r"total_\d+_([^;,]+);dur=(\d+(?:\.\d+)?)")
 _ADVICE = {
     403: "The operator must add json to search.formats in its settings.yml.",
-    404: "The operator must set searxng_url to its front page, without /search.",
+    404: "The operator must set searxng_url to its front page, without /search." + RELOAD_ADVICE,
     429: "Its limiter takes the node for a bot. The operator can add the node's address to "
     "pass_ip in its limiter.toml.",
 }
@@ -82,6 +83,7 @@ def _ask(parameters: dict[str, Any]) -> Listing:
     if place := answer.headers["Location"]:
         raise service.Refusal(
             f"SearXNG redirects to {place.partition('?')[0]}. The operator must fix searxng_url."
+            + RELOAD_ADVICE
         )
     if answer.status != 200:
         said = _ADVICE.get(answer.status) or answer.excerpt()

@@ -12,13 +12,14 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from splox import service
+from splox_constants import RELOAD_ADVICE
 
 _PAGE_SIZE = 100
 _TRANSIENT_STATUSES = (429, 500, 502, 503, 504)
 _BACKOFF_SECONDS = (0.5, 1, 2)
 _ADVICE = {
-    401: "The operator must check account_sid, auth_token and api_key_sid.",
-    404: "The operator must check account_sid and url.",
+    401: "The operator must check account_sid, auth_token and api_key_sid." + RELOAD_ADVICE,
+    404: "The operator must check account_sid and url." + RELOAD_ADVICE,
 }
 
 
@@ -45,13 +46,13 @@ def own_number() -> tuple[str, datetime]:
     if not wanted and (len(numbers) > 1 or page["next_page_uri"]):
         raise service.Refusal(
             "the Twilio account has several numbers. The operator must choose one, as `number` "
-            "in [packages.sms]."
+            "in [packages.sms]." + RELOAD_ADVICE
         )
     if not numbers:
         raise service.Refusal(
             f"the Twilio account has no number {wanted + ' ' if wanted else ''}that receives SMS. "
             "The operator must rent one, and give it with + and the country's code as `number` "
-            "in [packages.sms]."
+            "in [packages.sms]." + RELOAD_ADVICE
         )
     return numbers[0], parsedate_to_datetime(str(answer.headers["Date"]))
 

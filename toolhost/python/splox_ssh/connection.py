@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from splox import ToolError
+from splox_constants import RELOAD_ADVICE
 
 from .supervisor import call_native, read_identity
 
@@ -111,6 +112,7 @@ class Connection:
             return (
                 f"the host's key is not host_key of {table}, so it may be another machine. "
                 "If the host was given a new key, the operator can put that in the config."
+                + RELOAD_ADVICE
             )
         if "Permission denied" in said:
             return (
