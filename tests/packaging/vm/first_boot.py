@@ -85,6 +85,15 @@ def test_the_service_takes_over_from_a_node_that_a_command_started(guest):
     guest.check_job()
 
 
+def test_a_reload_keeps_the_process_and_fails_on_a_bad_config(guest):
+    old = serving_pid(guest)
+    guest.sh("echo 'misspelt = 1' >> /etc/splox-node/config.toml")
+    assert guest.run("systemctl reload splox-node").returncode != 0
+    guest.sh("sed -i /misspelt/d /etc/splox-node/config.toml; systemctl reload splox-node")
+    eventually(lambda: "has reloaded its config" in guest.sh("journalctl -u splox-node"))
+    assert serving_pid(guest) == old
+
+
 def test_a_bad_config_fails_the_start_and_is_named_in_the_journal(guest):
     guest.sh("echo 'unheard_of = 1' >> /etc/splox-node/config.toml")
     assert guest.run("systemctl restart splox-node").returncode != 0
