@@ -41,6 +41,7 @@ class FollowingModel final : public Model {
         journal_(kj::mv(journal)),
         choice_(std::move(choice)),
         asker_(std::move(asker)) {}
+  ~FollowingModel() noexcept override = default;
 
   asio::awaitable<Message> Ask(const Prompt& prompt, Progress& progress) override {
     Watching watching(*this, progress);

@@ -302,8 +302,8 @@ void Runs::Launch(const std::shared_ptr<Run>& run, rpc::RunRequest::Reader reque
   run->limits = {request.getTimeoutSeconds(), request.getMaxIterations()};
   run->launched_at = NowMilliseconds();
   EventLog& events = *run->events();
-  events.payer = parts_.store.PayerOf(run->id(), run->sandbox().name());
-  run->budget = RunBudget::Of(*events.payer, request);
+  std::tie(events.payer, run->budget) =
+      AccountOfRun(parts_.store, run->sandbox(), run->id(), request);
   run->overrides = FromWire(request.getOverrides());
   run->has_checkpoints = parts_.config.checkpoints.automatic && !request.getNoCheckpoints() &&
                          !run->sandbox().identity().ephemeral && !run->parent();

@@ -1,6 +1,7 @@
 #include "supervisor/tenants/grants.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/config_advice.h"
 #include "base/errors.h"

@@ -82,7 +82,7 @@ def test_a_flood_is_thinned_out_and_says_so(server, box):
 
 def test_nothing_is_shown_that_a_hook_could_hide(server, node):
     box = create(node, "hooked")
-    hook = "def after(t, call, result):\n    return 'hidden'\n"
+    hook = "def after(t, result):\n    return 'hidden'\n"
     box.ok("compute_write_file", path="harness/programs/splox/hooks/tools.py", content=hook)
     server.expect(shell("echo $((6 * 7))x; sleep 1.5"), answer("done"))
     assert "42x" not in json.dumps(box.run("go")) and server.results() == ["hidden"]

@@ -102,8 +102,8 @@ Task<std::string> AskHost(const Evals::Parts& parts, Sandbox& sandbox, std::stri
   co_return run->secrets().RedactJson(std::move(reply.text), JsonPlace::kRecord);
 }
 
-Task<std::string> AskFork(const Evals::Parts& parts, Sandbox& source, std::string caller, std::string request,
-                          double seconds) {
+Task<std::string> AskFork(const Evals::Parts& parts, Sandbox& source, std::string caller,
+                          std::string request, double seconds) {
   Spec spec = source.spec();
   if (!spec.labels.emplace(kEvalLabel, WithoutTenant(source.name())).second) {
     Fail("an eval cannot run evals.");
@@ -122,8 +122,8 @@ Task<std::string> AskFork(const Evals::Parts& parts, Sandbox& source, std::strin
 }
 
 // Gives the attempt's trials, or why there are none, as JSON of at most `room` bytes.
-Task<std::string> MakeAttempt(const Evals::Parts& parts, Sandbox& source, std::string caller, std::string request,
-                              double seconds, size_t room) {
+Task<std::string> MakeAttempt(const Evals::Parts& parts, Sandbox& source, std::string caller,
+                              std::string request, double seconds, size_t room) {
   const int64_t began = NowMilliseconds();
   try {
     std::string trials = co_await AskFork(parts, source, caller, std::move(request), seconds);
@@ -171,8 +171,8 @@ Task<std::string> Evals::EvaluateInFork(Sandbox& source, EvalCase asked) {
   for (size_t number = 0; number < limits.size(); ++number) {
     request = toolhost::EvalRequest{planned, number, asked.provider, asked.model}.Encode();
     const size_t room = kMostRecordedBytes - std::min(kMostRecordedBytes, attempts.size());
-    const std::string made =
-        co_await MakeAttempt(parts_, source, asked.caller, std::move(request), limits[number], room);
+    const std::string made = co_await MakeAttempt(parts_, source, asked.caller, std::move(request),
+                                                  limits[number], room);
     attempts.append(number == 0 ? "" : ",").append(made);
   }
   request = toolhost::EvalScoreRequest{asked.name, planned, "[" + attempts + "]"}.Encode();

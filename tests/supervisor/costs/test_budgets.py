@@ -4,7 +4,14 @@ import threading
 
 import pytest
 from loop.chat_server import DONE, answer, call, delta, refuse, shell, stream, use
-from supervisor.costs.priced_node import ASKS_FIRST, cancel_midway, create, priced_node, requests, run
+from supervisor.costs.priced_node import (
+    ASKS_FIRST,
+    cancel_midway,
+    create,
+    priced_node,
+    requests,
+    run,
+)
 
 WORK = shell("true")
 

@@ -5,7 +5,14 @@ from gateway.http.gateway_node import fetch
 from loop.chat_server import DONE, answer, delta, frame, refuse, shell, stream, use
 from node import eventually
 from prometheus_client.parser import text_string_to_metric_families
-from supervisor.costs.priced_node import ASKS_FIRST, cancel_midway, create, priced_node, requests, run
+from supervisor.costs.priced_node import (
+    ASKS_FIRST,
+    cancel_midway,
+    create,
+    priced_node,
+    requests,
+    run,
+)
 
 DELEGATE = use(("helper", {"prompt": "help"}))
 ASIDE = "splox.agent('Aside', model='m', provider='mock')"
