@@ -30,6 +30,12 @@ Json UsageJson(const Usage& usage) {
   return counts;
 }
 
+std::string DumpWithTime(Json event, const RequestTime& time) {
+  if (time.started_at > 0)
+    event["request"] = {{"started_at", time.started_at}, {"duration_ms", time.duration_ms}};
+  return DumpJson(event);
+}
+
 void WriteReplay(const std::string& replay, Json& holder) {
   if (!replay.empty()) holder["replay"] = Verbatim(replay);
 }
@@ -115,7 +121,7 @@ std::string AssistantEvent(const Message& message) {
                 {"origin", message.origin}};
   WriteReplay(message.replay, event);
   if (message.goes_on) event["goes_on"] = true;
-  return DumpJson(event);
+  return DumpWithTime(std::move(event), message.usage.time);
 }
 
 std::string ResultEvent(const Call& call, const ToolResult& result, std::chrono::milliseconds took,
@@ -136,21 +142,23 @@ std::string ResultEvent(const Call& call, const ToolResult& result, std::chrono:
 std::string SummaryEvent(const Message& summary) {
   Json words = Json::array();
   for (const std::string& text : summary.user_words) words.push_back({{"text", text}});
-  return DumpJson({{"type", NameOf(EventType::kMessage)},
-                   {"role", NameOf(MessageRole::kSummary)},
-                   {"text", summary.text},
-                   {"keeps", *summary.keeps},
-                   {"user_words", std::move(words)},
-                   {"usage", UsageJson(summary.usage)}});
+  return DumpWithTime({{"type", NameOf(EventType::kMessage)},
+                       {"role", NameOf(MessageRole::kSummary)},
+                       {"text", summary.text},
+                       {"keeps", *summary.keeps},
+                       {"user_words", std::move(words)},
+                       {"usage", UsageJson(summary.usage)}},
+                      summary.usage.time);
 }
 
 std::string ThinkingEvent(const Message& thought, const std::string& model) {
-  return DumpJson({{"type", NameOf(EventType::kMessage)},
-                   {"role", NameOf(MessageRole::kThinking)},
-                   {"text", thought.text},
-                   {"provider", thought.origin},
-                   {"model", model},
-                   {"usage", UsageJson(thought.usage)}});
+  return DumpWithTime({{"type", NameOf(EventType::kMessage)},
+                       {"role", NameOf(MessageRole::kThinking)},
+                       {"text", thought.text},
+                       {"provider", thought.origin},
+                       {"model", model},
+                       {"usage", UsageJson(thought.usage)}},
+                      thought.usage.time);
 }
 
 std::string EditEvent(const Message& edit) {
@@ -173,8 +181,18 @@ std::string SwitchEvent(const std::string& provider, const std::string& model) {
 }
 
 std::string SpentEvent(const std::string& purpose, const Usage& usage) {
-  return DumpJson(
-      {{"type", NameOf(EventType::kModelUsed)}, {"for", purpose}, {"usage", UsageJson(usage)}});
+  return DumpWithTime(
+      {{"type", NameOf(EventType::kModelUsed)}, {"for", purpose}, {"usage", UsageJson(usage)}},
+      usage.time);
+}
+
+std::string FailureEvent(const FailedAttempt& attempt) {
+  return DumpWithTime({{"type", NameOf(EventType::kModelFailed)},
+                       {"provider", attempt.provider},
+                       {"model", attempt.model},
+                       {"kind", attempt.is_input_refused ? "input_refused" : "provider_error"},
+                       {"reason", attempt.reason}},
+                      attempt.time);
 }
 
 std::string UnsavedMediaEvent(const Media& media) {

@@ -29,6 +29,7 @@ std::string FallbackEvent(const std::string& hook, const std::string& error, uin
 std::string SwitchEvent(const std::string& provider, const std::string& model);
 
 // Records the cost of a request whose reply is not stored.
+std::string FailureEvent(const FailedAttempt& attempt);
 std::string SpentEvent(const std::string& purpose, const Usage& usage);
 
 std::string DroppedSettingEvent(const DroppedSetting& dropped);

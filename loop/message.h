@@ -9,6 +9,12 @@
 
 namespace splox::loop {
 
+// When one attempt at a request was under way.
+struct RequestTime {
+  int64_t started_at = 0;  // In milliseconds since 1970. Zero if no provider was asked.
+  int64_t duration_ms = 0;
+};
+
 struct Usage {
   uint64_t input_tokens = 0;
   uint64_t output_tokens = 0;
@@ -18,6 +24,15 @@ struct Usage {
   std::optional<double> cost;     // In US dollars. Empty if the model's price is unknown.
   std::string provider;           // The provider and the model that were asked. Empty in a sum.
   std::string model;
+  RequestTime time;
+};
+
+struct FailedAttempt {
+  std::string provider;
+  std::string model;
+  RequestTime time;
+  std::string reason;
+  bool is_input_refused = false;
 };
 
 struct Call {

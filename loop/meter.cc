@@ -8,25 +8,19 @@ namespace {
 
 // Passes everything on, and adds to each cost an estimate for the tokens that the provider has not
 // reported. Without that, a request that is cancelled just before its end would spend no budget.
-class EstimatingProgress final : public Progress {
+class EstimatingProgress final : public PassingProgress {
  public:
   EstimatingProgress(Progress& shown, const Prompt& prompt, const Prices& prices)
-      : shown_(shown), prompt_(prompt), prices_(prices) {}
+      : PassingProgress(shown), prompt_(prompt), prices_(prices) {}
 
   asio::awaitable<void> Show(const Delta& delta) override {
     streamed_ += delta.text;
-    return shown_.Show(delta);
+    return shown().Show(delta);
   }
-  asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
-                                 std::chrono::milliseconds delay) override {
-    return shown_.Retrying(attempt, reason, delay);
-  }
-  asio::awaitable<bool> Failed(const std::string& reason) override { return shown_.Failed(reason); }
-  void Dropped(const DroppedSetting& dropped) override { shown_.Dropped(dropped); }
 
   asio::awaitable<void> Spent(Usage usage) override {
     AddEstimate(usage, 0);
-    return shown_.Spent(std::move(usage));
+    return shown().Spent(std::move(usage));
   }
 
   // `output` is the estimate for the whole reply, if there is one.
@@ -46,7 +40,6 @@ class EstimatingProgress final : public Progress {
   }
 
  private:
-  Progress& shown_;
   const Prompt& prompt_;
   const Prices prices_;
   std::string streamed_;  // What the current attempt has shown.

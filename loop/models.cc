@@ -84,30 +84,21 @@ class FollowingModel final : public Model {
  private:
   // An attempt that fails after a reload, as with a key that has been replaced, is repeated with
   // the new settings. It is no failure for errors.on.
-  class Watching final : public Progress {
+  class Watching final : public PassingProgress {
    public:
-    Watching(FollowingModel& model, Progress& shown) : model_(model), shown_(shown) {}
-
-    asio::awaitable<void> Show(const Delta& delta) override { return shown_.Show(delta); }
-    asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
-                                   std::chrono::milliseconds delay) override {
-      return shown_.Retrying(attempt, reason, delay);
-    }
-    asio::awaitable<void> Spent(Usage usage) override { return shown_.Spent(std::move(usage)); }
-    void Dropped(const DroppedSetting& dropped) override { shown_.Dropped(dropped); }
+    Watching(FollowingModel& model, Progress& shown) : PassingProgress(shown), model_(model) {}
 
     asio::awaitable<bool> Failed(const std::string& reason) override {
       // Any call will do: the news of an earlier reload arrives before its answer.
       co_await rpc::Await(model_.journal_.budgetRequest().send());
       const bool differs = co_await model_.Follow();
-      if (!differs) co_return co_await shown_.Failed(reason);
-      co_await shown_.Retrying(1, reason, std::chrono::milliseconds(0));
+      if (!differs) co_return co_await shown().Failed(reason);
+      co_await shown().Retrying(1, reason, std::chrono::milliseconds(0));
       throw SettingsReplaced();
     }
 
    private:
     FollowingModel& model_;
-    Progress& shown_;
   };
 
   HttpClient& http_;

@@ -57,6 +57,9 @@ class HiddenProgress final : public Progress {
   void Dropped(const DroppedSetting& dropped) override {
     if (shown_ != nullptr) shown_->Dropped(dropped);
   }
+  void Record(const FailedAttempt& attempt) override {
+    if (shown_ != nullptr) shown_->Record(attempt);
+  }
 
  private:
   Progress* shown_;

@@ -222,6 +222,8 @@ void Requests::Dropped(const DroppedSetting& dropped) {
   state_.store.Append(DroppedSettingEvent(dropped));
 }
 
+void Requests::Record(const FailedAttempt& attempt) { state_.store.Append(FailureEvent(attempt)); }
+
 asio::awaitable<void> Requests::Spent(Usage usage) {
   state_.Count(usage);
   state_.store.Append(SpentEvent("attempt", usage));

@@ -36,6 +36,7 @@ class Requests final : public Progress {
                                  std::chrono::milliseconds delay) override;
   asio::awaitable<bool> Failed(const std::string& reason) override;
   asio::awaitable<void> Spent(Usage usage) override;
+  void Record(const FailedAttempt& attempt) override;
   void Dropped(const DroppedSetting& dropped) override;
 
  private:

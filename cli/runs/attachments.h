@@ -11,7 +11,7 @@
 namespace splox::cli {
 
 inline constexpr Option kAttachOption{
-    "--attach", "FILE", "Put this file in the sandbox, and show an image to the model (repeatable)",
+    "--attach", "FILE", "Put this file in the sandbox; the model also sees an image (repeatable)",
     Option::kRepeated};
 
 class Attachments {

@@ -388,6 +388,7 @@ void Transcript::OnFallback(const Json& event) {
 }
 
 void Transcript::OnEdit(const Json& event) {
+  if (At(event, "from") == "node") return Note(kDim, Text(At(event, "reason")));
   Note(kDim, At(event, "expands") == true
                  ? "A hook has put back the messages that were summarised."
                  : "A hook has dropped " + Counted(Number(At(event, "drops")), "message") +

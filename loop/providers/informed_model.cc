@@ -50,24 +50,16 @@ std::optional<double> CostOf(const Usage& usage, const ModelFacts& facts, const 
 }
 
 // Passes everything on, and examines the tokens that each attempt has used.
-class InformedProgress final : public Progress {
+class InformedProgress final : public PassingProgress {
  public:
   InformedProgress(Progress& shown, Model& model, const Prompt& prompt, HttpClient& http,
                    const Provider& provider)
-      : shown_(shown), model_(model), prompt_(prompt), http_(http), provider_(provider) {}
-
-  asio::awaitable<void> Show(const Delta& delta) override { return shown_.Show(delta); }
-  asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
-                                 std::chrono::milliseconds delay) override {
-    return shown_.Retrying(attempt, reason, delay);
-  }
-  asio::awaitable<bool> Failed(const std::string& reason) override { return shown_.Failed(reason); }
-  void Dropped(const DroppedSetting& dropped) override { shown_.Dropped(dropped); }
+      : PassingProgress(shown), model_(model), prompt_(prompt), http_(http), provider_(provider) {}
 
   // An attempt may have failed because of what Ollama dropped, as with an empty reply.
   asio::awaitable<void> Spent(Usage usage) override {
     co_await Examine(usage);
-    co_await shown_.Spent(usage);
+    co_await shown().Spent(usage);
   }
 
   // Fills in who was asked, and the cost unless the provider has told it. Throws InputRefused if
@@ -82,15 +74,11 @@ class InformedProgress final : public Progress {
     if (model_.scripted()) co_return;
     const auto refused = co_await FindDroppedInput(http_, provider_, prompt_, usage.input_tokens);
     if (!refused) co_return;
-    co_await shown_.Spent(usage);
-    // This takes back the text that was shown, and names the setting even if the run recovers.
-    const std::string reason = refused->what();
-    co_await shown_.Retrying(1, reason, std::chrono::milliseconds(0));
+    co_await shown().Spent(usage);
     throw InputRefused(*refused);
   }
 
  private:
-  Progress& shown_;
   Model& model_;
   const Prompt& prompt_;
   HttpClient& http_;

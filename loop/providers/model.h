@@ -23,13 +23,39 @@ class Progress {
   // Called when an attempt has failed. Return true to stop retrying, which makes Ask throw.
   virtual asio::awaitable<bool> Failed(const std::string& /*reason*/) { co_return false; }
 
-  // The provider has counted tokens that will not be in the usage of the reply.
+  // The provider may charge for an attempt that will not be in the usage of the reply.
   virtual asio::awaitable<void> Spent(Usage /*usage*/) { co_return; }
 
   virtual void Dropped(const DroppedSetting& /*dropped*/) {}
 
+  // Called for every attempt that fails, even if the request is then changed to suit the provider.
+  virtual void Record(const FailedAttempt& /*attempt*/) {}
+
  protected:
   ~Progress() = default;
+};
+
+// Passes on whatever a derived class does not handle itself.
+class PassingProgress : public Progress {
+ public:
+  explicit PassingProgress(Progress& shown) : shown_(shown) {}
+
+  asio::awaitable<void> Show(const Delta& delta) override { return shown_.Show(delta); }
+  asio::awaitable<void> Retrying(unsigned attempt, const std::string& reason,
+                                 std::chrono::milliseconds delay) override {
+    return shown_.Retrying(attempt, reason, delay);
+  }
+  asio::awaitable<bool> Failed(const std::string& reason) override { return shown_.Failed(reason); }
+  asio::awaitable<void> Spent(Usage usage) override { return shown_.Spent(std::move(usage)); }
+  void Dropped(const DroppedSetting& dropped) override { shown_.Dropped(dropped); }
+  void Record(const FailedAttempt& attempt) override { shown_.Record(attempt); }
+
+ protected:
+  ~PassingProgress() = default;
+  Progress& shown() { return shown_; }
+
+ private:
+  Progress& shown_;
 };
 
 // The provider has refused what a request holds, so only a changed request can succeed.

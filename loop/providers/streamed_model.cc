@@ -1,9 +1,11 @@
 #include "loop/providers/streamed_model.h"
 
 #include <algorithm>
+#include <boost/asio/this_coro.hpp>
 #include <map>
 
 #include "base/ascii.h"
+#include "base/clock.h"
 #include "base/json_members.h"
 #include "base/parse_number.h"
 #include "loop/providers/attempt.h"
@@ -68,12 +70,25 @@ void EraseModelName(std::string_view model, std::string& wording) {
 
 // One call of Ask, with what its attempts have changed.
 struct Asking {
+  RequestTime TimeSoFar() const { return {started_at, NowMilliseconds() - started_at}; }
+
   Prompt prompt;
   Progress& progress;
   std::vector<Message> nudged;  // The messages with kAskForAnswer, once a reply has been empty.
   uint64_t output_room = 0;     // A limit on output tokens that lets this prompt fit the window.
   unsigned concessions = 0;
+  int64_t started_at = 0;  // Of the current attempt.
+  bool has_begun = false;  // The model has begun to reply to it.
 };
+
+// Once the run is cancelled, the report is still sent, but the wait for its answer throws.
+asio::awaitable<void> ReportWithoutFailing(Progress& progress, Usage spent) {
+  try {
+    co_await progress.Spent(std::move(spent));
+  } catch (...) {
+    co_return;
+  }
+}
 
 class StreamedModel final : public Model {
  public:
@@ -85,6 +100,9 @@ class StreamedModel final : public Model {
     for (unsigned attempt = 1;;) {
       const std::unique_ptr<ReplyReader> reader = dialect_.new_reader();
       ProviderFailure failure("", false);
+      std::exception_ptr interruption;
+      asking.has_begun = false;
+      asking.started_at = NowMilliseconds();
       try {
         co_return co_await Try(asking, *reader);
       } catch (const ProviderFailure& caught) {
@@ -92,10 +110,20 @@ class StreamedModel final : public Model {
       } catch (const HttpError& error) {
         failure = {std::string("could not be read: ") + error.what(), error.transient,
                    AdviceIfUnreachable(provider_)};
+      } catch (...) {
+        interruption = std::current_exception();
       }
-      const Usage& spent = reader->usage();
-      if (spent.input_tokens + spent.output_tokens > 0) co_await progress.Spent(spent);
-      if (MeetRefusal(asking, failure)) continue;
+      Usage spent = reader->usage();
+      spent.time = asking.TimeSoFar();
+      const bool is_charged = asking.has_begun || spent.input_tokens + spent.output_tokens > 0;
+      if (interruption) {
+        co_await asio::this_coro::throw_if_cancelled(false);
+        if (is_charged) co_await ReportWithoutFailing(progress, spent);
+        co_await asio::this_coro::throw_if_cancelled(true);
+        std::rethrow_exception(interruption);
+      }
+      if (is_charged) co_await progress.Spent(spent);
+      if (RecordAndMeetRefusal(asking, failure, spent.time)) continue;
       co_await WaitOrGiveUp(failure, attempt, progress);
       ++attempt;
     }
@@ -116,8 +144,10 @@ class StreamedModel final : public Model {
     request.headers.emplace_back("Accept: text/event-stream");
     std::unique_ptr<HttpResponse> response = http_.Send(std::move(request));
     Attempt attempt(*response, reader, Stall());
+    KJ_DEFER(asking.has_begun = attempt.has_begun());
     Message reply = co_await attempt.Finish(asking.progress);
     http_.Recycle(std::move(response));
+    reply.usage.time = asking.TimeSoFar();
     reply.origin = provider_.Origin(asking.prompt.model);
     if (asking.prompt.purpose == Prompt::Purpose::kRound) RequireContent(asking, reply);
     co_return reply;
@@ -151,6 +181,19 @@ class StreamedModel final : public Model {
   std::string BodyWith(const Asking& asking, const Json& conceded) const {
     Settings settings = FitSettings(asking, conceded);
     return dialect_.encode(provider_, asking.prompt, settings).body;
+  }
+
+  bool RecordAndMeetRefusal(Asking& asking, const ProviderFailure& failure, RequestTime time) {
+    FailedAttempt failed{provider_.name, std::string(asking.prompt.model), time, Reason(failure)};
+    try {
+      const bool is_met = MeetRefusal(asking, failure);
+      asking.progress.Record(failed);
+      return is_met;
+    } catch (const InputRefused&) {
+      failed.is_input_refused = true;
+      asking.progress.Record(failed);
+      throw;
+    }
   }
 
   // Returns true if it has changed the request so that the provider may accept it. Throws

@@ -57,7 +57,7 @@ Let me look.
 
 Done.
 
-Run completed · 2 iterations · 30 tokens in, 4 out · continue with --chat c1
+Run completed · 2 iterations · 30 tokens in, 4 out · cost unknown · continue with --chat c1
 )");
 }
 
@@ -120,7 +120,9 @@ TEST(RunView, ALostRunEndsAsInterruptedWithWhatWasSeen) {
       R"({"type":"message","role":"assistant","usage":{"input_tokens":7,"output_tokens":1}})");
   EXPECT_EQ(view.Abandon("gone"),
             R"({"type":"run.finished","run":"r1","chat":"c1","status":"interrupted","text":"",)"
-            R"("iterations":1,"usage":{"input_tokens":7,"output_tokens":1},)"
+            R"("iterations":1,"usage":{"input_tokens":7,"output_tokens":1,"requests":1,)"
+            R"("unpriced_requests":1},"total_usage":{"input_tokens":7,"output_tokens":1,)"
+            R"("requests":1,"unpriced_requests":1},)"
             R"("error":{"message":"gone"}})"
             "\n");
   EXPECT_FALSE(view.completed());

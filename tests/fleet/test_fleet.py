@@ -152,7 +152,8 @@ def test_drain_moves_named_sandboxes_with_their_chats(fleet):
     assert not [box for box in fleet.nodes[old].json("sandbox", "list") if "@" in box["name"]]
     second = fleet.run(plan("md5sum data"), *flags)
     assert second[0]["node"] == moves["mover"] != old and output(second) == output(first)
-    assert len(fleet.model.requests[-1]) == 7
+    told = [message["content"] or "" for message in fleet.model.requests[-1]]
+    assert len(told) == 8 and sum("has moved to another sandbox" in text for text in told) == 1
     assert old not in {fleet.run(plan())[0]["node"] for _ in range(4)}
     assert [n["name"] for n in other.json("fleet", "status")["nodes"] if n["draining"]] == [old]
     fleet.nodes[old].cli("fleet", "drain", "--cancel")

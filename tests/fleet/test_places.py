@@ -84,7 +84,8 @@ def test_a_drain_keeps_the_last_writes_every_turn_checkpoints_and_artifacts(flee
     [made] = [e for e in fleet.run(plan(download), "-s", "one") if e["type"] == "artifact"]
     fleet.nodes["a"].cli("fleet", "drain")
     assert output(fleet.run(plan("cat f"), "-s", "one", "--chat", "spans")) == ["last\n"]
-    assert said(fleet) == [message for message, _ in turns] + [plan("cat f")]
+    by_people = [text for text in said(fleet) if not text.startswith("[From the node")]
+    assert by_people == [message for message, _ in turns] + [plan("cat f")]
     fleet.nodes["b"].cli("checkpoint", "restore", "one@fleet", "labelled")
     assert b"risky" in fleet.nodes["b"].cli("artifact", "get", made["artifact"], "-").stdout
 

@@ -13,7 +13,10 @@ from loop.test_runs import finish, start
 from loop.test_steering import held
 from node import Node
 
-ENCODED = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg=="
+ENCODED = (
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJ"
+    "AAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg=="
+)
 PNG = base64.b64decode(ENCODED)
 
 
@@ -92,9 +95,9 @@ def test_a_sent_image_outlasts_a_rewind_and_an_export(chat, node, dot, tmp_path)
     end = finish(client)[-1]
     assert ENCODED in sent(chat)
     node.cli("runs", "rewind", run, "--step", "1")
-    node.cli("sandbox", "export", chat.box.name, "-o", tmp_path / "box.tar")
+    node.cli("sandbox", "export", chat.box.name, tmp_path / "box.tar")
     with Node(node.config.read_text(), env={"MOCK_KEY": KEY, "CHANCE": "unrelated"}) as far:
-        far.cli("sandbox", "import", tmp_path / "box.tar", "--name", "new", "--trust")
+        far.cli("sandbox", "import", "new", tmp_path / "box.tar", "--trust")
         chat.server.expect(answer("ok"))
         far.cli("run", "-s", "new", "--chat", end["chat"], "again")
         assert ENCODED in sent(chat)

@@ -1,6 +1,7 @@
 """`splox-node chat`, at a terminal and from a pipe."""
 
 import json
+import re
 import shlex
 import signal
 import subprocess
@@ -21,6 +22,15 @@ class ChatTerminal(Terminal):
         argv = ["setsid", "--ctty", "env", "--default-signal", BINARY, "chat", *arguments]
         env = {**node.env, "TERM": "xterm", "NO_COLOR": "1"}
         super().__init__(partial(subprocess.Popen, argv, env=env))
+        self.questions = set()
+
+    def next_question(self):
+        """Waits for a question about another call, since each question may be drawn many times."""
+        known = len(self.questions)
+        while len(self.questions) == known:
+            self.questions.update(
+                re.findall(r"Allow \S+ \(.*?\)", self.until("a reason to deny] "))
+            )
 
     def turn(self, keys):
         self.type(keys)
@@ -109,11 +119,11 @@ def test_parked_calls_are_decided_in_place_or_from_elsewhere(chat, node, termina
     user = terminal(shell(*[f"touch made{i}" for i in range(5)]), answer("Done."))
     user.type("go\ry\r")  # Typed ahead, so it approves nothing.
     for reply in ("\r", "Y\r", "not today\r"):
-        user.until("a reason to deny] ")
+        user.next_question()
         user.type(reply)
-    user.until("a reason to deny] ")
+    user.next_question()
     node.cli("runs", "approve", node.json("runs", "list")[0]["run"])
-    user.until("a reason to deny] ")
+    user.next_question()
     assert "Run cancelled" in user.turn(CTRL_C)
     assert "Done." in user.turn("again\r")
     made = [name for name in chat.box.exec("ls").stdout.split() if name.startswith(b"made")]

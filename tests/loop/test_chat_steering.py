@@ -61,7 +61,7 @@ def test_a_line_begun_before_a_question_is_no_answer_to_it(chat, terminal):  # n
     user.type("\r")
     user.until("a reason to deny] ")
     user.turn("n\r")
-    assert "made" not in chat.box.sh("ls") and said(chat) == ["go", "y"]
+    assert b"made" not in chat.box.exec("ls").stdout and said(chat) == ["go", "y"]
 
 
 def test_a_signal_during_a_turn_restores_the_terminal(chat, terminal):  # noqa: F811

@@ -70,11 +70,11 @@ def test_a_share_of_the_chat_is_kept_and_at_least_one_message(chat, percent, kep
     assert chat.seen("summary")[0]["keeps"] == kept
 
 
-def test_an_empty_summary_is_asked_for_again_with_half_the_messages(chat):
+def test_an_empty_summary_is_asked_for_again_with_every_message(chat):
     nothing = stream(*ending("stop"))
     end = long_chat(chat, {"context_tokens": 99}, nothing, answer("gist"), answer("done"))
-    whole, half, _ = (json.dumps(request["messages"]) for request in chat.server.requests)
-    assert "message 5" in whole and "message 5" not in half and "message 2" in half
+    first, second, _ = (json.dumps(request["messages"]) for request in chat.server.requests)
+    assert all(f"message {n}" in first and f"message {n}" in second for n in range(6))
     assert (end["text"], end["usage"]["input_tokens"]) == ("done", 300)
 
 

@@ -72,7 +72,8 @@ def test_anthropic_gets_its_blocks_back_in_order_and_all_results_in_one_message(
     ]
     ask(chat, "anthropic", ADAPTIVE, anthropic(*blocks, stop="tool_use"))
     cached = {"cache_read_tokens": 160, "cache_write_tokens": 20}
-    assert chat.events[-1]["usage"] == {"input_tokens": 200, "output_tokens": 14, **cached}
+    spent = {"input_tokens": 200, "output_tokens": 14, "requests": 2, "cost": 0.000492}
+    assert chat.events[-1]["usage"] == {**spent, **cached}
     sent = again(chat, "anthropic", ADAPTIVE, cache_control="1h")["messages"]
     assert sent[1]["content"] == blocks
     picture, failed = sent[2]["content"]
@@ -205,7 +206,7 @@ def test_passing_errors_are_retried_also_after_http_200(chat):
 )
 def test_a_lasting_error_after_http_200_fails_the_run_at_once(chat, provider, event):
     chat.declare(provider=provider)
-    assert chat.failure(stream(frame(event))).endswith(": why")
+    assert chat.failure(stream(frame(event))).splitlines()[0].endswith(": why")
 
 
 @pytest.mark.parametrize(

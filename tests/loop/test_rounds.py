@@ -18,7 +18,12 @@ def test_a_run_stores_each_step_in_order(chat):
     stored = [event.get("role", event["type"]) for event in chat.events if "seq" in event]
     assert stored[1:] == ["run.agent", "user", "assistant", "tool", "assistant", "run.finished"]
     assert (end["status"], end["text"], end["iterations"]) == ("completed", "It printed a year.", 2)
-    assert end["usage"] == {"input_tokens": 200, "output_tokens": 14}
+    assert end["usage"] == {
+        "input_tokens": 200,
+        "output_tokens": 14,
+        "requests": 2,
+        "unpriced_requests": 2,
+    }
     assert chat.seen("run.agent")[0]["scripted"] is False
     assert chat.seen("assistant")[0]["calls"][0]["arguments"] == {"command": "echo año"}
     assert chat.seen("tool")[0]["result"]["stdout"] == "año\n"

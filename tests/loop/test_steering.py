@@ -154,7 +154,7 @@ def test_a_timeout_ends_sub_agents_and_commands_and_the_run_can_be_resumed(chat,
 
 
 def test_max_iterations_binds_hooks_and_a_higher_one_resumes_the_run(chat, node):
-    endless = "def done(t, reply, tool_calls): return None"
+    endless = "def done(t, reply): return None"
     chat.declare({"programs/splox/hooks/stop.py": endless}, max_iterations=1)
     end = chat.run(*[shell("true")] * 2, flags=("--max-iterations", "2"))
     assert (end["status"], end["iterations"]) == ("max_iterations", 2), end

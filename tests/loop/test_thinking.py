@@ -17,7 +17,12 @@ def test_it_is_one_request_without_tools_which_is_stored_shown_and_counted(chat,
     chat.declare(system_prompt="You are Ada.", thinking=thinking, seed=3, max_iterations=2)
     end = chat.run(answer("Look \x1b[2J first."), shell("true"), answer("done"))
     assert (end["status"], end["text"], end["iterations"]) == ("completed", "done", 2)
-    assert end["usage"] == {"input_tokens": 300, "output_tokens": 21}
+    assert end["usage"] == {
+        "input_tokens": 300,
+        "output_tokens": 21,
+        "requests": 3,
+        "unpriced_requests": 3,
+    }
 
     asked, first, second = chat.server.requests
     assert not {"tools", "seed"} & set(asked) and users(asked) == ["go"]

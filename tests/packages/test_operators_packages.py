@@ -224,7 +224,8 @@ def test_what_is_absent_says_why_wherever_it_is_named(node, sandbox):
     assert box.error("optional") == {
         "kind": "unknown_tool",
         "message": "optional cannot be called: it is not set up on this node. "
-        "In the config, [packages.probe] needs extra (a word).",
+        "In the config, [packages.probe] needs extra (a word). "
+        "`splox-node reload` applies the change.",
     }
     for source, words in {
         "broken": "No module named 'no_such_module'",

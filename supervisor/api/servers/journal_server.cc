@@ -55,6 +55,7 @@ class JournalServer final : public rpc::Journal::Server {
                  has_moved = run_->has_moved](Store& reader) {
       ChatSoFar so_far{reader.ChatMessages(chat, tenant)};
       so_far.losses = SandboxLosses::Find(so_far.messages, place);
+      if (has_moved) so_far.losses.text.clear();  // The fleet has told the model in more detail.
       so_far.backlog = ChatBacklog::Find(reader.database(), run, sandbox, has_moved);
       return so_far;
     };

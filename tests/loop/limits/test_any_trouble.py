@@ -38,7 +38,7 @@ class Troubles:
 
     def cancel(self):
         [run] = [run for run in self.box.node.json("runs", "list") if run["status"] == "running"]
-        self.box.node.cli("runs", "cancel", run["id"])
+        self.box.node.cli("runs", "cancel", run["run"])
 
     def cancelled_call(self):
         step = commands(self.command(), "touch started; sleep 600", "true")

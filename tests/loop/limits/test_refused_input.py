@@ -39,7 +39,7 @@ def test_every_strategy_recovers(chat, strategy, has_summary):
 
 
 def test_the_messages_of_a_context_hook_are_made_to_fit(chat):
-    hook = "def build(t): return {'messages': t.messages, 'tools': t.tools}"
+    hook = "def build(t): return {**t.request, 'messages': t.messages}"
     provider = chat.begin(files={"hooks/context.py": hook}, window=8000)
     try:
         chat.complete(TASK, *ROUNDS, commands("seq 9000"))

@@ -58,7 +58,8 @@ def test_an_update_keeps_sandbox_chat_and_mail(stage, server):
     eventually(lambda: "has been removed" in (stage.show("one")["error"] or ""))
     stage.up(ONE, spec=["--memory", "300M"])
     assert statuses(stage.settled("one")) == ["completed"] * 3
-    assert stage.heard() == ["first", "second", "third"]
+    *mail, notice = stage.heard()
+    assert mail == ["first", "second", "third"] and "another sandbox" in notice
     assert Sandbox(stage.node, "actor-one").info()["spec"]["memory_bytes"] == 300 << 20
 
 

@@ -28,7 +28,7 @@ def test_a_removed_client_loses_its_connections_and_others_keep_theirs():
     with TlsNode(NO_POOL) as node:
         acme, beta, ops = (node.client(name) for name in ("acme", "beta", "ops"))
         assert "only an admin" in acme.refusal("reload")
-        command = "exec", "--", "sh", "-c", "echo up; cat"
+        command = "exec", "-i", "--", "sh", "-c", "echo up; cat"
         gone, kept = (client.spawn(*command, stdin=-1) for client in (acme, beta))
         assert gone.stdout.readline() == kept.stdout.readline() == b"up\n"
         node.config.write_text(node.config.read_text().replace("clients.acme", "clients.stranger"))
@@ -150,7 +150,7 @@ def test_a_tenants_models_and_quota_follow(server):
         append(node, 'providers = ["mock"]\ncapacity = {sandboxes = 1}')
         shown = [json.loads(box.sh("cat ~/tools/catalog.json"))["models"] for box in boxes]
         assert shown == [["open-model"], []]
-        assert "ask the operator" in acme.refusal("sandbox", "create", "second")
+        assert "at its capacity" in acme.refusal("sandbox", "create", "second")
 
 
 def test_an_actor_fails_while_its_tenant_is_gone_and_then_goes_on(server):

@@ -101,8 +101,8 @@ def test_a_node_on_defaults_finds_a_file_that_was_made_since():
 def test_limits_defaults_and_the_pool_follow(node):
     before = node.sandbox()
     append(node, '[sandbox]\nmemory = "200M"\n[capacity]\nsandboxes = 2')
-    assert node.sandbox().info()["spec"]["memory"] == 200 << 20
-    assert before.info()["spec"]["memory"] == 2 << 30
+    assert node.sandbox().info()["spec"]["memory_bytes"] == 200 << 20
+    assert before.info()["spec"]["memory_bytes"] == 2 << 30
     assert "`splox-node reload`" in node.refusal("sandbox", "create", "third")
     for size in (2, 1):
         node.config.write_text(f"[node]\npool = {size}")

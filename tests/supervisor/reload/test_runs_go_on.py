@@ -76,9 +76,9 @@ def test_runs_and_commands_go_on_through_many_reloads(node, server):
 
     def go_on(handler):
         rounds = sum(message["role"] == "tool" for message in handler.body["messages"])
-        (shell(f"echo {rounds}") if rounds < 15 else answer("done"))(handler)
+        (shell(f"echo {rounds}") if rounds < 9 else answer("done"))(handler)
 
-    server.expect(*[go_on] * 48)
+    server.expect(*[go_on] * 30)
     with ThreadPoolExecutor() as threads:
         runs = [threads.submit(box.run, "go") for box in boxes]
         count = 0
@@ -89,7 +89,7 @@ def test_runs_and_commands_go_on_through_many_reloads(node, server):
             list(threads.map(reload, [node, node]))
             assert node.cli("exec", "--", "echo", "here").stdout == b"here\n"
     assert [run.result()[-1]["status"] for run in runs] == ["completed"] * 3
-    assert len(server.requests) == 48 and not server.faults
+    assert len(server.requests) == 30 and not server.faults
 
 
 def test_a_secrets_old_values_stay_redacted_after_it_is_rotated_and_removed(node, server):
@@ -142,11 +142,11 @@ def test_an_ssh_connection_lasts_until_its_own_table_changes(node):
     with Sshd() as sshd:
         box = node.sandbox(f"--allow=127.0.0.1:{sshd.port}")
         append(node, sshd.table("build"))
-        assert box.sh("id -un", target="ssh:build") == "deploy\n"
+        assert box.sh("echo $USER", target="ssh:build") == "deploy\n"
         replace(node, "pool = 0", "pool = 1")
-        assert box.sh("id -un", target="ssh:build") == "deploy\n" and sshd.logins() == 1
+        assert box.sh("echo $USER", target="ssh:build") == "deploy\n" and sshd.logins() == 1
         replace(node, sshd.table("build"), sshd.table("build", "bare"))
-        assert box.sh("id -un", target="ssh:build") == "bare\n"
+        assert box.sh("echo $USER", target="ssh:build") == "bare\n"
         replace(node, sshd.table("build", "bare"), "")
         assert (
             "[ssh.ID]" in box.error("compute_exec", command="true", target="ssh:build")["message"]

@@ -131,7 +131,9 @@ TEST_F(EventLogTest, TheFirstEndingStandsAndSetsTheRunsStatus) {
       Stored(),
       ElementsAre(testing::StartsWith(
           R"({"type":"run.finished","chat":"chat","status":"failed","text":"","iterations":0,)"
-          R"("usage":{"input_tokens":0,"output_tokens":0},"error":{"message":"no match","kind":"schema"},)")));
+          R"("usage":{"input_tokens":0,"output_tokens":0,"requests":0,"cost":0.00},)"
+          R"("total_usage":{"input_tokens":0,"output_tokens":0,"requests":0,"cost":0.00},)"
+          R"("error":{"message":"no match","kind":"schema"},)")));
 }
 
 TEST_F(EventLogTest, TotalsCoverTheEventsFromBeforeARestart) {
@@ -142,7 +144,8 @@ TEST_F(EventLogTest, TotalsCoverTheEventsFromBeforeARestart) {
   log.Finish("completed", "", "");
   const std::string finished = Stored().back();
   EXPECT_EQ(MemberText(finished, "iterations"), "2");
-  EXPECT_EQ(MemberText(finished, "usage"), R"({"input_tokens":4,"output_tokens":5})");
+  EXPECT_EQ(MemberText(finished, "usage"),
+            R"({"input_tokens":4,"output_tokens":5,"requests":3,"unpriced_requests":3})");
 }
 
 TEST_F(EventLogTest, WhenCopiedWaitsOnlyForTheEventsThatExistedThen) {

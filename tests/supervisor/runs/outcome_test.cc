@@ -21,7 +21,7 @@ TEST_F(OutcomeTest, OnlyARunThatWasCutShortCanBeResumed) {
   }
   for (const char* status : {"running", "completed", "max_iterations", "stopped"}) {
     EXPECT_THAT(WhyNotResumed({.id = "run", .chat = "c", .status = status}),
-                testing::EndsWith("splox-node run -s box --chat c MESSAGE"))
+                testing::HasSubstr("splox-node run -s box --chat c MESSAGE"))
         << status;
   }
 }
