@@ -121,9 +121,6 @@ inline constexpr const char* kMigrations[] = {R"(
   CREATE TABLE past_grants (
     tenant TEXT PRIMARY KEY, allow TEXT NOT NULL, routed INTEGER NOT NULL,
     debugging INTEGER NOT NULL);
-  CREATE TABLE lost_grants (
-    sandbox_id TEXT PRIMARY KEY, allow TEXT NOT NULL, routed INTEGER NOT NULL,
-    debugging INTEGER NOT NULL);
   CREATE INDEX download_links_by_expiry ON download_links (expires_at);
   CREATE INDEX runs_by_sandbox_name ON runs (sandbox_name);
   CREATE INDEX audit_by_tenant ON audit (tenant);
@@ -131,11 +128,16 @@ inline constexpr const char* kMigrations[] = {R"(
   CREATE TABLE expired_chats (
     chat TEXT NOT NULL, tenant TEXT NOT NULL, last_run INTEGER NOT NULL,
     PRIMARY KEY (chat, tenant));
-  CREATE TABLE unsent_traces (
-    ticket INTEGER PRIMARY KEY, run TEXT NOT NULL, first_event INTEGER NOT NULL);
   CREATE VIEW kept_runs AS SELECT * FROM runs WHERE NOT EXISTS (
     SELECT 1 FROM expired_chats AS expired
     WHERE expired.chat = runs.chat AND expired.tenant = runs.tenant AND runs.number <= last_run);
+)",
+                                              R"(
+  CREATE TABLE lost_grants (
+    sandbox_id TEXT PRIMARY KEY, allow TEXT NOT NULL, routed INTEGER NOT NULL,
+    debugging INTEGER NOT NULL);
+  CREATE TABLE unsent_traces (
+    ticket INTEGER PRIMARY KEY, run TEXT NOT NULL, first_event INTEGER NOT NULL);
 
   CREATE TABLE run_spending (
     run TEXT PRIMARY KEY, own TEXT NOT NULL, total TEXT NOT NULL) WITHOUT ROWID;

@@ -36,10 +36,8 @@ def test_their_sandboxes_and_chats_open_whole_and_can_be_rewound_from_then_on(se
         tokens = {"input_tokens": 900, "output_tokens": 63}
         row = {"provider": "mock", "model": "m", **tokens, "requests": 9, "unpriced_requests": 9}
         assert node.json("usage", "--since", "1h")["groups"] == [row]
-        assert [run["total_usage"]["input_tokens"] for run in node.json("runs", "list")] == [
-            100,
-            200,
-        ] * 3
+        spent = [run["total_usage"]["input_tokens"] for run in node.json("runs", "list")]
+        assert spent == [100, 200] * 3
         assert [hit["text"] for hit in box.ok("memory_search", query="two")["results"]] == ["two"]
         run = work(server, box, "rm f", message="four", chat="old")["run"]
         node.cli("runs", "rewind", run, "--step", "0")
