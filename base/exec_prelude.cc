@@ -19,8 +19,8 @@ bool ArrangeDescriptors(std::span<int> fds) {
   return close_range(count, ~0U, CLOSE_RANGE_CLOEXEC) == 0;
 }
 
-bool BecomeUser(uint32_t id, uint32_t group) {
-  return syscall(SYS_setgroups, 0, nullptr) == 0 &&
+bool BecomeUser(uint32_t id, uint32_t group, std::span<const uint32_t> more_groups) {
+  return syscall(SYS_setgroups, more_groups.size(), more_groups.data()) == 0 &&
          syscall(SYS_setresgid, group, group, group) == 0 &&
          syscall(SYS_setresuid, id, id, id) == 0;
 }

@@ -13,7 +13,7 @@ bool ArrangeDescriptors(std::span<int> fds);
 
 // Changes the ids of the calling task only. libc's wrappers would change every thread of the
 // parent.
-bool BecomeUser(uint32_t id, uint32_t group);
+bool BecomeUser(uint32_t id, uint32_t group, std::span<const uint32_t> more_groups = {});
 inline bool BecomeUser(uint32_t id) { return BecomeUser(id, id); }
 
 void ResetSignalHandlers();

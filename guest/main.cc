@@ -6,11 +6,13 @@
 #include <cstring>
 
 #include "guest/init/init.h"
+#include "guest/init/login.h"
 #include "guest/sudo/sudo.h"
 #include "jail/protocol/frames.pb.h"
 #include "jail/protocol/framing.h"
 #include "jail/protocol/launch.pb.h"
 #include "jail/setup/launcher.h"
+#include "jail/setup/root.h"
 #include "jail/subcommands.h"
 
 int main(int argc, char** argv) {
@@ -30,6 +32,7 @@ int main(int argc, char** argv) {
     return 2;
   }
   try {
+    jail::SetOwnLogin(jail::LoginOf(spec));
     jail::Launch(spec, kControl, std::move(attached[0]),
                  spec.has_disk() ? std::move(attached[1]) : Fd(), jail::RunInit);
     _exit(0);

@@ -55,5 +55,6 @@ jail_launcher = declare_dependency(dependencies: [jail_shared, jail_static_libra
     'setup/proc.cc',
     'setup/root.cc',
     'setup/second_home.cc',
+    'setup/sys.cc',
     'setup/targets.cc',
     dependencies: [base, jail_static_libraries]))

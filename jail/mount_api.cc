@@ -39,6 +39,12 @@ Fd CloneMount(int directory, const std::string& path, Submounts submounts, uint6
   return mount;
 }
 
+void MakeReadOnly(int mount) {
+  mount_attr attributes{.attr_set = MOUNT_ATTR_RDONLY};
+  Check(syscall(SYS_mount_setattr, mount, "", AT_EMPTY_PATH, &attributes, sizeof attributes),
+        "make a mount read-only");
+}
+
 bool TryMapIds(int mount, int user_namespace) {
   const mount_attr attributes{.attr_set = MOUNT_ATTR_IDMAP,
                               .userns_fd = static_cast<uint64_t>(user_namespace)};

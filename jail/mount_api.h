@@ -13,6 +13,10 @@ namespace splox::jail {
 
 inline constexpr uint64_t kNoPrivileges = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV;
 
+// Marks the writable mounts of the host, for guest/init/set_id.cc. The flag has no effect that a
+// program would notice, and a sandbox cannot clear it.
+inline constexpr uint64_t kMarkOfHostMounts = MOUNT_ATTR_NODIRATIME;
+
 // An empty value makes the option a flag.
 struct MountOption {
   const char* key;
@@ -23,6 +27,9 @@ Fd NewFileSystem(const char* type, std::initializer_list<MountOption> options, u
 
 enum class Submounts { kLeave, kInclude };
 Fd CloneMount(int directory, const std::string& path, Submounts submounts, uint64_t attributes);
+
+// Makes one mount read-only, and not those below it.
+void MakeReadOnly(int mount);
 
 // Shows the ids stored in a detached mount as `user_namespace` maps them. False if its file system
 // cannot.

@@ -60,7 +60,8 @@ HostInterpreter::HostInterpreter(jail::Jail& jail, const std::vector<std::string
   attached.push_back(pipe_->Duplicate());
   for (const char* argument : kArgv) exec.add_argv(argument);
   exec.mutable_env()->Add(env.begin(), env.end());
-  exec.set_cwd(jail::kHome);
+  exec.set_cwd(jail.login.workdir);
+  exec.set_relays_pipes(true);
   command_.emplace(jail, std::move(exec), std::move(attached));
 
   relaying_ = RelayOutput().Promise().eagerlyEvaluate(nullptr);

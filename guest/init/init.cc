@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -13,12 +14,15 @@
 #include "guest/init/children.h"
 #include "guest/init/listeners.h"
 #include "guest/init/oom_score.h"
+#include "guest/init/set_id.h"
 #include "guest/init/spawn.h"
 #include "guest/init/worker.h"
 #include "guest/tools/files/in_place.h"
+#include "jail/process_table.h"
 #include "jail/protocol/frames.pb.h"
 #include "jail/protocol/framing.h"
 #include "jail/protocol/tools_version.h"
+#include "jail/setup/privileges.h"
 
 namespace splox::jail {
 namespace {
@@ -26,7 +30,8 @@ namespace {
 class Init {
  public:
   Init(InitDescriptors& descriptors, Facts facts)
-      : facts_(std::move(facts)), listener_(std::move(descriptors.listener)) {
+      : facts_(std::move(facts)), listener_(std::move(descriptors.listener)),
+        set_id_(std::move(descriptors.set_id_calls)) {
     SetOomScoreOfInit();
     // Pid 1 calls listen, rather than the launcher, so that SO_PEERCRED shows pid 1 to whoever
     // connects.
@@ -40,10 +45,12 @@ class Init {
 
   void Serve() {
     while (supervisor_.get() >= 0 || listener_.get() >= 0) {
-      pollfd events[] = {{children_, POLLIN}, {supervisor_, POLLIN}, {listener_, POLLIN}};
+      pollfd events[] = {{children_, POLLIN}, {supervisor_, POLLIN}, {listener_, POLLIN},
+ {set_id_.listener(), POLLIN}};
       if (poll(events, std::size(events), -1) < 0) continue;
       if (events[1].revents != 0) TakeRequest();
       if (events[2].revents != 0) Greet(Fd(accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)));
+      if (events[3].revents != 0) set_id_.TakeCall();
       const Reaped reaped = ReapChildren(children_);
       if (reaped.none_left && stopping_) return;
       if (reaped.any_killed && HasUndoRecords()) ForkToUndoWrites();
@@ -80,9 +87,22 @@ class Init {
       const Fd four(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
       const Fd six(socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0));
       six.get() < 0 ? HandOver(attached[0], {four}) : HandOver(attached[0], {four, six});
+    } else if (request.has_pids()) {
+      ChangeProcessLimit(request.pids());
     } else if (request.stop()) {
       stopping_ = true;
       kill(-1, SIGTERM);
+    }
+  }
+
+  // A session or a command has fixed its limit, and keeps it. A worker has not.
+  static void ChangeProcessLimit(uint32_t pids) {
+    rlimit own, other;
+    getrlimit(RLIMIT_NPROC, &own);
+    LimitProcessesOfUsers(0, pids);
+    for (const auto& [parent, process] : ProcessesByParent()) {
+      if (prlimit(process.pid, RLIMIT_NPROC, nullptr, &other) == 0 && other.rlim_max == own.rlim_max)
+        LimitProcessesOfUsers(process.pid, pids);
     }
   }
 
@@ -118,6 +138,7 @@ class Init {
   const Facts facts_;
   Fd supervisor_;
   Fd listener_;
+  SetIdJudge set_id_;
   GatewayListeners gateway_listeners_;
   Fd children_ = WatchChildren();
   bool stopping_ = false;

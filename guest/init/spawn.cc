@@ -12,6 +12,7 @@
 
 #include "base/errors.h"
 #include "base/exec_prelude.h"
+#include "base/split.h"
 #include "jail/protocol/layout.h"
 
 namespace splox::jail {
@@ -32,15 +33,37 @@ std::vector<std::string> ShellArguments(const std::string& script) {
   return argv;
 }
 
-bool HasOnlyUser() { return getuid() == kUserId; }
+// A script is part of its shell's command line, so `pkill -f server; ./server` would kill that
+// shell. A script that may search the process list is therefore passed in a variable. Others are
+// not, since under `eval` the shell words its errors differently and does not exec a last command.
+constexpr std::string_view kProcessSearches[] = {"pgrep", "pkill", "ps", "top", "psutil", "cmdline"};
+constexpr char kScriptVariable[] = "SPLOX_SCRIPT=";
+constexpr char kRunScriptVariable[] = R"(_text=$SPLOX_SCRIPT; unset SPLOX_SCRIPT; eval "$_text")";
+
+bool SearchesProcesses(const std::string& script) {
+  if (script.size() + sizeof kScriptVariable > kMaxArgumentBytes) return false;
+  return std::ranges::any_of(SplitWords(script, " \t\n;|&()`'\"/.,"), [](const std::string& word) {
+    return std::ranges::count(kProcessSearches, word) > 0;
+  });
+}
+
+std::vector<std::string> VariablesOfLogin(const Exec& exec, const Login& login) {
+  std::vector<std::string> added{"HOME=" + login.home, "USER=" + login.name,
+                                 "LOGNAME=" + login.name};
+  std::erase_if(added, [&](const std::string& entry) {
+    const std::string_view name(entry.data(), entry.find('=') + 1);
+    return std::ranges::any_of(exec.env(), [&](auto& given) { return given.starts_with(name); });
+  });
+  return added;
+}
 
 enum class Step { kNone, kPrepare, kEnterDirectory, kExec };
 
 // Returns only if a step fails, with that step.
-Step BecomeCommand(const Exec& exec, std::span<int> fds, char** argv) {
+Step BecomeCommand(const Exec& exec, const Login& login, std::span<int> fds, char** argv) {
   if (setsid() < 0 || !ArrangeDescriptors(fds)) return Step::kPrepare;
   if (exec.has_terminal() && ioctl(STDIN_FILENO, TIOCSCTTY, 0) < 0) return Step::kPrepare;
-  if (!exec.root() && !HasOnlyUser() && !BecomeUser(kUserId)) return Step::kPrepare;
+  if (!HasOnlyUser() && !BecomeUser(login.uid, login.gid, login.groups)) return Step::kPrepare;
   // This comes after the change of user, which would otherwise make exec fail at the process limit.
   if (!exec.of_session() && !GiveUpSpareProcesses()) return Step::kPrepare;
   if (chdir(exec.cwd().c_str()) < 0) return Step::kEnterDirectory;
@@ -55,11 +78,11 @@ Step BecomeCommand(const Exec& exec, std::span<int> fds, char** argv) {
 }
 
 // The child runs on this stack frame, and reports through `failed` and errno.
-[[gnu::noinline]] pid_t ForkCommand(const Exec& exec, std::span<int> fds, char** argv,
+[[gnu::noinline]] pid_t ForkCommand(const Exec& exec, const Login& login, std::span<int> fds, char** argv,
                                     volatile Step& failed) {
   const pid_t pid = vfork();
   if (pid != 0) return pid;
-  failed = BecomeCommand(exec, fds, argv);
+  failed = BecomeCommand(exec, login, fds, argv);
   _exit(127);
 }
 
@@ -73,28 +96,26 @@ std::string ExplainForkFailure(int error) {
 bool GiveUpSpareProcesses() {
   rlimit limit;
   if (getrlimit(RLIMIT_NPROC, &limit) < 0) return false;
-  limit.rlim_max -= std::min<rlim_t>(limit.rlim_max, kSpareProcesses);
-  limit.rlim_cur = limit.rlim_max;
+  limit.rlim_cur -= std::min<rlim_t>(limit.rlim_cur, kSpareProcesses);
+  limit.rlim_max = limit.rlim_cur;
   return setrlimit(RLIMIT_NPROC, &limit) == 0;
 }
 
-void RequireRootUser() {
-  if (!HasOnlyUser()) return;
-  Fail(
-      "this sandbox has no user root, because its node runs without root. Do it as `user`, or run "
-      "the node as root.");
-}
-
 std::variant<pid_t, NotStarted> Spawn(const Exec& exec, std::vector<int> fds) {
-  if (exec.root()) RequireRootUser();
+  const Login login = ChooseLogin(exec.account(), exec.root());
+  std::vector<std::string> shell, added;
+  if (!exec.account().empty()) added = VariablesOfLogin(exec, login);
   const bool is_script = exec.argv_size() == 0;
-  const auto shell = is_script ? ShellArguments(exec.script()) : std::vector<std::string>();
+  const bool is_hidden = is_script && SearchesProcesses(exec.script());
+  if (is_script) shell = ShellArguments(is_hidden ? kRunScriptVariable : exec.script());
+  if (is_hidden) added.push_back(kScriptVariable + exec.script());
   std::vector<char*> argv = is_script ? ExecArray(shell) : ExecArray(exec.argv());
   std::vector<char*> env = ExecArray(exec.env());
+  for (std::string& entry : added) env.insert(env.end() - 1, entry.data());
 
   char** const own_environment = std::exchange(environ, env.data());  // For execvp's PATH.
   volatile Step failed = Step::kNone;
-  const pid_t pid = ForkCommand(exec, fds, argv.data(), failed);
+  const pid_t pid = ForkCommand(exec, login, fds, argv.data(), failed);
   const int error = errno;
   environ = own_environment;
   // The child's change of user reset this flag, which belongs to the memory that vfork shared.

@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "guest/init/login.h"
 #include "jail/protocol/frames.pb.h"
 
 namespace splox::jail {
@@ -21,11 +22,8 @@ void SetVariable(Exec& exec, const std::string& entry);
 
 std::string ExplainForkFailure(int error);
 
-// Lowers RLIMIT_NPROC by kSpareProcesses. That leaves the spare processes to workers, and to the
+// Fixes RLIMIT_NPROC at kSpareProcesses below its soft limit. That leaves the spare processes to workers, and to the
 // first process of a command that ends with its call.
 bool GiveUpSpareProcesses();
-
-// Fails, saying why, in a sandbox that has no user but `user`.
-void RequireRootUser();
 
 }  // namespace splox::jail

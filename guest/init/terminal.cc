@@ -9,7 +9,7 @@
 #include <cstdlib>
 
 #include "base/descriptors.h"
-#include "jail/protocol/layout.h"
+#include "guest/init/login.h"
 
 namespace splox::jail {
 namespace {
@@ -47,7 +47,8 @@ PseudoTerminal::PseudoTerminal(const Exec& exec)
   Check(master.get(), "open", "/dev/pts/ptmx");
   Check(unlockpt(master), "unlock a terminal");
   device = CheckFd(ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC), "open a terminal");
-  if (!exec.root()) Check(fchown(device, kUserId, kUserId), "give a terminal to user");
+  const Login login = ChooseLogin(exec.account(), exec.root());
+  Check(fchown(device, login.uid, login.gid), "hand over a terminal");
   termios settings;
   Check(tcgetattr(device, &settings), "read a terminal's settings");
   settings.c_iflag |= IUTF8;

@@ -9,13 +9,11 @@
 #include <csignal>
 
 #include "base/descriptors.h"
-#include "guest/init/capture.h"
 #include "guest/init/children.h"
 #include "guest/init/oom_score.h"
-#include "guest/init/output_feed.h"
 #include "guest/init/output_pipe.h"
 #include "guest/init/spawn.h"
-#include "guest/init/terminal.h"
+#include "guest/init/streams.h"
 #include "guest/sessions/job.h"
 #include "guest/sessions/job_tools.h"
 #include "guest/tools/files/in_place.h"
@@ -28,53 +26,6 @@ namespace splox::jail {
 namespace {
 
 constexpr int kSocket = 3;
-
-// The descriptors of one command.
-struct Streams {
-  std::vector<int> numbered;      // As the command gets them.
-  std::vector<Fd> given;          // Those of them that are the worker's to close.
-  std::vector<Fd> outputs;        // The read ends of its output pipes.
-  std::vector<Capture> captures;  // One for each output, if the worker is the reader.
-  Backlog backlog;                // The captured output, in case a slow command becomes a job.
-  std::optional<OutputFeed> feed;
-  std::unique_ptr<Terminal> terminal;
-};
-
-Streams CapturedStreams(const Exec& exec, int null) {
-  Streams streams;
-  if (exec.has_input()) streams.given.push_back(MakeMemoryFile("stdin", exec.input()));
-  streams.numbered.push_back(exec.has_input() ? streams.given[0].get() : null);
-  for (int output = 0; output < 2; ++output) {
-    Pipe pipe = MakeOutputPipe();
-    streams.numbered.push_back(pipe.write);
-    streams.given.push_back(std::move(pipe.write));
-    streams.outputs.push_back(std::move(pipe.read));
-    streams.captures.emplace_back(exec.capture_bytes());
-  }
-  if (exec.reports_output()) {
-    streams.feed.emplace(streams.captures[0], streams.captures[1],
-                         [](OutputReport report) { SendOutput(kSocket, std::move(report)); });
-  }
-  return streams;
-}
-
-Streams AttachedStreams(const Exec& exec, std::vector<Fd> attached, int null) {
-  if (attached.size() < exec.descriptors()) Fail("the command's descriptors did not arrive");
-  Streams streams;
-  if (!exec.has_stdin()) streams.numbered.push_back(null);
-  for (Fd& fd : attached) {
-    const bool for_command = streams.given.size() < exec.descriptors();
-    if (for_command) streams.numbered.push_back(fd);
-    (for_command ? streams.given : streams.outputs).push_back(std::move(fd));
-  }
-  if (exec.has_terminal()) {
-    Fd keyboard = exec.has_stdin() ? std::move(streams.given.at(0)) : Fd();
-    Fd& screen = streams.given.at(exec.has_stdin() ? 1 : 0);
-    streams.terminal = std::make_unique<Terminal>(exec, std::move(keyboard), std::move(screen));
-    streams.numbered.assign(3, streams.terminal->device());
-  }
-  return streams;
-}
 
 class Worker {
  public:
@@ -112,8 +63,8 @@ class Worker {
 
   // Returns whether the worker can take another request.
   bool Execute(const Exec& exec, std::vector<Fd> attached) {
-    Streams streams = exec.capture_bytes() > 0 ? CapturedStreams(exec, null_)
-                                               : AttachedStreams(exec, std::move(attached), null_);
+    Streams streams = exec.capture_bytes() > 0 ? Streams::Captured(exec, null_, kSocket)
+                                               : Streams::Attached(exec, std::move(attached), null_);
     WorkerReply reply;
     auto spawned = Spawn(exec, streams.numbered);
     // The worker keeps the captured pipes open, so that the command's exit wakes it once and not
@@ -126,6 +77,9 @@ class Worker {
       }
       reply.set_retired(AwaitEnd(exec, *pid, streams, *reply.mutable_ended()));
       streams.given.clear();
+      streams.EndRelays();
+      streams.FlushRelays(/*waits=*/false);
+      reply.mutable_ended()->set_closes_output(!streams.relays.empty());
       if (streams.terminal) HangUp(streams, reply.ended().killed());
       if (std::ranges::any_of(streams.outputs, HasWriters)) reply.set_retired(true);
       CollectOutput(streams, *reply.mutable_ended());
@@ -134,6 +88,7 @@ class Worker {
       *reply.mutable_not_started() = std::get<NotStarted>(std::move(spawned));
     }
     SendFrame(kSocket, reply);
+    if (reply.has_ended()) streams.FlushRelays(/*waits=*/true);
     if (reply.retired()) Retire(streams);
     return !reply.retired();
   }
@@ -146,7 +101,7 @@ class Worker {
       events.push_back({streams.outputs[i], POLLIN});
     }
     for (;;) {
-      if (!Poll(events, streams)) continue;
+      if (!streams.Poll(events)) continue;
       for (size_t i = 0; i < streams.captures.size(); ++i) {
         if (events[2 + i].revents != 0)
           ReadInto(streams.captures[i], streams.outputs[i], &streams.backlog);
@@ -181,19 +136,6 @@ class Worker {
     command.backlog = std::move(streams.backlog);
     ServeSlowCommand(session, std::move(command), request, Fd(kSocket));
     _exit(0);
-  }
-
-  // Relays the terminal or reports the output, if the command has either, while it waits.
-  static bool Poll(std::vector<pollfd>& events, Streams& streams) {
-    Terminal* terminal = streams.terminal.get();
-    if (terminal == nullptr)
-      return poll(events.data(), events.size(), streams.feed ? streams.feed->Advance() : -1) >= 0;
-    const Terminal::Events wanted = terminal->Wanted();
-    events.insert(events.end(), wanted.begin(), wanted.end());
-    const int ready = poll(events.data(), events.size(), terminal->poll_timeout_ms());
-    events.resize(events.size() - wanted.size());
-    terminal->Relay();
-    return ready >= 0;
   }
 
   static void HangUp(Streams& streams, bool killed) {

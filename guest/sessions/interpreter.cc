@@ -31,7 +31,7 @@ constexpr int kInterruptRounds = 40;
 Fd MakeFifo(const std::string& path, int access) {
   unlink(path.c_str());
   Check(mkfifo(path.c_str(), 0600), "make", path);
-  Check(chown(path.c_str(), kUserId, kUserId), "hand over", path);
+  Check(chown(path.c_str(), OwnLogin().uid, OwnLogin().gid), "hand over", path);
   return Open(path, access | O_NONBLOCK);
 }
 
@@ -132,7 +132,7 @@ class Interpreter {
     Exec exec;
     for (std::string& word : dialect_.argv()) exec.add_argv(std::move(word));
     *exec.mutable_env() = request.env();
-    exec.set_cwd(kHome);
+    exec.set_cwd(OwnLogin().workdir);
     exec.set_of_session(true);
     const Fd null = Open("/dev/null", O_WRONLY);
     Pipe pipe = MakePipe();

@@ -13,6 +13,7 @@
 #include "guest/init/children.h"
 #include "guest/init/output_pipe.h"
 #include "guest/init/spawn.h"
+#include "guest/sessions/restarts.h"
 #include "guest/sessions/series.h"
 #include "jail/protocol/framing.h"
 #include "jail/protocol/layout.h"
@@ -22,6 +23,8 @@ namespace splox::jail {
 namespace {
 
 const std::map<std::string, int> kSignals = {{"TERM", SIGTERM}, {"INT", SIGINT}, {"HUP", SIGHUP}};
+
+constexpr int kNotStartedCode = 127;
 
 struct Caller {
   Fd socket;
@@ -68,29 +71,57 @@ class Job {
 
  private:
   void Keep() {
-    while (pid_ != 0 && !(leaving_ && Reap())) Pump();
+    while ((pid_ != 0 || restarts_) && !(leaving_ && Reap())) Pump();
     session_.RemoveDirectory();
   }
 
   Result Start(const ToolCall& request, int caller) {
     const Call call(request, {}, caller, session_.children);
-    Exec exec;
-    exec.set_script(call["command"].get<std::string>());
-    exec.set_of_session(true);
-    exec.set_root(call.as_root());
-    exec.set_cwd(call["cwd"].is_null() ? kHome : call.Path("cwd"));
-    *exec.mutable_env() = request.env();
+    exec_.set_script(call["command"].get<std::string>());
+    exec_.set_of_session(true);
+    exec_.set_root(call.as_root());
+    exec_.set_account(request.account());
+    exec_.set_cwd(call["cwd"].is_null() ? OwnLogin().workdir : call.Path("cwd"));
+    *exec_.mutable_env() = request.env();
     for (const auto& [name, value] : call["env"].items())
-      SetVariable(exec, name + "=" + value.get<std::string>());
-
-    Pipe in = MakePipe(), out = MakeOutputPipe();
-    pid_ = SpawnOrFail(exec, {in.read, out.write, out.write});
-    input_ = std::move(in.write);
-    fcntl(input_, F_SETFL, O_NONBLOCK);
-    outputs_.push_back(std::move(out.read));
-    NoteStart(exec.script(), request);
+      SetVariable(exec_, name + "=" + value.get<std::string>());
+    NoteStart(exec_.script(), request);
+    if (call.IsSet("restart")) restarts_.emplace();
+    restarts_ ? StartService() : Launch();
     if (!call["stdin"].is_null()) Write(call["stdin"], true);
     return {{"job", session_.name}};
+  }
+
+  void Launch() {
+    Pipe in = MakePipe(), out = MakeOutputPipe();
+    pid_ = SpawnOrFail(exec_, {in.read, out.write, out.write});
+    input_ = std::move(in.write);
+    fcntl(input_, F_SETFL, O_NONBLOCK);
+    outputs_.clear();
+    outputs_.push_back(std::move(out.read));
+  }
+
+  // A service that cannot be started is tried again too, since its directory may yet be made.
+  void StartService() {
+    restarts_->due.reset();
+    exit_.reset();
+    limit_evidence_.reset();
+    input_ends_ = false;
+    age_ = Deadline(0);
+    try {
+      Launch();
+    } catch (...) {
+      backlog_.Append("[" + CurrentFailure() + "]\n");
+      End(W_EXITCODE(kNotStartedCode, 0));
+      PlanRestart();
+    }
+  }
+
+  void PlanRestart() {
+    const int pause = restarts_->Plan(age_.milliseconds_used());
+    backlog_.Append(kj::str("[the service ended with status ", ShellStatus(exit_.value_or(0)),
+                            ", and starts again in ", pause, " s]\n")
+                        .cStr());
   }
 
   void NoteStart(std::string_view script, const ToolCall& request) {
@@ -107,6 +138,7 @@ class Job {
                                {session_.listener, POLLIN}};
     for (const Fd& output : outputs_) events.push_back({output, POLLIN});
     int milliseconds = deadline_ ? deadline_->milliseconds_to_wait() : INT32_MAX;
+    if (is_pausing()) milliseconds = restarts_->due->milliseconds_to_wait();
     for (const Caller& caller : waiting_) {
       events.push_back({caller.socket, POLLIN});
       if (caller.deadline)
@@ -133,7 +165,12 @@ class Job {
       return over;
     });
     if (has_caller) Admit();
+    if (!is_pausing() || !restarts_->due->passed()) return;
+    ++restarts_->count;
+    StartService();
   }
+
+  bool is_pausing() const { return restarts_ && restarts_->due && !leaving_; }
 
   bool ReadOutput(size_t stream) {
     char buffer[64 * 1024];
@@ -167,7 +204,12 @@ class Job {
   bool Reap() {
     const Reaped reaped = ReapChildren(session_.children, exit_ ? 0 : pid_);
     if (reaped.status) End(*reaped.status);
-    return reaped.none_left;
+    // A command that succeeds and leaves processes has put its server in the background.
+    if (!restarts_ || restarts_->due || leaving_ || !exit_ || (exit_ == 0 && !reaped.none_left))
+      return reaped.none_left;
+    KillDescendants();
+    PlanRestart();
+    return true;
   }
 
   void End(int status) {
@@ -246,6 +288,7 @@ class Job {
   }
 
   void Kill(const std::string& name) {
+    if (restarts_ && name != "HUP") leaving_ = true;
     if (Reap()) return;
     if (const auto known = kSignals.find(name); known != kSignals.end()) {
       kill(-pid_, known->second);
@@ -258,7 +301,8 @@ class Job {
   }
 
   const char* Status() const {
-    if (!exit_) return "running";
+    if (is_pausing()) return "restarting";
+    if (!exit_ || (restarts_ && !leaving_)) return "running";
     if (timed_out_) return "timeout";
     return WIFSIGNALED(*exit_) ? "signaled" : "exited";
   }
@@ -271,9 +315,11 @@ class Job {
   int64_t Duration() const { return exit_ ? duration_ : age_.milliseconds_used(); }
 
   Result Describe() const {
-    return {{"job", session_.name},      {"command", command_},
+    Result state{{"job", session_.name},      {"command", command_},
             {"status", Status()},        {"exit_code", ExitCode()},
             {"duration_ms", Duration()}, {"total_bytes", backlog_.total()}};
+    if (restarts_) state["restarts"] = restarts_->count;
+    return state;
   }
 
   Result ExecResult() const {
@@ -305,6 +351,8 @@ class Job {
   }
 
   Session& session_;
+  Exec exec_;
+  std::optional<Restarts> restarts_;  // Only for a service.
   pid_t pid_ = 0;
   std::string command_;
   Deadline age_{0};

@@ -13,7 +13,8 @@
 
 namespace splox::jail {
 
-// The session's first call is the compute_exec with `background` that starts the command.
+// The session's first call is the compute_exec with `background` that starts the command. With
+// `restart`, the job is a service (see services.h).
 void ServeJob(Session& session);
 
 // A command of compute_exec that is still running when its call has waited long enough.

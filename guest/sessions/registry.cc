@@ -145,4 +145,17 @@ ToolAnswer AskSession(Call& call, int connection, const ToolCall& request) {
   }
 }
 
+Result TellSession(Call& call, const std::string& name, const Result& arguments) {
+  ToolCall request;
+  request.set_arguments(arguments.dump());
+  request.set_run(call.request().run());
+  const Fd connection = ConnectToSession(name);
+  try {
+    return connection.get() < 0 ? Result()
+                                : Result::parse(AskSession(call, connection, request).result());
+  } catch (...) {
+    return nullptr;
+  }
+}
+
 }  // namespace splox::jail

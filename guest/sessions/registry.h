@@ -58,4 +58,7 @@ Fd ConnectToSession(const std::string& name);
 // Has a session answer `request`. If the call is cancelled, the session sees the connection close.
 ToolAnswer AskSession(Call& call, int connection, const ToolCall& request);
 
+// Returns the session's result for those arguments, or null if the session is gone.
+Result TellSession(Call& call, const std::string& name, const Result& arguments);
+
 }  // namespace splox::jail

@@ -18,20 +18,6 @@ std::string NameOf(const Series& series, uint64_t number) {
   return std::string(series.prefix) + std::to_string(number);
 }
 
-// Null if the session is gone.
-Result Tell(Call& call, const Series& series, const std::string& name, const char* action) {
-  ToolCall request;
-  request.set_arguments(Result{{series.action_key, action}}.dump());
-  request.set_run(call.request().run());
-  const Fd connection = ConnectToSession(name);
-  try {
-    return connection.get() < 0 ? Result()
-                                : Result::parse(AskSession(call, connection, request).result());
-  } catch (...) {
-    return nullptr;
-  }
-}
-
 }  // namespace
 
 Fd Series::Connect(const std::string& name) const {
@@ -44,7 +30,7 @@ Result Series::AskAll(Call& call, const char* action) const {
   const std::vector<uint64_t> numbers = Numbers(*this, Registry());
   Result answers = Result::array();
   for (const uint64_t number : numbers) {
-    Result answer = Tell(call, *this, NameOf(*this, number), action);
+    Result answer = TellSession(call, NameOf(*this, number), {{action_key, action}});
     if (!answer.is_null()) answers.push_back(std::move(answer));
   }
   return answers;
@@ -55,7 +41,7 @@ void Series::ForgetOld(Call& call) const {
   size_t ended = 0;
   for (auto state = states.rbegin(); state != states.rend(); ++state) {
     if (!state->at("exit_code").is_null() && ++ended > ended_kept)
-      Tell(call, *this, state->at(name_key), "forget");
+      TellSession(call, state->at(name_key), {{action_key, "forget"}});
   }
 }
 

@@ -29,7 +29,7 @@ pid_t StartOnStreamsOfSudo(const Call& call) {
   Exec exec;
   exec.set_script(call["command"].get<std::string>());
   exec.set_root(call.as_root());
-  exec.set_cwd(call["cwd"].is_null() ? kHome : call.Path("cwd"));
+  exec.set_cwd(call["cwd"].is_null() ? OwnLogin().workdir : call.Path("cwd"));
   *exec.mutable_env() = call.request().env();
   if (call["terminal"] == true) exec.mutable_terminal();
   umask(call["umask"].get<mode_t>());

@@ -13,10 +13,11 @@
 #include <filesystem>
 
 #include "base/exec_prelude.h"
-#include "guest/sudo/accounts.h"
+#include "base/errors.h"
 #include "guest/sudo/options.h"
 #include "guest/sudo/relay.h"
 #include "guest/sudo/request.h"
+#include "jail/protocol/accounts.h"
 #include "jail/protocol/layout.h"
 #include "jail/protocol/sudo_places.h"
 
@@ -27,6 +28,9 @@ namespace {
 constexpr const char* kAlwaysKept[] = {
     "LANG",       "LANGUAGE", "LC_*",      "TZ",      "TERM",    "COLORTERM",      "DISPLAY",
     "XAUTHORITY", "PAGER",    "GIT_PAGER", "*_proxy", "*_PROXY", "DEBIAN_FRONTEND"};
+
+// sudo marks a number with "#".
+std::string WithoutHash(const std::string& name) { return name.substr(name.starts_with('#')); }
 
 bool IsKept(const SudoOptions& options, const std::string& name) {
   const auto matches = [&](const char* pattern) { return fnmatch(pattern, name.c_str(), 0) == 0; };
@@ -41,7 +45,7 @@ std::map<std::string, std::string> VariablesFor(const SudoOptions& options, cons
   variables.insert({{"USER", target.name}, {"LOGNAME", target.name}});
   if (options.sets_home || options.login) variables.emplace("HOME", target.home);
   if (getuid() != 0 || getenv("SUDO_USER") == nullptr) {
-    variables.insert({{"SUDO_USER", FindAccount("#" + std::to_string(getuid())).name},
+    variables.insert({{"SUDO_USER", Accounts::InOwnRoot().FindUser(std::to_string(getuid())).name},
                       {"SUDO_UID", std::to_string(getuid())},
                       {"SUDO_GID", std::to_string(getgid())}});
   }
@@ -96,7 +100,8 @@ SudoCommand PlanCommand(const SudoOptions& options, const Account& target) {
   for (const auto& [name, value] : command.variables) setenv(name.c_str(), value.c_str(), 1);
   Check(chdir(command.directory.c_str()), "enter the directory", command.directory);
   if (getuid() == 0) {
-    const std::vector<gid_t> groups = GroupsOf(target);
+    std::vector<gid_t> groups = Accounts::InOwnRoot().GroupsOf(target);
+    groups.push_back(target.gid);
     Check(setgroups(groups.size(), groups.data()), "take the groups of", target.name);
     Check(setgid(gid), "take the group of", target.name);
     Check(setuid(target.uid), "become", target.name);
@@ -118,8 +123,9 @@ int EndLike(int status) {
 
 int Sudo(const SudoOptions& options) {
   if (!options.answer.empty()) return fputs(options.answer.c_str(), stdout) < 0 ? 1 : 0;
-  const Account target = FindAccount(options.user);
-  const gid_t gid = options.group.empty() ? target.gid : FindGroup(options.group);
+  const Accounts accounts = Accounts::InOwnRoot();
+  const Account target = accounts.FindUser(WithoutHash(options.user));
+  const gid_t gid = options.group.empty() ? target.gid : accounts.FindGroup(WithoutHash(options.group));
   SudoCommand command = PlanCommand(options, target);
   if (command.argv.empty()) return 0;
   if (getuid() == 0 || (getuid() == target.uid && getgid() == gid)) {

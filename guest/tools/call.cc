@@ -39,7 +39,7 @@ Call::Call(const ToolCall& request, std::vector<Fd> attached, int supervisor, in
 
 std::string Call::Path(const char* argument) const {
   const std::string path = (*this)[argument];
-  if (path.find('\0') == std::string::npos) return InHome(path);
+  if (path.find('\0') == std::string::npos) return OwnLogin().Absolute(path);
   throw InvalidArguments{std::string("\"") + argument + "\" holds a NUL, which no path can."};
 }
 
@@ -53,7 +53,8 @@ Finished Call::Run(const Program& program) {
   *exec.mutable_env() = request_.env();
   for (const std::string& entry : program.env) SetVariable(exec, entry);
   exec.set_root(as_root());
-  exec.set_cwd(InHome(program.cwd));
+  exec.set_account(request_.account());
+  exec.set_cwd(OwnLogin().Absolute(program.cwd));
 
   const Fd input = MakeMemoryFile("stdin", program.input);
   const Pipe out = MakeOutputPipe(), err = MakeOutputPipe();

@@ -9,6 +9,7 @@
 
 #include "base/errors.h"
 #include "base/exact_json.h"
+#include "guest/init/login.h"
 #include "jail/protocol/frames.pb.h"
 
 namespace splox::jail {
@@ -40,8 +41,8 @@ struct Finished {
   std::string err;  // Only the head and the tail of a long text.
 };
 
-// One call of a tool. Files are opened, and programs run, as `user`, unless the argument "user"
-// says "root".
+// One call of a tool. Files are opened, and programs run, as the sandbox's login, unless the
+// argument "user" says "root" or the request has an `account`.
 class Call {
  public:
   Call(const ToolCall& request, std::vector<Fd> attached, int supervisor, int children);

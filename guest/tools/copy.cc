@@ -25,7 +25,7 @@ std::string Bytes(const Call& call, const char* argument) {
 template <typename Work>
 Result OnStream(Call& call, Work work) {
   try {
-    work(InHome(Bytes(call, "path")), call.attached.at(0).get());
+    work(OwnLogin().Absolute(Bytes(call, "path")), call.attached.at(0).get());
   } catch (const tree::StreamCut&) {
     Fail("the copy was cut short");
   }

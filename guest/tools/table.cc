@@ -3,6 +3,7 @@
 #include "guest/init/spawn.h"
 #include "guest/sessions/interpreter.h"
 #include "guest/sessions/job_tools.h"
+#include "guest/sessions/services.h"
 #include "guest/sessions/shell_tool.h"
 #include "guest/sudo/keeper.h"
 #include "guest/tools/call.h"
@@ -10,6 +11,7 @@
 #include "guest/tools/file_use/file_use.h"
 #include "guest/tools/file_user.h"
 #include "guest/tools/files/files.h"
+#include "guest/tools/processes.h"
 #include "guest/tools/programs.h"
 #include "guest/tools/repo/tools.h"
 #include "guest/tools/search/tools.h"
@@ -57,8 +59,9 @@ const std::initializer_list<Entry> kTools = {
     {"copy_out", CopyOut},
     {"compute_download", Download},
 
-    // For the supervisor's choice of the tools to offer.
+    // For the supervisor's choice of the tools to offer, and of what to do with an idle sandbox.
     {"find_programs", FindPrograms},
+    {"has_processes", HasProcesses},
 };
 
 // These pass the call on to a process that outlives it.
@@ -67,6 +70,7 @@ const std::map<std::string, ToolAnswer (*)(Call&)> kSessionTools = {
     {"compute_job", CallJob},
     {"compute_python", [](Call& call) { return CallInterpreter(call, kPython); }},
     {"compute_shell", CallShell},
+    {"start_services", StartServices},
     {"sudo", StartSudoKeeper},
 };
 
@@ -91,7 +95,7 @@ ToolAnswer AnswerCall(const ToolCall& request, std::vector<Fd> attached, int sup
     }
     for (const auto& [name, run] : kTools) {
       if (name != request.name()) continue;
-      const FileUser user(call.as_root() ? 0 : kUserId);
+      const FileUser user(ChooseLogin(request.account(), call.as_root()));
       return WithNote(run(call), call);
     }
     Fail("this sandbox was started by an older node, which lacks " + request.name() +

@@ -25,10 +25,11 @@ bool IsSkillLink(int parent, const std::string& name) {
 }  // namespace
 
 bool IsPutByNode(int parent, const std::string& name, const std::string& path) {
-  if (path == jail::kSecondHome) return StartOfTarget(parent, name) == jail::kSecondHomeTarget;
-  if (!path.starts_with(jail::kSkillLibrary)) return false;
-  if (path == jail::kSkillLibrary + ("/" + name)) return IsSkillLink(parent, name);
-  if (path != jail::kSkillLibrary) return false;
+  if (path == jail::kSecondHome)
+    return StartOfTarget(parent, name) == jail::kSecondHomeTarget || IsSkillLink(parent, name);
+  if (path.ends_with(std::string("/") + jail::kSkillLibrary + "/" + name))
+    return IsSkillLink(parent, name);
+  if (name != jail::kSkillLibrary) return false;
   const Fd library(openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   if (library.get() < 0) return false;
   const std::vector<Child> children = ListChildren(library, path);

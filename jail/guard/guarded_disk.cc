@@ -40,6 +40,7 @@ GuardedDisk::GuardedDisk(const GuardRequest& request)
     : pid_(request.pid()),
       may_pause_(request.may_pause()),
       process_(Open("/proc/" + std::to_string(pid_), O_PATH | O_DIRECTORY)),
+      place_("root" + request.place()),
       device_{request.device(), Fd()},
       cgroup_(Cgroup::Of(pid_).Below(request.node_cgroup())),
       errors_(Open(device_.Ext4Attribute("errors_count"), O_RDONLY)),
@@ -108,7 +109,7 @@ int GuardedDisk::KillWriters() {
 }
 
 Fd GuardedDisk::OpenRoot() const {
-  return Fd(openat(process_, "root", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  return Fd(openat(process_, place_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
 }  // namespace splox::jail

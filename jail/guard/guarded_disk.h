@@ -62,6 +62,7 @@ class GuardedDisk {
   const bool may_pause_;
   // Pid 1's directory in /proc, which stays with that process even if the pid is reused.
   const Fd process_;
+  const std::string place_;  // The disk's path below that directory. The sandbox cannot move it.
   const LoopDevice device_;
   const Cgroup cgroup_;
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <cstring>
@@ -22,6 +23,7 @@ namespace {
 
 constexpr const char* kControllers[] = {"memory", "pids", "cpu", "cpuacct", "freezer"};
 constexpr char kUnified[] = "";
+constexpr char kCpuset[] = "cpuset";  // Sandboxes stay in the node's own.
 constexpr const char* kSwitchedControllers[] = {"memory", "pids",
                                                 "cpu"};  // v2 always has the others.
 constexpr int kCpuPeriodMicroseconds = 100'000;
@@ -36,6 +38,7 @@ std::map<std::string, std::string> FindHierarchies() {
   while (const mntent* entry = getmntent(table.get())) {
     if (strcmp(entry->mnt_type, "cgroup2") == 0) mounts.emplace(kUnified, entry->mnt_dir);
     if (strcmp(entry->mnt_type, "cgroup") != 0) continue;
+    if (hasmntopt(entry, kCpuset)) mounts.emplace(kCpuset, entry->mnt_dir);
     for (const char* controller : kControllers) {
       if (hasmntopt(entry, controller)) mounts.emplace(controller, entry->mnt_dir);
     }
@@ -86,6 +89,12 @@ uint64_t NumberAfter(std::string_view key, const char* text) {
 // Only the machine's root cgroup may both hold processes and limit its children.
 bool IsMachineRoot(const std::string& directory) {
   return !TryReadFile(directory + "/cgroup.type");
+}
+
+// Empty unless cpuset has a v1 hierarchy.
+std::string FindOwnCpuset() {
+  const auto mounts = FindHierarchies();
+  return mounts.contains(kCpuset) ? mounts.at(kCpuset) + ReadMemberships(getpid())[kCpuset] : "";
 }
 
 }  // namespace
@@ -162,16 +171,44 @@ void Cgroup::Describe(const Limits& limits, LaunchSpec& spec) const {
       {v2 && cpu, "cpu", "cpu.max", quota + " " + period},
   };
   if (cpu && !Has("cpu")) Fail("cannot limit the CPU: the node's cgroup lacks that controller");
+  static const std::string cpuset = FindOwnCpuset();
+  spec.set_cpuset(cpuset);
   spec.set_unified_cgroups(unified_);
   for (const std::string& directory : Directories()) {
     CgroupSpec& cgroup = *spec.add_cgroups();
     cgroup.set_directory(directory);
+    for (const auto& [controller, own] : directories_) {
+      if (own == directory && controller != "freezer") cgroup.add_shown_as(controller);
+    }
     for (const auto& [applies, controller, file, value, if_present] : settings) {
       if (!applies || !Has(controller) || directories_.at(controller) != directory) continue;
       auto& setting = *cgroup.add_settings();
       setting.set_file(file);
       setting.set_value(value);
       setting.set_if_present(if_present);
+    }
+  }
+}
+
+void Cgroup::ChangeLimits(const Limits& from, const Limits& to) const {
+  if (to.memory_bytes < from.memory_bytes) {
+    const uint64_t needed = ReadNumber("memory", "memory.stat", unified_ ? "anon " : "\nrss ") +
+                            ReadNumber("memory", "memory.stat", "\nshmem ");
+    if (needed >= to.memory_bytes / 10 * 9) {
+      Fail("its processes use " + std::to_string(needed >> 20) +
+           " MiB, so that memory limit would kill one. End some first, or stop the sandbox.");
+    }
+  }
+  LaunchSpec described;
+  Describe(to, described);
+  for (CgroupSpec& cgroup : *described.mutable_cgroups()) {
+    // On v1, the limit with swap may never be below the limit without.
+    if (to.memory_bytes > from.memory_bytes) 
+      std::reverse(cgroup.mutable_settings()->pointer_begin(), cgroup.mutable_settings()->pointer_end());
+    for (const auto& setting : cgroup.settings()) {
+      const std::string path = cgroup.directory() + "/" + setting.file();
+      if (!TryWriteControl(path, setting.value()) && !(errno == ENOENT && setting.if_present()))
+        FailWithErrno("set the limit", setting.file());
     }
   }
 }

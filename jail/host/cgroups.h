@@ -18,6 +18,8 @@ namespace splox::jail {
 class LaunchSpec;
 
 struct Limits {
+  bool operator==(const Limits&) const = default;
+
   uint64_t memory_bytes = 0;
   double cpus = 0;  // Zero: no limit.
   uint32_t pids = 0;
@@ -52,6 +54,10 @@ class Cgroup {
 
   // Adds this cgroup and its limits to `spec`, for a launcher to create.
   void Describe(const Limits& limits, LaunchSpec& spec) const;
+
+  // Gives a cgroup in use other limits. It refuses a memory limit that its processes would pass, and
+  // blocks while the kernel frees the rest.
+  void ChangeLimits(const Limits& from, const Limits& to) const;
 
   // Processes stop a moment after Freeze. IsFreezing is true as soon as Freeze is called, and
   // IsFrozen once all processes have stopped.

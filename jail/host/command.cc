@@ -9,6 +9,7 @@
 #include "jail/protocol/framing.h"
 #include "jail/protocol/layout.h"
 #include "jail/protocol/output_pace.h"
+#include "jail/protocol/refusals.h"
 #include "jail/protocol/symptoms.h"
 
 namespace splox::jail {
@@ -134,7 +135,8 @@ Outcome Command::Interpret(WorkerReply& reply, double timeout_seconds) {
                   .code = ShellStatus(status),
                   .out = std::move(*ended.mutable_out()),
                   .err = std::move(*ended.mutable_err()),
-                  .omitted_bytes = ended.omitted_bytes()};
+                  .omitted_bytes = ended.omitted_bytes(),
+                  .closes_output = ended.closes_output()};
   if (ended.killed()) {
     outcome.kind = Kind::kTimeout;
     outcome.code = kTimeoutCode;
@@ -145,6 +147,7 @@ Outcome Command::Interpret(WorkerReply& reply, double timeout_seconds) {
   symptoms_ = ended.symptoms();
   symptoms_.set_failed(outcome.code != 0);
   symptoms_.set_timed_out(ended.killed());
+  if (outcome.code == kSignalBase + SIGSYS) symptoms_.set_refusals(kForeignCalls);
   const std::string errors = outcome.err;
   return WithLimits(std::move(outcome), errors);
 }

@@ -28,6 +28,7 @@ struct Outcome {
   std::string out;
   std::string err;
   uint64_t omitted_bytes = 0;
+  bool closes_output = false;  // As in Ended.
   ToolAnswer answer;
 };
 

@@ -40,10 +40,11 @@ constexpr const char* kAllowed[] = {
     "readlinkat getdents getdents64 getcwd chdir fchdir mkdir mkdirat rmdir link linkat symlink "
     "symlinkat unlink unlinkat rename renameat renameat2 chown fchown lchown fchownat umask utime "
     "utimes utimensat futimesat getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr "
-    "setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr",
+    "setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr name_to_handle_at chroot",
     // Memory.
     "brk mmap munmap mremap mprotect madvise msync mincore mlock mlock2 munlock mlockall "
-    "munlockall membarrier pkey_alloc pkey_free pkey_mprotect get_mempolicy",
+    "munlockall membarrier pkey_alloc pkey_free pkey_mprotect get_mempolicy remap_file_pages "
+    "process_mrelease",
     // Processes and threads.
     "fork vfork execve execveat exit exit_group wait4 waitid getpid getppid gettid getpgid getpgrp "
     "setpgid getsid setsid set_tid_address set_robust_list get_robust_list futex futex_waitv rseq "
@@ -65,7 +66,7 @@ constexpr const char* kAllowed[] = {
     // Time.
     "time gettimeofday clock_gettime clock_getres clock_nanosleep nanosleep alarm getitimer "
     "setitimer timer_create timer_delete timer_gettime timer_settime timer_getoverrun "
-    "timerfd_create timerfd_gettime timerfd_settime",
+    "timerfd_create timerfd_gettime timerfd_settime adjtimex clock_adjtime",
     // Sockets that exist already.
     "bind listen accept accept4 connect shutdown getsockname getpeername getsockopt setsockopt "
     "sendto recvfrom sendmsg recvmsg sendmmsg recvmmsg",
@@ -80,31 +81,35 @@ constexpr const char* kAllowed[] = {
 
 // These get EPERM, so that programs report a refusal and not a missing feature.
 constexpr const char* kRefused[] = {
-    "setns mount umount2 pivot_root chroot open_tree move_mount fsopen fsconfig fsmount fspick "
-    "mount_setattr open_by_handle_at",
-    "bpf perf_event_open userfaultfd add_key request_key keyctl",
+    "open_by_handle_at bpf perf_event_open userfaultfd add_key request_key keyctl",
     "init_module finit_module delete_module kexec_load kexec_file_load reboot swapon swapoff acct "
-    "syslog settimeofday clock_settime sethostname setdomainname",
+    "syslog settimeofday clock_settime",
 };
 
-constexpr char kDebugging[] = "ptrace process_vm_readv process_vm_writev";
+constexpr char kTracingCalls[] = "ptrace process_vm_readv process_vm_writev";
+
+// These work only in namespaces that the sandbox has made itself.
+constexpr char kNestingCalls[] =
+    "setns mount umount2 pivot_root open_tree move_mount fsopen fsconfig fsmount fspick "
+    "mount_setattr sethostname setdomainname";
 
 constexpr uint64_t kNamespaceFlags[] = {CLONE_NEWNS,   CLONE_NEWCGROUP, CLONE_NEWUTS, CLONE_NEWIPC,
                                         CLONE_NEWUSER, CLONE_NEWPID,    CLONE_NEWNET};
 
-// The query, the default, and what debuggers and sanitizers set.
-constexpr uint64_t kPersonalities[] = {0xffffffff, PER_LINUX, ADDR_NO_RANDOMIZE};
+// The query, the default, what debuggers and sanitizers set, and those that only change `uname`.
+constexpr uint64_t kPersonalities[] = {0xffffffff,  PER_LINUX, ADDR_NO_RANDOMIZE,
+                                       PER_LINUX32, UNAME26,   UNAME26 | uint64_t{PER_LINUX32}};
 
 // Calls that set a file's mode, and which argument holds the mode. In the calls that open a file,
 // the flags are the argument before it.
 constexpr struct {
   const char* names;
   unsigned mode;
+  uint32_t action;
   bool opens;
-} kModeCalls[] = {{"chmod fchmod mknod creat", 1},
-                  {"fchmodat mknodat", 2},
-                  {"open", 2, true},
-                  {"openat", 3, true}};
+} kModeCalls[] = {{"chmod fchmod creat", 1, SCMP_ACT_NOTIFY}, {"fchmodat", 2, SCMP_ACT_NOTIFY},
+                  {"open", 2, SCMP_ACT_NOTIFY, true},         {"openat", 3, SCMP_ACT_NOTIFY, true},
+                  {"mknod", 1, SCMP_ACT_ERRNO(EPERM)},        {"mknodat", 2, SCMP_ACT_ERRNO(EPERM)}};
 
 using Program = std::vector<sock_filter>;
 
@@ -121,8 +126,9 @@ class Rules {
  public:
   explicit Rules(uint32_t otherwise) : context_(seccomp_init(otherwise), seccomp_release) {
     Verify(context_ ? 0 : -ENOMEM, "a new filter");
-    // This also covers x32, whose calls are numbered apart.
-    Verify(seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)),
+    // This also covers x32, whose calls are numbered apart. With an error in place of the signal,
+    // such a program would crash in a way that the node could not explain.
+    Verify(seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS),
            "foreign architectures");
     Verify(seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2), "the binary tree");
   }
@@ -157,18 +163,20 @@ class Rules {
 Program ArgumentChecks(FilterOptions options) {
   constexpr uint32_t kRefuse = SCMP_ACT_ERRNO(EPERM);
   Rules rules(SCMP_ACT_ALLOW);
-  for (const uint64_t flag : kNamespaceFlags) rules.Add(kRefuse, "clone unshare", {Has(0, flag)});
-  // In clone's flags, that bit is part of the signal number.
-  rules.Add(kRefuse, "unshare", {Has(0, CLONE_NEWTIME)});
+  if (!options.nested) {
+    for (const uint64_t flag : kNamespaceFlags) rules.Add(kRefuse, "clone unshare", {Has(0, flag)});
+    // In clone's flags, that bit is part of the signal number.
+    rules.Add(kRefuse, "unshare", {Has(0, CLONE_NEWTIME)});
+  }
 
   // Both requests could inject input into a terminal.
   for (const uint64_t request : {TIOCSTI, TIOCLINUX}) rules.Add(kRefuse, "ioctl", {Is(1, request)});
 
-  // splice and sendfile can wait on a socket while holding a pipe's lock, which would block the
-  // supervisor when it reads that pipe. With an offset, sendfile takes only files. EINVAL makes
-  // callers fall back.
-  rules.Add(SCMP_ACT_ERRNO(EINVAL), "splice");
-  rules.Add(SCMP_ACT_ERRNO(EINVAL), "sendfile", {{2, SCMP_CMP_EQ, 0}});
+  // With an offset, sendfile takes only files. EINVAL makes callers fall back.
+  if (!options.splicing) {
+    rules.Add(SCMP_ACT_ERRNO(EINVAL), "splice");
+    rules.Add(SCMP_ACT_ERRNO(EINVAL), "sendfile", {{2, SCMP_CMP_EQ, 0}});
+  }
 
   // Other families are kernel code that nothing here needs, and vsock has no namespace.
   const auto refuse_socket = [&](std::initializer_list<scmp_arg_cmp> when) {
@@ -181,17 +189,15 @@ Program ArgumentChecks(FilterOptions options) {
     refuse_socket({{0, SCMP_CMP_EQ, family}});
   }
 
-  // Refuses set-id modes, because files in a writable mount belong to the mount's real owner, who
-  // may be the host's root.
-  if (!options.writable_host_mounts) return rules.Compile();
-  for (const auto& [names, mode, opens] : kModeCalls) {
+  if (!options.judges_set_id) return rules.Compile();
+  for (const auto& [names, mode, action, opens] : kModeCalls) {
     for (const uint64_t bit : {S_ISUID, S_ISGID}) {
       if (!opens) {
-        rules.Add(kRefuse, names, {Has(mode, bit)});
+        rules.Add(action, names, {Has(mode, bit)});
         continue;
       }
       for (const uint64_t creates : {O_CREAT, O_TMPFILE}) {
-        rules.Add(kRefuse, names, {Has(mode - 1, creates), Has(mode, bit)});
+        rules.Add(action, names, {Has(mode - 1, creates), Has(mode, bit)});
       }
     }
   }
@@ -205,9 +211,10 @@ Program AllowList(FilterOptions options) {
   for (const uint64_t persona : kPersonalities) {
     rules.Add(SCMP_ACT_ALLOW, "personality", {Is(0, persona)});
   }
-  rules.Add(options.debugging ? SCMP_ACT_ALLOW : SCMP_ACT_ERRNO(EPERM), kDebugging);
+  rules.Add(options.tracing ? SCMP_ACT_ALLOW : SCMP_ACT_ERRNO(EPERM), kTracingCalls);
+  rules.Add(options.nested ? SCMP_ACT_ALLOW : SCMP_ACT_ERRNO(EPERM), kNestingCalls);
   // openat2 takes its mode in a structure, which a filter cannot read.
-  if (!options.writable_host_mounts) rules.Add(SCMP_ACT_ALLOW, "openat2");
+  if (!options.judges_set_id) rules.Add(SCMP_ACT_ALLOW, "openat2");
   return rules.Compile();
 }
 

@@ -1,19 +1,23 @@
 // Compiles the seccomp filter that every process of a sandbox runs under.
 #pragma once
 
+#include <compare>
 #include <string>
-#include <tuple>
 
 namespace splox::jail {
 
 struct FilterOptions {
-  bool debugging = false;             // Allows ptrace and process_vm_*.
-  bool writable_host_mounts = false;  // Refuses set-uid and set-gid modes.
+  auto operator<=>(const FilterOptions&) const = default;
 
-  bool operator<(const FilterOptions& other) const {
-    return std::tie(debugging, writable_host_mounts) <
-           std::tie(other.debugging, other.writable_host_mounts);
-  }
+  bool tracing = false;  // Allows ptrace and process_vm_*.
+  bool nested = false;   // Allows namespaces and mounts.
+
+  // Passes the calls that set a set-uid or set-gid bit on to pid 1. See guest/init/set_id.h.
+  bool judges_set_id = false;
+
+  // Allows splice, and sendfile without an offset. Those can wait while they hold a pipe's lock, so
+  // no program of the sandbox may share a pipe with the supervisor. See guest/init/pipe_relay.h.
+  bool splicing = false;
 };
 
 // The seccomp program, as the kernel takes it.

@@ -27,7 +27,8 @@ pid_t FindOtherGuard(int directory, pid_t own) {
 
 }  // namespace
 
-void GuardProcess::Watch(Jail& jail, const std::string& device, int store, Listener listener) {
+void GuardProcess::Watch(Jail& jail, const std::string& device, int store, Listener listener,
+                         const std::string& place) {
   store_ = store;
   if (!process_) {
     Start();
@@ -35,13 +36,17 @@ void GuardProcess::Watch(Jail& jail, const std::string& device, int store, Liste
     loop_.Detach(reading_reports_.addBranch());
   }
   const pid_t pid = jail.pid();
-  GuardRequest request;
+  const bool is_known = watched_.contains(pid) && watched_.at(pid).jail == &jail;
+  if (!is_known) watched_.insert_or_assign(pid, Watched{&jail, {}, std::move(listener)});
+  Watched& watched = watched_.at(pid);
+  GuardRequest& request = watched.requests.emplace_back();
   request.set_pid(pid);
+  request.set_place(place);
   request.set_device(device);
   request.set_node_cgroup(jailer_.cgroup_name());
-  request.set_may_pause(static_cast<bool>(listener.on_paused));
+  request.set_may_pause(static_cast<bool>(watched.listener.on_paused));
   stream_->Send(EncodeFrame(request));
-  watched_.insert_or_assign(pid, Watched{&jail, std::move(request), std::move(listener)});
+  if (is_known) return;
   auto forget = [this, pid, ended = &jail] {
     if (watched_.contains(pid) && watched_.at(pid).jail == ended) watched_.erase(pid);
   };
@@ -57,7 +62,9 @@ void GuardProcess::Start() {
                                       {sockets.theirs, null, null, directory, store_}});
   process_.emplace(loop_, pid);
   stream_.emplace(loop_, std::move(sockets.ours));
-  for (const auto& [sandbox, watched] : watched_) stream_->Send(EncodeFrame(watched.request));
+  for (const auto& [sandbox, watched] : watched_) {
+    for (const GuardRequest& request : watched.requests) stream_->Send(EncodeFrame(request));
+  }
 }
 
 Task<void> GuardProcess::ReadReports() {
@@ -95,7 +102,7 @@ void GuardProcess::HandleReport(const GuardReport& report) {
 void GuardProcess::FindUnreportedPauses() {
   for (const auto& [pid, watched] : std::map(watched_)) {
     const Jail& jail = *watched.jail;
-    if (watched.request.may_pause() && !jail.paused() && jail.cgroup().IsFreezing()) {
+    if (watched.listener.on_paused && !jail.paused() && jail.cgroup().IsFreezing()) {
       watched.listener.on_paused();
     }
   }

@@ -26,8 +26,10 @@ class GuardProcess {
       : loop_(loop), jailer_(jailer), directory_(std::move(directory)), levels_(reserve) {}
 
   // Has the guard watch the sandbox until it ends. `device` holds its disk, whose image is in the
-  // directory `store`.
-  void Watch(Jail& jail, const std::string& device, int store, Listener listener);
+  // directory `store`. Call it again for each of the sandbox's volumes, with the volume's `place`.
+  // The listener of the first call holds for all.
+  void Watch(Jail& jail, const std::string& device, int store, Listener listener,
+             const std::string& place = "");
 
   // Ends the guards of earlier supervisors. Call it once their sandboxes are watched.
   Task<void> EndEarlierGuards();
@@ -48,7 +50,7 @@ class GuardProcess {
  private:
   struct Watched {
     Jail* jail;
-    GuardRequest request;
+    std::vector<GuardRequest> requests;
     Listener listener;
   };
 

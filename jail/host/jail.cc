@@ -125,6 +125,16 @@ bool Jail::MakeRoomIfFull() {
   return true;
 }
 
+Task<void> Jail::ChangeLimits(Limits limits) {
+  auto change = [cgroup = cgroup_, from = limits_, limits] { cgroup.ChangeLimits(from, limits); };
+  co_await loop_.OnThread(std::move(change));
+  if (std::exchange(limits_, limits).pids == limits.pids) co_return;
+  InitRequest request;
+  request.set_pids(limits.pids);
+  control_.Send(EncodeFrame(request));
+  idle_worker_ = nullptr;  // The next worker starts after pid 1 has read that request.
+}
+
 Usage Jail::ReadUsage() const {
   const bool counted = cgroup_.Has("memory") && cgroup_.Has("cpuacct") && cgroup_.Has("pids");
   return counted ? cgroup_.ReadUsage() : MeasureProcessTree(pid());

@@ -13,6 +13,7 @@
 #include "jail/host/frame_stream.h"
 #include "jail/host/id_ranges.h"
 #include "jail/protocol/frames.pb.h"
+#include "jail/protocol/login.h"
 
 namespace splox::jail {
 
@@ -41,6 +42,8 @@ class Jail : public kj::Refcounted {
   bool MakeRoomIfFull();
   bool has_spare_room() const { return has_spare_room_; }
 
+  Task<void> ChangeLimits(Limits limits);
+
   Usage ReadUsage() const;
 
   // Sends a request for descriptors to pid 1. Returns the socket on which they have arrived, or
@@ -53,6 +56,9 @@ class Jail : public kj::Refcounted {
   void Notify(std::string message);
   std::vector<std::string> NoticesSince(int64_t time) const;
   static int64_t Now();
+
+  // The owner of the jail sets it.
+  Login login;
 
   // The hint for a command whose error output mentions a network failure.
   const char* network_hint = kNoNetwork;

@@ -10,6 +10,7 @@
 
 #include "base/descriptors.h"
 #include "jail/protocol/framing.h"
+#include "jail/protocol/refusals.h"
 
 namespace splox::jail {
 namespace {
@@ -69,8 +70,14 @@ kj::Promise<kj::Own<Jail>> Jailer::Launch(JailRequest request) {
   spec.set_stage(stage_);
   spec.set_has_disk(request.disk.get() >= 0);
   cgroup.Describe(request.limits, spec);
-  spec.set_filter(
-      Filter({request.debugging, std::ranges::any_of(spec.mounts(), &HostMount::writable)}));
+  FilterOptions& filter = request.filter;
+  filter.judges_set_id = std::ranges::any_of(
+      spec.mounts(), [](const HostMount& mount) { return mount.writable() && !mount.has_volume(); });
+  spec.set_filter(Filter(filter));
+  spec.set_nested(filter.nested);
+  spec.set_judges_set_id(filter.judges_set_id);
+  spec.set_lifted_refusals((filter.nested ? kNamespaces : 0U) | (filter.tracing ? kTracing : 0U) |
+                           (filter.judges_set_id ? 0U : kSetIdOnHost));
   std::vector<int> attached{worker.theirs};
   if (spec.has_disk()) attached.push_back(request.disk);
   const std::string frame = EncodeFrame(spec);

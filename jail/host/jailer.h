@@ -16,7 +16,7 @@ struct JailRequest {
   std::string id;   // Names its cgroup.
   LaunchSpec tree;  // The overlays, mounts, sizes and listen path. The jailer adds the rest.
   Limits limits;
-  bool debugging = false;
+  FilterOptions filter;  // The jailer sets `judges_set_id`.
   Fd disk;
   IdRanges::Claim ids;  // Another sandbox's ids, if this one is to read that sandbox's files.
 };

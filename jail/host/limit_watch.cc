@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "base/host_root.h"
+#include "jail/protocol/refusals.h"
 
 namespace splox::jail {
 namespace {
@@ -70,6 +71,9 @@ std::string LimitWatch::Explain(const Symptoms& symptoms, bool oom_is_known) con
                                 ". Allow more time, or create the sandbox with more --cpus.");
     message = JoinMessages(message, slowed.cStr());
   }
+  const uint32_t refusals = symptoms.refusals() & ~jail_.facts().lifted_refusals();
+  for (const std::string& refusal : ExplainRefusals(refusals))
+    message = JoinMessages(message, refusal);
   message = JoinMessages(message, ExplainSpace(symptoms));
   return symptoms.of_open_files() ? JoinMessages(message, ExplainOpenFiles()) : message;
 }

@@ -5,14 +5,17 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 
 namespace splox::jail {
 
 inline constexpr uint32_t kIdsPerSandbox = 65536;
 inline constexpr uint32_t kUserId = 1000;  // Also its group's id.
-inline constexpr char kHome[] = "/home/user";
+inline constexpr char kHome[] = "/home/user";  // The home of `user`. See login.h for other homes.
 inline constexpr char kDiskPlace[] = "/dev/.disk";
+// With a volume's id, this is where the disk guard finds that volume's file system.
+inline constexpr char kVolumePlace[] = "/dev/.";
+// Holds a file for each service that compute_exec has started. The number is the format's version.
+inline constexpr char kServicesPlace[] = "/var/lib/splox/services-1";
 // A launcher's error starts with this text if e2fsck may be able to fix the cause.
 inline constexpr char kDiskIsDamaged[] = "the sandbox's disk is damaged: ";
 inline constexpr char kHostName[] = "sandbox";
@@ -32,13 +35,6 @@ inline constexpr int kTimeoutCode = 124;
 // Converts a status from waitpid to the exit status that a shell would give.
 inline int ShellStatus(int status) {
   return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-}
-
-// Resolves "~" and relative paths against the home directory.
-inline std::string InHome(const std::string& path) {
-  if (path.starts_with('/')) return path;
-  if (path.empty() || path == "~") return kHome;
-  return kHome + ("/" + path.substr(path.starts_with("~/") ? 2 : 0));
 }
 
 }  // namespace splox::jail

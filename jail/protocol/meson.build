@@ -13,7 +13,7 @@ foreach name : ['launch', 'frames']
 endforeach
 
 jail_frames = static_library('jail_frames', proto_sources, proto_headers,
-  'framing.cc', 'symptoms.cc', dependencies: base)
+  'accounts.cc', 'framing.cc', 'refusals.cc', 'symptoms.cc', dependencies: base)
 
 # Both ends of `cp`. It is a library of its own so that the CLI needs no protobuf.
 jail_tree = static_library('jail_tree',

@@ -5,12 +5,13 @@
 namespace splox::jail {
 
 // The home directory that harnesses written for Splox expect, and the target of the link at that
-// path. The link is in the same directory as kHome.
+// path if the home is kHome.
 inline constexpr char kSecondHome[] = "/home/daytona";
 inline constexpr char kSecondHomeTarget[] = "user";
 
-// The target of each link that the tool host puts in kSkillLibrary starts with kSkillLinkMark.
-inline constexpr char kSkillLibrary[] = "/home/user/skills";
+// The target of that link to any other home starts with this mark. So does the target of each link
+// that the tool host puts in the home's folder kSkillLibrary.
 inline constexpr char kSkillLinkMark[] = "/./";
+inline constexpr char kSkillLibrary[] = "skills";
 
 }  // namespace splox::jail

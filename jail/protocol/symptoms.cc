@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "jail/protocol/refusals.h"
+
 namespace splox::jail {
 namespace {
 
@@ -35,7 +37,9 @@ void ScanErrorOutput(std::string_view errors, Symptoms& symptoms) {
                                       "an't start new thread", "too many processes"}));
   symptoms.set_of_network(
       mentions({"ould not resolve host", "emporary failure in name resolution",
-                "emporary failure resolving", "EAI_AGAIN", "etwork is unreachable"}));
+                "emporary failure resolving", "EAI_AGAIN", "etwork is unreachable",
+                "UnknownHostException", "ad address '", "127.0.0.1:53", "ame or service not known"}));
+  symptoms.set_refusals(symptoms.refusals() | FindRefusals(errors));
 }
 
 void NoteFullness(Symptoms& symptoms) {

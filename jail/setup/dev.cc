@@ -35,7 +35,8 @@ void AttachBelow(int dev, const char* name, const Fd& mount) {
 
 }  // namespace
 
-void MountDev(int root, uint64_t shm_bytes, bool borrow, bool restarted) {
+void MountDev(int root, const LaunchSpec& spec, bool restarted) {
+  const bool borrow = spec.one_id();  // Without root, the launcher cannot make devices.
   // This is the only file system of the sandbox that allows devices. No process inside may make a
   // device.
   const Fd dev = NewFileSystem("tmpfs", {{"mode", "755"}, {"size", "64m"}, {"nr_inodes", "8192"}},
@@ -48,6 +49,8 @@ void MountDev(int root, uint64_t shm_bytes, bool borrow, bool restarted) {
     const std::string original = std::string("/dev/") + name;
     Attach(CloneMount(AT_FDCWD, original, Submounts::kLeave, MOUNT_ATTR_RDONLY), dev, name);
   }
+  if (spec.nested())
+    Check(mknodat(dev, "fuse", S_IFCHR | 0666, makedev(10, 229)), "make the device", "fuse");
   for (const auto& [name, target] : kLinks) {
     Check(symlinkat(target, dev, name), "make the link", name);
   }
@@ -57,7 +60,7 @@ void MountDev(int root, uint64_t shm_bytes, bool borrow, bool restarted) {
               NewFileSystem("devpts", {{"ptmxmode", "666"}, {"mode", "620"}, {"max", "256"}},
                             MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC));
   AttachBelow(dev, "shm",
-              NewFileSystem("tmpfs", {{"size", std::to_string(shm_bytes)}, {"nr_inodes", "65536"}},
+              NewFileSystem("tmpfs", {{"size", std::to_string(spec.shm_bytes())}, {"nr_inodes", "65536"}},
                             kNoPrivileges));
 }
 

@@ -51,6 +51,7 @@ Facts GatherFacts(const LaunchSpec& spec, uint64_t disk_bytes) {
   facts.set_disk_bytes(disk_bytes);
   facts.set_disk_is_memory(!spec.has_disk());
   facts.set_host_version(spec.host_version());
+  facts.set_lifted_refusals(spec.lifted_refusals());
   facts.set_open_files(files.rlim_cur);
   facts.set_most_open_files(files.rlim_max);
   facts.set_network(NetworkOf(CheckFd(socket(AF_UNIX, SOCK_STREAM, 0), "make a socket")));
@@ -64,12 +65,13 @@ Facts GatherFacts(const LaunchSpec& spec, uint64_t disk_bytes) {
   char built;
   if (read(root_is_built, &built, 1) != 1) _exit(1);  // The launcher has reported why.
   PivotIntoRoot();
-  SetNamespacedSysctls();
-  MaskProc();
+  SetNamespacedSysctls(spec);
+  // The kernel lets a nested sandbox mount a /proc only if no part of this one is covered.
+  if (!spec.nested()) MaskProc();
   StartCleanSession(spec.pids());
-  DropCapabilities(!spec.one_id());
-  LoadFilter(spec.filter());  // Last: the steps above need calls that it refuses.
-  ReadAll(root_is_built);     // The launcher closes the pipe once it has finished with the disk.
+  DropCapabilities(spec);
+  init.set_id_calls = LoadFilter(spec);  // Last: the steps above need calls that it refuses.
+  ReadAll(root_is_built);  // The launcher closes the pipe once it has finished with the disk.
   root_is_built = nullptr;
   run_init(std::move(init), GatherFacts(spec, disk_bytes));
   _exit(1);

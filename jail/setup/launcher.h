@@ -11,6 +11,7 @@ struct InitDescriptors {
   int supervisor;
   Fd listener;  // A bound socket for later supervisors. An ephemeral sandbox has none.
   Fd first_worker;
+  Fd set_id_calls;  // The filter's listener, if the spec has `judges_set_id`.
 };
 
 // What pid 1 does once the sandbox is built. It never returns.

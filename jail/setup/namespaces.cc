@@ -21,11 +21,13 @@ namespace {
 constexpr char kCreateNamespaces[] =
     "create the namespaces (see the sysctls user.max_*_namespaces)";
 
-Fd MapIds(pid_t pid, uid_t uid, gid_t gid, uint32_t host_id, uint32_t count) {
+Fd MapIds(pid_t pid, Owner inside, Owner outside, uint32_t count) {
   const std::string process = "/proc/" + std::to_string(pid);
-  const std::string range = " " + std::to_string(host_id) + " " + std::to_string(count);
-  WriteControl(process + "/uid_map", std::to_string(uid) + range);
-  WriteControl(process + "/gid_map", std::to_string(gid) + range);
+  const auto line = [count](uint32_t from, uint32_t to) {
+    return std::to_string(from) + " " + std::to_string(to) + " " + std::to_string(count);
+  };
+  WriteControl(process + "/uid_map", line(inside.uid, outside.uid));
+  WriteControl(process + "/gid_map", line(inside.gid, outside.gid));
   return Open(process + "/ns/user", O_RDONLY);
 }
 
@@ -47,12 +49,12 @@ pid_t CloneIntoNamespaces(Fd cgroup) {
 }
 
 Fd MapSandboxIds(pid_t child, uint32_t first_host_id) {
-  return MapIds(child, 0, 0, first_host_id, kIdsPerSandbox);
+  return MapIds(child, {0, 0}, {first_host_id, first_host_id}, kIdsPerSandbox);
 }
 
-Fd MapOnlyUser(pid_t child) { return MapIds(child, kUserId, kUserId, 0, 1); }
+Fd MapOnlyUser(pid_t child) { return MapIds(child, {kUserId, kUserId}, {0, 0}, 1); }
 
-Fd MapOwner(uid_t uid, gid_t gid, uint32_t host_id) {
+Fd MapOwner(Owner stored, Owner shown) {
   // Only a process can make a user namespace. This one waits for the pipe to close.
   Pipe hold = MakePipe();
   clone_args arguments{.flags = CLONE_NEWUSER, .exit_signal = SIGCHLD};
@@ -62,7 +64,7 @@ Fd MapOwner(uid_t uid, gid_t gid, uint32_t host_id) {
     ReadAll(hold.read);
     _exit(0);
   }
-  Fd user_namespace = MapIds(pid, uid, gid, host_id, 1);
+  Fd user_namespace = MapIds(pid, stored, shown, 1);
   hold.write = nullptr;
   waitpid(pid, nullptr, 0);
   return user_namespace;

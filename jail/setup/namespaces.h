@@ -25,7 +25,12 @@ Fd MapSandboxIds(pid_t child, uint32_t first_host_id);
 // After AssumeOwnRoot: makes the caller's id the child's `user`.
 Fd MapOnlyUser(pid_t child);
 
-// Returns a user namespace for an idmapped mount. It maps one uid and one gid to `host_id`.
-Fd MapOwner(uid_t uid, gid_t gid, uint32_t host_id);
+struct Owner {
+  uint32_t uid;
+  uint32_t gid;
+};
+
+// Returns a user namespace for an idmapped mount, which shows one stored owner as another.
+Fd MapOwner(Owner stored, Owner shown);
 
 }  // namespace splox::jail

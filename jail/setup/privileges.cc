@@ -22,7 +22,7 @@ namespace {
 
 // Never CAP_SETFCAP or CAP_MKNOD: what they write could end up on the host through a mount.
 constexpr cap_value_t kKept[] = {CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_FSETID,
-                                 CAP_KILL,  CAP_SETGID,       CAP_SETUID, CAP_NET_BIND_SERVICE};
+                                 CAP_KILL, CAP_SETGID, CAP_SETUID, CAP_SETPCAP, CAP_NET_BIND_SERVICE, CAP_NET_RAW, CAP_SYS_CHROOT};
 
 // Pid 1 and its workers keep this capability, and commands lose it in exec. It allows nothing in a
 // user namespace. It keeps commands from tracing or reading pid 1 and the workers, because the
@@ -57,12 +57,19 @@ void StartCleanSession(uint32_t pids) {
     FailWithErrno("join a new keyring");
   }
   for (const ResourceLimit& limit : kLimits) Lower(limit);
-  // The kernel counts processes for each user namespace, so this limit holds without a cgroup too.
-  Lower({RLIMIT_NPROC, pids + kSpareProcesses, pids + kSpareProcesses});
+  if (!LimitProcessesOfUsers(0, pids)) FailWithErrno("limit the processes");
   umask(022);
 }
 
-void DropCapabilities(bool has_root) {
+bool LimitProcessesOfUsers(pid_t process, uint32_t pids) {
+  rlimit limit;
+  if (prlimit(process, RLIMIT_NPROC, nullptr, &limit) < 0) return false;
+  limit.rlim_cur = std::min<rlim_t>(limit.rlim_max, pids + kSpareProcesses);
+  return prlimit(process, RLIMIT_NPROC, &limit, nullptr) == 0;
+}
+
+void DropCapabilities(const LaunchSpec& spec) {
+  const bool has_root = !spec.one_id();
   for (cap_value_t capability = 0; cap_get_bound(capability) >= 0; ++capability) {
     if (has_root && std::ranges::count(kKept, capability) > 0) continue;
     Check(cap_drop_bound(capability), "shrink the capability bounding set");
@@ -75,6 +82,10 @@ void DropCapabilities(bool has_root) {
   }
   Check(cap_set_flag(wanted.get(), CAP_PERMITTED, 1, &kAgainstTracing, CAP_SET),
         "list capabilities");
+  // For reading the arguments of a call that pid 1 judges. Commands lose this one in exec too.
+  const cap_value_t for_judging = CAP_SYS_PTRACE;
+  if (spec.judges_set_id())
+    Check(cap_set_flag(wanted.get(), CAP_PERMITTED, 1, &for_judging, CAP_SET), "list capabilities");
   Check(cap_set_proc(wanted.get()), "drop capabilities");
   const Capabilities held(cap_get_proc(), cap_free);
   if (cap_compare(held.get(), wanted.get()) != 0) Fail("capabilities remain after dropping them");
@@ -82,10 +93,17 @@ void DropCapabilities(bool has_root) {
   Check(prctl(PR_SET_DUMPABLE, 0), "become non-dumpable");
 }
 
-void LoadFilter(std::string_view program) {
+Fd LoadFilter(const LaunchSpec& spec) {
+  const std::string& program = spec.filter();
   const sock_fprog filter{static_cast<unsigned short>(program.size() / sizeof(sock_filter)),
                           reinterpret_cast<sock_filter*>(const_cast<char*>(program.data()))};
-  Check(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter), "load the seccomp filter");
+  // Once pid 1 has taken a call, no signal has it made a second time.
+  constexpr unsigned kListen =
+      SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
+  const int listener = Check(
+      syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, spec.judges_set_id() ? kListen : 0, &filter),
+      "load the seccomp filter");
+  return spec.judges_set_id() ? Fd(listener) : Fd();
 }
 
 }  // namespace splox::jail

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
+
+#include "base/errors.h"
+#include "jail/protocol/launch.pb.h"
 
 namespace splox::jail {
 
@@ -10,11 +12,16 @@ namespace splox::jail {
 // umask.
 void StartCleanSession(uint32_t pids);
 
-// Drops every capability except those that a package manager needs as root. Without `has_root`, it
-// drops those too. It then verifies the result, sets no_new_privs, and makes the process
+// Drops every capability except those that ordinary programs need as root. In a sandbox with one
+// id, it drops those too. It then verifies the result, sets no_new_privs, and makes the process
 // non-dumpable.
-void DropCapabilities(bool has_root);
+void DropCapabilities(const LaunchSpec& spec);
 
-void LoadFilter(std::string_view program);
+// Returns the filter's listener, if the spec has `judges_set_id`.
+Fd LoadFilter(const LaunchSpec& spec);
+
+// Sets the soft limit on the processes of each user, for `process` and its later children. The
+// kernel counts them for each user namespace, so this limit holds without a cgroup too.
+bool LimitProcessesOfUsers(pid_t process, uint32_t pids);
 
 }  // namespace splox::jail

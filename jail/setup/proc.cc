@@ -9,13 +9,7 @@
 namespace splox::jail {
 namespace {
 
-constexpr struct {
-  const char* path;
-  const char* value;
-} kSysctls[] = {
-    {"/proc/sys/user/max_user_namespaces", "0"},
-    {"/proc/sys/net/ipv4/ip_unprivileged_port_start", "0"},
-};
+constexpr char kMostNestedUserNamespaces[] = "256";
 
 constexpr const char* kMasked[] = {"acpi",       "asound",      "interrupts",    "kcore",
                                    "keys",       "sched_debug", "latency_stats", "scsi",
@@ -25,8 +19,11 @@ constexpr const char* kReadOnlyEntries[] = {"bus", "fs", "irq", "sys", "sysrq-tr
 
 }  // namespace
 
-void SetNamespacedSysctls() {
-  for (const auto& [path, value] : kSysctls) WriteControl(path, value);
+void SetNamespacedSysctls(const LaunchSpec& spec) {
+  WriteControl("/proc/sys/user/max_user_namespaces",
+               spec.nested() ? kMostNestedUserNamespaces : "0");
+  WriteControl("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
+  WriteControl("/proc/sys/net/ipv4/ping_group_range", spec.one_id() ? "1000 1000" : "0 65535");
 }
 
 void MaskProc() {

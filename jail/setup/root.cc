@@ -17,9 +17,9 @@
 #include "jail/protocol/layout.h"
 #include "jail/setup/dev.h"
 #include "jail/setup/disk_reserve.h"
-#include "jail/setup/namespaces.h"
 #include "jail/setup/private_copy.h"
 #include "jail/setup/second_home.h"
+#include "jail/setup/sys.h"
 #include "jail/setup/targets.h"
 
 namespace splox::jail {
@@ -41,10 +41,10 @@ void MakeDirectory(const std::string& path, mode_t mode = 0755) {
 // The image is sparse, so its inode tables read as zeros without being written (noinit_itable).
 // Access times are off, because otherwise a read would change the disk and cost a checkpoint. After
 // a write has failed, the disk becomes read-only.
-Fd MountExt4(const LoopDevice& device) {
+Fd MountExt4(const std::string& device) {
   try {
     return NewFileSystem("ext4",
-                         {{"source", device.path},
+                         {{"source", device},
                           {"noinit_itable"},
                           {"discard"},
                           {"errors", "remount-ro"},
@@ -78,14 +78,21 @@ bool HasLockedSubmounts(const std::string& path) {
 
 }  // namespace
 
+Login LoginOf(const LaunchSpec& spec) {
+  if (!spec.has_login()) return {};
+  const LoginSpec& given = spec.login();
+  return {given.name(), given.uid(), given.gid(), {given.groups().begin(), given.groups().end()},
+          given.home(), given.workdir()};
+}
+
 RootBuilder::RootBuilder(const LaunchSpec& spec, Fd disk)
-    : spec_(spec), disk_(std::move(disk)), disk_bytes_(QuotaOf(spec, disk_)) {
+    : spec_(spec), login_(LoginOf(spec)), disk_(std::move(disk)), disk_bytes_(QuotaOf(spec, disk_)) {
   umask(0);
   Check(unshare(CLONE_NEWNS), "create a mount namespace");
   Check(syscall(SYS_mount, nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr),
         "make the mounts private");
   const uint64_t bytes = spec.has_disk() ? 1 << 20 : spec.scratch_bytes();
-  const std::string owner = std::to_string(OwnerFor(0));
+  const std::string owner = std::to_string(OwnerFor(0, 0).uid);
   const Fd stage = NewFileSystem("tmpfs",
                                  {{"mode", "755"},
                                   {"uid", owner},
@@ -103,16 +110,23 @@ void RootBuilder::Build(Fd user_namespace) {
   const bool restarted = spec_.has_disk() && access("disk/work", F_OK) == 0;
   if (has_image() && restarted) ReleaseReserveIfFull();
   for (const Overlay& overlay : spec_.overlays()) MountOverlay(overlay, user_namespace);
-  if (!spec_.home_in_root()) MountPlainDirectory("disk/home", kHome, 0755, kUserId);
-  MountPlainDirectory("disk/tmp", "/tmp", 01777, 0);
+  if (!spec_.home_in_root()) {
+    const Login resident = login_.home == kHome ? login_ : Login();
+    MountPlainDirectory("disk/home", kHome, 0755, OwnerFor(resident.uid, resident.gid));
+  }
+  if (!spec_.tmp_in_root()) MountPlainDirectory("disk/tmp", "/tmp", 01777, OwnerFor(0, 0));
   if (has_image() && restarted) ShowLostFiles();
-  MountDev(root_, spec_.shm_bytes(), spec_.one_id(), restarted);
+  MountDev(root_, spec_, restarted);
+  const Fd sys = spec_.has_sys() ? MountSys(root_, spec_) : Fd();
   MakeDirectoryInRoot(root_, "/proc");
   if (spec_.shows_disk()) {
     AttachInRoot(CloneMount(AT_FDCWD, "disk", Submounts::kLeave, 0), root_, kDiskPlace);
   }
-  for (const HostMount& mount : spec_.mounts()) MountHostPath(mount);
-  if (spec_.second_home()) AddSecondHome(root_, "disk/" + spec_.overlays(0).name());
+  for (const HostMount& mount : spec_.mounts())
+    MountHostPath(mount, mount.has_volume() ? StageVolume(mount, user_namespace) : mount.source());
+  if (spec_.has_sys()) MakeReadOnly(sys);
+  if (spec_.second_home()) AddSecondHome(root_, login_.home, "disk/" + spec_.overlays(0).name());
+  if (login_.workdir != login_.home) MakeWorkdir();
 }
 
 void RootBuilder::Finish() const {
@@ -129,7 +143,7 @@ void RootBuilder::MountDisk(int user_namespace) {
   }
   const LoopDevice device = AttachLoopDevice(disk_);
   disk_device_ = device.path;
-  const Fd disk = MountExt4(device);
+  const Fd disk = MountExt4(device.path);
   if (!TryMapIds(disk, user_namespace)) FailWithErrno("map the ids of the disk");
   Attach(disk, AT_FDCWD, "disk");
 }
@@ -163,7 +177,9 @@ void RootBuilder::MountOverlay(const Overlay& overlay, int user_namespace) {
   }
   std::string options = spec_.one_id() ? "userxattr" : "redirect_dir=on";
   if (!overlay.draft().empty()) options += ",volatile";  // Whoever made the draft flushes it.
-  options += ",index=off,metacopy=off,xino=off,lowerdir=";
+  // Without xino, a directory gets a new inode number whenever it leaves the kernel's cache.
+  options += spec_.one_id() ? ",xino=off" : ",xino=on";
+  options += ",index=off,metacopy=off,lowerdir=";
   for (const std::string& layer : overlay.layers()) {
     options += Stage(layer, kReadOnly, user_namespace) + ":";
   }
@@ -199,38 +215,71 @@ void RootBuilder::MountAroundSubmounts(const Overlay& overlay, int user_namespac
   }
 }
 
-// The id that the launcher sees for the sandbox's `id`.
-uint32_t RootBuilder::OwnerFor(uint32_t id) const {
-  return spec_.one_id() ? 0 : spec_.first_host_id() + id;
+// The ids that the launcher sees for those of the sandbox.
+Owner RootBuilder::OwnerFor(uint32_t uid, uint32_t gid) const {
+  if (spec_.one_id()) return {0, 0};
+  return {spec_.first_host_id() + uid, spec_.first_host_id() + gid};
 }
 
 void RootBuilder::MountPlainDirectory(const char* name, const char* target, mode_t mode,
-                                      uint32_t owner) {
+                                      Owner owner) {
   MakeDirectory(name, mode);
-  const uint32_t host_id = OwnerFor(owner);
-  Check(lchown(name, host_id, host_id), "set the owner of", target);
+  Check(lchown(name, owner.uid, owner.gid), "set the owner of", target);
   AttachInRoot(CloneMount(AT_FDCWD, name, Submounts::kLeave, 0), root_, target);
 }
 
-void RootBuilder::MountHostPath(const HostMount& mount) {
-  Fd tree = CloneMount(AT_FDCWD, mount.source(), Submounts::kInclude,
-                       mount.writable() ? kNoPrivileges : kReadOnly);
+// Returns the path of the volume's files. Sandboxes that mount the same device share one file
+// system, and each sees its ids as their own.
+std::string RootBuilder::StageVolume(const HostMount& mount, int user_namespace) {
+  const std::string& name = mount.volume().id();
+  std::string top = mount.source();
+  if (!spec_.one_id() && mkdir((top = name).c_str(), 0755) == 0) {
+    const Fd volume = MountExt4(mount.source());
+    if (!TryMapIds(volume, user_namespace)) FailWithErrno("map the ids of a volume");
+    Attach(volume, AT_FDCWD, top);
+    MakeDirectory(top + "/empty");
+    AttachInRoot(CloneMount(AT_FDCWD, top + "/empty", Submounts::kLeave, kReadOnly), root_,
+                 kVolumePlace + name);
+  }
+  std::string data = top + "/data";
+  if (mkdir(data.c_str(), 0755) == 0) {
+    const Owner owner = OwnerFor(mount.volume().uid(), mount.volume().gid());
+    Check(lchown(data.c_str(), owner.uid, owner.gid), "set the owner of", mount.target());
+  }
+  MakeDirectory(data);
+  return data;
+}
+
+void RootBuilder::MountHostPath(const HostMount& mount, const std::string& path) {
+  // Without root, the kernel lets no one change the flags for access times.
+  const uint64_t mark = mount.has_volume() || spec_.one_id() ? 0 : kMarkOfHostMounts;
+  Fd tree = CloneMount(AT_FDCWD, path, Submounts::kInclude,
+                       mount.writable() ? kNoPrivileges | mark : kReadOnly);
+  const Owner user = OwnerFor(login_.uid, login_.gid);
   if (mount.owner_is_user() && !spec_.one_id()) {
     struct stat source;
-    Check(fstat(tree, &source), "examine", mount.source());
-    const Fd map = MapOwner(source.st_uid, source.st_gid, spec_.first_host_id() + kUserId);
+    Check(fstat(tree, &source), "examine", path);
+    const Fd map = MapOwner({source.st_uid, source.st_gid}, user);
     // Without an id mapping, a read-only mount that everyone may read is still usable. A writable
     // mount would not be.
     if (!TryMapIds(tree, map) && (mount.writable() || (source.st_mode & S_IROTH) == 0)) {
-      Fail("cannot show the owner of " + mount.source() +
+      Fail("cannot show the owner of " + path +
            " as user: its file system, or one mounted below it, has no idmapped mounts. Move it "
            "to ext4, XFS or btrfs, or make it readable by all and mount it read-only.");
     }
   }
-  if (mount.private_copy()) {
-    tree = MakePrivateCopy(spec_, mount.source(), std::move(tree), OwnerFor(kUserId));
-  }
+  if (mount.private_copy()) tree = MakePrivateCopy(spec_, path, std::move(tree), user.uid);
   AttachInRoot(tree, root_, mount.target());
+}
+
+// A failure is no error: the sandbox has to start, so that whatever is in the way can be removed.
+void RootBuilder::MakeWorkdir() const {
+  if (TryOpenInRoot(root_, login_.workdir, O_PATH).get() >= 0) return;
+  kj::runCatchingExceptions([this] {
+    const Owner owner = OwnerFor(login_.uid, login_.gid);
+    const Fd made = MakeDirectoryInRoot(root_, login_.workdir);
+    Check(fchownat(made, "", owner.uid, owner.gid, AT_EMPTY_PATH), "hand over", login_.workdir);
+  });
 }
 
 void PivotIntoRoot() {

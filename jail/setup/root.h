@@ -5,8 +5,12 @@
 
 #include "base/errors.h"
 #include "jail/protocol/launch.pb.h"
+#include "jail/protocol/login.h"
+#include "jail/setup/namespaces.h"
 
 namespace splox::jail {
+
+Login LoginOf(const LaunchSpec& spec);
 
 // Builds the tree in the launcher, since a user namespace may neither mount a disk nor give an
 // overlay redirect_dir. The parts are assembled in the *stage*, a tmpfs that is the launcher's
@@ -17,6 +21,7 @@ namespace splox::jail {
 //               home/, tmp/         /home/user and /tmp
 //               reserve/            room for the next start of a full disk
 //   layer*/   the image's layers
+//   volume*/  each volume's file system, whose data/ is what sandboxes see
 //   root/     the finished tree
 class RootBuilder {
  public:
@@ -47,11 +52,14 @@ class RootBuilder {
   std::string Stage(const std::string& source, uint64_t attributes, int user_namespace);
   void MountOverlay(const Overlay& overlay, int user_namespace);
   void MountAroundSubmounts(const Overlay& overlay, int user_namespace);
-  uint32_t OwnerFor(uint32_t id) const;
-  void MountPlainDirectory(const char* name, const char* target, mode_t mode, uint32_t owner);
-  void MountHostPath(const HostMount& mount);
+  Owner OwnerFor(uint32_t uid, uint32_t gid) const;
+  void MountPlainDirectory(const char* name, const char* target, mode_t mode, Owner owner);
+  std::string StageVolume(const HostMount& mount, int user_namespace);
+  void MountHostPath(const HostMount& mount, const std::string& path);
+  void MakeWorkdir() const;
 
   const LaunchSpec& spec_;
+  const Login login_;
   Fd disk_;
   uint64_t disk_bytes_;
   std::string disk_device_;

@@ -10,7 +10,7 @@
 
 #include "base/descriptors.h"
 #include "base/unnamed_file.h"
-#include "jail/protocol/layout.h"
+#include "guest/init/login.h"
 
 namespace splox::jail {
 namespace {
@@ -52,7 +52,7 @@ bool TryCopyBeside(const RegularFile& file, uint64_t number) {
 // the host, and cannot be told from a host mount.
 bool IsOnOwnDisk(int fd) {
   struct statfs own, other;
-  return getuid() != kUserId && statfs("/", &own) == 0 && fstatfs(fd, &other) == 0 &&
+  return !HasOnlyUser() && statfs("/", &own) == 0 && fstatfs(fd, &other) == 0 &&
          own.f_blocks == other.f_blocks && own.f_files == other.f_files;
 }
 

@@ -89,7 +89,7 @@ std::string FindName(Call& call, const PathStep& step, PathUse use) {
 std::string FindPath(Call& call, PathUse use) {
   std::string path = call.Path("path");
   if (use == PathUse::kRead && HasEntry(path)) return path;
-  const std::string home = std::string(kHome) + "/";
+  const std::string home = OwnLogin().home + "/";
   for (size_t at = path.starts_with(home) ? home.size() : 1; at < path.size(); ++at) {
     const size_t end = std::min(path.find('/', at), path.size());
     if (end == at) continue;

@@ -155,7 +155,7 @@ Words Checkout::Pathspecs() {
   if (call_["paths"].empty()) throw InvalidArguments{"`paths` is empty. Name at least one file."};
   for (const std::string path : call_["paths"]) {
     if (path.empty()) throw InvalidArguments{"one of `paths` is empty. \".\" means every file."};
-    pathspecs.push_back(":(literal)" + (path.starts_with("~/") ? InHome(path) : path));
+    pathspecs.push_back(":(literal)" + (path.starts_with("~/") ? OwnLogin().Absolute(path) : path));
   }
   return pathspecs;
 }

@@ -18,11 +18,6 @@ namespace fs = std::filesystem;
 
 constexpr int kErrorStatus = 2;  // Below it, 0 says that something was found, and 1 nothing.
 
-// What a search that starts in each of these directories leaves out, because it holds no user's
-// files.
-constexpr std::pair<std::string_view, const char*> kLeftOut[] = {{kHome, "--glob=!/tools"},
-                                                                 {"/", "--glob=!/proc"}};
-
 bool Exists(const fs::path& path) { return access(path.c_str(), F_OK) == 0; }
 
 bool IsInRepository(const fs::path& directory) {
@@ -68,7 +63,7 @@ void Search::EnterLiteralDirectories(std::string& glob) {
   if (slash == std::string::npos) return;
   const std::string literal = glob.substr(0, slash + 1);
   const bool absolute = literal.starts_with('/') || literal.starts_with("~/");
-  const std::string directory = absolute ? InHome(literal) : directory_ + "/" + literal;
+  const std::string directory = absolute ? OwnLogin().Absolute(literal) : directory_ + "/" + literal;
   if (!Exists(directory)) return;
   directory_ = directory;
   shown_ = absolute ? literal : shown_ + literal.substr(literal.starts_with("./") ? 2 : 0);
@@ -88,9 +83,10 @@ std::vector<std::string> Search::WalkFlags() const {
   if (call_["include_ignored"]) flags.emplace_back("--no-ignore");
   // Inside a repository this would also apply the .gitignore files above it.
   if (!IsInRepository(directory_)) flags.emplace_back("--no-require-git");
-  for (const auto& [directory, flag] : kLeftOut) {
-    if (directory_ == directory && !is_one_file()) flags.emplace_back(flag);
-  }
+  // These directories hold none of the user's files.
+  if (directory_ == OwnLogin().home && !is_one_file()) flags.emplace_back("--glob=!/tools");
+  if (directory_ == "/" && !is_one_file())
+    flags.insert(flags.end(), {"--glob=!/proc", "--glob=!/sys", "--glob=!/run/splox"});
   // With a `type`, the glob is not passed as a second type, because ripgrep would take the files of
   // either. Admit applies the glob in any case.
   if (!type_.empty()) {

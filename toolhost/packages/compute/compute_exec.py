@@ -15,6 +15,7 @@ def compute_exec(
     background: bool = False,
     timeout_seconds: Annotated[float, Range(gt=0, le=86400)] | None = None,
     target: str = "",
+    restart: bool = False,
 ) -> dict[str, Any]:
     """Run a command in a new shell. Files persist; `cd` and variables do not. There is no terminal.
     A slow command goes on, and its result comes later as a message.
@@ -28,15 +29,17 @@ def compute_exec(
             most 1 MiB.
         timeout: Seconds until it is killed. So is everything that it started. The output so far is
             kept. By default there is no limit.
-        cwd: By default the home directory. A relative path and `~` start there too.
+        cwd: By default the working directory. A relative path starts there too, and `~` at home.
         env: Extra variables.
         stdin: Its input. At most 16 MiB. Without it, input is empty.
         user: root may install packages. It has that power, and can change owners, inside this
-            sandbox only.
+            sandbox only. "user" is the sandbox's own account, which is root in some images.
         background: Start a job for compute_job, such as a server. The call returns at once, with
             only `job`: its name. The job has no time limit and sends no message.
         timeout_seconds: How long the call waits, by default 120. If you give `timeout`, that is the
             default. On an SSH target the command is then killed.
+        restart: With `background`, start it again when it ends and when the sandbox starts. That
+            makes it a service, until compute_job kills it.
         target: A machine of compute_target. The default is the sandbox.
 
     Returns:

@@ -34,12 +34,13 @@ def compute_job(
             group, and it may take a moment to end.
 
     Returns:
-        status: "running", "exited", "signaled", "timeout" or "oom".
+        status: "running", "exited", "signaled", "timeout", "oom", or for a service "restarting".
         exit_code: Null while it runs.
         output: Standard output and error, in the order written.
         offset, next_offset, total_bytes: Where `output` starts and ends, and how much there is.
         omitted_bytes: How much before `output` was asked for and is no longer kept.
         job, command, duration_ms: Which job it is, and how long it has run.
+        restarts: How often a service has been started again.
         jobs: For "list", the state of each job, oldest first.
     """
     result: dict[str, Any] = node.call("compute_job", **locals())

@@ -52,6 +52,7 @@ class _Lanes:
                 reply = answer(request)
                 process.exit_if_forked()
                 process.flush_output()
+                process.await_relay()
                 frames.send(lane, reply)
         except watchdog.AlreadyAnswered:
             return

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import fcntl
 import io
 import os
 import sys
+import time
 
 _HOST = os.getpid()
+_FIONREAD = 0x541B
+_LONGEST_RELAY_SECONDS = 1.0
 
 
 def prepare_output() -> None:
@@ -22,6 +26,16 @@ def flush_output() -> None:
             stream.flush()
         except Exception:  # A tool may have closed or replaced it.
             pass
+
+
+def await_relay() -> None:
+    """Waits until the worker has passed the output on, so that the log has it before the reply."""
+    deadline = time.monotonic() + _LONGEST_RELAY_SECONDS
+    try:
+        while any(fcntl.ioctl(1, _FIONREAD, bytes(4))) and time.monotonic() < deadline:
+            time.sleep(0.0002)
+    except OSError:  # A tool may have closed or replaced it.
+        pass
 
 
 def exit_if_forked(error: BaseException | None = None) -> None:
