@@ -79,11 +79,11 @@ interface Node {
   # What happens to sandboxes, runs and the node. Each event has "seq", "time" and "type":
   #
   #   sandbox.created, sandbox.started, sandbox.paused, sandbox.resumed, sandbox.removed,
-  #   sandbox.disk_errors, sandbox.disk_repaired
+  #   sandbox.updated, sandbox.disk_errors, sandbox.disk_repaired
   #                   "sandbox", "id", "labels"
   #   sandbox.stopped The same, and "reason": asked, idle, died or restore.
   #   sandbox.restored  The same, and "reason". sandbox.paused has the reason `store` if the node
-  #                   did it, for lack of room.
+  #                   did it for lack of room, and `idle` if the sandbox sleeps.
   #   run.started     "sandbox", "run"
   #   run.finished    The same, and "status".
   #   actor.failed    "sandbox", "actor", "reason"
@@ -95,7 +95,7 @@ interface Node {
 
   listImages @15 () -> (images :List(ImageInfo));
   # Lists the image `host` first, and then the others by name. A tenant sees only the images that it
-  # is granted.
+  # is granted or has built.
 
   importImage @16 (name :Text, source :Text, tag :Text) -> (job :ImageJob, archive :ByteSink);
   # `archive` takes a tar archive, plain or compressed, of a root file system, an OCI layout or what
@@ -103,8 +103,8 @@ interface Node {
   # 1 to 255 letters, digits and "._-:/@", and starts with a letter or digit. For admins.
 
   removeImage @17 (name :Text) -> (freedBytes :UInt64);
-  # Refuses to remove an image that a sandbox uses, whether or not the sandbox is running. For
-  # admins.
+  # Refuses to remove an image that a sandbox uses, whether or not the sandbox is running. A tenant
+  # can remove only the images that it has built.
 
   pruneImages @18 (all :Bool) -> (removed :List(ImageInfo), freedBytes :UInt64);
   # Removes the images that no sandbox uses and that were replaced. With `all`, it removes every
@@ -167,6 +167,75 @@ interface Node {
 
   usageCounters @32 () -> (groups :List(UsageGroup));
   # What has been spent since the supervisor started, by tenant, provider and model.
+
+  inspectImage @33 (name :Text) -> (image :ImageInfo);
+  # Wherever an image is named, ":latest" and "docker.io/library/" are implied, and the first 12 or
+  # more digits of its id will do.
+
+  knownLayers @34 (digests :List(Text)) -> (count :UInt32);
+  # Takes the `diff_ids` of an OCI config, and says how many of the first ones the node has. The
+  # archive for importImage may have empty files in place of those layers. For admins.
+
+  buildImage @35 (name :Text, spec :SandboxSpec) -> (build :ImageBuild);
+  # `spec` has the network and the limits of the build's sandboxes. A tenant needs `builds` in the
+  # config, and its image is NAME@TENANT to an admin.
+
+  createVolume @36 (name :Text, bytes :UInt64) -> (volume :VolumeInfo);
+  # A name follows the rules for a sandbox's name. Zero bytes means the default size of a disk.
+
+  listVolumes @37 () -> (volumes :List(VolumeInfo));
+
+  removeVolume @38 (name :Text);
+  # Refuses to remove a volume that is in a sandbox's spec.
+}
+
+struct VolumeInfo {
+  # A disk that outlives sandboxes, and that several of one tenant can have at once.
+
+  name @0 :Text;
+  bytes @1 :UInt64;        # Its size.
+  createdAt @2 :Int64;
+  sandboxes @3 :List(Text);
+}
+
+interface ImageBuild {
+  # Makes an image step by step. A *tree* is an id for the files after a step, and is valid in this
+  # build. The client describes each step in a `key` of its own choice. The node remembers the steps
+  # of every image that it keeps, for the same tenant. A build that is dropped leaves nothing.
+
+  begin @0 (image :Text) -> (tree :Text, config :Text);
+  # `image` may be "scratch". `config` is as in ImageInfo.
+
+  find @1 (tree :Text, key :Text) -> (tree :Text);
+  # The result of that step in an earlier build. Empty if there is none.
+
+  open @2 (tree :Text, caches :List(Mount)) -> (step :BuildStep, sandbox :Sandbox);
+  # Starts a sandbox on the tree. Its commands run as root by default, and get no variables but the
+  # proxy's. The source of each cache is any text, which stands for a volume that the node makes.
+  # The call waits while another build has one of those volumes.
+
+  upload @3 () -> (step :BuildStep, archive :ByteSink);
+  # Makes a tree of a tar archive, as a source for `place`.
+
+  place @4 (tree :Text, key :Text, placement :Placement) -> (tree :Text);
+
+  finish @5 (tree :Text, config :Text, source :Text) -> (job :ImageJob);
+}
+
+interface BuildStep {
+  keep @0 (key :Text) -> (tree :Text);
+  # Ends the step. With an empty `key`, no later build finds it.
+}
+
+struct Placement {
+  # As COPY, ADD and WORKDIR in a Dockerfile.
+
+  from @0 :Text;           # A tree. If it is empty, only the directory `destination` is made.
+  sources @1 :List(Data);  # Paths in that tree, with * ? and [].
+  destination @2 :Data;    # Absolute. It is a directory if it ends in "/", or if it is one already.
+  owner @3 :Text;          # USER[:GROUP]. Without it, files keep their owners.
+  mode @4 :Int32 = -1;
+  extracts @5 :Bool;       # A source that is a tar archive is unpacked.
 }
 
 interface Fleet {
@@ -362,6 +431,10 @@ struct ImageInfo {
   createdAt @5 :Int64;
   source @6 :Text;
   sandboxes @7 :List(Text);
+
+  config @8 :Text;
+  # The object "config" of its OCI config, as JSON. Empty for an image without one, whose sandboxes
+  # run as `user`. Not set in a list.
 }
 
 interface ImageJob {
@@ -483,7 +556,7 @@ struct SandboxSpec {
   pids @5 :UInt32;
   diskBytes @6 :UInt64;
   env @7 :List(Variable);  # For every command and tool host.
-  debugging @8 :Bool;      # Allows ptrace and process_vm_*, for gdb and strace.
+  debugging @8 :Bool;      # Allows ptrace on a node whose config has `ptrace_needs_debugging`.
   harnessGit @9 :GitSource;
   # In place of `harness`: the sandbox gets its own writable checkout at ~/harness.
 
@@ -491,8 +564,8 @@ struct SandboxSpec {
   labels @11 :List(Label); # At most 64.
 
   idleSeconds @12 :Float64;
-  # After this long without a call, a run or busy processes, a named sandbox stops until its next
-  # call, and an ephemeral one is removed.
+  # After this long without a call, a run or busy processes, a named sandbox sleeps until its next
+  # call, and an ephemeral one is removed. A sandbox that has processes sleeps frozen.
 
   ownHarness @13 :Bool;
   # In place of `harness`: ~/harness is the sandbox's own directory, which the client makes with
@@ -516,6 +589,32 @@ struct SandboxSpec {
   copyOf @19 :Text;
   # With `ownHarness`: what the harness is a copy of, such as a directory's path. A tenant's
   # sandboxes with the same harness share their hooks' t.store.
+
+  user @20 :Text;          # NAME or UID, with an optional :GROUP. Default: the image's.
+  workdir @21 :Text;       # Absolute, or starting with "~". Default: the image's.
+  login @22 :Login;        # Set by the node. Null for `user` in /home/user.
+  nested @23 :Bool;        # Allows user namespaces, mounts in them, and FUSE.
+  volumes @24 :List(Mount);     # The source of each is a volume's name.
+  services @25 :List(Service);  # They start whenever the sandbox does, and again if they end.
+}
+
+struct Login {
+  # Who a sandbox's commands and file tools act as, and where their paths start.
+
+  name @0 :Text;
+  uid @1 :UInt32;
+  gid @2 :UInt32;
+  groups @3 :List(UInt32);
+  home @4 :Text;
+  workdir @5 :Text;
+}
+
+struct Service {
+  name @0 :Text;           # Follows the rules for a sandbox's name.
+  command @1 :Text;        # For the shell.
+  cwd @2 :Text;            # `cwd`, `env` and `user` are as in a Command.
+  env @3 :List(Variable);
+  user @4 :Text;
 }
 
 enum Network {
@@ -536,7 +635,7 @@ struct GitSource {
 }
 
 struct Mount {
-  # A live view of a host directory or file. Its owner appears as `user`.
+  # A live view of a host directory or file. Its owner appears as the sandbox's login.
 
   source @0 :Text;         # Absolute, on the node's host.
   target @1 :Text;         # In the sandbox: absolute, or starting with "~/".
@@ -561,7 +660,7 @@ struct SandboxInfo {
 
   firstHostId @7 :UInt32;  # The host uid and gid of the sandbox's root.
   usage @8 :Usage;         # Filled by Sandbox.inspect, and in a list `withUsage`.
-  asleep @9 :Bool;         # It is stopped, and its next call starts it.
+  asleep @9 :Bool;         # It is stopped or paused, and its next call wakes it.
   hostChanged @10 :Bool;   # It shows the host's /usr, whose packages have changed since it started.
   address @11 :Text;       # The sandbox's IP address, while it runs with a routed network.
   waitsForSpace @12 :Bool; # It is paused, since it wrote while the node's store was nearly full.
@@ -665,8 +764,9 @@ interface Sandbox {
   diff @17 (from :Text, to :Text, query :DiffQuery, sink :ChangeSink);
   # Sends the changes between two checkpoints. An empty `to` means the current disk.
 
-  fork @18 (name :Text, at :Text) -> (sandbox :Sandbox);
-  # Starts a new sandbox of the same spec and tenant, on a copy of the disk or of a checkpoint.
+  fork @18 (name :Text, at :Text, change :SpecChange) -> (sandbox :Sandbox);
+  # Starts a new sandbox of the same tenant, on a copy of the disk or of a checkpoint. It has this
+  # sandbox's spec, with the change.
 
   exportTo @19 (archive :ByteSink, noCheckpoints :Bool);
   # Sends the sandbox's files, spec, image, chats, checkpoints and artifacts, and then calls `end`.
@@ -691,6 +791,22 @@ interface Sandbox {
   # of JSON. The first is {"errno", "message"} after a refusal, and otherwise the path's entry:
   # {"path", "type" (file, directory or link), "size", "mode", "owner", "group", "modified_ms",
   # "target", "metadata"}.
+
+  update @25 (change :SpecChange) -> (pending :List(Text));
+  # Changes the spec of a named sandbox. Limits and the network follow at once, and variables and
+  # secrets with the next command. `pending` names the fields that wait for the next start. To grow
+  # its disk, a sandbox in which nothing runs is started again at once.
+}
+
+struct SpecChange {
+  # The image, the user and the harness cannot change, and a disk cannot shrink.
+
+  spec @0 :SandboxSpec;
+  # What it sets is replaced. Rules, variables, secrets and labels are added. So are mounts and
+  # volumes, each in place of any with the same target.
+
+  unmount @1 :List(Text);  # The targets of mounts and volumes to take away.
+  unset @2 :List(Text);    # The names of variables, secrets and labels to take away.
 }
 
 struct Share {
@@ -724,10 +840,12 @@ struct FileRequest {
 }
 
 struct Command {
-  argv @0 :List(Data);     # The first is looked up in PATH unless it has a slash.
+  argv @0 :List(Data);
+  # The first is looked up in PATH unless it has a slash. Default: the image's entry point and command.
+
   env @1 :List(Variable);
-  cwd @2 :Data;            # Default: the home directory, where a relative path and "~" start too.
-  user @3 :Text;           # "user" (the default) or "root".
+  cwd @2 :Data;            # Default: the working directory, where a relative path starts too.
+  user @3 :Text;           # NAME or UID, with an optional :GROUP. Default: the sandbox's login.
   timeoutSeconds @4 :Float64;  # Zero means no limit.
   stdin @5 :Bool;          # Without it, standard input is /dev/null.
 

@@ -62,6 +62,10 @@ void RewriteCatalog(const fs::path& path, const std::string& text) {
     FailWithErrno("write", path.native());
 }
 
+std::string HomeOf(const jail::LaunchSpec& spec) {
+  return spec.has_login() ? spec.login().home() : jail::kHome;
+}
+
 }  // namespace
 
 void ReplacePublicFile(const fs::path& path, const std::string& bytes) {
@@ -200,14 +204,14 @@ void Projection::Describe(jail::LaunchSpec& spec) const {
   runtime.set_target("/run/splox");
   jail::HostMount& tools = *spec.add_mounts();
   tools.set_source(mounted_ / "tools");
-  tools.set_target(std::string(jail::kHome) + "/tools");
+  tools.set_target(HomeOf(spec) + "/tools");
 }
 
 void Projection::DescribeOwnCatalog(const std::string& audience, const std::string& text,
                                     jail::LaunchSpec& spec) const {
   jail::HostMount& catalog = *spec.add_mounts();
   catalog.set_source(WriteOwnCatalog(audience, text));
-  catalog.set_target(std::string(jail::kHome) + "/tools/" + kCatalog);
+  catalog.set_target(HomeOf(spec) + "/tools/" + kCatalog);
 }
 
 fs::path Projection::WriteOwnCatalog(const std::string& audience, const std::string& text) const {

@@ -16,7 +16,7 @@
 #include "cli/standard_streams.h"
 #include "cli/streams/progress_bar.h"
 #include "cli/streams/relay.h"
-#include "jail/protocol/layout.h"
+#include "jail/protocol/login.h"
 #include "jail/protocol/tree/receiver.h"
 #include "jail/protocol/tree/sender.h"
 #include "rpc/direct_pipe.h"
@@ -74,7 +74,7 @@ class Copy {
     request.setUser(user_);
     request.setTree(download_.sink());
     process_ = request.send().getProcess();
-    const std::string name = tree::NameOfCopy(jail::InHome(source.path));
+    const std::string name = tree::NameOfCopy(jail::Login().Absolute(source.path));
     auto received = OnThread(std::move(pipe_.read), [this, destination, name](int stream) {
       return tree::Receive(stream, destination, name, watcher_);
     });
@@ -186,7 +186,7 @@ int Cp(const Arguments& arguments) {
 constexpr Option kCpOptions[] = {
     {"SOURCE", "", "A path of this machine, or NAME:PATH in a sandbox", Option::kRequired},
     {"DESTINATION", "", "The other of the two", Option::kRequired},
-    {"--user", "USER", "Who reads or writes in the sandbox: user (the default), or root"},
+    {"--user", "USER", "Who reads or writes in the sandbox (default: the sandbox's user)"},
 };
 
 }  // namespace

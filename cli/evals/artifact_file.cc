@@ -54,7 +54,7 @@ class ArtifactFile {
     KJ_DEFER(std::error_code ignored; fs::remove_all(staged, ignored));
     fs::create_directory(staged / "results");
     fs::rename(staged / name_, staged / "results" / name_);
-    UploadTree(connection, sandbox, staged / "results", "harness/evals/results");
+    UploadTree(connection, sandbox, staged / "results", "~/harness/evals/results");
     return "~/harness/evals/results/" + name_;
   }
 

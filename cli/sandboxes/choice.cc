@@ -217,7 +217,7 @@ rpc::Sandbox::Client SandboxChoice::OpenForRuns(Connection& connection) {
 void SandboxChoice::Populate(Connection& connection, rpc::Sandbox::Client& sandbox) {
   if (harness_copy_.empty()) return;
   try {
-    UploadTree(connection, sandbox, harness_copy_, "harness");
+    UploadTree(connection, sandbox, harness_copy_, "~/harness");
   } catch (...) {
     connection.Wait(sandbox.removeRequest().send().ignoreResult().catch_([](kj::Exception&&) {}));
     throw;

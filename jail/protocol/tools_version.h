@@ -5,9 +5,11 @@
 
 namespace splox::jail {
 
-// A supervisor adopts sandboxes whose workers are those of an older node. Raise this when a tool
-// gets arguments that such a worker would misread, and list the tool in
-// supervisor/sandboxes/commands/worker_call.cc.
-inline constexpr uint32_t kToolsVersion = 1;
+// A supervisor adopts sandboxes whose workers are those of an older node. Add a version when a
+// request gets arguments that such a worker would misread, and refuse them for an earlier one.
+inline constexpr uint32_t kVersionWithSploxTools = 1;
+inline constexpr uint32_t kVersionWithAccounts = 2;  // It has services too.
+
+inline constexpr uint32_t kToolsVersion = kVersionWithAccounts;
 
 }  // namespace splox::jail

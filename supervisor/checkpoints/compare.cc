@@ -1,6 +1,5 @@
 #include "supervisor/checkpoints/compare.h"
 
-#include "jail/protocol/layout.h"
 #include "rpc/wire.h"
 
 namespace splox {
@@ -34,7 +33,7 @@ Task<ScratchJail::Ptr> DiskViews::CopyAndView(SandboxPtr sandbox, std::string di
       disk.empty() ? sandbox->disk().Use(copy_own) : disks_.Copy(disk, copy->name()).Promise();
   co_await copied;
   auto viewed = jails_.View(ScratchJails::Purpose::kCompare, images_.Get(sandbox->spec().image_id),
-                            copy->name(), ids, copy);
+                            copy->name(), ids, copy, sandbox->spec().login);
   co_return co_await viewed;
 }
 
@@ -51,10 +50,7 @@ Task<void> DiskViews::Compare(SandboxPtr sandbox, std::string from, std::string 
   request.set_step(images::UnpackRequest::COMPARE);
   request.set_patches(query.getPatches());
   if (query.getPath().size() > 0) {
-    std::string path =
-        (std::filesystem::path(jail::InHome(FromWire(query.getPath()))) / "").lexically_normal();
-    path.pop_back();
-    request.set_name(path);
+    request.set_name(NormalTarget(FromWire(query.getPath()), sandbox->spec().login));
   }
   const Unpacker::Ptr unpacker = co_await unpackers_.Start(sandbox->tenant(), Fd(), Fd());
   auto before = ViewCopy(sandbox, from, unpacker->ids());

@@ -4,12 +4,12 @@
 #include <string>
 
 #include "rpc/node.capnp.h"
-#include "supervisor/tenants/secrets.h"
+#include "supervisor/sandboxes/sandbox.h"
 
 namespace splox {
 
 // Returns the JSON of an event's "attachments", or empty text if there are no files. Each file gets
 // a path in a new folder of its own. Fails for a bad name, and beyond the limits.
-std::string EncodeAttachments(capnp::List<rpc::Attachment>::Reader files, const Secrets& secrets);
+std::string EncodeAttachments(capnp::List<rpc::Attachment>::Reader files, Sandbox& sandbox);
 
 }  // namespace splox

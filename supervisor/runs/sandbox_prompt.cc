@@ -7,7 +7,6 @@
 #include "base/descriptors.h"
 #include "base/quantities.h"
 #include "base/wording.h"
-#include "jail/protocol/layout.h"
 #include "supervisor/store/tenant_names.h"
 
 namespace splox {
@@ -68,7 +67,7 @@ std::string DescribeNetwork(const NetworkSpec& network) {
            (rules.empty() ? "" : ", and " + ListForPrompt(rules)) + ".";
   }
   if (rules.empty()) return "There is no network.";
-  return "The network is the proxy in $https_proxy, which reaches only " + ListForPrompt(rules) +
+  return "The network reaches only " + ListForPrompt(rules) +
          ".";
 }
 
@@ -81,10 +80,12 @@ std::string DescribeSandbox(const Sandbox& sandbox) {
     may_write |= mount.writable;
   };
   for (const MountSpec& mount : spec.mounts) add(mount);
+  for (const MountSpec& volume : spec.volumes) add(volume);
   if (spec.harness) add(*spec.harness);
 
-  std::string text = "# Sandbox\n\n" + DescribeSystem(spec) + ". You are `user`, in " +
-                     jail::kHome + ", where relative paths start.\n";
+  std::string text = "# Sandbox\n\n" + DescribeSystem(spec) + ". You are `" + spec.login.name + "`, in " +
+                     spec.login.workdir + ", where relative paths start.\n";
+  if (spec.login.home != spec.login.workdir) text += "~ is " + spec.login.home + ".\n";
   if (!mounts.empty()) text += "Mounts: " + ListForPrompt(mounts) + ".\n";
   text += "Limits: " + DescribeLimits(sandbox) + ".\n";
   text += !sandbox.identity().ephemeral ? "Files outlast this run.\n"

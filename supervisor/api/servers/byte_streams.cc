@@ -54,7 +54,12 @@ rpc::ByteSink::Client ServeInput(EventLoop& loop, Fd pipe, Fd confirmation) {
 }
 
 Task<void> OutputPump::Pump(kj::ForkedPromise<void>& command_ended) {
-  auto counted = command_ended.addBranch().then([this] { left_ = pipe_.Available(); }).fork();
+  bool has_ended = false;
+  auto count = [this, &has_ended] {
+    has_ended = true;
+    if (!reads_to_the_end) left_ = pipe_.Available();
+  };
+  auto counted = command_ended.addBranch().then(count).fork();
   for (bool asked = false; left_ != 0;) {
     const size_t size = std::min(pipe_.Available(), left_.value_or(SIZE_MAX));
     if (size > 0 && direct_observer_) {
@@ -66,6 +71,11 @@ Task<void> OutputPump::Pump(kj::ForkedPromise<void>& command_ended) {
       co_await Send(size);
     } else if (left_) {
       break;
+    } else if (has_ended) {
+      pollfd state{pipe_.fd(), POLLIN};
+      poll(&state, 1, 0);
+      if (state.revents == POLLHUP) break;
+      if (state.revents == 0) co_await pipe_.WhenReadable();
     } else {
       co_await pipe_.WhenReadable().exclusiveJoin(counted.addBranch());
     }

@@ -25,6 +25,10 @@ class OutputPump {
   // Ends with what the pipe held when the command ended, whatever background processes add.
   Task<void> Pump(kj::ForkedPromise<void>& command_ended);
 
+  // Set this before `command_ended` resolves if the worker relays the output, and closes the pipe
+  // after it.
+  bool reads_to_the_end = false;
+
  private:
   Task<void> AskForPipe();
   kj::Promise<void> Send(size_t size);

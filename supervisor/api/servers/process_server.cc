@@ -11,7 +11,6 @@
 #include "rpc/wire.h"
 #include "supervisor/api/servers/audited.h"
 #include "supervisor/api/servers/byte_streams.h"
-#include "supervisor/sandboxes/commands/environment.h"
 
 namespace splox {
 namespace {
@@ -28,11 +27,10 @@ const std::map<Kind, rpc::Exit::Kind> kExitKinds = {
     {Kind::kOutOfMemory, rpc::Exit::Kind::OOM},
     {Kind::kNotStarted, rpc::Exit::Kind::NOT_STARTED}};
 
-bool MeansRoot(capnp::Text::Reader user) {
-  if (user.size() > 0 && user != "user" && user != "root") {
-    Fail("a command runs as \"user\" or \"root\", not " + Quoted(FromWire(user)));
-  }
-  return user == "root";
+// Has a worker's file tool act as `user`. Returns the value of its argument "user", as JSON.
+std::string ActAs(capnp::Text::Reader user, Sandbox& sandbox, jail::ToolCall& call) {
+  call.set_account(sandbox.environment().AccountFor(FromWire(user)));
+  return EncodeJsonString(user == "root" ? "root" : "user");
 }
 
 jail::TerminalSize ReadSize(rpc::TerminalSize::Reader wire) {
@@ -42,20 +40,22 @@ jail::TerminalSize ReadSize(rpc::TerminalSize::Reader wire) {
   return size;
 }
 
-jail::Exec ReadCommand(Sandbox& sandbox, rpc::Command::Reader command) {
+jail::Exec ReadCommand(Sandbox& sandbox, const images::Image& image, rpc::Command::Reader command) {
   if (command.totalSize().wordCount * sizeof(capnp::word) > kMostCommandBytes) {
     Fail("a command's arguments and variables are at most 2 MiB together");
   }
   const Variables variables = ReadVariables(command.getEnv());
   if (const auto problem = FindProblem(variables)) Fail(*problem);
   jail::Exec exec =
-      sandbox.environment().PrepareCommand(MeansRoot(command.getUser()), FromWire(command.getCwd()),
+      sandbox.environment().PrepareCommand(FromWire(command.getUser()), FromWire(command.getCwd()),
                                            variables, command.hasTerminal() && command.getStdin());
   exec.set_has_stdin(command.getStdin());
   exec.set_reports_pid(command.getWantsPid());
   if (command.hasTerminal()) *exec.mutable_terminal() = ReadSize(command.getTerminal());
-  if (command.getArgv().size() == 0) Fail("a command needs a program");
+  exec.set_relays_pipes(true);
   for (const auto argument : command.getArgv()) exec.add_argv(FromWire(argument));
+  if (exec.argv_size() == 0) *exec.mutable_argv() = image.command();
+  if (exec.argv_size() == 0) Fail("a command needs a program, since the image names none");
   const auto has_nul = [](const std::string& text) { return text.find('\0') != std::string::npos; };
   if (has_nul(exec.cwd()) || std::ranges::any_of(exec.argv(), has_nul)) {
     Fail("a command's arguments and directory cannot hold a NUL");
@@ -64,7 +64,7 @@ jail::Exec ReadCommand(Sandbox& sandbox, rpc::Command::Reader command) {
 }
 
 // `name` is for copy_in only.
-jail::ToolCall ReadCopy(const char* tool, capnp::Data::Reader path, capnp::Data::Reader name,
+jail::ToolCall ReadCopy(Sandbox& sandbox, const char* tool, capnp::Data::Reader path, capnp::Data::Reader name,
                         capnp::Text::Reader user) {
   const auto list = [](capnp::Data::Reader bytes) {
     if (bytes.size() >= PATH_MAX || std::ranges::count(bytes, 0) > 0) {
@@ -79,7 +79,7 @@ jail::ToolCall ReadCopy(const char* tool, capnp::Data::Reader path, capnp::Data:
   call.set_name(tool);
   call.set_arguments(ObjectText({{"path", list(path)},
                                  {"name", list(name)},
-                                 {"user", EncodeJsonString(MeansRoot(user) ? "root" : "user")}}));
+                                 {"user", ActAs(user, sandbox, call)}}));
   return call;
 }
 
@@ -123,7 +123,7 @@ class ProcessServer final : public Audited<rpc::Process> {
     for (const std::string& word : exec.argv())
       argv += (argv.empty() ? "" : ",") + EncodeJsonString(word);
     Entry("exec")
-        .Add("user", exec.root() ? "root" : "user")
+        .Add("user", exec.account().empty() ? sandbox_->spec().login.Or(exec.root()).name : exec.account())
         .AddJsonAsText("argv", "[" + argv + "]")
         .WriteTo(node_.audit);
     exec.set_descriptors(attached_.size());
@@ -184,7 +184,10 @@ class ProcessServer final : public Audited<rpc::Process> {
     KJ_DEFER(pumps_.clear(); command_.reset(); copy_ = nullptr);
     auto ended = command_->Wait(timeout_seconds)
                      .Promise()
-                     .then([this](jail::Outcome outcome) { outcome_ = std::move(outcome); })
+                     .then([this](jail::Outcome outcome) {
+                       outcome_ = std::move(outcome);
+                       for (OutputPump& pump : pumps_) pump.reads_to_the_end = outcome_.closes_output;
+                     })
                      .fork();
     kj::Vector<kj::ForkedPromise<void>> pumping(pumps_.size());
     kj::Promise<void> first = ended.addBranch();
@@ -212,7 +215,7 @@ class ProcessServer final : public Audited<rpc::Process> {
 void StartProcess(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
                   rpc::Sandbox::ExecParams::Reader params,
                   rpc::Sandbox::ExecResults::Builder results) {
-  jail::Exec exec = ReadCommand(*sandbox, params.getCommand());
+  jail::Exec exec = ReadCommand(*sandbox, node.images.Get(sandbox->spec().image_id), params.getCommand());
   auto process = kj::heap<ProcessServer>(node, std::move(client), std::move(sandbox));
   if (exec.has_stdin()) results.setStdin(process->AddInput());
   process->AddOutput(params.getStdout());
@@ -224,10 +227,10 @@ void StartProcess(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox
 void StartCopyIn(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
                  rpc::Sandbox::CopyInParams::Reader params,
                  rpc::Sandbox::CopyInResults::Builder results) {
-  auto process = kj::heap<ProcessServer>(node, std::move(client), std::move(sandbox));
+  auto process = kj::heap<ProcessServer>(node, std::move(client), sandbox);
   process->RecordCopy("copyIn", params.getPath());
   results.setTree(process->AddInput());
-  process->Start(ReadCopy("copy_in", params.getPath(), params.getName(), params.getUser()));
+  process->Start(ReadCopy(*sandbox, "copy_in", params.getPath(), params.getName(), params.getUser()));
   results.setProcess(kj::mv(process));
 }
 
@@ -235,10 +238,10 @@ void StartCopyOut(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox
                   ScratchJail::Ptr copy, rpc::Sandbox::CopyOutParams::Reader params,
                   rpc::Sandbox::CopyOutResults::Builder results) {
   auto process =
-      kj::heap<ProcessServer>(node, std::move(client), std::move(sandbox), std::move(copy));
+      kj::heap<ProcessServer>(node, std::move(client), sandbox, std::move(copy));
   process->RecordCopy("copyOut", params.getPath());
   process->AddOutput(params.getTree());
-  process->Start(ReadCopy("copy_out", params.getPath(), {}, params.getUser()));
+  process->Start(ReadCopy(*sandbox, "copy_out", params.getPath(), {}, params.getUser()));
   results.setProcess(kj::mv(process));
 }
 
@@ -255,15 +258,14 @@ void StartFileUse(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox
   }
   jail::ToolCall call;
   call.set_name("use_file");
-  const bool root = MeansRoot(request.getUser());
   call.set_arguments(
       ObjectText({{"kind", std::to_string(static_cast<int>(request.getKind()))},
                   {"path", EncodeJsonString(FromWire(request.getPath()))},
                   {"destination", EncodeJsonString(FromWire(request.getDestination()))},
                   {"depth", std::to_string(request.getDepth())},
                   {"metadata", metadata},
-                  {"user", EncodeJsonString(root ? "root" : "user")}}));
-  for (std::string& entry : Environment(root, sandbox->environment().variables(), {}))
+                  {"user", ActAs(request.getUser(), *sandbox, call)}}));
+  for (std::string& entry : sandbox->environment().Entries(FromWire(request.getUser())))
     call.add_env(std::move(entry));
   auto process = kj::heap<ProcessServer>(node, std::move(client), std::move(sandbox));
   process->RecordFileUse(request);

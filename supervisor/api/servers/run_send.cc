@@ -48,7 +48,7 @@ Task<std::string> SendToRun(Node& node, std::shared_ptr<Run> run,
   node.store.database().RequireNoFailedSync();
   const std::string id = "msg_" + RandomId(8);
   std::string event =
-      EncodeSentMessage(id, text, EncodeAttachments(params.getAttachments(), run->secrets()));
+      EncodeSentMessage(id, text, EncodeAttachments(params.getAttachments(), run->sandbox()));
 
   bool is_stored = false;
   const auto store = [&] {

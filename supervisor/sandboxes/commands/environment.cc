@@ -6,15 +6,13 @@
 namespace splox {
 namespace {
 
-#define SPLOX_SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
-const Variables kForUser = {{"HOME", jail::kHome},
-                            {"USER", "user"},
-                            {"LOGNAME", "user"},
-                            {"PATH", SPLOX_SYSTEM_PATH ":/home/user/.local/bin"}};
-
-const Variables kForRoot = {
-    {"HOME", "/root"}, {"USER", "root"}, {"LOGNAME", "root"}, {"PATH", SPLOX_SYSTEM_PATH}};
+Variables VariablesOfLogin(const jail::Login& login) {
+  if (login.name.empty()) return {{"PATH", kSystemPath}};
+  return {{"HOME", login.home},
+          {"USER", login.name},
+          {"LOGNAME", login.name},
+          {"PATH", kSystemPath + (login.uid == 0 ? "" : ":" + login.home + "/.local/bin")}};
+}
 
 const Variables kForAll = {
     {"LANG", "C.UTF-8"},
@@ -32,10 +30,11 @@ const Variables kForUnattended = {
 
 }  // namespace
 
-std::vector<std::string> Environment(bool root, const Variables& sandbox, const Variables& command,
+std::vector<std::string> Environment(const jail::Login& login, const Variables& sandbox, const Variables& command,
                                      bool attended) {
   std::map<std::string_view, std::string_view> merged;
-  for (const Variables* layer : {&command, &sandbox, root ? &kForRoot : &kForUser, &kForAll}) {
+  const Variables of_login = VariablesOfLogin(login);
+  for (const Variables* layer : {&command, &sandbox, &of_login, &kForAll}) {
     merged.insert(layer->begin(), layer->end());
   }
   if (!attended) merged.insert(kForUnattended.begin(), kForUnattended.end());

@@ -24,7 +24,8 @@ class Exchange {
            Json arguments)
       : mirrors_(mirrors),
         jail_(kj::addRef(jail)),
-        env_(Environment(false, sandbox.environment().PlainVariables(), variables)),
+        env_(Environment(sandbox.spec().login, sandbox.environment().PlainVariables(), variables)),
+        harness_(sandbox.spec().login.Absolute(kHarness)),
         granted_(sandbox.grants().config),
         // An admin's sandbox may always reach its harness's origin. A tenant's needs a grant.
         origin_(sandbox.tenant().empty() ? sandbox.spec().harness_git.url : ""),
@@ -112,7 +113,7 @@ class Exchange {
     if (!co_await Step("repo:survey", Fd())) co_return std::nullopt;
     tips_ = answer_.at("tips").get<std::vector<std::string>>();
     const std::string name = facts_["remote"], url = answer_.at("url");
-    if (!origin_.empty() && name == kOrigin && answer_.at("root") == jail::InHome(kHarness)) {
+    if (!origin_.empty() && name == kOrigin && answer_.at("root") == harness_) {
       co_return Allow(origin_);
     }
     co_return Allow(url.empty() ? name : url);
@@ -148,6 +149,7 @@ class Exchange {
   Mirrors& mirrors_;
   kj::Own<jail::Jail> jail_;
   std::vector<std::string> env_;
+  const std::string harness_;
   const Config& granted_;
   std::string origin_;
   const bool is_trial_;

@@ -19,7 +19,7 @@ constexpr uint32_t kInstallReportBytes = 8192;
 constexpr double kFirstInstallPause = 60, kLongestInstallPause = 6 * 3600, kPausePerSecond = 10;
 
 jail::Exec InstallCommand(Sandbox& sandbox) {
-  jail::Exec exec = sandbox.environment().PrepareCommand(false, "", {});
+  jail::Exec exec = sandbox.environment().PrepareCommand("", "", {});
   for (const char* word : {"python3", "-B", "/run/splox/python/splox_install.py"}) {
     exec.add_argv(word);
   }

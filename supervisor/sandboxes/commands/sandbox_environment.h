@@ -28,9 +28,17 @@ class SandboxEnvironment {
   // read, the variables keep their values.
   bool ReadAgain();
 
-  // Returns a command that has the sandbox's variables and its `own`, but no program yet.
-  jail::Exec PrepareCommand(bool root, const std::string& cwd, const Variables& own,
+  // The NAME=VALUE entries for a command of `user`, with its `own` variables. `user` is as in
+  // rpc::Command.
+  std::vector<std::string> Entries(const std::string& user = "", const Variables& own = {},
+                                   bool attended = false);
+
+  // Returns a command that has those variables, but no program yet.
+  jail::Exec PrepareCommand(const std::string& user, const std::string& cwd, const Variables& own,
                             bool attended = false);
+
+  // Returns `user` unless it means the login or root, which a worker knows without a lookup.
+  std::string AccountFor(const std::string& user) const;
 
  private:
   const ImageStore& images_;

@@ -1,7 +1,6 @@
 #include "supervisor/sandboxes/commands/standby_tool_host.h"
 
 #include "base/names.h"
-#include "supervisor/sandboxes/commands/environment.h"
 #include "supervisor/sandboxes/sandbox.h"
 
 namespace splox {
@@ -9,7 +8,7 @@ namespace splox {
 void StandbyToolHost::Prepare() {
   if (!sandbox_.spec().has_harness() || waiting_ || !sandbox_.has_processes()) return;
   waiting_ = std::make_unique<toolhost::ToolHost>(
-      sandbox_.jail(), Environment(false, sandbox_.environment().variables(), {}), RandomId(16),
+      sandbox_.jail(), sandbox_.environment().Entries(), RandomId(16),
       std::bind_front(&Installer::Apply, &installer_));
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 using Kind = jail::Outcome::Kind;
 
-// The tools whose arguments have changed with the current jail::kToolsVersion.
+// The tools whose arguments have changed with jail::kVersionWithSploxTools.
 constexpr std::string_view kChangedTools[] = {"compute_edit", "compute_grep", "compute_read_file",
                                               "compute_shell"};
 
@@ -34,7 +34,7 @@ jail::ToolCall MakeToolCall(std::string name, std::vector<std::string> env) {
 
 Task<ToolResult> AskWorker(jail::Jail& jail, jail::ToolCall call, double seconds,
                            std::vector<Fd> attached, jail::OutputHandler on_output) {
-  if (jail.facts().tools_version() < jail::kToolsVersion &&
+  if (jail.facts().tools_version() < jail::kVersionWithSploxTools &&
       std::ranges::count(kChangedTools, call.name()) > 0) {
     co_return ToolResult::Error(error_kind::kFailed,
                                 "this sandbox was started by an older node, whose " + call.name() +
@@ -73,7 +73,7 @@ Task<std::string> PipeWorkers(WorkerCall from, WorkerCall to) {
   const auto start = [](const WorkerCall& call, Fd end) {
     std::vector<Fd> attached;
     attached.push_back(std::move(end));
-    return CallInWorker(call.sandbox.jail(), Environment(false, {}, {}), 0, call.name,
+    return CallInWorker(call.sandbox.jail(), Environment(call.sandbox.spec().login, {}, {}), 0, call.name,
                         ParseJson(call.arguments), std::move(attached))
         .Promise()
         .eagerlyEvaluate(nullptr);

@@ -9,113 +9,16 @@
 #include "base/quantities.h"
 #include "base/wording.h"
 #include "supervisor/config/setting.h"
+#include "supervisor/sandboxes/spec/login.h"
+#include "supervisor/sandboxes/spec/members.h"
 #include "supervisor/sandboxes/spec/tenant_limits.h"
 
 namespace splox {
 namespace {
 
 using Phrases = SpecField::Phrases;
-using SpecReader = rpc::SandboxSpec::Reader;
-using SpecBuilder = rpc::SandboxSpec::Builder;
 
-constexpr size_t kMostMounts = 64;
-
-// Reading and writing the members that are not scalars.
-
-MountSpec ReadMount(rpc::Mount::Reader wire) {
-  return {FromWire(wire.getSource()), FromWire(wire.getTarget()), wire.getWritable()};
-}
-
-void WriteMount(const MountSpec& mount, rpc::Mount::Builder wire) {
-  wire.setSource(AsText(mount.source));
-  wire.setTarget(AsText(mount.target));
-  wire.setWritable(mount.writable);
-}
-
-SpecMember HarnessMember() {
-  return SpecMember::Of<&Spec::harness>(
-      {"harness.source", "harness.target", "harness.writable"},
-      [](SpecReader wire, Spec& spec) {
-        if (wire.getHarness().hasSource()) spec.harness = ReadMount(wire.getHarness());
-      },
-      [](const Spec& spec, SpecBuilder wire) {
-        if (spec.harness) WriteMount(*spec.harness, wire.initHarness());
-      });
-}
-
-SpecMember MountsMember() {
-  return SpecMember::Of<&Spec::mounts>(
-      {"mounts.source", "mounts.target", "mounts.writable"},
-      [](SpecReader wire, Spec& spec) {
-        if (wire.getMounts().size() > kMostMounts) Fail("a sandbox takes at most 64 mounts");
-        for (const auto mount : wire.getMounts()) spec.mounts.push_back(ReadMount(mount));
-      },
-      [](const Spec& spec, SpecBuilder wire) {
-        auto mounts = wire.initMounts(spec.mounts.size());
-        for (size_t i = 0; i < spec.mounts.size(); ++i) WriteMount(spec.mounts[i], mounts[i]);
-      });
-}
-
-SpecMember HarnessGitMember() {
-  return SpecMember::Of<&Spec::harness_git>(
-      {"harnessGit.url", "harnessGit.ref"},
-      [](SpecReader wire, Spec& spec) {
-        const auto source = wire.getHarnessGit();
-        if (source.getUrl().size() == 0) return;
-        spec.harness_git = {FromWire(source.getUrl()), FromWire(source.getRef())};
-      },
-      [](const Spec& spec, SpecBuilder wire) {
-        if (spec.harness_git.url.empty()) return;
-        auto source = wire.initHarnessGit();
-        source.setUrl(AsText(spec.harness_git.url));
-        source.setRef(AsText(spec.harness_git.ref));
-      });
-}
-
-SpecMember SecretsMember() {
-  return SpecMember::Of<&Spec::secrets>(
-      {"secrets"},
-      [](SpecReader wire, Spec& spec) {
-        for (const auto key : wire.getSecrets()) spec.secrets.insert(FromWire(key));
-      },
-      [](const Spec& spec, SpecBuilder wire) {
-        auto secrets = wire.initSecrets(spec.secrets.size());
-        for (size_t i = 0; const std::string& key : spec.secrets) secrets.set(i++, AsText(key));
-      });
-}
-
-SpecMember NetworkMember() {
-  return SpecMember::Of<&Spec::network>(
-      {"network", "allow"},
-      [](SpecReader wire, Spec& spec) { spec.network = NetworkSpec::Read(wire); },
-      [](const Spec& spec, SpecBuilder wire) { spec.network.Write(wire); });
-}
-
-SpecMember EnvMember() {
-  return SpecMember::Of<&Spec::env>(
-      {"env.name", "env.value"},
-      [](SpecReader wire, Spec& spec) { spec.env = ReadVariables(wire.getEnv()); },
-      [](const Spec& spec, SpecBuilder wire) {
-        auto env = wire.initEnv(spec.env.size());
-        for (size_t i = 0; const auto& [name, value] : spec.env) {
-          env[i].setName(AsText(name));
-          env[i++].setValue(AsData(value));
-        }
-      });
-}
-
-SpecMember LabelsMember() {
-  return SpecMember::Of<&Spec::labels>(
-      {"labels.key", "labels.value"},
-      [](SpecReader wire, Spec& spec) { spec.labels = ReadLabels(wire.getLabels()); },
-      [](const Spec& spec, SpecBuilder wire) {
-        auto labels = wire.initLabels(spec.labels.size());
-        for (size_t i = 0; const auto& [key, value] : spec.labels) {
-          labels[i].setKey(AsText(key));
-          labels[i++].setValue(AsText(value));
-        }
-      });
-}
+constexpr size_t kMostServices = 64;
 
 // What a tenant may ask for.
 
@@ -141,6 +44,11 @@ void RequireDebuggingGrant(const Grants& grants, const Spec&) {
   if (grants.client.debugging) return;
   Fail("this tenant may not ask for debugging. The operator can set it in [clients." +
        grants.tenant + "]." + kReloadAdvice);
+}
+
+void RequireNestedGrant(const Grants& grants, const Spec&) {
+  if (grants.client.nested) return;
+  Fail("this tenant may not ask for --nested. " + grants.HowToGet("nested", "") + "." + kReloadAdvice);
 }
 
 [[noreturn]] void RefuseAbove(const Grants& grants, const std::string& key,
@@ -217,6 +125,15 @@ Phrases MissedDebugging(const Spec&, const Spec& asked) {
   return PhraseUnless(asked.debugging, "--debugging");
 }
 
+Phrases MissedVolumes(const Spec& archived, const Spec& asked) {
+  Phrases options;
+  if (!asked.volumes.empty()) return options;
+  for (const MountSpec& volume : archived.volumes) {
+    options.push_back("--volume " + volume.source + ":" + volume.target + (volume.writable ? "" : ":ro"));
+  }
+  return options;
+}
+
 // What the audit log says.
 
 std::string AuditMount(const MountSpec& mount) {
@@ -228,6 +145,13 @@ Phrases AuditHarness(const Spec& spec) { return {AuditMount(spec.harness.value_o
 Phrases AuditMounts(const Spec& spec) {
   Phrases phrases;
   std::ranges::transform(spec.mounts, std::back_inserter(phrases), AuditMount);
+  return phrases;
+}
+
+Phrases AuditVolumes(const Spec& spec) {
+  Phrases phrases;
+  for (const MountSpec& volume : spec.volumes)
+    phrases.push_back("volume " + volume.source + (volume.writable ? ":rw" : ":ro"));
   return phrases;
 }
 
@@ -264,6 +188,21 @@ void CheckEnv(const Spec& spec) {
   if (const auto problem = FindProblem(spec.env)) Fail(*problem);
 }
 
+void CheckVolumes(const Spec& spec) {
+  for (const MountSpec& volume : spec.volumes) CheckName("volume", volume.source);
+}
+
+void CheckService(const std::string& name, const ServiceSpec& service) {
+  CheckName("service", name);
+  if (service.command.empty()) Fail("the service " + Quoted(name) + " needs a command.");
+  if (const auto problem = FindProblem(service.env)) Fail(*problem);
+}
+
+void CheckServices(const Spec& spec) {
+  if (spec.services.size() > kMostServices) Fail("a sandbox takes at most 64 services");
+  for (const auto& [name, service] : spec.services) CheckService(name, service);
+}
+
 void ReadTomlPids(const Setting& value, Spec& spec) {
   spec.limits.pids = value.Count(kLeastPids, kMostPids);
 }
@@ -273,12 +212,31 @@ void ReadTomlIdleTime(const Setting& value, Spec& spec) {
   if (!IsIdleTime(spec.idle_seconds)) value.Refuse("must be a time of at least 0.1 seconds.");
 }
 
-void ReadTomlVariable(const std::string& name, const Setting& value, Spec& spec) {
+void AddTomlVariable(const std::string& name, const Setting& value, Variables& variables) {
   const auto text = value.node().value_exact<std::string>();
   if (!text) value.Refuse("must be text in quotes.");
   if (const auto problem = FindProblem(Variables{{name, *text}}))
     value.Refuse("cannot be used: " + *problem + ".");
-  spec.env[name] = *text;
+  variables[name] = *text;
+}
+
+void ReadTomlVariable(const std::string& name, const Setting& value, Spec& spec) {
+  AddTomlVariable(name, value, spec.env);
+}
+
+void ReadTomlService(const std::string& name, const Setting& table, Spec& spec) {
+  ServiceSpec service;
+  const auto add = [&](auto& key, auto& value) { AddTomlVariable(key, value, service.env); };
+  table.Read({{"command", [&](auto& value) { service.command = value.Text(); }},
+              {"cwd", [&](auto& value) { service.cwd = value.Text(); }},
+              {"env", [&](auto& value) { value.ForEach(add); }},
+              {"user", [&](auto& value) { service.user = value.Text(); }}});
+  try {
+    CheckService(name, service);
+  } catch (...) {
+    table.Refuse("cannot be used: " + CurrentFailure());
+  }
+  spec.services[name] = std::move(service);
 }
 
 // The audit log and an import's warning list the fields in the order of these rows.
@@ -303,6 +261,15 @@ std::vector<SpecField> MakeSpecFields() {
        .archive = kIfTrusted,
        .missed = MissedMounts,
        .audit = AuditMounts},
+      // A name stands for a volume of the sandbox's own tenant.
+      {.member = VolumesMember(),
+       .tenant = AnyTenant,
+       .pool = kNever,
+       .spare = kNever,
+       .archive = kIfTrusted,
+       .missed = MissedVolumes,
+       .audit = AuditVolumes,
+       .check = CheckVolumes},
       // A tenant's right to the remote is checked each time that git uses it.
       {.member = HarnessGitMember(),
        .tenant = AnyTenant,
@@ -369,6 +336,39 @@ std::vector<SpecField> MakeSpecFields() {
        .archive = kIfTrusted,
        .missed = MissedDebugging,
        .audit = [](const Spec&) { return Phrases{"debugging"}; }},
+      {.member = SpecMember::Scalar<&Spec::nested>("nested"),
+       .tenant = RequireNestedGrant,
+       .pool = kIfSame,
+       .spare = kIfSame,
+       .archive = kIfTrusted,
+       .missed = [](const Spec&, const Spec& asked) { return PhraseUnless(asked.nested, "--nested"); },
+       .audit = [](const Spec&) { return Phrases{"nested"}; }},
+      // A sandbox is built from its login, which the node chooses by these two and the image.
+      {.member = SpecMember::Scalar<&Spec::user>("user"),
+       .tenant = AnyTenant,
+       .pool = kAnyValue,
+       .spare = kIfSame,
+       .archive = kAlways,
+       .toml = {"user", [](const Setting& value, Spec& spec) { spec.user = value.Text(); }}},
+      {.member = SpecMember::Scalar<&Spec::workdir>("workdir"),
+       .tenant = AnyTenant,
+       .pool = kAnyValue,
+       .spare = kIfSame,
+       .archive = kAlways,
+       .toml = {"workdir", [](const Setting& value, Spec& spec) { spec.workdir = value.Text(); }}},
+      {.member = LoginMember(),
+       .tenant = AnyTenant,
+       .pool = kIfSame,
+       .spare = kIfSame,
+       .archive = kAlways,
+       .check = [](const Spec& spec) { CheckLogin(spec.login); }},
+      {.member = ServicesMember(),
+       .tenant = AnyTenant,
+       .pool = kNever,
+       .spare = kNever,
+       .archive = kAlways,
+       .toml = {.name = "services", .read_entry = ReadTomlService},
+       .check = CheckServices},
       {.member = SpecMember::Scalar<&Spec::limits, &Limits::memory_bytes>("memoryBytes"),
        .tenant = LimitTenantMemory,
        .pool = kIfSame,

@@ -21,7 +21,7 @@ const std::map<std::string, std::string> kOptionsOfAccess = {
     {"allow", "--allow"},  {"debugging", "--debugging"}, {"memory_scope", "--memory-scope"},
     {"mount", "--mount"},  {"mounts", "--mount"},        {"net", "--net"},
     {"network", "--net"},  {"secret", "--secret"},       {"secrets", "--secret"},
-    {"volumes", "--mount"}};
+    {"nested", "--nested"}, {"volume", "--volume"}, {"volumes", "--volume"}};
 
 toml::table ParseDefaults(const std::string& text) {
   const std::string name = sandbox_toml::kName;
@@ -127,7 +127,7 @@ Task<Defaulted> HarnessDefaults::FillIn(std::string tenant, Spec asked, std::str
   if (!asked.harness_git.url.empty())
     text = co_await FetchDefaults(mirrors_, grants, asked.harness_git);
   Defaulted file = DefaultsReader().Read(ParseDefaults(text));
-  const std::string& image = file.spec.image;
+  const std::string& image = file.spec.image = images_.NameFor(file.spec.image, grants);
   if (asked.image.empty() && !image.empty() && grants.HasImage(image)) RequireImage(images_, image);
   file.spec = MergeSpecs(file.spec, asked);
   co_return file;

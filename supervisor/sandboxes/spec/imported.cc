@@ -2,6 +2,7 @@
 
 #include "base/errors.h"
 #include "base/json_text.h"
+#include "supervisor/sandboxes/spec/change.h"
 
 namespace splox {
 
@@ -25,9 +26,7 @@ std::vector<std::string> RemoveUntrustedFields(Spec& archived, const Spec& asked
 
 void ApplyImportOptions(Spec& archived, Spec asked) {
   if (!asked.image.empty()) Fail("an imported sandbox keeps its image. Leave out --image.");
-  // These two say where the files in the archive came from, which no option changes.
-  asked.image_id.clear();
-  asked.copy_of.clear();
+  PrepareToMerge(archived, asked);
   // A sandbox has one harness, so a new one replaces the archive's, whatever their kinds.
   if (asked.has_harness()) {
     archived.harness.reset();

@@ -13,7 +13,7 @@ using network::Rule;
 
 constexpr size_t kMostRules = 1024;
 
-NetworkSpec Widened(NetworkSpec spec, rpc::Network kind, capnp::List<capnp::Text>::Reader allow) {
+NetworkSpec WithRules(NetworkSpec spec, rpc::Network kind, capnp::List<capnp::Text>::Reader allow) {
   if (kind > rpc::Network::ROUTED) Fail("this node does not know that kind of network");
   if (kind == rpc::Network::NONE && allow.size() > 0) {
     Fail("--net none reaches nothing, so it cannot go with --allow. Leave out one of them.");
@@ -31,7 +31,7 @@ NetworkSpec Widened(NetworkSpec spec, rpc::Network kind, capnp::List<capnp::Text
 
 void RequireAddresses(const NetworkSpec& spec) {
   for (const Rule& rule : spec.rules) {
-    if (!spec.is_routed() || (rule.range && rule.range->is_ipv4())) continue;
+    if (!spec.is_routed() || rule.is_for_node() || (rule.range && rule.range->is_ipv4())) continue;
     Fail("--net routed reaches every public host, and its rules are IPv4 addresses, unlike " +
          rule.Text() + ". Do without that rule, or use --net allow.");
   }
@@ -39,8 +39,10 @@ void RequireAddresses(const NetworkSpec& spec) {
 
 }  // namespace
 
-NetworkSpec NetworkSpec::Read(rpc::SandboxSpec::Reader wire) {
-  NetworkSpec spec = Widened({}, wire.getNetwork(), wire.getAllow());
+NetworkSpec NetworkSpec::Read(rpc::SandboxSpec::Reader wire) { return NetworkSpec().Widened(wire); }
+
+NetworkSpec NetworkSpec::Widened(rpc::SandboxSpec::Reader wire) const {
+  NetworkSpec spec = WithRules(*this, wire.getNetwork(), wire.getAllow());
   RequireAddresses(spec);
   return spec;
 }
@@ -52,7 +54,7 @@ NetworkSpec NetworkSpec::Changed(rpc::Sandbox::ChangeNetworkParams::Reader chang
     if (std::erase(spec.rules, rule) > 0) continue;
     Fail("the sandbox has no rule " + rule.Text() + ". Its network is: " + Abbreviate(Text()));
   }
-  spec = Widened(std::move(spec), change.getNetwork(), change.getAllow());
+  spec = WithRules(std::move(spec), change.getNetwork(), change.getAllow());
   RequireAddresses(spec);
   return spec;
 }

@@ -11,6 +11,9 @@ struct NetworkSpec {
   static NetworkSpec Read(rpc::SandboxSpec::Reader wire);
   NetworkSpec Changed(rpc::Sandbox::ChangeNetworkParams::Reader change) const;
 
+  // This network with the kind that `wire` names, if any, and with its rules added.
+  NetworkSpec Widened(rpc::SandboxSpec::Reader wire) const;
+
   void Write(rpc::SandboxSpec::Builder wire) const;
 
   // The kind and the rules in one line, for the audit log and for messages.

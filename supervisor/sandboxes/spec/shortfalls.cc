@@ -55,6 +55,7 @@ void RefuseUnenforceable(const JailBuilder& jails, const Config& config, const S
     RefuseIfLacking(jails, config, jail::kLacksDiskQuota, "disk", asked.disk_bytes != 0);
   if (asked.network.is_routed()) network::Router::RequireSupport();
   if (!jails.ids().shared()) return;
+  if (asked.nested) Fail("--nested needs a node that runs as root.");
   if (asked.harness) RefuseToShowState(jails, asked.harness->source);
   for (const MountSpec& mount : asked.mounts) RefuseToShowState(jails, mount.source);
 }

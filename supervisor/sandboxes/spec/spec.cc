@@ -21,13 +21,27 @@ namespace fs = std::filesystem;
 constexpr size_t kMostLabels = 64, kLongestKey = 253, kLongestLabel = 1024;
 
 // The node fills these folders, so a mount may not be at, above or below any of them.
-constexpr const char* kReservedTargets[] = {"/proc", "/dev", "/run/splox", "/home/user/tools"};
+constexpr const char* kReservedTargets[] = {"/proc", "/dev", "/run/splox", "~/tools"};
 
 bool IsWithin(const std::string& path, const std::string& directory) {
   return (path + "/").starts_with(directory + "/");
 }
 
-void ResolveMount(MountSpec& mount) {
+void ResolveTarget(MountSpec& mount, const jail::Login& login) {
+  if ((!mount.target.starts_with('/') && !mount.target.starts_with('~')) ||
+      mount.target.find('\0') != std::string::npos) {
+    Fail("the mount's target " + Quoted(mount.target) + " must start with / or ~/");
+  }
+  mount.target = NormalTarget(mount.target, login);
+  for (const char* place : kReservedTargets) {
+    const std::string reserved = login.Absolute(place);
+    if (!IsWithin(reserved, mount.target) && !IsWithin(mount.target, reserved)) continue;
+    Fail("cannot mount at " + mount.target + "/: the node needs " + reserved +
+         ". Choose another place, such as /mnt/data or ~/work.");
+  }
+}
+
+void ResolveMount(MountSpec& mount, const jail::Login& login) {
   if (!mount.source.starts_with('/') ||
       (mount.source + mount.target).find('\0') != std::string::npos) {
     Fail("the mount's source " + Quoted(mount.source) + " is not an absolute path");
@@ -38,19 +52,28 @@ void ResolveMount(MountSpec& mount) {
   if (!fs::is_directory(source) && !fs::is_regular_file(source)) {
     Fail("cannot mount " + mount.source + ": it is neither a directory nor a regular file");
   }
-  if (!mount.target.starts_with('/') && !mount.target.starts_with('~')) {
-    Fail("the mount's target " + Quoted(mount.target) + " must start with / or ~/");
-  }
-  mount.target = (fs::path(jail::InHome(mount.target)) / "").lexically_normal();
-  mount.target.pop_back();
-  for (const char* reserved : kReservedTargets) {
-    if (!IsWithin(reserved, mount.target) && !IsWithin(mount.target, reserved)) continue;
-    Fail("cannot mount at " + mount.target + "/: the node needs " + reserved +
-         ". Choose another place, such as /mnt/data or ~/work.");
-  }
+  ResolveTarget(mount, login);
+}
+
+// Root in a namespace of its own could mount the host's folder again, without the mark by which the
+// sandbox's pid 1 knows it.
+void RefuseNestedWithHostWrites(const Spec& spec) {
+  if (!spec.nested) return;
+  if (std::ranges::none_of(spec.mounts, &MountSpec::writable) &&
+      !spec.harness.value_or(MountSpec()).writable)
+    return;
+  Fail(
+      "--nested cannot go with a :rw mount of the host, since the sandbox could then leave set-uid "
+      "files there. Use a volume, or mount the folder read-only.");
 }
 
 }  // namespace
+
+std::string NormalTarget(const std::string& target, const jail::Login& login) {
+  std::string normal = (fs::path(login.Absolute(target)) / "").lexically_normal();
+  normal.pop_back();
+  return normal;
+}
 
 Variables ReadVariables(capnp::List<rpc::Variable>::Reader wire) {
   Variables variables;
@@ -151,17 +174,19 @@ Spec Resolve(Spec spec, bool ephemeral, const Config& config) {
   }
   if (spec.harness) {
     spec.harness->target = "~/harness";
-    ResolveMount(*spec.harness);
+    ResolveMount(*spec.harness, spec.login);
     if (!fs::is_directory(spec.harness->source)) {
       Fail("the harness " + spec.harness->source + " is not a directory");
     }
   }
   for (MountSpec& mount : spec.mounts) {
     if (spec.has_harness() && IsWithin(mount.target, jail::kSecondHome)) {
-      mount.target.replace(0, std::string_view(jail::kSecondHome).size(), jail::kHome);
+      mount.target.replace(0, std::string_view(jail::kSecondHome).size(), spec.login.home);
     }
-    ResolveMount(mount);
+    ResolveMount(mount, spec.login);
   }
+  for (MountSpec& volume : spec.volumes) ResolveTarget(volume, spec.login);
+  RefuseNestedWithHostWrites(spec);
   return spec;
 }
 

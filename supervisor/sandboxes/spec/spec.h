@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "jail/host/cgroups.h"
+#include "jail/protocol/login.h"
 #include "rpc/node.capnp.h"
 #include "supervisor/config/config.h"
 #include "supervisor/images/variables.h"
@@ -35,6 +36,15 @@ struct GitSource {
   std::string ref;
 };
 
+struct ServiceSpec {
+  bool operator==(const ServiceSpec&) const = default;
+
+  std::string command;
+  std::string cwd;
+  Variables env;
+  std::string user;
+};
+
 // rpc::SandboxSpec as plain data. The schema documents the members, and each has a row in
 // fields.cc.
 struct Spec {
@@ -56,6 +66,16 @@ struct Spec {
   std::string image_id;  // Empty for the image `host`.
   std::string memory_scope;
   std::string copy_of;  // With `own_harness`, the place that the harness was copied from.
+  std::string user;
+  std::string workdir;
+  jail::Login login;
+  bool nested = false;
+  std::vector<MountSpec> volumes;
+  std::map<std::string, ServiceSpec> services;  // By name.
+
+  // Set for a step of an image's build, and never stored. The sandbox then gets nothing of the
+  // node's that could end up in the image: no tools, no variables, and no home of its own.
+  bool is_bare = false;
 };
 
 // Fails if `wire` sets one of the schema fields in `names`, or for a nested one the field around
@@ -69,14 +89,17 @@ std::string SerializeSpec(const Spec& spec);
 Labels ReadLabels(capnp::List<rpc::Label>::Reader wire);
 Variables ReadVariables(capnp::List<rpc::Variable>::Reader wire);
 
+// Returns the absolute form of a mount's target, without "." or a slash at its end.
+std::string NormalTarget(const std::string& target, const jail::Login& login);
+
 // Returns `base` with each field that `top` sets. Variables, labels and secrets are merged.
 Spec MergeSpecs(Spec base, const Spec& top);
 
 // Lists, for the audit log, what the spec lets a sandbox reach on the host and the node.
 std::string DescribeAccess(const Spec& spec);
 
-// Fills in the config's defaults, and refuses a spec that cannot be built. The caller sets
-// `image_id`.
+// Fills in the config's defaults, and refuses a spec that cannot be built. Set `image_id` and
+// `login` first.
 Spec Resolve(Spec asked, bool ephemeral, const Config& config);
 
 }  // namespace splox

@@ -5,7 +5,7 @@
 
 #include "jail/host/command.h"
 #include "jail/protocol/layout.h"
-#include "supervisor/sandboxes/commands/environment.h"
+#include "jail/protocol/tools_version.h"
 #include "supervisor/tools/native/slow_commands.h"
 #include "supervisor/tools/native/worker_tool.h"
 
@@ -30,6 +30,14 @@ std::optional<std::string> FindExecProblem(const jail::Exec& exec) {
     return "a command or directory cannot hold a NUL. Pass such bytes as stdin.";
   }
   return std::nullopt;
+}
+
+std::optional<std::string> FindServiceProblem(const jail::Jail& jail, const Json& arguments) {
+  if (arguments["background"] != true) return "restart makes a service, and needs background.";
+  if (!arguments["stdin"].is_null() || !arguments["timeout"].is_null())
+    return "a service takes neither stdin nor a timeout.";
+  if (jail.facts().tools_version() >= jail::kVersionWithAccounts) return std::nullopt;
+  return "this sandbox was started by an older node, which has no services. Stop and start it.";
 }
 
 // The result of a command that has ended within its call.
@@ -59,7 +67,7 @@ Task<ToolResult> ComputeExec(Run& run, const Json& arguments, jail::OutputHandle
   Variables variables = env.is_null() ? Variables() : env.get<Variables>();
   variables["SPLOX_RUN_TOKEN"] = run.token();
   jail::Exec exec = run.sandbox().environment().PrepareCommand(
-      arguments["user"] == "root", cwd.is_null() ? "" : cwd.get<std::string>(), variables);
+      arguments["user"] == "root" ? "root" : "", cwd.is_null() ? "" : cwd.get<std::string>(), variables);
   exec.set_script(arguments["command"].get<std::string>());
   exec.set_capture_bytes(jail::kKeptOutputBytes);
   if (!input.is_null()) exec.set_input(input.get<std::string>());
@@ -67,6 +75,10 @@ Task<ToolResult> ComputeExec(Run& run, const Json& arguments, jail::OutputHandle
     if (problem) co_return ToolResult::Error(error_kind::kInvalidArguments, *problem);
   }
 
+  if (arguments["restart"] == true) {
+    if (const auto problem = FindServiceProblem(run.sandbox().jail(), arguments))
+      co_return ToolResult::Error(error_kind::kInvalidArguments, *problem);
+  }
   if (arguments["background"] == true)
     co_return co_await CallInWorker(run, "compute_exec", arguments);
 

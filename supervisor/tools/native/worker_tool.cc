@@ -17,7 +17,7 @@ std::vector<std::string> EnvironmentOfCall(Run& run, const Json& arguments) {
   Variables shared = run.sandbox().environment().variables();
   const bool opens_terminal = arguments.value("op", Json()) == "open";
   if (opens_terminal) shared.insert(kForTerminals.begin(), kForTerminals.end());
-  return Environment(arguments.value("user", "") == "root", shared,
+  return Environment(run.sandbox().spec().login.Or(arguments.value("user", "") == "root"), shared,
                      {{"SPLOX_RUN_TOKEN", run.token()}}, opens_terminal);
 }
 

@@ -31,6 +31,7 @@ void DetachFromHost(Spec& spec) {
   };
   if (spec.harness) detach(*spec.harness);
   std::ranges::for_each(spec.mounts, detach);
+  std::ranges::for_each(spec.volumes, detach);
 }
 
 // The fork is removed when the last copy of the pointer is dropped, or else by the next supervisor.
@@ -55,7 +56,7 @@ Task<SandboxPtr> MakeTwin(const Evals::Parts& parts, Sandbox& source, Spec spec)
                                             .unpooled = spec.harness || !spec.mounts.empty()};
   const SandboxPtr twin = co_await parts.sandboxes.CreateEphemeral(spec, options);
   if (spec.harness) co_return twin;
-  const std::string_view folder = "harness";
+  const std::string_view folder = "~/harness";
   const std::string place =
       Dump({{"path", std::vector<uint8_t>(folder.begin(), folder.end())}, {"name", Json::array()}});
   const WorkerCall from{source, "copy_out", place}, to{*twin, "copy_in", place};

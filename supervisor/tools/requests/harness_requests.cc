@@ -175,7 +175,7 @@ Task<std::string> HarnessRequests::KeepEvalArtifact(Request request) {
   std::vector<Fd> attached;
   attached.push_back(std::move(pipe.write));
   const Json wanted{{"path", artifact.path}, {"most_bytes", Artifacts::kMostBytesEach}};
-  auto sending = CallInWorker(service->jail(), Environment(false, {}, {}), 0, "compute_download",
+  auto sending = CallInWorker(service->jail(), Environment({}, {}, {}), 0, "compute_download",
                               wanted, std::move(attached))
                      .Promise()
                      .eagerlyEvaluate(nullptr);

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "jail/protocol/layout.h"
-#include "supervisor/sandboxes/commands/environment.h"
 #include "supervisor/tools/arguments.h"
 #include "supervisor/tools/native/targets.h"
 #include "supervisor/tools/native/worker_tool.h"
@@ -24,7 +23,7 @@ std::string ExecArgumentsOf(const Request& request) {
   Variables variables = asked.env.get<Variables>();
   variables.erase("SPLOX_RUN_TOKEN");
   const std::vector<std::string> usual =
-      Environment(true, request.run->sandbox().environment().variables(), {}, asked.has_terminal);
+      request.run->sandbox().environment().Entries("root", {}, asked.has_terminal);
   const std::set<std::string> entries(usual.begin(), usual.end());
   std::erase_if(variables,
                 [&](const auto& each) { return entries.contains(each.first + "=" + each.second); });
@@ -38,9 +37,9 @@ std::string ExecArgumentsOf(const Request& request) {
 Task<ToolResult> StartForSudo(Request request, Json arguments) {
   Run& run = *request.run;
   const auto asked = request.As<SudoCommand>();
-  if (arguments["background"] == true || !arguments["stdin"].is_null() ||
+  if (arguments["background"] == true || arguments["restart"] == true || !arguments["stdin"].is_null() ||
       NamesAnotherMachine(arguments)) {
-    Fail("hooks/tools.py set background, stdin or target, which sudo cannot follow.");
+    Fail("hooks/tools.py set background, restart, stdin or target, which sudo cannot follow.");
   }
   const std::string command = arguments["command"];
   if (command.size() > jail::kMaxScriptBytes) Fail("the command is longer than 1 MiB.");
@@ -50,7 +49,7 @@ Task<ToolResult> StartForSudo(Request request, Json arguments) {
   if (const auto problem = FindProblem(variables)) Fail(*problem);
   variables["SPLOX_RUN_TOKEN"] = run.token();
   std::vector<std::string> env =
-      Environment(arguments["user"] == "root", run.sandbox().environment().variables(), variables,
+      run.sandbox().environment().Entries(arguments["user"] == "root" ? "root" : "", variables,
                   asked.has_terminal);
   arguments["rendezvous"] = asked.rendezvous;
   arguments["terminal"] = asked.has_terminal;

@@ -124,7 +124,7 @@ Task<ToolResult> Relay::Converse(std::string request, double seconds, Fd output)
   co_await sandbox_->Start();
   SocketPair link = MakeSocketPair();
   jail::FrameStream stream(relays_.loop_, std::move(link.ours));
-  jail::Exec exec = sandbox_->environment().PrepareCommand(false, "", {});
+  jail::Exec exec = sandbox_->environment().PrepareCommand("", "", {});
   for (const char* argument : kRelayArgv) exec.add_argv(argument);
   exec.set_descriptors(3);
   jail::Command command(sandbox_->jail(), std::move(exec),
