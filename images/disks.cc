@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <thread>
+#include <utility>
 
 #include "base/descriptors.h"
 #include "base/host_process.h"
@@ -145,6 +146,41 @@ bool Disks::RepairIfDamaged(const std::string& id, int disk) {
   Repair(disk);
   damaged_.Remove(id);
   return true;
+}
+
+bool Disks::GrowIfSmaller(const std::string& id, int disk, uint64_t bytes) {
+  if (!IsHostRoot() || std::cmp_greater_equal(lseek(disk, 0, SEEK_END), bytes)) return false;
+  const std::string draft = id + "-grown";
+  RemoveImage(draft);
+  CloneImage(disk, draft);
+  KJ_ON_SCOPE_FAILURE(RemoveImage(draft));
+  const Fd grown = OpenImage(draft, O_RDWR);
+  Repair(grown);
+  Check(ftruncate(grown, static_cast<off_t>(bytes)), "size a disk");
+  RunSystemProgram({"resize2fs", kFirstExtraFd}, "e2fsprogs", {grown});
+  // resize2fs cuts off a last block group that is too small to use.
+  Check(ftruncate(grown, static_cast<off_t>(bytes)), "size a disk");
+  Check(fsync(grown), "write the disk", id);
+  Check(renameat(Store(), DiskName(draft).c_str(), Store(), DiskName(id).c_str()), "replace", id);
+  Check(fsync(Store()), "write the directory of", id);
+  return true;
+}
+
+// A mount through a second device would corrupt the file system.
+jail::LoopDevice Disks::Share(const std::string& id) {
+  if (!IsHostRoot()) return {PlainDirectory(id), Fd()};
+  const std::lock_guard lock(sharing_mutex_);
+  if (auto device = devices_.Find(OpenImage(id, O_RDONLY))) return std::move(*device);
+  const Fd disk = OpenExclusively(id);
+  RepairIfDamaged(id, disk);
+  return jail::AttachLoopDevice(disk);
+}
+
+void Disks::CopyShared(const std::string& from, const std::string& to) {
+  if (IsHostRoot()) {
+    if (auto device = devices_.Find(OpenImage(from, O_RDONLY))) LiveImage(std::move(*device))->WriteOut();
+  }
+  Copy(from, to);
 }
 
 bool Disks::AwaitUnmount(const std::string& id) {

@@ -48,6 +48,17 @@ class Disks {
   // Repairs the disk if it has had errors, and returns whether it did. `disk` is open exclusively.
   bool RepairIfDamaged(const std::string& id, int disk);
 
+  // Makes the disk's file system as large as `bytes`, unless it is already, and returns whether it
+  // did. `disk` is open exclusively, and is outdated then. A crash leaves the disk as it was.
+  bool GrowIfSmaller(const std::string& id, int disk, uint64_t bytes);
+
+  // For a disk that several sandboxes mount: what a launcher mounts it from. That is the same loop
+  // device for all of them, or the directory of a plain disk. Hold it until the launch has ended.
+  jail::LoopDevice Share(const std::string& id);
+
+  // Copies such a disk as a power failure would leave it, after writing out what is cached.
+  void CopyShared(const std::string& from, const std::string& to);
+
   // Waits until a sandbox that has ended has released the disk. Returns whether the disk has errors
   // that were not known before.
   bool AwaitUnmount(const std::string& id);
@@ -107,6 +118,7 @@ class Disks {
   std::atomic<int> pool_{-1};  // `pool_mount_`, for callers that must not wait for the mutex.
   std::atomic<bool> has_removed_ = false;  // Since the last GiveBack.
   jail::LoopIndex devices_;
+  std::mutex sharing_mutex_;
   DamagedDisks damaged_{directory_ / "damaged-1"};
 
   std::mutex use_mutex_;

@@ -173,6 +173,14 @@ interface Gate {
   # Asks whether a connection is allowed, before the name is looked up. A refusal is one line of
   # ASCII for the agent. With `forCaller`, a service sandbox asks to be judged by the rules of the
   # sandbox that it works for.
+
+  resolve @1 (name :Text) -> (relays :Bool, address :UInt32);
+  # Asks how to answer a DNS query. With `relays`, the host's resolvers do. Otherwise `address`
+  # stands in for the name, or is zero if the sandbox may not reach it. The sandbox's connections to
+  # such an address arrive at the proxy.
+
+  nameOf @2 (address :UInt32) -> (name :Text);
+  # Empty if the address stands in for no name.
 }
 
 struct Route {
@@ -183,6 +191,7 @@ struct Route {
   proxyAuthorization @3 :Text;
 
   secrets @4 :List(Secret);
+  isToNode @6 :Bool;       # The host is the node's loopback.
   identity @5 :Text;       # With secrets: PEM of a key and a certificate for the host.
 
   struct Secret {

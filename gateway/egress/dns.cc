@@ -3,8 +3,10 @@
 #include <fstream>
 
 #include "gateway/egress/dial.h"
+#include "gateway/egress/dns_messages.h"
 #include "gateway/egress/resolvers.h"
 #include "gateway/http/pump.h"
+#include "rpc/wire.h"
 
 namespace splox::gateway {
 namespace {
@@ -33,22 +35,38 @@ asio::awaitable<std::string> Ask(std::string resolver, std::string_view query,
   }
 }
 
-}  // namespace
-
-asio::awaitable<void> RelayQuery(std::shared_ptr<Stream> socket, sockaddr_in asker,
-                                 std::string query) {
+asio::awaitable<std::string> AskResolvers(std::string_view query) {
   const std::vector<std::string> resolvers = Resolvers();
+  std::string answer;
   for (const std::string& resolver : resolvers) {
     const auto deadline = In(&resolver == &resolvers.back() ? kLastAnswerTime : kAnswerTime);
-    const std::string answer = co_await Ask(resolver, query, deadline);
-    if (answer.empty()) continue;
-    sendto(socket->fd(), answer.data(), answer.size(), 0, reinterpret_cast<sockaddr*>(&asker),
-           sizeof asker);
-    co_return;
+    if (answer.empty()) answer = co_await Ask(resolver, query, deadline);
   }
+  co_return answer;
 }
 
-asio::awaitable<void> RelayDnsConnection(kj::AutoCloseFd connection) {
+}  // namespace
+
+asio::awaitable<void> AnswerQuery(std::shared_ptr<Stream> socket, sockaddr_in asker,
+                                  std::string query, rpc::Gate::Client gate) {
+  const std::optional<DnsQuestion> question = DnsQuestion::Read(query);
+  auto request = gate.resolveRequest();
+  if (question) request.setName(AsText(question->name));
+  const auto verdict = co_await rpc::Await(request.send());
+  std::string answer;
+  if (verdict.getRelays()) {
+    answer = co_await AskResolvers(query);
+  } else if (question) {
+    answer = question->Answer(verdict.getAddress());
+  }
+  if (answer.empty()) co_return;
+  sendto(socket->fd(), answer.data(), answer.size(), 0, reinterpret_cast<sockaddr*>(&asker),
+         sizeof asker);
+}
+
+asio::awaitable<void> RelayDnsConnection(kj::AutoCloseFd connection, rpc::Gate::Client gate) {
+  const auto verdict = co_await rpc::Await(gate.resolveRequest().send());
+  if (!verdict.getRelays()) co_return;  // The node's own answers always fit a datagram.
   const asio::any_io_executor executor = co_await asio::this_coro::executor;
   Stream asker(executor, std::move(connection));
   const auto resolver = co_await Dial(Resolvers(), kDnsPort);

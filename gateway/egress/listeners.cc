@@ -37,7 +37,7 @@ class Connections : private kj::TaskSet::ErrorHandler {
   kj::TaskSet tasks_{*this};
 };
 
-asio::awaitable<void> ServeQueries(asio::io_context& io, kj::AutoCloseFd fd) {
+asio::awaitable<void> ServeQueries(asio::io_context& io, kj::AutoCloseFd fd, rpc::Gate::Client gate) {
   const auto socket = std::make_shared<Stream>(io.get_executor(), std::move(fd));
   for (Connections queries(io);;) {
     co_await queries.AwaitNext(*socket);
@@ -47,7 +47,7 @@ asio::awaitable<void> ServeQueries(asio::io_context& io, kj::AutoCloseFd fd) {
     const ssize_t count =
         recvfrom(socket->fd(), query, sizeof query, 0, reinterpret_cast<sockaddr*>(&asker), &size);
     if (count > 0)
-      queries.Add(rpc::Spawn(io, RelayQuery(socket, asker, std::string(query, count))));
+      queries.Add(rpc::Spawn(io, AnswerQuery(socket, asker, std::string(query, count), gate)));
   }
 }
 
@@ -64,7 +64,7 @@ asio::awaitable<void> ServeConnections(asio::io_context& io, kj::AutoCloseFd fd,
     if (accepted.get() < 0) {
       if (errno != EAGAIN) co_await connections.Pause();
     } else if (ntohs(address.sin_port) == kDnsPort) {
-      connections.Add(rpc::Spawn(io, RelayDnsConnection(std::move(accepted))));
+      connections.Add(rpc::Spawn(io, RelayDnsConnection(std::move(accepted), gate)));
     } else {
       connections.Add(ServeProxyClient(io, std::move(accepted), gate, lookups));
     }
@@ -94,7 +94,7 @@ asio::awaitable<void> ServeListeners(asio::io_context& io, kj::AutoCloseFd hand_
   std::vector<kj::AutoCloseFd> listeners = co_await ReceiveListeners(io, std::move(hand_over));
   kj::Promise<void> serving = kj::NEVER_DONE;
   for (kj::AutoCloseFd& listener : listeners) {
-    auto work = IsForDatagrams(listener) ? ServeQueries(io, std::move(listener))
+    auto work = IsForDatagrams(listener) ? ServeQueries(io, std::move(listener), gate)
                                          : ServeConnections(io, std::move(listener), gate);
     serving = serving.exclusiveJoin(rpc::Spawn(io, std::move(work)));
   }

@@ -1,5 +1,7 @@
 #include "gateway/egress/proxy.h"
 
+#include <netinet/in.h>
+
 #include "gateway/egress/upstream.h"
 #include "gateway/egress/web_socket.h"
 #include "gateway/http/pump.h"
@@ -25,6 +27,15 @@ std::string ResponseFor(const Rejection& rejection) {
   return head.Text() + why + "\n";
 }
 
+// Where the client meant to connect, if the sandbox's firewall has redirected it from a stand-in.
+std::optional<sockaddr_in> RedirectedFrom(int connection) {
+  constexpr int kOriginalDestination = 80;  // SO_ORIGINAL_DST, whose header clashes with the C library's.
+  sockaddr_in meant{};
+  socklen_t size = sizeof meant;
+  if (getsockopt(connection, IPPROTO_IP, kOriginalDestination, &meant, &size) < 0) return std::nullopt;
+  return ntohl(meant.sin_addr.s_addr) == INADDR_LOOPBACK ? std::nullopt : std::optional(meant);
+}
+
 class ProxyClient {
  public:
   ProxyClient(asio::io_context& io, kj::AutoCloseFd connection, rpc::Gate::Client gate,
@@ -47,6 +58,7 @@ class ProxyClient {
     try {
       co_await self->Serve();
     } catch (const Rejection& rejection) {
+      if (self->is_redirected_ && !self->intercepted_) co_return;  // Its protocol is unknown, so it gets a reset.
       last_words = ResponseFor(rejection);
     }
     self->upstream_ = nullptr;
@@ -56,7 +68,9 @@ class ProxyClient {
 
  private:
   asio::awaitable<void> Serve() {
-    for (bool goes_on = true; goes_on;) {
+    bool goes_on = true;
+    if (const auto meant = RedirectedFrom(client_.fd())) goes_on = co_await TunnelFromStandIn(*meant);
+    while (goes_on) {
       std::optional<Head> request = co_await ReadRequest();
       if (!request) co_return;
       if (request->method == "CONNECT" && !intercepted_) {
@@ -85,10 +99,20 @@ class ProxyClient {
     upstream_ = co_await Upstream::Open(gate_, lookups_, std::move(destination), use, cut);
   }
 
+  asio::awaitable<bool> TunnelFromStandIn(sockaddr_in meant) {
+    is_redirected_ = true;
+    auto request = gate_.nameOfRequest();
+    request.setAddress(ntohl(meant.sin_addr.s_addr));
+    const auto answer = co_await rpc::Await(request.send());
+    if (answer.getName().size() == 0) throw Rejection(403, "the address stands for no name");
+    Destination destination{answer.getName(), ntohs(meant.sin_port)};
+    co_return co_await Tunnel(std::move(destination));
+  }
+
   // Returns true if the proxy is to read further requests from inside the client's TLS.
   asio::awaitable<bool> Tunnel(Destination destination) {
     co_await Reach(destination, Use::kTunnel);
-    co_await client_.Write("HTTP/1.1 200 Connection established\r\n\r\n");
+    if (!is_redirected_) co_await client_.Write("HTTP/1.1 200 Connection established\r\n\r\n");
     if (upstream_->use == Use::kTunnel) {
       co_await JoinUpstream(false);
       co_return false;
@@ -220,6 +244,7 @@ class ProxyClient {
   std::unique_ptr<Upstream> upstream_;
   kj::Promise<void> reached_ = kj::READY_NOW;
   std::string bad_answer_;
+  bool is_redirected_ = false;  // The client does not know that it talks to a proxy.
   // Set while the proxy decrypts a tunnel. The client believes that its TLS ends at this host.
   std::optional<Destination> intercepted_;
 };

@@ -64,7 +64,8 @@ asio::awaitable<std::unique_ptr<Upstream>> Upstream::Open(rpc::Gate::Client gate
 asio::awaitable<void> Upstream::Connect(rpc::Route::Reader route, NameLookups lookups) {
   has_proxy_ = route.hasProxyHost();
   proxy_authorization_ = route.getProxyAuthorization();
-  Lookup found = co_await lookups.LookUp(destination.host);
+  Lookup found{.addresses = {"127.0.0.1", "::1"}};
+  if (!route.getIsToNode()) found = co_await lookups.LookUp(destination.host);
   // Behind another proxy a failed lookup is no error, since often only that proxy can resolve
   // outside names.
   if (found.failure.empty()) found.addresses = co_await Choose(route.getPassage(), found.addresses);

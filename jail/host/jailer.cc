@@ -40,6 +40,17 @@ std::set<std::string> NoteCgroups(const fs::path& list, std::set<std::string> di
 
 }  // namespace
 
+void DescribeLogin(const Login& login, LaunchSpec& tree) {
+  if (login == Login()) return;
+  LoginSpec& wire = *tree.mutable_login();
+  wire.set_name(login.name);
+  wire.set_uid(login.uid);
+  wire.set_gid(login.gid);
+  wire.mutable_groups()->Add(login.groups.begin(), login.groups.end());
+  wire.set_home(login.home);
+  wire.set_workdir(login.workdir);
+}
+
 Jailer::Jailer(EventLoop& loop, IdRanges& ids, const Options& options)
     : loop_(loop),
       ids_(ids),

@@ -12,6 +12,8 @@
 
 namespace splox::jail {
 
+void DescribeLogin(const Login& login, LaunchSpec& tree);
+
 struct JailRequest {
   std::string id;   // Names its cgroup.
   LaunchSpec tree;  // The overlays, mounts, sizes and listen path. The jailer adds the rest.

@@ -126,7 +126,7 @@ void RootBuilder::Build(Fd user_namespace) {
     MountHostPath(mount, mount.has_volume() ? StageVolume(mount, user_namespace) : mount.source());
   if (spec_.has_sys()) MakeReadOnly(sys);
   if (spec_.second_home()) AddSecondHome(root_, login_.home, "disk/" + spec_.overlays(0).name());
-  if (login_.workdir != login_.home) MakeWorkdir();
+  if (spec_.has_sys() && login_.workdir != login_.home) MakeWorkdir();
 }
 
 void RootBuilder::Finish() const {

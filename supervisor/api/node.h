@@ -36,6 +36,7 @@ struct Node {
   ToolCatalog& catalog;
   const network::Router& router;
   ImageStore& images;
+  Volumes& volumes;
   const ImageJob::Parts& image_jobs;
 
   const jail::Jailer& jailer;

@@ -86,6 +86,8 @@ void ReadClient(const std::string& name, const Setting& table, Config& config) {
       {"allow", [&](auto& value) { client.allow = value.Rules(); }},
       {"routed", [&](auto& value) { client.routed = value.Flag(); }},
       {"debugging", [&](auto& value) { client.debugging = value.Flag(); }},
+      {"nested", [&](auto& value) { client.nested = value.Flag(); }},
+      {"builds", [&](auto& value) { client.builds = value.Size(); }},
       {"sandbox", [&](auto& value) { ReadSandboxDefaults(value, client.sandbox); }},
       {"capacity", [&](auto& value) { value.Read(CapacityKeys(client.capacity)); }},
       {"budget", [&](auto& value) { value.Read(BudgetKeys(client.budget)); }},

@@ -213,7 +213,9 @@ struct ClientConfig {
   // The rest applies only to a tenant, and says what the tenant is granted.
   std::set<std::string> secrets, providers, endpoints, mcp, remotes, images, packages, ssh;
   bool debugging = false;
+  bool nested = false;
   bool routed = false;
+  uint64_t builds = 0;  // How many bytes the images that it builds may take. Zero: it may build none.
   network::Rules allow;
   SandboxDefaults sandbox;  // These defaults are also the most that it may ask for.
   CapacityConfig capacity;
@@ -243,6 +245,7 @@ struct Config : SandboxDefaults {
   uint32_t agent_depth = 4;
   std::filesystem::path packages_dir;
   uint64_t image_limit = 64ULL << 30;
+  bool ptrace_needs_debugging = false;
   network::Range subnet = network::Range::Parse("10.213.0.0/16").value();
 
   CapacityConfig capacity;

@@ -109,6 +109,7 @@ std::optional<Rule> Rule::For(const std::string& host, uint16_t port) {
 
 bool Rule::Covers(const Rule& other) const {
   if (port != 0 && port != other.port) return false;
+  if (other.is_for_node()) return is_for_node();
   if (name == "*") return true;
   if (range || other.range) return range && other.range && range->Contains(*other.range);
   return name == other.name || (name.starts_with('*') && other.name.ends_with(name.substr(1)));

@@ -25,6 +25,9 @@ struct Range {
   int bits = 128;
 };
 
+// The name by which a sandbox reaches the node's loopback. No wildcard matches it.
+inline constexpr char kNodesName[] = "host.internal";
+
 // A host name, a wildcard or a range of addresses that may be reached, with an optional port.
 struct Rule {
   // For invalid text, fails with a message that shows the valid forms.
@@ -37,6 +40,7 @@ struct Rule {
   // address that a rule matches.
   bool Covers(const Rule& other) const;
 
+  bool is_for_node() const { return name == kNodesName; }
   std::string Host() const { return range ? range->Text() : name; }
   std::string Text() const;
   bool operator==(const Rule&) const = default;

@@ -27,8 +27,9 @@ kj::Promise<ScratchJail::Ptr> ScratchJails::Launch(jail::JailRequest request,
 
 kj::Promise<ScratchJail::Ptr> ScratchJails::View(Purpose purpose, const images::Image& image,
                                                  std::string disk, jail::IdRanges::Claim ids,
-                                                 std::shared_ptr<const void> held) {
+                                                 std::shared_ptr<const void> held, jail::Login login) {
   jail::JailRequest request = Plan(image, std::move(ids));
+  jail::DescribeLogin(login, request.tree);
   request.tree.set_shows_disk(purpose == Purpose::kCompare);
   auto all_held = std::make_shared<std::vector<std::shared_ptr<const void>>>(1, std::move(held));
   for (const std::string& layer : image.layers()) all_held->push_back(images_.Pin(layer));

@@ -58,6 +58,7 @@ Node Supervisor::MakeNode() {
       .catalog = catalog_,
       .router = egress_.router(),
       .images = images_,
+      .volumes = volumes_,
       .image_jobs = image_jobs_,
       .jailer = jailer_,
       .harness_defaults = harness_defaults_,
@@ -122,6 +123,7 @@ Task<void> Supervisor::Open() {
     auto remove_unpinned = [&pins = disk_files_.pins()] { pins.RemoveLeftovers(); };
     co_await loop_.OnThread(std::move(remove_unpinned));
     if (std::filesystem::exists(state_dir_ / "disks")) co_await checkpoints_.Sweep(sandboxes_);
+    co_await volumes_.Sweep();
     StagedRuns(store_.database()).DiscardAll();
     store_.memories().DropThoseWithoutSandbox(loop_);
     HarnessStore(store_.database()).DropThoseWithoutSandbox();

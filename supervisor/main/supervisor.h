@@ -76,15 +76,16 @@ class Supervisor {
 
   ImageStore images_{loop_, store_, state_dir_};
   DiskStore disks_{loop_, disk_files_, space_, guard_, ids_.shared()};
+  Volumes volumes_{loop_, store_.database(), disks_};
   ScratchJails scratch_jails_{loop_, jailer_, images_, disks_};
   Unpackers unpackers_{tenants_, images_, scratch_jails_, programs_ / "splox-unpack"};
   const ImageJob::Parts image_jobs_{loop_,      config_, store_.database(), space_, images_,
                                     unpackers_, ids_};
 
-  JailBuilder jails_{loop_, jailer_, ids_, images_, catalog_, state_dir_};
+  JailBuilder jails_{loop_, config_, jailer_, ids_, images_, catalog_, state_dir_};
   HarnessDefaults harness_defaults_{tenants_, mirrors_, images_};
   const Sandbox::Parts sandbox_parts_{loop_,    store_,  events_, tenants_, egress_,
-                                      mirrors_, images_, disks_,  jails_};
+                                      mirrors_, images_, disks_, volumes_, jails_};
   ServiceSandboxes service_sandboxes_{sandbox_parts_, config_};
   Sandboxes sandboxes_{sandbox_parts_, config_, shares_, [this](Sandbox& sandbox) {
                          runs_.EndAllIn(sandbox, "the sandbox stopped");

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "jail/protocol/layout.h"
 #include "supervisor/sandboxes/sandbox.h"
+#include "supervisor/store/tenant_names.h"
 
 namespace splox {
 namespace {
@@ -26,6 +27,7 @@ int64_t CoarseNow() {
 }  // namespace
 
 void SandboxDisk::Require() const {
+  if (sandbox_.spec().is_bare) Fail("this sandbox is a step of an image's build, and ends with it.");
   if (!sandbox_.identity().ephemeral) return;
   Fail("an ephemeral sandbox has no disk. Use a named one: splox-node sandbox create NAME");
 }
@@ -67,16 +69,42 @@ Task<kj::Own<jail::Jail>> SandboxDisk::LaunchOnce(jail::JailRequest request) {
           "`sandbox export` may still reach its files. " +
           CurrentFailure());
     }
+    if (disks_.files().GrowIfSmaller(name_, request.disk, request.tree.scratch_bytes()))
+      request.disk = disks_.files().OpenExclusively(name_);
   };
   co_await loop_.OnThread(std::move(open));
   if (is_repaired) {
     log::Warning("the disk of sandbox ", sandbox_.name(), " had errors, and has been repaired");
     sandbox_.recorder().Announce("disk_repaired");
   }
+  auto launched = LaunchWithVolumes(std::move(request));
+  auto jail = co_await launched;
+  if (!disks_.are_plain()) Guard(*jail, device_ = jail->disk_device());
+  co_return kj::mv(jail);
+}
+
+Task<kj::Own<jail::Jail>> SandboxDisk::LaunchWithVolumes(jail::JailRequest request) {
+  launched_volumes_ = sandbox_.spec().volumes;
+  std::map<std::string, jail::LoopDevice> devices;  // By the name of the disk.
+  for (jail::HostMount& mount : *request.tree.mutable_mounts()) {
+    if (!mount.has_volume()) continue;
+    const std::string disk = volumes_.Get(mount.source()).disk;
+    jail::LoopDevice& device = devices[disk];
+    auto share = [&] { device = disks_.files().Share(disk); };
+    co_await loop_.OnThread(std::move(share));
+    mount.set_source(device.path);
+    mount.mutable_volume()->set_id(disk);
+  }
   auto launched = jailer_.Launch(std::move(request));
   auto jail = co_await launched;
-  if (!disks_.are_plain()) Guard(*jail, jail->disk_device());
+  if (disks_.are_plain()) co_return kj::mv(jail);
+  for (const auto& [disk, device] : devices) Guard(*jail, device.path, disk);
   co_return kj::mv(jail);
+}
+
+bool SandboxDisk::UsesVolume(const std::string& name) const {
+  const auto has = [&](auto& volumes) { return std::ranges::count(volumes, name, &MountSpec::source) > 0; };
+  return has(sandbox_.spec().volumes) || (sandbox_.has_processes() && has(launched_volumes_));
 }
 
 Task<void> SandboxDisk::GuardAdopted() {
@@ -84,11 +112,24 @@ Task<void> SandboxDisk::GuardAdopted() {
   auto jail = kj::addRef(sandbox_.jail());
   auto find = [&disks = disks_.files(), name = name_] { return disks.DeviceOf(name); };
   const std::string device = co_await loop_.ComputeOnThread<std::string>(std::move(find));
-  if (jail->alive()) Guard(*jail, device);
+  if (jail->alive()) Guard(*jail, device_ = device);
+  // The jail itself says which volumes it has, since its spec may have changed since its start.
+  const std::map<std::string, VolumeRecord> all = volumes_.by_name();
+  const std::string places = "/proc/" + std::to_string(jail->pid()) + "/root" + jail::kVolumePlace;
+  for (const auto& each : all) {
+    std::string shared;
+    auto look = [&] {
+      if (access((places + each.second.disk).c_str(), F_OK) == 0)
+        shared = disks_.files().DeviceOf(each.second.disk);
+    };
+    if (TenantOf(each.first) == sandbox_.tenant()) co_await loop_.OnThread(std::move(look));
+    if (shared.empty() || !jail->alive()) continue;
+    launched_volumes_.push_back({.source = WithoutTenant(each.first)});
+    Guard(*jail, shared, each.second.disk);
+  }
 }
 
-void SandboxDisk::Guard(jail::Jail& jail, std::string device) {
-  device_ = std::move(device);
+void SandboxDisk::Guard(jail::Jail& jail, const std::string& device, const std::string& volume) {
   const std::weak_ptr<Sandbox> owner = sandbox_.shared_from_this();
   const auto on_paused = [owner, &jail] {
     const auto sandbox = owner.lock();
@@ -99,10 +140,10 @@ void SandboxDisk::Guard(jail::Jail& jail, std::string device) {
   };
   const auto on_errors = [&loop = loop_, owner, name = name_] {
     const auto sandbox = owner.lock();
-    if (!sandbox || sandbox->disk().name() != name) return;
+    if (!sandbox || sandbox->identity().ephemeral || sandbox->disk().name() != name) return;
     loop.Detach(sandbox->disk().NoteErrors().Promise().attach(kj::cp(sandbox)));
   };
-  disks_.guard().Watch(jail, device_, disks_.files().store(), {on_paused, on_errors});
+  disks_.guard().Watch(jail, device, disks_.files().store(), {on_paused, on_errors}, volume.empty() ? "" : jail::kVolumePlace + volume);
 }
 
 Task<void> SandboxDisk::AwaitUnmount() {

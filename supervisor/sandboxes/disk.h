@@ -2,7 +2,8 @@
 #pragma once
 
 #include "jail/host/jailer.h"
-#include "supervisor/images/disk_store.h"
+#include "supervisor/images/volumes.h"
+#include "supervisor/sandboxes/spec/spec.h"
 #include "supervisor/sandboxes/turns.h"
 
 namespace splox {
@@ -11,10 +12,11 @@ namespace splox {
 // sandbox, such as the one that Use() takes.
 class SandboxDisk {
  public:
-  SandboxDisk(EventLoop& loop, DiskStore& disks, jail::Jailer& jailer, Turns& turns,
+  SandboxDisk(EventLoop& loop, DiskStore& disks, Volumes& volumes, jail::Jailer& jailer, Turns& turns,
               Sandbox& sandbox, std::string name)
       : loop_(loop),
         disks_(disks),
+        volumes_(volumes),
         jailer_(jailer),
         turns_(turns),
         sandbox_(sandbox),
@@ -23,7 +25,7 @@ class SandboxDisk {
   const std::string& name() const { return name_; }
   void SwitchTo(std::string name) { name_ = std::move(name); }
 
-  // Fails if the sandbox is ephemeral, and so has no disk.
+  // Fails if the sandbox is ephemeral, and so has no disk, or if its disk belongs to a build.
   void Require() const;
 
   // Does `work` to its end in a turn, so the sandbox is not started, stopped or paused meanwhile.
@@ -31,6 +33,12 @@ class SandboxDisk {
 
   // Repairs the disk if it has had errors, launches the sandbox on it, and has the guard watch it.
   Task<kj::Own<jail::Jail>> LaunchOn(std::function<jail::JailRequest()> plan);
+
+  // Launches the sandbox with the volumes that the request names, and has the guard watch them.
+  Task<kj::Own<jail::Jail>> LaunchWithVolumes(jail::JailRequest request);
+
+  // Whether the sandbox mounts the volume now, or will at its next start.
+  bool UsesVolume(const std::string& name) const;
 
   // Has the guard watch the disk of a sandbox that an earlier supervisor launched.
   Task<void> GuardAdopted();
@@ -62,7 +70,7 @@ class SandboxDisk {
 
  private:
   Task<kj::Own<jail::Jail>> LaunchOnce(jail::JailRequest request);
-  void Guard(jail::Jail& jail, std::string device);
+  void Guard(jail::Jail& jail, const std::string& device, const std::string& volume = "");
   Task<void> NoteErrors();
   void ReportErrors();
   Task<void> CopyLive(std::string to, bool remember);
@@ -71,12 +79,14 @@ class SandboxDisk {
 
   EventLoop& loop_;
   DiskStore& disks_;
+  Volumes& volumes_;
   jail::Jailer& jailer_;
   Turns& turns_;
   Sandbox& sandbox_;
   std::string name_;
   std::string device_;  // The loop device. It is valid while the sandbox has processes.
   std::shared_ptr<images::LiveDisk> live_;
+  std::vector<MountSpec> launched_volumes_;
   images::Compaction compaction_;
   std::string remembered_;
   uint64_t mark_ = 0;

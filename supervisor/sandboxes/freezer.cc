@@ -34,6 +34,11 @@ Task<void> SandboxFreezer::DoPause() {
     sandbox_.recorder().Want("paused");
     state.Apply(SandboxState::Event::kPause);
   }
+  if (state.sleeps_frozen()) {
+    state.set_asleep(false);
+    sandbox_.recorder().Want("paused");
+    sandbox_.recorder().Announce("paused");
+  }
   if (state.is_paused()) co_return;
   if (sandbox_.identity().ephemeral) Fail("only a named sandbox can be paused.");
   if (!state.is_running()) state.RefuseAsNotRunning(sandbox_.name());
@@ -76,8 +81,30 @@ Task<void> SandboxFreezer::DoResume() {
     state.Apply(SandboxState::Event::kPause);  // If thawing fails, the node does not try again.
   }
   sandbox_.recorder().Want("running");
+  Thaw();
+}
+
+// The record still says "running", so the next supervisor thaws the sandbox until it is idle again.
+Task<void> SandboxFreezer::Sleep() {
+  SandboxState& state = parts_.state;
+  auto jail = kj::addRef(sandbox_.jail());
+  co_await jail->Pause();
+  if (!state.is_running()) co_return;
+  state.Apply(SandboxState::Event::kPause);
+  state.set_asleep(true);
+  sandbox_.recorder().Announce("paused", "idle");
+  // A call may have begun while the processes came to a halt.
+  if (!parts_.idle.IsIdle(sandbox_.spec().idle_seconds)) Thaw();
+}
+
+void SandboxFreezer::WakeIfFrozen() {
+  if (parts_.state.sleeps_frozen()) Thaw();
+}
+
+void SandboxFreezer::Thaw() {
   sandbox_.jail().Resume();
-  state.Apply(SandboxState::Event::kResume);
+  parts_.state.Apply(SandboxState::Event::kResume);
+  parts_.state.set_asleep(false);
   parts_.idle.Start(sandbox_.jail(), sandbox_.spec().idle_seconds);
   sandbox_.tool_host().Prepare();
   sandbox_.recorder().Announce("resumed");

@@ -40,6 +40,10 @@ class SandboxFreezer {
   // Undoes PauseForSpace(), unless a client has paused the sandbox since.
   kj::Promise<void> ResumeWithSpace();
 
+  // Puts a running sandbox to sleep with its processes, and wakes it. Call these only in a turn.
+  Task<void> Sleep();
+  void WakeIfFrozen();
+
   // Takes a turn, and in it gives `work` the sandbox's root while its processes are frozen.
   kj::Promise<void> WhileFrozen(std::function<kj::Promise<void>(Fd root)> work);
 
@@ -49,6 +53,7 @@ class SandboxFreezer {
  private:
   Task<void> DoPause();
   Task<void> DoResume();
+  void Thaw();
   Task<void> DoResumeWithSpace();
   Task<void> DoWhileFrozen(std::function<kj::Promise<void>(Fd)> work);
 

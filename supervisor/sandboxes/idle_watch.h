@@ -21,6 +21,8 @@ class IdleWatch {
   void Hold() { ++holds_; }
   void Release();
 
+  bool is_held() const { return holds_ > 0; }
+
   void Touch() { used_at_ = SteadySeconds(); }
   bool IsIdle(double seconds) const { return holds_ == 0 && SteadySeconds() - used_at_ >= seconds; }
 

@@ -14,16 +14,21 @@ namespace splox {
 
 class JailBuilder {
  public:
-  JailBuilder(EventLoop& loop, jail::Jailer& jailer, const jail::IdRanges& ids,
+  JailBuilder(EventLoop& loop, const Config& config, jail::Jailer& jailer, const jail::IdRanges& ids,
               const ImageStore& images, ToolCatalog& catalog, std::filesystem::path state_dir)
-      : jailer_(jailer),
+      : config_(config),
+        jailer_(jailer),
         ids_(ids),
         images_(images),
         catalog_(catalog),
         state_dir_(std::move(state_dir)),
         leftovers_(loop) {}
 
-  // Describes the jail of an ephemeral sandbox. A named sandbox adds its disk and its socket.
+  // Looks up the spec's image, and sets its `image_id` and its `login`.
+  void BindToImage(Spec& spec) const;
+
+  // Describes the jail of an ephemeral sandbox. A named sandbox adds its disk and its socket. The
+  // source of a volume's mount is still the volume's name.
   jail::JailRequest Plan(const std::string& id, const Spec& spec, const std::string& tenant,
                          bool pooled = false);
 
@@ -43,6 +48,9 @@ class JailBuilder {
   const std::filesystem::path& state_dir() const { return state_dir_; }
 
  private:
+  void DescribeBare(jail::LaunchSpec& tree) const;
+
+  const Config& config_;
   jail::Jailer& jailer_;
   const jail::IdRanges& ids_;
   const ImageStore& images_;

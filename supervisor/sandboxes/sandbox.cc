@@ -1,14 +1,12 @@
 #include "supervisor/sandboxes/sandbox.h"
 
-#include <algorithm>
-
 #include "base/clock.h"
 #include "base/host_root.h"
 #include "base/log.h"
 #include "jail/protocol/node_links.h"
 #include "supervisor/sandboxes/commands/git_exchange.h"
+#include "supervisor/sandboxes/commands/processes.h"
 #include "supervisor/sandboxes/spec/shortfalls.h"
-#include "supervisor/store/past_grants.h"
 #include "supervisor/store/tenant_names.h"
 
 namespace splox {
@@ -29,6 +27,7 @@ Sandbox::Sandbox(const Parts& parts, Identity identity, Spec spec, const Hooks& 
 
 void Sandbox::Attach(kj::Own<jail::Jail> jail) {
   jail_ = kj::mv(jail);
+  jail_->login = spec_.login;
   state_.Apply(Event::kAttach);
   watching_ = jail_->WhenEnded()
                   .then([this] {
@@ -49,7 +48,7 @@ kj::Promise<void> Sandbox::Restore(const std::string& wanted) {
     state_.set_asleep(wanted != "stopped");
     return kj::READY_NOW;
   }
-  if (spec_.has_harness()) parts_.loop.Detach(LinkSecondHome());
+  if (spec_.has_harness() && spec_.login.home == jail::kHome) parts_.loop.Detach(LinkSecondHome());
   if (wanted == "full") freezer_.PauseForSpace();
   // The last supervisor may have died after it recorded a state, but before it brought that about.
   if (wanted == "paused") return freezer_.PauseAgain();
@@ -91,38 +90,6 @@ kj::Promise<void> Sandbox::StartWith(kj::Own<jail::Jail> pooled) {
   }
   pooled_ = kj::mv(pooled);
   return Start();
-}
-
-kj::Promise<void> Sandbox::ChangeNetwork(std::function<NetworkSpec(const NetworkSpec&)> change) {
-  return turns_.Run(
-      [this, change = std::move(change)] { return DoChangeNetwork(change(spec_.network)); });
-}
-
-kj::Promise<void> Sandbox::Regrant(NetworkSpec network, bool debugging) {
-  spec_.debugging = debugging;
-  if (network == spec_.network) return kj::READY_NOW;
-  if (network.kind != spec_.network.kind) tool_host_.Discard();
-  spec_.network = std::move(network);
-  environment_.Forget();
-  link_.AnnounceChange();
-  return InTurn(&Sandbox::DoRearrangeNetwork);
-}
-
-kj::Promise<void> Sandbox::ReloadSecrets(const Config& before) {
-  if (environment_.ReadAgain()) tool_host_.Discard();
-  const auto has_moved = [&](const std::string& key) {
-    const auto had = before.secrets.find(key);
-    return link_.HostsOf(key) !=
-           (had == before.secrets.end() ? network::Rules() : had->second.hosts);
-  };
-  if (std::ranges::none_of(spec_.secrets, has_moved)) return kj::READY_NOW;
-  link_.AnnounceChange();
-  return InTurn(&Sandbox::DoRearrangeNetwork);
-}
-
-Task<void> Sandbox::DoRearrangeNetwork() {
-  tool_host_.installer().ForgetFailure();
-  if (has_processes()) co_await link_.Arrange(*jail_);
 }
 
 kj::Promise<void> Sandbox::Sleep() {
@@ -170,7 +137,7 @@ Task<void> Sandbox::DoCreateDisk(Origin origin) {
 Task<void> Sandbox::DoStart() {
   KJ_DEFER(if (pooled_.get() != nullptr) std::exchange(pooled_, nullptr)->Kill());
   if (state_.removed()) state_.RefuseAsNotRunning(name());
-  if (has_processes()) co_return;
+  if (has_processes()) co_return freezer_.WakeIfFrozen();
   const bool is_first = state_.EndBeingNew();
   if (!is_first) {
     RefuseLapsedLimits(parts_.jails, grants_.config, spec_);
@@ -183,15 +150,18 @@ Task<void> Sandbox::DoStart() {
   KJ_DEFER(if (state_.phase() == Phase::kStarting) state_.Apply(Event::kEndWithoutJail));
   auto jail = co_await Launch();
   if (!spec_.network.is_none()) co_await Connect(*jail);
-  if (std::exchange(is_blank_, false) && !spec_.harness_git.url.empty()) {
+  const bool was_blank = std::exchange(is_blank_, false);
+  if (was_blank && !spec_.harness_git.url.empty()) {
     co_await CloneHarnessAndAttach(kj::mv(jail));
   } else {
     Attach(kj::mv(jail));
   }
   tool_host_.Prepare();
-  if (is_first) co_return;
-  recorder_.Want("running");
-  recorder_.Announce("started");
+  if (!is_first) {
+    recorder_.Want("running");
+    recorder_.Announce("started");
+  }
+  if (!was_blank || !spec_.services.empty()) co_await StartServices(*this);
 }
 
 Task<kj::Own<jail::Jail>> Sandbox::Launch() {
@@ -202,8 +172,7 @@ Task<kj::Own<jail::Jail>> Sandbox::Launch() {
     if (!identity_.ephemeral) request.tree.set_listen_path(parts_.jails.InitSocket(id()));
     return request;
   };
-  auto launched =
-      identity_.ephemeral ? parts_.jails.jailer().Launch(plan()) : disk_.LaunchOn(plan).Promise();
+  auto launched = identity_.ephemeral ? disk_.LaunchWithVolumes(plan()) : disk_.LaunchOn(plan);
   co_return co_await launched;
 }
 
@@ -217,31 +186,6 @@ Task<void> Sandbox::Connect(jail::Jail& jail) {
   }
   jail.Kill();
   co_await jail.WhenEnded();
-  Fail(failure);
-}
-
-Task<void> Sandbox::DoChangeNetwork(NetworkSpec network) {
-  if (state_.removed()) state_.RefuseAsNotRunning(name());
-  if (network.is_routed() && !spec_.network.is_routed()) network::Router::RequireSupport();
-  const NetworkSpec asked = network;
-  std::swap(spec_.network, network);
-  std::string failure;
-  try {
-    if (has_processes()) co_await link_.Arrange(*jail_);
-  } catch (...) {
-    failure = CurrentFailure();
-    if (spec_.network == asked) spec_.network = network;  // A reload may have narrowed it since.
-  }
-  environment_.Forget();
-  tool_host_.installer().ForgetFailure();
-  if (spec_.network.kind != network.kind) tool_host_.Discard();
-  if (failure.empty()) {
-    recorder_.RecordSpec();
-    if (!tenant().empty()) ForgetLostNetwork(parts_.store.database(), id());
-    if (!identity_.ephemeral) co_await parts_.store.database().Sync(parts_.loop);
-    co_return;
-  }
-  if (has_processes()) co_await link_.Arrange(*jail_);
   Fail(failure);
 }
 
@@ -291,9 +235,15 @@ Task<void> Sandbox::DoSleep() {
 }
 
 Task<void> Sandbox::DoSleepIfIdle() {
-  if (!state_.is_running()) co_return;
+  if (!state_.is_running() || spec_.idle_seconds == 0) co_return;
   if (!idle_.IsIdle(spec_.idle_seconds)) co_return idle_.Start(*jail_, spec_.idle_seconds);
   if (identity_.ephemeral) co_return hooks_.discard(*this);
+  auto jail = kj::addRef(*jail_);
+  const bool keeps_processes = co_await HasOwnProcesses(*jail);
+  jail = nullptr;
+  if (!state_.is_running()) co_return;
+  if (!idle_.IsIdle(spec_.idle_seconds)) co_return idle_.Start(*jail_, spec_.idle_seconds);
+  if (keeps_processes) co_return co_await freezer_.Sleep();
   state_.set_asleep(true);
   recorder_.Want("asleep");
   co_await EndProcesses("idle");

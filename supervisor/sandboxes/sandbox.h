@@ -39,6 +39,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
     git::Mirrors& mirrors;
     ImageStore& images;
     DiskStore& disks;
+    Volumes& volumes;
     JailBuilder& jails;
   };
 
@@ -110,9 +111,13 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   // `change` is given the network as it is when the turn comes, and returns the new one.
   kj::Promise<void> ChangeNetwork(std::function<NetworkSpec(const NetworkSpec&)> change);
 
-  // Changes the spec at once, without recording it. The jail's network follows in its turn, and
-  // `debugging` at the next start.
-  kj::Promise<void> Regrant(NetworkSpec network, bool debugging);
+  // Does the same for the whole spec of a named sandbox. Returns the options whose change waits for
+  // the next start.
+  kj::Promise<std::vector<std::string>> Update(std::function<Spec(const Spec&)> change);
+
+  // Takes from `granted` the fields that need a grant, at once and without recording them. The
+  // jail's network follows in its turn, and the others at the next start.
+  kj::Promise<void> Regrant(const Spec& granted);
 
   // Gives new commands and connections the secrets as they are after a reload.
   kj::Promise<void> ReloadSecrets(const Config& before);
@@ -148,6 +153,8 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   Task<void> Connect(jail::Jail& jail);
   Task<void> DoChangeNetwork(NetworkSpec network);
   Task<void> DoRearrangeNetwork();
+  Task<void> DoUpdate(Spec spec, std::vector<std::string>& pending);
+  Task<bool> RestartIfUnused();
   Task<void> DoCreateDisk(Origin origin);
   Task<void> DoStart();
   Task<void> DoWake();
@@ -169,7 +176,7 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   SandboxState state_;
   SandboxRecorder recorder_{parts_.store, parts_.disks.space(), parts_.events, *this};
   Turns turns_{parts_.loop, *this};
-  SandboxDisk disk_{parts_.loop, parts_.disks, parts_.jails.jailer(), turns_, *this, identity_.id};
+  SandboxDisk disk_{parts_.loop, parts_.disks, parts_.volumes, parts_.jails.jailer(), turns_, *this, identity_.id};
   SandboxEnvironment environment_{parts_.images, *this};
   bool is_blank_ = identity_.ephemeral;  // The sandbox has no files of its own yet.
   bool clone_abandoned_ = false;

@@ -173,8 +173,36 @@ void Sandboxes::RequireRoomFor(const std::string& tenant, const Load& more) {
   }
 }
 
+void Sandboxes::RequireVolumes(const Spec& spec, const std::string& tenant) const {
+  for (const MountSpec& volume : spec.volumes) parts_.volumes.Get(WithTenant(volume.source, tenant));
+}
+
+Spec Sandboxes::AdmitChange(Sandbox& sandbox, Spec changed) {
+  const Config& config = sandbox.grants().config;
+  const Spec& has = sandbox.spec();
+  RefuseLapsedLimits(parts_.jails, config, changed);
+  changed = Resolve(std::move(changed), false, config);
+  RequireVolumes(changed, sandbox.tenant());
+  for (const std::string& key : changed.secrets) {
+    if (!has.secrets.contains(key)) sandbox.grants().ReadSecret(key);
+  }
+  const uint64_t memory = sandbox.state().takes_room() ? changed.limits.memory_bytes : 0;
+  RequireRoomFor(sandbox.tenant(), {.memory = memory - std::min(memory, has.limits.memory_bytes),
+                                    .disk = changed.disk_bytes - has.disk_bytes});
+  return changed;
+}
+
+std::vector<std::string> Sandboxes::UsersOfVolume(const std::string& name) const {
+  std::vector<std::string> users;
+  for (const auto& [user, sandbox] : by_name_) {
+    if (sandbox->tenant() == TenantOf(name) && sandbox->disk().UsesVolume(WithoutTenant(name)))
+      users.push_back(user);
+  }
+  return users;
+}
+
 Load Sandboxes::LoadOf(const std::string& tenant) const {
-  Load load;
+  Load load{.disk = parts_.volumes.BytesOf(tenant)};
   for (const auto& [name, sandbox] : by_name_) {
     if (!tenant.empty() && sandbox->tenant() != tenant) continue;
     if (!sandbox->identity().ephemeral) load.disk += sandbox->spec().disk_bytes;
@@ -204,8 +232,9 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateNamed(std::string name, S
   CheckFree(name);
   origin ? RefuseLapsedLimits(parts_.jails, config, spec)
          : RefuseUnenforceable(parts_.jails, config, spec);
+  if (!origin) parts_.jails.BindToImage(spec);
   spec = Resolve(std::move(spec), false, config);
-  if (!origin) spec.image_id = parts_.images.IdOf(spec.image);
+  RequireVolumes(spec, tenant);
   Admit(tenant, spec, false);
   auto sandbox = origin || unpooled ? nullptr : AddSpare(name, tenant, spec);
   if (!sandbox) sandbox = Add({NewSandboxId(), name, NowMilliseconds(), false}, std::move(spec));
@@ -229,6 +258,7 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::Reuse(const std::string& name, 
   defaults.disk = has.disk_bytes;
   spec.image_id = has.image_id;
   spec.copy_of = has.copy_of;
+  spec.login = has.login;
   if (SerializeSpec(Resolve(std::move(spec), false, defaults)) != SerializeSpec(has)) {
     Fail("sandbox " + Quoted(name) +
          " exists already, with another spec. Use it as it is with -s, or remove it. See it: " +
@@ -240,7 +270,7 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::Reuse(const std::string& name, 
 }
 
 // The record is written first and marked whole last, so the next supervisor removes a sandbox whose
-// build was cut off.
+// build was cut off. A bare sandbox is never marked whole.
 Task<void> Sandboxes::Build(std::shared_ptr<Sandbox> sandbox, Sandbox::Origin origin) {
   std::string failure;
   try {
@@ -252,6 +282,7 @@ Task<void> Sandboxes::Build(std::shared_ptr<Sandbox> sandbox, Sandbox::Origin or
       co_await started;
     }
     if (!IsListed(sandbox)) Fail("the sandbox was removed while it was being made");
+    if (sandbox->spec().is_bare) co_return sandbox->recorder().Announce("created");
     parts_.store.database().Transact(Database::Commit::kWritten, [&] {
       if (origin.record) origin.record(*sandbox);
       parts_.store.CompleteSandbox(sandbox->recorder().NewRecord());
@@ -275,8 +306,9 @@ kj::Promise<std::shared_ptr<Sandbox>> Sandboxes::CreateEphemeral(Spec spec,
   if (closed_) FailForNow("the node is shutting down");
   const Config& config = parts_.tenants.GrantsOf(options.tenant).config;
   RefuseUnenforceable(parts_.jails, config, spec, true);
+  parts_.jails.BindToImage(spec);
   spec = Resolve(std::move(spec), true, config);
-  spec.image_id = parts_.images.IdOf(spec.image);
+  RequireVolumes(spec, options.tenant);
   if (!options.admitted) Admit(options.tenant, spec, true);
   if (const auto spare = options.unpooled ? nullptr : AddSpare("", options.tenant, spec)) {
     return Lease(spare);

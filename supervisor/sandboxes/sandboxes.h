@@ -33,15 +33,22 @@ class Sandboxes {
   // sandbox of that spec.
   void Admit(const std::string& tenant, const Spec& resolved, bool ephemeral);
 
-  // Returns what the sandboxes of `tenant` take up, or those of the whole node if `tenant` is
+  void RequireRoomFor(const std::string& tenant, const Load& more);
+
+  // Does the same for a change of the sandbox's spec. Returns the changed spec, resolved.
+  Spec AdmitChange(Sandbox& sandbox, Spec changed);
+
+  // Returns the names of the sandboxes that mount the volume, or will at their next start.
+  std::vector<std::string> UsersOfVolume(const std::string& name) const;
+
+  // Returns what the sandboxes and volumes of `tenant` take up, or those of the whole node if `tenant` is
   // empty. Runs are not counted.
   Load LoadOf(const std::string& tenant) const;
 
   // Fails unless `name` is valid and no sandbox has it.
   void CheckFree(const std::string& name) const;
 
-  // With an `origin`, the spec's `image_id` is used as it is, and not looked up by the image's
-  // name.
+  // With an `origin`, the spec's `image_id` and `login` are used as they are.
   kj::Promise<std::shared_ptr<Sandbox>> CreateNamed(std::string name, Spec spec,
                                                     std::optional<Sandbox::Origin> origin = {},
                                                     bool unpooled = false);
@@ -96,7 +103,7 @@ class Sandboxes {
   Task<void> Build(std::shared_ptr<Sandbox> sandbox, Sandbox::Origin origin);
   std::shared_ptr<Sandbox> Lease(std::shared_ptr<Sandbox> sandbox);
   Task<void> StartInTurn(std::vector<std::shared_ptr<Sandbox>> sandboxes);
-  void RequireRoomFor(const std::string& tenant, const Load& more);
+  void RequireVolumes(const Spec& spec, const std::string& tenant) const;
   kj::Promise<void> Reconnect();
   Task<void> Recover(SandboxRecord record);
   bool IsListed(const std::shared_ptr<Sandbox>& sandbox) const;

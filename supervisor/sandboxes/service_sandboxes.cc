@@ -21,7 +21,7 @@ std::shared_ptr<Sandbox> ServiceSandboxes::Make(Spec spec,
   std::vector<MountSpec> mounts = std::exchange(spec.mounts, {});
   spec = Resolve(std::move(spec), true, config_);
   spec.mounts = std::move(mounts);
-  spec.image_id = parts_.images.IdOf(spec.image);
+  spec.image_id = parts_.images.IdOf(spec.image);  // The login stays `user`, whatever the image.
   const std::string id = NewSandboxId();
   auto sandbox = std::make_shared<Sandbox>(
       parts_, Sandbox::Identity{id, "_" + id, NowMilliseconds(), true}, std::move(spec), kNoHooks);

@@ -52,8 +52,9 @@ class SandboxState {
   // Ends the time in which the sandbox is new. Returns whether it was new until now.
   bool EndBeingNew() { return std::exchange(is_new_, false); }
 
-  // A sandbox that is asleep is stopped or stopping, and the next call to it starts it.
+  // The next call wakes a sandbox that is asleep. It is stopped or stopping, or else it is paused.
   bool asleep() const { return asleep_; }
+  bool sleeps_frozen() const { return asleep_ && phase_ == Phase::kPaused; }
   void set_asleep(bool asleep) { asleep_ = asleep; }
 
   // A removed sandbox is never started.

@@ -13,8 +13,8 @@
 namespace splox {
 namespace {
 
-PastGrant AsPastGrant(const network::Rules& rules, bool routed, bool debugging) {
-  PastGrant grant{"", routed, debugging};
+PastGrant AsPastGrant(const network::Rules& rules, bool routed, bool debugging, bool nested) {
+  PastGrant grant{"", routed, debugging, nested};
   for (const network::Rule& rule : rules) grant.allow += rule.Text() + " ";
   return grant;
 }
@@ -41,7 +41,7 @@ class Regranting {
         past_(ReadPastGrants(store.database())),
         lost_before_(ReadLostGrants(store.database())) {
     for (const auto& [name, client] : config.clients) {
-      const PastGrant grant = AsPastGrant(client.allow, client.routed, client.debugging);
+      const PastGrant grant = AsPastGrant(client.allow, client.routed, client.debugging, client.nested);
       if (grant != PastGrant()) current_[name] = grant;
     }
   }
@@ -50,16 +50,16 @@ class Regranting {
   bool Adjust(const std::string& id, const std::string& name, Spec& spec) {
     const Grants& now = tenants_.GrantsOf(TenantOf(name));
     const std::string had = DescribeAccess(spec);
-    const bool was_debugging = spec.debugging;
+    const bool was_debugging = spec.debugging, was_nested = spec.nested;
     const PastGrant whole = Fit(spec, GrantIn(lost_before_, id), now);
-    if (whole != AsPastGrant(spec.network.rules, spec.network.is_routed(), spec.debugging))
+    if (whole != AsPastGrant(spec.network.rules, spec.network.is_routed(), spec.debugging, spec.nested))
       lost_[id] = whole;
     if (DescribeAccess(spec) != had) {
       specs_[id] = SerializeSpec(spec);
       log::Warning("sandbox ", name, " follows a change in its tenant's grants. It had: ", had);
     }
     const auto is_withdrawn = [&](const auto& key) { return !now.config.secrets.contains(key); };
-    return (was_debugging && !spec.debugging) || std::ranges::any_of(spec.secrets, is_withdrawn);
+    return (was_debugging && !spec.debugging) || (was_nested && !spec.nested) || std::ranges::any_of(spec.secrets, is_withdrawn);
   }
 
   // The next supervisor puts the sandbox into that state, if this one does not get to it.
@@ -88,7 +88,7 @@ class Regranting {
       if (std::ranges::count(rules, rule) == 0) rules.push_back(rule);
     }
     PastGrant whole =
-        AsPastGrant(rules, lost.routed || has.is_routed(), lost.debugging || spec.debugging);
+        AsPastGrant(rules, lost.routed || has.is_routed(), lost.debugging || spec.debugging, lost.nested || spec.nested);
 
     const network::Rules allowed_before = RulesOfGrant(past);
     std::erase_if(rules, [&](const network::Rule& rule) {
@@ -103,6 +103,7 @@ class Regranting {
     spec.network.rules = std::move(rules);
     spec.debugging =
         whole.debugging && (now.client.debugging || (spec.debugging && !past.debugging));
+    spec.nested = whole.nested && (now.client.nested || (spec.nested && !past.nested));
     return whole;
   }
 
@@ -142,9 +143,9 @@ kj::Promise<void> ApplyGrantsToLive(const Config& config, Tenants& tenants, Stor
     if (sandbox->tenant().empty()) continue;
     Spec spec = sandbox->spec();
     const bool must_stop = regranting.Adjust(sandbox->id(), sandbox->name(), spec);
-    steps.add(sandbox->Regrant(spec.network, spec.debugging));
+    steps.add(sandbox->Regrant(spec));
     if (!must_stop || !sandbox->state().takes_room()) continue;
-    const bool is_paused = sandbox->state().phase() == SandboxState::Phase::kPaused;
+    const bool is_paused = sandbox->state().phase() == SandboxState::Phase::kPaused && !sandbox->state().asleep();
     regranting.Halt(sandbox->id(), sandbox->name(), is_paused);
     if (sandbox->identity().ephemeral) {
       steps.add(sandboxes.Remove(sandbox));

@@ -133,9 +133,13 @@ inline constexpr const char* kMigrations[] = {R"(
     WHERE expired.chat = runs.chat AND expired.tenant = runs.tenant AND runs.number <= last_run);
 )",
                                               R"(
+  ALTER TABLE past_grants ADD nested INTEGER NOT NULL DEFAULT 0;
   CREATE TABLE lost_grants (
     sandbox_id TEXT PRIMARY KEY, allow TEXT NOT NULL, routed INTEGER NOT NULL,
-    debugging INTEGER NOT NULL);
+    debugging INTEGER NOT NULL, nested INTEGER NOT NULL);
+  CREATE TABLE volumes (
+    disk TEXT PRIMARY KEY, name TEXT NOT NULL, bytes INTEGER NOT NULL, created_at INTEGER NOT NULL,
+    whole INTEGER NOT NULL);
   CREATE TABLE unsent_traces (
     ticket INTEGER PRIMARY KEY, run TEXT NOT NULL, first_event INTEGER NOT NULL);
 

@@ -14,6 +14,7 @@ struct PastGrant {
   std::string allow;  // Network rules, separated by spaces.
   bool routed = false;
   bool debugging = false;
+  bool nested = false;
 
   bool operator==(const PastGrant&) const = default;
 };

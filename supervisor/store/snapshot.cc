@@ -67,6 +67,13 @@ std::vector<RecordsSnapshot::Sandbox> RecordsSnapshot::Sandboxes() {
   return all;
 }
 
+std::vector<RecordsSnapshot::Sandbox> RecordsSnapshot::Volumes() {
+  std::vector<Sandbox> all;
+  for (const auto& row : Query(connection_, "SELECT name, disk FROM volumes WHERE whole"))
+    all.push_back({.name = row[0], .disk = row[1]});
+  return all;
+}
+
 std::vector<std::string> RecordsSnapshot::Artifacts() {
   return QueryColumn(connection_, "SELECT id FROM artifacts");
 }
@@ -96,7 +103,9 @@ std::vector<std::string> AdoptRecords(const std::filesystem::path& database) {
   }
   // The id names cgroups and firewall tables, and the first node may still run on this machine.
   Query(connection, "UPDATE node SET id = lower(hex(randomblob(6)))");
-  return QueryColumn(connection, "SELECT disk FROM sandboxes WHERE whole");
+  if (Query(connection, "SELECT name FROM sqlite_schema WHERE name = 'volumes'").empty())
+    return QueryColumn(connection, "SELECT disk FROM sandboxes WHERE whole");
+  return QueryColumn(connection, "SELECT disk FROM sandboxes WHERE whole UNION SELECT disk FROM volumes WHERE whole");
 }
 
 }  // namespace splox

@@ -35,6 +35,7 @@ class RecordsSnapshot {
 
   // Leaves out the sandboxes that are half made or half removed, which a restored node deletes.
   std::vector<Sandbox> Sandboxes();
+  std::vector<Sandbox> Volumes();  // Each has only a name and a disk.
   std::vector<std::string> Artifacts();
 
   // Returns a file without a name, and ends the snapshot.
@@ -44,7 +45,7 @@ class RecordsSnapshot {
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
 };
 
-// Makes restored records those of a new node, and returns the disks of its sandboxes. Fails if
+// Makes restored records those of a new node, and returns the disks of its sandboxes and volumes. Fails if
 // they are of a later format.
 std::vector<std::string> AdoptRecords(const std::filesystem::path& database);
 

@@ -8,6 +8,7 @@
 #include "base/quantities.h"
 #include "base/wording.h"
 #include "images/host_image.h"
+#include "rpc/image_name.h"
 
 namespace splox {
 namespace {
@@ -32,8 +33,12 @@ void Grants::Reload(const Config& node) {
 }
 
 bool Grants::HasImage(const std::string& name) const {
-  return tenant.empty() || name.empty() || name == images::HostImage::kName ||
-         client.images.contains(name) || client.images.contains("*");
+  if (tenant.empty() || name.empty() || name == images::HostImage::kName) return true;
+  const std::string builder = rpc::BuilderOfImage(name);
+  const auto names_it = [&](const std::string& granted) {
+    return granted == "*" ? builder.empty() : rpc::ShortImageName(granted) == rpc::ShortImageName(name);
+  };
+  return builder == tenant || std::ranges::any_of(client.images, names_it);
 }
 
 std::string Grants::ReadSecret(const std::string& key) {

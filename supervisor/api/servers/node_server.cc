@@ -6,12 +6,14 @@
 #include "base/config_advice.h"
 #include "base/wording.h"
 #include "rpc/cancellation.h"
+#include "rpc/image_name.h"
 #include "rpc/mention.h"
 #include "rpc/wire.h"
 #include "supervisor/api/servers/actor_server.h"
 #include "supervisor/api/servers/artifact_server.h"
 #include "supervisor/api/servers/asked_spec.h"
 #include "supervisor/api/servers/audited.h"
+#include "supervisor/api/servers/build_server.h"
 #include "supervisor/api/servers/byte_streams.h"
 #include "supervisor/api/servers/image_server.h"
 #include "supervisor/api/servers/node_status.h"
@@ -20,6 +22,7 @@
 #include "supervisor/api/servers/sandbox_server.h"
 #include "supervisor/api/servers/transfer_server.h"
 #include "supervisor/api/servers/usage_report.h"
+#include "supervisor/api/servers/volume_server.h"
 #include "supervisor/checkpoints/compare.h"
 #include "supervisor/checkpoints/steps.h"
 #include "supervisor/fleet/membership.h"
@@ -219,6 +222,45 @@ class NodeServer final : public Audited<rpc::Node> {
     return kj::READY_NOW;
   }
 
+  kj::Promise<void> createVolume(CreateVolumeContext context) override {
+    node_.admission.RequireOpen();
+    const std::string name = client_->Qualified(FromWire(context.getParams().getName()));
+    auto made = CreateVolume(node_, client_, name, context.getParams().getBytes(),
+                             context.getResults().initVolume());
+    Entry("createVolume").Add("volume", name).WriteTo(node_.audit);
+    return made;
+  }
+
+  kj::Promise<void> listVolumes(ListVolumesContext context) override {
+    ListVolumes(node_, *client_, context.getResults());
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> removeVolume(RemoveVolumeContext context) override {
+    const std::string name = WithTenant(FromWire(context.getParams().getName()), client_->tenant);
+    auto removed = RemoveVolume(node_, *client_, name);
+    Entry("removeVolume").Add("volume", name).WriteTo(node_.audit);
+    return removed;
+  }
+
+  kj::Promise<void> inspectImage(InspectImageContext context) override {
+    InspectImage(node_, *client_, FromWire(context.getParams().getName()),
+                 context.getResults().initImage());
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> knownLayers(KnownLayersContext context) override {
+    client_->RequireAdmin();
+    context.getResults().setCount(CountKnownLayers(node_, context.getParams().getDigests()));
+    return kj::READY_NOW;
+  }
+
+  kj::Promise<void> buildImage(BuildImageContext context) override {
+    node_.admission.RequireOpen();
+    context.getResults().setBuild(ServeImageBuild(node_, client_, context.getParams()));
+    return kj::READY_NOW;
+  }
+
   kj::Promise<void> importImage(ImportImageContext context) override {
     client_->RequireAdmin();
     node_.admission.RequireOpen();
@@ -236,8 +278,9 @@ class NodeServer final : public Audited<rpc::Node> {
   }
 
   kj::Promise<void> removeImage(RemoveImageContext context) override {
-    client_->RequireAdmin();
-    const std::string name = FromWire(context.getParams().getName());
+    const std::string name = node_.images.NameFor(FromWire(context.getParams().getName()),
+                                                  node_.tenants.GrantsOf(client_->tenant));
+    if (rpc::BuilderOfImage(name) != client_->tenant) client_->RequireAdmin();
     auto removed = RemoveImage(node_, name);
     Entry("removeImage").Add("image", name).WriteTo(node_.audit);
     return removed.then(

@@ -2,6 +2,7 @@
 
 #include "rpc/cancellation.h"
 #include "rpc/wire.h"
+#include "supervisor/api/servers/asked_spec.h"
 #include "supervisor/api/servers/audited.h"
 #include "supervisor/api/servers/image_server.h"
 #include "supervisor/api/servers/process_server.h"
@@ -114,6 +115,7 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
   kj::Promise<void> commit(CommitContext context) override {
     client_->RequireAdmin();
     node_.admission.RequireOpen();
+    if (sandbox_->spec().is_bare) sandbox_->disk().Require();
     const std::string image = FromWire(context.getParams().getImage());
     auto job = std::make_shared<ImageJob>(node_.image_jobs, image, "sandbox " + sandbox_->name());
     Entry("commit").Add("image", image).WriteTo(node_.audit);
@@ -130,6 +132,18 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
       return asked;
     };
     return sandbox_->ChangeNetwork(change);
+  }
+
+  kj::Promise<void> update(UpdateContext context) override {
+    const auto change = [this, wire = context.getParams().getChange()](const Spec& had) {
+      Spec spec = node_.sandboxes.AdmitChange(*sandbox_, ReadChange(node_, client_, *sandbox_, had, wire));
+      Entry("update").Add("access", DescribeAccess(spec)).WriteTo(node_.audit);
+      return spec;
+    };
+    return sandbox_->Update(change).then([context](const std::vector<std::string>& pending) mutable {
+      auto wire = context.getResults().initPending(pending.size());
+      for (size_t i = 0; i < pending.size(); ++i) wire.set(i, AsText(pending[i]));
+    });
   }
 
   kj::Promise<void> checkpoint(CheckpointContext context) override {
@@ -182,11 +196,12 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
     node_.admission.RequireOpen();
     const auto params = context.getParams();
     const std::string name = client_->NameOfFork(FromWire(params.getName()), sandbox_->name());
+    const Spec spec = ReadChange(node_, client_, *sandbox_, sandbox_->spec(), params.getChange());
     auto made = node_.sandboxes.CreateNamed(
-        name, sandbox_->spec(), node_.checkpoints.ForkOf(sandbox_, DiskAt(params.getAt())));
+        name, spec, node_.checkpoints.ForkOf(sandbox_, DiskAt(params.getAt())));
     Entry("fork")
         .Add("fork", name)
-        .Add("access", DescribeAccess(sandbox_->spec()))
+        .Add("access", DescribeAccess(spec))
         .WriteTo(node_.audit);
     return made.then([this, context](SandboxPtr fork) mutable {
       context.getResults().setSandbox(ServeSandbox(node_, client_, std::move(fork)));

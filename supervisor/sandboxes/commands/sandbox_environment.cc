@@ -1,5 +1,6 @@
 #include "supervisor/sandboxes/commands/sandbox_environment.h"
 
+#include "base/host_root.h"
 #include "base/log.h"
 #include "jail/protocol/tools_version.h"
 #include "supervisor/sandboxes/commands/environment.h"
@@ -54,7 +55,7 @@ bool SandboxEnvironment::ReadAgain() {
 }
 
 std::string SandboxEnvironment::AccountFor(const std::string& user) const {
-  if (sandbox_.spec().is_bare) return user;
+  if (sandbox_.spec().is_bare) return !IsHostRoot() ? "" : user.empty() ? "root" : user;
   if (user.empty() || user == "root" || user == sandbox_.spec().login.name) return "";
   const jail::Jail* jail = sandbox_.jail_if_any();
   if (jail == nullptr || jail->facts().tools_version() >= jail::kVersionWithAccounts) return user;
@@ -67,6 +68,7 @@ std::vector<std::string> SandboxEnvironment::Entries(const std::string& user, co
     Variables all = own;
     all.merge(sandbox_.link().Settings());
     all.emplace("PATH", kSystemPath);
+    if (!IsHostRoot()) all.emplace("HOME", "/root");
     std::vector<std::string> entries;
     for (const auto& [name, value] : all) entries.push_back(name + "=" += value);
     return entries;
@@ -79,7 +81,7 @@ std::vector<std::string> SandboxEnvironment::Entries(const std::string& user, co
 jail::Exec SandboxEnvironment::PrepareCommand(const std::string& user, const std::string& cwd,
                                               const Variables& own, bool attended) {
   jail::Exec exec;
-  exec.set_root(user == "root");
+  exec.set_root(user == "root" && !sandbox_.spec().is_bare);
   exec.set_account(AccountFor(user));
   exec.set_cwd(sandbox_.spec().login.Absolute(cwd));
   for (std::string& entry : Entries(user, own, attended)) exec.add_env(std::move(entry));

@@ -40,11 +40,12 @@ class AccessCheck {
     if (AnyCovers(rules_, destination)) return true;
     const NetworkSpec& network = sandbox()->spec().network;
     return purpose != For::kPackage &&
-           (network.is_routed() || AnyCovers(network.rules, destination));
+           ((network.is_routed() && !destination.is_for_node()) || AnyCovers(network.rules, destination));
   }
 
   // The operator has named a package's own hosts, so they may be anywhere.
   bool Permits(const Policy& policy, const Rule& destination, const Range& address) const {
+    if (destination.is_for_node()) return true;  // A rule has named it, and the gateway looks nothing up.
     if (policy.Permits(rules_, address, destination.port)) return true;
     if (purpose == For::kPackage) return std::ranges::count(rules_, destination) > 0;
     return policy.Permits(sandbox()->spec().network.rules, address, destination.port);
@@ -194,10 +195,39 @@ class GateServer final : public rpc::Gate::Server {
     return kj::READY_NOW;
   }
 
+  kj::Promise<void> resolve(ResolveContext context) override { return Resolve(context); }
+  Task<void> Resolve(ResolveContext context) {
+    const auto sandbox = check_->sandbox();
+    const NetworkSpec& network = sandbox->spec().network;
+    std::optional<Rule> host = Rule::For(FromWire(context.getParams().getName()), UINT16_MAX);
+    if (network.is_routed() && !(host && host->is_for_node())) co_return context.getResults().setRelays(true);
+    if (!host || host->range) co_return;
+    host->port = 0;
+    const auto names_it = [&host](const Rule& rule) { return rule.Covers({host->name, {}, rule.port}); };
+    try {
+      if (std::ranges::none_of(network.rules, names_it))
+        Fail("no rule allows it. " + check_->HowToAllow(*host));
+      auto redirected = sandbox->link().stand_ins.Redirect(sandbox->jail());
+      co_await redirected;
+      context.getResults().setAddress(sandbox->link().stand_ins.AddressOf(host->name));
+    } catch (...) {
+      check_->Refuse(host->name, CurrentFailure());
+    }
+  }
+
+  kj::Promise<void> nameOf(NameOfContext context) override {
+    const auto sandbox = check_->sandbox();
+    context.getResults().setName(AsText(sandbox->link().stand_ins.NameOf(
+        context.getParams().getAddress(), sandbox->spec().network.rules)));
+    return kj::READY_NOW;
+  }
+
  private:
   static void WriteRoute(const std::shared_ptr<AccessCheck>& check, const Rule& destination,
                          rpc::Route::Builder route) {
-    if (const std::optional<UpstreamProxy> proxy = UpstreamProxyFor(destination)) {
+    if (destination.is_for_node()) {
+      route.setIsToNode(true);
+    } else if (const std::optional<UpstreamProxy> proxy = UpstreamProxyFor(destination)) {
       route.setProxyHost(proxy->host);
       route.setProxyPort(proxy->port);
       route.setProxyAuthorization(proxy->authorization);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/host_root.h"
 #include "base/log.h"
 #include "jail/protocol/layout.h"
 #include "rpc/direct_pipe.h"
@@ -14,6 +15,9 @@ namespace {
 constexpr double kFirstRetrySeconds = 0.05, kLastRetrySeconds = 2;
 constexpr char kOnlyProxy[] =
     "the sandbox's only way out is the proxy in $https_proxy, which this program did not use.";
+constexpr char kOnlyNames[] =
+    "the sandbox reaches only what its rules allow: a name over TCP, and an address only through "
+    "the proxy in $https_proxy.";
 constexpr char kOwnLoopback[] = "localhost,127.0.0.1,::1,0.0.0.0,sandbox";
 
 }  // namespace
@@ -31,16 +35,22 @@ bool Link::HasHiddenSecrets() const {
                              [this](auto& key) { return !HostsOf(key).empty(); });
 }
 
+bool Link::LeadsToProxy() const {
+  const NetworkSpec& network = sandbox_.spec().network;
+  return network.is_routed() ? HasHiddenSecrets() : !network.is_none();
+}
+
 jail::Listeners Link::Wanted() const {
   const NetworkSpec& network = sandbox_.spec().network;
   jail::Listeners wanted;
-  wanted.set_proxy(network.is_routed() ? HasHiddenSecrets() : !network.is_none());
-  wanted.set_dns(network.is_routed());
+  wanted.set_proxy(LeadsToProxy() || std::ranges::any_of(network.rules, &Rule::is_for_node));
+  // Stand-ins need the firewall, and so root.
+  wanted.set_dns(!network.is_none() && IsHostRoot() && !service_access);
   return wanted;
 }
 
 Variables Link::Settings() const {
-  if (!Wanted().proxy()) return {};
+  if (!LeadsToProxy()) return {};
   Variables variables = HasHiddenSecrets() ? egress_.authority().Variables() : Variables();
   for (const char* name : {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"}) {
     variables[name] = "http://127.0.0.1:" + std::to_string(jail::kProxyPort);
@@ -53,7 +63,7 @@ Variables Link::Settings() const {
 Task<void> Link::Arrange(jail::Jail& jail) {
   const auto held = kj::addRef(jail);
   const NetworkSpec& network = sandbox_.spec().network;
-  jail.network_hint = network.is_none() ? jail::kNoNetwork : network.is_routed() ? "" : kOnlyProxy;
+  jail.network_hint = network.is_none() ? jail::kNoNetwork : network.is_routed() ? "" : Wanted().dns() ? kOnlyNames : kOnlyProxy;
   AnnounceChange();
   auto routed = network.is_routed() ? egress_.router().Connect(jail, network.rules)
                                     : egress_.router().Disconnect(jail);

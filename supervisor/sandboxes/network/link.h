@@ -6,6 +6,7 @@
 #include "jail/host/jail.h"
 #include "supervisor/config/network_rules.h"
 #include "supervisor/network/egress.h"
+#include "supervisor/network/stand_ins.h"
 #include "supervisor/sandboxes/spec/spec.h"
 
 namespace splox {
@@ -48,10 +49,12 @@ class Link {
   void AnnounceChange();
 
   std::optional<ServiceAccess> service_access;
+  StandIns stand_ins;
 
  private:
   jail::Listeners Wanted() const;
   bool HasHiddenSecrets() const;
+  bool LeadsToProxy() const;
   Task<Fd> AskForListeners(jail::Jail& jail);
   Task<void> KeepServed(kj::Own<jail::Jail> jail, Fd hand_over);
 

@@ -12,13 +12,14 @@ constexpr char kAuthorityFile[] = "proxy-authority.pem";
 
 // The sandboxes, disks and artifacts that the snapshot's records name.
 struct Inventory {
-  std::vector<RecordsSnapshot::Sandbox> sandboxes;
+  std::vector<RecordsSnapshot::Sandbox> sandboxes;  // The volumes follow, without an id.
   std::set<std::string> disks;
   std::set<std::string> artifacts;
 };
 
 std::shared_ptr<const Inventory> TakeInventory(RecordsSnapshot& snapshot) {
   const auto all = std::make_shared<Inventory>(Inventory{snapshot.Sandboxes()});
+  std::ranges::move(snapshot.Volumes(), std::back_inserter(all->sandboxes));
   for (const RecordsSnapshot::Sandbox& sandbox : all->sandboxes) {
     all->disks.insert(sandbox.disk);
     for (const auto& checkpoint : sandbox.checkpoints) all->disks.insert(checkpoint.disk);
@@ -42,8 +43,9 @@ void RequireDisksOf(const RecordsSnapshot::Sandbox& sandbox, int store) {
   const auto path = [store](const std::string& disk) {
     return PathOf(store) + "/" + images::Disks::NameInStore(disk);
   };
-  const std::string what = "sandbox " + Quoted(sandbox.name);
-  RequireBackedUpFile(path(sandbox.disk), what, "sandbox rm " + sandbox.name);
+  const std::string noun = sandbox.id.empty() ? "volume " : "sandbox ";
+  const std::string what = noun + Quoted(sandbox.name);
+  RequireBackedUpFile(path(sandbox.disk), what, noun + "rm " + sandbox.name);
   for (const auto& [disk, label] : sandbox.checkpoints) {
     RequireBackedUpFile(path(disk), "checkpoint " + Quoted(label) + " of " + what,
                         "checkpoint rm " + sandbox.name + " " + label);
@@ -136,6 +138,14 @@ class Backup {
   // Adds to `sources_` a disk that has the sandbox's files, and that nothing changes.
   Task<void> AddUnchangingDisk(const RecordsSnapshot::Sandbox& record) {
     const auto copy = std::make_shared<CopyOfDisk>(parts_.disks);
+    if (record.id.empty()) {
+      co_await parts_.disks.RequireRoomForCopy(record.disk);
+      auto clone = [&disks = parts_.disks.files(), disk = record.disk, to = copy->draft.name()] {
+        disks.CopyShared(disk, to);
+      };
+      co_await parts_.loop.OnThread(std::move(clone));
+      copy->is_made = true;
+    }
     std::string failure;
     try {
       if (const auto sandbox = parts_.sandboxes.FindById(record.id)) {

@@ -10,7 +10,7 @@ BACK_TO_FORMAT_1 = """
     DROP TABLE spent_keys; DROP TABLE past_grants; DROP TABLE lost_grants;
     DROP TRIGGER first_event_deleted; DROP TABLE run_spending; DROP TABLE spending;
     DROP TABLE tenant_spending;
-    DROP TABLE unsent_traces;
+    DROP TABLE unsent_traces; DROP TABLE volumes;
     DROP VIEW kept_runs; DROP TABLE expired_chats;
     DROP INDEX audit_by_tenant; DROP INDEX node_events_by_tenant;
     DROP TRIGGER run_deleted; DROP TABLE memory_index; DROP TABLE memories; DROP TABLE remembered;
