@@ -75,7 +75,7 @@ executable('splox-node', 'cli/main.cc',
 install_symlink('splox-node',
   pointing_to: get_option('prefix') / program_dir / 'splox-node', install_dir: get_option('bindir'))
 
-# The same CLI with what needs shared libraries: TLS, name lookups and the line editor.
+# The same CLI with what needs shared libraries: TLS, name lookups, the line editor and libarchive.
 executable('splox-client', dependencies: [client, sanitizer_reports],
   install: true, install_dir: program_dir)
 

@@ -16,7 +16,7 @@ struct Option {
     kOptional,
     kRequired,
     kRepeated,
-    kRest,  // Every word from the first that is no option, untouched.
+    kRest,  // Every word from the first that is no option, untouched. There may be none.
   };
 
   std::string_view names;  // "-s,--sandbox", "--json", or "NAME" for a positional argument.
@@ -40,6 +40,8 @@ struct Dialer;
 class Arguments {
  public:
   void Set(std::string_view key, std::vector<std::string> values);
+
+  void Erase(const std::string& key) { values_.erase(key); }
 
   bool Has(std::string_view key) const { return values_.contains(key); }
   std::span<const std::string> All(std::string_view key) const;

@@ -86,11 +86,11 @@ std::vector<std::string> Rest(const CLI::App& parser) {
 void CheckOption(const Option& option, const Arguments& arguments) {
   const std::string key(option.key());
   const std::span<const std::string> values = arguments.All(key);
-  if (values.empty() && (option.arity == Option::kRequired || option.arity == Option::kRest)) {
+  if (values.empty() && option.arity == Option::kRequired) {
     throw UsageError(key + " is missing.");
   }
   // An empty value is usually an unset shell variable, and the node would take its default for it.
-  const auto checked = option.arity == Option::kRest ? values.first(1) : values;
+  const auto checked = option.arity == Option::kRest && !values.empty() ? values.first(1) : values;
   if (std::ranges::any_of(checked, &std::string::empty)) throw UsageError(key + " is empty.");
 }
 

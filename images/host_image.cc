@@ -12,14 +12,16 @@
 #include "base/descriptors.h"
 #include "base/host_process.h"
 #include "base/host_root.h"
+#include "images/config_files.h"
 #include "images/etc_files.h"
+#include "jail/protocol/sudo_places.h"
 
 namespace splox::images {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kRecipeVersion = 3;  // Raise this with any change to the tables below.
+constexpr int kRecipeVersion = 4;  // Raise this with any change to the tables below.
 
 constexpr struct {
   const char* path;
@@ -43,19 +45,31 @@ constexpr struct {
     {"root/var/lib"},
     {"root/var/log"},
     {"root/var/tmp", 01777},
+    {"usr/local/bin"},
 };
 
 constexpr struct {
   const char* path;
   const char* text;
+  mode_t mode = 0644;
 } kFiles[] = {
     {"root/etc/passwd",
      "root:x:0:0:root:/root:/bin/bash\n"
      "user:x:1000:1000:user:/home/user:/bin/bash\n"
      "nobody:x:65534:65534:nobody:/nonexistent:/usr/sbin/nologin\n"},
     {"root/etc/group", "root:x:0:\ntty:x:5:\nuser:x:1000:\nnogroup:x:65534:\n"},
+    // Debian generates these on each machine, and su, runuser, passwd and sshd need them.
+    {"root/etc/pam.d/common-account", "account required pam_unix.so\n"},
+    {"root/etc/pam.d/common-auth", "auth required pam_unix.so\n"},
+    {"root/etc/pam.d/common-password", "password required pam_unix.so yescrypt\n"},
+    {"root/etc/pam.d/common-session", "session required pam_unix.so\n"},
+    {"root/etc/pam.d/common-session-noninteractive", "session required pam_unix.so\n"},
+    {"root/etc/environment", ""},
+    {"root/etc/default/locale", ""},
+    {"root/etc/shells", "/bin/sh\n/bin/bash\n/usr/bin/sh\n/usr/bin/bash\n"},
+    {"root/etc/shadow", "root:*:::::::\nuser:*:::::::\nnobody:*:::::::\n", 0600},
     {"root/etc/chromium.d/README", ""},  // Debian's chromium script fails without a file there.
-    {"root/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"},
+    {"root/etc/nsswitch.conf", "passwd: files\ngroup: files\nshadow: files\nhosts: files dns\n"},
     {"usr/lib/python3/dist-packages/splox.pth", "/run/splox/python\nimport splox_site\n"},
 };
 
@@ -63,6 +77,7 @@ constexpr struct {
   const char* path;
   const char* target;
 } kLinks[] = {{"root/etc/mtab", "../proc/self/mounts"},
+              {"usr/local/bin/sudo", jail::kSudoProgram},  // A login shell sets its own PATH.
               {"root/var/run", "../run"},
               {"root/var/lock", "../run/lock"}};
 
@@ -116,10 +131,10 @@ void MakeDirectories(const fs::path& path, mode_t mode = 0755) {
   Check(chmod(path.c_str(), mode), "set the mode of", path.native());
 }
 
-void WritePublic(const fs::path& path, std::string_view text) {
+void WriteInTree(const fs::path& path, std::string_view text, mode_t mode = 0644) {
   MakeDirectories(path.parent_path());
   const Fd file = Open(path, O_WRONLY | O_CREAT);
-  if (fchmod(file, 0644) < 0 || !WriteAll(file, text)) FailWithErrno("write", path.native());
+  if (fchmod(file, mode) < 0 || !WriteAll(file, text)) FailWithErrno("write", path.native());
 }
 
 void CopyPublic(const fs::path& from, const fs::path& to) {
@@ -167,13 +182,19 @@ void ArchiveLocale(const fs::path& tree) {
 
 void Generate(const fs::path& tree) {
   for (const auto& [path, mode] : kDirectories) MakeDirectories(tree / path, mode);
-  for (const auto& [path, text] : kFiles) WritePublic(tree / path, text);
-  for (const EtcFile& file : kEtcFiles) WritePublic(tree / "root/etc" / file.name, file.text);
+  for (const auto& [path, text, mode] : kFiles) WriteInTree(tree / path, text, mode);
+  for (const EtcFile& file : kEtcFiles) WriteInTree(tree / "root/etc" / file.name, file.text);
   for (const auto& [path, target] : kLinks) fs::create_symlink(target, tree / path);
   for (const std::string name : kUsrLinks) {
     if (fs::exists("/usr/" + name)) fs::create_symlink("usr/" + name, tree / "root" / name);
   }
   for (const char* pattern : kFromHost) CopyFromHost(pattern, tree / "root");
+  for (const fs::path& path : UnchangedConfigFiles()) {
+    const fs::path ours = tree / "root" / path.relative_path();
+    if (!fs::exists(fs::symlink_status(ours))) CopyPublic(path, ours);
+  }
+  if (!fs::exists("/usr/bin/python") && !fs::exists("/usr/local/bin/python"))
+    fs::create_symlink("/usr/bin/python3", tree / "usr/local/bin/python");
   ArchiveLocale(tree);
   const char* opaque = IsHostRoot() ? "trusted.overlay.opaque" : "user.overlay.opaque";
   for (const char* path : kMasked) {

@@ -9,7 +9,7 @@ images_shared = declare_dependency(
 images = declare_dependency(
   link_with: static_library('images', 'disks.cc', 'extents.cc', 'host_image.cc', 'layers.cc',
     'live_disk.cc',
-    'compaction.cc', 'disk_health.cc', 'pins.cc',
+    'compaction.cc', 'config_files.cc', 'disk_health.cc', 'pins.cc',
     dependencies: [jail, images_shared]),
   dependencies: [jail, images_shared])
 
@@ -17,6 +17,6 @@ unpack = declare_dependency(
   sources: files('unpack/changes.cc', 'unpack/copy.cc', 'unpack/decoder.cc', 'unpack/draft.cc',
     'unpack/extract.cc', 'unpack/fit.cc', 'unpack/main.cc', 'unpack/manifest.cc',
     'unpack/packer.cc', 'unpack/tar_reader.cc', 'unpack/walk.cc', 'unpack/node_links.cc',
-    'unpack/delta.cc'),
+    'unpack/delta.cc', 'unpack/file_copier.cc', 'unpack/place.cc'),
   dependencies: [jail_shared, images_shared, json, threads, dependency('kj'), dependency('libarchive'),
                  dependency('libzstd'), dependency('zlib')])

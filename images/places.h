@@ -6,6 +6,7 @@ namespace splox::images {
 inline constexpr char kDraftPlace[] = "/mnt/draft";
 inline constexpr char kSourcePlace[] = "/mnt/source";
 inline constexpr int kMostLayers = 256;
+inline constexpr unsigned kLargestConfig = 2 << 20;
 
 // In a sandbox's archive, a file with this extended attribute is a patch. It has the file's new
 // size, and its holes stand for the bytes that do not change.

@@ -105,6 +105,7 @@ int ForkSandbox(const Arguments& arguments) {
   auto request = source.client.forkRequest();
   request.setName(arguments.Text("NEW"));
   request.setAt(arguments.Text("--at"));
+  ReadChange(arguments, request.initChange());
   const auto made = source.connection.Wait(request.send().getSandbox().inspectRequest().send());
   const rpc::SandboxInfo::Reader info = made.getInfo();
   Print(arguments.json() ? ReportSandbox(info, true)
@@ -126,7 +127,7 @@ constexpr Option kCheckpointDiffOptions[] = {
 constexpr Option kForkOptions[] = {
     kOwner,
     {"NEW", "", "The name of the new one", Option::kRequired},
-    {"--at", "LABEL", "Start from this checkpoint (default: the files as they are)"}};
+    {"--at", "LABEL", "Start from this checkpoint (default: the files as they are)"}, kUnmount, kUnset};
 
 }  // namespace
 
@@ -194,13 +195,13 @@ constexpr Command kCheckpointRemove{
 
 constexpr Command kSandboxFork{
     .name = "sandbox fork",
-    .usage = "NAME NEW [--at LABEL]",
+    .usage = "NAME NEW [OPTIONS] [SPEC]",
     .summary = "Start a new sandbox with a copy of another's files",
     .details =
-        "The first goes on. The new one has its spec, and so shares its host mounts. It has none\n"
-        "of its processes or checkpoints.",
-    .example = "splox-node sandbox fork dev trial",
-    .groups = {{"Options", kForkOptions}},
+        "The first goes on. The new one has its spec with what SPEC changes, and so shares its\n"
+        "host mounts and volumes. It has its services, but no other processes and no checkpoints.",
+    .example = "splox-node sandbox fork dev trial --memory 8G --net none",
+    .groups = {{"Options", kForkOptions}, kSpecGroup},
     .run = ForkSandbox,
 };
 

@@ -11,13 +11,14 @@ namespace splox::cli {
 extern const Command kServe, kStatus, kDoctor, kReload, kDrain, kShutdown, kCerts;
 extern const Command kEvents, kAudit, kBackup, kRestore;
 extern const Command kSandbox, kSandboxCreate, kSandboxList, kSandboxInspect, kSandboxStop,
-    kSandboxStart, kSandboxPause, kSandboxResume, kSandboxNetwork, kSandboxCommit, kSandboxRemove;
+    kSandboxStart, kSandboxPause, kSandboxResume, kSandboxUpdate, kSandboxNetwork, kSandboxCommit, kSandboxRemove;
 extern const Command kSandboxFork, kSandboxExport, kSandboxImport, kSandboxPorts;
 extern const Command kMcp, kTop, kUsage;
 extern const Command kCheckpoint, kCheckpointCreate, kCheckpointList, kCheckpointDiff,
     kCheckpointRestore, kCheckpointRemove;
 extern const Command kImage, kImageImport, kImagePull, kImageBuild, kImageList, kImageRemove,
-    kImagePrune;
+    kImagePrune, kImageInspect;
+extern const Command kVolume, kVolumeCreate, kVolumeList, kVolumeRemove;
 extern const Command kExec, kCp;
 extern const Command kArtifact, kArtifactList, kArtifactGet, kArtifactRemove;
 extern const Command kTools, kCall;

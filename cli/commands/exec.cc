@@ -154,18 +154,33 @@ class Execution {
   kj::Maybe<ExitResponse> exit_;
 };
 
-void AskForTerminal(rpc::Command::Builder command, const Arguments& arguments) {
-  MeasureTerminal(command.initTerminal());
-  for (const std::string& given : arguments.All("--env")) {
-    if (given.starts_with("TERM=")) return;
-  }
+// Takes from SPEC what is only for this command, and returns its variables.
+std::vector<std::string> TakeVariables(Arguments& arguments) {
+  const auto given = arguments.All("--env");
+  std::vector<std::string> entries;
   const char* kind = getenv("TERM");
-  auto variable = command.initEnv(1)[0];
-  variable.setName("TERM");
-  variable.setValue(AsData(kind == nullptr || *kind == '\0' ? "xterm" : kind));
+  if (arguments.Has("--tty") && std::ranges::none_of(given, [](auto& entry) { return entry.starts_with("TERM="); }))
+    entries.push_back(std::string("TERM=") + (kind == nullptr || *kind == '\0' ? "xterm" : kind));
+  if (!arguments.Has("--sandbox")) return entries;
+  entries.insert(entries.end(), given.begin(), given.end());
+  arguments.Erase("--env");
+  return entries;
 }
 
-int Exec(const Arguments& arguments) {
+// A new sandbox gets the user as its own, except that root keeps the usual home for mounts.
+std::string TakeUser(Arguments& arguments) {
+  std::string user = arguments.Text("--user");
+  if (user != "root" && !arguments.Has("--sandbox")) return "";
+  arguments.Erase("--user");
+  return user;
+}
+
+int Exec(const Arguments& given) {
+  if (given.All("PROGRAM").empty() && !given.Has("--image") && !given.Has("--sandbox"))
+    throw UsageError("PROGRAM is missing.");
+  Arguments arguments = given;
+  const std::string user = TakeUser(arguments);
+  const std::vector<std::string> variables = TakeVariables(arguments);
   SandboxChoice choice(arguments);
   const double timeout = arguments.Seconds("--timeout");
   Connection& connection = Connection::Reach(arguments);
@@ -177,10 +192,11 @@ int Exec(const Arguments& arguments) {
   auto argv = command.initArgv(words.size());
   for (size_t i = 0; i < words.size(); ++i) argv.set(i, AsData(words[i]));
   command.setCwd(AsData(arguments.Text("--cwd")));
-  command.setUser(arguments.Text("--user"));
+  command.setUser(user);
+  ReadVariables(variables, command.initEnv(variables.size()));
   command.setTimeoutSeconds(timeout);
   command.setStdin(arguments.Has("--interactive"));
-  if (arguments.Has("--tty")) AskForTerminal(command, arguments);
+  if (arguments.Has("--tty")) MeasureTerminal(command.initTerminal());
 
   // Never destroyed: its threads may be blocked on its buffers until the process exits.
   return (new Execution(connection, sandbox, arguments.json()))->Run(std::move(request));
@@ -191,8 +207,7 @@ constexpr Option kExecOptions[] = {
     kSandboxOrSpec,
     {"-i,--interactive", "", "Pass standard input on (default: /dev/null)"},
     {"-t,--tty", "", "Give the program a terminal; -it for a shell or an editor"},
-    {"--user", "USER", "user (the default), or root of the sandbox"},
-    {"--cwd", "DIR", "Start here (default: the home directory)"},
+    {"--cwd", "DIR", "Start here (default: the working directory)"},
     {"--timeout", "SECONDS", "End the program and its descendants after this long"},
 };
 
@@ -200,11 +215,13 @@ constexpr Option kExecOptions[] = {
 
 constexpr Command kExec{
     .name = "exec",
-    .usage = "[-s NAME | SPEC] [OPTIONS] -- PROGRAM [ARG...]",
+    .usage = "[-s NAME | SPEC] [OPTIONS] [-- PROGRAM [ARG...]]",
     .summary = "Run a program in a sandbox",
     .details =
         "There is no shell, and bytes pass untouched. The exit status is the program's; 124 after\n"
-        "a time-out, 125 if the node failed, 126 or 127 if the program could not be run.",
+        "a time-out, 125 if the node failed, 126 or 127 if the program could not be run.\n"
+        "Without PROGRAM, it runs the image's entry point and command. With -s, --user and --env\n"
+        "apply to this program.",
     .example =
         "splox-node exec --memory 256M -- python3 -c 'print(6 * 7)'\n"
         "splox-node exec -s dev -it -- bash\n"

@@ -1,5 +1,7 @@
-// The commands `image import`, `pull`, `build`, `list`, `rm` and `prune`, and `sandbox commit`.
+// The commands `image import`, `pull`, `build`, `list`, `inspect`, `rm` and `prune`, and
+// `sandbox commit`.
 #include "cli/commands/commands.h"
+#include "cli/hand_over.h"
 #include "cli/images/image_reports.h"
 #include "cli/images/making.h"
 #include "cli/node/connection.h"
@@ -23,7 +25,8 @@ int Pull(const Arguments& arguments) {
 }
 
 int Build(const Arguments& arguments) {
-  const std::filesystem::path recipe = arguments.Text("RECIPE");
+  if (BuildsDockerfile(arguments)) return HandOver(arguments);
+  const std::filesystem::path recipe = arguments.Text("SOURCE");
   return ImportImage(arguments, NameOr(arguments, recipe.stem()), SourceToBuild(arguments));
 }
 
@@ -35,6 +38,14 @@ int ListImages(const Arguments& arguments) {
   Connection& connection = Connection::Reach(arguments);
   const auto response = connection.Wait(connection.node().listImagesRequest().send());
   Print(ReportImages(response.getImages(), arguments.json()));
+  return 0;
+}
+
+int InspectImage(const Arguments& arguments) {
+  Connection& connection = Connection::Reach(arguments);
+  auto request = connection.node().inspectImageRequest();
+  request.setName(arguments.Text("NAME"));
+  Print(ReportImageInFull(connection.Wait(request.send()).getImage(), arguments.json()));
   return 0;
 }
 
@@ -71,9 +82,9 @@ constexpr Option kPullOptions[] = {
     {"--name", "NAME", "The image's name (default: REF)"},
     {"--insecure", "", "Accept plain HTTP, and any certificate"}};
 constexpr Option kBuildOptions[] = {
-    {"RECIPE", "", "coding, desktop, or a file with an argument of mmdebstrap on each line",
-     Option::kRequired},
-    {"--name", "NAME", "The image's name (default: the recipe's)"},
+    {"SOURCE", "", "A directory with a Dockerfile, or a recipe", Option::kRequired},
+    {"--name", "NAME", "The image's name (default: that of SOURCE)"}};
+constexpr Option kRecipeOptions[] = {
     {"--mirror", "URL", "Get the packages here; may be repeated", Option::kRepeated}};
 constexpr Option kCommitOptions[] = {{"NAME", "", "The sandbox's name", Option::kRequired},
                                      {"IMAGE", "", "The new image's name", Option::kRequired}};
@@ -118,13 +129,16 @@ constexpr Command kImagePull{
 
 constexpr Command kImageBuild{
     .name = "image build",
-    .usage = "RECIPE [OPTIONS]",
-    .summary = "Build a Debian image",
+    .usage = "SOURCE [OPTIONS]",
+    .summary = "Build an image from a Dockerfile or a recipe",
     .details =
-        "mmdebstrap builds it here. coding has Python, git and a compiler; desktop has a virtual\n"
-        "display and Chromium.",
-    .example = "splox-node image build coding",
-    .groups = {{"Options", kBuildOptions}},
+        "Each RUN of a Dockerfile runs in a sandbox, which has a network only with --allow or --net.\n"
+        "A recipe is coding (Python, git and a compiler), desktop (a virtual display and Chromium),\n"
+        "or a file with an argument of mmdebstrap on each line. mmdebstrap builds it here.",
+    .example =
+        "splox-node image build . --name my-app --allow '*'\n"
+        "splox-node image build coding",
+    .groups = {{"Options", kBuildOptions}, {"For a Dockerfile", kDockerfileOptions}, {"For a recipe", kRecipeOptions}},
     .run = Build,
 };
 
@@ -134,6 +148,16 @@ constexpr Command kImageList{
     .summary = "List the images",
     .example = "splox-node image list",
     .run = ListImages,
+};
+
+constexpr Command kImageInspect{
+    .name = "image inspect",
+    .usage = "NAME",
+    .summary = "Show an image's user, directory, command and other settings",
+    .details = "NAME may leave out \":latest\", or be the first 12 or more digits of the image's id.",
+    .example = "splox-node image inspect my-app --json",
+    .groups = {{"Arguments", kRemoveImageOptions}},
+    .run = InspectImage,
 };
 
 constexpr Command kImageRemove{
@@ -159,9 +183,8 @@ constexpr Command kSandboxCommit{
     .usage = "NAME IMAGE",
     .summary = "Make an image of a sandbox's files",
     .details =
-        "It has the home directory, but not /tmp, ~/harness or mounts. The sandbox's processes "
-        "are\n"
-        "frozen while its changes are copied.",
+        "It has the home directory, but not /tmp, ~/harness, mounts or services. The sandbox's\n"
+        "processes are frozen while its changes are copied.",
     .example = "splox-node sandbox commit dev dev-ready",
     .groups = {{"Arguments", kCommitOptions}},
     .run = Commit,

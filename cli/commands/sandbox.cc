@@ -1,5 +1,5 @@
-// The commands `sandbox create`, `list`, `inspect`, `stop`, `start`, `pause`, `resume`, `network`
-// and `rm`.
+// The commands `sandbox create`, `list`, `inspect`, `stop`, `start`, `pause`, `resume`, `network`,
+// `update` and `rm`.
 #include "cli/commands/commands.h"
 #include "cli/node/connection.h"
 #include "cli/sandboxes/choice.h"
@@ -118,6 +118,23 @@ int ChangeNetwork(const Arguments& arguments) {
   return 0;
 }
 
+int UpdateSandbox(const Arguments& arguments) {
+  capnp::MallocMessageBuilder change;
+  ReadChange(arguments, change.initRoot<rpc::SpecChange>());
+  const auto is_given = [&](const Option& option) { return arguments.Has(option.key()); };
+  if (std::ranges::none_of(kSpecOptions, is_given) && !is_given(kUnmount) && !is_given(kUnset))
+    throw UsageError("say what to change, as with --memory 4G.");
+  Connection& connection = Connection::Reach(arguments);
+  auto sandbox = GetSandbox(connection.node(), arguments.Text("NAME"));
+  auto request = sandbox.updateRequest();
+  request.setChange(change.getRoot<rpc::SpecChange>());
+  const auto updated = connection.Wait(request.send());
+  const auto response = connection.Wait(sandbox.inspectRequest().send());
+  Print(ReportUpdate(response.getInfo(), updated.getPending(), arguments.json()));
+  return 0;
+}
+
+constexpr Option kUpdateOptions[] = {kUnmount, kUnset};
 constexpr Option kNetworkOptions[] = {
     {"--net", "KIND", "none, allow or routed. none revokes every rule"},
     {"--allow", "HOST[:PORT]", "Add a rule; may be repeated", Option::kRepeated},
@@ -223,11 +240,23 @@ constexpr Command kSandboxNetwork{
     .run = ChangeNetwork,
 };
 
+constexpr Command kSandboxUpdate{
+    .name = "sandbox update",
+    .usage = "NAME [OPTIONS] [SPEC]",
+    .summary = "Change a sandbox's limits, disk, mounts, variables or secrets",
+    .details =
+        "Limits change at once, and variables and secrets with the next command. Mounts and volumes\n"
+        "are added at the next start. So is more disk, unless nothing runs in the sandbox.",
+    .example = "splox-node sandbox update dev --memory 4G --disk 20G --env MODE=test",
+    .groups = {kNameGroup, {"Options", kUpdateOptions}, kSpecGroup},
+    .run = UpdateSandbox,
+};
+
 constexpr Command kSandboxRemove{
     .name = "sandbox rm",
     .usage = "NAME [--force]",
     .summary = "Stop a sandbox and delete its files and checkpoints",
-    .details = "Its harness and other host directories that it mounts are left alone.",
+    .details = "Its volumes, its harness and other host directories that it mounts are left alone.",
     .example = "splox-node sandbox rm dev",
     .groups = {kNameGroup, {"Options", kRemoveOptions}},
     .run = RemoveSandbox,

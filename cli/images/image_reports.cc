@@ -23,6 +23,33 @@ std::string ReportImage(rpc::ImageInfo::Reader image, bool json) {
          ". Try it: splox-node exec --image " + name + " -it -- sh\n";
 }
 
+std::string ReportImageInFull(rpc::ImageInfo::Reader image, bool json) {
+  const Json config = image.getConfig().size() == 0 ? Json() : exact::ParseJson(AsView(image.getConfig()));
+  if (json) {
+    Json result = ToJson(image);
+    result["config"] = config;
+    return JsonLine(result);
+  }
+  std::vector<std::vector<std::string>> rows = {{"Name", image.getName()}, {"Source", image.getSource()}};
+  if (image.getId().size() > 0) {
+    rows.push_back({"Id", image.getId()});
+    rows.push_back({"Size", FormatSize(image.getBytes()) + " in " + Counted(image.getLayers(), "layer")});
+    rows.push_back({"Created", Ago(image.getCreatedAt())});
+  }
+  if (!config.is_object()) rows.push_back({"User", "user (the image has no config)"});
+  for (const auto& item : config.items()) {
+    const Json& value = item.value();
+    if (value.empty() || value == "") continue;
+    if (item.key() != "Env") {
+      rows.push_back({item.key(), value.is_string() ? value.get<std::string>() : DumpJson(value)});
+      continue;
+    }
+    for (const Json& entry : value) rows.push_back({item.key(), entry.get<std::string>()});
+  }
+  for (const auto sandbox : image.getSandboxes()) rows.push_back({"Sandbox", sandbox});
+  return Table(rows);
+}
+
 std::string ReportImages(capnp::List<rpc::ImageInfo>::Reader images, bool json) {
   Json list = Json::array();
   std::vector<std::vector<std::string>> rows = {

@@ -11,6 +11,7 @@
 #include "base/descriptors.h"
 #include "base/errors.h"
 #include "cli/images/image_reports.h"
+#include "cli/images/known_layers.h"
 #include "cli/program.h"
 #include "cli/sandboxes/choice.h"
 #include "cli/standard_streams.h"
@@ -27,12 +28,13 @@ struct Interrupted {
 // The program that writes an archive. The destructor ends it and deletes its scratch directory.
 class Producer {
  public:
-  Producer(ImageSource source, int archive) : name_(source.program) {
+  Producer(Connection& connection, ImageSource source, int archive) : name_(source.program) {
     if (source.needs_scratch) {
       const char* given = getenv("TMPDIR");
       scratch_ = Absolute(given != nullptr && *given != '\0' ? given : "/var/tmp") / "splox-XXXXXX";
       if (mkdtemp(scratch_.data()) == nullptr) FailWithErrno("create", scratch_);
       source.argv.push_back(scratch_);
+      if (!source.inspect.empty()) StandInForKnownLayers(connection, source, scratch_ + "/layout");
     }
     pid_ = Program(source.argv).Spawn(Program::Own::kProcessGroup, {-1, archive, STDERR_FILENO});
     ended_ = TryOpenProcess(pid_);
@@ -143,7 +145,7 @@ void Import(const Arguments& arguments, const std::string& name, const ImageSour
   Detach(upload.SendTo(started.getArchive()));
   if (!source.argv.empty()) {
     // While we hold the pipe open the node sees no end, so the program's failure is the one shown.
-    Producer producer(source, pipe.write);
+    Producer producer(maker.connection, source, pipe.write);
     auto refused = maker.job.waitRequest().send().then(
         [](auto&&) -> kj::Promise<void> { return kj::NEVER_DONE; });
     maker.Await(producer.WhenEnded(maker.connection).exclusiveJoin(kj::mv(refused)),

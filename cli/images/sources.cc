@@ -31,15 +31,16 @@ std::string FindPackaged(const std::string& program) {
   }
 }
 
+fs::path ShippedRecipes() { return OwnExecutable().parent_path() / "share/recipes"; }
+
 fs::path FindRecipe(const std::string& given) {
-  const fs::path shipped = OwnExecutable().parent_path() / "share/recipes";
   std::string names;
-  for (const fs::path& recipe : fs::directory_iterator(shipped)) {
+  for (const fs::path& recipe : fs::directory_iterator(ShippedRecipes())) {
     if (recipe.filename() == given) return recipe;
     names += recipe.filename().string() + ", ";
   }
   if (std::error_code error; fs::is_regular_file(given, error)) return given;
-  throw BadValue("RECIPE", given, names + "or a file");
+  throw BadValue("SOURCE", given, names + "a file with a recipe, or a directory with a Dockerfile");
 }
 
 std::vector<std::string> ReadRecipe(const fs::path& path) {
@@ -58,6 +59,13 @@ std::vector<std::string> ReadRecipe(const fs::path& path) {
 
 }  // namespace
 
+bool BuildsDockerfile(const Arguments& arguments) {
+  const std::string given = arguments.Text("SOURCE");
+  std::error_code error;
+  const bool is_shipped = given.find('/') == std::string::npos && fs::is_regular_file(ShippedRecipes() / given, error);
+  return fs::is_directory(given, error) && !is_shipped;
+}
+
 ImageSource SourceToImport(const Arguments& arguments) {
   const std::string given = arguments.Text("SOURCE");
   if (given == "-") return {"standard input", given};
@@ -65,7 +73,7 @@ ImageSource SourceToImport(const Arguments& arguments) {
   if (std::error_code error; !fs::is_directory(path, error)) return {path, path};
   return {
       .note = path,
-      .argv = {FindPackaged("tar"), "--create", "--numeric-owner", "--one-file-system", "--sparse",
+      .argv = {FindPackaged("tar"), "--create", "--numeric-owner", "--one-file-system", "--sparse", "--xattrs", "--xattrs-include=user.*",
                "--sort=name", "--blocking-factor=256", "--file", "-", "--directory", path, "."},
       .program = "tar"};
 }
@@ -78,16 +86,25 @@ ImageSource SourceToPull(const Arguments& arguments) {
     const size_t tag = pinned.find_last_of(":/", at);
     if (pinned[tag] == ':') pinned.erase(tag, at - tag);
   }
-  return {.note = reference,
+  ImageSource source{.note = reference,
           .argv = {"/bin/sh", "-c", kPull, "sh", FindPackaged("skopeo"), pinned,
                    arguments.Has("--insecure") ? "--src-tls-verify=false" : ""},
           .program = "skopeo",
           .has_own_progress = true,
-          .needs_scratch = true};
+          .needs_scratch = true,
+          .inspect = {FindPackaged("skopeo"), "inspect", "--no-tags"},
+          .reference = pinned};
+  if (arguments.Has("--insecure")) source.inspect.emplace_back("--tls-verify=false");
+  return source;
 }
 
 ImageSource SourceToBuild(const Arguments& arguments) {
-  const std::string given = arguments.Text("RECIPE");
+  const std::string given = arguments.Text("SOURCE");
+  if (fs::path(given).filename().string().find("Dockerfile") != std::string::npos)
+    throw UsageError("SOURCE is the directory with the files to copy. Name the Dockerfile with -f.");
+  for (const Option& option : kDockerfileOptions) {
+    if (arguments.Has(option.key())) throw UsageError(std::string(option.key()) + " is for a Dockerfile, and " + given + " is no directory.");
+  }
   ImageSource source{
       .note = "the recipe " + given, .program = "mmdebstrap", .has_own_progress = true};
   // With a mount namespace of its own, it leaves no mount behind however it ends.

@@ -62,14 +62,35 @@ void ReadMount(const std::string& given, bool remote, rpc::Mount::Builder mount)
   mount.setTarget(target);
 }
 
-void ReadVariable(const std::string& given, rpc::Variable::Builder variable) {
-  const size_t equals = given.find('=');
-  if (equals == 0 || equals == std::string::npos) throw BadValue("--env", given, "NAME=VALUE");
-  variable.setName(given.substr(0, equals));
-  variable.setValue(AsData(std::string_view(given).substr(equals + 1)));
+void ReadVolume(const std::string& given, rpc::Mount::Builder volume) {
+  std::string_view text = given;
+  TakeWritable(text);
+  volume.setWritable(!given.ends_with(":ro"));
+  const size_t colon = text.find(':');
+  if (colon == 0 || colon == std::string_view::npos || text.find(':', colon + 1) != text.npos)
+    throw BadValue("--volume", given, "NAME:DST[:ro]");
+  if (text.substr(0, colon).find('/') != text.npos)
+    throw UsageError("--volume takes a volume's name. For a path of the host, use --mount.");
+  volume.setSource(std::string(text.substr(0, colon)));
+  volume.setTarget(std::string(text.substr(colon + 1)));
 }
 
 }  // namespace
+
+void ReadVariables(std::span<const std::string> given, capnp::List<rpc::Variable>::Builder list) {
+  for (size_t i = 0; i < given.size(); ++i) {
+    const size_t equals = given[i].find('=');
+    if (equals == 0 || equals == std::string::npos) throw BadValue("--env", given[i], "NAME=VALUE");
+    list[i].setName(given[i].substr(0, equals));
+    list[i].setValue(AsData(std::string_view(given[i]).substr(equals + 1)));
+  }
+}
+
+void ReadChange(const Arguments& arguments, rpc::SpecChange::Builder change) {
+  ReadSpec(arguments, change.initSpec());
+  CopyTexts(arguments.All("--unmount"), change.initUnmount(arguments.All("--unmount").size()));
+  CopyTexts(arguments.All("--unset"), change.initUnset(arguments.All("--unset").size()));
+}
 
 void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec) {
   const bool remote = arguments.dialer != nullptr && IsRemote(arguments);
@@ -92,10 +113,11 @@ void ReadSpec(const Arguments& arguments, rpc::SandboxSpec::Builder spec) {
     auto mounts = spec.initMounts(given.size());
     for (size_t i = 0; i < given.size(); ++i) ReadMount(given[i], remote, mounts[i]);
   }
-  if (const auto given = arguments.All("--env"); !given.empty()) {
-    auto env = spec.initEnv(given.size());
-    for (size_t i = 0; i < given.size(); ++i) ReadVariable(given[i], env[i]);
+  if (const auto given = arguments.All("--volume"); !given.empty()) {
+    auto volumes = spec.initVolumes(given.size());
+    for (size_t i = 0; i < given.size(); ++i) ReadVolume(given[i], volumes[i]);
   }
+  ReadVariables(arguments.All("--env"), spec.initEnv(arguments.All("--env").size()));
   CopyTexts(arguments.All("--secret"), spec.initSecrets(arguments.All("--secret").size()));
   CopyTexts(arguments.All("--allow"), spec.initAllow(arguments.All("--allow").size()));
   spec.setNetwork(ReadNetwork(arguments));

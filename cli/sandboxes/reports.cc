@@ -51,6 +51,9 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
   }
   Json mounts = Json::array();
   for (const auto mount : spec.getMounts()) mounts.push_back(ToJson(mount));
+  Json volumes = Json::array(), services = Json::object();
+  for (const auto volume : spec.getVolumes()) volumes.push_back(ToJson(volume));
+  for (const auto service : spec.getServices()) services[service.getName().cStr()] = AsView(service.getCommand());
   Json env = Json::object();
   for (const auto variable : spec.getEnv()) {
     env[variable.getName().cStr()] = AsView(variable.getValue());
@@ -76,6 +79,8 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
                    {"harness_git", ToJson(spec.getHarnessGit())},
                    {"own_harness", spec.getOwnHarness()},
                    {"mounts", mounts},
+                   {"volumes", volumes},
+                   {"services", services},
                    {"env", env},
                    {"secrets", JsonTexts(spec.getSecrets())},
                    {"net", NameOf(spec.getNetwork(), kNetworkNames)},
@@ -116,6 +121,10 @@ void AddSpecRows(rpc::SandboxSpec::Reader spec, Rows& rows) {
     rows.push_back({"Mount", std::string(mount.getSource()) + " at " + mount.getTarget().cStr() +
                                  Access(mount)});
   }
+  for (const auto volume : spec.getVolumes())
+    rows.push_back({"Volume", kj::str(volume.getSource(), " at ", volume.getTarget()).cStr() + Access(volume)});
+  for (const auto service : spec.getServices())
+    rows.push_back({"Service", OneLine(kj::str(service.getName(), ": ", service.getCommand()).cStr())});
   for (const auto variable : spec.getEnv()) {
     rows.push_back({"Variable", std::string(variable.getName()) + "=" +
                                     std::string(AsView(variable.getValue()))});
@@ -137,7 +146,7 @@ std::string ReportSandbox(rpc::SandboxInfo::Reader info, bool json) {
   Rows rows = {
       {"Name", info.getName().cStr() + std::string(info.getEphemeral() ? " (ephemeral)" : "")},
       {"Id", info.getId()},
-      {"State", StateName(info) + (info.getAsleep() ? " (its next call starts it)" : "")},
+      {"State", StateName(info) + (info.getAsleep() ? " (its next call wakes it)" : "")},
       {"Created", Ago(info.getCreatedAt())}};
   if (info.getWaitsForSpace()) {
     rows.push_back(
@@ -183,6 +192,19 @@ std::string ReportSandboxState(std::string_view name, std::string_view state, bo
   return "Sandbox " + OneLine(name) + " is " + std::string(state) + ".\n";
 }
 
+std::string ReportUpdate(rpc::SandboxInfo::Reader info, capnp::List<capnp::Text>::Reader pending, bool json) {
+  if (json) {
+    Json result = ToJson(info);
+    result["pending"] = JsonTexts(pending);
+    return JsonLine(result);
+  }
+  const std::string name = OneLine(AsView(info.getName()));
+  std::string text = "Sandbox " + name + " is updated.\n";
+  if (pending.size() == 0) return text;
+  return text + kj::str("It gets ", kj::strArray(pending, " and "), " at its next start: ").cStr() +
+         "splox-node sandbox stop " + name + " && splox-node sandbox start " + name + "\n";
+}
+
 std::string ReportNetwork(rpc::SandboxInfo::Reader info, bool json) {
   if (json) {
     const Json all = ToJson(info);
@@ -205,6 +227,11 @@ void NotifyOfMounts(rpc::SandboxInfo::Reader info, std::string_view consequence,
   };
   notify(info.getSpec().getHarness());
   for (const auto mount : info.getSpec().getMounts()) notify(mount);
+  for (const auto volume : info.getSpec().getVolumes()) {
+    if (!volume.getWritable() && !read_only_too) continue;
+    Notify(OneLine(kj::str(volume.getTarget(), " is the volume ", volume.getSource(), ", ").cStr()) +
+           std::string(consequence) + ".");
+  }
 }
 
 }  // namespace splox::cli

@@ -9,6 +9,7 @@
 #include "base/quantities.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "jail/protocol/layout.h"
 #include "rpc/node.capnp.h"
 #include "rpc/wire.h"
 
@@ -52,6 +53,15 @@ inline constexpr SpecOption kSpecOptionTable[] = {
     {{"--harness-copy", "DIR", "Copy this directory to ~/harness, also on a remote node"}},
     {{"--mount", "SRC:DST[:rw]", "Show a host path at DST, the same way; may be repeated",
       Option::kRepeated}},
+    {{"--volume", "NAME:DST[:ro]", "Show a volume at DST; may be repeated", Option::kRepeated}},
+    {{"--user", "USER[:GROUP]", "Act as this name or id (default: the image's user)"},
+     [](auto& given, auto key, auto spec) { spec.setUser(given.Text(key)); },
+     [](auto spec) { return ShowText("user", "User", spec.hasLogin() ? spec.getLogin().getName() : "user"); }},
+    {{"--workdir", "DIR", "Start commands and relative paths here (default: the image's)"},
+     [](auto& given, auto key, auto spec) { spec.setWorkdir(given.Text(key)); },
+     [](auto spec) {
+       return ShowText("workdir", "Working directory", spec.hasLogin() ? spec.getLogin().getWorkdir() : jail::kHome);
+     }},
     {{"--memory", "SIZE", "Limit memory, such as 512M"},
      [](auto& given, auto key, auto spec) { spec.setMemoryBytes(given.Size(key)); },
      [](auto spec) { return ShowSize("memory_bytes", "Memory limit", spec.getMemoryBytes()); }},
@@ -73,7 +83,7 @@ inline constexpr SpecOption kSpecOptionTable[] = {
     {{"--net", "KIND", "none (the default), allow (through a proxy, by rules) or routed"}},
     {{"--allow", "HOST[:PORT]", "Let it reach a name, *.name, address or CIDR; may be repeated",
       Option::kRepeated}},
-    {{"--idle", "TIME", "Stop it after this long without work, until its next call"},
+    {{"--idle", "TIME", "Let it sleep after this long without work, until its next call"},
      [](auto& given, auto key, auto spec) { spec.setIdleSeconds(given.Seconds(key)); },
      [](auto spec) {
        const double seconds = spec.getIdleSeconds();
@@ -87,11 +97,14 @@ inline constexpr SpecOption kSpecOptionTable[] = {
     {{"--memory-scope", "NAME", "Share remembered chats and notes with others of this scope"},
      [](auto& given, auto key, auto spec) { spec.setMemoryScope(given.Text(key)); },
      [](auto spec) { return ShowText("memory_scope", "Memory scope", spec.getMemoryScope()); }},
-    {{"--debugging", "", "Allow ptrace, for gdb and strace"},
+    {{"--nested", "", "Allow user namespaces and FUSE, as bubblewrap needs"},
+     [](auto& given, auto key, auto spec) { spec.setNested(given.Has(key)); },
+     [](auto spec) { return ShownField{"nested", spec.getNested(), "Nested", spec.getNested() ? "yes" : ""}; }},
+    {{"--debugging", "", "Allow ptrace, on a node that asks for this option"},
      [](auto& given, auto key, auto spec) { spec.setDebugging(given.Has(key)); },
      [](auto spec) {
        const bool is_on = spec.getDebugging();
-       return ShownField{"debugging", is_on, "Debugging", is_on ? "allowed" : "off"};
+       return ShownField{"debugging", is_on, "Debugging", is_on ? "allowed" : ""};
      }},
 };
 

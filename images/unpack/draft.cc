@@ -61,6 +61,17 @@ bool IsPortableAttribute(std::string_view name) {
          (name.starts_with("user.") && !name.starts_with("user.overlay."));
 }
 
+std::map<std::string, std::string> ReadPortableAttributes(int file) {
+  static char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
+  std::map<std::string, std::string> attributes;
+  const ssize_t listed = flistxattr(file, names, sizeof names);
+  for (const char* name = names; name < names + listed; name += strlen(name) + 1) {
+    const ssize_t size = IsPortableAttribute(name) ? fgetxattr(file, name, value, sizeof value) : -1;
+    if (size >= 0) attributes[name].assign(value, size);
+  }
+  return attributes;
+}
+
 Draft::Draft(Fd root, Kind kind, uint64_t most_bytes)
     : root_(std::move(root)), kind_(kind), most_bytes_(most_bytes), has_one_id_(getuid() != 0) {}
 

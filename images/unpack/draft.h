@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -20,8 +21,9 @@ struct Child {
 };
 std::vector<Child> ListChildren(int directory, const std::string& path);
 
-// Whether a sandbox's archive carries this extended attribute.
+// Whether an image or a sandbox's archive carries this extended attribute.
 bool IsPortableAttribute(std::string_view name);
+std::map<std::string, std::string> ReadPortableAttributes(int file);
 
 // Paths start with "/", have no "." or "..", and are resolved as if the draft were the root. An
 // added entry replaces what is at its path, except that a directory keeps its entries.
@@ -34,6 +36,8 @@ class Draft {
     timespec modified{0, UTIME_NOW};
     std::map<std::string, std::string> extended;  // Of a file or directory.
   };
+
+  using Adjust = std::function<void(Attributes&)>;
 
   // Without root, a layer's modes are widened so that its owner may read and write all of it. A
   // disk keeps its modes.

@@ -31,6 +31,14 @@ class Extractor {
     }
   }
 
+  void AddBelow(const std::string& directory, Draft::Adjust adjust) {
+    below_ = directory;
+    adjust_ = std::move(adjust);
+    for (; tar_.entry() != nullptr; tar_.Advance()) {
+      if (!tar_.path().empty()) Add(*own_.insert(below_ + tar_.path()).first, tar_.entry());
+    }
+  }
+
   std::string ApplyPart(const std::string& name) {
     part_ = name;
     digest_.emplace();
@@ -45,7 +53,7 @@ class Extractor {
 
  private:
   std::string WithinPart(const std::string& path) const {
-    if (part_.empty()) return path;
+    if (part_.empty()) return below_ + path;
     if (!IsInPart(path, part_)) Fail("it is damaged: a link leads to " + path);
     return path.substr(1 + part_.size());
   }
@@ -59,7 +67,7 @@ class Extractor {
                                  archive_entry_uid(entry),
                                  archive_entry_gid(entry),
                                  {archive_entry_mtime(entry), archive_entry_mtime_nsec(entry)}};
-    if (part_.empty()) return attributes;
+    if (adjust_) adjust_(attributes);
     AddToDigest(kj::str(archive_entry_mode(entry), " ", attributes.uid, " ", attributes.gid, " ",
                         archive_entry_size(entry))
                     .cStr());
@@ -176,6 +184,8 @@ class Extractor {
   TarReader& tar_;
   Draft& draft_;
   std::string part_;
+  std::string below_;
+  Draft::Adjust adjust_;
   std::optional<Digest> digest_;  // Of a part.
   std::unordered_set<std::string> own_;
   std::unordered_set<std::string> devices_;
@@ -187,6 +197,10 @@ void Extract(Decoder& stream, Ending ending, Draft& draft) {
   TarReader tar(stream, ending);
   Extractor(tar, draft).ApplyLayer();
   tar.Finish();
+}
+
+void ExtractBelow(TarReader& tar, const std::string& directory, Draft& draft, Draft::Adjust adjust) {
+  Extractor(tar, draft).AddBelow(directory, std::move(adjust));
 }
 
 std::string ExtractPart(TarReader& tar, const std::string& name, Draft& draft) {

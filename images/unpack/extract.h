@@ -6,9 +6,12 @@
 
 namespace splox::images {
 
-// Applies an image's archive, with its whiteouts, and reads the stream to its end. Devices and
-// extended attributes are left out.
+// Applies an image's archive, with its whiteouts, and reads the stream to its end. Devices are
+// left out.
 void Extract(Decoder& stream, Ending ending, Draft& draft);
+
+// Extracts an ordinary archive into `directory`, which is empty for the root.
+void ExtractBelow(TarReader& tar, const std::string& directory, Draft& draft, Draft::Adjust adjust = nullptr);
 
 // These read the next part or member of an archive that a Packer wrote. ExtractPart returns a
 // digest of all that it has applied.

@@ -7,9 +7,10 @@
 namespace splox::images {
 
 // Adds the account `user`, and the files by which a sandbox knows its name and its resolver.
-void Fit(Draft& draft);
+// Unless it `keeps_accounts`, `user` takes the place of any account of that name or id.
+void Fit(Draft& draft, bool keeps_accounts);
 
-// Notes whether the image brings a home directory, and warns if it has no shell.
+// Notes the image's accounts and whether it brings files for the home or /tmp, and warns if it has no shell.
 void Survey(const Draft& draft, Unpacked& found);
 
 }  // namespace splox::images

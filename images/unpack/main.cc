@@ -15,6 +15,7 @@
 #include "images/unpack/fit.h"
 #include "images/unpack/manifest.h"
 #include "images/unpack/packer.h"
+#include "images/unpack/place.h"
 #include "jail/protocol/framing.h"
 
 namespace splox::images {
@@ -69,7 +70,7 @@ class Session {
     try {
       const UnpackRequest::Step step = request_.step();
       Unpacked& done = *report.mutable_done();
-      if (step <= UnpackRequest::COPY) MakeLayer(done);
+      if (step <= UnpackRequest::PLACE) MakeLayer(done);
       if (step == UnpackRequest::COMPARE) Compare();
       if (step >= UnpackRequest::PACK_MEMBER && step <= UnpackRequest::PACK_END) Pack();
       if (step >= UnpackRequest::READ_MEMBER) Read(done);
@@ -91,12 +92,21 @@ class Session {
             ExtractFrom(OpenBlob(request_.blob()), Ending::kDigested, request_, draft, progress_));
         break;
       case UnpackRequest::FIT:
-        Fit(draft);
+        if (!request_.config().empty()) ReadConfig(request_.config(), *done.mutable_image());
+        Fit(draft, done.image().has_config() && getuid() == 0);
         Survey(draft, done);
         break;
+      case UnpackRequest::UPLOAD: {
+        TarReader tar(Decoder::Start(Fd(STDIN_FILENO), request_.most_bytes(), progress_), Ending::kMarked);
+        ExtractBelow(tar, "", draft);
+        tar.Finish();
+        break;
+      }
+      case UnpackRequest::PLACE:
+        PlaceFiles(Open(kSourcePlace, O_PATH), request_.placement(), draft, progress_);
+        break;
       default:
-        CopyChanges(ReceiveRoot(STDIN_FILENO), {request_.mounts().begin(), request_.mounts().end()},
-                    draft, progress_);
+        CopyChanges(ReceiveRoot(STDIN_FILENO), request_, draft, progress_);
         Survey(draft, done);
     }
     Conclude(draft, done);

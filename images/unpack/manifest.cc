@@ -136,8 +136,8 @@ class Source {
   void Consider(const Json& config, const std::vector<std::string>& blobs) {
     if (!IsOurPlatform(config)) return;
     const std::vector<std::string> digests = Member(config.at("rootfs"), "diff_ids", Json::array());
-    const std::vector<std::string> env = Member(Member(config, "config", {}), "Env", Json::array());
-    if (!images_.emplace(digests, env).second || images_.size() > 1) return;
+    const std::string settings = Member(config, "config", Json::object()).dump();
+    if (!images_.emplace(digests, settings).second || images_.size() > 1) return;
     if (digests.size() != blobs.size()) Fail("its config and manifest list different layers");
     if (blobs.size() >= kMostLayers) Fail("it has more than 255 layers");
     for (size_t i = 0; i < blobs.size(); ++i) {
@@ -146,7 +146,8 @@ class Source {
       blob.set_digest(digests[i]);
       blob.set_bytes(SizeOf(OpenFile(blobs[i])));
     }
-    found_.mutable_env()->Add(env.begin(), env.end());
+    if (settings.size() > kLargestConfig) Fail("its config is larger than 2 MiB");
+    found_.set_config(settings);
   }
 
   static std::string BlobPath(const Json& descriptor) {
@@ -187,7 +188,7 @@ class Source {
   const int root_;
   const std::string tag_;
   Unpacked& found_;
-  std::set<std::pair<std::vector<std::string>, std::vector<std::string>>> images_;
+  std::set<std::pair<std::vector<std::string>, std::string>> images_;
   std::set<std::string> tags_;
   std::set<std::string> platforms_;
   bool takes_ends_ = false;
@@ -207,7 +208,29 @@ void RefuseIfWrapped(int root, const Source& source) {
   }
 }
 
+[[noreturn]] void RefuseAsMalformed(const Json::exception& error) {
+  const std::string cause = error.what();
+  Fail("a manifest or config is malformed: " + cause.substr(cause.find(' ') + 1));
+}
+
 }  // namespace
+
+void ReadConfig(const std::string& text, Image& image) {
+  try {
+    const Json config = Json::parse(text);
+    if (!config.is_object()) Fail("its config is no JSON object");
+    image.set_has_config(true);
+    image.set_config(config.dump());
+    image.set_user(Member(config, "User", "").get<std::string>());
+    image.set_workdir(Member(config, "WorkingDir", "").get<std::string>());
+    for (const Json& entry : Member(config, "Env", Json::array())) image.add_env(entry.get<std::string>());
+    for (const char* part : {"Entrypoint", "Cmd"}) {
+      for (const Json& word : Member(config, part, Json::array())) image.add_command(word.get<std::string>());
+    }
+  } catch (const Json::exception& error) {
+    RefuseAsMalformed(error);
+  }
+}
 
 void FindImage(int root, const std::string& tag, Unpacked& found) {
   Source source(root, tag, found);
@@ -221,8 +244,7 @@ void FindImage(int root, const std::string& tag, Unpacked& found) {
   try {
     source.Find(is_docker ? &Source::ReadDockerArchive : &Source::ReadLayout);
   } catch (const Json::exception& error) {
-    const std::string cause = error.what();
-    Fail("a manifest or config is malformed: " + cause.substr(cause.find(' ') + 1));
+    RefuseAsMalformed(error);
   }
 }
 

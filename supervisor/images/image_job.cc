@@ -1,6 +1,7 @@
 #include "supervisor/images/image_job.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "base/clock.h"
 #include "base/config_advice.h"
@@ -14,10 +15,30 @@
 #include "supervisor/images/variables.h"
 
 namespace splox {
+namespace {
 
 using Step = images::UnpackRequest;
 
-constexpr char kFitting[] = "fit-2";  // Raise it with any change to images/unpack/fit.cc.
+void ChangeConfig(images::Image& image, const std::string& user, const std::string& workdir) {
+  Json config = ParseJson(image.config());
+  if (!user.empty()) config["User"] = *image.mutable_user() = user;
+  if (!workdir.empty()) config["WorkingDir"] = *image.mutable_workdir() = workdir;
+  image.set_config(Dump(config));
+}
+
+}  // namespace
+
+// Raise these with any change to what images/unpack/fit.cc adds, and to what a layer keeps of its
+// archive.
+constexpr char kFitting[] = "fit-3";
+constexpr char kBelowAllLayers[] = "extract-2";
+
+size_t ImageJob::CountKnownLayers(ImageStore& images, const std::vector<std::string>& digests) {
+  std::string id = kBelowAllLayers;
+  return std::ranges::find_if(digests, [&](const std::string& digest) {
+    return !images.layers().Has(id = images::Layers::IdOf(id, digest));
+  }) - digests.begin();
+}
 
 ImageJob::ImageJob(const Parts& parts, std::string name, std::string source)
     : parts_(parts), record_{.name = std::move(name), .source = std::move(source)} {
@@ -54,6 +75,48 @@ void ImageJob::Receive(Unpacker::Ptr reader, const std::string& name, const imag
   Begin(DoReceive(std::move(reader), name).Promise());
 }
 
+void ImageJob::Upload(Fd archive) {
+  UnpackStep step = Plan(Step::UPLOAD);
+  step.input = std::move(archive);
+  Begin(AddLayer(std::move(step)).Promise());
+}
+
+void ImageJob::Place(const images::Image& base, const images::Image& from,
+                     const images::Placement& placement) {
+  StartFrom(base);
+  UnpackStep step = Plan(Step::PLACE);
+  *step.request.mutable_placement() = placement;
+  for (const std::string& id : from.layers()) {
+    pins_.push_back(parts_.images.Pin(id));
+    step.source.push_back(parts_.images.layers().Path(id));
+  }
+  step.host_tree_of_source = HostTreeOf(from);
+  Begin(AddLayer(std::move(step)).Promise());
+}
+
+void ImageJob::Finish(const images::Image& built, const std::string& config) {
+  if (config.empty() || config.size() > images::kLargestConfig) Fail("an image's config is JSON of at most 2 MiB");
+  StartFrom(built);
+  for (const images::Image::Step& step : built.steps()) pins_.push_back(parts_.images.Pin(step.layer()));
+  Begin(Fit(config).Promise());
+}
+
+void ImageJob::StartFrom(const images::Image& base) {
+  if (base.layers_size() >= images::kMostLayers) Fail("its image has 256 layers already");
+  record_.image = base;
+  for (const std::string& id : base.layers()) Stack(id, {}, 0);
+}
+
+std::filesystem::path ImageJob::HostTreeOf(const images::Image& image) const {
+  return image.on_host() ? parts_.images.host().Tree(images::HostImage::Version()) : "";
+}
+
+Task<void> ImageJob::AddLayer(UnpackStep step) {
+  const std::filesystem::path draft = step.draft;
+  const images::Unpacked done = co_await Run(std::move(step));
+  Stack(NextId(RandomId(16)), draft, done.bytes());
+}
+
 // The work is never dropped midway, because its jails must end before their drafts are deleted.
 void ImageJob::Begin(kj::Promise<void> work) {
   unpacked_ = Conclude(kj::mv(work)).Promise().fork();
@@ -69,6 +132,7 @@ Task<void> ImageJob::Conclude(kj::Promise<void> work) {
     failure = CurrentFailure();
   }
   co_await CleanUp();
+  if (record_.source.empty()) Fail(failure);
   Fail("cannot make the image " + Quoted(record_.name) + " from " + record_.source + ": " +
        failure);
 }
@@ -82,18 +146,26 @@ Task<void> ImageJob::DoImport(Fd archive, std::string tag) {
   const images::Unpacked found = co_await Run(std::move(first));
   if (!found.holds_image()) Stack(NextId(found.digest()), source, found.bytes());
 
-  *record_.image.mutable_env() = found.env();
-  if (const auto problem = FindProblem(VariablesOf(record_.image))) Fail(*problem);
   for (int i = 0; i < found.layers_size(); ++i) {
     const std::string step = kj::str("Layer ", i + 1, " of ", found.layers_size()).cStr();
     co_await ImportLayer(found.layers(i), source, step);
   }
+  co_await Fit(found.config());
+}
 
+Task<void> ImageJob::Fit(std::string config) {
   UnpackStep last = Plan(Step::FIT);
+  last.request.set_config(config);
   const std::filesystem::path fitting = last.draft;
   const images::Unpacked fitted = co_await Run(std::move(last));
-  record_.image.set_has_home(fitted.has_home());
-  Stack(NextId(kFitting), fitting, fitted.bytes());
+  images::Image image = fitted.image();
+  if (const auto problem = FindProblem(VariablesOf(image))) Fail(*problem);
+  image.set_on_host(record_.image.on_host());
+  image.set_has_tmp(image.has_tmp() && image.has_config());
+  image.set_ends_in_fit(true);
+  *image.mutable_steps() = record_.image.steps();
+  record_.image = std::move(image);
+  Stack(NextId(kFitting + std::string(config.empty() ? "" : " with config")), fitting, fitted.bytes());
 }
 
 Task<void> ImageJob::ImportLayer(images::Blob blob, std::filesystem::path source,
@@ -102,7 +174,7 @@ Task<void> ImageJob::ImportLayer(images::Blob blob, std::filesystem::path source
   if (parts_.images.layers().Has(id)) co_return Stack(id, {}, 0);
   progress_ = {step, 0, blob.bytes()};
   UnpackStep planned = Plan(Step::LAYER);
-  planned.source = std::move(source);
+  planned.source = {std::move(source)};
   planned.request.set_blob(blob.path());
   const std::filesystem::path draft = planned.draft;
   try {
@@ -117,9 +189,10 @@ Task<void> ImageJob::ImportLayer(images::Blob blob, std::filesystem::path source
 Task<void> ImageJob::DoCommit(Source source, kj::Own<jail::Jail> jail, Fd root) {
   progress_ = {"Copying changes"};
   images::Image& image = record_.image;
-  image = parts_.images.Get(source.image_id);
-  if (image.layers_size() >= images::kMostLayers) Fail("its image has 256 layers already");
-  for (const std::string& id : image.layers()) Stack(id, {}, 0);
+  StartFrom(parts_.images.Get(source.image_id));
+  image.clear_ends_in_fit();
+  image.clear_steps();
+  if (image.has_config()) ChangeConfig(image, source.user, source.workdir);
 
   UnpackStep step = Plan(Step::COPY);
   step.input = std::move(root);
@@ -129,9 +202,13 @@ Task<void> ImageJob::DoCommit(Source source, kj::Own<jail::Jail> jail, Fd root) 
   if (image.on_host() && !parts_.ids.shared()) own_mounts.insert("/usr");
   for (const std::string& target : source.mount_targets) own_mounts.erase(target);
   step.request.mutable_mounts()->Add(own_mounts.begin(), own_mounts.end());
+  step.request.mutable_left_out()->Add(source.left_out.begin(), source.left_out.end());
   const std::filesystem::path draft = step.draft;
   const images::Unpacked done = co_await Run(std::move(step));
-  image.set_has_home(done.has_home());
+  image.set_has_home(done.image().has_home());
+  image.set_passwd(done.image().passwd());
+  image.set_group(done.image().group());
+  *image.mutable_homes() = done.image().homes();
   Stack(NextId(RandomId(16)), draft, done.bytes());
 }
 
@@ -141,8 +218,6 @@ Task<void> ImageJob::DoReceive(Unpacker::Ptr reader, std::string name) {
   step.reader = std::move(reader);
   step.request.set_name(name);
   step.request.set_place(images::kDraftPlace);
-  if (record_.image.on_host())
-    step.host_tree = parts_.images.host().Tree(images::HostImage::Version());
   const std::filesystem::path draft = step.draft;
   const images::Unpacked done = co_await Run(std::move(step));
   Stack(NextId((record_.image.on_host() ? "part on host " : "part ") + done.digest()), draft,
@@ -153,6 +228,7 @@ UnpackStep ImageJob::Plan(images::UnpackRequest::Step kind) {
   UnpackStep step{.draft = drafts_.emplace_back(parts_.images.layers().NewDraft()),
                   .on_progress = [this](uint64_t bytes) { progress_.bytes = bytes; }};
   step.request.set_step(kind);
+  step.host_tree = HostTreeOf(record_.image);
   for (const Layer& layer : layers_) step.below.push_back(layer.path);
   return step;
 }
@@ -160,6 +236,8 @@ UnpackStep ImageJob::Plan(images::UnpackRequest::Step kind) {
 Task<images::Unpacked> ImageJob::Run(UnpackStep step) {
   uint64_t allowed = parts_.config.image_limit;
   for (const Layer& layer : layers_) allowed -= std::min(allowed, layer.draft_bytes.value_or(0));
+  const bool is_quota_less = quota_ && quota_->first < allowed;
+  if (is_quota_less) allowed = quota_->first;
   const uint64_t free = parts_.space.RoomBytes();
   const uint64_t room = free - std::min(free, parts_.config.reserve);
   step.request.set_most_bytes(std::min(allowed, room));
@@ -175,12 +253,13 @@ Task<images::Unpacked> ImageJob::Run(UnpackStep step) {
     Fail("it needs more than the " + FormatSize(room) +
          " that the node's store has free beyond its reserve.");
   }
+  if (is_quota_less) Fail(quota_->second);
   Fail("it expands to more than " + FormatSize(parts_.config.image_limit) +
        ". The operator can raise image_limit in [node]." + kReloadAdvice);
 }
 
 std::string ImageJob::NextId(const std::string& digest) const {
-  return images::Layers::IdOf(layers_.empty() ? "" : layers_.back().id, digest);
+  return images::Layers::IdOf(layers_.empty() ? kBelowAllLayers : layers_.back().id, digest);
 }
 
 void ImageJob::Stack(const std::string& id, const std::filesystem::path& draft, uint64_t bytes) {
@@ -193,6 +272,15 @@ void ImageJob::Stack(const std::string& id, const std::filesystem::path& draft, 
   }
 }
 
+Task<std::string> ImageJob::KeepLayer() {
+  const auto self = shared_from_this();
+  if (std::exchange(keeping_, true)) Fail("a step can be kept only once");
+  co_await WhenUnpacked();
+  parts_.images.layers().Publish(layers_.back().path, layers_.back().id);
+  drafts_.clear();
+  co_return layers_.back().id;
+}
+
 // To survive a power failure, the layers' contents are flushed first, then their names, and the
 // image's record last.
 Task<ImageRecord> ImageJob::Keep() {
@@ -202,7 +290,8 @@ Task<ImageRecord> ImageJob::Keep() {
   progress_ = {"Writing out"};
   images::Layers& store = parts_.images.layers();
   const auto is_draft = [](const Layer& layer) { return layer.draft_bytes.has_value(); };
-  if (std::ranges::any_of(layers_, is_draft)) {
+  const auto is_new = [this](auto& step) { return parts_.images.FindStep(step.key()) != step.layer(); };
+  if (std::ranges::any_of(layers_, is_draft) || std::ranges::any_of(record_.image.steps(), is_new)) {
     auto flush = [&store] { store.Flush(); };
     co_await parts_.loop.OnThread(std::move(flush));
   }
@@ -215,7 +304,9 @@ Task<ImageRecord> ImageJob::Keep() {
   }
   auto flush_names = [&store] { store.FlushNames(); };
   co_await parts_.loop.OnThread(std::move(flush_names));
-  image.set_id(images::DigestOf(image.SerializeAsString()));
+  images::Image content = image;
+  content.clear_steps();
+  image.set_id(images::DigestOf(content.SerializeAsString()));
   record_.created_at = NowMilliseconds();
   parts_.images.Add(record_);
   parts_.loop.Detach(CleanUp());

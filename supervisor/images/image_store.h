@@ -1,6 +1,7 @@
 // Keeps the images on which sandboxes are built.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "base/event_loop.h"
@@ -10,6 +11,7 @@
 #include "images/layers.h"
 #include "supervisor/store/image_records.h"
 #include "supervisor/store/store.h"
+#include "supervisor/tenants/grants.h"
 
 namespace splox {
 
@@ -24,8 +26,13 @@ class ImageStore {
   // The images, sorted by name. The built-in image `host` is not among them.
   const std::vector<ImageRecord>& records() const { return records_; }
 
+  // Returns the full name of the image that `given` means, or else `given`. With `grants`, only that
+  // tenant's images count, and its own come first.
+  std::string NameFor(const std::string& given) const;
+  std::string NameFor(const std::string& given, const Grants& grants) const;
+
   // Fails if there is no such image. The id of the image `host` is empty.
-  std::string IdOf(const std::string& name) const;
+  std::string IdOf(const std::string& given) const;
   const images::Image& Get(const std::string& id) const;
   uint64_t BytesOf(const images::Image& image) const;
 
@@ -36,6 +43,12 @@ class ImageStore {
   // Database::Sync.
   void Add(const ImageRecord& record);
   void Remove(const ImageRecord& record);
+
+  // For as long as the result lives, Get() finds this image, which has no record.
+  std::shared_ptr<void> Lend(const images::Image& image);
+
+  // Returns the layer of the build step with that key. It is empty if no image has such a step.
+  std::string FindStep(const std::string& key) const;
 
   // For as long as the result lives, the layer is kept even if no image uses it.
   std::shared_ptr<void> Pin(const std::string& layer);
@@ -49,6 +62,7 @@ class ImageStore {
 
  private:
   void Load();
+  std::string FindName(const std::string& given, const Grants* grants) const;
 
   EventLoop& loop_;
   Database& database_;
@@ -56,6 +70,8 @@ class ImageStore {
   images::Image only_host_;
   images::Layers layers_;
   std::vector<ImageRecord> records_;
+  std::map<std::string, std::string> steps_;  // From a key to a layer.
+  std::map<std::string, images::Image> lent_;
   std::multiset<std::string> pinned_;
   uint64_t removals_ = 0;
   uint64_t flushed_removals_ = 0;

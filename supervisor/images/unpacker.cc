@@ -80,12 +80,11 @@ jail::JailRequest Unpackers::PlanStep(const UnpackStep& step) const {
   jail::JailRequest request = Plan(step.reader ? step.reader->ids() : step.ids);
   jail::LaunchSpec& tree = request.tree;
   images::DescribeOverlays(step.below, step.host_tree, tree, images::kDraftPlace, step.draft);
-  if (!step.source.empty()) {
-    jail::Overlay& source = *tree.add_overlays();
-    source.set_name("source");
-    source.set_target(images::kSourcePlace);
-    source.add_layers(step.source / "root");
-  }
+  if (step.source.empty() && step.request.step() != images::UnpackRequest::PLACE) return request;
+  const int first = tree.overlays_size();
+  images::DescribeOverlays(step.source, step.host_tree_of_source, tree, images::kSourcePlace);
+  for (int i = first; i < tree.overlays_size(); ++i)
+    tree.mutable_overlays(i)->set_name("source-" + tree.overlays(i).name());
   return request;
 }
 

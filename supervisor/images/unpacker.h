@@ -44,7 +44,8 @@ struct UnpackStep {
   std::filesystem::path draft;
   std::vector<std::filesystem::path> below;  // Layers, bottom first.
   std::filesystem::path host_tree;           // Set if the layers lie on the `host` image.
-  std::filesystem::path source;              // The draft that holds the blobs.
+  std::vector<std::filesystem::path> source;  // The layers to show at kSourcePlace.
+  std::filesystem::path host_tree_of_source;
   Fd input;
   jail::IdRanges::Claim ids;
   Unpacker::Ptr reader;  // If set, this unpacker takes the step, and no new one starts.

@@ -36,9 +36,12 @@ struct Grants {
   // test a guess by printing it.
   Secrets secrets{{}};
 
-  // Each diff, export and import in progress holds a copy of this pointer, so its use count tells
+  // Each diff, export, import and build in progress holds a copy of this pointer, so its use count tells
   // how many the tenant is running.
   const std::shared_ptr<const void> unpackers = std::make_shared<bool>();
+
+  // What the steps of its builds in progress take up.
+  uint64_t building_bytes = 0;
 };
 
 // The grants of every tenant. A reference to one stays valid for as long as this object exists.

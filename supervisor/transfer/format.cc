@@ -1,5 +1,7 @@
 #include "supervisor/transfer/format.h"
 
+#include <kj/encoding.h>
+
 #include <capnp/compat/json.h>
 #include <fcntl.h>
 
@@ -104,6 +106,29 @@ ArtifactRecord ReadListedArtifact(std::string_view text) {
   return record;
 }
 
+// Only these fields of an image pass through an archive, besides those that its head spells out.
+images::Image DetailsOf(images::Image image) {
+  image.clear_id();
+  image.clear_layers();
+  image.clear_env();
+  image.clear_ends_in_fit();
+  image.clear_steps();
+  return image;
+}
+
+std::string EncodeDetails(const images::Image& image) {
+  return kj::encodeBase64(AsData(DetailsOf(image).SerializeAsString())).cStr();
+}
+
+images::Image DecodeDetails(const std::string& text) {
+  const auto bytes = kj::decodeBase64(kj::arrayPtr(text.data(), text.size()));
+  images::Image image;
+  if (!image.ParseFromArray(bytes.begin(), static_cast<int>(bytes.size())))
+    Fail("it is damaged: its image's details cannot be read");
+  if (image.has_config()) CheckJson(image.config());
+  return DetailsOf(std::move(image));
+}
+
 }  // namespace
 
 std::string WriteHead(const Head& head) {
@@ -131,7 +156,8 @@ std::string WriteHead(const Head& head) {
                      {"artifacts", Dump(artifacts)},
                      {"image", Dump({{"on_host", image.on_host()},
                                      {"has_home", image.has_home()},
-                                     {"env", env}})}}) +
+                                     {"env", env},
+                                     {"details", EncodeDetails(image)}})}}) +
          "\n";
 }
 
@@ -144,6 +170,7 @@ Head ReadHead(const std::string& text) {
   Head head{Deserialize<rpc::SandboxSpec>(FromJsonText<rpc::SandboxSpec>(MemberText(text, "spec")),
                                           ReadSpec)};
   const std::string_view image = MemberText(text, "image");
+  if (!MemberText(image, "details").empty()) head.image = DecodeDetails(Member<std::string>(image, "details"));
   head.image.set_on_host(Member<bool>(image, "on_host"));
   head.image.set_has_home(Member<bool>(image, "has_home"));
   for (const auto& entry : Member<std::vector<std::string>>(image, "env"))

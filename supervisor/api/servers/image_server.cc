@@ -3,6 +3,7 @@
 #include "base/names.h"
 #include "base/wording.h"
 #include "rpc/cancellation.h"
+#include "rpc/image_name.h"
 #include "rpc/wire.h"
 #include "supervisor/api/servers/audited.h"
 
@@ -27,13 +28,14 @@ std::vector<std::string> UsersOf(Node& node, const ImageRecord& record, const Cl
 
 void WriteImage(Node& node, const ImageRecord& record, const Client& client,
                 rpc::ImageInfo::Builder info) {
-  info.setName(AsText(record.name));
+  const bool is_own = !client.admin() && rpc::BuilderOfImage(record.name) == client.tenant;
+  info.setName(AsText(is_own ? client.Shown(record.name) : record.name));
   info.setId(AsText(record.image.id()));
   info.setReplaced(record.replaced);
   info.setBytes(node.images.BytesOf(record.image));
   info.setLayers(record.image.layers_size());
   info.setCreatedAt(record.created_at);
-  if (client.admin()) info.setSource(AsText(record.source));
+  if (client.admin() || is_own) info.setSource(AsText(record.source));
   const std::vector<std::string> users = UsersOf(node, record, client);
   auto names = info.initSandboxes(users.size());
   for (size_t i = 0; i < users.size(); ++i) names.set(i, AsText(users[i]));
@@ -104,6 +106,25 @@ void ListImages(Node& node, const Client& client, rpc::Node::ListImagesResults::
   }
   auto wire = results.initImages(records.size());
   for (size_t i = 0; i < records.size(); ++i) WriteImage(node, records[i], client, wire[i]);
+}
+
+void InspectImage(Node& node, const Client& client, const std::string& given, rpc::ImageInfo::Builder info) {
+  const Grants& grants = node.tenants.GrantsOf(client.tenant);
+  const std::string name = node.images.NameFor(given, grants);
+  if (!grants.HasImage(name)) Fail("this tenant has no image " + Quoted(given) + ".");
+  ImageRecord found{.name = name, .source = "built in"};
+  node.images.IdOf(name);
+  for (const ImageRecord& record : node.images.records()) {
+    if (record.name == name && !record.replaced) found = record;
+  }
+  WriteImage(node, found, client, info);
+  info.setConfig(AsText(found.image.config()));
+}
+
+uint32_t CountKnownLayers(Node& node, capnp::List<capnp::Text>::Reader wire) {
+  std::vector<std::string> digests;
+  for (const auto digest : wire) digests.push_back(FromWire(digest));
+  return ImageJob::CountKnownLayers(node.images, digests);
 }
 
 kj::Promise<uint64_t> RemoveImage(Node& node, const std::string& name) {

@@ -20,13 +20,6 @@ void WriteMount(const MountSpec& mount, rpc::Mount::Builder wire) {
   wire.setWritable(mount.writable);
 }
 
-std::vector<MountSpec> ReadMounts(capnp::List<rpc::Mount>::Reader wire) {
-  if (wire.size() > kMostMounts) Fail("a sandbox takes at most 64 mounts, and as many volumes");
-  std::vector<MountSpec> mounts;
-  for (const auto mount : wire) mounts.push_back(ReadMount(mount));
-  return mounts;
-}
-
 void WriteMounts(const std::vector<MountSpec>& mounts, capnp::List<rpc::Mount>::Builder wire) {
   for (size_t i = 0; i < mounts.size(); ++i) WriteMount(mounts[i], wire[i]);
 }
@@ -39,6 +32,13 @@ void WriteVariables(const Variables& variables, capnp::List<rpc::Variable>::Buil
 }
 
 }  // namespace
+
+std::vector<MountSpec> ReadMounts(capnp::List<rpc::Mount>::Reader wire) {
+  if (wire.size() > kMostMounts) Fail("a sandbox takes at most 64 mounts, and as many volumes");
+  std::vector<MountSpec> mounts;
+  for (const auto mount : wire) mounts.push_back(ReadMount(mount));
+  return mounts;
+}
 
 SpecMember HarnessMember() {
   return SpecMember::Of<&Spec::harness>(

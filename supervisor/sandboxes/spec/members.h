@@ -5,6 +5,8 @@
 
 namespace splox {
 
+std::vector<MountSpec> ReadMounts(capnp::List<rpc::Mount>::Reader wire);
+
 SpecMember HarnessMember();
 SpecMember MountsMember();
 SpecMember HarnessGitMember();
