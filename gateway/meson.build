@@ -8,7 +8,7 @@ console_files = custom_target('console_files', output: 'console_files.inc',
   input: ['console/embed.py', 'console/page/index.html', 'console/page/console.css',
     'console/page/icon.svg', 'console/page/main.js', 'console/page/api.js', 'console/page/dom.js',
     'console/page/output.js', 'console/page/sandboxes.js',
-    'console/page/runs.js', 'console/page/timeline.js'],
+    'console/page/runs.js', 'console/page/timeline.js', 'console/page/usage.js'],
   command: [python, '-B', '@INPUT@', '@OUTPUT@'])
 
 gateway = declare_dependency(dependencies: gateway_dependencies,
