@@ -6,7 +6,9 @@
 
 namespace splox {
 
-inline bool HasWildcard(const std::string& pattern) { return pattern.find_first_of("*?[") != std::string::npos; }
+inline bool HasWildcard(const std::string& pattern) {
+  return pattern.find_first_of("*?[") != std::string::npos;
+}
 
 // The results are sorted and start with "/". The root itself is "/". A wildcard also matches a
 // name's first dot. Neither ".." nor a link leads out of `root`.

@@ -21,7 +21,8 @@ bool IsPublicFile(const std::filesystem::path& path) {
   std::error_code absent;
   for (fs::path at = path; at.has_relative_path(); at = at.parent_path()) {
     const fs::file_status status = fs::symlink_status(at, absent);
-    if (absent || fs::is_symlink(status) || (status.permissions() & fs::perms::others_read) == fs::perms::none)
+    if (absent || fs::is_symlink(status) ||
+        (status.permissions() & fs::perms::others_read) == fs::perms::none)
       return false;
   }
   return fs::is_regular_file(path, absent);

@@ -178,7 +178,8 @@ jail::LoopDevice Disks::Share(const std::string& id) {
 
 void Disks::CopyShared(const std::string& from, const std::string& to) {
   if (IsHostRoot()) {
-    if (auto device = devices_.Find(OpenImage(from, O_RDONLY))) LiveImage(std::move(*device))->WriteOut();
+    if (auto device = devices_.Find(OpenImage(from, O_RDONLY)))
+      LiveImage(std::move(*device))->WriteOut();
   }
   Copy(from, to);
 }

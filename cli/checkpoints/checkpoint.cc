@@ -127,7 +127,9 @@ constexpr Option kCheckpointDiffOptions[] = {
 constexpr Option kForkOptions[] = {
     kOwner,
     {"NEW", "", "The name of the new one", Option::kRequired},
-    {"--at", "LABEL", "Start from this checkpoint (default: the files as they are)"}, kUnmount, kUnset};
+    {"--at", "LABEL", "Start from this checkpoint (default: the files as they are)"},
+    kUnmount,
+    kUnset};
 
 }  // namespace
 

@@ -19,7 +19,8 @@ int main(int argc, char** argv) {
     return BuildsDockerfile(arguments) ? BuildDockerfile(arguments) : kImageBuild.run(arguments);
   };
   std::vector<const Command*> commands(AllCommands().begin(), AllCommands().end());
-  for (const Command* own : {&chat, &certs, &build}) *std::ranges::find(commands, own->name, &Command::name) = own;
+  for (const Command* own : {&chat, &certs, &build})
+    *std::ranges::find(commands, own->name, &Command::name) = own;
   const Dialer dialer{Dial};
   Main(commands, argc, argv, &dialer);
 }

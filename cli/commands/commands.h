@@ -11,7 +11,8 @@ namespace splox::cli {
 extern const Command kServe, kStatus, kDoctor, kReload, kDrain, kShutdown, kCerts;
 extern const Command kEvents, kAudit, kBackup, kRestore;
 extern const Command kSandbox, kSandboxCreate, kSandboxList, kSandboxInspect, kSandboxStop,
-    kSandboxStart, kSandboxPause, kSandboxResume, kSandboxUpdate, kSandboxNetwork, kSandboxCommit, kSandboxRemove;
+    kSandboxStart, kSandboxPause, kSandboxResume, kSandboxUpdate, kSandboxNetwork, kSandboxCommit,
+    kSandboxRemove;
 extern const Command kSandboxFork, kSandboxExport, kSandboxImport, kSandboxPorts;
 extern const Command kMcp, kTop, kUsage;
 extern const Command kCheckpoint, kCheckpointCreate, kCheckpointList, kCheckpointDiff,

@@ -159,7 +159,8 @@ std::vector<std::string> TakeVariables(Arguments& arguments) {
   const auto given = arguments.All("--env");
   std::vector<std::string> entries;
   const char* kind = getenv("TERM");
-  if (arguments.Has("--tty") && std::ranges::none_of(given, [](auto& entry) { return entry.starts_with("TERM="); }))
+  if (arguments.Has("--tty") &&
+      std::ranges::none_of(given, [](auto& entry) { return entry.starts_with("TERM="); }))
     entries.push_back(std::string("TERM=") + (kind == nullptr || *kind == '\0' ? "xterm" : kind));
   if (!arguments.Has("--sandbox")) return entries;
   entries.insert(entries.end(), given.begin(), given.end());

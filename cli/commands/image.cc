@@ -132,13 +132,17 @@ constexpr Command kImageBuild{
     .usage = "SOURCE [OPTIONS]",
     .summary = "Build an image from a Dockerfile or a recipe",
     .details =
-        "Each RUN of a Dockerfile runs in a sandbox, which has a network only with --allow or --net.\n"
-        "A recipe is coding (Python, git and a compiler), desktop (a virtual display and Chromium),\n"
+        "Each RUN of a Dockerfile runs in a sandbox, which has a network only with --allow or "
+        "--net.\n"
+        "A recipe is coding (Python, git and a compiler), desktop (a virtual display and "
+        "Chromium),\n"
         "or a file with an argument of mmdebstrap on each line. mmdebstrap builds it here.",
     .example =
         "splox-node image build . --name my-app --allow '*'\n"
         "splox-node image build coding",
-    .groups = {{"Options", kBuildOptions}, {"For a Dockerfile", kDockerfileOptions}, {"For a recipe", kRecipeOptions}},
+    .groups = {{"Options", kBuildOptions},
+               {"For a Dockerfile", kDockerfileOptions},
+               {"For a recipe", kRecipeOptions}},
     .run = Build,
 };
 
@@ -154,7 +158,8 @@ constexpr Command kImageInspect{
     .name = "image inspect",
     .usage = "NAME",
     .summary = "Show an image's user, directory, command and other settings",
-    .details = "NAME may leave out \":latest\", or be the first 12 or more digits of the image's id.",
+    .details =
+        "NAME may leave out \":latest\", or be the first 12 or more digits of the image's id.",
     .example = "splox-node image inspect my-app --json",
     .groups = {{"Arguments", kRemoveImageOptions}},
     .run = InspectImage,

@@ -245,7 +245,8 @@ constexpr Command kSandboxUpdate{
     .usage = "NAME [OPTIONS] [SPEC]",
     .summary = "Change a sandbox's limits, disk, mounts, variables or secrets",
     .details =
-        "Limits change at once, and variables and secrets with the next command. Mounts and volumes\n"
+        "Limits change at once, and variables and secrets with the next command. Mounts and "
+        "volumes\n"
         "are added at the next start. So is more disk, unless nothing runs in the sandbox.",
     .example = "splox-node sandbox update dev --memory 4G --disk 20G --env MODE=test",
     .groups = {kNameGroup, {"Options", kUpdateOptions}, kSpecGroup},

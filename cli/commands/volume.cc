@@ -23,9 +23,10 @@ int CreateVolume(const Arguments& arguments) {
   request.setName(name);
   request.setBytes(bytes);
   const auto response = connection.Wait(request.send());
-  Print(arguments.json() ? JsonLine(VolumeJson(response.getVolume()))
-                         : "Volume " + name + " is ready, with " + FormatSize(response.getVolume().getBytes()) +
-                               ". Give it to a sandbox with --volume " + name + ":/data\n");
+  Print(arguments.json()
+            ? JsonLine(VolumeJson(response.getVolume()))
+            : "Volume " + name + " is ready, with " + FormatSize(response.getVolume().getBytes()) +
+                  ". Give it to a sandbox with --volume " + name + ":/data\n");
   return 0;
 }
 

@@ -32,7 +32,8 @@ const std::string kArchitecture = "amd64";
 #endif
 
 std::string ReadBuildFile(const std::string& path) {
-  const Fd file = path == "-" ? Duplicate(STDIN_FILENO) : CheckFd(open(path.c_str(), O_RDONLY | O_CLOEXEC), "read", path);
+  const Fd file = path == "-" ? Duplicate(STDIN_FILENO)
+                              : CheckFd(open(path.c_str(), O_RDONLY | O_CLOEXEC), "read", path);
   std::string text = ReadInput(file, kLargestDockerfile);
   if (text.size() > kLargestDockerfile) throw std::runtime_error(path + " is larger than 4 MiB.");
   return text;
@@ -46,7 +47,8 @@ std::string PathOfDockerfile(const Arguments& arguments) {
 }
 
 Ignore ReadIgnore(const std::string& dockerfile, const std::filesystem::path& context) {
-  for (const std::string& path : {dockerfile + ".dockerignore", (context / ".dockerignore").string()}) {
+  for (const std::string& path :
+       {dockerfile + ".dockerignore", (context / ".dockerignore").string()}) {
     if (std::filesystem::exists(path)) return Ignore(ReadBuildFile(path));
   }
   return Ignore();
@@ -57,7 +59,8 @@ Variables ReadGivenArguments(const Arguments& arguments) {
   Variables given;
   for (const std::string& entry : arguments.All("--build-arg")) {
     const size_t equals = entry.find('=');
-    const char* value = equals == std::string::npos ? getenv(entry.c_str()) : entry.c_str() + equals + 1;
+    const char* value =
+        equals == std::string::npos ? getenv(entry.c_str()) : entry.c_str() + equals + 1;
     if (value != nullptr) given[entry.substr(0, equals)] = value;
   }
   return given;
@@ -67,7 +70,8 @@ Variables ReadGivenArguments(const Arguments& arguments) {
 void Pull(const Arguments& arguments, const std::string& image) {
   std::vector<std::string> words{"splox-node", "image", "pull"};
   for (const Option& option : CommonOptions()) {
-    if (!option.value.empty() && arguments.Has(option.key())) words.push_back(std::string(option.key()) + "=" + arguments.Text(option.key()));
+    if (!option.value.empty() && arguments.Has(option.key()))
+      words.push_back(std::string(option.key()) + "=" + arguments.Text(option.key()));
   }
   if (arguments.Has("--insecure")) words.emplace_back("--insecure");
   words.insert(words.end(), {"--", image});
@@ -76,19 +80,30 @@ void Pull(const Arguments& arguments, const std::string& image) {
   KJ_DEFER(posix_spawn_file_actions_destroy(&actions));
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
   pid_t child = 0;
-  if (posix_spawn(&child, OwnExecutable().c_str(), &actions, nullptr, ExecArray(words).data(), environ) != 0 || Reap(child) != 0)
-    throw std::runtime_error("there is no image " + Quoted(image) + ", and it could not be pulled.");
+  if (posix_spawn(&child, OwnExecutable().c_str(), &actions, nullptr, ExecArray(words).data(),
+                  environ) != 0 ||
+      Reap(child) != 0)
+    throw std::runtime_error("there is no image " + Quoted(image) +
+                             ", and it could not be pulled.");
 }
 
 // Builds only the stages that the wanted one needs.
 class Stages {
  public:
   Stages(const Arguments& arguments, const Dockerfile& file, Builder& builder)
-      : arguments_(arguments), file_(file), builder_(builder), given_(ReadGivenArguments(arguments)), unused_(given_) {
+      : arguments_(arguments),
+        file_(file),
+        builder_(builder),
+        given_(ReadGivenArguments(arguments)),
+        unused_(given_) {
     for (const std::string side : {"BUILD", "TARGET"}) {
-      globals_.insert({{side + "PLATFORM", "linux/" + kArchitecture}, {side + "OS", "linux"}, {side + "ARCH", kArchitecture}, {side + "VARIANT", ""}});
+      globals_.insert({{side + "PLATFORM", "linux/" + kArchitecture},
+                       {side + "OS", "linux"},
+                       {side + "ARCH", kArchitecture},
+                       {side + "VARIANT", ""}});
     }
-    for (const Instruction& instruction : file_.arguments) Blaming(instruction, [&] { Declare(globals_, instruction, globals_); });
+    for (const Instruction& instruction : file_.arguments)
+      Blaming(instruction, [&] { Declare(globals_, instruction, globals_); });
     for (const auto& stage : file_.stages) Blaming(stage[0], [&] { ReadFrom(stage[0]); });
     builder_.tree_of = [this](const std::string& name) {
       const auto number = ParseNumber<uint32_t>(name);
@@ -99,9 +114,12 @@ class Stages {
   const Stage& BuildTarget() {
     const std::string target = arguments_.Text("--target");
     const size_t index = target.empty() ? names_.size() - 1 : IndexOf(target);
-    if (index == names_.size()) throw UsageError(file_.name + " has no stage " + Quoted(target) + "." + Suggestion(target, names_));
+    if (index == names_.size())
+      throw UsageError(file_.name + " has no stage " + Quoted(target) + "." +
+                       Suggestion(target, names_));
     const Stage& built = Build(index);
-    for (const auto& [name, value] : unused_) Notify("warning: no ARG uses --build-arg " + name + ".");
+    for (const auto& [name, value] : unused_)
+      Notify("warning: no ARG uses --build-arg " + name + ".");
     return built;
   }
 
@@ -121,7 +139,9 @@ class Stages {
     }
   }
 
-  size_t IndexOf(const std::string& name) const { return std::ranges::find(names_, Lowercase(name)) - names_.begin(); }
+  size_t IndexOf(const std::string& name) const {
+    return std::ranges::find(names_, Lowercase(name)) - names_.begin();
+  }
 
   void ReadFrom(const Instruction& from) {
     const Expander words{globals_, file_.escape};
@@ -131,7 +151,8 @@ class Stages {
     const std::string platform = words.Word(from.Flag("platform").value_or(""));
     if (!platform.empty() && !platform.starts_with("linux/" + kArchitecture))
       throw std::runtime_error("only the platform linux/" + kArchitecture + " is supported.");
-    if (parts.size() == 3 && IndexOf(parts[2]) < names_.size()) throw std::runtime_error("an earlier stage has that name.");
+    if (parts.size() == 3 && IndexOf(parts[2]) < names_.size())
+      throw std::runtime_error("an earlier stage has that name.");
     bases_.push_back(parts[0]);
     names_.push_back(parts.size() == 3 ? Lowercase(parts[2]) : "");
   }
@@ -153,19 +174,22 @@ class Stages {
   }
 
   Stage StageOrImage(const std::string& name, size_t stages_before) {
-    if (const size_t index = IndexOf(name); !name.empty() && index < stages_before) return Build(index);
+    if (const size_t index = IndexOf(name); !name.empty() && index < stages_before)
+      return Build(index);
     const auto begin = [&] {
       auto request = builder_.node.beginRequest();
       request.setImage(name);
       const auto begun = builder_.connection.Wait(request.send());
       Stage stage{begun.getTree()};
-      if (begun.getConfig().size() > 0) stage.config = nlohmann::json::parse(AsView(begun.getConfig()));
+      if (begun.getConfig().size() > 0)
+        stage.config = nlohmann::json::parse(AsView(begun.getConfig()));
       return stage;
     };
     try {
       return begin();
     } catch (const kj::Exception&) {
-      if (arguments_.Has("--no-pull") || DescribeCurrentException().find("there is no image") == std::string::npos)
+      if (arguments_.Has("--no-pull") ||
+          DescribeCurrentException().find("there is no image") == std::string::npos)
         throw;
     }
     Pull(arguments_, name);
@@ -191,9 +215,11 @@ class Stages {
   std::string TitleOf(size_t index, size_t step) const {
     const Instruction& instruction = file_.stages[index][step];
     std::string title = "[";
-    if (names_.size() > 1) title += (names_[index].empty() ? "stage " + std::to_string(index) : names_[index]) + " ";
+    if (names_.size() > 1)
+      title += (names_[index].empty() ? "stage " + std::to_string(index) : names_[index]) + " ";
     title += kj::str(step + 1, "/", file_.stages[index].size(), "] ", instruction.name, " ").cStr();
-    for (const auto& [flag, value] : instruction.flags) title.append("--").append(flag).append(value.empty() ? "" : "=").append(value).append(" ");
+    for (const auto& [flag, value] : instruction.flags)
+      title.append("--").append(flag).append(value.empty() ? "" : "=").append(value).append(" ");
     return OneLine(title + instruction.text, kWidestTitle);
   }
 
@@ -219,7 +245,8 @@ class Stages {
       return MakeDirectory(builder_, stage, path, stage.Setting("User"));
     }
     if (name != "VOLUME") return ChangeConfig(stage, instruction, words);
-    for (const std::string& word : instruction.JsonWords().value_or(RawWords(instruction.text, file_.escape))) {
+    for (const std::string& word :
+         instruction.JsonWords().value_or(RawWords(instruction.text, file_.escape))) {
       stage.config["Volumes"][words.Word(word)] = nlohmann::json::object();
       MakeDirectory(builder_, stage, stage.Absolute(words.Word(word)), "");
     }
@@ -250,17 +277,20 @@ std::string Builder::Find(const std::string& tree, const std::string& key) {
 }
 
 void Builder::Show(bool is_cached) {
-  if (!title.empty()) WriteOutput(STDERR_FILENO, std::exchange(title, "") + (is_cached ? " (cached)\n" : "\n"));
+  if (!title.empty())
+    WriteOutput(STDERR_FILENO, std::exchange(title, "") + (is_cached ? " (cached)\n" : "\n"));
 }
 
 }  // namespace dockerfile
 
 int BuildDockerfile(const Arguments& arguments) {
   using namespace dockerfile;
-  if (arguments.Has("--mirror")) throw UsageError("--mirror is for a recipe, and SOURCE is a directory.");
+  if (arguments.Has("--mirror"))
+    throw UsageError("--mirror is for a recipe, and SOURCE is a directory.");
   const std::filesystem::path context = std::filesystem::canonical(arguments.Text("SOURCE"));
   const std::string path = PathOfDockerfile(arguments);
-  const Dockerfile file = Dockerfile::Parse(path == "-" ? "standard input" : path, ReadBuildFile(path));
+  const Dockerfile file =
+      Dockerfile::Parse(path == "-" ? "standard input" : path, ReadBuildFile(path));
   capnp::MallocMessageBuilder spec;
   ReadSpec(arguments, spec.initRoot<rpc::SandboxSpec>());
 
@@ -268,7 +298,8 @@ int BuildDockerfile(const Arguments& arguments) {
   auto request = connection.node().buildImageRequest();
   request.setName(arguments.Has("--name") ? arguments.Text("--name") : context.filename().string());
   request.setSpec(spec.getRoot<rpc::SandboxSpec>());
-  Builder builder{connection, connection.Wait(request.send()).getBuild(), context, ReadIgnore(path, context), !arguments.Has("--no-cache")};
+  Builder builder{connection, connection.Wait(request.send()).getBuild(), context,
+                  ReadIgnore(path, context), !arguments.Has("--no-cache")};
   Stages stages(arguments, file, builder);
   const Stage& built = stages.BuildTarget();
 

@@ -34,7 +34,8 @@ class TarWriter {
 
   void Begin(const std::string& name, const struct stat& status, const std::string& target) {
     if (!write_) return;
-    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(), archive_entry_free);
+    const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(),
+                                                                         archive_entry_free);
     archive_entry_copy_pathname(entry.get(), name.c_str());
     archive_entry_set_mode(entry.get(), status.st_mode);
     archive_entry_set_mtime(entry.get(), status.st_mtime, 0);
@@ -77,9 +78,11 @@ void ReadWholeFile(const fs::path& path, off_t size, const Files::Write& take) {
   const Fd file = Open(path, O_RDONLY | O_NOFOLLOW);
   static std::string block(kBlockBytes, '\0');
   ssize_t count = 0;
-  for (; (count = ReadSome(file, block)) > 0; size -= count) take({block.data(), static_cast<size_t>(count)});
+  for (; (count = ReadSome(file, block)) > 0; size -= count)
+    take({block.data(), static_cast<size_t>(count)});
   if (count < 0) throw std::system_error(static_cast<int>(-count), std::generic_category(), path);
-  if (size != 0) throw std::runtime_error(path.string() + " changed while it was read. Build again.");
+  if (size != 0)
+    throw std::runtime_error(path.string() + " changed while it was read. Build again.");
 }
 
 }  // namespace
@@ -94,9 +97,13 @@ void Files::AddMatches(const std::string& pattern) {
     // A source that is a link is followed, within the context.
     const Fd found = TryOpenInRoot(root_, match, O_PATH);
     if (found.get() < 0) continue;
-    const std::string real = ("/" / fs::read_symlink(PathOf(found)).lexically_relative(context_)).lexically_normal();
+    const std::string real =
+        ("/" / fs::read_symlink(PathOf(found)).lexically_relative(context_)).lexically_normal();
     if (real != match && ignore_.LeavesOut(match)) continue;
-    if (AddTree(std::to_string(sources_) + (match == "/" ? "/context" : match.substr(match.rfind('/'))), real)) ++sources_;
+    if (AddTree(
+            std::to_string(sources_) + (match == "/" ? "/context" : match.substr(match.rfind('/'))),
+            real))
+      ++sources_;
   }
   if (sources_ > before || HasWildcard(pattern)) return;
   throw std::runtime_error(matches.empty() || !ignore_.LeavesOut(matches[0])
@@ -115,16 +122,21 @@ bool Files::AddTree(const std::string& name, const std::string& path) {
   entries_.push_back(entry);
   if (!S_ISDIR(mode)) return true;
   std::vector<std::string> children;
-  for (const fs::path& child : fs::directory_iterator(entry.file)) children.push_back(child.filename());
+  for (const fs::path& child : fs::directory_iterator(entry.file))
+    children.push_back(child.filename());
   std::ranges::sort(children);
   bool has_any = !is_left_out;
-  for (const std::string& child : children) has_any |= AddTree(name + "/" += child, fs::path(path) / child);
+  for (const std::string& child : children)
+    has_any |= AddTree(name + "/" += child, fs::path(path) / child);
   if (!has_any) entries_.pop_back();
   return has_any;
 }
 
 void Files::AddText(const std::string& name, std::string text) {
-  Entry entry{std::to_string(sources_++) + "/" + fs::path(name).filename().string(), {}, {}, std::move(text)};
+  Entry entry{std::to_string(sources_++) + "/" + fs::path(name).filename().string(),
+              {},
+              {},
+              std::move(text)};
   entry.status.st_mode = S_IFREG | 0644;
   entry.status.st_size = std::ssize(entry.text);
   entry.status.st_mtime = time(nullptr);
@@ -132,7 +144,8 @@ void Files::AddText(const std::string& name, std::string text) {
 }
 
 std::string Files::Read(const Write& write) const {
-  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> digest(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  const std::unique_ptr<EVP_MD_CTX, void (*)(EVP_MD_CTX*)> digest(EVP_MD_CTX_new(),
+                                                                  EVP_MD_CTX_free);
   EVP_DigestInit(digest.get(), EVP_sha256());
   TarWriter tar(write);
   const auto add = [&](std::string_view bytes) {
@@ -141,10 +154,12 @@ std::string Files::Read(const Write& write) const {
   };
   for (const Entry& entry : entries_) {
     const bool is_file = S_ISREG(entry.status.st_mode);
-    const kj::String head = kj::str(entry.name, '\0', entry.status.st_mode, ' ', is_file ? entry.status.st_size : 0, ' ', entry.text, '\0');
+    const kj::String head = kj::str(entry.name, '\0', entry.status.st_mode, ' ',
+                                    is_file ? entry.status.st_size : 0, ' ', entry.text, '\0');
     EVP_DigestUpdate(digest.get(), head.begin(), head.size());
     tar.Begin(entry.name, entry.status, entry.text);
-    if (is_file) entry.file.empty() ? add(entry.text) : ReadWholeFile(entry.file, entry.status.st_size, add);
+    if (is_file)
+      entry.file.empty() ? add(entry.text) : ReadWholeFile(entry.file, entry.status.st_size, add);
   }
   tar.End();
   kj::byte bytes[EVP_MAX_MD_SIZE];

@@ -29,8 +29,8 @@ class Files {
 
  private:
   struct Entry {
-    std::string name;             // In the archive.
-    std::filesystem::path file;   // Empty for a heredoc.
+    std::string name;            // In the archive.
+    std::filesystem::path file;  // Empty for a heredoc.
     struct stat status;
     std::string text;  // Of a heredoc, or the target of a link.
   };

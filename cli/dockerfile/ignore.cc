@@ -36,7 +36,8 @@ Ignore::Ignore(std::string_view saved) {
   for (const std::string& line : SplitWords(WithoutBom(saved), "\r\n")) {
     if (line.starts_with('#')) continue;
     Pattern pattern{.is_exception = TrimmedView(line).starts_with('!')};
-    const std::filesystem::path path = "/" + Trimmed(TrimmedView(line).substr(pattern.is_exception ? 1 : 0));
+    const std::filesystem::path path =
+        "/" + Trimmed(TrimmedView(line).substr(pattern.is_exception ? 1 : 0));
     for (const std::string& part : SplitWords(path.lexically_normal().native(), "/")) {
       if (part.starts_with("**") && part != "**") pattern.parts.emplace_back("**");
       pattern.parts.push_back(part);
@@ -49,11 +50,14 @@ Ignore::Ignore(std::string_view saved) {
 
 bool Ignore::LeavesOut(const std::string& path) const {
   const std::vector<std::string> parts = SplitWords(path, "/");
-  const auto last = std::find_if(patterns_.rbegin(), patterns_.rend(),
-                                 [&](const Pattern& pattern) { return MatchesStart(pattern.parts, parts); });
+  const auto last = std::find_if(patterns_.rbegin(), patterns_.rend(), [&](const Pattern& pattern) {
+    return MatchesStart(pattern.parts, parts);
+  });
   return last != patterns_.rend() && !last->is_exception;
 }
 
-bool Ignore::has_exceptions() const { return std::ranges::any_of(patterns_, &Pattern::is_exception); }
+bool Ignore::has_exceptions() const {
+  return std::ranges::any_of(patterns_, &Pattern::is_exception);
+}
 
 }  // namespace splox::cli::dockerfile

@@ -44,7 +44,8 @@ std::string TakeWord(std::string& text) {
 
 class Parser {
  public:
-  Parser(Dockerfile& file, std::string_view saved) : file_(file), lines_(Split(AsPlainText(saved), '\n')) {}
+  Parser(Dockerfile& file, std::string_view saved)
+      : file_(file), lines_(Split(AsPlainText(saved), '\n')) {}
 
   void Run() {
     ReadDirectives();
@@ -65,12 +66,15 @@ class Parser {
     for (; next_ < lines_.size() && lines_[next_].starts_with('#'); ++next_) {
       const std::vector<std::string> parts = Split(lines_[next_].substr(1), '=');
       if (parts.size() < 2) return;
-      if (Lowercase(TrimmedView(parts[0])) == "escape" && Trimmed(parts[1]) == "`") file_.escape = '`';
+      if (Lowercase(TrimmedView(parts[0])) == "escape" && Trimmed(parts[1]) == "`")
+        file_.escape = '`';
     }
   }
 
   void SkipComments() {
-    while (next_ < lines_.size() && (IsBlank(lines_[next_]) || TrimmedView(lines_[next_]).starts_with('#'))) ++next_;
+    while (next_ < lines_.size() &&
+           (IsBlank(lines_[next_]) || TrimmedView(lines_[next_]).starts_with('#')))
+      ++next_;
   }
 
   std::string ReadContinuedLine() {
@@ -87,24 +91,32 @@ class Parser {
     std::string& text = instruction.text = ReadContinuedLine();
     const std::string& name = instruction.name = Uppercase(TakeWord(text));
     const auto known = kInstructions.find(name);
-    if (name == "ONBUILD") throw std::runtime_error("ONBUILD is not supported. Put its step into the Dockerfiles that start from this image.");
+    if (name == "ONBUILD")
+      throw std::runtime_error(
+          "ONBUILD is not supported. Put its step into the Dockerfiles that start from this "
+          "image.");
     if (known == kInstructions.end())
-      throw std::runtime_error(Quoted(name) + " is no instruction." + Suggestion(name, KeysOf(kInstructions)));
+      throw std::runtime_error(Quoted(name) + " is no instruction." +
+                               Suggestion(name, KeysOf(kInstructions)));
     while (text.starts_with("--") && !known->second.empty()) ReadFlag(instruction, known->second);
     if (text.empty()) throw std::runtime_error(name + " needs an argument.");
-    if ((name == "RUN" || name == "COPY" || name == "ADD") && !instruction.JsonWords()) ReadHeredocs(instruction);
+    if ((name == "RUN" || name == "COPY" || name == "ADD") && !instruction.JsonWords())
+      ReadHeredocs(instruction);
   }
 
   void ReadFlag(Instruction& instruction, const std::set<std::string>& known) const {
     const std::string word = RawWords(instruction.text, file_.escape).front();
     instruction.text = Trimmed(instruction.text.substr(word.size()));
     const size_t equals = std::min(word.find('='), word.size());
-    const std::string flag = word.substr(2, equals - 2), value = word.substr(std::min(equals + 1, word.size()));
+    const std::string flag = word.substr(2, equals - 2),
+                      value = word.substr(std::min(equals + 1, word.size()));
     if (!known.contains(flag)) {
-      throw std::runtime_error(instruction.name + " --" + Abbreviate(flag) + " is not supported. It takes --" +
+      throw std::runtime_error(instruction.name + " --" + Abbreviate(flag) +
+                               " is not supported. It takes --" +
                                Join({known.begin(), known.end()}, ", --") + ".");
     }
-    if (value.empty() && flag != "link") throw std::runtime_error("--" + flag + " needs a value after \"=\".");
+    if (value.empty() && flag != "link")
+      throw std::runtime_error("--" + flag + " needs a value after \"=\".");
     if (flag == "mount" && std::ranges::count(Split(value, ','), "type=cache") == 0)
       throw std::runtime_error("RUN --mount supports only type=cache. COPY the files instead.");
     instruction.flags.emplace(flag, value);
@@ -121,7 +133,8 @@ class Parser {
       const bool is_spaced = name.empty() && i + 1 < words.size();
       if (is_spaced) name = words[i + 1];
       name.erase(std::min(name.find_first_of("<>|;&)"), name.size()));
-      const bool expands = std::erase_if(name, [](char c) { return c == '"' || c == '\'' || c == '\\'; }) == 0;
+      const bool expands =
+          std::erase_if(name, [](char c) { return c == '"' || c == '\'' || c == '\\'; }) == 0;
       if (name.empty()) continue;
       if (const std::optional<std::string> body = ReadBody(name, strips_tabs)) {
         instruction.heredocs.push_back({words[i], name, *body, expands});
@@ -147,7 +160,8 @@ class Parser {
 
   void Add(const Instruction& instruction) {
     if (instruction.name == "FROM") file_.stages.emplace_back();
-    if (file_.stages.empty() && instruction.name != "ARG") throw std::runtime_error("only ARG may come before the first FROM.");
+    if (file_.stages.empty() && instruction.name != "ARG")
+      throw std::runtime_error("only ARG may come before the first FROM.");
     (file_.stages.empty() ? file_.arguments : file_.stages.back()).push_back(instruction);
   }
 
@@ -166,7 +180,8 @@ std::optional<std::string> Instruction::Flag(const std::string& flag) const {
 std::optional<std::vector<std::string>> Instruction::JsonWords() const {
   if (!text.starts_with('[')) return std::nullopt;
   const auto list = nlohmann::json::parse(text, nullptr, false);
-  if (!list.is_array() || !std::ranges::all_of(list, [](auto& word) { return word.is_string(); })) return std::nullopt;
+  if (!list.is_array() || !std::ranges::all_of(list, [](auto& word) { return word.is_string(); }))
+    return std::nullopt;
   return list.get<std::vector<std::string>>();
 }
 

@@ -48,14 +48,17 @@ Cache ReadCache(const Stage& stage, const std::string& text) {
   };
   take("type");
   take("sharing");  // Every cache is used by one step at a time.
-  const std::string target = take("target").value_or("") + take("dst").value_or("") + take("destination").value_or("");
+  const std::string target =
+      take("target").value_or("") + take("dst").value_or("") + take("destination").value_or("");
   if (target.empty()) throw std::runtime_error("a cache needs a target.");
   Cache cache{take("id").value_or(stage.Absolute(target)), stage.Absolute(target)};
   cache.writable = take("ro").value_or(take("readonly").value_or("false")) == "false";
   const auto uid = take("uid"), gid = take("gid");
   if (uid || gid) cache.owner = uid.value_or("0") + ":" + gid.value_or("0");
   cache.mode = take("mode").value_or("");
-  if (!options.empty()) throw std::runtime_error("a cache does not support the option " + Quoted(options.begin()->first) + ".");
+  if (!options.empty())
+    throw std::runtime_error("a cache does not support the option " +
+                             Quoted(options.begin()->first) + ".");
   return cache;
 }
 
@@ -68,7 +71,8 @@ struct StepCommand {
 // A sandbox whose files become the tree of one step.
 class StepSandbox {
  public:
-  StepSandbox(Builder& builder, const std::string& tree, const std::vector<Cache>& caches) : connection_(builder.connection) {
+  StepSandbox(Builder& builder, const std::string& tree, const std::vector<Cache>& caches)
+      : connection_(builder.connection) {
     auto request = builder.node.openRequest();
     request.setTree(tree);
     auto mounts = request.initCaches(caches.size());
@@ -100,7 +104,9 @@ class StepSandbox {
     connection_.Wait(kj::joinPromises(kj::arr(out.Drain(), errors.Drain())));
     const rpc::Exit::Reader exit = ended.getExit();
     if (exit.getCode() == 0) return;
-    throw std::runtime_error(Trimmed(kj::str("the command failed with status ", exit.getCode(), ". ", exit.getMessage()).cStr()));
+    throw std::runtime_error(
+        Trimmed(kj::str("the command failed with status ", exit.getCode(), ". ", exit.getMessage())
+                    .cStr()));
   }
 
   void WriteScript(const std::string& text) {
@@ -132,7 +138,8 @@ class StepSandbox {
 
 // A heredoc that stands alone is the script. Otherwise the shell reads the heredocs itself.
 std::string ScriptOf(const Instruction& instruction) {
-  if (instruction.heredocs.size() == 1 && instruction.text == instruction.heredocs[0].word) return instruction.heredocs[0].body;
+  if (instruction.heredocs.size() == 1 && instruction.text == instruction.heredocs[0].word)
+    return instruction.heredocs[0].body;
   std::string script = instruction.text;
   for (const Heredoc& heredoc : instruction.heredocs) script += "\n" + heredoc.body + heredoc.name;
   return script;
@@ -151,14 +158,17 @@ std::vector<std::string> InterpreterOf(const std::string& script) {
 void Run(Builder& builder, Stage& stage, const Instruction& instruction, const Expander& words) {
   const std::string script = ScriptOf(instruction);
   const bool has_interpreter = script.starts_with("#!") && !instruction.heredocs.empty();
-  StepCommand command{has_interpreter ? InterpreterOf(script) : instruction.JsonWords().value_or(stage.InShell(script)),
+  StepCommand command{has_interpreter ? InterpreterOf(script)
+                                      : instruction.JsonWords().value_or(stage.InShell(script)),
                       stage.Setting("User"), stage.Absolute("")};
   for (const auto& [name, value] : words.variables) command.env.push_back(name + "=" += value);
   std::vector<std::string> mounts;
   std::vector<Cache> caches;
-  for (const auto& flag : instruction.flags) caches.push_back(ReadCache(stage, mounts.emplace_back(words.Word(flag.second))));
+  for (const auto& flag : instruction.flags)
+    caches.push_back(ReadCache(stage, mounts.emplace_back(words.Word(flag.second))));
 
-  const nlohmann::json facts{"RUN", script, command.argv, command.user, command.cwd, command.env, mounts};
+  const nlohmann::json facts{"RUN",       script,      command.argv, command.user,
+                             command.cwd, command.env, mounts};
   const std::vector<uint8_t> packed = nlohmann::json::to_cbor(facts);  // It takes any bytes.
   const std::string key(packed.begin(), packed.end());
   if (const std::string found = builder.Find(stage.tree, key); !found.empty()) {

@@ -58,9 +58,11 @@ void Copy(Builder& builder, Stage& stage, const Instruction& instruction, const 
 void Run(Builder& builder, Stage& stage, const Instruction& instruction, const Expander& words);
 
 // Makes the directory and its parents, if they are missing.
-void MakeDirectory(Builder& builder, Stage& stage, const std::string& path, const std::string& owner);
+void MakeDirectory(Builder& builder, Stage& stage, const std::string& path,
+                   const std::string& owner);
 
-// Downloads the URL in a sandbox. Returns a tree whose /download has only that file, and its digest.
+// Downloads the URL in a sandbox. Returns a tree whose /download has only that file, and its
+// digest.
 std::pair<std::string, std::string> Fetch(Builder& builder, const std::string& url);
 
 }  // namespace splox::cli::dockerfile

@@ -19,11 +19,13 @@ constexpr size_t kLongestExpansion = 8 << 20;
 bool IsBlankByte(char c) { return c == ' ' || c == '\t'; }
 
 // `how` is #, ##, % or %%.
-std::string WithoutMatch(const std::string& value, const std::string& how, const std::string& pattern) {
+std::string WithoutMatch(const std::string& value, const std::string& how,
+                         const std::string& pattern) {
   for (size_t step = 0; step <= value.size(); ++step) {
     const size_t length = how.size() == 2 ? value.size() - step : step;
     const std::string part = value.substr(how[0] == '#' ? 0 : value.size() - length, length);
-    if (fnmatch(pattern.c_str(), part.c_str(), 0) == 0) return value.substr(how[0] == '#' ? length : 0, value.size() - length);
+    if (fnmatch(pattern.c_str(), part.c_str(), 0) == 0)
+      return value.substr(how[0] == '#' ? length : 0, value.size() - length);
   }
   return value;
 }
@@ -32,7 +34,8 @@ class Lexer {
  public:
   enum class Mode { kWord, kWords, kText };
 
-  Lexer(const Expander& expander, std::string_view text, Mode mode) : expander_(expander), rest_(text), mode_(mode) {}
+  Lexer(const Expander& expander, std::string_view text, Mode mode)
+      : expander_(expander), rest_(text), mode_(mode) {}
 
   // Reads up to `end`, or with zero up to the end of the text.
   std::string ReadUntil(char end, bool is_quoted = false) {
@@ -42,13 +45,16 @@ class Lexer {
       const bool is_plain = !is_quoted && mode_ != Mode::kText;
       std::string piece(1, c);
       if (c == '$') piece = ReadVariable();
-      if (is_plain && mode_ == Mode::kWords && end == 0) std::ranges::replace_if(piece, IsBlankByte, kSeparator);
+      if (is_plain && mode_ == Mode::kWords && end == 0)
+        std::ranges::replace_if(piece, IsBlankByte, kSeparator);
       if (c == expander_.escape) piece = ReadEscaped(is_plain);
       if (is_plain && c == '"') piece = ReadUntil('"', true);
       if (is_plain && c == '\'') piece = ReadLiteral();
-      if ((out += piece).size() > kLongestExpansion) throw std::runtime_error("it expands to more than 8 MiB.");
+      if ((out += piece).size() > kLongestExpansion)
+        throw std::runtime_error("it expands to more than 8 MiB.");
     }
-    if (end != 0 && rest_.empty()) throw std::runtime_error(std::string("a closing ") + end + " is missing.");
+    if (end != 0 && rest_.empty())
+      throw std::runtime_error(std::string("a closing ") + end + " is missing.");
     if (end != 0) Take();
     return out;
   }
@@ -64,7 +70,8 @@ class Lexer {
 
   std::string ReadEscaped(bool is_plain) {
     const char next = rest_.empty() ? '\0' : rest_.front();
-    const bool is_special = next == '$' || next == expander_.escape || (next == '"' && mode_ != Mode::kText);
+    const bool is_special =
+        next == '$' || next == expander_.escape || (next == '"' && mode_ != Mode::kText);
     return {next != 0 && (is_plain || is_special) ? Take() : expander_.escape};
   }
 
@@ -79,7 +86,9 @@ class Lexer {
   std::string ReadVariable() {
     const bool has_braces = TakeIf('{');
     std::string name;
-    while (!rest_.empty() && (isalnum(static_cast<unsigned char>(rest_.front())) != 0 || rest_.front() == '_')) name += Take();
+    while (!rest_.empty() &&
+           (isalnum(static_cast<unsigned char>(rest_.front())) != 0 || rest_.front() == '_'))
+      name += Take();
     if (name.empty() && !has_braces) return "$";
     const auto found = expander_.variables.find(name);
     const bool is_set = found != expander_.variables.end();
@@ -130,12 +139,16 @@ std::vector<std::string> RawWords(std::string_view text, char escape) {
   return SplitWords(marked, {&kSeparator, 1});
 }
 
-std::string Expander::Word(std::string_view text) const { return Lexer(*this, text, Lexer::Mode::kWord).ReadUntil(0); }
+std::string Expander::Word(std::string_view text) const {
+  return Lexer(*this, text, Lexer::Mode::kWord).ReadUntil(0);
+}
 
 std::vector<std::string> Expander::Words(std::string_view text) const {
   return SplitWords(Lexer(*this, text, Lexer::Mode::kWords).ReadUntil(0), {&kSeparator, 1});
 }
 
-std::string Expander::Text(std::string_view text) const { return Lexer(*this, text, Lexer::Mode::kText).ReadUntil(0); }
+std::string Expander::Text(std::string_view text) const {
+  return Lexer(*this, text, Lexer::Mode::kText).ReadUntil(0);
+}
 
 }  // namespace splox::cli::dockerfile

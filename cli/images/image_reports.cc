@@ -24,16 +24,19 @@ std::string ReportImage(rpc::ImageInfo::Reader image, bool json) {
 }
 
 std::string ReportImageInFull(rpc::ImageInfo::Reader image, bool json) {
-  const Json config = image.getConfig().size() == 0 ? Json() : exact::ParseJson(AsView(image.getConfig()));
+  const Json config =
+      image.getConfig().size() == 0 ? Json() : exact::ParseJson(AsView(image.getConfig()));
   if (json) {
     Json result = ToJson(image);
     result["config"] = config;
     return JsonLine(result);
   }
-  std::vector<std::vector<std::string>> rows = {{"Name", image.getName()}, {"Source", image.getSource()}};
+  std::vector<std::vector<std::string>> rows = {{"Name", image.getName()},
+                                                {"Source", image.getSource()}};
   if (image.getId().size() > 0) {
     rows.push_back({"Id", image.getId()});
-    rows.push_back({"Size", FormatSize(image.getBytes()) + " in " + Counted(image.getLayers(), "layer")});
+    rows.push_back(
+        {"Size", FormatSize(image.getBytes()) + " in " + Counted(image.getLayers(), "layer")});
     rows.push_back({"Created", Ago(image.getCreatedAt())});
   }
   if (!config.is_object()) rows.push_back({"User", "user (the image has no config)"});

@@ -23,7 +23,8 @@ Json InspectInRegistry(const ImageSource& source, bool wants_config) {
 
 // Returns the digests of the blobs, as the registry has them.
 std::vector<std::string> FindKnownBlobs(Connection& connection, const ImageSource& source) {
-  const std::vector<std::string> digests = InspectInRegistry(source, true).at("rootfs").at("diff_ids");
+  const std::vector<std::string> digests =
+      InspectInRegistry(source, true).at("rootfs").at("diff_ids");
   auto request = connection.node().knownLayersRequest();
   CopyTexts(digests, request.initDigests(digests.size()));
   const size_t count = connection.Wait(request.send()).getCount();
@@ -33,19 +34,23 @@ std::vector<std::string> FindKnownBlobs(Connection& connection, const ImageSourc
   const auto end = blobs.begin() + static_cast<ptrdiff_t>(count);
   std::vector<std::string> known(blobs.begin(), end);
   // An image may have the same blob again, further up.
-  std::erase_if(known, [&](const std::string& blob) { return std::find(end, blobs.end(), blob) != blobs.end(); });
+  std::erase_if(known, [&](const std::string& blob) {
+    return std::find(end, blobs.end(), blob) != blobs.end();
+  });
   return known;
 }
 
 }  // namespace
 
-void StandInForKnownLayers(Connection& connection, const ImageSource& source, const std::filesystem::path& layout) {
+void StandInForKnownLayers(Connection& connection, const ImageSource& source,
+                           const std::filesystem::path& layout) {
   std::vector<std::string> known;
   kj::runCatchingExceptions([&] { known = FindKnownBlobs(connection, source); });
   const std::filesystem::path blobs = layout / "blobs/sha256";
   for (const std::string& blob : known) {
     const std::string digits = blob.substr(blob.find(':') + 1);
-    if (!blob.starts_with("sha256:") || digits.find_first_not_of("0123456789abcdef") != digits.npos) continue;
+    if (!blob.starts_with("sha256:") || digits.find_first_not_of("0123456789abcdef") != digits.npos)
+      continue;
     std::filesystem::create_directories(blobs);
     Open(blobs / digits, O_WRONLY | O_CREAT, 0600);
   }

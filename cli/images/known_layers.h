@@ -8,6 +8,7 @@ namespace splox::cli {
 
 // Puts an empty file for each such layer into the OCI layout, where skopeo takes it for the blob.
 // If the registry cannot be asked, it does nothing, and the download reports why.
-void StandInForKnownLayers(Connection& connection, const ImageSource& source, const std::filesystem::path& layout);
+void StandInForKnownLayers(Connection& connection, const ImageSource& source,
+                           const std::filesystem::path& layout);
 
 }  // namespace splox::cli

@@ -62,7 +62,8 @@ std::vector<std::string> ReadRecipe(const fs::path& path) {
 bool BuildsDockerfile(const Arguments& arguments) {
   const std::string given = arguments.Text("SOURCE");
   std::error_code error;
-  const bool is_shipped = given.find('/') == std::string::npos && fs::is_regular_file(ShippedRecipes() / given, error);
+  const bool is_shipped =
+      given.find('/') == std::string::npos && fs::is_regular_file(ShippedRecipes() / given, error);
   return fs::is_directory(given, error) && !is_shipped;
 }
 
@@ -71,11 +72,11 @@ ImageSource SourceToImport(const Arguments& arguments) {
   if (given == "-") return {"standard input", given};
   const fs::path path = Absolute(given);
   if (std::error_code error; !fs::is_directory(path, error)) return {path, path};
-  return {
-      .note = path,
-      .argv = {FindPackaged("tar"), "--create", "--numeric-owner", "--one-file-system", "--sparse", "--xattrs", "--xattrs-include=user.*",
-               "--sort=name", "--blocking-factor=256", "--file", "-", "--directory", path, "."},
-      .program = "tar"};
+  return {.note = path,
+          .argv = {FindPackaged("tar"), "--create", "--numeric-owner", "--one-file-system",
+                   "--sparse", "--xattrs", "--xattrs-include=user.*", "--sort=name",
+                   "--blocking-factor=256", "--file", "-", "--directory", path, "."},
+          .program = "tar"};
 }
 
 ImageSource SourceToPull(const Arguments& arguments) {
@@ -87,13 +88,13 @@ ImageSource SourceToPull(const Arguments& arguments) {
     if (pinned[tag] == ':') pinned.erase(tag, at - tag);
   }
   ImageSource source{.note = reference,
-          .argv = {"/bin/sh", "-c", kPull, "sh", FindPackaged("skopeo"), pinned,
-                   arguments.Has("--insecure") ? "--src-tls-verify=false" : ""},
-          .program = "skopeo",
-          .has_own_progress = true,
-          .needs_scratch = true,
-          .inspect = {FindPackaged("skopeo"), "inspect", "--no-tags"},
-          .reference = pinned};
+                     .argv = {"/bin/sh", "-c", kPull, "sh", FindPackaged("skopeo"), pinned,
+                              arguments.Has("--insecure") ? "--src-tls-verify=false" : ""},
+                     .program = "skopeo",
+                     .has_own_progress = true,
+                     .needs_scratch = true,
+                     .inspect = {FindPackaged("skopeo"), "inspect", "--no-tags"},
+                     .reference = pinned};
   if (arguments.Has("--insecure")) source.inspect.emplace_back("--tls-verify=false");
   return source;
 }
@@ -101,9 +102,12 @@ ImageSource SourceToPull(const Arguments& arguments) {
 ImageSource SourceToBuild(const Arguments& arguments) {
   const std::string given = arguments.Text("SOURCE");
   if (fs::path(given).filename().string().find("Dockerfile") != std::string::npos)
-    throw UsageError("SOURCE is the directory with the files to copy. Name the Dockerfile with -f.");
+    throw UsageError(
+        "SOURCE is the directory with the files to copy. Name the Dockerfile with -f.");
   for (const Option& option : kDockerfileOptions) {
-    if (arguments.Has(option.key())) throw UsageError(std::string(option.key()) + " is for a Dockerfile, and " + given + " is no directory.");
+    if (arguments.Has(option.key()))
+      throw UsageError(std::string(option.key()) + " is for a Dockerfile, and " + given +
+                       " is no directory.");
   }
   ImageSource source{
       .note = "the recipe " + given, .program = "mmdebstrap", .has_own_progress = true};

@@ -27,8 +27,10 @@ rpc::Network ReadNetwork(const Arguments& arguments);
 void ReadVariables(std::span<const std::string> given, capnp::List<rpc::Variable>::Builder list);
 
 // Reads SPEC and these two options.
-inline constexpr Option kUnmount{"--unmount", "DST", "Take away the mount or volume at DST; may be repeated", Option::kRepeated};
-inline constexpr Option kUnset{"--unset", "NAME", "Take away a variable, secret or label; may be repeated", Option::kRepeated};
+inline constexpr Option kUnmount{
+    "--unmount", "DST", "Take away the mount or volume at DST; may be repeated", Option::kRepeated};
+inline constexpr Option kUnset{
+    "--unset", "NAME", "Take away a variable, secret or label; may be repeated", Option::kRepeated};
 void ReadChange(const Arguments& arguments, rpc::SpecChange::Builder change);
 
 // Whether the arguments name a sandbox or a harness.

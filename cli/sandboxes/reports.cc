@@ -53,7 +53,8 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
   for (const auto mount : spec.getMounts()) mounts.push_back(ToJson(mount));
   Json volumes = Json::array(), services = Json::object();
   for (const auto volume : spec.getVolumes()) volumes.push_back(ToJson(volume));
-  for (const auto service : spec.getServices()) services[service.getName().cStr()] = AsView(service.getCommand());
+  for (const auto service : spec.getServices())
+    services[service.getName().cStr()] = AsView(service.getCommand());
   Json env = Json::object();
   for (const auto variable : spec.getEnv()) {
     env[variable.getName().cStr()] = AsView(variable.getValue());
@@ -122,9 +123,11 @@ void AddSpecRows(rpc::SandboxSpec::Reader spec, Rows& rows) {
                                  Access(mount)});
   }
   for (const auto volume : spec.getVolumes())
-    rows.push_back({"Volume", kj::str(volume.getSource(), " at ", volume.getTarget()).cStr() + Access(volume)});
+    rows.push_back({"Volume", kj::str(volume.getSource(), " at ", volume.getTarget()).cStr() +
+                                  Access(volume)});
   for (const auto service : spec.getServices())
-    rows.push_back({"Service", OneLine(kj::str(service.getName(), ": ", service.getCommand()).cStr())});
+    rows.push_back(
+        {"Service", OneLine(kj::str(service.getName(), ": ", service.getCommand()).cStr())});
   for (const auto variable : spec.getEnv()) {
     rows.push_back({"Variable", std::string(variable.getName()) + "=" +
                                     std::string(AsView(variable.getValue()))});
@@ -192,7 +195,8 @@ std::string ReportSandboxState(std::string_view name, std::string_view state, bo
   return "Sandbox " + OneLine(name) + " is " + std::string(state) + ".\n";
 }
 
-std::string ReportUpdate(rpc::SandboxInfo::Reader info, capnp::List<capnp::Text>::Reader pending, bool json) {
+std::string ReportUpdate(rpc::SandboxInfo::Reader info, capnp::List<capnp::Text>::Reader pending,
+                         bool json) {
   if (json) {
     Json result = ToJson(info);
     result["pending"] = JsonTexts(pending);
@@ -229,8 +233,9 @@ void NotifyOfMounts(rpc::SandboxInfo::Reader info, std::string_view consequence,
   for (const auto mount : info.getSpec().getMounts()) notify(mount);
   for (const auto volume : info.getSpec().getVolumes()) {
     if (!volume.getWritable() && !read_only_too) continue;
-    Notify(OneLine(kj::str(volume.getTarget(), " is the volume ", volume.getSource(), ", ").cStr()) +
-           std::string(consequence) + ".");
+    Notify(
+        OneLine(kj::str(volume.getTarget(), " is the volume ", volume.getSource(), ", ").cStr()) +
+        std::string(consequence) + ".");
   }
 }
 

@@ -56,11 +56,14 @@ inline constexpr SpecOption kSpecOptionTable[] = {
     {{"--volume", "NAME:DST[:ro]", "Show a volume at DST; may be repeated", Option::kRepeated}},
     {{"--user", "USER[:GROUP]", "Act as this name or id (default: the image's user)"},
      [](auto& given, auto key, auto spec) { spec.setUser(given.Text(key)); },
-     [](auto spec) { return ShowText("user", "User", spec.hasLogin() ? spec.getLogin().getName() : "user"); }},
+     [](auto spec) {
+       return ShowText("user", "User", spec.hasLogin() ? spec.getLogin().getName() : "user");
+     }},
     {{"--workdir", "DIR", "Start commands and relative paths here (default: the image's)"},
      [](auto& given, auto key, auto spec) { spec.setWorkdir(given.Text(key)); },
      [](auto spec) {
-       return ShowText("workdir", "Working directory", spec.hasLogin() ? spec.getLogin().getWorkdir() : jail::kHome);
+       return ShowText("workdir", "Working directory",
+                       spec.hasLogin() ? spec.getLogin().getWorkdir() : jail::kHome);
      }},
     {{"--memory", "SIZE", "Limit memory, such as 512M"},
      [](auto& given, auto key, auto spec) { spec.setMemoryBytes(given.Size(key)); },
@@ -99,7 +102,9 @@ inline constexpr SpecOption kSpecOptionTable[] = {
      [](auto spec) { return ShowText("memory_scope", "Memory scope", spec.getMemoryScope()); }},
     {{"--nested", "", "Allow user namespaces and FUSE, as bubblewrap needs"},
      [](auto& given, auto key, auto spec) { spec.setNested(given.Has(key)); },
-     [](auto spec) { return ShownField{"nested", spec.getNested(), "Nested", spec.getNested() ? "yes" : ""}; }},
+     [](auto spec) {
+       return ShownField{"nested", spec.getNested(), "Nested", spec.getNested() ? "yes" : ""};
+     }},
     {{"--debugging", "", "Allow ptrace, on a node that asks for this option"},
      [](auto& given, auto key, auto spec) { spec.setDebugging(given.Has(key)); },
      [](auto spec) {

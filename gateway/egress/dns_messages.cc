@@ -25,7 +25,8 @@ std::string DnsQuestion::Answer(uint32_t address) const {
   const bool has_record = address != 0 && wants_ipv4;
   std::string answer = start;
   answer[2] = static_cast<char>(kAuthoritativeAnswer | (start[2] & kRecursionDesired));
-  answer[3] = static_cast<char>(kRecursionAvailable | (address == 0 ? ns_r_nxdomain : ns_r_noerror));
+  answer[3] =
+      static_cast<char>(kRecursionAvailable | (address == 0 ? ns_r_nxdomain : ns_r_noerror));
   answer.replace(6, 6, has_record ? "\0\1\0\0\0\0"sv : "\0\0\0\0\0\0"sv);
   if (!has_record) return answer;
   // The question's name, the type A, the class IN, five seconds to live, and four bytes.

@@ -37,7 +37,8 @@ class Connections : private kj::TaskSet::ErrorHandler {
   kj::TaskSet tasks_{*this};
 };
 
-asio::awaitable<void> ServeQueries(asio::io_context& io, kj::AutoCloseFd fd, rpc::Gate::Client gate) {
+asio::awaitable<void> ServeQueries(asio::io_context& io, kj::AutoCloseFd fd,
+                                   rpc::Gate::Client gate) {
   const auto socket = std::make_shared<Stream>(io.get_executor(), std::move(fd));
   for (Connections queries(io);;) {
     co_await queries.AwaitNext(*socket);

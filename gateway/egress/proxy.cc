@@ -29,10 +29,12 @@ std::string ResponseFor(const Rejection& rejection) {
 
 // Where the client meant to connect, if the sandbox's firewall has redirected it from a stand-in.
 std::optional<sockaddr_in> RedirectedFrom(int connection) {
-  constexpr int kOriginalDestination = 80;  // SO_ORIGINAL_DST, whose header clashes with the C library's.
+  constexpr int kOriginalDestination =
+      80;  // SO_ORIGINAL_DST, whose header clashes with the C library's.
   sockaddr_in meant{};
   socklen_t size = sizeof meant;
-  if (getsockopt(connection, IPPROTO_IP, kOriginalDestination, &meant, &size) < 0) return std::nullopt;
+  if (getsockopt(connection, IPPROTO_IP, kOriginalDestination, &meant, &size) < 0)
+    return std::nullopt;
   return ntohl(meant.sin_addr.s_addr) == INADDR_LOOPBACK ? std::nullopt : std::optional(meant);
 }
 
@@ -58,7 +60,8 @@ class ProxyClient {
     try {
       co_await self->Serve();
     } catch (const Rejection& rejection) {
-      if (self->is_redirected_ && !self->intercepted_) co_return;  // Its protocol is unknown, so it gets a reset.
+      if (self->is_redirected_ && !self->intercepted_)
+        co_return;  // Its protocol is unknown, so it gets a reset.
       last_words = ResponseFor(rejection);
     }
     self->upstream_ = nullptr;
@@ -69,7 +72,8 @@ class ProxyClient {
  private:
   asio::awaitable<void> Serve() {
     bool goes_on = true;
-    if (const auto meant = RedirectedFrom(client_.fd())) goes_on = co_await TunnelFromStandIn(*meant);
+    if (const auto meant = RedirectedFrom(client_.fd()))
+      goes_on = co_await TunnelFromStandIn(*meant);
     while (goes_on) {
       std::optional<Head> request = co_await ReadRequest();
       if (!request) co_return;

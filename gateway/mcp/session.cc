@@ -11,7 +11,8 @@ namespace {
 constexpr size_t kMostBatchedMessages = 256;
 constexpr char kStandingRun[] = "mcp";
 constexpr char kInstructions[] =
-    "These tools act in one Linux sandbox, as its user and in its working directory. Files and jobs last between "
+    "These tools act in one Linux sandbox, as its user and in its working directory. Files and "
+    "jobs last between "
     "calls.";
 
 // A result with this member is an error instead.

@@ -30,7 +30,8 @@ namespace {
 class Init {
  public:
   Init(InitDescriptors& descriptors, Facts facts)
-      : facts_(std::move(facts)), listener_(std::move(descriptors.listener)),
+      : facts_(std::move(facts)),
+        listener_(std::move(descriptors.listener)),
         set_id_(std::move(descriptors.set_id_calls)) {
     SetOomScoreOfInit();
     // Pid 1 calls listen, rather than the launcher, so that SO_PEERCRED shows pid 1 to whoever
@@ -45,8 +46,10 @@ class Init {
 
   void Serve() {
     while (supervisor_.get() >= 0 || listener_.get() >= 0) {
-      pollfd events[] = {{children_, POLLIN}, {supervisor_, POLLIN}, {listener_, POLLIN},
- {set_id_.listener(), POLLIN}};
+      pollfd events[] = {{children_, POLLIN},
+                         {supervisor_, POLLIN},
+                         {listener_, POLLIN},
+                         {set_id_.listener(), POLLIN}};
       if (poll(events, std::size(events), -1) < 0) continue;
       if (events[1].revents != 0) TakeRequest();
       if (events[2].revents != 0) Greet(Fd(accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)));
@@ -101,7 +104,8 @@ class Init {
     getrlimit(RLIMIT_NPROC, &own);
     LimitProcessesOfUsers(0, pids);
     for (const auto& [parent, process] : ProcessesByParent()) {
-      if (prlimit(process.pid, RLIMIT_NPROC, nullptr, &other) == 0 && other.rlim_max == own.rlim_max)
+      if (prlimit(process.pid, RLIMIT_NPROC, nullptr, &other) == 0 &&
+          other.rlim_max == own.rlim_max)
         LimitProcessesOfUsers(process.pid, pids);
     }
   }

@@ -74,7 +74,8 @@ class SetIdHelper {
     UseCapabilityToTrace();
     const std::string status = ReadFile(caller_ + "status");
     const std::string path = ReadPath();
-    const std::string start = call_.directory == AT_FDCWD ? "cwd" : "fd/" + std::to_string(call_.directory);
+    const std::string start =
+        call_.directory == AT_FDCWD ? "cwd" : "fd/" + std::to_string(call_.directory);
     const Fd directory(open((caller_ + start).c_str(), O_PATH));
     if (!HasOnlyUser()) Check(chroot((caller_ + "root").c_str()), "enter the caller's root");
     // What was read above is the caller's only if the caller still waits.
@@ -82,7 +83,8 @@ class SetIdHelper {
     umask(strtoul(FieldOf(status, "Umask").at(0).c_str(), nullptr, 8));
     const FileUser user(FileIdsIn(status));
     const int result = call_.flags == 0 ? ChangeMode(directory, path) : Create(directory, path);
-    if (result < 0 || call_.flags == 0) AnswerSetIdCall(kSetIdListener, id_, result < 0 ? errno : 0);
+    if (result < 0 || call_.flags == 0)
+      AnswerSetIdCall(kSetIdListener, id_, result < 0 ? errno : 0);
   }
 
  private:

@@ -3,7 +3,8 @@
 //
 // A filter cannot see which file a call means, so it passes each call with such a mode on to pid 1.
 // A child of pid 1 then opens the file, and makes the call itself if the file is a directory or is
-// the sandbox's own. It never lets the caller go on, since the caller could swap the file meanwhile.
+// the sandbox's own. It never lets the caller go on, since the caller could swap the file
+// meanwhile.
 #pragma once
 
 #include <sys/types.h>

@@ -36,7 +36,8 @@ std::vector<std::string> ShellArguments(const std::string& script) {
 // A script is part of its shell's command line, so `pkill -f server; ./server` would kill that
 // shell. A script that may search the process list is therefore passed in a variable. Others are
 // not, since under `eval` the shell words its errors differently and does not exec a last command.
-constexpr std::string_view kProcessSearches[] = {"pgrep", "pkill", "ps", "top", "psutil", "cmdline"};
+constexpr std::string_view kProcessSearches[] = {"pgrep", "pkill",  "ps",
+                                                 "top",   "psutil", "cmdline"};
 constexpr char kScriptVariable[] = "SPLOX_SCRIPT=";
 constexpr char kRunScriptVariable[] = R"(_text=$SPLOX_SCRIPT; unset SPLOX_SCRIPT; eval "$_text")";
 
@@ -78,8 +79,8 @@ Step BecomeCommand(const Exec& exec, const Login& login, std::span<int> fds, cha
 }
 
 // The child runs on this stack frame, and reports through `failed` and errno.
-[[gnu::noinline]] pid_t ForkCommand(const Exec& exec, const Login& login, std::span<int> fds, char** argv,
-                                    volatile Step& failed) {
+[[gnu::noinline]] pid_t ForkCommand(const Exec& exec, const Login& login, std::span<int> fds,
+                                    char** argv, volatile Step& failed) {
   const pid_t pid = vfork();
   if (pid != 0) return pid;
   failed = BecomeCommand(exec, login, fds, argv);

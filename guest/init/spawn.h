@@ -22,8 +22,8 @@ void SetVariable(Exec& exec, const std::string& entry);
 
 std::string ExplainForkFailure(int error);
 
-// Fixes RLIMIT_NPROC at kSpareProcesses below its soft limit. That leaves the spare processes to workers, and to the
-// first process of a command that ends with its call.
+// Fixes RLIMIT_NPROC at kSpareProcesses below its soft limit. That leaves the spare processes to
+// workers, and to the first process of a command that ends with its call.
 bool GiveUpSpareProcesses();
 
 }  // namespace splox::jail

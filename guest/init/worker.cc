@@ -63,8 +63,9 @@ class Worker {
 
   // Returns whether the worker can take another request.
   bool Execute(const Exec& exec, std::vector<Fd> attached) {
-    Streams streams = exec.capture_bytes() > 0 ? Streams::Captured(exec, null_, kSocket)
-                                               : Streams::Attached(exec, std::move(attached), null_);
+    Streams streams = exec.capture_bytes() > 0
+                          ? Streams::Captured(exec, null_, kSocket)
+                          : Streams::Attached(exec, std::move(attached), null_);
     WorkerReply reply;
     auto spawned = Spawn(exec, streams.numbered);
     // The worker keeps the captured pipes open, so that the command's exit wakes it once and not

@@ -316,8 +316,8 @@ class Job {
 
   Result Describe() const {
     Result state{{"job", session_.name},      {"command", command_},
-            {"status", Status()},        {"exit_code", ExitCode()},
-            {"duration_ms", Duration()}, {"total_bytes", backlog_.total()}};
+                 {"status", Status()},        {"exit_code", ExitCode()},
+                 {"duration_ms", Duration()}, {"total_bytes", backlog_.total()}};
     if (restarts_) state["restarts"] = restarts_->count;
     return state;
   }

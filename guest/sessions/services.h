@@ -1,6 +1,6 @@
 // A *service* is a job that is started again when it ends, and whenever its sandbox starts. Those
-// of the sandbox's spec come from the supervisor. Those of compute_exec are files in kServicesPlace,
-// so a checkpoint, a fork and an export have them too.
+// of the sandbox's spec come from the supervisor. Those of compute_exec are files in
+// kServicesPlace, so a checkpoint, a fork and an export have them too.
 #pragma once
 
 #include "guest/tools/call.h"

@@ -12,8 +12,8 @@
 #include <cstring>
 #include <filesystem>
 
-#include "base/exec_prelude.h"
 #include "base/errors.h"
+#include "base/exec_prelude.h"
 #include "guest/sudo/options.h"
 #include "guest/sudo/relay.h"
 #include "guest/sudo/request.h"
@@ -125,7 +125,8 @@ int Sudo(const SudoOptions& options) {
   if (!options.answer.empty()) return fputs(options.answer.c_str(), stdout) < 0 ? 1 : 0;
   const Accounts accounts = Accounts::InOwnRoot();
   const Account target = accounts.FindUser(WithoutHash(options.user));
-  const gid_t gid = options.group.empty() ? target.gid : accounts.FindGroup(WithoutHash(options.group));
+  const gid_t gid =
+      options.group.empty() ? target.gid : accounts.FindGroup(WithoutHash(options.group));
   SudoCommand command = PlanCommand(options, target);
   if (command.argv.empty()) return 0;
   if (getuid() == 0 || (getuid() == target.uid && getgid() == gid)) {

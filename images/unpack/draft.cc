@@ -66,7 +66,8 @@ std::map<std::string, std::string> ReadPortableAttributes(int file) {
   std::map<std::string, std::string> attributes;
   const ssize_t listed = flistxattr(file, names, sizeof names);
   for (const char* name = names; name < names + listed; name += strlen(name) + 1) {
-    const ssize_t size = IsPortableAttribute(name) ? fgetxattr(file, name, value, sizeof value) : -1;
+    const ssize_t size =
+        IsPortableAttribute(name) ? fgetxattr(file, name, value, sizeof value) : -1;
     if (size >= 0) attributes[name].assign(value, size);
   }
   return attributes;

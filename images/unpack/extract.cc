@@ -199,7 +199,8 @@ void Extract(Decoder& stream, Ending ending, Draft& draft) {
   tar.Finish();
 }
 
-void ExtractBelow(TarReader& tar, const std::string& directory, Draft& draft, Draft::Adjust adjust) {
+void ExtractBelow(TarReader& tar, const std::string& directory, Draft& draft,
+                  Draft::Adjust adjust) {
   Extractor(tar, draft).AddBelow(directory, std::move(adjust));
 }
 

@@ -11,7 +11,8 @@ namespace splox::images {
 void Extract(Decoder& stream, Ending ending, Draft& draft);
 
 // Extracts an ordinary archive into `directory`, which is empty for the root.
-void ExtractBelow(TarReader& tar, const std::string& directory, Draft& draft, Draft::Adjust adjust = nullptr);
+void ExtractBelow(TarReader& tar, const std::string& directory, Draft& draft,
+                  Draft::Adjust adjust = nullptr);
 
 // These read the next part or member of an archive that a Packer wrote. ExtractPart returns a
 // digest of all that it has applied.

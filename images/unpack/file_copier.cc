@@ -51,23 +51,23 @@ Fd FileCopier::Copy(int from, const std::string& name, const std::string& path,
   return {};
 }
 
-  std::string FileCopier::FirstNameOf(const struct statx& status, const std::string& path) {
-    if (status.stx_nlink == 1) return path;
-    return linked_.try_emplace({status.stx_dev_minor, status.stx_ino}, path).first->second;
-  }
+std::string FileCopier::FirstNameOf(const struct statx& status, const std::string& path) {
+  if (status.stx_nlink == 1) return path;
+  return linked_.try_emplace({status.stx_dev_minor, status.stx_ino}, path).first->second;
+}
 
-  void FileCopier::CopyFile(int from, const std::string& path, off_t size,
-                const Draft::Attributes& attributes) {
-    Fd file = draft_.BeginFile(path);
-    for (off_t at = 0; (at = lseek(from, at, SEEK_DATA)) >= 0;) {
-      const off_t run = std::min<off_t>(lseek(from, at, SEEK_HOLE) - at, std::ssize(buffer_));
-      const size_t count = Check(pread(from, buffer_.data(), run, at), "read", path);
-      if (count == 0) break;
-      draft_.Write(file, path, {buffer_.data(), count}, at);
-      at += static_cast<off_t>(count);
-      progress_ += count;
-    }
-    draft_.CloseFile(std::move(file), path, size, attributes);
+void FileCopier::CopyFile(int from, const std::string& path, off_t size,
+                          const Draft::Attributes& attributes) {
+  Fd file = draft_.BeginFile(path);
+  for (off_t at = 0; (at = lseek(from, at, SEEK_DATA)) >= 0;) {
+    const off_t run = std::min<off_t>(lseek(from, at, SEEK_HOLE) - at, std::ssize(buffer_));
+    const size_t count = Check(pread(from, buffer_.data(), run, at), "read", path);
+    if (count == 0) break;
+    draft_.Write(file, path, {buffer_.data(), count}, at);
+    at += static_cast<off_t>(count);
+    progress_ += count;
   }
+  draft_.CloseFile(std::move(file), path, size, attributes);
+}
 
 }  // namespace splox::images

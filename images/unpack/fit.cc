@@ -18,7 +18,8 @@ bool Holds(const Draft& draft, const std::string& path) {
   return TryOpenInRoot(draft.root(), path, O_PATH).get() >= 0;
 }
 
-void PutText(Draft& draft, const std::string& path, const std::string& text, const Draft::Attributes& attributes = {0644}) {
+void PutText(Draft& draft, const std::string& path, const std::string& text,
+             const Draft::Attributes& attributes = {0644}) {
   Fd file = draft.BeginFile(path);
   draft.Write(file, path, text, 0);
   draft.CloseFile(std::move(file), path, std::ssize(text), attributes);
@@ -47,7 +48,8 @@ std::string ReadAccounts(const Draft& draft, const char* path) {
 
 // Adds at the end those of the lines whose account the file lacks, so that no id changes its name.
 void AddMissingAccounts(Draft& draft, const char* path, std::initializer_list<std::string> lines) {
-  const std::string had = ReadAll(TryOpenInRoot(draft.root(), path, O_RDONLY | O_NONBLOCK)).value_or("");
+  const std::string had =
+      ReadAll(TryOpenInRoot(draft.root(), path, O_RDONLY | O_NONBLOCK)).value_or("");
   std::string text = had;
   for (const std::string& line : lines) {
     if (("\n" + had).find("\n" + line.substr(0, line.find(':') + 1)) != std::string::npos) continue;
@@ -55,7 +57,9 @@ void AddMissingAccounts(Draft& draft, const char* path, std::initializer_list<st
   }
   if (text == had) return;
   // Images for OpenShift let their user write to the file.
-  struct stat status{.st_mode = 0644};
+  struct stat status {
+    .st_mode = 0644
+  };
   fstat(TryOpenInRoot(draft.root(), path, O_PATH), &status);
   PutText(draft, path, text, {status.st_mode & ALLPERMS, status.st_uid, status.st_gid});
 }
@@ -108,7 +112,8 @@ void Fit(Draft& draft, bool keeps_accounts) {
     draft.AddDirectory(jail::kHome, {0755, jail::kUserId, jail::kUserId});
   draft.AddDirectory("/tmp", {01777});
   if (!keeps_accounts) GiveHomeToUser(draft);
-  for (const char* path : {"/dev", "/proc", "/sys", "/run", "/run/splox", "/home/user/tools", "/root/tools"}) {
+  for (const char* path :
+       {"/dev", "/proc", "/sys", "/run", "/run/splox", "/home/user/tools", "/root/tools"}) {
     if (!Holds(draft, path + std::string("/"))) draft.Remove(path);
   }
 }

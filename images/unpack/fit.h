@@ -10,7 +10,8 @@ namespace splox::images {
 // Unless it `keeps_accounts`, `user` takes the place of any account of that name or id.
 void Fit(Draft& draft, bool keeps_accounts);
 
-// Notes the image's accounts and whether it brings files for the home or /tmp, and warns if it has no shell.
+// Notes the image's accounts and whether it brings files for the home or /tmp, and warns if it has
+// no shell.
 void Survey(const Draft& draft, Unpacked& found);
 
 }  // namespace splox::images

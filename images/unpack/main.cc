@@ -97,7 +97,8 @@ class Session {
         Survey(draft, done);
         break;
       case UnpackRequest::UPLOAD: {
-        TarReader tar(Decoder::Start(Fd(STDIN_FILENO), request_.most_bytes(), progress_), Ending::kMarked);
+        TarReader tar(Decoder::Start(Fd(STDIN_FILENO), request_.most_bytes(), progress_),
+                      Ending::kMarked);
         ExtractBelow(tar, "", draft);
         tar.Finish();
         break;

@@ -223,9 +223,11 @@ void ReadConfig(const std::string& text, Image& image) {
     image.set_config(config.dump());
     image.set_user(Member(config, "User", "").get<std::string>());
     image.set_workdir(Member(config, "WorkingDir", "").get<std::string>());
-    for (const Json& entry : Member(config, "Env", Json::array())) image.add_env(entry.get<std::string>());
+    for (const Json& entry : Member(config, "Env", Json::array()))
+      image.add_env(entry.get<std::string>());
     for (const char* part : {"Entrypoint", "Cmd"}) {
-      for (const Json& word : Member(config, part, Json::array())) image.add_command(word.get<std::string>());
+      for (const Json& word : Member(config, part, Json::array()))
+        image.add_command(word.get<std::string>());
     }
   } catch (const Json::exception& error) {
     RefuseAsMalformed(error);

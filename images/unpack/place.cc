@@ -25,7 +25,8 @@ std::optional<PlacedOwner> FindOwner(const Draft& draft, const std::string& owne
   const auto text_of = [&](const char* path) {
     return jail::ReadAccountFile(TryOpenInRoot(draft.root(), path, O_RDONLY | O_NONBLOCK));
   };
-  const jail::Login login = jail::Accounts(text_of("/etc/passwd"), text_of("/etc/group")).FindLogin(owner);
+  const jail::Login login =
+      jail::Accounts(text_of("/etc/passwd"), text_of("/etc/group")).FindLogin(owner);
   const bool is_number = owner.find_first_not_of("0123456789") == std::string::npos;
   return PlacedOwner{login.uid, is_number ? login.uid : login.gid};
 }
@@ -44,7 +45,8 @@ class Placer {
     std::vector<std::string> paths;
     for (const std::string& pattern : placement_.sources()) {
       const std::vector<std::string> found = GlobInRoot(source_, pattern);
-      if (found.empty() && !HasWildcard(pattern)) Fail("there is no file " + Quoted(pattern) + " to copy.");
+      if (found.empty() && !HasWildcard(pattern))
+        Fail("there is no file " + Quoted(pattern) + " to copy.");
       paths.insert(paths.end(), found.begin(), found.end());
     }
     const bool is_directory = placement_.destination().ends_with('/') || IsDirectory(destination);
@@ -76,8 +78,10 @@ class Placer {
       MakeDirectories(destination);
       return CopyEntries(found, destination);
     }
-    if (placement_.extracts() && S_ISREG(status.stx_mode) && TryToExtract(real, destination)) return;
-    const std::string target = is_directory ? destination + path.substr(path.rfind('/')) : destination;
+    if (placement_.extracts() && S_ISREG(status.stx_mode) && TryToExtract(real, destination))
+      return;
+    const std::string target =
+        is_directory ? destination + path.substr(path.rfind('/')) : destination;
     MakeDirectories(target.substr(0, target.rfind('/')));
     files_.Copy(AT_FDCWD, real, target, status);
   }
@@ -86,8 +90,10 @@ class Placer {
     for (const Child& child : ListChildren(from, directory)) {
       const std::string target = directory + "/" + child.name;
       const struct statx status = ExamineEntry(from, child.name, target);
-      const bool is_directory = TryOpenInRoot(draft_.root(), target, O_PATH | O_DIRECTORY | O_NOFOLLOW).get() >= 0;
-      if (is_directory && !S_ISDIR(status.stx_mode)) Fail("a file cannot replace the directory " + target + ".");
+      const bool is_directory =
+          TryOpenInRoot(draft_.root(), target, O_PATH | O_DIRECTORY | O_NOFOLLOW).get() >= 0;
+      if (is_directory && !S_ISDIR(status.stx_mode))
+        Fail("a file cannot replace the directory " + target + ".");
       // A link to a directory stays, as /bin does where it leads to /usr/bin.
       const Fd below = S_ISDIR(status.stx_mode) && !is_directory && IsDirectory(target)
                            ? CheckFd(openat(from, child.name.c_str(), O_PATH), "read", target)
@@ -124,7 +130,8 @@ class Placer {
 
 }  // namespace
 
-void PlaceFiles(int source, const Placement& placement, Draft& draft, std::atomic<uint64_t>& progress) {
+void PlaceFiles(int source, const Placement& placement, Draft& draft,
+                std::atomic<uint64_t>& progress) {
   Placer(source, placement, draft, progress).Run();
 }
 

@@ -9,6 +9,7 @@
 namespace splox::images {
 
 // `source` is the root of the tree to copy from.
-void PlaceFiles(int source, const Placement& placement, Draft& draft, std::atomic<uint64_t>& progress);
+void PlaceFiles(int source, const Placement& placement, Draft& draft,
+                std::atomic<uint64_t>& progress);
 
 }  // namespace splox::images

@@ -203,8 +203,9 @@ void Cgroup::ChangeLimits(const Limits& from, const Limits& to) const {
   Describe(to, described);
   for (CgroupSpec& cgroup : *described.mutable_cgroups()) {
     // On v1, the limit with swap may never be below the limit without.
-    if (to.memory_bytes > from.memory_bytes) 
-      std::reverse(cgroup.mutable_settings()->pointer_begin(), cgroup.mutable_settings()->pointer_end());
+    if (to.memory_bytes > from.memory_bytes)
+      std::reverse(cgroup.mutable_settings()->pointer_begin(),
+                   cgroup.mutable_settings()->pointer_end());
     for (const auto& setting : cgroup.settings()) {
       const std::string path = cgroup.directory() + "/" + setting.file();
       if (!TryWriteControl(path, setting.value()) && !(errno == ENOENT && setting.if_present()))

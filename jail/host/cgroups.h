@@ -55,8 +55,8 @@ class Cgroup {
   // Adds this cgroup and its limits to `spec`, for a launcher to create.
   void Describe(const Limits& limits, LaunchSpec& spec) const;
 
-  // Gives a cgroup in use other limits. It refuses a memory limit that its processes would pass, and
-  // blocks while the kernel frees the rest.
+  // Gives a cgroup in use other limits. It refuses a memory limit that its processes would pass,
+  // and blocks while the kernel frees the rest.
   void ChangeLimits(const Limits& from, const Limits& to) const;
 
   // Processes stop a moment after Freeze. IsFreezing is true as soon as Freeze is called, and

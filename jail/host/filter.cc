@@ -107,9 +107,10 @@ constexpr struct {
   unsigned mode;
   uint32_t action;
   bool opens;
-} kModeCalls[] = {{"chmod fchmod creat", 1, SCMP_ACT_NOTIFY}, {"fchmodat", 2, SCMP_ACT_NOTIFY},
-                  {"open", 2, SCMP_ACT_NOTIFY, true},         {"openat", 3, SCMP_ACT_NOTIFY, true},
-                  {"mknod", 1, SCMP_ACT_ERRNO(EPERM)},        {"mknodat", 2, SCMP_ACT_ERRNO(EPERM)}};
+} kModeCalls[] = {
+    {"chmod fchmod creat", 1, SCMP_ACT_NOTIFY}, {"fchmodat", 2, SCMP_ACT_NOTIFY},
+    {"open", 2, SCMP_ACT_NOTIFY, true},         {"openat", 3, SCMP_ACT_NOTIFY, true},
+    {"mknod", 1, SCMP_ACT_ERRNO(EPERM)},        {"mknodat", 2, SCMP_ACT_ERRNO(EPERM)}};
 
 using Program = std::vector<sock_filter>;
 

@@ -82,8 +82,9 @@ kj::Promise<kj::Own<Jail>> Jailer::Launch(JailRequest request) {
   spec.set_has_disk(request.disk.get() >= 0);
   cgroup.Describe(request.limits, spec);
   FilterOptions& filter = request.filter;
-  filter.judges_set_id = std::ranges::any_of(
-      spec.mounts(), [](const HostMount& mount) { return mount.writable() && !mount.has_volume(); });
+  filter.judges_set_id = std::ranges::any_of(spec.mounts(), [](const HostMount& mount) {
+    return mount.writable() && !mount.has_volume();
+  });
   spec.set_filter(Filter(filter));
   spec.set_nested(filter.nested);
   spec.set_judges_set_id(filter.judges_set_id);

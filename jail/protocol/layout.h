@@ -9,7 +9,7 @@
 namespace splox::jail {
 
 inline constexpr uint32_t kIdsPerSandbox = 65536;
-inline constexpr uint32_t kUserId = 1000;  // Also its group's id.
+inline constexpr uint32_t kUserId = 1000;      // Also its group's id.
 inline constexpr char kHome[] = "/home/user";  // The home of `user`. See login.h for other homes.
 inline constexpr char kDiskPlace[] = "/dev/.disk";
 // With a volume's id, this is where the disk guard finds that volume's file system.

@@ -22,12 +22,14 @@ constexpr struct {
     {kLargeIds,
      {"chown", "ownership"},
      {"nvalid argument"},
-     "a sandbox has only the user and group ids up to 65535. Use a smaller one, or leave the owners "
+     "a sandbox has only the user and group ids up to 65535. Use a smaller one, or leave the "
+     "owners "
      "out, as with `tar --no-same-owner`."},
     {kNamespaces,
      {"unshare", "namespace", "bwrap", "mount: ", "fuse", "FUSE"},
      {"not permitted", "ermission denied", "No permissions", "must be superuser", "not found"},
-     "a sandbox can make namespaces and mounts, and use FUSE, only if it is created with --nested."},
+     "a sandbox can make namespaces and mounts, and use FUSE, only if it is created with "
+     "--nested."},
     {kTracing,
      {"ptrace", "PTRACE"},
      {"not permitted", "does not work"},
@@ -40,7 +42,8 @@ constexpr struct {
     {kDevicesAndFileCapabilities,
      {"mknod", "setcap", "CAP_SETFCAP", "capabilities on file"},
      {"not permitted"},
-     "a sandbox can make neither devices nor files with capabilities, even as root. Leave that step "
+     "a sandbox can make neither devices nor files with capabilities, even as root. Leave that "
+     "step "
      "out: ping and ports below 1024 need no capability here."},
     {kKernelInterfaces,
      {"perf_event", "bpf", "BPF", "userfaultfd", "keyctl", "modprobe"},

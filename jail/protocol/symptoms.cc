@@ -35,10 +35,10 @@ void ScanErrorOutput(std::string_view errors, Symptoms& symptoms) {
   symptoms.set_of_open_files(mentions({"oo many open files"}));
   symptoms.set_of_processes(mentions({"esource temporarily unavailable", "annot fork",
                                       "an't start new thread", "too many processes"}));
-  symptoms.set_of_network(
-      mentions({"ould not resolve host", "emporary failure in name resolution",
-                "emporary failure resolving", "EAI_AGAIN", "etwork is unreachable",
-                "UnknownHostException", "ad address '", "127.0.0.1:53", "ame or service not known"}));
+  symptoms.set_of_network(mentions({"ould not resolve host", "emporary failure in name resolution",
+                                    "emporary failure resolving", "EAI_AGAIN",
+                                    "etwork is unreachable", "UnknownHostException", "ad address '",
+                                    "127.0.0.1:53", "ame or service not known"}));
   symptoms.set_refusals(symptoms.refusals() | FindRefusals(errors));
 }
 

@@ -59,9 +59,10 @@ void MountDev(int root, const LaunchSpec& spec, bool restarted) {
   AttachBelow(dev, "pts",
               NewFileSystem("devpts", {{"ptmxmode", "666"}, {"mode", "620"}, {"max", "256"}},
                             MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC));
-  AttachBelow(dev, "shm",
-              NewFileSystem("tmpfs", {{"size", std::to_string(spec.shm_bytes())}, {"nr_inodes", "65536"}},
-                            kNoPrivileges));
+  AttachBelow(
+      dev, "shm",
+      NewFileSystem("tmpfs", {{"size", std::to_string(spec.shm_bytes())}, {"nr_inodes", "65536"}},
+                    kNoPrivileges));
 }
 
 }  // namespace splox::jail

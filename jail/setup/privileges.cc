@@ -21,8 +21,9 @@ namespace splox::jail {
 namespace {
 
 // Never CAP_SETFCAP or CAP_MKNOD: what they write could end up on the host through a mount.
-constexpr cap_value_t kKept[] = {CAP_CHOWN, CAP_DAC_OVERRIDE, CAP_FOWNER, CAP_FSETID,
-                                 CAP_KILL, CAP_SETGID, CAP_SETUID, CAP_SETPCAP, CAP_NET_BIND_SERVICE, CAP_NET_RAW, CAP_SYS_CHROOT};
+constexpr cap_value_t kKept[] = {
+    CAP_CHOWN,  CAP_DAC_OVERRIDE, CAP_FOWNER,           CAP_FSETID,  CAP_KILL,      CAP_SETGID,
+    CAP_SETUID, CAP_SETPCAP,      CAP_NET_BIND_SERVICE, CAP_NET_RAW, CAP_SYS_CHROOT};
 
 // Pid 1 and its workers keep this capability, and commands lose it in exec. It allows nothing in a
 // user namespace. It keeps commands from tracing or reading pid 1 and the workers, because the

@@ -81,12 +81,15 @@ bool HasLockedSubmounts(const std::string& path) {
 Login LoginOf(const LaunchSpec& spec) {
   if (!spec.has_login()) return {};
   const LoginSpec& given = spec.login();
-  return {given.name(), given.uid(), given.gid(), {given.groups().begin(), given.groups().end()},
+  return {given.name(), given.uid(),    given.gid(), {given.groups().begin(), given.groups().end()},
           given.home(), given.workdir()};
 }
 
 RootBuilder::RootBuilder(const LaunchSpec& spec, Fd disk)
-    : spec_(spec), login_(LoginOf(spec)), disk_(std::move(disk)), disk_bytes_(QuotaOf(spec, disk_)) {
+    : spec_(spec),
+      login_(LoginOf(spec)),
+      disk_(std::move(disk)),
+      disk_bytes_(QuotaOf(spec, disk_)) {
   umask(0);
   Check(unshare(CLONE_NEWNS), "create a mount namespace");
   Check(syscall(SYS_mount, nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr),

@@ -215,7 +215,8 @@ struct ClientConfig {
   bool debugging = false;
   bool nested = false;
   bool routed = false;
-  uint64_t builds = 0;  // How many bytes the images that it builds may take. Zero: it may build none.
+  uint64_t builds =
+      0;  // How many bytes the images that it builds may take. Zero: it may build none.
   network::Rules allow;
   SandboxDefaults sandbox;  // These defaults are also the most that it may ask for.
   CapacityConfig capacity;

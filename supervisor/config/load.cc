@@ -87,7 +87,8 @@ void ReadNode(const Setting& table, Config& config) {
       {"git_timeout", [&](auto& value) { config.git_timeout = value.Seconds(); }},
       {"git_push_limit", [&](auto& value) { config.git_push_limit = value.Size(); }},
       {"image_limit", [&](auto& value) { config.image_limit = value.Size(); }},
-      {"ptrace_needs_debugging", [&](auto& value) { config.ptrace_needs_debugging = value.Flag(); }},
+      {"ptrace_needs_debugging",
+       [&](auto& value) { config.ptrace_needs_debugging = value.Flag(); }},
       {"packages_dir", [&](auto& value) { config.packages_dir = fs::absolute(value.Path()); }},
       {"subnet", [&](auto& value) { config.subnet = ReadSubnet(value); }},
   });

@@ -35,9 +35,11 @@ constexpr char kBelowAllLayers[] = "extract-2";
 
 size_t ImageJob::CountKnownLayers(ImageStore& images, const std::vector<std::string>& digests) {
   std::string id = kBelowAllLayers;
-  return std::ranges::find_if(digests, [&](const std::string& digest) {
-    return !images.layers().Has(id = images::Layers::IdOf(id, digest));
-  }) - digests.begin();
+  return std::ranges::find_if(digests,
+                              [&](const std::string& digest) {
+                                return !images.layers().Has(id = images::Layers::IdOf(id, digest));
+                              }) -
+         digests.begin();
 }
 
 ImageJob::ImageJob(const Parts& parts, std::string name, std::string source)
@@ -95,9 +97,11 @@ void ImageJob::Place(const images::Image& base, const images::Image& from,
 }
 
 void ImageJob::Finish(const images::Image& built, const std::string& config) {
-  if (config.empty() || config.size() > images::kLargestConfig) Fail("an image's config is JSON of at most 2 MiB");
+  if (config.empty() || config.size() > images::kLargestConfig)
+    Fail("an image's config is JSON of at most 2 MiB");
   StartFrom(built);
-  for (const images::Image::Step& step : built.steps()) pins_.push_back(parts_.images.Pin(step.layer()));
+  for (const images::Image::Step& step : built.steps())
+    pins_.push_back(parts_.images.Pin(step.layer()));
   Begin(Fit(config).Promise());
 }
 
@@ -165,7 +169,8 @@ Task<void> ImageJob::Fit(std::string config) {
   image.set_ends_in_fit(true);
   *image.mutable_steps() = record_.image.steps();
   record_.image = std::move(image);
-  Stack(NextId(kFitting + std::string(config.empty() ? "" : " with config")), fitting, fitted.bytes());
+  Stack(NextId(kFitting + std::string(config.empty() ? "" : " with config")), fitting,
+        fitted.bytes());
 }
 
 Task<void> ImageJob::ImportLayer(images::Blob blob, std::filesystem::path source,
@@ -290,8 +295,11 @@ Task<ImageRecord> ImageJob::Keep() {
   progress_ = {"Writing out"};
   images::Layers& store = parts_.images.layers();
   const auto is_draft = [](const Layer& layer) { return layer.draft_bytes.has_value(); };
-  const auto is_new = [this](auto& step) { return parts_.images.FindStep(step.key()) != step.layer(); };
-  if (std::ranges::any_of(layers_, is_draft) || std::ranges::any_of(record_.image.steps(), is_new)) {
+  const auto is_new = [this](auto& step) {
+    return parts_.images.FindStep(step.key()) != step.layer();
+  };
+  if (std::ranges::any_of(layers_, is_draft) ||
+      std::ranges::any_of(record_.image.steps(), is_new)) {
     auto flush = [&store] { store.Flush(); };
     co_await parts_.loop.OnThread(std::move(flush));
   }

@@ -58,7 +58,8 @@ class ImageJob : public std::enable_shared_from_this<ImageJob> {
 
   // These take images that have only layers. `from` is where the files come from.
   void Upload(Fd archive);
-  void Place(const images::Image& base, const images::Image& from, const images::Placement& placement);
+  void Place(const images::Image& base, const images::Image& from,
+             const images::Placement& placement);
 
   // Makes an image of the layers and the steps of `built`.
   void Finish(const images::Image& built, const std::string& config);

@@ -49,7 +49,8 @@ std::string ImageStore::FindName(const std::string& given, const Grants* grants)
   const std::function<bool(const ImageRecord&)> ways[] = {
       [&](auto& record) {
         return !own.empty() && record.name.ends_with(own) &&
-               rpc::ShortImageName(record.name.substr(0, record.name.rfind('@'))) == rpc::ShortImageName(given);
+               rpc::ShortImageName(record.name.substr(0, record.name.rfind('@'))) ==
+                   rpc::ShortImageName(given);
       },
       [&](auto& record) { return record.name == given; },
       [&](auto& record) { return rpc::ShortImageName(record.name) == rpc::ShortImageName(given); },
@@ -58,7 +59,8 @@ std::string ImageStore::FindName(const std::string& given, const Grants* grants)
       }};
   for (const auto& is_meant : ways) {
     for (const ImageRecord& record : records_) {
-      if (!record.replaced && is_meant(record) && (grants == nullptr || grants->HasImage(record.name)))
+      if (!record.replaced && is_meant(record) &&
+          (grants == nullptr || grants->HasImage(record.name)))
         return record.name;
     }
   }

@@ -26,8 +26,8 @@ class ImageStore {
   // The images, sorted by name. The built-in image `host` is not among them.
   const std::vector<ImageRecord>& records() const { return records_; }
 
-  // Returns the full name of the image that `given` means, or else `given`. With `grants`, only that
-  // tenant's images count, and its own come first.
+  // Returns the full name of the image that `given` means, or else `given`. With `grants`, only
+  // that tenant's images count, and its own come first.
   std::string NameFor(const std::string& given) const;
   std::string NameFor(const std::string& given, const Grants& grants) const;
 

@@ -27,7 +27,8 @@ kj::Promise<ScratchJail::Ptr> ScratchJails::Launch(jail::JailRequest request,
 
 kj::Promise<ScratchJail::Ptr> ScratchJails::View(Purpose purpose, const images::Image& image,
                                                  std::string disk, jail::IdRanges::Claim ids,
-                                                 std::shared_ptr<const void> held, jail::Login login) {
+                                                 std::shared_ptr<const void> held,
+                                                 jail::Login login) {
   jail::JailRequest request = Plan(image, std::move(ids));
   jail::DescribeLogin(login, request.tree);
   request.tree.set_shows_disk(purpose == Purpose::kCompare);

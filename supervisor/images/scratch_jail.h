@@ -50,7 +50,8 @@ class ScratchJails {
   enum class Purpose { kCompare, kFill };
   kj::Promise<ScratchJail::Ptr> View(Purpose purpose, const images::Image& image, std::string disk,
                                      jail::IdRanges::Claim ids,
-                                     std::shared_ptr<const void> held = nullptr, jail::Login login = {});
+                                     std::shared_ptr<const void> held = nullptr,
+                                     jail::Login login = {});
 
   // Kills every scratch jail at a shutdown. The jail of an export would otherwise last for as long
   // as its client does not read.

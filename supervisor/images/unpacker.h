@@ -42,8 +42,8 @@ class Unpacker {
 struct UnpackStep {
   images::UnpackRequest request;
   std::filesystem::path draft;
-  std::vector<std::filesystem::path> below;  // Layers, bottom first.
-  std::filesystem::path host_tree;           // Set if the layers lie on the `host` image.
+  std::vector<std::filesystem::path> below;   // Layers, bottom first.
+  std::filesystem::path host_tree;            // Set if the layers lie on the `host` image.
   std::vector<std::filesystem::path> source;  // The layers to show at kSourcePlace.
   std::filesystem::path host_tree_of_source;
   Fd input;

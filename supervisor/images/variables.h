@@ -11,7 +11,8 @@ namespace splox {
 
 using Variables = std::map<std::string, std::string>;
 
-inline constexpr char kSystemPath[] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+inline constexpr char kSystemPath[] =
+    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 // Where programs in a sandbox find the `splox` package.
 inline constexpr char kNodesPythonPath[] = "/run/splox/python";

@@ -48,7 +48,8 @@ kj::Promise<VolumeRecord> Volumes::Create(const std::string& name, uint64_t byte
   if (bytes < kLeastBytes || bytes > kMostBytes)
     Fail("a volume of " + FormatSize(bytes) + " is not between 16 MiB and 4 TiB");
   disks_.space().RequireReserve();
-  const VolumeRecord record{"volume" + RandomId(8), name, bytes & ~uint64_t{0xfffff}, NowMilliseconds()};
+  const VolumeRecord record{"volume" + RandomId(8), name, bytes & ~uint64_t{0xfffff},
+                            NowMilliseconds()};
   PutVolumeRecord(database_, record);
   by_name_[name] = record;
   return loop_.RunToEnd<VolumeRecord>(DoCreate(record));

@@ -85,7 +85,7 @@ class Supervisor {
   JailBuilder jails_{loop_, config_, jailer_, ids_, images_, catalog_, state_dir_};
   HarnessDefaults harness_defaults_{tenants_, mirrors_, images_};
   const Sandbox::Parts sandbox_parts_{loop_,    store_,  events_, tenants_, egress_,
-                                      mirrors_, images_, disks_, volumes_, jails_};
+                                      mirrors_, images_, disks_,  volumes_, jails_};
   ServiceSandboxes service_sandboxes_{sandbox_parts_, config_};
   Sandboxes sandboxes_{sandbox_parts_, config_, shares_, [this](Sandbox& sandbox) {
                          runs_.EndAllIn(sandbox, "the sandbox stopped");

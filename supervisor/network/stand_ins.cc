@@ -9,7 +9,8 @@
 namespace splox::network {
 namespace {
 
-constexpr uint32_t kFirstStandIn = 0x7f800000, kStandIns = 0x7fffff;  // All of 127.128.0.0/9 but its last.
+constexpr uint32_t kFirstStandIn = 0x7f800000,
+                   kStandIns = 0x7fffff;  // All of 127.128.0.0/9 but its last.
 constexpr size_t kMostStandIns = 4096;
 
 uint32_t UsualStandIn(const std::string& name) {
@@ -42,9 +43,11 @@ kj::Promise<void> StandIns::Redirect(jail::Jail& jail) {
         "table ip splox { chain out { type nat hook output priority -100; "
         "ip daddr 127.128.0.0/9 meta l4proto tcp redirect to :" +
         std::to_string(jail::kProxyPort) + "; }; }\n";
-    RunSystemProgram({"nsenter", "--net=/proc/self/fd/3", FindSystemProgram("nft", "nftables"),
+    const Fd nft = FindSystemProgram("nft", "nftables");
+    const Fd rules = MakeMemoryFile("rules", script);
+    RunSystemProgram({"nsenter", "--net=/proc/self/fd/3", "/proc/self/fd/5",
                       "--file", "/proc/self/fd/4"},
-                     "util-linux", {network, MakeMemoryFile("rules", script)});
+                     "util-linux", {network, rules, nft});
   };
   redirected_network_ = jail.facts().network();
   auto try_again_later = [this](kj::Exception&& failure) {

@@ -29,7 +29,8 @@ std::string PathOfAttachment(const std::string& name, const jail::Login& login) 
 
 std::string EncodeAttachment(rpc::Attachment::Reader file, Sandbox& sandbox) {
   const std::string path =
-      PathOfAttachment(sandbox.grants().secrets.RedactName(ValidText(FromWire(file.getName()))), sandbox.spec().login);
+      PathOfAttachment(sandbox.grants().secrets.RedactName(ValidText(FromWire(file.getName()))),
+                       sandbox.spec().login);
   const char* media_type = ImageType(AsView(file.getBytes()));
   const std::string data = kj::str('"', kj::encodeBase64(file.getBytes()), '"').cStr();
   return ObjectText({{"path", EncodeJsonString(path)},

@@ -138,8 +138,7 @@ std::shared_ptr<Run> Runs::Start(Sandbox& sandbox, rpc::RunRequest::Reader reque
     Fail("a budget is an amount of US dollars, or zero for no limit");
   }
   CheckTimeLimit(request.getTimeoutSeconds());
-  const std::string attachments =
-      EncodeAttachments(request.getAttachments(), sandbox);
+  const std::string attachments = EncodeAttachments(request.getAttachments(), sandbox);
   const std::string chat = request.getChat().size() > 0 ? FromWire(request.getChat()) : NewChatId();
   CheckName("chat", chat);
   const std::string above = lineage.parent ? lineage.parent->id() : lineage.spawner;
@@ -240,8 +239,7 @@ std::shared_ptr<Run> Runs::Resume(Sandbox& sandbox, const RunRecord& record, Run
       request.hasAttachments() &&
       parts_.store.LastEvent(record.id, rpc::NameOf(rpc::EventType::kRunAttachments)).empty();
   const std::string attachments =
-      lacks_attachments ? EncodeAttachments(request.getAttachments(), sandbox)
-                        : "";
+      lacks_attachments ? EncodeAttachments(request.getAttachments(), sandbox) : "";
   auto run = Prepare(sandbox, record.id, record.chat, {});
   parts_.store.ReopenRun(record.id);
   hooks_.on_resume(*run);

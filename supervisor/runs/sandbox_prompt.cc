@@ -67,8 +67,7 @@ std::string DescribeNetwork(const NetworkSpec& network) {
            (rules.empty() ? "" : ", and " + ListForPrompt(rules)) + ".";
   }
   if (rules.empty()) return "There is no network.";
-  return "The network reaches only " + ListForPrompt(rules) +
-         ".";
+  return "The network reaches only " + ListForPrompt(rules) + ".";
 }
 
 std::string DescribeSandbox(const Sandbox& sandbox) {
@@ -83,8 +82,8 @@ std::string DescribeSandbox(const Sandbox& sandbox) {
   for (const MountSpec& volume : spec.volumes) add(volume);
   if (spec.harness) add(*spec.harness);
 
-  std::string text = "# Sandbox\n\n" + DescribeSystem(spec) + ". You are `" + spec.login.name + "`, in " +
-                     spec.login.workdir + ", where relative paths start.\n";
+  std::string text = "# Sandbox\n\n" + DescribeSystem(spec) + ". You are `" + spec.login.name +
+                     "`, in " + spec.login.workdir + ", where relative paths start.\n";
   if (spec.login.home != spec.login.workdir) text += "~ is " + spec.login.home + ".\n";
   if (!mounts.empty()) text += "Mounts: " + ListForPrompt(mounts) + ".\n";
   text += "Limits: " + DescribeLimits(sandbox) + ".\n";

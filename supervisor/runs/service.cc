@@ -91,9 +91,8 @@ Task<ToolResult> Service::Ask(std::string request, double timeout_seconds) {
   }
   if (!host_) {
     Sandbox& place = is_in_callers() ? run_->sandbox() : *sandbox_;
-    host_ = std::make_shared<toolhost::ToolHost>(
-        place.jail(), place.environment().Entries(),
-        is_in_callers() ? run_->token() : "");
+    host_ = std::make_shared<toolhost::ToolHost>(place.jail(), place.environment().Entries(),
+                                                 is_in_callers() ? run_->token() : "");
   }
   const std::shared_ptr<toolhost::ToolHost> host = host_;
   co_return co_await host->Ask(std::move(request), timeout_seconds,

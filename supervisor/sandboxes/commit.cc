@@ -9,7 +9,8 @@ void CommitSandbox(ImageJob& job, const std::shared_ptr<Sandbox>& sandbox) {
   for (const auto& mounts : {spec.mounts, spec.volumes}) {
     for (const MountSpec& mount : mounts) source.mount_targets.push_back(mount.target);
   }
-  if (!spec.is_bare) source.left_out = {spec.login.Absolute("~/harness"), "/tmp", jail::kServicesPlace};
+  if (!spec.is_bare)
+    source.left_out = {spec.login.Absolute("~/harness"), "/tmp", jail::kServicesPlace};
   source.while_frozen = [sandbox](ImageJob::Source::Work work) {
     return sandbox->freezer().WhileFrozen([&own = *sandbox, work = std::move(work)](Fd root) {
       return work(own.jail(), std::move(root));

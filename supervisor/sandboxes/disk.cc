@@ -27,7 +27,8 @@ int64_t CoarseNow() {
 }  // namespace
 
 void SandboxDisk::Require() const {
-  if (sandbox_.spec().is_bare) Fail("this sandbox is a step of an image's build, and ends with it.");
+  if (sandbox_.spec().is_bare)
+    Fail("this sandbox is a step of an image's build, and ends with it.");
   if (!sandbox_.identity().ephemeral) return;
   Fail("an ephemeral sandbox has no disk. Use a named one: splox-node sandbox create NAME");
 }
@@ -103,7 +104,9 @@ Task<kj::Own<jail::Jail>> SandboxDisk::LaunchWithVolumes(jail::JailRequest reque
 }
 
 bool SandboxDisk::UsesVolume(const std::string& name) const {
-  const auto has = [&](auto& volumes) { return std::ranges::count(volumes, name, &MountSpec::source) > 0; };
+  const auto has = [&](auto& volumes) {
+    return std::ranges::count(volumes, name, &MountSpec::source) > 0;
+  };
   return has(sandbox_.spec().volumes) || (sandbox_.has_processes() && has(launched_volumes_));
 }
 
@@ -143,7 +146,8 @@ void SandboxDisk::Guard(jail::Jail& jail, const std::string& device, const std::
     if (!sandbox || sandbox->identity().ephemeral || sandbox->disk().name() != name) return;
     loop.Detach(sandbox->disk().NoteErrors().Promise().attach(kj::cp(sandbox)));
   };
-  disks_.guard().Watch(jail, device, disks_.files().store(), {on_paused, on_errors}, volume.empty() ? "" : jail::kVolumePlace + volume);
+  disks_.guard().Watch(jail, device, disks_.files().store(), {on_paused, on_errors},
+                       volume.empty() ? "" : jail::kVolumePlace + volume);
 }
 
 Task<void> SandboxDisk::AwaitUnmount() {

@@ -12,8 +12,8 @@ namespace splox {
 // sandbox, such as the one that Use() takes.
 class SandboxDisk {
  public:
-  SandboxDisk(EventLoop& loop, DiskStore& disks, Volumes& volumes, jail::Jailer& jailer, Turns& turns,
-              Sandbox& sandbox, std::string name)
+  SandboxDisk(EventLoop& loop, DiskStore& disks, Volumes& volumes, jail::Jailer& jailer,
+              Turns& turns, Sandbox& sandbox, std::string name)
       : loop_(loop),
         disks_(disks),
         volumes_(volumes),

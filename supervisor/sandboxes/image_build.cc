@@ -24,16 +24,22 @@ constexpr double kCachePollSeconds = 0.05;
 ImageBuild::ImageBuild(Parts parts, const std::string& name, const Spec& spec)
     : parts_(parts),
       name_(WithTenant(name, parts.grants.tenant)),
-      spec_{.limits = spec.limits, .disk_bytes = spec.disk_bytes, .network = spec.network, .nested = spec.nested},
+      spec_{.limits = spec.limits,
+            .disk_bytes = spec.disk_bytes,
+            .network = spec.network,
+            .nested = spec.nested},
       share_(parts.grants.unpackers) {
   ImageStore::CheckName(name);
   ImageStore::CheckName(name_);
   const Grants& grants = parts_.grants;
   if (grants.tenant.empty()) return;
   if (grants.client.builds == 0)
-    Fail("this tenant may not build images. " + grants.HowToGet("builds", "") + "." + kReloadAdvice);
+    Fail("this tenant may not build images. " + grants.HowToGet("builds", "") + "." +
+         kReloadAdvice);
   if (share_.use_count() > 1 + kMostBuildsOfATenant)
-    FailForNow("a tenant has at most 8 builds, diffs, exports and imports at a time. Wait for one to end.");
+    FailForNow(
+        "a tenant has at most 8 builds, diffs, exports and imports at a time. Wait for one to "
+        "end.");
 }
 
 ImageBuild::~ImageBuild() noexcept {
@@ -50,8 +56,8 @@ std::pair<std::string, std::string> ImageBuild::Begin(const std::string& image) 
   if (image == "scratch") return {Add({}), ""};
   const std::string name = images_.NameFor(image, parts_.grants);
   if (!parts_.grants.HasImage(name)) {
-    Fail("this tenant has no image " + Quoted(image) + ". " + parts_.grants.HowToGet("images", "") + "." +
-         kReloadAdvice);
+    Fail("this tenant has no image " + Quoted(image) + ". " + parts_.grants.HowToGet("images", "") +
+         "." + kReloadAdvice);
   }
   const images::Image& base = images_.Get(images_.IdOf(name));
   images::Image tree;
@@ -86,7 +92,8 @@ std::string ImageBuild::KeyOf(const std::string& parent, const std::string& key)
   return images::DigestOf(parts_.grants.tenant + "\n" + parent + "\n" + key);
 }
 
-std::string ImageBuild::AddStep(const std::string& parent, const std::string& key, const std::string& layer) {
+std::string ImageBuild::AddStep(const std::string& parent, const std::string& key,
+                                const std::string& layer) {
   if (!parent.empty() && Get(parent).is_upload) Fail("an upload is only a source for a placement");
   images::Image image = parent.empty() ? images::Image() : Get(parent).image;
   image.add_layers(layer);
@@ -105,7 +112,8 @@ Task<void> ImageBuild::AwaitCaches(const std::vector<MountSpec>& caches) {
   for (size_t ready = 0; ready < caches.size();) {
     const std::string name = WithTenant(caches[ready].source, parts_.grants.tenant);
     const auto found = parts_.volumes.by_name().find(name);
-    if (found != parts_.volumes.by_name().end() && found->second.whole && parts_.sandboxes.UsersOfVolume(name).empty()) {
+    if (found != parts_.volumes.by_name().end() && found->second.whole &&
+        parts_.sandboxes.UsersOfVolume(name).empty()) {
       ++ready;
       continue;
     }
@@ -123,7 +131,8 @@ Task<void> ImageBuild::AwaitCaches(const std::vector<MountSpec>& caches) {
 Task<SandboxPtr> ImageBuild::Open(std::string tree, std::vector<MountSpec> caches) {
   constexpr size_t kDigitsOfACache = 12;
   for (MountSpec& cache : caches)
-    cache.source = "build-cache-" + images::Layers::IdOf("", cache.source).substr(0, kDigitsOfACache);
+    cache.source =
+        "build-cache-" + images::Layers::IdOf("", cache.source).substr(0, kDigitsOfACache);
   co_await AwaitCaches(caches);
   Spec spec = spec_;
   spec.is_bare = true;
@@ -139,7 +148,8 @@ Task<SandboxPtr> ImageBuild::Open(std::string tree, std::vector<MountSpec> cache
     };
     return SandboxPtr(made.get(), remove);
   };
-  auto made = parts_.jobs.loop.RunToEnd(parts_.sandboxes.CreateNamed(name, spec, Sandbox::Origin()).then(lease));
+  auto made = parts_.jobs.loop.RunToEnd(
+      parts_.sandboxes.CreateNamed(name, spec, Sandbox::Origin()).then(lease));
   co_return co_await made;
 }
 
@@ -167,8 +177,8 @@ std::shared_ptr<ImageJob> ImageBuild::NewJob(const std::string& source) {
   const uint64_t quota = grants.client.builds, used = BytesOfOtherImages() + grants.building_bytes;
   job->Limit(quota - std::min(quota, used),
              "the images that this tenant builds take at most " + FormatSize(quota) +
-                 ". Remove some, or have the operator raise builds in [clients." + grants.tenant + "]." +
-                 kReloadAdvice);
+                 ". Remove some, or have the operator raise builds in [clients." + grants.tenant +
+                 "]." + kReloadAdvice);
   return job;
 }
 
@@ -193,7 +203,8 @@ std::shared_ptr<ImageJob> ImageBuild::Place(const std::string& tree, const std::
   return job;
 }
 
-Task<std::string> ImageBuild::Keep(std::shared_ptr<ImageJob> job, std::string parent, std::string key) {
+Task<std::string> ImageBuild::Keep(std::shared_ptr<ImageJob> job, std::string parent,
+                                   std::string key) {
   KJ_DEFER(job->Cancel());
   const std::string layer = co_await job->KeepLayer();
   const std::string id = AddStep(parent, key, layer);

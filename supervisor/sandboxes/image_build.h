@@ -62,7 +62,7 @@ class ImageBuild : public std::enable_shared_from_this<ImageBuild> {
   const std::shared_ptr<const void> share_;
   std::map<std::string, Tree> trees_;
   std::map<std::string, std::string> steps_;  // From a key to a layer.
-  std::vector<std::string> new_caches_;  // The volumes to remove if the build fails.
+  std::vector<std::string> new_caches_;       // The volumes to remove if the build fails.
 };
 
 }  // namespace splox

@@ -14,8 +14,9 @@ namespace splox {
 
 class JailBuilder {
  public:
-  JailBuilder(EventLoop& loop, const Config& config, jail::Jailer& jailer, const jail::IdRanges& ids,
-              const ImageStore& images, ToolCatalog& catalog, std::filesystem::path state_dir)
+  JailBuilder(EventLoop& loop, const Config& config, jail::Jailer& jailer,
+              const jail::IdRanges& ids, const ImageStore& images, ToolCatalog& catalog,
+              std::filesystem::path state_dir)
       : config_(config),
         jailer_(jailer),
         ids_(ids),

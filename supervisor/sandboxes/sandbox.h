@@ -176,7 +176,8 @@ class Sandbox : public std::enable_shared_from_this<Sandbox> {
   SandboxState state_;
   SandboxRecorder recorder_{parts_.store, parts_.disks.space(), parts_.events, *this};
   Turns turns_{parts_.loop, *this};
-  SandboxDisk disk_{parts_.loop, parts_.disks, parts_.volumes, parts_.jails.jailer(), turns_, *this, identity_.id};
+  SandboxDisk disk_{parts_.loop, parts_.disks, parts_.volumes, parts_.jails.jailer(),
+                    turns_,      *this,        identity_.id};
   SandboxEnvironment environment_{parts_.images, *this};
   bool is_blank_ = identity_.ephemeral;  // The sandbox has no files of its own yet.
   bool clone_abandoned_ = false;

@@ -70,7 +70,9 @@ Task<void> Sandbox::DoChangeNetwork(NetworkSpec network) {
 
 kj::Promise<std::vector<std::string>> Sandbox::Update(std::function<Spec(const Spec&)> change) {
   const auto pending = std::make_shared<std::vector<std::string>>();
-  auto work = [this, change = std::move(change), pending] { return DoUpdate(change(spec_), *pending); };
+  auto work = [this, change = std::move(change), pending] {
+    return DoUpdate(change(spec_), *pending);
+  };
   return disk_.Use(std::move(work)).then([pending] { return *pending; });
 }
 

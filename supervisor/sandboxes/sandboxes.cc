@@ -174,7 +174,8 @@ void Sandboxes::RequireRoomFor(const std::string& tenant, const Load& more) {
 }
 
 void Sandboxes::RequireVolumes(const Spec& spec, const std::string& tenant) const {
-  for (const MountSpec& volume : spec.volumes) parts_.volumes.Get(WithTenant(volume.source, tenant));
+  for (const MountSpec& volume : spec.volumes)
+    parts_.volumes.Get(WithTenant(volume.source, tenant));
 }
 
 Spec Sandboxes::AdmitChange(Sandbox& sandbox, Spec changed) {

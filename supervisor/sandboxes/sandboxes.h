@@ -41,8 +41,8 @@ class Sandboxes {
   // Returns the names of the sandboxes that mount the volume, or will at their next start.
   std::vector<std::string> UsersOfVolume(const std::string& name) const;
 
-  // Returns what the sandboxes and volumes of `tenant` take up, or those of the whole node if `tenant` is
-  // empty. Runs are not counted.
+  // Returns what the sandboxes and volumes of `tenant` take up, or those of the whole node if
+  // `tenant` is empty. Runs are not counted.
   Load LoadOf(const std::string& tenant) const;
 
   // Fails unless `name` is valid and no sandbox has it.

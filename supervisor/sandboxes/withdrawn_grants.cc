@@ -41,7 +41,8 @@ class Regranting {
         past_(ReadPastGrants(store.database())),
         lost_before_(ReadLostGrants(store.database())) {
     for (const auto& [name, client] : config.clients) {
-      const PastGrant grant = AsPastGrant(client.allow, client.routed, client.debugging, client.nested);
+      const PastGrant grant =
+          AsPastGrant(client.allow, client.routed, client.debugging, client.nested);
       if (grant != PastGrant()) current_[name] = grant;
     }
   }
@@ -52,14 +53,16 @@ class Regranting {
     const std::string had = DescribeAccess(spec);
     const bool was_debugging = spec.debugging, was_nested = spec.nested;
     const PastGrant whole = Fit(spec, GrantIn(lost_before_, id), now);
-    if (whole != AsPastGrant(spec.network.rules, spec.network.is_routed(), spec.debugging, spec.nested))
+    if (whole !=
+        AsPastGrant(spec.network.rules, spec.network.is_routed(), spec.debugging, spec.nested))
       lost_[id] = whole;
     if (DescribeAccess(spec) != had) {
       specs_[id] = SerializeSpec(spec);
       log::Warning("sandbox ", name, " follows a change in its tenant's grants. It had: ", had);
     }
     const auto is_withdrawn = [&](const auto& key) { return !now.config.secrets.contains(key); };
-    return (was_debugging && !spec.debugging) || (was_nested && !spec.nested) || std::ranges::any_of(spec.secrets, is_withdrawn);
+    return (was_debugging && !spec.debugging) || (was_nested && !spec.nested) ||
+           std::ranges::any_of(spec.secrets, is_withdrawn);
   }
 
   // The next supervisor puts the sandbox into that state, if this one does not get to it.
@@ -87,8 +90,8 @@ class Regranting {
     for (const network::Rule& rule : has.rules) {
       if (std::ranges::count(rules, rule) == 0) rules.push_back(rule);
     }
-    PastGrant whole =
-        AsPastGrant(rules, lost.routed || has.is_routed(), lost.debugging || spec.debugging, lost.nested || spec.nested);
+    PastGrant whole = AsPastGrant(rules, lost.routed || has.is_routed(),
+                                  lost.debugging || spec.debugging, lost.nested || spec.nested);
 
     const network::Rules allowed_before = RulesOfGrant(past);
     std::erase_if(rules, [&](const network::Rule& rule) {
@@ -145,7 +148,8 @@ kj::Promise<void> ApplyGrantsToLive(const Config& config, Tenants& tenants, Stor
     const bool must_stop = regranting.Adjust(sandbox->id(), sandbox->name(), spec);
     steps.add(sandbox->Regrant(spec));
     if (!must_stop || !sandbox->state().takes_room()) continue;
-    const bool is_paused = sandbox->state().phase() == SandboxState::Phase::kPaused && !sandbox->state().asleep();
+    const bool is_paused =
+        sandbox->state().phase() == SandboxState::Phase::kPaused && !sandbox->state().asleep();
     regranting.Halt(sandbox->id(), sandbox->name(), is_paused);
     if (sandbox->identity().ephemeral) {
       steps.add(sandboxes.Remove(sandbox));

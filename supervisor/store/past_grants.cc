@@ -6,7 +6,8 @@ namespace {
 PastGrants SelectGrants(Database& database, const char* select) {
   PastGrants grants;
   database.Run(select, {}, [&](auto& row) {
-    grants[row.Text(0)] = {row.Text(1), row.Integer(2) != 0, row.Integer(3) != 0, row.Integer(4) != 0};
+    grants[row.Text(0)] = {row.Text(1), row.Integer(2) != 0, row.Integer(3) != 0,
+                           row.Integer(4) != 0};
   });
   return grants;
 }
@@ -16,7 +17,8 @@ void ReplaceGrants(Database& database, const char* clear, const char* insert,
   database.Transact(Database::Commit::kWritten, [&] {
     database.Run(clear);
     for (const auto& [key, grant] : grants) {
-      database.Run(insert, {key, grant.allow, int64_t{grant.routed}, int64_t{grant.debugging}, int64_t{grant.nested}});
+      database.Run(insert, {key, grant.allow, int64_t{grant.routed}, int64_t{grant.debugging},
+                            int64_t{grant.nested}});
     }
   });
 }
@@ -28,17 +30,18 @@ PastGrants ReadPastGrants(Database& database) {
 }
 
 void ReplacePastGrants(Database& database, const PastGrants& grants) {
-  ReplaceGrants(database, "DELETE FROM past_grants", "INSERT INTO past_grants VALUES (?, ?, ?, ?, ?)",
-                grants);
+  ReplaceGrants(database, "DELETE FROM past_grants",
+                "INSERT INTO past_grants VALUES (?, ?, ?, ?, ?)", grants);
 }
 
 PastGrants ReadLostGrants(Database& database) {
-  return SelectGrants(database, "SELECT sandbox_id, allow, routed, debugging, nested FROM lost_grants");
+  return SelectGrants(database,
+                      "SELECT sandbox_id, allow, routed, debugging, nested FROM lost_grants");
 }
 
 void ReplaceLostGrants(Database& database, const PastGrants& grants) {
-  ReplaceGrants(database, "DELETE FROM lost_grants", "INSERT INTO lost_grants VALUES (?, ?, ?, ?, ?)",
-                grants);
+  ReplaceGrants(database, "DELETE FROM lost_grants",
+                "INSERT INTO lost_grants VALUES (?, ?, ?, ?, ?)", grants);
 }
 
 void ForgetLostNetwork(Database& database, const std::string& sandbox_id) {

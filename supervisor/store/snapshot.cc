@@ -105,7 +105,9 @@ std::vector<std::string> AdoptRecords(const std::filesystem::path& database) {
   Query(connection, "UPDATE node SET id = lower(hex(randomblob(6)))");
   if (Query(connection, "SELECT name FROM sqlite_schema WHERE name = 'volumes'").empty())
     return QueryColumn(connection, "SELECT disk FROM sandboxes WHERE whole");
-  return QueryColumn(connection, "SELECT disk FROM sandboxes WHERE whole UNION SELECT disk FROM volumes WHERE whole");
+  return QueryColumn(
+      connection,
+      "SELECT disk FROM sandboxes WHERE whole UNION SELECT disk FROM volumes WHERE whole");
 }
 
 }  // namespace splox

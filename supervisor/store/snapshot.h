@@ -45,8 +45,8 @@ class RecordsSnapshot {
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_;
 };
 
-// Makes restored records those of a new node, and returns the disks of its sandboxes and volumes. Fails if
-// they are of a later format.
+// Makes restored records those of a new node, and returns the disks of its sandboxes and volumes.
+// Fails if they are of a later format.
 std::vector<std::string> AdoptRecords(const std::filesystem::path& database);
 
 }  // namespace splox

@@ -36,7 +36,8 @@ bool Grants::HasImage(const std::string& name) const {
   if (tenant.empty() || name.empty() || name == images::HostImage::kName) return true;
   const std::string builder = rpc::BuilderOfImage(name);
   const auto names_it = [&](const std::string& granted) {
-    return granted == "*" ? builder.empty() : rpc::ShortImageName(granted) == rpc::ShortImageName(name);
+    return granted == "*" ? builder.empty()
+                          : rpc::ShortImageName(granted) == rpc::ShortImageName(name);
   };
   return builder == tenant || std::ranges::any_of(client.images, names_it);
 }

@@ -36,8 +36,8 @@ struct Grants {
   // test a guess by printing it.
   Secrets secrets{{}};
 
-  // Each diff, export, import and build in progress holds a copy of this pointer, so its use count tells
-  // how many the tenant is running.
+  // Each diff, export, import and build in progress holds a copy of this pointer, so its use count
+  // tells how many the tenant is running.
   const std::shared_ptr<const void> unpackers = std::make_shared<bool>();
 
   // What the steps of its builds in progress take up.

@@ -1,9 +1,8 @@
 #include "supervisor/transfer/format.h"
 
-#include <kj/encoding.h>
-
 #include <capnp/compat/json.h>
 #include <fcntl.h>
+#include <kj/encoding.h>
 
 #include <algorithm>
 #include <cstring>
@@ -170,7 +169,8 @@ Head ReadHead(const std::string& text) {
   Head head{Deserialize<rpc::SandboxSpec>(FromJsonText<rpc::SandboxSpec>(MemberText(text, "spec")),
                                           ReadSpec)};
   const std::string_view image = MemberText(text, "image");
-  if (!MemberText(image, "details").empty()) head.image = DecodeDetails(Member<std::string>(image, "details"));
+  if (!MemberText(image, "details").empty())
+    head.image = DecodeDetails(Member<std::string>(image, "details"));
   head.image.set_on_host(Member<bool>(image, "on_host"));
   head.image.set_has_home(Member<bool>(image, "has_home"));
   for (const auto& entry : Member<std::vector<std::string>>(image, "env"))

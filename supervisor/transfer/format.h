@@ -13,7 +13,8 @@
 
 namespace splox::archive {
 
-inline constexpr int kVersion = 3;  // Format 2 lacks the image's config, and 1 also checkpoints and artifacts.
+inline constexpr int kVersion =
+    3;  // Format 2 lacks the image's config, and 1 also checkpoints and artifacts.
 inline constexpr char kHead[] = "splox-sandbox.json";
 inline constexpr char kImage[] = "image";
 inline constexpr char kDisk[] = "disk";

@@ -63,7 +63,8 @@ void Search::EnterLiteralDirectories(std::string& glob) {
   if (slash == std::string::npos) return;
   const std::string literal = glob.substr(0, slash + 1);
   const bool absolute = literal.starts_with('/') || literal.starts_with("~/");
-  const std::string directory = absolute ? OwnLogin().Absolute(literal) : directory_ + "/" + literal;
+  const std::string directory =
+      absolute ? OwnLogin().Absolute(literal) : directory_ + "/" + literal;
   if (!Exists(directory)) return;
   directory_ = directory;
   shown_ = absolute ? literal : shown_ + literal.substr(literal.starts_with("./") ? 2 : 0);

@@ -29,7 +29,8 @@ void RequireKnownTenant(Node& node, const std::string& noun, const std::string& 
 
 Spec ReadChange(Node& node, const ClientPtr& client, const Sandbox& sandbox, Spec base,
                 rpc::SpecChange::Reader change) {
-  return ApplyChange(std::move(base), ReadAsked(node, client, sandbox.name(), change.getSpec()), change);
+  return ApplyChange(std::move(base), ReadAsked(node, client, sandbox.name(), change.getSpec()),
+                     change);
 }
 
 bool HasDefaults(rpc::SandboxSpec::Reader wire) {

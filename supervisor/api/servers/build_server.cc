@@ -44,7 +44,10 @@ class ImageBuildServer final : public Audited<rpc::ImageBuild> {
     const ImageBuild::Parts parts{node_.image_jobs, node_.sandboxes, node_.volumes,
                                   node_.tenants.GrantsOf(client_->tenant)};
     build_ = std::make_shared<ImageBuild>(parts, FromWire(params.getName()), spec);
-    Entry("buildImage").Add("image", FromWire(params.getName())).Add("access", DescribeAccess(spec)).WriteTo(node_.audit);
+    Entry("buildImage")
+        .Add("image", FromWire(params.getName()))
+        .Add("access", DescribeAccess(spec))
+        .WriteTo(node_.audit);
   }
 
  protected:
@@ -57,7 +60,8 @@ class ImageBuildServer final : public Audited<rpc::ImageBuild> {
 
   kj::Promise<void> find(FindContext context) override {
     const auto params = context.getParams();
-    context.getResults().setTree(AsText(build_->Find(FromWire(params.getTree()), FromWire(params.getKey()))));
+    context.getResults().setTree(
+        AsText(build_->Find(FromWire(params.getTree()), FromWire(params.getKey()))));
     return kj::READY_NOW;
   }
 
@@ -65,7 +69,8 @@ class ImageBuildServer final : public Audited<rpc::ImageBuild> {
   Task<void> Open(OpenContext context) {
     rpc::AllowCancellation(context);
     const std::string tree = FromWire(context.getParams().getTree());
-    const SandboxPtr sandbox = co_await build_->Open(tree, ReadMounts(context.getParams().getCaches()));
+    const SandboxPtr sandbox =
+        co_await build_->Open(tree, ReadMounts(context.getParams().getCaches()));
     const auto keep = [build = build_, sandbox, tree](std::string key) {
       return build->KeepSandbox(sandbox, tree, std::move(key));
     };
@@ -76,9 +81,8 @@ class ImageBuildServer final : public Audited<rpc::ImageBuild> {
   kj::Promise<void> upload(UploadContext context) override {
     Pipe archive = MakePipe();
     context.getResults().setArchive(ServeInput(node_.loop, std::move(archive.write)));
-    const auto keep = [build = build_, job = build_->Upload(std::move(archive.read))](const std::string&) {
-      return build->Keep(job, "", "");
-    };
+    const auto keep = [build = build_, job = build_->Upload(std::move(archive.read))](
+                          const std::string&) { return build->Keep(job, "", ""); };
     context.getResults().setStep(kj::heap<BuildStepServer>(node_, client_, keep));
     return kj::READY_NOW;
   }
@@ -88,7 +92,8 @@ class ImageBuildServer final : public Audited<rpc::ImageBuild> {
     rpc::AllowCancellation(context);
     const auto params = context.getParams();
     const auto wire = params.getPlacement();
-    if (wire.totalSize().wordCount * sizeof(capnp::word) > kLargestSpec) Fail("a placement is at most 2 MiB");
+    if (wire.totalSize().wordCount * sizeof(capnp::word) > kLargestSpec)
+      Fail("a placement is at most 2 MiB");
     images::Placement placement;
     for (const auto source : wire.getSources()) placement.add_sources(FromWire(source));
     placement.set_destination(FromWire(wire.getDestination()));
@@ -105,7 +110,8 @@ class ImageBuildServer final : public Audited<rpc::ImageBuild> {
     const auto params = context.getParams();
     const std::string source = ValidText(FromWire(params.getSource()).substr(0, PATH_MAX));
     context.getResults().setJob(ServeImageJob(
-        node_, client_, build_->Finish(FromWire(params.getTree()), FromWire(params.getConfig()), source)));
+        node_, client_,
+        build_->Finish(FromWire(params.getTree()), FromWire(params.getConfig()), source)));
     return kj::READY_NOW;
   }
 
@@ -115,7 +121,8 @@ class ImageBuildServer final : public Audited<rpc::ImageBuild> {
 
 }  // namespace
 
-rpc::ImageBuild::Client ServeImageBuild(Node& node, ClientPtr client, rpc::Node::BuildImageParams::Reader params) {
+rpc::ImageBuild::Client ServeImageBuild(Node& node, ClientPtr client,
+                                        rpc::Node::BuildImageParams::Reader params) {
   return kj::heap<ImageBuildServer>(node, std::move(client), params);
 }
 

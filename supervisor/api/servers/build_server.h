@@ -5,6 +5,7 @@
 
 namespace splox {
 
-rpc::ImageBuild::Client ServeImageBuild(Node& node, ClientPtr client, rpc::Node::BuildImageParams::Reader params);
+rpc::ImageBuild::Client ServeImageBuild(Node& node, ClientPtr client,
+                                        rpc::Node::BuildImageParams::Reader params);
 
 }  // namespace splox

@@ -108,7 +108,8 @@ void ListImages(Node& node, const Client& client, rpc::Node::ListImagesResults::
   for (size_t i = 0; i < records.size(); ++i) WriteImage(node, records[i], client, wire[i]);
 }
 
-void InspectImage(Node& node, const Client& client, const std::string& given, rpc::ImageInfo::Builder info) {
+void InspectImage(Node& node, const Client& client, const std::string& given,
+                  rpc::ImageInfo::Builder info) {
   const Grants& grants = node.tenants.GrantsOf(client.tenant);
   const std::string name = node.images.NameFor(given, grants);
   if (!grants.HasImage(name)) Fail("this tenant has no image " + Quoted(given) + ".");

@@ -9,7 +9,8 @@ namespace splox {
 rpc::ImageJob::Client ServeImageJob(Node& node, ClientPtr client, std::shared_ptr<ImageJob> job);
 
 void ListImages(Node& node, const Client& client, rpc::Node::ListImagesResults::Builder results);
-void InspectImage(Node& node, const Client& client, const std::string& given, rpc::ImageInfo::Builder info);
+void InspectImage(Node& node, const Client& client, const std::string& given,
+                  rpc::ImageInfo::Builder info);
 uint32_t CountKnownLayers(Node& node, capnp::List<capnp::Text>::Reader wire);
 
 // Both functions return the number of bytes that they freed.

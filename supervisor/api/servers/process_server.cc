@@ -64,8 +64,8 @@ jail::Exec ReadCommand(Sandbox& sandbox, const images::Image& image, rpc::Comman
 }
 
 // `name` is for copy_in only.
-jail::ToolCall ReadCopy(Sandbox& sandbox, const char* tool, capnp::Data::Reader path, capnp::Data::Reader name,
-                        capnp::Text::Reader user) {
+jail::ToolCall ReadCopy(Sandbox& sandbox, const char* tool, capnp::Data::Reader path,
+                        capnp::Data::Reader name, capnp::Text::Reader user) {
   const auto list = [](capnp::Data::Reader bytes) {
     if (bytes.size() >= PATH_MAX || std::ranges::count(bytes, 0) > 0) {
       Fail("a path is shorter than 4096 bytes, and holds no NUL");
@@ -77,9 +77,8 @@ jail::ToolCall ReadCopy(Sandbox& sandbox, const char* tool, capnp::Data::Reader 
   if (tree::NameOfCopy(FromWire(name)) != FromWire(name)) Fail("a name is one part of a path");
   jail::ToolCall call;
   call.set_name(tool);
-  call.set_arguments(ObjectText({{"path", list(path)},
-                                 {"name", list(name)},
-                                 {"user", ActAs(user, sandbox, call)}}));
+  call.set_arguments(ObjectText(
+      {{"path", list(path)}, {"name", list(name)}, {"user", ActAs(user, sandbox, call)}}));
   return call;
 }
 
@@ -123,7 +122,8 @@ class ProcessServer final : public Audited<rpc::Process> {
     for (const std::string& word : exec.argv())
       argv += (argv.empty() ? "" : ",") + EncodeJsonString(word);
     Entry("exec")
-        .Add("user", exec.account().empty() ? sandbox_->spec().login.Or(exec.root()).name : exec.account())
+        .Add("user",
+             exec.account().empty() ? sandbox_->spec().login.Or(exec.root()).name : exec.account())
         .AddJsonAsText("argv", "[" + argv + "]")
         .WriteTo(node_.audit);
     exec.set_descriptors(attached_.size());
@@ -186,7 +186,8 @@ class ProcessServer final : public Audited<rpc::Process> {
                      .Promise()
                      .then([this](jail::Outcome outcome) {
                        outcome_ = std::move(outcome);
-                       for (OutputPump& pump : pumps_) pump.reads_to_the_end = outcome_.closes_output;
+                       for (OutputPump& pump : pumps_)
+                         pump.reads_to_the_end = outcome_.closes_output;
                      })
                      .fork();
     kj::Vector<kj::ForkedPromise<void>> pumping(pumps_.size());
@@ -215,7 +216,8 @@ class ProcessServer final : public Audited<rpc::Process> {
 void StartProcess(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
                   rpc::Sandbox::ExecParams::Reader params,
                   rpc::Sandbox::ExecResults::Builder results) {
-  jail::Exec exec = ReadCommand(*sandbox, node.images.Get(sandbox->spec().image_id), params.getCommand());
+  jail::Exec exec =
+      ReadCommand(*sandbox, node.images.Get(sandbox->spec().image_id), params.getCommand());
   auto process = kj::heap<ProcessServer>(node, std::move(client), std::move(sandbox));
   if (exec.has_stdin()) results.setStdin(process->AddInput());
   process->AddOutput(params.getStdout());
@@ -230,15 +232,15 @@ void StartCopyIn(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
   auto process = kj::heap<ProcessServer>(node, std::move(client), sandbox);
   process->RecordCopy("copyIn", params.getPath());
   results.setTree(process->AddInput());
-  process->Start(ReadCopy(*sandbox, "copy_in", params.getPath(), params.getName(), params.getUser()));
+  process->Start(
+      ReadCopy(*sandbox, "copy_in", params.getPath(), params.getName(), params.getUser()));
   results.setProcess(kj::mv(process));
 }
 
 void StartCopyOut(Node& node, ClientPtr client, std::shared_ptr<Sandbox> sandbox,
                   ScratchJail::Ptr copy, rpc::Sandbox::CopyOutParams::Reader params,
                   rpc::Sandbox::CopyOutResults::Builder results) {
-  auto process =
-      kj::heap<ProcessServer>(node, std::move(client), sandbox, std::move(copy));
+  auto process = kj::heap<ProcessServer>(node, std::move(client), sandbox, std::move(copy));
   process->RecordCopy("copyOut", params.getPath());
   process->AddOutput(params.getTree());
   process->Start(ReadCopy(*sandbox, "copy_out", params.getPath(), {}, params.getUser()));

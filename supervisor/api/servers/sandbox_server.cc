@@ -136,14 +136,16 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
 
   kj::Promise<void> update(UpdateContext context) override {
     const auto change = [this, wire = context.getParams().getChange()](const Spec& had) {
-      Spec spec = node_.sandboxes.AdmitChange(*sandbox_, ReadChange(node_, client_, *sandbox_, had, wire));
+      Spec spec =
+          node_.sandboxes.AdmitChange(*sandbox_, ReadChange(node_, client_, *sandbox_, had, wire));
       Entry("update").Add("access", DescribeAccess(spec)).WriteTo(node_.audit);
       return spec;
     };
-    return sandbox_->Update(change).then([context](const std::vector<std::string>& pending) mutable {
-      auto wire = context.getResults().initPending(pending.size());
-      for (size_t i = 0; i < pending.size(); ++i) wire.set(i, AsText(pending[i]));
-    });
+    return sandbox_->Update(change).then(
+        [context](const std::vector<std::string>& pending) mutable {
+          auto wire = context.getResults().initPending(pending.size());
+          for (size_t i = 0; i < pending.size(); ++i) wire.set(i, AsText(pending[i]));
+        });
   }
 
   kj::Promise<void> checkpoint(CheckpointContext context) override {
@@ -199,10 +201,7 @@ class SandboxServer final : public Audited<rpc::Sandbox> {
     const Spec spec = ReadChange(node_, client_, *sandbox_, sandbox_->spec(), params.getChange());
     auto made = node_.sandboxes.CreateNamed(
         name, spec, node_.checkpoints.ForkOf(sandbox_, DiskAt(params.getAt())));
-    Entry("fork")
-        .Add("fork", name)
-        .Add("access", DescribeAccess(spec))
-        .WriteTo(node_.audit);
+    Entry("fork").Add("fork", name).Add("access", DescribeAccess(spec)).WriteTo(node_.audit);
     return made.then([this, context](SandboxPtr fork) mutable {
       context.getResults().setSandbox(ServeSandbox(node_, client_, std::move(fork)));
     });

@@ -27,8 +27,8 @@ void WriteVolume(Node& node, const Client& client, const VolumeRecord& record,
 
 }  // namespace
 
-kj::Promise<void> CreateVolume(Node& node, ClientPtr client, const std::string& name, uint64_t bytes,
-                               rpc::VolumeInfo::Builder info) {
+kj::Promise<void> CreateVolume(Node& node, ClientPtr client, const std::string& name,
+                               uint64_t bytes, rpc::VolumeInfo::Builder info) {
   RequireKnownTenant(node, "volume", name);
   const Grants& grants = node.tenants.GrantsOf(TenantOf(name));
   if (!client->admin()) CheckAsked(grants, Spec{.disk_bytes = bytes});
@@ -42,7 +42,8 @@ kj::Promise<void> CreateVolume(Node& node, ClientPtr client, const std::string& 
 kj::Promise<void> RemoveVolume(Node& node, const Client& client, const std::string& name) {
   if (const std::vector<std::string> users = UsersOfVolume(node, client, name); !users.empty()) {
     Fail("the volume " + Quoted(name) + " is in use by " + Abbreviate(Join(users)) +
-         ". Remove those sandboxes, or take it from them with `splox-node sandbox update --unmount`.");
+         ". Remove those sandboxes, or take it from them with `splox-node sandbox update "
+         "--unmount`.");
   }
   return node.volumes.Remove(name);
 }

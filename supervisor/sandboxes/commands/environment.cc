@@ -30,8 +30,8 @@ const Variables kForUnattended = {
 
 }  // namespace
 
-std::vector<std::string> Environment(const jail::Login& login, const Variables& sandbox, const Variables& command,
-                                     bool attended) {
+std::vector<std::string> Environment(const jail::Login& login, const Variables& sandbox,
+                                     const Variables& command, bool attended) {
   std::map<std::string_view, std::string_view> merged;
   const Variables of_login = VariablesOfLogin(login);
   for (const Variables* layer : {&command, &sandbox, &of_login, &kForAll}) {

@@ -14,7 +14,7 @@ namespace splox {
 // Returns NAME=VALUE entries. The sandbox's variables override the defaults, and the command's
 // override both. Pagers, editors and prompts are turned off unless a person attends the command.
 // A login without a name gives no HOME, USER or LOGNAME.
-std::vector<std::string> Environment(const jail::Login& login, const Variables& sandbox, const Variables& command,
-                                     bool attended = false);
+std::vector<std::string> Environment(const jail::Login& login, const Variables& sandbox,
+                                     const Variables& command, bool attended = false);
 
 }  // namespace splox

@@ -27,7 +27,8 @@ const Variables& SandboxEnvironment::variables() {
   if (variables_) return *variables_;
   const network::Link& link = sandbox_.link();
   Variables all = PlainVariables();
-  if (sandbox_.spec().has_harness()) all.emplace("SPLOX_HARNESS_DIR", sandbox_.spec().login.Absolute("~/harness"));
+  if (sandbox_.spec().has_harness())
+    all.emplace("SPLOX_HARNESS_DIR", sandbox_.spec().login.Absolute("~/harness"));
   for (const std::string& key : sandbox_.spec().secrets) {
     // A secret that the config has lost refuses a start, but a running sandbox goes on without it.
     if (sandbox_.has_processes() && !sandbox_.grants().config.secrets.contains(key)) continue;
@@ -59,7 +60,9 @@ std::string SandboxEnvironment::AccountFor(const std::string& user) const {
   if (user.empty() || user == "root" || user == sandbox_.spec().login.name) return "";
   const jail::Jail* jail = sandbox_.jail_if_any();
   if (jail == nullptr || jail->facts().tools_version() >= jail::kVersionWithAccounts) return user;
-  Fail("this sandbox was started by an older node, and has only `user` and root. Stop and start it.");
+  Fail(
+      "this sandbox was started by an older node, and has only `user` and root. Stop and start "
+      "it.");
 }
 
 std::vector<std::string> SandboxEnvironment::Entries(const std::string& user, const Variables& own,

@@ -7,9 +7,9 @@ namespace splox {
 
 void StandbyToolHost::Prepare() {
   if (!sandbox_.spec().has_harness() || waiting_ || !sandbox_.has_processes()) return;
-  waiting_ = std::make_unique<toolhost::ToolHost>(
-      sandbox_.jail(), sandbox_.environment().Entries(), RandomId(16),
-      std::bind_front(&Installer::Apply, &installer_));
+  waiting_ = std::make_unique<toolhost::ToolHost>(sandbox_.jail(), sandbox_.environment().Entries(),
+                                                  RandomId(16),
+                                                  std::bind_front(&Installer::Apply, &installer_));
 }
 
 std::unique_ptr<toolhost::ToolHost> StandbyToolHost::Take() {

@@ -73,8 +73,8 @@ Task<std::string> PipeWorkers(WorkerCall from, WorkerCall to) {
   const auto start = [](const WorkerCall& call, Fd end) {
     std::vector<Fd> attached;
     attached.push_back(std::move(end));
-    return CallInWorker(call.sandbox.jail(), Environment(call.sandbox.spec().login, {}, {}), 0, call.name,
-                        ParseJson(call.arguments), std::move(attached))
+    return CallInWorker(call.sandbox.jail(), Environment(call.sandbox.spec().login, {}, {}), 0,
+                        call.name, ParseJson(call.arguments), std::move(attached))
         .Promise()
         .eagerlyEvaluate(nullptr);
   };

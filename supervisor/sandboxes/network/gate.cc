@@ -39,13 +39,14 @@ class AccessCheck {
   bool Lists(const Rule& destination) const {
     if (AnyCovers(rules_, destination)) return true;
     const NetworkSpec& network = sandbox()->spec().network;
-    return purpose != For::kPackage &&
-           ((network.is_routed() && !destination.is_for_node()) || AnyCovers(network.rules, destination));
+    return purpose != For::kPackage && ((network.is_routed() && !destination.is_for_node()) ||
+                                        AnyCovers(network.rules, destination));
   }
 
   // The operator has named a package's own hosts, so they may be anywhere.
   bool Permits(const Policy& policy, const Rule& destination, const Range& address) const {
-    if (destination.is_for_node()) return true;  // A rule has named it, and the gateway looks nothing up.
+    if (destination.is_for_node())
+      return true;  // A rule has named it, and the gateway looks nothing up.
     if (policy.Permits(rules_, address, destination.port)) return true;
     if (purpose == For::kPackage) return std::ranges::count(rules_, destination) > 0;
     return policy.Permits(sandbox()->spec().network.rules, address, destination.port);
@@ -200,10 +201,13 @@ class GateServer final : public rpc::Gate::Server {
     const auto sandbox = check_->sandbox();
     const NetworkSpec& network = sandbox->spec().network;
     std::optional<Rule> host = Rule::For(FromWire(context.getParams().getName()), UINT16_MAX);
-    if (network.is_routed() && !(host && host->is_for_node())) co_return context.getResults().setRelays(true);
+    if (network.is_routed() && !(host && host->is_for_node()))
+      co_return context.getResults().setRelays(true);
     if (!host || host->range) co_return;
     host->port = 0;
-    const auto names_it = [&host](const Rule& rule) { return rule.Covers({host->name, {}, rule.port}); };
+    const auto names_it = [&host](const Rule& rule) {
+      return rule.Covers({host->name, {}, rule.port});
+    };
     try {
       if (std::ranges::none_of(network.rules, names_it))
         Fail("no rule allows it. " + check_->HowToAllow(*host));

@@ -63,7 +63,10 @@ Variables Link::Settings() const {
 Task<void> Link::Arrange(jail::Jail& jail) {
   const auto held = kj::addRef(jail);
   const NetworkSpec& network = sandbox_.spec().network;
-  jail.network_hint = network.is_none() ? jail::kNoNetwork : network.is_routed() ? "" : Wanted().dns() ? kOnlyNames : kOnlyProxy;
+  jail.network_hint = network.is_none()     ? jail::kNoNetwork
+                      : network.is_routed() ? ""
+                      : Wanted().dns()      ? kOnlyNames
+                                            : kOnlyProxy;
   AnnounceChange();
   auto routed = network.is_routed() ? egress_.router().Connect(jail, network.rules)
                                     : egress_.router().Disconnect(jail);

@@ -48,7 +48,8 @@ void RequireDebuggingGrant(const Grants& grants, const Spec&) {
 
 void RequireNestedGrant(const Grants& grants, const Spec&) {
   if (grants.client.nested) return;
-  Fail("this tenant may not ask for --nested. " + grants.HowToGet("nested", "") + "." + kReloadAdvice);
+  Fail("this tenant may not ask for --nested. " + grants.HowToGet("nested", "") + "." +
+       kReloadAdvice);
 }
 
 [[noreturn]] void RefuseAbove(const Grants& grants, const std::string& key,
@@ -129,7 +130,8 @@ Phrases MissedVolumes(const Spec& archived, const Spec& asked) {
   Phrases options;
   if (!asked.volumes.empty()) return options;
   for (const MountSpec& volume : archived.volumes) {
-    options.push_back("--volume " + volume.source + ":" + volume.target + (volume.writable ? "" : ":ro"));
+    options.push_back("--volume " + volume.source + ":" + volume.target +
+                      (volume.writable ? "" : ":ro"));
   }
   return options;
 }
@@ -341,7 +343,8 @@ std::vector<SpecField> MakeSpecFields() {
        .pool = kIfSame,
        .spare = kIfSame,
        .archive = kIfTrusted,
-       .missed = [](const Spec&, const Spec& asked) { return PhraseUnless(asked.nested, "--nested"); },
+       .missed = [](const Spec&,
+                    const Spec& asked) { return PhraseUnless(asked.nested, "--nested"); },
        .audit = [](const Spec&) { return Phrases{"nested"}; }},
       // A sandbox is built from its login, which the node chooses by these two and the image.
       {.member = SpecMember::Scalar<&Spec::user>("user"),

@@ -18,10 +18,10 @@ constexpr ptrdiff_t kMostDots = 2000;
 
 // Any key without a row in the table of fields is refused. For these, the refusal names the option.
 const std::map<std::string, std::string> kOptionsOfAccess = {
-    {"allow", "--allow"},  {"debugging", "--debugging"}, {"memory_scope", "--memory-scope"},
-    {"mount", "--mount"},  {"mounts", "--mount"},        {"net", "--net"},
-    {"network", "--net"},  {"secret", "--secret"},       {"secrets", "--secret"},
-    {"nested", "--nested"}, {"volume", "--volume"}, {"volumes", "--volume"}};
+    {"allow", "--allow"},   {"debugging", "--debugging"}, {"memory_scope", "--memory-scope"},
+    {"mount", "--mount"},   {"mounts", "--mount"},        {"net", "--net"},
+    {"network", "--net"},   {"secret", "--secret"},       {"secrets", "--secret"},
+    {"nested", "--nested"}, {"volume", "--volume"},       {"volumes", "--volume"}};
 
 toml::table ParseDefaults(const std::string& text) {
   const std::string name = sandbox_toml::kName;

@@ -57,7 +57,9 @@ jail::Login FindInImage(const images::Image& image, const std::string& user, boo
 jail::Login ChooseLogin(const images::Image& image, const Spec& asked, bool has_one_id) {
   const bool wants_user = asked.user == jail::Login().name;
   if (has_one_id && !asked.user.empty() && !wants_user) {
-    Fail("this node runs without root, so its sandboxes have no account but `user`. Leave out --user.");
+    Fail(
+        "this node runs without root, so its sandboxes have no account but `user`. Leave out "
+        "--user.");
   }
   jail::Login login;
   if (!has_one_id && !asked.user.empty()) {

@@ -55,7 +55,9 @@ SpecMember MountsMember() {
   return SpecMember::Of<&Spec::mounts>(
       {"mounts.source", "mounts.target", "mounts.writable"},
       [](SpecReader wire, Spec& spec) { spec.mounts = ReadMounts(wire.getMounts()); },
-      [](const Spec& spec, SpecBuilder wire) { WriteMounts(spec.mounts, wire.initMounts(spec.mounts.size())); });
+      [](const Spec& spec, SpecBuilder wire) {
+        WriteMounts(spec.mounts, wire.initMounts(spec.mounts.size()));
+      });
 }
 
 SpecMember HarnessGitMember() {
@@ -130,8 +132,12 @@ SpecMember LoginMember() {
       [](SpecReader wire, Spec& spec) {
         if (!wire.hasLogin()) return;
         const auto login = wire.getLogin();
-        spec.login = {FromWire(login.getName()), login.getUid(), login.getGid(), {},
-                      FromWire(login.getHome()), FromWire(login.getWorkdir())};
+        spec.login = {FromWire(login.getName()),
+                      login.getUid(),
+                      login.getGid(),
+                      {},
+                      FromWire(login.getHome()),
+                      FromWire(login.getWorkdir())};
         for (const uint32_t group : login.getGroups()) spec.login.groups.push_back(group);
       },
       [](const Spec& spec, SpecBuilder wire) {

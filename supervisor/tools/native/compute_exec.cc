@@ -67,7 +67,8 @@ Task<ToolResult> ComputeExec(Run& run, const Json& arguments, jail::OutputHandle
   Variables variables = env.is_null() ? Variables() : env.get<Variables>();
   variables["SPLOX_RUN_TOKEN"] = run.token();
   jail::Exec exec = run.sandbox().environment().PrepareCommand(
-      arguments["user"] == "root" ? "root" : "", cwd.is_null() ? "" : cwd.get<std::string>(), variables);
+      arguments["user"] == "root" ? "root" : "", cwd.is_null() ? "" : cwd.get<std::string>(),
+      variables);
   exec.set_script(arguments["command"].get<std::string>());
   exec.set_capture_bytes(jail::kKeptOutputBytes);
   if (!input.is_null()) exec.set_input(input.get<std::string>());

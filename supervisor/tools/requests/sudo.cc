@@ -37,8 +37,8 @@ std::string ExecArgumentsOf(const Request& request) {
 Task<ToolResult> StartForSudo(Request request, Json arguments) {
   Run& run = *request.run;
   const auto asked = request.As<SudoCommand>();
-  if (arguments["background"] == true || arguments["restart"] == true || !arguments["stdin"].is_null() ||
-      NamesAnotherMachine(arguments)) {
+  if (arguments["background"] == true || arguments["restart"] == true ||
+      !arguments["stdin"].is_null() || NamesAnotherMachine(arguments)) {
     Fail("hooks/tools.py set background, restart, stdin or target, which sudo cannot follow.");
   }
   const std::string command = arguments["command"];
@@ -48,9 +48,8 @@ Task<ToolResult> StartForSudo(Request request, Json arguments) {
   if (!arguments["env"].is_null()) variables = arguments["env"].get<Variables>();
   if (const auto problem = FindProblem(variables)) Fail(*problem);
   variables["SPLOX_RUN_TOKEN"] = run.token();
-  std::vector<std::string> env =
-      run.sandbox().environment().Entries(arguments["user"] == "root" ? "root" : "", variables,
-                  asked.has_terminal);
+  std::vector<std::string> env = run.sandbox().environment().Entries(
+      arguments["user"] == "root" ? "root" : "", variables, asked.has_terminal);
   arguments["rendezvous"] = asked.rendezvous;
   arguments["terminal"] = asked.has_terminal;
   arguments["umask"] = asked.umask;
