@@ -1,5 +1,6 @@
 bench = declare_dependency(dependencies: cli,
   link_with: static_library('bench',
+    'builds.cc',
     'checkpoints.cc',
     'churn.cc',
     'database.cc',

@@ -4,6 +4,7 @@
 #include <set>
 #include <sstream>
 
+#include "bench/builds.h"
 #include "bench/checkpoints.h"
 #include "bench/churn.h"
 #include "bench/database.h"
@@ -123,6 +124,7 @@ constexpr LoadRow kLoadRows[] = {
     {"churn", "compute_exec while others come and go", ExecUnderChurn},
     {"turns", "The event loop's longest turn", LongestTurn},
     {"checkpoint", "3 of many files changed", CheckpointBesidePeers},
+    {"build", "A cached build of 20 steps", CachedBuildBesideBuildah, /*only_if_named=*/true},
     {"http-command", "A command over HTTP", CommandOverHttp, /*only_if_named=*/true},
     {"http-files", "A file up and down over HTTP", FilesOverHttp, /*only_if_named=*/true},
     {"forks", "100 forks of those", ManyForks, /*only_if_named=*/true},

@@ -65,11 +65,11 @@ class Layout:
         self.file_of(descriptor).write_bytes(data)
         return descriptor
 
-    def manifest(self, *layers, env=(), architecture=ARCHITECTURE):
+    def manifest(self, *layers, env=(), architecture=ARCHITECTURE, **config):
         described = {"os": "linux", "architecture": architecture}
         rootfs = {"type": "layers", "diff_ids": [digest(layer) for layer in layers]}
         self.config = self.blob(
-            "config.v1+json", {**described, "rootfs": rootfs, "config": {"Env": env}}
+            "config.v1+json", {**described, "rootfs": rootfs, "config": {"Env": env, **config}}
         )
         self.layers = [self.blob("layer.v1.tar+gzip", gzip.compress(layer, 1)) for layer in layers]
         document = {"schemaVersion": 2, "config": self.config, "layers": self.layers}

@@ -12,6 +12,8 @@ namespace splox::jail {
 Fd CreateCgroups(const LaunchSpec& spec) {
   for (const CgroupSpec& cgroup : spec.cgroups()) {
     Check(mkdir(cgroup.directory().c_str(), 0755), "create the cgroup", cgroup.directory());
+    // Whatever the umask, any user of the sandbox may read its limits in /sys.
+    Check(chmod(cgroup.directory().c_str(), 0755), "set the mode of", cgroup.directory());
     for (const auto& setting : cgroup.settings()) {
       const std::string path = cgroup.directory() + "/" + setting.file();
       if (TryWriteControl(path, setting.value())) continue;

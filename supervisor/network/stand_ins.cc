@@ -45,9 +45,9 @@ kj::Promise<void> StandIns::Redirect(jail::Jail& jail) {
         std::to_string(jail::kProxyPort) + "; }; }\n";
     const Fd nft = FindSystemProgram("nft", "nftables");
     const Fd rules = MakeMemoryFile("rules", script);
-    RunSystemProgram({"nsenter", "--net=/proc/self/fd/3", "/proc/self/fd/5",
-                      "--file", "/proc/self/fd/4"},
-                     "util-linux", {network, rules, nft});
+    RunSystemProgram(
+        {"nsenter", "--net=/proc/self/fd/3", "/proc/self/fd/5", "--file", "/proc/self/fd/4"},
+        "util-linux", {network, rules, nft});
   };
   redirected_network_ = jail.facts().network();
   auto try_again_later = [this](kj::Exception&& failure) {

@@ -242,3 +242,22 @@ def test_an_image_is_pulled_from_a_registry(node, by_umoci, tmp_path, monkeypatc
         node.cli("image", "pull", "--insecure", f"{reference}@{digest}", "--name", "pinned")
     check_next(node, reference)
     assert not list((tmp_path / "scratch").iterdir())
+
+
+def test_a_pull_skips_known_layers_and_a_build_pulls_its_base(node, by_umoci, tmp_path):
+    def downloads():
+        return re.findall(r'"GET /v2/\S+/blobs/(\S+)', (tmp_path / "registry.log").read_text())
+
+    with registry(tmp_path) as address:
+        for tag in "base", "next":
+            places = f"oci:{by_umoci}:{tag}", f"docker://{address}/app:{tag}"
+            run("skopeo", "copy", "--dest-tls-verify=false", *places)
+        inspect = ["skopeo", "inspect", "--tls-verify=false", f"docker://{address}/app:next"]
+        shared, *own = json.loads(subprocess.check_output(inspect))["Layers"]
+        (tmp_path / "context").mkdir()
+        (tmp_path / "context/Dockerfile").write_text(f"FROM {address}/app:base\nRUN cat /srv/stays")
+        assert b"\nbase\n" in node.cli("image", "build", tmp_path / "context", "--insecure").stderr
+        node.cli("image", "pull", "--insecure", f"{address}/app:next", "--name", "next")
+        eventually(lambda: set(own) <= set(downloads()))
+        assert downloads().count(shared) == 1
+    check_next(node, "next")
