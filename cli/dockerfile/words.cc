@@ -132,6 +132,8 @@ std::vector<std::string> RawWords(std::string_view text, char escape) {
       if (c == quote) quote = 0;
     } else if (c == '"' || c == '\'') {
       quote = c;
+    } else if (text.substr(at).starts_with("${") && text.find('}', at) != std::string_view::npos) {
+      quote = '}';
     } else if (IsBlankByte(c)) {
       c = kSeparator;
     }

@@ -10,7 +10,7 @@ namespace splox::cli::dockerfile {
 
 using Variables = std::map<std::string, std::string>;
 
-// Splits at the blanks outside quotes, and leaves each word as it is written.
+// Splits at the blanks outside quotes and ${}, and leaves each word as it is written.
 std::vector<std::string> RawWords(std::string_view text, char escape);
 
 struct Expander {

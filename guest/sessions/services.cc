@@ -101,6 +101,14 @@ ToolAnswer StartServices(Call& call) {
   return AnswerWith([] { return Result(); });
 }
 
+ToolAnswer HasServices(Call& /*call*/) {
+  return AnswerWith([] {
+    return std::ranges::any_of(Registry().Names(kServicePrefix), [](const std::string& name) {
+      return ConnectToSession(kServicePrefix + name).get() >= 0;
+    });
+  });
+}
+
 Fd ConnectToService(const std::string& job) {
   return IsServiceName(job) ? ConnectToSession(job) : Fd();
 }

@@ -12,6 +12,7 @@ ToolAnswer AddService(Call& call);
 
 // Starts the services in the argument "services" and those on the disk, unless they run already.
 ToolAnswer StartServices(Call& call);
+ToolAnswer HasServices(Call& call);
 
 // The result holds no descriptor if `job` is not the name of a service.
 Fd ConnectToService(const std::string& job);

@@ -70,6 +70,7 @@ const std::map<std::string, ToolAnswer (*)(Call&)> kSessionTools = {
     {"compute_job", CallJob},
     {"compute_python", [](Call& call) { return CallInterpreter(call, kPython); }},
     {"compute_shell", CallShell},
+    {"has_services", HasServices},
     {"start_services", StartServices},
     {"sudo", StartSudoKeeper},
 };

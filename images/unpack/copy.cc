@@ -13,9 +13,6 @@
 namespace splox::images {
 namespace {
 
-// An overlay on several file systems keeps the number of a file's layer in the top bits.
-constexpr ino_t kOwnBitsOfInode = ~ino_t{0} >> 8;
-
 class ChangeCopier {
  public:
   ChangeCopier(const UnpackRequest& request, Draft& draft, std::atomic<uint64_t>& progress)
@@ -38,8 +35,7 @@ class ChangeCopier {
       const auto same = [](auto a, auto b) {
         return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
       };
-      const bool is_unchanged = original && ((original.mapped() ^ inode) & kOwnBitsOfInode) == 0 &&
-                                !LeadsToAMount(child) &&
+      const bool is_unchanged = original && original.mapped() == inode && !LeadsToAMount(child) &&
                                 same(ExamineEntry(base, name, child).stx_ctime, status.stx_ctime);
       if (is_unchanged) continue;
       const Fd directory = files_.Copy(from, name, child, status);

@@ -50,7 +50,8 @@ std::vector<Child> ListChildren(int directory, const std::string& path) {
   std::vector<Child> children;
   for (const dirent* entry; errno = 0, (entry = readdir(listing.get())) != nullptr;) {
     const std::string name = entry->d_name;
-    if (name != "." && name != "..") children.push_back({name, entry->d_ino});
+    if (name != "." && name != "..")
+      children.push_back({name, static_cast<uint32_t>(entry->d_ino)});
   }
   if (errno != 0) FailWithErrno("list", path);
   return children;

@@ -14,10 +14,11 @@
 
 namespace splox::images {
 
-// The names in a directory, with their inode numbers.
+// The names in a directory, with their inode numbers. An overlay may put the number of a file's
+// layer into the upper half of those, so only the lower half is the same in two overlays.
 struct Child {
   std::string name;
-  ino_t inode;
+  uint32_t inode;
 };
 std::vector<Child> ListChildren(int directory, const std::string& path);
 

@@ -44,6 +44,8 @@ struct Sample {
   uint64_t free = UINT64_MAX;
   uint64_t unwritten = 0;  // Dirty and writeback bytes of all files on the machine.
   uint64_t dirtied = 0;    // All bytes that were dirtied since the machine booted.
+  uint64_t slab = 0;       // The kernel's caches, which hold the inodes.
+  uint64_t slab_scans = 0;
 };
 
 Sample TakeSample() {
@@ -60,6 +62,8 @@ Sample TakeSample() {
   };
   sample.unwritten = bytes("\nnr_dirty ") + bytes("\nnr_writeback ");
   sample.dirtied = bytes("\nnr_dirtied ");
+  sample.slab = bytes("\nnr_slab_reclaimable ");
+  sample.slab_scans = bytes("\nslabs_scanned ");
   return sample;
 }
 
@@ -106,6 +110,7 @@ class Guard {
 
   void Look() {
     const Sample sample = TakeSample();
+    FlushNewFiles(sample);
     if (Minus(sample.free, sample.unwritten) >= levels_.measure) {
       room_ = sample.free - sample.unwritten;
       unwritten_ = 0;
@@ -191,6 +196,24 @@ class Guard {
     for (const GuardedDisk& disk : disks_) {
       if (disk.unwritten_bytes() > 0) roots.push_back(disk.OpenRoot());
     }
+    FlushOnThread(std::move(roots));
+  }
+
+  // The disks are looked at only while the kernel makes or drops many objects.
+  void FlushNewFiles(const Sample& sample) {
+    constexpr uint64_t kMuchSlab = 2 << 20;
+    slab_seen_.slab = std::min(slab_seen_.slab, sample.slab);
+    if (sample.slab - slab_seen_.slab + sample.slab_scans - slab_seen_.slab_scans < kMuchSlab)
+      return;
+    slab_seen_ = sample;
+    std::vector<Fd> roots;
+    for (GuardedDisk& disk : disks_) {
+      if (disk.HasTooManyNewFiles()) roots.push_back(disk.OpenRoot());
+    }
+    FlushOnThread(std::move(roots));
+  }
+
+  void FlushOnThread(std::vector<Fd> roots) {
     if (roots.empty()) return;
     std::thread flushing([this, roots = std::move(roots)]() mutable {
       for (const Fd& root : roots) syncfs(root);
@@ -286,7 +309,7 @@ class Guard {
   // The sum over all disks. It is not measured while there is plenty of room.
   uint64_t unwritten_ = 0;
   bool is_low_ = false;
-  Sample measured_;
+  Sample measured_, slab_seen_;
   uint64_t window_ = 0, dirtied_at_limit_ = 0;
   std::atomic<int> flushes_ = 0;
   GuardClock::time_point now_, measured_at_, limited_at_, checked_at_, had_room_at_;

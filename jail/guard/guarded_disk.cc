@@ -108,6 +108,18 @@ int GuardedDisk::KillWriters() {
   return killed;
 }
 
+bool GuardedDisk::HasTooManyNewFiles() {
+  constexpr uint64_t kLimitForEachNewFile = 16 << 10;  // A file takes about a tenth of that.
+  const uint64_t limit = cgroup_.LimitIfKernelTakesMuch();
+  struct statvfs disk;
+  if (limit == 0 || fstatvfs(OpenRoot(), &disk) < 0) return false;
+  const uint64_t files = disk.f_files - disk.f_ffree;
+  files_at_flush_ = std::min(files_at_flush_, files);
+  if (files - files_at_flush_ < limit / kLimitForEachNewFile) return false;
+  files_at_flush_ = files;
+  return true;
+}
+
 Fd GuardedDisk::OpenRoot() const {
   return Fd(openat(process_, place_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }

@@ -45,6 +45,10 @@ class GuardedDisk {
   // can overwrite 2 GiB without needing a new block, so only a kill stops it.
   int KillWriters();
 
+  // On cgroup v1 the kernel writes nothing out to stay within a memory limit, and cannot drop the
+  // inode of a new file before it is written. Returns whether to flush the disk for that reason.
+  bool HasTooManyNewFiles();
+
   // Returns a descriptor for flushing the disk, which keeps the disk mounted. Null if the sandbox
   // has ended.
   Fd OpenRoot() const;
@@ -73,6 +77,7 @@ class GuardedDisk {
   uint64_t disk_bytes_ = UINT64_MAX;    // Unknown until the first call of LimitNewBlocks().
   uint64_t usual_reserved_blocks_ = 0;  // What ext4 keeps back by itself, for its extent trees.
   uint64_t unwritten_bytes_ = 0, accepted_bytes_ = 0;
+  uint64_t files_at_flush_ = 0;
   std::map<pid_t, uint64_t> written_by_process_;
   std::chrono::steady_clock::time_point processes_seen_at_;
 };

@@ -277,6 +277,12 @@ uint64_t Cgroup::UnwrittenBytes() const {
          NumberAfter(unified_ ? "\nfile_writeback " : "\nwriteback ", figures.c_str());
 }
 
+uint64_t Cgroup::LimitIfKernelTakesMuch() const {
+  if (unified_) return 0;
+  const uint64_t limit = ReadNumber("memory", "memory.limit_in_bytes");
+  return ReadNumber("memory", "memory.kmem.usage_in_bytes") > limit / 4 ? limit : 0;
+}
+
 std::vector<pid_t> Cgroup::Processes() const {
   if (!Has("pids")) return {};
   std::istringstream pids(TryReadFile(directories_.at("pids") + "/cgroup.procs").value_or(""));

@@ -78,6 +78,9 @@ class Cgroup {
   uint64_t RefusedForks() const;
   uint64_t Throttlings() const;
   uint64_t UnwrittenBytes() const;  // Dirty and writeback bytes of files.
+
+  // On v1: the memory limit, if the kernel's own objects take over a quarter of it. Otherwise zero.
+  uint64_t LimitIfKernelTakesMuch() const;
   Usage ReadUsage() const;
 
  private:

@@ -108,24 +108,21 @@ std::string ImageBuild::Find(const std::string& tree, const std::string& key) {
   return layer.empty() ? "" : AddStep(tree, key, layer);
 }
 
-Task<void> ImageBuild::AwaitCaches(const std::vector<MountSpec>& caches) {
-  for (size_t ready = 0; ready < caches.size();) {
-    const std::string name = WithTenant(caches[ready].source, parts_.grants.tenant);
+// Returns what to wait for before asking again, or nothing if all the caches exist and are free.
+std::optional<kj::Promise<void>> ImageBuild::PrepareCaches(const std::vector<MountSpec>& caches) {
+  const Grants& grants = parts_.grants;
+  for (const MountSpec& cache : caches) {
+    const std::string name = WithTenant(cache.source, grants.tenant);
     const auto found = parts_.volumes.by_name().find(name);
-    if (found != parts_.volumes.by_name().end() && found->second.whole &&
-        parts_.sandboxes.UsersOfVolume(name).empty()) {
-      ++ready;
-      continue;
+    if (found == parts_.volumes.by_name().end()) {
+      parts_.sandboxes.RequireRoomFor(grants.tenant, {.disk = grants.config.disk});
+      new_caches_.push_back(name);
+      return parts_.volumes.Create(name, grants.config.disk).ignoreResult();
     }
-    ready = 0;
-    if (found != parts_.volumes.by_name().end()) {
-      co_await parts_.jobs.loop.After(kCachePollSeconds);
-      continue;
-    }
-    parts_.sandboxes.RequireRoomFor(parts_.grants.tenant, {.disk = parts_.grants.config.disk});
-    new_caches_.push_back(name);
-    co_await parts_.volumes.Create(name, parts_.grants.config.disk);
+    if (!found->second.whole || !parts_.sandboxes.UsersOfVolume(name).empty())
+      return parts_.jobs.loop.After(kCachePollSeconds);
   }
+  return std::nullopt;
 }
 
 Task<SandboxPtr> ImageBuild::Open(std::string tree, std::vector<MountSpec> caches) {
@@ -133,7 +130,7 @@ Task<SandboxPtr> ImageBuild::Open(std::string tree, std::vector<MountSpec> cache
   for (MountSpec& cache : caches)
     cache.source =
         "build-cache-" + images::Layers::IdOf("", cache.source).substr(0, kDigitsOfACache);
-  co_await AwaitCaches(caches);
+  while (auto pending = PrepareCaches(caches)) co_await *pending;
   Spec spec = spec_;
   spec.is_bare = true;
   spec.image = name_;

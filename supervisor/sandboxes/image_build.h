@@ -53,7 +53,7 @@ class ImageBuild : public std::enable_shared_from_this<ImageBuild> {
   std::string KeyOf(const std::string& parent, const std::string& key) const;
   std::shared_ptr<ImageJob> NewJob(const std::string& source = "");
   uint64_t BytesOfOtherImages() const;
-  Task<void> AwaitCaches(const std::vector<MountSpec>& caches);
+  std::optional<kj::Promise<void>> PrepareCaches(const std::vector<MountSpec>& caches);
 
   const Parts parts_;
   ImageStore& images_ = parts_.jobs.images;

@@ -227,10 +227,16 @@ Task<void> Sandbox::DoStop() {
   co_await EndProcesses("asked");
 }
 
+// No call may come to wake a sandbox with services, so the next supervisor starts that one itself.
 Task<void> Sandbox::DoSleep() {
+  bool has_services = false;
+  if (state_.is_running()) {
+    auto jail = kj::addRef(*jail_);
+    has_services = co_await HasServices(*jail);
+  }
   if (!has_processes()) co_return;
   state_.set_asleep(true);
-  recorder_.Want("asleep");
+  recorder_.Want(has_services ? "running" : "asleep");
   co_await EndProcesses("asked");
 }
 

@@ -121,7 +121,7 @@ MUSL = {
     "libc": ("root", "/bin/probe", "root 127.0.0.1 thread child\n"),
     "accounts": (
         "root",
-        "adduser -D ada; su ada -c /bin/probe; ping -c1 localhost | grep -c 'bytes from'",
+        "echo ada:x:7:7::/:/bin/sh >> /etc/passwd; su ada -c /bin/probe; ping -c1 localhost | grep -c 'bytes from'",
         "ada 127.0.0.1 thread child\n1\n",
     ),
     "server": ("root", "echo up > f; httpd -h /tmp; wget -qO- http://localhost/f", "up\n"),

@@ -51,22 +51,20 @@ def test_a_plain_archive_keeps_the_account_user(node):
     assert node.within("plain", WHO) == "user 1000 1000 /home/user /home/user\n"
 
 
-def test_file_tools_mounts_and_the_harness_follow_the_user(node, sandbox, tmp_path):
+def test_file_tools_and_mounts_follow_the_user(node, sandbox, tmp_path):
     node.add_shop("shop", User="shop", WorkingDir="/srv/shop")
-    box = sandbox("--image", "shop", "--mount", f"{tmp_path}:~/mine:rw", harness={"note": "n"})
+    box = sandbox("--image", "shop", "--mount", f"{tmp_path}:~/mine:rw")
     box.ok("compute_write_file", path="order", content="3 figs")
     assert "12 pears" in str(box.ok("compute_read_file", path="stock"))
-    script = (
-        "stat -c %U:%G /srv/shop/order /home/shop/mine; cat ~/harness/note; ls ~/tools/catalog.json"
-    )
-    assert box.sh(script).split() == ["shop:shop", "shop:shop", "n/home/shop/tools/catalog.json"]
+    script = "stat -c %U:%G /srv/shop/order /home/shop/mine; ls ~/tools/catalog.json"
+    assert box.sh(script).split() == ["shop:shop", "shop:shop", "/home/shop/tools/catalog.json"]
     assert box.ok("compute_shell", command="pwd")["stdout"].strip() == "/srv/shop"
     node.cli("cp", f"{box.name}:order", tmp_path / "copied")
     assert (tmp_path / "copied").read_text() == "3 figs"
     assert box.sh("sudo id -u; sudo pwd") == "0\n/srv/shop\n"
 
 
-def test_own_tools_follow_the_user_too(sandbox):
+def test_the_harness_and_its_tools_follow_the_user_too(sandbox):
     box = sandbox("--user", "root", "--workdir", "/opt/work", harness=TOOL)
     assert box.ok("where__where") == [0, "/opt/work"]
     assert (
@@ -86,7 +84,7 @@ def test_exec_takes_any_account_and_variables(node, sandbox):
 
     assert run("--user", "shop", "--env", "X=!") == "shop 1000 1234 50 /home/shop /!\n"
     assert run("--user", "0:50") == "root 0 50 /root /\n"
-    box.sh("adduser -D -u 2000 later")
+    box.sh("echo later:x:2000:2000::/home/later: >> /etc/passwd")
     assert run("--user", "later") == "later 2000 2000 /home/later /\n"
     assert 'no user "ghost"' in node.refusal(
         "exec", "-s", box.name, "--user", "ghost", "--", "true"

@@ -49,7 +49,7 @@ def check_next(node, name):
     assert node.within(name, script).splitlines() == [
         *("./emptied/only", "./new", "./stays", "./twin"),
         "33 44 2",
-        "hola año /run/splox/bin:/opt/bin:/bin /home/user /run/splox/python:/opt/lib",
+        "hola año /run/splox/bin:/opt/bin:/bin /root /run/splox/python:/opt/lib",
     ]
 
 

@@ -14,4 +14,7 @@ Task<void> StartServices(Sandbox& sandbox);
 // Whether the sandbox has a process other than the node's own. If that is unknown, it is true.
 Task<bool> HasOwnProcesses(jail::Jail& jail);
 
+// If that is unknown, it is false.
+Task<bool> HasServices(jail::Jail& jail);
+
 }  // namespace splox

@@ -10,8 +10,9 @@ namespace splox {
 namespace {
 
 // Without these, package managers try again for minutes before they report that they are offline.
+// pip names the cause only when it tries again.
 const Variables kWithoutNetwork = {
-    {"npm_config_fetch_retries", "0"}, {"PIP_RETRIES", "0"}, {"CARGO_NET_RETRY", "0"}};
+    {"npm_config_fetch_retries", "0"}, {"PIP_RETRIES", "1"}, {"CARGO_NET_RETRY", "0"}};
 
 }  // namespace
 

@@ -49,7 +49,7 @@ CASES = {
         COPY bundle.tgz /out/""",
     "run": """
         RUN mkdir -p /out/d && cd /out && echo a > f && ln f g && ln -s f l && mkfifo p && chmod 4711 f
-        RUN cd /out && rm g && mv d e && chown 1000:1234 e && adduser -D -u 1001 other && rm /srv/shop/stock
+        RUN cd /out && rm g && mv d e && chown 1000:1234 e && echo other:x:1001: >> /etc/group && rm /srv/shop/stock
         USER shop
         RUN id > /out/e/id; echo $HOME $PWD >> /out/e/id; echo t > /tmp/kept
         USER root
@@ -85,9 +85,18 @@ CASES = {
 }
 
 SURVEY = 'cd /out; find . -mindepth 1 | sort | while read -r f; do stat -c \'%N %F %a %u:%g\' "$f"; test ! -f "$f" || md5sum < "$f"; done'
-COMPARED = (
-    ["Env", "Cmd", "Entrypoint", "WorkingDir", "User", "ExposedPorts", "Volumes", "StopSignal", "Healthcheck", "Labels"]
-)
+COMPARED = [
+    "Env",
+    "Cmd",
+    "Entrypoint",
+    "WorkingDir",
+    "User",
+    "ExposedPorts",
+    "Volumes",
+    "StopSignal",
+    "Healthcheck",
+    "Labels",
+]
 
 BUILDAH = """
 b() { buildah --root "$TMPDIR/root" --runroot "$TMPDIR/run" --storage-driver vfs "$@"; }

@@ -13,6 +13,7 @@ try:
         print(connection.makefile().read().split()[-1])
 except OSError as error:
     print(type(error).__name__)
+    exit(1)
 PY"""
 CUT = ("ConnectionResetError", "BrokenPipeError")
 
