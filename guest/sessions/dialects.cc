@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+
 namespace splox::jail {
 namespace {
 
@@ -18,13 +21,26 @@ std::string ShellGreeting() {
          std::to_string(kInterrupt) + "\n";
 }
 
+// bash 5.2 damages its heap when a sourced file ends inside `$(`, `<(` or `>(`, and crashes on a
+// later line. So another bash reads such code first, and reports the error if there is one.
+std::string SourceCommand(const std::string& input, std::string_view code) {
+  if (!HasBash()) return "\\command . " + input;
+  const std::string source = "\\. " + input;
+  const auto appears = [code](const char* opening) { return code.find(opening) != code.npos; };
+  if (!std::ranges::any_of(std::array{"$(", "<(", ">("}, appears)) return source;
+  const std::string parse = "/bin/bash -O extglob -n " + input;
+  return "case $(LC_ALL=C " + parse + " 2>&1) in *'unexpected EOF'*) " + parse + ";; *) " + source +
+         ";; esac";
+}
+
 // The shell undoes the redirections afterwards, whatever the command did to those descriptors. The
 // report is written by a separate line, since an interrupt discards the rest of the line being run.
-std::string ShellInstruction(const std::string& directory, const std::string& token) {
+std::string ShellInstruction(const std::string& directory, const std::string& token,
+                             std::string_view code) {
   const std::string at = directory + "/";
-  return "\\export SPLOX_RUN_TOKEN=" + token + "; " + (HasBash() ? "\\. " : "\\command . ") + at +
-         "input </dev/null >" + at + "out 2>" + at + "err\n" + "\\command printf '%d\\n' \"$?\" >" +
-         at + "report\n";
+  return "\\export SPLOX_RUN_TOKEN=" + token + "; " + SourceCommand(at + "input", code) +
+         " </dev/null >" + at + "out 2>" + at + "err\n" + "\\command printf '%d\\n' \"$?\" >" + at +
+         "report\n";
 }
 
 // Asks for a new report, because on an interrupt some shells also discard the lines that they had
@@ -39,7 +55,8 @@ void ReadShellReport(const std::string& report, Result& result) {
 
 std::vector<std::string> PythonArgv() { return {"python3", "/run/splox/python/splox_context.py"}; }
 
-std::string PythonInstruction(const std::string& directory, const std::string& token) {
+std::string PythonInstruction(const std::string& directory, const std::string& token,
+                              std::string_view /*code*/) {
   return directory + " " + token + "\n";
 }
 

@@ -22,7 +22,8 @@ struct Dialect {
   const char* code_argument;
   std::vector<std::string> (*argv)();
   std::string (*greeting)();
-  std::string (*instruction)(const std::string& directory, const std::string& token);
+  std::string (*instruction)(const std::string& directory, const std::string& token,
+                             std::string_view code);
 
   // The text to send after kInterrupt. Once the report ends in `ready_reply`, the interpreter is
   // ready for the next instruction.

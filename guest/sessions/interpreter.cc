@@ -152,7 +152,7 @@ class Interpreter {
     }
     report_.clear();
     report_end_ = "\n";
-    WriteAll(instructions_, dialect_.instruction(session_.directory, token));
+    WriteAll(instructions_, dialect_.instruction(session_.directory, token, code));
   }
 
   bool Reported() const { return report_.ends_with(report_end_); }

@@ -1,5 +1,8 @@
 """The commands of the compatibility suite: who runs each, and what it must print."""
 
+# The scripts hold programs and package files whose lines cannot be broken.
+# ruff: noqa: E501
+
 C = "printf '#include <stdio.h>\\n#include <stdlib.h>\\nint main() { char *p = malloc(8); %s free(p); puts(\"sound\"); }' "
 AWAIT = "for i in $(seq 200); do {} && break; sleep 0.05; done >/dev/null 2>&1\n"
 

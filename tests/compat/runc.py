@@ -1,4 +1,4 @@
-"""Runs a script under runc, with Docker's capabilities, on the files of one of the node's images."""
+"""Runs a script under runc, with Docker's capabilities, on the files of a node's image."""
 
 import json
 import subprocess

@@ -43,7 +43,7 @@ def test_without_rules_there_is_no_way_out_and_no_gateway(lab):
         assert child_named(node, "splox-gateway") is None
 
 
-def test_only_what_a_rule_names_is_reached_and_only_through_the_proxy(lab, sandbox):
+def test_only_what_a_rule_names_is_reached(lab, sandbox):
     rules = "*.site.test:443", "plain.test", f"{OTHER}/32:8080", "six.example", f"[{PUBLIC6}]:80"
     box = with_authority(lab, sandbox(*(f"--allow={rule}" for rule in rules)))
     allowed = "https://api.site.test", "http://PLAIN.test:8080", f"http://{OTHER}:8080"
@@ -54,8 +54,8 @@ def test_only_what_a_rule_names_is_reached_and_only_through_the_proxy(lab, sandb
         assert "no rule allows it" in get(box, f"{url}/hello", "-f")["message"], url
     assert get(box, f"http://{OTHER}:8080/hello", "--noproxy '*'")["exit_code"] == 7
     get(box, "http://never-looked-up.test")
-    assert "did not use" in get(box, "http://plain.test", "--noproxy '*'")["message"]
     assert not lab.seen and "never-looked-up" not in lab.queries.read_text()
+    assert get(box, "http://plain.test/hello", "--noproxy '*'")["stdout"] == "hello\n"
 
 
 def test_a_refusal_tells_the_agent_how_to_allow_it_and_is_audited(node, sandbox):

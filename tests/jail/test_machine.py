@@ -17,9 +17,8 @@ CALL_32 = """printf 'int main() { __asm__("int $0x80" : : "a"(20)); }' | cc -xc 
 
 def test_sys_shows_the_processors_and_the_sandboxs_own_limits_read_only(sandbox):
     box = sandbox("--memory", "300M", "--pids", "77")
-    assert box.sh(
-        "cd /sys/fs/cgroup; cat memory.max pids.max memory/memory.limit_in_bytes pids/pids.max; true"
-    ).split()[0] == str(300 << 20)
+    limit = box.sh("cd /sys/fs/cgroup; cat memory.max || cat memory/memory.limit_in_bytes")
+    assert int(limit) == 300 << 20
     assert int(box.sh("node -p 'v8.getHeapStatistics().heap_size_limit >> 20'")) < 400
     assert (
         box.sh("lscpu | grep -c '^CPU(s)'; ls /sys; find /sys/fs/cgroup -mindepth 2 -type d")
@@ -37,7 +36,8 @@ def test_splice_and_sendfile_work_and_cannot_hold_up_the_supervisor(node, box):
 
 def test_set_id_bits_are_refused_only_for_files_in_a_writable_host_mount(sandbox, tmp_path):
     box = sandbox("--mount", f"{tmp_path}:/m:rw")
-    script = "git init -q --shared /tmp/x; git init -q --shared /m/x; touch f; chmod 6755 f; stat -c %a f /m/x/.git"
+    script = """git init -q --shared /tmp/x; git init -q --shared /m/x
+        touch f; chmod 6755 f; stat -c %a f /m/x/.git"""
     assert box.sh(script) == "6755\n2775\n"
     for attempt in "touch /m/f; chmod 4755 /m/f", "cp -p ~/f /m/g", "ln -s /m/f l; chmod g+s l":
         assert "set-uid or set-gid" in box.ok("compute_exec", command=attempt)["message"]
@@ -48,7 +48,8 @@ def test_set_id_bits_are_refused_only_for_files_in_a_writable_host_mount(sandbox
 
 def test_directories_keep_their_inode_numbers(sandbox):
     box = sandbox("--memory", "64M")
-    script = "stat -c %i /opt /usr/share; mkdir /opt/d; head -c 200M /dev/zero | tee /opt/d/f >/dev/null; find /usr/share >/dev/null"
+    script = """stat -c %i /opt /usr/share; mkdir /opt/d
+        head -c 200M /dev/zero | tee /opt/d/f >/dev/null; find /usr/share >/dev/null"""
     assert box.sh(script, user="root") == box.sh("stat -c %i /opt /usr/share")
 
 
@@ -71,7 +72,8 @@ def test_a_search_of_the_process_list_does_not_find_its_own_shell(box):
 def test_a_shell_survives_what_is_left_unclosed(box, broken):
     box.ok("compute_shell", command="KEPT=yes")
     assert box.ok("compute_shell", command=broken)["exit_code"] != 0
-    assert box.ok("compute_shell", command="echo $KEPT")["stdout"] == "yes\n"
+    for _ in range(3):
+        assert box.ok("compute_shell", command="echo $KEPT")["stdout"] == "yes\n"
 
 
 @pytest.mark.parametrize(

@@ -48,15 +48,17 @@ CASES = {
         ADD fake.tgz one.txt /out/
         COPY bundle.tgz /out/""",
     "run": """
-        RUN mkdir -p /out/d && cd /out && echo a > f && ln f g && ln -s f l && mkfifo p && chmod 4711 f
-        RUN cd /out && rm g && mv d e && chown 1000:1234 e && echo other:x:1001: >> /etc/group && rm /srv/shop/stock
+        RUN mkdir -p /out/d && cd /out && echo a > f && ln f g && ln -s f l
+        RUN cd /out && mkfifo p && chmod 4711 f
+        RUN cd /out && rm g && mv d e && chown 1000:1234 e
+        RUN echo other:x:1001: >> /etc/group && rm /srv/shop/stock
         USER shop
         RUN id > /out/e/id; echo $HOME $PWD >> /out/e/id; echo t > /tmp/kept
         USER root
         SHELL ["/bin/env", "MARK=shell", "sh", "-c"]
         RUN echo $MARK > /out/shell; cp /tmp/kept /out; ls /srv/shop /home > /out/listed
         RUN ["cp", "/out/shell", "/out/$MARK"]
-        RUN --mount=type=cache,target=/var/cache/x echo c > /var/cache/x/c; cp /var/cache/x/c /out""",
+        RUN --mount=type=cache,target=/var/x echo c > /var/x/c; cp /var/x/c /out""",
     "variables": r"""
         ARG TAG
         ARG GIVEN=default EMPTY=
@@ -84,7 +86,9 @@ CASES = {
         VOLUME /out/volume""",
 }
 
-SURVEY = 'cd /out; find . -mindepth 1 | sort | while read -r f; do stat -c \'%N %F %a %u:%g\' "$f"; test ! -f "$f" || md5sum < "$f"; done'
+SURVEY = """cd /out; find . -mindepth 1 | sort | while read -r f; do
+  stat -c '%N %F %a %u:%g' "$f"; test ! -f "$f" || md5sum < "$f"
+done"""
 COMPARED = [
     "Env",
     "Cmd",

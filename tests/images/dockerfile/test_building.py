@@ -131,7 +131,8 @@ def test_a_killed_client_or_supervisor_leaves_nothing(project, node):
 def test_builds_of_one_name_at_once_each_give_a_whole_image(project):
     cache = "--mount=type=cache,target=/c"
     project.write(
-        f"FROM shop\nARG N\nRUN {cache} mkdir /c/lock; echo $N > /a; sleep .2; rmdir /c/lock\nRUN echo $N > /b"
+        f"FROM shop\nARG N\nRUN {cache} mkdir /c/lock; echo $N > /a; sleep .2; rmdir /c/lock\n"
+        "RUN echo $N > /b"
     )
     with ThreadPoolExecutor() as threads:
         progress = list(threads.map(lambda n: project.build("--build-arg", f"N={n}"), range(4)))
@@ -167,7 +168,8 @@ def test_run_and_add_have_only_the_callers_network(project, tmp_path):
 
 def test_the_host_image_and_scratch_are_bases_too(project):
     project.write(
-        "FROM host AS tools\nRUN echo 'int main() { return 7; }' | cc -static -xc - -o /usr/local/seven\n"
+        "FROM host AS tools\n"
+        "RUN echo 'int main() { return 7; }' | cc -static -xc - -o /usr/local/seven\n"
         'FROM scratch\nCOPY --from=tools /usr/local/seven /\nENTRYPOINT ["/seven"]'
     )
     assert "no /bin/sh" in project.build()
