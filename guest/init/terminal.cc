@@ -47,8 +47,10 @@ PseudoTerminal::PseudoTerminal(const Exec& exec)
   Check(master.get(), "open", "/dev/pts/ptmx");
   Check(unlockpt(master), "unlock a terminal");
   device = CheckFd(ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC), "open a terminal");
-  const Login login = ChooseLogin(exec.account(), exec.root());
-  Check(fchown(device, login.uid, login.gid), "hand over a terminal");
+  if (getuid() == 0) {  // Anyone else, such as the caller of sudo, keeps the terminal.
+    const Login login = ChooseLogin(exec.account(), exec.root());
+    Check(fchown(device, login.uid, login.gid), "hand over a terminal");
+  }
   termios settings;
   Check(tcgetattr(device, &settings), "read a terminal's settings");
   settings.c_iflag |= IUTF8;

@@ -10,8 +10,9 @@ import pytest
 from node import Node
 
 NAMESPACES = ["user", "mnt", "pid", "net", "ipc", "uts", "cgroup"]
-# CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID and NET_BIND_SERVICE.
-ROOT_CAPABILITIES = sum(1 << bit for bit in (0, 1, 3, 4, 5, 6, 7, 10))
+# CHOWN, DAC_OVERRIDE, FOWNER, FSETID, KILL, SETGID, SETUID, SETPCAP, NET_BIND_SERVICE, NET_RAW and
+# SYS_CHROOT.
+ROOT_CAPABILITIES = sum(1 << bit for bit in (0, 1, 3, 4, 5, 6, 7, 8, 10, 13, 18))
 
 
 def fields(status):
@@ -76,7 +77,7 @@ def test_a_process_of_the_host_is_invisible(box):
     with subprocess.Popen(["cat", "-", "process-canary"], stdin=subprocess.PIPE) as canary:
         seen = box.sh("cat /proc/[0-9]*/cmdline 2>/dev/null; true", user="root")
         canary.kill()
-    assert "/proc/[0-9]*/cmdline" in seen
+    assert "/bin/bash" in seen
     assert "process-canary" not in seen
 
 

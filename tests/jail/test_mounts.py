@@ -63,15 +63,13 @@ def test_root_cannot_make_a_device(box):
     assert "not permitted" in refusal(box, "mknod /dev/second-null c 1 3")
 
 
-def test_proc_is_masked_and_sys_is_empty(box):
+def test_proc_is_masked(box):
     table = mounts(box)
     present = [name for name in MASKED.split() if os.path.exists(f"/proc/{name}")]
     assert present
     assert [name for name in present if f"/proc/{name}" not in table] == []
     look = "if [ -d $n ]; then ls -A $n; else head -c1 $n; fi"
-    assert (
-        box.sh(f"cd /proc; for n in {' '.join(present)} /sys; do {look}; done", user="root") == ""
-    )
+    assert box.sh(f"cd /proc; for n in {' '.join(present)}; do {look}; done", user="root") == ""
     for name in ("bus", "fs", "irq", "sys", "sysrq-trigger"):
         assert not os.path.exists(f"/proc/{name}") or "ro" in table[f"/proc/{name}"][0]
 

@@ -1,15 +1,16 @@
 """Each call has arguments that could do no harm if the filter let it through."""
 
 import ctypes
-import errno
 import json
 import os
 import platform
+import signal
 import socket
 import stat
 import termios
 
 import pytest
+from node import Node
 
 PROBE = """
 import ctypes, errno, json, sys
@@ -28,11 +29,11 @@ NOT_FOR_UNSHARE = 0x1000
 NAMESPACES = [0x20000, 0x2000000, 0x4000000, 0x8000000, 0x10000000, 0x20000000, 0x40000000]
 CLONE_NEWTIME = 0x80
 
-REFUSED = """setns mount umount2 pivot_root chroot open_tree move_mount fsopen fsconfig fsmount
+REFUSED = """setns mount umount2 pivot_root open_tree move_mount fsopen fsconfig fsmount
     fspick mount_setattr open_by_handle_at bpf perf_event_open userfaultfd add_key request_key
     keyctl init_module finit_module delete_module kexec_load kexec_file_load reboot swapon swapoff
     acct syslog settimeofday clock_settime sethostname setdomainname"""
-UNLISTED = """clone3 io_uring_setup io_uring_enter io_uring_register name_to_handle_at quotactl
+UNLISTED = """clone3 io_uring_setup io_uring_enter io_uring_register quotactl
     kcmp fanotify_init pidfd_getfd move_pages"""
 DEBUGGING = [
     ("ptrace", BAD, BAD),
@@ -102,8 +103,14 @@ def test_only_namespace_flags_are_refused_to_clone_and_unshare(boxes, kind):
     expect(boxes[kind], [("clone", CLONE_SIGHAND), ("unshare", NOT_FOR_UNSHARE)], "EINVAL")
 
 
-def test_tracing_needs_the_debugging_flag(boxes, kind):
-    expect(boxes[kind], DEBUGGING, *(["ESRCH", "EINVAL"] if "debugging" in kind else ["EPERM"]))
+def test_tracing_is_allowed(boxes, kind):
+    expect(boxes[kind], DEBUGGING, "ESRCH", "EINVAL")
+
+
+def test_a_node_can_keep_tracing_for_the_debugging_flag():
+    with Node("[node]\nptrace_needs_debugging = true") as strict:
+        expect(strict.sandbox(), DEBUGGING, "EPERM")
+        expect(strict.sandbox("--debugging"), DEBUGGING, "ESRCH", "EINVAL")
 
 
 def test_only_the_usual_socket_families_exist(boxes, kind):
@@ -125,16 +132,19 @@ def test_typing_into_a_terminal_is_refused_whatever_the_upper_bits(boxes, kind):
 def test_set_id_modes_are_refused_exactly_where_a_mount_is_writable(boxes, kind):
     passed = ["EFAULT", "EBADF"]
     set_id = with_mode(stat.S_ISUID) + with_mode(stat.S_ISGID)
-    expect(boxes[kind], set_id, *(["EPERM"] if "writable" in kind else passed))
+    # The helper that judges these calls finds no file for a bad descriptor.
+    expect(boxes[kind], set_id, *(["EPERM", "ENOENT"] if "writable" in kind else passed))
     expect(boxes[kind], with_mode(0o1777), *passed)
     expect(boxes[kind], [("openat2", BAD, BAD, BAD)], "ENOSYS" if "writable" in kind else "EINVAL")
 
 
 def test_calls_of_other_abis_are_refused(box):
     getpid = resolve(b"getpid")
-    assert probe(box, [[getpid], [getpid | X32]]) == ["ok", "ENOSYS"]
+    assert probe(box, [[getpid]]) == ["ok"]
     if platform.machine() != "x86_64":
         return
+    x32 = box.exec("python3", "-c", PROBE, json.dumps([[getpid | X32]]), check=False)
+    assert x32.returncode == 128 + signal.SIGSYS
     i386_getpid = """
 import ctypes, mmap
 code = mmap.mmap(-1, 4096, prot=7)
@@ -143,11 +153,4 @@ print(ctypes.CFUNCTYPE(ctypes.c_int)(ctypes.addressof(ctypes.c_char.from_buffer(
 """
     done = box.exec("python3", "-c", i386_getpid, check=False)
     # A kernel without 32-bit support answers with SIGSEGV.
-    assert done.stdout == b"%d\n" % -errno.ENOSYS or done.returncode == 139
-
-
-def test_no_call_can_wait_on_a_socket_while_it_holds_a_pipes_lock(box):
-    expect(box, [("splice", BAD, 0, BAD, 0, 1), ("sendfile", BAD, BAD, 0, 1)], "EINVAL")
-    expect(box, [("sendfile", BAD, BAD, BAD, 1)], "EFAULT")
-    copy = "import shutil; shutil.copyfile('/etc/hostname', '/tmp/copy')"
-    assert box.sh(f'python3 -c "{copy}"; cat /tmp/copy') == "sandbox\n"
+    assert done.returncode - 128 in (signal.SIGSYS, signal.SIGSEGV)

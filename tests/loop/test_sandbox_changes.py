@@ -41,13 +41,13 @@ def test_a_restart_names_what_the_chat_started_once(node, chat):
     assert go_on(chat, end) == [notice]
 
 
-def test_a_wake_names_what_the_sleep_ended(sandbox, server):
+def test_a_sleep_ends_no_shell_and_so_needs_no_notice(sandbox, server):
     chat = Chat(sandbox("--idle", "500ms", harness={}), server)
     chat.declare()
     end = chat.run(use(STATEFUL[1]), answer("ok"))
     eventually(lambda: chat.box.info()["asleep"])
-    [notice] = go_on(chat, end)
-    assert 'the shell "build"' in notice and "kept its files" in notice
+    assert go_on(chat, end) == []
+    assert chat.box.ok("compute_shell", command="echo $x", shell="build")["stdout"] == "1\n"
 
 
 def test_nothing_is_said_when_nothing_is_lost(node, chat):
