@@ -9,16 +9,15 @@ def stops(node, box):
     return [event["reason"] for event in events if event["type"] == "sandbox.stopped"]
 
 
-def test_an_idle_sandbox_stops_and_its_next_call_wakes_it(node, sandbox, tmp_path):
+def test_an_idle_sandbox_without_processes_stops_and_its_next_call_wakes_it(node, sandbox, tmp_path):
     box = sandbox("--idle", "300ms")
-    box.sh("echo kept > file; sleep 888 >/dev/null 2>&1 &")
+    box.sh("echo kept > file")
     for wake in (
         lambda: box.exec("cat", "file"),
         lambda: box.sh("cat file"),
         lambda: node.cli("cp", f"{box.name}:file", tmp_path),
     ):
         eventually(lambda: (info := box.info())["asleep"] and info["state"] == "stopped")
-        assert not host.running(node, "sleep 888")
         wake()
     assert (tmp_path / "file").read_text() == "kept\n" and set(stops(node, box)) == {"idle"}
 

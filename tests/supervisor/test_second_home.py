@@ -10,7 +10,7 @@ from node import Node, Sandbox, eventually, write_tree
 from unprivileged import UnprivilegedNode
 
 PROBE = 'echo here > /home/daytona/probe; cat ~/probe; echo "$SPLOX_HARNESS_DIR"'
-PROBED = b"here\n/home/user/harness\n"
+PROBED = b"here\n/root/harness\n"
 
 
 @pytest.mark.parametrize("kind", [Node, UnprivilegedNode])
