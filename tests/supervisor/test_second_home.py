@@ -10,7 +10,7 @@ from node import Node, Sandbox, eventually, write_tree
 from unprivileged import UnprivilegedNode
 
 PROBE = 'echo here > /home/daytona/probe; cat ~/probe; echo "$SPLOX_HARNESS_DIR"'
-PROBED = b"here\n/root/harness\n"
+PROBED = b"here\n/home/user/harness\n"
 
 
 @pytest.mark.parametrize("kind", [Node, UnprivilegedNode])
@@ -51,7 +51,8 @@ def test_any_image_has_it_even_one_with_such_a_directory(node, sandbox, tmp_path
     layout, name = Layout(tmp_path), f"image{len(own)}"
     node.cli("image", "import", name, layout.tag(layout.manifest(tar(*BUSYBOX, *own))))
     box = sandbox("--image", name, harness={})
-    assert box.exec("sh", "-c", PROBE + "; ls /home/daytona/harness").stdout == PROBED
+    shown = box.exec("sh", "-c", PROBE + "; ls /home/daytona/harness").stdout
+    assert shown == PROBED.replace(b"/home/user", b"/root")
 
 
 def test_an_older_sandbox_gets_it_and_keeps_what_it_had_put_there():
