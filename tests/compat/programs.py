@@ -29,7 +29,7 @@ print(subprocess.check_output(['python', '-c', 'print(6 * 7)'], text=True), end=
           System.out.println(Runtime.getRuntime().maxMemory() >> 20 < 300); } }' > M.java
         java M.java
         echo '<project><modelVersion>4.0.0</modelVersion><groupId>g</groupId><artifactId>a</artifactId><version>1</version></project>' > pom.xml
-        mvn -B -o validate | grep -o 'BUILD SUCCESS'""",
+        mvn -B -o -Dmaven.repo.local=/tmp/m2 validate | grep -o 'BUILD SUCCESS'""",
         "true\nBUILD SUCCESS\n",
     ),
     "go": (

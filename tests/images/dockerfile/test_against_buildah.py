@@ -24,7 +24,8 @@ FILES = {
     "bundle.tgz": gzip.compress(
         tar(
             directory("d", 0o750),
-            entry("d/f", b"f", mode=0o600),
+            entry("d/f", b"f"),
+            entry("d/private", b"p", mode=0o600),
             symlink("l", "d/f"),
             hard_link("h", "d/f"),
         )
