@@ -92,6 +92,7 @@ Login Accounts::FindLogin(const std::string& user_and_group) const {
   Login login{account.name, account.uid, account.gid, {}, account.home, account.home};
   if (colon == std::string::npos) {
     login.groups = GroupsOf(account);
+    if (!login.groups.empty()) login.groups.push_back(account.gid);  // As a login does.
   } else {
     login.gid = FindGroup(user_and_group.substr(colon + 1));
   }
