@@ -25,7 +25,7 @@ std::string ShellGreeting() {
 // later line. So another bash reads such code first, and reports the error if there is one.
 std::string SourceCommand(const std::string& input, std::string_view code) {
   if (!HasBash()) return "\\command . " + input;
-  const std::string source = "\\. " + input;
+  std::string source = "\\. " + input;
   const auto appears = [code](const char* opening) { return code.find(opening) != code.npos; };
   if (!std::ranges::any_of(std::array{"$(", "<(", ">("}, appears)) return source;
   const std::string parse = "/bin/bash -O extglob -n " + input;

@@ -207,10 +207,19 @@ class Guard {
       return;
     slab_seen_ = sample;
     std::vector<Fd> roots;
+    std::vector<Cgroup> crowded;
     for (GuardedDisk& disk : disks_) {
-      if (disk.HasTooManyNewFiles()) roots.push_back(disk.OpenRoot());
+      if (!disk.HasTooManyNewFiles()) continue;
+      roots.push_back(disk.OpenRoot());
+      crowded.push_back(disk.cgroup());
     }
     FlushOnThread(std::move(roots));
+    if (crowded.empty()) return;
+    // The kernel frees a dropped inode only after a delay. If it began at the limit, a busy machine
+    // could run out of patience first, and kill the writer.
+    std::thread([crowded = std::move(crowded)] {
+      for (const Cgroup& cgroup : crowded) cgroup.DropCachesIfKernelTakesMost();
+    }).detach();
   }
 
   void FlushOnThread(std::vector<Fd> roots) {

@@ -49,6 +49,8 @@ class GuardedDisk {
   // inode of a new file before it is written. Returns whether to flush the disk for that reason.
   bool HasTooManyNewFiles();
 
+  const Cgroup& cgroup() const { return cgroup_; }
+
   // Returns a descriptor for flushing the disk, which keeps the disk mounted. Null if the sandbox
   // has ended.
   Fd OpenRoot() const;

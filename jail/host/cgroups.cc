@@ -283,6 +283,12 @@ uint64_t Cgroup::LimitIfKernelTakesMuch() const {
   return ReadNumber("memory", "memory.kmem.usage_in_bytes") > limit / 4 ? limit : 0;
 }
 
+void Cgroup::DropCachesIfKernelTakesMost() const {
+  const uint64_t limit = LimitIfKernelTakesMuch();
+  if (limit == 0 || ReadNumber("memory", "memory.kmem.usage_in_bytes") <= limit / 2) return;
+  TryWriteControl(directories_.at("memory") + "/memory.force_empty", "0");
+}
+
 std::vector<pid_t> Cgroup::Processes() const {
   if (!Has("pids")) return {};
   std::istringstream pids(TryReadFile(directories_.at("pids") + "/cgroup.procs").value_or(""));

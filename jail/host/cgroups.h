@@ -81,6 +81,9 @@ class Cgroup {
 
   // On v1: the memory limit, if the kernel's own objects take over a quarter of it. Otherwise zero.
   uint64_t LimitIfKernelTakesMuch() const;
+
+  // On v1: drops all caches if the kernel's objects take over half of the limit. It may take long.
+  void DropCachesIfKernelTakesMost() const;
   Usage ReadUsage() const;
 
  private:

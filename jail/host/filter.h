@@ -7,6 +7,7 @@
 namespace splox::jail {
 
 struct FilterOptions {
+  // NOLINTNEXTLINE(modernize-use-nullptr): it mistakes the comparison with zero for a pointer's.
   auto operator<=>(const FilterOptions&) const = default;
 
   bool tracing = false;  // Allows ptrace and process_vm_*.

@@ -64,20 +64,19 @@ def test_a_program_does_the_same(request, node, tmp_path, kind, name):
     assert ours[:2] == theirs[:2] == (0, expected), (ours, theirs)
 
 
-# docs/reference/differences.md gives the reason for each.
-KNOWN = {"test_os": set(), "test_socket": set(), "test_subprocess": set(), "test_shutil": set()}
-
-
-@pytest.mark.parametrize("module", KNOWN)
+@pytest.mark.parametrize("module", ["test_os", "test_socket", "test_subprocess", "test_shutil"])
 def test_cpythons_own_tests_pass_wherever_they_do_under_runc(node, glibc, tmp_path, module):
-    results = run_both(
-        node, glibc, tmp_path, "user", f"env -u PYTHONPATH python3 -m test -v {module} 2>&1"
-    )
+    command = f"env -u PYTHONPATH python3 -m test -v {module}"
+    results = run_both(node, glibc, tmp_path, "user", f"{command} 2>&1")
     ours, theirs = (
-        set(re.findall(r"\(test\.\w+\.([\w.]+)\)(?:\n.*)? \.\.\. ok$", out, re.M))
+        set(re.findall(r"\((test\.\w+\.[\w.]+)\)(?:\n.*)? \.\.\. ok$", out, re.M))
         for _, out, _ in results
     )
-    assert len(theirs) > 100 and theirs - ours == KNOWN[module]
+    assert len(theirs) > 100
+    # A warning from another test's thread can land before the "ok", so such a test runs alone.
+    for name in theirs - ours:
+        alone = node.cli("exec", "--cwd", "/tmp", "--", "sh", "-c", f"{command} -m {name} 2>&1")
+        assert re.search(rb"^Ran 1 test .*\n\nOK$", alone.stdout, re.M), alone.stdout
 
 
 def test_nested_allows_chromiums_own_sandbox_and_fuse(node):

@@ -9,7 +9,9 @@ def stops(node, box):
     return [event["reason"] for event in events if event["type"] == "sandbox.stopped"]
 
 
-def test_an_idle_sandbox_without_processes_stops_and_its_next_call_wakes_it(node, sandbox, tmp_path):
+def test_an_idle_sandbox_without_processes_stops_and_its_next_call_wakes_it(
+    node, sandbox, tmp_path
+):
     box = sandbox("--idle", "300ms")
     box.sh("echo kept > file")
     for wake in (

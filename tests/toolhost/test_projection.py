@@ -27,7 +27,7 @@ def test_a_call_forwards_its_arguments_and_the_runs_token(machine, requests):
     code = "import pathlib, tools.compute as c; c.compute_exec('é', cwd=pathlib.Path('/tmp'))"
     machine.python("-c", code)
     args = {"command": "é", "cwd": "/tmp", "user": "user", "background": False}
-    args |= {"target": ""}
+    args |= {"target": "", "restart": False}
     assert requests == [{"token": "the-token", "tool": "compute_exec", "args": args}]
 
 
