@@ -23,7 +23,7 @@ struct Payer {
 
 // The labels of a sum. A label by which the sums are not grouped is empty.
 struct SpendingLabels {
-  auto operator<=>(const SpendingLabels&) const = default;
+  auto operator<=>(const SpendingLabels&) const = default;  // NOLINT(modernize-use-nullptr)
 
   std::string tenant;
   std::string sandbox;  // Without its tenant.

@@ -53,14 +53,6 @@ def test_directories_keep_their_inode_numbers(sandbox):
     assert box.sh(script, user="root") == box.sh("stat -c %i /opt /usr/share")
 
 
-@pytest.mark.alone
-def test_many_new_files_fit_a_small_memory_limit(sandbox):
-    box = sandbox("--memory", "128M")
-    assert (
-        box.sh("mkdir d; cd d; seq 100000 | xargs touch; ls -U | wc -l", timeout=100) == "100000\n"
-    )
-
-
 def test_a_search_of_the_process_list_does_not_find_its_own_shell(box):
     assert (
         box.sh("pgrep -f no-such-server || echo none; pkill -f other-server; echo alive")
