@@ -42,7 +42,7 @@ std::string ReportImageInFull(rpc::ImageInfo::Reader image, bool json) {
   if (!config.is_object()) rows.push_back({"User", "user (the image has no config)"});
   for (const auto& item : config.items()) {
     const Json& value = item.value();
-    if (value.empty() || value == "") continue;
+    if (value.empty() || value == Json("")) continue;
     if (item.key() != "Env") {
       rows.push_back({item.key(), value.is_string() ? value.get<std::string>() : DumpJson(value)});
       continue;

@@ -89,7 +89,7 @@ Json ToJson(rpc::SandboxInfo::Reader info) {
                    {"labels", labels}}}};
   for (const ShownField& field : ShownFields(spec)) {
     const Json value = std::visit([](auto held) { return Json(held); }, field.value);
-    result["spec"][field.key] = value == "" ? Json() : value;
+    result["spec"][field.key] = value == Json("") ? Json() : value;
   }
   if (info.hasUsage()) {
     result["usage"] = {{"memory_bytes", info.getUsage().getMemoryBytes()},

@@ -218,8 +218,8 @@ TEST(RefusalsTest, AnOutputLimitAboveTheModelsIsLoweredToIt) {
         "max_tokens is too large: 32000. This model supports at most 8192 completion tokens",
         "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
         "`max_completion_tokens` must be less than or equal to `8192`, the maximum value",
-        "it has a maxOutputTokens value of 100000 but the supported range is from 1 (inclusive) "
-        "to 8193 (exclusive).",
+        ("it has a maxOutputTokens value of 100000 but the supported range is from 1 (inclusive) "
+         "to 8193 (exclusive)."),
         "The maximum tokens you requested exceeds the model limit of 8192.",
         "max_tokens=50000 cannot be greater than max_model_len=max_total_tokens=8192."}) {
     Concessions concessions;
