@@ -19,7 +19,7 @@ test("a command has its streams, status, directory, variables and user", async (
 
 test("a command that cannot start says why", async () => {
   await assert.rejects(box.commands.run("true", { cwd: "/missing" }), /\/missing/);
-  await assert.rejects(box.commands.run("true", { user: "nobody" }), /root/);
+  await assert.rejects(box.commands.run("true", { user: "absent" }), /no user "absent"/);
   await assert.rejects(box.commands.run("echo \0"), { name: "InvalidArgumentError" });
   assert.deepEqual(await box.commands.list(), []);
 });

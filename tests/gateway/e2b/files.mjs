@@ -106,7 +106,8 @@ test("a call has its user's rights", async () => {
   assert.equal((await files.getInfo("/etc/mine")).owner, "root");
   await assert.rejects(files.read("/etc/mine"), /Permission denied/);
   assert.equal(await files.read("/etc/mine", { user: "root" }), "text");
-  await assert.rejects(files.read("/etc/mine", { user: "nobody" }), invalid);
+  await assert.rejects(files.read("/etc/mine", { user: "nobody" }), /Permission denied/);
+  await assert.rejects(files.read("/etc/mine", { user: "absent" }), /no user "absent"/);
 });
 
 test("a watch reports each kind of change, also in new directories", async () => {
