@@ -19,7 +19,9 @@ def test_sys_shows_the_processors_and_the_sandboxs_own_limits_read_only(sandbox)
     box = sandbox("--memory", "300M", "--pids", "77")
     limit = box.sh("cd /sys/fs/cgroup; cat memory.max || cat memory/memory.limit_in_bytes")
     assert int(limit) == 300 << 20
-    assert int(box.sh("node -p 'v8.getHeapStatistics().heap_size_limit >> 20'")) < 400
+    libuv = tuple(map(int, box.sh("node -p process.versions.uv").split(".")))
+    if libuv >= (1, 45) or "memory.max" not in box.sh("ls /sys/fs/cgroup"):  # Older ones read v1.
+        assert int(box.sh("node -p 'v8.getHeapStatistics().heap_size_limit >> 20'")) < 400
     assert (
         box.sh("lscpu | grep -c '^CPU(s)'; ls /sys; find /sys/fs/cgroup -mindepth 2 -type d")
         == "1\ndevices\nfs\nkernel\n"
