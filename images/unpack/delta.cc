@@ -1,7 +1,6 @@
 #include "images/unpack/delta.h"
 
 #include <linux/limits.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -59,7 +58,7 @@ bool HaveSameAttributes(const std::string& path, const Entry& before, const Entr
   if (facts(before.status) != facts(after.status)) return false;
   if (after.Is(S_IFLNK)) return before.Target(path) == after.Target(path);
   return after.Is(S_IFIFO) ||
-         PortableAttributesOf(before.Open(path)) == PortableAttributesOf(after.Open(path));
+         ReadPortableAttributes(before.Open(path)) == ReadPortableAttributes(after.Open(path));
 }
 
 class DeltaFinder {
@@ -139,18 +138,6 @@ Runs DataRunsOf(int file) {
   Runs runs;
   ForEachDataRun(file, [&](off_t begin, off_t end) { runs.emplace_back(begin, end); });
   return runs;
-}
-
-std::map<std::string, std::string> PortableAttributesOf(int file) {
-  static char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
-  std::map<std::string, std::string> all;
-  const ssize_t listed = flistxattr(file, names, sizeof names);
-  for (const char* name = names; name < names + listed; name += strlen(name) + 1) {
-    const ssize_t size =
-        IsPortableAttribute(name) ? fgetxattr(file, name, value, sizeof value) : -1;
-    if (size >= 0) all[name].assign(value, size);
-  }
-  return all;
 }
 
 Delta Delta::Between(int before, int after) {

@@ -15,7 +15,6 @@ namespace splox::images {
 using Runs = std::vector<std::pair<off_t, off_t>>;
 
 Runs DataRunsOf(int file);
-std::map<std::string, std::string> PortableAttributesOf(int file);
 
 // When a delta is applied to a disk, the changes that free space come before any that take space.
 // So a disk that can hold both trees can also hold every state between them.

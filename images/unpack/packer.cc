@@ -109,7 +109,7 @@ void Packer::Add(const std::string& part, const std::string& path, const Entry& 
     archive_entry_set_hardlink(header.get(), (part + change.first).c_str());
   } else if (entry.Is(S_IFREG) || entry.Is(S_IFDIR)) {
     const Fd file = entry.Open(path);
-    std::map<std::string, std::string> extended = PortableAttributesOf(file);
+    std::map<std::string, std::string> extended = ReadPortableAttributes(file);
     const bool is_patch = change.kind == Delta::Change::kPatch;
     if (is_patch) extended[kPatchAttribute] = "1";
     for (const auto& [key, value] : extended) {
